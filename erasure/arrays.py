@@ -1,0 +1,97 @@
+"""Turn whatever holds vectors into a checked NumPy array."""
+
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from erasure.errors import InputError, counted
+
+Array = NDArray[Any]
+
+_CHUNK_VALUES = 1 << 17  # as float64, stays in a core's cache
+
+
+def is_tensor(value: object) -> bool:
+    # Without importing torch: a tensor cannot exist before someone else has.
+    tensor_type = getattr(sys.modules.get("torch"), "Tensor", None)
+    return tensor_type is not None and isinstance(value, tensor_type)
+
+
+def tensor_to_numpy(tensor: Any) -> Array:
+    tensor = tensor.detach().cpu()
+    if tensor.is_floating_point() and tensor.element_size() < 4:
+        tensor = tensor.float()  # NumPy has no bfloat16
+    return np.asarray(tensor.numpy())
+
+
+def row_chunks(rows: int, dimensions: int) -> Iterator[slice]:
+    step = max(16, _CHUNK_VALUES // max(dimensions, 1))
+    return (slice(start, start + step) for start in range(0, rows, step))
+
+
+def as_floats(values: Any) -> Array:
+    """Float64 stays float64; every other numeric type becomes float32."""
+    if hasattr(values, "toarray"):
+        raise InputError("The vectors are a sparse matrix. Make them dense with .toarray().")
+    if is_tensor(values):
+        values = tensor_to_numpy(values)
+    try:
+        array = np.asarray(values)
+        if array.dtype == object and hasattr(values, "to_numpy"):
+            array = values.to_numpy(dtype=float, na_value=np.nan)  # pandas' nullable types
+        elif array.dtype == object:
+            array = array.astype(float)
+    except (ValueError, TypeError) as error:
+        raise InputError(
+            f"The vectors must be numbers, equally many in each row ({error}). "
+            "Keep labels and texts apart from them."
+        ) from error
+    if array.dtype.kind == "c":
+        raise InputError("Complex data not supported. Stack the real and imaginary parts.")
+    if array.dtype.kind not in "biuf":
+        raise InputError(
+            f"The vectors must be numbers, not {array.dtype}. Keep labels and texts apart "
+            "from them, or encode the texts first."
+        )
+    wide = array.dtype.kind == "f" and array.dtype.itemsize >= 8
+    return array.astype(np.float64 if wide else np.float32, copy=False)
+
+
+def check_finite(array: Array) -> None:
+    finite = np.isfinite(array)
+    if finite.all():
+        return
+    bad = np.argwhere(~finite.reshape(-1, array.shape[-1]))
+    row, column = bad[0]
+    raise InputError(
+        f"The vectors hold {counted(len(bad), 'NaN or infinite value')}, the first in row {row}, "
+        f"column {column} (counting from 0). Drop those rows or fill the values in."
+    )
+
+
+def as_vectors(values: Any) -> Array:
+    """An (n, d) array of finite floats."""
+    array = as_floats(values)
+    if array.ndim != 2:
+        raise InputError(
+            f"The vectors have shape {array.shape}, but must be rows x dimensions. "
+            "Reshape your data so that each row is one vector."
+        )
+    if 0 in array.shape:
+        missing = "row(s)" if len(array) == 0 else "feature(s)"
+        raise InputError(
+            f"The vectors have 0 {missing} (shape={array.shape}) while a minimum of 1 is "
+            "required. Check that the right array was saved."
+        )
+    check_finite(array)
+    return array
+
+
+def frozen(array: Array) -> Array:
+    """A read-only view."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,128 @@
+"""Train the probes, and score them on the test rows alone."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from erasure.arrays import Array
+from erasure.audit import geometry
+from erasure.audit.nonlinear import kernel_predictions
+from erasure.audit.report import Audit, Change, ConceptAudit, Score, TaskAudit
+from erasure.audit.scores import metric_of, score
+from erasure.concept import Concept
+from erasure.eraser import Eraser
+from erasure.errors import InputError, quoted
+from erasure.predictors import Scaler, fit_tuned
+from erasure.split import Split, stratified_sample
+
+_TRAINED_ON = {"same-rows": ("fit",), "fresh-rows": ("probe",), "non-linear": ("fit", "probe")}
+_MOST_GEOMETRY_ROWS = 2000
+
+
+class Auditor:
+    """Audits any number of erasers on one split, and remembers the scores before erasure.
+
+    Each audit takes one eraser for each of the split's rotations, and pools their test rows.
+    """
+
+    def __init__(
+        self, vectors: Array, concepts: Sequence[Concept], task: Concept | None, split: Split
+    ) -> None:
+        self._vectors = vectors
+        self._concepts = concepts
+        self._task = task
+        self._split = split
+        for concept in (*concepts, *filter(None, [task])):
+            self._check_spread(concept)
+        self._scalers = [Scaler.of(vectors[split.rows("fit", turn)]) for turn in split.rotations]
+        self._before: dict[tuple[Concept, str], Score] = {}
+
+    def _check_spread(self, concept: Concept) -> None:
+        roles = [
+            (role, turn) for role in ("fit", "probe", "test") for turn in self._split.rotations
+        ]
+        if not all(concept.take(self._split.rows(*role)).varies() for role in roles):
+            labelled = self._split.labelled & concept.labelled
+            groups = len(np.unique(self._split.groups[labelled]))
+            raise InputError(
+                f"{quoted(concept.name)} cannot be split into fit, probe and test rows: it has "
+                f"{labelled.sum():,} labelled rows in {groups:,} groups (duplicate rows share "
+                "one), and two of its values must each be in at least 4. Add rows, or choose a "
+                "finer group column."
+            )
+
+    def rows(self, concept: Concept, roles: Sequence[str], rotation: int = 0) -> Array:
+        rows = np.concatenate([self._split.rows(role, rotation) for role in roles])
+        return rows[concept.labelled[rows]]
+
+    def features(self, rows: Array, eraser: Eraser | None, rotation: int = 0) -> Array:
+        vectors = self._vectors[rows]
+        return self._scalers[rotation](vectors if eraser is None else eraser(vectors))
+
+    def probe(self, concept: Concept, name: str, erasers: Sequence[Eraser | None]) -> Score:
+        groups, linear = self._split.groups, name != "non-linear"
+        tested, predictions, converged = [], [], True
+        for turn, eraser in zip(self._split.rotations, erasers, strict=True):
+            train, test = (
+                self.rows(concept, roles, turn) for roles in (_TRAINED_ON[name], ["test"])
+            )
+            lesson = self.features(train, eraser, turn), concept.take(train), groups[train]
+            exam = self.features(test, eraser, turn)
+            if linear:
+                model = fit_tuned(*lesson)
+                converged &= model.converged
+                predictions.append(model.predict(exam))
+            else:
+                predictions.append(kernel_predictions(*lesson, exam))
+            tested.append(test)
+        rows = np.concatenate(tested)
+        result = score(concept.take(rows), np.vstack(predictions), groups[rows], graded=linear)
+        return replace(result, converged=converged)
+
+    def audit(self, erasers: Sequence[Eraser], on_stage: Callable[[str], None]) -> Audit:
+        def change(concept: Concept, name: str, title: str) -> Change:
+            if (concept, name) not in self._before:
+                on_stage(f"Training the {title} before erasure")
+                self._before[concept, name] = self.probe(concept, name, [None] * len(erasers))
+            on_stage(f"Training the {title} after erasure")
+            return Change(self._before[concept, name], self.probe(concept, name, erasers))
+
+        probes = [
+            [change(c, name, f"{name} probe") for name in _TRAINED_ON] for c in self._concepts
+        ]
+        task = None
+        if self._task:
+            task_score = change(self._task, "same-rows", "task model")
+            task = TaskAudit(self._task.name, metric_of(self._task), task_score)
+
+        on_stage("Measuring the edit")
+        views = [self._test_view(turn, eraser) for turn, eraser in enumerate(erasers)]
+        concepts = tuple(
+            ConceptAudit(
+                c.name, metric_of(c), len(c.classes), same, fresh, other, _v_measures(c, views)
+            )
+            for c, (same, fresh, other) in zip(self._concepts, probes, strict=True)
+        )
+        return Audit(
+            concepts,
+            task,
+            edit_size=float(np.mean([geometry.edit_size(*view[1:]) for view in views])),
+            neighbour_overlap=float(np.mean([geometry.neighbour_overlap(*v[1:]) for v in views])),
+        )
+
+    def _test_view(self, rotation: int, eraser: Eraser) -> tuple[Array, Array, Array]:
+        """Test rows, with their vectors before and after."""
+        rows = self._split.rows("test", rotation)
+        rows = rows[stratified_sample([c.take(rows) for c in self._concepts], _MOST_GEOMETRY_ROWS)]
+        return rows, self._vectors[rows], eraser(self._vectors[rows])
+
+
+def _v_measures(
+    concept: Concept, views: list[tuple[Array, Array, Array]]
+) -> tuple[float, float] | None:
+    if concept.continuous:
+        return None
+    scores = [[geometry.v_measure(v, concept.take(rows)) for v in both] for rows, *both in views]
+    before, after = np.mean(scores, axis=0)
+    return float(before), float(after)

@@ -1,0 +1,34 @@
+"""The `erasure` command. Commands import what they need, so that `--help` is instant."""
+
+import sys
+
+import typer
+
+from erasure.cli.apply import apply
+from erasure.cli.inspect import inspect
+from erasure.cli.output import tell
+from erasure.cli.run import run
+from erasure.cli.serve import serve
+from erasure.errors import InputError
+
+cli = typer.Typer(
+    help="Erasure Lab: find a concept in vectors, remove it, and see what went and what stayed. "
+    "Without a command, opens the app.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+cli.command("app")(serve)
+for command in (inspect, run, apply):
+    cli.command()(command)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if not arguments or (arguments[0].startswith("-") and arguments[0] not in ("-h", "--help")):
+        arguments = ["app", *arguments]
+    try:
+        cli(arguments, prog_name="erasure")
+    except InputError as error:
+        tell(f"Error: {error}")
+        sys.exit(2)

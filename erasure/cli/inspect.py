@@ -1,0 +1,24 @@
+"""`erasure inspect`."""
+
+from erasure.cli.options import Data, Json, Labels
+from erasure.cli.output import say, say_notes, say_table
+
+
+def inspect(data: Data, labels: Labels = None, as_json: Json = False) -> None:
+    """Show how a file is read: its size, its columns, and what was guessed."""
+    from erasure.dataset import describe
+    from erasure.export.run_files import json_text
+    from erasure.export.tables import columns_table
+    from erasure.loading import load
+
+    dataset = load(data, labels)
+    if as_json:
+        print(json_text(describe(dataset)))
+        return
+    rows, dimensions = dataset.vectors.shape
+    say(f"{dataset.name}: {rows:,} rows, {dimensions:,} dimensions")
+    if dataset.columns.shape[1]:
+        say_table(columns_table(dataset))
+    else:
+        say("It has no labels. Add them with --labels.")
+    say_notes(dataset.notes)

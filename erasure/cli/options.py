@@ -1,0 +1,37 @@
+"""Arguments that several commands share."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from erasure.errors import InputError
+
+DATA_HELP = "A CSV, NPZ or NPY file, or demo:reviews or demo:words."
+
+Data = Annotated[str, Argument(metavar="DATA", help=DATA_HELP)]
+Labels = Annotated[Path | None, Option(metavar="FILE", help="A CSV with a row for each vector.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Concepts = Annotated[
+    list[str], Option("--concept", metavar="COLUMN", help="The column to erase. May repeat.")
+]
+Task = Annotated[str | None, Option(metavar="COLUMN", help="A column that should survive.")]
+Group = Annotated[
+    str | None, Option(metavar="COLUMN", help="Rows that share a value stay together in the split.")
+]
+Kinds = Annotated[
+    list[str] | None,
+    Option("--kind", metavar="KIND", help="auto, classes or continuous; once, or once a concept."),
+]
+TaskKind = Annotated[str, Option(metavar="KIND", help="As --kind, for the task.")]
+Seed = Annotated[
+    int, Option(metavar="N", min=0, max=2**32 - 1, help="For the split and the method.")
+]
+
+
+def refuse_to_overwrite(outputs: Iterable[Path], inputs: Iterable[str | Path | None]) -> None:
+    read = {Path(path).expanduser().resolve() for path in inputs if path}
+    for output in outputs:
+        if output.expanduser().resolve() in read:
+            raise InputError(f"Writing {output} would replace an input. Choose another place.")

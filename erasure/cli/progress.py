@@ -1,0 +1,38 @@
+"""Start an experiment from the command line, and report on it."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from erasure.cli.output import tell
+from erasure.experiment.question import Question
+from erasure.experiment.watcher import Watcher
+from erasure.loading import load
+from erasure.methods.problem import Step
+
+if TYPE_CHECKING:
+    from erasure.experiment.run import Experiment
+
+_SECONDS_BETWEEN_ROUNDS = 2
+
+
+class Progress(Watcher):
+    def __init__(self) -> None:
+        self._told_at = time.monotonic()
+
+    def stage(self, text: str) -> None:
+        tell(f"{text}...")
+
+    def step(self, step: Step) -> bool:
+        if step.round > 1 and time.monotonic() - self._told_at > _SECONDS_BETWEEN_ROUNDS:
+            tell(f"Round {step.round:,}: gap_left {step.gap_left:.1e}")
+            self._told_at = time.monotonic()
+        return True
+
+
+def open_experiment(data: str, labels: Path | None, question: Question) -> "Experiment":
+    dataset = load(data, labels, label_columns=question.columns)
+    question.read(dataset)  # a wrong column is refused before the slow imports
+    from erasure.experiment.run import Experiment
+
+    return Experiment(dataset, question)

@@ -1,0 +1,89 @@
+"""`erasure app`."""
+
+import os
+import socket
+import subprocess
+import sys
+from typing import Annotated
+
+from typer import Argument, Option
+
+from erasure.cli.options import DATA_HELP, Labels
+from erasure.cli.output import tell
+from erasure.errors import InputError
+from erasure.files import DATA_VARIABLE, LABELS_VARIABLE, app_folder
+
+_LOOPBACK = "127.0.0.1"
+_EVERY_INTERFACE = "0.0.0.0"
+
+
+def _check_port(address: str, port: int | None) -> None:
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
+    try:
+        socket.create_server((address, port or 0), family=family).close()
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {address}{f', port {port}' if port else ''}: {error.strerror}. "
+            "Choose another --port or --host."
+        ) from error
+
+
+def streamlit_command(address: str, port: int | None, *, browser: bool, share: bool) -> list[str]:
+    # Flags outrank the environment, which could otherwise open the app to the network.
+    flags = {"server.address": address, "browser.gatherUsageStats": "false"}
+    if port:
+        flags["server.port"] = str(port)
+    if not browser:
+        flags["server.headless"] = "true"
+    if share:
+        flags["server.allowedHosts"] = "*"
+        # With a name to print, Streamlit does not ask an outside service for this machine's address.
+        flags["browser.serverAddress"] = (
+            socket.gethostname() if address == _EVERY_INTERFACE else address
+        )
+    script = str(app_folder() / "app.py")
+    return [
+        sys.executable,
+        "-m",
+        "streamlit",
+        "run",
+        script,
+        *(f"--{k}={v}" for k, v in flags.items()),
+    ]
+
+
+def serve(
+    data: Annotated[str | None, Argument(metavar="DATA", help=DATA_HELP)] = None,
+    labels: Labels = None,
+    port: Annotated[
+        int | None, Option(metavar="N", min=1, max=65535, help="Default: the first free from 8501.")
+    ] = None,
+    no_browser: Annotated[bool, Option("--no-browser", help="Do not open a browser.")] = False,
+    share: Annotated[
+        bool, Option("--share", help="Let other machines connect. No password.")
+    ] = False,
+    host: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="With --share: where to listen. Default: everywhere."),
+    ] = None,
+) -> None:
+    """Open the app in a browser."""
+    if host and not share:
+        raise InputError("--host opens the app to other machines. Add --share to confirm.")
+    if labels and not data:
+        raise InputError("--labels needs the vectors that it labels. Give DATA too.")
+    address = (host or _EVERY_INTERFACE) if share else _LOOPBACK
+    _check_port(address, port)
+    if data:
+        from erasure.loading import load
+
+        load(data, labels)  # a bad file is refused here, not in the browser
+    os.environ[DATA_VARIABLE] = data or ""
+    os.environ[LABELS_VARIABLE] = str(labels or "")
+    if share:
+        tell(f"Sharing on {address}: anyone who can reach it can use the app and see its data.")
+
+    command = streamlit_command(address, port, browser=not no_browser, share=share)
+    if os.name == "nt":  # has no real exec
+        sys.exit(subprocess.call(command))
+    os.execv(command[0], command)

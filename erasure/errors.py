@@ -1,0 +1,25 @@
+"""The one error that bad input raises."""
+
+
+class InputError(ValueError):
+    """The input cannot be used. The message gives the value, the limit and the remedy."""
+
+
+class RankError(InputError):
+    """The method cannot remove that many directions from this data."""
+
+
+def quoted(value: object, width: int = 40) -> str:
+    """A user's value, short and on one line, for a message."""
+    text = str(value)
+    return repr(text if len(text) <= width else text[: width - 1] + "…")
+
+
+def listed(values: list[str], most: int = 8) -> str:
+    """A user's values as a short list, for a message."""
+    more = f" and {len(values) - most:,} more" if len(values) > most else ""
+    return ", ".join(quoted(value) for value in values[:most]) + more
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

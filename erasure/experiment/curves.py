@@ -1,0 +1,31 @@
+"""The points of the live curves."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A quick probe, refitted on one step's erased rows."""
+
+    loss: float
+    same_rows: float
+    fresh_rows: float
+
+
+@dataclass(frozen=True)
+class Point:
+    """Round 0 is the data before erasure."""
+
+    round: int
+    loss: float | None
+    gap_left: float
+    eigenvalues: tuple[float, ...]
+    reading: Reading | None
+
+
+@dataclass(frozen=True)
+class Curves:
+    metric: str = "accuracy"
+    chance: float | None = None
+    entropy: float | None = None
+    points: tuple[Point, ...] = ()

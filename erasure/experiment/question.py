@@ -1,0 +1,66 @@
+"""What a user asks for. Light to import, so that a page can paint before anything is fitted."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from erasure.concept import Concept, column_kind, read_concept, read_concepts
+from erasure.dataset import Dataset
+from erasure.demos import DEMOS
+from erasure.errors import InputError, quoted
+
+
+@dataclass(frozen=True)
+class Question:
+    """The columns in their roles. `kinds` has one entry for all concepts, or one each."""
+
+    concepts: tuple[str, ...]
+    task: str | None = None
+    group: str | None = None
+    pairs: str | None = None
+    kinds: tuple[str, ...] = ("auto",)
+    task_kind: str = "auto"
+    seed: int = 0
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.concepts, *filter(None, (self.task, self.group, self.pairs))]
+
+    def read(self, data: Dataset) -> tuple[tuple[Concept, ...], Concept | None]:
+        """The concepts and the task."""
+        if not self.concepts:
+            raise InputError("No concept is chosen. Choose the column to erase.")
+        for name in self.columns:
+            data.column(name)
+            if self.concepts.count(name) > 1:
+                raise InputError(f"The concept {quoted(name)} is given twice. Give it once.")
+        kind = self.kinds[0] if len(self.kinds) == 1 else self.kinds
+        concepts = read_concepts(data.columns[list(self.concepts)], len(data.vectors), kind)
+        if self.task is None:
+            return concepts, None
+        return concepts, read_concept(self.task, data.column(self.task), self.task_kind)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A method by its command-line name, with its rank and settings."""
+
+    method: str = "rlace"
+    rank: int | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+
+def label_candidates(data: Dataset) -> list[str]:
+    """The columns that can be a concept or a task."""
+    return [
+        name for name in data.columns if column_kind(data.columns[name]) not in ("text", "empty")
+    ]
+
+
+def first_question(data: Dataset) -> Question:
+    """A demo's own question, or else the column with the fewest classes."""
+    if demo := DEMOS.get(data.name):
+        return Question((demo.concept,), demo.task, pairs=demo.pairs)
+    distinct = {name: data.columns[name].nunique() for name in label_candidates(data)}
+    ranked = sorted(distinct, key=lambda name: (distinct[name] < 2, distinct[name]))
+    return Question(tuple(ranked[:1]))

@@ -1,0 +1,117 @@
+"""Fit a method on the fit rows, and audit it on the others."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from erasure.arrays import Array
+from erasure.audit.auditor import Auditor
+from erasure.audit.findings import warnings_for
+from erasure.concept import Concept, labelled_rows
+from erasure.dataset import Dataset
+from erasure.eraser import Eraser
+from erasure.errors import InputError, counted
+from erasure.experiment.question import Choice, Question
+from erasure.experiment.result import Fit, Result
+from erasure.experiment.watcher import Watcher
+from erasure.methods.problem import Step
+from erasure.methods.registry import method_info
+from erasure.split import Split, group_rows
+
+
+class Experiment:
+    """One data set, one question, one split."""
+
+    def __init__(self, data: Dataset, question: Question) -> None:
+        self.data = data
+        self.question = question
+        self.concepts, self.task = question.read(data)
+        if not labelled_rows(self.concepts).any():
+            raise InputError("No row carries every concept's label. Erase them one by one.")
+        columns = [data.column(name) for name in (question.group, question.pairs) if name]
+        self.split = Split.of(self.concepts, group_rows(data.vectors, columns), question.seed)
+        self.auditor = Auditor(data.vectors, self.concepts, self.task, self.split)
+
+    def run(self, choice: Choice, watcher: Watcher | None = None) -> Result:
+        watcher = watcher or Watcher()
+        watcher.stage(f"Fitting {method_info(choice.method).title}")
+        fit = self._fit(choice, self.split.open_rows(), watcher.step)
+        erasers = [fit.eraser]
+        for turn in self.split.rotations[1:]:
+            watcher.stage(f"Rotating the rows' roles, {turn} of {len(self.split.rotations) - 1}")
+            erasers.append(self.refit(choice, self.split.open_rows(turn), watcher, like=fit))
+        audit = self.auditor.audit(erasers, watcher.stage)
+
+        fit_rows = len(self.split.rows("fit"))
+        warnings = warnings_for(audit, fit.gap_left, self.data.vectors.shape[1], fit_rows)
+        notes = (*fit.notes, *self._split_notes())
+        roles = self.split.roles()
+        return Result(self.data, self.question, choice, fit, audit, roles, notes, tuple(warnings))
+
+    def refit(
+        self, choice: Choice, rows: Array, watcher: Watcher, like: Fit | None = None
+    ) -> Eraser:
+        """Fit on other rows; if `like` was stopped early, for as many rounds."""
+        last_round = like.rounds if like and like.stop_reason == "stopped" else np.inf
+
+        def go_on(step: Step) -> bool:
+            watcher.check()
+            return step.round < last_round
+
+        return self._fit(choice, rows, go_on).eraser
+
+    def refit_on_all_rows(self, choice: Choice, watcher: Watcher | None = None) -> Eraser:
+        """Uses every label, and so cannot be audited."""
+        eraser = self.refit(choice, np.arange(len(self.data.vectors)), watcher or Watcher())
+        return replace(eraser, metadata={**eraser.metadata, "audited": False})
+
+    def _fit(self, choice: Choice, rows: Array, go_on: Callable[[Step], bool]) -> Fit:
+        info = method_info(choice.method)
+        method = info.build(
+            choice.settings,
+            rank=choice.rank,
+            kind=[concept.kind for concept in self.concepts],
+            random_state=self.question.seed,
+        )
+        labels = pd.DataFrame({c.name: _as_labels(c.take(rows)) for c in self.concepts})
+        vectors = self.data.vectors[rows]
+
+        seconds, started = 0.0, time.perf_counter()
+        for step in method.steps(vectors, labels):
+            seconds += time.perf_counter() - started
+            if step.best:
+                best = step
+            if not go_on(step):
+                break
+            started = time.perf_counter()
+        metadata = {
+            **best.eraser.metadata,
+            "encoder": self.data.encoder,
+            "concepts": self.question.concepts,
+            "label_columns": self.question.columns,
+            "audited": True,
+        }
+        eraser = replace(best.eraser, metadata=metadata)
+        reason = step.stop_reason or "stopped"
+        return Fit(eraser, best.gap_left, step.round, reason, seconds, step.notes)
+
+    def _split_notes(self) -> Iterator[str]:
+        split = self.split
+        fit, probe, test = (len(split.rows(role)) for role in ("fit", "probe", "test"))
+        note = f"The split has {fit:,} fit, {probe:,} probe and {test:,} test rows"
+        unlabelled = int((~split.labelled).sum())
+        yield (
+            f"{note}, beside {counted(unlabelled, 'unlabelled row')}." if unlabelled else f"{note}."
+        )
+        if len(split.rotations) > 1:
+            yield (
+                "Rows are few, so the roles were rotated four ways and the test rows pooled. The "
+                "eraser shown is the first split's."
+            )
+
+
+def _as_labels(concept: Concept) -> Array:
+    return np.where(concept.labelled, concept.values, np.nan)

@@ -1,0 +1,81 @@
+"""Results as tables, and tables as CSV."""
+
+import re
+from typing import Any
+
+import pandas as pd
+
+from erasure.audit.report import Score, show, show_interval
+from erasure.dataset import Dataset, describe
+from erasure.experiment.result import Result
+from erasure.readers.cells import FORMULA
+
+
+def _as_text(value: Any) -> Any:
+    return f"'{value}" if isinstance(value, str) and re.match(FORMULA, value) else value
+
+
+def csv_bytes(table: pd.DataFrame) -> bytes:
+    """UTF-8 that spreadsheets open rightly, with an apostrophe before text that they would run."""
+    safe = table.copy(deep=False)
+    for name, column in table.items():
+        if not pd.api.types.is_numeric_dtype(column):
+            safe[name] = column.map(_as_text, na_action="ignore")
+    return safe.rename(columns=_as_text).to_csv(index=False).encode("utf-8-sig")
+
+
+def free_name(name: str, taken: Any) -> str:
+    while name in taken:
+        name += "_"
+    return name
+
+
+def rows_table(result: Result) -> pd.DataFrame:
+    """Each row's role in the audit, beside its labels."""
+    table = result.data.columns.copy()
+    table.insert(0, free_name("role", table.columns), result.roles)
+    return table
+
+
+def score_table(result: Result) -> pd.DataFrame:
+    """Every score of the audit, as text."""
+    audit = result.audit
+    entries = [(c.name, c.metric, *probe) for c in audit.concepts for probe in c.probes.items()]
+    if audit.task:
+        entries.append((audit.task.name, audit.task.metric, "Task model", audit.task.score))
+
+    def both(before: Score, after: Score, field: str, style: str) -> str:
+        old, new = getattr(before, field), getattr(after, field)
+        return "" if old is None else f"{old:{style}} → {new:{style}}"
+
+    table = pd.DataFrame(
+        {
+            "Column": name,
+            "Probe": probe,
+            "Before": show_interval(change.before, metric, 1),
+            "After": show_interval(change.after, metric, 1),
+            "Chance": show(change.before.chance, metric, 1),
+            "Balanced": both(change.before, change.after, "balanced_accuracy", ".0%"),
+            "AUC": both(change.before, change.after, "auc", ".2f"),
+            "Log-loss": both(change.before, change.after, "log_loss", ".2f"),
+            "Entropy": "" if change.before.entropy is None else f"{change.before.entropy:.2f}",
+        }
+        for name, metric, probe, change in entries
+    )
+    return table.loc[:, (table != "").any()]
+
+
+def columns_table(data: Dataset) -> pd.DataFrame:
+    """What each column holds."""
+
+    def contents(column: dict[str, Any]) -> str:
+        classes = sorted(column.get("classes", {}).items(), key=lambda item: -item[1])
+        if not classes:
+            return f"{column['distinct']:,} different values"
+        more = f", and {len(classes) - 4} more" if len(classes) > 4 else ""
+        return ", ".join(f"{name} ({count:,})" for name, count in classes[:4]) + more
+
+    return pd.DataFrame(
+        {"Column": name, "Kind": c["kind"], "Missing": c["missing"], "Holds": contents(c)}
+        for name, c in describe(data)["columns"].items()
+    )

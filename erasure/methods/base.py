@@ -1,0 +1,123 @@
+"""The scikit-learn transformer that every method is."""
+
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from erasure.arrays import as_vectors, is_tensor
+from erasure.concept import Concept, labelled_rows, read_concepts
+from erasure.errors import InputError, RankError, quoted
+from erasure.methods.problem import Problem, Step, last_step
+from erasure.methods.registry import method_info
+
+
+class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Subclasses name their registry entry and write `_solve`.
+
+    Fitting sets `eraser_`, `gap_left_`, `n_rounds_`, `stop_reason_` and `notes_`.
+    """
+
+    _name: ClassVar[str]
+    _needs_labels: ClassVar[bool] = True
+
+    rank: int | None
+    kind: Any
+    keep_mean: bool
+
+    def _solve(self, problem: Problem) -> Iterator[Step]:
+        raise NotImplementedError
+
+    def steps(self, X: Any, y: Any = None, **given: Any) -> Iterator[Step]:
+        """Solve one step at a time. Stop at any step; the method stays unfitted."""
+        return self._solve(self._problem(X, y, given))
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """`y` is the concept, or several as columns; a missing value marks an unlabelled row."""
+        return self._keep(X, last_step(self.steps(X, y)))
+
+    def _keep(self, X: Any, step: Step) -> Self:
+        validate_data(self, X, skip_check_array=True)  # records the column names
+        self.n_features_in_ = step.eraser.dimensions
+        self.eraser_ = step.eraser
+        self.gap_left_ = step.gap_left
+        self.n_rounds_ = step.round
+        self.stop_reason_ = step.stop_reason
+        self.notes_ = list(step.notes)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        check_is_fitted(self)
+        vectors = X if is_tensor(X) else as_vectors(X)
+        if vectors.ndim == 2:
+            try:
+                validate_data(self, X, reset=False, skip_check_array=True)
+            except ValueError as error:
+                raise InputError(f"{error} Give the columns that it was fitted on.") from error
+        return self.eraser_(vectors)
+
+    def _problem(self, X: Any, y: Any, given: dict[str, Any]) -> Problem:
+        settings = self.get_params()
+        for setting in method_info(self._name).settings:
+            setting.check(settings[setting.name])
+        vectors = as_vectors(X)
+        if len(vectors) < 2:
+            raise InputError("There is only 1 sample; at least 2 rows are needed. Add more rows.")
+        self._check_rank(vectors.shape[1])
+
+        concepts = self._concepts(y, len(vectors))
+        labelled = labelled_rows(concepts) if concepts else np.ones(len(vectors), bool)
+        concepts = tuple(concept.take(labelled) for concept in concepts)
+        for concept in concepts:
+            if not concept.varies():
+                raise InputError(
+                    f"{quoted(concept.name)} has only one class or value on the rows that carry "
+                    "every concept's label. Label more rows, or erase the concepts one by one."
+                )
+        metadata = {"method": self._name, "encoder": "", "settings": settings}
+        rank = None if self.rank is None else int(self.rank)
+        seed = _seed(settings.get("random_state", 0))
+        return Problem(vectors, labelled, concepts, rank, seed, self.keep_mean, metadata, given)
+
+    def _concepts(self, y: Any, rows: int) -> tuple[Concept, ...]:
+        if y is not None:
+            return read_concepts(y, rows, self.kind)
+        if self._needs_labels:
+            raise InputError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None. "
+                "Give the concept's labels."
+            )
+        return ()
+
+    def _check_rank(self, dimensions: int) -> None:
+        if dimensions < 2:
+            raise RankError(
+                "The vectors have 1 feature(s), so removing a direction would leave nothing. "
+                "At least 2 dimensions are needed."
+            )
+        whole = isinstance(self.rank, Integral) and not isinstance(self.rank, bool)
+        if self.rank is not None and not (whole and 1 <= self.rank < dimensions):
+            raise RankError(
+                f"The rank is {self.rank!r}, but vectors of {dimensions} dimensions allow a whole "
+                f"number from 1 to {dimensions - 1}. Choose one of those, or leave the rank out."
+            )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = self._needs_labels
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _seed(random_state: Any) -> int:
+    try:
+        return int(check_random_state(random_state).randint(2**31))
+    except ValueError as error:
+        raise InputError(
+            f"random_state is {random_state!r}; it must be a whole number from 0 to 2**32 - 1, "
+            "a RandomState or None."
+        ) from error

@@ -1,0 +1,1 @@
+"""The max-min game behind R-LACE, in torch."""

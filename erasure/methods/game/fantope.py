@@ -1,0 +1,75 @@
+"""The Fantope, {0 <= Q <= I, trace Q = k}: the convex hull of the rank-k projections."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+_SAME_EIGENVALUE = 1e-13
+
+
+def clip_to_trace(values: Tensor, copies: Tensor, trace: int) -> Tensor:
+    """clip(values - shift, 0, 1), with the one shift that makes them sum to `trace`.
+
+    `copies` says how often each value counts. The sum is piecewise linear in the shift, so the
+    shift is read exactly from its breakpoints.
+    """
+    breaks, order = torch.cat([values, values - 1]).sort(descending=True)
+    slopes = torch.cat([copies, -copies])[order].cumsum(0)[:-1]
+    sums = (slopes * -breaks.diff()).cumsum(0)
+    piece = int((sums < trace).sum().clamp(max=len(sums) - 1))
+    shift = breaks[piece + 1] + (sums[piece] - trace) / slopes[piece].clamp(min=1)
+    return (values - shift).clamp(0, 1)
+
+
+@dataclass(frozen=True)
+class FantopePoint:
+    """Q = basis diag(values) basis' + rest (I - basis basis'), never formed as a d x d matrix.
+
+    `values` descend.
+    """
+
+    basis: Tensor
+    values: Tensor
+    rest: float
+    rank: int
+
+    @classmethod
+    def centre(cls, dimensions: int, rank: int, device: torch.device) -> "FantopePoint":
+        """Q = (k / d) I, which prefers no direction."""
+        basis = torch.zeros((dimensions, 0), dtype=torch.float64, device=device)
+        return cls(basis, basis.new_zeros(0), rank / dimensions, rank)
+
+    def keep(self, columns: Tensor) -> Tensor:
+        """(I - Q) @ columns."""
+        inside = (self.values - self.rest)[:, None] * (self.basis.T @ columns)
+        return (1 - self.rest) * columns - self.basis @ inside
+
+    def step(self, first: Tensor, second: Tensor) -> "FantopePoint":
+        """The Fantope's closest point to Q + sym(first @ second')."""
+        basis, coordinates = torch.linalg.qr(torch.cat([self.basis, first, second], dim=1))
+        old, a, b = coordinates.split([len(self.values), first.shape[1], second.shape[1]], dim=1)
+        small = (old * (self.values - self.rest)) @ old.T + (a @ b.T + b @ a.T) / 2
+        offsets, vectors = torch.linalg.eigh(small)
+
+        # Outside the span, every eigenvalue is still `rest`.
+        outside = basis.shape[0] - basis.shape[1]
+        values = torch.cat([offsets.flip(0), offsets.new_zeros(1)]) + self.rest
+        copies = torch.ones_like(values)
+        copies[-1] = outside
+        values = clip_to_trace(values, copies, self.rank)
+        values, rest = values[:-1], float(values[-1])
+
+        kept = (values - rest).abs() > _SAME_EIGENVALUE
+        kept[: self.rank] = True
+        return FantopePoint(basis @ vectors.flip(1)[:, kept], values[kept], rest, self.rank)
+
+    def rounded(self) -> Tensor:
+        """The top k eigenvectors: the closest true projection."""
+        return self.basis[:, : self.rank]
+
+    def spectrum(self, count: int) -> Tensor:
+        """The largest eigenvalues."""
+        others = min(count, self.basis.shape[0] - len(self.values))
+        values = torch.cat([self.values, self.values.new_full((others,), self.rest)])
+        return values.sort(descending=True).values[:count]

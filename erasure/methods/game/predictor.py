@@ -1,0 +1,52 @@
+"""The minimising player: a linear model with a ridge."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from erasure.methods.game.board import Board, Payoff
+
+Projection = Callable[[Tensor], Tensor]
+
+_REFIT_BURST = 5
+_REFIT_BURSTS = 30
+
+
+class Predictor:
+    """`curvature` bounds the loss's second derivative in theta, and so sets the step."""
+
+    def __init__(self, board: Board, curvature: float, ridge: float) -> None:
+        self.board = board
+        self.curvature = curvature
+        self.ridge = ridge
+        self.theta = torch.zeros_like(board.blind_pull)
+        self.bias = board.loss.constant_scores
+        self._velocity = torch.zeros_like(self.theta)
+
+    def payoff(self, keep: Projection) -> Payoff:
+        return self.board.payoff(keep(self.theta), self.bias)
+
+    def descend(self, keep: Projection, *, momentum: bool = False) -> float:
+        """One gradient step, Nesterov's if asked. Returns the loss where it started."""
+        root = (self.ridge / (self.curvature + self.ridge)) ** 0.5
+        start = self.theta + (1 - root) / (1 + root) * self._velocity if momentum else self.theta
+        payoff = self.board.payoff(keep(start), self.bias)
+        theta = start - (keep(payoff.pull) + self.ridge * start) / (self.curvature + self.ridge)
+        self.theta, self._velocity = theta, theta - self.theta
+        self.bias = self.bias - payoff.bias_pull / self.board.loss.curvature
+        return payoff.loss
+
+    def refit(self, removed: Tensor) -> float:
+        """Train against a true projection until the loss settles, and return that loss."""
+
+        def keep(columns: Tensor) -> Tensor:
+            return columns - removed @ (removed.T @ columns)
+
+        loss = torch.inf
+        for _ in range(_REFIT_BURSTS):
+            losses = [self.descend(keep, momentum=True) for _ in range(_REFIT_BURST)]
+            earlier, loss = loss, losses[-1]
+            if abs(earlier - loss) < 2e-4 * self.board.blind_loss:
+                break
+        return loss

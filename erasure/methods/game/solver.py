@@ -1,0 +1,102 @@
+"""The default solver: full batches, a factored Q, and step sizes read from the data."""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor
+
+from erasure.methods.game.board import Board
+from erasure.methods.game.fantope import FantopePoint
+from erasure.methods.game.predictor import Predictor
+from erasure.methods.game.referee import Referee
+from erasure.methods.problem import Step
+
+_PATIENCE = 3
+_CHECK_EVERY = 10
+_BOUTS = 4
+_SMALL_PROBLEM = 5_000_000
+
+
+def _concept_axes(board: Board, span: int) -> tuple[Tensor, Tensor]:
+    """The concept's subspace, and the mix of outputs that gives each axis unit pull."""
+    axes, strengths, outputs = torch.linalg.svd(board.blind_pull, full_matrices=False)
+    return axes[:, :span], outputs[:span].T / strengths[:span]
+
+
+def play_in_full(board: Board, referee: Referee, span: int, seed: int) -> Iterator[Step]:
+    """The game at a rank that can erase the whole concept.
+
+    There the answer depends neither on the ridge nor on how the classes are weighted, so both
+    serve to condition the game.
+    """
+    curvature = board.top_variance(seed) * board.loss.curvature
+    predictor = Predictor(board, curvature, ridge=curvature)
+    relaxed = FantopePoint.centre(board.vectors.shape[1], span, board.device)
+    _, balance = _concept_axes(board, span)
+    milestone, stalled = torch.inf, 0
+    while True:
+        predictor.descend(relaxed.keep)
+        payoff = predictor.payoff(relaxed.keep)
+        rate = curvature + predictor.ridge
+        relaxed = relaxed.step(-rate * predictor.theta @ balance, payoff.pull @ balance)
+
+        step = referee.record(relaxed, payoff.loss)
+        yield referee.judge(step, merit=-step.gap_left)
+
+        # A stiffer predictor answers sooner, which stops the two players from circling.
+        stalled = 0 if step.gap_left < milestone / 6 else stalled + 1
+        if stalled == _PATIENCE and predictor.ridge < 1e12 * curvature:
+            predictor.ridge *= 4
+            predictor.theta = predictor.theta / 4
+            stalled = 0
+        if stalled == 0:
+            milestone = step.gap_left
+
+
+def play_in_part(board: Board, referee: Referee, rank: int, span: int, seed: int) -> Iterator[Step]:
+    """The game at a rank too low to erase the concept, where a refitted probe is the judge.
+
+    With many classes it has local optima (which classes get merged), so small problems are
+    played again from random starts.
+    """
+    curvature = board.top_variance(seed) * board.loss.curvature
+    axes, _ = _concept_axes(board, span)
+    worth_repeating = span > 3 and board.vectors.numel() * span <= _SMALL_PROBLEM
+    bouts = _BOUTS if worth_repeating else 1
+    generator = torch.Generator().manual_seed(seed)
+    for bout in range(bouts):
+        relaxed = FantopePoint.centre(board.vectors.shape[1], rank, board.device)
+        predictor = Predictor(board, curvature, ridge=curvature / 10 if bout else curvature)
+        if bout:
+            start = (
+                axes @ torch.linalg.qr(torch.randn((span, rank), generator=generator).to(axes))[0]
+            )
+            relaxed = relaxed.step(start, start)
+        yield from _bout(referee, predictor, relaxed, axes, last=bout == bouts - 1)
+
+
+def _bout(
+    referee: Referee, predictor: Predictor, relaxed: FantopePoint, axes: Tensor, *, last: bool
+) -> Iterator[Step]:
+    """Play, lowering the ridge, until a refitted probe's loss levels off."""
+    board, curvature = predictor.board, predictor.curvature
+    probe = Predictor(board, curvature, ridge=curvature / 500)
+    milestone, stalled = -torch.inf, 0
+    while stalled < _PATIENCE:
+        for _ in range(3):
+            predictor.descend(relaxed.keep, momentum=True)
+        payoff = predictor.payoff(relaxed.keep)
+        # Q moves inside the concept's subspace. Tilting out of it costs nothing against a
+        # predictor with a ridge, yet lets one without read the removed coordinate back.
+        theta, pull = (axes @ (axes.T @ part) for part in (predictor.theta, payoff.pull))
+        size, force = (torch.linalg.matrix_norm(p, 2) for p in (predictor.theta, payoff.pull))
+        relaxed = relaxed.step(-2 * theta / (size * (force + curvature * size / 2)), pull)
+        predictor.ridge = max(0.9 * predictor.ridge, probe.ridge)
+
+        step = referee.record(relaxed, payoff.loss)
+        merit = None if step.round % _CHECK_EVERY else probe.refit(relaxed.rounded())
+        if merit is not None and merit > milestone + 1e-3 * board.blind_loss:
+            milestone, stalled = merit, 0
+        elif merit is not None and predictor.ridge == probe.ridge:
+            stalled += 1
+        yield referee.judge(step, merit, levelled_off=last and stalled == _PATIENCE)

@@ -1,0 +1,104 @@
+"""What a method is given, and the steps in which it answers."""
+
+from collections import deque
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from erasure.arrays import Array
+from erasure.concept import Concept
+from erasure.eraser import Eraser
+from erasure.errors import RankError
+from erasure.sample import Sample
+
+StopReason = Literal[
+    "converged",
+    "levelled_off",
+    "max_rounds",
+    "rank_reached",
+    "closed_form",
+    "nothing_to_erase",
+    "stopped",
+]
+
+NOTHING_TO_ERASE = (
+    "There is nothing linear to erase: the vectors do not covary with the concept on these rows."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One round of a method. `gap_left` is that of this step's eraser, on the labelled rows.
+
+    `best` says that no earlier step's eraser is better. The last step has a `stop_reason` and
+    carries the eraser that `fit` keeps. `eigenvalues` are the largest of R-LACE's relaxed Q.
+    """
+
+    round: int
+    loss: float
+    gap_left: float
+    eraser: Eraser
+    eigenvalues: tuple[float, ...] = ()
+    best: bool = True
+    stop_reason: StopReason | None = None
+    notes: tuple[str, ...] = ()
+
+    def ending(self, best: "Step", reason: StopReason, *notes: str) -> "Step":
+        """This step as the last one."""
+        return replace(
+            self,
+            eraser=best.eraser,
+            gap_left=best.gap_left,
+            best=True,
+            stop_reason=reason,
+            notes=(*self.notes, *notes),
+        )
+
+
+def last_step(steps: Iterable[Step]) -> Step:
+    return deque(steps, maxlen=1)[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Checked input. `vectors` has every row; `concepts` and `sample` only the `labelled` ones."""
+
+    vectors: Array
+    labelled: Array
+    concepts: tuple[Concept, ...]
+    rank: int | None
+    seed: int
+    keep_mean: bool
+    metadata: Mapping[str, Any]
+    given: Mapping[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def sample(self) -> Sample:
+        vectors = self.vectors if self.labelled.all() else self.vectors[self.labelled]
+        return Sample(vectors, [concept.targets() for concept in self.concepts])
+
+    def rank_or_span(self, span: int) -> int:
+        """The rank asked for, or else the least that can erase the concept."""
+        if self.rank is None and span >= self.sample.dimensions:
+            raise RankError(
+                f"The concept spans every dimension ({span} feature(s)), so erasing it would "
+                "leave nothing. Merge some classes, use wider vectors, or choose a lower rank."
+            )
+        return span if self.rank is None else self.rank
+
+    def step(
+        self,
+        left: Array,
+        right: Array | None = None,
+        *,
+        round: int = 1,
+        loss: float = np.nan,
+        **rest: Any,
+    ) -> Step:
+        """Without `right`, the orthogonal projection that removes the orthonormal `left`."""
+        mean = self.sample.mean if self.keep_mean else np.zeros(self.sample.dimensions)
+        eraser = Eraser(left, left.T if right is None else right, mean, self.metadata)
+        return Step(round, loss, self.sample.gap_left(eraser), eraser, **rest)
