@@ -25,6 +25,9 @@ class Point:
 
 @dataclass(frozen=True)
 class Curves:
+    """`relaxed` says that the method has a relaxed projection, whose eigenvalues are drawn."""
+
+    relaxed: bool = True
     metric: str = "accuracy"
     chance: float | None = None
     entropy: float | None = None

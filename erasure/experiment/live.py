@@ -17,7 +17,7 @@ _FREEDOM = 15.0
 class LiveProbe:
     """Follows the first concept. Nothing that it sees goes back to the method."""
 
-    def __init__(self, experiment: Experiment) -> None:
+    def __init__(self, experiment: Experiment, *, relaxed: bool) -> None:
         self._auditor = experiment.auditor
         concept = experiment.concepts[0]
         self._rows = {role: experiment.split.rows(role) for role in ("fit", "probe", "test")}
@@ -26,7 +26,9 @@ class LiveProbe:
         test = self._truth["test"]
         chance = 0.0 if concept.continuous else float(test.targets().mean(axis=0).max())
         start = Point(0, None, 1.0, (), self._read(None))
-        self.curves = Curves(metric_of(concept), chance, blind_loss(self._truth["fit"]), (start,))
+        self.curves = Curves(
+            relaxed, metric_of(concept), chance, blind_loss(self._truth["fit"]), (start,)
+        )
 
     def add(self, step: Step, *, thorough: bool = False) -> Curves:
         """Unless `thorough`, skips the probe in enough rounds to leave the method half the time."""

@@ -3,7 +3,7 @@
 from erasure.methods.problem import Step
 
 
-class Cancelled(Exception):  # noqa: N818 - not an error
+class Cancelled(Exception):
     """Raised by a watcher to abandon the work."""
 
 
@@ -15,7 +15,8 @@ class Watcher:
 
     def step(self, step: Step) -> bool:
         """Return False to end the fit here, keeping its best eraser."""
+        self.check()
         return True
 
     def check(self) -> None:
-        """Called between the steps of fits that are not shown."""
+        """Called between any two steps; the place to raise `Cancelled`."""

@@ -20,6 +20,7 @@ class MethodInfo:
     when: str
     own_settings: tuple[Setting, ...] = ()
     iterative: bool = False
+    relaxed: bool = False
     needs: str | None = None
 
     @property
@@ -75,6 +76,7 @@ METHODS = {
             "Pick it to watch the game, or to remove fewer directions than the concept spans.",
             _RLACE_SETTINGS,
             iterative=True,
+            relaxed=True,
         ),
     )
 }

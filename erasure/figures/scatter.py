@@ -1,0 +1,66 @@
+"""The before and after scatterplots."""
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from erasure.arrays import Array
+from erasure.figures.colouring import Colouring
+from erasure.figures.style import figure, wrapped
+from erasure.figures.views import Panel, View
+
+
+def shared_ranges(panels: list[Panel]) -> list[list[float]]:
+    points = np.vstack([panel.points for panel in panels])
+    low, high = points.min(axis=0), points.max(axis=0)
+    margin = np.where(high > low, 0.04 * (high - low), 1)
+    return np.column_stack([low - margin, high + margin]).tolist()
+
+
+def _frame(title: str, panel: Panel, ranges: list[list[float]]) -> go.Figure:
+    axes = {
+        f"{axis}axis": {"title_text": name, "range": span, "showticklabels": False, "nticks": 7}
+        for axis, name, span in zip("xy", panel.titles, ranges, strict=True)
+    }
+    return figure(title, dragmode="lasso", hovermode="closest", **axes)
+
+
+def _marker_size(count: int) -> float:
+    return float(np.clip(240 / np.sqrt(count), 3.5, 8))
+
+
+def _hover(captions: pd.Series | None, rows: Array) -> list[str]:
+    if captions is None:
+        return [f"row {row}" for row in rows]
+    return [wrapped(text) for text in captions.iloc[rows].fillna("")]
+
+
+def before_and_after(
+    view: View, colours: Colouring, captions: pd.Series | None, waiting: str
+) -> list[go.Figure]:
+    """Two figures with the same rows in the same order; `waiting` stands in for a missing after."""
+    order = np.argsort(colours.codes[view.rows] > 0, kind="stable")  # unlabelled rows go behind
+    rows = view.rows[order]
+    ranges = shared_ranges([view.before, *filter(None, [view.after])])
+    figures = [
+        _frame("Before", view.before, ranges),
+        _frame("After", view.after or view.before, ranges),
+    ]
+    hover = np.array(_hover(captions, rows), dtype=object)
+    for target, panel in zip(figures, (view.before, view.after), strict=True):
+        if panel is None:
+            target.add_annotation(
+                text=waiting, showarrow=False, xref="paper", yref="paper", font_size=15
+            )
+            target.update_xaxes(title_text=" ").update_yaxes(title_text=" ")
+            continue
+        target.add_scattergl(
+            x=panel.points[order, 0],
+            y=panel.points[order, 1],
+            customdata=rows.astype(np.int32),
+            hovertext=hover,
+            hoverinfo="text",
+            mode="markers",
+            marker={**colours.marker(rows), "size": _marker_size(len(rows)), "opacity": 0.8},
+        )
+    return figures

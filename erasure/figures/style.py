@@ -1,0 +1,73 @@
+"""Colours and layout that every figure shares."""
+
+import html
+import textwrap
+from typing import Any
+
+import plotly.graph_objects as go
+
+# Okabe and Ito's colour-blind-safe set without its black, then three of Paul Tol's.
+PALETTE = (
+    "#2B83D0",
+    "#E69F00",
+    "#009E73",
+    "#CC79A7",
+    "#D55E00",
+    "#56B4E9",
+    "#999933",
+    "#AA4499",
+    "#44AA99",
+    "#CCBB44",
+)
+GREY = "#8A8F9C"
+ACCENT = "#7C66F0"
+SECOND = "#E0568C"
+
+
+def plain(text: object, most: int = 40) -> str:
+    """Users' text for Plotly, which would otherwise render tags."""
+    line = " ".join(str(text).split())
+    return html.escape(line if len(line) <= most else line[: most - 1] + "…", quote=False)
+
+
+def wrapped(text: object, most: int = 150) -> str:
+    line = " ".join(str(text).split())
+    lines = textwrap.wrap(line if len(line) <= most else line[: most - 1] + "…", 50)
+    return "<br>".join(html.escape(part, quote=False) for part in lines)
+
+
+def figure(title: str, help: str = "", **layout: Any) -> go.Figure:
+    """The title and its tooltip travel in `meta`; the page draws them as text."""
+    result = go.Figure(
+        layout={
+            "template": {},
+            "meta": {"title": title, "help": help, "legend": []},
+            "margin": {"l": 8, "r": 8, "t": 4, "b": 8},
+            "showlegend": False,
+            "dragmode": False,
+            "xaxis": {"automargin": True, "zeroline": False, "title": {"standoff": 4}},
+            "yaxis": {"automargin": True, "zeroline": False, "title": {"standoff": 4}},
+        }
+    )
+    return result.update_layout(**layout)
+
+
+def add_legend(target: go.Figure, name: str, colour: str, mark: str = "line") -> None:
+    target.layout.meta["legend"].append({"name": name, "colour": colour, "mark": mark})
+
+
+def add_level(target: go.Figure, value: float, name: str, axis: str = "y") -> None:
+    """A dashed reference line."""
+    other = "x" if axis == "y" else "y"
+    ends = {f"{axis}0": value, f"{axis}1": value, f"{other}0": 0, f"{other}1": 1}
+    line = {"color": GREY, "dash": "dash", "width": 1.5}
+    target.add_shape(type="line", line=line, layer="below", **ends, **{f"{other}ref": "paper"})
+    add_legend(target, name, GREY, "dash")
+
+
+def score_format(metric: str) -> str:
+    return ".0%" if metric == "accuracy" else ".2f"
+
+
+def score_name(metric: str) -> str:
+    return "accuracy" if metric == "accuracy" else "R²"

@@ -1,0 +1,95 @@
+"""Where each row is drawn, before and after. Colour plays no part in it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from erasure.arrays import Array
+from erasure.concept import Concept
+from erasure.eraser import Eraser
+from erasure.linalg import leading_directions, orthonormal, principal_axes, without
+from erasure.sample import Sample
+
+AXES = {"shared": "Shared", "refitted": "Refitted", "concept": "Concept direction"}
+MOST_POINTS = 20_000
+_MOST_VALUES = 20_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    points: Array
+    titles: tuple[str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    rows: Array
+    before: Panel
+    after: Panel | None
+
+
+def drawn_rows(vectors: Array, most: int = MOST_POINTS) -> Array:
+    """In a fixed shuffle, so that no class is painted over another."""
+    count = min(most, max(500, _MOST_VALUES // vectors.shape[1]))
+    return np.random.default_rng(0).permutation(len(vectors))[:count]
+
+
+def _share(value: float) -> str:
+    return f"{value:.2%}" if value < 0.01 else f"{value:.1%}"
+
+
+def _panel(centred: Array, axes: Array, names: tuple[str, str]) -> Panel:
+    points = np.zeros((len(centred), 2), np.float32)
+    points[:, : axes.shape[1]] = centred @ axes
+    total = np.einsum("ij,ij->", centred, centred, dtype=np.float64) / len(centred)
+    first, second = points.var(axis=0, dtype=np.float64) / (total or 1)
+    return Panel(
+        points, (f"{names[0]} ({_share(first)} of variance)", f"{names[1]} ({_share(second)})")
+    )
+
+
+def _concept_direction(vectors: Array, concept: Concept | None) -> Array | None:
+    if concept is None:
+        return None
+    labelled = concept.labelled
+    sample = Sample(vectors[labelled], [concept.take(labelled).targets()])
+    return leading_directions(sample.cross, 1) if sample.span else None
+
+
+def view(
+    vectors: Array,
+    eraser: Eraser | None,
+    axes: str = "shared",
+    concept: Concept | None = None,
+    most: int = MOST_POINTS,
+) -> View:
+    """`concept` gives the concept direction for as long as there is no eraser to give it."""
+    rows = drawn_rows(vectors, most)
+    before = vectors[rows] - vectors[rows].mean(axis=0)
+    after = None
+    if eraser is not None:
+        after = eraser(vectors[rows])
+        after -= after.mean(axis=0)
+
+    direction = None
+    if axes == "concept" and eraser is not None and eraser.rank:
+        # The coordinates that the eraser sets to zero; of these, the one that varied most.
+        zeroed = orthonormal(eraser.right.T)
+        direction = zeroed @ principal_axes(before @ zeroed, 1)
+        direction *= np.sign(direction[np.abs(direction).argmax()])
+    elif axes == "concept":
+        direction = _concept_direction(vectors, concept)
+
+    if direction is None:
+        names, first = ("PC 1", "PC 2"), principal_axes(before, 2)
+    else:
+        remainder = without(before.T, direction.astype(before.dtype)).T if after is None else after
+        names = ("Concept direction", "Top remaining PC")
+        first = np.hstack([direction, principal_axes(remainder, 1)])
+    second = first
+    if axes == "refitted" and after is not None:
+        second = principal_axes(after, 2)
+        second *= np.where((first * second).sum(axis=0) < 0, -1, 1)
+    return View(
+        rows, _panel(before, first, names), None if after is None else _panel(after, second, names)
+    )

@@ -1,0 +1,90 @@
+"""A run that can be watched, paused, stepped and stopped."""
+
+import threading
+import time
+from typing import TYPE_CHECKING
+
+from erasure.dataset import Dataset
+from erasure.experiment.curves import Curves
+from erasure.experiment.question import Choice, Question
+from erasure.experiment.result import Result
+from erasure.methods.problem import Step
+from erasure.methods.registry import method_info
+from pages._ui.jobs import Job
+
+if TYPE_CHECKING:
+    from erasure.experiment.live import LiveProbe
+
+WATCH, FULL_SPEED, BY_HAND = PACES = ("Watch", "Full speed", "By hand")
+_WATCHED_ROUND_SECONDS = 1 / 3
+
+
+class EraseJob(Job):
+    def __init__(self, choice: Choice, pace: str) -> None:
+        super().__init__()
+        info = method_info(choice.method)
+        self.choice = choice
+        self.curves = Curves(info.relaxed) if info.iterative else None
+        self.fitting = info.iterative
+        self.paused = pace == BY_HAND
+        self._pace = pace
+        self._changed = threading.Condition()
+        self._steps_granted = 0
+        self._round_began = 0.0
+        self._probe: LiveProbe | None = None
+
+    def erase(self, data: Dataset, question: Question) -> Result:
+        from erasure.experiment.live import LiveProbe
+        from erasure.experiment.run import Experiment
+
+        self.stage("Splitting the rows")
+        experiment = Experiment(data, question)
+        if self.curves:
+            self._probe = LiveProbe(experiment, relaxed=self.curves.relaxed)
+            self.curves = self._probe.curves
+        self._round_began = time.monotonic()
+        return experiment.run(self.choice, self)
+
+    def step(self, step: Step) -> bool:
+        if self._probe:
+            self.curves = self._probe.add(step, thorough=self.paused or not self.fitting)
+        self.status = f"Round {step.round:,}: gap_left is {step.gap_left:.1e}"
+        if step.stop_reason:
+            self.fitting = False
+        self._hold()
+        self.check()
+        return self.fitting
+
+    def _hold(self) -> None:
+        with self._changed:
+            while self.fitting and not self._steps_granted:
+                left = self._round_began + _WATCHED_ROUND_SECONDS - time.monotonic()
+                if not self.paused and (self._pace == FULL_SPEED or left <= 0):
+                    break
+                self._changed.wait(None if self.paused else left)
+            self._steps_granted = max(0, self._steps_granted - 1)
+        self._round_began = time.monotonic()
+
+    def set_pace(self, pace: str) -> None:
+        if pace != self._pace:
+            self._pace = pace
+            self.set_paused(pace == BY_HAND)
+
+    def set_paused(self, paused: bool) -> None:
+        with self._changed:
+            self.paused = paused
+            self._changed.notify()
+
+    def step_once(self) -> None:
+        with self._changed:
+            self._steps_granted += 1
+            self.set_paused(True)
+
+    def stop(self) -> None:
+        """End the fit, and audit its best eraser."""
+        self.fitting = False
+        self.set_paused(False)
+
+    def cancel(self) -> None:
+        super().cancel()
+        self.stop()

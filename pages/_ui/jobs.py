@@ -1,0 +1,66 @@
+"""Work in a thread, so that a click or a change of page does not end it."""
+
+import logging
+import threading
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+
+from erasure.errors import InputError
+from erasure.experiment.watcher import Cancelled, Watcher
+from erasure.methods.registry import METHODS
+
+_log = logging.getLogger(__name__)
+
+
+def _import_the_slow_modules() -> None:
+    import_module("erasure.experiment.live")
+    for info in METHODS.values():
+        info.load()
+
+
+@cache
+def warm_up() -> threading.Thread:
+    """Load torch and scikit-learn behind the first picture."""
+    thread = threading.Thread(target=_import_the_slow_modules, daemon=True)
+    thread.start()
+    return thread
+
+
+class Job(Watcher):
+    """The worker writes `status` and `error`; the page polls them."""
+
+    def __init__(self) -> None:
+        self.status = "Loading the solver"
+        self.error: str | None = None
+        self.running = False
+        self._cancelled = False
+
+    def start(self, work: Callable[[], None]) -> None:
+        self.running = True
+        threading.Thread(target=self._run, args=(work,), daemon=True).start()
+
+    def _run(self, work: Callable[[], None]) -> None:
+        try:
+            warm_up().join()  # two threads importing at once can see half a module
+            work()
+        except Cancelled:
+            pass
+        except InputError as error:
+            self.error = str(error)
+        except Exception as error:
+            _log.exception("A job failed")
+            self.error = f"Something went wrong ({error!r}). The terminal has the details."
+        finally:
+            self.running = False
+
+    def cancel(self) -> None:
+        self._cancelled = True
+
+    def check(self) -> None:
+        if self._cancelled:
+            raise Cancelled
+
+    def stage(self, text: str) -> None:
+        self.check()
+        self.status = text

@@ -1,0 +1,73 @@
+"""Start a run, and show it while it goes."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from erasure.experiment.curves import Curves
+from erasure.figures.live import live_figures
+from pages._ui import plots, text
+from pages._ui.erase_job import EraseJob
+from pages._ui.jobs import Job
+from pages._ui.state import Bench, Outcome
+
+_TICK_SECONDS = 0.25
+_PLAYING = "A predictor looks for the concept; the projection takes away what it finds."
+
+
+def start_erasing(bench: Bench) -> None:
+    job, question = EraseJob(bench.choice, bench.pace), bench.question
+
+    def work() -> None:
+        result = job.erase(bench.data, question)
+        job.check()
+        bench.outcome = Outcome(result, job.curves)
+
+    bench.start("erase", job, work)
+
+
+def erase_job(bench: Bench) -> EraseJob | None:
+    job = bench.running("erase")
+    return job if isinstance(job, EraseJob) else None
+
+
+def follow(job: Job, draw: Callable[[], None], seconds: float = _TICK_SECONDS) -> None:
+    """Redraw a part of the page while the job runs, and the whole page when it ends."""
+
+    @st.fragment(run_every=seconds)
+    def part() -> None:
+        if not job.running:
+            st.rerun()
+        draw()
+
+    part()
+
+
+def show_transport(job: EraseJob) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        with st.container(gap=None):
+            text.headline(job.status + (" (paused)" if job.paused and job.fitting else ""))
+            text.caption(
+                _PLAYING if job.fitting else "The audit uses rows that the eraser never saw."
+            )
+        if not job.fitting:
+            st.button("Cancel", on_click=job.cancel, help="Go back to the last result.")
+            return
+        label, icon = ("Resume", "play_arrow") if job.paused else ("Pause", "pause")
+        st.button(label, icon=f":material/{icon}:", on_click=job.set_paused, args=(not job.paused,))
+        st.button("Step", icon=":material/skip_next:", on_click=job.step_once)
+        st.button("Stop", icon=":material/stop:", on_click=job.stop)
+
+
+def show_curves(bench: Bench, job: EraseJob | None) -> None:
+    def describe(curves: Curves) -> str:
+        return plots.describe(live_figures(curves), height=150, min_width=200)
+
+    # One fragment whether running or not, so that the chart is not remounted at the end.
+    @st.fragment(run_every=_TICK_SECONDS if job else None)
+    def part() -> None:
+        holder = job or bench.outcome
+        if holder and (curves := holder.curves):
+            plots.show("curves", bench.memo("curves", curves, lambda: describe(curves)))
+
+    part()

@@ -1,0 +1,71 @@
+"""Widgets for the method, its rank and its settings, all drawn from the registry."""
+
+from dataclasses import replace
+from typing import Any
+
+import streamlit as st
+
+from erasure.errors import InputError
+from erasure.experiment.question import Choice
+from erasure.methods.registry import METHODS
+from erasure.methods.settings import Setting
+from pages._ui import question, text
+from pages._ui.state import Bench
+
+
+def choose_method(bench: Bench) -> None:
+    names = list(METHODS)
+    left, right = st.columns([5, 3], gap="xsmall", wrap=False)
+    name = left.selectbox(
+        "Method",
+        names,
+        index=names.index(bench.choice.method),
+        format_func=lambda name: METHODS[name].title,
+        key=bench.key("method"),
+        help="How to find the directions to remove.",
+    )
+    rank = right.number_input(
+        "Rank",
+        value=bench.choice.rank,
+        step=1,
+        placeholder="auto",
+        key=bench.key("rank"),
+        help="How many directions to remove. Left empty, the least that can erase the concept.",
+    )
+    settings = bench.choice.settings if name == bench.choice.method else {}
+    bench.choice = Choice(name, rank, settings)
+    text.caption(METHODS[name].when)
+    if METHODS[name].needs == "task":
+        question.choose_task(bench)
+    if METHODS[name].needs == "pairs":
+        question.choose_pairs(bench)
+
+
+def _widget(setting: Setting, value: Any, key: str) -> Any:
+    label = setting.label
+    if setting.choices:
+        return st.selectbox(
+            label, setting.choices, setting.choices.index(value), key=key, help=setting.help
+        )
+    if setting.is_switch:
+        return st.toggle(label, value, key=key, help=setting.help)
+    typed = st.text_input(label, str(value), key=key, help=setting.help)
+    try:
+        return setting.parse(typed)
+    except InputError as error:
+        text.error(str(error))
+        return typed  # refused again, with the same words, if it is run
+
+
+def choose_settings(bench: Bench) -> None:
+    info = METHODS[bench.choice.method]
+    chosen: dict[str, Any] = {}
+    for setting in info.settings:
+        if setting.only_with is None or chosen[setting.only_with[0]] == setting.only_with[1]:
+            value = bench.choice.settings.get(setting.name, setting.default)
+            chosen[setting.name] = _widget(setting, value, bench.key(f"{info.name}-{setting.name}"))
+    bench.choice = replace(bench.choice, settings=chosen)
+    if info.needs != "task":
+        question.choose_task(bench)
+    question.choose_group(bench)
+    question.choose_seed(bench)

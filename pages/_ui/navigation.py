@@ -1,0 +1,47 @@
+"""The pages, and the frame around them."""
+
+import streamlit as st
+from streamlit.navigation.page import StreamlitPage
+
+from erasure.files import app_folder
+from pages._ui import plots, text
+from pages._ui.jobs import warm_up
+
+_ENTERED = "entered_through_app"
+
+
+def _navigation() -> StreamlitPage:
+    erase = st.Page(
+        "pages/erase.py", title="Erase", icon=":material/ink_eraser:", url_path="home", default=True
+    )
+    return st.navigation(
+        [
+            erase,
+            # The default page answers at / only, but /erase is the link that people will try.
+            st.Page(
+                lambda: st.switch_page(erase), title="Erase", url_path="erase", visibility="hidden"
+            ),
+            st.Page("pages/data.py", title="Data", icon=":material/database:"),
+        ],
+        position="top",
+    )
+
+
+def show_current_page() -> None:
+    st.session_state[_ENTERED] = True
+    assets = app_folder() / "assets"
+    # The browser would fetch a Material page icon from the internet.
+    st.set_page_config(page_title="Erasure Lab", page_icon=str(assets / "icon.svg"), layout="wide")
+    st.logo(str(assets / "logo.svg"))
+    page = _navigation()
+    text.load_styles()
+    plots.load_plotly()
+    page.run()
+    warm_up()
+
+
+def enter_through_app() -> None:
+    """On a cold server, Streamlit runs a deep link's page without `app.py`. Start over with it."""
+    if not st.session_state.get(_ENTERED):
+        _navigation()
+        st.rerun()

@@ -1,0 +1,96 @@
+"""The before and after scatterplots, their controls, and the selected rows."""
+
+import uuid
+
+import pandas as pd
+import streamlit as st
+
+from erasure.concept import Concept
+from erasure.dataset import row_captions
+from erasure.errors import InputError, counted
+from erasure.experiment.result import Result
+from erasure.export.tables import rows_table
+from erasure.figures.colouring import colouring
+from erasure.figures.scatter import before_and_after
+from erasure.figures.views import AXES, view
+from pages._ui import plots, text
+from pages._ui.state import Bench
+
+_AXES_NOTES = {
+    "shared": "The original axes on both sides. Where they were mostly the concept, the cloud "
+    "shrinks; choose Refitted to see what remains.",
+    "refitted": "The erased rows get axes of their own, which show the structure that remains.",
+    "concept": "Across: the direction that is removed. Up: the top direction that remains.",
+}
+
+
+def _columns(bench: Bench, result: Result | None) -> pd.DataFrame:
+    return rows_table(result) if result else bench.data.columns
+
+
+def choose_colour(bench: Bench, result: Result | None) -> str:
+    names = list(_columns(bench, result))
+    concept = next(iter(bench.question.concepts), names[0])
+    colour = st.selectbox(
+        "Colour by",
+        names,
+        index=names.index(bench.colour if bench.colour in names else concept),
+        key=bench.key(f"colour-{concept}-{len(names)}"),
+        help="Any column. Recolouring never moves a point.",
+    )
+    bench.colour = colour
+    return colour
+
+
+def choose_axes(bench: Bench) -> None:
+    bench.axes = st.selectbox(
+        "Axes",
+        list(AXES),
+        index=list(AXES).index(bench.axes),
+        format_func=AXES.__getitem__,
+        key=bench.key("axes"),
+        help="Which two directions to draw. PC 1 and PC 2 are those in which the rows vary most.",
+    )
+    text.caption(_AXES_NOTES[bench.axes])
+
+
+def _first_concept(bench: Bench) -> Concept | None:
+    try:
+        return bench.question.read(bench.data)[0][0]
+    except InputError:
+        return None  # running it will say why
+
+
+def show_picture(bench: Bench, result: Result | None, colour: str, waiting: str) -> None:
+    data, eraser = bench.data, result.fit.eraser if result else None
+    follows_concept = bench.axes == "concept" and result is None
+    placed, revision = bench.memo(
+        "view",
+        (result, bench.axes, bench.question.concepts[:1] if follows_concept else None),
+        lambda: (view(data.vectors, eraser, bench.axes, _first_concept(bench)), uuid.uuid4().hex),
+    )
+
+    def spec() -> str:
+        colours = colouring(_columns(bench, result).get(colour), len(data.vectors))
+        figures = before_and_after(placed, colours, row_captions(data), waiting)
+        return plots.describe(
+            figures, height=290, min_width=300, legend=colours.legend, revision=revision
+        )
+
+    def select(rows: list[int]) -> None:
+        bench.selection = sorted(rows)
+
+    described = bench.memo("picture", (placed, colour, waiting), spec)
+    plots.show_pair(bench.key("picture"), described, bench.selection, select)
+    if len(placed.rows) < len(data.vectors):
+        text.caption(f"Drawing {len(placed.rows):,} of the {len(data.vectors):,} rows.")
+    if bench.selection:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(f"**{counted(len(bench.selection), 'row')} selected**")
+            st.button(
+                "Clear", on_click=select, args=([],), type="tertiary", icon=":material/close:"
+            )
+        rows = _columns(bench, result).iloc[bench.selection].rename_axis("row")
+        st.dataframe(
+            rows, height=min(250, 38 + 35 * len(rows)), placeholder="", alt="Selected rows"
+        )

@@ -1,0 +1,139 @@
+"""Everything that one browser tab remembers."""
+
+import os
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from erasure.dataset import Dataset
+from erasure.demos import DEFAULT_DEMO, DEMOS
+from erasure.eraser import Eraser
+from erasure.errors import InputError
+from erasure.experiment.curves import Curves
+from erasure.experiment.question import Choice, Question, first_question
+from erasure.experiment.result import Result
+from erasure.files import DATA_VARIABLE, LABELS_VARIABLE
+from erasure.loading import load
+from pages._ui import text
+from pages._ui.erase_job import WATCH
+from pages._ui.jobs import Job
+
+T = TypeVar("T")
+
+MOST_UPLOADS = 4
+
+
+@dataclass(eq=False)
+class Outcome:
+    result: Result
+    curves: Curves | None = None
+    refit: Eraser | None = None
+
+
+@dataclass(eq=False)
+class Bench:
+    """One data set with the work done on it. Widgets start from these fields and write back."""
+
+    data: Dataset
+    question: Question
+    axes: str
+    choice: Choice = field(default_factory=Choice)
+    pace: str = WATCH
+    colour: str | None = None
+    selection: list[int] = field(default_factory=list)
+    outcome: Outcome | None = None
+    jobs: dict[str, Job] = field(default_factory=dict)
+    _id: str = field(default_factory=lambda: uuid.uuid4().hex[:8])
+    _memos: dict[str, tuple[Any, Any]] = field(default_factory=dict)
+
+    @property
+    def size(self) -> str:
+        return "{:,} rows, {:,} dimensions".format(*self.data.vectors.shape)
+
+    def key(self, name: str) -> str:
+        """A widget key that other data does not share."""
+        return f"{name}-{self._id}"
+
+    def memo(self, name: str, inputs: Any, compute: Callable[[], T]) -> T:
+        """Keeps the latest value under each name."""
+        if name not in self._memos or self._memos[name][0] != inputs:
+            self._memos[name] = inputs, compute()
+        return self._memos[name][1]
+
+    def start(self, name: str, job: Job, work: Callable[[], None]) -> None:
+        if name in self.jobs:
+            self.jobs[name].cancel()
+        self.jobs[name] = job
+        job.start(work)
+
+    def running(self, name: str) -> Job | None:
+        job = self.jobs.get(name)
+        return job if job and job.running else None
+
+    def show_error(self, name: str) -> None:
+        if (job := self.jobs.get(name)) and job.error:
+            text.error(job.error)
+
+    def cancel_jobs(self) -> None:
+        for job in self.jobs.values():
+            job.cancel()
+
+
+@dataclass
+class Lab:
+    """The last bench is the current one."""
+
+    benches: list[Bench] = field(default_factory=list)
+
+    def switch_to(self, bench: Bench) -> None:
+        self.benches = [*(other for other in self.benches if other is not bench), bench]
+
+    def add(self, data: Dataset) -> None:
+        axes = DEMOS[data.name].axes if data.name in DEMOS else "shared"
+        self.benches.append(Bench(data, first_question(data), axes))
+        for oldest in self.uploads[:-MOST_UPLOADS]:
+            oldest.cancel_jobs()
+            self.benches.remove(oldest)
+
+    def open_demo(self, name: str) -> None:
+        if known := [bench for bench in self.benches if bench.data.name == name]:
+            self.switch_to(known[0])
+        else:
+            self.add(_shared_data(name))
+
+    @property
+    def uploads(self) -> list[Bench]:
+        return [bench for bench in self.benches if bench.data.name not in DEMOS]
+
+    def cancel_jobs(self) -> None:
+        for bench in self.benches:
+            bench.cancel_jobs()
+
+
+@st.cache_resource(max_entries=len(DEMOS) + 1, show_spinner="Reading the data")
+def _shared_data(name: str, labels: str | None = None) -> Dataset:
+    return load(name, labels)
+
+
+@st.cache_resource(scope="session", on_release=Lab.cancel_jobs, max_entries=1, show_spinner=False)
+def _cancel_when_the_tab_closes(_lab: Lab) -> Lab:
+    return _lab
+
+
+def current_lab() -> Lab:
+    lab: Lab = st.session_state.setdefault("lab", Lab())
+    if not lab.benches:
+        try:
+            name = os.environ.get(DATA_VARIABLE) or DEFAULT_DEMO
+            lab.add(_shared_data(name, os.environ.get(LABELS_VARIABLE) or None))
+        except InputError as error:
+            text.error(str(error))
+            lab.open_demo(DEFAULT_DEMO)
+    return _cancel_when_the_tab_closes(lab)
+
+
+def current_bench() -> Bench:
+    return current_lab().benches[-1]

@@ -1,0 +1,28 @@
+"""Show users' text as text. Most Streamlit elements would render it as Markdown."""
+
+from collections.abc import Iterable
+from html import escape
+from pathlib import Path
+
+import streamlit as st
+
+
+def load_styles() -> None:
+    st.html(Path(__file__).with_name("styles.css"))
+
+
+def headline(*sentences: str) -> None:
+    st.html("".join(f'<p class="lab-headline">{escape(text)}</p>' for text in sentences))
+
+
+def caption(text: str) -> None:
+    st.html(f'<p class="lab-caption">{escape(text)}</p>')
+
+
+def error(text: str) -> None:
+    st.html(f'<p class="lab-box lab-error" role="alert">{escape(text)}</p>')
+
+
+def notes(lines: Iterable[str], *, warning: bool = False) -> None:
+    if items := "".join(f"<li>{escape(line)}</li>" for line in lines):
+        st.html(f'<ul class="lab-box {"lab-warning" if warning else "lab-notes"}">{items}</ul>')

@@ -1,0 +1,71 @@
+"""Pick a demo or upload vectors, preview them, and give the columns their roles."""
+
+from collections.abc import Callable
+from functools import partial
+
+import pandas as pd
+import streamlit as st
+
+from erasure.demos import DEMOS
+from erasure.export.tables import columns_table
+from pages._ui import question, text
+from pages._ui.navigation import enter_through_app
+from pages._ui.state import current_lab
+from pages._ui.upload import show_upload
+
+PREVIEW_ROWS, PREVIEW_DIMENSIONS = 200, 6
+
+
+def show_card(key: str, title: str, about: str, loaded: bool, load: Callable[[], None]) -> None:
+    with st.container(border=True, horizontal=True, vertical_alignment="center", wrap=False):
+        with st.container(gap=None):
+            text.headline(title)
+            text.caption(about)
+        st.button("Loaded" if loaded else "Load", key=f"load-{key}", disabled=loaded, on_click=load)
+
+
+enter_through_app()
+lab = current_lab()
+sources, preview = st.columns([1, 1.5], gap="medium")
+
+with sources:
+    st.subheader("Upload your own", anchor=False)
+    show_upload(lab)
+    st.subheader("Or pick one", anchor=False)
+    bench = lab.benches[-1]
+    for name, demo in DEMOS.items():
+        show_card(
+            name, demo.title, demo.about, bench.data.name == name, partial(lab.open_demo, name)
+        )
+    for other in lab.uploads:
+        load = partial(lab.switch_to, other)
+        show_card(other.key("upload"), other.data.name, other.size, other is bench, load)
+
+with preview:
+    data = bench.data
+    text.headline(f"{data.name}: {bench.size}")
+    text.notes(data.notes)
+    if question.candidates(bench):
+        concept, task, group = st.columns(3)
+        with concept:
+            question.choose_concepts(bench)
+        with task:
+            question.choose_task(bench)
+        with group:
+            question.choose_group(bench)
+        if st.button("Go and erase", type="primary", icon=":material/arrow_forward:"):
+            st.switch_page("pages/erase.py")
+    else:
+        text.notes(["There is no column of labels yet. Add a labels file."], warning=True)
+
+    if data.columns.shape[1]:
+        summary = bench.memo("columns", None, lambda: columns_table(data))
+        st.dataframe(summary, hide_index=True, alt="What each column holds")
+    corner = (
+        pd.DataFrame(data.vectors[:PREVIEW_ROWS, :PREVIEW_DIMENSIONS])
+        .add_prefix("vector[")
+        .add_suffix("]")
+    )
+    table = data.columns.head(PREVIEW_ROWS).join(corner, rsuffix=" ").rename_axis("row")
+    st.dataframe(table, height=300, placeholder="", alt="The first rows")
+    text.caption(f"The first {len(corner):,} rows, and the first {corner.shape[1]} dimensions.")

@@ -1,0 +1,76 @@
+"""Erase a concept, live."""
+
+import streamlit as st
+
+from erasure.demos import DEMOS
+from erasure.methods.registry import METHODS
+from pages._ui import live, method, picture, question, text
+from pages._ui.audit import show_audit
+from pages._ui.erase_job import PACES
+from pages._ui.navigation import enter_through_app
+from pages._ui.state import current_bench
+
+enter_through_app()
+bench = current_bench()
+question.require_labels(bench)
+controls, stage = st.columns([1, 3.2], gap="medium")
+
+with controls:
+    demo = DEMOS.get(bench.data.name)
+    text.caption(f"{demo.title if demo else bench.data.name}: {bench.size}")
+    question.choose_concepts(bench)
+    method.choose_method(bench)
+    action = st.container(gap="xsmall")
+    display = st.container()
+    with st.expander("Tuning"):
+        method.choose_settings(bench)
+
+with action:
+    button = st.container()
+    if METHODS[bench.choice.method].iterative:
+        pace = st.segmented_control(
+            "Pace",
+            PACES,
+            default=bench.pace,
+            required=True,
+            key=bench.key("pace"),
+            label_visibility="collapsed",
+            width="stretch",
+        )
+        bench.pace = pace or bench.pace
+    if button.button("Erase", type="primary", icon=":material/ink_eraser:", width="stretch"):
+        live.start_erasing(bench)
+
+job = live.erase_job(bench)
+outcome = bench.outcome
+result = outcome.result if outcome and not job else None
+with display:
+    colour = picture.choose_colour(bench, outcome.result if outcome else None)
+    picture.choose_axes(bench)
+
+with stage:
+    with st.container(key="lead", gap=None):
+        bench.show_error("erase")
+        if job:
+            job.set_pace(bench.pace)
+            live.follow(job, lambda: live.show_transport(job))
+        elif result:
+            text.headline(*result.verdicts)
+        else:
+            text.headline(
+                "Press Erase to remove the concept from these vectors, and see what is left."
+            )
+            if demo:
+                text.caption(demo.about)
+    with st.container():
+        picture.show_picture(bench, result, colour, "Erasing…" if job else "Nothing erased yet")
+    with st.container():
+        live.show_curves(bench, job)
+    if outcome and result:
+        show_audit(bench, outcome)
+    elif not job:
+        text.caption(
+            "Each dot is a row, placed by its vector. Hover over one to read it, or draw around "
+            "some to list them. Erasing squashes the vectors along a few directions, chosen so "
+            "that no straight cut can tell the classes apart."
+        )
