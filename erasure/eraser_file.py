@@ -14,7 +14,7 @@ from erasure.errors import InputError, quoted
 FORMAT = "erasure-lab-eraser"
 FORMAT_VERSION = "1"
 _TENSORS = ("left", "right", "mean")
-_MAX_HEADER_BYTES = 1_000_000
+_MAX_HEADER_BYTES = 16_000_000
 _REMEDY = "Download or save the eraser again."
 
 

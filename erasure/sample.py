@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -24,7 +25,7 @@ class Sample:
         self.targets = np.hstack([np.empty((self.rows, 0)), *blocks])
         self.targets -= self.targets.mean(axis=0)
         ends = np.cumsum([0, *(block.shape[1] for block in blocks)])
-        self._blocks = [slice(*pair) for pair in zip(ends[:-1], ends[1:], strict=True)]
+        self._blocks = [slice(*pair) for pair in pairwise(ends)]
 
         self.mean = vectors.mean(axis=0, dtype=np.float64)
         self.centred = np.empty(vectors.shape, vectors.dtype)

@@ -1,5 +1,7 @@
 """Erase a concept, live."""
 
+from functools import partial
+
 import streamlit as st
 
 from erasure.demos import DEMOS
@@ -53,7 +55,7 @@ with stage:
         bench.show_error("erase")
         if job:
             job.set_pace(bench.pace)
-            live.follow(job, lambda: live.show_transport(job))
+            live.follow(job, partial(live.show_transport, job))
         elif result:
             text.headline(*result.verdicts)
         else:

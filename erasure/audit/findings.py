@@ -70,7 +70,7 @@ def _concept_warnings(
     name = quoted(concept.name)
     scores = [s for change in concept.probes.values() for s in (change.before, change.after)]
     if not (concept.same_rows.before.finds_concept or concept.fresh_rows.before.finds_concept):
-        yield f"No linear probe could detect {name} before erasure, so low scores after it prove nothing."
+        yield f"No linear probe found {name} before erasure, so low scores after it prove nothing."
     elif exact and concept.fresh_rows.after.finds_concept:
         yield (
             f"A probe trained on fresh rows still finds {name}: the fit rows gave its direction "

@@ -25,6 +25,12 @@ def apply(
     refuse_to_overwrite([output], [eraser, data])
     loaded = Eraser.load(eraser)
     dataset = load(data, label_columns=loaded.metadata.get("label_columns", ()))
+    names = tuple(loaded.metadata.get("dimension_names", ()))
+    if names != dataset.dimension_names and names and set(names) == set(dataset.dimension_names):
+        position = {name: i for i, name in enumerate(dataset.dimension_names)}
+        vectors = dataset.vectors[:, [position[name] for name in names]]
+        dataset = replace(dataset, vectors=vectors, dimension_names=names)
+        tell("Put the columns in the order that the eraser was fitted on.")
     erased = loaded(dataset.vectors)
     encoder = loaded.metadata["encoder"]
     if encoder and dataset.encoder and encoder != dataset.encoder:

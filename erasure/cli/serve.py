@@ -37,7 +37,7 @@ def streamlit_command(address: str, port: int | None, *, browser: bool, share: b
         flags["server.headless"] = "true"
     if share:
         flags["server.allowedHosts"] = "*"
-        # With a name to print, Streamlit does not ask an outside service for this machine's address.
+        # With a name to print, Streamlit asks no outside service for this machine's address.
         flags["browser.serverAddress"] = (
             socket.gethostname() if address == _EVERY_INTERFACE else address
         )

@@ -41,7 +41,7 @@ DEMOS = {
         Demo(
             "demo:words",
             "Gender in words",
-            "12,000 common words, model-labelled: the 1,500 nearest each end of a he-she direction.",
+            "12,000 common words. The 1,500 nearest each end of he - she are model-labelled.",
             concept="gender",
             pairs="pair",
             axes="concept",

@@ -92,6 +92,7 @@ class Experiment:
             "encoder": self.data.encoder,
             "concepts": self.question.concepts,
             "label_columns": self.question.columns,
+            "dimension_names": self.data.dimension_names,
             "audited": True,
         }
         eraser = replace(best.eraser, metadata=metadata)

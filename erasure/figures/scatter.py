@@ -1,5 +1,7 @@
 """The before and after scatterplots."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
@@ -18,7 +20,7 @@ def shared_ranges(panels: list[Panel]) -> list[list[float]]:
 
 
 def _frame(title: str, panel: Panel, ranges: list[list[float]]) -> go.Figure:
-    axes = {
+    axes: dict[str, Any] = {
         f"{axis}axis": {"title_text": name, "range": span, "showticklabels": False, "nticks": 7}
         for axis, name, span in zip("xy", panel.titles, ranges, strict=True)
     }

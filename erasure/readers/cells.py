@@ -12,7 +12,7 @@ from erasure.errors import counted, listed, quoted
 from erasure.limits import MAX_CLASSES
 
 MISSING_MARKS = ("na", "n/a", "nan", "null", "#n/a", "<na>")
-_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 # What a spreadsheet would run as a formula, behind the apostrophes that stop it.
 FORMULA = r"'*[=+\-@\t\r]"
 _SNIFFED_ROWS = 200
@@ -37,8 +37,8 @@ def parse_numbers(cells: pd.Series, decimal_comma: bool) -> Array:
         except pa.ArrowInvalid:
             pass
     thousands, mark = (".", ",") if decimal_comma else (",", ".")
-    cells = cells.str.replace("\u2212", "-").str.lstrip("'")
-    grouping = f"[{thousands} '\u00a0\u202f]"
+    cells = cells.str.normalize("NFKC").str.replace("\u2212", "-").str.lstrip("'")
+    grouping = f"[{thousands} ']"
     grouped = cells.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}(?:{grouping}\d{{3}})+(?:[{mark}]\d*)?")
     cells = cells.mask(grouped, cells.str.replace(grouping, "", regex=True))
     cells = cells.str.replace(mark, ".")
@@ -61,6 +61,11 @@ def label_column(name: str, cells: pd.Series, numbers: Array, notes: list[str]) 
         )
         return pd.Series(numbers.astype(np.int64) if whole else numbers)
 
+    unreadable = cells[~blank & ~np.isfinite(numbers)]
+    if 0 < len(unreadable) < (~blank).sum() / 10:
+        notes.append(
+            f"Read {quoted(name)} as text: among its numbers it has {listed(list(unreadable), 3)}."
+        )
     missing = (cells == "").to_numpy(dtype=bool)
     # Among words, "null" and "nan" are words; among a few classes they mark a gap.
     if cells.nunique() <= min(MAX_CLASSES, len(cells) / 2):

@@ -21,6 +21,8 @@ _LIST = r"(?s)\[\s*[-+.\d].*[,\s].*\]"
 
 def _looks_like_labels(name: str, numbers: Array) -> bool:
     present = numbers[np.isfinite(numbers)]
+    if len(present) < 0.8 * len(numbers):
+        return True  # labelled in part
     if (present != np.round(present)).any():
         return False
     counts_rows = (np.diff(present) == 1).all()
@@ -42,7 +44,7 @@ def _vector_positions(table: Table, label_columns: Collection[str]) -> list[int]
             families[re.sub(r"\d+", "#", names[i]).lower()].append(i)
     family = max(families.values(), key=lambda members: mostly_numbers[members].sum(), default=[])
     if mostly_numbers[family].sum() >= max(2, len(numeric) / 2):
-        return family
+        return sorted(family, key=lambda i: [int(n) for n in re.findall(r"\d+", names[i])])
     measured = [i for i in numeric if not _looks_like_labels(names[i], table.numbers[:, i])]
     return measured if len(measured) >= max(2, len(numeric) / 4) else numeric
 
@@ -53,8 +55,9 @@ def _from_columns(table: Table, positions: list[int], name: str) -> Array:
     if len(bad):
         row, column = bad[0][0], positions[bad[0][1]]
         cell = table.cells.iloc[row, column]
+        found = quoted(cell) if cell else "an empty cell"
         raise InputError(
-            f"Line {table.cells.index[row]} of {name} has {quoted(cell) if cell else 'an empty cell'} in "
+            f"Line {table.cells.index[row]} of {name} has {found} in "
             f"column {quoted(table.cells.columns[column])}, where a vector needs a finite number "
             f"(NaN, infinite or unreadable cells: {len(bad):,}). Fill them in or drop those rows."
         )
@@ -102,7 +105,7 @@ def read_csv(source: Source, label_columns: Collection[str] = ()) -> Dataset:
         if len(positions) < 2:
             raise InputError(
                 f"{source.name} has no vectors: fewer than 2 of its columns ({listed(names)}) hold "
-                "numbers. Add a column for each dimension, or give it as the labels of an .npy file."
+                "numbers. Add a column for each dimension, or use it as an .npy file's labels."
             )
         vectors = _from_columns(table, positions, source.name)
         dimension_names = tuple(names[i] for i in positions)

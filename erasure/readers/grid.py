@@ -48,8 +48,9 @@ def _records(text: str, separator: str) -> Iterator[Record]:
     lines = (match[0] for match in re.finditer(r".*\n|.+", text))
     # Tab-separated text is usually written without quoting, so a lone quote mark is a word.
     plain = separator == "\t" and re.search(r'(?:^|\t)"[^"\n]*\t[^"\n]*$', text[:1_000_000], re.M)
-    quoting = csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, quoting=quoting)
+    reader = csv.reader(
+        lines, delimiter=separator, skipinitialspace=True, quotechar=None if plain else '"'
+    )
     line = 1
     for cells in reader:
         yield line, cells
@@ -80,6 +81,7 @@ def _sniff(text: str) -> tuple[str, int]:
 
 
 def _is_title(cells: list[str], width: int) -> bool:
+    """`width` is the usual number of filled cells."""
     filled = _filled(cells)
     if filled == 0 or (cells[0].startswith("#") and filled < width):
         return True
@@ -108,9 +110,14 @@ def read_grid(source: Source, notes: list[str]) -> pd.DataFrame:
 
     try:
         records = _records(text, separator)
+        counts = sorted(
+            filter(
+                None, (_filled(c) for _, c in islice(_records(text, separator), _SNIFFED_RECORDS))
+            )
+        )
         titles = 0
-        for line, cells in records:
-            if not _is_title(cells, width):
+        for line, cells in records:  # noqa: B007 - the loop finds the table's first line
+            if counts and not _is_title(cells, counts[len(counts) // 2]):
                 break
             titles += bool(_filled(cells))
         else:

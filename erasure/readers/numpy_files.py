@@ -90,8 +90,8 @@ def _vector_key(name: str, headers: dict[str, _Header], notes: list[str]) -> str
                 return key
     if not matrices:
         raise InputError(
-            f"{name} has no rows x dimensions array of numbers (it has {listed(list(headers)) or 'nothing'}). "
-            "Save one with numpy.savez(path, vectors=...)."
+            f"{name} has no rows x dimensions array of numbers (it has "
+            f"{listed(list(headers)) or 'nothing'}). Save one with numpy.savez(path, vectors=...)."
         )
     key = max(matrices, key=lambda key: math.prod(headers[key].shape))
     notes.append(f"Took {quoted(key)} as the vectors; name an array 'vectors' to choose.")

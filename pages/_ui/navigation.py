@@ -11,6 +11,10 @@ _ENTERED = "entered_through_app"
 
 
 def _navigation() -> StreamlitPage:
+    assets = app_folder() / "assets"
+    # The browser would fetch a Material page icon from the internet.
+    st.set_page_config(page_title="Erasure Lab", page_icon=str(assets / "icon.svg"), layout="wide")
+    st.logo(str(assets / "logo.svg"))
     erase = st.Page(
         "pages/erase.py", title="Erase", icon=":material/ink_eraser:", url_path="home", default=True
     )
@@ -29,10 +33,6 @@ def _navigation() -> StreamlitPage:
 
 def show_current_page() -> None:
     st.session_state[_ENTERED] = True
-    assets = app_folder() / "assets"
-    # The browser would fetch a Material page icon from the internet.
-    st.set_page_config(page_title="Erasure Lab", page_icon=str(assets / "icon.svg"), layout="wide")
-    st.logo(str(assets / "logo.svg"))
     page = _navigation()
     text.load_styles()
     plots.load_plotly()

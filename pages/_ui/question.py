@@ -58,7 +58,7 @@ def choose_concepts(bench: Bench) -> None:
         default=question.concepts,
         key=bench.key("concepts"),
         select_all=False,
-        help="The column that no linear model should be able to predict. Choose several to erase them together.",
+        help="The column that no linear model should predict. Several are erased together.",
     )
     known = dict(zip(question.concepts, question.kinds, strict=False))
     kinds = tuple(_kind(bench, name, "concept", known.get(name, "auto")) for name in concepts)

@@ -50,7 +50,7 @@ def show_upload(lab: Lab) -> None:
     if attempt is None or attempt.inputs != inputs:
         try:
             with st.spinner("Reading the file"):
-                data = read(_source(vectors), labels and _source(labels), moved)
+                data = read(_source(vectors), _source(labels) if labels else None, moved)
                 lab.add(data)
                 attempt = st.session_state["upload"] = _Attempt(inputs, data)
         except InputError as error:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -16,7 +17,7 @@ _BLOCKS = 8
 
 @dataclass(frozen=True)
 class Payoff:
-    """With weights W = P theta: `pull` is dL/dW, so dL/dtheta = P pull, dL/dQ = -sym(theta pull')."""
+    """`pull` is dL/d(P theta), so dL/dtheta = P pull and dL/dQ = -sym(theta pull')."""
 
     loss: float
     pull: Tensor
@@ -66,8 +67,8 @@ class Board:
     def top_variance(self, seed: int) -> float:
         """The top eigenvalue of the covariance, roughly, by power iteration."""
         rows, dimensions = self.vectors.shape
-        start = torch.randn((dimensions, 1), generator=torch.Generator().manual_seed(seed))
-        direction = start.to(self.device, torch.float64)
+        start = np.random.default_rng(seed).standard_normal((dimensions, 1))
+        direction = torch.tensor(start, device=self.device)
         for _ in range(_POWER_ROUNDS):
             direction = self.back(self.scores(direction / direction.norm())) / rows
         return float(direction.norm())

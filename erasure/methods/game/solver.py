@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -63,14 +64,13 @@ def play_in_part(board: Board, referee: Referee, rank: int, span: int, seed: int
     axes, _ = _concept_axes(board, span)
     worth_repeating = span > 3 and board.vectors.numel() * span <= _SMALL_PROBLEM
     bouts = _BOUTS if worth_repeating else 1
-    generator = torch.Generator().manual_seed(seed)
+    rng = np.random.default_rng(seed)
     for bout in range(bouts):
         relaxed = FantopePoint.centre(board.vectors.shape[1], rank, board.device)
         predictor = Predictor(board, curvature, ridge=curvature / 10 if bout else curvature)
         if bout:
-            start = (
-                axes @ torch.linalg.qr(torch.randn((span, rank), generator=generator).to(axes))[0]
-            )
+            mix = torch.tensor(rng.standard_normal((span, rank)), device=board.device)
+            start = axes @ torch.linalg.qr(mix)[0]
             relaxed = relaxed.step(start, start)
         yield from _bout(referee, predictor, relaxed, axes, last=bout == bouts - 1)
 
