@@ -1,0 +1,1 @@
+"""Speed and memory targets, and the figures in the docs."""

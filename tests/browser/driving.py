@@ -1,0 +1,63 @@
+"""What a user does on the pages."""
+
+import re
+
+from playwright.sync_api import expect
+
+
+def settle(page):
+    page.wait_for_timeout(300)
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+
+
+def press(page, label):
+    # A button's name starts with its icon's.
+    page.get_by_role("button", name=re.compile(rf"^(\w+ icon |[a-z_]+ )?{label}$")).first.click()
+
+
+def choose(page, label, option):
+    page.get_by_role("combobox", name=re.compile(f"{label}$")).click()
+    page.get_by_role("option", name=option, exact=True).click()
+    page.keyboard.press("Escape")
+    settle(page)
+
+
+def set_pace(page, pace):
+    page.get_by_text(pace, exact=True).click()
+    settle(page)
+
+
+def set_rank(page, rank):
+    box = page.get_by_role("spinbutton", name="Rank")
+    box.fill(str(rank))
+    box.press("Enter")
+    settle(page)
+
+
+def upload(page, path, slot=0):
+    page.locator("input[type=file]").nth(slot).set_input_files(path)
+
+
+def go_to(page, title):
+    page.get_by_role("link", name=title).first.click()
+    settle(page)
+
+
+def plot(page, title):
+    return page.locator(f'.lab-plot.js-plotly-plot[aria-label="{title}"]')
+
+
+def trace(page, title, field):
+    return plot(page, title).evaluate(
+        "(plot, field) => Array.from(plot.data[0]?.[field] ?? [])", field
+    )
+
+
+def wait_for_points(page, title, count):
+    script = """([title, count]) =>
+        document.querySelector(`[aria-label='${title}']`)?.data?.[0]?.x.length >= count"""
+    page.wait_for_function(script, arg=[title, count])
+
+
+def headline(page):
+    return page.locator(".st-key-lead .lab-headline").first

@@ -1,0 +1,38 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from benchmarks import real_data
+from erasure import load
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+def unavailable(reason):
+    if os.environ.get("CI"):
+        pytest.fail(f"{reason}, and CI may not skip")
+    pytest.skip(reason)
+
+
+def _real(loader):
+    try:
+        return loader()
+    except FileNotFoundError as error:
+        unavailable(str(error))
+
+
+@pytest.fixture(scope="session")
+def glove():
+    return _real(real_data.glove)
+
+
+@pytest.fixture(scope="session")
+def biographies():
+    return _real(real_data.biographies)
+
+
+@pytest.fixture(scope="session")
+def reviews():
+    return load("demo:reviews")

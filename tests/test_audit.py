@@ -1,0 +1,178 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import binomtest
+from sklearn import metrics
+
+from erasure import RLACE, Dataset, InputError
+from erasure.audit import geometry
+from erasure.audit.scores import score
+from erasure.concept import read_concepts
+from erasure.experiment.question import Choice, Question
+from erasure.experiment.run import Experiment
+from erasure.experiment.watcher import Watcher
+from erasure.split import Split, group_rows
+from tests import oracles
+
+ROLES = ("fit", "probe", "test")
+
+
+def experiment(X, y, group=None, task=None):
+    extra = {name: v for name, v in {"group": group, "task": task}.items() if v is not None}
+    data = Dataset(X, pd.DataFrame({"y": y, **extra}))
+    return Experiment(data, Question(("y",), **{name: name for name in extra}))
+
+
+def run(X, y, **columns):
+    return experiment(X, y, **columns).run(Choice())
+
+
+@given(st.integers(0, 999), st.integers(2, 6))
+def test_the_split_is_stratified(seed, classes):
+    y = np.random.default_rng(seed).integers(classes, size=203)
+    split = Split.of(read_concepts(y, 203), np.arange(203), seed)
+    for role, share in zip(ROLES, (0.5, 0.25, 0.25), strict=True):
+        np.testing.assert_allclose(np.bincount(y[split.rows(role)]), share * np.bincount(y), atol=1)
+    assert sorted(np.concatenate([split.rows("test", turn) for turn in split.rotations])) == [
+        *range(203)
+    ]
+
+
+@given(st.integers(0, 999))
+def test_groups_duplicates_and_their_unlabelled_rows_stay_together(seed):
+    rng = np.random.default_rng(seed)
+    original, person = rng.integers(900, size=200), pd.Series(rng.integers(100, size=200))
+    X = rng.normal(size=(900, 3))[original]
+    y = rng.choice([0, 1, np.nan], size=200)
+    split = Split.of(read_concepts(y, 200), group_rows(X, [person]), seed)
+    sides = [split.open_rows(), split.rows("probe"), split.rows("test")]
+    for keys in (original, person.to_numpy()):
+        first, second, third = (set(keys[rows]) for rows in sides)
+        assert len(first | second | third) == len(first) + len(second) + len(third)
+
+
+def test_scores_match_scikit_learn_and_scipy():
+    rng = np.random.default_rng(0)
+    y = rng.choice(3, 300, p=[0.6, 0.3, 0.1])
+    p = rng.dirichlet([3] * 3, 300) * 0.8 + np.eye(3)[y] * 0.2
+    found = score(read_concepts(y, 300)[0], p, np.arange(300))
+    interval = binomtest(int((p.argmax(1) == y).sum()), 300).proportion_ci(method="wilson")
+    assert (found.low, found.high) == pytest.approx(interval)
+    assert found.chance == np.mean(y == 0)
+    assert found.balanced_accuracy == pytest.approx(metrics.balanced_accuracy_score(y, p.argmax(1)))
+    assert found.log_loss == pytest.approx(metrics.log_loss(y, p))
+    assert found.auc == pytest.approx(metrics.roc_auc_score(y, p, multi_class="ovr"))
+
+    copies = np.repeat(np.arange(300), 5)
+    repeated = score(read_concepts(y[copies], 1500)[0], p[copies], copies)
+    assert (repeated.low, repeated.high) == pytest.approx(interval)
+
+    z = rng.normal(size=300)
+    guess = z + rng.normal(size=300) / 2
+    found = score(read_concepts(z, 300)[0], guess[:, None], np.arange(300))
+    assert found.low < found.value == pytest.approx(metrics.r2_score(z, guess))
+
+
+def test_geometry_matches_brute_force():
+    X, _ = oracles.blobs(80)
+    erased = X * (np.arange(12) > 1)
+    near = [np.argsort(((v[:, None] - v) ** 2).sum(2))[:, 1:11] for v in (X, erased)]
+    kept = np.mean([len(set(a) & set(b)) / 10 for a, b in zip(*near, strict=True)])
+    assert geometry.neighbour_overlap(X, erased) == pytest.approx(kept)
+    assert geometry.edit_size(X, erased) == pytest.approx(
+        (X[:, :2] ** 2).sum() / 80 / X.var(0).sum()
+    )
+
+
+def test_the_reviews_lose_their_site_and_keep_their_sentiment(reviews):
+    result = Experiment(reviews, Question(("site",), "sentiment")).run(Choice())
+    site, task = result.audit.concepts[0], result.audit.task.score
+    assert site.same_rows.before.value > 0.85
+    assert site.same_rows.after.value == pytest.approx(1 / 3, abs=0.01)
+    assert 0.4 < site.fresh_rows.after.value < 0.55
+    assert site.nonlinear.after.value > 0.85
+    assert task.after.value == pytest.approx(task.before.value, abs=0.02)
+    assert site.v_measure[0] > 0.4 > 0.05 > site.v_measure[1]
+    assert "linearly erased on the fit rows" in result.verdicts[0]
+    assert ["fresh rows still" in result.warnings[0], "non-linear" in result.warnings[1]] == [
+        True
+    ] * 2
+
+    fit = result.roles == "fit"
+    alone = RLACE().fit(reviews.vectors[fit], reviews.columns["site"][fit])
+    np.testing.assert_allclose(result.fit.eraser.matrix, alone.eraser_.matrix, atol=1e-9)
+
+
+def test_probes_do_not_depend_on_scale():
+    X, y = oracles.blobs(1000, classes=3)
+    plain, tiny = (run(v, y).summary()["concept"] for v in (X, X * 1e-4))
+    for key in ("before", "after_same_rows", "after_fresh_rows", "nonlinear_after"):
+        assert tiny[key] == pytest.approx(plain[key], abs=0.005)
+
+
+def test_rings_are_only_seen_by_the_non_linear_probe():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1200, 4))
+    result = run(X, np.linalg.norm(X, axis=1) > 1.83)
+    assert "not linearly detectable" in result.verdicts[0]
+    assert result.audit.concepts[0].nonlinear.before.value > 0.9
+
+
+def test_data_erased_in_advance_is_flagged_as_below_chance():
+    X, y = oracles.blobs(200, 100)
+    result = run(RLACE().fit_transform(X, y), y)
+    assert any("below chance" in warning for warning in result.warnings)
+    assert any("rotated" in note for note in result.notes)
+
+
+def test_a_leak_that_accuracy_hides_is_flagged():
+    rng = np.random.default_rng(0)
+    y = rng.random(4000) < 0.05
+    X = rng.normal(size=(4000, 6)) + y[:, None] * 0.4
+    result = experiment(X, y).run(Choice(settings={"max_rounds": 1}))
+    before = result.audit.concepts[0].same_rows.before
+    assert before.finds_concept
+    assert not before.beats_chance
+
+
+def test_a_task_that_is_hurt_is_flagged():
+    X, y = oracles.blobs(1000)
+    assert "hurt the task" in run(X, y, task=y).warnings[-1]
+
+
+def test_a_continuous_concept_is_scored_by_r2():
+    X, _ = oracles.blobs(1000)
+    concept = run(X, X @ np.arange(12)).summary()["concept"]
+    assert (concept["metric"], concept["chance"]) == ("r2", 0)
+    assert concept["before"] > 0.99
+    assert abs(concept["after_same_rows"]) < 0.02
+
+
+def test_a_group_that_is_the_concept_cannot_be_split():
+    X, y = oracles.blobs()
+    with pytest.raises(InputError, match=r"cannot be split.* 2 groups"):
+        run(X, y, group=y)
+
+
+def test_a_class_of_one_row_does_not_break_the_audit():
+    X, y = oracles.blobs(60)
+    y[0] = 2
+    assert run(X, y).audit.concepts[0].same_rows.before.value > 0.8
+
+
+def test_stopping_keeps_the_best_eraser_and_pauses_are_not_timed(monkeypatch):
+    clock = [0.0]
+    monkeypatch.setattr("erasure.experiment.run.time.perf_counter", lambda: clock[0])
+    gaps = []
+
+    class StopAtASetback(Watcher):
+        def step(self, step):
+            clock[0] += 100
+            gaps.append(step.gap_left)
+            return step.gap_left == min(gaps)
+
+    fit = experiment(*oracles.blobs(classes=3)).run(Choice(), StopAtASetback()).fit
+    assert (fit.stop_reason, fit.rounds, fit.seconds) == ("stopped", len(gaps), 0)
+    assert fit.gap_left == gaps[-2] < gaps[-1]

@@ -1,0 +1,145 @@
+import json
+import os
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from erasure import Eraser, load
+from erasure.cli import main
+from erasure.methods.registry import METHODS
+from tests import oracles
+
+X, Y = oracles.blobs(1000, 6)
+LABELS = pd.DataFrame(
+    {
+        "y": np.array(["[b]é", "b"])[Y],
+        "task": X[:, 1] - X[:, 2] > np.median(X[:, 1] - X[:, 2]),
+        "age": np.round(40 + 8 * X[:, 0]).astype(int),
+        "pair": np.arange(1000) // 2,
+        "same": "a",
+    }
+)
+DATA = "x.npy --labels labels.csv"
+
+
+@pytest.fixture
+def erasure(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    np.save("x.npy", X)
+    LABELS.to_csv("labels.csv", index=False)
+
+    def call(command, code=0):
+        with pytest.raises(SystemExit) as ended:
+            main(command.split())
+        printed = capsys.readouterr()
+        assert ended.value.code == code, printed.err
+        return printed.err if code else printed.out
+
+    return call
+
+
+def test_inspect(erasure):
+    found = json.loads(erasure(f"inspect {DATA} --json"))
+    assert (found["rows"], found["dimensions"], found["notes"]) == (1000, 6, [])
+    assert found["columns"]["y"]["classes"] == {"[b]é": 500, "b": 500}
+    assert found["columns"]["age"]["kind"] == "ambiguous"
+    assert "[b]é (500)" in erasure(f"inspect {DATA}")
+
+
+@pytest.mark.usefixtures("erasure")
+def test_an_ascii_terminal_does_not_crash():
+    command = [sys.executable, "-m", "erasure", "inspect", *DATA.split()]
+    printed = subprocess.check_output(command, env={**os.environ, "PYTHONIOENCODING": "ascii"})
+    assert b"[b]? (500)" in printed
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_run_prints_the_contracts_keys(erasure, method):
+    found = json.loads(
+        erasure(
+            f"run {DATA} --concept y --task task --group pair --rank 1 --method {method} --json"
+        )
+    )
+    assert (found["rows"], found["dimensions"], found["method"], found["rank"]) == (
+        1000,
+        6,
+        method,
+        1,
+    )
+    assert {"gap_left", "edit_size", "notes"} <= set(found)
+    assert found["concepts"] == [found["concept"]]
+    assert found["concept"]["before"] > 0.8
+    scores = {
+        "chance",
+        "after_same_rows",
+        "after_fresh_rows",
+        "nonlinear_before",
+        "nonlinear_after",
+    }
+    assert all(0 < found["concept"][name] <= 1 for name in scores)
+    assert {"metric", "before", "after"} <= set(found["task"])
+
+
+def test_a_class_and_a_number_at_once(erasure):
+    found = json.loads(erasure(f"run {DATA} --concept y --concept age --kind continuous --json"))
+    assert [concept["metric"] for concept in found["concepts"]] == ["accuracy", "r2"]
+    assert (found["rank"], found["task"]) == (2, None)
+    assert found["gap_left"] < 1e-5
+
+
+def test_run_saves_and_apply_uses(erasure):
+    assert "linearly erased" in erasure(
+        f"run {DATA} --concept y --out out --refit-all --set loss=hinge"
+    )
+    audited = Eraser.load("out/eraser.safetensors")
+    fit = (pd.read_csv("out/rows.csv")["role"] == "fit").to_numpy()
+    assert oracles.gap(audited.matrix, X[fit], Y[fit]) < 1e-5
+    assert audited.metadata["settings"]["loss"] == "hinge"
+    everything = Eraser.load("out/eraser-all-rows-not-audited.safetensors")
+    assert oracles.gap(everything.matrix, X, Y) < 1e-5
+    assert (audited.metadata["audited"], everything.metadata["audited"]) == (True, False)
+    for output in ("e.npy", "e.npz", "e.csv"):
+        erasure(f"apply out/eraser.safetensors x.npy -o {output}")
+        np.testing.assert_array_equal(load(output).vectors, load("out/erased.npz").vectors)
+
+
+def test_apply_matches_a_tables_columns_by_name(erasure):
+    table = pd.DataFrame(X, columns=list("abcdef")).assign(z=X[:, 0] + X[:, 1])
+    table.to_csv("t.csv", index=False)
+    table.iloc[:, ::-1].to_csv("reversed.csv", index=False)
+    erasure("run t.csv --concept z --out out")
+    erasure("apply out/eraser.safetensors reversed.csv -o e.csv")
+    np.testing.assert_allclose(pd.read_csv("e.csv")[list("abcdef")], load("out/erased.npz").vectors)
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("run nowhere.csv --concept y", "No such file"),
+        ("run demo:nothing --concept y", "demo:reviews"),
+        ("run x.npy --concept y", "--labels"),
+        (f"run {DATA} --concept colour", "Choose one of 'y'"),
+        (f"run {DATA} --concept same", "only one class"),
+        (f"run {DATA} --concept age", "'continuous' or 'classes'"),
+        (f"run {DATA} --concept y --rank 6", "1 to 5"),
+        (f"run {DATA} --concept y --method magic", "rlace"),
+        (f"run {DATA} --concept y --set loss=cubic", "one of logistic"),
+        (f"run {DATA} --concept y --out labels.csv", "Cannot write"),
+        ("apply labels.csv x.npy -o e.npy", "damaged or not an eraser"),
+        ("apply e.safetensors x.npy -o x.npy", "replace an input"),
+        ("--host 127.0.0.1", "--share"),
+        ("app nowhere.csv", "No such file"),
+    ],
+)
+def test_bad_input_exits_with_2(erasure, command, message):
+    assert message in erasure(command, code=2)
+
+
+def test_a_busy_port_is_named(erasure):
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        port = busy.getsockname()[1]
+        assert f"port {port}" in erasure(f"--port {port}", code=2)
