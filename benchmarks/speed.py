@@ -8,14 +8,18 @@ import sys
 import time
 import tracemalloc
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from concept_erasure import LeaceEraser
 from threadpoolctl import threadpool_limits
 
-from erasure import RLACE
+from benchmarks import real_data
+from erasure import LEACE, RLACE
 from erasure.arrays import Array
+from erasure.methods.game.paper import STEPS_A_ROUND
 
 
 class Figure(NamedTuple):
@@ -70,7 +74,37 @@ def memory() -> Iterator[Figure]:
         yield Figure(f"R-LACE's memory, 500 x 10,000, rank {rank}", measured, "under 1", share < 1)
 
 
-BENCHMARKS = (passes, memory)
+def leace() -> Iterator[Figure]:
+    for rows, dimensions, target in ((10_000, 768, 2), (2_000, 2_500, 8)):
+        for dtype in (np.float32, np.float64):
+            vectors, labels = embeddings(rows, dimensions, dtype)
+            ours = seconds(partial(LEACE().fit, vectors, labels))
+            tensors = torch.from_numpy(vectors), torch.from_numpy(labels)
+            theirs = seconds(partial(LeaceEraser.fit, *tensors), repeats=3)
+            yield Figure(
+                f"LEACE against concept-erasure, {rows:,} x {dimensions:,}, {dtype.__name__}",
+                f"{theirs / ours:.1f} times faster ({ours:.2f} s against {theirs:.2f} s)",
+                f"at least {target}",
+                theirs / ours >= target,
+            )
+
+
+def solvers() -> Iterator[Figure]:
+    data = real_data.glove()
+    vectors, labels = data.vectors[::2], data.columns["gender"][::2]
+    fast, paper = RLACE(tol=0.02, device="cpu"), RLACE(solver="paper", tol=0.02, device="cpu")
+    ours = seconds(partial(fast.fit, vectors, labels))
+    theirs = seconds(partial(paper.fit, vectors, labels), repeats=3)
+    yield Figure(
+        "R-LACE against solver='paper', GloVe 7,500 x 100, to a gap_left of 0.02",
+        f"{theirs / ours:.0f} times faster ({ours:.3f} s for {fast.n_rounds_} rounds against "
+        f"{theirs:.1f} s for {paper.n_rounds_ * STEPS_A_ROUND:,} steps)",
+        "at least 100",
+        theirs / ours >= 100 and fast.stop_reason_ == paper.stop_reason_ == "converged",
+    )
+
+
+BENCHMARKS = (passes, memory, leace, solvers)
 
 
 def main() -> int:

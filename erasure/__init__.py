@@ -8,7 +8,16 @@ if TYPE_CHECKING:
     from erasure.eraser import Eraser as Eraser
     from erasure.errors import InputError as InputError
     from erasure.loading import load as load
+    from erasure.methods.inlp import INLP as INLP
+    from erasure.methods.leace import LEACE as LEACE
+    from erasure.methods.mean_projection import MeanProjection as MeanProjection
+    from erasure.methods.pair_pca import PairPCA as PairPCA
+    from erasure.methods.pls import PLS as PLS
+    from erasure.methods.random import RandomProjection as RandomProjection
+    from erasure.methods.rayleigh import solve_rayleigh as solve_rayleigh
     from erasure.methods.rlace import RLACE as RLACE
+    from erasure.methods.splince import SPLINCE as SPLINCE
+    from erasure.methods.top_variance import TopVariance as TopVariance
 
 # Loaded on first use: torch and scikit-learn take seconds to import.
 _EXPORTS = {
@@ -17,6 +26,15 @@ _EXPORTS = {
     "InputError": "errors",
     "load": "loading",
     "RLACE": "methods.rlace",
+    "INLP": "methods.inlp",
+    "LEACE": "methods.leace",
+    "MeanProjection": "methods.mean_projection",
+    "PairPCA": "methods.pair_pca",
+    "PLS": "methods.pls",
+    "RandomProjection": "methods.random",
+    "SPLINCE": "methods.splince",
+    "TopVariance": "methods.top_variance",
+    "solve_rayleigh": "methods.rayleigh",
 }
 __all__ = sorted(_EXPORTS)
 

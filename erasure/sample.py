@@ -57,7 +57,7 @@ class Sample:
         variances, axes = np.linalg.eigh(self.targets.T @ self.targets / self.rows)
         kept = variances > 1e-12 * variances.max(initial=0)
         whiten = axes[:, kept] / np.sqrt(variances[kept])
-        correlations = self._per_deviation * self.cross @ whiten
+        correlations = self.standardised(self.cross) @ whiten
         _, strengths, combinations = np.linalg.svd(correlations, full_matrices=False)
         return whiten @ combinations[strengths > _NO_CORRELATION].T
 
@@ -66,15 +66,24 @@ class Sample:
         """The least number of directions that can erase the concept."""
         return int(self.mixing.shape[1])
 
+    def independent_parts(self) -> tuple[Array, Array]:
+        """The targets and `cross`, rotated and cut to `span` columns. No covariance is lost."""
+        rotation = np.linalg.svd(self.cross, full_matrices=False)[2][: self.span].T
+        return self.targets @ rotation, self.cross @ rotation
+
+    def standardised(self, cross: Array) -> Array:
+        """A cross-covariance as it would be if every column had variance 1."""
+        return self._per_deviation * cross
+
     def gap_left(self, eraser: Eraser) -> float:
         """|P M| / |M|, raw or with standardised columns, for whichever concept keeps most."""
         remaining = self.cross - eraser.left @ (eraser.right @ self.cross)
         gaps = [0.0]
         for block in self._blocks:
             before, after = self.cross[:, block], remaining[:, block]
-            if np.linalg.norm(self._per_deviation * before) > _NO_CORRELATION:
+            if np.linalg.norm(self.standardised(before)) > _NO_CORRELATION:
                 gaps += [
                     float(np.linalg.norm(scale * after) / np.linalg.norm(scale * before))
                     for scale in (1.0, self._per_deviation)
                 ]
-        return max(gaps)
+        return max(gaps) if self._blocks else np.nan

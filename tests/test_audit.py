@@ -131,10 +131,9 @@ def test_a_leak_that_accuracy_hides_is_flagged():
     rng = np.random.default_rng(0)
     y = rng.random(4000) < 0.05
     X = rng.normal(size=(4000, 6)) + y[:, None] * 0.4
-    result = experiment(X, y).run(Choice(settings={"max_rounds": 1}))
-    before = result.audit.concepts[0].same_rows.before
-    assert before.finds_concept
-    assert not before.beats_chance
+    result = experiment(X, y).run(Choice("random"))
+    assert any("looks like chance, but it still ranks" in warning for warning in result.warnings)
+    assert "is not erased" in result.verdicts[0]
 
 
 def test_a_task_that_is_hurt_is_flagged():

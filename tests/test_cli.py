@@ -84,6 +84,16 @@ def test_run_prints_the_contracts_keys(erasure, method):
     assert {"metric", "before", "after"} <= set(found["task"])
 
 
+def test_compare_prints_and_saves_one_table(erasure):
+    command = f"compare {DATA} --concept y --method leace,splince --method random --rank 1,2"
+    found = json.loads(erasure(f"{command} --json --csv table.csv"))
+    table = pd.DataFrame(found["results"])
+    pd.testing.assert_frame_equal(pd.read_csv("table.csv"), table)
+    assert list(table["method"]) == ["leace", "random", "random"]
+    assert "needs a task" in found["notes"][0]
+    assert f"{table['edit_size'][0]:.3f}" in erasure(command)
+
+
 def test_a_class_and_a_number_at_once(erasure):
     found = json.loads(erasure(f"run {DATA} --concept y --concept age --kind continuous --json"))
     assert [concept["metric"] for concept in found["concepts"]] == ["accuracy", "r2"]
@@ -131,6 +141,10 @@ def test_apply_matches_a_tables_columns_by_name(erasure):
         (f"run {DATA} --concept y --out labels.csv", "Cannot write"),
         ("apply labels.csv x.npy -o e.npy", "damaged or not an eraser"),
         ("apply e.safetensors x.npy -o x.npy", "replace an input"),
+        (f"run {DATA} --concept y --method pair-pca", "--pairs"),
+        (f"run {DATA} --concept y --method splince --task y", "share a direction"),
+        (f"compare {DATA} --concept y --rank none", "whole number"),
+        (f"compare {DATA} --concept y --method leace --rank 3", "spans only 1"),
         ("--host 127.0.0.1", "--share"),
         ("app nowhere.csv", "No such file"),
     ],

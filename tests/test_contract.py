@@ -15,6 +15,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import erasure
 from erasure import Eraser, InputError
+from erasure.arrays import as_vectors
 from erasure.methods.registry import METHODS
 from tests import oracles
 
@@ -53,7 +54,7 @@ def test_it_is_a_projection_about_the_mean(fit):
 
 def test_it_works_with_clone_pickle_and_pipeline(info, fit):
     method = fit()
-    pipeline = Pipeline([("erase", clone(method)), ("model", LogisticRegression())])
+    pipeline = Pipeline([("erase", clone(method)), ("model", LogisticRegression(max_iter=1000))])
     pipeline.fit(X, Y, **{f"erase__{name}": value for name, value in GIVEN[info.needs].items()})
     np.testing.assert_array_equal(pipeline[0].transform(X), method.transform(X))
     np.testing.assert_array_equal(
@@ -143,6 +144,19 @@ def test_a_failed_fit_keeps_the_last_one(info, fit):
     np.testing.assert_array_equal(method.transform(X), before)
 
 
+# scikit-learn's checks call fit(X, y) and no more, so these two are handed what else they need.
+class SPLINCEWithTask(erasure.SPLINCE):
+    def fit(self, X, y):
+        noise = np.random.default_rng(0).normal(size=len(as_vectors(X)))
+        return super().fit(X, y, task=noise)
+
+
+class PairPCAWithPairs(erasure.PairPCA):
+    def fit(self, X, y=None):
+        rows = np.arange(len(as_vectors(X)))
+        return super().fit(X, y, pairs=np.column_stack([rows, np.roll(rows, 1)]))
+
+
 NOT_A_TYPE_ERROR = {"check_dtype_object": "a cell that is no number raises InputError"}
 SPANS_EVERYTHING = dict.fromkeys(
     [
@@ -158,7 +172,8 @@ SPANS_EVERYTHING = dict.fromkeys(
     ("rank", "expected"), [(None, NOT_A_TYPE_ERROR | SPANS_EVERYTHING), (1, NOT_A_TYPE_ERROR)]
 )
 def test_scikit_learns_own_checks(info, rank, expected):
-    results = check_estimator(info.load()(rank), expected_failed_checks=expected, on_skip=None)
+    method = {"splince": SPLINCEWithTask, "pair-pca": PairPCAWithPairs}.get(info.name, info.load())
+    results = check_estimator(method(rank), expected_failed_checks=expected, on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 40
 
 

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from erasure.cli.apply import apply
+from erasure.cli.compare import compare
 from erasure.cli.inspect import inspect
 from erasure.cli.output import tell
 from erasure.cli.run import run
@@ -19,7 +20,7 @@ cli = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 cli.command("app")(serve)
-for command in (inspect, run, apply):
+for command in (inspect, run, compare, apply):
     cli.command()(command)
 
 

@@ -20,6 +20,10 @@ Task = Annotated[str | None, Option(metavar="COLUMN", help="A column that should
 Group = Annotated[
     str | None, Option(metavar="COLUMN", help="Rows that share a value stay together in the split.")
 ]
+Pairs = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="For pair-pca: two rows that share a value. Default: the group."),
+]
 Kinds = Annotated[
     list[str] | None,
     Option("--kind", metavar="KIND", help="auto, classes or continuous; once, or once a concept."),

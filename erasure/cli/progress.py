@@ -1,10 +1,12 @@
 """Start an experiment from the command line, and report on it."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from erasure.cli.output import tell
+from erasure.demos import DEMOS
 from erasure.experiment.question import Question
 from erasure.experiment.watcher import Watcher
 from erasure.loading import load
@@ -22,6 +24,7 @@ class Progress(Watcher):
 
     def stage(self, text: str) -> None:
         tell(f"{text}...")
+        self._told_at = time.monotonic()
 
     def step(self, step: Step) -> bool:
         if step.round > 1 and time.monotonic() - self._told_at > _SECONDS_BETWEEN_ROUNDS:
@@ -32,6 +35,8 @@ class Progress(Watcher):
 
 def open_experiment(data: str, labels: Path | None, question: Question) -> "Experiment":
     dataset = load(data, labels, label_columns=question.columns)
+    if question.pairs is None and question.group is None and dataset.name in DEMOS:
+        question = replace(question, pairs=DEMOS[dataset.name].pairs)  # as on the pages
     question.read(dataset)  # a wrong column is refused before the slow imports
     from erasure.experiment.run import Experiment
 

@@ -30,6 +30,7 @@ def run(
     labels: options.Labels = None,
     task: options.Task = None,
     group: options.Group = None,
+    pairs: options.Pairs = None,
     kinds: options.Kinds = None,
     task_kind: options.TaskKind = "auto",
     method: Annotated[str, Option(metavar="NAME", help=_METHOD_HELP)] = "rlace",
@@ -62,7 +63,7 @@ def run(
     if out:
         options.refuse_to_overwrite([out / name for name in RUN_FILES], [data, labels])
     question = Question(
-        tuple(concepts), task, group, None, tuple(kinds or ["auto"]), task_kind, seed
+        tuple(concepts), task, group, pairs, tuple(kinds or ["auto"]), task_kind, seed
     )
     experiment = open_experiment(data, labels, question)
     result = experiment.run(choice, Progress())

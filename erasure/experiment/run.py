@@ -13,7 +13,7 @@ from erasure.audit.findings import warnings_for
 from erasure.concept import Concept, labelled_rows
 from erasure.dataset import Dataset
 from erasure.eraser import Eraser
-from erasure.errors import InputError, counted
+from erasure.errors import InputError, counted, quoted
 from erasure.experiment.question import Choice, Question
 from erasure.experiment.result import Fit, Result
 from erasure.experiment.watcher import Watcher
@@ -74,13 +74,15 @@ class Experiment:
             choice.settings,
             rank=choice.rank,
             kind=[concept.kind for concept in self.concepts],
+            task_kind=self.task.kind if self.task else "auto",
             random_state=self.question.seed,
         )
         labels = pd.DataFrame({c.name: _as_labels(c.take(rows)) for c in self.concepts})
         vectors = self.data.vectors[rows]
+        given = {info.needs: self._needed(info.needs, rows)} if info.needs else {}
 
         seconds, started = 0.0, time.perf_counter()
-        for step in method.steps(vectors, labels):
+        for step in method.steps(vectors, labels, **given):
             seconds += time.perf_counter() - started
             if step.best:
                 best = step
@@ -99,6 +101,14 @@ class Experiment:
         reason = step.stop_reason or "stopped"
         return Fit(eraser, best.gap_left, step.round, reason, seconds, step.notes)
 
+    def _needed(self, what: str, rows: Array) -> Array:
+        """The task's labels or the pairs, for these rows."""
+        if what == "pairs":
+            return _pairs(self.data, self.question.pairs or self.question.group, rows)
+        if self.task is None:
+            raise InputError("SPLINCE needs a task to keep. Choose a task column (--task).")
+        return _as_labels(self.task.take(rows))
+
     def _split_notes(self) -> Iterator[str]:
         split = self.split
         fit, probe, test = (len(split.rows(role)) for role in ("fit", "probe", "test"))
@@ -112,6 +122,22 @@ class Experiment:
                 "Rows are few, so the roles were rotated four ways and the test rows pooled. The "
                 "eraser shown is the first split's."
             )
+
+
+def _pairs(data: Dataset, column: str | None, rows: Array) -> Array:
+    if column is None:
+        raise InputError(
+            "Pair PCA needs pairs of rows, such as he and she. Choose a column in which the two "
+            "rows of a pair share a value (--pairs)."
+        )
+    values = data.column(column).iloc[rows]
+    pairs = [both for both in values.groupby(values).indices.values() if len(both) == 2]
+    if not pairs:
+        raise InputError(
+            f"No value of {quoted(column)} is shared by exactly two fit rows, so there are no "
+            "pairs. Choose another column, or add pairs."
+        )
+    return np.array(pairs)
 
 
 def _as_labels(concept: Concept) -> Array:

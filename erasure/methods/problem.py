@@ -94,11 +94,22 @@ class Problem:
         left: Array,
         right: Array | None = None,
         *,
+        mean: Array | None = None,
         round: int = 1,
         loss: float = np.nan,
         **rest: Any,
     ) -> Step:
         """Without `right`, the orthogonal projection that removes the orthonormal `left`."""
-        mean = self.sample.mean if self.keep_mean else np.zeros(self.sample.dimensions)
-        eraser = Eraser(left, left.T if right is None else right, mean, self.metadata)
+        mean = self.sample.mean if mean is None else mean
+        centre = mean if self.keep_mean else np.zeros_like(mean)
+        eraser = Eraser(left, left.T if right is None else right, centre, self.metadata)
         return Step(round, loss, self.sample.gap_left(eraser), eraser, **rest)
+
+
+def span_notes(rank: int, span: int) -> tuple[str, ...]:
+    """Says when a rank is too low to erase the concept, or there is none to erase."""
+    if span == 0:
+        return (NOTHING_TO_ERASE,)
+    if rank < span:
+        return (f"The concept spans {span} directions, so removing {rank} cannot erase all of it.",)
+    return ()

@@ -47,7 +47,7 @@ class MethodInfo:
         return method
 
 
-_FAST, _PAPER = ("solver", "fast"), ("solver", "paper")
+_PAPER = ("solver", "paper")
 _RLACE_SETTINGS = (
     Setting(
         "loss",
@@ -57,13 +57,55 @@ _RLACE_SETTINGS = (
         ("logistic", "hinge", "squared-hinge", "squared"),
     ),
     Setting(
+        "solver",
+        "Solver",
+        "fast needs no tuning. paper is the published minibatch algorithm, 50 steps a round.",
+        "fast",
+        ("fast", "paper"),
+    ),
+    Setting(
+        "predictor_lr",
+        "Predictor's learning rate",
+        "The size of a descent step.",
+        0.005,
+        only_with=_PAPER,
+    ),
+    Setting(
+        "eraser_lr",
+        "Eraser's learning rate",
+        "The size of an ascent step. Raise it above the predictor's to see the players circle.",
+        0.005,
+        only_with=_PAPER,
+    ),
+    Setting("batch_size", "Batch size", "Rows in each step.", 128, low=1, only_with=_PAPER),
+    Setting(
         "tol",
         "Stop at a gap of",
-        "The game ends once gap_left is this small.",
+        "The game ends once gap_left is this small. auto is 1e-6, or 0.01 for the paper's solver.",
         "auto",
         high=1,
     ),
     Setting("max_rounds", "Rounds at most", "The game ends here regardless.", 1000, low=1),
+)
+_MODEL = Setting(
+    "model",
+    "Predictor",
+    "The linear model whose directions are removed.",
+    "logistic",
+    ("logistic", "svm", "least-squares", "pls"),
+)
+_UNLABELLED = Setting(
+    "use_unlabelled",
+    "Use unlabelled rows",
+    "Sharpen the estimate with a probe's guesses on rows that have no label.",
+    False,
+)
+_SHRINKAGE = Setting(
+    "shrinkage",
+    "Shrinkage",
+    "From 0 to 1: how far to even out the covariance. auto does so when rows are few.",
+    "auto",
+    high=1,
 )
 
 METHODS = {
@@ -77,6 +119,62 @@ METHODS = {
             _RLACE_SETTINGS,
             iterative=True,
             relaxed=True,
+        ),
+        MethodInfo(
+            "inlp",
+            "INLP",
+            "INLP",
+            "Pick it to see the older way, which needs many directions where the game needs one.",
+            (_MODEL,),
+            iterative=True,
+        ),
+        MethodInfo(
+            "leace",
+            "LEACE",
+            "LEACE",
+            "Pick it for the smallest edit that erases the concept, if an oblique projection will do.",
+            (_SHRINKAGE, _UNLABELLED),
+        ),
+        MethodInfo(
+            "splince",
+            "SPLINCE",
+            "SPLINCE",
+            "Pick it when a task is correlated with the concept and its covariance must survive.",
+            (_SHRINKAGE, _UNLABELLED),
+            needs="task",
+        ),
+        MethodInfo(
+            "mean-projection",
+            "MeanProjection",
+            "Mean projection",
+            "Pick it for the game's answer at full rank, at once: it removes the mean differences.",
+            (_UNLABELLED,),
+        ),
+        MethodInfo(
+            "pls",
+            "PLS",
+            "PLS",
+            "Pick it to leave the least covariance with the concept for a given rank.",
+            (_UNLABELLED,),
+        ),
+        MethodInfo(
+            "pair-pca",
+            "PairPCA",
+            "Pair PCA",
+            "Pick it when you have matched pairs, such as he and she; it promises no erasure.",
+            needs="pairs",
+        ),
+        MethodInfo(
+            "top-variance",
+            "TopVariance",
+            "Top variance",
+            "Pick it to check whether the concept is merely the data's top principal components.",
+        ),
+        MethodInfo(
+            "random",
+            "RandomProjection",
+            "Random",
+            "Pick it as the control: what removing any directions at all would do.",
         ),
     )
 }

@@ -10,9 +10,13 @@ from erasure.errors import InputError, counted
 from erasure.linalg import leading_directions, quietest_directions
 from erasure.methods.base import Method
 from erasure.methods.game.board import Board
+from erasure.methods.game.paper import Rates, play_as_published
 from erasure.methods.game.referee import Referee
 from erasure.methods.game.solver import play_in_full, play_in_part
-from erasure.methods.problem import NOTHING_TO_ERASE, Problem, Step
+from erasure.methods.problem import Problem, Step, span_notes
+
+# Minibatch noise keeps the paper's solver from going much lower.
+_TOLERANCES = {"fast": 1e-6, "paper": 1e-2}
 
 
 class RLACE(Method):
@@ -29,8 +33,12 @@ class RLACE(Method):
         rank: int | None = None,
         *,
         loss: str = "logistic",
+        solver: str = "fast",
         tol: float | str = "auto",
         max_rounds: int = 1000,
+        predictor_lr: float = 0.005,
+        eraser_lr: float = 0.005,
+        batch_size: int = 128,
         kind: Any = "auto",
         keep_mean: bool = True,
         device: str = "auto",
@@ -38,8 +46,12 @@ class RLACE(Method):
     ) -> None:
         self.rank = rank
         self.loss = loss
+        self.solver = solver
         self.tol = tol
         self.max_rounds = max_rounds
+        self.predictor_lr = predictor_lr
+        self.eraser_lr = eraser_lr
+        self.batch_size = batch_size
         self.kind = kind
         self.keep_mean = keep_mean
         self.device = device
@@ -49,20 +61,24 @@ class RLACE(Method):
         sample = problem.sample
         rank = problem.rank_or_span(sample.span)
         board = Board(sample, problem.concepts, self.loss, _device(self.device))
+        paper = self.solver == "paper" and sample.span > 0
+        played = rank if paper else min(rank, sample.span)
         spare = np.empty((sample.dimensions, 0))
-        if rank > sample.span:
-            taken = leading_directions(sample.cross @ sample.mixing, sample.span)
-            spare = quietest_directions(sample.centred, taken, rank - sample.span, problem.seed)
-        notes = _notes(rank, sample.span)
-        if sample.span == 0:
-            yield problem.step(
-                spare, loss=board.blind_loss, stop_reason="nothing_to_erase", notes=notes
-            )
+        if rank > played:
+            taken = leading_directions(sample.cross, sample.span)
+            spare = quietest_directions(sample.centred, taken, rank - played, problem.seed)
+        notes = span_notes(rank, sample.span) or (_note_at_full_rank(rank, sample.span, paper),)
+        if played == 0:
+            loss = board.blind_loss
+            yield problem.step(spare, loss=loss, stop_reason="nothing_to_erase", notes=notes)
             return
 
-        tol = 1e-6 if self.tol == "auto" else float(self.tol)
+        tol = _TOLERANCES[self.solver] if self.tol == "auto" else float(self.tol)
         referee = Referee(problem, spare, tol, self.max_rounds, notes)
-        if rank >= sample.span:
+        if paper:
+            rates = Rates(self.predictor_lr, self.eraser_lr, self.batch_size)
+            game = play_as_published(board, referee, rank, sample.spread, rates, problem.seed)
+        elif played == sample.span:
             game = play_in_full(board, referee, sample.span, problem.seed)
         else:
             game = play_in_part(board, referee, rank, sample.span, problem.seed)
@@ -83,18 +99,11 @@ def _device(name: str) -> torch.device:
         ) from error
 
 
-def _notes(rank: int, span: int) -> tuple[str, ...]:
-    spans = f"The concept spans {counted(span, 'direction')}"
-    if span == 0:
-        return (NOTHING_TO_ERASE,)
-    if rank < span:
-        return (f"{spans}, so removing {rank} cannot erase all of it.",)
-    if rank > span:
+def _note_at_full_rank(rank: int, span: int, paper: bool) -> str:
+    if rank == span:
         return (
-            f"{spans}, so the other {rank - span} were not needed. They were spent where the "
-            "data varies least.",
+            "At this rank the game's answer equals mean projection: it removes the directions in "
+            "which the vectors covary with the concept."
         )
-    return (
-        "At this rank the game's answer equals mean projection: it removes the directions in "
-        "which the class means differ.",
-    )
+    note = f"The concept spans {counted(span, 'direction')}; {rank - span} more were not needed."
+    return note if paper else f"{note} They were spent where the data varies least."

@@ -24,6 +24,11 @@ class Predictor:
         self.bias = board.loss.constant_scores
         self._velocity = torch.zeros_like(self.theta)
 
+    @classmethod
+    def weak(cls, board: Board, curvature: float) -> "Predictor":
+        """With so little ridge that it can serve as a probe."""
+        return cls(board, curvature, ridge=curvature / 500)
+
     def payoff(self, keep: Projection) -> Payoff:
         return self.board.payoff(keep(self.theta), self.bias)
 

@@ -80,7 +80,7 @@ def _bout(
 ) -> Iterator[Step]:
     """Play, lowering the ridge, until a refitted probe's loss levels off."""
     board, curvature = predictor.board, predictor.curvature
-    probe = Predictor(board, curvature, ridge=curvature / 500)
+    probe = Predictor.weak(board, curvature)
     milestone, stalled = -torch.inf, 0
     while stalled < _PATIENCE:
         for _ in range(3):

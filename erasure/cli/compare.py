@@ -1,0 +1,90 @@
+"""`erasure compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from erasure.cli import options
+from erasure.cli.output import say_notes, say_table, tell
+from erasure.errors import InputError, quoted
+from erasure.methods.registry import METHODS, method_info
+
+
+def _items(values: list[str] | None) -> list[str]:
+    return [item.strip() for value in values or [] for item in value.split(",")]
+
+
+def _rank(text: str) -> int:
+    if not (text.isdecimal() and int(text) > 0):
+        raise InputError(f"The rank is {quoted(text)}; it must be a whole number from 1 up.")
+    return int(text)
+
+
+def compare(
+    data: options.Data,
+    concepts: options.Concepts,
+    labels: options.Labels = None,
+    task: options.Task = None,
+    group: options.Group = None,
+    pairs: options.Pairs = None,
+    kinds: options.Kinds = None,
+    task_kind: options.TaskKind = "auto",
+    methods: Annotated[
+        list[str] | None,
+        Option(
+            "--method",
+            metavar="NAME",
+            help=f"May repeat, or be a list with commas: {', '.join(METHODS)}.",
+        ),
+    ] = None,
+    ranks: Annotated[
+        list[str] | None,
+        Option("--rank", metavar="K", help="May repeat, or be a list with commas."),
+    ] = None,
+    seed: options.Seed = 0,
+    csv: Annotated[Path | None, Option(metavar="FILE", help="Save the table.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Compare methods and ranks on one split."""
+    from erasure.cli.progress import Progress, open_experiment
+    from erasure.experiment.comparison import DEFAULT_METHODS, concept_span, default_ranks
+    from erasure.experiment.question import Question
+    from erasure.export.comparison import comparison_table
+    from erasure.export.run_files import json_text
+    from erasure.export.tables import csv_bytes
+    from erasure.files import open_for_writing
+
+    names = [method_info(name).name for name in _items(methods) or DEFAULT_METHODS]
+    chosen_ranks = [_rank(text) for text in _items(ranks)]
+    options.refuse_to_overwrite([csv] if csv else [], [data, labels])
+    question = Question(
+        tuple(concepts), task, group, pairs, tuple(kinds or ["auto"]), task_kind, seed
+    )
+    experiment = open_experiment(data, labels, question)
+    span, dimensions = concept_span(experiment.concepts), experiment.data.vectors.shape[1]
+
+    from erasure.experiment.compare import compare as run_comparison
+
+    *_, comparison = run_comparison(
+        experiment,
+        names,
+        chosen_ranks or default_ranks(span, dimensions),
+        Progress(),
+        learning_curve=False,
+    )
+    failures = comparison.reasons(beyond_reach=False)
+    if not comparison.results:
+        raise InputError(" ".join(failures))
+    table = comparison_table(comparison)
+    notes = [*experiment.data.notes, *failures, *comparison.reasons(beyond_reach=True)]
+    if csv:
+        with open_for_writing(csv) as file:
+            file.write(csv_bytes(table))
+        tell(f"Saved to {csv}.")
+    if as_json:
+        print(json_text({"results": table.to_dict("records"), "notes": notes}))
+        return
+    gaps = table["gap_left"].map("{:.0e}".format)
+    say_table(table.map(lambda v: f"{v:.3f}" if isinstance(v, float) else v).assign(gap_left=gaps))
+    say_notes(notes)

@@ -1,0 +1,103 @@
+"""Run several methods at several ranks on one split."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from erasure.arrays import Array
+from erasure.errors import InputError, RankError
+from erasure.experiment.comparison import Comparison, Failure, Leak, concept_span
+from erasure.experiment.question import Choice
+from erasure.experiment.result import Result
+from erasure.experiment.run import Experiment
+from erasure.experiment.watcher import Cancelled, Watcher
+from erasure.methods.registry import method_info
+from erasure.split import stratified_sample
+
+_SHARES_OF_ROWS = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
+_LEAST_GROUPS = 12
+_TABLE_SHARE = 0.85  # of the time, roughly; the learning curve takes the rest
+
+
+class _Quiet(Watcher):
+    """Can be cancelled, but reports nothing."""
+
+    def __init__(self, watcher: Watcher) -> None:
+        self._watcher = watcher
+
+    def stage(self, text: str) -> None:
+        self.check()
+
+    def check(self) -> None:
+        self._watcher.check()
+
+
+def compare(
+    experiment: Experiment,
+    methods: Sequence[str],
+    ranks: Sequence[int],
+    watcher: Watcher,
+    *,
+    learning_curve: bool = True,
+) -> Iterator[Comparison]:
+    """Yield the comparison so far, as each part finishes."""
+    titles = {name: method_info(name).title for name in methods}
+    choices = [Choice(name, rank) for rank in sorted(set(ranks)) for name in titles]
+    if not choices:
+        raise InputError("There is nothing to compare. Choose at least one method and one rank.")
+    so_far, quiet = (
+        Comparison(experiment.question, concept_span(experiment.concepts)),
+        _Quiet(watcher),
+    )
+    for done, choice in enumerate(choices, start=1):
+        watcher.stage(f"{titles[choice.method]} at rank {choice.rank} ({done} of {len(choices)})")
+        try:
+            so_far = replace(so_far, results=(*so_far.results, experiment.run(choice, quiet)))
+        except Cancelled:
+            raise
+        except Exception as error:  # one method's failure leaves the rest standing
+            reason = str(error) if isinstance(error, InputError) else f"It failed with {error!r}."
+            beyond_reach = isinstance(error, RankError) and choice.method in so_far.by_method()
+            so_far = replace(
+                so_far, failures=(*so_far.failures, Failure(choice, reason, beyond_reach))
+            )
+        so_far = replace(so_far, progress=_TABLE_SHARE * done / len(choices))
+        yield so_far
+
+    followed = so_far.nearest(so_far.span) if learning_curve else []
+    for done, result in enumerate(followed, start=1):
+        watcher.stage(f"Learning curve for {result.title}")
+        leaks = (*so_far.leaks, *_learning_curve(experiment, result, quiet))
+        progress = _TABLE_SHARE + (1 - _TABLE_SHARE) * done / len(followed)
+        so_far = replace(so_far, leaks=leaks, progress=progress)
+        yield so_far
+    yield replace(so_far, progress=1.0)
+
+
+def _fewer_rows(experiment: Experiment, share: float, rotation: int) -> Array:
+    """The rows open to a method, with only a share of the labelled groups."""
+    split = experiment.split
+    fit = split.rows("fit", rotation)
+    leaders = fit[np.unique(split.groups[fit], return_index=True)[1]]
+    concepts = [concept.take(leaders) for concept in experiment.concepts]
+    kept = leaders[
+        stratified_sample(concepts, round(share * len(leaders)), experiment.question.seed)
+    ]
+    rows = split.open_rows(rotation)
+    return rows[np.isin(split.groups[rows], split.groups[kept]) | ~split.labelled[rows]]
+
+
+def _learning_curve(experiment: Experiment, result: Result, watcher: Watcher) -> Iterator[Leak]:
+    split = experiment.split
+    groups = len(np.unique(split.groups[split.rows("fit")]))
+    for share in (share for share in _SHARES_OF_ROWS if share * groups >= _LEAST_GROUPS):
+        parts = [_fewer_rows(experiment, share, turn) for turn in split.rotations]
+        try:
+            erasers = [experiment.refit(result.choice, rows, watcher) for rows in parts]
+        except (InputError, np.linalg.LinAlgError):
+            continue  # too few rows for this method at this rank
+        scores = (experiment.auditor.probe(c, "fresh-rows", erasers) for c in experiment.concepts)
+        yield Leak(result.choice, int(split.labelled[parts[0]].sum()), tuple(scores))
+    audited = tuple(concept.fresh_rows.after for concept in result.audit.concepts)
+    yield Leak(result.choice, len(split.rows("fit")), audited)

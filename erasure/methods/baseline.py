@@ -1,0 +1,29 @@
+"""What the methods that do not look at the labels have in common."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from erasure.arrays import Array
+from erasure.methods.base import Method
+from erasure.methods.problem import Problem, Step
+
+
+class Baseline(Method):
+    """Labels are optional. They give the default rank (otherwise 1) and `gap_left` (otherwise NaN)."""
+
+    _needs_labels = False
+
+    def __init__(
+        self, rank: int | None = None, *, kind: Any = "auto", keep_mean: bool = True
+    ) -> None:
+        self.rank = rank
+        self.kind = kind
+        self.keep_mean = keep_mean
+
+    def _removed(self, problem: Problem, rank: int) -> Array:
+        """Orthonormal columns."""
+        raise NotImplementedError
+
+    def _solve(self, problem: Problem) -> Iterator[Step]:
+        rank = problem.rank_or_span(max(1, problem.sample.span))
+        yield problem.step(self._removed(problem, rank), stop_reason="closed_form")

@@ -1,0 +1,85 @@
+"""Solve with the covariance S, by Cholesky where it can and in the smaller of its two forms."""
+
+import numpy as np
+from scipy import linalg
+
+from erasure.arrays import Array
+from erasure.linalg import orthonormal, without
+from erasure.sample import Sample
+
+# With fewer rows than this for each dimension, "auto" shrinks.
+_ENOUGH_ROWS = 10
+# A factorisation is trusted if its condition number leaves about three digits.
+_LEAST_RCOND = {np.dtype(np.float32): 1e-4, np.dtype(np.float64): 1e-13}
+
+
+def oas_shrinkage(upper: Array, rows: int, dimensions: int) -> float:
+    """Oracle-approximating shrinkage (Chen et al., 2010), from either form's upper triangle."""
+    diagonal = upper.diagonal().astype(np.float64)
+    trace = diagonal.sum()
+    squares = 2 * np.einsum("ij,ij->", upper, upper, dtype=np.float64) - diagonal @ diagonal
+    excess = (rows + 1) * (squares - trace**2 / dimensions)
+    return float(min(1, (squares + trace**2) / excess)) if excess > 0 else 1.0
+
+
+def _by_cholesky(upper: Array, sides: Array) -> Array | None:
+    """For a matrix with a unit diagonal. None if it is singular, or too nearly so for its type."""
+    factorise, condition = linalg.get_lapack_funcs(("potrf", "pocon"), (upper,))
+    sizes = np.abs(upper)
+    norm = (sizes.sum(axis=0) + sizes.sum(axis=1)).max() - 1
+    factor, failed = factorise(upper, clean=False)
+    if failed or condition(factor, norm)[0] < _LEAST_RCOND[upper.dtype] / len(upper) ** 0.5:
+        return None
+    return linalg.cho_solve((factor, False), sides.astype(upper.dtype), check_finite=False)
+
+
+def _by_eigenvalues(upper: Array, scale: Array, sides: Array, precision: float) -> Array:
+    """The pseudo-inverse's solution. The rank is read after scaling, so small columns count."""
+    values, vectors = linalg.eigh(upper, lower=False)
+    kept = values > values[-1] * len(values) * max(precision**2, np.finfo(float).eps)
+    null, inside = orthonormal(scale * vectors[:, ~kept]), scale * vectors[:, kept]
+    return without(inside / values[kept] @ (inside.T @ without(sides, null)), null)
+
+
+def _solve(sample: Sample, centred: Array, sides: Array, shrinkage: float | str) -> Array | None:
+    rows, dimensions = centred.shape
+    wide = rows <= dimensions
+    upper = linalg.get_blas_funcs("syrk", (centred,))(1 / rows, centred.T, trans=int(wide))
+    if isinstance(shrinkage, str):
+        few = rows < _ENOUGH_ROWS * dimensions
+        shrinkage = oas_shrinkage(upper, rows, dimensions) if few else 0.0
+    # The mean variance is 1. A constant column, or a row at the mean, gets a 1 that touches nothing.
+    upper *= 1 - shrinkage
+    if wide and not shrinkage:
+        upper += np.tri(rows, dtype=upper.dtype).T * (
+            dimensions / rows**2
+        )  # centring's null vector
+    diagonal = upper.diagonal() + shrinkage
+    diagonal[diagonal == 0] = 1
+    scale = 1 / np.sqrt(diagonal)[:, None]
+    upper *= scale
+    upper *= scale.T
+    np.fill_diagonal(upper, 1)
+
+    solution = _by_cholesky(upper, scale * sides)
+    if solution is not None:
+        solution = scale * solution
+    elif centred.dtype == np.float64:
+        solution = _by_eigenvalues(upper, scale, sides, float(np.finfo(sample.centred.dtype).eps))
+    else:
+        return None
+    return (solution.T.astype(centred.dtype) @ centred).T if wide else solution
+
+
+def solve_covariance(sample: Sample, targets: Array, cross: Array, shrinkage: float | str) -> Array:
+    """S^+ `cross`, where `cross` is the cross-covariance with the centred `targets`.
+
+    S is shrunk towards a multiple of the identity. With fewer rows than dimensions, it is
+    X' (X X')^+ targets. The vectors' own type is tried first: an inexact answer here makes an
+    edit a little larger than it need be, and never leaves more of the concept.
+    """
+    sides = targets / sample.rows if sample.rows <= sample.dimensions else cross
+    solution = _solve(sample, sample.centred, sides, shrinkage)
+    if solution is None:
+        solution = _solve(sample, sample.centred.astype(np.float64), sides, shrinkage)
+    return np.asarray(solution, dtype=np.float64)

@@ -1,0 +1,52 @@
+"""Estimate the concept's cross-covariance from a few labelled rows and many unlabelled ones."""
+
+import numpy as np
+
+from erasure.arrays import Array
+from erasure.concept import Concept
+from erasure.errors import InputError, quoted
+from erasure.methods.problem import Problem
+from erasure.predictors import LinearModel, Scaler, folds, tune_freedom
+from erasure.sample import Sample
+
+_FOLDS = 5
+
+
+def _stand_in_targets(features: Array, labelled: Array, concept: Concept, seed: int) -> Array:
+    """A probe's predictions f, plus (z - f) x rows / labels on each labelled row.
+
+    Their cross-covariance with x is the mean of x f over all rows plus the mean of x (z - f) over
+    the labelled ones. Cross-fitting keeps a poor probe from biasing it.
+    """
+    targets = concept.targets()
+    if concept.continuous:
+        concept = Concept(concept.name, targets[:, 0])
+    outputs = [0] if concept.continuous else np.unique(concept.values)
+    rows, groups = np.flatnonzero(labelled), np.arange(len(targets))
+    parts = list(folds(concept, groups, _FOLDS, seed))
+    if len(parts) < _FOLDS:
+        raise InputError(
+            f"{quoted(concept.name)} has too few labels ({len(rows)}) to use the unlabelled rows: "
+            f"a probe is fitted in {_FOLDS} folds. Label more rows, or turn use_unlabelled off."
+        )
+    freedom = tune_freedom(features[rows], concept, groups)
+
+    predicted = np.zeros((len(features), targets.shape[1]))
+    held_out = np.zeros_like(targets)
+    for train, held in parts:
+        model = LinearModel(concept.take(train)).fit(features[rows[train]], freedom)
+        predictions = model.predict(features)[:, outputs].astype(float)
+        if not concept.continuous:
+            predictions /= predictions.sum(axis=1, keepdims=True)  # or rounding adds a direction
+        predicted += predictions / _FOLDS
+        held_out[held] = predictions[rows[held]]
+    predicted[rows] = held_out + (targets - held_out) * len(features) / len(rows)
+    return predicted
+
+
+def sample_with_unlabelled(problem: Problem) -> Sample:
+    features = Scaler.of(problem.vectors)(problem.vectors)
+    blocks = [
+        _stand_in_targets(features, problem.labelled, c, problem.seed) for c in problem.concepts
+    ]
+    return Sample(problem.vectors, blocks)

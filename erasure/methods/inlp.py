@@ -1,0 +1,112 @@
+"""INLP: iterative nullspace projection (Ravfogel et al., 2020)."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import LinearSVC
+
+from erasure.arrays import Array
+from erasure.concept import Concept
+from erasure.linalg import fix_signs, orthonormal, quietest_directions, without
+from erasure.methods.base import Method
+from erasure.methods.problem import NOTHING_TO_ERASE, Problem, Step
+from erasure.predictors import mean_loss
+
+# A predictor that explains less of the labels' variance is at chance: about 51% for two classes.
+_CHANCE_R2 = 1e-3
+_SPARE = (
+    "The concept was gone before the rank was reached; the rest went where the data varies least."
+)
+
+
+class INLP(Method):
+    """Train a linear predictor, remove the directions that it uses, and repeat.
+
+    Each step removes one direction. With `rank=None` it goes on until the next predictor is at
+    chance on these rows. For a continuous concept, "logistic" and "svm" mean least squares.
+    """
+
+    _name = "inlp"
+
+    def __init__(
+        self,
+        rank: int | None = None,
+        *,
+        model: str = "logistic",
+        kind: Any = "auto",
+        keep_mean: bool = True,
+    ) -> None:
+        self.rank = rank
+        self.model = model
+        self.kind = kind
+        self.keep_mean = keep_mean
+
+    def _solve(self, problem: Problem) -> Iterator[Step]:
+        sample = problem.sample
+        removed = np.empty((sample.dimensions, 0))
+        if problem.rank_or_span(sample.span) == 0:
+            yield problem.step(removed, stop_reason="nothing_to_erase", notes=(NOTHING_TO_ERASE,))
+            return
+        last = problem.rank or sample.dimensions - 1
+        notes: tuple[str, ...] = ()
+        queue, loss, _ = self._train(problem, removed)
+        for count in range(1, last + 1):
+            if not queue.size:
+                queue = quietest_directions(sample.centred, removed, last - count + 1, problem.seed)
+                notes = (_SPARE,)
+            removed = np.hstack([removed, fix_signs(orthonormal(without(queue[:, :1], removed)))])
+            step = problem.step(removed, round=count, loss=loss, notes=notes)
+            queue = queue[:, 1:]
+            if count == last:
+                yield step.ending(step, "rank_reached")
+                return
+            if not queue.size:
+                queue, loss, at_chance = self._train(problem, removed)
+                if at_chance and problem.rank is None:
+                    yield step.ending(step, "converged")
+                    return
+            yield step
+
+    def _train(self, problem: Problem, removed: Array) -> tuple[Array, float, bool]:
+        """The predictor's directions, strongest first; its loss; and whether it is at chance."""
+        sample = problem.sample
+        features = sample.centred - (sample.centred @ removed) @ removed.T
+        fits = [_fit(self.model, features, concept) for concept in problem.concepts]
+        weights = without(np.hstack([weights for weights, _ in fits]), removed)
+        directions, strengths, _ = np.linalg.svd(weights, full_matrices=False)
+        gone = sample.gap_left(problem.step(removed).eraser) < 1e-9
+        count = 0 if gone else min(sample.span, int((strengths > 1e-8 * strengths[0]).sum()))
+        scores = features @ directions[:, :count]
+        at_chance = all(_explained(scores, concept) < _CHANCE_R2 for concept in problem.concepts)
+        return directions[:, :count], sum(loss for _, loss in fits), at_chance
+
+
+def _explained(scores: Array, concept: Concept) -> float:
+    """The share of the targets' variance that a linear read-out of the scores explains."""
+    targets = concept.targets()
+    targets -= targets.mean(axis=0)
+    fitted = scores @ np.linalg.lstsq(scores, targets, rcond=1e-10)[0]
+    return float(np.square(fitted).sum() / np.square(targets).sum())
+
+
+def _fit(model: str, features: Array, concept: Concept) -> tuple[Array, float]:
+    """Weights as columns, and the training loss."""
+    targets = concept.targets()
+    if model == "logistic" and not concept.continuous:
+        logistic = LogisticRegression(solver="newton-cg", tol=1e-6).fit(features, concept.values)
+        present = Concept(concept.name, targets.argmax(axis=1), concept.classes)
+        return logistic.coef_.T, mean_loss(present, logistic.predict_proba(features))
+    if model == "svm" and not concept.continuous:
+        # Balanced, or predicting the larger class could be optimal with the concept still there.
+        svm = LinearSVC(dual=False, class_weight="balanced").fit(features, concept.values)
+        scores = svm.decision_function(features).reshape(len(features), -1)
+        margins = scores * (2 * targets[:, -scores.shape[1] :] - 1)
+        return svm.coef_.T, float(np.square(np.maximum(0, 1 - margins)).mean())
+    targets -= targets.mean(axis=0)
+    if model == "pls":
+        weights = features.T @ targets / len(features)
+    else:
+        weights = np.linalg.lstsq(features, targets, rcond=1e-10)[0]
+    return weights, 1 - _explained(features @ weights, concept)

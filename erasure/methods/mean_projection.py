@@ -1,0 +1,21 @@
+"""The game's closed form for linear regression."""
+
+from erasure.arrays import Array
+from erasure.linalg import leading_directions
+from erasure.methods.closed_form import ClosedForm
+from erasure.methods.problem import Problem
+from erasure.sample import Sample
+
+
+class MeanProjection(ClosedForm):
+    """Remove the span of the cross-covariance between the vectors and the concept.
+
+    For classes, those are the directions in which their means differ. At a lower rank it removes
+    the top singular vectors.
+    """
+
+    _name = "mean-projection"
+
+    def _directions(self, sample: Sample, rank: int, problem: Problem) -> tuple[Array, Array]:
+        removed = leading_directions(sample.cross, rank)
+        return removed, removed.T

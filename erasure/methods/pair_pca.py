@@ -1,0 +1,56 @@
+"""Pair PCA (Bolukbasi et al., 2016)."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from erasure.arrays import Array, is_tensor, tensor_to_numpy
+from erasure.errors import InputError, RankError, counted
+from erasure.linalg import fix_signs
+from erasure.methods.baseline import Baseline
+from erasure.methods.problem import Problem, last_step
+
+_REMEDY = "Give pairs, an (m, 2) array of row numbers."
+
+
+class PairPCA(Baseline):
+    """Remove the top components of paired differences, such as he - she."""
+
+    _name = "pair-pca"
+
+    def fit(self, X: Any, y: Any = None, pairs: Any = None) -> Self:
+        """`pairs` is an (m, 2) array of row numbers; the order within a pair does not matter."""
+        return self._keep(X, last_step(self.steps(X, y, pairs=pairs)))
+
+    def _removed(self, problem: Problem, rank: int) -> Array:
+        vectors = problem.vectors
+        first, second = _checked(problem.given.get("pairs"), len(vectors)).T
+        differences = vectors[first].astype(np.float64) - vectors[second]
+        directions, strengths, _ = np.linalg.svd(differences.T, full_matrices=False)
+        span = int((strengths > 1e-7 * strengths[0]).sum())
+        if rank > span:
+            raise RankError(
+                f"The rank is {rank}, but the differences of {counted(len(first), 'pair')} span "
+                f"only {counted(span, 'direction')}. Lower the rank, or add pairs."
+            )
+        return fix_signs(directions[:, :rank])
+
+
+def _checked(pairs: Any, rows: int) -> Array:
+    if pairs is None:
+        raise InputError(
+            f"PairPCA needs pairs of rows, such as he and she, but got none. {_REMEDY}"
+        )
+    try:
+        array = tensor_to_numpy(pairs) if is_tensor(pairs) else np.asarray(pairs)
+    except ValueError as error:
+        raise InputError(f"Not every pair has two rows. {_REMEDY}") from error
+    if array.shape[1:] != (2,) or len(array) == 0 or array.dtype.kind not in "iu":
+        raise InputError(f"The pairs have shape {array.shape} and type {array.dtype}. {_REMEDY}")
+    outside = array[(array < 0) | (array >= rows)]
+    if len(outside):
+        raise InputError(
+            f"A pair names row {outside[0]}, but the rows are numbered 0 to {rows - 1}. "
+            "Correct that pair or drop it."
+        )
+    return array

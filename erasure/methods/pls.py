@@ -1,0 +1,17 @@
+"""The Rayleigh game for partial least squares."""
+
+from erasure.arrays import Array
+from erasure.methods.closed_form import ClosedForm
+from erasure.methods.problem import Problem
+from erasure.methods.rayleigh import solve_rayleigh_of_factor
+from erasure.sample import Sample
+
+
+class PLS(ClosedForm):
+    """Leave a predictor the least squared covariance with the concept: the game on A = M M'."""
+
+    _name = "pls"
+
+    def _directions(self, sample: Sample, rank: int, problem: Problem) -> tuple[Array, Array]:
+        removed = solve_rayleigh_of_factor(sample.cross, rank).removed
+        return removed, removed.T

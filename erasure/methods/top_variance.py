@@ -1,0 +1,18 @@
+"""The Rayleigh game for variance."""
+
+import numpy as np
+
+from erasure.arrays import Array
+from erasure.methods.baseline import Baseline
+from erasure.methods.problem import Problem
+from erasure.methods.rayleigh import solve_rayleigh_of_factor
+
+
+class TopVariance(Baseline):
+    """Remove the top principal components of all the rows: the game on A = Cov(X)."""
+
+    _name = "top-variance"
+
+    def _removed(self, problem: Problem, rank: int) -> Array:
+        centred = problem.vectors - problem.vectors.mean(axis=0, dtype=np.float64)
+        return solve_rayleigh_of_factor(centred.T, rank).removed

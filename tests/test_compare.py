@@ -1,0 +1,65 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from erasure import PLS, Dataset
+from erasure.experiment.compare import compare
+from erasure.experiment.question import Choice, Question
+from erasure.experiment.run import Experiment
+from erasure.experiment.watcher import Watcher
+from erasure.export.comparison import comparison_table
+from erasure.figures.angles import largest_angle
+from tests import oracles
+
+X, Y = oracles.blobs(1200, 40)
+DATA = Dataset(X, pd.DataFrame({"y": Y, "copy": Y}))
+
+
+def finished(methods, ranks, task=None):
+    *_, comparison = compare(Experiment(DATA, Question(("y",), task)), methods, ranks, Watcher())
+    return comparison
+
+
+def test_one_methods_failure_leaves_the_rest_standing(monkeypatch):
+    monkeypatch.setattr(PLS, "_directions", lambda *_: 1 / 0)
+    comparison = finished(["splince", "pair-pca", "pls", "leace", "random"], [2, 1], task="copy")
+    table = comparison_table(comparison)
+    assert table[["method", "rank"]].to_numpy().tolist() == [
+        ["leace", 1],
+        ["random", 1],
+        ["random", 2],
+    ]
+    reasons = comparison.reasons(beyond_reach=False)
+    for reason, words in zip(
+        reasons, ["share a direction", "needs pairs", "ZeroDivision"], strict=True
+    ):
+        assert words in reason
+    assert "spans only 1" in comparison.reasons(beyond_reach=True)[0]
+
+
+def test_a_row_equals_a_run_and_more_rows_leak_less():
+    comparison = finished(["mean-projection"], [1])
+    alone = Experiment(DATA, Question(("y",))).run(Choice("mean-projection"))
+    assert comparison.results[0].audit == alone.audit
+    assert [leak.fit_rows for leak in comparison.leaks] == [38, 75, 150, 300, 600]
+    first, *_, last = (leak.scores[0] for leak in comparison.leaks)
+    assert first.low > last.high
+    assert last == alone.audit.concepts[0].fresh_rows.after
+
+
+def test_probe_and_test_rows_stay_out_of_a_fit_with_unlabelled_rows():
+    labels = pd.DataFrame({"y": np.where(np.arange(1200) < 200, Y, np.nan)})
+    choice = Choice("leace", settings={"use_unlabelled": True})
+
+    def run(vectors):
+        return Experiment(Dataset(vectors, labels), Question(("y",))).run(choice)
+
+    result = run(X)
+    held_out = np.isin(result.roles, ["probe", "test"])[:, None]
+    np.testing.assert_array_equal(run(X + 5 * held_out).fit.eraser.matrix, result.fit.eraser.matrix)
+    assert "1,000 unlabelled rows" in result.notes[0]
+
+
+def test_the_angle_between_two_erasers():
+    erasers = [PLS().fit(np.outer([0, 1, 2], v), [0.0, 0.5, 1]).eraser_ for v in ([1, 0], [1, 1])]
+    assert largest_angle(*erasers) == pytest.approx(45)
