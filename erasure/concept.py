@@ -13,6 +13,7 @@ from erasure.limits import MAX_CLASSES, MAX_OBVIOUS_CLASSES
 
 KINDS = ("auto", "classes", "continuous")
 ColumnKind = Literal["classes", "continuous", "ambiguous", "text", "empty"]
+_NUMBER_TYPES = ("integer", "floating", "mixed-integer-float")
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,96 +40,111 @@ class Concept:
         return replace(self, values=self.values[rows])
 
     def varies(self) -> bool:
-        return len(np.unique(self.values[self.labelled])) > 1
+        known = self.values[self.labelled]
+        return bool((known != known[:1]).any())
 
     def targets(self) -> Array:
         """For labelled rows: one-hot over the classes present, or the standardised number."""
         if self.continuous:
             return ((self.values - self.values.mean()) / self.values.std())[:, None]
-        return (self.values[:, None] == np.unique(self.values)).astype(np.float64)
+        return (self.values[:, None] == np.flatnonzero(np.bincount(self.values))).astype(np.float64)
 
 
-def _cleaned(column: pd.Series) -> pd.Series:
-    """Blank text becomes missing, and numbers held as objects become numbers."""
-    if pd.api.types.is_numeric_dtype(column) or isinstance(column.dtype, pd.CategoricalDtype):
-        return column
-    cells = column.astype(object)
-    cells = cells.mask(cells.isna() | (cells == ""), None)
-    if pd.api.types.infer_dtype(cells) in ("integer", "floating", "mixed-integer-float"):
-        return cells.astype(float)
-    return cells
+@dataclass(frozen=True, eq=False)
+class _Column:
+    """A column as its sorted distinct values, numbers or else strings, and positions in them."""
 
+    codes: Array
+    distinct: Array
 
-def _is_number(column: pd.Series) -> bool:
-    return pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column)
+    @classmethod
+    def of(cls, column: pd.Series) -> "_Column":
+        codes, found = pd.factorize(column)
+        values = np.asarray(found)
+        categorical = isinstance(column.dtype, pd.CategoricalDtype)
+        kept = np.ones(len(values), bool)
+        if categorical or values.dtype.kind not in "iuf":
+            values = np.asarray(found, dtype=object)
+            kept = values != ""
+            values = values[kept]
+            numbers = not categorical and pd.api.types.infer_dtype(values) in _NUMBER_TYPES
+            values = values.astype(float) if numbers else np.array([*map(str, values)], object)
+        distinct, order = np.unique(values, return_inverse=True)
+        position = np.full(len(kept) + 1, -1)  # the last entry is for missing values
+        position[np.flatnonzero(kept)] = order
+        return cls(position[codes], distinct)
+
+    @property
+    def is_number(self) -> bool:
+        return self.distinct.dtype != object
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        if self.is_number:
+            return tuple(str(number).removesuffix(".0") for number in self.distinct)
+        return tuple(self.distinct)
+
+    @property
+    def kind(self) -> ColumnKind:
+        count = len(self.distinct)
+        if count == 0:
+            return "empty"
+        if self.is_number:
+            if (self.distinct != np.round(self.distinct)).any():
+                return "continuous"
+            return "classes" if count <= MAX_OBVIOUS_CLASSES else "ambiguous"
+        all_different = count == (self.codes >= 0).sum() > MAX_OBVIOUS_CLASSES
+        return "text" if count > MAX_CLASSES or all_different else "classes"
+
+    def numbers(self, name: str) -> Array:
+        numbers = pd.to_numeric(self.distinct, errors="coerce").astype(float)
+        unreadable = self.distinct[~np.isfinite(numbers)]
+        if len(unreadable):
+            raise InputError(
+                f"{quoted(name)} holds {quoted(unreadable[0])}, which is not a finite number. "
+                "Correct it, leave the cell empty, or set the kind to 'classes'."
+            )
+        return np.append(numbers, np.nan)[self.codes]
 
 
 def column_kind(column: pd.Series) -> ColumnKind:
     """What `kind="auto"` makes of a column."""
-    present = _cleaned(column).dropna()
-    if present.empty:
-        return "empty"
-    distinct = present.nunique()
-    if _is_number(present):
-        numbers = present.to_numpy(dtype=float)
-        if (numbers != np.round(numbers)).any():
-            return "continuous"
-        return "classes" if distinct <= MAX_OBVIOUS_CLASSES else "ambiguous"
-    all_different = distinct == len(present) > MAX_OBVIOUS_CLASSES
-    return "text" if distinct > MAX_CLASSES or all_different else "classes"
+    return _Column.of(column).kind
 
 
 def class_codes(column: pd.Series) -> tuple[Array, tuple[str, ...]]:
     """Each row's position among the sorted distinct values (-1 if missing), and their names."""
-    column = _cleaned(column)
-    if _is_number(column):
-        codes, numbers = pd.factorize(column, sort=True)
-        return codes, tuple(str(number).removesuffix(".0") for number in numbers)
-    codes, names = pd.factorize(column.astype(object).map(str, na_action="ignore"), sort=True)
-    return codes, tuple(names)
+    parsed = _Column.of(column)
+    return parsed.codes, parsed.names
 
 
-def _as_numbers(name: str, column: pd.Series) -> Array:
-    numbers = pd.to_numeric(column.astype(object), errors="coerce").astype(float)
-    unreadable = column[column.notna() & ~np.isfinite(numbers)]
-    if len(unreadable):
-        raise InputError(
-            f"{quoted(name)} holds {quoted(unreadable.iloc[0])}, which is not a finite number. "
-            "Correct it, leave the cell empty, or set the kind to 'classes'."
-        )
-    return numbers.to_numpy()
-
-
-def read_concept(name: str, column: pd.Series, kind: str = "auto") -> Concept:
+def read_concept(name: str, labels: pd.Series, kind: str = "auto") -> Concept:
     if kind not in KINDS:
         raise InputError(f"The kind is {quoted(kind)}; choose one of {', '.join(KINDS)}.")
-    column = _cleaned(column)
-    found = column_kind(column)
+    column = _Column.of(labels)
+    found, count = column.kind, len(column.distinct)
     if found == "empty":
         raise InputError(f"{quoted(name)} has no labels at all. Choose another column.")
+    if count == 1:
+        raise InputError(
+            f"{quoted(name)} has only one class or value, {quoted(column.names[0])}; at least two "
+            "are needed. Choose another column, or add rows of another class."
+        )
     if kind == "auto" and found == "ambiguous":
         raise InputError(
-            f"{quoted(name)} holds {column.nunique():,} different whole numbers; over "
-            f"{MAX_OBVIOUS_CLASSES}, they may be a quantity or classes. Set its kind to "
-            "'continuous' or 'classes'."
+            f"{quoted(name)} holds {count:,} different whole numbers; over {MAX_OBVIOUS_CLASSES}, "
+            "they may be a quantity or classes. Set its kind to 'continuous' or 'classes'."
         )
     if kind == "continuous" or (kind == "auto" and found == "continuous"):
-        concept = Concept(name, _as_numbers(name, column))
-    else:
-        if _is_number(column):
-            _as_numbers(name, column)  # infinity is no class
-        concept = Concept(name, *class_codes(column))
-    if len(concept.classes) > MAX_CLASSES:
+        return Concept(name, column.numbers(name))
+    if column.is_number:
+        column.numbers(name)  # infinity is no class
+    if count > MAX_CLASSES:
         raise InputError(
-            f"{quoted(name)} has {len(concept.classes):,} different values; the limit is "
-            f"{MAX_CLASSES} classes. Choose a column of labels, or merge the rare classes."
+            f"{quoted(name)} has {count:,} different values; the limit is {MAX_CLASSES} classes. "
+            "Choose a column of labels, or merge the rare classes."
         )
-    if not concept.varies():
-        raise InputError(
-            f"{quoted(name)} has only one class or value, {quoted(column.dropna().iloc[0])}; "
-            "at least two are needed. Choose another column, or add rows of another class."
-        )
-    return concept
+    return Concept(name, column.codes, column.names)
 
 
 def _as_table(labels: Any, name: str) -> pd.DataFrame:
@@ -165,7 +181,7 @@ def read_concepts(
     if isinstance(kind, str):
         # Among several concepts, "continuous" speaks of the numbers only.
         mixed = kind == "continuous" and len(columns) > 1
-        kind = ["auto" if mixed and not _is_number(_cleaned(c)) else kind for _, c in columns]
+        kind = ["auto" if mixed and not _Column.of(c).is_number else kind for _, c in columns]
     if len(kind) != len(columns):
         raise InputError(
             f"There are {len(kind)} kinds for {len(columns)} concepts. Give one kind, or one each."

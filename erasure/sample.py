@@ -23,7 +23,7 @@ class Sample:
     def __init__(self, vectors: Array, blocks: Sequence[Array]) -> None:
         self.rows, self.dimensions = vectors.shape
         self.targets = np.hstack([np.empty((self.rows, 0)), *blocks])
-        self.targets -= self.targets.mean(axis=0)
+        self.targets -= np.einsum("ij->j", self.targets) / self.rows
         ends = np.cumsum([0, *(block.shape[1] for block in blocks)])
         self._blocks = [slice(*pair) for pair in pairwise(ends)]
 
@@ -34,7 +34,8 @@ class Sample:
         squares = np.zeros(self.dimensions)
         with one_blas_thread():
             for chunk in row_chunks(*vectors.shape):
-                block = vectors[chunk] - self.mean
+                block = vectors[chunk].astype(np.float64)
+                block -= self.mean
                 moments += weights[:, chunk] @ block
                 squares += np.einsum("ij,ij->j", block, block) / self.rows
                 self.centred[chunk] = block

@@ -18,8 +18,7 @@ question.require_labels(bench)
 controls, stage = st.columns([1, 3.2], gap="medium")
 
 with controls:
-    demo = DEMOS.get(bench.data.name)
-    text.caption(f"{demo.title if demo else bench.data.name}: {bench.size}")
+    question.show_data_name(bench)
     question.choose_concepts(bench)
     method.choose_method(bench)
     action = st.container(gap="xsmall")
@@ -62,7 +61,7 @@ with stage:
             text.headline(
                 "Press Erase to remove the concept from these vectors, and see what is left."
             )
-            if demo:
+            if demo := DEMOS.get(bench.data.name):
                 text.caption(demo.about)
     with st.container():
         picture.show_picture(bench, result, colour, "Erasing…" if job else "Nothing erased yet")

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from erasure.audit.report import Score
+from erasure.audit.report import Score, show
 from erasure.concept import Concept
+from erasure.errors import counted
 from erasure.experiment.question import Choice, Question
 from erasure.experiment.result import Result
 from erasure.methods.registry import method_info
@@ -19,6 +20,14 @@ def concept_span(concepts: tuple[Concept, ...]) -> int:
 
 def default_ranks(span: int, dimensions: int) -> list[int]:
     return sorted(rank for rank in {*_DEFAULT_RANKS, span} if rank < dimensions)
+
+
+def _at_chance(result: Result) -> bool:
+    return not any(concept.same_rows.after.finds_concept for concept in result.audit.concepts)
+
+
+def _joined(items: list[str], last: str = " and ") -> str:
+    return last.join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
 @dataclass(frozen=True)
@@ -58,6 +67,31 @@ class Comparison:
             min(results, key=lambda result: abs(result.fit.eraser.rank - rank))
             for results in self.by_method().values()
         ]
+
+    @property
+    def verdict(self) -> str:
+        """One plain sentence: how many directions each method needed, and the leak that is left."""
+        by_need: dict[int | None, list[str]] = {}
+        for results in self.by_method().values():
+            enough = (r.fit.eraser.rank for r in results if _at_chance(r))
+            by_need.setdefault(min(enough, default=None), []).append(results[0].title)
+        parts = [
+            f"after {counted(rank, 'direction')} with {_joined(by_need[rank])}"
+            for rank in sorted(rank for rank in by_need if rank is not None)
+        ]
+        if None in by_need:
+            parts.append(f"at none of these ranks with {_joined(by_need[None])}")
+        leak = min(
+            (result.audit.concepts[0] for result in self.results),
+            key=lambda concept: concept.fresh_rows.after.value,
+        )
+        if not leak.same_rows.before.finds_concept:
+            return f"“{leak.name}” was not linearly detectable to begin with, so there is little to compare."
+        return (
+            f"A linear probe on the same rows is at chance {_joined(parts, ', and ')}; on fresh rows "
+            f"the lowest score for “{leak.name}” is {show(leak.fresh_rows.after.value, leak.metric)} "
+            f"(chance is {show(leak.chance, leak.metric)})."
+        )
 
     def reasons(self, *, beyond_reach: bool) -> list[str]:
         """Each method's first failure of that kind."""

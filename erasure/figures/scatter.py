@@ -37,11 +37,16 @@ def _hover(captions: pd.Series | None, rows: Array) -> list[str]:
     return [wrapped(text) for text in captions.iloc[rows].fillna("")]
 
 
+def _unlabelled_first(view: View, colours: Colouring) -> Array:
+    """So that they are drawn behind the others."""
+    return np.argsort(colours.codes[view.rows] > 0, kind="stable")
+
+
 def before_and_after(
     view: View, colours: Colouring, captions: pd.Series | None, waiting: str
 ) -> list[go.Figure]:
     """Two figures with the same rows in the same order; `waiting` stands in for a missing after."""
-    order = np.argsort(colours.codes[view.rows] > 0, kind="stable")  # unlabelled rows go behind
+    order = _unlabelled_first(view, colours)
     rows = view.rows[order]
     ranges = shared_ranges([view.before, *filter(None, [view.after])])
     figures = [
@@ -66,3 +71,20 @@ def before_and_after(
             marker={**colours.marker(rows), "size": _marker_size(len(rows)), "opacity": 0.8},
         )
     return figures
+
+
+def small_multiples(views: dict[str, View], colours: Colouring) -> list[go.Figure]:
+    """One small plot before, and one for each titled view after. SVG: WebGL contexts are few."""
+    first = next(iter(views.values()))
+    panels = {"Before": first.before, **{t: v.after for t, v in views.items() if v.after}}
+    ranges = shared_ranges(list(panels.values()))
+    order = _unlabelled_first(first, colours)
+    marker = {**colours.marker(first.rows[order]), "size": 3.5, "opacity": 0.8}
+    return [
+        _frame(title, panel, ranges)
+        .update_layout(dragmode=False, hovermode=False)
+        .add_scatter(
+            x=panel.points[order, 0], y=panel.points[order, 1], mode="markers", marker=marker
+        )
+        for title, panel in panels.items()
+    ]

@@ -62,8 +62,10 @@ def view(
     axes: str = "shared",
     concept: Concept | None = None,
     most: int = MOST_POINTS,
+    *,
+    own_direction: bool = True,
 ) -> View:
-    """`concept` gives the concept direction for as long as there is no eraser to give it."""
+    """The concept direction is the eraser's own; failing that, `concept`'s class means give it."""
     rows = drawn_rows(vectors, most)
     before = vectors[rows] - vectors[rows].mean(axis=0)
     after = None
@@ -72,7 +74,7 @@ def view(
         after -= after.mean(axis=0)
 
     direction = None
-    if axes == "concept" and eraser is not None and eraser.rank:
+    if axes == "concept" and own_direction and eraser is not None and eraser.rank:
         # The coordinates that the eraser sets to zero; of these, the one that varied most.
         zeroed = orthonormal(eraser.right.T)
         direction = zeroed @ principal_axes(before @ zeroed, 1)
@@ -83,7 +85,9 @@ def view(
     if direction is None:
         names, first = ("PC 1", "PC 2"), principal_axes(before, 2)
     else:
-        remainder = without(before.T, direction.astype(before.dtype)).T if after is None else after
+        remainder = without(before.T, orthonormal(direction).astype(before.dtype)).T
+        if own_direction and after is not None:
+            remainder = after
         names = ("Concept direction", "Top remaining PC")
         first = np.hstack([direction, principal_axes(remainder, 1)])
     second = first

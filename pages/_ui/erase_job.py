@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from erasure.experiment.live import LiveProbe
 
 WATCH, FULL_SPEED, BY_HAND = PACES = ("Watch", "Full speed", "By hand")
-_WATCHED_ROUND_SECONDS = 1 / 3
+_WATCHED_ROUND_SECONDS = 0.35
 
 
 class EraseJob(Job):

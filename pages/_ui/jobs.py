@@ -15,6 +15,7 @@ _log = logging.getLogger(__name__)
 
 def _import_the_slow_modules() -> None:
     import_module("erasure.experiment.live")
+    import_module("erasure.experiment.compare")
     for info in METHODS.values():
         info.load()
 
@@ -28,10 +29,11 @@ def warm_up() -> threading.Thread:
 
 
 class Job(Watcher):
-    """The worker writes `status` and `error`; the page polls them."""
+    """The worker writes `status`, `progress` and `error`; the page polls them."""
 
     def __init__(self) -> None:
         self.status = "Loading the solver"
+        self.progress = 0.0
         self.error: str | None = None
         self.running = False
         self._cancelled = False

@@ -31,13 +31,17 @@ def erase_job(bench: Bench) -> EraseJob | None:
     return job if isinstance(job, EraseJob) else None
 
 
-def follow(job: Job, draw: Callable[[], None], seconds: float = _TICK_SECONDS) -> None:
-    """Redraw a part of the page while the job runs, and the whole page when it ends."""
+def follow(job: Job, draw: Callable[[], None], stale: Callable[[], bool] = lambda: False) -> None:
+    """Redraw a part of the page while the job runs, and all of it when it ends or is `stale`."""
+    first = True
 
-    @st.fragment(run_every=seconds)
+    @st.fragment(run_every=_TICK_SECONDS)
     def part() -> None:
-        if not job.running:
+        nonlocal first
+        # Not while the whole page is being drawn, which would lose the click that started it.
+        if not first and (not job.running or stale()):
             st.rerun()
+        first = False
         draw()
 
     part()

@@ -15,7 +15,7 @@ from pages._ui.state import Bench
 
 def choose_method(bench: Bench) -> None:
     names = list(METHODS)
-    left, right = st.columns([5, 3], gap="xsmall", wrap=False)
+    left, right = st.columns([7, 3], gap="xsmall", wrap=False)
     name = left.selectbox(
         "Method",
         names,
@@ -39,6 +39,9 @@ def choose_method(bench: Bench) -> None:
         question.choose_task(bench)
     if METHODS[name].needs == "pairs":
         question.choose_pairs(bench)
+        if bench.question.pairs is None and bench.question.group is None:
+            text.caption("Choose the column that pairs the rows, or try data that has one.")
+            question.offer_demo("demo:words")
 
 
 def _widget(setting: Setting, value: Any, key: str) -> Any:

@@ -25,6 +25,7 @@ def _navigation() -> StreamlitPage:
             st.Page(
                 lambda: st.switch_page(erase), title="Erase", url_path="erase", visibility="hidden"
             ),
+            st.Page("pages/compare.py", title="Compare", icon=":material/stacked_line_chart:"),
             st.Page("pages/data.py", title="Data", icon=":material/database:"),
         ],
         position="top",

@@ -13,9 +13,10 @@ function element(tag, className, parent) {
 
 function drawLegend(legend, entries) {
   legend.replaceChildren()
-  for (const { name, colour, mark } of entries) {
+  for (const { name, colour, mark, glyph } of entries) {
     const entry = element("span", "", legend)
-    element("i", mark, entry).style.background = colour
+    if (glyph) Object.assign(element("b", "", entry), { textContent: glyph }).style.color = colour
+    else element("i", mark, entry).style.background = colour
     entry.append(name)
   }
 }
@@ -65,8 +66,9 @@ function createBoard(parent) {
   return board
 }
 
-function fitCards(board, Plotly, { figures, height, minWidth }) {
-  board.grid.style.gridTemplateColumns = `repeat(auto-fit, minmax(min(${minWidth}px, 100%), 1fr))`
+function fitCards(board, Plotly, { figures, height, minWidth, fill }) {
+  const column = `minmax(min(${minWidth}px, 100%), 1fr)`
+  board.grid.style.gridTemplateColumns = `repeat(${fill ? "auto-fill" : "auto-fit"}, ${column})`
   for (const plot of board.plots.splice(figures.length)) {
     Plotly.purge(plot)
     plot.parentElement.remove()

@@ -17,6 +17,11 @@ def candidates(bench: Bench) -> list[str]:
     return bench.memo("candidates", None, lambda: label_candidates(bench.data))
 
 
+def show_data_name(bench: Bench) -> None:
+    demo = DEMOS.get(bench.data.name)
+    text.caption(f"{demo.title if demo else bench.data.name}: {bench.size}")
+
+
 def offer_demo(name: str = DEFAULT_DEMO) -> None:
     st.button(f"Open the demo: {DEMOS[name].title}", on_click=current_lab().open_demo, args=(name,))
 

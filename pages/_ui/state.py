@@ -12,6 +12,7 @@ from erasure.dataset import Dataset
 from erasure.demos import DEFAULT_DEMO, DEMOS
 from erasure.eraser import Eraser
 from erasure.errors import InputError
+from erasure.experiment.comparison import DEFAULT_METHODS, Comparison
 from erasure.experiment.curves import Curves
 from erasure.experiment.question import Choice, Question, first_question
 from erasure.experiment.result import Result
@@ -45,6 +46,11 @@ class Bench:
     colour: str | None = None
     selection: list[int] = field(default_factory=list)
     outcome: Outcome | None = None
+    compared_methods: list[str] = field(default_factory=lambda: list(DEFAULT_METHODS))
+    compared_ranks: list[int] = field(default_factory=list)
+    compared_span: int = 0
+    pictured_rank: int | None = None
+    comparison: Comparison | None = None
     jobs: dict[str, Job] = field(default_factory=dict)
     _id: str = field(default_factory=lambda: uuid.uuid4().hex[:8])
     _memos: dict[str, tuple[Any, Any]] = field(default_factory=dict)
@@ -62,6 +68,14 @@ class Bench:
         if name not in self._memos or self._memos[name][0] != inputs:
             self._memos[name] = inputs, compute()
         return self._memos[name][1]
+
+    def adopt(self, outcome: Outcome) -> None:
+        """Make a result from elsewhere the current one, with the controls set to match."""
+        if job := self.jobs.pop("erase", None):
+            job.cancel()
+        self.outcome, self.colour = outcome, None
+        self.question, self.choice = outcome.result.question, outcome.result.choice
+        self._id = uuid.uuid4().hex[:8]  # new keys, so that widgets start from the fields again
 
     def start(self, name: str, job: Job, work: Callable[[], None]) -> None:
         if name in self.jobs:

@@ -11,7 +11,6 @@ from erasure.concept import Concept
 from erasure.methods.game.losses import Loss
 from erasure.sample import Sample
 
-_POWER_ROUNDS = 6
 _BLOCKS = 8
 
 
@@ -64,11 +63,15 @@ class Board:
         pull = self.blind_pull + self.back(slopes - self._blind_slopes)
         return Payoff(float(loss), pull, slopes.sum(dim=1, keepdim=True))
 
-    def top_variance(self, seed: int) -> float:
+    def blind_payoff(self) -> Payoff:
+        """The payoff at theta = 0 with the best constant, which needs no pass over the data."""
+        return Payoff(self.blind_loss, self.blind_pull, self._blind_slopes.sum(dim=1, keepdim=True))
+
+    def top_variance(self, seed: int, rounds: int = 6) -> float:
         """The top eigenvalue of the covariance, roughly, by power iteration."""
         rows, dimensions = self.vectors.shape
         start = np.random.default_rng(seed).standard_normal((dimensions, 1))
         direction = torch.tensor(start, device=self.device)
-        for _ in range(_POWER_ROUNDS):
+        for _ in range(rounds):
             direction = self.back(self.scores(direction / direction.norm())) / rows
         return float(direction.norm())

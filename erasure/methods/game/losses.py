@@ -116,8 +116,11 @@ class Loss:
 
     def __call__(self, scores: Tensor, rows: Tensor | slice = slice(None)) -> tuple[Tensor, Tensor]:
         """The loss, and its gradient in the scores."""
+        count = scores.shape[1]
+        if len(self.heads) == 1:  # the usual case, where joining would cost more than the sums
+            total, slopes = self.heads[0].evaluate(scores, rows)
+            return total / count, slopes / count
         parts = scores.split([len(head.targets) for head in self.heads])
         results = [head.evaluate(part, rows) for head, part in zip(self.heads, parts, strict=True)]
-        values, slopes = zip(*results, strict=True)
-        count = scores.shape[1]
-        return torch.stack(values).sum() / count, torch.cat(slopes) / count
+        totals, each = zip(*results, strict=True)
+        return torch.stack(totals).sum() / count, torch.cat(each) / count

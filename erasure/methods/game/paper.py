@@ -25,6 +25,7 @@ class Rates:
     batch_size: int
 
 
+@torch.inference_mode()
 def play_as_published(
     board: Board, referee: Referee, rank: int, spread: float, rates: Rates, seed: int
 ) -> Iterator[Step]:
@@ -34,36 +35,40 @@ def play_as_published(
     rng = np.random.default_rng(seed)
     start = rng.uniform(-1, 1, board.blind_pull.T.shape) / dimensions**0.5
     theta = vectors.new_tensor(start)
-    bias = board.loss.constant_scores.clone()
+    bias = board.loss.constant_scores.to(vectors.dtype, copy=True)
     relaxed = vectors.new_full((dimensions,), rank / dimensions).diag()
-    once = bias.new_ones(dimensions)
+    once = board.blind_pull.new_ones(dimensions)
     curvature = board.top_variance(seed) * board.loss.curvature
     probe = Predictor.weak(board, curvature)
 
     def payoff(batch: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        features = vectors[batch]
-        loss, slopes = board.loss((theta - theta @ relaxed) @ features.T + bias, batch)
-        return loss, slopes.to(vectors.dtype) @ features, slopes.sum(dim=1, keepdim=True)
+        features = vectors.index_select(0, batch)
+        scores = torch.addmm(bias, torch.addmm(theta, theta, relaxed, alpha=-1), features.T)
+        loss, slopes = board.loss(scores, batch)
+        slopes = slopes.to(vectors.dtype)
+        return loss, slopes @ features, slopes.sum(dim=1, keepdim=True)
 
     while True:
         draws = rng.integers(rows, size=(STEPS_A_ROUND, 2, min(rates.batch_size, rows)))
         total = 0.0
         for descent_batch, ascent_batch in torch.tensor(draws, device=board.device):
             _, pull, bias_pull = payoff(descent_batch)
-            theta -= rates.predictor * (pull - pull @ relaxed)
-            bias -= rates.predictor * bias_pull
+            theta.sub_(torch.addmm(pull, pull, relaxed, alpha=-1), alpha=rates.predictor)
+            bias.sub_(bias_pull, alpha=rates.predictor)
 
             loss, pull, _ = payoff(ascent_batch)
-            ascent = theta.T @ pull * (-rates.eraser / 2)
-            if not float(ascent.abs().sum()) < 1e12:
+            total += float(loss)
+            if not total < 1e12:
                 raise InputError(
                     f"The paper's solver diverged at learning rates {rates.predictor:g} and "
                     f"{rates.eraser:g}. Lower them, scale the vectors down, or use solver='fast'."
                 )
-            values, basis = torch.linalg.eigh(relaxed + ascent + ascent.T)
+            relaxed.addmm_(
+                torch.cat([theta, pull]).T, torch.cat([pull, theta]), alpha=-rates.eraser / 2
+            )
+            values, basis = torch.linalg.eigh(relaxed)
             values = clip_to_trace(values.double(), once, rank)
             relaxed = (basis * values.to(basis.dtype)) @ basis.T
-            total += float(loss)
 
         point = FantopePoint(basis.flip(1).double(), values.flip(0), 0.0, rank)
         step = referee.record(point, total / STEPS_A_ROUND)

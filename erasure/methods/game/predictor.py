@@ -23,6 +23,7 @@ class Predictor:
         self.theta = torch.zeros_like(board.blind_pull)
         self.bias = board.loss.constant_scores
         self._velocity = torch.zeros_like(self.theta)
+        self._moved = False
 
     @classmethod
     def weak(cls, board: Board, curvature: float) -> "Predictor":
@@ -36,7 +37,10 @@ class Predictor:
         """One gradient step, Nesterov's if asked. Returns the loss where it started."""
         root = (self.ridge / (self.curvature + self.ridge)) ** 0.5
         start = self.theta + (1 - root) / (1 + root) * self._velocity if momentum else self.theta
-        payoff = self.board.payoff(keep(start), self.bias)
+        payoff = (
+            self.board.payoff(keep(start), self.bias) if self._moved else self.board.blind_payoff()
+        )
+        self._moved = True
         theta = start - (keep(payoff.pull) + self.ridge * start) / (self.curvature + self.ridge)
         self.theta, self._velocity = theta, theta - self.theta
         self.bias = self.bias - payoff.bias_pull / self.board.loss.curvature

@@ -32,8 +32,10 @@ class Referee:
         removed = relaxed.rounded().cpu().numpy()
         spectrum = relaxed.spectrum(relaxed.rank + _EIGENVALUES_PAST_THE_RANK)
         with one_blas_thread():
+            if self._spare.size:
+                removed = orthonormal(np.hstack([removed, self._spare]))
             return self._problem.step(
-                fix_signs(orthonormal(np.hstack([removed, self._spare]))),
+                fix_signs(removed),
                 round=self._round,
                 loss=loss,
                 eigenvalues=tuple(spectrum.tolist()),

@@ -24,14 +24,16 @@ def _concept_axes(board: Board, span: int) -> tuple[Tensor, Tensor]:
     return axes[:, :span], outputs[:span].T / strengths[:span]
 
 
+@torch.inference_mode()
 def play_in_full(board: Board, referee: Referee, span: int, seed: int) -> Iterator[Step]:
     """The game at a rank that can erase the whole concept.
 
     There the answer depends neither on the ridge nor on how the classes are weighted, so both
     serve to condition the game.
     """
-    curvature = board.top_variance(seed) * board.loss.curvature
-    predictor = Predictor(board, curvature, ridge=curvature)
+    # A rough curvature will do: the ridge is larger, and grows if it has to.
+    curvature = board.top_variance(seed, rounds=3) * board.loss.curvature
+    predictor = Predictor(board, curvature, ridge=6 * curvature)
     relaxed = FantopePoint.centre(board.vectors.shape[1], span, board.device)
     _, balance = _concept_axes(board, span)
     milestone, stalled = torch.inf, 0
@@ -54,6 +56,7 @@ def play_in_full(board: Board, referee: Referee, span: int, seed: int) -> Iterat
             milestone = step.gap_left
 
 
+@torch.inference_mode()
 def play_in_part(board: Board, referee: Referee, rank: int, span: int, seed: int) -> Iterator[Step]:
     """The game at a rank too low to erase the concept, where a refitted probe is the judge.
 

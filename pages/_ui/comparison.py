@@ -1,0 +1,192 @@
+"""Start a comparison, and show it as it fills in."""
+
+from collections.abc import Callable
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from erasure.experiment.comparison import Comparison
+from erasure.export.comparison import comparison_table
+from erasure.export.tables import csv_bytes
+from erasure.figures.angles import angles_figure
+from erasure.figures.colouring import colouring
+from erasure.figures.comparison import cost_figures, leak_figures, learning_figure, method_legend
+from erasure.figures.scatter import small_multiples
+from erasure.figures.views import view
+from erasure.methods.registry import METHODS
+from pages._ui import picture, plots, text
+from pages._ui.jobs import Job
+from pages._ui.state import Bench, Outcome
+
+_SMALL_PLOT_POINTS = 700
+_SCORES = {
+    "same_rows": ("Same rows", "A linear probe trained on the fit rows."),
+    "fresh_rows": ("Fresh rows", "A linear probe trained on other rows."),
+    "fresh_low": ("from", "The low end of its 95% interval."),
+    "fresh_high": ("to", "The high end of its 95% interval."),
+    "nonlinear": ("Non-linear", "A kernel machine."),
+    "chance": ("Chance", "The score of a constant guess."),
+    "task": ("Task", "A linear model for the task, refitted."),
+    "edit_size": ("Edit", "The squared change over the total variance."),
+    "neighbours": ("Neighbours", "The share of nearest neighbours kept."),
+}
+
+
+def start_comparing(bench: Bench) -> None:
+    job, question = Job(), bench.question
+    methods, ranks = list(bench.compared_methods), list(bench.compared_ranks)
+
+    def work() -> None:
+        from erasure.experiment.compare import compare
+        from erasure.experiment.run import Experiment
+
+        job.stage("Splitting the rows")
+        for so_far in compare(Experiment(bench.data, question), methods, ranks, job):
+            job.check()
+            job.progress = so_far.progress
+            if so_far.results:  # until then, the last comparison stays
+                bench.comparison = so_far
+        if not so_far.results:
+            job.error = " ".join(so_far.reasons(beyond_reach=False))
+
+    bench.start("compare", job, work)
+
+
+def show_progress(job: Job) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        with st.container(gap="xsmall"):
+            text.headline(job.status)
+            st.progress(job.progress)
+        st.button("Stop", icon=":material/stop:", on_click=job.cancel)
+
+
+def _choose_concept(bench: Bench, comparison: Comparison) -> int:
+    names = comparison.question.concepts
+    if len(names) == 1:
+        return 0
+    return names.index(
+        st.selectbox("Show the probes for", names, key=bench.key("shown"), width=260)
+    )
+
+
+def show_comparison(bench: Bench, comparison: Comparison) -> None:
+    concept = _choose_concept(bench, comparison)
+
+    def chart(
+        name: str, figures: Callable[[], list[go.Figure]], height: int, min_width: int
+    ) -> None:
+        def spec() -> str:
+            legend = method_legend(comparison)
+            return plots.describe(figures(), height=height, min_width=min_width, legend=legend)
+
+        plots.show(name, bench.memo(name, (comparison, concept), spec))
+
+    chart("leaks", lambda: leak_figures(comparison, concept), 230, 340)
+    chart("costs", lambda: cost_figures(comparison, concept), 190, 240)
+    with st.container():
+        text.notes(comparison.reasons(beyond_reach=False), warning=True)
+    _show_table(bench, comparison)
+    _show_pictures(bench, comparison, concept)
+    nearest = comparison.nearest(bench.pictured_rank or comparison.span)
+    angles, learning = st.columns(2)
+    with angles:
+        spec = bench.memo(
+            "angles",
+            nearest,
+            lambda: plots.describe([angles_figure(nearest)], height=300, min_width=200),
+        )
+        plots.show("angles", spec)
+    if comparison.leaks:
+        with learning:
+            chart("learning", lambda: [learning_figure(comparison, concept)], 280, 200)
+
+
+def _show_pictures(bench: Bench, comparison: Comparison, concept: int) -> None:
+    st.subheader("What each method leaves", anchor=False)
+    ranks = sorted({result.fit.eraser.rank for result in comparison.results})
+    with st.container(horizontal=True):
+        bench.pictured_rank = st.selectbox(
+            "At rank",
+            ranks,
+            index=ranks.index(bench.pictured_rank) if bench.pictured_rank in ranks else None,
+            placeholder=f"the concept's own ({comparison.span})",
+            key=bench.key("pictured-rank"),
+            width=230,
+            help="A method without that rank is drawn at its nearest.",
+        )
+        with st.container(width=420):
+            picture.choose_axes(bench)
+    results = comparison.nearest(bench.pictured_rank or comparison.span)
+
+    def spec() -> str:
+        data, name = bench.data, comparison.question.concepts[concept]
+        along = comparison.question.read(data)[0][concept]
+        views = {
+            f"{result.title} ({result.fit.eraser.rank})": view(
+                data.vectors,
+                result.fit.eraser,
+                bench.axes,
+                along,
+                _SMALL_PLOT_POINTS,
+                own_direction=False,
+            )
+            for result in results
+        }
+        colours = colouring(data.columns[name], len(data.vectors))
+        return plots.describe(
+            small_multiples(views, colours),
+            height=190,
+            min_width=210,
+            legend=colours.legend,
+            fill=True,
+        )
+
+    plots.show("multiples", bench.memo("multiples", (results, bench.axes, concept), spec))
+
+
+def _show_table(bench: Bench, comparison: Comparison) -> None:
+    st.subheader("Every run", anchor=False)
+    table = comparison_table(comparison)
+    shown = table.assign(use="Use", method=[METHODS[name].title for name in table["method"]])
+    column = st.column_config
+    columns = {
+        "use": column.ButtonColumn(
+            "", key="use-row", help="Make this the current eraser.", width=56
+        ),
+        "method": column.TextColumn("Method"),
+        "rank": column.NumberColumn("Rank"),
+        **(
+            {"concept": column.TextColumn("Concept")}
+            if len(comparison.question.concepts) > 1
+            else {}
+        ),
+        **{
+            name: column.NumberColumn(label, help=help, format="%.3f")
+            for name, (label, help) in _SCORES.items()
+            if name in table
+        },
+        "fit_seconds": column.NumberColumn("Fit time", format="%.2f s"),
+    }
+    st.dataframe(
+        shown[list(columns)],
+        column_config=columns,
+        hide_index=True,
+        height=min(430, 38 + 33 * len(table)),
+        row_height=33,
+        key="comparison-table",
+        alt="Scores and fit times for each method and rank",
+    )
+    if click := st.session_state.get("use-row"):
+        result = comparison.results[table.index[click["row"]]]
+        bench.adopt(Outcome(result))
+        st.switch_page("pages/erase.py")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.download_button(
+            "Download as CSV",
+            csv_bytes(table),
+            "comparison.csv",
+            icon=":material/download:",
+            on_click="ignore",
+        )
+        text.caption("Click a heading to sort. Use opens that eraser on the Erase page.")
+    text.notes(comparison.reasons(beyond_reach=True))

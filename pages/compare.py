@@ -1,0 +1,82 @@
+"""Compare methods and ranks on one split."""
+
+from contextlib import suppress
+
+import streamlit as st
+
+from erasure.errors import InputError
+from erasure.experiment.comparison import concept_span, default_ranks
+from erasure.methods.registry import METHODS
+from pages._ui import comparison, live, question, text
+from pages._ui.navigation import enter_through_app
+from pages._ui.state import current_bench
+
+enter_through_app()
+bench = current_bench()
+question.require_labels(bench)
+controls, stage = st.columns([1, 3.2], gap="medium")
+
+with controls:
+    question.show_data_name(bench)
+    question.choose_concepts(bench)
+    bench.compared_methods = st.multiselect(
+        "Methods",
+        list(METHODS),
+        default=bench.compared_methods,
+        format_func=lambda name: METHODS[name].title,
+        key=bench.key("methods"),
+        wrap=True,
+        help="\n\n".join(f"**{info.title}.** {info.when}" for info in METHODS.values()),
+    )
+
+    span, dimensions = 1, bench.data.vectors.shape[1]
+    with suppress(InputError):  # running it will say why
+        span = concept_span(bench.question.read(bench.data)[0])
+    if span != bench.compared_span:
+        bench.compared_span, bench.compared_ranks = span, default_ranks(span, dimensions)
+    offered = {*range(1, 33), 48, 64, 96, 128, 256, span}
+    bench.compared_ranks = st.multiselect(
+        "Ranks",
+        sorted(rank for rank in offered if rank < dimensions),
+        default=bench.compared_ranks,
+        key=bench.key(f"ranks-{span}"),
+        select_all=False,
+        wrap=True,
+        help="How many directions to remove. A closed form stops at the number that the concept spans.",
+    )
+    action = st.container()
+    question.choose_task(bench)
+    with st.expander("Tuning"):
+        question.choose_group(bench)
+        question.choose_pairs(bench)
+        question.choose_seed(bench)
+
+if action.button("Compare", type="primary", icon=":material/stacked_line_chart:", width="stretch"):
+    comparison.start_comparing(bench)
+job = bench.running("compare")
+
+with stage:
+    with st.container(key="lead", gap=None):
+        bench.show_error("compare")
+        if job:
+            drawn = bench.comparison
+            live.follow(
+                job,
+                lambda: comparison.show_progress(job),
+                stale=lambda: bench.comparison is not drawn,
+            )
+        elif bench.comparison:
+            text.headline(bench.comparison.verdict)
+            if bench.comparison.progress < 1:
+                text.caption("Stopped early; these are the runs that finished.")
+        else:
+            text.headline("How many directions does each method need, and what do they cost?")
+            text.caption(
+                "Press Compare to run every method at every rank, on one split of the rows."
+            )
+    if bench.comparison:
+        comparison.show_comparison(bench, bench.comparison)
+    else:
+        text.notes(
+            f"{METHODS[name].title}. {METHODS[name].when}" for name in bench.compared_methods
+        )
