@@ -33,9 +33,7 @@ def leaks(data: Dataset, column: str, seed: int) -> list[float]:
 
 
 def main() -> None:
-    print(
-        "| Data | Chance | Labels | Method | Labels only | With unlabelled rows | Splits made worse |"
-    )
+    print("| Data | Chance | Labels | Method | Labels only | With unlabelled | Splits made worse |")
     print("| --- " * 7 + "|")
     for title, data, column in (
         ("GloVe", real_data.glove(), "gender"),
@@ -47,7 +45,8 @@ def main() -> None:
         for (count, method), alone, helped in zip(cases, table.T[1::2], table.T[2::2], strict=True):
             print(
                 f"| {title} | {table[:, 0].mean():.0%} | {count:,} | {method.__name__} | "
-                f"{alone.mean():.1%} | {helped.mean():.1%} | {(helped > alone).sum()} of {SPLITS} |",
+                f"{alone.mean():.1%} | {helped.mean():.1%} | "
+                f"{(helped > alone).sum()} of {SPLITS} |",
                 flush=True,
             )
 

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -22,26 +21,6 @@ _SMALLEST_PROBABILITY = 1e-6
 # at the optimum, and a filter in a `with` block would not be safe across threads.
 warnings.filterwarnings("ignore", message=".*[lL]ine [sS]earch.*", module="sklearn|scipy")
 warnings.filterwarnings("ignore", message="The number of unique classes", module="sklearn")
-
-
-@dataclass(frozen=True, eq=False)
-class Scaler:
-    """Standardises by the data as it was before erasure.
-
-    Rounding noise in a removed direction then stays small. A constant column is dropped.
-    """
-
-    mean: Array
-    factor: Array
-
-    @classmethod
-    def of(cls, vectors: Array) -> "Scaler":
-        varies = (vectors != vectors[0]).any(axis=0)
-        deviation = np.where(varies, vectors.std(axis=0, dtype=np.float64), np.inf)
-        return cls(vectors.mean(axis=0, dtype=np.float64), 1 / deviation)
-
-    def __call__(self, vectors: Array) -> Array:
-        return np.asarray((vectors - self.mean) * self.factor, dtype=vectors.dtype)
 
 
 class LinearModel:

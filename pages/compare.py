@@ -1,6 +1,7 @@
 """Compare methods and ranks on one split."""
 
 from contextlib import suppress
+from functools import partial
 
 import streamlit as st
 
@@ -42,7 +43,7 @@ with controls:
         key=bench.key(f"ranks-{span}"),
         select_all=False,
         wrap=True,
-        help="How many directions to remove. A closed form stops at the number that the concept spans.",
+        help="How many directions to remove. A closed form stops at the concept's span.",
     )
     action = st.container()
     question.choose_task(bench)
@@ -62,7 +63,7 @@ with stage:
             drawn = bench.comparison
             live.follow(
                 job,
-                lambda: comparison.show_progress(job),
+                partial(comparison.show_progress, job),
                 stale=lambda: bench.comparison is not drawn,
             )
         elif bench.comparison:

@@ -66,6 +66,6 @@ with preview:
         .add_prefix("vector[")
         .add_suffix("]")
     )
-    table = data.columns.head(PREVIEW_ROWS).join(corner, rsuffix=" ").rename_axis("row")
+    table = data.columns.head(PREVIEW_ROWS).assign(**corner).rename_axis("row")
     st.dataframe(table, height=300, placeholder="", alt="The first rows")
     text.caption(f"The first {len(corner):,} rows, and the first {corner.shape[1]} dimensions.")

@@ -16,6 +16,13 @@ def blobs(rows=400, dimensions=12, classes=2, seed=0):
     return noise + 1.5 * rng.normal(size=(classes, dimensions))[y] + 3, y
 
 
+def hard_blobs():
+    """One huge column makes the players circle at first, so that some rounds are setbacks."""
+    X, y = blobs(classes=5)
+    X[:, 0] *= 1e6
+    return X, np.where(np.arange(len(y)) < 100, 0, y)
+
+
 def cross_covariance(X, y):
     y = np.asarray(y)
     Z = y.reshape(len(y), -1) if y.dtype.kind == "f" else pd.get_dummies(y).to_numpy(float)

@@ -112,6 +112,14 @@ def test_probes_do_not_depend_on_scale():
         assert tiny[key] == pytest.approx(plain[key], abs=0.005)
 
 
+@pytest.mark.parametrize("factor", [1e-6, 1e5])
+def test_random_removal_does_not_look_like_erasure_when_columns_differ_in_scale(factor):
+    X, y = oracles.blobs(1000, 20)
+    X[:, :2] *= factor
+    concept = experiment(X, y).run(Choice("random", 2)).audit.concepts[0]
+    assert min(change.after.value for change in concept.probes.values()) > 0.95
+
+
 def test_rings_are_only_seen_by_the_non_linear_probe():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(1200, 4))
@@ -172,6 +180,6 @@ def test_stopping_keeps_the_best_eraser_and_pauses_are_not_timed(monkeypatch):
             gaps.append(step.gap_left)
             return step.gap_left == min(gaps)
 
-    fit = experiment(*oracles.blobs(classes=3)).run(Choice(), StopAtASetback()).fit
+    fit = experiment(*oracles.hard_blobs()).run(Choice(), StopAtASetback()).fit
     assert (fit.stop_reason, fit.rounds, fit.seconds) == ("stopped", len(gaps), 0)
     assert fit.gap_left == gaps[-2] < gaps[-1]

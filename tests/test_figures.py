@@ -4,6 +4,7 @@ import pytest
 from sklearn.decomposition import PCA
 
 from erasure import RLACE
+from erasure.concept import read_concepts
 from erasure.figures.colouring import colouring
 from erasure.figures.scatter import before_and_after
 from erasure.figures.views import view
@@ -28,7 +29,7 @@ def test_the_axes_are_principal_components(dimensions):
 
 
 def test_the_concept_direction_collapses():
-    placed = view(X, ERASER, "concept")
+    placed = view(X, ERASER, "concept", read_concepts(Y, 200)[0])
     assert oracles.probe(placed.before.points[:, :1], Y[placed.rows]) > 0.9
     np.testing.assert_allclose(placed.after.points[:, 0], 0, atol=1e-5)
 

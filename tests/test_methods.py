@@ -1,5 +1,7 @@
 """The paper's claims, and each method against an independent oracle."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -28,6 +30,7 @@ from erasure import (
 )
 from erasure.experiment.question import Question
 from erasure.experiment.run import Experiment
+from erasure.figures.angles import largest_angle
 from tests import oracles
 
 X, Y = oracles.blobs(300, 10, classes=3)
@@ -155,6 +158,13 @@ def test_the_papers_solver_follows_its_learning_rates():
     assert min(gaps(predictor_lr=0.05, eraser_lr=0.05)) < 0.1 < min(gaps(eraser_lr=0))
     with pytest.raises(InputError, match="diverged"):
         gaps(predictor_lr=50, loss="squared")
+
+
+def test_the_papers_solver_can_circle(reviews):
+    method = RLACE(1, solver="paper", predictor_lr=0.05, eraser_lr=5, max_rounds=10)
+    steps = list(method.steps(reviews.vectors[::2], reviews.columns["site"][::2]))[:-1]
+    turns = [largest_angle(a.eraser, b.eraser) for a, b in pairwise(steps)]
+    assert np.mean(turns) > 20
 
 
 def test_squared_loss_below_full_rank_nears_its_known_optimum():

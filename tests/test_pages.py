@@ -1,7 +1,14 @@
 import subprocess
 import sys
+import time
 
-from erasure.files import app_folder
+import numpy as np
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from erasure.files import DATA_VARIABLE, app_folder
+from erasure.methods.registry import METHODS
+from tests import oracles
 
 FIRST_PAINT = """
 import sys
@@ -20,3 +27,27 @@ def test_the_first_picture_needs_neither_torch_nor_scikit_learn():
         [sys.executable, "-c", FIRST_PAINT], cwd=app_folder(), text=True
     )
     assert printed.splitlines() == ["[] ['Erase']", "[]"]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_runs_on_the_erase_page(method, tmp_path, monkeypatch):
+    X, y = oracles.blobs(1000, 6)
+    np.savez(tmp_path / "d.npz", vectors=X, y=y, task=X[:, 0], pair=np.arange(1000) // 2)
+    monkeypatch.setenv(DATA_VARIABLE, str(tmp_path / "d.npz"))
+    app = AppTest.from_file(str(app_folder() / "app.py"), default_timeout=60).run()
+
+    def choose(label, value):
+        next(box for box in app.selectbox if box.label == label).set_value(value).run()
+
+    choose("Method", method)
+    if needs := METHODS[method].needs:
+        choose(*{"task": ("Task to keep", "task"), "pairs": ("Pairs", "pair")}[needs])
+    bench = app.session_state["lab"].benches[-1]
+    next(button for button in app.button if button.label == "Erase").click().run()
+    for _ in range(600):
+        if bench.running("erase"):
+            time.sleep(0.1)
+    app.run()
+    assert (bench.jobs["erase"].error, list(app.exception)) == (None, [])
+    assert bench.outcome.result.fit.eraser.metadata["method"] == method
+    assert app.metric[0].value == f"{bench.outcome.result.fit.eraser.rank} of 6"

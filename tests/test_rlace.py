@@ -110,7 +110,7 @@ def test_steps_play_the_game_and_leave_the_method_unfitted():
 
 
 def test_the_round_limit_keeps_the_best_step():
-    X, y = oracles.blobs(classes=3)
+    X, y = oracles.hard_blobs()
     gaps = [step.gap_left for step in RLACE().steps(X, y)]
     setback = next(i for i in range(1, len(gaps)) if gaps[i] > gaps[i - 1])
     method = RLACE(max_rounds=setback + 1).fit(X, y)

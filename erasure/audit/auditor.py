@@ -13,7 +13,8 @@ from erasure.audit.scores import metric_of, score
 from erasure.concept import Concept
 from erasure.eraser import Eraser
 from erasure.errors import InputError, quoted
-from erasure.predictors import Scaler, fit_tuned
+from erasure.predictors import fit_tuned
+from erasure.scaler import Scaler
 from erasure.split import Split, stratified_sample
 
 _TRAINED_ON = {"same-rows": ("fit",), "fresh-rows": ("probe",), "non-linear": ("fit", "probe")}
@@ -52,23 +53,29 @@ class Auditor:
                 "finer group column."
             )
 
-    def rows(self, concept: Concept, roles: Sequence[str], rotation: int = 0) -> Array:
+    def _rows(self, concept: Concept, roles: Sequence[str], rotation: int = 0) -> Array:
         rows = np.concatenate([self._split.rows(role, rotation) for role in roles])
         return rows[concept.labelled[rows]]
 
-    def features(self, rows: Array, eraser: Eraser | None, rotation: int = 0) -> Array:
-        vectors = self._vectors[rows]
-        return self._scalers[rotation](vectors if eraser is None else eraser(vectors))
+    def features(self, eraser: Eraser | None, rotation: int = 0) -> Callable[[Array], Array]:
+        """From row numbers to what a probe sees of those rows."""
+        scaler = self._scalers[rotation]
+        if eraser is None:
+            return lambda rows: scaler(self._vectors[rows])
+        fit = self._split.rows("fit", rotation)
+        adapted = scaler.after(eraser, self._vectors[fit[:: 1 + len(fit) // _MOST_GEOMETRY_ROWS]])
+        return lambda rows: adapted(eraser(self._vectors[rows]))
 
     def probe(self, concept: Concept, name: str, erasers: Sequence[Eraser | None]) -> Score:
         groups, linear = self._split.groups, name != "non-linear"
         tested, predictions, converged = [], [], True
         for turn, eraser in zip(self._split.rotations, erasers, strict=True):
             train, test = (
-                self.rows(concept, roles, turn) for roles in (_TRAINED_ON[name], ["test"])
+                self._rows(concept, roles, turn) for roles in (_TRAINED_ON[name], ["test"])
             )
-            lesson = self.features(train, eraser, turn), concept.take(train), groups[train]
-            exam = self.features(test, eraser, turn)
+            features = self.features(eraser, turn)
+            lesson = features(train), concept.take(train), groups[train]
+            exam = features(test)
             if linear:
                 model = fit_tuned(*lesson)
                 converged &= model.converged

@@ -86,11 +86,11 @@ class Comparison:
             key=lambda concept: concept.fresh_rows.after.value,
         )
         if not leak.same_rows.before.finds_concept:
-            return f"“{leak.name}” was not linearly detectable to begin with, so there is little to compare."
+            return f"“{leak.name}” was not linearly detectable to begin with."
+        lowest, chance = (show(v, leak.metric) for v in (leak.fresh_rows.after.value, leak.chance))
         return (
-            f"A linear probe on the same rows is at chance {_joined(parts, ', and ')}; on fresh rows "
-            f"the lowest score for “{leak.name}” is {show(leak.fresh_rows.after.value, leak.metric)} "
-            f"(chance is {show(leak.chance, leak.metric)})."
+            f"A linear probe on the same rows is at chance {_joined(parts, ', and ')}; on fresh "
+            f"rows the lowest score for “{leak.name}” is {lowest} (chance is {chance})."
         )
 
     def reasons(self, *, beyond_reach: bool) -> list[str]:
@@ -99,4 +99,5 @@ class Comparison:
         for failure in self.failures:
             if failure.beyond_reach == beyond_reach:
                 first.setdefault(method_info(failure.choice.method).title, failure.reason)
-        return [f"{title}: {reason}" for title, reason in first.items()]
+        lead = " has no higher ranks here." if beyond_reach else ":"
+        return [f"{title}{lead} {reason}" for title, reason in first.items()]

@@ -40,7 +40,8 @@ class LiveProbe:
 
     def _read(self, eraser: Eraser | None) -> Reading:
         started = time.monotonic()
-        features = {role: self._auditor.features(rows, eraser) for role, rows in self._rows.items()}
+        seen = self._auditor.features(eraser)
+        features = {role: seen(rows) for role, rows in self._rows.items()}
         models = {
             role: LinearModel(self._truth[role]).fit(features[role], _FREEDOM / len(features[role]))
             for role in ("fit", "probe")

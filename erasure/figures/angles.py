@@ -22,7 +22,7 @@ def angles_figure(results: Sequence[Result]) -> go.Figure:
     angles = [[largest_angle(a.fit.eraser, b.fit.eraser) for a in results] for b in results]
     return figure(
         "Angles between the removed subspaces",
-        "The largest principal angle, with each rank in brackets. At 0°, two methods remove the same "
+        "The largest principal angle, with ranks in brackets. At 0°, two methods remove the same "
         "directions, though they may move the points differently; at 90°, one removes a direction "
         "that the other leaves whole.",
         xaxis_showgrid=False,

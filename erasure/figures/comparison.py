@@ -106,7 +106,7 @@ def leak_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
     same = _by_rank(
         comparison,
         f"{name}, trained on the same rows",
-        "The paper's test: what a linear model trained on the erased fit rows can see. Bars are 95% intervals.",
+        "The paper's test: a linear model trained on the erased fit rows. Bars are 95% intervals.",
         axis,
         lambda result: result.audit.concepts[concept].same_rows,
     )
@@ -143,7 +143,7 @@ def cost_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
             _score_axis(task.metric),
             lambda result: result.audit.task.score if result.audit.task else np.nan,
         )
-        add_level(kept, task.score.before.value, "before")
+        add_level(kept, task.score.before.chance, "chance")
         figures.append(kept)
 
     share = {"tickformat": ".0%", "hoverformat": ".1%", "rangemode": "tozero"}

@@ -65,7 +65,7 @@ def view(
     *,
     own_direction: bool = True,
 ) -> View:
-    """The concept direction is the eraser's own; failing that, `concept`'s class means give it."""
+    """Concept axes need `concept`. Unless `own_direction`, they are the same for any eraser."""
     rows = drawn_rows(vectors, most)
     before = vectors[rows] - vectors[rows].mean(axis=0)
     after = None
@@ -73,14 +73,12 @@ def view(
         after = eraser(vectors[rows])
         after -= after.mean(axis=0)
 
-    direction = None
-    if axes == "concept" and own_direction and eraser is not None and eraser.rank:
-        # The coordinates that the eraser sets to zero; of these, the one that varied most.
+    direction = _concept_direction(vectors, concept) if axes == "concept" else None
+    if direction is not None and own_direction and eraser is not None and eraser.rank:
+        # Of the coordinates that the eraser sets to zero, the one nearest the concept.
         zeroed = orthonormal(eraser.right.T)
-        direction = zeroed @ principal_axes(before @ zeroed, 1)
-        direction *= np.sign(direction[np.abs(direction).argmax()])
-    elif axes == "concept":
-        direction = _concept_direction(vectors, concept)
+        nearest = zeroed @ (zeroed.T @ direction)
+        direction = nearest / (np.linalg.norm(nearest) or 1)
 
     if direction is None:
         names, first = ("PC 1", "PC 2"), principal_axes(before, 2)

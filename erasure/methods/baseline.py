@@ -9,7 +9,7 @@ from erasure.methods.problem import Problem, Step
 
 
 class Baseline(Method):
-    """Labels are optional. They give the default rank (otherwise 1) and `gap_left` (otherwise NaN)."""
+    """Labels are optional. Without them the default rank is 1, and `gap_left` is NaN."""
 
     _needs_labels = False
 

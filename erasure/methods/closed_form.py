@@ -39,8 +39,9 @@ class ClosedForm(Method):
         rank = problem.rank_or_span(sample.span)
         if rank > sample.span:
             raise RankError(
-                f"The rank is {rank}, but the concept spans only {counted(sample.span, 'direction')}, "
-                "and a closed form removes no more than that. Lower the rank, or leave it out."
+                f"The rank is {rank}, but the concept spans only "
+                f"{counted(sample.span, 'direction')}, the most that a closed form removes. "
+                "Lower the rank, or leave it out."
             )
         notes = span_notes(rank, sample.span)
         if rank == 0:
@@ -49,8 +50,8 @@ class ClosedForm(Method):
             return
         if unlabelled:
             notes += (
-                f"The estimate also used {counted(unlabelled, 'unlabelled row')}. gap_left is not 0 "
-                "because it is measured against the labelled rows' noisier class means.",
+                f"The estimate also used {counted(unlabelled, 'unlabelled row')}. gap_left is "
+                "not 0, because it is measured against the labelled rows' noisier estimate.",
             )
         left, right = self._directions(sample, rank, problem)
         yield problem.step(left, right, mean=sample.mean, stop_reason="closed_form", notes=notes)

@@ -48,7 +48,7 @@ def _solve(sample: Sample, centred: Array, sides: Array, shrinkage: float | str)
     if isinstance(shrinkage, str):
         few = rows < _ENOUGH_ROWS * dimensions
         shrinkage = oas_shrinkage(upper, rows, dimensions) if few else 0.0
-    # The mean variance is 1. A constant column, or a row at the mean, gets a 1 that touches nothing.
+    # The mean variance is 1. A constant column gets a 1 on the diagonal, which touches nothing.
     upper *= 1 - shrinkage
     if wide and not shrinkage:
         upper += np.tri(rows, dtype=upper.dtype).T * (

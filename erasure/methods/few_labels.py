@@ -6,8 +6,9 @@ from erasure.arrays import Array
 from erasure.concept import Concept
 from erasure.errors import InputError, quoted
 from erasure.methods.problem import Problem
-from erasure.predictors import LinearModel, Scaler, folds, tune_freedom
+from erasure.predictors import LinearModel, folds, tune_freedom
 from erasure.sample import Sample
+from erasure.scaler import Scaler
 
 _FOLDS = 5
 

@@ -35,11 +35,13 @@ class INLP(Method):
         rank: int | None = None,
         *,
         model: str = "logistic",
+        C: float = 1.0,
         kind: Any = "auto",
         keep_mean: bool = True,
     ) -> None:
         self.rank = rank
         self.model = model
+        self.C = C
         self.kind = kind
         self.keep_mean = keep_mean
 
@@ -73,7 +75,7 @@ class INLP(Method):
         """The predictor's directions, strongest first; its loss; and whether it is at chance."""
         sample = problem.sample
         features = sample.centred - (sample.centred @ removed) @ removed.T
-        fits = [_fit(self.model, features, concept) for concept in problem.concepts]
+        fits = [_fit(self.model, self.C, features, concept) for concept in problem.concepts]
         weights = without(np.hstack([weights for weights, _ in fits]), removed)
         directions, strengths, _ = np.linalg.svd(weights, full_matrices=False)
         gone = sample.gap_left(problem.step(removed).eraser) < 1e-9
@@ -91,16 +93,18 @@ def _explained(scores: Array, concept: Concept) -> float:
     return float(np.square(fitted).sum() / np.square(targets).sum())
 
 
-def _fit(model: str, features: Array, concept: Concept) -> tuple[Array, float]:
+def _fit(model: str, C: float, features: Array, concept: Concept) -> tuple[Array, float]:
     """Weights as columns, and the training loss."""
     targets = concept.targets()
     if model == "logistic" and not concept.continuous:
-        logistic = LogisticRegression(solver="newton-cg", tol=1e-6).fit(features, concept.values)
+        logistic = LogisticRegression(C=C, solver="newton-cg", tol=1e-6).fit(
+            features, concept.values
+        )
         present = Concept(concept.name, targets.argmax(axis=1), concept.classes)
         return logistic.coef_.T, mean_loss(present, logistic.predict_proba(features))
     if model == "svm" and not concept.continuous:
         # Balanced, or predicting the larger class could be optimal with the concept still there.
-        svm = LinearSVC(dual=False, class_weight="balanced").fit(features, concept.values)
+        svm = LinearSVC(C=C, dual=False, class_weight="balanced").fit(features, concept.values)
         scores = svm.decision_function(features).reshape(len(features), -1)
         margins = scores * (2 * targets[:, -scores.shape[1] :] - 1)
         return svm.coef_.T, float(np.square(np.maximum(0, 1 - margins)).mean())

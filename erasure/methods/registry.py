@@ -66,14 +66,14 @@ _RLACE_SETTINGS = (
     Setting(
         "predictor_lr",
         "Predictor's learning rate",
-        "The size of a descent step.",
+        "The size of a descent step. The paper's suits GloVe; on the demos, try 0.5 for both.",
         0.005,
         only_with=_PAPER,
     ),
     Setting(
         "eraser_lr",
         "Eraser's learning rate",
-        "The size of an ascent step. Raise it above the predictor's to see the players circle.",
+        "The size of an ascent step. On the reviews at rank 1, 5 against 0.05 makes it circle.",
         0.005,
         only_with=_PAPER,
     ),
@@ -93,6 +93,13 @@ _MODEL = Setting(
     "The linear model whose directions are removed.",
     "logistic",
     ("logistic", "svm", "least-squares", "pls"),
+)
+_FREEDOM = Setting(
+    "C",
+    "Predictor's C",
+    "For logistic and svm. Lower regularises more, which brings INLP nearer mean projection.",
+    1.0,
+    low=1e-8,
 )
 _UNLABELLED = Setting(
     "use_unlabelled",
@@ -125,14 +132,14 @@ METHODS = {
             "INLP",
             "INLP",
             "Pick it to see the older way, which needs many directions where the game needs one.",
-            (_MODEL,),
+            (_MODEL, _FREEDOM),
             iterative=True,
         ),
         MethodInfo(
             "leace",
             "LEACE",
             "LEACE",
-            "Pick it for the smallest edit that erases the concept, if an oblique projection will do.",
+            "Pick it for the smallest edit that erases the concept; its projection is oblique.",
             (_SHRINKAGE, _UNLABELLED),
         ),
         MethodInfo(

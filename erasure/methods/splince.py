@@ -73,7 +73,8 @@ class SPLINCE(LEACE):
         ):
             raise InputError(
                 "SPLINCE cannot erase the concept and keep the task: they share a direction, as "
-                "when the task equals the concept or determines it. Choose another task, or use LEACE."
+                "when the task equals the concept or determines it. Choose another task, or "
+                "use LEACE."
             )
         solved = np.hstack([solved_left, solved[:, sample.span :]])
         return left, np.linalg.solve(solved.T @ np.hstack([left, kept]), solved.T)[:rank]

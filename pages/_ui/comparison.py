@@ -1,6 +1,7 @@
 """Start a comparison, and show it as it fills in."""
 
 from collections.abc import Callable
+from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
@@ -136,7 +137,7 @@ def _show_pictures(bench: Bench, comparison: Comparison, concept: int) -> None:
         return plots.describe(
             small_multiples(views, colours),
             height=190,
-            min_width=210,
+            min_width=170,
             legend=colours.legend,
             fill=True,
         )
@@ -148,8 +149,12 @@ def _show_table(bench: Bench, comparison: Comparison) -> None:
     st.subheader("Every run", anchor=False)
     table = comparison_table(comparison)
     shown = table.assign(use="Use", method=[METHODS[name].title for name in table["method"]])
+    audit = comparison.results[0].audit
+    accuracies = all(part.metric == "accuracy" for part in (*audit.concepts, audit.task) if part)
+    for name in shown.columns.intersection(_SCORES) if accuracies else ():
+        shown[name] *= 100
     column = st.column_config
-    columns = {
+    columns: dict[str, Any] = {
         "use": column.ButtonColumn(
             "", key="use-row", help="Make this the current eraser.", width=56
         ),
@@ -161,7 +166,7 @@ def _show_table(bench: Bench, comparison: Comparison) -> None:
             else {}
         ),
         **{
-            name: column.NumberColumn(label, help=help, format="%.3f")
+            name: column.NumberColumn(label, help=help, format="%.1f%%" if accuracies else "%.3f")
             for name, (label, help) in _SCORES.items()
             if name in table
         },
@@ -171,7 +176,7 @@ def _show_table(bench: Bench, comparison: Comparison) -> None:
         shown[list(columns)],
         column_config=columns,
         hide_index=True,
-        height=min(430, 38 + 33 * len(table)),
+        height=min(600, 38 + 33 * len(table)),
         row_height=33,
         key="comparison-table",
         alt="Scores and fit times for each method and rank",
@@ -189,4 +194,5 @@ def _show_table(bench: Bench, comparison: Comparison) -> None:
             on_click="ignore",
         )
         text.caption("Click a heading to sort. Use opens that eraser on the Erase page.")
-    text.notes(comparison.reasons(beyond_reach=True))
+    for reason in comparison.reasons(beyond_reach=True):
+        text.caption(reason)

@@ -54,9 +54,9 @@ def choose_axes(bench: Bench) -> None:
     text.caption(_AXES_NOTES[bench.axes])
 
 
-def _first_concept(bench: Bench) -> Concept | None:
+def _first_concept(bench: Bench, result: Result | None) -> Concept | None:
     try:
-        return bench.question.read(bench.data)[0][0]
+        return (result or bench).question.read(bench.data)[0][0]
     except InputError:
         return None  # running it will say why
 
@@ -67,7 +67,10 @@ def show_picture(bench: Bench, result: Result | None, colour: str, waiting: str)
     placed, revision = bench.memo(
         "view",
         (result, bench.axes, bench.question.concepts[:1] if follows_concept else None),
-        lambda: (view(data.vectors, eraser, bench.axes, _first_concept(bench)), uuid.uuid4().hex),
+        lambda: (
+            view(data.vectors, eraser, bench.axes, _first_concept(bench, result)),
+            uuid.uuid4().hex,
+        ),
     )
 
     def spec() -> str:

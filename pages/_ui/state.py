@@ -146,7 +146,8 @@ def current_lab() -> Lab:
         except InputError as error:
             text.error(str(error))
             lab.open_demo(DEFAULT_DEMO)
-    return _cancel_when_the_tab_closes(lab)
+    _cancel_when_the_tab_closes(lab)
+    return lab
 
 
 def current_bench() -> Bench:

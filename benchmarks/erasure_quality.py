@@ -1,0 +1,59 @@
+"""How well the methods erase real data. Prints the figures in docs/measurements.md.
+
+python -m benchmarks.erasure_quality
+"""
+
+import numpy as np
+from sklearn.datasets import load_digits
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+
+from benchmarks import real_data
+from erasure import RLACE, Dataset, MeanProjection, load
+from erasure.experiment.question import Choice, Question
+from erasure.experiment.run import Experiment
+
+SPLITS = 5
+SHUFFLES = 12
+
+
+def print_audits(title: str, data: Dataset, concept: str, *choices: Choice) -> None:
+    experiments = [Experiment(data, Question((concept,), seed=seed)) for seed in range(SPLITS)]
+    for choice in choices:
+        results = [experiment.run(choice) for experiment in experiments]
+        scores = [result.summary()["concept"] for result in results]
+        keys = ("chance", "before", "after_same_rows", "after_fresh_rows", "nonlinear_after")
+        means = " | ".join(f"{np.mean([score[key] for score in scores]):.1%}" for key in keys)
+        edit = np.mean([result.audit.edit_size for result in results])
+        rounds = max(result.fit.rounds for result in results)
+        first = results[0]
+        print(
+            f"| {title} | {first.title} | {first.fit.eraser.rank} | {rounds} | {means} | {edit:.1%} |"
+        )
+
+
+def print_digits() -> None:
+    digits, labels = load_digits(return_X_y=True)
+    for method in (RLACE(3), MeanProjection(3)):
+        losses = []
+        for seed in range(SHUFFLES):
+            rows = np.random.default_rng(seed).permutation(len(digits))[:1300]
+            erased = (
+                method.fit(digits[rows], labels[rows]).transform(digits[rows]) / digits[rows].std()
+            )
+            probe = LogisticRegression(C=100, solver="newton-cholesky").fit(erased, labels[rows])
+            losses.append(log_loss(labels[rows], probe.predict_proba(erased)))
+        print(f"Digits, {method}: log-loss from {min(losses):.2f} to {max(losses):.2f}")
+
+
+def main() -> None:
+    inlp = [Choice("inlp", rank) for rank in (1, 2, 4, 8, 16)]
+    exact = Choice("rlace"), Choice("leace")
+    print_audits("GloVe", real_data.glove(), "gender", *exact, *inlp, Choice("random", 8))
+    print_audits("Biographies", real_data.biographies(), "gender", *exact)
+    print_audits("Reviews", load("demo:reviews"), "site", *exact)
+    print_digits()
+
+
+if __name__ == "__main__":
+    main()

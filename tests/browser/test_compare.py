@@ -1,0 +1,51 @@
+import json
+import subprocess
+
+import pandas as pd
+from playwright.sync_api import expect
+
+from tests import oracles
+from tests.browser import driving as user
+from tests.browser.conftest import ERASURE
+
+MAIN = "Probe accuracy, trained on the same rows"
+
+
+def test_stopping_keeps_the_runs_that_finished(page, url):
+    page.goto(f"{url}/compare")
+    user.press(page, "Compare")
+    user.wait_for_points(page, MAIN, 2)
+    user.press(page, "Stop")
+    expect(page.get_by_text("Stopped early")).to_be_visible()
+    assert user.trace(page, MAIN, "x")[:2] == [0, 1]
+
+
+def test_a_comparison_matches_the_command_and_a_row_becomes_the_eraser(page, url, tmp_path):
+    X, y = oracles.blobs(1000)
+    path = tmp_path / "mine.csv"
+    pd.DataFrame(X).add_prefix("dim_").assign(label=y).to_csv(path, index=False)
+    page.goto(f"{url}/data")
+    user.upload(page, path)
+    expect(page.get_by_text("mine.csv: 1,000 rows")).to_be_visible()
+    user.go_to(page, "Compare")
+    user.choose(page, "Methods", "SPLINCE")
+    user.press(page, "Compare")
+    expect(user.headline(page)).to_contain_text("at chance after 1 direction with R-LACE")
+    expect(page.locator(".lab-warning")).to_contain_text("SPLINCE needs a task")
+    for title in ("Leak against damage", "LEACE (1)", "Angles between the removed subspaces"):
+        expect(user.plot(page, title)).to_be_attached()
+    assert user.trace(page, "Would more labels help?", "x") == [31, 62, 125, 250, 500]
+
+    with page.expect_download() as download:
+        user.press(page, "Download as CSV")
+    printed = subprocess.check_output([*ERASURE, "compare", path, "--concept", "label", "--json"])
+    tables = pd.read_csv(download.value.path()), pd.DataFrame(json.loads(printed)["results"])
+    pd.testing.assert_frame_equal(*(table.drop(columns="fit_seconds") for table in tables))
+
+    grid = page.get_by_test_id("stDataFrame")
+    grid.scroll_into_view_if_needed()
+    third_row = {"x": 28, "y": 35 + 2.5 * 33}
+    grid.hover(position=third_row)
+    grid.click(position=third_row, delay=100)
+    expect(page.get_by_text("LEACE removed 1 direction")).to_be_attached()
+    expect(page.get_by_role("combobox", name="Method")).to_have_value("LEACE")
