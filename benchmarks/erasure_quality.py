@@ -43,7 +43,7 @@ def print_digits() -> None:
             )
             probe = LogisticRegression(C=100, solver="newton-cholesky").fit(erased, labels[rows])
             losses.append(log_loss(labels[rows], probe.predict_proba(erased)))
-        print(f"Digits, {method}: log-loss from {min(losses):.2f} to {max(losses):.2f}")
+        print(f"Digits, {method}: log-loss from {min(losses):.3f} to {max(losses):.3f}")
 
 
 def main() -> None:

@@ -19,6 +19,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks import real_data
 from erasure import LEACE, RLACE
 from erasure.arrays import Array
+from erasure.errors import counted
 from erasure.methods.game.paper import STEPS_A_ROUND
 
 
@@ -93,12 +94,14 @@ def solvers() -> Iterator[Figure]:
     data = real_data.glove()
     vectors, labels = data.vectors[::2], data.columns["gender"][::2]
     fast, paper = RLACE(tol=0.02, device="cpu"), RLACE(solver="paper", tol=0.02, device="cpu")
-    ours = seconds(partial(fast.fit, vectors, labels))
+    ours = seconds(partial(fast.fit, vectors, labels), repeats=101)
+    in_full = seconds(partial(RLACE(device="cpu").fit, vectors, labels))
     theirs = seconds(partial(paper.fit, vectors, labels), repeats=3)
     yield Figure(
         "R-LACE against solver='paper', GloVe 7,500 x 100, to a gap_left of 0.02",
-        f"{theirs / ours:.0f} times faster ({ours:.3f} s for {fast.n_rounds_} rounds against "
-        f"{theirs:.1f} s for {paper.n_rounds_ * STEPS_A_ROUND:,} steps)",
+        f"{theirs / ours:.0f} times faster ({ours:.3f} s for {counted(fast.n_rounds_, 'round')} "
+        f"against {theirs:.1f} s for {paper.n_rounds_ * STEPS_A_ROUND:,} steps; going on to "
+        f"1e-6 takes it {in_full:.3f} s)",
         "at least 100",
         theirs / ours >= 100 and fast.stop_reason_ == paper.stop_reason_ == "converged",
     )

@@ -144,6 +144,10 @@ def test_a_leak_that_accuracy_hides_is_flagged():
     assert "is not erased" in result.verdicts[0]
 
 
+def test_too_few_test_rows_to_tell_is_flagged():
+    assert any("Test rows are few" in w for w in run(*oracles.blobs(12, 6, classes=3)).warnings)
+
+
 def test_a_task_that_is_hurt_is_flagged():
     X, y = oracles.blobs(1000)
     assert "hurt the task" in run(X, y, task=y).warnings[-1]

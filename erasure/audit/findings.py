@@ -9,6 +9,7 @@ from erasure.errors import quoted
 # At or under this gap_left, the fit rows count as erased.
 EXACT_GAP = 1e-4
 _TARGET_ACCURACY = 0.55
+_UNSEEN_LEAK = 0.15
 
 
 def _state(concept: ConceptAudit, gap_left: float) -> str:
@@ -78,6 +79,12 @@ def _concept_warnings(
         )
     if concept.nonlinear.after.finds_concept:
         yield f"A non-linear probe still finds {name}. Linear erasure does not promise otherwise."
+    fresh = concept.fresh_rows.after
+    if not fresh.finds_concept and fresh.high > fresh.chance + _UNSEEN_LEAK:
+        yield (
+            f"Test rows are few: a fresh probe's true score on {name} could be as high as "
+            f"{show(fresh.high, concept.metric)}. Label more rows to be sure."
+        )
     if any(score.below_chance for score in scores):
         yield (
             f"A probe for {name} scores significantly below chance, which is a leak too. This "

@@ -33,5 +33,6 @@ def neighbour_overlap(before: Array, after: Array) -> float:
 
 def v_measure(vectors: Array, concept: Concept) -> float:
     """How well k-means, with a cluster for each class, recovers the classes: 0 to 1."""
-    kmeans = KMeans(len(np.unique(concept.values)), n_init=4, random_state=0)
+    clusters = min(len(np.unique(concept.values)), len(np.unique(vectors.sum(axis=1))))
+    kmeans = KMeans(clusters, n_init=4, random_state=0)
     return float(v_measure_score(concept.values, kmeans.fit_predict(_normalised(vectors))))

@@ -67,10 +67,10 @@ def view(
 ) -> View:
     """Concept axes need `concept`. Unless `own_direction`, they are the same for any eraser."""
     rows = drawn_rows(vectors, most)
-    before = vectors[rows] - vectors[rows].mean(axis=0)
-    after = None
-    if eraser is not None:
-        after = eraser(vectors[rows])
+    drawn = vectors[rows]
+    before = drawn - drawn.mean(axis=0)
+    after = None if eraser is None else eraser(drawn)
+    if after is not None:
         after -= after.mean(axis=0)
 
     direction = _concept_direction(vectors, concept) if axes == "concept" else None

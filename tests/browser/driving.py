@@ -16,7 +16,9 @@ def press(page, label):
 
 
 def choose(page, label, option):
-    page.get_by_role("combobox", name=re.compile(f"{label}$")).click()
+    box = page.get_by_role("combobox", name=re.compile(f"{label}$"))
+    box.click()
+    box.fill(option)
     page.get_by_role("option", name=option, exact=True).click()
     page.keyboard.press("Escape")
     settle(page)

@@ -1,6 +1,7 @@
 """The default solver: full batches, a factored Q, and step sizes read from the data."""
 
 from collections.abc import Iterator
+from itertools import count
 
 import numpy as np
 import torch
@@ -12,6 +13,7 @@ from erasure.methods.game.predictor import Predictor
 from erasure.methods.game.referee import Referee
 from erasure.methods.problem import Step
 
+_WARM_UP_ROUNDS = 5
 _PATIENCE = 3
 _CHECK_EVERY = 10
 _BOUTS = 4
@@ -37,17 +39,19 @@ def play_in_full(board: Board, referee: Referee, span: int, seed: int) -> Iterat
     relaxed = FantopePoint.centre(board.vectors.shape[1], span, board.device)
     _, balance = _concept_axes(board, span)
     milestone, stalled = torch.inf, 0
-    while True:
+    for round_ in count(1):
         predictor.descend(relaxed.keep)
         payoff = predictor.payoff(relaxed.keep)
-        rate = curvature + predictor.ridge
+        # A full first step would reach a true projection, and leave no relaxation to watch.
+        rate = (curvature + predictor.ridge) * min(1, round_ / _WARM_UP_ROUNDS)
         relaxed = relaxed.step(-rate * predictor.theta @ balance, payoff.pull @ balance)
 
         step = referee.record(relaxed, payoff.loss)
         yield referee.judge(step, merit=-step.gap_left)
 
         # A stiffer predictor answers sooner, which stops the two players from circling.
-        stalled = 0 if step.gap_left < milestone / 6 else stalled + 1
+        on_course = round_ < _WARM_UP_ROUNDS or step.gap_left < milestone / 6
+        stalled = 0 if on_course else stalled + 1
         if stalled == _PATIENCE and predictor.ridge < 1e12 * curvature:
             predictor.ridge *= 4
             predictor.theta = predictor.theta / 4
