@@ -3,7 +3,7 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import load_digits, load_wine
+from sklearn.datasets import load_diabetes, load_digits, load_wine
 
 from erasure import Dataset, InputError, limits, load
 from erasure.export.vectors import write_dataset
@@ -63,6 +63,12 @@ def test_labels_and_row_numbers_are_told_from_features(file, table, index):
     data = load(file(bunch.frame.to_csv(index=index)))
     np.testing.assert_array_equal(data.vectors, bunch.data)
     assert data.columns["target"].tolist() == bunch.target.tolist()
+
+
+def test_a_few_numbered_measurements_are_not_taken_for_the_whole_vector(file):
+    bunch = load_diabetes(as_frame=True)
+    data = load(file(bunch.frame.to_csv(index=False)))
+    assert data.dimension_names == tuple(bunch.feature_names)
 
 
 def test_plain_numbers_with_or_without_a_header(file):

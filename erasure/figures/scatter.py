@@ -83,6 +83,7 @@ def small_multiples(views: dict[str, View], colours: Colouring) -> list[go.Figur
     return [
         _frame(title, panel, ranges)
         .update_layout(dragmode=False, hovermode=False)
+        .update_xaxes(title={"text": panel.titles[0].replace(" of variance", ""), "font_size": 11})
         .add_scatter(
             x=panel.points[order, 0], y=panel.points[order, 1], mode="markers", marker=marker
         )

@@ -15,19 +15,20 @@ from erasure.readers.grid import read_grid
 from erasure.readers.source import Source
 from erasure.readers.table import Table, as_table, without_blank_rows
 
-_ID_NAME = re.compile(r"(?i)(?:.*[_ ])?id|index|idx|row|unnamed: \d+")
+_LABEL_NAME = re.compile(r"(?i)(?:.*[_ ])?id|index|idx|row|unnamed: \d+|label|target|class")
+_DIMENSION_NAME = re.compile(r"(?:[dexv]|dim[a-z]*|emb[a-z]*|vec[a-z]*)?[_ .]?#")
 _LIST = r"(?s)\[\s*[-+.\d].*[,\s].*\]"
 
 
 def _looks_like_labels(name: str, numbers: Array) -> bool:
     present = numbers[np.isfinite(numbers)]
-    if len(present) < 0.8 * len(numbers):
-        return True  # labelled in part
+    if _LABEL_NAME.fullmatch(name) or len(present) < 0.8 * len(numbers):
+        return True
     if (present != np.round(present)).any():
         return False
     counts_rows = (np.diff(present) == 1).all()
     few_values = len(np.unique(present)) <= MAX_OBVIOUS_CLASSES
-    return bool(few_values or counts_rows or _ID_NAME.fullmatch(name))
+    return bool(few_values or counts_rows)
 
 
 def _vector_positions(table: Table, label_columns: Collection[str]) -> list[int]:
@@ -42,8 +43,10 @@ def _vector_positions(table: Table, label_columns: Collection[str]) -> list[int]
     for i in free if table.has_header else []:
         if not re.fullmatch(r"column \d+", names[i]):
             families[re.sub(r"\d+", "#", names[i]).lower()].append(i)
-    family = max(families.values(), key=lambda members: mostly_numbers[members].sum(), default=[])
-    if mostly_numbers[family].sum() >= max(2, len(numeric) / 2):
+    pattern = max(families, key=lambda key: mostly_numbers[families[key]].sum(), default="")
+    family = families[pattern]
+    least = 2 if _DIMENSION_NAME.fullmatch(pattern) else max(2, 0.75 * len(numeric))
+    if mostly_numbers[family].sum() >= least:
         return sorted(family, key=lambda i: [int(n) for n in re.findall(r"\d+", names[i])])
     measured = [i for i in numeric if not _looks_like_labels(names[i], table.numbers[:, i])]
     return measured if len(measured) >= max(2, len(numeric) / 4) else numeric

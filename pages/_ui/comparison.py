@@ -122,9 +122,11 @@ def _show_pictures(bench: Bench, comparison: Comparison, concept: int) -> None:
     def spec() -> str:
         data, name = bench.data, comparison.question.concepts[concept]
         along = comparison.question.read(data)[0][concept]
+        labelled = along.labelled
+        vectors, along = data.vectors[labelled], along.take(labelled)
         views = {
             f"{result.title} ({result.fit.eraser.rank})": view(
-                data.vectors,
+                vectors,
                 result.fit.eraser,
                 bench.axes,
                 along,
@@ -133,7 +135,7 @@ def _show_pictures(bench: Bench, comparison: Comparison, concept: int) -> None:
             )
             for result in results
         }
-        colours = colouring(data.columns[name], len(data.vectors))
+        colours = colouring(data.columns[name][labelled], len(vectors))
         return plots.describe(
             small_multiples(views, colours),
             height=190,

@@ -73,17 +73,17 @@ def choose_concepts(bench: Bench) -> None:
 
 
 def _choose_column(bench: Bench, role: str, label: str, options: list[str], help: str) -> None:
-    choices = [None, *options]
+    current = getattr(bench.question, role)
+    # The empty string stands for no column; None would make the widget think it is unset.
     name = st.selectbox(
         label,
-        choices,
-        index=choices.index(getattr(bench.question, role)),
-        format_func=lambda name: "(none)" if name is None else name,
-        placeholder="(none)",
+        ["", *options],
+        index=0 if current is None else 1 + options.index(current),
+        format_func=lambda name: name or "(none)",
         key=bench.key(role),
         help=help,
     )
-    bench.question = replace(bench.question, **{role: name})  # type: ignore[arg-type]
+    bench.question = replace(bench.question, **{role: name or None})  # type: ignore[arg-type]
 
 
 def choose_task(bench: Bench) -> None:

@@ -107,6 +107,8 @@ class Lab:
 
     def add(self, data: Dataset) -> None:
         axes = DEMOS[data.name].axes if data.name in DEMOS else "shared"
+        # Reading a file again, now with its labels, replaces a first reading that was never used.
+        self.benches = [b for b in self.benches if b.data.name != data.name or b.jobs or b.outcome]
         self.benches.append(Bench(data, first_question(data), axes))
         for oldest in self.uploads[:-MOST_UPLOADS]:
             oldest.cancel_jobs()

@@ -29,6 +29,7 @@ def test_a_comparison_matches_the_command_and_a_row_becomes_the_eraser(page, url
     expect(page.get_by_text("mine.csv: 1,000 rows")).to_be_visible()
     user.go_to(page, "Compare")
     user.choose(page, "Methods", "SPLINCE")
+    user.choose(page, "Ranks", "11")  # fills the line, so the box must not grow while focused
     user.press(page, "Compare")
     expect(user.headline(page)).to_contain_text("at chance after 1 direction with R-LACE")
     expect(page.locator(".lab-warning")).to_contain_text("SPLINCE needs a task")
