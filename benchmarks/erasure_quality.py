@@ -26,10 +26,8 @@ def print_audits(title: str, data: Dataset, concept: str, *choices: Choice) -> N
         means = " | ".join(f"{np.mean([score[key] for score in scores]):.1%}" for key in keys)
         edit = np.mean([result.audit.edit_size for result in results])
         rounds = max(result.fit.rounds for result in results)
-        first = results[0]
-        print(
-            f"| {title} | {first.title} | {first.fit.eraser.rank} | {rounds} | {means} | {edit:.1%} |"
-        )
+        method, rank = results[0].title, results[0].fit.eraser.rank
+        print(f"| {title} | {method} | {rank} | {rounds} | {means} | {edit:.1%} |")
 
 
 def print_digits() -> None:
