@@ -39,7 +39,8 @@ def test_a_comparison_matches_the_command_and_a_row_becomes_the_eraser(page, url
 
     with page.expect_download() as download:
         user.press(page, "Download as CSV")
-    printed = subprocess.check_output([*ERASURE, "compare", path, "--concept", "label", "--json"])
+    flags = ["--concept", "label", "--rank", "1,2,4,8,11", "--json"]
+    printed = subprocess.check_output([*ERASURE, "compare", path, *flags])
     tables = pd.read_csv(download.value.path()), pd.DataFrame(json.loads(printed)["results"])
     pd.testing.assert_frame_equal(*(table.drop(columns="fit_seconds") for table in tables))
 
