@@ -46,10 +46,8 @@ def compare(
     choices = [Choice(name, rank) for rank in sorted(set(ranks)) for name in titles]
     if not choices:
         raise InputError("There is nothing to compare. Choose at least one method and one rank.")
-    so_far, quiet = (
-        Comparison(experiment.question, concept_span(experiment.concepts)),
-        _Quiet(watcher),
-    )
+    so_far = Comparison(experiment.question, concept_span(experiment.concepts))
+    quiet = _Quiet(watcher)
     for done, choice in enumerate(choices, start=1):
         watcher.stage(f"{titles[choice.method]} at rank {choice.rank} ({done} of {len(choices)})")
         try:

@@ -83,9 +83,10 @@ def view(
     if direction is None:
         names, first = ("PC 1", "PC 2"), principal_axes(before, 2)
     else:
-        remainder = without(before.T, orthonormal(direction).astype(before.dtype)).T
         if own_direction and after is not None:
             remainder = after
+        else:
+            remainder = without(before.T, orthonormal(direction).astype(before.dtype)).T
         names = ("Concept direction", "Top remaining PC")
         first = np.hstack([direction, principal_axes(remainder, 1)])
     second = first

@@ -78,7 +78,7 @@ class INLP(Method):
         fits = [_fit(self.model, self.C, features, concept) for concept in problem.concepts]
         weights = without(np.hstack([weights for weights, _ in fits]), removed)
         directions, strengths, _ = np.linalg.svd(weights, full_matrices=False)
-        gone = sample.gap_left(problem.step(removed).eraser) < 1e-9
+        gone = problem.step(removed).gap_left < 1e-9
         count = 0 if gone else min(sample.span, int((strengths > 1e-8 * strengths[0]).sum()))
         scores = features @ directions[:, :count]
         at_chance = all(_explained(scores, concept) < _CHANCE_R2 for concept in problem.concepts)

@@ -44,8 +44,9 @@ class Referee:
 
     def judge(self, step: Step, merit: float | None, *, levelled_off: bool = False) -> Step:
         """Until a step has a `merit`, the latest counts as the best."""
-        if self._best is None or (-np.inf if merit is None else merit) >= self._best_merit:
-            self._best, self._best_merit = step, -np.inf if merit is None else merit
+        merit = -np.inf if merit is None else merit
+        if self._best is None or merit >= self._best_merit:
+            self._best, self._best_merit = step, merit
         if step.gap_left <= self._tol:
             return step.ending(step, "converged")
         if levelled_off:
