@@ -61,10 +61,9 @@ def as_floats(values: Any) -> Array:
 
 
 def check_finite(array: Array) -> None:
-    finite = np.isfinite(array)
-    if finite.all():
-        return
-    bad = np.argwhere(~finite.reshape(-1, array.shape[-1]))
+    if array.size == 0 or (np.isfinite(array.min()) and np.isfinite(array.max())):
+        return  # without a mask of the array's size
+    bad = np.argwhere(~np.isfinite(array).reshape(-1, array.shape[-1]))
     row, column = bad[0]
     raise InputError(
         f"The vectors hold {counted(len(bad), 'NaN or infinite value')}, the first in row {row}, "

@@ -42,6 +42,8 @@ def open_for_writing(path: PathLike) -> Iterator[BinaryIO]:
         try:
             with partial.open("wb") as file:
                 yield file
+                file.flush()
+                os.fsync(file.fileno())
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)

@@ -1,20 +1,36 @@
-"""Sizes past which input is refused. docs/data.md lists them."""
+"""Sizes past which input is refused. docs/formats.md lists them."""
 
 from erasure.errors import InputError
 
-MAX_VALUES = 250_000_000
-MAX_TEXT_BYTES = 500_000_000
-MAX_ARRAY_BYTES = 2_000_000_000
+MAX_ROWS = 5_000_000
+MAX_DIMENSIONS = 65_536
+MAX_VALUES = 2_000_000_000
+# Arrays, Parquet and word vectors are read in place or in blocks.
+MAX_ARRAY_BYTES = 8_000_000_000
+# CSV, JSON and xlsx take several times their size in memory.
+MAX_TEXT_BYTES = 1_000_000_000
+# A packed file may grow to this size in any case, and further only within the ratio.
+FREE_UNPACKED_BYTES = 256_000_000
+MAX_UNPACK_RATIO = 100
+MAX_LINE_BYTES = 10_000_000
 MAX_CLASSES = 200
 # Whole numbers with more distinct values than this may be ages as well as classes.
 MAX_OBVIOUS_CLASSES = 30
 
+_IN_PARTS = "Fit on a sample of the rows, then apply the eraser to the rest in parts."
 
-def check_values(rows: int, dimensions: int) -> None:
+
+def check_values(rows: int, dimensions: int, remedy: str = _IN_PARTS) -> None:
+    if rows > MAX_ROWS:
+        raise InputError(f"The data has {rows:,} rows; the limit is {MAX_ROWS:,}. {remedy}")
+    if dimensions > MAX_DIMENSIONS:
+        raise InputError(
+            f"The data has {dimensions:,} dimensions; the limit is {MAX_DIMENSIONS:,}. Check "
+            "that each row is one vector, or reduce the dimensions first, for example with PCA."
+        )
     if rows * dimensions > MAX_VALUES:
         raise InputError(
-            f"The data has {rows:,} x {dimensions:,} values; the limit is {MAX_VALUES:,}. "
-            "Fit on a sample of the rows, then apply the eraser to the rest in parts."
+            f"The data has {rows:,} x {dimensions:,} values; the limit is {MAX_VALUES:,}. {remedy}"
         )
 
 
@@ -24,3 +40,13 @@ def check_bytes(name: str, size: int, limit: int) -> None:
             f"{name} holds {size / 1e6:,.0f} MB; the limit for its format is "
             f"{limit / 1e6:,.0f} MB. Save a sample of the rows, as float32 in an .npy file."
         )
+
+
+def check_unpacked(name: str, packed: int, unpacked: int) -> None:
+    """`unpacked` is what a header declares, or what has come out so far."""
+    if unpacked > max(FREE_UNPACKED_BYTES, MAX_UNPACK_RATIO * packed):
+        raise InputError(
+            f"{name} unpacks to more than {MAX_UNPACK_RATIO} times its size, which is the limit "
+            f"above {FREE_UNPACKED_BYTES / 1e6:,.0f} MB. If it is sound, save it uncompressed."
+        )
+    check_bytes(name, unpacked, MAX_ARRAY_BYTES)

@@ -145,7 +145,7 @@ def test_labels_one_row_off_are_refused_not_shifted(file, text):
 
 
 def test_an_oversized_array_is_refused_from_its_header(file):
-    header = {"descr": "<f2", "fortran_order": False, "shape": (1_000_000, 768)}
+    header = {"descr": "<f2", "fortran_order": False, "shape": (4_000_000, 768)}
     with pytest.raises(InputError, match=f"limit is {limits.MAX_VALUES:,}"):
         load(file(saved(np.lib.format.write_array_header_1_0, header), "huge.npy"))
 
