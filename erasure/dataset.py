@@ -11,6 +11,15 @@ from erasure.concept import class_codes, column_kind
 from erasure.errors import InputError, listed, quoted
 
 
+@dataclass(frozen=True)
+class Origin:
+    """How to read the data again: `erasure.load(path, **options)`. `suffix` names its format."""
+
+    path: str = ""
+    options: dict[str, Any] = field(default_factory=dict)
+    suffix: str = ""
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """`vectors` is (n, d); `columns` has n rows of labels, names and texts.
@@ -24,6 +33,7 @@ class Dataset:
     name: str = "data"
     encoder: str = ""
     dimension_names: tuple[str, ...] = ()
+    origin: Origin = field(default_factory=Origin)
 
     def __post_init__(self) -> None:
         vectors = frozen(as_vectors(self.vectors))

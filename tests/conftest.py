@@ -36,3 +36,19 @@ def biographies():
 @pytest.fixture(scope="session")
 def reviews():
     return load("demo:reviews")
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(contents, name="data.csv"):
+        (tmp_path / name).write_bytes(contents.encode() if isinstance(contents, str) else contents)
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _cache_apart_from_the_users(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ERASURE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield

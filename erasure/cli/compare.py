@@ -50,9 +50,9 @@ def compare(
     from erasure.cli.progress import Progress, open_experiment
     from erasure.experiment.comparison import DEFAULT_METHODS, concept_span, default_ranks
     from erasure.experiment.question import Question
+    from erasure.export.cells import csv_bytes
     from erasure.export.comparison import comparison_table
     from erasure.export.run_files import json_text
-    from erasure.export.tables import csv_bytes
     from erasure.files import open_for_writing
 
     names = [method_info(name).name for name in _items(methods) or DEFAULT_METHODS]

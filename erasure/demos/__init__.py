@@ -1,11 +1,13 @@
 """The data that ships in `assets/`, where its README gives sources and licences."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from erasure.dataset import Dataset
+from erasure.dataset import Dataset, Origin
+from erasure.encoders.catalogue import DEFAULT_MODEL
 from erasure.errors import InputError, quoted
 from erasure.files import app_folder, open_for_reading
 from erasure.readers import read
+from erasure.readers.reading import Reading
 from erasure.readers.source import Source
 
 PREFIX = "demo:"
@@ -20,12 +22,15 @@ class Demo:
     task: str | None = None
     pairs: str | None = None
     axes: str = "shared"
-    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    encoder: str = DEFAULT_MODEL
 
     def load(self) -> Dataset:
         path = app_folder() / "assets" / f"{self.name.removeprefix(PREFIX)}.npz"
         with open_for_reading(path) as file:
-            return replace(read(Source(self.name, file)), encoder=self.encoder)
+            found = read(Source(self.name, file), None, Reading())
+        assert found.vectors is not None
+        origin = Origin(self.name, suffix=found.suffix)
+        return Dataset(found.vectors, found.columns, [], self.name, self.encoder, origin=origin)
 
 
 DEMOS = {

@@ -9,8 +9,9 @@ from typing import Any
 
 from erasure.eraser import to_bytes
 from erasure.experiment.result import Result
-from erasure.export.tables import csv_bytes, rows_table
-from erasure.export.vectors import write_npz
+from erasure.export.array_files import write_npz
+from erasure.export.cells import csv_bytes
+from erasure.export.tables import rows_table
 from erasure.files import open_for_writing
 
 UNAUDITED_NAME = "eraser-all-rows-not-audited.safetensors"

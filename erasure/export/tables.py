@@ -1,6 +1,5 @@
-"""Results as tables, and tables as CSV."""
+"""Results as tables."""
 
-import re
 from typing import Any
 
 import pandas as pd
@@ -8,20 +7,6 @@ import pandas as pd
 from erasure.audit.report import Score, show, show_interval
 from erasure.dataset import Dataset, describe
 from erasure.experiment.result import Result
-from erasure.readers.cells import FORMULA
-
-
-def _as_text(value: Any) -> Any:
-    return f"'{value}" if isinstance(value, str) and re.match(FORMULA, value) else value
-
-
-def csv_bytes(table: pd.DataFrame) -> bytes:
-    """UTF-8 that spreadsheets open rightly, with an apostrophe before text that they would run."""
-    safe = table.copy(deep=False)
-    for name, column in table.items():
-        if not pd.api.types.is_numeric_dtype(column):
-            safe[name] = column.map(_as_text, na_action="ignore")
-    return safe.rename(columns=_as_text).to_csv(index=False).encode("utf-8-sig")
 
 
 def free_name(name: str, taken: Any) -> str:

@@ -1,59 +1,69 @@
-"""Vectors with their columns, in the formats that the readers take back."""
+"""Vectors with their columns, in every format that the readers take back."""
 
-import zipfile
+import gzip
+import io
 from collections.abc import Callable
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, NamedTuple
 
-import numpy as np
-import pandas as pd
-
-from erasure.arrays import Array
 from erasure.dataset import Dataset
 from erasure.errors import InputError
-from erasure.export.tables import csv_bytes, free_name
+from erasure.export import array_files, table_files, word_files
 from erasure.files import open_for_writing
 
-Writer = Callable[[Dataset, BinaryIO], object]
+
+class Writer(NamedTuple):
+    title: str
+    write: Callable[[Dataset, IO[bytes]], None]
+    has_labels: bool = True
 
 
-def _without_objects(column: pd.Series) -> Array:
-    if pd.api.types.is_numeric_dtype(column):
-        return column.to_numpy()
-    return np.array(column.fillna("").tolist(), dtype=str)
-
-
-def write_npz(data: Dataset, file: BinaryIO) -> None:
-    arrays = {"vectors": data.vectors}
-    if data.encoder:
-        arrays["encoder"] = np.array(data.encoder)
-    for name in data.columns:
-        arrays[free_name(name, arrays)] = _without_objects(data.columns[name])
-    # numpy.savez would take a column called "file" for its own argument.
-    with zipfile.ZipFile(file, "w") as archive:
-        for name, array in arrays.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, array, allow_pickle=False)
-
-
-def _write_csv(data: Dataset, file: BinaryIO) -> None:
-    names = data.dimension_names or [f"dim_{i}" for i in range(data.vectors.shape[1])]
-    vectors = pd.DataFrame(data.vectors, columns=[free_name(name, data.columns) for name in names])
-    file.write(csv_bytes(pd.concat([data.columns, vectors], axis=1)))
-
-
-_WRITERS: dict[str, Writer] = {
-    ".npy": lambda data, file: np.save(file, data.vectors),
-    ".npz": write_npz,
-    ".csv": _write_csv,
+WRITERS = {
+    ".npz": Writer("NPZ", array_files.write_npz),
+    ".csv": Writer("CSV", table_files.write_csv),
+    ".parquet": Writer("Parquet", table_files.write_parquet),
+    ".zip": Writer("Embedding Projector", table_files.write_projector),
+    ".tsv": Writer("TSV", table_files.write_tsv),
+    ".xlsx": Writer("Excel", table_files.write_xlsx),
+    ".jsonl": Writer("JSON Lines", table_files.write_json_lines),
+    ".json": Writer("JSON", table_files.write_json),
+    ".safetensors": Writer("safetensors", array_files.write_safetensors),
+    ".pt": Writer("PyTorch", array_files.write_torch),
+    ".npy": Writer("NPY", array_files.write_npy, has_labels=False),
+    ".txt": Writer("GloVe text", word_files.write_glove, has_labels=False),
+    ".vec": Writer("word2vec text", word_files.write_word2vec_text, has_labels=False),
+    ".bin": Writer("word2vec binary", word_files.write_word2vec_binary, has_labels=False),
 }
+USUAL_SUFFIXES = (".npz", ".csv", ".parquet", ".zip")
+
+
+def own_suffix(data: Dataset) -> str:
+    """The format that the data came in."""
+    return data.origin.suffix or ".npz"
+
+
+def writer_for(path: Path) -> Writer:
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix not in WRITERS:
+        raise InputError(
+            f"Cannot tell which format {path} should have. End it in {', '.join(WRITERS)}."
+        )
+    return WRITERS[suffix]
+
+
+def dataset_bytes(data: Dataset, suffix: str) -> bytes:
+    buffer = io.BytesIO()
+    WRITERS[suffix].write(data, buffer)
+    return buffer.getvalue()
 
 
 def write_dataset(data: Dataset, path: Path) -> None:
-    writer = _WRITERS.get(path.suffix.lower())
-    if writer is None:
-        raise InputError(
-            f"Cannot tell which format {path} should have. End it in {', '.join(_WRITERS)}."
-        )
+    """The suffix chooses the format; a further .gz packs it."""
+    writer = writer_for(path)
     with open_for_writing(path) as file:
-        writer(data, file)
+        if path.suffix.lower() == ".gz":
+            buffer = io.BytesIO()  # some writers go back in their file, which gzip cannot
+            writer.write(data, buffer)
+            file.write(gzip.compress(buffer.getbuffer(), compresslevel=3, mtime=0))
+        else:
+            writer.write(data, file)

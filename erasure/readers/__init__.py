@@ -1,60 +1,98 @@
-"""One file a format. A file's first bytes choose its reader, whatever its name."""
+"""One file a format. A file's contents choose its reader, whatever its name."""
 
-from collections.abc import Callable, Collection
 from dataclasses import replace
-from pathlib import PurePath
 
-import pandas as pd
+import numpy as np
 
-from erasure.dataset import Dataset
-from erasure.errors import InputError, listed
-from erasure.readers.csv_vectors import read_csv
-from erasure.readers.labels import read_labels
-from erasure.readers.numpy_files import NPY_MAGIC, read_npy, read_npz
+from erasure.errors import InputError, counted
+from erasure.readers.classes import merge_spellings
+from erasure.readers.csv_files import CSV
+from erasure.readers.json_files import JSON
+from erasure.readers.labels import join_labels
+from erasure.readers.numpy_files import NPY, NPZ
+from erasure.readers.packed import gunzip, is_gzip, unzip
+from erasure.readers.parquet_files import PARQUET
+from erasure.readers.reading import Contents, Format, Reading
+from erasure.readers.refusals import refuse_known, refuse_misnamed
+from erasure.readers.safetensors_files import SAFETENSORS
 from erasure.readers.source import Source
+from erasure.readers.torch_files import TORCH
+from erasure.readers.word2vec_binary import WORD_BINARY
+from erasure.readers.word_vectors import WORD_TEXT
+from erasure.readers.xlsx_files import XLSX
 
-Reader = Callable[[Source, Collection[str]], Dataset]
+# The first that matches reads the file.
+_BINARY = (NPY, NPZ, XLSX, TORCH, SAFETENSORS, PARQUET, WORD_BINARY)
+_TEXT = (WORD_TEXT, JSON, CSV)
+_MOST_LAYERS = 2
 
-_READERS: tuple[tuple[bytes, Reader], ...] = (
-    (NPY_MAGIC, lambda source, _: read_npy(source)),
-    (b"PK", lambda source, _: read_npz(source)),
-)
-TEXT_SUFFIXES = ("csv", "tsv", "txt")
-SUFFIXES = (*TEXT_SUFFIXES, "npz", "npy")
-_OTHER_FORMATS = {"xlsx", "xls", "ods", "parquet", "json", "jsonl", "pt", "pkl", "h5", "gz", "zip"}
+SUFFIXES = (*dict.fromkeys(s for form in _TEXT[::-1] + _BINARY for s in form.suffixes), "gz", "zip")
 
 
-def _reader(source: Source) -> Reader:
-    suffix = PurePath(source.name).suffix.lower().lstrip(".")
-    if suffix in _OTHER_FORMATS:
+def _identify(source: Source, reading: Reading) -> tuple[Format, Source, Source | None]:
+    """The format, the unpacked file, and any labels that were packed with it."""
+    labels = None
+    for _ in range(_MOST_LAYERS + 1):
+        if is_gzip(source):
+            source = gunzip(source)
+            continue
+        if source.head.startswith(b"PK\x03\x04"):
+            source = source.in_memory()
+        form = next((form for form in _BINARY if form.matches(source)), None)
+        if form is None:
+            refuse_known(source)
+            if source.zip_names:
+                source, labels = unzip(source, reading)
+                continue
+            refuse_misnamed(source)
+            form = next(form for form in _TEXT if form.matches(source))
+        return form, source if form.streams else source.in_memory(), labels
+    raise InputError(f"{source.stored.name} is an archive of archives. Unpack it first.")
+
+
+def _with_labels(contents: Contents, source: Source, notes: list[str]) -> Contents:
+    form, source, _ = _identify(source, Reading(notes=notes))
+    if form.labels is None:
+        raise InputError(f"{source.name} holds word vectors, not labels. Open it as the data.")
+    readings = form.labels(source, contents.rows)
+    columns = join_labels(contents.columns, contents.rows, readings, source.name, notes)
+    return replace(contents, columns=columns)
+
+
+def _check_options(contents: Contents, reading: Reading, name: str) -> None:
+    """An option that a format has no use for must not pass unnoticed."""
+    options = reading.options
+    if options.text is not None and contents.vectors is not None:
+        raise InputError(f"{name} is not a table with text to encode. Leave --text out.")
+    if options.vector_columns and not reading.vector_columns:
+        raise InputError(f"{name} has only one set of vectors. Leave --vectors out.")
+    if options.part is not None and reading.part is None:
+        raise InputError(f"{name} has no files or sheets to choose from. Leave --part out.")
+
+
+def _first_rows(contents: Contents, reading: Reading) -> Contents:
+    first = reading.options.first
+    if first is None or first >= contents.rows:
+        return contents
+    reading.notes.append(f"Kept only the first {counted(first, 'row')} of {contents.rows:,}.")
+    vectors = None if contents.vectors is None else contents.vectors[:first].copy()
+    return replace(contents, vectors=vectors, columns=contents.columns.iloc[:first])
+
+
+def read(source: Source, labels: Source | None, reading: Reading) -> Contents:
+    try:
+        # Overflow and the like end as infinite values, which are refused by name.
+        with np.errstate(all="ignore"):
+            form, unpacked, packed_labels = _identify(source, reading)
+            contents = form.read(unpacked, reading)
+            _check_options(contents, reading, source.name)
+            for file in filter(None, (packed_labels, labels)):
+                contents = _with_labels(contents, file, reading.notes)
+    except MemoryError as error:
         raise InputError(
-            f"{source.name} is a .{suffix} file, which cannot be read. Save it as CSV, NPZ or NPY."
-        )
-    start = source.head(8)
-    if not start:
-        raise InputError(f"{source.name} is empty. Save or copy it again.")
-    for magic, reader in _READERS:
-        # Text may start with "PK" too, but goes on with printable characters.
-        if start.startswith(magic) and (min(start[len(magic) :], default=0) < 9):
-            return reader
-    if suffix in ("npy", "npz"):
-        raise InputError(
-            f"{source.name} is damaged or not a NumPy file. Save it again with numpy.save or "
-            "numpy.savez."
-        )
-    return read_csv
-
-
-def read(
-    source: Source, labels: Source | None = None, label_columns: Collection[str] = ()
-) -> Dataset:
-    data = _reader(source)(source, label_columns)
-    if labels is None:
-        return data
-    if _reader(labels) is not read_csv:
-        raise InputError(f"The labels file {labels.name} is not text. Save the labels as CSV.")
-    table, notes = read_labels(labels, len(data.vectors))
-    if shared := [name for name in table if name in data.columns]:
-        notes.append(f"Both files have {listed(shared)}; took those of {labels.name}.")
-    columns = pd.concat([data.columns.drop(columns=shared), table], axis=1)
-    return replace(data, columns=columns, notes=[*data.notes, *notes])
+            f"There is not enough free memory to read {source.name}. Save a sample of its rows."
+        ) from error
+    contents = _first_rows(contents, reading)
+    keep_case = reading.options.keep_case
+    columns = merge_spellings(contents.columns, reading.text, keep_case, reading.notes)
+    return replace(contents, columns=columns)

@@ -7,8 +7,8 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from erasure.experiment.comparison import Comparison
+from erasure.export.cells import csv_bytes
 from erasure.export.comparison import comparison_table
-from erasure.export.tables import csv_bytes
 from erasure.figures.angles import angles_figure
 from erasure.figures.colouring import colouring
 from erasure.figures.comparison import cost_figures, leak_figures, learning_figure, method_legend

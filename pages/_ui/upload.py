@@ -7,8 +7,11 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from erasure.dataset import Dataset
+from erasure.encoders.catalogue import TextEncoder
 from erasure.errors import InputError
-from erasure.readers import SUFFIXES, TEXT_SUFFIXES, read
+from erasure.loading import as_dataset
+from erasure.readers import SUFFIXES, read
+from erasure.readers.reading import Reading, ReadOptions
 from erasure.readers.source import Source
 from pages._ui import text
 from pages._ui.state import Lab
@@ -34,7 +37,7 @@ def show_upload(lab: Lab) -> None:
     )
     labels = st.file_uploader(
         "Labels, if they are apart: CSV",
-        TEXT_SUFFIXES,
+        SUFFIXES,
         key="labels",
         help="A header, then one row for each vector, in the same order.",
     )
@@ -50,7 +53,9 @@ def show_upload(lab: Lab) -> None:
     if attempt is None or attempt.inputs != inputs:
         try:
             with st.spinner("Reading the file"):
-                data = read(_source(vectors), _source(labels) if labels else None, moved)
+                reading = Reading(ReadOptions(tuple(moved)))
+                found = read(_source(vectors), _source(labels) if labels else None, reading)
+                data = as_dataset(found, reading, (vectors.name, None), TextEncoder())
                 lab.add(data)
                 attempt = st.session_state["upload"] = _Attempt(inputs, data)
         except InputError as error:

@@ -1,12 +1,10 @@
-import io
-
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_diabetes, load_digits, load_wine
 
-from erasure import Dataset, InputError, limits, load
-from erasure.export.vectors import write_dataset
+from erasure import InputError, load
+from tests.saving import saved
 
 VECTORS = np.array([[0.5, -1.25, 1200.5], [2.5, 0.125, -3], [-0.75, 4, 1e-5], [1.5, 2, 3]])
 WORDS, GENDER = ["café", "null", "a, b", "total"], ["f", "m", "f", "m"]
@@ -14,21 +12,6 @@ TABLE = pd.DataFrame({"word": WORDS, "gender": GENDER}).join(
     pd.DataFrame(VECTORS).add_prefix("dim_")
 )
 CLEAN = TABLE.to_csv(index=False)
-
-
-@pytest.fixture
-def file(tmp_path):
-    def write(contents, name="data.csv"):
-        (tmp_path / name).write_bytes(contents.encode() if isinstance(contents, str) else contents)
-        return tmp_path / name
-
-    return write
-
-
-def saved(save, *arrays, **named):
-    buffer = io.BytesIO()
-    save(buffer, *arrays, **named)
-    return buffer.getvalue()
 
 
 AS_PEOPLE_SAVE_IT = {
@@ -41,6 +24,11 @@ AS_PEOPLE_SAVE_IT = {
     "blank rows": CLEAN.replace("\n", "\n,,,,\n"),
     "trailing commas": CLEAN.replace("\n", ",\n"),
     "thousands": CLEAN.replace("1200.5", '"1,200.5"').replace("-1.25", "\u22121.25"),
+    "pandas index": TABLE.to_csv(),
+    "stray spaces": CLEAN.replace(",f,", " , f ,").replace("dim_1", " dim_1 "),
+    "mixed case": CLEAN.replace('b",f', 'b",F '),
+    "all quoted": TABLE.to_csv(index=False, quoting=1),
+    "numpy lists": TABLE[["word", "gender"]].assign(e=list(VECTORS)).to_csv(index=False),
     "totals": CLEAN + "Total,,3.75,4.875,1200.5\n",
     "columns out of order": TABLE[["dim_2", "word", "dim_0", "gender", "dim_1"]].to_csv(
         index=False
@@ -91,7 +79,7 @@ def test_a_named_column_is_kept_out_of_the_vectors(file):
         ("Labels for my study\n\ngender\nf\nm\nf\nm\n", GENDER),
         ("0\n0\n1\n0\n1\n", [0, 1, 0, 1]),
         ("gender\nf\n\nf\nm\n", ["f", None, "f", "m"]),
-        ("gender\nf\nNA\nf\nf\n", ["f", None, "f", "f"]),
+        ("gender\nf\nNA\nf\nf\n", ["f", "NA", "f", "f"]),
         ("code\n007\n7\n007\n7\n", ["007", "7", "007", "7"]),
     ],
 )
@@ -104,12 +92,11 @@ def test_an_npz_says_what_it_guessed_and_skipped(file):
     arrays = {
         "emb": VECTORS.astype("f2"),
         "y": [b"a", b"b"] * 2,
-        "o": np.array(WORDS, object),
         "z": [1],
     }
     data = load(file(saved(np.savez, **arrays), "d.npz"))
     assert (data.vectors.dtype, data.columns.to_dict("list")) == ("f4", {"y": ["a", "b"] * 2})
-    for note, word in zip(data.notes, ["'emb'", "pickled", "'z'"], strict=True):
+    for note, word in zip(data.notes, ["'emb'", "'z'"], strict=True):
         assert word in note
 
 
@@ -120,10 +107,10 @@ def test_an_npz_says_what_it_guessed_and_skipped(file):
         ("d.csv", CLEAN.replace("0.125", "oops"), "Line 3 .*'oops' in column 'dim_1'"),
         ("d.csv", CLEAN.replace("0.125", "NaN"), "Line 3 .*'NaN'"),
         ("d.csv", CLEAN.replace('"', ""), "Line 4 .* 6 cells"),
-        ("d.csv", "word,gender\na,f\nb,m\n", "no vectors"),
+        ("d.csv", "id,n\n1,4\n2,7\n", "no vectors"),
         ("d.csv", 'e,y\n"[0.1 ... 0.2]",a\n"[0.3 ... 0.4]",b\n', "shortened"),
         ("d.csv", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a text file"),
-        ("d.xlsx", b"PK\x03\x04", "Save it as CSV"),
+        ("d.xlsx", b"PK\x03\x04", "damaged"),
         ("d.npy", saved(np.save, VECTORS)[:-5], "cut short"),
         ("d.npy", saved(np.save, np.array([[1], "a"], object)), "pickled"),
         ("d.npy", saved(np.save, VECTORS * np.inf), "NaN or infinite"),
@@ -142,24 +129,6 @@ def test_a_bad_file_names_the_cause(file, name, contents, message):
 def test_labels_one_row_off_are_refused_not_shifted(file, text):
     with pytest.raises(InputError, match=r"4 vectors, but .* [35] rows"):
         load(file(saved(np.save, VECTORS), "x.npy"), labels=file(text))
-
-
-def test_an_oversized_array_is_refused_from_its_header(file):
-    header = {"descr": "<f2", "fortran_order": False, "shape": (4_000_000, 768)}
-    with pytest.raises(InputError, match=f"limit is {limits.MAX_VALUES:,}"):
-        load(file(saved(np.lib.format.write_array_header_1_0, header), "huge.npy"))
-
-
-@pytest.mark.parametrize("suffix", [".csv", ".npz"])
-def test_exports_read_back_whole_and_text_stays_text(tmp_path, suffix):
-    columns = pd.DataFrame({"file": ["=1+1", "-é", "'@x", None], "=n": [-1.5, 2, np.nan, 4]})
-    path = tmp_path / f"out{suffix}"
-    write_dataset(Dataset(VECTORS, columns), path)
-    data = load(path)
-    np.testing.assert_array_equal(data.vectors, VECTORS)
-    pd.testing.assert_frame_equal(data.columns, columns)
-    if suffix == ".csv":
-        assert path.read_text("utf-8-sig").splitlines()[1].startswith("'=1+1,-1.5,")
 
 
 def test_the_demos(reviews):

@@ -1,0 +1,1 @@
+"""Raw data -> vectors, with a pretrained model."""

@@ -1,0 +1,32 @@
+"""Progress of reading and encoding, with an estimate of the time left."""
+
+import time
+from collections.abc import Callable
+
+# Gets a line of text and the share done. It may raise, to stop the work.
+Report = Callable[[str, float], None]
+
+_STEADY_SECONDS = 1.0
+
+
+def silent(text: str, done: float) -> None:
+    """Report to nobody."""
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(1, round(seconds))} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def with_time_left(report: Report) -> Report:
+    """The clock starts now."""
+    start = time.monotonic()
+
+    def timed(text: str, done: float) -> None:
+        spent = time.monotonic() - start
+        if spent >= _STEADY_SECONDS and 0 < done < 1:
+            text += f", about {_duration(spent * (1 - done) / done)} left"
+        report(text, done)
+
+    return timed
