@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 import safetensors.numpy
 from safetensors import SafetensorError
@@ -37,7 +37,7 @@ def encode(left: Array, right: Array, mean: Array, metadata: Mapping[str, Any]) 
     return safetensors.numpy.save(tensors, metadata=header)
 
 
-def _read_header(file: BinaryIO, name: str) -> dict[str, str]:
+def _read_header(file: IO[bytes], name: str) -> dict[str, str]:
     """Checked before the tensors are read, so that a model's weights are refused at once."""
     size = int.from_bytes(file.read(8), "little")
     if not 0 < size <= _MAX_HEADER_BYTES:
@@ -56,7 +56,7 @@ def _read_header(file: BinaryIO, name: str) -> dict[str, str]:
     return header
 
 
-def read(file: BinaryIO, name: str) -> tuple[Array, Array, Array, dict[str, Any]]:
+def read(file: IO[bytes], name: str) -> tuple[Array, Array, Array, dict[str, Any]]:
     """Return left, right, mean and the metadata."""
     try:
         header = _read_header(file, name)

@@ -11,9 +11,12 @@ from erasure.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
-# How `erasure app DATA` tells the pages what to open.
+# How `erasure app DATA` tells the pages what to open, and how (as JSON).
 DATA_VARIABLE = "ERASURE_APP_DATA"
-LABELS_VARIABLE = "ERASURE_APP_LABELS"
+OPTIONS_VARIABLE = "ERASURE_APP_OPTIONS"
+# Who can reach the app. These are script arguments, which no other process inherits.
+LOCAL_FLAG, SHARED_FLAG = "--started-local", "--started-shared"
+LOOPBACK = "127.0.0.1"
 
 
 def app_folder() -> Path:

@@ -87,6 +87,7 @@ def load(
     part: str | None = None,
     keep_case: bool = False,
     progress: Report | None = None,
+    default_encoder: str = DEFAULT_MODEL,
 ) -> Dataset:
     """Read a file in any format of docs/formats.md, or a demo such as "demo:reviews".
 
@@ -98,6 +99,7 @@ def load(
     first: keep only so many rows. part: a file in a zip archive, or a workbook's sheet.
     keep_case: keep classes such as "Male" and "male" apart.
     progress: called with a line of text and the share done.
+    default_encoder: used if the file turns out to be text, such as an eraser's `encoder`.
     """
     options = ReadOptions(
         _names(label_columns), _names(vector_columns), text, first, part, keep_case
@@ -108,7 +110,10 @@ def load(
         if encoder or pooling or replace(options, label_columns=()) != ReadOptions():
             raise InputError(f"{data} comes ready. Leave out the options for reading a file.")
         return load_demo(str(data))
-    text_encoder = TextEncoder(str(encoder or DEFAULT_MODEL), pooling)
+    usual = TextEncoder.named(default_encoder)
+    chosen = TextEncoder(
+        str(encoder or usual.model), pooling or (None if encoder else usual.pooling)
+    )
     reading = Reading(options, progress or silent)
     with opened(data, labels) as sources:
         contents = read(*sources, reading)
@@ -117,4 +122,4 @@ def load(
             f"{Path(data).name} has vectors already. To encode one of its columns instead, name "
             "it (--text); otherwise leave the encoder and pooling out."
         )
-    return as_dataset(contents, reading, (data, labels), text_encoder)
+    return as_dataset(contents, reading, (data, labels), chosen)

@@ -1,4 +1,4 @@
-"""Pick a demo or upload vectors, preview them, and give the columns their roles."""
+"""Pick a demo or upload vectors or texts, preview them, and give the columns their roles."""
 
 from collections.abc import Callable
 from functools import partial
@@ -11,7 +11,7 @@ from erasure.export.tables import columns_table
 from pages._ui import question, text
 from pages._ui.navigation import enter_through_app
 from pages._ui.state import current_lab
-from pages._ui.upload import show_upload
+from pages._ui.upload import show_reading, show_upload
 
 PREVIEW_ROWS, PREVIEW_DIMENSIONS = 200, 6
 
@@ -30,7 +30,7 @@ sources, preview = st.columns([1, 1.5], gap="medium")
 
 with sources:
     st.subheader("Upload your own", anchor=False)
-    show_upload(lab)
+    show_upload(lab.intake)
     st.subheader("Or pick one", anchor=False)
     bench = lab.benches[-1]
     for name, demo in DEMOS.items():
@@ -42,8 +42,12 @@ with sources:
         show_card(other.key("upload"), other.data.name, other.size, other is bench, load)
 
 with preview:
+    with st.container():
+        show_reading(lab.intake, lab.reading)
     data = bench.data
     text.headline(f"{data.name}: {bench.size}")
+    if data.encoder:
+        text.caption(f"Encoder: {data.encoder}")
     text.notes(data.notes)
     if question.candidates(bench):
         concept, task, group = st.columns(3)

@@ -1,10 +1,13 @@
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from benchmarks import real_data
-from erasure import load
+from erasure import InputError, load
+from erasure.encoders.catalogue import DEFAULT_MODEL, TextEncoder
+from erasure.encoders.text_model import TextModel
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -52,3 +55,15 @@ def _cache_apart_from_the_users(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ERASURE_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(scope="session")
+def model_folder():
+    """The default encoder's files, fetched on first use."""
+    from huggingface_hub import hf_hub_download
+
+    try:
+        TextModel(TextEncoder())
+    except InputError as error:
+        unavailable(str(error))
+    return Path(hf_hub_download(DEFAULT_MODEL, "config.json", local_files_only=True)).parent

@@ -1,8 +1,12 @@
+import html
 import json
 import os
+import re
+import shlex
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -34,7 +38,7 @@ def erasure(tmp_path, monkeypatch, capsys):
 
     def call(command, code=0):
         with pytest.raises(SystemExit) as ended:
-            main(command.split())
+            main(command.split() if isinstance(command, str) else command)
         printed = capsys.readouterr()
         assert ended.value.code == code, printed.err
         return printed.err if code else printed.out
@@ -145,6 +149,10 @@ def test_apply_matches_a_tables_columns_by_name(erasure):
         (f"run {DATA} --concept y --method splince --task y", "share a direction"),
         (f"compare {DATA} --concept y --rank none", "whole number"),
         (f"compare {DATA} --concept y --method leace --rank 3", "spans only 1"),
+        (f"run {DATA} --concept y --out o --format doc", "Choose from npz, csv"),
+        (f"run {DATA} --concept y --eraser e --rank 2", "fits nothing"),
+        (f"inspect {DATA} --pooling cls", "has vectors already"),
+        ("inspect demo:words --first 5", "comes ready"),
         ("--host 127.0.0.1", "--share"),
         ("app nowhere.csv", "No such file"),
     ],
@@ -157,3 +165,52 @@ def test_a_busy_port_is_named(erasure):
     with socket.create_server(("127.0.0.1", 0)) as busy:
         port = busy.getsockname()[1]
         assert f"port {port}" in erasure(f"--port {port}", code=2)
+
+
+def test_out_gives_the_vectors_back_in_their_own_format_and_others(erasure):
+    LABELS.assign(embedding=X.tolist()).to_parquet("t.parquet")
+    erasure("run t.parquet --concept y --out own")
+    erasure("run t.parquet --concept y --out more --format csv --format projector")
+    expected = Eraser.load("own/eraser.safetensors")(X)
+    for path in ("own/erased.parquet", "own/erased.npz", "more/erased.csv", "more/erased.zip"):
+        back = load(path)
+        np.testing.assert_array_equal(back.vectors, expected)
+        assert back.columns["y"].tolist() == LABELS["y"].tolist()
+    assert "replace an input" in erasure("run own/erased.parquet --concept y --out own", code=2)
+
+
+def test_the_reports_command_repeats_the_run(erasure):
+    table = pd.DataFrame(X).add_prefix("x").join(LABELS.rename(columns={"task": "-it's"}))
+    table.to_csv("t.csv", index=False)
+    first = erasure(
+        "run t.csv --vectors x0..x5 --label-column x3 --first 900 --concept age --kind continuous "
+        "--task -it's --group pair --method rlace --set tol=0.01 --rank 2 --seed 7 --out o --json"
+    )
+    report = Path("o/report.html").read_text("utf-8")
+    command = html.unescape(re.search('id="command">erasure (.*?)</pre>', report)[1])
+    first, again = json.loads(first), json.loads(erasure([*shlex.split(command), "--json"]))
+    assert (first["rows"], first["dimensions"]) == (900, 5)
+    assert first | {"fit_seconds": 0} == again | {"fit_seconds": 0}
+
+
+def test_a_saved_eraser_is_audited_on_other_data(erasure):
+    for name, rows in (("a", slice(0, 600)), ("b", slice(600, None))):
+        np.savez(name, vectors=X[rows], y=Y[rows], encoder=f"model-{name}")
+    erasure("run a.npz --concept y --out a")
+    found = json.loads(
+        erasure("run b.npz --concept y --eraser a/eraser.safetensors --out b --json")
+    )
+    assert (found["method"], found["stop_reason"]) == ("saved", "loaded")
+    assert found["concept"]["before"] > 0.8 > 0.65 > found["concept"]["after_same_rows"]
+    assert any("for model-a, but the vectors are from model-b" in note for note in found["notes"])
+    saved, fit = Eraser.load("a/eraser.safetensors"), pd.read_csv("b/rows.csv")["role"] == "fit"
+    np.testing.assert_array_equal(load("b/erased.npz").vectors, saved(X[600:]))
+    assert found["gap_left"] >= oracles.gap(saved.matrix, X[600:][fit], Y[600:][fit]) * 0.999 > 0
+
+    np.savez("narrow", vectors=X[:, :5], y=Y)
+    for command in (
+        "run narrow.npz --concept y --eraser a/eraser.safetensors",
+        "apply a/eraser.safetensors narrow.npz -o e.npz",
+    ):
+        assert "6 dimensions, but narrow.npz has 5" in erasure(command, code=2)
+    assert "is an eraser, not data" in erasure("inspect a/eraser.safetensors", code=2)

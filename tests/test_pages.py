@@ -6,8 +6,11 @@ import numpy as np
 import pytest
 from streamlit.testing.v1 import AppTest
 
+from erasure.cli.serve import streamlit_command
+from erasure.encoders.catalogue import TextEncoder
 from erasure.files import DATA_VARIABLE, app_folder
 from erasure.methods.registry import METHODS
+from pages._ui.intake import Brought
 from tests import oracles
 
 FIRST_PAINT = """
@@ -51,3 +54,29 @@ def test_every_method_runs_on_the_erase_page(method, tmp_path, monkeypatch):
     assert (bench.jobs["erase"].error, list(app.exception)) == (None, [])
     assert bench.outcome.result.fit.eraser.metadata["method"] == method
     assert app.metric[0].value == f"{bench.outcome.result.fit.eraser.rank} of 6"
+
+
+@pytest.mark.parametrize(
+    ("flags", "allowed"),
+    [
+        (streamlit_command("127.0.0.1", None, browser=False, share=False)[-1:], True),
+        (streamlit_command("127.0.0.1", None, browser=False, share=True)[-1:], False),
+        ([], False),
+    ],
+    ids=["erasure app", "--share", "streamlit run"],
+)
+def test_paths_and_other_models_need_plain_erasure_app(flags, allowed, file, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["app.py", *flags])
+    app = AppTest.from_file(str(app_folder() / "app.py"), default_timeout=60).run()
+    app.switch_page("pages/data.py").run()
+    assert any("Path" in box.label for box in app.text_input) == allowed
+
+    # The page offers neither, and the reading itself refuses both.
+    intake = app.session_state["lab"].intake
+    intake.encoder = TextEncoder(str(file("", "not-a-model").parent))
+    for brought in (Brought(str(file("1.5,2\n3,4.5\n"))), Brought("t.csv", b"text\nA cat.\n")):
+        intake.data = brought
+        intake.start(encode=True)
+        while intake.busy:
+            time.sleep(0.05)
+        assert ("on your own computer" not in (intake.job.error or "")) == allowed

@@ -8,6 +8,7 @@ from erasure.cli.apply import apply
 from erasure.cli.compare import compare
 from erasure.cli.inspect import inspect
 from erasure.cli.output import tell
+from erasure.cli.reading import takes_reading_options
 from erasure.cli.run import run
 from erasure.cli.serve import serve
 from erasure.errors import InputError
@@ -19,9 +20,9 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-cli.command("app")(serve)
+cli.command("app")(takes_reading_options(serve))
 for command in (inspect, run, compare, apply):
-    cli.command()(command)
+    cli.command()(takes_reading_options(command))
 
 
 def main(arguments: list[str] | None = None) -> None:

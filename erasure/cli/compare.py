@@ -7,6 +7,7 @@ from typer import Option
 
 from erasure.cli import options
 from erasure.cli.output import say_notes, say_table, tell
+from erasure.cli.reading import HowToRead
 from erasure.errors import InputError, quoted
 from erasure.methods.registry import METHODS, method_info
 
@@ -24,7 +25,6 @@ def _rank(text: str) -> int:
 def compare(
     data: options.Data,
     concepts: options.Concepts,
-    labels: options.Labels = None,
     task: options.Task = None,
     group: options.Group = None,
     pairs: options.Pairs = None,
@@ -45,6 +45,8 @@ def compare(
     seed: options.Seed = 0,
     csv: Annotated[Path | None, Option(metavar="FILE", help="Save the table.")] = None,
     as_json: options.Json = False,
+    *,
+    how: HowToRead,
 ) -> None:
     """Compare methods and ranks on one split."""
     from erasure.cli.progress import Progress, open_experiment
@@ -57,11 +59,11 @@ def compare(
 
     names = [method_info(name).name for name in _items(methods) or DEFAULT_METHODS]
     chosen_ranks = [_rank(text) for text in _items(ranks)]
-    options.refuse_to_overwrite([csv] if csv else [], [data, labels])
+    options.refuse_to_overwrite([csv] if csv else [], [data, how.get("labels")])
     question = Question(
         tuple(concepts), task, group, pairs, tuple(kinds or ["auto"]), task_kind, seed
     )
-    experiment = open_experiment(data, labels, question)
+    experiment = open_experiment(data, how, question)
     span, dimensions = concept_span(experiment.concepts), experiment.data.vectors.shape[1]
 
     from erasure.experiment.compare import compare as run_comparison

@@ -1,17 +1,17 @@
 """`erasure inspect`."""
 
-from erasure.cli.options import Data, Json, Labels
+from erasure.cli.options import Data, Json
 from erasure.cli.output import say, say_notes, say_table
+from erasure.cli.reading import HowToRead, read_data
 
 
-def inspect(data: Data, labels: Labels = None, as_json: Json = False) -> None:
+def inspect(data: Data, as_json: Json = False, *, how: HowToRead) -> None:
     """Show how a file is read: its size, its columns, and what was guessed."""
     from erasure.dataset import describe
     from erasure.export.run_files import json_text
     from erasure.export.tables import columns_table
-    from erasure.loading import load
 
-    dataset = load(data, labels)
+    dataset = read_data(data, how)
     if as_json:
         print(json_text(describe(dataset)))
         return

@@ -8,10 +8,9 @@ from typer import Argument, Option
 
 from erasure.errors import InputError
 
-DATA_HELP = "A CSV, NPZ or NPY file, or demo:reviews or demo:words."
+DATA_HELP = "A file of vectors or texts, or demo:reviews or demo:words."
 
 Data = Annotated[str, Argument(metavar="DATA", help=DATA_HELP)]
-Labels = Annotated[Path | None, Option(metavar="FILE", help="A CSV with a row for each vector.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Concepts = Annotated[
     list[str], Option("--concept", metavar="COLUMN", help="The column to erase. May repeat.")

@@ -2,14 +2,14 @@
 
 import time
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from erasure.cli.output import tell
+from erasure.cli.reading import HowToRead, read_data
 from erasure.demos import DEMOS
 from erasure.experiment.question import Question
+from erasure.experiment.saved import SavedEraser
 from erasure.experiment.watcher import Watcher
-from erasure.loading import load
 from erasure.methods.problem import Step
 
 if TYPE_CHECKING:
@@ -33,8 +33,10 @@ class Progress(Watcher):
         return True
 
 
-def open_experiment(data: str, labels: Path | None, question: Question) -> "Experiment":
-    dataset = load(data, labels, label_columns=question.columns)
+def open_experiment(
+    data: str, how: HowToRead, question: Question, saved: SavedEraser | None = None
+) -> "Experiment":
+    dataset = read_data(data, how, question.columns, saved)
     if question.pairs is None and question.group is None and dataset.name in DEMOS:
         question = replace(question, pairs=DEMOS[dataset.name].pairs)  # as on the pages
     question.read(dataset)  # a wrong column is refused before the slow imports

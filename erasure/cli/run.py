@@ -7,10 +7,11 @@ from typer import Option
 
 from erasure.cli import options
 from erasure.cli.output import say, say_notes, say_table, tell
+from erasure.cli.reading import HowToRead
 from erasure.errors import InputError, quoted
 from erasure.methods.registry import METHODS, MethodInfo, method_info
 
-_METHOD_HELP = "\n\n".join(f"{info.name}: {info.when}" for info in METHODS.values())
+_METHOD_HELP = "\n\n".join(["Default: rlace.", *(f"{m.name}: {m.when}" for m in METHODS.values())])
 
 
 def _settings(info: MethodInfo, assignments: list[str]) -> dict[str, Any]:
@@ -24,16 +25,25 @@ def _settings(info: MethodInfo, assignments: list[str]) -> dict[str, Any]:
     return settings
 
 
+def _suffix(name: str) -> str:
+    from erasure.export.vectors import WRITERS
+
+    suffix = "." + name.lower().lstrip(".").replace("projector", "zip")
+    if suffix not in WRITERS:
+        known = ", ".join(suffix[1:].replace("zip", "projector") for suffix in WRITERS)
+        raise InputError(f"There is no format {quoted(name)}. Choose from {known}.")
+    return suffix
+
+
 def run(
     data: options.Data,
     concepts: options.Concepts,
-    labels: options.Labels = None,
     task: options.Task = None,
     group: options.Group = None,
     pairs: options.Pairs = None,
     kinds: options.Kinds = None,
     task_kind: options.TaskKind = "auto",
-    method: Annotated[str, Option(metavar="NAME", help=_METHOD_HELP)] = "rlace",
+    method: Annotated[str | None, Option(metavar="NAME", help=_METHOD_HELP)] = None,
     rank: Annotated[
         int | None,
         Option(metavar="K", help="Directions to remove. Default: the least that can erase it."),
@@ -42,34 +52,70 @@ def run(
         list[str] | None,
         Option("--set", metavar="NAME=VALUE", help="A setting of the method. May repeat."),
     ] = None,
+    eraser: Annotated[
+        Path | None, Option(metavar="FILE", help="Audit this saved eraser, instead of fitting one.")
+    ] = None,
     seed: options.Seed = 0,
     out: Annotated[
-        Path | None, Option(metavar="DIR", help="Save the eraser, the audit and the erased rows.")
+        Path | None, Option(metavar="DIR", help="Save the eraser, the erased rows and a report.")
+    ] = None,
+    formats: Annotated[
+        list[str] | None,
+        Option(
+            "--format",
+            metavar="NAME",
+            help="Of the erased rows, beside NPZ: csv, parquet, projector or another suffix. May "
+            "repeat. Default: the input's.",
+        ),
     ] = None,
     refit_all: Annotated[
         bool, Option("--refit-all", help="With --out, also save a refit on all rows (not audited).")
     ] = False,
     as_json: options.Json = False,
+    *,
+    how: HowToRead,
 ) -> None:
     """Erase a concept and audit the result."""
     from erasure.cli.progress import Progress, open_experiment
+    from erasure.demos import first_axes
+    from erasure.eraser import Eraser
     from erasure.experiment.question import Choice, Question
-    from erasure.export.run_files import RUN_FILES, UNAUDITED_NAME, json_text, write_run
+    from erasure.experiment.saved import SavedEraser
+    from erasure.export.run_files import (
+        RUN_FILES,
+        UNAUDITED_NAME,
+        erased_name,
+        json_text,
+        write_run,
+    )
+    from erasure.export.showing import Showing
     from erasure.export.tables import score_table
+    from erasure.export.vectors import own_suffix
 
-    choice = Choice(method, rank, _settings(method_info(method), assignments or []))
-    if refit_all and out is None:
-        raise InputError("--refit-all has nowhere to save its eraser. Add --out DIR.")
-    if out:
-        options.refuse_to_overwrite([out / name for name in RUN_FILES], [data, labels])
+    if (refit_all or formats) and out is None:
+        raise InputError(
+            f"{'--refit-all' if refit_all else '--format'} has nowhere to save. Add --out DIR."
+        )
+    if eraser and (method or rank is not None or assignments or refit_all):
+        raise InputError(
+            "--eraser fits nothing. Leave out --method, --rank, --set and --refit-all."
+        )
+    info = method_info(method or Choice.method)
+    saved = SavedEraser(str(eraser), Eraser.load(eraser)) if eraser else None
+    choice = Choice(info.name, rank, _settings(info, assignments or []), saved)
+    suffixes = [_suffix(name) for name in formats or []]
     question = Question(
         tuple(concepts), task, group, pairs, tuple(kinds or ["auto"]), task_kind, seed
     )
-    experiment = open_experiment(data, labels, question)
+    experiment = open_experiment(data, how, question, saved)
+    suffixes = list(dict.fromkeys([".npz", *(suffixes or [own_suffix(experiment.data)])]))
+    if out:
+        outputs = [out / name for name in (*RUN_FILES, *map(erased_name, suffixes))]
+        options.refuse_to_overwrite(outputs, [data, how.get("labels"), eraser])
     result = experiment.run(choice, Progress())
 
     if out:
-        write_run(result, out)
+        write_run(Showing(result, first_axes(result.data)), out, suffixes)
         if refit_all:
             experiment.refit_on_all_rows(choice).save(out / UNAUDITED_NAME)
         tell(f"Saved to {out}.")

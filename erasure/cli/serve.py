@@ -1,5 +1,6 @@
 """`erasure app`."""
 
+import json
 import os
 import socket
 import subprocess
@@ -8,12 +9,19 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from erasure.cli.options import DATA_HELP, Labels
+from erasure.cli.options import DATA_HELP
 from erasure.cli.output import tell
+from erasure.cli.reading import HowToRead, read_data
 from erasure.errors import InputError
-from erasure.files import DATA_VARIABLE, LABELS_VARIABLE, app_folder
+from erasure.files import (
+    DATA_VARIABLE,
+    LOCAL_FLAG,
+    LOOPBACK,
+    OPTIONS_VARIABLE,
+    SHARED_FLAG,
+    app_folder,
+)
 
-_LOOPBACK = "127.0.0.1"
 _EVERY_INTERFACE = "0.0.0.0"
 
 
@@ -49,12 +57,13 @@ def streamlit_command(address: str, port: int | None, *, browser: bool, share: b
         "run",
         script,
         *(f"--{k}={v}" for k, v in flags.items()),
+        "--",
+        SHARED_FLAG if share else LOCAL_FLAG,
     ]
 
 
 def serve(
     data: Annotated[str | None, Argument(metavar="DATA", help=DATA_HELP)] = None,
-    labels: Labels = None,
     port: Annotated[
         int | None, Option(metavar="N", min=1, max=65535, help="Default: the first free from 8501.")
     ] = None,
@@ -66,20 +75,20 @@ def serve(
         str | None,
         Option(metavar="ADDRESS", help="With --share: where to listen. Default: everywhere."),
     ] = None,
+    *,
+    how: HowToRead,
 ) -> None:
     """Open the app in a browser."""
     if host and not share:
         raise InputError("--host opens the app to other machines. Add --share to confirm.")
-    if labels and not data:
-        raise InputError("--labels needs the vectors that it labels. Give DATA too.")
-    address = (host or _EVERY_INTERFACE) if share else _LOOPBACK
+    if how and not data:
+        raise InputError("--labels and the other reading options need a file. Give DATA too.")
+    address = (host or _EVERY_INTERFACE) if share else LOOPBACK
     _check_port(address, port)
     if data:
-        from erasure.loading import load
-
-        load(data, labels)  # a bad file is refused here, not in the browser
+        read_data(data, how)  # a bad file is refused here, not in the browser
     os.environ[DATA_VARIABLE] = data or ""
-    os.environ[LABELS_VARIABLE] = str(labels or "")
+    os.environ[OPTIONS_VARIABLE] = json.dumps(how, default=str)
     if share:
         tell(f"Sharing on {address}: anyone who can reach it can use the app and see its data.")
 

@@ -60,3 +60,7 @@ def load_demo(name: str) -> Dataset:
     if name not in DEMOS:
         raise InputError(f"There is no demo {quoted(name)}. Choose {' or '.join(DEMOS)}.")
     return DEMOS[name].load()
+
+
+def first_axes(data: Dataset) -> str:
+    return DEMOS[data.name].axes if data.name in DEMOS else "shared"

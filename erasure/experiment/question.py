@@ -8,6 +8,7 @@ from erasure.concept import Concept, column_kind, read_concept, read_concepts
 from erasure.dataset import Dataset
 from erasure.demos import DEMOS
 from erasure.errors import InputError, quoted
+from erasure.experiment.saved import SavedEraser
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,12 @@ class Question:
 
 @dataclass(frozen=True)
 class Choice:
-    """A method by its command-line name, with its rank and settings."""
+    """A method by its command-line name, with its rank and settings; or a saved eraser."""
 
     method: str = "rlace"
     rank: int | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
+    saved: SavedEraser | None = None
 
 
 def label_candidates(data: Dataset) -> list[str]:

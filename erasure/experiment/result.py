@@ -48,7 +48,7 @@ class Result:
 
     @property
     def title(self) -> str:
-        return method_info(self.choice.method).title
+        return "the saved eraser" if self.choice.saved else method_info(self.choice.method).title
 
     @property
     def verdicts(self) -> list[str]:
@@ -58,6 +58,11 @@ class Result:
     def account(self) -> str:
         """What ran, and why it stopped."""
         fit = self.fit
+        if self.choice.saved:
+            return (
+                f"The saved eraser {self.choice.saved.name} removes "
+                f"{counted(fit.eraser.rank, 'direction')}, with gap_left {fit.gap_left:.1e} here."
+            )
         ending = _ENDINGS[fit.stop_reason].format(rounds=counted(fit.rounds, "round"))
         return (
             f"{self.title} removed {counted(fit.eraser.rank, 'direction')} in {fit.seconds:.2f} s: "
@@ -71,7 +76,7 @@ class Result:
         return {
             "rows": self.data.vectors.shape[0],
             "dimensions": self.data.vectors.shape[1],
-            "method": self.choice.method,
+            "method": "saved" if self.choice.saved else self.choice.method,
             "rank": self.fit.eraser.rank,
             "gap_left": self.fit.gap_left,
             "edit_size": self.audit.edit_size,

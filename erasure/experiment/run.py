@@ -19,6 +19,7 @@ from erasure.experiment.result import Fit, Result
 from erasure.experiment.watcher import Watcher
 from erasure.methods.problem import Step
 from erasure.methods.registry import method_info
+from erasure.sample import Sample
 from erasure.split import Split, group_rows
 
 
@@ -37,19 +38,38 @@ class Experiment:
 
     def run(self, choice: Choice, watcher: Watcher | None = None) -> Result:
         watcher = watcher or Watcher()
+        if choice.saved:
+            eraser, cautions = choice.saved.matched_to(self.data)
+            fit, erasers = self._as_fit(eraser), [eraser for _ in self.split.rotations]
+        else:
+            (fit, erasers), cautions = self._fit_each_rotation(choice, watcher), []
+        audit = self.auditor.audit(erasers, watcher.stage)
+
+        fit_rows = len(self.split.rows("fit"))
+        warnings = cautions + warnings_for(
+            audit, fit.gap_left, self.data.vectors.shape[1], fit_rows
+        )
+        notes = (*fit.notes, *self._split_notes())
+        roles = self.split.roles()
+        return Result(self.data, self.question, choice, fit, audit, roles, notes, tuple(warnings))
+
+    def _fit_each_rotation(self, choice: Choice, watcher: Watcher) -> tuple[Fit, list[Eraser]]:
         watcher.stage(f"Fitting {method_info(choice.method).title}")
         fit = self._fit(choice, self.split.open_rows(), watcher.step)
         erasers = [fit.eraser]
         for turn in self.split.rotations[1:]:
             watcher.stage(f"Rotating the rows' roles, {turn} of {len(self.split.rotations) - 1}")
             erasers.append(self.refit(choice, self.split.open_rows(turn), watcher, like=fit))
-        audit = self.auditor.audit(erasers, watcher.stage)
+        return fit, erasers
 
-        fit_rows = len(self.split.rows("fit"))
-        warnings = warnings_for(audit, fit.gap_left, self.data.vectors.shape[1], fit_rows)
-        notes = (*fit.notes, *self._split_notes())
-        roles = self.split.roles()
-        return Result(self.data, self.question, choice, fit, audit, roles, notes, tuple(warnings))
+    def _as_fit(self, saved: Eraser) -> Fit:
+        rows = self.split.rows("fit")
+        sample = Sample(self.data.vectors[rows], [c.take(rows).targets() for c in self.concepts])
+        note = (
+            "The eraser was loaded, not fitted: here the fit rows only train a probe. If it was "
+            "fitted on some of these rows, the audit flatters it."
+        )
+        return Fit(saved, sample.gap_left(saved), 0, "loaded", 0.0, (note,))
 
     def refit(
         self, choice: Choice, rows: Array, watcher: Watcher, like: Fit | None = None

@@ -1,17 +1,21 @@
 """The files of one run, for `--out` and the download buttons."""
 
-import io
 import json
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from erasure.dataset import Dataset
 from erasure.eraser import to_bytes
 from erasure.experiment.result import Result
-from erasure.export.array_files import write_npz
 from erasure.export.cells import csv_bytes
+from erasure.export.figure import figure_svg
+from erasure.export.report import report_html
+from erasure.export.showing import Showing
+from erasure.export.snippets import ERASER_NAME, snippets_markdown
 from erasure.export.tables import rows_table
+from erasure.export.vectors import write_dataset
 from erasure.files import open_for_writing
 
 UNAUDITED_NAME = "eraser-all-rows-not-audited.safetensors"
@@ -21,22 +25,30 @@ def json_text(value: Any) -> str:
     return json.dumps(value, indent=2, allow_nan=False)
 
 
-def _erased(result: Result) -> bytes:
-    file = io.BytesIO()
-    vectors = result.fit.eraser(result.data.vectors)
-    write_npz(replace(result.data, vectors=vectors, columns=rows_table(result)), file)
-    return file.getvalue()
+def erased_data(result: Result) -> Dataset:
+    return replace(result.data, vectors=result.fit.eraser(result.data.vectors))
 
 
-RUN_FILES: dict[str, Callable[[Result], bytes]] = {
-    "eraser.safetensors": lambda result: to_bytes(result.fit.eraser),
-    "audit.json": lambda result: json_text(result.summary()).encode(),
-    "rows.csv": lambda result: csv_bytes(rows_table(result)),
-    "erased.npz": _erased,
+def erased_name(suffix: str) -> str:
+    return f"erased{suffix}"
+
+
+RUN_FILES: dict[str, Callable[[Showing], bytes]] = {
+    ERASER_NAME: lambda showing: to_bytes(showing.result.fit.eraser),
+    "using-the-eraser.md": lambda showing: snippets_markdown().encode(),
+    "audit.json": lambda showing: json_text(showing.result.summary()).encode(),
+    "rows.csv": lambda showing: csv_bytes(rows_table(showing.result)),
+    "coordinates.csv": lambda showing: csv_bytes(showing.coordinates()),
+    "figure.svg": lambda showing: figure_svg(showing).encode(),
+    "report.html": lambda showing: report_html(showing).encode(errors="replace"),
 }
 
 
-def write_run(result: Result, folder: Path) -> None:
+def write_run(showing: Showing, folder: Path, suffixes: list[str]) -> None:
+    """`suffixes` are the formats of the erased vectors. They come last, as one may be refused."""
     for name, contents in RUN_FILES.items():
         with open_for_writing(folder / name) as file:
-            file.write(contents(result))
+            file.write(contents(showing))
+    erased = erased_data(showing.result)
+    for suffix in suffixes:
+        write_dataset(erased, folder / erased_name(suffix))

@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from erasure.dataset import Dataset
 from erasure.errors import InputError
 from erasure.export.cells import as_cells, csv_bytes
+from erasure.export.rendering import NOT_IN_XML
 from erasure.export.tables import free_name
 from erasure.readers.escaping import TO_PICTURES, escape, unescape
 from erasure.readers.parquet_files import ENCODER_KEY
@@ -21,7 +22,6 @@ from erasure.readers.typed_table import TypedTable
 from erasure.readers.vector_columns import guess_vector_columns
 
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_575, 16_384, 32_767
-_NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def _reads_back(table: pd.DataFrame, names: list[str]) -> bool:
@@ -56,7 +56,7 @@ def write_tsv(data: Dataset, file: IO[bytes]) -> None:
 
 def _sheet_text(text: str) -> str:
     """A typed cell is never run, so it needs an escape only where reading would change it."""
-    if len(text) > _CELL_CHARACTERS or _NOT_IN_XML.search(text):
+    if len(text) > _CELL_CHARACTERS or NOT_IN_XML.search(text):
         raise InputError(
             f"A text has control characters or over {_CELL_CHARACTERS:,} characters, which a "
             "spreadsheet cell cannot hold. Choose Parquet or CSV."

@@ -64,3 +64,28 @@ def columns_table(data: Dataset) -> pd.DataFrame:
         {"Column": name, "Kind": c["kind"], "Missing": c["missing"], "Holds": contents(c)}
         for name, c in describe(data)["columns"].items()
     )
+
+
+def measures(result: Result) -> list[tuple[str, str, str]]:
+    """The cost of the edit: each figure's name, value and meaning."""
+    found = [
+        (
+            "Directions removed",
+            f"{result.fit.eraser.rank} of {result.fit.eraser.dimensions}",
+            "The eraser's rank.",
+        ),
+        (
+            "Edit size",
+            f"{result.audit.edit_size:.1%}",
+            "The squared change to the vectors, over their total variance.",
+        ),
+        (
+            "Neighbours kept",
+            f"{result.audit.neighbour_overlap:.0%}",
+            "Of each test row's ten nearest, the share that stay so.",
+        ),
+    ]
+    if v_measure := result.audit.concepts[0].v_measure:
+        help = "How well k-means clusters match the concept's classes, from 0 to 1."
+        found.append(("V-measure", "{:.2f} → {:.2f}".format(*v_measure), help))
+    return found

@@ -27,7 +27,7 @@ def _frame(title: str, panel: Panel, ranges: list[list[float]]) -> go.Figure:
     return figure(title, dragmode="lasso", hovermode="closest", **axes)
 
 
-def _marker_size(count: int) -> float:
+def marker_size(count: int) -> float:
     return float(np.clip(240 / np.sqrt(count), 3.5, 8))
 
 
@@ -37,7 +37,7 @@ def _hover(captions: pd.Series | None, rows: Array) -> list[str]:
     return [wrapped(text) for text in captions.iloc[rows].fillna("")]
 
 
-def _unlabelled_first(view: View, colours: Colouring) -> Array:
+def unlabelled_first(view: View, colours: Colouring) -> Array:
     """So that they are drawn behind the others."""
     return np.argsort(colours.codes[view.rows] > 0, kind="stable")
 
@@ -46,7 +46,7 @@ def before_and_after(
     view: View, colours: Colouring, captions: pd.Series | None, waiting: str
 ) -> list[go.Figure]:
     """Two figures with the same rows in the same order; `waiting` stands in for a missing after."""
-    order = _unlabelled_first(view, colours)
+    order = unlabelled_first(view, colours)
     rows = view.rows[order]
     ranges = shared_ranges([view.before, *filter(None, [view.after])])
     figures = [
@@ -68,7 +68,7 @@ def before_and_after(
             hovertext=hover,
             hoverinfo="text",
             mode="markers",
-            marker={**colours.marker(rows), "size": _marker_size(len(rows)), "opacity": 0.8},
+            marker={**colours.marker(rows), "size": marker_size(len(rows)), "opacity": 0.8},
         )
     return figures
 
@@ -78,7 +78,7 @@ def small_multiples(views: dict[str, View], colours: Colouring) -> list[go.Figur
     first = next(iter(views.values()))
     panels = {"Before": first.before, **{t: v.after for t, v in views.items() if v.after}}
     ranges = shared_ranges(list(panels.values()))
-    order = _unlabelled_first(first, colours)
+    order = unlabelled_first(first, colours)
     marker = {**colours.marker(first.rows[order]), "size": 3.5, "opacity": 0.8}
     return [
         _frame(title, panel, ranges)

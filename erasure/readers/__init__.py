@@ -84,6 +84,7 @@ def read(source: Source, labels: Source | None, reading: Reading) -> Contents:
         # Overflow and the like end as infinite values, which are refused by name.
         with np.errstate(all="ignore"):
             form, unpacked, packed_labels = _identify(source, reading)
+            reading.has_labels_file = bool(labels or packed_labels)
             contents = form.read(unpacked, reading)
             _check_options(contents, reading, source.name)
             for file in filter(None, (packed_labels, labels)):

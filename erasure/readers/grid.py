@@ -50,7 +50,7 @@ class Grid:
         )
 
     def without_blank_rows(self) -> "Grid":
-        kept = self.filled.any(axis=1)
+        kept = np.asarray(self.filled.any(axis=1))
         return self if kept.all() else self.take(kept)
 
 

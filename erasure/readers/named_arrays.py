@@ -66,7 +66,7 @@ def _vector_key(name: str, entries: dict[str, Entry], reading: Reading) -> str:
             f"{name} has no rows x dimensions array of numbers (it has "
             f"{listed(list(entries)) or 'nothing'}). Save one under the name 'vectors'."
         )
-    reading.number_columns = matrices
+    reading.vector_sets = matrices
     if wanted := reading.options.vector_columns:
         if len(wanted) > 1 or wanted[0] not in matrices:
             raise InputError(

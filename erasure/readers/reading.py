@@ -35,8 +35,10 @@ class Reading:
 
     options: ReadOptions = field(default_factory=ReadOptions)
     report: Report = silent
+    has_labels_file: bool = False
     notes: list[str] = field(default_factory=list)
     parts: list[str] = field(default_factory=list)
+    vector_sets: list[str] = field(default_factory=list)  # arrays, or columns of lists
     number_columns: list[str] = field(default_factory=list)
     text_columns: list[str] = field(default_factory=list)
     # The choices that were made, by the user or by a guess.

@@ -73,7 +73,7 @@ def _header_by_types(grid: Grid, rows_expected: int | None) -> bool | None:
 
 def _has_usual_name(grid: Grid) -> bool:
     named = np.flatnonzero(matches(grid.row(0), _USUAL_NAME))
-    return any(_times_in_column(grid, i) == 1 for i in named) or (
+    return any(_times_in_column(grid, i) == 1 for i in named.tolist()) or (
         len(named) > 1 and len(named) == len(grid.offsets)
     )
 
@@ -109,8 +109,11 @@ def _is_footer(grid: Grid) -> bool:
     numeric = np.isfinite(above).all(axis=0)
     present = numeric & np.isfinite(numbers)
     if matches(grid.row(-1), _TOTAL).any():
-        sums = np.isclose(numbers[present], above[:, present].sum(axis=0), rtol=1e-3, atol=1e-2)
-        return bool(sums.mean() > 0.5) if present.any() else bool(numeric.any())
+        if not present.any():
+            return bool(numeric.any())
+        adds_up = np.isclose(numbers, above.sum(axis=0), rtol=1e-3, atol=1e-2)
+        # Zeros add up by chance, and "total" is a word too.
+        return bool((adds_up & ((above != 0).sum(axis=0) > 1))[present].mean() > 0.5)
     return bool(numeric.sum() > 1 and grid.filled[-1].sum() == 1 and np.isnan(numbers).all())
 
 
@@ -119,7 +122,7 @@ def _under_header(grid: Grid, name: str, notes: list[str]) -> Grid:
     if len(header) == 1:
         return body  # one cell that equals the header is a label
     alike = np.flatnonzero(np.asarray(pc.equal(body.column(-1), header[-1])))
-    repeats = [row for row in alike if body.row(row).equals(header)]
+    repeats = [row for row in alike.tolist() if body.row(row).equals(header)]
     if not repeats:
         return body
     notes.append(f"Skipped {counted(len(repeats), 'repeat')} of the header in {name}.")

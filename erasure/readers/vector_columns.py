@@ -11,7 +11,7 @@ from erasure.arrays import Array
 from erasure.errors import InputError, listed, quoted
 from erasure.limits import MAX_OBVIOUS_CLASSES, check_values
 from erasure.readers.list_cells import is_text_type, list_rank, vectors_in
-from erasure.readers.reading import Contents, Reading, ReadOptions
+from erasure.readers.reading import Contents, Reading
 from erasure.readers.table import Table
 
 ID_NAME = re.compile(r"(?i:(?:.*[_ .-])?(?:id|uuid|index|idx|key)|row|level_\d)|.*[a-z](?:Id|ID)")
@@ -25,6 +25,10 @@ _ENOUGH_TO_JUDGE = 5
 
 def _is_id(table: Table, position: int) -> bool:
     return position in table.indexes or bool(ID_NAME.fullmatch(table.names[position]))
+
+
+def _numbers_rows(table: Table, position: int) -> bool:
+    return table.rows >= _ENOUGH_TO_JUDGE and table.counts_rows(position)
 
 
 def _looks_like_labels(name: str, numbers: Array) -> bool:
@@ -55,7 +59,7 @@ def _family(table: Table, free: list[int]) -> list[int]:
     members = families[pattern]
     if pattern == "#":  # pandas numbers every column, words and row numbers too
         members = [i for i in members if table.is_numeric[i]]
-        if table.rows >= _ENOUGH_TO_JUDGE and table.counts_rows(members[0]):
+        if _numbers_rows(table, members[0]):
             members = members[1:]
     return sorted(members, key=lambda i: [int(n) for n in re.findall(r"\d{1,9}", table.names[i])])
 
@@ -67,14 +71,20 @@ def _measured(table: Table, free: list[int], has_prose: bool) -> list[int]:
     measured = [i for i, column in columns if not _looks_like_labels(table.names[i], column)]
     if has_prose and len(numeric) < 10:
         return []  # ratings and prices beside a text
+    if not table.has_header and measured:
+        # Without names, labels stand at either end, and a constant is a dead dimension.
+        measured = [
+            i
+            for i in numeric
+            if measured[0] <= i <= measured[-1] or np.ptp(table.numbers([i])) == 0
+        ]
     if len(measured) >= max(2, len(numeric) / 4):
         return measured
     # Counts or pixels.
     return [
         i
         for i in numeric
-        if not _LABEL_NAME.fullmatch(table.names[i])
-        and not (table.rows >= _ENOUGH_TO_JUDGE and table.counts_rows(i))
+        if not _LABEL_NAME.fullmatch(table.names[i]) and not _numbers_rows(table, i)
     ]
 
 
@@ -96,13 +106,15 @@ def _named(table: Table, patterns: tuple[str, ...]) -> list[int]:
     position = {name: i for i, name in enumerate(table.names)}
     chosen: list[int] = []
     for pattern in patterns:
-        first, _, last = pattern.partition("..")
         if pattern in position:
             found = [position[pattern]]
         else:
             found = [i for name, i in position.items() if fnmatchcase(name, pattern)]
-            if first in position and last in position:
-                found = list(range(position[first], position[last] + 1))
+            for dots in re.finditer(r"(?=\.\.)", pattern):
+                first, last = pattern[: dots.start()], pattern[dots.start() + 2 :]
+                if first in position and last in position:
+                    span = range(position[first], position[last] + 1)
+                    found = [i for i in span if table.is_numeric[i]]
             found = [i for i in found if not _is_id(table, i)]
         if not found:
             raise InputError(
@@ -116,8 +128,9 @@ def _named(table: Table, patterns: tuple[str, ...]) -> list[int]:
 class _Survey:
     """The columns that could be vectors or text."""
 
-    def __init__(self, table: Table, options: ReadOptions) -> None:
-        self.table, self.options = table, options
+    def __init__(self, table: Table, reading: Reading) -> None:
+        self.table, self.options = table, reading.options
+        self.is_bare = reading.has_labels_file and not table.has_header and table.is_numeric.all()
         others = [int(i) for i in np.flatnonzero(~table.is_numeric)]
         ranks = {i: list_rank(table.cells(i)) for i in others}
         self.lists = {i: rank for i, rank in ranks.items() if rank[1] > 1}
@@ -126,7 +139,7 @@ class _Survey:
         self.free = [
             i
             for i, name in enumerate(table.names)
-            if name not in options.label_columns and not _is_id(table, i)
+            if name not in self.options.label_columns and not _is_id(table, i)
         ]
 
     def vectors(self) -> list[int]:
@@ -134,6 +147,8 @@ class _Survey:
         if self.options.vector_columns:
             chosen = _named(table, self.options.vector_columns)
             return [i for i in chosen if names[i] not in self.options.label_columns]
+        if self.is_bare and len(self.free) > 1:  # its labels are elsewhere
+            return self.free[1:] if _numbers_rows(table, self.free[0]) else self.free
         family = _family(table, self.free)
         lists = [i for i in self.free if i in self.lists and self.lists[i][1] > len(family)]
         if lists:
@@ -169,7 +184,7 @@ class _Survey:
 
 
 def guess_vector_columns(table: Table) -> list[str]:
-    return [table.names[i] for i in _Survey(table, ReadOptions()).vectors()]
+    return [table.names[i] for i in _Survey(table, Reading()).vectors()]
 
 
 def _from_columns(table: Table, positions: list[int]) -> Array:
@@ -190,10 +205,11 @@ def _from_columns(table: Table, positions: list[int]) -> Array:
 
 def table_contents(table: Table, reading: Reading, suffix: str) -> Contents:
     names, notes, options = table.names, reading.notes, reading.options
-    survey = _Survey(table, options)
+    survey = _Survey(table, reading)
     reading.number_columns = [
-        name for i, name in enumerate(names) if table.is_numeric[i] or i in survey.lists
+        name for i, name in enumerate(names) if table.is_numeric[i] and not _is_id(table, i)
     ]
+    reading.vector_sets = [names[i] for i in survey.lists]
     reading.text_columns = [names[i] for i in survey.words]
     positions = survey.vectors() if options.text is None else []
     chosen = reading.vector_columns = [names[i] for i in positions]

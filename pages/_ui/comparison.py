@@ -9,6 +9,7 @@ import streamlit as st
 from erasure.experiment.comparison import Comparison
 from erasure.export.cells import csv_bytes
 from erasure.export.comparison import comparison_table
+from erasure.figures import board
 from erasure.figures.angles import angles_figure
 from erasure.figures.colouring import colouring
 from erasure.figures.comparison import cost_figures, leak_figures, learning_figure, method_legend
@@ -78,7 +79,7 @@ def show_comparison(bench: Bench, comparison: Comparison) -> None:
     ) -> None:
         def spec() -> str:
             legend = method_legend(comparison)
-            return plots.describe(figures(), height=height, min_width=min_width, legend=legend)
+            return board.describe(figures(), height=height, min_width=min_width, legend=legend)
 
         plots.show(name, bench.memo(name, (comparison, concept), spec))
 
@@ -94,7 +95,7 @@ def show_comparison(bench: Bench, comparison: Comparison) -> None:
         spec = bench.memo(
             "angles",
             nearest,
-            lambda: plots.describe([angles_figure(nearest)], height=300, min_width=200),
+            lambda: board.describe([angles_figure(nearest)], height=300, min_width=200),
         )
         plots.show("angles", spec)
     if comparison.leaks:
@@ -136,7 +137,7 @@ def _show_pictures(bench: Bench, comparison: Comparison, concept: int) -> None:
             for result in results
         }
         colours = colouring(data.columns[name][labelled], len(vectors))
-        return plots.describe(
+        return board.describe(
             small_multiples(views, colours),
             height=190,
             min_width=170,

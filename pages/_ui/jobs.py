@@ -36,7 +36,7 @@ class Job(Watcher):
         self.progress = 0.0
         self.error: str | None = None
         self.running = False
-        self._cancelled = False
+        self.was_cancelled = False
 
     def start(self, work: Callable[[], None]) -> None:
         self.running = True
@@ -57,10 +57,10 @@ class Job(Watcher):
             self.running = False
 
     def cancel(self) -> None:
-        self._cancelled = True
+        self.was_cancelled = True
 
     def check(self) -> None:
-        if self._cancelled:
+        if self.was_cancelled:
             raise Cancelled
 
     def stage(self, text: str) -> None:

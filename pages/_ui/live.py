@@ -5,6 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from erasure.experiment.curves import Curves
+from erasure.figures import board
 from erasure.figures.live import live_figures
 from pages._ui import plots, text
 from pages._ui.erase_job import EraseJob
@@ -23,6 +24,8 @@ def start_erasing(bench: Bench) -> None:
         job.check()
         bench.outcome = Outcome(result, job.curves)
 
+    if auditing := bench.running("saved"):
+        auditing.cancel()
     bench.start("erase", job, work)
 
 
@@ -65,7 +68,7 @@ def show_transport(job: EraseJob) -> None:
 
 def show_curves(bench: Bench, job: EraseJob | None) -> None:
     def describe(curves: Curves) -> str:
-        return plots.describe(live_figures(curves), height=150, min_width=200)
+        return board.describe(live_figures(curves), height=150, min_width=200)
 
     # One fragment whether running or not, so that the chart is not remounted at the end.
     @st.fragment(run_every=_TICK_SECONDS if job else None)

@@ -1,11 +1,16 @@
 """The pages, and the frame around them."""
 
+from functools import partial
+
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
 from erasure.files import app_folder
 from pages._ui import plots, text
 from pages._ui.jobs import warm_up
+from pages._ui.live import follow
+from pages._ui.state import current_lab
+from pages._ui.upload import show_progress
 
 _ENTERED = "entered_through_app"
 
@@ -27,6 +32,7 @@ def _navigation() -> StreamlitPage:
             ),
             st.Page("pages/compare.py", title="Compare", icon=":material/stacked_line_chart:"),
             st.Page("pages/data.py", title="Data", icon=":material/database:"),
+            st.Page("pages/export.py", title="Export", icon=":material/download:"),
         ],
         position="top",
     )
@@ -37,6 +43,9 @@ def show_current_page() -> None:
     page = _navigation()
     text.load_styles()
     plots.load_plotly()
+    with st.container(key="reading"):
+        if page.url_path != "data" and (job := current_lab().reading):
+            follow(job, partial(show_progress, job))
     page.run()
     warm_up()
 

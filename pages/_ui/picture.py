@@ -10,6 +10,7 @@ from erasure.dataset import row_captions
 from erasure.errors import InputError, counted
 from erasure.experiment.result import Result
 from erasure.export.tables import rows_table
+from erasure.figures import board
 from erasure.figures.colouring import colouring
 from erasure.figures.scatter import before_and_after
 from erasure.figures.views import AXES, view
@@ -76,7 +77,7 @@ def show_picture(bench: Bench, result: Result | None, colour: str, waiting: str)
     def spec() -> str:
         colours = colouring(_columns(bench, result).get(colour), len(data.vectors))
         figures = before_and_after(placed, colours, row_captions(data), waiting)
-        return plots.describe(
+        return board.describe(
             figures, height=290, min_width=300, legend=colours.legend, revision=revision
         )
 

@@ -1,14 +1,13 @@
 """Charts that update in place. `st.plotly_chart` remounts on every change, and so flickers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 from typing import Any
 
-import plotly.graph_objects as go
 import streamlit as st
-from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
+
+from erasure.figures import board
 
 
 @cache
@@ -24,26 +23,15 @@ def _loader_script() -> str:
     )
 
 
-@cache
-def _plots_script() -> str:
-    names = ("pair.js", "plots.js")
-    return "\n".join(Path(__file__).with_name(name).read_text("utf-8") for name in names)
-
-
 def load_plotly() -> None:
     """From the Python package, so that no chart needs the network."""
     with st.container(key="plotly-loader"):
         st.components.v2.component("plotly_loader", js=_loader_script())()
 
 
-def describe(figures: Sequence[go.Figure], *, height: int, min_width: int, **extra: Any) -> str:
-    """What the browser needs to draw a grid of figures, each at least `min_width` pixels wide."""
-    grid = {"figures": [f.to_dict() for f in figures], "height": height, "minWidth": min_width}
-    return to_json_plotly({**grid, **extra})
-
-
 def _mount(key: str, data: dict[str, Any], **callbacks: Any) -> None:
-    component = st.components.v2.component("plots", js=_plots_script(), isolate_styles=False)
+    script = f"{board.script()}\nexport default mount\n"
+    component = st.components.v2.component("plots", js=script, isolate_styles=False)
     component(key=key, data=data, **callbacks)
 
 

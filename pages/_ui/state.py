@@ -1,5 +1,6 @@
 """Everything that one browser tab remembers."""
 
+import json
 import os
 import uuid
 from collections.abc import Callable
@@ -9,17 +10,18 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from erasure.dataset import Dataset
-from erasure.demos import DEFAULT_DEMO, DEMOS
+from erasure.demos import DEFAULT_DEMO, DEMOS, first_axes
 from erasure.eraser import Eraser
 from erasure.errors import InputError
 from erasure.experiment.comparison import DEFAULT_METHODS, Comparison
 from erasure.experiment.curves import Curves
 from erasure.experiment.question import Choice, Question, first_question
 from erasure.experiment.result import Result
-from erasure.files import DATA_VARIABLE, LABELS_VARIABLE
+from erasure.files import DATA_VARIABLE, OPTIONS_VARIABLE
 from erasure.loading import load
 from pages._ui import text
 from pages._ui.erase_job import WATCH
+from pages._ui.intake import Intake, ReadJob
 from pages._ui.jobs import Job
 
 T = TypeVar("T")
@@ -101,15 +103,16 @@ class Lab:
     """The last bench is the current one."""
 
     benches: list[Bench] = field(default_factory=list)
+    intake: Intake = field(default_factory=Intake)
+    reading: ReadJob | None = None  # as it stood when the page began to be drawn
 
     def switch_to(self, bench: Bench) -> None:
         self.benches = [*(other for other in self.benches if other is not bench), bench]
 
     def add(self, data: Dataset) -> None:
-        axes = DEMOS[data.name].axes if data.name in DEMOS else "shared"
         # Reading a file again, now with its labels, replaces a first reading that was never used.
         self.benches = [b for b in self.benches if b.data.name != data.name or b.jobs or b.outcome]
-        self.benches.append(Bench(data, first_question(data), axes))
+        self.benches.append(Bench(data, first_question(data), first_axes(data)))
         for oldest in self.uploads[:-MOST_UPLOADS]:
             oldest.cancel_jobs()
             self.benches.remove(oldest)
@@ -125,13 +128,14 @@ class Lab:
         return [bench for bench in self.benches if bench.data.name not in DEMOS]
 
     def cancel_jobs(self) -> None:
+        self.intake.cancel()
         for bench in self.benches:
             bench.cancel_jobs()
 
 
 @st.cache_resource(max_entries=len(DEMOS) + 1, show_spinner="Reading the data")
-def _shared_data(name: str, labels: str | None = None) -> Dataset:
-    return load(name, labels)
+def _shared_data(name: str, options: str = "{}") -> Dataset:
+    return load(name, **json.loads(options))
 
 
 @st.cache_resource(scope="session", on_release=Lab.cancel_jobs, max_entries=1, show_spinner=False)
@@ -144,10 +148,13 @@ def current_lab() -> Lab:
     if not lab.benches:
         try:
             name = os.environ.get(DATA_VARIABLE) or DEFAULT_DEMO
-            lab.add(_shared_data(name, os.environ.get(LABELS_VARIABLE) or None))
+            lab.add(_shared_data(name, os.environ.get(OPTIONS_VARIABLE) or "{}"))
         except InputError as error:
             text.error(str(error))
             lab.open_demo(DEFAULT_DEMO)
+    lab.reading = lab.intake.busy
+    if not lab.reading and (data := lab.intake.take_data()):
+        lab.add(data)
     _cancel_when_the_tab_closes(lab)
     return lab
 

@@ -6,9 +6,12 @@ from pathlib import Path
 
 import streamlit as st
 
+from erasure.figures.board import STYLES
+
 
 def load_styles() -> None:
-    st.html(Path(__file__).with_name("styles.css"))
+    sheets = (Path(__file__).with_name("styles.css"), STYLES)
+    st.html(f"<style>{''.join(sheet.read_text('utf-8') for sheet in sheets)}</style>")
 
 
 def headline(*sentences: str) -> None:

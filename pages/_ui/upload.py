@@ -1,73 +1,89 @@
-"""Read uploaded files. A file that is refused leaves the loaded data as it was."""
+"""Take a user's files. One that is refused leaves the loaded data as it was."""
 
-import io
-from dataclasses import dataclass
+from functools import partial
 
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from erasure.dataset import Dataset
-from erasure.encoders.catalogue import TextEncoder
-from erasure.errors import InputError
-from erasure.loading import as_dataset
-from erasure.readers import SUFFIXES, read
-from erasure.readers.reading import Reading, ReadOptions
-from erasure.readers.source import Source
-from pages._ui import text
-from pages._ui.state import Lab
+from pages._ui import access, text
+from pages._ui.intake import Brought, Intake, ReadJob
+from pages._ui.live import follow
+from pages._ui.read_choices import show_choices
 
-
-@dataclass(frozen=True)
-class _Attempt:
-    inputs: object
-    data: Dataset | None = None
-    error: str | None = None
+_FORMATS = (
+    "CSV, TSV, Excel, Parquet, JSON, NPY, NPZ, safetensors, PyTorch, GloVe, word2vec or fastText; "
+    "plain, .gz or .zip. A column of text is encoded for you."
+)
+_LABELS_HELP = "Joined on an id column that both files have, or else row by row."
 
 
-def _source(upload: UploadedFile) -> Source:
-    return Source(upload.name, io.BytesIO(upload.getvalue()))
+def _uploaded(slot: str) -> Brought | None:
+    file = st.session_state.get(slot)
+    return Brought(file.name, file.getvalue()) if file else None
 
 
-def show_upload(lab: Lab) -> None:
-    vectors = st.file_uploader(
-        "Vectors: CSV, NPZ or NPY",
-        SUFFIXES,
-        key="vectors",
-        help="One vector a row. A CSV or an NPZ can hold the labels too.",
-    )
-    labels = st.file_uploader(
-        "Labels, if they are apart: CSV",
-        SUFFIXES,
-        key="labels",
-        help="A header, then one row for each vector, in the same order.",
-    )
-    if vectors is None:
-        if labels:
-            text.caption("Now add the vectors that these labels describe.")
+def _take_data(intake: Intake) -> None:
+    # Labels that are no longer in their box belonged to the earlier file.
+    labels = intake.labels if intake.data is None else _uploaded("labels")
+    intake.bring(_uploaded("vectors"), labels)
+
+
+def _take_labels(intake: Intake) -> None:
+    intake.bring(intake.data, _uploaded("labels"))
+
+
+def _open_paths(intake: Intake) -> None:
+    data, labels = (st.session_state[key].strip().strip("\"'") for key in ("path", "labels-path"))
+    if data:
+        intake.bring(Brought(data), Brought(labels) if labels else None)
+
+
+def _show_held(intake: Intake, slot: str, file: Brought | None) -> None:
+    """An upload box is empty again after a change of page, though its file is still in use."""
+    if file is None or (st.session_state.get(slot) and file.contents is not None):
         return
+    rest = (None, None) if slot == "vectors" else (intake.data, None)
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        text.caption(f"In use: {file.name}")
+        st.button("Remove", key=f"remove-{slot}", type="tertiary", on_click=intake.bring, args=rest)
 
-    key = f"label-columns-{vectors.file_id}"
-    moved = st.session_state.get(key, [])
-    inputs = vectors.file_id, labels and labels.file_id, moved
-    attempt: _Attempt | None = st.session_state.get("upload")
-    if attempt is None or attempt.inputs != inputs:
-        try:
-            with st.spinner("Reading the file"):
-                reading = Reading(ReadOptions(tuple(moved)))
-                found = read(_source(vectors), _source(labels) if labels else None, reading)
-                data = as_dataset(found, reading, (vectors.name, None), TextEncoder())
-                lab.add(data)
-                attempt = st.session_state["upload"] = _Attempt(inputs, data)
-        except InputError as error:
-            attempt = st.session_state["upload"] = _Attempt(inputs, error=str(error))
 
-    if attempt.error:
-        text.error(attempt.error)
-    if names := [*moved, *(attempt.data.dimension_names if attempt.data else ())]:
-        st.multiselect(
-            "Columns that are labels, not dimensions",
-            sorted(set(names)),
-            key=key,
-            select_all=False,
-            help="Where a column of numbers, such as an age, was taken for part of the vectors.",
-        )
+def show_progress(job: ReadJob) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        with st.container(gap="xxsmall"):
+            text.caption(job.status)
+            st.progress(job.progress)
+        st.button("Stop", key="stop-reading", icon=":material/stop:", on_click=job.cancel)
+
+
+def show_upload(intake: Intake) -> None:
+    st.file_uploader("Vectors or texts", key="vectors", on_change=_take_data, args=(intake,))
+    _show_held(intake, "vectors", intake.data)
+    if intake.data is None:
+        text.caption("Now add the data that the labels describe." if intake.labels else _FORMATS)
+    st.file_uploader(
+        "Labels, if they are in a second file",
+        key="labels",
+        help=_LABELS_HELP,
+        on_change=_take_labels,
+        args=(intake,),
+    )
+    _show_held(intake, "labels", intake.labels)
+    if access.is_local():
+        with st.expander("Open a large file by its path"), st.form("paths", border=False):
+            st.text_input("Path of the vectors or texts", key="path")
+            st.text_input("Path of the labels, if any", key="labels-path")
+            st.form_submit_button("Open", on_click=_open_paths, args=(intake,))
+
+
+def show_reading(intake: Intake, busy: ReadJob | None) -> None:
+    """Progress while the file is read; then what was guessed, to be changed."""
+    job = intake.job
+    if job is None or intake.data is None:
+        return
+    with st.container(border=True):
+        if busy:
+            follow(busy, partial(show_progress, busy))
+            return
+        if job.error:
+            text.error(job.error)
+        show_choices(intake, job)

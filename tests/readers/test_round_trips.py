@@ -25,7 +25,7 @@ def datasets(draw, words):
         return draw(st.lists(values, min_size=rows, max_size=rows))
 
     columns = {
-        "word": pd.Series(column(words), dtype="str"),
+        "word": pd.Series(["the", *column(words)[1:]], dtype="str"),
         draw(st.sampled_from(["=kind", "<i>y</i>", "vectors", "file", "dim_1"])): pd.Series(
             ["a", *column(st.sampled_from(["a", "null", "=b", None]))[1:]], dtype="str"
         ),

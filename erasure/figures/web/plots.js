@@ -118,7 +118,7 @@ async function draw(board, component) {
   if (pair) connectPair(board, Plotly, pair, component)
 }
 
-export default function (component) {
+function mount(component) {
   const { parentElement } = component
   if (!boards.has(parentElement)) boards.set(parentElement, createBoard(parentElement))
   const board = boards.get(parentElement)

@@ -1,0 +1,56 @@
+"""The command line that repeats a run."""
+
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+from erasure.experiment.result import Result
+from erasure.methods.registry import method_info
+
+_FLAG_NAMES = {"vector_columns": "vectors", "label_columns": "label-column"}
+
+
+def _flag(name: str, value: Any) -> Iterator[str]:
+    flag = f"--{_FLAG_NAMES.get(name, name).replace('_', '-')}"
+    if value is True:
+        yield flag
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _flag(name, item)
+    elif value is not None:
+        yield from (flag, str(value))
+
+
+def _method_options(result: Result) -> dict[str, Any]:
+    choice, fit = result.choice, result.fit
+    if choice.saved:
+        return {"eraser": choice.saved.name}
+    info, rank = method_info(choice.method), choice.rank
+    settings = {k: v for k, v in choice.settings.items() if v != info.setting(k).default}
+    if fit.stop_reason == "stopped":  # by hand, which a limit repeats
+        if any(setting.name == "max_rounds" for setting in info.settings):
+            settings["max_rounds"] = fit.rounds
+        else:
+            rank = fit.eraser.rank
+    return {"method": info.name, "rank": rank, "set": [f"{k}={v}" for k, v in settings.items()]}
+
+
+def repeat_command(result: Result) -> str:
+    question, origin = result.question, result.data.origin
+    reading = dict(origin.options)
+    kept_out = reading.pop("label_columns", ())
+    options = {
+        **reading,
+        "label_columns": [name for name in kept_out if name not in question.columns],
+        "concept": question.concepts,
+        "kind": question.kinds if set(question.kinds) - {"auto"} else None,
+        "task": question.task,
+        "task_kind": None if question.task_kind == "auto" else question.task_kind,
+        "group": question.group,
+        "pairs": question.pairs,
+        **_method_options(result),
+        "seed": question.seed,
+    }
+    path = origin.path or result.data.name
+    flags = [word for name, value in options.items() for word in _flag(name, value)]
+    return shlex.join(["erasure", "run", f"./{path}" if path.startswith("-") else path, *flags])

@@ -1,0 +1,49 @@
+"""A result as it is pictured, which the figure, the coordinates and the report share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from erasure.experiment.curves import Curves
+from erasure.experiment.result import Result
+from erasure.export.tables import free_name, rows_table
+from erasure.figures.colouring import Colouring, colouring
+from erasure.figures.views import View, view
+
+
+@dataclass(frozen=True, eq=False)
+class Showing:
+    result: Result
+    axes: str = "shared"
+    colour: str | None = None
+    curves: Curves | None = None
+
+    @cached_property
+    def view(self) -> View:
+        result = self.result
+        concept = result.question.read(result.data)[0][0]
+        return view(result.data.vectors, result.fit.eraser, self.axes, concept)
+
+    @property
+    def colour_name(self) -> str:
+        return self.colour or self.result.question.concepts[0]
+
+    @cached_property
+    def colours(self) -> Colouring:
+        table = rows_table(self.result)
+        return colouring(table.get(self.colour_name), len(table))
+
+    def coordinates(self) -> pd.DataFrame:
+        """The drawn rows in their own order, with their labels."""
+        placed, order = self.view, np.argsort(self.view.rows)
+        assert placed.after is not None
+        table = rows_table(self.result).iloc[placed.rows[order]]
+        points = np.hstack([placed.before.points, placed.after.points])[order]
+        table.insert(0, free_name("row", table.columns), table.index)
+        for name, values in zip(
+            ("before_x", "before_y", "after_x", "after_y"), points.T, strict=True
+        ):
+            table[free_name(name, table.columns)] = values
+        return table

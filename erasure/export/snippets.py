@@ -1,0 +1,45 @@
+"""Code that applies a saved eraser. Each expects vectors `X`, with a row for each."""
+
+ERASER_NAME = "eraser.safetensors"
+
+SNIPPETS = {
+    "NumPy alone": f'''\
+import json
+import numpy as np
+
+with open("{ERASER_NAME}", "rb") as file:
+    header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
+    stored = file.read()
+
+def tensor(name):
+    start, end = header[name]["data_offsets"]
+    return np.frombuffer(stored[start:end], "<f8").reshape(header[name]["shape"])
+
+erased = X - (X - tensor("mean")) @ tensor("right").T @ tensor("left").T
+''',
+    "scikit-learn": f'''\
+from erasure import Eraser
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+erase = FunctionTransformer(Eraser.load("{ERASER_NAME}"))
+erased = erase.transform(X)
+
+# Fitting this model leaves the eraser as it is.
+model = make_pipeline(erase, LogisticRegression())
+''',
+    "torch": f'''\
+import torch
+from erasure import Eraser
+
+# A layer without parameters. Gradients pass through it.
+layer = Eraser.load("{ERASER_NAME}").as_module()
+erased = layer(torch.as_tensor(X))
+''',
+}
+
+
+def snippets_markdown() -> str:
+    sections = (f"## {title}\n\n```python\n{code}```\n" for title, code in SNIPPETS.items())
+    return "\n".join(["# Using the eraser\n\n`X` holds your vectors, one a row.\n", *sections])

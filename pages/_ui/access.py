@@ -1,0 +1,17 @@
+"""What visitors may do, by how the app was started."""
+
+import sys
+
+import streamlit as st
+
+from erasure.files import LOCAL_FLAG, LOOPBACK, SHARED_FLAG
+
+
+def is_shared() -> bool:
+    return SHARED_FLAG in sys.argv[1:]
+
+
+def is_local() -> bool:
+    """Only under plain `erasure app`: the visitor owns this machine's files and disk space."""
+    on_loopback = st.get_option("server.address") == LOOPBACK
+    return LOCAL_FLAG in sys.argv[1:] and on_loopback and not is_shared()

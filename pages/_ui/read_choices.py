@@ -1,0 +1,157 @@
+"""Show what was guessed about a file, and let the user change it."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from erasure.encoders.catalogue import SHORT_LIST, TextEncoder
+from erasure.errors import counted, quoted
+from erasure.readers.reading import Reading
+from pages._ui import access, text
+from pages._ui.intake import Intake, ReadJob
+
+_POOLINGS = {"": "The model's own", "mean": "Mean of the tokens", "cls": "First token (CLS)"}
+_NUMBERS = ("numbers", "")
+
+
+def _on_change(
+    intake: Intake, name: str, changes: Callable[[Any], dict[str, Any]]
+) -> dict[str, Any]:
+    """A widget's arguments, so that a new value reads the file again with `changes(value)`."""
+    key = f"read-{name}-{intake.attempt}"
+    return {"key": key, "on_change": lambda: intake.change(**changes(st.session_state[key]))}
+
+
+def _choose_source(intake: Intake, reading: Reading) -> tuple[str, str] | None:
+    numbers = reading.number_columns
+    sources = {("set", name): f"The vectors in {quoted(name)}" for name in reading.vector_sets}
+    sources |= {_NUMBERS: "Columns of numbers"} if len(numbers) > 1 else {}
+    sources |= {("text", name): f"The text in {quoted(name)}" for name in reading.text_columns}
+    current = ("set", next(iter(reading.vector_columns), ""))
+    if reading.text is not None:
+        current = ("text", reading.text)
+    elif current not in sources:
+        current = _NUMBERS
+
+    def changes(source: tuple[str, str]) -> dict[str, Any]:
+        kind, name = source
+        columns = (f"{numbers[0]}..{numbers[-1]}",) if source == _NUMBERS else (name,)
+        if kind == "text":
+            return {"vector_columns": (), "text": name}
+        return {"vector_columns": columns, "text": None}
+
+    if not sources:
+        return None
+    return st.selectbox(
+        "Vectors come from",
+        list(sources),
+        index=list(sources).index(current) if current in sources else None,
+        format_func=sources.__getitem__,
+        **_on_change(intake, "source", changes),
+    )
+
+
+def _choose_columns(intake: Intake, reading: Reading) -> None:
+    names, taken = reading.number_columns, set(reading.vector_columns)
+    used = [i for i, name in enumerate(names) if name in taken] or [0, len(names) - 1]
+    first, last = names[used[0]], names[used[-1]]
+    skipped = {*intake.options.label_columns, *names[used[0] : used[-1]]} - taken
+    left_out = [name for name in names if name in skipped]
+
+    def span(first: str, last: str) -> dict[str, Any]:
+        ends = sorted((first, last), key=names.index)
+        kept_out = tuple(name for name in left_out if name not in ends)
+        return {"vector_columns": ("..".join(ends),), "label_columns": kept_out}
+
+    def without(chosen: list[str]) -> dict[str, Any]:
+        back = [name for name in left_out if name not in chosen]
+        ends = sorted((first, last, *back), key=names.index)
+        return span(ends[0], ends[-1]) | {"label_columns": tuple(chosen)}
+
+    st.selectbox("From", names, used[0], **_on_change(intake, "from", lambda n: span(n, last)))
+    st.selectbox("To", names, used[-1], **_on_change(intake, "to", lambda n: span(first, n)))
+    st.multiselect(
+        "Except these labels",
+        names,
+        left_out,
+        select_all=False,
+        placeholder="None",
+        help="Where a column of numbers, such as an age, was taken for part of the vectors.",
+        **_on_change(intake, "except", without),
+    )
+
+
+def _choose_encoder(intake: Intake) -> None:
+    models = list(dict.fromkeys([*SHORT_LIST, intake.encoder.model]))
+    typed = " Or type any model's Hugging Face name, or its folder." if access.is_local() else ""
+    model = st.selectbox(
+        "Model",
+        models,
+        models.index(intake.encoder.model),
+        format_func=lambda name: name.removeprefix("sentence-transformers/"),
+        accept_new_options=access.is_local(),
+        key=f"model-{intake.attempt}",
+        help=" ".join(f"**{Path(name).name}**: {use}." for name, use in SHORT_LIST.items()) + typed,
+    )
+    pooling = st.selectbox(
+        "Pooling",
+        list(_POOLINGS),
+        list(_POOLINGS).index(intake.encoder.pooling or ""),
+        format_func=_POOLINGS.__getitem__,
+        key=f"pooling-{intake.attempt}",
+        help="How a text's tokens become one vector.",
+    )
+    intake.encoder = TextEncoder((model or "").strip() or intake.encoder.model, pooling or None)
+
+
+def _choose_rest(intake: Intake) -> None:
+    with st.popover("More", type="tertiary"):
+        st.number_input(
+            "Only the first rows or words",
+            min_value=1,
+            value=intake.options.first,
+            step=1000,
+            placeholder="All",
+            **_on_change(intake, "first", lambda count: {"first": count}),
+        )
+        st.checkbox(
+            "Keep classes like Male and male apart",
+            intake.options.keep_case,
+            **_on_change(intake, "case", lambda keep: {"keep_case": keep}),
+        )
+
+
+def show_choices(intake: Intake, job: ReadJob) -> None:
+    assert intake.data is not None
+    reading, name = job.reading, Path(intake.data.name).name
+    if job.texts is not None:
+        text.headline(f"{name} has {counted(job.text_count, 'text')} to turn into vectors")
+        text.caption(" · ".join(quoted(sample, 70) for sample in job.texts))
+    elif job.was_cancelled:
+        text.headline(f"Stopped reading {name}")
+    else:
+        text.caption(f"How {name} is read")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        if len(reading.parts) > 1:
+            fresh = {"vector_columns": (), "label_columns": (), "text": None}
+            st.selectbox(
+                "File or sheet",
+                reading.parts,
+                reading.parts.index(reading.part) if reading.part in reading.parts else None,
+                **_on_change(intake, "part", lambda part: {"part": part, **fresh}),
+            )
+        if _choose_source(intake, reading) == _NUMBERS:
+            _choose_columns(intake, reading)
+        if reading.text is not None:
+            _choose_encoder(intake)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if reading.text is not None:
+            waits = job.texts is not None or job.was_cancelled
+            if st.button("Encode", type="primary" if waits else "secondary"):
+                intake.start(encode=True)
+                st.rerun()
+        elif job.was_cancelled:
+            st.button("Read again", on_click=intake.start)
+        _choose_rest(intake)

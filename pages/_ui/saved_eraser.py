@@ -1,0 +1,53 @@
+"""Load a saved eraser, and audit it on the current data."""
+
+from functools import partial
+
+import streamlit as st
+
+from erasure import eraser_file
+from erasure.eraser import Eraser
+from erasure.experiment.question import Choice
+from erasure.experiment.saved import SavedEraser
+from pages._ui import question, text
+from pages._ui.intake import Brought
+from pages._ui.jobs import Job
+from pages._ui.live import follow
+from pages._ui.state import Bench, Outcome
+
+
+def _audit(bench: Bench, file: Brought) -> None:
+    job, asked = Job(), bench.question
+
+    def work() -> None:
+        from erasure.experiment.run import Experiment
+
+        with file.opened() as source:
+            saved = SavedEraser(file.name, Eraser(*eraser_file.read(source.file, file.name)))
+        result = Experiment(bench.data, asked).run(Choice(saved=saved), job)
+        job.check()
+        bench.outcome = Outcome(result)
+
+    if fitting := bench.running("erase"):
+        fitting.cancel()
+    bench.start("saved", job, work)
+
+
+def _show_progress(job: Job) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        text.caption(job.status)
+        st.button("Stop", icon="spinner", on_click=job.cancel)
+
+
+def show_saved_eraser(bench: Bench, busy: Job | None) -> None:
+    text.caption(
+        f"Apply an eraser that was fitted elsewhere to {bench.data.name}, and see whether it works "
+        "here. The audit takes the place of the current result."
+    )
+    file = st.file_uploader("Eraser file", key=bench.key("eraser"))
+    question.choose_concepts(bench)
+    if busy:
+        follow(busy, partial(_show_progress, busy))
+    elif st.button("Apply and audit", disabled=file is None) and file:
+        _audit(bench, Brought(file.name, file.getvalue()))
+        st.rerun()
+    bench.show_error("saved")

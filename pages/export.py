@@ -1,0 +1,96 @@
+"""Take the eraser, the erased vectors, the figure and the report away."""
+
+import streamlit as st
+
+from erasure.export.command import repeat_command
+from erasure.export.figure import figure_svg
+from erasure.export.showing import Showing
+from erasure.export.snippets import ERASER_NAME, SNIPPETS
+from erasure.export.vectors import USUAL_SUFFIXES, WRITERS, own_suffix
+from pages._ui import question, text
+from pages._ui.downloads import current_showing, offer_file, offer_vectors
+from pages._ui.live import follow
+from pages._ui.navigation import enter_through_app
+from pages._ui.saved_eraser import show_saved_eraser
+from pages._ui.state import Bench, current_bench
+
+
+def show_eraser(showing: Showing) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.subheader("The eraser", anchor=False)
+        offer_file(showing, ERASER_NAME, primary=True)
+    text.caption(showing.result.account)
+    for tab, code in zip(st.tabs(list(SNIPPETS)), SNIPPETS.values(), strict=True):
+        tab.code(code)
+
+
+def show_vectors(bench: Bench, showing: Showing) -> None:
+    st.subheader("The erased vectors", anchor=False)
+    own = own_suffix(bench.data)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        suffix = st.selectbox(
+            "Format",
+            list(dict.fromkeys([own, *USUAL_SUFFIXES])),
+            format_func=lambda s: WRITERS[s].title + (", as they came" if s == own else ""),
+            key=bench.key("format"),
+        )
+        offer_vectors(showing, suffix)
+        offer_file(showing, "rows.csv")
+    labels = "with their ids and labels"
+    if not WRITERS[suffix].has_labels:
+        labels = "in the order of Rows' roles, which has the labels that this format cannot hold"
+    text.caption(f"All {len(bench.data.vectors):,} rows, {labels}.")
+
+
+def show_report(bench: Bench, showing: Showing) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.subheader("The report", anchor=False)
+        offer_file(showing, "report.html", primary=True)
+    text.caption(
+        "The verdict, figures, settings and versions in one file that opens offline. It holds "
+        "the start of each drawn row's text. Colours and axes follow the Erase page."
+    )
+    st.image(
+        bench.memo("figure", showing, lambda: figure_svg(showing)),
+        width="stretch",
+        alt="The rows before and after erasure",
+    )
+    with st.container(horizontal=True):
+        for name in ("figure.svg", "coordinates.csv", "audit.json"):
+            offer_file(showing, name)
+    text.caption("This command repeats the run:")
+    st.code(repeat_command(showing.result), "bash", wrap_lines=True)
+
+
+enter_through_app()
+bench = current_bench()
+question.require_labels(bench)
+# Asked before the outcome is read, so that a job that ends in between still redraws the page.
+erasing, auditing = bench.running("erase"), bench.running("saved")
+outcome = bench.outcome
+
+with st.container(key="lead", gap=None):
+    question.show_data_name(bench)
+    if outcome:
+        text.headline(*outcome.result.verdicts)
+    else:
+        text.headline("Nothing is erased yet, so there is nothing to export.")
+    if erasing:
+        follow(erasing, lambda: text.caption("A run is under way; its result will appear here."))
+if outcome and outcome.result.choice.saved:
+    text.notes(outcome.result.warnings, warning=True)
+if not outcome:
+    st.page_link("pages/erase.py", label="Go and erase", icon=":material/ink_eraser:")
+
+left, right = st.columns(2, gap="medium")
+if outcome:
+    showing = current_showing(bench, outcome)
+    with left.container(border=True):
+        show_eraser(showing)
+    with left.container(border=True):
+        show_vectors(bench, showing)
+    with right.container(border=True):
+        show_report(bench, showing)
+with (right if outcome else left).container(border=True):
+    st.subheader("Have a saved eraser?", anchor=False)
+    show_saved_eraser(bench, auditing)

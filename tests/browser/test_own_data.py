@@ -1,0 +1,88 @@
+import numpy as np
+import pandas as pd
+from playwright.sync_api import expect
+
+from erasure import Eraser, load
+from tests import oracles
+from tests.browser import driving as user
+
+HOSTILE = ["<img src=x onerror=fail()>", "</script>![x](y)"]
+
+
+def download(page, label, folder):
+    with page.expect_download() as started:
+        user.press(page, label)
+    started.value.save_as(path := folder / started.value.suggested_filename)
+    return path
+
+
+def erase(page):
+    user.press(page, "Go and erase")
+    user.set_pace(page, "Full speed")
+    user.press(page, "Erase")
+    expect(user.headline(page)).to_contain_text("a linear probe goes from")
+    return user.headline(page).inner_text()
+
+
+def test_from_a_csv_of_texts_to_an_eraser_that_works(page, url, reviews, model_folder, tmp_path):
+    rows = reviews.columns.drop_duplicates("text").sample(400, random_state=0)
+    table = pd.DataFrame({"text": rows["text"], "label": rows["sentiment"]})
+    table.to_csv(tmp_path / "mine.csv", index=False)
+    page.goto(f"{url}/data")
+    user.upload(page, tmp_path / "mine.csv")
+    expect(page.get_by_text("mine.csv has 400 texts")).to_be_visible()
+    expect(page.get_by_role("combobox", name="Model")).to_have_value("all-MiniLM-L6-v2")
+    user.press(page, "Encode")
+    user.press(page, "Stop")
+    expect(page.get_by_text("Stopped reading mine.csv")).to_be_visible()
+    user.press(page, "Encode")
+    expect(page.get_by_text("mine.csv: 400 rows, 384 dimensions")).to_be_visible()
+    erase(page)
+    user.go_to(page, "Export")
+    eraser = Eraser.load(download(page, "Download the eraser", tmp_path))
+    fit = (pd.read_csv(download(page, "Rows' roles", tmp_path))["role"] == "fit").to_numpy()
+    # The shipped vectors of the same sentences, which are rounded to 16 bits.
+    X, y = reviews.vectors[rows.index], pd.factorize(table["label"])[0]
+    assert oracles.gap(eraser.matrix, X[fit], y[fit]) < 0.01
+    assert eraser.metadata["encoder"] == reviews.encoder
+
+
+def test_an_upload_and_its_result_outlast_sliders_pages_and_downloads(page, url, tmp_path):
+    X, y = oracles.blobs(600)
+    table = pd.DataFrame(X).add_prefix("x").assign(age=X[:, 0] * 2, y=np.array(HOSTILE)[y])
+    table.rename(columns={"age": "x12"}).to_parquet(tmp_path / "mine.parquet")
+    page.goto(f"{url}/data")
+    user.upload(page, tmp_path / "mine.parquet")
+    expect(page.get_by_text("mine.parquet: 600 rows, 13 dimensions")).to_be_visible()
+    user.choose(page, "Except these labels", "x12")
+    expect(page.get_by_text("mine.parquet: 600 rows, 12 dimensions")).to_be_visible()
+    verdict = erase(page)
+    page.get_by_role("slider").fill("0.4")
+    user.go_to(page, "Export")
+    scores = download(page, "Scores", tmp_path).read_text()
+    erased = load(download(page, "Erased vectors", tmp_path), label_columns=["x12"])
+    eraser = download(page, "Download the eraser", tmp_path)
+    np.testing.assert_allclose(erased.vectors, Eraser.load(eraser)(X))
+    assert (erased.name, set(erased.columns["y"])) == ("erased.parquet", set(HOSTILE))
+
+    user.go_to(page, "Data")
+    expect(page.get_by_text("In use: mine.parquet")).to_be_visible()
+    expect(page.get_by_text("mine.parquet: 600 rows, 12 dimensions")).to_be_visible()
+    user.go_to(page, "Erase")
+    expect(user.headline(page)).to_have_text(verdict)
+    user.go_to(page, "Export")
+    # The scores hold the fit's time to the nanosecond, which a second fit would change.
+    assert download(page, "Scores", tmp_path).read_text() == scores
+    report = download(page, "Download the report", tmp_path)
+
+    user.upload(page, eraser)
+    user.press(page, "Apply and audit")
+    expect(page.get_by_text("The saved eraser eraser.safetensors removes 1")).to_be_visible()
+
+    page.context.set_offline(True)
+    page.goto(report.as_uri())
+    user.wait_for_points(page, "After", 600)
+    expect(page.locator(".verdict")).to_have_text(verdict)
+    expect(page.locator("#picture .lab-bar .lab-legend span")).to_have_text(sorted(HOSTILE))
+    expect(page.locator("#command")).to_contain_text("--label-column x12 --concept y")
+    assert page.locator("img").count() == 0

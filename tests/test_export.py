@@ -1,0 +1,67 @@
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.decomposition import PCA
+
+from erasure import Dataset
+from erasure.experiment.question import Choice, Question
+from erasure.experiment.run import Experiment
+from erasure.export.figure import figure_svg
+from erasure.export.run_files import write_run
+from erasure.export.showing import Showing
+from erasure.export.snippets import SNIPPETS
+from tests import oracles
+
+X, Y = oracles.blobs(400, 6)
+CLASSES = ["</text><b>&\x01", "=1+1"]
+
+
+@pytest.fixture(scope="module")
+def showing():
+    data = Dataset(X, pd.DataFrame({"y": np.array(CLASSES)[Y], "age": X[:, 0]}))
+    return Showing(Experiment(data, Question(("y",))).run(Choice("leace")))
+
+
+@pytest.fixture
+def expected(showing, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_run(showing, tmp_path, [])
+    eraser = showing.result.fit.eraser
+    return (X - eraser.mean) @ eraser.matrix.T + eraser.mean
+
+
+@pytest.mark.parametrize("title", SNIPPETS)
+def test_each_snippet_erases(expected, tmp_path, title):
+    names = {"X": X}
+    exec(SNIPPETS[title], names)
+    np.testing.assert_allclose(names["erased"], expected, atol=1e-9)
+    assert SNIPPETS[title] in (tmp_path / "using-the-eraser.md").read_text()
+    if "model" in names:
+        np.testing.assert_allclose(clone(names["model"]).fit(X, Y)[0].transform(X), expected)
+
+
+@pytest.mark.usefixtures("expected")
+def test_the_numpy_snippet_needs_nothing_else():
+    report = "print({'erasure', 'safetensors', 'torch', 'sklearn'} & set(sys.modules))"
+    code = f"import sys, numpy\nX = numpy.ones((2, 6))\n{SNIPPETS['NumPy alone']}\n{report}"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_the_coordinates_are_each_rows_principal_components(expected):
+    table, pca = pd.read_csv("coordinates.csv"), PCA(2).fit(X)
+    assert table["row"].tolist() == list(range(len(X)))
+    for when, vectors in (("before", X), ("after", expected)):
+        points = (vectors - vectors.mean(0)) @ pca.components_.T
+        np.testing.assert_allclose(abs(table[[f"{when}_x", f"{when}_y"]]), abs(points), atol=1e-3)
+
+
+@pytest.mark.parametrize(("colour", "legend"), [(None, "</text><b>&"), ("age", "age:")])
+def test_the_figure_is_valid_svg_with_a_dot_a_row(showing, colour, legend):
+    root = ElementTree.fromstring(figure_svg(Showing(showing.result, colour=colour)))
+    assert len(root.findall("./{*}g/{*}g/{*}circle")) == 2 * len(X)
+    assert legend in [text.text for text in root.findall("./{*}text")]
