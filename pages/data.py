@@ -21,7 +21,12 @@ def show_card(key: str, title: str, about: str, loaded: bool, load: Callable[[],
         with st.container(gap=None):
             text.headline(title)
             text.caption(about)
-        st.button("Loaded" if loaded else "Load", key=f"load-{key}", disabled=loaded, on_click=load)
+        st.button(
+            "Loaded" if loaded else "Load",
+            key=f"load-{key}",
+            disabled=loaded,
+            on_click=partial(lab.pick, load),
+        )
 
 
 enter_through_app()
@@ -31,6 +36,7 @@ sources, preview = st.columns([1, 1.5], gap="medium")
 with sources:
     st.subheader("Upload your own", anchor=False)
     show_upload(lab.intake)
+    lab.collect()
     st.subheader("Or pick one", anchor=False)
     bench = lab.benches[-1]
     for name, demo in DEMOS.items():
@@ -44,6 +50,10 @@ with sources:
 with preview:
     with st.container():
         show_reading(lab.intake, lab.reading)
+    if lab.reading or (lab.intake.job and lab.intake.job.texts is not None):
+        # The earlier data's preview would pass for the new file's.
+        text.caption(f"Until this is done, the other pages show {bench.data.name}.")
+        st.stop()
     data = bench.data
     text.headline(f"{data.name}: {bench.size}")
     if data.encoder:

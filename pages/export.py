@@ -91,6 +91,6 @@ if outcome:
         show_vectors(bench, showing)
     with right.container(border=True):
         show_report(bench, showing)
-with (right if outcome else left).container(border=True):
+with left.container(border=True):
     st.subheader("Have a saved eraser?", anchor=False)
     show_saved_eraser(bench, auditing)

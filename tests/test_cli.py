@@ -122,7 +122,7 @@ def test_run_saves_and_apply_uses(erasure):
 
 
 def test_apply_matches_a_tables_columns_by_name(erasure):
-    table = pd.DataFrame(X, columns=list("abcdef")).assign(z=X[:, 0] + X[:, 1])
+    table = pd.DataFrame(X, columns=list("abcdef")).assign(z=Y)
     table.to_csv("t.csv", index=False)
     table.iloc[:, ::-1].to_csv("reversed.csv", index=False)
     erasure("run t.csv --concept z --out out")

@@ -8,14 +8,16 @@ import json
 import numpy as np
 
 with open("{ERASER_NAME}", "rb") as file:
-    header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
-    stored = file.read()
+    size = int.from_bytes(file.read(8), "little")
+    header, stored = json.loads(file.read(size)), file.read()
 
 def tensor(name):
     start, end = header[name]["data_offsets"]
-    return np.frombuffer(stored[start:end], "<f8").reshape(header[name]["shape"])
+    values = np.frombuffer(stored[start:end], "<f8")
+    return values.reshape(header[name]["shape"])
 
-erased = X - (X - tensor("mean")) @ tensor("right").T @ tensor("left").T
+left, right, mean = map(tensor, ("left", "right", "mean"))
+erased = X - (X - mean) @ right.T @ left.T
 ''',
     "scikit-learn": f'''\
 from erasure import Eraser

@@ -97,3 +97,8 @@ def read(source: Source, labels: Source | None, reading: Reading) -> Contents:
     keep_case = reading.options.keep_case
     columns = merge_spellings(contents.columns, reading.text, keep_case, reading.notes)
     return replace(contents, columns=columns)
+
+
+def may_need_torch(source: Source) -> bool:
+    """A .pt file is a zip archive, and may be packed again."""
+    return is_gzip(source) or source.head.startswith(b"PK")

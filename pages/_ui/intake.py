@@ -11,11 +11,11 @@ from erasure.encoders.catalogue import SHORT_LIST, TextEncoder
 from erasure.errors import InputError
 from erasure.files import open_for_reading
 from erasure.loading import as_dataset
-from erasure.readers import read
+from erasure.readers import may_need_torch, read
 from erasure.readers.reading import Reading, ReadOptions
 from erasure.readers.source import Source
 from pages._ui import access
-from pages._ui.jobs import Job
+from pages._ui.jobs import Job, warm_up
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,8 @@ class Brought:
 class ReadJob(Job):
     """Leaves `data` when it is done, or `texts` if they wait to be encoded."""
 
+    needs_solver = False
+
     def __init__(self, name: str, options: ReadOptions) -> None:
         super().__init__()
         self.status = f"Reading {Path(name).name}"
@@ -55,6 +57,8 @@ class ReadJob(Job):
         with ExitStack() as files:
             source = files.enter_context(data.opened())
             second = files.enter_context(labels.opened()) if labels else None
+            if encoder or any(map(may_need_torch, filter(None, (source, second)))):
+                warm_up().join()
             contents = read(source, second, self.reading)
         if contents.vectors is None and encoder is None:
             self.text_count = contents.rows
@@ -75,11 +79,12 @@ class Intake:
     options: ReadOptions = field(default_factory=ReadOptions)
     encoder: TextEncoder = field(default_factory=TextEncoder)
     job: ReadJob | None = None
+    boxed: dict[str, str | None] = field(default_factory=dict)  # the upload in each box
     attempt: int = 0  # in the widgets' keys, so that they start from each new reading
 
     @property
     def busy(self) -> ReadJob | None:
-        return self.job if self.job and self.job.running else None
+        return self.job if self.job and self.job.running and not self.job.was_cancelled else None
 
     def bring(self, data: Brought | None, labels: Brought | None) -> None:
         same_data = data is self.data
@@ -96,6 +101,11 @@ class Intake:
     def cancel(self) -> None:
         if self.job:
             self.job.cancel()
+
+    def drop_unfinished(self) -> None:
+        if self.job and (self.job.running or self.job.texts is not None):
+            self.cancel()
+            self.job.texts = None
 
     def start(self, *, encode: bool = False) -> None:
         self.cancel()
@@ -119,7 +129,7 @@ class Intake:
 
     def take_data(self) -> Dataset | None:
         """A finished reading, once."""
-        if self.job is None or self.job.running:
+        if self.job is None or self.job.running or self.job.was_cancelled:
             return None
         data, self.job.data = self.job.data, None
         return data

@@ -22,7 +22,10 @@ def _import_the_slow_modules() -> None:
 
 @cache
 def warm_up() -> threading.Thread:
-    """Load torch and scikit-learn behind the first picture."""
+    """Load torch and scikit-learn behind the first picture.
+
+    Join it before importing either: two threads importing at once can see half a module.
+    """
     thread = threading.Thread(target=_import_the_slow_modules, daemon=True)
     thread.start()
     return thread
@@ -30,6 +33,8 @@ def warm_up() -> threading.Thread:
 
 class Job(Watcher):
     """The worker writes `status`, `progress` and `error`; the page polls them."""
+
+    needs_solver = True
 
     def __init__(self) -> None:
         self.status = "Loading the solver"
@@ -44,7 +49,8 @@ class Job(Watcher):
 
     def _run(self, work: Callable[[], None]) -> None:
         try:
-            warm_up().join()  # two threads importing at once can see half a module
+            if self.needs_solver:
+                warm_up().join()
             work()
         except Cancelled:
             pass

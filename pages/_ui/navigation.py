@@ -1,6 +1,5 @@
 """The pages, and the frame around them."""
 
-from functools import partial
 
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
@@ -8,9 +7,8 @@ from streamlit.navigation.page import StreamlitPage
 from erasure.files import app_folder
 from pages._ui import plots, text
 from pages._ui.jobs import warm_up
-from pages._ui.live import follow
 from pages._ui.state import current_lab
-from pages._ui.upload import show_progress
+from pages._ui.upload import follow_reading
 
 _ENTERED = "entered_through_app"
 
@@ -45,7 +43,7 @@ def show_current_page() -> None:
     plots.load_plotly()
     with st.container(key="reading"):
         if page.url_path != "data" and (job := current_lab().reading):
-            follow(job, partial(show_progress, job))
+            follow_reading(job)
     page.run()
     warm_up()
 

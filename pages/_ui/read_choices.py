@@ -17,11 +17,17 @@ _NUMBERS = ("numbers", "")
 
 
 def _on_change(
-    intake: Intake, name: str, changes: Callable[[Any], dict[str, Any]]
+    intake: Intake, name: str, shown: Any, changes: Callable[[Any], dict[str, Any]]
 ) -> dict[str, Any]:
     """A widget's arguments, so that a new value reads the file again with `changes(value)`."""
     key = f"read-{name}-{intake.attempt}"
-    return {"key": key, "on_change": lambda: intake.change(**changes(st.session_state[key]))}
+
+    def changed() -> None:
+        # Streamlit also calls this for an untouched widget, after an interrupted run.
+        if (value := st.session_state[key]) != shown:
+            intake.change(**changes(value))
+
+    return {"key": key, "on_change": changed}
 
 
 def _choose_source(intake: Intake, reading: Reading) -> tuple[str, str] | None:
@@ -49,7 +55,7 @@ def _choose_source(intake: Intake, reading: Reading) -> tuple[str, str] | None:
         list(sources),
         index=list(sources).index(current) if current in sources else None,
         format_func=sources.__getitem__,
-        **_on_change(intake, "source", changes),
+        **_on_change(intake, "source", current if current in sources else None, changes),
     )
 
 
@@ -70,8 +76,10 @@ def _choose_columns(intake: Intake, reading: Reading) -> None:
         ends = sorted((first, last, *back), key=names.index)
         return span(ends[0], ends[-1]) | {"label_columns": tuple(chosen)}
 
-    st.selectbox("From", names, used[0], **_on_change(intake, "from", lambda n: span(n, last)))
-    st.selectbox("To", names, used[-1], **_on_change(intake, "to", lambda n: span(first, n)))
+    st.selectbox(
+        "From", names, used[0], **_on_change(intake, "from", first, lambda n: span(n, last))
+    )
+    st.selectbox("To", names, used[-1], **_on_change(intake, "to", last, lambda n: span(first, n)))
     st.multiselect(
         "Except these labels",
         names,
@@ -79,7 +87,7 @@ def _choose_columns(intake: Intake, reading: Reading) -> None:
         select_all=False,
         placeholder="None",
         help="Where a column of numbers, such as an age, was taken for part of the vectors.",
-        **_on_change(intake, "except", without),
+        **_on_change(intake, "except", left_out, without),
     )
 
 
@@ -114,12 +122,14 @@ def _choose_rest(intake: Intake) -> None:
             value=intake.options.first,
             step=1000,
             placeholder="All",
-            **_on_change(intake, "first", lambda count: {"first": count}),
+            **_on_change(intake, "first", intake.options.first, lambda count: {"first": count}),
         )
         st.checkbox(
             "Keep classes like Male and male apart",
             intake.options.keep_case,
-            **_on_change(intake, "case", lambda keep: {"keep_case": keep}),
+            **_on_change(
+                intake, "case", intake.options.keep_case, lambda keep: {"keep_case": keep}
+            ),
         )
 
 
@@ -140,7 +150,7 @@ def show_choices(intake: Intake, job: ReadJob) -> None:
                 "File or sheet",
                 reading.parts,
                 reading.parts.index(reading.part) if reading.part in reading.parts else None,
-                **_on_change(intake, "part", lambda part: {"part": part, **fresh}),
+                **_on_change(intake, "part", reading.part, lambda part: {"part": part, **fresh}),
             )
         if _choose_source(intake, reading) == _NUMBERS:
             _choose_columns(intake, reading)

@@ -104,7 +104,12 @@ class Lab:
 
     benches: list[Bench] = field(default_factory=list)
     intake: Intake = field(default_factory=Intake)
-    reading: ReadJob | None = None  # as it stood when the page began to be drawn
+    reading: ReadJob | None = None  # still under way at the last `collect`
+
+    def pick(self, load: Callable[[], None]) -> None:
+        """Open other data, and put aside a file that was never read to its end."""
+        self.intake.drop_unfinished()
+        load()
 
     def switch_to(self, bench: Bench) -> None:
         self.benches = [*(other for other in self.benches if other is not bench), bench]
@@ -116,6 +121,12 @@ class Lab:
         for oldest in self.uploads[:-MOST_UPLOADS]:
             oldest.cancel_jobs()
             self.benches.remove(oldest)
+
+    def collect(self) -> None:
+        """Open the user's file if it has been read."""
+        self.reading = self.intake.busy
+        if not self.reading and (data := self.intake.take_data()):
+            self.add(data)
 
     def open_demo(self, name: str) -> None:
         if known := [bench for bench in self.benches if bench.data.name == name]:
@@ -152,9 +163,7 @@ def current_lab() -> Lab:
         except InputError as error:
             text.error(str(error))
             lab.open_demo(DEFAULT_DEMO)
-    lab.reading = lab.intake.busy
-    if not lab.reading and (data := lab.intake.take_data()):
-        lab.add(data)
+    lab.collect()
     _cancel_when_the_tab_closes(lab)
     return lab
 

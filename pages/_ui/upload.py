@@ -16,19 +16,18 @@ _FORMATS = (
 _LABELS_HELP = "Joined on an id column that both files have, or else row by row."
 
 
+def _box(intake: Intake, slot: str, label: str, help: str | None = None) -> bool:
+    """Whether the user has just filled or emptied it. A change of page empties it too."""
+    if slot not in st.session_state:
+        intake.boxed.pop(slot, None)
+    file = st.file_uploader(label, key=slot, help=help)
+    before, intake.boxed[slot] = intake.boxed.get(slot), file.file_id if file else None
+    return before != intake.boxed[slot]
+
+
 def _uploaded(slot: str) -> Brought | None:
     file = st.session_state.get(slot)
     return Brought(file.name, file.getvalue()) if file else None
-
-
-def _take_data(intake: Intake) -> None:
-    # Labels that are no longer in their box belonged to the earlier file.
-    labels = intake.labels if intake.data is None else _uploaded("labels")
-    intake.bring(_uploaded("vectors"), labels)
-
-
-def _take_labels(intake: Intake) -> None:
-    intake.bring(intake.data, _uploaded("labels"))
 
 
 def _open_paths(intake: Intake) -> None:
@@ -47,7 +46,7 @@ def _show_held(intake: Intake, slot: str, file: Brought | None) -> None:
         st.button("Remove", key=f"remove-{slot}", type="tertiary", on_click=intake.bring, args=rest)
 
 
-def show_progress(job: ReadJob) -> None:
+def _show_progress(job: ReadJob) -> None:
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         with st.container(gap="xxsmall"):
             text.caption(job.status)
@@ -55,18 +54,19 @@ def show_progress(job: ReadJob) -> None:
         st.button("Stop", key="stop-reading", icon=":material/stop:", on_click=job.cancel)
 
 
+def follow_reading(job: ReadJob) -> None:
+    follow(job, partial(_show_progress, job), stale=lambda: job.was_cancelled)
+
+
 def show_upload(intake: Intake) -> None:
-    st.file_uploader("Vectors or texts", key="vectors", on_change=_take_data, args=(intake,))
+    if _box(intake, "vectors", "Vectors or texts"):
+        # Labels that are no longer in their box belonged to the earlier file.
+        intake.bring(_uploaded("vectors"), _uploaded("labels") if intake.data else intake.labels)
     _show_held(intake, "vectors", intake.data)
     if intake.data is None:
         text.caption("Now add the data that the labels describe." if intake.labels else _FORMATS)
-    st.file_uploader(
-        "Labels, if they are in a second file",
-        key="labels",
-        help=_LABELS_HELP,
-        on_change=_take_labels,
-        args=(intake,),
-    )
+    if _box(intake, "labels", "Labels, if they are in a second file", _LABELS_HELP):
+        intake.bring(intake.data, _uploaded("labels"))
     _show_held(intake, "labels", intake.labels)
     if access.is_local():
         with st.expander("Open a large file by its path"), st.form("paths", border=False):
@@ -82,7 +82,7 @@ def show_reading(intake: Intake, busy: ReadJob | None) -> None:
         return
     with st.container(border=True):
         if busy:
-            follow(busy, partial(show_progress, busy))
+            follow_reading(busy)
             return
         if job.error:
             text.error(job.error)

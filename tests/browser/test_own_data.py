@@ -41,9 +41,8 @@ def test_from_a_csv_of_texts_to_an_eraser_that_works(page, url, reviews, model_f
     user.go_to(page, "Export")
     eraser = Eraser.load(download(page, "Download the eraser", tmp_path))
     fit = (pd.read_csv(download(page, "Rows' roles", tmp_path))["role"] == "fit").to_numpy()
-    # The shipped vectors of the same sentences, which are rounded to 16 bits.
-    X, y = reviews.vectors[rows.index], pd.factorize(table["label"])[0]
-    assert oracles.gap(eraser.matrix, X[fit], y[fit]) < 0.01
+    X, y = load(tmp_path / "mine.csv").vectors, pd.factorize(table["label"])[0]
+    assert oracles.gap(eraser.matrix, X[fit], y[fit]) < 1e-4
     assert eraser.metadata["encoder"] == reviews.encoder
 
 
