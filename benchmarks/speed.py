@@ -1,14 +1,16 @@
 """Speed and memory targets, as ratios within one run. Exits with 1 if one is missed.
 
-python -m benchmarks.speed
+python -m benchmarks.speed [NAME ...]
 """
 
 import statistics
 import sys
+import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +18,7 @@ import torch
 from concept_erasure import LeaceEraser
 from threadpoolctl import threadpool_limits
 
-from benchmarks import real_data
+from benchmarks import real_data, word_file
 from erasure import LEACE, RLACE
 from erasure.arrays import Array
 from erasure.errors import counted
@@ -107,15 +109,34 @@ def solvers() -> Iterator[Figure]:
     )
 
 
-BENCHMARKS = (passes, memory, leace, solvers)
+def word_vectors() -> Iterator[Figure]:
+    words, dimensions = 400_000, 300
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "words.vec"
+        word_file.write(path, words, dimensions)
+        ours, theirs = (word_file.measure(loader, path) for loader in ("erasure", "gensim"))
+    faster, share = theirs.seconds / ours.seconds, ours.peak_bytes / (4 * words * dimensions)
+    yield Figure(
+        "Loading 400,000 x 300 word vectors from text, against gensim",
+        f"{faster:.1f} times faster ({ours.seconds:.1f} s against {theirs.seconds:.1f} s)",
+        "at least 3, with the same result",
+        faster >= 3 and ours.digest == theirs.digest,
+    )
+    measured = f"{share:.2f} of the array ({ours.peak_bytes / 1e6:.0f} MB)"
+    yield Figure("The whole process's peak memory for that", measured, "at most 2", share <= 2)
 
 
-def main() -> int:
+BENCHMARKS = (passes, memory, leace, solvers, word_vectors)
+
+
+def main(names: list[str]) -> int:
+    if unknown := set(names) - {benchmark.__name__ for benchmark in BENCHMARKS}:
+        sys.exit(f"No benchmark is called {unknown.pop()}.")
     threads = torch.get_num_threads()
     print(f"{threads} threads, for NumPy and torch alike")
     missed = 0
     with threadpool_limits(threads):
-        for benchmark in BENCHMARKS:
+        for benchmark in [b for b in BENCHMARKS if b.__name__ in names] if names else BENCHMARKS:
             for figure in benchmark():
                 missed += not figure.met
                 outcome = "met" if figure.met else "MISSED"
@@ -124,4 +145,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(sys.argv[1:]))

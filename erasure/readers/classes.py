@@ -14,13 +14,17 @@ _WORDS = ("word", "token", "text")
 _SHOWN_MERGES = 5
 
 
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
 def _merged(name: str, column: pd.Series, keep_case: bool, notes: list[str]) -> pd.Series:
     counts = column.value_counts(sort=False)
     if len(counts) > 5 * MAX_CLASSES:
         return column
     groups: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
     tidy = {value: unicodedata.normalize("NFC", " ".join(value.split())) for value in counts.index}
-    key = {value: text if keep_case else text.casefold() for value, text in tidy.items()}
+    key = {value: text if keep_case else _folded(text) for value, text in tidy.items()}
     for value, count in counts.items():
         groups[key[value]][tidy[value]] += count
     # Among words that hardly recur, "Bill" and "bill" are different words.

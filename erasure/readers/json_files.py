@@ -16,6 +16,7 @@ from erasure.readers.typed_table import TypedTable, typed_format
 
 Columns = dict[str, list[Any]]
 
+_SUFFIXES = ("json", "jsonl", "ndjson")
 _START = re.compile(r'\s*(?:\{\s*["}]|\[\s*[\[{]|\[[-+.\deE,\s]*\]\s*(?:\[|$))')
 _SPACE = re.compile(r"\s*")
 _COLUMN_NAME = re.compile(r"(?i)(?:emb|embedding|vec|vector|feature|label|id|text|word)s?|[xy]")
@@ -150,10 +151,7 @@ def _open(source: Source, notes: list[str]) -> TypedTable:
 
 
 def _matches(source: Source) -> bool:
-    text = opening_text(source)
-    if source.suffix in ("json", "jsonl", "ndjson"):
-        return text.lstrip()[:1] in ("[", "{")
-    return bool(_START.match(text))
+    return source.suffix in _SUFFIXES or bool(_START.match(opening_text(source)))
 
 
-JSON = typed_format(("json", "jsonl", "ndjson"), _matches, _open)
+JSON = typed_format(_SUFFIXES, _matches, _open)

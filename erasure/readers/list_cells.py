@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from erasure.arrays import Array
-from erasure.errors import InputError
+from erasure.errors import InputError, quoted
 from erasure.limits import check_values
 from erasure.readers.cells import NUMBER, matches
 
@@ -32,6 +32,13 @@ def is_text_type(kind: pa.DataType) -> bool:
 
 def is_number_type(kind: pa.DataType) -> bool:
     return bool(pa.types.is_floating(kind) or pa.types.is_integer(kind))
+
+
+def holds_fractions_as_text(cells: pa.Array) -> bool:
+    sample = cells[:1000].drop_null()
+    if not is_text_type(cells.type) or not matches(sample, NUMBER).all():
+        return False
+    return bool(matches(sample, r".*\..*").any())
 
 
 def _items(cells: pa.Array) -> tuple[pa.Array, Array]:
@@ -63,6 +70,8 @@ def list_rank(cells: pa.Array) -> tuple[bool, int]:
     if not is_list_type(cells.type):
         return False, 0
     items, lengths = _items(sample[:_SNIFFED_CELLS])
+    if holds_fractions_as_text(items):
+        return True, int(lengths.max())
     if not is_number_type(items.type):
         return False, 0
     return bool(pa.types.is_floating(items.type)), int(lengths.max(initial=0))
@@ -75,13 +84,13 @@ def _numbers(items: pa.Array, lengths: Array, start: int, place: Place) -> Array
     if not readable.all():
         bad = int(np.argmin(readable))
         row = start + int(np.searchsorted(np.cumsum(lengths), bad, side="right"))
-        if "..." in items[bad].as_py():
+        if "..." in str(items[bad]):
             raise InputError(
                 f"{place(row)} has a vector that was shortened with '...'. Save each one with "
                 ".tolist()."
             )
         raise InputError(
-            f"{place(row)} has {items[bad].as_py()[:40]!r} in its vector, where a finite number "
+            f"{place(row)} has {quoted(items[bad])} in its vector, where a finite number "
             "is needed. Correct it or drop that row."
         )
     return np.asarray(items.cast(pa.float64()))

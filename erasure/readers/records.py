@@ -77,9 +77,14 @@ class _Splitter:
 def records(text: str, separator: str, name: str = "") -> Iterator[Record]:
     """Each record, with the line on which it starts. Without a `name`, nothing is refused."""
     splitter = _Splitter(text, separator, name)
-    position, line = 0, 1
+    position, line, width = 0, 1, 0
     while position < len(text):
         cells, end = splitter.record(position, line)
+        if len(cells) < width and "\n" not in (span := text[position:end]):
+            plain = span.split(separator)  # two cells that are each a quote mark
+            if len(plain) == width and all(cell == '"' or '"' not in cell for cell in plain):
+                cells = plain
+        width = len(cells) if len(cells) > 1 else width
         yield line, cells
         line += 1 + text.count("\n", position, end)
         position = end + 1

@@ -56,8 +56,13 @@ def _header_by_types(grid: Grid, rows_expected: int | None) -> bool | None:
     """None where only text stands above text."""
     first, body = grid.row(0), grid.take(slice(1, None))
     numeric = np.isfinite(body.numbers).sum(axis=0) > body.filled.sum(axis=0) / 2
-    if (numeric & np.isnan(grid.numbers[0]) & ~is_blank(first)).any():
+    fractions = np.abs(grid.numbers[:2] % 1) > 0
+    names = numeric & np.isnan(grid.numbers[0]) & ~is_blank(first)
+    # One spoilt cell among fractions is a row to refuse, not a header to skip.
+    if names.any() and (names.sum() >= fractions[0].sum() or _has_usual_name(grid)):
         return True
+    if not fractions[0].any() and fractions[1].sum() > 1 and _has_usual_name(grid):
+        return True  # columns named by years or wavelengths
     if matches(body.row(0), LIST).any():
         return not matches(first, LIST).any()
     # pandas names its columns 0, 1, 2, ...

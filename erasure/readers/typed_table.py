@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from erasure.arrays import Array
 from erasure.errors import InputError
-from erasure.readers.cells import text_column
-from erasure.readers.list_cells import is_number_type
+from erasure.readers.cells import parse_numbers, text_column
+from erasure.readers.list_cells import holds_fractions_as_text, is_number_type, is_text_type
 from erasure.readers.reading import Contents, Format, Labels, Reading
 from erasure.readers.source import Source
 from erasure.readers.table import Table
@@ -24,13 +24,17 @@ class TypedTable(Table):
         if not columns or len(columns[0]) == 0:
             raise InputError(f"{name} has no rows. Save it again with a row for each vector.")
         self._columns, self.rows = columns, len(columns[0])
-        self.is_numeric = np.array([is_number_type(column.type) for column in columns])
+        self.is_numeric = np.array(
+            [is_number_type(c.type) or holds_fractions_as_text(c) for c in columns]
+        )
 
     def numbers(self, positions: list[int]) -> Array:
         narrow = all(self._columns[i].type in (pa.float16(), pa.float32()) for i in positions)
         numbers = np.full((self.rows, len(positions)), np.nan, np.float32 if narrow else float)
         for place, i in enumerate(positions):
-            if self.is_numeric[i] or pa.types.is_boolean(self._columns[i].type):
+            if is_text_type(self._columns[i].type):
+                numbers[:, place] = parse_numbers(self._columns[i].fill_null(""))
+            elif self.is_numeric[i] or pa.types.is_boolean(self._columns[i].type):
                 numbers[:, place] = self._columns[i].cast(pa.float64(), safe=False)
         return numbers
 
@@ -42,7 +46,7 @@ class TypedTable(Table):
         is_whole = pa.types.is_integer(cells.type) or pa.types.is_boolean(cells.type)
         if is_whole and cells.null_count == 0:
             return pd.Series(cells.to_numpy(zero_copy_only=False))
-        if self.is_numeric[position]:
+        if is_number_type(cells.type):
             numbers = self.numbers([position])[:, 0].astype(float)
             if not (is_whole and (abs(numbers) >= 2**53).any()):  # a float would change long ids
                 return pd.Series(numbers)

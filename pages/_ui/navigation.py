@@ -1,6 +1,5 @@
 """The pages, and the frame around them."""
 
-
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 

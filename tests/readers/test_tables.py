@@ -42,6 +42,9 @@ FORMS = {
     "wide-columns.json": WIDE.to_json(),
     "plain.json": json.dumps(LISTS.to_dict("list")),
     "service.json": json.dumps({"object": "list", "data": LISTS.to_dict("records"), "usage": {}}),
+    "text-numbers.json": WIDE.astype(dict.fromkeys(["e0", "e1", "e2"], str)).to_json(),
+    "text-items.json": LABELS.assign(e=VECTORS.astype(str).tolist()).to_json(),
+    "years.csv": WIDE.set_axis(["id", "gender", 1990, 1995, 2000], axis=1).to_csv(index=False),
     "book.xlsx": saved(workbook),
     "numpy.csv": written_as(str),
     "wrapped.csv": written_as(lambda v: np.array2string(v, max_line_width=12)),
@@ -169,6 +172,8 @@ def parquet_lists(*lists):
         ("d.parquet", parquet_lists([1.0, 2], [3.0, None]), "Row 2 .* missing"),
         ("d.parquet", FORMS["lists.parquet"][:-20], "cut short"),
         ("d.jsonl", FORMS["lists.jsonl"][:-20], "Line 6 .* not valid JSON"),
+        ("d.jsonl", "// a comment\n" + FORMS["lists.jsonl"], "Line 1 .* not valid JSON"),
+        ("d.tsv", "inf\t.2\t.3\n.4\t.5\t.6\n" + ".7\t.8\t.9\n" * 9, "Line 1 .* 'inf'"),
         ("d.json", "[" * 100_000, "nested too deeply"),
         ("d.csv", 'x0,x1,t\n1.5,2.5,"fine"\n3.5,4.5,"cut sho', "Line 3 .* never closes"),
         ("d.csv", "<!DOCTYPE html><html>Not found", "web page"),
@@ -184,3 +189,9 @@ def test_a_bad_table_names_the_cause(file, name, contents, message):
 def test_an_option_without_effect_is_refused(file, option):
     with pytest.raises(InputError, match=r"Leave --\w+ out"):
         load(file(saved(np.save, VECTORS), "x.npy"), **option)
+
+
+def test_dead_dimensions_of_a_file_without_a_header_are_kept(file):
+    vectors = np.c_[np.zeros(6), VECTORS[:, 0], [0, 1] * 3, VECTORS[:, 1:]]
+    data = load(file(saved(np.savetxt, np.c_[vectors, [0, 1] * 3])))
+    np.testing.assert_array_equal(data.vectors, vectors)

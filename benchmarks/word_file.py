@@ -1,0 +1,54 @@
+"""Time and peak memory of loading word vectors, each loader in a process of its own."""
+
+import hashlib
+import json
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Loading(NamedTuple):
+    seconds: float
+    peak_bytes: int
+    digest: str
+
+
+def write(path: Path, words: int, dimensions: int) -> None:
+    """With five decimals, as in GloVe."""
+    import pandas as pd
+
+    from erasure import Dataset
+    from erasure.export.vectors import write_dataset
+
+    vectors = np.random.default_rng(0).standard_normal((words, dimensions), dtype=np.float32)
+    names = pd.DataFrame({"word": [f"word{i}" for i in range(words)]})
+    write_dataset(Dataset((0.4 * vectors).round(5), names), path)
+
+
+def measure(loader: str, path: Path) -> Loading:
+    command = [sys.executable, "-m", "benchmarks.word_file", loader, str(path)]
+    return Loading(*json.loads(subprocess.check_output(command)))
+
+
+def _load(loader: str, path: str) -> Loading:
+    if loader == "gensim":
+        from gensim.models import KeyedVectors
+
+        load = KeyedVectors.load_word2vec_format
+    else:
+        from erasure import load
+    started = time.perf_counter()
+    vectors = load(path).vectors
+    seconds = time.perf_counter() - started
+    # Linux only. getrusage would report the parent's peak too.
+    (kilobytes,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    return Loading(seconds, 1024 * int(kilobytes), hashlib.sha256(vectors).hexdigest())
+
+
+if __name__ == "__main__":
+    print(json.dumps(_load(*sys.argv[1:])))
