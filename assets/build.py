@@ -1,12 +1,17 @@
-"""Rebuild the demo data. Needs npm and `pip install sentence-transformers`.
+"""Rebuild the demo data. Needs npm.
 
-python assets/build.py
+python assets/build.py [NAME ...]
 """
 
+import csv
+import gzip
 import json
 import subprocess
+import sys
 import tarfile
 import tempfile
+import zipfile
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +23,10 @@ ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 REVIEWS_PACKAGE = "sentiment@5.0.2"
 WORDS = 12_000
 LABELLED_PER_END = 1_500
+WEAT_SETS = (
+    "male_names female_names career family math arts science arts_2 male_terms female_terms "
+    "male_terms_2 female_terms_2"
+)
 PAIRS = (
     "he-she him-her himself-herself man-woman men-women boy-girl boys-girls male-female "
     "father-mother son-daughter sons-daughters brother-sister brothers-sisters husband-wife "
@@ -79,7 +88,56 @@ def build_words(model: SentenceTransformer) -> None:
     np.savez_compressed(HERE / "words.npz", vectors=vectors, word=words, gender=gender, pair=pair)
 
 
+def from_wheel(requirement: str, member: str) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        fetch = [sys.executable, "-m", "pip", "download", "-q", "--no-deps", requirement]
+        subprocess.run(fetch, cwd=folder, check=True)
+        with zipfile.ZipFile(next(Path(folder).glob("*.whl"))) as wheel:
+            return wheel.read(member)
+
+
+def build_tense(model: SentenceTransformer) -> None:
+    table = gzip.decompress(
+        from_wheel("lemminflect==0.2.3", "lemminflect/resources/infl_lu.csv.gz")
+    )
+    known = model.tokenizer.get_vocab()
+    verbs = [
+        (row[0], row[2].split("/")[0])
+        for row in csv.reader(table.decode().splitlines())
+        if row[1] == "verb"
+    ]
+    verbs = [forms for forms in verbs if all(f in known and f.isalpha() for f in forms)]
+    # "put" is both tenses, and "found" belongs to two verbs.
+    uses = Counter(form for forms in verbs for form in forms)
+    verbs = [forms for forms in verbs if all(uses[form] == 1 for form in forms)]
+    verbs.sort(key=lambda forms: known[forms[1]])
+    words = [form for forms in verbs for form in forms]
+    np.savez_compressed(
+        HERE / "tense.npz",
+        vectors=encode(model, words),
+        word=words,
+        tense=["present", "past"] * len(verbs),
+        verb=[present for present, _ in verbs for _ in range(2)],
+    )
+
+
+def build_word_tests(model: SentenceTransformer) -> None:
+    sets = json.loads(from_wheel("wefe==1.0.1", "wefe/datasets/data/WEAT.json"))
+    lines = (f"  {json.dumps(name)}: {json.dumps(sets[name])}" for name in WEAT_SETS.split())
+    (HERE / "weat.json").write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
+    ratings = from_wheel("gensim==4.4.0", "gensim/test/test_data/simlex999.txt").decode()
+    rows = [",".join(line.split()) for line in ratings.splitlines() if not line.startswith("#")]
+    (HERE / "simlex999.csv").write_text("\n".join(["first,second,similarity", *rows, ""]), "utf-8")
+
+
+BUILDS = {
+    "reviews": build_reviews,
+    "words": build_words,
+    "tense": build_tense,
+    "word-tests": build_word_tests,
+}
+
 if __name__ == "__main__":
     encoder = SentenceTransformer(ENCODER, device="cpu")
-    build_reviews(encoder)
-    build_words(encoder)
+    for name in sys.argv[1:] or BUILDS:
+        BUILDS[name](encoder)

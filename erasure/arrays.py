@@ -94,3 +94,18 @@ def frozen(array: Array) -> Array:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def row_norms(array: Array) -> Array:
+    """Lengths to divide by: that of a zero vector is given as 1."""
+    norms = np.sqrt(np.einsum("ij,ij->i", array, array))
+    return np.where(norms > 0, norms, 1)
+
+
+def unit_rows(array: Array) -> Array:
+    return array / row_norms(array)[:, None]
+
+
+def sampled_rows(rows: int, count: int | None) -> Array:
+    """In their order, and always the same. A larger sample holds a smaller one."""
+    return np.sort(np.random.default_rng(0).permutation(rows)[:count])

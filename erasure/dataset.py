@@ -13,11 +13,15 @@ from erasure.errors import InputError, listed, quoted
 
 @dataclass(frozen=True)
 class Origin:
-    """How to read the data again: `erasure.load(path, **options)`. `suffix` names its format."""
+    """How to read the data again: `erasure.load(path, **options)`. `suffix` names its format.
+
+    `defined` maps a column that was made from words to the options that make it.
+    """
 
     path: str = ""
     options: dict[str, Any] = field(default_factory=dict)
     suffix: str = ""
+    defined: dict[str, dict[str, Any]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)

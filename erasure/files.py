@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from platformdirs import user_cache_path
+
 from erasure.errors import InputError
 
 PathLike = str | os.PathLike[str]
@@ -17,6 +19,11 @@ OPTIONS_VARIABLE = "ERASURE_APP_OPTIONS"
 # Who can reach the app. These are script arguments, which no other process inherits.
 LOCAL_FLAG, SHARED_FLAG = "--started-local", "--started-shared"
 LOOPBACK = "127.0.0.1"
+CACHE_VARIABLE = "ERASURE_CACHE"
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("erasure-lab")).expanduser()
 
 
 def app_folder() -> Path:

@@ -6,7 +6,8 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from erasure.dataset import Dataset, Origin
-from erasure.demos import PREFIX, load_demo
+from erasure.demos import load_demo
+from erasure.demos.demo import PREFIX
 from erasure.encoders.catalogue import DEFAULT_MODEL, TextEncoder
 from erasure.encoders.text import encode_texts
 from erasure.errors import InputError, counted, quoted
@@ -84,6 +85,7 @@ def load(
     encoder: PathLike | None = None,
     pooling: str | None = None,
     first: int | None = None,
+    sample: int | None = None,
     part: str | None = None,
     keep_case: bool = False,
     progress: Report | None = None,
@@ -96,20 +98,21 @@ def load(
     vector_columns: names, ranges ("a..z") or wildcards ("dim_*"), in place of the guess.
     text: the column to encode; guessed if the table has no vectors.
     encoder: a model's Hub name or folder. pooling: "mean" or "cls", if not the model's own.
-    first: keep only so many rows. part: a file in a zip archive, or a workbook's sheet.
+    first, sample: keep only so many rows, from the top or at random.
+    part: a file in a zip archive, or a workbook's sheet.
     keep_case: keep classes such as "Male" and "male" apart.
     progress: called with a line of text and the share done.
     default_encoder: used if the file turns out to be text, such as an eraser's `encoder`.
     """
     options = ReadOptions(
-        _names(label_columns), _names(vector_columns), text, first, part, keep_case
+        _names(label_columns), _names(vector_columns), text, first, part, keep_case, sample
     )
     if str(data).startswith(PREFIX):
         if labels is not None:
             raise InputError(f"{data} has labels of its own. Leave the labels file out.")
-        if encoder or pooling or replace(options, label_columns=()) != ReadOptions():
-            raise InputError(f"{data} comes ready. Leave out the options for reading a file.")
-        return load_demo(str(data))
+        given = asdict(options) | {"encoder": encoder and str(encoder), "pooling": pooling}
+        given = {name: value for name, value in given.items() if value and name != "label_columns"}
+        return load_demo(str(data), given, progress or silent)
     usual = TextEncoder.named(default_encoder)
     chosen = TextEncoder(
         str(encoder or usual.model), pooling or (None if encoder else usual.pooling)

@@ -13,7 +13,7 @@ def silent(text: str, done: float) -> None:
     """Report to nobody."""
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{max(1, round(seconds))} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
@@ -26,7 +26,7 @@ def with_time_left(report: Report) -> Report:
     def timed(text: str, done: float) -> None:
         spent = time.monotonic() - start
         if spent >= _STEADY_SECONDS and 0 < done < 1:
-            text += f", about {_duration(spent * (1 - done) / done)} left"
+            text += f", about {duration(spent * (1 - done) / done)} left"
         report(text, done)
 
     return timed

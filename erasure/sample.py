@@ -7,8 +7,9 @@ from itertools import pairwise
 import numpy as np
 
 from erasure.arrays import Array, row_chunks
+from erasure.concept import Concept
 from erasure.eraser import Eraser
-from erasure.linalg import one_blas_thread
+from erasure.linalg import leading_directions, one_blas_thread
 
 # A correlation below this is the rounding of float32 data.
 _NO_CORRELATION = 1e-7
@@ -88,3 +89,10 @@ class Sample:
                     for scale in (1.0, self._per_deviation)
                 ]
         return max(gaps) if self._blocks else np.nan
+
+
+def concept_direction(vectors: Array, concept: Concept) -> Array | None:
+    """The unit column that covaries most with the concept, if any does."""
+    labelled = concept.labelled
+    sample = Sample(vectors[labelled], [concept.take(labelled).targets()])
+    return leading_directions(sample.cross, 1) if sample.span else None

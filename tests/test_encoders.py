@@ -11,13 +11,14 @@ from erasure.cli import main
 from erasure.encoders import cache, text
 from erasure.encoders.catalogue import DEFAULT_MODEL, TextEncoder
 from erasure.encoders.text_model import TextModel
+from erasure.files import CACHE_VARIABLE
 
 TEXTS = ["A cat.", "She is a nurse, and he is not.", "null", "A cat.", "Café <b>au</b> lait " * 9]
 
 
 @pytest.fixture(autouse=True)
 def _empty_cache(tmp_path, monkeypatch, model_folder):
-    monkeypatch.setenv(cache.CACHE_VARIABLE, str(tmp_path / "cache"))
+    monkeypatch.setenv(CACHE_VARIABLE, str(tmp_path / "cache"))
 
 
 @pytest.fixture

@@ -31,8 +31,8 @@ def neighbour_overlap(before: Array, after: Array) -> float:
     return float((old[:, :, None] == new[:, None, :]).any(axis=2).mean())
 
 
-def v_measure(vectors: Array, concept: Concept) -> float:
-    """How well k-means, with a cluster for each class, recovers the classes: 0 to 1."""
-    clusters = min(len(np.unique(concept.values)), len(np.unique(vectors.sum(axis=1))))
+def v_measure(vectors: Array, concept: Concept, clusters: int | None = None) -> float:
+    """How well k-means, by default with a cluster for each class, recovers the classes: 0 to 1."""
+    clusters = min(clusters or len(np.unique(concept.values)), len(np.unique(vectors.sum(axis=1))))
     kmeans = KMeans(clusters, n_init=4, random_state=0)
     return float(v_measure_score(concept.values, kmeans.fit_predict(_normalised(vectors))))

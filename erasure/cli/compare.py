@@ -24,7 +24,10 @@ def _rank(text: str) -> int:
 
 def compare(
     data: options.Data,
-    concepts: options.Concepts,
+    concepts: options.Concepts = None,
+    word_pairs: options.WordPairs = None,
+    per_side: options.PerSide = None,
+    word_lists: options.WordLists = None,
     task: options.Task = None,
     group: options.Group = None,
     pairs: options.Pairs = None,
@@ -49,7 +52,7 @@ def compare(
     how: HowToRead,
 ) -> None:
     """Compare methods and ranks on one split."""
-    from erasure.cli.progress import Progress, open_experiment
+    from erasure.cli.progress import Progress, WordOptions, open_experiment
     from erasure.experiment.comparison import DEFAULT_METHODS, concept_span, default_ranks
     from erasure.experiment.question import Question
     from erasure.export.cells import csv_bytes
@@ -61,9 +64,9 @@ def compare(
     chosen_ranks = [_rank(text) for text in _items(ranks)]
     options.refuse_to_overwrite([csv] if csv else [], [data, how.get("labels")])
     question = Question(
-        tuple(concepts), task, group, pairs, tuple(kinds or ["auto"]), task_kind, seed
+        tuple(concepts or ()), task, group, pairs, tuple(kinds or ["auto"]), task_kind, seed
     )
-    experiment = open_experiment(data, how, question)
+    experiment = open_experiment(data, how, question, WordOptions(word_pairs, per_side, word_lists))
     span, dimensions = concept_span(experiment.concepts), experiment.data.vectors.shape[1]
 
     from erasure.experiment.compare import compare as run_comparison

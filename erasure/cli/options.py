@@ -8,12 +8,24 @@ from typer import Argument, Option
 
 from erasure.errors import InputError
 
-DATA_HELP = "A file of vectors or texts, or demo:reviews or demo:words."
+DATA_HELP = "A file of vectors or texts, or a demo such as demo:reviews."
 
 Data = Annotated[str, Argument(metavar="DATA", help=DATA_HELP)]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Concepts = Annotated[
-    list[str], Option("--concept", metavar="COLUMN", help="The column to erase. May repeat.")
+    list[str] | None, Option("--concept", metavar="COLUMN", help="The column to erase. May repeat.")
+]
+WordPairs = Annotated[
+    list[str] | None,
+    Option("--pair", metavar="A,B", help="For word vectors: a concept such as he,she. May repeat."),
+]
+PerSide = Annotated[
+    int | None,
+    Option(metavar="N", help="With --pair: words to label at each end. Default: up to 7,500."),
+]
+WordLists = Annotated[
+    list[str] | None,
+    Option("--list", metavar="A,B,...", help="For word vectors: one side's words. Give it twice."),
 ]
 Task = Annotated[str | None, Option(metavar="COLUMN", help="A column that should survive.")]
 Group = Annotated[

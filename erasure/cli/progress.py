@@ -1,16 +1,20 @@
 """Start an experiment from the command line, and report on it."""
 
 import time
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from erasure.cli.output import tell
 from erasure.cli.reading import HowToRead, read_data
+from erasure.dataset import Dataset
 from erasure.demos import DEMOS
+from erasure.errors import InputError
 from erasure.experiment.question import Question
 from erasure.experiment.saved import SavedEraser
 from erasure.experiment.watcher import Watcher
 from erasure.methods.problem import Step
+from erasure.words.concepts import sides_by_lists, sides_by_pairs
+from erasure.words.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from erasure.experiment.run import Experiment
@@ -33,12 +37,47 @@ class Progress(Watcher):
         return True
 
 
+@dataclass(frozen=True)
+class WordOptions:
+    """--pair, --per-side and --list, which make a concept out of words."""
+
+    pairs: list[str] | None
+    per_side: int | None
+    lists: list[str] | None
+
+    def check(self, question: Question) -> None:
+        if self.pairs and self.lists:
+            raise InputError("--pair and --list each define the concept. Give one of them.")
+        if self.per_side is not None and not self.pairs:
+            raise InputError("--per-side counts the words on each side of a pair. Add --pair.")
+        if not (question.concepts or self.pairs or self.lists):
+            raise InputError(
+                "No concept is chosen. Name its column with --concept, or for word vectors give a "
+                "pair, as in --pair he,she."
+            )
+
+    def applied(self, data: Dataset, question: Question) -> tuple[Dataset, Question]:
+        if self.pairs:
+            sides = sides_by_pairs(Vocabulary(data), self.pairs, self.per_side)
+        elif self.lists:
+            sides = sides_by_lists(Vocabulary(data), self.lists)
+        else:
+            return data, question
+        concepts, pairs = (sides.column, *question.concepts), question.pairs or sides.pairs_column
+        return sides.added_to(data), replace(question, concepts=concepts, pairs=pairs)
+
+
 def open_experiment(
-    data: str, how: HowToRead, question: Question, saved: SavedEraser | None = None
+    data: str,
+    how: HowToRead,
+    question: Question,
+    words: WordOptions,
+    saved: SavedEraser | None = None,
 ) -> "Experiment":
-    dataset = read_data(data, how, question.columns, saved)
-    if question.pairs is None and question.group is None and dataset.name in DEMOS:
-        question = replace(question, pairs=DEMOS[dataset.name].pairs)  # as on the pages
+    words.check(question)
+    dataset, question = words.applied(read_data(data, how, question.columns, saved), question)
+    if question.pairs is None and question.group is None and (demo := DEMOS.get(dataset.name)):
+        question = replace(question, group=demo.group, pairs=demo.pairs)  # as on the pages
     question.read(dataset)  # a wrong column is refused before the slow imports
     from erasure.experiment.run import Experiment
 

@@ -45,6 +45,7 @@ _OPTIONS = {
     ),
     "pooling": _option(str | None, "--pooling", "KIND", "mean or cls. Default: the model's own."),
     "first": _option(int | None, "--first", "N", "Only the first N words or rows."),
+    "sample": _option(int | None, "--sample", "N", "Only N rows, always the same random ones."),
     "part": _option(str | None, "--part", "NAME", "A file in a zip archive, or a sheet."),
     "keep_case": _option(bool, "--keep-case", None, "Keep classes like Male and male apart."),
 }

@@ -37,7 +37,10 @@ def _suffix(name: str) -> str:
 
 def run(
     data: options.Data,
-    concepts: options.Concepts,
+    concepts: options.Concepts = None,
+    word_pairs: options.WordPairs = None,
+    per_side: options.PerSide = None,
+    word_lists: options.WordLists = None,
     task: options.Task = None,
     group: options.Group = None,
     pairs: options.Pairs = None,
@@ -76,7 +79,7 @@ def run(
     how: HowToRead,
 ) -> None:
     """Erase a concept and audit the result."""
-    from erasure.cli.progress import Progress, open_experiment
+    from erasure.cli.progress import Progress, WordOptions, open_experiment
     from erasure.demos import first_axes
     from erasure.eraser import Eraser
     from erasure.experiment.question import Choice, Question
@@ -90,6 +93,7 @@ def run(
     )
     from erasure.export.showing import Showing
     from erasure.export.tables import score_table
+    from erasure.export.text_tables import weat_table, word_findings
     from erasure.export.vectors import own_suffix
 
     if (refit_all or formats) and out is None:
@@ -105,22 +109,25 @@ def run(
     choice = Choice(info.name, rank, _settings(info, assignments or []), saved)
     suffixes = [_suffix(name) for name in formats or []]
     question = Question(
-        tuple(concepts), task, group, pairs, tuple(kinds or ["auto"]), task_kind, seed
+        tuple(concepts or ()), task, group, pairs, tuple(kinds or ["auto"]), task_kind, seed
     )
-    experiment = open_experiment(data, how, question, saved)
+    experiment = open_experiment(
+        data, how, question, WordOptions(word_pairs, per_side, word_lists), saved
+    )
     suffixes = list(dict.fromkeys([".npz", *(suffixes or [own_suffix(experiment.data)])]))
     if out:
         outputs = [out / name for name in (*RUN_FILES, *map(erased_name, suffixes))]
         options.refuse_to_overwrite(outputs, [data, how.get("labels"), eraser])
     result = experiment.run(choice, Progress())
 
+    showing = Showing(result, first_axes(result.data))
     if out:
-        write_run(Showing(result, first_axes(result.data)), out, suffixes)
+        write_run(showing, out, suffixes)
         if refit_all:
             experiment.refit_on_all_rows(choice).save(out / UNAUDITED_NAME)
         tell(f"Saved to {out}.")
     if as_json:
-        print(json_text(result.summary()))
+        print(json_text(showing.summary()))
         return
     for verdict in result.verdicts:
         say(verdict)
@@ -130,4 +137,9 @@ def run(
         f"The edit is {result.audit.edit_size:.1%} of the variance; rows keep "
         f"{result.audit.neighbour_overlap:.0%} of their nearest neighbours."
     )
+    if study := showing.words:
+        if any(test.before for test in study.weats):
+            say_table(weat_table(study.weats))
+        for finding in word_findings(study):
+            say(finding)
     say_notes(result.summary()["notes"])

@@ -1,66 +1,31 @@
-"""The data that ships in `assets/`, where its README gives sources and licences."""
+"""Data that opens by name. One file a source, listed here."""
 
-from dataclasses import dataclass
+from dataclasses import replace
+from typing import Any
 
-from erasure.dataset import Dataset, Origin
-from erasure.encoders.catalogue import DEFAULT_MODEL
+from erasure.dataset import Dataset
+from erasure.demos.bios import BIOS
+from erasure.demos.glove import GLOVE
+from erasure.demos.shipped import REVIEWS, TENSE, WORDS
 from erasure.errors import InputError, quoted
-from erasure.files import app_folder, open_for_reading
-from erasure.readers import read
-from erasure.readers.reading import Reading
-from erasure.readers.source import Source
+from erasure.progress import Report
 
-PREFIX = "demo:"
+DEMOS = {demo.name: demo for demo in (REVIEWS, WORDS, TENSE, GLOVE, BIOS)}
+DEFAULT_DEMO = REVIEWS.name
 
 
-@dataclass(frozen=True)
-class Demo:
-    name: str
-    title: str
-    about: str
-    concept: str
-    task: str | None = None
-    pairs: str | None = None
-    axes: str = "shared"
-    encoder: str = DEFAULT_MODEL
-
-    def load(self) -> Dataset:
-        path = app_folder() / "assets" / f"{self.name.removeprefix(PREFIX)}.npz"
-        with open_for_reading(path) as file:
-            found = read(Source(self.name, file), None, Reading())
-        assert found.vectors is not None
-        origin = Origin(self.name, suffix=found.suffix)
-        return Dataset(found.vectors, found.columns, [], self.name, self.encoder, origin=origin)
-
-
-DEMOS = {
-    demo.name: demo
-    for demo in (
-        Demo(
-            "demo:reviews",
-            "Review sentences",
-            "3,000 sentences from Amazon, IMDb and Yelp. Erase the site; keep the sentiment.",
-            concept="site",
-            task="sentiment",
-        ),
-        Demo(
-            "demo:words",
-            "Gender in words",
-            "12,000 common words. The 1,500 nearest each end of he - she are model-labelled.",
-            concept="gender",
-            pairs="pair",
-            axes="concept",
-        ),
-    )
-}
-DEFAULT_DEMO = "demo:reviews"
-
-
-def load_demo(name: str) -> Dataset:
+def load_demo(name: str, given: dict[str, Any], report: Report) -> Dataset:
+    """`given` holds the reading options that the user set."""
     if name not in DEMOS:
-        raise InputError(f"There is no demo {quoted(name)}. Choose {' or '.join(DEMOS)}.")
-    return DEMOS[name].load()
+        raise InputError(f"There is no demo {quoted(name)}. Choose from {', '.join(DEMOS)}.")
+    demo = DEMOS[name]
+    if unused := [option for option in given if option not in demo.options]:
+        raise InputError(f"{name} comes ready, and has no use for {unused[0]}. Leave that out.")
+    data = demo.load(report, given)
+    return replace(data, name=name, origin=replace(data.origin, path=name, options=given))
 
 
 def first_axes(data: Dataset) -> str:
-    return DEMOS[data.name].axes if data.name in DEMOS else "shared"
+    if data.name in DEMOS:
+        return DEMOS[data.name].axes
+    return "concept" if data.origin.defined else "shared"

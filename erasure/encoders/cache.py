@@ -1,19 +1,16 @@
 """Vectors of texts that were encoded before. It holds hashes of the texts, not the texts."""
 
 import hashlib
-import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from platformdirs import user_cache_path
 
 from erasure.arrays import Array
+from erasure.files import cache_folder
 
-CACHE_VARIABLE = "ERASURE_CACHE"
 MOST_BYTES = 2_000_000_000
 _KEYS_PER_QUERY = 500
 
@@ -21,10 +18,6 @@ _KEYS_PER_QUERY = 500
 class Encoded(NamedTuple):
     vector: Array
     was_cut: bool
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("erasure-lab")).expanduser()
 
 
 class VectorCache:

@@ -61,8 +61,8 @@ def label_candidates(data: Dataset) -> list[str]:
 
 def first_question(data: Dataset) -> Question:
     """A demo's own question, or else the column with the fewest classes."""
-    if demo := DEMOS.get(data.name):
-        return Question((demo.concept,), demo.task, pairs=demo.pairs)
+    if (demo := DEMOS.get(data.name)) and demo.concept:
+        return Question((demo.concept,), demo.task, demo.group, demo.pairs)
     distinct = {name: data.columns[name].nunique() for name in label_candidates(data)}
     ranked = sorted(distinct, key=lambda name: (distinct[name] < 2, distinct[name]))
     return Question(tuple(ranked[:1]))

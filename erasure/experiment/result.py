@@ -70,7 +70,7 @@ class Result:
         )
 
     def summary(self) -> dict[str, Any]:
-        """What `erasure run --json` prints."""
+        """As JSON."""
         concepts = [_concept_summary(concept) for concept in self.audit.concepts]
         task = self.audit.task
         return {

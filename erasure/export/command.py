@@ -39,10 +39,12 @@ def repeat_command(result: Result) -> str:
     question, origin = result.question, result.data.origin
     reading = dict(origin.options)
     kept_out = reading.pop("label_columns", ())
+    defined = next((name for name in question.concepts if name in origin.defined), None)
     options = {
         **reading,
         "label_columns": [name for name in kept_out if name not in question.columns],
-        "concept": question.concepts,
+        **(origin.defined[defined] if defined else {}),
+        "concept": [name for name in question.concepts if name != defined],
         "kind": question.kinds if set(question.kinds) - {"auto"} else None,
         "task": question.task,
         "task_kind": None if question.task_kind == "auto" else question.task_kind,

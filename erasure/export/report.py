@@ -14,6 +14,7 @@ from erasure.export.rendering import render
 from erasure.export.showing import Showing
 from erasure.export.snippets import SNIPPETS
 from erasure.export.tables import measures, score_table
+from erasure.export.text_tables import weat_table, word_findings
 from erasure.figures import board
 from erasure.figures.live import live_figures
 from erasure.figures.probes import probe_figures
@@ -66,7 +67,8 @@ def _boards(showing: Showing) -> dict[str, str]:
 
 
 def report_html(showing: Showing) -> str:
-    result = showing.result
+    result, study = showing.result, showing.words
+    weats = [test for test in study.weats if test.before] if study else []
     return render(
         "report.html",
         result=result,
@@ -75,6 +77,8 @@ def report_html(showing: Showing) -> str:
         boards=_boards(showing),
         scores=score_table(result),
         measures=measures(result),
+        weats=weat_table(weats) if weats else None,
+        word_findings=list(word_findings(study)) if study else [],
         settings=_settings(showing),
         versions=_versions(result),
         command=repeat_command(result),

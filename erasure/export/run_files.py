@@ -36,7 +36,7 @@ def erased_name(suffix: str) -> str:
 RUN_FILES: dict[str, Callable[[Showing], bytes]] = {
     ERASER_NAME: lambda showing: to_bytes(showing.result.fit.eraser),
     "using-the-eraser.md": lambda showing: snippets_markdown().encode(),
-    "audit.json": lambda showing: json_text(showing.result.summary()).encode(),
+    "audit.json": lambda showing: json_text(showing.summary()).encode(),
     "rows.csv": lambda showing: csv_bytes(rows_table(showing.result)),
     "coordinates.csv": lambda showing: csv_bytes(showing.coordinates()),
     "figure.svg": lambda showing: figure_svg(showing).encode(),

@@ -2,15 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from erasure.experiment.curves import Curves
 from erasure.experiment.result import Result
+from erasure.experiment.words import WordStudy
 from erasure.export.tables import free_name, rows_table
 from erasure.figures.colouring import Colouring, colouring
 from erasure.figures.views import View, view
+from erasure.words.vocabulary import word_column
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +37,14 @@ class Showing:
     def colours(self) -> Colouring:
         table = rows_table(self.result)
         return colouring(table.get(self.colour_name), len(table))
+
+    @cached_property
+    def words(self) -> WordStudy | None:
+        return WordStudy(self.result) if word_column(self.result.data) else None
+
+    def summary(self) -> dict[str, Any]:
+        """What `erasure run --json` prints."""
+        return self.result.summary() | ({"words": self.words.summary()} if self.words else {})
 
     def coordinates(self) -> pd.DataFrame:
         """The drawn rows in their own order, with their labels."""

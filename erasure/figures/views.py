@@ -7,8 +7,8 @@ import numpy as np
 from erasure.arrays import Array
 from erasure.concept import Concept
 from erasure.eraser import Eraser
-from erasure.linalg import leading_directions, orthonormal, principal_axes, without
-from erasure.sample import Sample
+from erasure.linalg import orthonormal, principal_axes, without
+from erasure.sample import concept_direction
 
 AXES = {"shared": "Shared", "refitted": "Refitted", "concept": "Concept direction"}
 MOST_POINTS = 20_000
@@ -48,14 +48,6 @@ def _panel(centred: Array, axes: Array, names: tuple[str, str]) -> Panel:
     )
 
 
-def _concept_direction(vectors: Array, concept: Concept | None) -> Array | None:
-    if concept is None:
-        return None
-    labelled = concept.labelled
-    sample = Sample(vectors[labelled], [concept.take(labelled).targets()])
-    return leading_directions(sample.cross, 1) if sample.span else None
-
-
 def view(
     vectors: Array,
     eraser: Eraser | None,
@@ -73,7 +65,7 @@ def view(
     if after is not None:
         after -= after.mean(axis=0)
 
-    direction = _concept_direction(vectors, concept) if axes == "concept" else None
+    direction = concept_direction(vectors, concept) if concept and axes == "concept" else None
     if direction is not None and own_direction and eraser is not None and eraser.rank:
         # Of the coordinates that the eraser sets to zero, the one nearest the concept.
         zeroed = orthonormal(eraser.right.T)

@@ -3,7 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
+from erasure.arrays import sampled_rows
 from erasure.errors import InputError, counted
 from erasure.readers.classes import merge_spellings
 from erasure.readers.csv_files import CSV
@@ -25,8 +27,6 @@ from erasure.readers.xlsx_files import XLSX
 _BINARY = (NPY, NPZ, XLSX, TORCH, SAFETENSORS, PARQUET, WORD_BINARY)
 _TEXT = (WORD_TEXT, JSON, CSV)
 _MOST_LAYERS = 2
-
-SUFFIXES = (*dict.fromkeys(s for form in _TEXT[::-1] + _BINARY for s in form.suffixes), "gz", "zip")
 
 
 def _identify(source: Source, reading: Reading) -> tuple[Format, Source, Source | None]:
@@ -70,13 +70,20 @@ def _check_options(contents: Contents, reading: Reading, name: str) -> None:
         raise InputError(f"{name} has no files or sheets to choose from. Leave --part out.")
 
 
-def _first_rows(contents: Contents, reading: Reading) -> Contents:
-    first = reading.options.first
-    if first is None or first >= contents.rows:
+def _fewer_rows(contents: Contents, reading: Reading) -> Contents:
+    first, sample = reading.options.first, reading.options.sample
+    rows = np.arange(contents.rows)
+    if first is not None and first < len(rows):
+        reading.notes.append(f"Kept only the first {counted(first, 'row')} of {len(rows):,}.")
+        rows = rows[:first]
+    if sample is not None and sample < len(rows):
+        reading.notes.append(f"Kept a random {counted(sample, 'row')} of {len(rows):,}.")
+        rows = sampled_rows(len(rows), sample)
+    if len(rows) == contents.rows:
         return contents
-    reading.notes.append(f"Kept only the first {counted(first, 'row')} of {contents.rows:,}.")
-    vectors = None if contents.vectors is None else contents.vectors[:first].copy()
-    return replace(contents, vectors=vectors, columns=contents.columns.iloc[:first])
+    vectors = None if contents.vectors is None else contents.vectors[rows]
+    columns = contents.columns.iloc[rows] if contents.columns.shape[1] else pd.DataFrame()
+    return replace(contents, vectors=vectors, columns=columns)
 
 
 def read(source: Source, labels: Source | None, reading: Reading) -> Contents:
@@ -93,7 +100,7 @@ def read(source: Source, labels: Source | None, reading: Reading) -> Contents:
         raise InputError(
             f"There is not enough free memory to read {source.name}. Save a sample of its rows."
         ) from error
-    contents = _first_rows(contents, reading)
+    contents = _fewer_rows(contents, reading)
     keep_case = reading.options.keep_case
     columns = merge_spellings(contents.columns, reading.text, keep_case, reading.notes)
     return replace(contents, columns=columns)

@@ -21,10 +21,13 @@ class ReadOptions:
     first: int | None = None
     part: str | None = None
     keep_case: bool = False
+    sample: int | None = None
 
     def __post_init__(self) -> None:
         if self.first is not None and self.first < 1:
             raise InputError(f"Cannot read the first {self.first} rows. Give 1 or more.")
+        if self.sample is not None and self.sample < 1:
+            raise InputError(f"Cannot take a sample of {self.sample} rows. Give 1 or more.")
         if self.text is not None and self.vector_columns:
             raise InputError("Both vector columns and a text column were given. Give one of them.")
 

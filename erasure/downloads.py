@@ -1,0 +1,56 @@
+"""Fetch a file once, into the cache."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from erasure.errors import InputError
+from erasure.files import cache_folder, open_for_writing
+from erasure.progress import Report, with_time_left
+
+_CHUNK_BYTES = 1 << 18
+_PATIENCE_SECONDS = 20
+
+
+def hub_url(repository: str, path: str) -> str:
+    """HF_ENDPOINT names a mirror, as it does for Hugging Face's own libraries."""
+    endpoint = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
+    return f"{endpoint}/{repository}/resolve/main/{path}"
+
+
+def download(url: str, name: str, is_whole: Callable[[bytes, bytes], bool], report: Report) -> Path:
+    """`is_whole` gets the first and the last chunk, and tells the file from an error page."""
+    import requests
+
+    path = cache_folder() / "downloads" / name
+    if path.is_file():
+        return path
+
+    def failure(cause: str) -> InputError:
+        return InputError(
+            f"Could not download {path.name}: {cause}. Nothing was kept. Check the connection and "
+            f"try again, or fetch {url} yourself and save it as {path}."
+        )
+
+    report(f"Downloading {path.name}", 0)
+    timed = with_time_left(report)
+    with open_for_writing(path) as file:
+        first = last = b""
+        # Inside, because these errors are OSErrors and would pass for a failure to write.
+        try:
+            with requests.get(url, stream=True, timeout=_PATIENCE_SECONDS) as response:
+                if response.status_code != 200:
+                    raise failure(f"the server answered {response.status_code}")
+                total = int(response.headers.get("Content-Length") or 0)
+                size = f" of {total / 1e6:,.0f}" if total else ""
+                for chunk in response.iter_content(_CHUNK_BYTES):
+                    file.write(chunk)
+                    first, last = first or chunk, (last + chunk)[-_CHUNK_BYTES:]
+                    done = file.tell()
+                    timed(f"Downloaded {done / 1e6:,.0f}{size} MB", done / total if total else 0)
+        except requests.RequestException as error:
+            cause = "the connection broke" if first else "the server cannot be reached"
+            raise failure(cause) from error
+        if not is_whole(first, last):
+            raise failure("what arrived is not the whole, right file")
+    return path

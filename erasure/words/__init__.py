@@ -1,0 +1,1 @@
+"""Word vectors: concepts without labels, neighbours, and tests of bias and meaning."""
