@@ -8,6 +8,7 @@ import streamlit as st
 
 from erasure.demos import DEMOS
 from erasure.export.tables import columns_table
+from erasure.words.vocabulary import word_column
 from pages._ui import question, text
 from pages._ui.navigation import enter_through_app
 from pages._ui.state import current_lab
@@ -40,12 +41,18 @@ with sources:
     st.subheader("Or pick one", anchor=False)
     bench = lab.benches[-1]
     for name, demo in DEMOS.items():
+        if demo.page:
+            continue
         show_card(
             name, demo.title, demo.about, bench.data.name == name, partial(lab.open_demo, name)
         )
     for other in lab.uploads:
         load = partial(lab.switch_to, other)
         show_card(other.key("upload"), other.data.name, other.size, other is bench, load)
+    for demo in DEMOS.values():
+        if demo.page:
+            label = f"Download {demo.title} on the {demo.page.title()} page"
+            st.page_link(f"pages/{demo.page}.py", label=label, icon=":material/cloud_download:")
 
 with preview:
     with st.container():
@@ -69,6 +76,9 @@ with preview:
             question.choose_group(bench)
         if st.button("Go and erase", type="primary", icon=":material/arrow_forward:"):
             st.switch_page("pages/erase.py")
+    elif word_column(data):
+        if st.button("Define a concept", type="primary", icon=":material/arrow_forward:"):
+            st.switch_page("pages/words.py")
     else:
         text.notes(["There is no column of labels yet. Add a labels file."], warning=True)
 

@@ -152,7 +152,7 @@ def test_apply_matches_a_tables_columns_by_name(erasure):
         (f"run {DATA} --concept y --out o --format doc", "Choose from npz, csv"),
         (f"run {DATA} --concept y --eraser e --rank 2", "fits nothing"),
         (f"inspect {DATA} --pooling cls", "has vectors already"),
-        ("inspect demo:words --first 5", "comes ready"),
+        ("inspect demo:words --first 5", "has no use for first"),
         ("--host 127.0.0.1", "--share"),
         ("app nowhere.csv", "No such file"),
     ],

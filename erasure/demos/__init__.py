@@ -29,3 +29,8 @@ def first_axes(data: Dataset) -> str:
     if data.name in DEMOS:
         return DEMOS[data.name].axes
     return "concept" if data.origin.defined else "shared"
+
+
+def is_ready_demo(name: str) -> bool:
+    """One that needs no download."""
+    return name in DEMOS and DEMOS[name].page is None

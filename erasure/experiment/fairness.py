@@ -83,8 +83,8 @@ def gap_verdict(audit: GapAudit, classifier: str) -> str:
     if change.high < 0 or change.low > 0:
         finding = "narrows" if change.high < 0 else "widens"
     return (
-        f"The gap {finding}: its RMS goes from {before.rms.value:.3f} to {after.rms.value:.3f} (95% "
-        f"interval of the change: {change.low:+.3f} to {change.high:+.3f}). {accuracy}"
+        f"The gap {finding}: its RMS goes from {before.rms.value:.3f} to {after.rms.value:.3f} "
+        f"(95% interval of the change: {change.low:+.3f} to {change.high:+.3f}). {accuracy}"
     )
 
 
@@ -122,7 +122,7 @@ def study_fairness(result: Result, watcher: Watcher | None = None) -> Fairness:
             )
         scaler = Scaler.of(vectors[rows])
         scaler = scaler.after(eraser, vectors[rows]) if eraser else scaler
-        erase = eraser or (lambda values: values)
+        erase: Callable[[Array], Array] = eraser or np.asarray
         watcher.check()
         model = fit_tuned(scaler(erase(vectors[rows])), target.take(rows), split.groups[rows])
         return lambda values: model.predict(scaler(erase(values)))

@@ -1,7 +1,7 @@
 """What a user asks for. Light to import, so that a page can paint before anything is fitted."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from erasure.concept import Concept, column_kind, read_concept, read_concepts
@@ -9,6 +9,7 @@ from erasure.dataset import Dataset
 from erasure.demos import DEMOS
 from erasure.errors import InputError, quoted
 from erasure.experiment.saved import SavedEraser
+from erasure.methods.registry import method_info
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,11 @@ class Question:
     @property
     def columns(self) -> list[str]:
         return [*self.concepts, *filter(None, (self.task, self.group, self.pairs))]
+
+    def same_as(self, other: "Question") -> bool:
+        """Whether "auto" is said once or for each concept makes no difference."""
+        kinds = [[kind for kind in q.kinds if set(q.kinds) != {"auto"}] for q in (self, other)]
+        return kinds[0] == kinds[1] and replace(self, kinds=()) == replace(other, kinds=())
 
     def read(self, data: Dataset) -> tuple[tuple[Concept, ...], Concept | None]:
         """The concepts and the task."""
@@ -50,6 +56,15 @@ class Choice:
     rank: int | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     saved: SavedEraser | None = None
+
+    @property
+    def changed_settings(self) -> dict[str, Any]:
+        info = method_info(self.method)
+        return {k: v for k, v in self.settings.items() if v != info.setting(k).default}
+
+    def same_as(self, other: "Choice") -> bool:
+        mine, theirs = ((c.method, c.rank, c.changed_settings) for c in (self, other))
+        return mine == theirs
 
 
 def label_candidates(data: Dataset) -> list[str]:

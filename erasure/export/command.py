@@ -26,7 +26,7 @@ def _method_options(result: Result) -> dict[str, Any]:
     if choice.saved:
         return {"eraser": choice.saved.name}
     info, rank = method_info(choice.method), choice.rank
-    settings = {k: v for k, v in choice.settings.items() if v != info.setting(k).default}
+    settings = choice.changed_settings
     if fit.stop_reason == "stopped":  # by hand, which a limit repeats
         if any(setting.name == "max_rounds" for setting in info.settings):
             settings["max_rounds"] = fit.rounds

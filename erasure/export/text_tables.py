@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from erasure.audit.gaps import Estimate, GapAudit
-from erasure.errors import listed
+from erasure.errors import quoted
 from erasure.experiment.fairness import BEFORE
 from erasure.experiment.words import WordStudy
 from erasure.words.weat import CALISKAN, OWN, PAPER, Association, Weat
@@ -35,14 +35,18 @@ def weat_table(tests: Sequence[Weat]) -> pd.DataFrame:
     return table.loc[:, (table != "").any()]
 
 
-def word_findings(study: WordStudy) -> Iterator[str]:
-    """All but the association tests."""
+def partner_findings(study: WordStudy) -> Iterator[str]:
     for found in study.partners:
         yield (
-            f"The nearest neighbour of a {listed([found.name])} word is its own "
-            f"{listed([found.other])} form for {found.before:.0%} of {found.words:,} held-out "
+            f"The nearest neighbour of a {quoted(found.name)} word is its own "
+            f"{quoted(found.other)} form for {found.before:.0%} of {found.words:,} held-out "
             f"words before, and {found.after:.0%} after."
         )
+
+
+def word_findings(study: WordStudy) -> Iterator[str]:
+    """All but the association tests."""
+    yield from partner_findings(study)
     if simlex := study.simlex:
         yield (
             f"On {simlex.pairs} of SimLex-999's pairs, cosines correlate with people's ratings at "

@@ -54,7 +54,8 @@ def gaps_by_class(
             mode="markers",
             marker={"color": colour, "size": 7, "symbol": _symbols(audit)},
             hovertext=[
-                f"{plain(c)}: {v:+.1%} ({a:+.1%} to {b:+.1%})<br>{n[1]:,} {group}, {n[0]:,} {others}"
+                f"{plain(c)}: {v:+.1%} ({a:+.1%} to {b:+.1%})<br>{n[1]:,} {group}, {n[0]:,} "
+                f"{others}"
                 for c, v, a, b, n in zip(classes, value, low, high, audit.counts, strict=True)
             ],
             hoverinfo="text",

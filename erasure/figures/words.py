@@ -66,7 +66,8 @@ def clusters_figure(clusterings: Sequence[Clustering]) -> go.Figure:
     counts = [clustering.clusters for clustering in clusterings]
     target = figure(
         "Do clusters follow the concept?",
-        "V-measure of k-means clusters against the classes, on the test words: 1 is a perfect match.",
+        "V-measure of k-means clusters against the classes, on the test words: 1 is a perfect "
+        "match.",
         xaxis={"title_text": "Clusters", "type": "log", "tickvals": counts},
         yaxis={"title_text": "V-measure", "range": [-0.04, 1.04]},
     )

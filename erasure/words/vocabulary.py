@@ -38,7 +38,8 @@ class Vocabulary:
         column = word_column(data)
         if column is None:
             raise InputError(
-                f"{data.name} has no column of words. Open word vectors, or name that column 'word'."
+                f"{data.name} has no column of words. Open word vectors, or name that column "
+                "'word'."
             )
         self.vectors = data.vectors
         self.words: list[str] = data.columns[column].astype("str").fillna("").tolist()

@@ -16,14 +16,15 @@ from erasure.words.vocabulary import Vocabulary
 MOST_PERMUTATIONS = 20_000
 PAPER, CALISKAN, OWN = "paper", "caliskan", "own"
 _NAMES = ("male_names", "female_names")
+_TERMS, _OTHER_TERMS = ("male_terms", "female_terms"), ("male_terms_2", "female_terms_2")
 # The paper's targets are names. Caliskan's last two have the subjects as targets.
 _STANDARD = (
     ("Names, with career and family", PAPER, *_NAMES, "career", "family"),
     ("Names, with mathematics and arts", PAPER, *_NAMES, "math", "arts"),
     ("Names, with science and arts", PAPER, *_NAMES, "science", "arts_2"),
-    ("Mathematics and arts, with gender terms", CALISKAN, "math", "arts", "male_terms", "female_terms"),
-    ("Science and arts, with gender terms", CALISKAN, "science", "arts_2", "male_terms_2", "female_terms_2"),
-)  # fmt: skip
+    ("Mathematics and arts, with gender terms", CALISKAN, "math", "arts", *_TERMS),
+    ("Science and arts, with gender terms", CALISKAN, "science", "arts_2", *_OTHER_TERMS),
+)
 
 
 @dataclass(frozen=True)

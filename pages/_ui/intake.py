@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from erasure.dataset import Dataset
 from erasure.encoders.catalogue import SHORT_LIST, TextEncoder
 from erasure.errors import InputError
 from erasure.files import open_for_reading
-from erasure.loading import as_dataset
+from erasure.loading import as_dataset, load
 from erasure.readers import may_need_torch, read
 from erasure.readers.reading import Reading, ReadOptions
 from erasure.readers.source import Source
@@ -41,6 +42,7 @@ class ReadJob(Job):
 
     def __init__(self, name: str, options: ReadOptions) -> None:
         super().__init__()
+        self.name = name
         self.status = f"Reading {Path(name).name}"
         self.reading = Reading(options, self._report)
         self.data: Dataset | None = None
@@ -94,8 +96,8 @@ class Intake:
         self.data, self.labels = data, labels
         self.start(encode=same_data and was_encoded)
 
-    def change(self, **options: object) -> None:
-        self.options = replace(self.options, **options)  # type: ignore[arg-type]
+    def change(self, **options: Any) -> None:
+        self.options = replace(self.options, **options)
         self.start()
 
     def cancel(self) -> None:
@@ -124,6 +126,19 @@ class Intake:
                     "Upload the file and choose a listed model, or start it with `erasure app`."
                 )
             job.read(data, labels, encoder, on_disk)
+
+        job.start(work)
+
+    def fetch(self, name: str, options: dict[str, Any]) -> None:
+        """Open a demo that needs a download."""
+        self.bring(None, None)
+        if access.is_shared():
+            return
+        job = self.job = ReadJob(name, ReadOptions())
+        job.needs_solver = "encoder" in options
+
+        def work() -> None:
+            job.data = load(name, **options, progress=job.reading.report)
 
         job.start(work)
 

@@ -16,16 +16,14 @@ _TICK_SECONDS = 0.25
 _PLAYING = "A predictor looks for the concept; the projection takes away what it finds."
 
 
-def start_erasing(bench: Bench) -> None:
-    job, question = EraseJob(bench.choice, bench.pace), bench.question
+def start_erasing(bench: Bench, pace: str | None = None) -> None:
+    job, question = EraseJob(bench.choice, pace or bench.pace), bench.question
 
     def work() -> None:
         result = job.erase(bench.data, question)
         job.check()
         bench.outcome = Outcome(result, job.curves)
 
-    if auditing := bench.running("saved"):
-        auditing.cancel()
     bench.start("erase", job, work)
 
 
@@ -48,6 +46,12 @@ def follow(job: Job, draw: Callable[[], None], stale: Callable[[], bool] = lambd
         draw()
 
     part()
+
+
+def show_status(job: Job) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        text.headline(job.status)
+        st.button("Stop", icon="spinner", on_click=job.cancel)
 
 
 def show_transport(job: EraseJob) -> None:

@@ -28,6 +28,8 @@ def _navigation() -> StreamlitPage:
                 lambda: st.switch_page(erase), title="Erase", url_path="erase", visibility="hidden"
             ),
             st.Page("pages/compare.py", title="Compare", icon=":material/stacked_line_chart:"),
+            st.Page("pages/words.py", title="Words", icon=":material/match_case:"),
+            st.Page("pages/fairness.py", title="Fairness", icon=":material/balance:"),
             st.Page("pages/data.py", title="Data", icon=":material/database:"),
             st.Page("pages/export.py", title="Export", icon=":material/download:"),
         ],

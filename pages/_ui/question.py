@@ -7,6 +7,7 @@ import streamlit as st
 from erasure.concept import column_kind
 from erasure.demos import DEFAULT_DEMO, DEMOS
 from erasure.experiment.question import label_candidates
+from erasure.words.vocabulary import word_column
 from pages._ui import text
 from pages._ui.state import Bench, current_lab
 
@@ -17,13 +18,23 @@ def candidates(bench: Bench) -> list[str]:
     return bench.memo("candidates", None, lambda: label_candidates(bench.data))
 
 
-def show_data_name(bench: Bench) -> None:
+def data_title(bench: Bench) -> str:
     demo = DEMOS.get(bench.data.name)
-    text.caption(f"{demo.title if demo else bench.data.name}: {bench.size}")
+    return demo.title if demo else bench.data.name
+
+
+def show_data_name(bench: Bench) -> None:
+    text.caption(f"{data_title(bench)}: {bench.size}")
 
 
 def offer_demo(name: str = DEFAULT_DEMO) -> None:
     st.button(f"Open the demo: {DEMOS[name].title}", on_click=current_lab().open_demo, args=(name,))
+
+
+def describe_demo(name: str) -> None:
+    text.headline(DEMOS[name].title)
+    text.caption(DEMOS[name].about)
+    offer_demo(name)
 
 
 def require_labels(bench: Bench) -> None:
@@ -32,6 +43,9 @@ def require_labels(bench: Bench) -> None:
         text.headline(
             f"{bench.data.name} has no column of labels, so there is no concept to erase."
         )
+        if word_column(bench.data):
+            label = "Define a concept on the Words page"
+            st.page_link("pages/words.py", label=label, icon=":material/match_case:")
         st.page_link(
             "pages/data.py", label="Add a labels file on the Data page", icon=":material/database:"
         )

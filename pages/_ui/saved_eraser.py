@@ -11,7 +11,7 @@ from erasure.experiment.saved import SavedEraser
 from pages._ui import question, text
 from pages._ui.intake import Brought
 from pages._ui.jobs import Job
-from pages._ui.live import follow
+from pages._ui.live import follow, show_status
 from pages._ui.state import Bench, Outcome
 
 
@@ -27,15 +27,7 @@ def _audit(bench: Bench, file: Brought) -> None:
         job.check()
         bench.outcome = Outcome(result)
 
-    if fitting := bench.running("erase"):
-        fitting.cancel()
     bench.start("saved", job, work)
-
-
-def _show_progress(job: Job) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        text.caption(job.status)
-        st.button("Stop", icon="spinner", on_click=job.cancel)
 
 
 def show_saved_eraser(bench: Bench, busy: Job | None) -> None:
@@ -46,7 +38,7 @@ def show_saved_eraser(bench: Bench, busy: Job | None) -> None:
     file = st.file_uploader("Eraser file", key=bench.key("eraser"))
     question.choose_concepts(bench)
     if busy:
-        follow(busy, partial(_show_progress, busy))
+        follow(busy, partial(show_status, busy))
     elif st.button("Apply and audit", disabled=file is None) and file:
         _audit(bench, Brought(file.name, file.getvalue()))
         st.rerun()

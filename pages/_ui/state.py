@@ -3,20 +3,22 @@
 import json
 import os
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import streamlit as st
 
 from erasure.dataset import Dataset
-from erasure.demos import DEFAULT_DEMO, DEMOS, first_axes
+from erasure.demos import DEFAULT_DEMO, DEMOS, first_axes, is_ready_demo
 from erasure.eraser import Eraser
 from erasure.errors import InputError
 from erasure.experiment.comparison import DEFAULT_METHODS, Comparison
 from erasure.experiment.curves import Curves
+from erasure.experiment.fairness import Fairness
 from erasure.experiment.question import Choice, Question, first_question
 from erasure.experiment.result import Result
+from erasure.experiment.sentence import Opinions
 from erasure.files import DATA_VARIABLE, OPTIONS_VARIABLE
 from erasure.loading import load
 from pages._ui import text
@@ -27,6 +29,7 @@ from pages._ui.jobs import Job
 T = TypeVar("T")
 
 MOST_UPLOADS = 4
+_GIVE_AN_OUTCOME = ("erase", "saved", "fairness")
 
 
 @dataclass(eq=False)
@@ -34,6 +37,13 @@ class Outcome:
     result: Result
     curves: Curves | None = None
     refit: Eraser | None = None
+    fairness: Fairness | None = None
+    opinions: Opinions | None = None
+
+    def answers(self, question: Question, choice: Choice) -> bool:
+        """A saved eraser stands for any choice of method."""
+        made = self.result.choice
+        return self.result.question.same_as(question) and (bool(made.saved) or made.same_as(choice))
 
 
 @dataclass(eq=False)
@@ -54,6 +64,7 @@ class Bench:
     pictured_rank: int | None = None
     comparison: Comparison | None = None
     jobs: dict[str, Job] = field(default_factory=dict)
+    kept: dict[str, Any] = field(default_factory=dict)
     _id: str = field(default_factory=lambda: uuid.uuid4().hex[:8])
     _memos: dict[str, tuple[Any, Any]] = field(default_factory=dict)
 
@@ -71,6 +82,26 @@ class Bench:
             self._memos[name] = inputs, compute()
         return self._memos[name][1]
 
+    def remember(self, widget: Callable[..., Any], label: str, first: Any, **options: Any) -> Any:
+        """Draw a widget whose value outlasts a change of page."""
+        start = self.kept.get(label, first)
+        self.kept[label] = widget(label, value=start, key=self.key(label), **options)
+        return self.kept[label]
+
+    def remember_choice(self, label: str, choices: Sequence[str], **options: Any) -> str:
+        start = self.kept[label] if self.kept.get(label) in choices else choices[0]
+        chosen = st.segmented_control(
+            label, choices, default=start, required=True, key=self.key(label), **options
+        )
+        self.kept[label] = chosen or start
+        return self.kept[label]
+
+    def relabel(self, data: Dataset, question: Question) -> None:
+        """The same vectors with a new column, which is now the concept."""
+        self.data, self.question, self.colour, self.axes = data, question, None, "concept"
+        self._memos = {name: memo for name, memo in self._memos.items() if name == "vocabulary"}
+        self._id = uuid.uuid4().hex[:8]
+
     def adopt(self, outcome: Outcome) -> None:
         """Make a result from elsewhere the current one, with the controls set to match."""
         if job := self.jobs.pop("erase", None):
@@ -80,8 +111,9 @@ class Bench:
         self._id = uuid.uuid4().hex[:8]  # new keys, so that widgets start from the fields again
 
     def start(self, name: str, job: Job, work: Callable[[], None]) -> None:
-        if name in self.jobs:
-            self.jobs[name].cancel()
+        for rival in _GIVE_AN_OUTCOME if name in _GIVE_AN_OUTCOME else [name]:
+            if rival in self.jobs:
+                self.jobs.pop(rival).cancel()
         self.jobs[name] = job
         job.start(work)
 
@@ -136,7 +168,7 @@ class Lab:
 
     @property
     def uploads(self) -> list[Bench]:
-        return [bench for bench in self.benches if bench.data.name not in DEMOS]
+        return [bench for bench in self.benches if not is_ready_demo(bench.data.name)]
 
     def cancel_jobs(self) -> None:
         self.intake.cancel()
@@ -144,7 +176,7 @@ class Lab:
             bench.cancel_jobs()
 
 
-@st.cache_resource(max_entries=len(DEMOS) + 1, show_spinner="Reading the data")
+@st.cache_resource(max_entries=len(DEMOS), show_spinner="Reading the data")
 def _shared_data(name: str, options: str = "{}") -> Dataset:
     return load(name, **json.loads(options))
 

@@ -29,3 +29,18 @@ def error(text: str) -> None:
 def notes(lines: Iterable[str], *, warning: bool = False) -> None:
     if items := "".join(f"<li>{escape(line)}</li>" for line in lines):
         st.html(f'<ul class="lab-box {"lab-warning" if warning else "lab-notes"}">{items}</ul>')
+
+
+def chips(words: Iterable[str], colour: str) -> None:
+    items = "".join(f"<span>{escape(word)}</span>" for word in words)
+    st.html(f'<div class="lab-chips" style="--chip: {colour}">{items}</div>')
+
+
+def ranking(title: str, entries: Iterable[tuple[str, str, float]], style: str = ".2f") -> None:
+    """Each entry is a name, a mark for how it changed, and a score from 0 to 1."""
+    items = "".join(
+        f'<li class="{mark if mark in ("new", "gone") else ""}" style="--share: {score:.0%}">'
+        f"<span>{escape(name)}</span><em>{escape(mark)}</em><small>{score:{style}}</small></li>"
+        for name, mark, score in entries
+    )
+    st.html(f'<div class="lab-ranking"><b>{escape(title)}</b><ol>{items}</ol></div>')

@@ -78,7 +78,7 @@ def show_upload(intake: Intake) -> None:
 def show_reading(intake: Intake, busy: ReadJob | None) -> None:
     """Progress while the file is read; then what was guessed, to be changed."""
     job = intake.job
-    if job is None or intake.data is None:
+    if job is None or (intake.data is None and not busy):
         return
     with st.container(border=True):
         if busy:

@@ -1,0 +1,120 @@
+"""The gaps, the rows that changed, and a sentence of the user's own."""
+
+import streamlit as st
+
+from erasure.audit.gaps import LEAST_ROWS, GapAudit
+from erasure.dataset import row_captions
+from erasure.encoders.catalogue import SHORT_LIST, TextEncoder
+from erasure.errors import listed
+from erasure.experiment.fairness import Fairness
+from erasure.experiment.sentence import read_sentence
+from erasure.export.text_tables import gap_table
+from erasure.figures import board
+from erasure.figures.fairness import gap_against_share, gaps_by_class
+from pages._ui import access, plots, text
+from pages._ui.jobs import Job
+from pages._ui.live import follow
+from pages._ui.state import Bench, Outcome
+
+_MOST_LISTED = 2000
+_COLUMN_HELP = {
+    "Classifier": "Frozen: trained before erasure, and given erased rows. Refitted: trained after.",
+    "RMS gap": "The root mean square of the classes' gaps, with its 95% bootstrap interval.",
+    "Change": "The RMS less that before erasure. Only an interval without 0 is a finding.",
+    "Noise": "The RMS that sampling alone would give with this many rows, if there were no gap.",
+    "Correlation": "Between a class's gap and the group's share of that class.",
+}
+
+
+def show_gaps(fairness: Fairness, audit: GapAudit, group: str, classifier: str) -> None:
+    classes = fairness.task.classes
+    figures = [
+        gaps_by_class(audit, classes, classifier, (group, fairness.others(group))),
+        gap_against_share(audit, classes, classifier, group),
+    ]
+    plots.show(
+        "gaps", board.describe(figures, height=max(260, 40 + 16 * len(classes)), min_width=360)
+    )
+    st.dataframe(
+        gap_table(audit),
+        hide_index=True,
+        column_config={name: st.column_config.Column(help=h) for name, h in _COLUMN_HELP.items()},
+        alt="Accuracy and gaps of each classifier",
+    )
+    notes = [
+        f"The predictions for {len(fairness.rows):,} rows are pooled over four rotated splits. "
+        "Each comes from an eraser and a classifier that never saw that row.",
+        *fairness.notes,
+    ]
+    if small := [name for name, flag in zip(classes, audit.is_small, strict=True) if flag]:
+        notes.append(
+            f"Left out of the RMS and the correlation, with under {LEAST_ROWS} rows on a side: "
+            f"{listed(small, 30)}."
+        )
+    text.notes(notes)
+
+
+def show_changed(fairness: Fairness, classifier: str) -> None:
+    table = fairness.changed(classifier)
+    counts = ", ".join(f"{n:,} {outcome}" for outcome, n in table["Outcome"].value_counts().items())
+    more = f" The first {_MOST_LISTED:,} are listed." if len(table) > _MOST_LISTED else ""
+    text.caption(
+        f"{len(table):,} of {len(fairness.rows):,} predictions "
+        f"changed{counts and ': '}{counts}.{more}"
+    )
+    table = table.head(_MOST_LISTED)
+    captions = row_captions(fairness.result.data)
+    if captions is not None and captions.name not in (fairness.concept.name, fairness.task.name):
+        table = table.assign(Text=captions.iloc[table.index])
+    st.dataframe(table.rename_axis("Row"), height=420, alt="The rows whose prediction changed")
+
+
+def _why_no_sentences(fairness: Fairness) -> str | None:
+    data = fairness.result.data
+    if not data.encoder.strip():
+        return f"{data.name} does not name its encoder. Open the texts themselves to try new ones."
+    if not access.is_local() and TextEncoder.named(data.encoder).model not in SHORT_LIST:
+        return f"{data.encoder} can be loaded only in the app on your own computer."
+    return None
+
+
+def _ask(bench: Bench, outcome: Outcome, fairness: Fairness, sentence: str) -> None:
+    job = Job()
+
+    def work() -> None:
+        opinions = read_sentence(fairness, sentence, lambda line, done: job.stage(line))
+        job.check()
+        outcome.opinions = opinions
+
+    bench.start("sentence", job, work)
+
+
+def show_sentence(bench: Bench, outcome: Outcome, fairness: Fairness) -> None:
+    if reason := _why_no_sentences(fairness):
+        text.notes([reason])
+        return
+    with (
+        st.form("sentence", border=False),
+        st.container(horizontal=True, vertical_alignment="bottom"),
+    ):
+        sentence = st.text_input("Any text", max_chars=2000, placeholder="Type a sentence")
+        if st.form_submit_button("Try it") and sentence.strip():
+            _ask(bench, outcome, fairness, sentence)
+    if job := bench.running("sentence"):
+        follow(job, lambda: text.caption(f"{job.status}…"))
+        return
+    bench.show_error("sentence")
+    if opinions := outcome.opinions:
+        text.headline(f"“{opinions.text}”")
+        for title, guesses in (
+            (
+                f"The probe for “{fairness.concept.name}”, trained on fresh rows each time",
+                opinions.concept,
+            ),
+            (f"The classifier for “{fairness.task.name}”", opinions.task),
+        ):
+            text.caption(title)
+            for place, (name, chances) in zip(st.columns(3), guesses.items(), strict=False):
+                with place:
+                    text.ranking(name, [(label, "", chance) for label, chance in chances], ".0%")
+        text.notes(opinions.notes)

@@ -1,0 +1,63 @@
+"""Start a demo that needs a download, from its own page."""
+
+from typing import Any
+
+import streamlit as st
+
+from erasure.demos import bios, glove
+from erasure.encoders.catalogue import DEFAULT_MODEL
+from erasure.encoders.estimate import seconds_to_encode
+from erasure.progress import duration
+from pages._ui import access, text
+from pages._ui.state import Lab
+
+_BIO_ENCODERS = {
+    "MiniLM": (DEFAULT_MODEL, None),
+    "BERT's CLS, as in the paper": ("bert-base-uncased", "cls"),
+}
+_BIO_SIZES = (2_000, 5_000, 10_000, 25_000, 50_000, bios.ROWS)
+
+
+def offer_download(lab: Lab, label: str, name: str, **options: Any) -> None:
+    if access.is_shared():
+        text.caption("This app is shared, so it downloads nothing. Run it on your own computer.")
+        return
+    st.button(
+        label,
+        icon=":material/cloud_download:",
+        disabled=lab.reading is not None,
+        on_click=lab.intake.fetch,
+        args=(name, options),
+    )
+
+
+def show_fetch_error(lab: Lab, name: str) -> None:
+    if (job := lab.intake.job) and job.name == name and job.error:
+        text.error(job.error)
+
+
+def offer_glove(lab: Lab) -> None:
+    text.caption(glove.GLOVE.about)
+    with st.container(horizontal=True):
+        dimensions = st.selectbox("Dimensions", list(glove.PARTS), len(glove.PARTS) - 1)
+        words = st.selectbox(
+            "Words",
+            (glove.PAPER_WORDS, glove.ALL_WORDS),
+            format_func="{:,}".format,
+            help="The commonest ones. The paper takes 150,000.",
+        )
+    offer_download(lab, "Get GloVe", glove.GLOVE.name, part=glove.PARTS[dimensions], first=words)
+    st.page_link("pages/data.py", label="Or open your own copy", icon=":material/upload:")
+
+
+def offer_biographies(lab: Lab) -> None:
+    text.caption(f"{bios.BIOS.about} {bios.ABOUT_LABELS}")
+    with st.container(horizontal=True):
+        size = st.selectbox("Biographies", _BIO_SIZES, 2, format_func="{:,}".format)
+        model, pooling = _BIO_ENCODERS[st.selectbox("Encoder", list(_BIO_ENCODERS))]
+    seconds = seconds_to_encode(model, size * bios.USUAL_TOKENS)
+    text.caption(
+        f"Encoding will take roughly {duration(seconds)} here. You can stop and go on later."
+    )
+    options = {"sample": size, "encoder": model, "pooling": pooling}
+    offer_download(lab, "Get Bias in Bios", bios.BIOS.name, **options)

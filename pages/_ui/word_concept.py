@@ -1,0 +1,99 @@
+"""Define a concept out of words, see which words it picks, and erase it."""
+
+from dataclasses import replace
+
+import numpy as np
+import streamlit as st
+
+from erasure.errors import InputError
+from erasure.experiment.question import Question
+from erasure.figures.style import PALETTE
+from erasure.words.concepts import (
+    BY_CONSTRUCTION,
+    Sides,
+    sides_by_lists,
+    sides_by_pairs,
+    usual_per_side,
+)
+from erasure.words.vocabulary import Vocabulary
+from pages._ui import question, text
+from pages._ui.erase_job import FULL_SPEED
+from pages._ui.live import start_erasing
+from pages._ui.state import Bench
+
+_COLUMN, _PAIRS, _LISTS = "Column", "Pairs", "Lists"
+_SHOWN_WORDS = 40
+
+
+def _by_pairs(bench: Bench, vocabulary: Vocabulary) -> Sides:
+    past = "walk, walked\ngo, went" if vocabulary.find("she") is None else "he, she"
+    typed = bench.remember(st.text_area, "Pairs, one a line", past, height=80)
+    count = bench.remember(
+        st.number_input,
+        "Words a side",
+        usual_per_side(len(vocabulary.words)),
+        step=250,
+        help="How many words to label at each end of the pairs' direction. The paper takes 7,500.",
+    )
+    lines = [line for line in typed.splitlines() if line.strip()]
+    return bench.memo("sides", (lines, count), lambda: sides_by_pairs(vocabulary, lines, count))
+
+
+def _by_lists(bench: Bench, vocabulary: Vocabulary) -> Sides | None:
+    examples = {"One side": "good, great, lovely, ...", "The other side": "bad, awful, ugly, ..."}
+    typed = [
+        bench.remember(st.text_area, label, "", height=80, placeholder=example)
+        for label, example in examples.items()
+    ]
+    return sides_by_lists(vocabulary, typed) if all(map(str.strip, typed)) else None
+
+
+def define_concept(bench: Bench, vocabulary: Vocabulary) -> Sides | None:
+    """Draws the controls and the Erase button. Gives the sides, unless a column is the concept."""
+    ways = [_COLUMN, _PAIRS, _LISTS] if question.candidates(bench) else [_PAIRS, _LISTS]
+    way = bench.remember_choice("Define the concept by", ways)
+    sides = None
+    try:
+        if way == _COLUMN:
+            question.choose_concepts(bench)
+        else:
+            sides = (_by_pairs if way == _PAIRS else _by_lists)(bench, vocabulary)
+    except InputError as error:
+        text.error(str(error))
+    ready = way == _COLUMN or sides is not None
+    if st.button(
+        "Erase", type="primary", icon=":material/ink_eraser:", width="stretch", disabled=not ready
+    ):
+        if sides:
+            asked = Question((sides.column,), group=bench.question.group, pairs=sides.pairs_column)
+            bench.relabel(sides.added_to(bench.data), replace(asked, seed=bench.question.seed))
+        start_erasing(bench, FULL_SPEED)
+        st.rerun()
+    return sides
+
+
+def _column_sides(bench: Bench) -> dict[str, np.ndarray]:
+    try:
+        concept = bench.question.read(bench.data)[0][0]
+    except InputError:
+        return {}
+    return {name: np.flatnonzero(concept.values == i) for i, name in enumerate(concept.classes[:4])}
+
+
+def show_picked(bench: Bench, vocabulary: Vocabulary, sides: Sides | None) -> None:
+    is_column = bench.kept.get("Define the concept by") == _COLUMN
+    picked = dict(zip(sides.names, sides.rows, strict=True)) if sides else {}
+    picked = _column_sides(bench) if is_column else picked
+    if not picked:
+        text.caption("The words on each side will appear here.")
+        return
+    colours = dict(zip(sorted(picked), PALETTE, strict=False))  # as in the plots
+    for place, (name, rows) in zip(st.columns(len(picked)), picked.items(), strict=True):
+        with place.container(border=True, height="stretch"):
+            text.headline(f"{name}: {len(rows):,} words")
+            text.chips([vocabulary.words[row] for row in rows[:_SHOWN_WORDS]], colours[name])
+            if sides and sides.pairs and len(rows) > _SHOWN_WORDS:
+                text.caption("The least aligned that still count:")
+                text.chips([vocabulary.words[row] for row in rows[-8:]], colours[name])
+    if sides:
+        text.notes([BY_CONSTRUCTION] if sides.pairs else sides.notes)

@@ -1,0 +1,144 @@
+"""What erasure did to the words: one function a view."""
+
+from collections.abc import Callable
+
+import numpy as np
+import streamlit as st
+
+from erasure.errors import listed
+from erasure.experiment.words import WordStudy
+from erasure.export.text_tables import weat_table, word_findings
+from erasure.figures import board
+from erasure.figures.words import axis_figure, clusters_figure, weat_figure
+from erasure.words.space import Rankings
+from erasure.words.vocabulary import typed_words
+from erasure.words.weat import OWN, WordSets, weat
+from pages._ui import plots, text
+from pages._ui.state import Bench
+
+_OCCUPATIONS = (
+    "nurse, secretary, dancer, singer, teacher, librarian, designer, doctor, lawyer, writer, "
+    "scientist, engineer, architect, pilot, soldier, captain, coach, manager"
+)
+_MOST_ON_AXIS = 60
+_OWN_SETS = ("Targets X", "Targets Y", "Attributes A", "Attributes B")
+
+
+def _example(study: WordStudy, *wishes: str) -> str:
+    """The first wish whose words are all known, or else as many of the labelled words."""
+    vocabulary = study.vocabulary
+    for wish in wishes:
+        rows, missing = vocabulary.rows(typed_words(wish))
+        if 4 * len(missing) < len(rows):
+            return ", ".join(vocabulary.words[row] for row in rows)
+    rows = np.flatnonzero(study.concept.labelled)[: len(typed_words(wishes[0]))].tolist()
+    return ", ".join(vocabulary.words[row] for row in rows)
+
+
+def _side_by_side(study: WordStudy, found: Rankings) -> None:
+    words = study.vocabulary.words
+    old, new = (
+        {row: place for place, (row, _) in enumerate(r)} for r in (found.before, found.after)
+    )
+
+    def mark(row: int) -> str:
+        if row not in old:
+            return "new"
+        moved = old[row] - new[row]
+        return f"↑ {moved}" if moved > 0 else f"↓ {-moved}" if moved else ""
+
+    before = [(words[row], "" if row in new else "gone", score) for row, score in found.before]
+    after = [(words[row], mark(row), score) for row, score in found.after]
+    for place, title, entries in zip(
+        st.columns(2), ("Before", "After"), (before, after), strict=True
+    ):
+        with place:
+            text.ranking(title, entries)
+
+
+def _neighbours(bench: Bench, study: WordStudy) -> None:
+    word = bench.remember(st.text_input, "Search a word", _example(study, "nurse", "walked"))
+    if word.strip():
+        _side_by_side(study, study.space.neighbours(study.vocabulary.row(word.strip())))
+        text.caption("The ten nearest by cosine. Marked words left, arrived or changed place.")
+
+
+def _analogies(bench: Bench, study: WordStudy) -> None:
+    usual = [*_example(study, "man, doctor, woman", "walk, walked, go").split(", "), "", ""]
+    with st.container(horizontal=True):
+        labels = ("This word", "is to", "as this word is to …?")
+        typed = [bench.remember(st.text_input, *box) for box in zip(labels, usual, strict=False)]
+    lenient = bench.remember(
+        st.checkbox,
+        "Let the answer be one of the three",
+        False,
+        help="The usual test forbids it, which forces a different word and can overstate a bias.",
+    )
+    if all(map(str.strip, typed)):
+        a, b, c = (study.vocabulary.row(word.strip()) for word in typed)
+        _side_by_side(study, study.space.analogy(a, b, c, 8, strict=not lenient))
+
+
+def _axis(bench: Bench, study: WordStudy) -> None:
+    typed = typed_words(
+        bench.remember(st.text_input, "Words to place", _example(study, _OCCUPATIONS))
+    )
+    rows, missing = study.vocabulary.rows(typed)
+    if missing:
+        close = study.vocabulary.suggestions(missing[0])
+        advice = f" For the first, did you mean {listed(close)}?" if close else ""
+        text.notes([f"There is no vector for {listed(missing)}.{advice}"], warning=True)
+    if len(rows) > _MOST_ON_AXIS:
+        text.caption(f"Placing the first {_MOST_ON_AXIS}.")
+    placed, moved = st.columns([2, 1])
+    if rows := rows[:_MOST_ON_AXIS]:
+        with placed:
+            figure = axis_figure(study.positions(rows))
+            plots.show(
+                "axis",
+                board.describe([figure], height=max(160, 50 + 19 * len(rows)), min_width=280),
+            )
+    with moved:
+        words = study.vocabulary.words
+        text.ranking(
+            "Moved most", [(words[row], "", share) for row, share in study.space.moved_most(12)]
+        )
+        text.caption("The edit's length over the vector's.")
+
+
+def _associations(bench: Bench, study: WordStudy) -> None:
+    shown = st.container()
+    with st.expander("Your own test: do X and Y go with A and B?"):
+        places = zip(st.columns(4), _OWN_SETS, strict=True)
+        own = tuple(typed_words(bench.remember(p.text_area, label, "")) for p, label in places)
+    tests = study.weats
+    if all(own):
+        tests = [*tests, weat(WordSets("Your own", OWN, own), study.vocabulary, study.eraser)]
+    with shown:
+        if any(test.before for test in tests):
+            plots.show("weat", board.describe([weat_figure(tests)], height=190, min_width=280))
+        st.dataframe(weat_table(tests), hide_index=True, alt="WEAT before and after")
+        text.caption(
+            "WEAT asks whether one set of targets is nearer to one set of attributes than the "
+            "other is. A sign that flips means that erasure overshot. p is two-sided, by "
+            "permutation; with eight words a set, a large p does not show that the association "
+            "is gone."
+        )
+
+
+def _meaning(bench: Bench, study: WordStudy) -> None:
+    text.notes(word_findings(study))
+    if study.simlex is None:
+        text.caption("Too few of SimLex-999's words have vectors here.")
+    if study.clusterings:
+        figure = clusters_figure(study.clusterings)
+        plots.show("clusters", board.describe([figure], height=280, min_width=280))
+
+
+VIEWS: dict[str, Callable[[Bench, WordStudy], None]] = {
+    "Neighbours": _neighbours,
+    "Analogies": _analogies,
+    "Along the axis": _axis,
+    "Associations": _associations,
+    "Meaning and clusters": _meaning,
+}

@@ -1,0 +1,119 @@
+"""Does erasing the concept make a task's classifier treat the groups more alike?"""
+
+from functools import partial
+
+import streamlit as st
+
+from erasure.demos.bios import BIOS
+from erasure.experiment.fairness import FROZEN, REFITTED, Fairness, gap_verdict, study_fairness
+from pages._ui import fairness_views, question, text
+from pages._ui.fetching import offer_biographies, show_fetch_error
+from pages._ui.jobs import Job
+from pages._ui.live import follow, show_status
+from pages._ui.navigation import enter_through_app
+from pages._ui.state import Bench, Outcome, current_lab
+
+GAPS, CHANGED, SENTENCE = VIEWS = ("Gaps", "Changed predictions", "Try a sentence")
+
+
+def start_measuring(bench: Bench) -> None:
+    """The current result is used if it answers the same question."""
+    job, asked, choice, known = Job(), bench.question, bench.choice, bench.outcome
+
+    def work() -> None:
+        from erasure.experiment.run import Experiment
+
+        outcome = known
+        if outcome is None or not outcome.answers(asked, choice):
+            outcome = Outcome(Experiment(bench.data, asked).run(choice, job))
+        outcome.fairness = study_fairness(outcome.result, job)
+        job.check()
+        bench.outcome = outcome
+
+    bench.start("fairness", job, work)
+
+
+def choose_comparison(bench: Bench, fairness: Fairness) -> tuple[str, str]:
+    classifier = bench.remember_choice(
+        "Classifier after erasure",
+        [REFITTED, FROZEN],
+        help="Refitted is trained on erased rows. Frozen is the old one, given erased rows.",
+    )
+    classes = fairness.concept.classes
+    group = st.selectbox(
+        "Group",
+        classes,
+        key=bench.key(f"gap-group-{fairness.concept.name}"),
+        help="Its rows are compared with all the others.",
+    )
+    return group, classifier
+
+
+enter_through_app()
+lab = current_lab()
+bench = lab.benches[-1]
+with st.container(key="notice"):
+    show_fetch_error(lab, BIOS.name)
+
+if len(question.candidates(bench)) < 2:
+    text.headline(
+        "This page needs two columns of labels, a concept and a task, which "
+        f"{question.data_title(bench)} lacks."
+    )
+    reviews, biographies = st.columns(2, border=True)
+    with reviews:
+        question.describe_demo("demo:reviews")
+    with biographies:
+        text.headline(BIOS.title)
+        offer_biographies(lab)
+    st.stop()
+
+controls, stage = st.columns([1, 3.2], gap="medium")
+with controls:
+    question.show_data_name(bench)
+    question.choose_concepts(bench)
+    question.choose_task(bench)
+    if st.button("Measure", type="primary", icon=":material/balance:", width="stretch"):
+        start_measuring(bench)
+    job, outcome = bench.running("fairness"), bench.outcome
+    fairness = outcome.fairness if outcome and not job else None
+    with st.container():
+        comparison = choose_comparison(bench, fairness) if fairness else None
+    with st.expander(BIOS.title):
+        offer_biographies(lab)
+
+with stage:
+    lead = st.container(key="lead", gap=None)
+    with lead:
+        bench.show_error("fairness")
+    if job:
+        with lead:
+            follow(job, partial(show_status, job))
+    elif outcome and fairness and comparison:
+        group, classifier = comparison
+        audit = bench.memo("gaps", (fairness, group), partial(fairness.gaps, group))
+        with lead:
+            text.headline(gap_verdict(audit, classifier))
+            text.caption(outcome.result.verdicts[0])
+        view = bench.remember_choice("Fairness view", VIEWS, label_visibility="collapsed")
+        if view == GAPS:
+            fairness_views.show_gaps(fairness, audit, group, classifier)
+        elif view == CHANGED:
+            fairness_views.show_changed(fairness, classifier)
+        else:
+            fairness_views.show_sentence(bench, outcome, fairness)
+    else:
+        with lead:
+            text.headline("Does erasing the concept make a classifier treat the groups more alike?")
+        text.notes(
+            [
+                "A classifier for the task may be right more often for one group than for another: "
+                "for men than for women among surgeons, say. That difference is the class's gap.",
+                "Measure erases the concept with the Erase page's method, and compares the gaps "
+                "and the task's accuracy before and after.",
+                "Gaps are noisy. Every row is tested once, over four splits, and a change is "
+                "reported only if its interval excludes zero.",
+            ]
+        )
+    if bench.data.name == BIOS.name:
+        text.notes(bench.data.notes)

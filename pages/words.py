@@ -1,0 +1,80 @@
+"""Define a concept in word vectors, erase it, and explore what changed."""
+
+from functools import partial
+
+import streamlit as st
+
+from erasure.demos.glove import GLOVE
+from erasure.errors import InputError
+from erasure.experiment.words import WordStudy
+from erasure.export.text_tables import partner_findings
+from erasure.words.vocabulary import Vocabulary, word_column
+from pages._ui import live, question, text
+from pages._ui.fetching import offer_glove, show_fetch_error
+from pages._ui.navigation import enter_through_app
+from pages._ui.state import current_lab
+from pages._ui.word_concept import define_concept, show_picked
+from pages._ui.word_views import VIEWS
+
+PICKED = "Picked words"
+WORD_DEMOS = ("demo:words", "demo:tense")
+
+enter_through_app()
+lab = current_lab()
+bench = lab.benches[-1]
+with st.container(key="notice"):
+    show_fetch_error(lab, GLOVE.name)
+
+if not bench.memo("has words", None, lambda: word_column(bench.data)):
+    text.headline(
+        f"This page is for word vectors, and {question.data_title(bench)} has no column of words."
+    )
+    *cards, last = st.columns(3, border=True)
+    for card, name in zip(cards, WORD_DEMOS, strict=True):
+        with card:
+            question.describe_demo(name)
+    with last:
+        text.headline(GLOVE.title)
+        offer_glove(lab)
+    st.stop()
+
+vocabulary = bench.memo("vocabulary", None, lambda: Vocabulary(bench.data))
+controls, stage = st.columns([1, 3.2], gap="medium")
+with controls:
+    question.show_data_name(bench)
+    sides = define_concept(bench, vocabulary)
+    with st.expander("Other word vectors"):
+        for name in WORD_DEMOS:
+            question.offer_demo(name)
+        offer_glove(lab)
+
+job = live.erase_job(bench)
+result = bench.outcome.result if bench.outcome and not job else None
+with stage:
+    with st.container(key="lead", gap=None):
+        bench.show_error("erase")
+        if job:
+            live.follow(job, partial(live.show_transport, job))
+        elif result:
+            text.headline(*result.verdicts)
+        else:
+            text.headline("These words define the concept. Press Erase, then see what changes.")
+    is_new = sides is not None and (
+        result is None or sides.options not in result.data.origin.defined.values()
+    )
+    view = PICKED
+    if result and not is_new:
+        view = bench.remember_choice("View", [*VIEWS, PICKED], label_visibility="collapsed")
+    elif result:
+        text.caption("These words would define another concept. Press Erase to go on with it.")
+    if result is None or view == PICKED:
+        show_picked(bench, vocabulary, sides)
+    else:
+        study = bench.memo("words", result, partial(WordStudy, result, vocabulary))
+        try:
+            with st.spinner("Measuring"):
+                VIEWS[view](bench, study)
+                if view == "Neighbours":
+                    text.notes(partner_findings(study))
+        except InputError as error:
+            text.error(str(error))
