@@ -2,13 +2,20 @@ PYTHON ?= python3
 BIN := .venv/bin
 export ERASURE_TEST_DATA ?= $(abspath $(wildcard ../shared/data))
 
-.PHONY: run test lint benchmarks
+.PHONY: run test lint benchmarks reproduce
 
 run: .venv/ready
 	$(BIN)/erasure app $(ARGS)
 
+# Idle maths threads spin, and would starve the other workers and the browser.
+test: export OMP_NUM_THREADS = 1
 test: .venv/ready
+ifdef ARGS
 	$(BIN)/pytest $(ARGS)
+else
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal --ignore tests/browser
+	$(BIN)/pytest tests/browser
+endif
 
 lint: .venv/ready
 	$(BIN)/ruff check .
@@ -18,6 +25,9 @@ lint: .venv/ready
 
 benchmarks: .venv/ready
 	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+reproduce: .venv/ready
+	$(BIN)/python -m benchmarks.reproduce $(ARGS)
 
 .venv/ready: requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed. Try: make PYTHON=python3.12")'

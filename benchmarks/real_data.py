@@ -1,6 +1,5 @@
 """Real data for tests and benchmarks, from the folder that ERASURE_TEST_DATA names."""
 
-import gzip
 import os
 import zipfile
 from functools import cache
@@ -11,8 +10,10 @@ import pandas as pd
 from PIL import Image
 
 from erasure import Dataset, load
+from erasure.words.concepts import PAPER_PER_SIDE, sides_by_pairs
+from erasure.words.vocabulary import Vocabulary
 
-WORDS_A_SIDE = 7500
+GLOVE_CONCEPT = "he - she"
 
 
 def folder() -> Path:
@@ -23,17 +24,21 @@ def folder() -> Path:
 
 
 @cache
+def glove_words() -> Dataset:
+    """Every word, with those most aligned with each end of he - she labelled."""
+    data = load(folder() / "glove.100d.txt.gz")
+    return sides_by_pairs(Vocabulary(data), ["he,she"], PAPER_PER_SIDE).added_to(data)
+
+
+@cache
 def glove() -> Dataset:
-    """The words most aligned with each end of he - she."""
-    with gzip.open(folder() / "glove.100d.txt.gz", "rt", encoding="utf-8") as file:
-        lines = [line.rstrip().split(" ") for line in file]
-    words = [line[0] for line in lines]
-    vectors = np.array([line[1:] for line in lines], dtype=np.float32)
-    direction = vectors[words.index("he")] - vectors[words.index("she")]
-    order = np.argsort(vectors @ direction / np.linalg.norm(vectors, axis=1))
-    rows = np.concatenate([order[:WORDS_A_SIDE], order[-WORDS_A_SIDE:]])
-    gender = np.repeat(["she", "he"], WORDS_A_SIDE)
-    return Dataset(vectors[rows], pd.DataFrame({"gender": gender}), name="GloVe")
+    """The labelled words alone, from the she end to the he end."""
+    data = glove_words()
+    he, she = sides_by_pairs(Vocabulary(data), ["he,she"], PAPER_PER_SIDE).rows
+    gender = np.repeat(["she", "he"], PAPER_PER_SIDE)
+    return Dataset(
+        data.vectors[np.r_[she, he[::-1]]], pd.DataFrame({"gender": gender}), name="GloVe"
+    )
 
 
 @cache

@@ -23,6 +23,7 @@ from erasure import LEACE, RLACE
 from erasure.arrays import Array
 from erasure.errors import counted
 from erasure.methods.game.paper import STEPS_A_ROUND
+from erasure.words.space import Space
 
 
 class Figure(NamedTuple):
@@ -126,7 +127,25 @@ def word_vectors() -> Iterator[Figure]:
     yield Figure("The whole process's peak memory for that", measured, "at most 2", share <= 2)
 
 
-BENCHMARKS = (passes, memory, leace, solvers, word_vectors)
+def neighbours() -> Iterator[Figure]:
+    vectors, labels = embeddings(400_000, 300)
+    eraser = LEACE().fit(vectors[:5000], labels[:5000]).eraser_
+    tracemalloc.start()
+    space = Space(vectors, eraser)
+    space.neighbours(0)
+    share = tracemalloc.get_traced_memory()[1] / vectors.nbytes
+    tracemalloc.stop()
+    one_pass = seconds(lambda: vectors @ vectors[0], repeats=21)
+    search = seconds(lambda: space.neighbours(0), repeats=21)
+    yield Figure(
+        "A word's neighbours before and after, among 400,000 x 300",
+        f"{search / one_pass:.2f} passes ({search * 1e3:.0f} ms), in {share:.0%} more memory",
+        "at most 1.5 passes, and no copy",
+        search / one_pass <= 1.5 and share < 0.25,
+    )
+
+
+BENCHMARKS = (passes, memory, leace, solvers, word_vectors, neighbours)
 
 
 def main(names: list[str]) -> int:

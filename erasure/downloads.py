@@ -36,11 +36,13 @@ def download(url: str, name: str, is_whole: Callable[[bytes, bytes], bool], repo
     timed = with_time_left(report)
     with open_for_writing(path) as file:
         first = last = b""
+        cause = "the server cannot be reached"
         # Inside, because these errors are OSErrors and would pass for a failure to write.
         try:
             with requests.get(url, stream=True, timeout=_PATIENCE_SECONDS) as response:
                 if response.status_code != 200:
                     raise failure(f"the server answered {response.status_code}")
+                cause = "the connection broke"
                 total = int(response.headers.get("Content-Length") or 0)
                 size = f" of {total / 1e6:,.0f}" if total else ""
                 for chunk in response.iter_content(_CHUNK_BYTES):
@@ -49,7 +51,6 @@ def download(url: str, name: str, is_whole: Callable[[bytes, bytes], bool], repo
                     done = file.tell()
                     timed(f"Downloaded {done / 1e6:,.0f}{size} MB", done / total if total else 0)
         except requests.RequestException as error:
-            cause = "the connection broke" if first else "the server cannot be reached"
             raise failure(cause) from error
         if not is_whole(first, last):
             raise failure("what arrived is not the whole, right file")

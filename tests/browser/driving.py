@@ -24,11 +24,6 @@ def choose(page, label, option):
     settle(page)
 
 
-def set_pace(page, pace):
-    page.get_by_text(pace, exact=True).click()
-    settle(page)
-
-
 def set_rank(page, rank):
     box = page.get_by_role("spinbutton", name="Rank")
     box.fill(str(rank))
@@ -63,3 +58,15 @@ def wait_for_points(page, title, count):
 
 def headline(page):
     return page.locator(".st-key-lead .lab-headline").first
+
+
+def pick(page, option):
+    """One of a row of joined buttons."""
+    page.get_by_test_id("stButtonGroup").get_by_text(option, exact=True).click()
+    settle(page)
+
+
+def type_in(page, label, text):
+    page.get_by_label(label, exact=True).fill(text)
+    page.keyboard.press("Enter")
+    settle(page)

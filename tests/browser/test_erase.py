@@ -26,7 +26,7 @@ WATCH_FOR_BLANKS = """() => {
 
 
 def step_stop_and_finish(page, concept):
-    user.set_pace(page, "By hand")
+    user.pick(page, "By hand")
     user.press(page, "Erase")
     expect(user.headline(page)).to_have_text(re.compile(r"Round 1:.*paused"))
     user.wait_for_points(page, "Gap left", 2)
@@ -37,7 +37,7 @@ def step_stop_and_finish(page, concept):
     user.press(page, "Stop")
     expect(page.get_by_text("stopped after 2 rounds, keeping the best eraser")).to_be_attached()
 
-    user.set_pace(page, "Watch")
+    user.pick(page, "Watch")
     user.press(page, "Erase")
     expect(user.headline(page)).to_contain_text("Round")
     user.wait_for_points(page, "Gap left", 2)
@@ -77,13 +77,13 @@ def test_pausing_survives_a_change_of_page(page, url):
     user.go_to(page, "Erase")
     expect(user.headline(page)).to_have_text(paused_at)
     user.press(page, "Resume")
-    user.set_pace(page, "Full speed")
+    user.pick(page, "Full speed")
     expect(user.headline(page)).to_contain_text("only partly erased")
 
 
 def test_the_picture_morphs_recolours_and_selects(page, url):
     page.goto(url)
-    user.set_pace(page, "Full speed")
+    user.pick(page, "Full speed")
     user.press(page, "Erase")
     user.wait_for_points(page, "After", 3000)
     slider = page.get_by_role("slider")

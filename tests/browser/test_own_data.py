@@ -18,7 +18,7 @@ def download(page, label, folder):
 
 def erase(page):
     user.press(page, "Go and erase")
-    user.set_pace(page, "Full speed")
+    user.pick(page, "Full speed")
     user.press(page, "Erase")
     expect(user.headline(page)).to_contain_text("a linear probe goes from")
     return user.headline(page).inner_text()

@@ -1,0 +1,144 @@
+"""The paper's experiments, run by the product's own code. Prints the table of docs/results.md.
+
+python -m benchmarks.reproduce [NAME ...]
+"""
+
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks import real_data
+from erasure import Dataset, load
+from erasure.audit.gaps import audit_gaps
+from erasure.experiment.fairness import BEFORE, REFITTED, study_fairness
+from erasure.experiment.question import Choice, Question, first_question
+from erasure.experiment.result import Result
+from erasure.experiment.run import Experiment
+from erasure.experiment.words import WordStudy
+
+SPLITS = 5
+
+
+class Row(NamedTuple):
+    """`reference` is from an independent implementation, on the same files."""
+
+    measure: str
+    ours: str
+    reference: str = ""
+    paper: str = ""
+
+
+def _experiments(data: Dataset, concept: str, task: str | None = None) -> list[Experiment]:
+    return [Experiment(data, Question((concept,), task, seed=seed)) for seed in range(SPLITS)]
+
+
+def _change(pairs: Sequence[tuple[float, float]], style: str) -> str:
+    before, after = np.mean(pairs, axis=0)
+    return f"{before:{style}} → {after:{style}}"
+
+
+def _probe(results: Sequence[Result], name: str) -> str:
+    changes = [getattr(result.audit.concepts[0], name) for result in results]
+    return _change([(change.before.value, change.after.value) for change in changes], ".1%")
+
+
+def _task(results: Sequence[Result]) -> str:
+    changes = [result.audit.task.score for result in results if result.audit.task]
+    return _change([(change.before.value, change.after.value) for change in changes], ".1%")
+
+
+def glove() -> Iterator[Row]:
+    experiments = _experiments(real_data.glove_words(), real_data.GLOVE_CONCEPT)
+    results = [experiment.run(Choice()) for experiment in experiments]
+    yield Row("Linear probe, same rows", _probe(results, "same_rows"), "100% → 50%", "100% → 51%")
+    yield Row("Linear probe, fresh rows", _probe(results, "fresh_rows"), "100% → 52%")
+    inlp = [
+        np.mean(
+            [e.run(Choice("inlp", k)).audit.concepts[0].same_rows.after.value for e in experiments]
+        )
+        for k in (1, 2, 4, 8)
+    ]
+    ours = ", ".join(f"{100 * value:.1f}" for value in inlp) + "%"
+    yield Row("INLP after 1, 2, 4, 8 directions", ours, "75, 67, 59, 52%", "89, 79, 68, 60%")
+
+    studies = [WordStudy(result) for result in results]
+    two = [(study.clusterings[0].before, study.clusterings[0].after) for study in studies]
+    yield Row("V-measure, 2 clusters", _change(two, ".3f"), "0.995 → about 0.01", "1.0 → 0.0001")
+    for position, *others in (
+        (0, "1.72 → 0.80", "1.69 → 0.79"),
+        (1, "1.54 → 0.77", "1.57 → 0.80"),
+        (3, "1.28 → -0.8", ""),
+    ):
+        tests = [study.weats[position] for study in studies]
+        effects = [(t.before.effect, t.after.effect) for t in tests if t.before and t.after]
+        yield Row(f"WEAT d: {tests[0].title}", _change(effects, ".2f"), *map(str, others))
+    pearson = [(s.simlex.pearson_before, s.simlex.pearson_after) for s in studies if s.simlex]
+    yield Row("SimLex-999, Pearson", _change(pearson, ".3f"), "0.324 → 0.321", "0.399 → 0.392")
+
+
+def biographies() -> Iterator[Row]:
+    results = [
+        e.run(Choice()) for e in _experiments(real_data.biographies(), "gender", "profession")
+    ]
+    yield Row("Gender, fresh rows", _probe(results, "fresh_rows"), "67% → 54%", "99% → 52%")
+    yield Row("Profession, refitted", _task(results), "79% → 78.7%", "79.1% → 78.9%")
+
+    fairness = study_fairness(results[0])
+    in_group = fairness.concept.values[fairness.rows] == 0
+    truth, quarters = fairness.task.values[fairness.rows], []
+    for rows in np.array_split(np.arange(len(truth)), 4):  # pooled one split after another
+        predictions = {name: p[rows] for name, p in fairness.predictions.items()}
+        audit = audit_gaps(
+            truth[rows], len(fairness.task.classes), in_group[rows], predictions, rows
+        )
+        quarters.append(audit.classifiers[BEFORE].rms.value)
+    ours = f"{min(quarters):.2f} to {max(quarters):.2f}"
+    yield Row("TPR-gap RMS before, by split of 3,500 rows", ours, "0.08 to 0.17")
+    pooled = fairness.gaps(fairness.concept.classes[0]).classifiers
+    before, after = pooled[BEFORE], pooled[REFITTED]
+    ours = (
+        f"{before.rms.value:.3f} → {after.rms.value:.3f} (change {after.change.low:+.3f} to "
+        f"{after.change.high:+.3f})"
+    )
+    yield Row("TPR-gap RMS, pooled over 14,000 rows", ours, "no clear change", "0.146 → 0.110")
+    correlations = [(before.correlation.value, after.correlation.value)]
+    yield Row("Gap against share, correlation", _change(correlations, ".2f"))
+
+
+def reviews() -> Iterator[Row]:
+    results = [e.run(Choice()) for e in _experiments(load("demo:reviews"), "site", "sentiment")]
+    yield Row("Site, fresh rows", _probe(results, "fresh_rows"), "87% → 47%")
+    yield Row("Sentiment, refitted", _task(results), "87.5% → 87.7%")
+
+
+def verbs() -> Iterator[Row]:
+    data = load("demo:tense")
+    asked = [replace(first_question(data), seed=seed) for seed in range(SPLITS)]
+    results = [Experiment(data, question).run(Choice()) for question in asked]
+    yield Row("Tense, fresh rows", _probe(results, "fresh_rows"), "95% → 59%")
+    past = [WordStudy(result).partners[0] for result in results]
+    shares = [(found.before, found.after) for found in past]
+    yield Row("A past form's nearest word is its present form", _change(shares, ".1%"))
+
+
+STUDIES = {study.__name__: study for study in (glove, biographies, reviews, verbs)}
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - set(STUDIES):
+        sys.exit(f"There is no study {unknown.pop()}. Choose from {', '.join(STUDIES)}.")
+    try:
+        real_data.folder()
+    except FileNotFoundError as error:
+        sys.exit(f"{error}. docs/development.md says what it holds.")
+    print("| Data | Measure | Erasure Lab | Reference | The paper |\n" + "| --- " * 5 + "|")
+    for name in names or STUDIES:
+        for position, row in enumerate(STUDIES[name]()):
+            print("|", " | ".join(["" if position else name, *row]), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
