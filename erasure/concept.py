@@ -39,6 +39,14 @@ class Concept:
     def take(self, rows: Array) -> "Concept":
         return replace(self, values=self.values[rows])
 
+    def as_classes(self) -> "Concept":
+        """A quantity is cut at its median."""
+        if not self.continuous:
+            return self
+        median = np.nanmedian(self.values)
+        high = self.values > median if np.nanmax(self.values) > median else self.values == median
+        return replace(self, values=np.where(self.labelled, high, -1), classes=("low", "high"))
+
     def varies(self) -> bool:
         known = self.values[self.labelled]
         return bool((known != known[:1]).any())

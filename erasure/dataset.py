@@ -9,6 +9,7 @@ import pandas as pd
 from erasure.arrays import Array, as_vectors, frozen
 from erasure.concept import class_codes, column_kind
 from erasure.errors import InputError, listed, quoted
+from erasure.pictures import Pictures
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Dataset:
     encoder: str = ""
     dimension_names: tuple[str, ...] = ()
     origin: Origin = field(default_factory=Origin)
+    pictures: Pictures | None = None
 
     def __post_init__(self) -> None:
         vectors = frozen(as_vectors(self.vectors))

@@ -1,5 +1,6 @@
 """Fetch a file once, into the cache."""
 
+import hashlib
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -18,7 +19,14 @@ def hub_url(repository: str, path: str) -> str:
     return f"{endpoint}/{repository}/resolve/main/{path}"
 
 
-def download(url: str, name: str, is_whole: Callable[[bytes, bytes], bool], report: Report) -> Path:
+def download(
+    url: str,
+    name: str,
+    report: Report,
+    *,
+    is_whole: Callable[[bytes, bytes], bool] | None = None,
+    sha256: str | None = None,
+) -> Path:
     """`is_whole` gets the first and the last chunk, and tells the file from an error page."""
     import requests
 
@@ -35,7 +43,7 @@ def download(url: str, name: str, is_whole: Callable[[bytes, bytes], bool], repo
     report(f"Downloading {path.name}", 0)
     timed = with_time_left(report)
     with open_for_writing(path) as file:
-        first = last = b""
+        first, last, digest = b"", b"", hashlib.sha256()
         cause = "the server cannot be reached"
         # Inside, because these errors are OSErrors and would pass for a failure to write.
         try:
@@ -47,11 +55,12 @@ def download(url: str, name: str, is_whole: Callable[[bytes, bytes], bool], repo
                 size = f" of {total / 1e6:,.0f}" if total else ""
                 for chunk in response.iter_content(_CHUNK_BYTES):
                     file.write(chunk)
+                    digest.update(chunk)
                     first, last = first or chunk, (last + chunk)[-_CHUNK_BYTES:]
                     done = file.tell()
                     timed(f"Downloaded {done / 1e6:,.0f}{size} MB", done / total if total else 0)
         except requests.RequestException as error:
             raise failure(cause) from error
-        if not is_whole(first, last):
+        if (is_whole and not is_whole(first, last)) or sha256 not in (None, digest.hexdigest()):
             raise failure("what arrived is not the whole, right file")
     return path

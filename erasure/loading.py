@@ -1,31 +1,73 @@
-"""Open a file or a demo by name, and encode it if it is text."""
+"""Open a file or a demo by name, and encode it if it is text or images."""
 
+import io
+import os
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, replace
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from erasure.dataset import Dataset, Origin
 from erasure.demos import load_demo
 from erasure.demos.demo import PREFIX
 from erasure.encoders.catalogue import DEFAULT_MODEL, TextEncoder
+from erasure.encoders.image_features import ImageFeatures
 from erasure.encoders.text import encode_texts
 from erasure.errors import InputError, counted, quoted
 from erasure.files import PathLike, open_for_reading
+from erasure.image_loading import encoded_images, paired_images
+from erasure.pictures import Pictures
 from erasure.progress import Report, silent
 from erasure.readers import read
 from erasure.readers.reading import Contents, Reading, ReadOptions
 from erasure.readers.source import Source
 
 
-@contextmanager
-def opened(data: PathLike, labels: PathLike | None) -> Iterator[tuple[Source, Source | None]]:
-    with ExitStack() as files:
+@dataclass(frozen=True)
+class Given:
+    """A path on this machine; or with `contents`, the name of an upload."""
 
-        def source(path: PathLike) -> Source:
-            return Source(Path(path).name, files.enter_context(open_for_reading(path)))
+    name: str
+    contents: bytes | None = None
 
-        yield source(data), None if labels is None else source(labels)
+    @contextmanager
+    def opened(self) -> Iterator[Source]:
+        if self.contents is not None:
+            yield Source(self.name, io.BytesIO(self.contents))
+            return
+        with open_for_reading(self.name) as file:
+            yield Source(Path(self.name).name, file)
+
+    def opened_or_folder(self) -> AbstractContextManager[Source | Path]:
+        folder = os.path.expanduser(self.name)  # noqa: PTH111 - Path's raises on an unknown user
+        is_folder = self.contents is None and os.path.isdir(folder)  # noqa: PTH112
+        return nullcontext(Path(folder)) if is_folder else self.opened()
+
+
+@dataclass(frozen=True)
+class Files:
+    data: Given
+    labels: Given | None = None
+    images: Given | None = None
+
+    @contextmanager
+    def read(self, reading: Reading) -> Iterator[Contents]:
+        """Images are decoded later, so the files stay open meanwhile."""
+        with self.data.opened_or_folder() as source, ExitStack() as stack:
+            yield read(
+                source, stack.enter_context(self.labels.opened()) if self.labels else None, reading
+            )
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """`on_disk` lets a model's vectors into the cache. Without `images`, files become the usual
+    pixels and an array of images stays as it is."""
+
+    text: TextEncoder = field(default_factory=TextEncoder)
+    images: ImageFeatures | None = None
+    on_disk: bool = True
 
 
 def _encoded(contents: Contents, reading: Reading, encoder: TextEncoder, on_disk: bool) -> Contents:
@@ -45,30 +87,54 @@ def _encoded(contents: Contents, reading: Reading, encoder: TextEncoder, on_disk
     )
 
 
-def as_dataset(
-    contents: Contents,
-    reading: Reading,
-    paths: tuple[PathLike, PathLike | None],
-    encoder: TextEncoder,
-    *,
-    on_disk: bool = True,
-) -> Dataset:
-    """`paths` names the data and its labels. `on_disk` lets encoded texts into the cache."""
-    options = asdict(reading.options) | {"labels": paths[1] and str(paths[1])}
-    if contents.vectors is None:
-        contents = _encoded(contents, reading, encoder, on_disk)
+def as_dataset(contents: Contents, reading: Reading, files: Files, encoding: Encoding) -> Dataset:
+    options = asdict(reading.options) | {
+        name: file.name
+        for name, file in (("labels", files.labels), ("images", files.images))
+        if file
+    }
+    pictures = Pictures(contents.canvas) if contents.canvas else None
+    if contents.images or (contents.canvas and encoding.images):
+        features = encoding.images or ImageFeatures()
+        contents, pictures = encoded_images(contents, reading, features, encoding.on_disk)
+        options |= features.options
+    elif contents.vectors is None:
+        encoder = encoding.text
+        contents = _encoded(contents, reading, encoder, encoding.on_disk)
         options |= {"text": reading.text, "encoder": encoder.model, "pooling": encoder.pooling}
+    if files.images:
+        with files.images.opened_or_folder() as images:
+            pictures = paired_images(contents, images, reading)
     assert contents.vectors is not None
     chosen = {name: value for name, value in options.items() if value}
     return Dataset(
         contents.vectors,
         contents.columns,
         reading.notes,
-        Path(paths[0]).name,
+        Path(files.data.name).name or files.data.name,
         contents.encoder,
         contents.dimension_names,
-        Origin(str(paths[0]), chosen, contents.suffix),
+        Origin(files.data.name, chosen, contents.suffix),
+        pictures,
     )
+
+
+def _encoding(contents: Contents, name: str, given: dict[str, Any], usual: str | None) -> Encoding:
+    """`given` holds the encoding options that were set."""
+    if contents.images or contents.canvas:
+        base = ImageFeatures.named(usual) if usual else ImageFeatures()
+        return Encoding(images=base.changed(**given) if given or usual else None)
+    if unused := [option for option in given if option not in ("encoder", "pooling")]:
+        raise InputError(f"{name} holds no images, so it has no use for {unused[0]}. Leave it out.")
+    if contents.vectors is not None:
+        if given:
+            raise InputError(
+                f"{name} has vectors already. To encode one of its columns instead, name it "
+                "(--text); otherwise leave the encoder and pooling out."
+            )
+        return Encoding()
+    named = TextEncoder.named(given.get("encoder") or usual or DEFAULT_MODEL)
+    return Encoding(TextEncoder(named.model, given.get("pooling", named.pooling)))
 
 
 def _names(names: Collection[str]) -> tuple[str, ...]:
@@ -88,10 +154,17 @@ def load(
     sample: int | None = None,
     part: str | None = None,
     keep_case: bool = False,
+    images: PathLike | None = None,
+    features: str | None = None,
+    size: int | None = None,
+    colour: bool = False,
+    crop: float | None = None,
+    normalise: bool = False,
+    together: str | None = None,
     progress: Report | None = None,
-    default_encoder: str = DEFAULT_MODEL,
+    default_encoder: str | None = None,
 ) -> Dataset:
-    """Read a file in any format of docs/formats.md, or a demo such as "demo:reviews".
+    """Read a file or folder in any format of docs/formats.md, or a demo such as "demo:reviews".
 
     labels: a second file, joined on a shared id column or else by order.
     label_columns: columns that are never part of the vectors.
@@ -101,28 +174,34 @@ def load(
     first, sample: keep only so many rows, from the top or at random.
     part: a file in a zip archive, or a workbook's sheet.
     keep_case: keep classes such as "Male" and "male" apart.
+    images: a folder or zip archive of pictures for vectors that were computed elsewhere.
+    features: for images, "pixels" or "model". size, colour, crop, normalise: how they are prepared.
+    together: for demo:faces, two attributes and how strongly they go together.
     progress: called with a line of text and the share done.
-    default_encoder: used if the file turns out to be text, such as an eraser's `encoder`.
+    default_encoder: used if the file turns out to be text or images, such as an eraser's `encoder`.
     """
     options = ReadOptions(
         _names(label_columns), _names(vector_columns), text, first, part, keep_case, sample
     )
+    how: dict[str, Any] = {
+        "features": features,
+        "encoder": encoder and str(encoder),
+        "pooling": pooling,
+    }
+    how |= {"size": size, "colour": colour, "crop": crop, "normalise": normalise}
+    given = {name: value for name, value in how.items() if value is not None and value is not False}
     if str(data).startswith(PREFIX):
         if labels is not None:
             raise InputError(f"{data} has labels of its own. Leave the labels file out.")
-        given = asdict(options) | {"encoder": encoder and str(encoder), "pooling": pooling}
-        given = {name: value for name, value in given.items() if value and name != "label_columns"}
+        rest = asdict(options) | {"images": images, "together": together, "label_columns": ()}
+        given |= {name: value for name, value in rest.items() if value}
         return load_demo(str(data), given, progress or silent)
-    usual = TextEncoder.named(default_encoder)
-    chosen = TextEncoder(
-        str(encoder or usual.model), pooling or (None if encoder else usual.pooling)
+    if together:
+        raise InputError("Only demo:faces can link two attributes. Leave --together out.")
+    files = Files(
+        Given(str(data)), *(Given(str(path)) if path else None for path in (labels, images))
     )
     reading = Reading(options, progress or silent)
-    with opened(data, labels) as sources:
-        contents = read(*sources, reading)
-    if contents.vectors is not None and (encoder or pooling):
-        raise InputError(
-            f"{Path(data).name} has vectors already. To encode one of its columns instead, name "
-            "it (--text); otherwise leave the encoder and pooling out."
-        )
-    return as_dataset(contents, reading, (data, labels), chosen)
+    with files.read(reading) as contents:
+        encoding = _encoding(contents, Path(data).name, given, default_encoder)
+        return as_dataset(contents, reading, files, encoding)

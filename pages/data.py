@@ -10,6 +10,7 @@ from erasure.demos import DEMOS
 from erasure.export.tables import columns_table
 from erasure.words.vocabulary import word_column
 from pages._ui import question, text
+from pages._ui.gallery import show_rows
 from pages._ui.navigation import enter_through_app
 from pages._ui.state import current_lab
 from pages._ui.upload import show_reading, show_upload
@@ -44,7 +45,7 @@ with sources:
         if demo.page:
             continue
         show_card(
-            name, demo.title, demo.about, bench.data.name == name, partial(lab.open_demo, name)
+            name, demo.title, demo.about, bench.is_plain_demo(name), partial(lab.open_demo, name)
         )
     for other in lab.uploads:
         load = partial(lab.switch_to, other)
@@ -75,7 +76,7 @@ with preview:
         with group:
             question.choose_group(bench)
         if st.button("Go and erase", type="primary", icon=":material/arrow_forward:"):
-            st.switch_page("pages/erase.py")
+            st.switch_page("pages/images.py" if data.pictures else "pages/erase.py")
     elif word_column(data):
         if st.button("Define a concept", type="primary", icon=":material/arrow_forward:"):
             st.switch_page("pages/words.py")
@@ -90,6 +91,6 @@ with preview:
         .add_prefix("vector[")
         .add_suffix("]")
     )
-    table = data.columns.head(PREVIEW_ROWS).assign(**corner).rename_axis("row")
-    st.dataframe(table, height=300, placeholder="", alt="The first rows")
+    table = data.columns.head(PREVIEW_ROWS).assign(**corner)
+    show_rows(data, table, height=300, alt="The first rows")
     text.caption(f"The first {len(corner):,} rows, and the first {corner.shape[1]} dimensions.")

@@ -6,7 +6,8 @@ from erasure.export.command import repeat_command
 from erasure.export.figure import figure_svg
 from erasure.export.showing import Showing
 from erasure.export.snippets import ERASER_NAME, SNIPPETS
-from erasure.export.vectors import USUAL_SUFFIXES, WRITERS, own_suffix
+from erasure.export.vectors import ALL_WRITERS, USUAL_SUFFIXES, own_suffix
+from erasure.image_loading import IMAGES_SUFFIX
 from pages._ui import question, text
 from pages._ui.downloads import current_showing, offer_file, offer_vectors
 from pages._ui.live import follow
@@ -27,17 +28,18 @@ def show_eraser(showing: Showing) -> None:
 def show_vectors(bench: Bench, showing: Showing) -> None:
     st.subheader("The erased vectors", anchor=False)
     own = own_suffix(bench.data)
+    drawable = [IMAGES_SUFFIX] if bench.data.pictures and bench.data.pictures.canvas else []
     with st.container(horizontal=True, vertical_alignment="bottom"):
         suffix = st.selectbox(
             "Format",
-            list(dict.fromkeys([own, *USUAL_SUFFIXES])),
-            format_func=lambda s: WRITERS[s].title + (", as they came" if s == own else ""),
+            list(dict.fromkeys([own, *USUAL_SUFFIXES, *drawable])),
+            format_func=lambda s: ALL_WRITERS[s].title + (", as they came" if s == own else ""),
             key=bench.key("format"),
         )
         offer_vectors(showing, suffix)
         offer_file(showing, "rows.csv")
     labels = "with their ids and labels"
-    if not WRITERS[suffix].has_labels:
+    if not ALL_WRITERS[suffix].has_labels:
         labels = "in the order of Rows' roles, which has the labels that this format cannot hold"
     text.caption(f"All {len(bench.data.vectors):,} rows, {labels}.")
 

@@ -97,7 +97,7 @@ def test_a_stopped_run_goes_on_where_it_was(texts, encoded, monkeypatch):
 
 def test_a_damaged_cache_is_noted_and_costs_only_time(texts):
     good = load(texts())
-    (cache.cache_folder() / "texts.sqlite").write_bytes(b"not a database" * 99)
+    (cache.cache_folder() / "vectors.sqlite").write_bytes(b"not a database" * 99)
     data = load(texts())
     np.testing.assert_array_equal(data.vectors, good.vectors)
     assert "safe to delete" in data.notes[-1]

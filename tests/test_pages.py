@@ -9,8 +9,8 @@ from streamlit.testing.v1 import AppTest
 from erasure.cli.serve import streamlit_command
 from erasure.encoders.catalogue import TextEncoder
 from erasure.files import DATA_VARIABLE, app_folder
+from erasure.loading import Given
 from erasure.methods.registry import METHODS
-from pages._ui.intake import Brought
 from tests import oracles
 
 FIRST_PAINT = """
@@ -74,7 +74,7 @@ def test_paths_and_other_models_need_plain_erasure_app(flags, allowed, file, mon
     # The page offers neither, and the reading itself refuses both.
     intake = app.session_state["lab"].intake
     intake.encoder = TextEncoder(str(file("", "not-a-model").parent))
-    for brought in (Brought(str(file("1.5,2\n3,4.5\n"))), Brought("t.csv", b"text\nA cat.\n")):
+    for brought in (Given(str(file("1.5,2\n3,4.5\n"))), Given("t.csv", b"text\nA cat.\n")):
         intake.data = brought
         intake.start(encode=True)
         while intake.busy:

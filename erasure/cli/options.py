@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from erasure.errors import InputError
 
-DATA_HELP = "A file of vectors or texts, or a demo such as demo:reviews."
+DATA_HELP = "A file of vectors or texts, a folder or zip of images, or a demo such as demo:reviews."
 
 Data = Annotated[str, Argument(metavar="DATA", help=DATA_HELP)]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]

@@ -5,12 +5,13 @@ import time
 from collections.abc import Callable, Iterable
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 from typer import Option
 
 from erasure.cli.output import tell
 from erasure.encoders.catalogue import DEFAULT_MODEL
+from erasure.encoders.image_features import DEFAULT_IMAGE_MODEL
 
 if TYPE_CHECKING:
     from erasure.dataset import Dataset
@@ -41,13 +42,24 @@ _OPTIONS = {
     ),
     "text": _option(str | None, "--text", "COLUMN", "The column of text to encode."),
     "encoder": _option(
-        str | None, "--encoder", "MODEL", f"A Hub name or a folder. Default: {DEFAULT_MODEL}."
+        str | None, "--encoder", "MODEL", f"A Hub name or a folder. For text: {DEFAULT_MODEL}."
     ),
     "pooling": _option(str | None, "--pooling", "KIND", "mean or cls. Default: the model's own."),
     "first": _option(int | None, "--first", "N", "Only the first N words or rows."),
     "sample": _option(int | None, "--sample", "N", "Only N rows, always the same random ones."),
     "part": _option(str | None, "--part", "NAME", "A file in a zip archive, or a sheet."),
     "keep_case": _option(bool, "--keep-case", None, "Keep classes like Male and male apart."),
+    "images": _option(Path | None, "--images", "PATH", "A folder or zip of the vectors' pictures."),
+    "features": _option(
+        str | None, "--features", "KIND", f"For images: pixels, or model ({DEFAULT_IMAGE_MODEL})."
+    ),
+    "size": _option(int | None, "--size", "N", "Images become N x N pixels. Default: 50."),
+    "colour": _option(bool, "--colour", None, "Keep the pixels in colour."),
+    "crop": _option(float | None, "--crop", "SHARE", "Keep this share of the central square."),
+    "normalise": _option(bool, "--normalise", None, "Even out brightness and contrast."),
+    "together": _option(
+        str | None, "--together", "A,B,R", "For demo:faces: link attributes, as smile,glasses,0.8."
+    ),
 }
 
 
@@ -64,7 +76,7 @@ def takes_reading_options(command: Callable[..., None]) -> Callable[..., None]:
         inspect.Parameter(
             name,
             inspect.Parameter.KEYWORD_ONLY,
-            default=False if name == "keep_case" else None,
+            default=False if get_args(annotation)[0] is bool else None,
             annotation=annotation,
         )
         for name, annotation in _OPTIONS.items()
@@ -93,5 +105,5 @@ def read_data(
     kept_out = [*how.get("label_columns", ()), *label_columns]
     kept_out += saved.names("label_columns") if saved else []
     usual = saved.encoder.strip() if saved else ""
-    given: HowToRead = how | {"label_columns": kept_out, "default_encoder": usual or DEFAULT_MODEL}
+    given: HowToRead = how | {"label_columns": kept_out, "default_encoder": usual or None}
     return load(data, **given, progress=_Teller())

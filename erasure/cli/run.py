@@ -26,12 +26,11 @@ def _settings(info: MethodInfo, assignments: list[str]) -> dict[str, Any]:
 
 
 def _suffix(name: str) -> str:
-    from erasure.export.vectors import WRITERS
+    from erasure.export.vectors import ALL_WRITERS
 
-    suffix = "." + name.lower().lstrip(".").replace("projector", "zip")
-    if suffix not in WRITERS:
-        known = ", ".join(suffix[1:].replace("zip", "projector") for suffix in WRITERS)
-        raise InputError(f"There is no format {quoted(name)}. Choose from {known}.")
+    known = {"projector" if s == ".zip" else s.split(".")[1]: s for s in ALL_WRITERS}
+    if (suffix := known.get(name.lower().lstrip("."))) is None:
+        raise InputError(f"There is no format {quoted(name)}. Choose from {', '.join(known)}.")
     return suffix
 
 
@@ -67,7 +66,7 @@ def run(
         Option(
             "--format",
             metavar="NAME",
-            help="Of the erased rows, beside NPZ: csv, parquet, projector or another suffix. May "
+            help="Of the erased rows, beside NPZ: csv, parquet, projector, images or another suffix. May "
             "repeat. Default: the input's.",
         ),
     ] = None,

@@ -5,12 +5,14 @@ from typing import Any
 
 from erasure.dataset import Dataset
 from erasure.demos.bios import BIOS
+from erasure.demos.faces import FACES
 from erasure.demos.glove import GLOVE
+from erasure.demos.london import LONDON
 from erasure.demos.shipped import REVIEWS, TENSE, WORDS
 from erasure.errors import InputError, quoted
 from erasure.progress import Report
 
-DEMOS = {demo.name: demo for demo in (REVIEWS, WORDS, TENSE, GLOVE, BIOS)}
+DEMOS = {demo.name: demo for demo in (REVIEWS, WORDS, TENSE, FACES, GLOVE, BIOS, LONDON)}
 DEFAULT_DEMO = REVIEWS.name
 
 

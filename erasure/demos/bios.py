@@ -34,7 +34,9 @@ def _is_parquet(first: bytes, last: bytes) -> bool:
 
 def _build(name: str, report: Report, sample: int, encoder: str, pooling: str | None) -> Dataset:
     chosen = TextEncoder(encoder, pooling)
-    path = download(hub_url(REPOSITORY, FILE), "bias_in_bios-test.parquet", _is_parquet, report)
+    path = download(
+        hub_url(REPOSITORY, FILE), "bias_in_bios-test.parquet", report, is_whole=_is_parquet
+    )
     try:
         table = pd.read_parquet(path, columns=["hard_text", "gender", "profession"]).dropna()
     except (OSError, ValueError) as error:

@@ -19,7 +19,7 @@ def _is_zip(first: bytes, last: bytes) -> bool:
 
 
 def _build(name: str, report: Report, part: str, first: int) -> Dataset:
-    path = download(hub_url("stanfordnlp/glove", ARCHIVE), ARCHIVE, _is_zip, report)
+    path = download(hub_url("stanfordnlp/glove", ARCHIVE), ARCHIVE, report, is_whole=_is_zip)
     reading = Reading(ReadOptions(first=first, part=part), report)
     with open_for_reading(path) as file:
         found = read(Source(str(path), file), None, reading)

@@ -1,4 +1,4 @@
-"""Vectors of texts that were encoded before. It holds hashes of the texts, not the texts."""
+"""Vectors that a model gave before. It holds hashes of the texts and images, not them."""
 
 import hashlib
 import sqlite3
@@ -25,7 +25,7 @@ class VectorCache:
 
     def __init__(self, identity: str) -> None:
         self._identity = identity
-        self.path = cache_folder() / "texts.sqlite"
+        self.path = cache_folder() / "vectors.sqlite"
         self.problem = ""
 
     def _key(self, text: str) -> bytes:

@@ -14,7 +14,11 @@ SHORT_LIST = {
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "For some 50 languages",
     "bert-base-uncased": "With CLS pooling, the paper's set-up",
 }
-POOLINGS = ("mean", "cls")
+
+
+def check_pooling(pooling: str | None) -> None:
+    if pooling not in (None, "mean", "cls"):
+        raise InputError(f"There is no pooling {quoted(pooling)}. Choose mean or cls.")
 
 
 @dataclass(frozen=True)
@@ -26,8 +30,7 @@ class TextEncoder:
 
     def __post_init__(self) -> None:
         model, pooling = self.model.strip(), self.pooling and self.pooling.lower()
-        if pooling not in (None, *POOLINGS):
-            raise InputError(f"There is no pooling {quoted(pooling)}. Choose mean or cls.")
+        check_pooling(pooling)
         if not model:
             raise InputError("The encoder has no name. Give a model's Hub name or its folder.")
         if f"sentence-transformers/{model}" in SHORT_LIST and not Path(model).is_dir():

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from erasure.arrays import Array
+from erasure.encoders import hub
 from erasure.encoders.cache import Encoded, VectorCache
 from erasure.encoders.catalogue import TextEncoder
-from erasure.encoders.text_model import TextModel, identity
+from erasure.encoders.text_model import TextModel
 from erasure.errors import counted
 from erasure.limits import check_values
 from erasure.progress import Report, silent, with_time_left
@@ -32,8 +33,8 @@ def batches_by_length(texts: list[str]) -> Iterator[list[str]]:
 
 
 def _cache_for(encoder: TextEncoder) -> VectorCache | None:
-    version = identity(encoder)
-    return None if version is None else VectorCache(version)
+    version = hub.version(encoder.model)
+    return None if version is None else VectorCache(f"{encoder.name} {version}")
 
 
 def encode_texts(

@@ -1,69 +1,22 @@
-"""Load a sentence-transformers or transformers model, without running code that comes with it."""
+"""A sentence-transformers or transformers model that turns texts into vectors."""
 
-import logging
-import threading
-from contextlib import suppress
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from erasure.encoders.cache import Encoded
 from erasure.encoders.catalogue import TextEncoder
-from erasure.errors import InputError, quoted
-
-# Tokenizers cannot be shared between threads, and one batch fills the cores anyway.
-_LOCK = threading.Lock()
-
-
-def identity(encoder: TextEncoder) -> str | None:
-    """Changes whenever the model's files do. None until they are on this machine."""
-    folder = Path(encoder.model).expanduser()
-    with suppress(OSError, ValueError):  # neither a path nor a Hub name
-        if folder.is_dir():
-            files = sorted([*folder.glob("*"), *folder.glob("*/*")])
-            stamps = [(str(f.resolve()), f.stat().st_size, f.stat().st_mtime_ns) for f in files]
-            return f"{encoder.pooling} {stamps}"
-        from huggingface_hub import try_to_load_from_cache
-
-        for name in (encoder.model, f"sentence-transformers/{encoder.model}"):
-            if isinstance(config := try_to_load_from_cache(name, "config.json"), str):
-                return f"{encoder.name} {Path(config).parent.name}"  # the folder is the commit
-    return None
-
-
-def _open(encoder: TextEncoder) -> Any:
-    import transformers
-    from sentence_transformers import SentenceTransformer
-
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    for library in ("sentence_transformers", "huggingface_hub"):
-        logging.getLogger(library).setLevel(logging.ERROR)
-    name = str(Path(encoder.model).expanduser()) if encoder.model[0] == "~" else encoder.model
-    with suppress(Exception):  # a copy on disk needs no network; a partial one is completed below
-        return SentenceTransformer(name, trust_remote_code=False, local_files_only=True)
-    try:
-        return SentenceTransformer(name, trust_remote_code=False)
-    except Exception as error:  # the loaders raise errors of many kinds
-        if "trust_remote_code" in str(error):
-            raise InputError(
-                f"The model {quoted(name, 80)} needs code of its own, which is never run. Choose "
-                "another model, or encode the texts yourself and open the vectors."
-            ) from error
-        cause = str(error).strip().partition("\n")[0][:160]
-        raise InputError(
-            f"Cannot load the model {quoted(name, 80)} ({cause}). Give its Hugging Face Hub name "
-            "or its folder. A model's first use needs a connection."
-        ) from error
+from erasure.encoders.hub import MODEL_ERRORS, MODEL_LOCK, folder_version, open_model
+from erasure.errors import InputError
 
 
 @lru_cache(maxsize=2)
 def _model(encoder: TextEncoder, version: str | None) -> Any:
+    from sentence_transformers import SentenceTransformer
     from sentence_transformers.sentence_transformer.modules import Pooling
 
-    model = _open(encoder)
+    model = open_model(SentenceTransformer, encoder.model)
     if encoder.pooling:
         places = [i for i, module in enumerate(model) if isinstance(module, Pooling)]
         if not places:
@@ -76,9 +29,8 @@ def _model(encoder: TextEncoder, version: str | None) -> Any:
 
 class TextModel:
     def __init__(self, encoder: TextEncoder) -> None:
-        with _LOCK:
-            is_folder = Path(encoder.model[:255]).expanduser().is_dir()
-            self._model = _model(encoder, identity(encoder) if is_folder else None)
+        with MODEL_LOCK:
+            self._model = _model(encoder, folder_version(encoder.model))
         self._name = encoder.model
 
     def _were_cut(self, texts: list[str]) -> list[bool]:
@@ -90,10 +42,10 @@ class TextModel:
 
     def encode(self, texts: list[str]) -> dict[str, Encoded]:
         try:
-            with _LOCK:
+            with MODEL_LOCK:
                 vectors = self._model.encode(texts, batch_size=len(texts), show_progress_bar=False)
                 were_cut = self._were_cut(texts)
-        except (RuntimeError, ValueError, IndexError, TypeError, KeyError) as error:
+        except MODEL_ERRORS as error:
             raise InputError(
                 f"{self._name} could not encode them ({str(error)[:160]}). Choose a text model."
             ) from error

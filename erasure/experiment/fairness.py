@@ -1,7 +1,7 @@
 """A task classifier's predictions before and after erasure, pooled over rotated splits."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -88,31 +88,23 @@ def gap_verdict(audit: GapAudit, classifier: str) -> str:
     )
 
 
-def _as_classes(concept: Concept, notes: list[str]) -> Concept:
-    if not concept.continuous:
-        return concept
-    median = np.nanmedian(concept.values)
-    high = (
-        concept.values > median if np.nanmax(concept.values) > median else concept.values == median
-    )
-    notes.append(
-        f"Gaps need classes, so {quoted(concept.name)} is cut at its median, {median:.4g}."
-    )
-    return replace(concept, values=np.where(concept.labelled, high, -1), classes=("low", "high"))
-
-
 def study_fairness(result: Result, watcher: Watcher | None = None) -> Fairness:
     from erasure.experiment.run import Experiment
     from erasure.predictors import fit_tuned
     from erasure.scaler import Scaler
 
     watcher = watcher or Watcher()
-    notes: list[str] = []
     experiment = Experiment(result.data, result.question)
     if experiment.task is None:
         raise InputError("Gaps are measured on a task. Choose the task column (--task).")
     vectors, split = result.data.vectors, experiment.split
-    concept, task = (_as_classes(c, notes) for c in (experiment.concepts[0], experiment.task))
+    both = experiment.concepts[0], experiment.task
+    concept, task = (c.as_classes() for c in both)
+    notes = [
+        f"Gaps need classes, so {quoted(c.name)} is cut at its median."
+        for c in both
+        if c.continuous
+    ]
 
     def train(target: Concept, rows: Array, eraser: "Eraser | None") -> Classifier:
         rows = rows[target.labelled[rows]]

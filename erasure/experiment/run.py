@@ -1,5 +1,6 @@
 """Fit a method on the fit rows, and audit it on the others."""
 
+import copy
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -35,6 +36,13 @@ class Experiment:
         columns = [data.column(name) for name in (question.group, question.pairs) if name]
         self.split = Split.of(self.concepts, group_rows(data.vectors, columns), question.seed)
         self.auditor = Auditor(data.vectors, self.concepts, self.task, self.split)
+
+    def about(self, concept: Concept) -> "Experiment":
+        """For refitting on one of the concepts alone, with the same split."""
+        narrowed = copy.copy(self)
+        narrowed.concepts = (concept,)
+        narrowed.question = replace(self.question, concepts=(concept.name,))
+        return narrowed
 
     def run(self, choice: Choice, watcher: Watcher | None = None) -> Result:
         watcher = watcher or Watcher()

@@ -8,6 +8,7 @@ from typing import Any
 from plotly.offline import get_plotlyjs
 
 from erasure.dataset import row_captions
+from erasure.experiment.images import ImageStudy
 from erasure.experiment.result import Result
 from erasure.export.command import repeat_command
 from erasure.export.rendering import render
@@ -16,11 +17,14 @@ from erasure.export.snippets import SNIPPETS
 from erasure.export.tables import measures, score_table
 from erasure.export.text_tables import weat_table, word_findings
 from erasure.figures import board
+from erasure.figures.images import sprite
 from erasure.figures.live import live_figures
 from erasure.figures.probes import probe_figures
 from erasure.figures.scatter import before_and_after
 from erasure.figures.views import AXES
+from erasure.pictures import data_url
 
+_GALLERY_ROWS = 8
 _PACKAGES = ("erasure-lab", "numpy", "scipy", "scikit-learn", "torch", "pandas", "plotly")
 _ENCODING_PACKAGES = ("sentence-transformers", "transformers")
 
@@ -57,13 +61,26 @@ def _boards(showing: Showing) -> dict[str, str]:
     pair = before_and_after(showing.view, colours, row_captions(result.data), "")
     boards = {
         "picture": board.describe(
-            pair, height=380, min_width=300, legend=colours.legend, revision=1
+            pair,
+            height=380,
+            min_width=300,
+            legend=colours.legend,
+            revision=1,
+            sprite=sprite(result.data, showing.view.rows),
         ),
         "probes": board.describe(probe_figures(result.audit), height=220, min_width=340),
     }
     if showing.curves:
         boards["curves"] = board.describe(live_figures(showing.curves), height=170, min_width=220)
     return boards
+
+
+def _gallery(result: Result) -> list[dict[str, str]]:
+    if not (result.data.pictures and result.data.pictures.canvas):
+        return []
+    study = ImageStudy(result)
+    strips = (study.strip(row) for row in study.test_rows(_GALLERY_ROWS))
+    return [{title: data_url(image) for title, image in strip.items()} for strip in strips]
 
 
 def report_html(showing: Showing) -> str:
@@ -79,6 +96,7 @@ def report_html(showing: Showing) -> str:
         measures=measures(result),
         weats=weat_table(weats) if weats else None,
         word_findings=list(word_findings(study)) if study else [],
+        gallery=_gallery(result),
         settings=_settings(showing),
         versions=_versions(result),
         command=repeat_command(result),

@@ -12,7 +12,7 @@ from erasure.experiment.result import Result
 from erasure.experiment.words import WordStudy
 from erasure.export.tables import free_name, rows_table
 from erasure.figures.colouring import Colouring, colouring
-from erasure.figures.views import View, view
+from erasure.figures.views import View, most_points, view
 from erasure.words.vocabulary import word_column
 
 
@@ -27,7 +27,9 @@ class Showing:
     def view(self) -> View:
         result = self.result
         concept = result.question.read(result.data)[0][0]
-        return view(result.data.vectors, result.fit.eraser, self.axes, concept)
+        return view(
+            result.data.vectors, result.fit.eraser, self.axes, concept, most_points(result.data)
+        )
 
     @property
     def colour_name(self) -> str:

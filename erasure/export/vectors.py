@@ -2,14 +2,16 @@
 
 import gzip
 import io
+from collections import ChainMap
 from collections.abc import Callable
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from erasure.dataset import Dataset
 from erasure.errors import InputError
-from erasure.export import array_files, table_files, word_files
+from erasure.export import array_files, image_files, table_files, word_files
 from erasure.files import open_for_writing
+from erasure.image_loading import IMAGES_SUFFIX
 
 
 class Writer(NamedTuple):
@@ -34,15 +36,22 @@ WRITERS = {
     ".vec": Writer("word2vec text", word_files.write_word2vec_text, has_labels=False),
     ".bin": Writer("word2vec binary", word_files.write_word2vec_binary, has_labels=False),
 }
+# Apart, as it takes pixels only.
+IMAGES = Writer("PNG images", image_files.write_images)
+ALL_WRITERS = ChainMap({IMAGES_SUFFIX: IMAGES}, WRITERS)
 USUAL_SUFFIXES = (".npz", ".csv", ".parquet", ".zip")
 
 
 def own_suffix(data: Dataset) -> str:
     """The format that the data came in."""
+    if not data.origin.suffix and data.pictures and data.pictures.canvas:
+        return IMAGES_SUFFIX
     return data.origin.suffix or ".npz"
 
 
 def writer_for(path: Path) -> Writer:
+    if path.name.lower().endswith(IMAGES_SUFFIX):
+        return IMAGES
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix not in WRITERS:
         raise InputError(
@@ -53,7 +62,7 @@ def writer_for(path: Path) -> Writer:
 
 def dataset_bytes(data: Dataset, suffix: str) -> bytes:
     buffer = io.BytesIO()
-    WRITERS[suffix].write(data, buffer)
+    ALL_WRITERS[suffix].write(data, buffer)
     return buffer.getvalue()
 
 

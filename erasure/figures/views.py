@@ -6,12 +6,14 @@ import numpy as np
 
 from erasure.arrays import Array
 from erasure.concept import Concept
+from erasure.dataset import Dataset
 from erasure.eraser import Eraser
 from erasure.linalg import orthonormal, principal_axes, without
 from erasure.sample import concept_direction
 
 AXES = {"shared": "Shared", "refitted": "Refitted", "concept": "Concept direction"}
 MOST_POINTS = 20_000
+_MOST_PICTURED = 3000  # each needs a thumbnail in the browser
 _MOST_VALUES = 20_000_000
 
 
@@ -26,6 +28,10 @@ class View:
     rows: Array
     before: Panel
     after: Panel | None
+
+
+def most_points(data: Dataset) -> int:
+    return _MOST_PICTURED if data.pictures else MOST_POINTS
 
 
 def drawn_rows(vectors: Array, most: int = MOST_POINTS) -> Array:

@@ -1,6 +1,9 @@
 """One file a format. A file's contents choose its reader, whatever its name."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import compress
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,12 +12,19 @@ from erasure.arrays import sampled_rows
 from erasure.errors import InputError, counted
 from erasure.readers.classes import merge_spellings
 from erasure.readers.csv_files import CSV
+from erasure.readers.image_files import (
+    ImageSet,
+    images_in_archive,
+    images_in_folder,
+    is_image_archive,
+)
+from erasure.readers.image_labels import folder_columns, joined_on_files
 from erasure.readers.json_files import JSON
 from erasure.readers.labels import join_labels
 from erasure.readers.numpy_files import NPY, NPZ
 from erasure.readers.packed import gunzip, is_gzip, unzip
 from erasure.readers.parquet_files import PARQUET
-from erasure.readers.reading import Contents, Format, Reading
+from erasure.readers.reading import Contents, Format, Labels, Reading
 from erasure.readers.refusals import refuse_known, refuse_misnamed
 from erasure.readers.safetensors_files import SAFETENSORS
 from erasure.readers.source import Source
@@ -50,19 +60,47 @@ def _identify(source: Source, reading: Reading) -> tuple[Format, Source, Source 
     raise InputError(f"{source.stored.name} is an archive of archives. Unpack it first.")
 
 
-def _with_labels(contents: Contents, source: Source, notes: list[str]) -> Contents:
+def _label_readings(source: Source, rows: int, notes: list[str]) -> Iterable[Labels]:
     form, source, _ = _identify(source, Reading(notes=notes))
     if form.labels is None:
         raise InputError(f"{source.name} holds word vectors, not labels. Open it as the data.")
-    readings = form.labels(source, contents.rows)
+    return form.labels(source, rows)
+
+
+def _with_labels(contents: Contents, source: Source, notes: list[str]) -> Contents:
+    readings = _label_readings(source, contents.rows, notes)
     columns = join_labels(contents.columns, contents.rows, readings, source.name, notes)
     return replace(contents, columns=columns)
+
+
+def _read_images(found: ImageSet, labels: Source | None, reading: Reading) -> Contents:
+    notes, files = reading.notes, tuple(found.files)
+    notes += found.notes
+    columns = folder_columns([file.name for file in files], notes)
+    if table := labels or found.table:
+        plainest = next(iter(_label_readings(table, -1, notes)))
+        columns, has_row = joined_on_files(columns, plainest.columns, table.name, notes)
+        if reading.options.sample and reading.options.sample <= has_row.sum() < len(files):
+            notes.append("The sample is of the labelled images.")
+            files, columns = tuple(compress(files, has_row)), columns[has_row]
+    return Contents(None, columns, images=files, suffix=".npz")
+
+
+def _read_file(source: Source, labels: Source | None, reading: Reading) -> Contents:
+    if reading.options.part is None and is_image_archive(source):
+        return _read_images(images_in_archive(source), labels, reading)
+    form, unpacked, packed_labels = _identify(source, reading)
+    reading.has_labels_file = bool(labels or packed_labels)
+    contents = form.read(unpacked, reading)
+    for file in filter(None, (packed_labels, labels)):
+        contents = _with_labels(contents, file, reading.notes)
+    return contents
 
 
 def _check_options(contents: Contents, reading: Reading, name: str) -> None:
     """An option that a format has no use for must not pass unnoticed."""
     options = reading.options
-    if options.text is not None and contents.vectors is not None:
+    if options.text is not None and reading.text is None:
         raise InputError(f"{name} is not a table with text to encode. Leave --text out.")
     if options.vector_columns and not reading.vector_columns:
         raise InputError(f"{name} has only one set of vectors. Leave --vectors out.")
@@ -83,19 +121,20 @@ def _fewer_rows(contents: Contents, reading: Reading) -> Contents:
         return contents
     vectors = None if contents.vectors is None else contents.vectors[rows]
     columns = contents.columns.iloc[rows] if contents.columns.shape[1] else pd.DataFrame()
-    return replace(contents, vectors=vectors, columns=columns)
+    images = tuple(contents.images[row] for row in rows) if contents.images else ()
+    return replace(contents, vectors=vectors, columns=columns, images=images)
 
 
-def read(source: Source, labels: Source | None, reading: Reading) -> Contents:
+def read(source: Source | Path, labels: Source | None, reading: Reading) -> Contents:
+    """A path is that of a folder of images."""
     try:
         # Overflow and the like end as infinite values, which are refused by name.
         with np.errstate(all="ignore"):
-            form, unpacked, packed_labels = _identify(source, reading)
-            reading.has_labels_file = bool(labels or packed_labels)
-            contents = form.read(unpacked, reading)
+            if isinstance(source, Path):
+                contents = _read_images(images_in_folder(source), labels, reading)
+            else:
+                contents = _read_file(source, labels, reading)
             _check_options(contents, reading, source.name)
-            for file in filter(None, (packed_labels, labels)):
-                contents = _with_labels(contents, file, reading.notes)
     except MemoryError as error:
         raise InputError(
             f"There is not enough free memory to read {source.name}. Save a sample of its rows."
@@ -106,6 +145,6 @@ def read(source: Source, labels: Source | None, reading: Reading) -> Contents:
     return replace(contents, columns=columns)
 
 
-def may_need_torch(source: Source) -> bool:
+def may_need_torch(source: Source | Path) -> bool:
     """A .pt file is a zip archive, and may be packed again."""
-    return is_gzip(source) or source.head.startswith(b"PK")
+    return isinstance(source, Source) and (is_gzip(source) or source.head.startswith(b"PK"))

@@ -10,7 +10,7 @@ from erasure.limits import MAX_CLASSES
 from erasure.readers.cells import MISSING_MARKS
 from erasure.readers.vector_columns import ID_NAME
 
-_WORDS = ("word", "token", "text")
+_WORDS = ("word", "token", "text", "file")
 _SHOWN_MERGES = 5
 
 

@@ -14,6 +14,8 @@ from erasure.readers.text_table import as_table, labels_in
 from erasure.readers.vector_columns import table_contents
 
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n')
+# A count that is often wrong, the attributes' names, then a file name and its -1s and 1s.
+_CELEBA = re.compile(r"(\d+ *\n)?(?:[^\s,;]++ *+)++\n[^\s,;]+\.(?:jpe?g|png)(?: +-?1)++ *\n")
 
 
 def _read_grid(source: Source, notes: list[str], is_labels: bool = False) -> tuple[Grid, str]:
@@ -22,6 +24,9 @@ def _read_grid(source: Source, notes: list[str], is_labels: bool = False) -> tup
         check_values(lines, 1)
     if hint := _SEPARATOR_LINE.match(text):
         text = "\n" + text[hint.end() :]
+    if celeba := _CELEBA.match(text):
+        text = "\n" * bool(celeba[1]) + text[len(celeba[1] or "") :]
+        return as_grid(records(text, " ", source.name), source, notes), " "
     # One column of Projector metadata may hold commas.
     is_metadata = is_labels and source.suffix == "tsv" and "\t" not in text
     separator = ONE_COLUMN if is_metadata else sniff_separator(text)

@@ -12,6 +12,7 @@ import pandas as pd
 from erasure.arrays import Array
 from erasure.errors import InputError, listed, quoted
 from erasure.limits import check_values
+from erasure.pictures import Canvas
 from erasure.readers.cells import text_column
 from erasure.readers.reading import Contents, Format, Labels, Reading
 from erasure.readers.source import Source
@@ -83,6 +84,19 @@ def _vector_key(name: str, entries: dict[str, Entry], reading: Reading) -> str:
     return key
 
 
+def _canvas(shape: tuple[int, ...], vectors: Array) -> Canvas | None:
+    """If each row could be an image. A long, thin row is more likely a sequence of vectors."""
+    sides = shape
+    if len(shape) == 3 and (shape[2] in (1, 3) or shape[0] in (1, 3)):
+        sides = shape[:2] if shape[2] in (1, 3) else shape[1:]
+    if len(sides) != 2 or min(sides) < 8 or max(sides) > 2 * min(sides) or not vectors.size:
+        return None
+    low, high = float(vectors.min()), float(vectors.max())
+    if low >= 0 and (high <= 1 or 128 <= high <= 255):
+        low, high = 0, 1 if high <= 1 else 255
+    return Canvas(sides if 1 in shape else shape, low, high if high > low else low + 1)
+
+
 def _vectors(entry: Entry, notes: list[str]) -> Array:
     check_values(math.prod(entry.shape[:1]), math.prod(entry.shape[1:]))
     array = entry.load()
@@ -128,7 +142,8 @@ def arrays_format(
             entries = dict(arrays.entries)
             key = _vector_key(source.name, entries, reading)
             reading.vector_columns = [key] if key else []
-            vectors = _vectors(entries.pop(key), reading.notes)
+            entry = entries.pop(key)
+            vectors = _vectors(entry, reading.notes)
             lengths = {key: entry.shape[0] for key, entry in entries.items() if entry.is_column}
             for name in reading.options.label_columns:
                 if lengths.get(name, len(vectors)) != len(vectors):
@@ -138,7 +153,8 @@ def arrays_format(
                     )
             columns = _columns(entries, len(vectors), reading.notes)
         reading.notes += arrays.notes
-        return Contents(vectors, columns, arrays.encoder, suffix=f".{suffixes[0]}")
+        canvas = _canvas(entry.shape[1:], vectors) if entry.is_numeric else None
+        return Contents(vectors, columns, arrays.encoder, suffix=f".{suffixes[0]}", canvas=canvas)
 
     def labels(source: Source, rows: int) -> Iterator[Labels]:
         with open_arrays(source) as arrays:

@@ -15,7 +15,9 @@ from erasure.readers.reading import Reading
 from erasure.readers.source import ARCHIVE_ERRORS, Source, as_damage
 
 _STEP = 1 << 20
-_CLUTTER = re.compile(r"(?i)(?:^|/)(?:__MACOSX/|\.|(?:readme|licen[cs]e|thumbs\.db)[^/]*$)|/$")
+CLUTTER = re.compile(
+    r"(?i)(?:^|/)(?:__MACOSX/|\.[^./]|(?:readme|licen[cs]e|thumbs\.db|desktop\.ini)[^/]*$)|/$"
+)
 _LABELS_NAME = re.compile(r"(?i)(?:^|[^a-z])(?:meta(?:data)?|labels?)(?:[^a-z/][^/]*)?$")
 _ENCRYPTED = 0x1
 
@@ -88,7 +90,7 @@ def open_zip(source: Source) -> Iterator[zipfile.ZipFile]:
 
 def unzip(source: Source, reading: Reading) -> tuple[Source, Source | None]:
     """The data in a zip archive, and its labels if there is one file of each."""
-    names = [name for name in source.zip_names if not _CLUTTER.search(name)]
+    names = [name for name in source.zip_names if not CLUTTER.search(name)]
     if not names:
         raise InputError(f"{source.name} holds no data file. Pack it again.")
     archive = zipfile.ZipFile(source.file)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from erasure.arrays import Array
 from erasure.errors import InputError, listed, quoted
+from erasure.pictures import Canvas, ImageFile
 from erasure.progress import Report, silent
 from erasure.readers.source import Source
 
@@ -71,13 +72,15 @@ class Reading:
 
 @dataclass(frozen=True)
 class Contents:
-    """`vectors` is None when the reading's text column is still to be encoded."""
+    """`vectors` is None when `images`, or else the reading's text column, are still to be encoded."""
 
     vectors: Array | None
     columns: pd.DataFrame = field(default_factory=pd.DataFrame)
     encoder: str = ""
     dimension_names: tuple[str, ...] = ()
     suffix: str = ""  # of the writer that gives the same format back
+    images: tuple[ImageFile, ...] = ()
+    canvas: Canvas | None = None  # if the vectors are an array of images
 
     @property
     def rows(self) -> int:

@@ -4,6 +4,7 @@ from erasure.errors import InputError
 from erasure.readers.source import Source
 
 _UNPACK = "is packed in a way that cannot be read. Unpack it, or pack it as .gz or .zip."
+_ONE_IMAGE = "is a single image. Give many: a folder, a zip archive, or several files at once."
 _CONVERT = "Convert it in Python:"
 _TRUST = "which can run code and is never loaded. If you trust it, convert it in Python:"
 # Patterns for a file's first bytes; {name} is its quoted name.
@@ -18,6 +19,8 @@ _BY_START = {
     b"\x89HDF": f"is HDF5. {_CONVERT} np.savez('plain.npz', **h5py.File({{name}}))",
     b"ARROW1": f"is Feather. {_CONVERT} pandas.read_feather({{name}}).to_parquet('data.parquet')",
     b"\xd0\xcf\x11\xe0": "is an old or password-protected Excel file. Save it as plain .xlsx.",
+    b"\xff\xd8\xff": _ONE_IMAGE,
+    b"\x89PNG": _ONE_IMAGE,
     b"%PDF-": "is a PDF document. Save its table as CSV.",
     b"version https://git-lfs": "is only a Git LFS pointer. Fetch the file with `git lfs pull`.",
     b"BZh91AY": _UNPACK,

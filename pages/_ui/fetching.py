@@ -1,10 +1,12 @@
-"""Start a demo that needs a download, from its own page."""
+"""Start a demo that needs a download or takes options, from its own page."""
 
 from typing import Any
 
 import streamlit as st
 
 from erasure.demos import bios, glove
+from erasure.demos.faces import ATTRIBUTES, FACES, MOST_TOGETHER
+from erasure.demos.london import CREDIT, LONDON
 from erasure.encoders.catalogue import DEFAULT_MODEL
 from erasure.encoders.estimate import seconds_to_encode
 from erasure.progress import duration
@@ -61,3 +63,17 @@ def offer_biographies(lab: Lab) -> None:
     )
     options = {"sample": size, "encoder": model, "pooling": pooling}
     offer_download(lab, "Get Bias in Bios", bios.BIOS.name, **options)
+
+
+def offer_london(lab: Lab) -> None:
+    text.caption(f"{LONDON.about} {CREDIT}")
+    offer_download(lab, "Get the photographs", LONDON.name)
+
+
+def link_attributes(lab: Lab) -> None:
+    text.caption("When two attributes go together, erasing one damages the other.")
+    first = st.selectbox("Faces with", list(ATTRIBUTES))
+    second = st.selectbox("also tend to have", [name for name in ATTRIBUTES if name != first])
+    strength = st.slider("How strongly", 0.0, MOST_TOGETHER, 0.8, 0.05)
+    options = {"together": f"{first},{second},{strength:g}"}
+    st.button("Draw them again", on_click=lab.intake.fetch, args=(FACES.name, options))

@@ -1,38 +1,19 @@
 """The files that a user brought, and how they are read. Outlives the widgets that took them."""
 
-import io
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from erasure.dataset import Dataset
+from erasure.demos import is_ready_demo
 from erasure.encoders.catalogue import SHORT_LIST, TextEncoder
+from erasure.encoders.image_features import DEFAULT_IMAGE_MODEL, ImageFeatures
 from erasure.errors import InputError
-from erasure.files import open_for_reading
-from erasure.loading import as_dataset, load
-from erasure.readers import may_need_torch, read
+from erasure.loading import Encoding, Files, Given, as_dataset, load
+from erasure.readers import may_need_torch
 from erasure.readers.reading import Reading, ReadOptions
-from erasure.readers.source import Source
 from pages._ui import access
 from pages._ui.jobs import Job, warm_up
-
-
-@dataclass(frozen=True)
-class Brought:
-    """An upload, or without `contents` a path on this machine."""
-
-    name: str
-    contents: bytes | None = None
-
-    @contextmanager
-    def opened(self) -> Iterator[Source]:
-        if self.contents is not None:
-            yield Source(self.name, io.BytesIO(self.contents))
-            return
-        with open_for_reading(self.name) as file:
-            yield Source(Path(self.name).name, file)
 
 
 class ReadJob(Job):
@@ -48,52 +29,51 @@ class ReadJob(Job):
         self.data: Dataset | None = None
         self.texts: list[str] | None = None
         self.text_count = 0
+        self.has_images = False
 
     def _report(self, text: str, done: float) -> None:
         self.stage(text)
         self.progress = min(1.0, done)
 
-    def read(
-        self, data: Brought, labels: Brought | None, encoder: TextEncoder | None, on_disk: bool
-    ) -> None:
-        with ExitStack() as files:
-            source = files.enter_context(data.opened())
-            second = files.enter_context(labels.opened()) if labels else None
-            if encoder or any(map(may_need_torch, filter(None, (source, second)))):
-                warm_up().join()
-            contents = read(source, second, self.reading)
-        if contents.vectors is None and encoder is None:
-            self.text_count = contents.rows
-            self.texts = contents.columns[self.reading.text].dropna().astype("str")[:3].tolist()
-            return
-        paths = data.name, labels.name if labels else None
-        dataset = as_dataset(
-            contents, self.reading, paths, encoder or TextEncoder(), on_disk=on_disk
-        )
+    def read(self, files: Files, encoding: Encoding, encode: bool) -> None:
+        """Unless `encode`, texts wait for the user to choose a model."""
+        for file in filter(None, (files.data, files.labels)):
+            with file.opened_or_folder() as source:
+                if encode or may_need_torch(source):
+                    warm_up().join()
+        with files.read(self.reading) as contents:
+            self.has_images = bool(contents.images or contents.canvas)
+            if self.reading.text is not None and not encode:
+                self.text_count = contents.rows
+                self.texts = contents.columns[self.reading.text].dropna().astype("str")[:3].tolist()
+                return
+            dataset = as_dataset(contents, self.reading, files, encoding)
         self.check()
         self.data = dataset
 
 
 @dataclass
 class Intake:
-    data: Brought | None = None
-    labels: Brought | None = None
+    data: Given | None = None
+    labels: Given | None = None
+    images: Given | None = None
+    features: ImageFeatures | None = None
     options: ReadOptions = field(default_factory=ReadOptions)
     encoder: TextEncoder = field(default_factory=TextEncoder)
     job: ReadJob | None = None
-    boxed: dict[str, str | None] = field(default_factory=dict)  # the upload in each box
+    boxed: dict[str, list[str]] = field(default_factory=dict)  # the uploads in each box
     attempt: int = 0  # in the widgets' keys, so that they start from each new reading
 
     @property
     def busy(self) -> ReadJob | None:
         return self.job if self.job and self.job.running and not self.job.was_cancelled else None
 
-    def bring(self, data: Brought | None, labels: Brought | None) -> None:
+    def bring(self, data: Given | None, labels: Given | None, images: Given | None = None) -> None:
         same_data = data is self.data
         was_encoded = bool(self.job and self.job.reading.text and self.job.texts is None)
         if not same_data:
-            self.options = ReadOptions()
-        self.data, self.labels = data, labels
+            self.options, self.features = ReadOptions(), None
+        self.data, self.labels, self.images = data, labels, images
         self.start(encode=same_data and was_encoded)
 
     def change(self, **options: Any) -> None:
@@ -112,27 +92,32 @@ class Intake:
     def start(self, *, encode: bool = False) -> None:
         self.cancel()
         self.job, self.attempt = None, self.attempt + 1
-        data, labels, encoder = self.data, self.labels, self.encoder if encode else None
-        if data is None:
+        if self.data is None:
             return
-        job = self.job = ReadJob(data.name, self.options)
-        is_local, on_disk = access.is_local(), not access.is_shared()
-        has_path = any(file and file.contents is None for file in (data, labels))
+        job = self.job = ReadJob(self.data.name, self.options)
+        files = Files(self.data, self.labels, self.images)
+        encoding = Encoding(self.encoder, self.features, on_disk=not access.is_shared())
+        image_model = self.features and self.features.model
+        is_allowed = access.is_local() or (
+            all(f.contents is not None for f in (self.data, self.labels, self.images) if f)
+            and (not encode or self.encoder.model in SHORT_LIST)
+            and image_model in (None, DEFAULT_IMAGE_MODEL)
+        )
 
         def work() -> None:
-            if not is_local and (has_path or (encoder and encoder.model not in SHORT_LIST)):
+            if not is_allowed:
                 raise InputError(
                     "Paths on the server and other models need the app on your own computer. "
                     "Upload the file and choose a listed model, or start it with `erasure app`."
                 )
-            job.read(data, labels, encoder, on_disk)
+            job.read(files, encoding, encode or bool(image_model))
 
         job.start(work)
 
     def fetch(self, name: str, options: dict[str, Any]) -> None:
-        """Open a demo that needs a download."""
+        """Open a demo that needs a download or takes options."""
         self.bring(None, None)
-        if access.is_shared():
+        if access.is_shared() and not is_ready_demo(name):
             return
         job = self.job = ReadJob(name, ReadOptions())
         job.needs_solver = "encoder" in options

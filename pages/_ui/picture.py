@@ -12,9 +12,11 @@ from erasure.experiment.result import Result
 from erasure.export.tables import rows_table
 from erasure.figures import board
 from erasure.figures.colouring import colouring
+from erasure.figures.images import sprite
 from erasure.figures.scatter import before_and_after
-from erasure.figures.views import AXES, view
+from erasure.figures.views import AXES, most_points, view
 from pages._ui import plots, text
+from pages._ui.gallery import show_rows
 from pages._ui.state import Bench
 
 _AXES_NOTES = {
@@ -69,7 +71,9 @@ def show_picture(bench: Bench, result: Result | None, colour: str, waiting: str)
         "view",
         (result, bench.axes, bench.question.concepts[:1] if follows_concept else None),
         lambda: (
-            view(data.vectors, eraser, bench.axes, _first_concept(bench, result)),
+            view(
+                data.vectors, eraser, bench.axes, _first_concept(bench, result), most_points(data)
+            ),
             uuid.uuid4().hex,
         ),
     )
@@ -77,8 +81,14 @@ def show_picture(bench: Bench, result: Result | None, colour: str, waiting: str)
     def spec() -> str:
         colours = colouring(_columns(bench, result).get(colour), len(data.vectors))
         figures = before_and_after(placed, colours, row_captions(data), waiting)
+        thumbnails = bench.memo("sprite", None, lambda: sprite(data, placed.rows))
         return board.describe(
-            figures, height=290, min_width=300, legend=colours.legend, revision=revision
+            figures,
+            height=290,
+            min_width=300,
+            legend=colours.legend,
+            revision=revision,
+            sprite=thumbnails,
         )
 
     def select(rows: list[int]) -> None:
@@ -94,7 +104,6 @@ def show_picture(bench: Bench, result: Result | None, colour: str, waiting: str)
             st.button(
                 "Clear", on_click=select, args=([],), type="tertiary", icon=":material/close:"
             )
-        rows = _columns(bench, result).iloc[bench.selection].rename_axis("row")
-        st.dataframe(
-            rows, height=min(250, 38 + 35 * len(rows)), placeholder="", alt="Selected rows"
-        )
+        rows = _columns(bench, result).iloc[bench.selection]
+        height = min(250, 38 + (56 if data.pictures else 35) * len(rows))
+        show_rows(data, rows, height=height, alt="Selected rows")

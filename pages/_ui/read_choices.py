@@ -7,9 +7,11 @@ from typing import Any
 import streamlit as st
 
 from erasure.encoders.catalogue import SHORT_LIST, TextEncoder
+from erasure.encoders.image_features import ImageFeatures
 from erasure.errors import counted, quoted
 from erasure.readers.reading import Reading
 from pages._ui import access, text
+from pages._ui.image_choices import choose_features
 from pages._ui.intake import Intake, ReadJob
 
 _POOLINGS = {"": "The model's own", "mean": "Mean of the tokens", "cls": "First token (CLS)"}
@@ -124,6 +126,14 @@ def _choose_rest(intake: Intake) -> None:
             placeholder="All",
             **_on_change(intake, "first", intake.options.first, lambda count: {"first": count}),
         )
+        st.number_input(
+            "Only a random sample of",
+            min_value=1,
+            value=intake.options.sample,
+            step=1000,
+            placeholder="All",
+            **_on_change(intake, "sample", intake.options.sample, lambda count: {"sample": count}),
+        )
         st.checkbox(
             "Keep classes like Male and male apart",
             intake.options.keep_case,
@@ -156,7 +166,14 @@ def show_choices(intake: Intake, job: ReadJob) -> None:
             _choose_columns(intake, reading)
         if reading.text is not None:
             _choose_encoder(intake)
+    features = None
+    if job.has_images:
+        features = choose_features(intake.features or ImageFeatures(), str(intake.attempt))
     with st.container(horizontal=True, vertical_alignment="center"):
+        if features and st.button("Apply"):
+            intake.features = features
+            intake.start()
+            st.rerun()
         if reading.text is not None:
             waits = job.texts is not None or job.was_cancelled
             if st.button("Encode", type="primary" if waits else "secondary"):

@@ -8,14 +8,14 @@ from erasure import eraser_file
 from erasure.eraser import Eraser
 from erasure.experiment.question import Choice
 from erasure.experiment.saved import SavedEraser
+from erasure.loading import Given
 from pages._ui import question, text
-from pages._ui.intake import Brought
 from pages._ui.jobs import Job
 from pages._ui.live import follow, show_status
 from pages._ui.state import Bench, Outcome
 
 
-def _audit(bench: Bench, file: Brought) -> None:
+def _audit(bench: Bench, file: Given) -> None:
     job, asked = Job(), bench.question
 
     def work() -> None:
@@ -40,6 +40,6 @@ def show_saved_eraser(bench: Bench, busy: Job | None) -> None:
     if busy:
         follow(busy, partial(show_status, busy))
     elif st.button("Apply and audit", disabled=file is None) and file:
-        _audit(bench, Brought(file.name, file.getvalue()))
+        _audit(bench, Given(file.name, file.getvalue()))
         st.rerun()
     bench.show_error("saved")

@@ -13,6 +13,7 @@ from erasure.dataset import Dataset
 from erasure.demos import DEFAULT_DEMO, DEMOS, first_axes, is_ready_demo
 from erasure.eraser import Eraser
 from erasure.errors import InputError
+from erasure.experiment.attributes import CrossErasure
 from erasure.experiment.comparison import DEFAULT_METHODS, Comparison
 from erasure.experiment.curves import Curves
 from erasure.experiment.fairness import Fairness
@@ -63,6 +64,7 @@ class Bench:
     compared_span: int = 0
     pictured_rank: int | None = None
     comparison: Comparison | None = None
+    cross: CrossErasure | None = None
     jobs: dict[str, Job] = field(default_factory=dict)
     kept: dict[str, Any] = field(default_factory=dict)
     _id: str = field(default_factory=lambda: uuid.uuid4().hex[:8])
@@ -71,6 +73,9 @@ class Bench:
     @property
     def size(self) -> str:
         return "{:,} rows, {:,} dimensions".format(*self.data.vectors.shape)
+
+    def is_plain_demo(self, name: str) -> bool:
+        return self.data.name == name and is_ready_demo(name) and not self.data.origin.options
 
     def key(self, name: str) -> str:
         """A widget key that other data does not share."""
@@ -161,14 +166,14 @@ class Lab:
             self.add(data)
 
     def open_demo(self, name: str) -> None:
-        if known := [bench for bench in self.benches if bench.data.name == name]:
+        if known := [bench for bench in self.benches if bench.is_plain_demo(name)]:
             self.switch_to(known[0])
         else:
             self.add(_shared_data(name))
 
     @property
     def uploads(self) -> list[Bench]:
-        return [bench for bench in self.benches if not is_ready_demo(bench.data.name)]
+        return [bench for bench in self.benches if not bench.is_plain_demo(bench.data.name)]
 
     def cancel_jobs(self) -> None:
         self.intake.cancel()
@@ -176,7 +181,7 @@ class Lab:
             bench.cancel_jobs()
 
 
-@st.cache_resource(max_entries=len(DEMOS), show_spinner="Reading the data")
+@st.cache_resource(max_entries=len(DEMOS), show_spinner="Getting the data ready")
 def _shared_data(name: str, options: str = "{}") -> Dataset:
     return load(name, **json.loads(options))
 

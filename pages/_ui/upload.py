@@ -3,16 +3,20 @@
 from functools import partial
 
 import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from erasure.loading import Given
+from erasure.readers.image_files import IMAGE_NAME, packed_together
 from pages._ui import access, text
-from pages._ui.intake import Brought, Intake, ReadJob
+from pages._ui.intake import Intake, ReadJob
 from pages._ui.live import follow
 from pages._ui.read_choices import show_choices
 
 _FORMATS = (
     "CSV, TSV, Excel, Parquet, JSON, NPY, NPZ, safetensors, PyTorch, GloVe, word2vec or fastText; "
-    "plain, .gz or .zip. A column of text is encoded for you."
+    "plain, .gz or .zip. Texts are encoded for you. Images come as a zip or many files."
 )
+_PICTURES_HELP = "Paired by a column of file names, or else in the order of their names."
 _LABELS_HELP = "Joined on an id column that both files have, or else row by row."
 
 
@@ -20,27 +24,41 @@ def _box(intake: Intake, slot: str, label: str, help: str | None = None) -> bool
     """Whether the user has just filled or emptied it. A change of page empties it too."""
     if slot not in st.session_state:
         intake.boxed.pop(slot, None)
-    file = st.file_uploader(label, key=slot, help=help)
-    before, intake.boxed[slot] = intake.boxed.get(slot), file.file_id if file else None
+    st.file_uploader(label, key=slot, help=help, accept_multiple_files=slot != "labels")
+    before, intake.boxed[slot] = intake.boxed.get(slot, []), [f.file_id for f in _files(slot)]
     return before != intake.boxed[slot]
 
 
-def _uploaded(slot: str) -> Brought | None:
-    file = st.session_state.get(slot)
-    return Brought(file.name, file.getvalue()) if file else None
+def _files(slot: str) -> list[UploadedFile]:
+    held = st.session_state.get(slot) or []
+    return held if isinstance(held, list) else [held]
+
+
+def _uploaded(slot: str) -> Given | None:
+    """Images are taken together, as one archive. Of other files, the latest counts."""
+    files = _files(slot)
+    if not files:
+        return None
+    images = [file for file in files if IMAGE_NAME.fullmatch(file.name)]
+    if len(images) < 2 or files[-1].name.lower().endswith(".zip"):
+        return Given(files[-1].name, files[-1].getvalue())
+    return Given("images", packed_together({file.name: file.getvalue() for file in files}))
 
 
 def _open_paths(intake: Intake) -> None:
-    data, labels = (st.session_state[key].strip().strip("\"'") for key in ("path", "labels-path"))
+    paths = (
+        st.session_state[key].strip().strip("\"'") for key in ("path", "labels-path", "images-path")
+    )
+    data, labels, images = (Given(path) if path else None for path in paths)
     if data:
-        intake.bring(Brought(data), Brought(labels) if labels else None)
+        intake.bring(data, labels, images)
 
 
-def _show_held(intake: Intake, slot: str, file: Brought | None) -> None:
+def _show_held(intake: Intake, slot: str, file: Given | None) -> None:
     """An upload box is empty again after a change of page, though its file is still in use."""
     if file is None or (st.session_state.get(slot) and file.contents is not None):
         return
-    rest = (None, None) if slot == "vectors" else (intake.data, None)
+    rest = (None, None) if slot == "vectors" else (intake.data, None, intake.images)
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         text.caption(f"In use: {file.name}")
         st.button("Remove", key=f"remove-{slot}", type="tertiary", on_click=intake.bring, args=rest)
@@ -59,19 +77,24 @@ def follow_reading(job: ReadJob) -> None:
 
 
 def show_upload(intake: Intake) -> None:
-    if _box(intake, "vectors", "Vectors or texts"):
+    if _box(intake, "vectors", "Vectors, texts or images"):
         # Labels that are no longer in their box belonged to the earlier file.
         intake.bring(_uploaded("vectors"), _uploaded("labels") if intake.data else intake.labels)
     _show_held(intake, "vectors", intake.data)
     if intake.data is None:
         text.caption("Now add the data that the labels describe." if intake.labels else _FORMATS)
     if _box(intake, "labels", "Labels, if they are in a second file", _LABELS_HELP):
-        intake.bring(intake.data, _uploaded("labels"))
+        intake.bring(intake.data, _uploaded("labels"), intake.images)
     _show_held(intake, "labels", intake.labels)
+    if intake.data and intake.job and not intake.job.has_images:
+        with st.expander("Pictures of these rows"):
+            if _box(intake, "pictures", "A zip archive, or the image files", _PICTURES_HELP):
+                intake.bring(intake.data, intake.labels, _uploaded("pictures"))
     if access.is_local():
-        with st.expander("Open a large file by its path"), st.form("paths", border=False):
-            st.text_input("Path of the vectors or texts", key="path")
+        with st.expander("Open a file or folder by its path"), st.form("paths", border=False):
+            st.text_input("Path of the file, or of a folder of images", key="path")
             st.text_input("Path of the labels, if any", key="labels-path")
+            st.text_input("Path of pictures for the vectors, if any", key="images-path")
             st.form_submit_button("Open", on_click=_open_paths, args=(intake,))
 
 

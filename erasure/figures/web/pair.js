@@ -31,10 +31,31 @@ function preparePair(board, spec, selected) {
   board.morph.hidden = !after
   board.path = after && { start: { x: before.x, y: before.y }, end: { x: after.x, y: after.y } }
   if (after) Object.assign(after, between(board.path, board.slider.valueAsNumber))
-  return { play }
+  return { play, sprite: spec.sprite }
 }
 
-function connectPair(board, Plotly, { play }, { setStateValue }) {
+// Plotly's own hover label cannot hold an image.
+function thumbnailHandlers(board, sprite) {
+  board.thumbnail?.remove()
+  if (!sprite) return { plotly_hover: () => {}, plotly_unhover: () => {} }
+  const box = (board.thumbnail = element("div", "lab-thumbnail", board.root))
+  box.hidden = true
+  box.style.backgroundImage = `url(${sprite.url})`
+  box.style.backgroundSize = `${sprite.across * 100}%`
+  const share = (place) => `${(100 * place) / Math.max(1, sprite.across - 1)}%`
+  return {
+    plotly_hover: ({ points: [{ data, pointIndex }], event }) => {
+      const place = sprite.rows.indexOf(data.customdata[pointIndex])
+      const [down, along] = [Math.floor(place / sprite.across), place % sprite.across]
+      box.style.backgroundPosition = `${share(along)} ${share(down)}`
+      Object.assign(box.style, { left: `${event.clientX}px`, top: `${event.clientY}px` })
+      box.hidden = false
+    },
+    plotly_unhover: () => (box.hidden = true),
+  }
+}
+
+function connectPair(board, Plotly, { play, sprite }, { setStateValue }) {
   const move = () => {
     if (!board.path) return
     const { x, y } = between(board.path, board.slider.valueAsNumber)
@@ -65,6 +86,7 @@ function connectPair(board, Plotly, { play }, { setStateValue }) {
     plotly_selected: (event) => (event?.lassoPoints || event?.range) && report(event.points),
     plotly_click: (event) => report(event.points),
     plotly_doubleclick: () => report([]),
+    ...thumbnailHandlers(board, sprite),
   }
   for (const plot of board.plots) {
     for (const [name, handler] of Object.entries(handlers)) {

@@ -1,0 +1,76 @@
+"""Erase an attribute from images, and see it."""
+
+from functools import partial
+
+import streamlit as st
+
+from erasure.demos.faces import FACES
+from erasure.demos.london import CREDIT, LONDON
+from erasure.experiment.images import ImageStudy
+from pages._ui import gallery, live, question, text
+from pages._ui.erase_job import FULL_SPEED
+from pages._ui.fetching import link_attributes, offer_london, show_fetch_error
+from pages._ui.image_views import MODEL_VIEWS, PIXEL_VIEWS
+from pages._ui.navigation import enter_through_app
+from pages._ui.state import current_lab
+
+PREVIEWED, ACROSS = 24, 8
+
+enter_through_app()
+lab = current_lab()
+bench = lab.benches[-1]
+data = bench.data
+with st.container(key="notice"):
+    show_fetch_error(lab, LONDON.name)
+
+if data.pictures is None:
+    text.headline(f"This page is for images, and {question.data_title(bench)} has none.")
+    drawn, real, own = st.columns(3, border=True)
+    with drawn:
+        question.describe_demo(FACES.name)
+    with real:
+        text.headline(LONDON.title)
+        offer_london(lab)
+    with own:
+        text.headline("Your own")
+        text.caption("A zip archive or many files, labelled by folder or by a table.")
+        st.page_link("pages/data.py", label="Open them on the Data page", icon=":material/upload:")
+    st.stop()
+
+question.require_labels(bench)
+controls, stage = st.columns([1, 3.6], gap="medium")
+with controls:
+    question.show_data_name(bench)
+    question.choose_concepts(bench)
+    if st.button("Erase", type="primary", icon=":material/ink_eraser:", width="stretch"):
+        live.start_erasing(bench, FULL_SPEED)
+    text.caption(f"Features: {data.encoder or 'as they were given'}")
+    if data.name == FACES.name:
+        text.notes(data.notes)
+        with st.expander("Link two attributes"):
+            link_attributes(lab)
+    elif data.name == LONDON.name:
+        text.caption(CREDIT)
+    with st.expander("Other images"):
+        question.offer_demo(FACES.name)
+        offer_london(lab)
+
+job = live.erase_job(bench)
+result = bench.outcome.result if bench.outcome and not job else None
+with stage:
+    with st.container(key="lead", gap=None):
+        bench.show_error("erase")
+        if job:
+            live.follow(job, partial(live.show_transport, job))
+        elif result:
+            text.headline(*result.verdicts)
+        else:
+            text.headline("Choose an attribute and press Erase, to see it go from these images.")
+    if result:
+        views = PIXEL_VIEWS if data.pictures.canvas else MODEL_VIEWS
+        view = bench.remember_choice("Image view", list(views), label_visibility="collapsed")
+        with st.spinner("Drawing"):
+            views[view](bench, bench.memo("images", result, partial(ImageStudy, result)))
+    else:
+        rows = range(0, len(data.vectors), max(1, len(data.vectors) // PREVIEWED))[:PREVIEWED]
+        gallery.tiles({f"row {row}": data.pictures.of(row, data.vectors) for row in rows}, ACROSS)
