@@ -1,13 +1,11 @@
 """Real data for tests and benchmarks, from the folder that ERASURE_TEST_DATA names."""
 
 import os
-import zipfile
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from PIL import Image
 
 from erasure import Dataset, load
 from erasure.words.concepts import PAPER_PER_SIDE, sides_by_pairs
@@ -49,8 +47,4 @@ def biographies() -> Dataset:
 @cache
 def smiles() -> Dataset:
     """50 x 50 grey pixels."""
-    with zipfile.ZipFile(folder() / "genki-smiles.zip") as archive:
-        labels = pd.read_csv(archive.open("labels.csv"))
-        images = [Image.open(archive.open(f"images/{name}")) for name in labels["file"]]
-        pixels = [np.asarray(image.convert("L").resize((50, 50))).ravel() for image in images]
-    return Dataset(np.array(pixels), labels, name="GENKI")
+    return load(folder() / "genki-smiles.zip")

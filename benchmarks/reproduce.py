@@ -124,7 +124,24 @@ def verbs() -> Iterator[Row]:
     yield Row("A past form's nearest word is its present form", _change(shares, ".1%"))
 
 
-STUDIES = {study.__name__: study for study in (glove, biographies, reviews, verbs)}
+def _smile_rows(data: Dataset, same: str = "", fresh: str = "", paper: str = "") -> Iterator[Row]:
+    results = [experiment.run(Choice()) for experiment in _experiments(data, "smile")]
+    chance = np.mean([result.audit.concepts[0].chance for result in results])
+    title = f"{data.encoder}, same rows (chance {chance:.1%})"
+    yield Row(title, _probe(results, "same_rows"), same, paper)
+    yield Row("The same, fresh rows", _probe(results, "fresh_rows"), fresh)
+
+
+def smiles() -> Iterator[Row]:
+    paper = "CelebA: within a point of chance"
+    yield from _smile_rows(real_data.smiles(), "89% → 55%", "89% → 61%", paper)
+    # The photographs have only 64 pixels a side, and the model's usual 224 takes four times longer.
+    yield from _smile_rows(
+        load(real_data.folder() / "genki-smiles.zip", features="model", size=112)
+    )
+
+
+STUDIES = {study.__name__: study for study in (glove, biographies, reviews, verbs, smiles)}
 
 
 def main(names: list[str]) -> None:

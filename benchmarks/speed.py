@@ -3,15 +3,12 @@
 python -m benchmarks.speed [NAME ...]
 """
 
-import statistics
 import sys
 import tempfile
-import time
 import tracemalloc
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -19,39 +16,12 @@ from concept_erasure import LeaceEraser
 from threadpoolctl import threadpool_limits
 
 from benchmarks import real_data, word_file
+from benchmarks.images import photographs, pixels
+from benchmarks.measuring import Figure, embeddings, seconds
 from erasure import LEACE, RLACE
-from erasure.arrays import Array
 from erasure.errors import counted
 from erasure.methods.game.paper import STEPS_A_ROUND
 from erasure.words.space import Space
-
-
-class Figure(NamedTuple):
-    name: str
-    measured: str
-    target: str
-    met: bool
-
-
-def seconds(work: Callable[[], object], repeats: int = 7) -> float:
-    """The median, after a warm-up and a pause in which other libraries' threads fall asleep."""
-    work()
-    time.sleep(0.3)
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return statistics.median(times)
-
-
-def embeddings(rows: int, dimensions: int, dtype: type = np.float32) -> tuple[Array, Array]:
-    """Two classes in vectors with a decaying spectrum, like an encoder's."""
-    rng = np.random.default_rng(0)
-    labels = rng.integers(2, size=rows)
-    vectors = rng.standard_normal((rows, dimensions), dtype=np.float32)
-    vectors += np.outer(labels, rng.standard_normal(dimensions) * 0.3)
-    return (vectors * np.arange(1, dimensions + 1) ** -0.4).astype(dtype), labels
 
 
 def passes() -> Iterator[Figure]:
@@ -145,7 +115,7 @@ def neighbours() -> Iterator[Figure]:
     )
 
 
-BENCHMARKS = (passes, memory, leace, solvers, word_vectors, neighbours)
+BENCHMARKS = (passes, memory, leace, solvers, word_vectors, neighbours, pixels, photographs)
 
 
 def main(names: list[str]) -> int:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 import subprocess
 import sys
 import time
@@ -10,6 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+
+from benchmarks.measuring import memory_of
 
 
 class Loading(NamedTuple):
@@ -45,9 +46,7 @@ def _load(loader: str, path: str) -> Loading:
     started = time.perf_counter()
     vectors = load(path).vectors
     seconds = time.perf_counter() - started
-    # Linux only. getrusage would report the parent's peak too.
-    (kilobytes,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-    return Loading(seconds, 1024 * int(kilobytes), hashlib.sha256(vectors).hexdigest())
+    return Loading(seconds, memory_of("VmHWM"), hashlib.sha256(vectors).hexdigest())
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import streamlit as st
 from erasure.demos.faces import FACES
 from erasure.demos.london import CREDIT, LONDON
 from erasure.experiment.images import ImageStudy
-from pages._ui import gallery, live, question, text
+from pages._ui import gallery, live, method, question, text
 from pages._ui.erase_job import FULL_SPEED
 from pages._ui.fetching import link_attributes, offer_london, show_fetch_error
 from pages._ui.image_views import MODEL_VIEWS, PIXEL_VIEWS
@@ -42,6 +42,7 @@ controls, stage = st.columns([1, 3.6], gap="medium")
 with controls:
     question.show_data_name(bench)
     question.choose_concepts(bench)
+    method.choose_method(bench)
     if st.button("Erase", type="primary", icon=":material/ink_eraser:", width="stretch"):
         live.start_erasing(bench, FULL_SPEED)
     text.caption(f"Features: {data.encoder or 'as they were given'}")

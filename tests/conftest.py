@@ -27,6 +27,11 @@ def _real(loader):
 
 
 @pytest.fixture(scope="session")
+def real_folder():
+    return _real(real_data.folder)
+
+
+@pytest.fixture(scope="session")
 def glove():
     return _real(real_data.glove)
 

@@ -66,8 +66,8 @@ def run(
         Option(
             "--format",
             metavar="NAME",
-            help="Of the erased rows, beside NPZ: csv, parquet, projector, images or another suffix. May "
-            "repeat. Default: the input's.",
+            help="Of the erased rows, beside NPZ: csv, parquet, projector, images or another "
+            "suffix. May repeat. Default: the input's.",
         ),
     ] = None,
     refit_all: Annotated[

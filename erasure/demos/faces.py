@@ -15,8 +15,8 @@ from erasure.pictures import Canvas, Pictures
 from erasure.progress import Report
 
 COUNT = 2400
-# The paper's six attributes, and how common each is here.
-ATTRIBUTES = {"smile": 0.5, "glasses": 0.3, "moustache": 0.3, "beard": 0.3, "bald": 0.3, "hat": 0.3}
+# The paper's six attributes, and how common each is. An erased face keeps that share of it.
+ATTRIBUTES = {"smile": 0.3, "glasses": 0.2, "moustache": 0.2, "beard": 0.2, "bald": 0.2, "hat": 0.2}
 AMOUNT = "smile amount"
 MOST_TOGETHER = 0.95
 _SKINS = np.array(
@@ -32,6 +32,7 @@ _CLOTHS = (
     (206, 146, 52),
     (70, 78, 96),
 )
+_FELTS = ((62, 70, 100), (76, 68, 92), (60, 78, 88))
 _WALLS = ((222, 230, 240), (234, 228, 220), (222, 234, 226), (230, 224, 238))
 
 
@@ -68,20 +69,24 @@ def _face(rng: np.random.Generator, has: dict[str, bool]) -> Face:
     tone = rng.uniform(0, len(_SKINS) - 1)
     red, green, blue = (round(np.interp(tone, range(len(_SKINS)), part)) for part in _SKINS.T)
     return Face(
-        rng.uniform(0, 0.35) + (0.65 if has["smile"] else 0),
-        *(has[name] for name in list(ATTRIBUTES)[1:]),
+        smile=rng.uniform(0, 0.25) + (0.75 if has["smile"] else 0),
+        glasses=has["glasses"],
+        moustache=has["moustache"],
+        beard=has["beard"],
+        bald=has["bald"],
+        hat=has["hat"],
         skin=(red, green, blue),
         hair=one_of(_HAIRS),
         iris=one_of(_IRISES),
         shirt=one_of(_CLOTHS),
-        felt=one_of(_CLOTHS),
+        felt=one_of(_FELTS),
         wall=one_of(_WALLS),
-        x=32 + rng.uniform(-0.8, 0.8),
-        y=32.5 + rng.uniform(-0.7, 0.7),
-        width=rng.uniform(15, 17.5),
-        chin=rng.uniform(20, 22),
+        x=32 + rng.uniform(-0.45, 0.45),
+        y=32.5 + rng.uniform(-0.3, 0.3),
+        width=rng.uniform(15.3, 17.2),
+        chin=rng.uniform(20.4, 21.6),
         jaw=rng.uniform(0, 0.25),
-        eyes_apart=rng.uniform(6.6, 7.4),
+        eyes_apart=rng.uniform(6.85, 7.15),
         hair_length=rng.uniform(4, 10) if rng.random() < 0.55 else rng.uniform(22, 34),
         parting=rng.uniform(-0.6, 0.6),
         light=rng.uniform(-1, 1),

@@ -1,4 +1,4 @@
-"""Draw one portrait. Lengths are in pixels of the finished 64 x 64 picture, from the face's middle."""
+"""Draw one portrait. Lengths are in pixels of the finished picture, from the face's middle."""
 
 from dataclasses import dataclass
 
@@ -133,7 +133,7 @@ def _mouth(pen: _Pen, face: Face) -> None:
         pen.band(x * 0.88, top + 0.2, top + 0.2 + np.minimum(0.8 * gap, 2.6), (250, 248, 242))
     if face.moustache:
         droop = 7.4 + 2.2 * _ACROSS**2
-        pen.band(7.4 * _ACROSS, droop - 0.6, droop + 0.5 + 2.1 * bulge, _darker(face.hair, 0.45))
+        pen.band(7.4 * _ACROSS, droop - 0.6, droop + 0.5 + 2.1 * bulge, _darker(face.skin, 0.8))
 
 
 def _beard(pen: _Pen, face: Face) -> None:
@@ -143,7 +143,7 @@ def _beard(pen: _Pen, face: Face) -> None:
         np.concatenate([x * 1.02, face.width * 0.97 * _ACROSS]),
         np.concatenate([y * 1.15, inner]),
     )
-    pen.shape(*edge, _darker(face.hair, 0.3))
+    pen.shape(*edge, _mix(_darker(face.skin, 0.75), face.hair, 0.15))
 
 
 def _on_top(pen: _Pen, face: Face) -> None:
@@ -152,7 +152,7 @@ def _on_top(pen: _Pen, face: Face) -> None:
         fringe = -4 - 10.5 * dome**0.8 * (1 - 0.3 * np.abs(_ACROSS - face.parting))
         pen.band(x, -6 - 17.5 * dome**0.8, fringe, face.hair)
     if face.glasses:
-        rim = (34, 32, 44)
+        rim = _mix(face.skin, (10, 14, 40), 0.85)
         for side in (-1, 1):
             pen.frame(side * (face.eyes_apart + 0.3), -2, 5.6, 4.6, rim)
             temple = side * np.array([face.eyes_apart + 5.5, face.width + 0.5])

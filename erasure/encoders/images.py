@@ -36,7 +36,8 @@ def _batches(
     with ThreadPoolExecutor(_WORKERS) as pool:
         while done < len(files):
             report(f"Read {done:,} of {len(files):,} images", done / len(files))
-            batch, held = [], 0
+            batch: list[tuple[Contents, str]] = []
+            held = 0
             while done < len(files) and len(batch) < size and held < _BATCH_BYTES:
                 batch.append((files[done].load(), files[done].name))
                 held, done = held + len(batch[-1][0]), done + 1

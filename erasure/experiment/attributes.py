@@ -18,7 +18,7 @@ _RIDGES = np.logspace(-3, 2, 6)  # times the features' total variance
 
 @dataclass(frozen=True, eq=False)
 class CrossErasure:
-    """`accuracy` has a row for no erasure, then one for each eraser; and a column for each probe."""
+    """`accuracy` has a row for no erasure, then one an eraser; and a column a probe."""
 
     erasers: dict[str, Eraser]
     accuracy: Array
@@ -66,7 +66,7 @@ def cross_erase(
         )
         rows.append(accuracies(erasers[concept.name]))
     chance = [np.bincount(concept.values[test]).max() / len(test) for concept in joint.concepts]
-    has = sum(concept.values[test] > 0 for concept in joint.concepts)
+    has = np.sum([concept.values[test] > 0 for concept in joint.concepts], axis=0)
     return CrossErasure(
         erasers, np.array(rows), np.array(chance), test[np.argsort(-has, kind="stable")]
     )

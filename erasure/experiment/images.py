@@ -16,6 +16,7 @@ Strip = dict[str, Image]
 
 _MOST_CLASSES = 6
 _MOST_DIRECTIONS = 4
+_SAMPLED_ROWS = 200
 _FULL_CHANGE = 99.7  # the percentile of a change that is drawn as black or white
 
 
@@ -62,7 +63,7 @@ class ImageStudy:
     @cached_property
     def full_change(self) -> float:
         """One scale for every difference, so that they can be compared."""
-        sample = self.vectors[self._fit_rows[:200]]
+        sample = self.vectors[self._fit_rows[:_SAMPLED_ROWS]]
         return float(np.percentile(np.abs(sample - self.eraser(sample)), _FULL_CHANGE))
 
     @property
@@ -108,14 +109,15 @@ class ImageStudy:
         return lambda vectors: model.predict(scaler(vectors))
 
     def slide(self, row: int, amounts: list[float]) -> list[Step]:
-        """0 is the erased image, 1 its class's mean along the removed directions, and -1 the other
-        rows'. The probability of its own class is that of a probe trained before erasure."""
+        """0 is the erased image, and 1 is a standard deviation of the rows along the removed
+        direction, towards its class. The probability of that class is the original probe's."""
         code = int(self.concept.values[row])
-        own, other = (m - self.eraser(m) for m in (self._mean(code), self._mean(code, others=True)))
-        erased = self.eraser(self.vectors[row])
-        moved = np.array(
-            [erased + abs(amount) * (own if amount > 0 else other) for amount in amounts]
-        )
+        apart = self._mean(code) - self._mean(code, others=True)
+        towards = self.eraser.left @ (self.eraser.right @ apart)
+        towards /= np.linalg.norm(towards) or 1
+        sample = self.vectors[self._fit_rows[:_SAMPLED_ROWS]]
+        unit = towards * ((sample - self.eraser(sample)) @ towards).std()
+        moved = self.eraser(self.vectors[row]) + np.outer(amounts, unit)
         chances = self._probe(moved.astype(self.vectors.dtype))[:, code]
         return [Step(self.canvas.draw(v), float(p)) for v, p in zip(moved, chances, strict=True)]
 

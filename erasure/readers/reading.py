@@ -72,7 +72,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class Contents:
-    """`vectors` is None when `images`, or else the reading's text column, are still to be encoded."""
+    """`vectors` is None while `images`, or else the reading's texts, wait to be encoded."""
 
     vectors: Array | None
     columns: pd.DataFrame = field(default_factory=pd.DataFrame)

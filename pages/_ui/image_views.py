@@ -18,13 +18,7 @@ View = Callable[[Bench, ImageStudy], None]
 
 _ALL = "All classes"
 _ACROSS, _ACROSS_ENLARGED = 8, 4
-_STOPS = {
-    "Opposite, doubled": -2.0,
-    "Opposite": -1.0,
-    "Erased": 0.0,
-    "Typical": 1.0,
-    "Doubled": 2.0,
-}
+_STOPS = {"-3": -3.0, "-1.5": -1.5, "Erased": 0.0, "+1.5": 1.5, "+3": 3.0}
 _MOST_ATTRIBUTES = 8
 
 
@@ -75,6 +69,11 @@ def _gallery(bench: Bench, study: ImageStudy) -> None:
         "image to the average between the classes, so a faint trace appears on all. Removed is the "
         f"difference, amplified {study.amplification:.1f} times; mid grey is no change."
     )
+    if study.pictures.without is None and study.result.choice.method != "leace":
+        text.caption(
+            "In photographs the direction overlaps with brightness, so a very dark or light one "
+            "can change a lot. LEACE allows for that, and edits least."
+        )
 
 
 def _direction(bench: Bench, study: ImageStudy) -> None:
@@ -99,7 +98,12 @@ def _slider(bench: Bench, study: ImageStudy) -> None:
     face, controls = st.columns([1, 2.2], gap="large")
     with controls:
         amount = st.slider(
-            "From the opposite class, through erased, to exaggerated", -3.0, 3.0, 2.0, 0.1
+            "From the opposite class, through erased, to exaggerated",
+            -3.0,
+            3.0,
+            2.0,
+            0.1,
+            help="In standard deviations of the images along the removed direction.",
         )
         chosen, *stops = study.slide(row, [amount, *_STOPS.values()])
         pairs = zip(_STOPS, stops, strict=True)

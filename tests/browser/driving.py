@@ -70,3 +70,10 @@ def type_in(page, label, text):
     page.get_by_label(label, exact=True).fill(text)
     page.keyboard.press("Enter")
     settle(page)
+
+
+def download(page, label, folder):
+    with page.expect_download() as started:
+        press(page, label)
+    started.value.save_as(path := folder / started.value.suggested_filename)
+    return path

@@ -5,15 +5,9 @@ from playwright.sync_api import expect
 from erasure import Eraser, load
 from tests import oracles
 from tests.browser import driving as user
+from tests.browser.driving import download
 
 HOSTILE = ["<img src=x onerror=fail()>", "</script>![x](y)"]
-
-
-def download(page, label, folder):
-    with page.expect_download() as started:
-        user.press(page, label)
-    started.value.save_as(path := folder / started.value.suggested_filename)
-    return path
 
 
 def erase(page):
