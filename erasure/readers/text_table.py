@@ -134,9 +134,19 @@ def _under_header(grid: Grid, name: str, notes: list[str]) -> Grid:
     return body.take(np.delete(np.arange(len(body)), repeats))
 
 
+def _starts_with_group_names(grid: Grid) -> bool:
+    """A row with gaps, as merged cells leave, above a full row of names over numbers."""
+    if len(grid) < 3 or grid.filled[0, 1:].all() or not grid.filled[1].all():
+        return False
+    return bool(np.isnan(grid.numbers[:2]).all() and np.isfinite(grid.numbers[2]).sum() > 1)
+
+
 def as_table(grid: Grid, name: str, notes: list[str], rows: int | None = None) -> TextTable:
     """`rows` is how many rows are expected, if that is known."""
     header = None
+    if _starts_with_group_names(grid):
+        notes.append(f"Skipped line {grid.lines[0]}, above the header of {name}.")
+        grid = grid.take(slice(1, None))
     if _starts_with_header(grid, rows):
         header = [unescape(" ".join(cell.split())) for cell in grid.row(0).to_pylist()]
         header[0] = re.sub("^# ", "", header[0])

@@ -121,6 +121,7 @@ TABLES = {
     "000001.jpg  1 -1\r\n000009.jpg -1 -1\r\n",
     "celeba.csv": "image_id,Smiling,Bald\n000004.jpg,-1,1\n000002.jpg,1,1\n000001.jpg,1,-1\n",
     "unnamed.csv": ",Smiling,Bald\n000004.jpg,-1,1\n000002.jpg,1,1\n000001.jpg,1,-1\n",
+    "grouped.csv": "Image,Values,\nfile,Smiling,Bald\n000004.jpg,-1,1\n000001.jpg,1,-1\n",
     "numbers.csv": "Smiling;Bald;id\n-1;1;4\n1;1;2\n1;-1;1\n",
     "paths.csv": "path,Smiling,Bald\nC:\\img\\000004.JPG,-1,1\n./img/000001.jpg,1,-1\n",
 }
