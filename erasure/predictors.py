@@ -46,6 +46,14 @@ class LinearModel:
             self.converged = bool(self._model.n_iter_.max() < _MAX_ITERATIONS)
         return self
 
+    @property
+    def weights(self) -> Array:
+        return np.atleast_2d(self._model.coef_).T
+
+    @property
+    def bias(self) -> Array:
+        return np.atleast_1d(self._model.intercept_)
+
     def predict(self, features: Array) -> Array:
         if self._concept.continuous:
             return np.asarray(self._model.predict(features))[:, None]

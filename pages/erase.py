@@ -6,14 +6,16 @@ import streamlit as st
 
 from erasure.demos import DEMOS
 from erasure.methods.registry import METHODS
-from pages._ui import live, method, picture, question, text
+from pages._ui import links, live, method, picture, question, text
 from pages._ui.audit import show_audit
 from pages._ui.erase_job import PACES
 from pages._ui.navigation import enter_through_app
-from pages._ui.state import current_bench
+from pages._ui.state import current_lab
 
 enter_through_app()
-bench = current_bench()
+lab = current_lab()
+links.follow_link(lab)
+bench = lab.benches[-1]
 question.require_labels(bench)
 controls, stage = st.columns([1, 3.2], gap="medium")
 
@@ -43,6 +45,7 @@ with action:
         live.start_erasing(bench)
 
 job = live.erase_job(bench)
+links.write_link(bench, lab)
 outcome = bench.outcome
 result = outcome.result if outcome and not job else None
 with display:

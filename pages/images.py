@@ -7,7 +7,7 @@ import streamlit as st
 from erasure.demos.faces import FACES
 from erasure.demos.london import CREDIT, LONDON
 from erasure.experiment.images import ImageStudy
-from pages._ui import gallery, live, method, question, text
+from pages._ui import gallery, links, live, method, question, text
 from pages._ui.erase_job import FULL_SPEED
 from pages._ui.fetching import link_attributes, offer_london, show_fetch_error
 from pages._ui.image_views import MODEL_VIEWS, PIXEL_VIEWS
@@ -18,6 +18,7 @@ PREVIEWED, ACROSS = 24, 8
 
 enter_through_app()
 lab = current_lab()
+links.follow_link(lab)
 bench = lab.benches[-1]
 data = bench.data
 with st.container(key="notice"):
@@ -57,6 +58,7 @@ with controls:
         offer_london(lab)
 
 job = live.erase_job(bench)
+links.write_link(bench, lab)
 result = bench.outcome.result if bench.outcome and not job else None
 with stage:
     with st.container(key="lead", gap=None):

@@ -1,5 +1,6 @@
 """Data that opens by name. One file a source, listed here."""
 
+import threading
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +11,7 @@ from erasure.demos.glove import GLOVE
 from erasure.demos.london import LONDON
 from erasure.demos.shipped import REVIEWS, TENSE, WORDS
 from erasure.errors import InputError, quoted
-from erasure.progress import Report
+from erasure.progress import Report, silent
 
 DEMOS = {demo.name: demo for demo in (REVIEWS, WORDS, TENSE, FACES, GLOVE, BIOS, LONDON)}
 DEFAULT_DEMO = REVIEWS.name
@@ -25,6 +26,18 @@ def load_demo(name: str, given: dict[str, Any], report: Report) -> Dataset:
         raise InputError(f"{name} comes ready, and has no use for {unused[0]}. Leave that out.")
     data = demo.load(report, given)
     return replace(data, name=name, origin=replace(data.origin, path=name, options=given))
+
+
+_held: dict[str, Dataset] = {}
+_holding = threading.Lock()
+
+
+def held_demo(name: str) -> Dataset:
+    """One copy for the whole process, however many ask at once. Callers must not change it."""
+    with _holding:
+        if name not in _held:
+            _held[name] = load_demo(name, {}, silent)
+        return _held[name]
 
 
 def first_axes(data: Dataset) -> str:

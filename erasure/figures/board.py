@@ -14,7 +14,8 @@ STYLES = Path(__file__).with_name("web") / "plots.css"
 @cache
 def script() -> str:
     """Defines `mount`."""
-    return "\n".join(STYLES.with_name(name).read_text("utf-8") for name in ("pair.js", "plots.js"))
+    names = ("pair.js", "film.js", "plots.js")
+    return "\n".join(STYLES.with_name(name).read_text("utf-8") for name in names)
 
 
 def describe(figures: Sequence[go.Figure], *, height: int, min_width: int, **extra: Any) -> str:

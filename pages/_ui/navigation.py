@@ -25,8 +25,12 @@ def _navigation() -> StreamlitPage:
             erase,
             # The default page answers at / only, but /erase is the link that people will try.
             st.Page(
-                lambda: st.switch_page(erase), title="Erase", url_path="erase", visibility="hidden"
+                lambda: st.switch_page(erase, query_params=st.query_params.to_dict()),
+                title="Erase",
+                url_path="erase",
+                visibility="hidden",
             ),
+            st.Page("pages/learn.py", title="Learn", icon=":material/school:"),
             st.Page("pages/compare.py", title="Compare", icon=":material/stacked_line_chart:"),
             st.Page("pages/words.py", title="Words", icon=":material/match_case:"),
             st.Page("pages/fairness.py", title="Fairness", icon=":material/balance:"),

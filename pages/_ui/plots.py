@@ -48,3 +48,12 @@ def show_pair(
         on_select(st.session_state[key]["picked"]["rows"])
 
     _mount(key, {"spec": spec, "selected": selected}, on_picked_change=picked)
+
+
+def show_film(key: str, spec: str, at: str, large: bool, on_rest: Callable[[str], None]) -> None:
+    """A lesson's pictures. The slider starts `at` a value, and reports where it comes to rest."""
+
+    def rested() -> None:
+        on_rest(st.session_state[key]["rested"]["at"])
+
+    _mount(key, {"spec": spec, "at": at, "large": large}, on_rested_change=rested)

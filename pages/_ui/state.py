@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from erasure.dataset import Dataset
-from erasure.demos import DEFAULT_DEMO, DEMOS, first_axes, is_ready_demo
+from erasure.demos import DEFAULT_DEMO, DEMOS, first_axes, held_demo, is_ready_demo
 from erasure.eraser import Eraser
 from erasure.errors import InputError
 from erasure.experiment.attributes import CrossErasure
@@ -107,13 +107,16 @@ class Bench:
         self._memos = {name: memo for name, memo in self._memos.items() if name == "vocabulary"}
         self._id = uuid.uuid4().hex[:8]
 
+    def set_controls(self, question: Question, choice: Choice) -> None:
+        self.question, self.choice, self.colour = question, choice, None
+        self._id = uuid.uuid4().hex[:8]  # new keys, so that widgets start from the fields again
+
     def adopt(self, outcome: Outcome) -> None:
         """Make a result from elsewhere the current one, with the controls set to match."""
         if job := self.jobs.pop("erase", None):
             job.cancel()
-        self.outcome, self.colour = outcome, None
-        self.question, self.choice = outcome.result.question, outcome.result.choice
-        self._id = uuid.uuid4().hex[:8]  # new keys, so that widgets start from the fields again
+        self.outcome = outcome
+        self.set_controls(outcome.result.question, outcome.result.choice)
 
     def start(self, name: str, job: Job, work: Callable[[], None]) -> None:
         for rival in _GIVE_AN_OUTCOME if name in _GIVE_AN_OUTCOME else [name]:
@@ -141,6 +144,7 @@ class Lab:
 
     benches: list[Bench] = field(default_factory=list)
     intake: Intake = field(default_factory=Intake)
+    link: dict[str, str] = field(default_factory=dict)  # the last one followed or written
     reading: ReadJob | None = None  # still under way at the last `collect`
 
     def pick(self, load: Callable[[], None]) -> None:
@@ -183,6 +187,8 @@ class Lab:
 
 @st.cache_resource(max_entries=len(DEMOS), show_spinner="Getting the data ready")
 def _shared_data(name: str, options: str = "{}") -> Dataset:
+    if is_ready_demo(name) and options == "{}":
+        return held_demo(name)
     return load(name, **json.loads(options))
 
 

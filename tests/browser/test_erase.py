@@ -1,12 +1,13 @@
 import re
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from playwright.sync_api import expect
 
-from erasure import Eraser
-from erasure.experiment.question import Choice, Question
+from erasure import Eraser, load
+from erasure.experiment.question import Choice, Question, first_question
 from erasure.experiment.run import Experiment
 from erasure.files import app_folder
 from tests import oracles
@@ -152,9 +153,13 @@ def test_plain_streamlit_is_private_and_follows_a_deep_link_when_cold(page, tmp_
         "--server.headless=true",
     ]
     with serving([*command, "--server.port"], tmp_path) as url:
-        page.goto(f"{url}/data")
-        expect(page.get_by_text("Upload your own")).to_be_visible()
-        expect(page.get_by_role("link", name="Erase")).to_be_visible()
+        page.goto(f"{url}/erase?demo=words&method=inlp&rank=2&seed=7&erased=1")
+        data = load("demo:words")
+        expected = Experiment(data, replace(first_question(data), seed=7)).run(Choice("inlp", 2))
+        expect(user.headline(page)).to_have_text(expected.verdicts[0])
+        expect(page.get_by_role("link", name="Compare")).to_be_visible()
+        user.set_rank(page, 3)
+        expect(page).to_have_url(re.compile(r"\?demo=words&method=inlp&rank=3&seed=7$"))
         expect(page.get_by_text("Page not found")).to_have_count(0)
         assert "started on 127.0.0.1" in (tmp_path / "server.log").read_text()
 

@@ -8,7 +8,7 @@ from tests.browser import driving as user
 def test_from_a_zip_of_photographs_to_the_gallery(page, url, real_folder, tmp_path):
     page.goto(f"{url}/data")
     user.upload(page, real_folder / "london-aligned.zip")
-    expect(page.get_by_text("204 rows, 2,500 dimensions")).to_be_visible()
+    expect(page.get_by_text("zip: 204 rows, 2,500 dimensions")).to_be_visible()
     user.choose(page, "Group", "person")
     user.press(page, "Go and erase")
     expect(page.locator(".lab-gallery img")).to_have_count(24)

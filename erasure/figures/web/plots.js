@@ -24,16 +24,17 @@ function drawLegend(legend, entries) {
 function themed(layout, root) {
   const style = getComputedStyle(root)
   const theme = (name) => style.getPropertyValue(`--st-${name}`).trim()
+  const size = Number(style.getPropertyValue("--lab-plot-font")) || 12
   const axis = (own) => ({
     gridcolor: "rgba(138,143,156,0.16)",
     ...own,
-    title: { font: { size: 12 }, ...own?.title },
+    title: { font: { size }, ...own?.title },
   })
   return {
     ...layout,
     paper_bgcolor: "rgba(0,0,0,0)",
     plot_bgcolor: "rgba(0,0,0,0)",
-    font: { family: theme("font"), color: theme("text-color"), size: 12 },
+    font: { family: theme("font"), color: theme("text-color"), size },
     hoverlabel: {
       bgcolor: theme("secondary-background-color"),
       bordercolor: theme("border-color"),
@@ -108,6 +109,7 @@ async function draw(board, component) {
   drawLegend(board.legend, spec.legend ?? [])
   board.morph.hidden = true
   const pair = selected ? preparePair(board, spec, selected) : null
+  if (spec.film) prepareFilm(board, Plotly, spec, component)
   const config = {
     displaylogo: false,
     displayModeBar: pair ? "hover" : false,
@@ -130,6 +132,7 @@ function mount(component) {
     boards.delete(parentElement)
     board.latest = null
     board.playing = null
+    board.film?.stop()
     board.resizer.disconnect()
     board.plots.forEach((plot) => window.labPlotly.purge(plot))
     board.root.remove()

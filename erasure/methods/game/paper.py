@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -25,11 +26,23 @@ class Rates:
     batch_size: int
 
 
+class Move(NamedTuple):
+    """After one step each. Q is `basis` diag(`values`) `basis`', with the values ascending."""
+
+    theta: Tensor
+    basis: Tensor
+    values: Tensor
+    loss: float
+
+
 @torch.inference_mode()
-def play_as_published(
-    board: Board, referee: Referee, rank: int, spread: float, rates: Rates, seed: int
-) -> Iterator[Step]:
-    """`spread` restores the vectors' own scale, which the learning rates are relative to."""
+def published_moves(
+    board: Board, rank: int, spread: float, rates: Rates, seed: int, opening: Tensor | None = None
+) -> Iterator[Move]:
+    """`spread` restores the vectors' own scale, which the learning rates are relative to.
+
+    With an `opening`, Q starts there and the predictor at zero.
+    """
     vectors = board.vectors * spread
     rows, dimensions = vectors.shape
     rng = np.random.default_rng(seed)
@@ -37,9 +50,9 @@ def play_as_published(
     theta = vectors.new_tensor(start)
     bias = board.loss.constant_scores.to(vectors.dtype, copy=True)
     relaxed = vectors.new_full((dimensions,), rank / dimensions).diag()
+    if opening is not None:
+        theta, relaxed = 0 * theta, opening.to(relaxed, copy=True)
     once = board.blind_pull.new_ones(dimensions)
-    curvature = board.top_variance(seed) * board.loss.curvature
-    probe = Predictor.weak(board, curvature)
 
     def payoff(batch: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         features = vectors.index_select(0, batch)
@@ -50,15 +63,13 @@ def play_as_published(
 
     while True:
         draws = rng.integers(rows, size=(STEPS_A_ROUND, 2, min(rates.batch_size, rows)))
-        total = 0.0
         for descent_batch, ascent_batch in torch.tensor(draws, device=board.device):
             _, pull, bias_pull = payoff(descent_batch)
-            theta.sub_(torch.addmm(pull, pull, relaxed, alpha=-1), alpha=rates.predictor)
+            theta = theta.sub(torch.addmm(pull, pull, relaxed, alpha=-1), alpha=rates.predictor)
             bias.sub_(bias_pull, alpha=rates.predictor)
 
             loss, pull, _ = payoff(ascent_batch)
-            total += float(loss)
-            if not total < 1e12:
+            if not loss < 1e12:
                 raise InputError(
                     f"The paper's solver diverged at learning rates {rates.predictor:g} and "
                     f"{rates.eraser:g}. Lower them, scale the vectors down, or use solver='fast'."
@@ -69,8 +80,19 @@ def play_as_published(
             values, basis = torch.linalg.eigh(relaxed)
             values = clip_to_trace(values.double(), once, rank)
             relaxed = (basis * values.to(basis.dtype)) @ basis.T
+            yield Move(theta, basis, values, float(loss))
 
-        point = FantopePoint(basis.flip(1).double(), values.flip(0), 0.0, rank)
-        step = referee.record(point, total / STEPS_A_ROUND)
-        merit = None if step.round % _ROUNDS_A_CHECKPOINT else probe.refit(point.rounded())
-        yield referee.judge(step, merit)
+
+@torch.inference_mode()
+def play_as_published(
+    board: Board, referee: Referee, rank: int, spread: float, rates: Rates, seed: int
+) -> Iterator[Step]:
+    probe = Predictor.weak(board, board.top_variance(seed) * board.loss.curvature)
+    total = 0.0
+    for count, move in enumerate(published_moves(board, rank, spread, rates, seed), start=1):
+        total += move.loss
+        if count % STEPS_A_ROUND == 0:
+            point = FantopePoint(move.basis.flip(1).double(), move.values.flip(0), 0.0, rank)
+            step, total = referee.record(point, total / STEPS_A_ROUND), 0.0
+            merit = None if step.round % _ROUNDS_A_CHECKPOINT else probe.refit(point.rounded())
+            yield referee.judge(step, merit)

@@ -1,0 +1,92 @@
+// Plays a film: figures whose traces have a place in every frame. Nothing here asks the server.
+
+function createPlayer(board, Plotly) {
+  const bar = element("div", "lab-player", board.root)
+  const [play, step] = [element("button", "", bar), element("button", "", bar)]
+  const label = element("label", "", bar)
+  const title = element("span", "", label)
+  const slider = Object.assign(element("input", "", label), { type: "range" })
+  const value = element("output", "", bar)
+  const readout = element("div", "lab-readout", board.root)
+  const player = { title, slider, timer: null }
+
+  player.describe = () => {
+    const { values, unit, captions } = player.film
+    slider.ariaValueText = value.textContent = values[slider.value] + unit
+    readout.textContent = captions[slider.value]
+  }
+  const show = (frame) => {
+    slider.value = frame
+    player.describe()
+    player.film.tracks.forEach((tracks, index) => {
+      const places = {}
+      for (const axis of Object.keys(tracks[0]?.places ?? {})) {
+        places[axis] = tracks.map((track) => placeOf(track, axis, slider.valueAsNumber))
+      }
+      if (tracks.length) Plotly.restyle(board.plots[index], places, tracks.map((t) => t.trace))
+    })
+  }
+  player.stop = () => {
+    clearInterval(player.timer)
+    player.timer = null
+    play.textContent = "Play"
+  }
+  const rest = () => {
+    player.stop()
+    player.report({ at: player.film.values[slider.value], when: Date.now() })
+  }
+  const atEnd = () => slider.value === slider.max
+
+  play.onclick = () => {
+    if (player.timer) return rest()
+    const [from, began] = [atEnd() ? 0 : slider.valueAsNumber, performance.now()]
+    play.textContent = "Pause"
+    player.timer = setInterval(() => {
+      const share = (performance.now() - began) / (1000 * player.film.seconds)
+      const frame = from + Math.floor(share * slider.max)
+      if (frame !== slider.valueAsNumber) show(frame)
+      if (atEnd()) rest()
+    }, 30)
+  }
+  step.textContent = "Step"
+  step.onclick = () => {
+    const { stride } = player.film
+    show(atEnd() ? 0 : stride * (Math.floor(slider.value / stride) + 1))
+    rest()
+  }
+  slider.oninput = () => {
+    player.stop()
+    show(slider.value)
+  }
+  slider.onchange = rest
+  player.stop()
+  return player
+}
+
+// A trail holds one path, and shows as much of it as has been played.
+function placeOf({ places, trail }, axis, frame) {
+  return trail ? places[axis].slice(0, frame + 1) : places[axis][frame]
+}
+
+// Runs before drawing, and moves the figures to the slider's frame.
+function prepareFilm(board, Plotly, { film, figures }, { data, setStateValue }) {
+  const player = (board.film ??= createPlayer(board, Plotly))
+  const isNew = player.film?.label !== film.label
+  player.film = film
+  player.report = (where) => setStateValue("rested", where)
+  player.title.textContent = film.label
+  player.slider.max = film.values.length - 1
+  if (isNew) {
+    player.stop()
+    const linked = film.values.indexOf(data.at)
+    player.slider.value = linked < 0 ? film.start : linked
+  }
+  player.describe()
+  film.tracks.forEach((tracks, index) => {
+    for (const track of tracks) {
+      for (const axis in track.places) {
+        figures[index].data[track.trace][axis] = placeOf(track, axis, player.slider.valueAsNumber)
+      }
+    }
+  })
+}

@@ -1,0 +1,32 @@
+"""The paper's argument, in eight short chapters."""
+
+import streamlit as st
+
+from erasure.lessons import CHAPTERS
+from pages._ui import lesson
+from pages._ui.navigation import enter_through_app
+
+enter_through_app()
+heading = st.container(horizontal=True, vertical_alignment="center", key="lesson-heading")
+title = heading.container(width="stretch")
+with heading:
+    number = lesson.choose_chapter()
+    presenting = st.toggle("Present", key="present", bind="query-params")
+chapter = CHAPTERS[number - 1]
+with title:
+    st.subheader(f"{number}. {chapter.title}", anchor=False)
+    lesson.load_styles(presenting)
+
+words, pictures = st.columns([1, 2.15], gap="medium")
+with words, st.container(key="lesson-words", gap="xsmall"):
+    st.markdown(chapter.text)
+    if chapter is CHAPTERS[-1]:
+        lesson.show_demo_links()
+    settings = lesson.choose_settings(chapter)
+    with st.popover("The formula", icon=":material/function:", type="tertiary"):
+        st.markdown(chapter.formula)
+with pictures:
+    stage = st.container(key="lesson-film")
+lesson.show_quiz(number, chapter.quiz)
+with stage:
+    lesson.show_film(number, settings, presenting)
