@@ -18,7 +18,7 @@ _thread_limit_lock = threading.RLock()
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """For small products. Woken BLAS threads spin for a while, halving torch's speed."""
+    """For small products, where waking other threads costs more than they save."""
     # The limit is process-wide, so overlapping uses would restore each other's.
     with _thread_limit_lock, _thread_pools().limit(limits=1, user_api="blas"):
         yield

@@ -9,7 +9,7 @@ import torch
 from erasure.errors import InputError, counted
 from erasure.linalg import leading_directions, quietest_directions
 from erasure.methods.base import Method
-from erasure.methods.game.board import Board
+from erasure.methods.game.board import Board, one_torch_thread
 from erasure.methods.game.paper import Rates, play_as_published
 from erasure.methods.game.referee import Referee
 from erasure.methods.game.solver import play_in_full, play_in_part
@@ -58,6 +58,15 @@ class RLACE(Method):
         self.random_state = random_state
 
     def _solve(self, problem: Problem) -> Iterator[Step]:
+        game = self._play(problem)
+        while True:
+            with one_torch_thread():
+                step = next(game)
+            yield step
+            if step.stop_reason:
+                return
+
+    def _play(self, problem: Problem) -> Iterator[Step]:
         sample = problem.sample
         rank = problem.rank_or_span(sample.span)
         board = Board(sample, problem.concepts, self.loss, _device(self.device))
@@ -82,10 +91,7 @@ class RLACE(Method):
             game = play_in_full(board, referee, sample.span, problem.seed)
         else:
             game = play_in_part(board, referee, rank, sample.span, problem.seed)
-        for step in game:
-            yield step
-            if step.stop_reason:
-                return
+        yield from game
 
 
 def _device(name: str) -> torch.device:

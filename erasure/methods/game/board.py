@@ -1,6 +1,7 @@
 """The game's payoff: the predictor's loss on projected data, and its gradient."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,16 @@ from erasure.concept import Concept
 from erasure.methods.game.losses import Loss
 from erasure.sample import Sample
 
-_BLOCKS = 8
+
+@contextmanager
+def one_torch_thread() -> Iterator[None]:
+    """NumPy makes the passes on a CPU, and torch's idle threads would spin against its own."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 @dataclass(frozen=True)
@@ -31,10 +41,6 @@ class Board:
     ) -> None:
         self.device = device
         self.vectors = torch.from_numpy(sample.centred).to(device)
-        # torch spreads a batch of thin products over its threads, but not always a single one.
-        rows = sample.rows // _BLOCKS
-        main, self._tail = self.vectors.tensor_split([_BLOCKS * rows])
-        self._blocks = main.unflatten(0, (_BLOCKS, rows))
         self.loss = Loss(concepts, loss, device)
         blind_scores = self.loss.constant_scores.expand(-1, sample.rows)
         blind_loss, self._blind_slopes = self.loss(blind_scores)
@@ -47,16 +53,17 @@ class Board:
         inverse = torch.linalg.pinv(targets.T @ targets / sample.rows, rtol=1e-12, hermitian=True)
         self.blind_pull = cross @ inverse @ (self._blind_slopes @ targets).T
 
+    def _times(self, thin: Tensor, wide: Tensor) -> Tensor:
+        thin = thin.to(wide.dtype).contiguous()
+        if self.device.type == "cpu":  # NumPy's thin products take half the time of torch's
+            return torch.from_numpy(thin.numpy() @ wide.numpy()).double()
+        return (thin @ wide).double()
+
     def scores(self, weights: Tensor) -> Tensor:
-        narrow = weights.T.to(self.vectors.dtype).contiguous()
-        blocks = narrow.expand(len(self._blocks), -1, -1).bmm(self._blocks.mT)
-        return torch.cat([*blocks, narrow @ self._tail.T], dim=1).double()
+        return self._times(weights.T, self.vectors.T)
 
     def back(self, slopes: Tensor) -> Tensor:
-        count, rows, _ = self._blocks.shape
-        main, tail = slopes.to(self.vectors.dtype).tensor_split([count * rows], dim=1)
-        blocks = main.unflatten(1, (count, rows)).transpose(0, 1).contiguous().bmm(self._blocks)
-        return (blocks.sum(dim=0) + tail @ self._tail).T.double()
+        return self._times(slopes, self.vectors).T
 
     def payoff(self, weights: Tensor, bias: Tensor) -> Payoff:
         loss, slopes = self.loss(self.scores(weights) + bias)

@@ -33,8 +33,8 @@ class Predictor:
     def payoff(self, keep: Projection) -> Payoff:
         return self.board.payoff(keep(self.theta), self.bias)
 
-    def descend(self, keep: Projection, *, momentum: bool = False) -> float:
-        """One gradient step, Nesterov's if asked. Returns the loss where it started."""
+    def descend(self, keep: Projection, *, momentum: bool = False) -> Payoff:
+        """One gradient step, Nesterov's if asked. Returns the payoff where it started."""
         root = (self.ridge / (self.curvature + self.ridge)) ** 0.5
         start = self.theta + (1 - root) / (1 + root) * self._velocity if momentum else self.theta
         payoff = (
@@ -44,7 +44,7 @@ class Predictor:
         theta = start - (keep(payoff.pull) + self.ridge * start) / (self.curvature + self.ridge)
         self.theta, self._velocity = theta, theta - self.theta
         self.bias = self.bias - payoff.bias_pull / self.board.loss.curvature
-        return payoff.loss
+        return payoff
 
     def refit(self, removed: Tensor) -> float:
         """Train against a true projection until the loss settles, and return that loss."""
@@ -54,7 +54,7 @@ class Predictor:
 
         loss = torch.inf
         for _ in range(_REFIT_BURSTS):
-            losses = [self.descend(keep, momentum=True) for _ in range(_REFIT_BURST)]
+            losses = [self.descend(keep, momentum=True).loss for _ in range(_REFIT_BURST)]
             earlier, loss = loss, losses[-1]
             if abs(earlier - loss) < 2e-4 * self.board.blind_loss:
                 break

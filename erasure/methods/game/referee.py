@@ -31,16 +31,15 @@ class Referee:
         self._round += 1
         removed = relaxed.rounded().cpu().numpy()
         spectrum = relaxed.spectrum(relaxed.rank + _EIGENVALUES_PAST_THE_RANK)
-        with one_blas_thread():
-            if self._spare.size:
-                removed = orthonormal(np.hstack([removed, self._spare]))
-            return self._problem.step(
-                fix_signs(removed),
-                round=self._round,
-                loss=loss,
-                eigenvalues=tuple(spectrum.tolist()),
-                notes=self._notes,
-            )
+        if self._spare.size:
+            removed = orthonormal(np.hstack([removed, self._spare]))
+        return self._problem.step(
+            fix_signs(removed),
+            round=self._round,
+            loss=loss,
+            eigenvalues=tuple(spectrum.tolist()),
+            notes=self._notes,
+        )
 
     def judge(self, step: Step, merit: float | None, *, levelled_off: bool = False) -> Step:
         """Until a step has a `merit`, the latest counts as the best."""

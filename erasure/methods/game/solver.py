@@ -15,6 +15,7 @@ from erasure.methods.problem import Step
 
 _WARM_UP_ROUNDS = 5
 _PATIENCE = 3
+_STRIDE = 1.6  # at 1 a round halves the gap; at 2 the eraser overshoots
 _CHECK_EVERY = 10
 _BOUTS = 4
 _SMALL_PROBLEM = 5_000_000
@@ -39,11 +40,12 @@ def play_in_full(board: Board, referee: Referee, span: int, seed: int) -> Iterat
     relaxed = FantopePoint.centre(board.vectors.shape[1], span, board.device)
     _, balance = _concept_axes(board, span)
     milestone, stalled = torch.inf, 0
+    predictor.descend(relaxed.keep)  # the opening move, or the eraser would have nothing to answer
     for round_ in count(1):
-        predictor.descend(relaxed.keep)
-        payoff = predictor.payoff(relaxed.keep)
+        # Under so strong a ridge a step barely moves the pull, so one pass serves both players.
+        payoff = predictor.descend(relaxed.keep)
         # A full first step would reach a true projection, and leave no relaxation to watch.
-        rate = (curvature + predictor.ridge) * min(1, round_ / _WARM_UP_ROUNDS)
+        rate = _STRIDE * (curvature + predictor.ridge) * min(1, round_ / _WARM_UP_ROUNDS)
         relaxed = relaxed.step(-rate * predictor.theta @ balance, payoff.pull @ balance)
 
         step = referee.record(relaxed, payoff.loss)
