@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export ERASURE_TEST_DATA ?= $(abspath $(wildcard ../shared/data))
 
-.PHONY: run test lint benchmarks reproduce
+.PHONY: run test lint bench reproduce
 
 run: .venv/ready
 	$(BIN)/erasure app $(ARGS)
@@ -23,8 +23,8 @@ lint: .venv/ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmarks: .venv/ready
-	$(BIN)/python -m benchmarks.speed $(ARGS)
+bench: .venv/ready
+	$(BIN)/python -m benchmarks $(ARGS)
 
 reproduce: .venv/ready
 	$(BIN)/python -m benchmarks.reproduce $(ARGS)

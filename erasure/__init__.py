@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from erasure.methods.rlace import RLACE as RLACE
     from erasure.methods.splince import SPLINCE as SPLINCE
     from erasure.methods.top_variance import TopVariance as TopVariance
+    from erasure.moments import Moments as Moments
 
 # Loaded on first use: torch and scikit-learn take seconds to import.
 _EXPORTS = {
@@ -25,6 +26,7 @@ _EXPORTS = {
     "Eraser": "eraser",
     "InputError": "errors",
     "load": "loading",
+    "Moments": "moments",
     "RLACE": "methods.rlace",
     "INLP": "methods.inlp",
     "LEACE": "methods.leace",

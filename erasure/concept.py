@@ -47,6 +47,10 @@ class Concept:
         high = self.values > median if np.nanmax(self.values) > median else self.values == median
         return replace(self, values=np.where(self.labelled, high, -1), classes=("low", "high"))
 
+    def as_labels(self) -> Array:
+        """As a method takes them: numbers, with NaN where missing."""
+        return np.where(self.labelled, self.values, np.nan)
+
     def varies(self) -> bool:
         known = self.values[self.labelled]
         return bool((known != known[:1]).any())
@@ -126,14 +130,19 @@ def class_codes(column: pd.Series) -> tuple[Array, tuple[str, ...]]:
     return parsed.codes, parsed.names
 
 
-def read_concept(name: str, labels: pd.Series, kind: str = "auto") -> Concept:
+def read_concept(
+    name: str, labels: pd.Series, kind: str = "auto", *, batch: bool = False
+) -> Concept:
+    """A `batch` is part of the rows, and so may have one value or none."""
     if kind not in KINDS:
         raise InputError(f"The kind is {quoted(kind)}; choose one of {', '.join(KINDS)}.")
     column = _Column.of(labels)
     found, count = column.kind, len(column.distinct)
+    if found == "empty" and batch:
+        return Concept(name, np.full(len(labels), np.nan))
     if found == "empty":
         raise InputError(f"{quoted(name)} has no labels at all. Choose another column.")
-    if count == 1:
+    if count == 1 and not batch:
         raise InputError(
             f"{quoted(name)} has only one class or value, {quoted(column.names[0])}; at least two "
             "are needed. Choose another column, or add rows of another class."
@@ -176,7 +185,12 @@ def _as_table(labels: Any, name: str) -> pd.DataFrame:
 
 
 def read_concepts(
-    labels: Any, rows: int, kind: str | Sequence[str] = "auto", name: str = "y"
+    labels: Any,
+    rows: int,
+    kind: str | Sequence[str] = "auto",
+    name: str = "y",
+    *,
+    batch: bool = False,
 ) -> tuple[Concept, ...]:
     """One concept, or several as columns; `kind` holds for all, or has an entry for each."""
     table = _as_table(labels, name)
@@ -194,7 +208,9 @@ def read_concepts(
         raise InputError(
             f"There are {len(kind)} kinds for {len(columns)} concepts. Give one kind, or one each."
         )
-    return tuple(read_concept(*column, each) for column, each in zip(columns, kind, strict=True))
+    return tuple(
+        read_concept(*column, each, batch=batch) for column, each in zip(columns, kind, strict=True)
+    )
 
 
 def labelled_rows(concepts: Sequence[Concept]) -> Array:

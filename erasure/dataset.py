@@ -58,16 +58,20 @@ class Dataset:
         return f"Dataset({self.name!r}, {self.vectors.shape}, columns={list(self.columns)})"
 
     def column(self, name: str) -> pd.Series:
-        if name in self.columns:
-            return self.columns[name]
-        if self.columns.shape[1] == 0:
-            raise InputError(
-                f"There is no column {quoted(name)}: the data has vectors only. "
-                "Add a labels file (--labels)."
-            )
+        return named_column(self.columns, name)
+
+
+def named_column(columns: pd.DataFrame, name: str) -> pd.Series:
+    if name in columns:
+        return columns[name]
+    if columns.shape[1] == 0:
         raise InputError(
-            f"There is no column {quoted(name)}. Choose one of {listed(list(self.columns), 20)}."
+            f"There is no column {quoted(name)}: the data has vectors only. "
+            "Add a labels file (--labels)."
         )
+    raise InputError(
+        f"There is no column {quoted(name)}. Choose one of {listed(list(columns), 20)}."
+    )
 
 
 def describe_column(column: pd.Series) -> dict[str, Any]:

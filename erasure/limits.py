@@ -1,5 +1,7 @@
 """Sizes past which input is refused. docs/formats.md lists them."""
 
+from contextvars import ContextVar
+
 from erasure.errors import InputError
 
 MAX_ROWS = 5_000_000
@@ -19,6 +21,12 @@ MAX_CLASSES = 200
 # Whole numbers with more distinct values than this may be ages as well as classes.
 MAX_OBVIOUS_CLASSES = 30
 
+# For each visitor of a shared app.
+SHARED_UPLOAD_MEGABYTES = 25
+SHARED_VALUES = 10_000_000
+# Set by the thread that reads a visitor's file.
+most_values = ContextVar("most_values", default=MAX_VALUES)
+
 _IN_PARTS = "Fit on a sample of the rows, then apply the eraser to the rest in parts."
 
 
@@ -30,9 +38,11 @@ def check_values(rows: int, dimensions: int, remedy: str = _IN_PARTS) -> None:
             f"The data has {dimensions:,} dimensions; the limit is {MAX_DIMENSIONS:,}. Check "
             "that each row is one vector, or reduce the dimensions first, for example with PCA."
         )
-    if rows * dimensions > MAX_VALUES:
+    if rows * dimensions > (limit := most_values.get()):
+        where = " on a shared app" if limit < MAX_VALUES else ""
         raise InputError(
-            f"The data has {rows:,} x {dimensions:,} values; the limit is {MAX_VALUES:,}. {remedy}"
+            f"The data has {rows:,} x {dimensions:,} values; the limit is {limit:,}{where}. "
+            f"{remedy}"
         )
 
 

@@ -1,19 +1,23 @@
 """Linear models that pick their regularisation on their own training rows."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from scipy.linalg import lapack, solve_triangular
+from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from erasure.arrays import Array
 from erasure.concept import Concept
-from erasure.split import deal, strata
+from erasure.split import deal, strata, stratified_sample
 
 # scikit-learn's C, for standardised columns, from the strongest ridge to the weakest.
-_FREEDOMS = (1e-4, 1e-3, 1e-2, 1e-1, 1.0, 10.0, 1e3)
+FREEDOMS = (1e-4, 1e-3, 1e-2, 1e-1, 1.0, 10.0, 1e3)
 _ROWS_FOR_ONE_FOLD = 1200
+_MOST_TUNING_ROWS = 10_000
+_WIDE = 1000
 _MAX_ITERATIONS = 200
 _SMALLEST_PROBABILITY = 1e-6
 
@@ -26,6 +30,9 @@ warnings.filterwarnings("ignore", message="The number of unique classes", module
 class LinearModel:
     """Logistic or ridge regression. Predicts a probability for every class, or one number."""
 
+    weights: Array
+    bias: Array
+
     def __init__(self, concept: Concept) -> None:
         self._concept = concept
         self.converged = True
@@ -37,31 +44,49 @@ class LinearModel:
 
     def fit(self, features: Array, freedom: float) -> "LinearModel":
         """A later fit starts from this one."""
+        model, truth = self._model, self._concept.values
         if self._concept.continuous:
-            self._model.set_params(alpha=1 / freedom).fit(
-                features.astype(float), self._concept.values
-            )
+            model.set_params(alpha=1 / freedom).fit(features.astype(float), truth)
         else:
-            self._model.set_params(C=freedom).fit(features, self._concept.values)
-            self.converged = bool(self._model.n_iter_.max() < _MAX_ITERATIONS)
+            model.set_params(C=freedom).fit(features, truth)
+            self.converged = bool(model.n_iter_.max() < _MAX_ITERATIONS)
+        self.weights, self.bias = np.atleast_2d(model.coef_).T, np.atleast_1d(model.intercept_)
         return self
 
-    @property
-    def weights(self) -> Array:
-        return np.atleast_2d(self._model.coef_).T
-
-    @property
-    def bias(self) -> Array:
-        return np.atleast_1d(self._model.intercept_)
-
     def predict(self, features: Array) -> Array:
+        scores = (features @ self.weights.astype(features.dtype)).astype(float) + self.bias
         if self._concept.continuous:
-            return np.asarray(self._model.predict(features))[:, None]
+            return scores
+        if scores.shape[1] == 1:
+            scores = np.hstack([np.zeros_like(scores), scores])
         probabilities = np.zeros((len(features), len(self._concept.classes)))
-        probabilities[:, self._model.classes_] = self._model.predict_proba(features)
+        probabilities[:, self._model.classes_] = softmax(scores, axis=1)
         if np.ptp(probabilities, axis=0).max() < 1e-4:
             probabilities[:] = probabilities.mean(axis=0)  # what varies is rounding noise
         return probabilities
+
+
+def _in_own_span(features: Array) -> tuple[Array, Callable[[Array], Array]]:
+    """Wide rows in a basis of their own span, and the way back for weights.
+
+    A model with a ridge has its weights in that span, so it is the same model at less cost.
+    """
+    rows, dimensions = features.shape
+    if dimensions < max(_WIDE, 2 * rows):
+        return features, lambda weights: weights
+    gram = (features @ features.T).astype(float)
+    noise = 30 * np.finfo(features.dtype).eps * gram.diagonal().max()
+    factor, order, rank, _ = lapack.dpstrf(gram, tol=noise, lower=True)
+    if rank == 0:
+        return features, lambda weights: weights
+    factor, order = np.tril(factor)[:, :rank], order - 1
+
+    def widen(weights: Array) -> Array:
+        mix = np.zeros((rows, weights.shape[1]), features.dtype)
+        mix[order[:rank]] = solve_triangular(factor[:rank], weights, lower=True, trans="T")
+        return (mix.T @ features).T
+
+    return factor[np.argsort(order)].astype(features.dtype), widen
 
 
 def mean_loss(concept: Concept, predictions: Array) -> float:
@@ -92,15 +117,22 @@ def folds(
             yield np.flatnonzero(~held_out), np.flatnonzero(held_out)
 
 
+def tuning_folds(concept: Concept, groups: Array) -> list[tuple[Array, Array]]:
+    return list(folds(concept, groups, 4))[: 1 if len(groups) >= _ROWS_FOR_ONE_FOLD else 4]
+
+
 def tune_freedom(features: Array, concept: Concept, groups: Array) -> float:
     """The regularisation with the least held-out loss."""
-    parts = list(folds(concept, groups, 4))[: 1 if len(features) >= _ROWS_FOR_ONE_FOLD else 4]
+    if len(features) > _MOST_TUNING_ROWS:
+        rows = stratified_sample([concept], _MOST_TUNING_ROWS)
+        features, concept, groups = features[rows], concept.take(rows), groups[rows]
+    parts = tuning_folds(concept, groups)
     if not parts:
         return 1.0
     trials = [(LinearModel(concept.take(train)), features[train], held) for train, held in parts]
     truth = concept.take(np.concatenate([held for _, held in parts]))
     losses: dict[float, float] = {}
-    for freedom in _FREEDOMS:
+    for freedom in FREEDOMS:
         predictions = [m.fit(rows, freedom).predict(features[held]) for m, rows, held in trials]
         losses[freedom] = mean_loss(truth, np.vstack(predictions))
         if losses[freedom] > 1.1 * min(losses.values()):
@@ -108,5 +140,11 @@ def tune_freedom(features: Array, concept: Concept, groups: Array) -> float:
     return min(losses, key=losses.__getitem__)
 
 
-def fit_tuned(features: Array, concept: Concept, groups: Array) -> LinearModel:
-    return LinearModel(concept).fit(features, tune_freedom(features, concept, groups))
+def fit_tuned(
+    features: Array, concept: Concept, groups: Array, freedom: float | None = None
+) -> LinearModel:
+    """A `freedom` saves the tuning."""
+    narrow, widen = _in_own_span(features)
+    model = LinearModel(concept).fit(narrow, freedom or tune_freedom(narrow, concept, groups))
+    model.weights = widen(model.weights)
+    return model

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from erasure.arrays import Array
+from erasure.arrays import Array, row_chunks
 from erasure.eraser import Eraser
 from erasure.linalg import orthonormal
 
@@ -22,11 +22,19 @@ class Scaler:
     excess: Array
 
     @classmethod
-    def of(cls, vectors: Array) -> "Scaler":
-        varies = (vectors != vectors[0]).any(axis=0)
-        deviation = np.where(varies, vectors.std(axis=0, dtype=np.float64), np.inf)
-        mean = vectors.mean(axis=0, dtype=np.float64)
-        return cls(mean, 1 / deviation, np.empty((len(mean), 0)), np.empty(0))
+    def of(cls, vectors: Array, rows: Array | None = None) -> "Scaler":
+        """Of the given rows, or of all."""
+        rows = np.arange(len(vectors)) if rows is None else rows
+        origin = vectors[rows[0]].astype(np.float64)  # from a row, a constant column is exactly 0
+        sums, squares = np.zeros((2, len(origin)))
+        for chunk in row_chunks(len(rows), len(origin)):
+            block = vectors[rows[chunk]] - origin
+            sums += block.sum(axis=0)
+            squares += np.einsum("ij,ij->j", block, block)
+        offset = sums / len(rows)
+        variance = squares / len(rows) - offset**2
+        factor = 1 / np.sqrt(np.where(variance > 0, variance, np.inf))
+        return cls(origin + offset, factor, np.empty((len(origin), 0)), np.empty(0))
 
     def after(self, eraser: Eraser, vectors: Array) -> "Scaler":
         """Also quietens the directions that this eraser makes loud.
@@ -35,11 +43,11 @@ class Scaler:
         a probe. Shrinking those directions is invertible, so it hides nothing.
         """
         edited = orthonormal(self.factor[:, None] * eraser.left)
-        before = ((vectors - self.mean) * self.factor) @ edited
-        after = (
-            before
-            - ((vectors - eraser.mean) @ eraser.right.T) @ (eraser.left.T * self.factor) @ edited
-        )
+        readers = np.hstack([self.factor[:, None] * edited, eraser.right.T])
+        chunks = row_chunks(*vectors.shape)
+        read = np.vstack([(vectors[chunk] - self.mean) @ readers for chunk in chunks])
+        before, removed = np.split(read, [edited.shape[1]], axis=1)
+        after = before - removed @ ((eraser.left.T * self.factor) @ edited)
         axes = np.linalg.svd(after - after.mean(axis=0), full_matrices=False)[2].T
         growth = (after @ axes).std(axis=0) / np.maximum((before @ axes).std(axis=0), 1)
         loud = growth > 1

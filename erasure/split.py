@@ -18,12 +18,15 @@ _QUARTERS = {"fit": (0, 1), "probe": (2,), "test": (3,)}
 _QUANTILES = 8
 
 
+def row_digests(vectors: Array) -> list[str]:
+    return [hashlib.sha1(row.tobytes(), usedforsecurity=False).hexdigest() for row in vectors]
+
+
 def group_rows(vectors: Array, columns: Sequence[pd.Series] = ()) -> Array:
     """A number for each row, shared by rows with the same vector or a value in any column."""
     rows = len(vectors)
-    digests = [hashlib.sha1(row.tobytes(), usedforsecurity=False).hexdigest() for row in vectors]
     links = []
-    for keys in (pd.Series(digests), *columns):
+    for keys in (pd.Series(row_digests(vectors)), *columns):
         codes = pd.factorize(keys)[0]
         members = np.flatnonzero(codes >= 0)
         first_with_code = members[np.unique(codes[members], return_index=True)[1]]

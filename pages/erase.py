@@ -1,7 +1,5 @@
 """Erase a concept, live."""
 
-from functools import partial
-
 import streamlit as st
 
 from erasure.demos import DEMOS
@@ -48,6 +46,8 @@ job = live.erase_job(bench)
 links.write_link(bench, lab)
 outcome = bench.outcome
 result = outcome.result if outcome and not job else None
+first_word = job.first_word if job else None
+shown = result.fit if result else first_word
 with display:
     colour = picture.choose_colour(bench, outcome.result if outcome else None)
     picture.choose_axes(bench)
@@ -57,7 +57,7 @@ with stage:
         bench.show_error("erase")
         if job:
             job.set_pace(bench.pace)
-            live.follow(job, partial(live.show_transport, job))
+            live.follow_erasing(job, first_word)
         elif result:
             text.headline(*result.verdicts)
         else:
@@ -67,7 +67,8 @@ with stage:
             if demo := DEMOS.get(bench.data.name):
                 text.caption(demo.about)
     with st.container():
-        picture.show_picture(bench, result, colour, "Erasing…" if job else "Nothing erased yet")
+        waiting = "Erasing…" if job else "Nothing erased yet"
+        picture.show_picture(bench, result, shown.eraser if shown else None, colour, waiting)
     with st.container():
         live.show_curves(bench, job)
     if outcome and result:

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 from sklearn import metrics
+from sklearn.linear_model import LogisticRegression
 
 from erasure import RLACE, Dataset, InputError
 from erasure.audit import geometry
@@ -13,6 +14,7 @@ from erasure.concept import read_concepts
 from erasure.experiment.question import Choice, Question
 from erasure.experiment.run import Experiment
 from erasure.experiment.watcher import Watcher
+from erasure.predictors import fit_tuned
 from erasure.split import Split, group_rows
 from tests import oracles
 
@@ -187,3 +189,17 @@ def test_stopping_keeps_the_best_eraser_and_pauses_are_not_timed(monkeypatch):
     fit = experiment(*oracles.hard_blobs()).run(Choice(), StopAtASetback()).fit
     assert (fit.stop_reason, fit.rounds, fit.seconds) == ("stopped", len(gaps), 0)
     assert fit.gap_left == gaps[-2] < gaps[-1]
+
+
+@pytest.mark.parametrize(
+    ("rows", "dimensions", "classes"), [(400, 10, 2), (400, 10, 4), (90, 1200, 3)]
+)
+def test_a_probe_is_scikit_learns_converged_logistic_regression(rows, dimensions, classes):
+    X, y = oracles.blobs(2 * rows, dimensions, classes=classes)
+    X = ((X - X.mean(0)) / X.std(0)).astype("f4")
+    X[1] = X[0]
+    ours = fit_tuned(X[:rows], read_concepts(y[:rows], rows)[0], np.arange(rows), 0.01)
+    theirs = LogisticRegression(C=0.01, tol=1e-9, max_iter=5000).fit(
+        X[:rows].astype(float), y[:rows]
+    )
+    np.testing.assert_allclose(ours.predict(X[rows:]), theirs.predict_proba(X[rows:]), atol=5e-3)

@@ -144,11 +144,17 @@ def test_a_failed_fit_keeps_the_last_one(info, fit):
     np.testing.assert_array_equal(method.transform(X), before)
 
 
+def noise_for(X):
+    return np.random.default_rng(0).normal(size=len(as_vectors(X)))
+
+
 # scikit-learn's checks call fit(X, y) and no more, so these two are handed what else they need.
 class SPLINCEWithTask(erasure.SPLINCE):
     def fit(self, X, y):
-        noise = np.random.default_rng(0).normal(size=len(as_vectors(X)))
-        return super().fit(X, y, task=noise)
+        return super().fit(X, y, task=noise_for(X))
+
+    def partial_fit(self, X, y):
+        return super().partial_fit(X, y, task=noise_for(X))
 
 
 class PairPCAWithPairs(erasure.PairPCA):

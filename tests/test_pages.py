@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from streamlit.testing.v1 import AppTest
 
+from benchmarks.app import repeated_work
 from erasure.cli.serve import streamlit_command
 from erasure.encoders.catalogue import TextEncoder
 from erasure.files import DATA_VARIABLE, app_folder
@@ -80,3 +81,7 @@ def test_paths_and_other_models_need_plain_erasure_app(flags, allowed, file, mon
         while intake.busy:
             time.sleep(0.05)
         assert ("on your own computer" not in (intake.job.error or "")) == allowed
+
+
+def test_a_change_of_colour_axes_or_page_repeats_no_work():
+    assert repeated_work() == {"fits": 0, "probes": 0, "reads": 0}

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from erasure.arrays import Array
+from erasure.arrays import Array, row_chunks
 from erasure.audit import geometry
 from erasure.audit.nonlinear import kernel_predictions
-from erasure.audit.report import Audit, Change, ConceptAudit, Score, TaskAudit
+from erasure.audit.report import Audit, Change, ConceptAudit, LinearAudit, Score, TaskAudit
 from erasure.audit.scores import metric_of, score
 from erasure.concept import Concept
 from erasure.eraser import Eraser
@@ -19,6 +19,8 @@ from erasure.split import Split, stratified_sample
 
 _TRAINED_ON = {"same-rows": ("fit",), "fresh-rows": ("probe",), "non-linear": ("fit", "probe")}
 _MOST_GEOMETRY_ROWS = 2000
+# The non-linear probe's kernel grows with both.
+_MOST_KERNEL_ROWS, _MOST_KERNEL_TESTS = 3000, 5000
 
 
 class Auditor:
@@ -36,7 +38,7 @@ class Auditor:
         self._split = split
         for concept in (*concepts, *filter(None, [task])):
             self._check_spread(concept)
-        self._scalers = [Scaler.of(vectors[split.rows("fit", turn)]) for turn in split.rotations]
+        self._scalers = [Scaler.of(vectors, split.rows("fit", turn)) for turn in split.rotations]
         self._before: dict[tuple[Concept, str], Score] = {}
 
     def _check_spread(self, concept: Concept) -> None:
@@ -59,12 +61,21 @@ class Auditor:
 
     def features(self, eraser: Eraser | None, rotation: int = 0) -> Callable[[Array], Array]:
         """From row numbers to what a probe sees of those rows."""
-        scaler = self._scalers[rotation]
-        if eraser is None:
-            return lambda rows: scaler(self._vectors[rows])
-        fit = self._split.rows("fit", rotation)
-        adapted = scaler.after(eraser, self._vectors[fit[:: 1 + len(fit) // _MOST_GEOMETRY_ROWS]])
-        return lambda rows: adapted(eraser(self._vectors[rows]))
+        scaler, dimensions = self._scalers[rotation], self._vectors.shape[1]
+        if eraser is not None:
+            fit = self._split.rows("fit", rotation)
+            scaler = scaler.after(
+                eraser, self._vectors[fit[:: 1 + len(fit) // _MOST_GEOMETRY_ROWS]]
+            )
+
+        def seen(rows: Array) -> Array:
+            features = np.empty((len(rows), dimensions), self._vectors.dtype)
+            for chunk in row_chunks(*features.shape):
+                block = self._vectors[rows[chunk]]
+                features[chunk] = scaler(block if eraser is None else eraser(block))
+            return features
+
+        return seen
 
     def probe(self, concept: Concept, name: str, erasers: Sequence[Eraser | None]) -> Score:
         groups, linear = self._split.groups, name != "non-linear"
@@ -74,20 +85,28 @@ class Auditor:
                 self._rows(concept, roles, turn) for roles in (_TRAINED_ON[name], ["test"])
             )
             features = self.features(eraser, turn)
-            lesson = features(train), concept.take(train), groups[train]
-            exam = features(test)
             if linear:
-                model = fit_tuned(*lesson)
+                model = fit_tuned(features(train), concept.take(train), groups[train])
                 converged &= model.converged
-                predictions.append(model.predict(exam))
+                predictions.append(model.predict(features(test)))
             else:
-                predictions.append(kernel_predictions(*lesson, exam))
+                train = train[stratified_sample([concept.take(train)], _MOST_KERNEL_ROWS)]
+                test = test[stratified_sample([concept.take(test)], _MOST_KERNEL_TESTS)]
+                lesson = features(train), concept.take(train), groups[train]
+                predictions.append(kernel_predictions(*lesson, features(test)))
             tested.append(test)
         rows = np.concatenate(tested)
         result = score(concept.take(rows), np.vstack(predictions), groups[rows], graded=linear)
         return replace(result, converged=converged)
 
-    def audit(self, erasers: Sequence[Eraser], on_stage: Callable[[str], None]) -> Audit:
+    def audit(
+        self,
+        erasers: Sequence[Eraser],
+        on_stage: Callable[[str], None],
+        on_linear: Callable[[list[LinearAudit]], None],
+    ) -> Audit:
+        """`on_linear` hears of the linear probes, which decide the verdict, before the rest."""
+
         def change(concept: Concept, name: str, title: str) -> Change:
             if (concept, name) not in self._before:
                 on_stage(f"Training the {title} before erasure")
@@ -95,9 +114,18 @@ class Auditor:
             on_stage(f"Training the {title} after erasure")
             return Change(self._before[concept, name], self.probe(concept, name, erasers))
 
-        probes = [
-            [change(c, name, f"{name} probe") for name in _TRAINED_ON] for c in self._concepts
+        linear = [
+            LinearAudit(
+                c.name,
+                metric_of(c),
+                len(c.classes),
+                change(c, "same-rows", "same-rows probe"),
+                change(c, "fresh-rows", "fresh-rows probe"),
+            )
+            for c in self._concepts
         ]
+        on_linear(linear)
+        nonlinear = [change(c, "non-linear", "non-linear probe") for c in self._concepts]
         task = None
         if self._task:
             task_score = change(self._task, "same-rows", "task model")
@@ -106,10 +134,8 @@ class Auditor:
         on_stage("Measuring the edit")
         views = [self._test_view(turn, eraser) for turn, eraser in enumerate(erasers)]
         concepts = tuple(
-            ConceptAudit(
-                c.name, metric_of(c), len(c.classes), same, fresh, other, _v_measures(c, views)
-            )
-            for c, (same, fresh, other) in zip(self._concepts, probes, strict=True)
+            ConceptAudit(**vars(first), nonlinear=other, v_measure=_v_measures(c, views))
+            for c, first, other in zip(self._concepts, linear, nonlinear, strict=True)
         )
         return Audit(
             concepts,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from statistics import NormalDist
 
-from erasure.audit.report import Audit, ConceptAudit, show
+from erasure.audit.report import Audit, ConceptAudit, LinearAudit, show
 from erasure.errors import quoted
 
 # At or under this gap_left, the fit rows count as erased.
@@ -12,7 +12,7 @@ _TARGET_ACCURACY = 0.55
 _UNSEEN_LEAK = 0.15
 
 
-def _state(concept: ConceptAudit, gap_left: float) -> str:
+def _state(concept: LinearAudit, gap_left: float) -> str:
     same, fresh = concept.same_rows, concept.fresh_rows
     if not (same.before.finds_concept or fresh.before.finds_concept):
         return "was not linearly detectable to begin with"
@@ -26,23 +26,24 @@ def _state(concept: ConceptAudit, gap_left: float) -> str:
     return "is only partly erased" if weakened else "is not erased"
 
 
-def verdict(concept: ConceptAudit, gap_left: float) -> str:
+def verdict(concept: LinearAudit, gap_left: float) -> str:
     """One plain sentence."""
-    before, same, fresh, nonlinear, chance = (
+    before, same, fresh, chance = (
         show(value, concept.metric)
         for value in (
             concept.same_rows.before.value,
             concept.same_rows.after.value,
             concept.fresh_rows.after.value,
-            concept.nonlinear.after.value,
             concept.chance,
         )
     )
+    rest = ""
+    if isinstance(concept, ConceptAudit):
+        rest = f" and a non-linear one {show(concept.nonlinear.after.value, concept.metric)}"
     subject = "a linear probe" if concept.metric == "accuracy" else "a linear probe's R²"
     return (
         f"“{concept.name}” {_state(concept, gap_left)}: {subject} goes from {before} to {same} "
-        f"(chance is {chance}), while one trained on fresh rows gets {fresh} and a non-linear one "
-        f"{nonlinear}."
+        f"(chance is {chance}), while one trained on fresh rows gets {fresh}{rest}."
     )
 
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from erasure.arrays import Array
@@ -10,9 +9,16 @@ from erasure.concept import Concept
 from erasure.predictors import folds, mean_loss
 from erasure.split import stratified_sample
 
-_MOST_ROWS = 3000
 _MOST_TUNING_ROWS = 1000
 _FREEDOMS = (3.0, 0.5, 30.0)  # the first wins a tie
+
+
+def _kernel(first: Array, second: Array, gamma: float) -> Array:
+    """scikit-learn's own goes through float64, which centred features do not need."""
+    kernel = first @ second.T
+    kernel -= np.einsum("ij,ij->i", first, first)[:, None] / 2
+    kernel -= np.einsum("ij,ij->i", second, second) / 2
+    return np.exp(2 * gamma * kernel).astype(float)
 
 
 def _predict(kernel: Array, concept: Concept, across: Array, freedom: float) -> Array:
@@ -39,10 +45,8 @@ def _tune(kernel: Array, concept: Concept, groups: Array) -> float:
 
 def kernel_predictions(features: Array, concept: Concept, groups: Array, test: Array) -> Array:
     """One-hot votes, or numbers."""
-    rows = stratified_sample([concept], _MOST_ROWS)
-    features, concept = features[rows], concept.take(rows)
     # The floor keeps the kernel from zooming in on rounding noise when little else is left.
     gamma = 1 / max(float(features.var(axis=0).sum()), 1e-3)
-    kernel = rbf_kernel(features, gamma=gamma).astype(float)
-    freedom = _tune(kernel, concept, groups[rows])
-    return _predict(kernel, concept, rbf_kernel(test, features, gamma=gamma), freedom)
+    kernel = _kernel(features, features, gamma)
+    freedom = _tune(kernel, concept, groups)
+    return _predict(kernel, concept, _kernel(test, features, gamma), freedom)

@@ -44,18 +44,22 @@ class Change:
 
 
 @dataclass(frozen=True)
-class ConceptAudit:
+class LinearAudit:
     name: str
     metric: str
     classes: int
     same_rows: Change
     fresh_rows: Change
-    nonlinear: Change
-    v_measure: tuple[float, float] | None
 
     @property
     def chance(self) -> float:
         return self.same_rows.before.chance
+
+
+@dataclass(frozen=True)
+class ConceptAudit(LinearAudit):
+    nonlinear: Change
+    v_measure: tuple[float, float] | None
 
     @property
     def probes(self) -> dict[str, Change]:

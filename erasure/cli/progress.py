@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from erasure.cli.output import tell
-from erasure.cli.reading import HowToRead, read_data
+from erasure.cli.reading import HowToRead, completed, read_data
 from erasure.dataset import Dataset
 from erasure.demos import DEMOS
 from erasure.errors import InputError
@@ -75,7 +75,9 @@ def open_experiment(
     saved: SavedEraser | None = None,
 ) -> "Experiment":
     words.check(question)
-    dataset, question = words.applied(read_data(data, how, question.columns, saved), question)
+    dataset, question = words.applied(
+        read_data(data, completed(how, question.columns, saved)), question
+    )
     if question.pairs is None and question.group is None and (demo := DEMOS.get(dataset.name)):
         question = replace(question, group=demo.group, pairs=demo.pairs)  # as on the pages
     question.read(dataset)  # a wrong column is refused before the slow imports

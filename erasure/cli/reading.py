@@ -96,14 +96,17 @@ class _Teller:
             self._told_at = time.monotonic()
 
 
-def read_data(
-    data: str, how: HowToRead, label_columns: Iterable[str] = (), saved: "SavedEraser | None" = None
-) -> "Dataset":
+def completed(
+    how: HowToRead, label_columns: Iterable[str] = (), saved: "SavedEraser | None" = None
+) -> HowToRead:
     """Text is encoded as it was for the `saved` eraser, unless the options say otherwise."""
-    from erasure.loading import load
-
     kept_out = [*how.get("label_columns", ()), *label_columns]
     kept_out += saved.names("label_columns") if saved else []
     usual = saved.encoder.strip() if saved else ""
-    given: HowToRead = how | {"label_columns": kept_out, "default_encoder": usual or None}
-    return load(data, **given, progress=_Teller())
+    return how | {"label_columns": kept_out, "default_encoder": usual or None}
+
+
+def read_data(data: str, how: HowToRead) -> "Dataset":
+    from erasure.loading import load
+
+    return load(data, **how, progress=_Teller())

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 from typer import Option
 
 from erasure.cli import options
-from erasure.cli.output import say, say_notes, say_table, tell
 from erasure.cli.reading import HowToRead
 from erasure.errors import InputError, quoted
 from erasure.methods.registry import METHODS, MethodInfo, method_info
@@ -78,22 +77,11 @@ def run(
     how: HowToRead,
 ) -> None:
     """Erase a concept and audit the result."""
-    from erasure.cli.progress import Progress, WordOptions, open_experiment
-    from erasure.demos import first_axes
+    from erasure.cli.progress import WordOptions
+    from erasure.cli.running import Output, carry_out, show
     from erasure.eraser import Eraser
     from erasure.experiment.question import Choice, Question
     from erasure.experiment.saved import SavedEraser
-    from erasure.export.run_files import (
-        RUN_FILES,
-        UNAUDITED_NAME,
-        erased_name,
-        json_text,
-        write_run,
-    )
-    from erasure.export.showing import Showing
-    from erasure.export.tables import score_table
-    from erasure.export.text_tables import weat_table, word_findings
-    from erasure.export.vectors import own_suffix
 
     if (refit_all or formats) and out is None:
         raise InputError(
@@ -110,35 +98,5 @@ def run(
     question = Question(
         tuple(concepts or ()), task, group, pairs, tuple(kinds or ["auto"]), task_kind, seed
     )
-    experiment = open_experiment(
-        data, how, question, WordOptions(word_pairs, per_side, word_lists), saved
-    )
-    suffixes = list(dict.fromkeys([".npz", *(suffixes or [own_suffix(experiment.data)])]))
-    if out:
-        outputs = [out / name for name in (*RUN_FILES, *map(erased_name, suffixes))]
-        options.refuse_to_overwrite(outputs, [data, how.get("labels"), eraser])
-    result = experiment.run(choice, Progress())
-
-    showing = Showing(result, first_axes(result.data))
-    if out:
-        write_run(showing, out, suffixes)
-        if refit_all:
-            experiment.refit_on_all_rows(choice).save(out / UNAUDITED_NAME)
-        tell(f"Saved to {out}.")
-    if as_json:
-        print(json_text(showing.summary()))
-        return
-    for verdict in result.verdicts:
-        say(verdict)
-    say_table(score_table(result))
-    say(result.account)
-    say(
-        f"The edit is {result.audit.edit_size:.1%} of the variance; rows keep "
-        f"{result.audit.neighbour_overlap:.0%} of their nearest neighbours."
-    )
-    if study := showing.words:
-        if any(test.before for test in study.weats):
-            say_table(weat_table(study.weats))
-        for finding in word_findings(study):
-            say(finding)
-    say_notes(result.summary()["notes"])
+    words = WordOptions(word_pairs, per_side, word_lists)
+    show(carry_out(data, how, question, words, choice, Output(out, suffixes, refit_all)), as_json)

@@ -21,8 +21,12 @@ from erasure.files import (
     SHARED_FLAG,
     app_folder,
 )
+from erasure.limits import SHARED_UPLOAD_MEGABYTES
 
 _EVERY_INTERFACE = "0.0.0.0"
+_SHARED_GRACE_SECONDS = 30
+# Visitors' runs share the cores, and glibc would keep freed memory for each of their threads.
+_SHARED_ENVIRONMENT = {"OMP_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
 
 
 def _check_port(address: str, port: int | None) -> None:
@@ -45,6 +49,8 @@ def streamlit_command(address: str, port: int | None, *, browser: bool, share: b
         flags["server.headless"] = "true"
     if share:
         flags["server.allowedHosts"] = "*"
+        flags["server.maxUploadSize"] = str(SHARED_UPLOAD_MEGABYTES)
+        flags["server.disconnectedSessionTTL"] = str(_SHARED_GRACE_SECONDS)
         # With a name to print, Streamlit asks no outside service for this machine's address.
         flags["browser.serverAddress"] = (
             socket.gethostname() if address == _EVERY_INTERFACE else address
@@ -90,6 +96,7 @@ def serve(
     os.environ[DATA_VARIABLE] = data or ""
     os.environ[OPTIONS_VARIABLE] = json.dumps(how, default=str)
     if share:
+        os.environ.update(_SHARED_ENVIRONMENT | os.environ)
         tell(f"Sharing on {address}: anyone who can reach it can use the app and see its data.")
 
     command = streamlit_command(address, port, browser=not no_browser, share=share)

@@ -8,34 +8,55 @@ from erasure.eraser import Eraser
 from erasure.experiment.curves import Curves, Point, Reading
 from erasure.experiment.run import Experiment
 from erasure.methods.problem import Step
-from erasure.predictors import LinearModel, blind_loss, mean_loss
+from erasure.predictors import blind_loss, fit_tuned, mean_loss
+from erasure.split import stratified_sample
 
 # Tuning a probe in every round would be too slow. This is scikit-learn's C times the rows.
 _FREEDOM = 15.0
+_MOST_VALUES = 16_000_000
+_HEAD_START_SECONDS = 1.0
 
 
 class LiveProbe:
-    """Follows the first concept. Nothing that it sees goes back to the method."""
+    """Follows the first concept. Nothing that it sees goes back to the method.
 
-    def __init__(self, experiment: Experiment, *, relaxed: bool) -> None:
-        self._auditor = experiment.auditor
-        concept = experiment.concepts[0]
-        self._rows = {role: experiment.split.rows(role) for role in ("fit", "probe", "test")}
+    If `hurried`, a run that ends within a second is probed only afterwards, by `catch_up`.
+    """
+
+    def __init__(self, experiment: Experiment, *, relaxed: bool, hurried: bool = False) -> None:
+        self._auditor, self._hurried = experiment.auditor, hurried
+        concept, most = experiment.concepts[0], _MOST_VALUES // experiment.data.vectors.shape[1]
+        self._rows = {}
+        for role in ("fit", "probe", "test"):
+            rows = experiment.split.rows(role)
+            self._rows[role] = rows[stratified_sample([concept.take(rows)], most)]
         self._truth = {role: concept.take(rows) for role, rows in self._rows.items()}
-        self._free_at = 0.0
+        self._free_at = time.monotonic() + _HEAD_START_SECONDS * hurried
+        self._owed: dict[int, Eraser | None] = {0: None}
         test = self._truth["test"]
         chance = 0.0 if concept.continuous else float(test.targets().mean(axis=0).max())
-        start = Point(0, None, 1.0, (), self._read(None))
+        start = Point(0, None, 1.0, (), None)
         self.curves = Curves(
             relaxed, metric_of(concept), chance, blind_loss(self._truth["fit"]), (start,)
         )
 
     def add(self, step: Step, *, thorough: bool = False) -> Curves:
         """Unless `thorough`, skips the probe in enough rounds to leave the method half the time."""
-        due = thorough or step.stop_reason or step.round == 1 or time.monotonic() >= self._free_at
-        reading = self._read(step.eraser) if due else None
-        point = Point(step.round, step.loss, step.gap_left, step.eigenvalues, reading)
+        point = Point(step.round, step.loss, step.gap_left, step.eigenvalues, None)
         self.curves = replace(self.curves, points=(*self.curves.points, point))
+        last = step.stop_reason is not None
+        due = thorough or (time.monotonic() >= self._free_at and not (last and self._hurried))
+        if due or last or step.round == 1:
+            self._owed[len(self.curves.points) - 1] = step.eraser
+        return self.catch_up() if due else self.curves
+
+    def catch_up(self) -> Curves:
+        """Probe the start, the first round and the last, if they were put off."""
+        points = list(self.curves.points)
+        while self._owed:
+            place, eraser = self._owed.popitem()
+            points[place] = replace(points[place], reading=self._read(eraser))
+        self.curves = replace(self.curves, points=tuple(points))
         return self.curves
 
     def _read(self, eraser: Eraser | None) -> Reading:
@@ -43,8 +64,9 @@ class LiveProbe:
         seen = self._auditor.features(eraser)
         features = {role: seen(rows) for role, rows in self._rows.items()}
         models = {
-            role: LinearModel(self._truth[role]).fit(features[role], _FREEDOM / len(features[role]))
-            for role in ("fit", "probe")
+            role: fit_tuned(features[role], self._truth[role], rows, _FREEDOM / len(rows))
+            for role, rows in self._rows.items()
+            if role != "test"
         }
         test = self._truth["test"]
         same, fresh = (

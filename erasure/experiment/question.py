@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import pandas as pd
+
 from erasure.concept import Concept, column_kind, read_concept, read_concepts
-from erasure.dataset import Dataset
+from erasure.dataset import Dataset, named_column
 from erasure.demos import DEMOS
 from erasure.errors import InputError, quoted
 from erasure.experiment.saved import SavedEraser
@@ -28,24 +30,29 @@ class Question:
     def columns(self) -> list[str]:
         return [*self.concepts, *filter(None, (self.task, self.group, self.pairs))]
 
-    def same_as(self, other: "Question") -> bool:
+    def plain(self) -> "Question":
         """Whether "auto" is said once or for each concept makes no difference."""
-        kinds = [[kind for kind in q.kinds if set(q.kinds) != {"auto"}] for q in (self, other)]
-        return kinds[0] == kinds[1] and replace(self, kinds=()) == replace(other, kinds=())
+        return replace(self, kinds=("auto",)) if set(self.kinds) == {"auto"} else self
+
+    def same_as(self, other: "Question") -> bool:
+        return self.plain() == other.plain()
 
     def read(self, data: Dataset) -> tuple[tuple[Concept, ...], Concept | None]:
         """The concepts and the task."""
+        return self.read_columns(data.columns)
+
+    def read_columns(self, columns: pd.DataFrame) -> tuple[tuple[Concept, ...], Concept | None]:
         if not self.concepts:
             raise InputError("No concept is chosen. Choose the column to erase.")
         for name in self.columns:
-            data.column(name)
+            named_column(columns, name)
             if self.concepts.count(name) > 1:
                 raise InputError(f"The concept {quoted(name)} is given twice. Give it once.")
         kind = self.kinds[0] if len(self.kinds) == 1 else self.kinds
-        concepts = read_concepts(data.columns[list(self.concepts)], len(data.vectors), kind)
+        concepts = read_concepts(columns[list(self.concepts)], len(columns), kind)
         if self.task is None:
             return concepts, None
-        return concepts, read_concept(self.task, data.column(self.task), self.task_kind)
+        return concepts, read_concept(self.task, columns[self.task], self.task_kind)
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,7 @@ class Result:
     roles: Array
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
+    all_rows: int | None = None  # if `data` is only the audit's sample
 
     @property
     def title(self) -> str:
@@ -74,7 +75,7 @@ class Result:
         concepts = [_concept_summary(concept) for concept in self.audit.concepts]
         task = self.audit.task
         return {
-            "rows": self.data.vectors.shape[0],
+            "rows": self.all_rows or self.data.vectors.shape[0],
             "dimensions": self.data.vectors.shape[1],
             "method": "saved" if self.choice.saved else self.choice.method,
             "rank": self.fit.eraser.rank,

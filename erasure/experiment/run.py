@@ -4,13 +4,14 @@ import copy
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from erasure.arrays import Array
 from erasure.audit.auditor import Auditor
-from erasure.audit.findings import warnings_for
+from erasure.audit.findings import verdict, warnings_for
 from erasure.concept import Concept, labelled_rows
 from erasure.dataset import Dataset
 from erasure.eraser import Eraser
@@ -18,24 +19,36 @@ from erasure.errors import InputError, counted, quoted
 from erasure.experiment.question import Choice, Question
 from erasure.experiment.result import Fit, Result
 from erasure.experiment.watcher import Watcher
+from erasure.memory import remembered
+from erasure.methods.base import Method
 from erasure.methods.problem import Step
 from erasure.methods.registry import method_info
 from erasure.sample import Sample
 from erasure.split import Split, group_rows
 
+NO_ROW_WITH_EVERY_LABEL = "No row carries every concept's label. Erase them one by one."
+
+
+def _prepare(
+    data: Dataset, question: Question
+) -> tuple[tuple[Concept, ...], Concept | None, Split, Auditor]:
+    concepts, task = question.read(data)
+    if not labelled_rows(concepts).any():
+        raise InputError(NO_ROW_WITH_EVERY_LABEL)
+    columns = [data.column(name) for name in (question.group, question.pairs) if name]
+    split = Split.of(concepts, group_rows(data.vectors, columns), question.seed)
+    return concepts, task, split, Auditor(data.vectors, concepts, task, split)
+
 
 class Experiment:
-    """One data set, one question, one split."""
+    """One data set, one question, one split. Another with the same two shares its before scores."""
 
     def __init__(self, data: Dataset, question: Question) -> None:
         self.data = data
         self.question = question
-        self.concepts, self.task = question.read(data)
-        if not labelled_rows(self.concepts).any():
-            raise InputError("No row carries every concept's label. Erase them one by one.")
-        columns = [data.column(name) for name in (question.group, question.pairs) if name]
-        self.split = Split.of(self.concepts, group_rows(data.vectors, columns), question.seed)
-        self.auditor = Auditor(data.vectors, self.concepts, self.task, self.split)
+        self.concepts, self.task, self.split, self.auditor = remembered(
+            data, question.plain(), partial(_prepare, data, question)
+        )
 
     def about(self, concept: Concept) -> "Experiment":
         """For refitting on one of the concepts alone, with the same split."""
@@ -51,15 +64,19 @@ class Experiment:
             fit, erasers = self._as_fit(eraser), [eraser for _ in self.split.rotations]
         else:
             (fit, erasers), cautions = self._fit_each_rotation(choice, watcher), []
-        audit = self.auditor.audit(erasers, watcher.stage)
-
-        fit_rows = len(self.split.rows("fit"))
-        warnings = cautions + warnings_for(
-            audit, fit.gap_left, self.data.vectors.shape[1], fit_rows
+        audit = self.auditor.audit(
+            erasers,
+            watcher.stage,
+            lambda found: watcher.early(fit.eraser, [verdict(c, fit.gap_left) for c in found]),
         )
+        dimensions = self.data.vectors.shape[1]
+        warnings = cautions + warnings_for(audit, fit.gap_left, dimensions, self._fit_rows())
         notes = (*fit.notes, *self._split_notes())
         roles = self.split.roles()
         return Result(self.data, self.question, choice, fit, audit, roles, notes, tuple(warnings))
+
+    def _fit_rows(self) -> int:
+        return len(self.split.rows("fit"))
 
     def _fit_each_rotation(self, choice: Choice, watcher: Watcher) -> tuple[Fit, list[Eraser]]:
         watcher.stage(f"Fitting {method_info(choice.method).title}")
@@ -96,16 +113,29 @@ class Experiment:
         eraser = self.refit(choice, np.arange(len(self.data.vectors)), watcher or Watcher())
         return replace(eraser, metadata={**eraser.metadata, "audited": False})
 
-    def _fit(self, choice: Choice, rows: Array, go_on: Callable[[Step], bool]) -> Fit:
-        info = method_info(choice.method)
-        method = info.build(
+    def _method(self, choice: Choice) -> Method:
+        return method_info(choice.method).build(
             choice.settings,
             rank=choice.rank,
             kind=[concept.kind for concept in self.concepts],
             task_kind=self.task.kind if self.task else "auto",
             random_state=self.question.seed,
         )
-        labels = pd.DataFrame({c.name: _as_labels(c.take(rows)) for c in self.concepts})
+
+    def _described(self, eraser: Eraser) -> Eraser:
+        metadata = {
+            **eraser.metadata,
+            "encoder": self.data.encoder,
+            "concepts": self.question.concepts,
+            "label_columns": self.question.columns,
+            "dimension_names": self.data.dimension_names,
+            "audited": True,
+        }
+        return replace(eraser, metadata=metadata)
+
+    def _fit(self, choice: Choice, rows: Array, go_on: Callable[[Step], bool]) -> Fit:
+        info, method = method_info(choice.method), self._method(choice)
+        labels = pd.DataFrame({c.name: c.take(rows).as_labels() for c in self.concepts})
         vectors = self.data.vectors[rows]
         given = {info.needs: self._needed(info.needs, rows)} if info.needs else {}
 
@@ -117,15 +147,7 @@ class Experiment:
             if not go_on(step):
                 break
             started = time.perf_counter()
-        metadata = {
-            **best.eraser.metadata,
-            "encoder": self.data.encoder,
-            "concepts": self.question.concepts,
-            "label_columns": self.question.columns,
-            "dimension_names": self.data.dimension_names,
-            "audited": True,
-        }
-        eraser = replace(best.eraser, metadata=metadata)
+        eraser = self._described(best.eraser)
         reason = step.stop_reason or "stopped"
         return Fit(eraser, best.gap_left, step.round, reason, seconds, step.notes)
 
@@ -135,7 +157,7 @@ class Experiment:
             return _pairs(self.data, self.question.pairs or self.question.group, rows)
         if self.task is None:
             raise InputError("SPLINCE needs a task to keep. Choose a task column (--task).")
-        return _as_labels(self.task.take(rows))
+        return self.task.take(rows).as_labels()
 
     def _split_notes(self) -> Iterator[str]:
         split = self.split
@@ -166,7 +188,3 @@ def _pairs(data: Dataset, column: str | None, rows: Array) -> Array:
             "pairs. Choose another column, or add pairs."
         )
     return np.array(pairs)
-
-
-def _as_labels(concept: Concept) -> Array:
-    return np.where(concept.labelled, concept.values, np.nan)

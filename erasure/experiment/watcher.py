@@ -1,5 +1,6 @@
 """How a front end follows and steers an experiment."""
 
+from erasure.eraser import Eraser
 from erasure.methods.problem import Step
 
 
@@ -17,6 +18,9 @@ class Watcher:
         """Return False to end the fit here, keeping its best eraser."""
         self.check()
         return True
+
+    def early(self, eraser: Eraser, verdicts: list[str]) -> None:
+        """The linear probes have spoken, and the slower measures are still to come."""
 
     def check(self) -> None:
         """Called between any two steps; the place to raise `Cancelled`."""

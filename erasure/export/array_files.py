@@ -12,30 +12,40 @@ from erasure.dataset import Dataset
 from erasure.export.tables import free_name
 
 
-def _named(data: Dataset) -> dict[str, Array | list[str]]:
+def _labels(columns: pd.DataFrame) -> dict[str, Array | list[str]]:
     """Text is a list of strings, in which an empty one is missing."""
-    arrays: dict[str, Array | list[str]] = {"vectors": data.vectors}
-    for name, column in data.columns.items():
+    arrays: dict[str, Array | list[str]] = {}
+    for name, column in columns.items():
         is_number = pd.api.types.is_numeric_dtype(column)
         values = column.to_numpy() if is_number else column.astype("str").fillna("").tolist()
-        arrays[free_name(name, {*arrays, "encoder", "__metadata__"})] = values
+        arrays[free_name(name, {*arrays, "vectors", "encoder", "__metadata__"})] = values
     return arrays
 
 
-def _encoder(data: Dataset) -> dict[str, str]:
-    return {"encoder": data.encoder} if data.encoder else {}
+def _named(data: Dataset) -> dict[str, Array | list[str]]:
+    return {"vectors": data.vectors, **_labels(data.columns)}
+
+
+def _encoder(name: str) -> dict[str, str]:
+    return {"encoder": name} if name else {}
 
 
 def write_npy(data: Dataset, file: IO[bytes]) -> None:
     np.lib.format.write_array(file, data.vectors)
 
 
-def write_npz(data: Dataset, file: IO[bytes]) -> None:
+def add_to_npz(
+    archive: zipfile.ZipFile, columns: pd.DataFrame, encoder: str, **more: Array
+) -> None:
     # numpy.savez would take a column called "file" for its own argument.
+    for name, values in {**more, **_labels(columns), **_encoder(encoder)}.items():
+        with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+            np.lib.format.write_array(member, np.asarray(values), allow_pickle=False)
+
+
+def write_npz(data: Dataset, file: IO[bytes]) -> None:
     with zipfile.ZipFile(file, "w") as archive:
-        for name, values in (_named(data) | _encoder(data)).items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, np.asarray(values), allow_pickle=False)
+        add_to_npz(archive, data.columns, data.encoder, vectors=data.vectors)
 
 
 def write_safetensors(data: Dataset, file: IO[bytes]) -> None:
@@ -44,7 +54,7 @@ def write_safetensors(data: Dataset, file: IO[bytes]) -> None:
     named = _named(data)
     texts = {name: json.dumps(values) for name, values in named.items() if isinstance(values, list)}
     tensors = {name: np.ascontiguousarray(v) for name, v in named.items() if name not in texts}
-    file.write(save(tensors, (texts | _encoder(data)) or None))
+    file.write(save(tensors, (texts | _encoder(data.encoder)) or None))
 
 
 def write_torch(data: Dataset, file: IO[bytes]) -> None:
@@ -54,4 +64,4 @@ def write_torch(data: Dataset, file: IO[bytes]) -> None:
         name: values if isinstance(values, list) else torch.tensor(values)
         for name, values in _named(data).items()
     }
-    torch.save(saved | _encoder(data), file)
+    torch.save(saved | _encoder(data.encoder), file)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from erasure.arrays import Array
 from erasure.dataset import Dataset
 from erasure.eraser import to_bytes
 from erasure.experiment.result import Result
@@ -14,9 +15,11 @@ from erasure.export.figure import figure_svg
 from erasure.export.report import report_html
 from erasure.export.showing import Showing
 from erasure.export.snippets import ERASER_NAME, snippets_markdown
-from erasure.export.tables import rows_table
+from erasure.export.streamed import write_erased
+from erasure.export.tables import rows_table, with_roles
 from erasure.export.vectors import write_dataset
 from erasure.files import open_for_writing
+from erasure.streaming import LargeData
 
 UNAUDITED_NAME = "eraser-all-rows-not-audited.safetensors"
 
@@ -44,11 +47,26 @@ RUN_FILES: dict[str, Callable[[Showing], bytes]] = {
 }
 
 
-def write_run(showing: Showing, folder: Path, suffixes: list[str]) -> None:
-    """`suffixes` are the formats of the erased vectors. They come last, as one may be refused."""
-    for name, contents in RUN_FILES.items():
+def _write_files(
+    showing: Showing, folder: Path, files: dict[str, Callable[[Showing], bytes]]
+) -> None:
+    for name, contents in files.items():
         with open_for_writing(folder / name) as file:
             file.write(contents(showing))
+
+
+def write_streamed_run(
+    showing: Showing, folder: Path, suffixes: list[str], large: LargeData, roles: Array
+) -> None:
+    every_row = {"rows.csv": lambda _: csv_bytes(with_roles(large.columns, roles))}
+    _write_files(showing, folder, RUN_FILES | every_row)
+    for suffix in suffixes:
+        write_erased(large, showing.result.fit.eraser, folder / erased_name(suffix))
+
+
+def write_run(showing: Showing, folder: Path, suffixes: list[str]) -> None:
+    """`suffixes` are the formats of the erased vectors. They come last, as one may be refused."""
+    _write_files(showing, folder, RUN_FILES)
     erased = erased_data(showing.result)
     for suffix in suffixes:
         write_dataset(erased, folder / erased_name(suffix))

@@ -42,7 +42,8 @@ class Showing:
 
     @cached_property
     def words(self) -> WordStudy | None:
-        return WordStudy(self.result) if word_column(self.result.data) else None
+        is_whole = self.result.all_rows is None  # a sample lacks most of the tests' words
+        return WordStudy(self.result) if is_whole and word_column(self.result.data) else None
 
     def summary(self) -> dict[str, Any]:
         """What `erasure run --json` prints."""

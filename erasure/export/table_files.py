@@ -93,7 +93,7 @@ def write_xlsx(data: Dataset, file: IO[bytes]) -> None:
     book.save(file)
 
 
-def write_parquet(data: Dataset, file: IO[bytes]) -> None:
+def parquet_table(data: Dataset) -> pa.Table:
     if data.dimension_names:
         table = pa.Table.from_pandas(_wide(data), preserve_index=False)
     else:
@@ -101,7 +101,11 @@ def write_parquet(data: Dataset, file: IO[bytes]) -> None:
         flat = pa.array(np.ascontiguousarray(data.vectors).ravel())
         lists = pa.FixedSizeListArray.from_arrays(flat, data.vectors.shape[1])
         table = pa.table(columns | {free_name("embedding", columns): lists})
-    pq.write_table(table.replace_schema_metadata({ENCODER_KEY: data.encoder}), file)
+    return table.replace_schema_metadata({ENCODER_KEY: data.encoder})
+
+
+def write_parquet(data: Dataset, file: IO[bytes]) -> None:
+    pq.write_table(parquet_table(data), file)
 
 
 def _json_rows(data: Dataset) -> Iterator[bytes]:

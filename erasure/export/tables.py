@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from erasure.arrays import Array
 from erasure.audit.report import Score, show, show_interval
 from erasure.dataset import Dataset, describe
 from erasure.experiment.result import Result
@@ -17,8 +18,12 @@ def free_name(name: str, taken: Any) -> str:
 
 def rows_table(result: Result) -> pd.DataFrame:
     """Each row's role in the audit, beside its labels."""
-    table = result.data.columns.copy()
-    table.insert(0, free_name("role", table.columns), result.roles)
+    return with_roles(result.data.columns, result.roles)
+
+
+def with_roles(columns: pd.DataFrame, roles: Array) -> pd.DataFrame:
+    table = columns.copy()
+    table.insert(0, free_name("role", table.columns), roles)
     return table
 
 

@@ -34,10 +34,18 @@ def most_points(data: Dataset) -> int:
     return _MOST_PICTURED if data.pictures else MOST_POINTS
 
 
-def drawn_rows(vectors: Array, most: int = MOST_POINTS) -> Array:
-    """In a fixed shuffle, so that no class is painted over another."""
-    count = min(most, max(500, _MOST_VALUES // vectors.shape[1]))
-    return np.random.default_rng(0).permutation(len(vectors))[:count]
+def drawn_count(vectors: Array, most: int) -> int:
+    return min(len(vectors), most, max(500, _MOST_VALUES // vectors.shape[1]))
+
+
+def drawn_rows(vectors: Array, most: int, concept: Concept | None) -> Array:
+    """Stratified by the concept. In a fixed shuffle, so that no class is painted over another."""
+    count, rng = drawn_count(vectors, most), np.random.default_rng(0)
+    if concept is None or count == len(vectors):
+        return rng.permutation(len(vectors))[:count]
+    from erasure.split import stratified_sample  # loads SciPy
+
+    return rng.permutation(stratified_sample([concept], count))
 
 
 def _share(value: float) -> str:
@@ -64,7 +72,7 @@ def view(
     own_direction: bool = True,
 ) -> View:
     """Concept axes need `concept`. Unless `own_direction`, they are the same for any eraser."""
-    rows = drawn_rows(vectors, most)
+    rows = drawn_rows(vectors, most, concept)
     drawn = vectors[rows]
     before = drawn - drawn.mean(axis=0)
     after = None if eraser is None else eraser(drawn)

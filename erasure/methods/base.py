@@ -42,6 +42,9 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def _keep(self, X: Any, step: Step) -> Self:
         validate_data(self, X, skip_check_array=True)  # records the column names
+        return self._adopt(step)
+
+    def _adopt(self, step: Step) -> Self:
         self.n_features_in_ = step.eraser.dimensions
         self.eraser_ = step.eraser
         self.gap_left_ = step.gap_left
@@ -51,24 +54,30 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> Any:
-        check_is_fitted(self)
+        check_is_fitted(self, "eraser_")
         vectors = X if is_tensor(X) else as_vectors(X)
         if vectors.ndim == 2:
-            try:
-                validate_data(self, X, reset=False, skip_check_array=True)
-            except ValueError as error:
-                raise InputError(f"{error} Give the columns that it was fitted on.") from error
+            self._check_columns(X)
         return self.eraser_(vectors)
 
-    def _problem(self, X: Any, y: Any, given: dict[str, Any]) -> Problem:
+    def _check_columns(self, X: Any) -> None:
+        try:
+            validate_data(self, X, reset=False, skip_check_array=True)
+        except ValueError as error:
+            raise InputError(f"{error} Give the columns that it was fitted on.") from error
+
+    def _checked_metadata(self, dimensions: int) -> dict[str, Any]:
         settings = self.get_params()
         for setting in method_info(self._name).settings:
             setting.check(settings[setting.name])
+        self._check_rank(dimensions)
+        return {"method": self._name, "encoder": "", "settings": settings}
+
+    def _problem(self, X: Any, y: Any, given: dict[str, Any]) -> Problem:
         vectors = as_vectors(X)
         if len(vectors) < 2:
             raise InputError("There is only 1 sample; at least 2 rows are needed. Add more rows.")
-        self._check_rank(vectors.shape[1])
-
+        metadata = self._checked_metadata(vectors.shape[1])
         concepts = self._concepts(y, len(vectors))
         labelled = labelled_rows(concepts) if concepts else np.ones(len(vectors), bool)
         concepts = tuple(concept.take(labelled) for concept in concepts)
@@ -78,9 +87,8 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                     f"{quoted(concept.name)} has only one class or value on the rows that carry "
                     "every concept's label. Label more rows, or erase the concepts one by one."
                 )
-        metadata = {"method": self._name, "encoder": "", "settings": settings}
         rank = None if self.rank is None else int(self.rank)
-        seed = _seed(settings.get("random_state", 0))
+        seed = _seed(getattr(self, "random_state", 0))
         return Problem(vectors, labelled, concepts, rank, seed, self.keep_mean, metadata, given)
 
     def _concepts(self, y: Any, rows: int) -> tuple[Concept, ...]:

@@ -1,19 +1,33 @@
 """What the methods that solve for the concept's cross-covariance in one go have in common."""
 
+import warnings
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from sklearn.utils.validation import validate_data
 
 from erasure.arrays import Array
-from erasure.errors import RankError, counted
+from erasure.eraser import Eraser
+from erasure.errors import InputError, RankError, counted
 from erasure.methods.base import Method
 from erasure.methods.few_labels import sample_with_unlabelled
-from erasure.methods.problem import Problem, Step, span_notes
+from erasure.methods.problem import Problem, Step, StopReason, rank_or_span, span_notes
+from erasure.moments import Moments
 from erasure.sample import Sample
+from erasure.statistics import Statistics
+
+
+class Answer(NamedTuple):
+    left: Array
+    right: Array
+    reason: StopReason
+    notes: tuple[str, ...]
 
 
 class ClosedForm(Method):
+    _needs_covariance: ClassVar[bool] = False
+
     def __init__(
         self,
         rank: int | None = None,
@@ -29,14 +43,17 @@ class ClosedForm(Method):
         self.keep_mean = keep_mean
         self.random_state = random_state
 
-    def _directions(self, sample: Sample, rank: int, problem: Problem) -> tuple[Array, Array]:
+    def _directions(
+        self, sample: Statistics, rank: int, task: Statistics | None
+    ) -> tuple[Array, Array]:
         """The eraser's left and right."""
         raise NotImplementedError
 
-    def _solve(self, problem: Problem) -> Iterator[Step]:
-        unlabelled = int((~problem.labelled).sum()) if self.use_unlabelled else 0
-        sample = sample_with_unlabelled(problem) if unlabelled else problem.sample
-        rank = problem.rank_or_span(sample.span)
+    def _task_sample(self, sample: Sample, problem: Problem) -> Sample | None:
+        return None
+
+    def _answer(self, sample: Statistics, task: Statistics | None) -> Answer:
+        rank = rank_or_span(self.rank, sample.span, sample.dimensions)
         if rank > sample.span:
             raise RankError(
                 f"The rank is {rank}, but the concept spans only "
@@ -46,12 +63,67 @@ class ClosedForm(Method):
         notes = span_notes(rank, sample.span)
         if rank == 0:
             nothing = np.empty((sample.dimensions, 0))
-            yield problem.step(nothing, stop_reason="nothing_to_erase", notes=notes)
-            return
-        if unlabelled:
+            return Answer(nothing, nothing.T, "nothing_to_erase", notes)
+        return Answer(*self._directions(sample, rank, task), "closed_form", notes)
+
+    def _solve(self, problem: Problem) -> Iterator[Step]:
+        unlabelled = int((~problem.labelled).sum()) if self.use_unlabelled else 0
+        sample = sample_with_unlabelled(problem) if unlabelled else problem.sample
+        left, right, reason, notes = self._answer(sample, self._task_sample(sample, problem))
+        if unlabelled and len(right):
             notes += (
                 f"The estimate also used {counted(unlabelled, 'unlabelled row')}. gap_left is "
                 "not 0, because it is measured against the labelled rows' noisier estimate.",
             )
-        left, right = self._directions(sample, rank, problem)
-        yield problem.step(left, right, mean=sample.mean, stop_reason="closed_form", notes=notes)
+        yield problem.step(left, right, mean=sample.mean, stop_reason=reason, notes=notes)
+
+    def _keep(self, X: Any, step: Step) -> Self:
+        self.moments_: Moments | None = None
+        return super()._keep(X, step)
+
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Add rows to those of earlier calls. The eraser is that of all of them."""
+        return self._add(X, y, None)
+
+    def _add(self, X: Any, y: Any, task: Any) -> Self:
+        earlier = getattr(self, "moments_", None)
+        if earlier is None and hasattr(self, "eraser_"):
+            warnings.warn("fit keeps no moments, so partial_fit starts anew.", stacklevel=3)
+        if earlier is not None:
+            self._check_columns(X)
+        total = self.moments_of(X, y, task, like=earlier)
+        total = total if earlier is None else earlier + total
+        if total.span >= (self.rank or 1) or hasattr(self, "eraser_"):
+            self.fit_moments(total)
+        if earlier is None:
+            validate_data(self, X, skip_check_array=True)
+        self.moments_ = total  # until enough classes have come, there is no eraser
+        return self
+
+    def moments_of(self, X: Any, y: Any, task: Any = None, like: Moments | None = None) -> Moments:
+        """Those that this method needs. Labels are read as they were for `like`."""
+        if self.use_unlabelled:
+            raise InputError("use_unlabelled needs all the rows at once. Turn it off, or use fit.")
+        kind, task_kind = self.kind, getattr(self, "task_kind", "auto")
+        return Moments.of(
+            X,
+            y,
+            task=task,
+            kind=like.settled(kind) if like else kind,
+            task_kind=like.task.settled(task_kind) if like and like.task else task_kind,
+            covariance=self._needs_covariance,
+        )
+
+    def fit_moments(self, moments: Moments) -> Self:
+        """Fit on the rows that these moments sum up."""
+        metadata = self._checked_metadata(moments.dimensions)
+        sample = moments.statistics()
+        left, right, reason, notes = self._answer(
+            sample, moments.task.statistics() if moments.task else None
+        )
+        eraser = Eraser(left, right, sample.mean * self.keep_mean, metadata)
+        self._adopt(
+            Step(1, np.nan, sample.gap_left(eraser), eraser, stop_reason=reason, notes=notes)
+        )
+        self.moments_ = moments
+        return self

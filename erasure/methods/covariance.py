@@ -1,11 +1,15 @@
 """Solve with the covariance S, by Cholesky where it can and in the smaller of its two forms."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import linalg
 
 from erasure.arrays import Array
+from erasure.errors import InputError
 from erasure.linalg import orthonormal, without
 from erasure.sample import Sample
+from erasure.statistics import Statistics
 
 # With fewer rows than this for each dimension, "auto" shrinks.
 _ENOUGH_ROWS = 10
@@ -41,19 +45,16 @@ def _by_eigenvalues(upper: Array, scale: Array, sides: Array, precision: float) 
     return without(inside / values[kept] @ (inside.T @ without(sides, null)), null)
 
 
-def _solve(sample: Sample, centred: Array, sides: Array, shrinkage: float | str) -> Array | None:
-    rows, dimensions = centred.shape
-    wide = rows <= dimensions
-    upper = linalg.get_blas_funcs("syrk", (centred,))(1 / rows, centred.T, trans=int(wide))
+def _solve(upper: Array, sample: Statistics, sides: Array, shrinkage: float | str) -> Array | None:
+    """`upper` is the triangle of S, or of its n x n form, and is overwritten."""
+    rows, dimensions = sample.rows, sample.dimensions
     if isinstance(shrinkage, str):
         few = rows < _ENOUGH_ROWS * dimensions
         shrinkage = oas_shrinkage(upper, rows, dimensions) if few else 0.0
     # The mean variance is 1. A constant column gets a 1 on the diagonal, which touches nothing.
     upper *= 1 - shrinkage
-    if wide and not shrinkage:
-        upper += np.tri(rows, dtype=upper.dtype).T * (
-            dimensions / rows**2
-        )  # centring's null vector
+    if _is_wide(sample) and not shrinkage:  # centring leaves a null vector
+        upper += np.tri(rows, dtype=upper.dtype).T * (dimensions / rows**2)
     diagonal = upper.diagonal() + shrinkage
     diagonal[diagonal == 0] = 1
     scale = 1 / np.sqrt(diagonal)[:, None]
@@ -63,23 +64,37 @@ def _solve(sample: Sample, centred: Array, sides: Array, shrinkage: float | str)
 
     solution = _by_cholesky(upper, scale * sides)
     if solution is not None:
-        solution = scale * solution
-    elif centred.dtype == np.float64:
-        solution = _by_eigenvalues(upper, scale, sides, float(np.finfo(sample.centred.dtype).eps))
-    else:
-        return None
-    return (solution.T.astype(centred.dtype) @ centred).T if wide else solution
+        return scale * solution
+    if upper.dtype == np.float64:
+        return _by_eigenvalues(upper, scale, sides, float(np.finfo(sample.dtype).eps))
+    return None
 
 
-def solve_covariance(sample: Sample, targets: Array, cross: Array, shrinkage: float | str) -> Array:
-    """S^+ `cross`, where `cross` is the cross-covariance with the centred `targets`.
+def _is_wide(sample: Statistics) -> bool:
+    return isinstance(sample, Sample) and sample.rows <= sample.dimensions
 
-    S is shrunk towards a multiple of the identity. With fewer rows than dimensions, it is
+
+def solve_covariance(parts: Sequence[Statistics], shrinkage: float | str) -> tuple[Array, Array]:
+    """The parts' independent cross-covariances M side by side, and S^+ M, with S the first part's.
+
+    S is shrunk towards a multiple of the identity. With fewer rows than dimensions, S^+ M is
     X' (X X')^+ targets. The vectors' own type is tried first: an inexact answer here makes an
     edit a little larger than it need be, and never leaves more of the concept.
     """
-    sides = targets / sample.rows if sample.rows <= sample.dimensions else cross
-    solution = _solve(sample, sample.centred, sides, shrinkage)
-    if solution is None:
-        solution = _solve(sample, sample.centred.astype(np.float64), sides, shrinkage)
-    return np.asarray(solution, dtype=np.float64)
+    sample, cross = parts[0], np.hstack([part.cross @ part.rotation for part in parts])
+    if not isinstance(sample, Sample):
+        if sample.covariance is None:
+            raise InputError("These moments hold no covariance. Gather them with covariance=True.")
+        return cross, np.asarray(_solve(np.triu(sample.covariance), sample, cross, shrinkage))
+    wide, sides = _is_wide(sample), cross
+    if wide:
+        sides = np.hstack([p.targets @ p.rotation for p in parts if isinstance(p, Sample)])
+        sides /= sample.rows
+    for dtype in (sample.dtype, np.float64):
+        centred = sample.centred.astype(dtype, copy=False)
+        syrk = linalg.get_blas_funcs("syrk", (centred,))
+        solution = _solve(syrk(1 / sample.rows, centred.T, trans=wide), sample, sides, shrinkage)
+        if solution is not None:
+            break
+    assert solution is not None
+    return cross, ((solution.T.astype(dtype) @ centred).T if wide else solution).astype(np.float64)

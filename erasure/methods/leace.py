@@ -7,8 +7,7 @@ import numpy as np
 from erasure.arrays import Array
 from erasure.methods.closed_form import ClosedForm
 from erasure.methods.covariance import solve_covariance
-from erasure.methods.problem import Problem
-from erasure.sample import Sample
+from erasure.statistics import Statistics
 
 
 class LEACE(ClosedForm):
@@ -19,6 +18,7 @@ class LEACE(ClosedForm):
     """
 
     _name = "leace"
+    _needs_covariance = True
 
     def __init__(
         self,
@@ -39,10 +39,10 @@ class LEACE(ClosedForm):
         )
         self.shrinkage = shrinkage
 
-    def _directions(self, sample: Sample, rank: int, problem: Problem) -> tuple[Array, Array]:
-        targets, cross = sample.independent_parts()
-        solved = solve_covariance(sample, targets, cross, self.shrinkage)
-        left, solved = most_predictable(cross, solved, rank)
+    def _directions(
+        self, sample: Statistics, rank: int, task: Statistics | None
+    ) -> tuple[Array, Array]:
+        left, solved = most_predictable(*solve_covariance([sample], self.shrinkage), rank)
         return left, np.linalg.solve(solved.T @ left, solved.T)
 
 

@@ -3,8 +3,7 @@
 from erasure.arrays import Array
 from erasure.linalg import leading_directions
 from erasure.methods.closed_form import ClosedForm
-from erasure.methods.problem import Problem
-from erasure.sample import Sample
+from erasure.statistics import Statistics
 
 
 class MeanProjection(ClosedForm):
@@ -16,6 +15,8 @@ class MeanProjection(ClosedForm):
 
     _name = "mean-projection"
 
-    def _directions(self, sample: Sample, rank: int, problem: Problem) -> tuple[Array, Array]:
+    def _directions(
+        self, sample: Statistics, rank: int, task: Statistics | None
+    ) -> tuple[Array, Array]:
         removed = leading_directions(sample.cross, rank)
         return removed, removed.T

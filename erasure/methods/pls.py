@@ -2,9 +2,8 @@
 
 from erasure.arrays import Array
 from erasure.methods.closed_form import ClosedForm
-from erasure.methods.problem import Problem
 from erasure.methods.rayleigh import solve_rayleigh_of_factor
-from erasure.sample import Sample
+from erasure.statistics import Statistics
 
 
 class PLS(ClosedForm):
@@ -12,6 +11,8 @@ class PLS(ClosedForm):
 
     _name = "pls"
 
-    def _directions(self, sample: Sample, rank: int, problem: Problem) -> tuple[Array, Array]:
+    def _directions(
+        self, sample: Statistics, rank: int, task: Statistics | None
+    ) -> tuple[Array, Array]:
         removed = solve_rayleigh_of_factor(sample.cross, rank).removed
         return removed, removed.T

@@ -81,13 +81,7 @@ class Problem:
         return Sample(vectors, [concept.targets() for concept in self.concepts])
 
     def rank_or_span(self, span: int) -> int:
-        """The rank asked for, or else the least that can erase the concept."""
-        if self.rank is None and span >= self.sample.dimensions:
-            raise RankError(
-                f"The concept spans every dimension ({span} feature(s)), so erasing it would "
-                "leave nothing. Merge some classes, use wider vectors, or choose a lower rank."
-            )
-        return span if self.rank is None else self.rank
+        return rank_or_span(self.rank, span, self.vectors.shape[1])
 
     def step(
         self,
@@ -104,6 +98,16 @@ class Problem:
         centre = mean if self.keep_mean else np.zeros_like(mean)
         eraser = Eraser(left, left.T if right is None else right, centre, self.metadata)
         return Step(round, loss, self.sample.gap_left(eraser), eraser, **rest)
+
+
+def rank_or_span(rank: int | None, span: int, dimensions: int) -> int:
+    """The rank asked for, or else the least that can erase the concept."""
+    if rank is None and span >= dimensions:
+        raise RankError(
+            f"The concept spans every dimension ({span} feature(s)), so erasing it would "
+            "leave nothing. Merge some classes, use wider vectors, or choose a lower rank."
+        )
+    return span if rank is None else int(rank)
 
 
 def span_notes(rank: int, span: int) -> tuple[str, ...]:

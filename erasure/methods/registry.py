@@ -22,6 +22,7 @@ class MethodInfo:
     iterative: bool = False
     relaxed: bool = False
     needs: str | None = None
+    streams: bool = False
 
     @property
     def settings(self) -> tuple[Setting, ...]:
@@ -141,6 +142,7 @@ METHODS = {
             "LEACE",
             "Pick it for the smallest edit that erases the concept; its projection is oblique.",
             (_SHRINKAGE, _UNLABELLED),
+            streams=True,
         ),
         MethodInfo(
             "splince",
@@ -149,6 +151,7 @@ METHODS = {
             "Pick it when a task is correlated with the concept and its covariance must survive.",
             (_SHRINKAGE, _UNLABELLED),
             needs="task",
+            streams=True,
         ),
         MethodInfo(
             "mean-projection",
@@ -156,6 +159,7 @@ METHODS = {
             "Mean projection",
             "Pick it for the game's answer at full rank, at once: it removes the mean differences.",
             (_UNLABELLED,),
+            streams=True,
         ),
         MethodInfo(
             "pls",
@@ -163,6 +167,7 @@ METHODS = {
             "PLS",
             "Pick it to leave the least covariance with the concept for a given rank.",
             (_UNLABELLED,),
+            streams=True,
         ),
         MethodInfo(
             "pair-pca",

@@ -12,6 +12,7 @@ from erasure.methods.covariance import solve_covariance
 from erasure.methods.leace import LEACE, most_predictable
 from erasure.methods.problem import Problem, last_step
 from erasure.sample import Sample
+from erasure.statistics import Statistics
 
 _LEAST_ANGLE = 1e-3
 
@@ -46,25 +47,26 @@ class SPLINCE(LEACE):
         """`task` is given like `y`: one column or several, with missing values allowed."""
         return self._keep(X, last_step(self.steps(X, y, task=task)))
 
-    def _task_sample(self, sample: Sample, problem: Problem) -> Sample:
+    def partial_fit(self, X: Any, y: Any = None, task: Any = None) -> Self:
+        return self._add(X, y, task)
+
+    def _task_sample(self, sample: Sample, problem: Problem) -> Sample | None:
         if problem.given.get("task") is None:
-            raise InputError(
-                "SPLINCE needs a task to keep, but got none. Give the task, or use LEACE."
-            )
+            return None
         tasks = read_concepts(problem.given["task"], len(problem.vectors), self.task_kind, "task")
         if sample.rows < len(problem.vectors):
             tasks = tuple(task.take(problem.labelled) for task in tasks)
         return Sample(sample.centred, [_targets_with_gaps(task) for task in tasks])
 
-    def _directions(self, sample: Sample, rank: int, problem: Problem) -> tuple[Array, Array]:
-        task = self._task_sample(sample, problem)
-        (targets, cross), (task_targets, kept) = (
-            sample.independent_parts(),
-            task.independent_parts(),
-        )
-        solved = solve_covariance(
-            sample, np.hstack([targets, task_targets]), np.hstack([cross, kept]), self.shrinkage
-        )
+    def _directions(
+        self, sample: Statistics, rank: int, task: Statistics | None
+    ) -> tuple[Array, Array]:
+        if task is None:
+            raise InputError(
+                "SPLINCE needs a task to keep, but got none. Give the task, or use LEACE."
+            )
+        both, solved = solve_covariance([sample, task], self.shrinkage)
+        cross, kept = np.split(both, [sample.span], axis=1)
         left, solved_left = most_predictable(cross, solved[:, : sample.span], rank)
         if (
             task.span

@@ -28,6 +28,7 @@ from erasure.readers.reading import Contents, Format, Labels, Reading
 from erasure.readers.refusals import refuse_known, refuse_misnamed
 from erasure.readers.safetensors_files import SAFETENSORS
 from erasure.readers.source import Source
+from erasure.readers.streams import Stream, stream_of
 from erasure.readers.torch_files import TORCH
 from erasure.readers.word2vec_binary import WORD_BINARY
 from erasure.readers.word_vectors import WORD_TEXT
@@ -143,6 +144,16 @@ def read(source: Source | Path, labels: Source | None, reading: Reading) -> Cont
     keep_case = reading.options.keep_case
     columns = merge_spellings(contents.columns, reading.text, keep_case, reading.notes)
     return replace(contents, columns=columns)
+
+
+def read_stream(source: Source, labels: Source | None, reading: Reading) -> Stream | None:
+    """None unless the file is large, and in a format that can be read in batches."""
+    reading.has_labels_file = bool(labels)
+    if (stream := stream_of(source, reading)) is None:
+        return None
+    contents = _with_labels(stream.contents, labels, reading.notes) if labels else stream.contents
+    columns = merge_spellings(contents.columns, None, reading.options.keep_case, reading.notes)
+    return replace(stream, contents=replace(contents, columns=columns))
 
 
 def may_need_torch(source: Source | Path) -> bool:

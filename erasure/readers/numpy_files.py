@@ -1,5 +1,6 @@
 """NPY and NPZ. Headers are checked before any array is loaded, and nothing is unpickled."""
 
+import io
 import math
 import tokenize
 import warnings
@@ -8,6 +9,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import IO
 
+import numpy as np
 from numpy.lib import format as npy
 
 from erasure.arrays import Array
@@ -21,10 +23,23 @@ _HEADER_ERRORS = (ValueError, EOFError, TypeError, SyntaxError, OverflowError, t
 _PICKLED = "holds pickled Python objects, which can run code and are never loaded"
 
 
+def read_header(file: IO[bytes], name: str) -> tuple[tuple[int, ...], bool, np.dtype]:
+    """The shape, whether it is stored by columns, and the type."""
+    with _parsing(name):
+        old = npy.read_magic(file) == (1, 0)
+        return (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(file)
+
+
+def cut_short(name: str, declared: int, size: int) -> InputError:
+    return InputError(
+        f"{name} is cut short: its header promises {declared:,} bytes, and it has {size:,}. Save "
+        "or copy it again."
+    )
+
+
 def _entry(open_file: Callable[[], IO[bytes]], size: int, name: str, remedy: str) -> Entry:
     file = open_file()
-    old = npy.read_magic(file) == (1, 0)
-    shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(file)
+    shape, by_columns, dtype = read_header(file, name)
     if dtype.hasobject:
         raise InputError(f"{name} {_PICKLED}. If you trust it, convert it in Python: {remedy}")
     if dtype.names:
@@ -38,10 +53,10 @@ def _entry(open_file: Callable[[], IO[bytes]], size: int, name: str, remedy: str
         check_values(math.prod(shape[:1]), 1)
         check_bytes(name, declared, MAX_ARRAY_BYTES)
         if not 0 <= declared <= size - file.tell():
-            raise InputError(
-                f"{name} is cut short: its header promises {declared:,} bytes, and it has "
-                f"{size:,}. Save or copy it again."
-            )
+            raise cut_short(name, declared, size)
+        if isinstance(file, io.BytesIO) and dtype.itemsize:  # an upload is not held twice
+            flat = np.frombuffer(file.getvalue(), dtype, math.prod(shape), file.tell())
+            return flat.reshape(shape, order="F" if by_columns else "C")
         return npy.read_array(open_file(), allow_pickle=False)
 
     return Entry(shape, dtype.kind in "biuf", load)

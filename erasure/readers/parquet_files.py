@@ -9,6 +9,7 @@ from erasure.readers.source import Source, as_damage
 from erasure.readers.typed_table import TypedTable, typed_format
 
 ENCODER_KEY = b"encoder"
+PARQUET_ERRORS = (pa.ArrowException, OSError, ValueError, KeyError)
 _LABEL_COLUMNS = 100
 
 
@@ -42,24 +43,32 @@ def _spelled_out(column: pa.ChunkedArray, source: Source) -> pa.Array:
     return array
 
 
-def _open(source: Source, notes: list[str]) -> TypedTable:
-    check_bytes(source.name, source.size, MAX_ARRAY_BYTES)
-    with as_damage(source.name, pa.ArrowException, OSError, ValueError, KeyError):
-        footer = pq.read_metadata(source.file)
-        _check_footer(footer, source)
-        texts = [
-            leaf.path
-            for leaf in footer.schema
-            if leaf.physical_type == "BYTE_ARRAY" and leaf.max_repetition_level == 0
-        ]
-        stored = pq.ParquetFile(source.file, metadata=footer, read_dictionary=texts).read()
-        while any(pa.types.is_struct(kind) for kind in stored.schema.types):
-            stored = stored.flatten()
-        columns = [_spelled_out(column, source) for column in stored.columns]
-        table = TypedTable(source.name, stored.column_names, columns)
-        table.encoder = (footer.metadata or {}).get(ENCODER_KEY, b"").decode()
+def text_leaves(footer: pq.FileMetaData) -> list[str]:
+    """To be read as dictionaries, so that their size can be counted."""
+    return [
+        leaf.path
+        for leaf in footer.schema
+        if leaf.physical_type == "BYTE_ARRAY" and leaf.max_repetition_level == 0
+    ]
+
+
+def as_typed_table(stored: pa.Table, footer: pq.FileMetaData, source: Source) -> TypedTable:
+    while any(pa.types.is_struct(kind) for kind in stored.schema.types):
+        stored = stored.flatten()
+    columns = [_spelled_out(column, source) for column in stored.columns]
+    table = TypedTable(source.name, stored.column_names, columns)
+    table.encoder = (footer.metadata or {}).get(ENCODER_KEY, b"").decode()
     table.suffix = ".parquet"
     return table
+
+
+def _open(source: Source, notes: list[str]) -> TypedTable:
+    check_bytes(source.name, source.size, MAX_ARRAY_BYTES)
+    with as_damage(source.name, *PARQUET_ERRORS):
+        footer = pq.read_metadata(source.file)
+        _check_footer(footer, source)
+        file = pq.ParquetFile(source.file, metadata=footer, read_dictionary=text_leaves(footer))
+        return as_typed_table(file.read(), footer, source)
 
 
 def _matches(source: Source) -> bool:

@@ -20,6 +20,7 @@ class Table(ABC):
     rows: int
     is_numeric: Array  # one flag a column
     encoder = ""
+    first_row = 0  # in its file, if it is one batch of many
 
     def __init__(self, name: str, header: list[str], has_header: bool = True) -> None:
         self.name, self.has_header = name, has_header
@@ -42,7 +43,7 @@ class Table(ABC):
         """A column as labels."""
 
     def place(self, row: int) -> str:
-        return f"Row {row + 1:,} of {self.name}"
+        return f"Row {self.first_row + row + 1:,} of {self.name}"
 
     def counts_rows(self, position: int) -> bool:
         if not self.is_numeric[position]:

@@ -2,21 +2,32 @@
 
 import threading
 import time
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from erasure.dataset import Dataset
+from erasure.eraser import Eraser
 from erasure.experiment.curves import Curves
 from erasure.experiment.question import Choice, Question
 from erasure.experiment.result import Result
 from erasure.methods.problem import Step
 from erasure.methods.registry import method_info
 from pages._ui.jobs import Job
+from pages._ui.queueing import QUEUE
 
 if TYPE_CHECKING:
     from erasure.experiment.live import LiveProbe
 
 WATCH, FULL_SPEED, BY_HAND = PACES = ("Watch", "Full speed", "By hand")
 _WATCHED_ROUND_SECONDS = 0.35
+
+
+@dataclass(frozen=True)
+class FirstWord:
+    """What can be shown while the slower probes are still being trained."""
+
+    eraser: Eraser
+    verdicts: list[str]
 
 
 class EraseJob(Job):
@@ -32,6 +43,8 @@ class EraseJob(Job):
         self._steps_granted = 0
         self._round_began = 0.0
         self._probe: LiveProbe | None = None
+        self._held_bytes = 0
+        self.first_word: FirstWord | None = None
 
     def erase(self, data: Dataset, question: Question) -> Result:
         from erasure.experiment.live import LiveProbe
@@ -40,28 +53,40 @@ class EraseJob(Job):
         self.stage("Splitting the rows")
         experiment = Experiment(data, question)
         if self.curves:
-            self._probe = LiveProbe(experiment, relaxed=self.curves.relaxed)
+            hurried = self._pace == FULL_SPEED
+            self._probe = LiveProbe(experiment, relaxed=self.curves.relaxed, hurried=hurried)
             self.curves = self._probe.curves
         self._round_began = time.monotonic()
-        return experiment.run(self.choice, self)
+        self._held_bytes = data.vectors.nbytes
+        result = experiment.run(self.choice, self)
+        if self._probe:
+            self.stage("Finishing the curves")
+            self.curves = self._probe.catch_up()
+        return result
+
+    def early(self, eraser: Eraser, verdicts: list[str]) -> None:
+        self.first_word = FirstWord(eraser, verdicts)
 
     def step(self, step: Step) -> bool:
         if self._probe:
-            self.curves = self._probe.add(step, thorough=self.paused or not self.fitting)
+            self.curves = self._probe.add(step, thorough=self.paused)
         self.status = f"Round {step.round:,}: gap_left is {step.gap_left:.1e}"
         if step.stop_reason:
             self.fitting = False
         self._hold()
-        self.check()
+        QUEUE.enter(self, self.check, first=True)
         return self.fitting
 
     def _hold(self) -> None:
         with self._changed:
             while self.fitting and not self._steps_granted:
                 left = self._round_began + _WATCHED_ROUND_SECONDS - time.monotonic()
-                if not self.paused and (self._pace == FULL_SPEED or left <= 0):
+                if not self.paused and (self._pace == FULL_SPEED or left <= 0 or QUEUE.is_busy):
                     break
-                self._changed.wait(None if self.paused else left)
+                if self.paused and not QUEUE.rest(self, self._held_bytes) and QUEUE.is_busy:
+                    self.paused = False  # too large to set aside, and others are waiting
+                    break
+                self._changed.wait(_WATCHED_ROUND_SECONDS if self.paused else left)
             self._steps_granted = max(0, self._steps_granted - 1)
         self._round_began = time.monotonic()
 

@@ -72,6 +72,9 @@ def offer_london(lab: Lab) -> None:
 
 def link_attributes(lab: Lab) -> None:
     text.caption("When two attributes go together, erasing one damages the other.")
+    if access.is_shared():
+        text.caption("A shared app keeps one set of faces for all. Run it on your own computer.")
+        return
     first = st.selectbox("Faces with", list(ATTRIBUTES))
     second = st.selectbox("also tend to have", [name for name in ATTRIBUTES if name != first])
     strength = st.slider("How strongly", 0.0, MOST_TOGETHER, 0.8, 0.05)

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from erasure.dataset import Dataset
-from erasure.demos import is_ready_demo
 from erasure.encoders.catalogue import SHORT_LIST, TextEncoder
 from erasure.encoders.image_features import DEFAULT_IMAGE_MODEL, ImageFeatures
 from erasure.errors import InputError
+from erasure.limits import SHARED_VALUES, most_values
 from erasure.loading import Encoding, Files, Given, as_dataset, load
 from erasure.readers import may_need_torch
 from erasure.readers.reading import Reading, ReadOptions
@@ -110,6 +110,8 @@ class Intake:
                     "Paths on the server and other models need the app on your own computer. "
                     "Upload the file and choose a listed model, or start it with `erasure app`."
                 )
+            if access.is_shared():
+                most_values.set(SHARED_VALUES)
             job.read(files, encoding, encode or bool(image_model))
 
         job.start(work)
@@ -117,7 +119,7 @@ class Intake:
     def fetch(self, name: str, options: dict[str, Any]) -> None:
         """Open a demo that needs a download or takes options."""
         self.bring(None, None)
-        if access.is_shared() and not is_ready_demo(name):
+        if access.is_shared():  # each visitor would hold a copy
             return
         job = self.job = ReadJob(name, ReadOptions())
         job.needs_solver = "encoder" in options

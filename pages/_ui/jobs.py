@@ -9,6 +9,7 @@ from importlib import import_module
 from erasure.errors import InputError
 from erasure.experiment.watcher import Cancelled, Watcher
 from erasure.methods.registry import METHODS
+from pages._ui.queueing import QUEUE
 
 _log = logging.getLogger(__name__)
 
@@ -37,11 +38,22 @@ class Job(Watcher):
     needs_solver = True
 
     def __init__(self) -> None:
-        self.status = "Loading the solver"
+        self._status = "Loading the solver"
         self.progress = 0.0
         self.error: str | None = None
         self.running = False
         self.was_cancelled = False
+
+    @property
+    def status(self) -> str:
+        place = QUEUE.place(self)
+        return (
+            f"The server is busy. You are number {place} in the queue." if place else self._status
+        )
+
+    @status.setter
+    def status(self, text: str) -> None:
+        self._status = text
 
     def start(self, work: Callable[[], None]) -> None:
         self.running = True
@@ -49,6 +61,7 @@ class Job(Watcher):
 
     def _run(self, work: Callable[[], None]) -> None:
         try:
+            QUEUE.enter(self, self.check)
             if self.needs_solver:
                 warm_up().join()
             work()
@@ -58,8 +71,9 @@ class Job(Watcher):
             self.error = str(error)
         except Exception as error:
             _log.exception("A job failed")
-            self.error = f"Something went wrong ({error!r}). The terminal has the details."
+            self.error = f"Something went wrong ({error!r}). The server's log has the details."
         finally:
+            QUEUE.leave(self)
             self.running = False
 
     def cancel(self) -> None:

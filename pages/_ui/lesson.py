@@ -10,6 +10,7 @@ from pages._ui import plots
 from pages._ui.jobs import warm_up
 
 _NUMBERS = range(1, len(CHAPTERS) + 1)
+_LAST_CHAPTER = "last_chapter"
 _SETTINGS = {name for chapter in CHAPTERS for name in chapter.settings}
 _DEMOS = (
     ("Erase gender from words", "erase", "words"),
@@ -26,7 +27,11 @@ def load_styles(presenting: bool) -> None:
 
 def _linked_chapter() -> int:
     typed = st.query_params.get("chapter")
-    return next((number for number in _NUMBERS if str(number) == typed), 1)
+    if typed is None and (last := st.session_state.get(_LAST_CHAPTER)) not in (None, 1):
+        st.query_params["chapter"] = typed = str(last)  # back from another page
+    number = next((number for number in _NUMBERS if str(number) == typed), 1)
+    st.session_state[_LAST_CHAPTER] = number
+    return number
 
 
 def _open_chapter(number: int) -> None:

@@ -1,6 +1,7 @@
 """Start a run, and show it while it goes."""
 
 from collections.abc import Callable
+from functools import partial
 
 import streamlit as st
 
@@ -8,12 +9,14 @@ from erasure.experiment.curves import Curves
 from erasure.figures import board
 from erasure.figures.live import live_figures
 from pages._ui import plots, text
-from pages._ui.erase_job import EraseJob
+from pages._ui.erase_job import EraseJob, FirstWord
 from pages._ui.jobs import Job
+from pages._ui.queueing import QUEUE
 from pages._ui.state import Bench, Outcome
 
 _TICK_SECONDS = 0.25
 _PLAYING = "A predictor looks for the concept; the projection takes away what it finds."
+_AUDITING = "The audit uses rows that the eraser never saw."
 
 
 def start_erasing(bench: Bench, pace: str | None = None) -> None:
@@ -56,18 +59,26 @@ def show_status(job: Job) -> None:
 
 def show_transport(job: EraseJob) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
+        playing = job.fitting and not QUEUE.place(job)
         with st.container(gap=None):
-            text.headline(job.status + (" (paused)" if job.paused and job.fitting else ""))
-            text.caption(
-                _PLAYING if job.fitting else "The audit uses rows that the eraser never saw."
-            )
-        if not job.fitting:
+            if job.first_word:
+                text.headline(*job.first_word.verdicts, early=True)
+                text.caption(f"{job.status}…")
+            else:
+                text.headline(job.status + (" (paused)" if job.paused and playing else ""))
+                text.caption(_PLAYING if job.fitting else _AUDITING)
+        if not playing:
             st.button("Cancel", on_click=job.cancel, help="Go back to the last result.")
             return
         label, icon = ("Resume", "play_arrow") if job.paused else ("Pause", "pause")
         st.button(label, icon=f":material/{icon}:", on_click=job.set_paused, args=(not job.paused,))
         st.button("Step", icon=":material/skip_next:", on_click=job.step_once)
         st.button("Stop", icon=":material/stop:", on_click=job.stop)
+
+
+def follow_erasing(job: EraseJob, drawn: FirstWord | None) -> None:
+    """The whole page is redrawn as soon as there is an eraser to picture."""
+    follow(job, partial(show_transport, job), lambda: job.first_word is not drawn)
 
 
 def show_curves(bench: Bench, job: EraseJob | None) -> None:

@@ -4,7 +4,7 @@ import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
 from erasure.files import app_folder
-from pages._ui import plots, text
+from pages._ui import access, plots, text
 from pages._ui.jobs import warm_up
 from pages._ui.state import current_lab
 from pages._ui.upload import follow_reading
@@ -44,6 +44,8 @@ def _navigation() -> StreamlitPage:
 
 def show_current_page() -> None:
     st.session_state[_ENTERED] = True
+    if access.is_shared():
+        access.keep_uploads_in_memory()
     page = _navigation()
     text.load_styles()
     plots.load_plotly()

@@ -1,12 +1,14 @@
 """The before and after scatterplots, their controls, and the selected rows."""
 
 import uuid
+from typing import Any
 
 import pandas as pd
 import streamlit as st
 
 from erasure.concept import Concept
 from erasure.dataset import row_captions
+from erasure.eraser import Eraser
 from erasure.errors import InputError, counted
 from erasure.experiment.result import Result
 from erasure.export.tables import rows_table
@@ -14,7 +16,8 @@ from erasure.figures import board
 from erasure.figures.colouring import colouring
 from erasure.figures.images import sprite
 from erasure.figures.scatter import before_and_after
-from erasure.figures.views import AXES, most_points, view
+from erasure.figures.views import AXES, View, drawn_count, most_points, view
+from erasure.memory import remembered
 from pages._ui import plots, text
 from pages._ui.gallery import show_rows
 from pages._ui.state import Bench
@@ -64,24 +67,37 @@ def _first_concept(bench: Bench, result: Result | None) -> Concept | None:
         return None  # running it will say why
 
 
-def show_picture(bench: Bench, result: Result | None, colour: str, waiting: str) -> None:
-    data, eraser = bench.data, result.fit.eraser if result else None
-    follows_concept = bench.axes == "concept" and result is None
-    placed, revision = bench.memo(
-        "view",
-        (result, bench.axes, bench.question.concepts[:1] if follows_concept else None),
-        lambda: (
-            view(
-                data.vectors, eraser, bench.axes, _first_concept(bench, result), most_points(data)
-            ),
-            uuid.uuid4().hex,
-        ),
-    )
+def _placed(
+    bench: Bench, result: Result | None, eraser: Eraser | None
+) -> tuple[View, str, dict[str, Any] | None]:
+    """The view, its name for the browser, and its thumbnails."""
+    data, axes, most = bench.data, bench.axes, most_points(bench.data)
+    follows_concept = axes == "concept" or drawn_count(data.vectors, most) < len(data.vectors)
+    concept = (result or bench).question.concepts[:1] if follows_concept else ()
+
+    def place() -> tuple[View, str, dict[str, Any] | None]:
+        placed = view(data.vectors, eraser, axes, _first_concept(bench, result), most)
+        key = "sprite", placed.rows.tobytes()
+        thumbnails = data.pictures and remembered(
+            data.pictures, key, lambda: sprite(data, placed.rows)
+        )
+        return placed, uuid.uuid4().hex, thumbnails or None
+
+    if eraser is None:  # the same for every visitor
+        return bench.memo("view", (axes, concept), lambda: remembered(data, (axes, concept), place))
+    return bench.memo("view", (eraser, axes), place)
+
+
+def show_picture(
+    bench: Bench, result: Result | None, eraser: Eraser | None, colour: str, waiting: str
+) -> None:
+    """The eraser may be there before its result is."""
+    data = bench.data
+    placed, revision, thumbnails = _placed(bench, result, eraser)
 
     def spec() -> str:
         colours = colouring(_columns(bench, result).get(colour), len(data.vectors))
         figures = before_and_after(placed, colours, row_captions(data), waiting)
-        thumbnails = bench.memo("sprite", None, lambda: sprite(data, placed.rows))
         return board.describe(
             figures,
             height=290,
@@ -94,10 +110,15 @@ def show_picture(bench: Bench, result: Result | None, colour: str, waiting: str)
     def select(rows: list[int]) -> None:
         bench.selection = sorted(rows)
 
-    described = bench.memo("picture", (placed, colour, waiting), spec)
+    described = bench.memo(
+        "picture", (placed, colour, eraser or waiting, colour in data.columns or result), spec
+    )
     plots.show_pair(bench.key("picture"), described, bench.selection, select)
     if len(placed.rows) < len(data.vectors):
-        text.caption(f"Drawing {len(placed.rows):,} of the {len(data.vectors):,} rows.")
+        text.caption(
+            f"Drawing {len(placed.rows):,} of the {len(data.vectors):,} rows: a sample, stratified "
+            "by the concept."
+        )
     if bench.selection:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f"**{counted(len(bench.selection), 'row')} selected**")

@@ -26,6 +26,8 @@ from pages._ui import text
 from pages._ui.erase_job import WATCH
 from pages._ui.intake import Intake, ReadJob
 from pages._ui.jobs import Job
+from pages._ui.leaving import when_the_tab_closes
+from pages._ui.queueing import drawing_turn
 
 T = TypeVar("T")
 
@@ -84,7 +86,8 @@ class Bench:
     def memo(self, name: str, inputs: Any, compute: Callable[[], T]) -> T:
         """Keeps the latest value under each name."""
         if name not in self._memos or self._memos[name][0] != inputs:
-            self._memos[name] = inputs, compute()
+            with drawing_turn():
+                self._memos[name] = inputs, compute()
         return self._memos[name][1]
 
     def remember(self, widget: Callable[..., Any], label: str, first: Any, **options: Any) -> Any:
@@ -184,17 +187,15 @@ class Lab:
         for bench in self.benches:
             bench.cancel_jobs()
 
+    def forget(self) -> None:
+        self.benches, self.intake, self.reading, self.link = [], Intake(), None, {}
+
 
 @st.cache_resource(max_entries=len(DEMOS), show_spinner="Getting the data ready")
 def _shared_data(name: str, options: str = "{}") -> Dataset:
     if is_ready_demo(name) and options == "{}":
         return held_demo(name)
     return load(name, **json.loads(options))
-
-
-@st.cache_resource(scope="session", on_release=Lab.cancel_jobs, max_entries=1, show_spinner=False)
-def _cancel_when_the_tab_closes(_lab: Lab) -> Lab:
-    return _lab
 
 
 def current_lab() -> Lab:
@@ -207,7 +208,7 @@ def current_lab() -> Lab:
             text.error(str(error))
             lab.open_demo(DEFAULT_DEMO)
     lab.collect()
-    _cancel_when_the_tab_closes(lab)
+    when_the_tab_closes(lab.cancel_jobs, lab.forget)
     return lab
 
 

@@ -14,8 +14,10 @@ def load_styles() -> None:
     st.html(f"<style>{''.join(sheet.read_text('utf-8') for sheet in sheets)}</style>")
 
 
-def headline(*sentences: str) -> None:
-    st.html("".join(f'<p class="lab-headline">{escape(text)}</p>' for text in sentences))
+def headline(*sentences: str, early: bool = False) -> None:
+    """An `early` one will be added to."""
+    busy = ' aria-busy="true"' if early else ""
+    st.html("".join(f'<p class="lab-headline"{busy}>{escape(text)}</p>' for text in sentences))
 
 
 def caption(text: str) -> None:

@@ -1,15 +1,11 @@
 import os
-import shutil
-import socket
-import subprocess
 import sys
-import time
-from contextlib import contextmanager
 from urllib.parse import urlparse
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from benchmarks.serving import chromium, chromium_path, serving
 from tests.conftest import unavailable
 
 # The install check points this at a copy outside the checkout.
@@ -21,45 +17,18 @@ ERASURE = (
 expect.set_options(timeout=60_000)
 
 
-@contextmanager
-def serving(command, folder):
-    """Runs `command`, which ends in a port flag, and yields its URL."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    with (folder / "server.log").open("w") as log:
-        server = subprocess.Popen([*command, str(port)], cwd=folder, stdout=log, stderr=log)
-    try:
-        for _ in range(300):
-            with socket.socket() as client:
-                if client.connect_ex(("127.0.0.1", port)) == 0 or server.poll() is not None:
-                    break
-            time.sleep(0.1)
-        yield f"http://127.0.0.1:{port}"
-    finally:
-        server.kill()
-        server.wait()
-
-
 @pytest.fixture(scope="session")
 def browser():
-    names = (os.environ.get("ERASURE_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
-    path = next(filter(None, map(shutil.which, names)), None)
-    if path is None:
+    if chromium_path() is None:
         unavailable("Chromium is not on PATH, and ERASURE_CHROMIUM does not name it")
-    flags = [
-        "--disable-quic",
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--enable-unsafe-swiftshader",
-    ]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=flags)
+    with chromium() as started:
+        yield started
 
 
 @pytest.fixture(scope="session")
 def url(browser, tmp_path_factory):
-    with serving([*ERASURE, "--no-browser", "--port"], tmp_path_factory.mktemp("app")) as address:
-        yield address
+    with serving([*ERASURE, "--no-browser", "--port"], tmp_path_factory.mktemp("app")) as server:
+        yield server.url
 
 
 @pytest.fixture

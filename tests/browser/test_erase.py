@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 from playwright.sync_api import expect
 
+from benchmarks.serving import serving
 from erasure import Eraser, load
 from erasure.experiment.question import Choice, Question, first_question
 from erasure.experiment.run import Experiment
 from erasure.files import app_folder
 from tests import oracles
 from tests.browser import driving as user
-from tests.browser.conftest import ERASURE, serving
+from tests.browser.conftest import ERASURE
 
 WATCH_FOR_BLANKS = """() => {
   const plot = document.querySelector('[aria-label="Gap left"]')
@@ -152,7 +153,7 @@ def test_plain_streamlit_is_private_and_follows_a_deep_link_when_cold(page, tmp_
         app_folder() / "app.py",
         "--server.headless=true",
     ]
-    with serving([*command, "--server.port"], tmp_path) as url:
+    with serving([*command, "--server.port"], tmp_path) as (url, _):
         page.goto(f"{url}/erase?demo=words&method=inlp&rank=2&seed=7&erased=1")
         data = load("demo:words")
         expected = Experiment(data, replace(first_question(data), seed=7)).run(Choice("inlp", 2))
@@ -175,7 +176,7 @@ def test_the_app_opens_the_data_that_it_is_given(page, tmp_path):
         "127.0.0.1",
         "--port",
     ]
-    with serving(command, tmp_path) as url:
+    with serving(command, tmp_path) as (url, _):
         page.goto(f"{url}/erase")
         user.wait_for_points(page, "Before", 12000)
         assert "she" in user.trace(page, "Before", "hovertext")

@@ -1,7 +1,6 @@
 """The game's payoff: the predictor's loss on projected data, and its gradient."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,17 +10,6 @@ from torch import Tensor
 from erasure.concept import Concept
 from erasure.methods.game.losses import Loss
 from erasure.sample import Sample
-
-
-@contextmanager
-def one_torch_thread() -> Iterator[None]:
-    """NumPy makes the passes on a CPU, and torch's idle threads would spin against its own."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from erasure.arrays import Array
-from erasure.linalg import fix_signs, one_blas_thread, orthonormal
+from erasure.linalg import fix_signs, orthonormal
 from erasure.methods.game.fantope import FantopePoint
 from erasure.methods.problem import Problem, Step
 

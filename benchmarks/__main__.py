@@ -1,0 +1,37 @@
+"""Prints the table of docs/performance.md. Exits with 1 if a target is missed.
+
+python -m benchmarks [NAME ...]
+"""
+
+import sys
+
+from benchmarks import app, classroom, command_line, images, methods, probes, words
+
+BENCHMARKS = {
+    benchmark.__name__: benchmark
+    for benchmark in (
+        *(methods.passes, methods.classes, methods.growth, methods.memory, methods.solvers),
+        *(methods.leace, images.pixels, probes.probes),
+        *(app.cold_start, app.verdicts, app.changes, app.large),
+        *(classroom.visitors, classroom.runs, classroom.closed_tab),
+        *(command_line.streams, command_line.help_imports),
+        *(words.word_vectors, words.neighbours, images.photographs),
+    )
+}
+
+
+def main(names: list[str]) -> int:
+    if unknown := set(names) - set(BENCHMARKS):
+        sys.exit(f"No benchmark is called {unknown.pop()}. Choose from {', '.join(BENCHMARKS)}.")
+    print("| What | Measured | Target |\n| --- | --- | --- |")
+    missed = 0
+    for name in names or BENCHMARKS:
+        for figure in BENCHMARKS[name]():
+            missed += not figure.met
+            target = figure.target if figure.met else f"{figure.target}: **missed**"
+            print(f"| {figure.name} | {figure.measured} | {target} |", flush=True)
+    return int(missed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

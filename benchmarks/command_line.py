@@ -1,0 +1,82 @@
+"""The command on files larger than it may hold, and what `--help` loads."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from benchmarks.measuring import Figure, embeddings, memory_of
+
+_ROWS, _DIMENSIONS, _BATCH = 1_000_000, 768, 100_000
+_ERASURE = (sys.executable, "-m", "erasure")
+
+
+def _write(folder: Path) -> None:
+    """The same rows as big.npy with labels.csv, and as big.parquet."""
+    base, labels = embeddings(_BATCH, _DIMENSIONS)
+    pd.DataFrame({"label": np.tile(labels, _ROWS // _BATCH)}).to_csv(
+        folder / "labels.csv", index=False
+    )
+    shape, rng = (_ROWS, _DIMENSIONS), np.random.default_rng(1)
+    schema = pa.schema({"label": pa.int64(), "embedding": pa.list_(pa.float32(), _DIMENSIONS)})
+    with (
+        (folder / "big.npy").open("wb") as file,
+        pq.ParquetWriter(folder / "big.parquet", schema) as writer,
+    ):
+        np.lib.format.write_array_header_1_0(
+            file, {"descr": "<f4", "fortran_order": False, "shape": shape}
+        )
+        for _ in range(_ROWS // _BATCH):
+            vectors = base + 0.1 * rng.standard_normal(base.shape, dtype=np.float32)
+            file.write(vectors.tobytes())
+            lists = pa.FixedSizeListArray.from_arrays(vectors.ravel(), _DIMENSIONS)
+            writer.write_table(pa.table([labels, lists], schema=schema))
+
+
+def _measured(command: str, folder: Path) -> Figure:
+    started, peak = time.perf_counter(), 0
+    with (folder / "log").open("w") as log:
+        process = subprocess.Popen(
+            [*_ERASURE, *command.split()], cwd=folder, stdout=log, stderr=log
+        )
+    while process.poll() is None:
+        try:
+            peak = memory_of("VmHWM", process.pid)
+        except ValueError:  # it has just ended
+            process.wait()
+        time.sleep(0.02)
+    if process.returncode:
+        raise RuntimeError((folder / "log").read_text())
+    for written in folder.glob("out/erased.*"):
+        written.unlink()
+    measured = f"{peak / 1e6:,.0f} MB at its peak, in {time.perf_counter() - started:.0f} s"
+    name = f"1,000,000 x 768 (3,072 MB): `erasure {command}`"
+    return Figure(name, measured, "at most 1,500 MB", peak <= 1.5e9)
+
+
+def streams() -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory() as name:
+        _write(folder := Path(name))
+        for command in (
+            "run big.npy --labels labels.csv --concept label --method leace --out out",
+            "run big.parquet --concept label --method mean-projection",
+            "apply out/eraser.safetensors big.npy -o out/erased.npy",
+            "apply out/eraser.safetensors big.parquet -o out/erased.parquet",
+        ):
+            yield _measured(command, folder)
+
+
+def help_imports() -> Iterator[Figure]:
+    command = [sys.executable, "-X", "importtime", "-m", "erasure", "--help"]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
+    modules = {line.rpartition("|")[2].strip() for line in lines}
+    heavy = sorted(modules & {"torch", "sklearn"})
+    measured = f"{len(modules)} modules, with {' and '.join(heavy) or 'neither'}"
+    yield Figure("`erasure --help`", measured, "neither torch nor scikit-learn", not heavy)

@@ -1,0 +1,116 @@
+"""The methods' speed and memory."""
+
+import tracemalloc
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+import torch
+from concept_erasure import LeaceEraser
+from sklearn.linear_model import LogisticRegression
+
+from benchmarks import real_data
+from benchmarks.measuring import Figure, embeddings, seconds
+from erasure import LEACE, RLACE
+from erasure.errors import counted
+from erasure.methods.game.paper import STEPS_A_ROUND
+
+
+def passes() -> Iterator[Figure]:
+    vectors, labels = embeddings(7000, 768)
+    # In turns, because a pass takes three times longer when others on the machine use its cache.
+    turns = [
+        (
+            seconds(lambda: RLACE(device="cpu").fit(vectors, labels), repeats=3),
+            seconds(lambda: vectors @ vectors[0], repeats=201),
+        )
+        for _ in range(9)
+    ]
+    ratios = sorted(fit / one_pass for fit, one_pass in turns)
+    fit, one_pass = np.median(turns, axis=0)
+    yield Figure(
+        "R-LACE, two classes, 7,000 x 768, in NumPy matrix-vector passes",
+        f"{ratios[4]:.0f} ({fit:.3f} s against {one_pass * 1e3:.2f} ms; {ratios[0]:.0f} to "
+        f"{ratios[-1]:.0f} over nine turns)",
+        "at most 200",
+        ratios[4] <= 200,
+    )
+
+
+def classes() -> Iterator[Figure]:
+    data = real_data.biographies()
+    vectors, labels = data.vectors, data.columns["profession"]
+    method, peer = RLACE(tol=1e-5, device="cpu"), LogisticRegression(max_iter=5000)
+    ours, theirs = (seconds(partial(m.fit, vectors, labels), repeats=3) for m in (method, peer))
+    yield Figure(
+        "R-LACE, 28 classes, 14,000 x 384, to 1e-5, against one LogisticRegression",
+        f"{ours / theirs:.2f} of its time ({ours:.2f} s against {theirs:.2f} s)",
+        "under 1",
+        ours < theirs and method.gap_left_ <= 1e-5 and peer.n_iter_.max() < peer.max_iter,
+    )
+
+
+def _peak_bytes(work: Callable[[], object]) -> int:
+    """tracemalloc sees NumPy's arrays, and the profiler sees torch's."""
+    tracemalloc.start()
+    with torch.profiler.profile(profile_memory=True) as profile:
+        work()
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    return peak + max(event.cpu_memory_usage for event in profile.events())
+
+
+def growth() -> Iterator[Figure]:
+    fit = RLACE(device="cpu").fit
+    base = seconds(partial(fit, *embeddings(7000, 768)))
+    for rows, dimensions in ((70_000, 768), (7000, 7680)):
+        vectors, labels = embeddings(rows, dimensions)
+        longer = seconds(partial(fit, vectors, labels), repeats=3) / base
+        share = _peak_bytes(partial(fit, vectors, labels)) / vectors.nbytes
+        yield Figure(
+            f"R-LACE, from 7,000 x 768 to {rows:,} x {dimensions:,}",
+            f"{longer:.1f} times the time ({longer * base:.2f} s), in {share:.2f} of the data more",
+            "at most 15 and 1.5",
+            longer <= 15 and share <= 1.5,
+        )
+
+
+def memory() -> Iterator[Figure]:
+    vectors, labels = embeddings(500, dimensions := 10_000)
+    for rank in (1, 3):
+        peak = _peak_bytes(partial(RLACE(rank, device="cpu").fit, vectors, labels))
+        share = peak / (4 * dimensions**2)
+        measured = f"{share:.2f} of a float32 D x D array ({peak / 1e6:.0f} MB)"
+        yield Figure(f"R-LACE's memory, 500 x 10,000, rank {rank}", measured, "under 1", share < 1)
+
+
+def leace() -> Iterator[Figure]:
+    for rows, dimensions, target in ((10_000, 768, 2), (2_000, 2_500, 8)):
+        for dtype in (np.float32, np.float64):
+            vectors, labels = embeddings(rows, dimensions, dtype)
+            ours = seconds(partial(LEACE().fit, vectors, labels))
+            tensors = torch.from_numpy(vectors), torch.from_numpy(labels)
+            theirs = seconds(partial(LeaceEraser.fit, *tensors), repeats=3)
+            yield Figure(
+                f"LEACE against concept-erasure, {rows:,} x {dimensions:,}, {dtype.__name__}",
+                f"{theirs / ours:.1f} times faster ({ours:.2f} s against {theirs:.2f} s)",
+                f"at least {target}",
+                theirs / ours >= target,
+            )
+
+
+def solvers() -> Iterator[Figure]:
+    data = real_data.glove()
+    vectors, labels = data.vectors[::2], data.columns["gender"][::2]
+    fast, paper = RLACE(tol=0.02, device="cpu"), RLACE(solver="paper", tol=0.02, device="cpu")
+    ours = seconds(partial(fast.fit, vectors, labels), repeats=101)
+    in_full = seconds(partial(RLACE(device="cpu").fit, vectors, labels))
+    theirs = seconds(partial(paper.fit, vectors, labels), repeats=3)
+    yield Figure(
+        "R-LACE against solver='paper', GloVe 7,500 x 100, to a gap_left of 0.02",
+        f"{theirs / ours:.0f} times faster ({ours:.3f} s for {counted(fast.n_rounds_, 'round')} "
+        f"against {theirs:.1f} s for {paper.n_rounds_ * STEPS_A_ROUND:,} steps; going on to "
+        f"1e-6 takes it {in_full:.3f} s)",
+        "at least 100",
+        theirs / ours >= 100 and fast.stop_reason_ == paper.stop_reason_ == "converged",
+    )

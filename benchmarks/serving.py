@@ -1,0 +1,65 @@
+"""The app on a loopback port, and a browser for it. The tests use these too."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from playwright.sync_api import Browser, sync_playwright
+
+SHARED = ("--share", "--host", "127.0.0.1")
+_CHROMIUM_FLAGS = [
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--enable-unsafe-swiftshader",
+]
+
+
+class Server(NamedTuple):
+    url: str
+    pid: int
+
+
+@contextmanager
+def serving(command: Sequence[str | Path], folder: Path) -> Iterator[Server]:
+    """Runs `command`, which ends in a port flag."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with (folder / "server.log").open("w") as log:
+        server = subprocess.Popen([*command, str(port)], cwd=folder, stdout=log, stderr=log)
+    try:
+        for _ in range(3000):
+            with socket.socket() as client:
+                if client.connect_ex(("127.0.0.1", port)) == 0 or server.poll() is not None:
+                    break
+            time.sleep(0.02)
+        yield Server(f"http://127.0.0.1:{port}", server.pid)
+    finally:
+        server.kill()
+        server.wait()
+
+
+@contextmanager
+def running_app(*arguments: str) -> Iterator[Server]:
+    command = [sys.executable, "-m", "erasure", "app", *arguments, "--no-browser", "--port"]
+    with tempfile.TemporaryDirectory() as folder, serving(command, Path(folder)) as server:
+        yield server
+
+
+def chromium_path() -> str | None:
+    names = (os.environ.get("ERASURE_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium_path(), args=_CHROMIUM_FLAGS)

@@ -1,0 +1,62 @@
+"""A scripted visitor, who speaks Streamlit's protocol without the cost of a browser."""
+
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+from websockets.sync.client import ClientConnection, connect
+
+_PATIENCE_SECONDS = 600
+
+
+class Visitor:
+    """`heard` holds every sentence that the pages showed."""
+
+    def __init__(self, connection: ClientConnection) -> None:
+        self._connection = connection
+        self._cached: set[str] = set()
+        self._ticks: dict[str, float] = {}
+        self.heard: list[str] = []
+
+    def _rerun(self, query: str, fragment: str = "") -> list[str]:
+        asked, said = BackMsg(), []
+        asked.rerun_script.query_string, asked.rerun_script.fragment_id = query, fragment
+        asked.rerun_script.is_auto_rerun = bool(fragment)
+        asked.rerun_script.cached_message_hashes.extend(self._cached)
+        self._connection.send(asked.SerializeToString())
+        while True:
+            message = ForwardMsg.FromString(self._connection.recv(_PATIENCE_SECONDS, decode=False))
+            kind, element = message.WhichOneof("type"), message.delta.new_element
+            if message.metadata.cacheable:
+                self._cached.add(message.hash)
+            if element.HasField("exception") or "lab-error" in element.html.body[:40]:
+                raise RuntimeError(element.exception.message or element.html.body)
+            said += re.findall(r'<p class="lab-[^>]*>([^<]*)', element.html.body)
+            if kind == "new_session" and not message.new_session.fragment_ids_this_run:
+                self._ticks.clear()
+            elif kind == "auto_rerun":
+                self._ticks[message.auto_rerun.fragment_id] = message.auto_rerun.interval
+            elif kind == "script_finished" and (
+                message.script_finished != ForwardMsg.FINISHED_EARLY_FOR_RERUN
+            ):
+                return said
+
+    def follow(self, query: str) -> None:
+        """Open a link, and keep its live parts ticking as a browser would, until they stop."""
+        self.heard += self._rerun(query)
+        while ticks := dict(self._ticks):
+            time.sleep(min(ticks.values()))
+            for fragment in ticks:
+                if fragment in self._ticks:
+                    self.heard += self._rerun(query, fragment)
+
+
+@contextmanager
+def visit(url: str) -> Iterator[Visitor]:
+    address = f"{url.replace('http', 'ws', 1)}/_stcore/stream"
+    patient = {"open_timeout": _PATIENCE_SECONDS, "ping_interval": None}
+    with connect(address, max_size=None, compression=None, proxy=None, **patient) as connection:  # type: ignore[arg-type]
+        yield Visitor(connection)

@@ -1,0 +1,96 @@
+import gc
+import threading
+import time
+import weakref
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from erasure import Dataset
+from erasure.audit import auditor
+from erasure.experiment.question import Choice, Question
+from erasure.experiment.run import Experiment
+from pages._ui import erase_job, jobs
+from pages._ui.queueing import Queue
+from tests import oracles
+
+X, Y = oracles.blobs(1000)
+
+
+def eventually(condition):
+    for _ in range(3000):
+        if condition():
+            return
+        time.sleep(0.01)
+    pytest.fail("It never happened.")
+
+
+def dataset():
+    return Dataset(X, pd.DataFrame({"y": Y}))
+
+
+@pytest.fixture
+def one_place(monkeypatch):
+    queue = Queue(1, resting_bytes=1.5 * X.nbytes)
+    for module in (jobs, erase_job):
+        monkeypatch.setattr(module, "QUEUE", queue)
+    return queue
+
+
+def test_visitors_see_their_place_and_an_error_reaches_only_its_own(one_place):
+    gate, order = threading.Event(), []
+    first, leaving, failing, last = visitors = [jobs.Job() for _ in range(4)]
+    first.start(lambda: order.append("first") or gate.wait())
+    eventually(lambda: order)
+    for place, work in enumerate([order.clear, lambda: 1 / 0, lambda: order.append("last")], 1):
+        visitors[place].start(work)
+        eventually(lambda place=place: f"number {place} in the queue" in visitors[place].status)
+    leaving.cancel()
+    eventually(lambda: "number 2 in" in last.status)
+    gate.set()
+    eventually(lambda: not any(job.running for job in visitors))
+    assert order == ["first", "last"]
+    assert [bool(job.error) for job in visitors] == [False, False, True, False]
+    assert "ZeroDivisionError" in failing.error
+
+
+def test_a_paused_run_holds_nobody_up(one_place):
+    def start(pace):
+        job = erase_job.EraseJob(Choice(), pace)
+        job.start(lambda: job.erase(dataset(), Question(("y",))))
+        return job
+
+    resting = start(erase_job.BY_HAND)
+    eventually(lambda: "Round 1:" in resting.status)
+    too_large = start(erase_job.BY_HAND)
+    eventually(lambda: "Round 1:" in too_large.status)
+    waiting = start(erase_job.FULL_SPEED)
+    eventually(lambda: not (waiting.running or too_large.running))
+    assert (resting.running, resting.paused, waiting.error) == (True, True, None)
+    resting.step_once()
+    eventually(lambda: "Round 2:" in resting.status)
+    resting.cancel()
+    eventually(lambda: not resting.running)
+
+
+def test_before_scores_are_computed_once_and_freed_with_their_data(monkeypatch):
+    fits, real = [], auditor.fit_tuned
+    monkeypatch.setattr(auditor, "fit_tuned", lambda *given: fits.append(1) or real(*given))
+    data, counts = dataset(), []
+    for seed, method in ((0, "leace"), (0, "random"), (1, "leace")):
+        Experiment(data, Question(("y",), seed=seed)).run(Choice(method))
+        counts.append(len(fits))
+    assert np.diff([0, *counts]).tolist() == [4, 2, 4]
+    kept = weakref.ref(Experiment(data, Question(("y",))).auditor)
+    del data
+    gc.collect()
+    assert kept() is None
+
+
+def test_the_first_word_is_the_start_of_the_verdict():
+    job = erase_job.EraseJob(Choice(), erase_job.FULL_SPEED)
+    result = job.erase(dataset(), Question(("y",)))
+    assert result.verdicts[0].startswith(job.first_word.verdicts[0][:-1] + " and a non-linear")
+    assert job.first_word.eraser is result.fit.eraser
+    assert all(job.curves.points[i].reading for i in (0, 1, -1))

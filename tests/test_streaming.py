@@ -1,0 +1,98 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from erasure import LEACE, SPLINCE, Eraser, MeanProjection, load
+from erasure.cli import main
+from erasure.experiment import streamed
+from erasure.readers import streams
+from tests import oracles
+
+X, Y = oracles.blobs(6000, 6)
+X[3000:3200], Y[3000:3200] = X[:200], Y[:200]
+LABELS = pd.DataFrame(
+    {"y": np.array(["a", "b"])[Y], "task": X[:, 1] > X[:, 2], "person": np.arange(6000) // 3}
+)
+LABELS.loc[5000:, "y"] = None  # whole batches without a label
+FILES = {
+    "x.npy --labels labels.csv": lambda X: np.save("x.npy", X),
+    "x.parquet": lambda X: LABELS.assign(embedding=list(X)).to_parquet("x.parquet"),
+    "wide.parquet": lambda X: LABELS.join(pd.DataFrame(X).add_prefix("d")).to_parquet(
+        "wide.parquet", row_group_size=777
+    ),
+}
+
+
+@pytest.fixture
+def erasure(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(streams, "STREAMED_FROM_VALUES", 30_000)
+    monkeypatch.setattr(streams, "_BATCH_VALUES", 2500)
+    monkeypatch.setattr(streamed, "AUDITED_VALUES", 6000)
+    monkeypatch.setattr("erasure.loading.load", None)  # nothing may read the whole file
+    LABELS.to_csv("labels.csv", index=False)
+
+    def call(command, code=0):
+        with pytest.raises(SystemExit) as ended:
+            main(command.split())
+        printed = capsys.readouterr()
+        assert ended.value.code == code, printed.err
+        return printed.err if code else printed.out
+
+    return call
+
+
+@pytest.mark.parametrize(
+    ("data", "name", "method"),
+    list(
+        zip(
+            FILES,
+            ("leace", "mean-projection", "splince"),
+            (LEACE, MeanProjection, SPLINCE),
+            strict=True,
+        )
+    ),
+)
+def test_a_streamed_run_fits_as_in_memory_and_keeps_the_test_rows_out(erasure, data, name, method):
+    FILES[data](X)
+    options = f"--method {name} --task task --group person --out out --refit-all --json"
+    found = json.loads(erasure(f"run {data} --concept y {options}"))
+    assert (found["rows"], found["gap_left"] < 1e-9) == (6000, True)
+    assert found["concept"]["after_fresh_rows"] < 0.6 < 0.8 < found["concept"]["before"]
+
+    roles = pd.read_csv("out/rows.csv")["role"].to_numpy()
+    fit, held = roles == "fit", np.isin(roles, ["probe", "test"])
+    assert (held.sum(), fit.sum()) == (pytest.approx(500, abs=5), pytest.approx(3650, abs=200))
+    assert not set(LABELS["person"][fit]) & set(LABELS["person"][held])
+    assert not set(X[fit, 0]) & set(X[held, 0])
+    for file, rows in (("eraser", fit), ("eraser-all-rows-not-audited", slice(None))):
+        task = {"task": LABELS["task"][rows]} if method is SPLINCE else {}
+        expected = method().fit(X[rows], LABELS["y"][rows], **task).eraser_
+        np.testing.assert_allclose(
+            Eraser.load(f"out/{file}.safetensors")(X), expected(X), atol=1e-8
+        )
+    erased = load("out/erased.npz")
+    np.testing.assert_allclose(erased.vectors, Eraser.load("out/eraser.safetensors")(X))
+    assert erased.columns["y"].equals(LABELS["y"])
+
+
+@pytest.mark.parametrize("data", FILES)
+@pytest.mark.parametrize("output", ["out.npy", "out.npz", "out.parquet"])
+def test_apply_streams(erasure, data, output):
+    FILES[data](X.astype("f4"))
+    (eraser := LEACE().fit(X, Y).eraser_).save("e.safetensors")
+    erasure(f"apply e.safetensors {data} -o {output}")
+    erased = load(output)
+    np.testing.assert_array_equal(erased.vectors, eraser(X.astype("f4")))
+    assert output == "out.npy" or erased.columns.astype("str").equals(LABELS.astype("str"))
+
+
+@pytest.mark.parametrize("data", FILES)
+def test_a_bad_row_far_down_is_named_and_the_old_output_stays(erasure, data, tmp_path):
+    FILES[data](np.where(np.arange(6000)[:, None] == 4321, np.nan, X))
+    LEACE().fit(X, Y).eraser_.save("e.safetensors")
+    (tmp_path / "out.npy").write_text("old")
+    assert "Row 4,322 of" in erasure(f"apply e.safetensors {data} -o out.npy", 2)
+    assert (tmp_path / "out.npy").read_text() == "old"
