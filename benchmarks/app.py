@@ -33,7 +33,7 @@ _IMPORT_SECONDS = 10
 
 def _page(browser: Browser) -> Page:
     page = browser.new_page(viewport={"width": 1280, "height": 720})
-    page.set_default_timeout(600_000)
+    page.set_default_timeout(120_000)
     return page
 
 
@@ -66,7 +66,7 @@ def _erase(page: Page) -> tuple[float, float]:
     page.wait_for_function(_DRAWN)
     page.get_by_text("Full speed", exact=True).click()
     page.wait_for_timeout(2000)
-    page.get_by_role("button", name="Erase").first.click()
+    page.get_by_test_id("stBaseButton-primary").click()
     started = time.perf_counter()
     page.wait_for_function(_SAYS, arg="goes from", polling=50)
     verdict = time.perf_counter() - started
@@ -94,7 +94,7 @@ def repeated_work() -> dict[str, int]:
     bench.jobs["erase"].set_pace("Full speed")
     while bench.running("erase"):
         time.sleep(0.05)
-    watched = {"fits": (Method, "steps"), "probes": (Auditor, "probe"), "reads": (Demo, "load")}
+    watched = {"fits": (Method, "_problem"), "probes": (Auditor, "probe"), "reads": (Demo, "load")}
     with ExitStack() as stack:
         spies = {
             name: stack.enter_context(patch.object(*at, autospec=True, side_effect=getattr(*at)))

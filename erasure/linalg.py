@@ -48,7 +48,9 @@ def without(columns: Array, basis: Array) -> Array:
 def principal_axes(centred: Array, count: int) -> Array:
     """The top principal components, as columns; by seeded subspace iteration for wide data."""
     dimensions = centred.shape[1]
-    centred = centred / (np.abs(centred).max() or 1)  # or float32 squares could overflow
+    centred = centred / (
+        max(centred.max(), -centred.min()) or 1
+    )  # or float32 squares could overflow
     if dimensions <= _EXACT_UP_TO:
         return fix_signs(np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :count])
     basis = np.random.default_rng(0).standard_normal((dimensions, count + 14)).astype(centred.dtype)

@@ -76,7 +76,7 @@ class Moments:
             present = [] if concept.continuous else np.unique(concept.values).tolist()
             targets += [(position, concept.classes[code]) for code in present] or [(position, None)]
             blocks.append(concept.values[:, None] if concept.continuous else concept.targets())
-        sample = Sample(vectors if kept.all() else vectors[kept], blocks)
+        sample = Sample(vectors, blocks, np.flatnonzero(kept))
         products = np.zeros((dimensions,) * (1 + covariance))
         # In float64, as the rows will be gone if the covariance turns out nearly singular.
         for start in range(0, rows, _BLOCK_ROWS):

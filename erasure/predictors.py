@@ -17,6 +17,7 @@ from erasure.split import deal, strata, stratified_sample
 FREEDOMS = (1e-4, 1e-3, 1e-2, 1e-1, 1.0, 10.0, 1e3)
 _ROWS_FOR_ONE_FOLD = 1200
 _MOST_TUNING_ROWS = 10_000
+_MOST_NEWTON_VALUES = 20_000_000
 _WIDE = 1000
 _MAX_ITERATIONS = 200
 _SMALLEST_PROBABILITY = 1e-6
@@ -48,8 +49,10 @@ class LinearModel:
         if self._concept.continuous:
             model.set_params(alpha=1 / freedom).fit(features.astype(float), truth)
         else:
+            if features.size > _MOST_NEWTON_VALUES:  # newton-cg would copy the features twice
+                model.set_params(solver="lbfgs", max_iter=10 * _MAX_ITERATIONS)
             model.set_params(C=freedom).fit(features, truth)
-            self.converged = bool(model.n_iter_.max() < _MAX_ITERATIONS)
+            self.converged = bool(model.n_iter_.max() < model.max_iter)
         self.weights, self.bias = np.atleast_2d(model.coef_).T, np.atleast_1d(model.intercept_)
         return self
 

@@ -15,18 +15,25 @@ _MOST_VALUES = 20_000_000  # enough to draw a direction by
 class Sample(Statistics):
     """Statistics with their rows: the `centred` vectors, in their own type, and the `targets`."""
 
-    def __init__(self, vectors: Array, blocks: Sequence[Array]) -> None:
-        rows, dimensions = vectors.shape
+    def __init__(
+        self, vectors: Array, blocks: Sequence[Array], chosen: Array | None = None
+    ) -> None:
+        """`chosen` picks rows of `vectors`, without a copy of them all."""
+        rows, dimensions = len(vectors if chosen is None else chosen), vectors.shape[1]
         self.targets = np.hstack([np.empty((rows, 0)), *blocks])
         self.targets -= np.einsum("ij->j", self.targets) / rows
-
-        mean = vectors.mean(axis=0, dtype=np.float64)
-        self.centred = np.empty(vectors.shape, vectors.dtype)
+        self.centred = np.empty((rows, dimensions), vectors.dtype)
         weights = np.vstack([np.ones(rows), self.targets.T]) / rows
+
+        chunks = [(c, c if chosen is None else chosen[c]) for c in row_chunks(rows, dimensions)]
+        mean = np.zeros(dimensions)
+        for _, source in chunks:
+            mean += vectors[source].sum(axis=0, dtype=np.float64)
+        mean /= rows
         moments, squares = np.zeros((len(weights), dimensions)), np.zeros(dimensions)
         with one_blas_thread():
-            for chunk in row_chunks(rows, dimensions):
-                block = vectors[chunk].astype(np.float64)
+            for chunk, source in chunks:
+                block = vectors[source].astype(np.float64)
                 block -= mean
                 moments += weights[:, chunk] @ block
                 squares += np.einsum("ij,ij->j", block, block) / rows
@@ -44,5 +51,5 @@ def concept_direction(vectors: Array, concept: Concept) -> Array | None:
     """The unit column that covaries most with the concept, if any does."""
     rows = np.flatnonzero(concept.labelled)
     rows = rows[sampled_rows(len(rows), max(500, _MOST_VALUES // vectors.shape[1]))]
-    sample = Sample(vectors[rows], [concept.take(rows).targets()])
+    sample = Sample(vectors, [concept.take(rows).targets()], rows)
     return leading_directions(sample.cross, 1) if sample.span else None

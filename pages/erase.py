@@ -79,3 +79,4 @@ with stage:
             "some to list them. Erasing squashes the vectors along a few directions, chosen so "
             "that no straight cut can tell the classes apart."
         )
+live.get_ahead(bench)

@@ -77,3 +77,4 @@ with stage:
     else:
         rows = range(0, len(data.vectors), max(1, len(data.vectors) // PREVIEWED))[:PREVIEWED]
         gallery.tiles({f"row {row}": data.pictures.of(row, data.vectors) for row in rows}, ACROSS)
+live.get_ahead(bench)

@@ -15,11 +15,11 @@ from erasure.methods.registry import METHODS
 from tests import oracles
 
 FIRST_PAINT = """
-import sys
+import sys, threading
 from streamlit.testing.v1 import AppTest
 from pages._ui import jobs
 
-jobs.warm_up = lambda: None
+jobs.warm_up_soon = threading.Thread  # never started, so nothing loads behind the picture
 app = AppTest.from_file("app.py", default_timeout=60).run()
 print([error.value for error in app.exception], [button.label for button in app.button])
 print(sorted({"torch", "sklearn"} & set(sys.modules)))

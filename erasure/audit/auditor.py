@@ -1,5 +1,6 @@
 """Train the probes, and score them on the test rows alone."""
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -40,6 +41,7 @@ class Auditor:
             self._check_spread(concept)
         self._scalers = [Scaler.of(vectors, split.rows("fit", turn)) for turn in split.rotations]
         self._before: dict[tuple[Concept, str], Score] = {}
+        self._working_out: dict[tuple[Concept, str], threading.Lock] = {}
 
     def _check_spread(self, concept: Concept) -> None:
         roles = [
@@ -99,6 +101,13 @@ class Auditor:
         result = score(concept.take(rows), np.vstack(predictions), groups[rows], graded=linear)
         return replace(result, converged=converged)
 
+    def before(self, concept: Concept, name: str) -> Score:
+        with self._working_out.setdefault((concept, name), threading.Lock()):
+            if (concept, name) not in self._before:
+                unerased = [None for _ in self._split.rotations]
+                self._before[concept, name] = self.probe(concept, name, unerased)
+        return self._before[concept, name]
+
     def audit(
         self,
         erasers: Sequence[Eraser],
@@ -110,9 +119,9 @@ class Auditor:
         def change(concept: Concept, name: str, title: str) -> Change:
             if (concept, name) not in self._before:
                 on_stage(f"Training the {title} before erasure")
-                self._before[concept, name] = self.probe(concept, name, [None] * len(erasers))
+            before = self.before(concept, name)
             on_stage(f"Training the {title} after erasure")
-            return Change(self._before[concept, name], self.probe(concept, name, erasers))
+            return Change(before, self.probe(concept, name, erasers))
 
         linear = [
             LinearAudit(

@@ -8,19 +8,19 @@ from erasure.eraser import Eraser
 from erasure.experiment.curves import Curves, Point, Reading
 from erasure.experiment.run import Experiment
 from erasure.methods.problem import Step
-from erasure.predictors import blind_loss, fit_tuned, mean_loss
+from erasure.predictors import LinearModel, blind_loss, fit_tuned, mean_loss
 from erasure.split import stratified_sample
 
 # Tuning a probe in every round would be too slow. This is scikit-learn's C times the rows.
 _FREEDOM = 15.0
 _MOST_VALUES = 16_000_000
-_HEAD_START_SECONDS = 1.0
+_HEAD_START_SECONDS = 3.0
 
 
 class LiveProbe:
     """Follows the first concept. Nothing that it sees goes back to the method.
 
-    If `hurried`, a run that ends within a second is probed only afterwards, by `catch_up`.
+    If `hurried`, a run that ends within seconds is probed only afterwards, by `catch_up`.
     """
 
     def __init__(self, experiment: Experiment, *, relaxed: bool, hurried: bool = False) -> None:
@@ -62,19 +62,17 @@ class LiveProbe:
     def _read(self, eraser: Eraser | None) -> Reading:
         started = time.monotonic()
         seen = self._auditor.features(eraser)
-        features = {role: seen(rows) for role, rows in self._rows.items()}
-        models = {
-            role: fit_tuned(features[role], self._truth[role], rows, _FREEDOM / len(rows))
-            for role, rows in self._rows.items()
-            if role != "test"
-        }
-        test = self._truth["test"]
+        models: list[LinearModel] = []
+        for role in ("probe", "fit"):
+            features, truth = seen(rows := self._rows[role]), self._truth[role]
+            models.insert(0, fit_tuned(features, truth, rows, _FREEDOM / len(rows)))
+        loss = mean_loss(truth, models[0].predict(features))
+        features, test = seen(self._rows["test"]), self._truth["test"]
         same, fresh = (
             1 - mean_loss(test, predictions)
             if test.continuous
             else float((predictions.argmax(axis=1) == test.values).mean())
-            for predictions in (model.predict(features["test"]) for model in models.values())
+            for predictions in (model.predict(features) for model in models)
         )
-        loss = mean_loss(self._truth["fit"], models["fit"].predict(features["fit"]))
         self._free_at = 2 * time.monotonic() - started
         return Reading(loss, same, fresh)

@@ -20,7 +20,7 @@ from erasure.experiment.question import Choice, Question
 from erasure.experiment.result import Fit, Result
 from erasure.experiment.watcher import Watcher
 from erasure.memory import remembered
-from erasure.methods.base import Method
+from erasure.methods.base import Method, steps_on_rows
 from erasure.methods.problem import Step
 from erasure.methods.registry import method_info
 from erasure.sample import Sample
@@ -89,7 +89,7 @@ class Experiment:
 
     def _as_fit(self, saved: Eraser) -> Fit:
         rows = self.split.rows("fit")
-        sample = Sample(self.data.vectors[rows], [c.take(rows).targets() for c in self.concepts])
+        sample = Sample(self.data.vectors, [c.take(rows).targets() for c in self.concepts], rows)
         note = (
             "The eraser was loaded, not fitted: here the fit rows only train a probe. If it was "
             "fitted on some of these rows, the audit flatters it."
@@ -136,11 +136,10 @@ class Experiment:
     def _fit(self, choice: Choice, rows: Array, go_on: Callable[[Step], bool]) -> Fit:
         info, method = method_info(choice.method), self._method(choice)
         labels = pd.DataFrame({c.name: c.take(rows).as_labels() for c in self.concepts})
-        vectors = self.data.vectors[rows]
         given = {info.needs: self._needed(info.needs, rows)} if info.needs else {}
 
         seconds, started = 0.0, time.perf_counter()
-        for step in method.steps(vectors, labels, **given):
+        for step in steps_on_rows(method, self.data.vectors, rows, labels, **given):
             seconds += time.perf_counter() - started
             if step.best:
                 best = step

@@ -1,7 +1,7 @@
 """Colours and layout that every figure shares."""
 
 import html
-import textwrap
+import re
 from typing import Any
 
 import plotly.graph_objects as go
@@ -23,6 +23,8 @@ GREY = "#8A8F9C"
 ACCENT = "#7C66F0"
 SECOND = "#E0568C"
 
+_LINE = re.compile(r".{1,50}(?: |$)|.{50}")  # textwrap is ten times slower
+
 
 def plain(text: object, most: int = 40) -> str:
     """Users' text for Plotly, which would otherwise render tags."""
@@ -32,8 +34,8 @@ def plain(text: object, most: int = 40) -> str:
 
 def wrapped(text: object, most: int = 150) -> str:
     line = " ".join(str(text).split())
-    lines = textwrap.wrap(line if len(line) <= most else line[: most - 1] + "…", 50)
-    return "<br>".join(html.escape(part, quote=False) for part in lines)
+    lines = _LINE.findall(line if len(line) <= most else line[: most - 1] + "…")
+    return "<br>".join(html.escape(part.rstrip(), quote=False) for part in lines)
 
 
 def figure(title: str, help: str = "", **layout: Any) -> go.Figure:

@@ -54,7 +54,7 @@ def _share(value: float) -> str:
 
 def _panel(centred: Array, axes: Array, names: tuple[str, str]) -> Panel:
     points = np.zeros((len(centred), 2), np.float32)
-    points[:, : axes.shape[1]] = centred @ axes
+    points[:, : axes.shape[1]] = centred @ axes.astype(centred.dtype)
     total = np.einsum("ij,ij->", centred, centred, dtype=np.float64) / len(centred)
     first, second = points.var(axis=0, dtype=np.float64) / (total or 1)
     return Panel(
@@ -73,9 +73,9 @@ def view(
 ) -> View:
     """Concept axes need `concept`. Unless `own_direction`, they are the same for any eraser."""
     rows = drawn_rows(vectors, most, concept)
-    drawn = vectors[rows]
-    before = drawn - drawn.mean(axis=0)
-    after = None if eraser is None else eraser(drawn)
+    before = vectors[rows]
+    after = None if eraser is None else eraser(before)
+    before -= before.mean(axis=0)
     if after is not None:
         after -= after.mean(axis=0)
 

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from erasure.arrays import as_vectors, is_tensor
+from erasure.arrays import Array, as_vectors, is_tensor
 from erasure.concept import Concept, labelled_rows, read_concepts
 from erasure.errors import InputError, RankError, quoted
 from erasure.methods.problem import Problem, Step, last_step
@@ -73,13 +73,14 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self._check_rank(dimensions)
         return {"method": self._name, "encoder": "", "settings": settings}
 
-    def _problem(self, X: Any, y: Any, given: dict[str, Any]) -> Problem:
+    def _problem(self, X: Any, y: Any, given: dict[str, Any], rows: Array | None = None) -> Problem:
         vectors = as_vectors(X)
-        if len(vectors) < 2:
+        rows = np.arange(len(vectors)) if rows is None else rows
+        if len(rows) < 2:
             raise InputError("There is only 1 sample; at least 2 rows are needed. Add more rows.")
         metadata = self._checked_metadata(vectors.shape[1])
-        concepts = self._concepts(y, len(vectors))
-        labelled = labelled_rows(concepts) if concepts else np.ones(len(vectors), bool)
+        concepts = self._concepts(y, len(rows))
+        labelled = labelled_rows(concepts) if concepts else np.ones(len(rows), bool)
         concepts = tuple(concept.take(labelled) for concept in concepts)
         for concept in concepts:
             if not concept.varies():
@@ -89,7 +90,9 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 )
         rank = None if self.rank is None else int(self.rank)
         seed = _seed(getattr(self, "random_state", 0))
-        return Problem(vectors, labelled, concepts, rank, seed, self.keep_mean, metadata, given)
+        return Problem(
+            vectors, rows, labelled, concepts, rank, seed, self.keep_mean, metadata, given
+        )
 
     def _concepts(self, y: Any, rows: int) -> tuple[Concept, ...]:
         if y is not None:
@@ -119,6 +122,11 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         tags.target_tags.required = self._needs_labels
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def steps_on_rows(method: Method, X: Array, rows: Array, y: Any, **given: Any) -> Iterator[Step]:
+    """As `method.steps(X[rows], y)` for ascending rows, without that copy."""
+    return method._solve(method._problem(X, y, given, rows))
 
 
 def _seed(random_state: Any) -> int:

@@ -64,9 +64,13 @@ def last_step(steps: Iterable[Step]) -> Step:
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Checked input. `vectors` has every row; `concepts` and `sample` only the `labelled` ones."""
+    """Checked input. `vectors` has every row; `concepts` and `sample` only the `labelled` ones.
 
-    vectors: Array
+    The rows are the `chosen` ones of `source`, and are copied only for a method that needs them.
+    """
+
+    source: Array
+    chosen: Array
     labelled: Array
     concepts: tuple[Concept, ...]
     rank: int | None
@@ -76,12 +80,16 @@ class Problem:
     given: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
+    def vectors(self) -> Array:
+        return self.source if len(self.chosen) == len(self.source) else self.source[self.chosen]
+
+    @cached_property
     def sample(self) -> Sample:
-        vectors = self.vectors if self.labelled.all() else self.vectors[self.labelled]
-        return Sample(vectors, [concept.targets() for concept in self.concepts])
+        rows, targets = self.chosen[self.labelled], [c.targets() for c in self.concepts]
+        return Sample(self.source, targets, None if len(rows) == len(self.source) else rows)
 
     def rank_or_span(self, span: int) -> int:
-        return rank_or_span(self.rank, span, self.vectors.shape[1])
+        return rank_or_span(self.rank, span, self.source.shape[1])
 
     def step(
         self,

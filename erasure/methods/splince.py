@@ -53,8 +53,8 @@ class SPLINCE(LEACE):
     def _task_sample(self, sample: Sample, problem: Problem) -> Sample | None:
         if problem.given.get("task") is None:
             return None
-        tasks = read_concepts(problem.given["task"], len(problem.vectors), self.task_kind, "task")
-        if sample.rows < len(problem.vectors):
+        tasks = read_concepts(problem.given["task"], len(problem.chosen), self.task_kind, "task")
+        if sample.rows < len(problem.chosen):
             tasks = tuple(task.take(problem.labelled) for task in tasks)
         return Sample(sample.centred, [_targets_with_gaps(task) for task in tasks])
 

@@ -12,13 +12,25 @@ from erasure.methods.registry import METHODS
 from pages._ui.queueing import QUEUE
 
 _log = logging.getLogger(__name__)
+_DRAWING_SECONDS = 1.5
+_importing = threading.Lock()
 
 
 def _import_the_slow_modules() -> None:
-    import_module("erasure.experiment.live")
-    import_module("erasure.experiment.compare")
-    for info in METHODS.values():
-        info.load()
+    with _importing:  # `cache` lets two first callers through
+        import_module("erasure.experiment.live")
+        import_module("erasure.experiment.compare")
+        for info in METHODS.values():
+            info.load()
+
+
+@cache
+def warm_up_soon() -> threading.Thread:
+    """Once the browser has drawn the first picture, for which it needs the processor too."""
+    timer = threading.Timer(_DRAWING_SECONDS, warm_up)
+    timer.daemon = True
+    timer.start()
+    return timer
 
 
 @cache

@@ -8,9 +8,9 @@ import streamlit as st
 from erasure.experiment.curves import Curves
 from erasure.figures import board
 from erasure.figures.live import live_figures
-from pages._ui import plots, text
+from pages._ui import access, plots, text
 from pages._ui.erase_job import EraseJob, FirstWord
-from pages._ui.jobs import Job
+from pages._ui.jobs import Job, warm_up, warm_up_soon
 from pages._ui.queueing import QUEUE
 from pages._ui.state import Bench, Outcome
 
@@ -28,6 +28,30 @@ def start_erasing(bench: Bench, pace: str | None = None) -> None:
         bench.outcome = Outcome(result, job.curves)
 
     bench.start("erase", job, work)
+
+
+def get_ahead(bench: Bench) -> None:
+    """While a demo is being looked at, train its linear probes from before erasure."""
+    job, data, question = Job(), bench.data, bench.question
+    if (
+        access.is_shared()
+        or not bench.is_plain_demo(data.name)
+        or bench.kept.get("ahead") == question
+    ):
+        return
+    bench.kept["ahead"], job.needs_solver = question, False
+
+    def work() -> None:
+        warm_up_soon().join()
+        warm_up().join()
+        from erasure.experiment.run import Experiment
+
+        experiment = Experiment(data, question)
+        for name in ("same-rows", "fresh-rows"):
+            job.check()
+            experiment.auditor.before(experiment.concepts[0], name)
+
+    bench.start("ahead", job, work)
 
 
 def erase_job(bench: Bench) -> EraseJob | None:

@@ -5,9 +5,6 @@ from streamlit.navigation.page import StreamlitPage
 
 from erasure.files import app_folder
 from pages._ui import access, plots, text
-from pages._ui.jobs import warm_up
-from pages._ui.state import current_lab
-from pages._ui.upload import follow_reading
 
 _ENTERED = "entered_through_app"
 
@@ -47,13 +44,18 @@ def show_current_page() -> None:
     if access.is_shared():
         access.keep_uploads_in_memory()
     page = _navigation()
-    text.load_styles()
     plots.load_plotly()
+    text.load_styles()
+    # Only now, so that the browser reads Plotly while pandas and the rest are imported.
+    from pages._ui.jobs import warm_up_soon
+    from pages._ui.state import current_lab
+    from pages._ui.upload import follow_reading
+
     with st.container(key="reading"):
         if page.url_path != "data" and (job := current_lab().reading):
             follow_reading(job)
     page.run()
-    warm_up()
+    warm_up_soon()
 
 
 def enter_through_app() -> None:

@@ -35,7 +35,7 @@ def play_in_full(board: Board, referee: Referee, span: int, seed: int) -> Iterat
     serve to condition the game.
     """
     # A rough curvature will do: the ridge is larger, and grows if it has to.
-    curvature = board.top_variance(seed, rounds=3) * board.loss.curvature
+    curvature = board.top_variance(seed, rounds=2) * board.loss.curvature
     predictor = Predictor(board, curvature, ridge=6 * curvature)
     relaxed = FantopePoint.centre(board.vectors.shape[1], span, board.device)
     _, balance = _concept_axes(board, span)
