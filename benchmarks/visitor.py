@@ -9,7 +9,7 @@ from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.sync.client import ClientConnection, connect
 
-_PATIENCE_SECONDS = 600
+_PATIENCE_SECONDS = 200
 
 
 class Visitor:
@@ -19,11 +19,13 @@ class Visitor:
         self._connection = connection
         self._cached: set[str] = set()
         self._ticks: dict[str, float] = {}
+        self._query = ""
         self.heard: list[str] = []
 
-    def _rerun(self, query: str, fragment: str = "") -> list[str]:
+    def _rerun(self, fragment: str = "", page: str = "") -> list[str]:
         asked, said = BackMsg(), []
-        asked.rerun_script.query_string, asked.rerun_script.fragment_id = query, fragment
+        asked.rerun_script.query_string, asked.rerun_script.fragment_id = self._query, fragment
+        asked.rerun_script.page_name = page
         asked.rerun_script.is_auto_rerun = bool(fragment)
         asked.rerun_script.cached_message_hashes.extend(self._cached)
         self._connection.send(asked.SerializeToString())
@@ -35,8 +37,10 @@ class Visitor:
             if element.HasField("exception") or "lab-error" in element.html.body[:40]:
                 raise RuntimeError(element.exception.message or element.html.body)
             said += re.findall(r'<p class="lab-[^>]*>([^<]*)', element.html.body)
-            if kind == "new_session" and not message.new_session.fragment_ids_this_run:
+            if kind == "navigation":  # only a run of the whole page sends it
                 self._ticks.clear()
+            elif kind == "page_info_changed":
+                self._query = message.page_info_changed.query_string
             elif kind == "auto_rerun":
                 self._ticks[message.auto_rerun.fragment_id] = message.auto_rerun.interval
             elif kind == "script_finished" and (
@@ -46,12 +50,13 @@ class Visitor:
 
     def follow(self, query: str) -> None:
         """Open a link, and keep its live parts ticking as a browser would, until they stop."""
-        self.heard += self._rerun(query)
+        self._query = query
+        self.heard += self._rerun(page="erase")
         while ticks := dict(self._ticks):
             time.sleep(min(ticks.values()))
             for fragment in ticks:
                 if fragment in self._ticks:
-                    self.heard += self._rerun(query, fragment)
+                    self.heard += self._rerun(fragment)
 
 
 @contextmanager

@@ -43,7 +43,7 @@ with action:
         live.start_erasing(bench)
 
 job = live.erase_job(bench)
-links.write_link(bench, lab)
+links.write_link(bench)
 outcome = bench.outcome
 result = outcome.result if outcome and not job else None
 first_word = job.first_word if job else None

@@ -58,7 +58,7 @@ with controls:
         offer_london(lab)
 
 job = live.erase_job(bench)
-links.write_link(bench, lab)
+links.write_link(bench)
 result = bench.outcome.result if bench.outcome and not job else None
 with stage:
     with st.container(key="lead", gap=None):

@@ -147,6 +147,7 @@ def test_three_sites_take_two_directions():
 
 def opened(page, **link):
     app = AppTest.from_file(str(app_folder() / "app.py"), default_timeout=60).run()
+    app.switch_page("pages/data.py").run()
     app.switch_page(f"pages/{page}.py")
     app.query_params.update(link)
     app.run()

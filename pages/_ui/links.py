@@ -12,6 +12,7 @@ from erasure.figures.views import AXES
 from erasure.methods.registry import method_info
 from pages._ui import live, text
 from pages._ui.erase_job import FULL_SPEED
+from pages._ui.navigation import has_just_arrived
 from pages._ui.state import Bench, Lab
 
 
@@ -39,22 +40,26 @@ def _open(lab: Lab, link: dict[str, str]) -> None:
     if "task" in link:
         question = replace(question, task=link["task"] or None)
     question.read(bench.data)
+    is_under_way = (
+        bench.running("erase") and bench.choice.same_as(choice) and bench.question.same_as(question)
+    )
+    is_done = bench.outcome and bench.outcome.answers(question, choice)
     bench.set_controls(question, choice)
     bench.axes = link["axes"] if link.get("axes") in AXES else first_axes(bench.data)
-    if "erased" in link and not (bench.outcome and bench.outcome.answers(question, choice)):
+    if "erased" in link and not (is_under_way or is_done):
         live.start_erasing(bench, FULL_SPEED)
         bench.pace = FULL_SPEED
 
 
 def follow_link(lab: Lab) -> None:
-    link = st.query_params.to_dict()
+    """Only on arriving at the page: a click may still carry the address from before the last."""
+    link, arrived = st.query_params.to_dict(), has_just_arrived()
     with st.container(key="link"):
-        if link != lab.link and link.keys() & {"demo", "method", "rank", "seed"}:
+        if arrived and link.keys() & {"demo", "method", "rank", "seed"}:
             try:
                 _open(lab, link)
             except InputError as error:
                 text.error(f"This link cannot be followed. {error}")
-    lab.link = link
 
 
 def _link_to(bench: Bench) -> dict[str, str]:
@@ -78,7 +83,6 @@ def _link_to(bench: Bench) -> dict[str, str]:
     return {} if is_first_screen and not given else always | given
 
 
-def write_link(bench: Bench, lab: Lab) -> None:
-    if (link := _link_to(bench)) != lab.link:
-        lab.link = link
+def write_link(bench: Bench) -> None:
+    if (link := _link_to(bench)) != st.query_params.to_dict():
         st.query_params.from_dict(link)

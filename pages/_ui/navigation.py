@@ -2,11 +2,12 @@
 
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from erasure.files import app_folder
 from pages._ui import access, plots, text
 
-_ENTERED = "entered_through_app"
+_ENTERED, _PAGE, _ARRIVED = "entered_through_app", "current_page", "arrived"
 
 
 def _navigation() -> StreamlitPage:
@@ -58,8 +59,16 @@ def show_current_page() -> None:
     warm_up_soon()
 
 
+def has_just_arrived() -> bool:
+    """True once after each change of page, and after the browser's Back or Forward."""
+    return bool(st.session_state.pop(_ARRIVED, False))
+
+
 def enter_through_app() -> None:
     """On a cold server, Streamlit runs a deep link's page without `app.py`. Start over with it."""
     if not st.session_state.get(_ENTERED):
         _navigation()
         st.rerun()
+    run = get_script_run_ctx()
+    if run and (run.is_history_navigation or st.session_state.get(_PAGE) != run.page_script_hash):
+        st.session_state[_PAGE], st.session_state[_ARRIVED] = run.page_script_hash, True

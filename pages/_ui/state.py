@@ -147,7 +147,6 @@ class Lab:
 
     benches: list[Bench] = field(default_factory=list)
     intake: Intake = field(default_factory=Intake)
-    link: dict[str, str] = field(default_factory=dict)  # the last one followed or written
     reading: ReadJob | None = None  # still under way at the last `collect`
 
     def pick(self, load: Callable[[], None]) -> None:
@@ -188,7 +187,7 @@ class Lab:
             bench.cancel_jobs()
 
     def forget(self) -> None:
-        self.benches, self.intake, self.reading, self.link = [], Intake(), None, {}
+        self.benches, self.intake, self.reading = [], Intake(), None
 
 
 @st.cache_resource(max_entries=len(DEMOS), show_spinner="Getting the data ready")
