@@ -67,19 +67,22 @@ def closed_tab() -> Iterator[Figure]:
     vectors, labels = embeddings(7500, 768)
     with running_app(*SHARED) as server, chromium() as browser, tempfile.TemporaryDirectory() as at:
         np.savez(path := Path(at) / "mine.npz", vectors=vectors, label=labels)
-        with visit(server.url) as visitor:
-            visitor.follow("demo=reviews&erased=1")
-        idle = memory_of("VmRSS", server.pid)
-        pages = [browser.new_page() for _ in range(_UPLOADERS)]
-        for page in pages:
-            page.goto(f"{server.url}/data")
-            page.locator("input[type=file]").first.set_input_files(path)
-            page.get_by_text("mine.npz: 7,500 rows").wait_for()
-        held = memory_of("VmRSS", server.pid) - idle
-        for page in pages:
-            page.close()
-        time.sleep(40)
-        left = memory_of("VmRSS", server.pid) - idle
+
+        def upload_and_leave(tabs: int) -> tuple[int, int]:
+            """The server's memory with the tabs open, and after they have closed."""
+            pages = [browser.new_page() for _ in range(tabs)]
+            for page in pages:
+                page.goto(f"{server.url}/data")
+                page.locator(".st-key-vectors input").set_input_files(path)
+                page.get_by_text("mine.npz: 7,500 rows").wait_for(timeout=120_000)
+            while_open = memory_of("VmRSS", server.pid)
+            for page in pages:
+                page.close()
+            time.sleep(40)
+            return while_open, memory_of("VmRSS", server.pid)
+
+        _, idle = upload_and_leave(1)  # which loads every module
+        held, left = (size - idle for size in upload_and_leave(_UPLOADERS))
     yield Figure(
         f"{_UPLOADERS} tabs with an upload of 23 MB each, 40 s after they close",
         f"{left / 1e6:,.0f} MB left of {held / 1e6:,.0f} MB",

@@ -14,7 +14,7 @@ from pages._ui.jobs import Job, warm_up, warm_up_soon
 from pages._ui.queueing import QUEUE
 from pages._ui.state import Bench, Outcome
 
-_TICK_SECONDS = 0.25
+_TICK_SECONDS, _BUSY_TICK_SECONDS = 0.25, 1.5
 _PLAYING = "A predictor looks for the concept; the projection takes away what it finds."
 _AUDITING = "The audit uses rows that the eraser never saw."
 
@@ -59,15 +59,20 @@ def erase_job(bench: Bench) -> EraseJob | None:
     return job if isinstance(job, EraseJob) else None
 
 
+def _tick() -> float:
+    """Redrawing for a whole queue four times a second would take the time that it waits for."""
+    return _BUSY_TICK_SECONDS if QUEUE.is_busy else _TICK_SECONDS
+
+
 def follow(job: Job, draw: Callable[[], None], stale: Callable[[], bool] = lambda: False) -> None:
     """Redraw a part of the page while the job runs, and all of it when it ends or is `stale`."""
-    first = True
+    first, tick = True, _tick()
 
-    @st.fragment(run_every=_TICK_SECONDS)
+    @st.fragment(run_every=tick)
     def part() -> None:
         nonlocal first
         # Not while the whole page is being drawn, which would lose the click that started it.
-        if not first and (not job.running or stale()):
+        if not first and (not job.running or stale() or tick != _tick()):
             st.rerun()
         first = False
         draw()
@@ -110,7 +115,7 @@ def show_curves(bench: Bench, job: EraseJob | None) -> None:
         return board.describe(live_figures(curves), height=150, min_width=200)
 
     # One fragment whether running or not, so that the chart is not remounted at the end.
-    @st.fragment(run_every=_TICK_SECONDS if job else None)
+    @st.fragment(run_every=_tick() if job else None)
     def part() -> None:
         holder = job or bench.outcome
         if holder and (curves := holder.curves):

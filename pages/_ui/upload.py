@@ -81,10 +81,12 @@ def show_upload(intake: Intake) -> None:
         # Labels that are no longer in their box belonged to the earlier file.
         intake.bring(_uploaded("vectors"), _uploaded("labels") if intake.data else intake.labels)
     _show_held(intake, "vectors", intake.data)
-    if intake.data is None:
-        text.caption("Now add the data that the labels describe." if intake.labels else _FORMATS)
+    hint = st.empty()
     if _box(intake, "labels", "Labels, if they are in a second file", _LABELS_HELP):
         intake.bring(intake.data, _uploaded("labels"), intake.images)
+    if intake.data is None:
+        with hint:
+            text.caption("Now add the data for these labels." if intake.labels else _FORMATS)
     _show_held(intake, "labels", intake.labels)
     if intake.data and intake.job and not intake.job.has_images:
         with st.expander("Pictures of these rows"):

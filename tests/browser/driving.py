@@ -32,6 +32,8 @@ def set_rank(page, rank):
 
 
 def upload(page, path, slot=0):
+    page.get_by_test_id("stFileUploader").nth(slot).wait_for()
+    settle(page)  # the boxes do not always appear in order
     page.locator("input[type=file]").nth(slot).set_input_files(path)
 
 
