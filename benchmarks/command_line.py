@@ -19,7 +19,7 @@ _ERASURE = (sys.executable, "-m", "erasure")
 
 
 def _write(folder: Path) -> None:
-    """The same rows as big.npy with labels.csv, and as big.parquet."""
+    """The same rows in big.npy, as lists in big.parquet, and as columns in wide.parquet."""
     base, labels = embeddings(_BATCH, _DIMENSIONS)
     pd.DataFrame({"label": np.tile(labels, _ROWS // _BATCH)}).to_csv(
         folder / "labels.csv", index=False
@@ -38,6 +38,8 @@ def _write(folder: Path) -> None:
             file.write(vectors.tobytes())
             lists = pa.FixedSizeListArray.from_arrays(vectors.ravel(), _DIMENSIONS)
             writer.write_table(pa.table([labels, lists], schema=schema))
+    wide = pd.DataFrame(np.load(folder / "big.npy"), copy=False).add_prefix("dim_")
+    wide.join(pd.read_csv(folder / "labels.csv")).to_parquet(folder / "wide.parquet")
 
 
 def _measured(command: str, folder: Path) -> Figure:
@@ -67,6 +69,7 @@ def streams() -> Iterator[Figure]:
         for command in (
             "run big.npy --labels labels.csv --concept label --method leace --out out",
             "run big.parquet --concept label --method mean-projection",
+            "run wide.parquet --concept label --method leace",
             "apply out/eraser.safetensors big.npy -o out/erased.npy",
             "apply out/eraser.safetensors big.parquet -o out/erased.parquet",
         ):

@@ -1,3 +1,5 @@
+import errno
+import io
 import json
 
 import numpy as np
@@ -7,7 +9,7 @@ import pytest
 from erasure import LEACE, SPLINCE, Eraser, MeanProjection, load
 from erasure.cli import main
 from erasure.experiment import streamed
-from erasure.readers import streams
+from erasure.readers import parquet_batches, streams
 from tests import oracles
 
 X, Y = oracles.blobs(6000, 6)
@@ -30,6 +32,8 @@ def erasure(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(streams, "STREAMED_FROM_VALUES", 30_000)
     monkeypatch.setattr(streams, "_BATCH_VALUES", 2500)
+    monkeypatch.setattr(parquet_batches, "_SMALL_GROUP_BYTES", 0)
+    monkeypatch.setattr(parquet_batches, "_STRIP_COLUMNS", 4)
     monkeypatch.setattr(streamed, "AUDITED_VALUES", 6000)
     monkeypatch.setattr("erasure.loading.load", None)  # nothing may read the whole file
     LABELS.to_csv("labels.csv", index=False)
@@ -96,3 +100,13 @@ def test_a_bad_row_far_down_is_named_and_the_old_output_stays(erasure, data, tmp
     (tmp_path / "out.npy").write_text("old")
     assert "Row 4,322 of" in erasure(f"apply e.safetensors {data} -o out.npy", 2)
     assert (tmp_path / "out.npy").read_text() == "old"
+
+
+def test_a_full_disk_is_not_taken_for_a_damaged_file(erasure, monkeypatch):
+    class Full(io.BytesIO):
+        def write(self, data):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    FILES["wide.parquet"](X)
+    monkeypatch.setattr("tempfile.TemporaryFile", Full)
+    assert "Set TMPDIR" in erasure("run wide.parquet --concept y --method leace", 2)

@@ -105,8 +105,7 @@ class StreamedExperiment(Experiment):
     def _split_notes(self) -> Iterator[str]:
         yield (
             f"The file was streamed: the eraser was fitted on {self._fit_rows():,} rows, and "
-            "audited "
-            f"on a sample of {len(self._sampled):,}."
+            f"audited on a sample of {len(self._sampled):,}."
         )
         if len(self.split.rows("fit")) < self._fit_rows():
             yield "The same-rows probe saw only the sample, so it is not exactly at chance."

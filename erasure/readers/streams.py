@@ -14,7 +14,8 @@ from erasure.errors import InputError
 from erasure.limits import check_values
 from erasure.readers.list_cells import vectors_in
 from erasure.readers.numpy_files import NPY, cut_short, read_header
-from erasure.readers.parquet_files import PARQUET, PARQUET_ERRORS, as_typed_table, text_leaves
+from erasure.readers.parquet_batches import ParquetBatches
+from erasure.readers.parquet_files import PARQUET, PARQUET_ERRORS, as_typed_table
 from erasure.readers.reading import Contents, Reading
 from erasure.readers.source import Source, as_damage
 from erasure.readers.vector_columns import table_contents
@@ -78,29 +79,27 @@ def _parquet(source: Source, reading: Reading) -> Stream | None:
             return None
         check_values(footer.num_rows, 1)
         step = _batch_rows(max(1, values // footer.num_rows))
-        # With a buffer, pages are read as they are needed, not whole row groups.
-        file = pq.ParquetFile(
-            source.file, metadata=footer, read_dictionary=text_leaves(footer), buffer_size=1 << 16
-        )
-        if any(pa.types.is_struct(kind) for kind in file.schema_arrow.types):
+        parts = ParquetBatches(source.file, footer, step)
+        schema = parts.file.schema_arrow
+        if any(map(pa.types.is_struct, schema.types)) or len(set(schema.names)) < len(schema):
             return None
-        top = as_typed_table(pa.table(next(file.iter_batches(step))), footer, source)
+        top = as_typed_table(parts.first(), footer, source)
         trial = Reading(reading.options, has_labels_file=reading.has_labels_file)
         first = table_contents(top, trial, ".parquet")
-        if first.vectors is None or top.names != file.schema_arrow.names:
+        if first.vectors is None or top.names != schema.names:
             return None
         reading.notes += [note for note in trial.notes if note.startswith("Took")]
         chosen, dimensions = trial.vector_columns, first.vectors.shape[1]
         columns = pd.DataFrame(index=range(footer.num_rows))
         if rest := [name for name in top.names if name not in chain(chosen, trial.vector_sets)]:
-            labels = as_typed_table(file.read(rest), footer, source)
+            labels = as_typed_table(parts.file.read(rest), footer, source)
             columns = labels.labels(range(len(rest)), reading.notes)
 
     def batches() -> Iterator[Array]:
         done = 0
         with as_damage(source.name, *PARQUET_ERRORS):
-            for batch in file.iter_batches(step, columns=chosen, use_threads=False):
-                table = as_typed_table(pa.table(batch).select(chosen), footer, source)
+            for batch in parts.of(list(chosen)):
+                table = as_typed_table(batch, footer, source)
                 table.first_row = done
                 if first.dimension_names:
                     vectors = table.numbers(list(range(len(chosen))))
