@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.command_line import help_imports
 from erasure import Eraser, load
 from erasure.cli import main
 from erasure.methods.registry import METHODS
@@ -214,3 +215,8 @@ def test_a_saved_eraser_is_audited_on_other_data(erasure):
     ):
         assert "6 dimensions, but narrow.npz has 5" in erasure(command, code=2)
     assert "is an eraser, not data" in erasure("inspect a/eraser.safetensors", code=2)
+
+
+def test_help_imports_neither_torch_nor_scikit_learn():
+    (figure,) = help_imports()
+    assert figure.met, figure.measured

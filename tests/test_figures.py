@@ -57,3 +57,10 @@ def test_classes_get_colours_and_quantities_a_scale():
     assert many.colours[many.codes[2]] == many.legend[0]["colour"]
     scale = colouring(pd.Series([0.5, 1.5, 9.5]), 3)
     assert (scale.legend[0]["name"], scale.codes.tolist()) == ("0.5 to 9.5", [1, 4, 32])
+
+
+def test_a_drawn_sample_keeps_the_classes_shares():
+    y = np.repeat([0, 1, 2], [8900, 1000, 100])
+    vectors = np.random.default_rng(0).normal(size=(len(y), 3))
+    rows = view(vectors, None, concept=read_concepts(y, len(y))[0], most=500).rows
+    assert np.bincount(y[rows]).tolist() == pytest.approx([445, 50, 5], abs=1)

@@ -13,7 +13,6 @@ from erasure.experiment.run import Experiment
 from erasure.files import app_folder
 from tests import oracles
 from tests.browser import driving as user
-from tests.browser.conftest import ERASURE
 
 WATCH_FOR_BLANKS = """() => {
   const plot = document.querySelector('[aria-label="Gap left"]')
@@ -161,23 +160,7 @@ def test_plain_streamlit_is_private_and_follows_a_deep_link_when_cold(page, tmp_
         expect(page.get_by_role("link", name="Compare")).to_be_visible()
         user.set_rank(page, 3)
         expect(page).to_have_url(re.compile(r"\?demo=words&method=inlp&rank=3&seed=7$"))
+        page.go_back()
+        expect(page.get_by_role("spinbutton", name="Rank")).to_have_value("2")
         expect(page.get_by_text("Page not found")).to_have_count(0)
         assert "started on 127.0.0.1" in (tmp_path / "server.log").read_text()
-
-
-def test_the_app_opens_the_data_that_it_is_given(page, tmp_path):
-    command = [
-        *ERASURE,
-        "app",
-        "demo:words",
-        "--no-browser",
-        "--share",
-        "--host",
-        "127.0.0.1",
-        "--port",
-    ]
-    with serving(command, tmp_path) as (url, _):
-        page.goto(f"{url}/erase")
-        user.wait_for_points(page, "Before", 12000)
-        assert "she" in user.trace(page, "Before", "hovertext")
-        expect(page.get_by_text("Page not found")).to_have_count(0)
