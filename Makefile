@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export ERASURE_TEST_DATA ?= $(abspath $(wildcard ../shared/data))
 
-.PHONY: run test lint bench reproduce
+.PHONY: run test lint bench reproduce animation
 
 run: .venv/ready
 	$(BIN)/erasure app $(ARGS)
@@ -28,6 +28,9 @@ bench: .venv/ready
 
 reproduce: .venv/ready
 	$(BIN)/python -m benchmarks.reproduce $(ARGS)
+
+animation: .venv/ready
+	$(BIN)/python -m docs.animate
 
 .venv/ready: requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed. Try: make PYTHON=python3.12")'

@@ -1,4 +1,4 @@
-"""How well the methods erase real data. Prints the figures in docs/measurements.md.
+"""How well the methods erase real data. Prints the figures in docs/results.md.
 
 python -m benchmarks.erasure_quality
 """

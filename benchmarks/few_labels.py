@@ -1,4 +1,4 @@
-"""Does `use_unlabelled` help? Prints the table in docs/measurements.md.
+"""Does `use_unlabelled` help? Prints the table in docs/results.md.
 
 python -m benchmarks.few_labels
 """

@@ -35,9 +35,8 @@ def _compared(title: str, data: Dataset, column: str) -> Figure:
     mine, peer = (np.mean(g == experiment.concepts[0].values[test]) for g in guesses)
     return Figure(
         f"Probe on {title}, against LogisticRegression, and with tuning against its CV form",
-        f"{mine:.1%} against {peer:.1%}, in {ours[0] / theirs[0]:.2f} of the time ({ours[0]:.2f} "
-        "s); "
-        f"tuned, {ours[1] / theirs[1]:.2f} ({ours[1]:.2f} s)",
+        f"{mine:.1%} against {peer:.1%}, in {ours[0] / theirs[0]:.2f} of the time "
+        f"({ours[0]:.2f} s); tuned, {ours[1] / theirs[1]:.2f} ({ours[1]:.2f} s)",
         "the same score, in at most 1",
         abs(mine - peer) <= 0.003 and ours[0] <= theirs[0] and ours[1] <= theirs[1],
     )

@@ -1,14 +1,88 @@
 import re
+import sys
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
-from erasure import Eraser
+from erasure import Eraser, MeanProjection, load, readers
+from erasure.cli import main
+from erasure.demos import DEMOS
 from erasure.files import app_folder
+from erasure.methods.registry import METHODS
+
+PAGES = [app_folder() / "README.md", *sorted((app_folder() / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/library.md"])
-def test_the_example_runs(page, tmp_path, monkeypatch):
+def examples(page, language="python"):
+    return re.findall(rf"```{language}\n(.*?)```", (app_folder() / page).read_text("utf-8"), re.S)
+
+
+def executed(example, **names):
+    exec(example, names)
+    return SimpleNamespace(**names)
+
+
+def erasure(arguments):
+    with pytest.raises(SystemExit) as ended:
+        main(arguments.split())
+    return ended.value.code
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (example,) = re.findall(r"```python\n(.*?)```", (app_folder() / page).read_text("utf-8"), re.S)
-    exec(example, {})
+
+
+@pytest.mark.parametrize("example", examples("README.md") + examples("docs/library.md"), ids=len)
+def test_the_library_examples_save_an_eraser(example):
+    executed(example)
     assert Eraser.load("site.safetensors").rank == 2
+
+
+def test_the_readme_command_runs(capsys):
+    (line,) = re.findall(r"`erasure (run .*?)`", PAGES[0].read_text("utf-8"))
+    assert erasure(line) == 0
+    assert "is linearly erased" in capsys.readouterr().out
+
+
+def test_the_array_recipes_load():
+    import json
+
+    import torch
+    from safetensors.torch import save_file
+
+    X, genders = np.eye(4), ["f", "m"] * 2
+    given = {"X": X, "tensor": torch.tensor(X), "y": torch.arange(4), "genders": genders}
+    (recipes,) = examples("docs/formats.md")
+    executed(recipes, np=np, torch=torch, json=json, save_file=save_file, **given)
+    for name in ("d.npz", "d.pt", "d.safetensors"):
+        assert load(name).columns["gender"].tolist() == genders
+
+
+def test_a_method_a_format_and_a_demo_are_added_as_described(monkeypatch, file):
+    method, form, demo = map(executed, examples("docs/architecture.md"))
+    monkeypatch.setitem(sys.modules, "erasure.methods.mean_gap", method)
+    monkeypatch.setitem(METHODS, method.INFO.name, method.INFO)
+    monkeypatch.setitem(DEMOS, demo.DIGITS.name, demo.DIGITS)
+    monkeypatch.setattr(readers, "_BINARY", (*readers._BINARY, form.EIGHTS))
+
+    assert erasure("run demo:digits --concept odd --method mean-gap --out out") == 0
+    assert Eraser.load("out/eraser.safetensors").metadata["method"] == "mean-gap"
+    data = load("demo:digits")
+    ours, usual = (
+        m().fit(data.vectors, data.columns["odd"]) for m in (method.MeanGap, MeanProjection)
+    )
+    np.testing.assert_allclose(ours.eraser_.matrix, usual.eraser_.matrix)
+    rows = np.arange(16, dtype="<f4").reshape(2, 8)
+    np.testing.assert_array_equal(load(file(b"8888" + rows.tobytes(), "x.eights")).vectors, rows)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]

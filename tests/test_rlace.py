@@ -75,7 +75,10 @@ def test_one_huge_column_does_not_fool_the_certificate():
     X, y = oracles.blobs(600, classes=3)
     X[:, 0] *= 1e6
     erased = assert_converges(X, y).transform(X)
-    assert oracles.probe((erased - erased.mean(0)) / erased.std(0), y) < 0.36
+    # Of the huge column only rounding is left, which would decide a probe's three-way ties.
+    assert oracles.probe((erased - erased.mean(0)) / X.std(0), y) < 0.36
+    centres = np.array([erased[y == label].mean(0) for label in range(3)])
+    assert (np.ptp(centres, axis=0) < 0.005 * erased.std(0)).all()
 
 
 @pytest.mark.parametrize("shuffle", [0, 4])

@@ -161,6 +161,8 @@ def test_plain_streamlit_is_private_and_follows_a_deep_link_when_cold(page, tmp_
         user.set_rank(page, 3)
         expect(page).to_have_url(re.compile(r"\?demo=words&method=inlp&rank=3&seed=7$"))
         page.go_back()
+        expect(page.get_by_role("spinbutton", name="Rank").last).to_have_value("2")
+        user.settle(page)
         expect(page.get_by_role("spinbutton", name="Rank")).to_have_value("2")
         expect(page.get_by_text("Page not found")).to_have_count(0)
         assert "started on 127.0.0.1" in (tmp_path / "server.log").read_text()

@@ -1,0 +1,76 @@
+"""Records the README's animation from the app, at its real speed.
+
+python -m docs.animate
+"""
+
+import base64
+import io
+import itertools
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+from playwright.sync_api import Page
+
+from benchmarks.serving import chromium, running_app
+
+_TARGET = Path(__file__).with_name("erase.gif")
+_WINDOW, _SIZE = (1280, 720), (960, 540)
+_SHORTEST_SECONDS, _LAST_SECONDS = 0.12, 3.0
+_LOADING_MILLISECONDS = 15_000
+
+Frame = tuple[float, str]  # its time, and a PNG in base 64
+
+
+def _act(page: Page) -> None:
+    page.wait_for_timeout(1200)
+    page.get_by_test_id("stBaseButton-primary").click()
+    page.locator(".st-key-lead").get_by_text("a non-linear one").wait_for()
+    page.wait_for_timeout(2500)
+    for position in (*range(9, -1, -1), *range(11)):
+        page.get_by_role("slider").fill(f"{position / 10:g}")
+        page.wait_for_timeout(100)
+
+
+def _record(page: Page) -> list[Frame]:
+    frames, screen = [], page.context.new_cdp_session(page)
+
+    def keep(frame: dict[str, Any]) -> None:
+        frames.append((frame["metadata"]["timestamp"], frame["data"]))
+        screen.send("Page.screencastFrameAck", {"sessionId": frame["sessionId"]})
+
+    screen.on("Page.screencastFrame", keep)
+    screen.send("Page.startScreencast", {"format": "png"})
+    _act(page)
+    screen.send("Page.stopScreencast")
+    return frames
+
+
+def _save(frames: list[Frame]) -> None:
+    kept = frames[:1]
+    for frame in frames:
+        if frame[0] - kept[-1][0] >= _SHORTEST_SECONDS or frame is frames[-1]:
+            kept.append(frame)
+    times = [time for time, _ in kept] + [kept[-1][0] + _LAST_SECONDS]
+    pictures = [
+        Image.open(io.BytesIO(base64.b64decode(png))).convert("RGB").resize(_SIZE)
+        for _, png in kept
+    ]
+    # With one palette, a frame stores only what changed.
+    palette = pictures[-1].quantize(255, Image.Quantize.FASTOCTREE)
+    first, *rest = (p.quantize(palette=palette, dither=Image.Dither.NONE) for p in pictures)
+    durations = [round(1000 * (end - start)) for start, end in itertools.pairwise(times)]
+    first.save(_TARGET, save_all=True, append_images=rest, duration=durations, loop=0)
+
+
+def main() -> None:
+    with running_app() as server, chromium() as browser:
+        page = browser.new_page(viewport={"width": _WINDOW[0], "height": _WINDOW[1]})
+        page.goto(server.url)
+        page.wait_for_timeout(_LOADING_MILLISECONDS)
+        _save(_record(page))
+    print(f"Wrote {_TARGET.name}: {_TARGET.stat().st_size / 1e6:.1f} MB.")
+
+
+if __name__ == "__main__":
+    main()
