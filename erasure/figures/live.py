@@ -58,6 +58,8 @@ def live_figures(curves: Curves) -> list[go.Figure]:
     )
     _line(scores, "same rows", ACCENT, [(round_, r.same_rows) for round_, r in readings])
     _line(scores, "fresh", SECOND, [(round_, r.fresh_rows) for round_, r in readings])
+    if not readings:  # Plotly's own empty axis would run to 400%
+        scores.update_yaxes(range=[0, 1])
     if curves.entropy is not None and curves.chance is not None:
         add_level(losses, curves.entropy, "entropy" if curves.metric == "accuracy" else "variance")
         add_level(scores, curves.chance, "chance")
@@ -89,6 +91,7 @@ def _eigenvalues(curves: Curves) -> go.Figure:
         xaxis={
             "title_text": "direction",
             "showgrid": False,
+            "range": [0.4, (len(values) or 8) + 0.6],
             "tick0": 1,
             "dtick": 1 + len(values) // 12,
         },
