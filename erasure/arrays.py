@@ -61,8 +61,9 @@ def as_floats(values: Any) -> Array:
 
 
 def check_finite(array: Array) -> None:
-    with np.errstate(all="ignore"):  # a product is the quickest pass, but can overflow
-        sums = array @ np.ones(array.shape[-1], array.dtype) if array.size else 0
+    # A sum is the quickest pass, but can overflow. Not by BLAS, whose threads would then spin.
+    with np.errstate(all="ignore"):
+        sums = np.einsum("...j->...", array) if array.size else 0
     if np.isfinite(sums).all() or (np.isfinite(array.min()) and np.isfinite(array.max())):
         return  # without a mask of the array's size
     bad = np.argwhere(~np.isfinite(array).reshape(-1, array.shape[-1]))
