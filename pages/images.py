@@ -61,14 +61,9 @@ job = live.erase_job(bench)
 links.write_link(bench)
 result = bench.outcome.result if bench.outcome and not job else None
 with stage:
-    with st.container(key="lead", gap=None):
-        bench.show_error("erase")
-        if job:
-            live.follow(job, partial(live.show_transport, job))
-        elif result:
-            text.headline(*result.verdicts)
-        else:
-            text.headline("Choose an attribute and press Erase, to see it go from these images.")
+    live.show_lead(
+        bench, job, "Choose an attribute and press Erase, to see it go from these images."
+    )
     if result:
         views = PIXEL_VIEWS if data.pictures.canvas else MODEL_VIEWS
         view = bench.remember_choice("Image view", list(views), label_visibility="collapsed")

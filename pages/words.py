@@ -51,14 +51,9 @@ with controls:
 job = live.erase_job(bench)
 result = bench.outcome.result if bench.outcome and not job else None
 with stage:
-    with st.container(key="lead", gap=None):
-        bench.show_error("erase")
-        if job:
-            live.follow(job, partial(live.show_transport, job))
-        elif result:
-            text.headline(*result.verdicts)
-        else:
-            text.headline("These words define the concept. Press Erase, then see what changes.")
+    live.show_lead(
+        bench, job, "These words define the concept. Press Erase, then see what changes."
+    )
     is_new = sides is not None and (
         result is None or sides.options not in result.data.origin.defined.values()
     )

@@ -105,6 +105,16 @@ def show_transport(job: EraseJob) -> None:
         st.button("Stop", icon=":material/stop:", on_click=job.stop)
 
 
+def show_lead(bench: Bench, job: EraseJob | None, invitation: str) -> None:
+    """The run under way, or else the last verdict."""
+    with st.container(key="lead", gap=None):
+        bench.show_error("erase")
+        if job:
+            follow(job, partial(show_transport, job))
+        else:
+            text.headline(*(bench.outcome.result.verdicts if bench.outcome else [invitation]))
+
+
 def follow_erasing(job: EraseJob, drawn: FirstWord | None) -> None:
     """The whole page is redrawn as soon as there is an eraser to picture."""
     follow(job, partial(show_transport, job), lambda: job.first_word is not drawn)
