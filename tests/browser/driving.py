@@ -31,10 +31,8 @@ def set_rank(page, rank):
     settle(page)
 
 
-def upload(page, path, slot=0):
-    page.get_by_test_id("stFileUploader").nth(slot).wait_for()
-    settle(page)  # the boxes do not always appear in order
-    page.locator("input[type=file]").nth(slot).set_input_files(path)
+def upload(page, path, box="Vectors, texts or images"):
+    page.get_by_role("region", name=box).locator("input[type=file]").set_input_files(path)
 
 
 def go_to(page, title):

@@ -135,7 +135,7 @@ def test_an_upload_runs_and_bad_input_loses_nothing(page, url, tmp_path):
     user.go_to(page, "Data")
     user.upload(page, tmp_path / "nan.npy")
     expect(error).to_contain_text("NaN")
-    user.upload(page, tmp_path / "short.csv", slot=1)
+    user.upload(page, tmp_path / "short.csv", "Labels")
     user.settle(page)
     user.upload(page, tmp_path / "mine.csv")
     expect(error).to_contain_text("1,000 vectors, but short.csv has 3 rows")

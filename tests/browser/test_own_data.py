@@ -68,7 +68,7 @@ def test_an_upload_and_its_result_outlast_sliders_pages_and_downloads(page, url,
     assert download(page, "Scores", tmp_path).read_text() == scores
     report = download(page, "Download the report", tmp_path)
 
-    user.upload(page, eraser)
+    user.upload(page, eraser, "Eraser file")
     user.press(page, "Apply and audit")
     expect(page.get_by_text("The saved eraser eraser.safetensors removes 1")).to_be_visible()
 
