@@ -7,18 +7,14 @@ export ERASURE_TEST_DATA ?= $(abspath $(wildcard ../shared/data))
 run: .venv/ready
 	$(BIN)/erasure app $(ARGS)
 
-# These run behind the browser tests, in the time that those leave idle.
-OTHER_TESTS := --numprocesses auto --maxprocesses 4 --dist worksteal --ignore tests/browser
-
 # Idle maths threads spin, and would starve the other workers and the browser.
 test: export OMP_NUM_THREADS = 1
 test: .venv/ready
 ifdef ARGS
 	$(BIN)/pytest $(ARGS)
 else
-	log=$$(mktemp); nice $(BIN)/pytest $(OTHER_TESTS) >$$log 2>&1 & others=$$!; \
-	$(BIN)/pytest tests/browser; failed=$$?; \
-	wait $$others || failed=1; cat $$log; rm $$log; exit $$failed
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal --ignore tests/browser
+	$(BIN)/pytest tests/browser
 endif
 
 lint: .venv/ready
