@@ -15,11 +15,11 @@ from streamlit.testing.v1 import AppTest
 
 from benchmarks.measuring import Figure, embeddings, memory_of
 from benchmarks.serving import chromium, running_app, serving
-from erasure.audit.auditor import Auditor
-from erasure.demos import DEMOS, is_ready_demo
-from erasure.demos.demo import PREFIX, Demo
-from erasure.files import app_folder
+from erasure.io.demos import DEMOS, is_ready_demo
+from erasure.io.demos.demo import PREFIX, Demo
 from erasure.methods.base import Method
+from erasure.metrics.auditor import Auditor
+from erasure.utils.files import app_folder
 
 _BARE_PAGE = """
 import numpy as np, plotly.graph_objects as go, streamlit as st

@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks.measuring import Figure, embeddings, memory_of
 from benchmarks.serving import SHARED, chromium, running_app
 from benchmarks.visitor import visit
-from erasure.demos import DEMOS, is_ready_demo
+from erasure.io.demos import DEMOS, is_ready_demo
 
 _VISITORS, _RUNS, _UPLOADERS = 30, 200, 4
 _FINISHED = "a non-linear one"

@@ -7,9 +7,9 @@ import numpy as np
 
 from benchmarks import real_data
 from erasure import LEACE, Dataset, MeanProjection
+from erasure.dataset.split import stratified_sample
 from erasure.experiment.question import Question
 from erasure.experiment.run import Experiment
-from erasure.split import stratified_sample
 
 SPLITS = 5
 LABELS = (300, 1000)

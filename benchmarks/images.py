@@ -12,8 +12,8 @@ from PIL import Image
 from benchmarks import real_data
 from benchmarks.measuring import Figure, seconds
 from erasure import RLACE, load
-from erasure.arrays import Array
-from erasure.pictures import image_bytes
+from erasure.dataset.pictures import image_bytes
+from erasure.utils.arrays import Array
 
 _PHOTOGRAPHS, _CELEBA_SIZE = 20_000, (178, 218)
 

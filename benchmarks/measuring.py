@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from erasure.arrays import Array
+from erasure.utils.arrays import Array
 
 
 class Figure(NamedTuple):

@@ -12,7 +12,7 @@ from benchmarks.measuring import Figure, seconds
 from erasure import Dataset, load
 from erasure.experiment.question import Question
 from erasure.experiment.run import Experiment
-from erasure.predictors import FREEDOMS, fit_tuned, tune_freedom, tuning_folds
+from erasure.probes.linear import FREEDOMS, fit_tuned, tune_freedom, tuning_folds
 
 
 def _compared(title: str, data: Dataset, column: str) -> Figure:

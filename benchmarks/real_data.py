@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from erasure import Dataset, load
-from erasure.words.concepts import PAPER_PER_SIDE, sides_by_pairs
-from erasure.words.vocabulary import Vocabulary
+from erasure.metrics.words.concepts import PAPER_PER_SIDE, sides_by_pairs
+from erasure.metrics.words.vocabulary import Vocabulary
 
 GLOVE_CONCEPT = "he - she"
 

@@ -12,12 +12,12 @@ import numpy as np
 
 from benchmarks import real_data
 from erasure import Dataset, load
-from erasure.audit.gaps import audit_gaps
-from erasure.experiment.fairness import BEFORE, REFITTED, study_fairness
 from erasure.experiment.question import Choice, Question, first_question
 from erasure.experiment.result import Result
 from erasure.experiment.run import Experiment
-from erasure.experiment.words import WordStudy
+from erasure.experiment.studies.fairness import BEFORE, REFITTED, study_fairness
+from erasure.experiment.studies.words import WordStudy
+from erasure.metrics.gaps import audit_gaps
 
 SPLITS = 5
 

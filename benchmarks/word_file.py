@@ -24,7 +24,7 @@ def write(path: Path, words: int, dimensions: int) -> None:
     import pandas as pd
 
     from erasure import Dataset
-    from erasure.export.vectors import write_dataset
+    from erasure.io.save import write_dataset
 
     vectors = np.random.default_rng(0).standard_normal((words, dimensions), dtype=np.float32)
     names = pd.DataFrame({"word": [f"word{i}" for i in range(words)]})

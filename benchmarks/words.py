@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks import word_file
 from benchmarks.measuring import Figure, embeddings, seconds
 from erasure import LEACE
-from erasure.words.space import Space
+from erasure.metrics.words.space import Space
 
 
 def word_vectors() -> Iterator[Figure]:

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from erasure.dataset import Dataset as Dataset
     from erasure.eraser import Eraser as Eraser
     from erasure.errors import InputError as InputError
-    from erasure.loading import load as load
+    from erasure.io.load import load as load
     from erasure.methods.inlp import INLP as INLP
     from erasure.methods.leace import LEACE as LEACE
     from erasure.methods.mean_projection import MeanProjection as MeanProjection
@@ -25,7 +25,7 @@ _EXPORTS = {
     "Dataset": "dataset",
     "Eraser": "eraser",
     "InputError": "errors",
-    "load": "loading",
+    "load": "io.load",
     "Moments": "moments",
     "RLACE": "methods.rlace",
     "INLP": "methods.inlp",

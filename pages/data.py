@@ -6,9 +6,9 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from erasure.demos import DEMOS
-from erasure.export.tables import columns_table
-from erasure.words.vocabulary import word_column
+from erasure.display.export.tables import columns_table
+from erasure.io.demos import DEMOS
+from erasure.metrics.words.vocabulary import word_column
 from pages._ui import question, text
 from pages._ui.gallery import show_rows
 from pages._ui.navigation import enter_through_app

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from erasure.demos import DEMOS
+from erasure.io.demos import DEMOS
 from erasure.methods.registry import METHODS
 from pages._ui import links, live, method, picture, question, text
 from pages._ui.audit import show_audit

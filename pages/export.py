@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from erasure.export.command import repeat_command
-from erasure.export.figure import figure_svg
-from erasure.export.showing import Showing
-from erasure.export.snippets import ERASER_NAME, SNIPPETS
-from erasure.export.vectors import ALL_WRITERS, USUAL_SUFFIXES, own_suffix
-from erasure.image_loading import IMAGES_SUFFIX
+from erasure.display.export.command import repeat_command
+from erasure.display.export.figure import figure_svg
+from erasure.display.export.presentation import Showing
+from erasure.display.export.snippets import ERASER_NAME, SNIPPETS
+from erasure.io.images import IMAGES_SUFFIX
+from erasure.io.save import ALL_WRITERS, USUAL_SUFFIXES, own_suffix
 from pages._ui import question, text
 from pages._ui.downloads import current_showing, offer_file, offer_vectors
 from pages._ui.live import follow

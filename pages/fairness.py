@@ -4,8 +4,14 @@ from functools import partial
 
 import streamlit as st
 
-from erasure.demos.bios import BIOS
-from erasure.experiment.fairness import FROZEN, REFITTED, Fairness, gap_verdict, study_fairness
+from erasure.experiment.studies.fairness import (
+    FROZEN,
+    REFITTED,
+    Fairness,
+    gap_verdict,
+    study_fairness,
+)
+from erasure.io.demos.bios import BIOS
 from pages._ui import fairness_views, question, text
 from pages._ui.fetching import offer_biographies, show_fetch_error
 from pages._ui.jobs import Job

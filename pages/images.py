@@ -4,9 +4,9 @@ from functools import partial
 
 import streamlit as st
 
-from erasure.demos.faces import FACES
-from erasure.demos.london import CREDIT, LONDON
-from erasure.experiment.images import ImageStudy
+from erasure.experiment.studies.images import ImageStudy
+from erasure.io.demos.faces import FACES
+from erasure.io.demos.london import CREDIT, LONDON
 from pages._ui import gallery, links, live, method, question, text
 from pages._ui.erase_job import FULL_SPEED
 from pages._ui.fetching import link_attributes, offer_london, show_fetch_error

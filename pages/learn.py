@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from erasure.lessons import CHAPTERS
+from erasure.display.lessons import CHAPTERS
 from pages._ui import lesson
 from pages._ui.navigation import enter_through_app
 

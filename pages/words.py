@@ -4,11 +4,11 @@ from functools import partial
 
 import streamlit as st
 
-from erasure.demos.glove import GLOVE
+from erasure.display.export.text_tables import partner_findings
 from erasure.errors import InputError
-from erasure.experiment.words import WordStudy
-from erasure.export.text_tables import partner_findings
-from erasure.words.vocabulary import Vocabulary, word_column
+from erasure.experiment.studies.words import WordStudy
+from erasure.io.demos.glove import GLOVE
+from erasure.metrics.words.vocabulary import Vocabulary, word_column
 from pages._ui import live, question, text
 from pages._ui.fetching import offer_glove, show_fetch_error
 from pages._ui.navigation import enter_through_app

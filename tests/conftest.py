@@ -6,8 +6,8 @@ from hypothesis import settings
 
 from benchmarks import real_data
 from erasure import InputError, load
-from erasure.encoders.catalogue import DEFAULT_MODEL, TextEncoder
-from erasure.encoders.text_model import TextModel
+from erasure.io.encoders.catalogue import DEFAULT_MODEL, TextEncoder
+from erasure.io.encoders.text_model import TextModel
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")

@@ -8,14 +8,14 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 from erasure import RLACE, Dataset, InputError
-from erasure.audit import geometry
-from erasure.audit.scores import score
-from erasure.concept import read_concepts
+from erasure.dataset.concept import read_concepts
+from erasure.dataset.split import Split, group_rows
+from erasure.experiment.callbacks import Watcher
 from erasure.experiment.question import Choice, Question
 from erasure.experiment.run import Experiment
-from erasure.experiment.watcher import Watcher
-from erasure.predictors import fit_tuned
-from erasure.split import Split, group_rows
+from erasure.metrics import geometry
+from erasure.metrics.scores import score
+from erasure.probes.linear import fit_tuned
 from tests import oracles
 
 ROLES = ("fit", "probe", "test")

@@ -3,12 +3,12 @@ import pandas as pd
 import pytest
 
 from erasure import PLS, Dataset
+from erasure.display.export.comparison import comparison_table
+from erasure.display.figures.angles import largest_angle
+from erasure.experiment.callbacks import Watcher
 from erasure.experiment.compare import compare
 from erasure.experiment.question import Choice, Question
 from erasure.experiment.run import Experiment
-from erasure.experiment.watcher import Watcher
-from erasure.export.comparison import comparison_table
-from erasure.figures.angles import largest_angle
 from tests import oracles
 
 X, Y = oracles.blobs(1200, 40)

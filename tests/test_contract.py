@@ -15,8 +15,8 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import erasure
 from erasure import Eraser, InputError
-from erasure.arrays import as_vectors
 from erasure.methods.registry import METHODS
+from erasure.utils.arrays import as_vectors
 from tests import oracles
 
 X, Y = oracles.blobs(120, 8, classes=3)

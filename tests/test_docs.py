@@ -5,11 +5,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from erasure import Eraser, MeanProjection, load, readers
+from erasure import Eraser, MeanProjection, load
 from erasure.cli import main
-from erasure.demos import DEMOS
-from erasure.files import app_folder
+from erasure.io import read as readers
+from erasure.io.demos import DEMOS
 from erasure.methods.registry import METHODS
+from erasure.utils.files import app_folder
 
 PAGES = [app_folder() / "README.md", *sorted((app_folder() / "docs").glob("*.md"))]
 

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from erasure import InputError, load
-from erasure.demos import bios
-from erasure.files import CACHE_VARIABLE
+from erasure.io.demos import bios
+from erasure.utils.files import CACHE_VARIABLE
 from tests.saving import saved, zipped
 from tests.stand_in import stand_in
 

@@ -6,12 +6,13 @@ import pandas as pd
 import pytest
 import torch
 
-from erasure import Eraser, InputError, load, progress
+from erasure import Eraser, InputError, load
 from erasure.cli import main
-from erasure.encoders import cache, text
-from erasure.encoders.catalogue import DEFAULT_MODEL, TextEncoder
-from erasure.encoders.text_model import TextModel
-from erasure.files import CACHE_VARIABLE
+from erasure.io.encoders import cache, text
+from erasure.io.encoders.catalogue import DEFAULT_MODEL, TextEncoder
+from erasure.io.encoders.text_model import TextModel
+from erasure.utils import progress
+from erasure.utils.files import CACHE_VARIABLE
 
 TEXTS = ["A cat.", "She is a nurse, and he is not.", "null", "A cat.", "Café <b>au</b> lait " * 9]
 

@@ -9,12 +9,12 @@ from sklearn.base import clone
 from sklearn.decomposition import PCA
 
 from erasure import Dataset
+from erasure.display.export.figure import figure_svg
+from erasure.display.export.presentation import Showing
+from erasure.display.export.run_files import write_run
+from erasure.display.export.snippets import SNIPPETS
 from erasure.experiment.question import Choice, Question
 from erasure.experiment.run import Experiment
-from erasure.export.figure import figure_svg
-from erasure.export.run_files import write_run
-from erasure.export.showing import Showing
-from erasure.export.snippets import SNIPPETS
 from tests import oracles
 
 X, Y = oracles.blobs(400, 6)

@@ -7,11 +7,17 @@ from hypothesis import strategies as st
 from scipy.stats import pearsonr
 
 from erasure import Dataset
-from erasure.audit import gaps
-from erasure.audit.gaps import audit_gaps
-from erasure.experiment.fairness import BEFORE, FROZEN, REFITTED, gap_verdict, study_fairness
 from erasure.experiment.question import Choice, Question
 from erasure.experiment.run import Experiment
+from erasure.experiment.studies.fairness import (
+    BEFORE,
+    FROZEN,
+    REFITTED,
+    gap_verdict,
+    study_fairness,
+)
+from erasure.metrics import gaps
+from erasure.metrics.gaps import audit_gaps
 
 
 def predictions(seed, rows=1500, classes=5, biases=(0.2, 0.2)):

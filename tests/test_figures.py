@@ -4,10 +4,10 @@ import pytest
 from sklearn.decomposition import PCA
 
 from erasure import RLACE
-from erasure.concept import read_concepts
-from erasure.figures.colouring import colouring
-from erasure.figures.scatter import before_and_after
-from erasure.figures.views import view
+from erasure.dataset.concept import read_concepts
+from erasure.display.figures.colouring import colouring
+from erasure.display.figures.scatter import before_and_after
+from erasure.display.figures.views import view
 from tests import oracles
 
 X, Y = oracles.blobs(200)

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional
 
-from erasure.concept import read_concepts
-from erasure.methods.game.board import Board
+from erasure.dataset.concept import read_concepts
 from erasure.methods.game.fantope import FantopePoint
-from erasure.sample import Sample
+from erasure.methods.game.objective import Board
+from erasure.moments.sample import Sample
 from tests import oracles
 
 CPU = torch.device("cpu")

@@ -5,16 +5,16 @@ import pytest
 from PIL import Image
 
 from erasure import InputError, load
-from erasure.demos import london
-from erasure.demos.faces import ATTRIBUTES
-from erasure.encoders import images
-from erasure.encoders.image_features import DEFAULT_IMAGE_MODEL
-from erasure.experiment.attributes import cross_erase
-from erasure.experiment.images import ImageStudy
+from erasure.experiment.callbacks import Watcher
 from erasure.experiment.question import Choice, Question, first_question
 from erasure.experiment.run import Experiment
-from erasure.experiment.watcher import Watcher
-from erasure.files import CACHE_VARIABLE
+from erasure.experiment.studies.attributes import cross_erase
+from erasure.experiment.studies.images import ImageStudy
+from erasure.io.demos import london
+from erasure.io.demos.faces import ATTRIBUTES
+from erasure.io.encoders import images
+from erasure.io.encoders.image_features import DEFAULT_IMAGE_MODEL
+from erasure.utils.files import CACHE_VARIABLE
 from tests.conftest import unavailable
 from tests.stand_in import stand_in
 

@@ -11,8 +11,8 @@ from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from streamlit.testing.v1 import AppTest
 
-from erasure.files import app_folder
-from erasure.lessons import CHAPTERS, relaxation
+from erasure.display.lessons import CHAPTERS, relaxation
+from erasure.utils.files import app_folder
 
 SETTINGS = [
     (number, dict(zip(chapter.settings, options, strict=True)))

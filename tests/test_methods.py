@@ -28,9 +28,9 @@ from erasure import (
     TopVariance,
     solve_rayleigh,
 )
+from erasure.display.figures.angles import largest_angle
 from erasure.experiment.question import Question
 from erasure.experiment.run import Experiment
-from erasure.figures.angles import largest_angle
 from tests import oracles
 
 X, Y = oracles.blobs(300, 10, classes=3)

@@ -7,11 +7,11 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from benchmarks.app import repeated_work
-from erasure.cli.serve import streamlit_command
-from erasure.encoders.catalogue import TextEncoder
-from erasure.files import DATA_VARIABLE, app_folder
-from erasure.loading import Given
+from erasure.cli.app import streamlit_command
+from erasure.io.encoders.catalogue import TextEncoder
+from erasure.io.load import Given
 from erasure.methods.registry import METHODS
+from erasure.utils.files import DATA_VARIABLE, app_folder
 from tests import oracles
 
 FIRST_PAINT = """

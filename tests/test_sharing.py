@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from erasure import Dataset
-from erasure.audit import auditor
 from erasure.experiment.question import Choice, Question
 from erasure.experiment.run import Experiment
+from erasure.metrics import auditor
 from pages._ui import erase_job, jobs
 from pages._ui.queueing import Queue
 from tests import oracles

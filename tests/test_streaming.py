@@ -9,7 +9,7 @@ import pytest
 from erasure import LEACE, SPLINCE, Eraser, MeanProjection, load
 from erasure.cli import main
 from erasure.experiment import streamed
-from erasure.readers import parquet_batches, streams
+from erasure.io.formats import parquet_batches, streams
 from tests import oracles
 
 X, Y = oracles.blobs(6000, 6)
@@ -35,7 +35,7 @@ def erasure(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(parquet_batches, "_SMALL_GROUP_BYTES", 0)
     monkeypatch.setattr(parquet_batches, "_STRIP_COLUMNS", 4)
     monkeypatch.setattr(streamed, "AUDITED_VALUES", 6000)
-    monkeypatch.setattr("erasure.loading.load", None)  # nothing may read the whole file
+    monkeypatch.setattr("erasure.io.load.load", None)  # nothing may read the whole file
     LABELS.to_csv("labels.csv", index=False)
 
     def call(command, code=0):

@@ -14,15 +14,15 @@ from scipy.stats import permutation_test
 from benchmarks import real_data
 from erasure import Dataset, Eraser, InputError, load
 from erasure.cli import main
+from erasure.display.export.command import repeat_command
 from erasure.experiment.question import Choice, Question, first_question
 from erasure.experiment.run import Experiment
-from erasure.experiment.words import WordStudy
-from erasure.export.command import repeat_command
-from erasure.words.concepts import sides_by_lists, sides_by_pairs
-from erasure.words.simlex import simlex
-from erasure.words.space import Space
-from erasure.words.vocabulary import Vocabulary, word_column
-from erasure.words.weat import WordSets, association, weat
+from erasure.experiment.studies.words import WordStudy
+from erasure.metrics.words.concepts import sides_by_lists, sides_by_pairs
+from erasure.metrics.words.simlex import simlex
+from erasure.metrics.words.space import Space
+from erasure.metrics.words.vocabulary import Vocabulary, word_column
+from erasure.metrics.words.weat import WordSets, association, weat
 
 
 def any_eraser(dimensions, rank=2, seed=0):

@@ -4,13 +4,13 @@ import sys
 
 import typer
 
+from erasure.cli.app import serve
 from erasure.cli.apply import apply
 from erasure.cli.compare import compare
 from erasure.cli.inspect import inspect
 from erasure.cli.output import tell
 from erasure.cli.reading import takes_reading_options
 from erasure.cli.run import run
-from erasure.cli.serve import serve
 from erasure.errors import InputError
 
 cli = typer.Typer(

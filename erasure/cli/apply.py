@@ -27,9 +27,9 @@ def apply(
     """Erase a file's vectors with a saved eraser."""
     from erasure.eraser import Eraser
     from erasure.experiment.saved import SavedEraser
-    from erasure.export.streamed import STREAM_WRITERS, write_erased
-    from erasure.export.vectors import write_dataset, writer_for
-    from erasure.streaming import open_large
+    from erasure.io.save import write_dataset, writer_for
+    from erasure.io.save_stream import STREAM_WRITERS, write_erased
+    from erasure.io.stream import open_large
 
     refuse_to_overwrite([output], [eraser, data, how.get("labels")])
     writer = writer_for(output)

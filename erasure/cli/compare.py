@@ -53,12 +53,12 @@ def compare(
 ) -> None:
     """Compare methods and ranks on one split."""
     from erasure.cli.progress import Progress, WordOptions, open_experiment
+    from erasure.display.export.comparison import comparison_table
+    from erasure.display.export.run_files import json_text
     from erasure.experiment.comparison import DEFAULT_METHODS, concept_span, default_ranks
     from erasure.experiment.question import Question
-    from erasure.export.cells import csv_bytes
-    from erasure.export.comparison import comparison_table
-    from erasure.export.run_files import json_text
-    from erasure.files import open_for_writing
+    from erasure.io.tables.writing import csv_bytes
+    from erasure.utils.files import open_for_writing
 
     names = [method_info(name).name for name in _items(methods) or DEFAULT_METHODS]
     chosen_ranks = [_rank(text) for text in _items(ranks)]

@@ -8,8 +8,8 @@ from erasure.cli.reading import HowToRead, read_data
 def inspect(data: Data, as_json: Json = False, *, how: HowToRead) -> None:
     """Show how a file is read: its size, its columns, and what was guessed."""
     from erasure.dataset import describe
-    from erasure.export.run_files import json_text
-    from erasure.export.tables import columns_table
+    from erasure.display.export.run_files import json_text
+    from erasure.display.export.tables import columns_table
 
     dataset = read_data(data, how)
     if as_json:

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 from erasure.cli.output import tell
 from erasure.cli.reading import HowToRead, completed, read_data
 from erasure.dataset import Dataset
-from erasure.demos import DEMOS
 from erasure.errors import InputError
+from erasure.experiment.callbacks import Watcher
 from erasure.experiment.question import Question
 from erasure.experiment.saved import SavedEraser
-from erasure.experiment.watcher import Watcher
+from erasure.io.demos import DEMOS
 from erasure.methods.problem import Step
-from erasure.words.concepts import sides_by_lists, sides_by_pairs
-from erasure.words.vocabulary import Vocabulary
+from erasure.metrics.words.concepts import sides_by_lists, sides_by_pairs
+from erasure.metrics.words.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from erasure.experiment.run import Experiment

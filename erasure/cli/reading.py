@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args
 from typer import Option
 
 from erasure.cli.output import tell
-from erasure.encoders.catalogue import DEFAULT_MODEL
-from erasure.encoders.image_features import DEFAULT_IMAGE_MODEL
+from erasure.io.encoders.catalogue import DEFAULT_MODEL
+from erasure.io.encoders.image_features import DEFAULT_IMAGE_MODEL
 
 if TYPE_CHECKING:
     from erasure.dataset import Dataset
@@ -107,6 +107,6 @@ def completed(
 
 
 def read_data(data: str, how: HowToRead) -> "Dataset":
-    from erasure.loading import load
+    from erasure.io.load import load
 
     return load(data, **how, progress=_Teller())

@@ -25,7 +25,7 @@ def _settings(info: MethodInfo, assignments: list[str]) -> dict[str, Any]:
 
 
 def _suffix(name: str) -> str:
-    from erasure.export.vectors import ALL_WRITERS
+    from erasure.io.save import ALL_WRITERS
 
     known = {"projector" if s == ".zip" else s.split(".")[1]: s for s in ALL_WRITERS}
     if (suffix := known.get(name.lower().lstrip("."))) is None:

@@ -8,16 +8,16 @@ from erasure.cli.options import refuse_to_overwrite
 from erasure.cli.output import say, say_notes, say_table, tell
 from erasure.cli.progress import Progress, WordOptions, open_experiment
 from erasure.cli.reading import HowToRead, completed
-from erasure.demos import first_axes
+from erasure.display.export import run_files
+from erasure.display.export.presentation import Showing
+from erasure.display.export.tables import score_table
+from erasure.display.export.text_tables import weat_table, word_findings
 from erasure.experiment.question import Choice, Question
-from erasure.export import run_files
-from erasure.export.showing import Showing
-from erasure.export.streamed import STREAM_WRITERS
-from erasure.export.tables import score_table
-from erasure.export.text_tables import weat_table, word_findings
-from erasure.export.vectors import own_suffix
+from erasure.io.demos import first_axes
+from erasure.io.save import own_suffix
+from erasure.io.save_stream import STREAM_WRITERS
+from erasure.io.stream import open_large
 from erasure.methods.registry import method_info
-from erasure.streaming import open_large
 
 if TYPE_CHECKING:
     from erasure.experiment.run import Experiment

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from erasure.arrays import Array
+from erasure.dataset.split import stratified_sample
 from erasure.errors import InputError, RankError
+from erasure.experiment.callbacks import Cancelled, Watcher
 from erasure.experiment.comparison import Comparison, Failure, Leak, concept_span
 from erasure.experiment.question import Choice
 from erasure.experiment.result import Result
 from erasure.experiment.run import Experiment
-from erasure.experiment.watcher import Cancelled, Watcher
 from erasure.methods.registry import method_info
-from erasure.split import stratified_sample
+from erasure.utils.arrays import Array
 
 _SHARES_OF_ROWS = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
 _LEAST_GROUPS = 12

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from erasure.audit.report import Score, show
-from erasure.concept import Concept
+from erasure.dataset.concept import Concept
 from erasure.errors import counted
 from erasure.experiment.question import Choice, Question
 from erasure.experiment.result import Result
 from erasure.methods.registry import method_info
+from erasure.metrics.report import Score, show
 
 DEFAULT_METHODS = ("rlace", "inlp", "leace", "random")
 _DEFAULT_RANKS = (1, 2, 4, 8)

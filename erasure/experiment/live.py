@@ -3,13 +3,13 @@
 import time
 from dataclasses import replace
 
-from erasure.audit.scores import metric_of
+from erasure.dataset.split import stratified_sample
 from erasure.eraser import Eraser
 from erasure.experiment.curves import Curves, Point, Reading
 from erasure.experiment.run import Experiment
 from erasure.methods.problem import Step
-from erasure.predictors import LinearModel, blind_loss, fit_tuned, mean_loss
-from erasure.split import stratified_sample
+from erasure.metrics.scores import metric_of
+from erasure.probes.linear import LinearModel, blind_loss, fit_tuned, mean_loss
 
 # Tuning a probe in every round would be too slow. This is scikit-learn's C times the rows.
 _FREEDOM = 15.0

@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from erasure.concept import Concept, column_kind, read_concept, read_concepts
 from erasure.dataset import Dataset, named_column
-from erasure.demos import DEMOS
+from erasure.dataset.concept import Concept, column_kind, read_concept, read_concepts
 from erasure.errors import InputError, quoted
 from erasure.experiment.saved import SavedEraser
+from erasure.io.demos import DEMOS
 from erasure.methods.registry import method_info
 
 

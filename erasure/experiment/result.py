@@ -3,14 +3,14 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from erasure.arrays import Array
-from erasure.audit.findings import verdict
-from erasure.audit.report import Audit, Change, ConceptAudit
 from erasure.dataset import Dataset
 from erasure.eraser import Eraser
 from erasure.errors import counted
 from erasure.experiment.question import Choice, Question
 from erasure.methods.registry import method_info
+from erasure.metrics.report import Audit, Change, ConceptAudit
+from erasure.metrics.verdict import verdict
+from erasure.utils.arrays import Array
 
 _ENDINGS = {
     "converged": "converged after {rounds}",

@@ -9,22 +9,22 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from erasure.arrays import Array
-from erasure.audit.auditor import Auditor
-from erasure.audit.findings import verdict, warnings_for
-from erasure.concept import Concept, labelled_rows
 from erasure.dataset import Dataset
+from erasure.dataset.concept import Concept, labelled_rows
+from erasure.dataset.split import Split, group_rows
 from erasure.eraser import Eraser
 from erasure.errors import InputError, counted, quoted
+from erasure.experiment.callbacks import Watcher
 from erasure.experiment.question import Choice, Question
 from erasure.experiment.result import Fit, Result
-from erasure.experiment.watcher import Watcher
-from erasure.memory import remembered
 from erasure.methods.base import Method, steps_on_rows
 from erasure.methods.problem import Step
 from erasure.methods.registry import method_info
-from erasure.sample import Sample
-from erasure.split import Split, group_rows
+from erasure.metrics.auditor import Auditor
+from erasure.metrics.verdict import verdict, warnings_for
+from erasure.moments.sample import Sample
+from erasure.utils.arrays import Array
+from erasure.utils.memo import remembered
 
 NO_ROW_WITH_EVERY_LABEL = "No row carries every concept's label. Erase them one by one."
 

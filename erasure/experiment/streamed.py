@@ -7,19 +7,19 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from erasure.arrays import Array
-from erasure.concept import labelled_rows
+from erasure.dataset.concept import labelled_rows
+from erasure.dataset.split import FEW_ROWS, row_digests, stratified_sample
 from erasure.eraser import Eraser
 from erasure.errors import InputError
+from erasure.experiment.callbacks import Watcher
 from erasure.experiment.question import Choice, Question
 from erasure.experiment.result import Fit, Result
 from erasure.experiment.run import NO_ROW_WITH_EVERY_LABEL, Experiment
-from erasure.experiment.watcher import Watcher
+from erasure.io.stream import LargeData
 from erasure.methods.closed_form import ClosedForm
 from erasure.methods.registry import method_info
 from erasure.moments import Moments
-from erasure.split import FEW_ROWS, row_digests, stratified_sample
-from erasure.streaming import LargeData
+from erasure.utils.arrays import Array
 
 AUDITED_VALUES = 20_000_000
 _SECONDS_BETWEEN_LINES = 5

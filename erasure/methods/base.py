@@ -9,11 +9,11 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from erasure.arrays import Array, as_vectors, is_tensor
-from erasure.concept import Concept, labelled_rows, read_concepts
+from erasure.dataset.concept import Concept, labelled_rows, read_concepts
 from erasure.errors import InputError, RankError, quoted
 from erasure.methods.problem import Problem, Step, last_step
 from erasure.methods.registry import method_info
+from erasure.utils.arrays import Array, as_vectors, is_tensor
 
 
 class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):

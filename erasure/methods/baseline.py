@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from erasure.arrays import Array
 from erasure.methods.base import Method
 from erasure.methods.problem import Problem, Step
+from erasure.utils.arrays import Array
 
 
 class Baseline(Method):

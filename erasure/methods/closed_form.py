@@ -7,15 +7,15 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from sklearn.utils.validation import validate_data
 
-from erasure.arrays import Array
 from erasure.eraser import Eraser
 from erasure.errors import InputError, RankError, counted
 from erasure.methods.base import Method
 from erasure.methods.few_labels import sample_with_unlabelled
 from erasure.methods.problem import Problem, Step, StopReason, rank_or_span, span_notes
 from erasure.moments import Moments
-from erasure.sample import Sample
-from erasure.statistics import Statistics
+from erasure.moments.sample import Sample
+from erasure.moments.statistics import Statistics
+from erasure.utils.arrays import Array
 
 
 class Answer(NamedTuple):

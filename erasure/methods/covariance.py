@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import linalg
 
-from erasure.arrays import Array
 from erasure.errors import InputError
-from erasure.linalg import orthonormal, without
-from erasure.sample import Sample
-from erasure.statistics import Statistics
+from erasure.moments.sample import Sample
+from erasure.moments.statistics import Statistics
+from erasure.utils.arrays import Array
+from erasure.utils.linalg import orthonormal, without
 
 # With fewer rows than this for each dimension, "auto" shrinks.
 _ENOUGH_ROWS = 10

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from erasure.arrays import Array
-from erasure.concept import Concept
+from erasure.dataset.concept import Concept
 from erasure.errors import InputError, quoted
 from erasure.methods.problem import Problem
-from erasure.predictors import LinearModel, folds, tune_freedom
-from erasure.sample import Sample
-from erasure.scaler import Scaler
+from erasure.moments.sample import Sample
+from erasure.probes.linear import LinearModel, folds, tune_freedom
+from erasure.probes.scaler import Scaler
+from erasure.utils.arrays import Array
 
 _FOLDS = 5
 

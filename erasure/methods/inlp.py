@@ -7,12 +7,12 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
-from erasure.arrays import Array
-from erasure.concept import Concept
-from erasure.linalg import fix_signs, orthonormal, quietest_directions, without
+from erasure.dataset.concept import Concept
 from erasure.methods.base import Method
 from erasure.methods.problem import NOTHING_TO_ERASE, Problem, Step
-from erasure.predictors import mean_loss
+from erasure.probes.linear import mean_loss
+from erasure.utils.arrays import Array
+from erasure.utils.linalg import fix_signs, orthonormal, quietest_directions, without
 
 # A predictor that explains less of the labels' variance is at chance: about 51% for two classes.
 _CHANCE_R2 = 1e-3

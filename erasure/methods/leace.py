@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from erasure.arrays import Array
 from erasure.methods.closed_form import ClosedForm
 from erasure.methods.covariance import solve_covariance
-from erasure.statistics import Statistics
+from erasure.moments.statistics import Statistics
+from erasure.utils.arrays import Array
 
 
 class LEACE(ClosedForm):

@@ -1,9 +1,9 @@
 """The game's closed form for linear regression."""
 
-from erasure.arrays import Array
-from erasure.linalg import leading_directions
 from erasure.methods.closed_form import ClosedForm
-from erasure.statistics import Statistics
+from erasure.moments.statistics import Statistics
+from erasure.utils.arrays import Array
+from erasure.utils.linalg import leading_directions
 
 
 class MeanProjection(ClosedForm):

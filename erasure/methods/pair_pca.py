@@ -4,11 +4,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from erasure.arrays import Array, is_tensor, tensor_to_numpy
 from erasure.errors import InputError, RankError, counted
-from erasure.linalg import fix_signs
 from erasure.methods.baseline import Baseline
 from erasure.methods.problem import Problem, last_step
+from erasure.utils.arrays import Array, is_tensor, tensor_to_numpy
+from erasure.utils.linalg import fix_signs
 
 _REMEDY = "Give pairs, an (m, 2) array of row numbers."
 

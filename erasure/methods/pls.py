@@ -1,9 +1,9 @@
 """The Rayleigh game for partial least squares."""
 
-from erasure.arrays import Array
 from erasure.methods.closed_form import ClosedForm
 from erasure.methods.rayleigh import solve_rayleigh_of_factor
-from erasure.statistics import Statistics
+from erasure.moments.statistics import Statistics
+from erasure.utils.arrays import Array
 
 
 class PLS(ClosedForm):

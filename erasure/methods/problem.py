@@ -8,11 +8,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from erasure.arrays import Array
-from erasure.concept import Concept
+from erasure.dataset.concept import Concept
 from erasure.eraser import Eraser
 from erasure.errors import RankError
-from erasure.sample import Sample
+from erasure.moments.sample import Sample
+from erasure.utils.arrays import Array
 
 StopReason = Literal[
     "converged",

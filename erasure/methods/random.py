@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from erasure.arrays import Array
-from erasure.linalg import orthonormal
 from erasure.methods.baseline import Baseline
 from erasure.methods.problem import Problem
+from erasure.utils.arrays import Array
+from erasure.utils.linalg import orthonormal
 
 
 class RandomProjection(Baseline):

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from erasure.arrays import Array, as_vectors
 from erasure.errors import InputError, RankError
-from erasure.linalg import fix_signs
+from erasure.utils.arrays import Array, as_vectors
+from erasure.utils.linalg import fix_signs
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,14 +7,14 @@ import numpy as np
 import torch
 
 from erasure.errors import InputError, counted
-from erasure.linalg import leading_directions, quietest_directions
 from erasure.methods.base import Method
-from erasure.methods.game.board import Board
+from erasure.methods.game.objective import Board
 from erasure.methods.game.paper import Rates, play_as_published
-from erasure.methods.game.referee import Referee
 from erasure.methods.game.solver import play_in_full, play_in_part
 from erasure.methods.game.threads import one_torch_thread
+from erasure.methods.game.tracker import Referee
 from erasure.methods.problem import Problem, Step, span_notes
+from erasure.utils.linalg import leading_directions, quietest_directions
 
 # Minibatch noise keeps the paper's solver from going much lower.
 _TOLERANCES = {"fast": 1e-6, "paper": 1e-2}

@@ -5,14 +5,14 @@ from typing import Any, Self
 import numpy as np
 from scipy.linalg import subspace_angles
 
-from erasure.arrays import Array
-from erasure.concept import Concept, read_concepts
+from erasure.dataset.concept import Concept, read_concepts
 from erasure.errors import InputError
 from erasure.methods.covariance import solve_covariance
 from erasure.methods.leace import LEACE, most_predictable
 from erasure.methods.problem import Problem, last_step
-from erasure.sample import Sample
-from erasure.statistics import Statistics
+from erasure.moments.sample import Sample
+from erasure.moments.statistics import Statistics
+from erasure.utils.arrays import Array
 
 _LEAST_ANGLE = 1e-3
 

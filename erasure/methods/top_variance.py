@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from erasure.arrays import Array
 from erasure.methods.baseline import Baseline
 from erasure.methods.problem import Problem
 from erasure.methods.rayleigh import solve_rayleigh_of_factor
+from erasure.utils.arrays import Array
 
 
 class TopVariance(Baseline):

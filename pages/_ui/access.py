@@ -5,7 +5,7 @@ import sys
 import streamlit as st
 from starlette.formparsers import MultiPartParser
 
-from erasure.files import LOCAL_FLAG, LOOPBACK, SHARED_FLAG
+from erasure.utils.files import LOCAL_FLAG, LOOPBACK, SHARED_FLAG
 
 
 def is_shared() -> bool:

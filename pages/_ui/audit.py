@@ -4,12 +4,12 @@ from functools import partial
 
 import streamlit as st
 
+from erasure.display.export.run_files import UNAUDITED_NAME
+from erasure.display.export.snippets import ERASER_NAME
+from erasure.display.export.tables import measures, score_table
+from erasure.display.figures import layout
+from erasure.display.figures.probes import probe_figures
 from erasure.eraser import to_bytes
-from erasure.export.run_files import UNAUDITED_NAME
-from erasure.export.snippets import ERASER_NAME
-from erasure.export.tables import measures, score_table
-from erasure.figures import board
-from erasure.figures.probes import probe_figures
 from pages._ui import plots, text
 from pages._ui.downloads import current_showing, offer, offer_file
 from pages._ui.jobs import Job
@@ -33,7 +33,7 @@ def show_audit(bench: Bench, outcome: Outcome) -> None:
     spec = bench.memo(
         "probes",
         result,
-        lambda: board.describe(probe_figures(result.audit), height=220, min_width=340),
+        lambda: layout.describe(probe_figures(result.audit), height=220, min_width=340),
     )
     plots.show("probes", spec)
     st.dataframe(

@@ -6,15 +6,20 @@ from typing import Any
 import plotly.graph_objects as go
 import streamlit as st
 
+from erasure.display.export.comparison import comparison_table
+from erasure.display.figures import layout
+from erasure.display.figures.angles import angles_figure
+from erasure.display.figures.colouring import colouring
+from erasure.display.figures.comparison import (
+    cost_figures,
+    leak_figures,
+    learning_figure,
+    method_legend,
+)
+from erasure.display.figures.scatter import small_multiples
+from erasure.display.figures.views import view
 from erasure.experiment.comparison import Comparison
-from erasure.export.cells import csv_bytes
-from erasure.export.comparison import comparison_table
-from erasure.figures import board
-from erasure.figures.angles import angles_figure
-from erasure.figures.colouring import colouring
-from erasure.figures.comparison import cost_figures, leak_figures, learning_figure, method_legend
-from erasure.figures.scatter import small_multiples
-from erasure.figures.views import view
+from erasure.io.tables.writing import csv_bytes
 from erasure.methods.registry import METHODS
 from pages._ui import picture, plots, text
 from pages._ui.jobs import Job
@@ -79,7 +84,7 @@ def show_comparison(bench: Bench, comparison: Comparison) -> None:
     ) -> None:
         def spec() -> str:
             legend = method_legend(comparison)
-            return board.describe(figures(), height=height, min_width=min_width, legend=legend)
+            return layout.describe(figures(), height=height, min_width=min_width, legend=legend)
 
         plots.show(name, bench.memo(name, (comparison, concept), spec))
 
@@ -95,7 +100,7 @@ def show_comparison(bench: Bench, comparison: Comparison) -> None:
         spec = bench.memo(
             "angles",
             nearest,
-            lambda: board.describe([angles_figure(nearest)], height=300, min_width=200),
+            lambda: layout.describe([angles_figure(nearest)], height=300, min_width=200),
         )
         plots.show("angles", spec)
     if comparison.leaks:
@@ -137,7 +142,7 @@ def _show_pictures(bench: Bench, comparison: Comparison, concept: int) -> None:
             for result in results
         }
         colours = colouring(data.columns[name][labelled], len(vectors))
-        return board.describe(
+        return layout.describe(
             small_multiples(views, colours),
             height=190,
             min_width=170,

@@ -5,10 +5,10 @@ from functools import partial
 
 import streamlit as st
 
-from erasure.export.run_files import RUN_FILES, erased_data, erased_name
-from erasure.export.showing import Showing
-from erasure.export.snippets import ERASER_NAME
-from erasure.export.vectors import dataset_bytes
+from erasure.display.export.presentation import Showing
+from erasure.display.export.run_files import RUN_FILES, erased_data, erased_name
+from erasure.display.export.snippets import ERASER_NAME
+from erasure.io.save import dataset_bytes
 from pages._ui.state import Bench, Outcome
 
 _LABELS = {

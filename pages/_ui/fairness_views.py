@@ -2,15 +2,15 @@
 
 import streamlit as st
 
-from erasure.audit.gaps import LEAST_ROWS, GapAudit
 from erasure.dataset import row_captions
-from erasure.encoders.catalogue import SHORT_LIST, TextEncoder
+from erasure.display.export.text_tables import gap_table
+from erasure.display.figures import layout
+from erasure.display.figures.fairness import gap_against_share, gaps_by_class
 from erasure.errors import listed
-from erasure.experiment.fairness import Fairness
-from erasure.experiment.sentence import read_sentence
-from erasure.export.text_tables import gap_table
-from erasure.figures import board
-from erasure.figures.fairness import gap_against_share, gaps_by_class
+from erasure.experiment.studies.fairness import Fairness
+from erasure.experiment.studies.sentence import read_sentence
+from erasure.io.encoders.catalogue import SHORT_LIST, TextEncoder
+from erasure.metrics.gaps import LEAST_ROWS, GapAudit
 from pages._ui import access, plots, text
 from pages._ui.jobs import Job
 from pages._ui.live import follow
@@ -33,7 +33,7 @@ def show_gaps(fairness: Fairness, audit: GapAudit, group: str, classifier: str) 
         gap_against_share(audit, classes, classifier, group),
     ]
     plots.show(
-        "gaps", board.describe(figures, height=max(260, 40 + 16 * len(classes)), min_width=360)
+        "gaps", layout.describe(figures, height=max(260, 40 + 16 * len(classes)), min_width=360)
     )
     st.dataframe(
         gap_table(audit),

@@ -4,12 +4,12 @@ from typing import Any
 
 import streamlit as st
 
-from erasure.demos import bios, glove
-from erasure.demos.faces import ATTRIBUTES, FACES, MOST_TOGETHER
-from erasure.demos.london import CREDIT, LONDON
-from erasure.encoders.catalogue import DEFAULT_MODEL
-from erasure.encoders.estimate import seconds_to_encode
-from erasure.progress import duration
+from erasure.io.demos import bios, glove
+from erasure.io.demos.faces import ATTRIBUTES, FACES, MOST_TOGETHER
+from erasure.io.demos.london import CREDIT, LONDON
+from erasure.io.encoders.catalogue import DEFAULT_MODEL
+from erasure.io.encoders.estimate import seconds_to_encode
+from erasure.utils.progress import duration
 from pages._ui import access, text
 from pages._ui.state import Lab
 

@@ -8,8 +8,8 @@ import streamlit as st
 from PIL.Image import Image
 
 from erasure.dataset import Dataset
-from erasure.export.tables import free_name
-from erasure.pictures import data_url
+from erasure.dataset.pictures import data_url
+from erasure.display.export.tables import free_name
 
 _MOST_THUMBNAILS = 300
 

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from erasure.encoders.image_features import DEFAULT_IMAGE_MODEL, LEAST_CROP, SIZES, ImageFeatures
+from erasure.io.encoders.image_features import DEFAULT_IMAGE_MODEL, LEAST_CROP, SIZES, ImageFeatures
 from pages._ui import access
 
 _PIXELS = "Pixels"

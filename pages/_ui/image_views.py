@@ -5,10 +5,10 @@ from functools import partial
 
 import streamlit as st
 
-from erasure.experiment.attributes import attribute_columns, cross_erase
-from erasure.experiment.images import ImageStudy
-from erasure.figures import board
-from erasure.figures.images import matrix_figure
+from erasure.display.figures import layout
+from erasure.display.figures.images import matrix_figure
+from erasure.experiment.studies.attributes import attribute_columns, cross_erase
+from erasure.experiment.studies.images import ImageStudy
 from pages._ui import gallery, plots, text
 from pages._ui.jobs import Job
 from pages._ui.live import follow, show_status
@@ -184,7 +184,7 @@ def _attributes(bench: Bench, study: ImageStudy) -> None:
         }
         gallery.tiles({"Original": canvas.draw(vector), **erased}, max(7, 1 + len(erased)))
     height = 50 + 34 * len(cross.accuracy)
-    plots.show("matrix", board.describe([matrix_figure(cross)], height=height, min_width=280))
+    plots.show("matrix", layout.describe([matrix_figure(cross)], height=height, min_width=280))
 
 
 MODEL_VIEWS: dict[str, View] = {"Neighbours": _neighbours, "Every attribute": _attributes}

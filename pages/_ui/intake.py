@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from erasure.dataset import Dataset
-from erasure.encoders.catalogue import SHORT_LIST, TextEncoder
-from erasure.encoders.image_features import DEFAULT_IMAGE_MODEL, ImageFeatures
 from erasure.errors import InputError
-from erasure.limits import SHARED_VALUES, most_values
-from erasure.loading import Encoding, Files, Given, as_dataset, load
-from erasure.readers import may_need_torch
-from erasure.readers.reading import Reading, ReadOptions
+from erasure.io.contents import Reading, ReadOptions
+from erasure.io.encoders.catalogue import SHORT_LIST, TextEncoder
+from erasure.io.encoders.image_features import DEFAULT_IMAGE_MODEL, ImageFeatures
+from erasure.io.load import Encoding, Files, Given, as_dataset, load
+from erasure.io.read import may_need_torch
+from erasure.utils.limits import SHARED_VALUES, most_values
 from pages._ui import access
 from pages._ui.jobs import Job, warm_up
 

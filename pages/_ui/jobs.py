@@ -7,7 +7,7 @@ from functools import cache
 from importlib import import_module
 
 from erasure.errors import InputError
-from erasure.experiment.watcher import Cancelled, Watcher
+from erasure.experiment.callbacks import Cancelled, Watcher
 from erasure.methods.registry import METHODS
 from pages._ui.queueing import QUEUE
 

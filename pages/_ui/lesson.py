@@ -4,8 +4,8 @@ from pathlib import Path
 
 import streamlit as st
 
-from erasure.lessons import CHAPTERS
-from erasure.lessons.chapter import Chapter, Quiz
+from erasure.display.lessons import CHAPTERS
+from erasure.display.lessons.chapter import Chapter, Quiz
 from pages._ui import plots
 from pages._ui.jobs import warm_up
 

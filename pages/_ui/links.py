@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import streamlit as st
 
-from erasure.demos import DEFAULT_DEMO, DEMOS, first_axes, is_ready_demo
-from erasure.demos.demo import PREFIX
+from erasure.display.figures.views import AXES
 from erasure.errors import InputError, quoted
 from erasure.experiment.question import Choice, first_question
-from erasure.figures.views import AXES
+from erasure.io.demos import DEFAULT_DEMO, DEMOS, first_axes, is_ready_demo
+from erasure.io.demos.demo import PREFIX
 from erasure.methods.registry import method_info
 from pages._ui import live, text
 from pages._ui.erase_job import FULL_SPEED

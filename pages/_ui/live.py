@@ -5,9 +5,9 @@ from functools import partial
 
 import streamlit as st
 
+from erasure.display.figures import layout
+from erasure.display.figures.live import live_figures
 from erasure.experiment.curves import Curves
-from erasure.figures import board
-from erasure.figures.live import live_figures
 from pages._ui import access, plots, text
 from pages._ui.erase_job import EraseJob, FirstWord
 from pages._ui.jobs import Job, warm_up, warm_up_soon
@@ -122,7 +122,7 @@ def follow_erasing(job: EraseJob, drawn: FirstWord | None) -> None:
 
 def show_curves(bench: Bench, job: EraseJob | None) -> None:
     def describe(curves: Curves) -> str:
-        return board.describe(live_figures(curves), height=150, min_width=200)
+        return layout.describe(live_figures(curves), height=150, min_width=200)
 
     # One fragment whether running or not, so that the chart is not remounted at the end.
     @st.fragment(run_every=_tick() if job else None)

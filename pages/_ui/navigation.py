@@ -4,7 +4,7 @@ import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from erasure.files import app_folder
+from erasure.utils.files import app_folder
 from pages._ui import access, plots, text
 
 _ENTERED, _PAGE, _ARRIVED = "entered_through_app", "current_page", "arrived"

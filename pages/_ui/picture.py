@@ -6,18 +6,18 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from erasure.concept import Concept
 from erasure.dataset import row_captions
+from erasure.dataset.concept import Concept
+from erasure.display.export.tables import rows_table
+from erasure.display.figures import layout
+from erasure.display.figures.colouring import colouring
+from erasure.display.figures.images import sprite
+from erasure.display.figures.scatter import before_and_after
+from erasure.display.figures.views import AXES, View, drawn_count, most_points, view
 from erasure.eraser import Eraser
 from erasure.errors import InputError, counted
 from erasure.experiment.result import Result
-from erasure.export.tables import rows_table
-from erasure.figures import board
-from erasure.figures.colouring import colouring
-from erasure.figures.images import sprite
-from erasure.figures.scatter import before_and_after
-from erasure.figures.views import AXES, View, drawn_count, most_points, view
-from erasure.memory import remembered
+from erasure.utils.memo import remembered
 from pages._ui import plots, text
 from pages._ui.gallery import show_rows
 from pages._ui.state import Bench
@@ -98,7 +98,7 @@ def show_picture(
     def spec() -> str:
         colours = colouring(_columns(bench, result).get(colour), len(data.vectors))
         figures = before_and_after(placed, colours, row_captions(data), waiting)
-        return board.describe(
+        return layout.describe(
             figures,
             height=290,
             min_width=300,

@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 from plotly.offline import get_plotlyjs
 
-from erasure.figures import board
+from erasure.display.figures import layout
 
 
 @cache
@@ -30,7 +30,7 @@ def load_plotly() -> None:
 
 
 def _mount(key: str, data: dict[str, Any], **callbacks: Any) -> None:
-    script = f"{board.script()}\nexport default mount\n"
+    script = f"{layout.script()}\nexport default mount\n"
     component = st.components.v2.component("plots", js=script, isolate_styles=False)
     component(key=key, data=data, **callbacks)
 

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import streamlit as st
 
-from erasure.concept import column_kind
-from erasure.demos import DEFAULT_DEMO, DEMOS
+from erasure.dataset.concept import column_kind
 from erasure.experiment.question import label_candidates
-from erasure.words.vocabulary import word_column
+from erasure.io.demos import DEFAULT_DEMO, DEMOS
+from erasure.metrics.words.vocabulary import word_column
 from pages._ui import text
 from pages._ui.state import Bench, current_lab
 

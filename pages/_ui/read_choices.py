@@ -6,10 +6,10 @@ from typing import Any
 
 import streamlit as st
 
-from erasure.encoders.catalogue import SHORT_LIST, TextEncoder
-from erasure.encoders.image_features import ImageFeatures
 from erasure.errors import counted, quoted
-from erasure.readers.reading import Reading
+from erasure.io.contents import Reading
+from erasure.io.encoders.catalogue import SHORT_LIST, TextEncoder
+from erasure.io.encoders.image_features import ImageFeatures
 from pages._ui import access, text
 from pages._ui.image_choices import choose_features
 from pages._ui.intake import Intake, ReadJob

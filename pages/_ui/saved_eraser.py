@@ -4,11 +4,11 @@ from functools import partial
 
 import streamlit as st
 
-from erasure import eraser_file
 from erasure.eraser import Eraser
+from erasure.eraser import file as eraser_file
 from erasure.experiment.question import Choice
 from erasure.experiment.saved import SavedEraser
-from erasure.loading import Given
+from erasure.io.load import Given
 from pages._ui import question, text
 from pages._ui.jobs import Job
 from pages._ui.live import follow, show_status

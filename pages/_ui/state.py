@@ -10,18 +10,18 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from erasure.dataset import Dataset
-from erasure.demos import DEFAULT_DEMO, DEMOS, first_axes, held_demo, is_ready_demo
 from erasure.eraser import Eraser
 from erasure.errors import InputError
-from erasure.experiment.attributes import CrossErasure
 from erasure.experiment.comparison import DEFAULT_METHODS, Comparison
 from erasure.experiment.curves import Curves
-from erasure.experiment.fairness import Fairness
 from erasure.experiment.question import Choice, Question, first_question
 from erasure.experiment.result import Result
-from erasure.experiment.sentence import Opinions
-from erasure.files import DATA_VARIABLE, OPTIONS_VARIABLE
-from erasure.loading import load
+from erasure.experiment.studies.attributes import CrossErasure
+from erasure.experiment.studies.fairness import Fairness
+from erasure.experiment.studies.sentence import Opinions
+from erasure.io.demos import DEFAULT_DEMO, DEMOS, first_axes, held_demo, is_ready_demo
+from erasure.io.load import load
+from erasure.utils.files import DATA_VARIABLE, OPTIONS_VARIABLE
 from pages._ui import text
 from pages._ui.erase_job import WATCH
 from pages._ui.intake import Intake, ReadJob

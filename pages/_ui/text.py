@@ -6,7 +6,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from erasure.figures.board import STYLES
+from erasure.display.figures.layout import STYLES
 
 
 def load_styles() -> None:

@@ -5,8 +5,8 @@ from functools import partial
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from erasure.loading import Given
-from erasure.readers.image_files import IMAGE_NAME, packed_together
+from erasure.io.formats.images import IMAGE_NAME, packed_together
+from erasure.io.load import Given
 from pages._ui import access, text
 from pages._ui.intake import Intake, ReadJob
 from pages._ui.live import follow

@@ -5,17 +5,17 @@ from dataclasses import replace
 import numpy as np
 import streamlit as st
 
+from erasure.display.figures.style import PALETTE
 from erasure.errors import InputError
 from erasure.experiment.question import Question
-from erasure.figures.style import PALETTE
-from erasure.words.concepts import (
+from erasure.metrics.words.concepts import (
     BY_CONSTRUCTION,
     Sides,
     sides_by_lists,
     sides_by_pairs,
     usual_per_side,
 )
-from erasure.words.vocabulary import Vocabulary
+from erasure.metrics.words.vocabulary import Vocabulary
 from pages._ui import question, text
 from pages._ui.erase_job import FULL_SPEED
 from pages._ui.live import start_erasing

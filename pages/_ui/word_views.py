@@ -5,14 +5,14 @@ from collections.abc import Callable
 import numpy as np
 import streamlit as st
 
+from erasure.display.export.text_tables import weat_table, word_findings
+from erasure.display.figures import layout
+from erasure.display.figures.words import axis_figure, clusters_figure, weat_figure
 from erasure.errors import listed
-from erasure.experiment.words import WordStudy
-from erasure.export.text_tables import weat_table, word_findings
-from erasure.figures import board
-from erasure.figures.words import axis_figure, clusters_figure, weat_figure
-from erasure.words.space import Rankings
-from erasure.words.vocabulary import typed_words
-from erasure.words.weat import OWN, WordSets, weat
+from erasure.experiment.studies.words import WordStudy
+from erasure.metrics.words.space import Rankings
+from erasure.metrics.words.vocabulary import typed_words
+from erasure.metrics.words.weat import OWN, WordSets, weat
 from pages._ui import plots, text
 from pages._ui.state import Bench
 
@@ -96,7 +96,7 @@ def _axis(bench: Bench, study: WordStudy) -> None:
             figure = axis_figure(study.positions(rows))
             plots.show(
                 "axis",
-                board.describe([figure], height=max(160, 50 + 19 * len(rows)), min_width=280),
+                layout.describe([figure], height=max(160, 50 + 19 * len(rows)), min_width=280),
             )
     with moved:
         words = study.vocabulary.words
@@ -116,7 +116,7 @@ def _associations(bench: Bench, study: WordStudy) -> None:
         tests = [*tests, weat(WordSets("Your own", OWN, own), study.vocabulary, study.eraser)]
     with shown:
         if any(test.before for test in tests):
-            plots.show("weat", board.describe([weat_figure(tests)], height=190, min_width=280))
+            plots.show("weat", layout.describe([weat_figure(tests)], height=190, min_width=280))
         st.dataframe(weat_table(tests), hide_index=True, alt="WEAT before and after")
         text.caption(
             "WEAT asks whether one set of targets is nearer to one set of attributes than the "
@@ -132,7 +132,7 @@ def _meaning(bench: Bench, study: WordStudy) -> None:
         text.caption("Too few of SimLex-999's words have vectors here.")
     if study.clusterings:
         figure = clusters_figure(study.clusterings)
-        plots.show("clusters", board.describe([figure], height=280, min_width=280))
+        plots.show("clusters", layout.describe([figure], height=280, min_width=280))
 
 
 VIEWS: dict[str, Callable[[Bench, WordStudy], None]] = {

@@ -10,7 +10,7 @@ from benchmarks.serving import serving
 from erasure import Eraser, load
 from erasure.experiment.question import Choice, Question, first_question
 from erasure.experiment.run import Experiment
-from erasure.files import app_folder
+from erasure.utils.files import app_folder
 from tests import oracles
 from tests.browser import driving as user
 

@@ -2,7 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
-from erasure.lessons import CHAPTERS
+from erasure.display.lessons import CHAPTERS
 from tests.browser import driving as user
 
 FITS = """() => {

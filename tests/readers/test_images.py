@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from erasure import InputError, load
-from erasure.export.vectors import write_dataset
+from erasure.io.save import write_dataset
 from tests.saving import cells, saved, zipped
 
 # Dark above and light below, with a mid-grey corner: no turn or flip leaves it the same.

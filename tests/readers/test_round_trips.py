@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from erasure import Dataset, InputError, load
-from erasure.export.vectors import WRITERS, write_dataset
+from erasure.io.save import WRITERS, write_dataset
 from tests.saving import cells
 
 HOSTILE = ["<b>", "![x](y)", "=1+1", "'=1", "@a", "-", " a", "b ", "' c '", '"', '"q"', "a,b"]

@@ -14,11 +14,12 @@ import pyarrow.parquet as pq
 import pytest
 import torch
 
-from erasure import Dataset, InputError, limits, load
-from erasure.export.vectors import WRITERS, dataset_bytes
-from erasure.readers import read
-from erasure.readers.reading import Reading
-from erasure.readers.source import Source
+from erasure import Dataset, InputError, load
+from erasure.io.contents import Reading
+from erasure.io.read import read
+from erasure.io.save import WRITERS, dataset_bytes
+from erasure.io.source import Source
+from erasure.utils import limits
 from tests.saving import saved, torch_saved, zipped
 
 VECTORS = np.random.default_rng(0).normal(size=(6, 3)).round(2)

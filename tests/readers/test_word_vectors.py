@@ -5,8 +5,8 @@ import pytest
 from gensim.models import KeyedVectors
 
 from erasure import InputError, load
-from erasure.export.vectors import write_dataset
-from erasure.readers import word2vec_binary, word_vectors
+from erasure.io.formats import word_binary, word_text
+from erasure.io.save import write_dataset
 from tests.saving import zipped
 
 WORDS = ["the", "null", "nan", "NA", "None", '"', "1999", ",", "naïve", "a\u00a0b", "#", "The", "{"]
@@ -23,7 +23,7 @@ def model():
 @pytest.mark.parametrize("pack", [bytes, gzip.compress, lambda raw: zipped({"w": raw})])
 @pytest.mark.parametrize("options", [{}, {"binary": True}, {"write_header": False}])
 def test_what_gensim_writes(model, tmp_path, file, monkeypatch, options, pack):
-    for module in (word_vectors, word2vec_binary):
+    for module in (word_text, word_binary):
         monkeypatch.setattr(module, "BLOCK_BYTES", 50)  # shorter than a line
     model.save_word2vec_format(tmp_path / "w", **options)
     path = file(pack((tmp_path / "w").read_bytes()), "words")

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
-from erasure.concept import Concept
+from erasure.dataset.concept import Concept
 
 
 class Head:

@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 
 from erasure.errors import InputError
-from erasure.methods.game.board import Board
 from erasure.methods.game.fantope import FantopePoint, clip_to_trace
+from erasure.methods.game.objective import Board
 from erasure.methods.game.predictor import Predictor
-from erasure.methods.game.referee import Referee
+from erasure.methods.game.tracker import Referee
 from erasure.methods.problem import Step
 
 STEPS_A_ROUND = 50

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from erasure.methods.game.board import Board, Payoff
+from erasure.methods.game.objective import Board, Payoff
 
 Projection = Callable[[Tensor], Tensor]
 

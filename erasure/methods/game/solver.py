@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from erasure.methods.game.board import Board
 from erasure.methods.game.fantope import FantopePoint
+from erasure.methods.game.objective import Board
 from erasure.methods.game.predictor import Predictor
-from erasure.methods.game.referee import Referee
+from erasure.methods.game.tracker import Referee
 from erasure.methods.problem import Step
 
 _WARM_UP_ROUNDS = 5

@@ -1,0 +1,108 @@
+"""`erasure app`."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+from typing import Annotated
+
+from typer import Argument, Option
+
+from erasure.cli.options import DATA_HELP
+from erasure.cli.output import tell
+from erasure.cli.reading import HowToRead, read_data
+from erasure.errors import InputError
+from erasure.utils.files import (
+    DATA_VARIABLE,
+    LOCAL_FLAG,
+    LOOPBACK,
+    OPTIONS_VARIABLE,
+    SHARED_FLAG,
+    app_folder,
+)
+from erasure.utils.limits import SHARED_UPLOAD_MEGABYTES
+
+_EVERY_INTERFACE = "0.0.0.0"
+_SHARED_GRACE_SECONDS = 30
+# Idle maths threads would spin, and take the cores from the browser and from each other.
+_ENVIRONMENT = {"OPENBLAS_THREAD_TIMEOUT": "18", "OMP_WAIT_POLICY": "PASSIVE"}
+# Visitors' runs share the cores, and glibc would keep freed memory for each of their threads.
+_SHARED_ENVIRONMENT = {"OMP_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
+
+
+def _check_port(address: str, port: int | None) -> None:
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
+    try:
+        socket.create_server((address, port or 0), family=family).close()
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {address}{f', port {port}' if port else ''}: {error.strerror}. "
+            "Choose another --port or --host."
+        ) from error
+
+
+def streamlit_command(address: str, port: int | None, *, browser: bool, share: bool) -> list[str]:
+    # Flags outrank the environment, which could otherwise open the app to the network.
+    flags = {"server.address": address, "browser.gatherUsageStats": "false"}
+    if port:
+        flags["server.port"] = str(port)
+    if not browser:
+        flags["server.headless"] = "true"
+    if share:
+        flags["server.allowedHosts"] = "*"
+        flags["server.maxUploadSize"] = str(SHARED_UPLOAD_MEGABYTES)
+        flags["server.disconnectedSessionTTL"] = str(_SHARED_GRACE_SECONDS)
+        # With a name to print, Streamlit asks no outside service for this machine's address.
+        flags["browser.serverAddress"] = (
+            socket.gethostname() if address == _EVERY_INTERFACE else address
+        )
+    script = str(app_folder() / "app.py")
+    return [
+        sys.executable,
+        "-m",
+        "streamlit",
+        "run",
+        script,
+        *(f"--{k}={v}" for k, v in flags.items()),
+        "--",
+        SHARED_FLAG if share else LOCAL_FLAG,
+    ]
+
+
+def serve(
+    data: Annotated[str | None, Argument(metavar="DATA", help=DATA_HELP)] = None,
+    port: Annotated[
+        int | None, Option(metavar="N", min=1, max=65535, help="Default: the first free from 8501.")
+    ] = None,
+    no_browser: Annotated[bool, Option("--no-browser", help="Do not open a browser.")] = False,
+    share: Annotated[
+        bool, Option("--share", help="Let other machines connect. No password.")
+    ] = False,
+    host: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="With --share: where to listen. Default: everywhere."),
+    ] = None,
+    *,
+    how: HowToRead,
+) -> None:
+    """Open the app in a browser."""
+    if host and not share:
+        raise InputError("--host opens the app to other machines. Add --share to confirm.")
+    if how and not data:
+        raise InputError("--labels and the other reading options need a file. Give DATA too.")
+    address = (host or _EVERY_INTERFACE) if share else LOOPBACK
+    _check_port(address, port)
+    if data:
+        read_data(data, how)  # a bad file is refused here, not in the browser
+    os.environ[DATA_VARIABLE] = data or ""
+    os.environ[OPTIONS_VARIABLE] = json.dumps(how, default=str)
+    os.environ.update(_ENVIRONMENT | os.environ)
+    if share:
+        os.environ.update(_SHARED_ENVIRONMENT | os.environ)
+        tell(f"Sharing on {address}: anyone who can reach it can use the app and see its data.")
+
+    command = streamlit_command(address, port, browser=not no_browser, share=share)
+    if os.name == "nt":  # has no real exec
+        sys.exit(subprocess.call(command))
+    os.execv(command[0], command)

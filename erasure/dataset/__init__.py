@@ -1,0 +1,104 @@
+"""Vectors with the table that describes them."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from erasure.dataset.concept import class_codes, column_kind
+from erasure.dataset.pictures import Pictures
+from erasure.errors import InputError, listed, quoted
+from erasure.utils.arrays import Array, as_vectors, frozen
+
+
+@dataclass(frozen=True)
+class Origin:
+    """How to read the data again: `erasure.load(path, **options)`. `suffix` names its format.
+
+    `defined` maps a column that was made from words to the options that make it.
+    """
+
+    path: str = ""
+    options: dict[str, Any] = field(default_factory=dict)
+    suffix: str = ""
+    defined: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """`vectors` is (n, d); `columns` has n rows of labels, names and texts.
+
+    `notes` says what was guessed, skipped or repaired while reading.
+    """
+
+    vectors: Array
+    columns: pd.DataFrame = field(default_factory=pd.DataFrame)
+    notes: list[str] = field(default_factory=list)
+    name: str = "data"
+    encoder: str = ""
+    dimension_names: tuple[str, ...] = ()
+    origin: Origin = field(default_factory=Origin)
+    pictures: Pictures | None = None
+
+    def __post_init__(self) -> None:
+        vectors = frozen(as_vectors(self.vectors))
+        columns = self.columns.rename(columns=str).reset_index(drop=True)
+        if columns.shape[1] == 0:
+            columns = pd.DataFrame(index=range(len(vectors)))
+        if len(columns) != len(vectors):
+            raise InputError(
+                f"There are {len(vectors):,} vectors but {len(columns):,} rows of labels. "
+                "Give one row of labels for each vector, in the same order."
+            )
+        object.__setattr__(self, "vectors", vectors)
+        object.__setattr__(self, "columns", columns)
+
+    def __repr__(self) -> str:
+        return f"Dataset({self.name!r}, {self.vectors.shape}, columns={list(self.columns)})"
+
+    def column(self, name: str) -> pd.Series:
+        return named_column(self.columns, name)
+
+
+def named_column(columns: pd.DataFrame, name: str) -> pd.Series:
+    if name in columns:
+        return columns[name]
+    if columns.shape[1] == 0:
+        raise InputError(
+            f"There is no column {quoted(name)}: the data has vectors only. "
+            "Add a labels file (--labels)."
+        )
+    raise InputError(
+        f"There is no column {quoted(name)}. Choose one of {listed(list(columns), 20)}."
+    )
+
+
+def describe_column(column: pd.Series) -> dict[str, Any]:
+    kind = column_kind(column)
+    codes, names = class_codes(column)
+    summary: dict[str, Any] = {
+        "kind": kind,
+        "distinct": len(names),
+        "missing": int((codes < 0).sum()),
+    }
+    if kind == "classes":
+        summary["classes"] = dict(zip(names, np.bincount(codes[codes >= 0]).tolist(), strict=True))
+    return summary
+
+
+def describe(data: Dataset) -> dict[str, Any]:
+    """What `erasure inspect --json` prints."""
+    return {
+        "rows": data.vectors.shape[0],
+        "dimensions": data.vectors.shape[1],
+        "encoder": data.encoder or None,
+        "columns": {name: describe_column(data.columns[name]) for name in data.columns},
+        "notes": list(data.notes),
+    }
+
+
+def row_captions(data: Dataset) -> pd.Series | None:
+    """The column that best names a row: the text with the most distinct values."""
+    texts = [c for _, c in data.columns.items() if not pd.api.types.is_numeric_dtype(c)]
+    return max(texts, key=lambda column: column.nunique(), default=None)

@@ -1,0 +1,218 @@
+"""Labels, read as classes or as a number."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from erasure.errors import InputError, quoted
+from erasure.utils.arrays import Array, is_tensor, tensor_to_numpy
+from erasure.utils.limits import MAX_CLASSES, MAX_OBVIOUS_CLASSES
+
+KINDS = ("auto", "classes", "continuous")
+ColumnKind = Literal["classes", "continuous", "ambiguous", "text", "empty"]
+_NUMBER_TYPES = ("integer", "floating", "mixed-integer-float")
+
+
+@dataclass(frozen=True, eq=False)
+class Concept:
+    """One column of labels: positions in `classes` (-1 if missing), or numbers (NaN)."""
+
+    name: str
+    values: Array
+    classes: tuple[str, ...] = ()
+
+    @property
+    def continuous(self) -> bool:
+        return not self.classes
+
+    @property
+    def kind(self) -> str:
+        return "continuous" if self.continuous else "classes"
+
+    @property
+    def labelled(self) -> Array:
+        return ~np.isnan(self.values) if self.continuous else self.values >= 0
+
+    def take(self, rows: Array) -> "Concept":
+        return replace(self, values=self.values[rows])
+
+    def as_classes(self) -> "Concept":
+        """A quantity is cut at its median."""
+        if not self.continuous:
+            return self
+        median = np.nanmedian(self.values)
+        high = self.values > median if np.nanmax(self.values) > median else self.values == median
+        return replace(self, values=np.where(self.labelled, high, -1), classes=("low", "high"))
+
+    def as_labels(self) -> Array:
+        """As a method takes them: numbers, with NaN where missing."""
+        return np.where(self.labelled, self.values, np.nan)
+
+    def varies(self) -> bool:
+        known = self.values[self.labelled]
+        return bool((known != known[:1]).any())
+
+    def targets(self) -> Array:
+        """For labelled rows: one-hot over the classes present, or the standardised number."""
+        if self.continuous:
+            return ((self.values - self.values.mean()) / self.values.std())[:, None]
+        return (self.values[:, None] == np.flatnonzero(np.bincount(self.values))).astype(np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class _Column:
+    """A column as its sorted distinct values, numbers or else strings, and positions in them."""
+
+    codes: Array
+    distinct: Array
+
+    @classmethod
+    def of(cls, column: pd.Series) -> "_Column":
+        codes, found = pd.factorize(column)
+        values = np.asarray(found)
+        categorical = isinstance(column.dtype, pd.CategoricalDtype)
+        kept = np.ones(len(values), bool)
+        if categorical or values.dtype.kind not in "iuf":
+            values = np.asarray(found, dtype=object)
+            kept = values != ""
+            values = values[kept]
+            numbers = not categorical and pd.api.types.infer_dtype(values) in _NUMBER_TYPES
+            values = values.astype(float) if numbers else np.array([*map(str, values)], object)
+        distinct, order = np.unique(values, return_inverse=True)
+        position = np.full(len(kept) + 1, -1)  # the last entry is for missing values
+        position[np.flatnonzero(kept)] = order
+        return cls(position[codes], distinct)
+
+    @property
+    def is_number(self) -> bool:
+        return self.distinct.dtype != object
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        if self.is_number:
+            return tuple(str(number).removesuffix(".0") for number in self.distinct)
+        return tuple(self.distinct)
+
+    @property
+    def kind(self) -> ColumnKind:
+        count = len(self.distinct)
+        if count == 0:
+            return "empty"
+        if self.is_number:
+            if (self.distinct != np.round(self.distinct)).any():
+                return "continuous"
+            return "classes" if count <= MAX_OBVIOUS_CLASSES else "ambiguous"
+        all_different = count == (self.codes >= 0).sum() > MAX_OBVIOUS_CLASSES
+        return "text" if count > MAX_CLASSES or all_different else "classes"
+
+    def numbers(self, name: str) -> Array:
+        numbers = pd.to_numeric(self.distinct, errors="coerce").astype(float)
+        unreadable = self.distinct[~np.isfinite(numbers)]
+        if len(unreadable):
+            raise InputError(
+                f"{quoted(name)} holds {quoted(unreadable[0])}, which is not a finite number. "
+                "Correct it, leave the cell empty, or set the kind to 'classes'."
+            )
+        return np.append(numbers, np.nan)[self.codes]
+
+
+def column_kind(column: pd.Series) -> ColumnKind:
+    """What `kind="auto"` makes of a column."""
+    return _Column.of(column).kind
+
+
+def class_codes(column: pd.Series) -> tuple[Array, tuple[str, ...]]:
+    """Each row's position among the sorted distinct values (-1 if missing), and their names."""
+    parsed = _Column.of(column)
+    return parsed.codes, parsed.names
+
+
+def read_concept(
+    name: str, labels: pd.Series, kind: str = "auto", *, batch: bool = False
+) -> Concept:
+    """A `batch` is part of the rows, and so may have one value or none."""
+    if kind not in KINDS:
+        raise InputError(f"The kind is {quoted(kind)}; choose one of {', '.join(KINDS)}.")
+    column = _Column.of(labels)
+    found, count = column.kind, len(column.distinct)
+    if found == "empty" and batch:
+        return Concept(name, np.full(len(labels), np.nan))
+    if found == "empty":
+        raise InputError(f"{quoted(name)} has no labels at all. Choose another column.")
+    if count == 1 and not batch:
+        raise InputError(
+            f"{quoted(name)} has only one class or value, {quoted(column.names[0])}; at least two "
+            "are needed. Choose another column, or add rows of another class."
+        )
+    if kind == "auto" and found == "ambiguous":
+        raise InputError(
+            f"{quoted(name)} holds {count:,} different whole numbers; over {MAX_OBVIOUS_CLASSES}, "
+            "they may be a quantity or classes. Set its kind to 'continuous' or 'classes'."
+        )
+    if kind == "continuous" or (kind == "auto" and found == "continuous"):
+        return Concept(name, column.numbers(name))
+    if column.is_number:
+        column.numbers(name)  # infinity is no class
+    if count > MAX_CLASSES:
+        raise InputError(
+            f"{quoted(name)} has {count:,} different values; the limit is {MAX_CLASSES} classes. "
+            "Choose a column of labels, or merge the rare classes."
+        )
+    return Concept(name, column.codes, column.names)
+
+
+def _as_table(labels: Any, name: str) -> pd.DataFrame:
+    if isinstance(labels, pd.DataFrame):
+        return labels
+    if isinstance(labels, pd.Series):
+        return labels.to_frame(name if labels.name is None else labels.name)
+    if is_tensor(labels):
+        labels = tensor_to_numpy(labels)
+    # As objects, a list keeps NaN among strings as missing.
+    array = np.asarray(labels, dtype=object if isinstance(labels, list | tuple) else None)
+    nested = array.dtype == object and any(np.ndim(cell) for cell in array.flat[:1])
+    if array.ndim not in (1, 2) or array.dtype.kind == "c" or nested:
+        raise InputError(
+            f"{name} has shape {array.shape} and type {array.dtype}. Give one label a row, "
+            "or a table with one concept a column."
+        )
+    if array.ndim == 1:
+        return pd.DataFrame({name: array})
+    return pd.DataFrame(array, columns=[f"{name}[{i}]" for i in range(array.shape[1])])
+
+
+def read_concepts(
+    labels: Any,
+    rows: int,
+    kind: str | Sequence[str] = "auto",
+    name: str = "y",
+    *,
+    batch: bool = False,
+) -> tuple[Concept, ...]:
+    """One concept, or several as columns; `kind` holds for all, or has an entry for each."""
+    table = _as_table(labels, name)
+    if len(table) != rows or table.shape[1] == 0:
+        raise InputError(
+            f"There are {rows:,} vectors but {len(table) if table.shape[1] else 0:,} labels in "
+            f"{name}. Give one label a row, with a missing value for an unlabelled row."
+        )
+    columns = [(str(title), column) for title, column in table.items()]
+    if isinstance(kind, str):
+        # Among several concepts, "continuous" speaks of the numbers only.
+        mixed = kind == "continuous" and len(columns) > 1
+        kind = ["auto" if mixed and not _Column.of(c).is_number else kind for _, c in columns]
+    if len(kind) != len(columns):
+        raise InputError(
+            f"There are {len(kind)} kinds for {len(columns)} concepts. Give one kind, or one each."
+        )
+    return tuple(
+        read_concept(*column, each, batch=batch) for column, each in zip(columns, kind, strict=True)
+    )
+
+
+def labelled_rows(concepts: Sequence[Concept]) -> Array:
+    """The rows that carry every concept's label."""
+    return np.logical_and.reduce([concept.labelled for concept in concepts])

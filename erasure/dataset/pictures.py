@@ -1,0 +1,72 @@
+"""Images: those still to be decoded, and those that stand for a data set's rows."""
+
+import base64
+import io
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from erasure.utils.arrays import Array
+
+_GREY = (200, 200, 205)
+
+
+class ImageFile(NamedTuple):
+    """`load` gives a file's bytes, or pixels as uint8."""
+
+    name: str
+    load: Callable[[], bytes | Array]
+
+
+@dataclass(frozen=True)
+class Canvas:
+    """How a vector of pixels is drawn. `shape` is (h, w), (h, w, 3) or (3, h, w)."""
+
+    shape: tuple[int, ...]
+    black: float = 0.0
+    white: float = 1.0
+
+    def pixels(self, vector: Array) -> Array:
+        shares = (vector.reshape(self.shape) - self.black) / (self.white - self.black)
+        if len(self.shape) == 3 and self.shape[2] != 3:
+            shares = np.moveaxis(shares, 0, 2)
+        return np.round(255 * shares.clip(0, 1)).astype(np.uint8)
+
+    def draw(self, vector: Array) -> Image.Image:
+        return Image.fromarray(self.pixels(vector))
+
+    def draw_change(self, change: Array, full: float) -> Image.Image:
+        """Mid grey is no change, and a change of `full` is black or white."""
+        return Canvas(self.shape, -(full or 1), full or 1).draw(change)
+
+
+@dataclass(frozen=True, eq=False)
+class Pictures:
+    """With a `canvas` the vectors are pixels. Otherwise each row has a JPEG, or empty bytes.
+
+    `without` gives a row's vector as it would be without an attribute, where that is known.
+    """
+
+    canvas: Canvas | None = None
+    thumbnails: Sequence[bytes] = ()
+    without: Callable[[int, str], Array | None] | None = None
+
+    def of(self, row: int, vectors: Array) -> Image.Image:
+        if self.canvas:
+            return self.canvas.draw(vectors[row])
+        if not self.thumbnails[row]:
+            return Image.new("RGB", (8, 8), _GREY)
+        return Image.open(io.BytesIO(self.thumbnails[row]))
+
+
+def image_bytes(image: Image.Image, kind: str = "PNG") -> bytes:
+    buffer = io.BytesIO()
+    image.save(buffer, kind, quality=85, compress_level=3)
+    return buffer.getvalue()
+
+
+def data_url(image: Image.Image, kind: str = "PNG") -> str:
+    return f"data:image/{kind.lower()};base64,{base64.b64encode(image_bytes(image, kind)).decode()}"

@@ -1,0 +1,64 @@
+"""A result as it is pictured, which the figure, the coordinates and the report share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from erasure.display.export.tables import rows_table
+from erasure.display.figures.colouring import Colouring, colouring
+from erasure.display.figures.views import View, most_points, view
+from erasure.experiment.curves import Curves
+from erasure.experiment.result import Result
+from erasure.experiment.studies.words import WordStudy
+from erasure.metrics.words.vocabulary import word_column
+from erasure.utils.names import free_name
+
+
+@dataclass(frozen=True, eq=False)
+class Showing:
+    result: Result
+    axes: str = "shared"
+    colour: str | None = None
+    curves: Curves | None = None
+
+    @cached_property
+    def view(self) -> View:
+        result = self.result
+        concept = result.question.read(result.data)[0][0]
+        return view(
+            result.data.vectors, result.fit.eraser, self.axes, concept, most_points(result.data)
+        )
+
+    @property
+    def colour_name(self) -> str:
+        return self.colour or self.result.question.concepts[0]
+
+    @cached_property
+    def colours(self) -> Colouring:
+        table = rows_table(self.result)
+        return colouring(table.get(self.colour_name), len(table))
+
+    @cached_property
+    def words(self) -> WordStudy | None:
+        is_whole = self.result.all_rows is None  # a sample lacks most of the tests' words
+        return WordStudy(self.result) if is_whole and word_column(self.result.data) else None
+
+    def summary(self) -> dict[str, Any]:
+        """What `erasure run --json` prints."""
+        return self.result.summary() | ({"words": self.words.summary()} if self.words else {})
+
+    def coordinates(self) -> pd.DataFrame:
+        """The drawn rows in their own order, with their labels."""
+        placed, order = self.view, np.argsort(self.view.rows)
+        assert placed.after is not None
+        table = rows_table(self.result).iloc[placed.rows[order]]
+        points = np.hstack([placed.before.points, placed.after.points])[order]
+        table.insert(0, free_name("row", table.columns), table.index)
+        for name, values in zip(
+            ("before_x", "before_y", "after_x", "after_y"), points.T, strict=True
+        ):
+            table[free_name(name, table.columns)] = values
+        return table

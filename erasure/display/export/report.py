@@ -1,0 +1,107 @@
+"""One HTML file that tells a run, and needs nothing else to open."""
+
+import platform
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
+from typing import Any
+
+from plotly.offline import get_plotlyjs
+
+from erasure.dataset import row_captions
+from erasure.dataset.pictures import data_url
+from erasure.display.export.command import repeat_command
+from erasure.display.export.presentation import Showing
+from erasure.display.export.rendering import render
+from erasure.display.export.snippets import SNIPPETS
+from erasure.display.export.tables import measures, score_table
+from erasure.display.export.text_tables import weat_table, word_findings
+from erasure.display.figures import layout
+from erasure.display.figures.images import sprite
+from erasure.display.figures.live import live_figures
+from erasure.display.figures.probes import probe_figures
+from erasure.display.figures.scatter import before_and_after
+from erasure.display.figures.views import AXES
+from erasure.experiment.result import Result
+from erasure.experiment.studies.images import ImageStudy
+
+_GALLERY_ROWS = 8
+_PACKAGES = ("erasure-lab", "numpy", "scipy", "scikit-learn", "torch", "pandas", "plotly")
+_ENCODING_PACKAGES = ("sentence-transformers", "transformers")
+
+
+def _versions(result: Result) -> dict[str, str]:
+    found = {"Python": platform.python_version()}
+    for name in _PACKAGES + (_ENCODING_PACKAGES if "encoder" in result.data.origin.options else ()):
+        with suppress(PackageNotFoundError):  # run from a checkout that was never installed
+            found[name] = version(name)
+    return found
+
+
+def _settings(showing: Showing) -> dict[str, Any]:
+    result, question = showing.result, showing.result.question
+    used = result.fit.eraser.metadata.get("settings")
+    shown = {
+        "Data": result.data.name,
+        "Encoder": result.data.encoder or None,
+        "Concept": ", ".join(question.concepts),
+        "Task": question.task,
+        "Group": question.group,
+        "Pairs": question.pairs,
+        "Method": result.title,
+        "Rank": result.fit.eraser.rank,
+        "Seed": question.seed,
+        "Axes": AXES[showing.axes],
+    }
+    own = {k: v for k, v in used.items() if k != "rank"} if isinstance(used, dict) else {}
+    return {name: value for name, value in (shown | own).items() if value is not None}
+
+
+def _boards(showing: Showing) -> dict[str, str]:
+    result, colours = showing.result, showing.colours
+    pair = before_and_after(showing.view, colours, row_captions(result.data), "")
+    boards = {
+        "picture": layout.describe(
+            pair,
+            height=380,
+            min_width=300,
+            legend=colours.legend,
+            revision=1,
+            sprite=sprite(result.data, showing.view.rows),
+        ),
+        "probes": layout.describe(probe_figures(result.audit), height=220, min_width=340),
+    }
+    if showing.curves:
+        boards["curves"] = layout.describe(live_figures(showing.curves), height=170, min_width=220)
+    return boards
+
+
+def _gallery(result: Result) -> list[dict[str, str]]:
+    if not (result.data.pictures and result.data.pictures.canvas):
+        return []
+    study = ImageStudy(result)
+    strips = (study.strip(row) for row in study.test_rows(_GALLERY_ROWS))
+    return [{title: data_url(image) for title, image in strip.items()} for strip in strips]
+
+
+def report_html(showing: Showing) -> str:
+    result, study = showing.result, showing.words
+    weats = [test for test in study.weats if test.before] if study else []
+    return render(
+        "report.html",
+        result=result,
+        drawn=len(showing.view.rows),
+        colour=showing.colour_name,
+        boards=_boards(showing),
+        scores=score_table(result),
+        measures=measures(result),
+        weats=weat_table(weats) if weats else None,
+        word_findings=list(word_findings(study)) if study else [],
+        gallery=_gallery(result),
+        settings=_settings(showing),
+        versions=_versions(result),
+        command=repeat_command(result),
+        snippets=SNIPPETS,
+        board_styles=layout.STYLES.read_text("utf-8"),
+        board_script=layout.script(),
+        plotly=get_plotlyjs(),
+    )

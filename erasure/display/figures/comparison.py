@@ -1,0 +1,198 @@
+"""The figures of the Compare page. A method has one colour and one marker in all of them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from erasure.display.figures.probes import interval_bars
+from erasure.display.figures.style import (
+    GREY,
+    PALETTE,
+    add_legend,
+    add_level,
+    figure,
+    score_format,
+    score_name,
+)
+from erasure.experiment.comparison import Comparison
+from erasure.experiment.result import Result
+from erasure.methods.registry import METHODS
+from erasure.metrics.report import Change, Score
+from erasure.metrics.verdict import is_two_balanced_classes, leak_ceiling
+
+# Exact erasers often land on one spot; open markers of different shapes all stay visible there.
+_MARKERS = (
+    ("circle", "●"),
+    ("triangle-up", "▲"),
+    ("square-open", "□"),
+    ("diamond-open", "◇"),
+    ("circle-open", "○"),
+    ("triangle-down-open", "▽"),
+    ("star", "★"),
+    ("square", "■"),
+    ("x", "✖"),
+)
+
+
+def _look(method: str) -> tuple[str, str, str]:
+    position = list(METHODS).index(method)
+    colour = GREY if method == "random" else PALETTE[position % len(PALETTE)]
+    return colour, *_MARKERS[position % len(_MARKERS)]
+
+
+def method_legend(comparison: Comparison) -> list[dict[str, str]]:
+    looks = {METHODS[name].title: _look(name) for name in comparison.by_method()}
+    return [{"name": name, "colour": look[0], "glyph": look[2]} for name, look in looks.items()]
+
+
+def _add(
+    target: go.Figure, method: str, x: Sequence[float], y: Sequence[Score | float], **trace: Any
+) -> None:
+    colour, symbol, _ = _look(method)
+    scores = [value for value in y if isinstance(value, Score)]
+    target.add_scatter(
+        x=list(x),
+        y=[value.value if isinstance(value, Score) else value for value in y],
+        error_y=interval_bars(scores, colour) if scores else None,
+        name=METHODS[method].title,
+        mode="lines+markers",
+        line={"color": colour, "width": 2},
+        marker={
+            "symbol": symbol,
+            "size": 13 if "open" in symbol else 8,
+            "line_width": 2 * ("open" in symbol),
+        },
+        hoverinfo="name+x+y+text",
+        hoverlabel_namelength=-1,
+        cliponaxis=False,
+        **trace,
+    )
+
+
+def _score_axis(metric: str) -> dict[str, Any]:
+    return {
+        "tickformat": score_format(metric),
+        "hoverformat": ".1%" if metric == "accuracy" else ".3f",
+    }
+
+
+def _by_rank(
+    comparison: Comparison,
+    title: str,
+    help: str,
+    yaxis: dict[str, Any],
+    value: Callable[[Result], Change | float],
+) -> go.Figure:
+    """Every line starts at rank 0, with the data as it was."""
+    ranks = sorted({0, *(result.fit.eraser.rank for result in comparison.results)})
+    ticks = ranks if ranks[-1] <= 16 else None
+    target = figure(
+        title, help, xaxis={"title_text": "directions removed", "tickvals": ticks}, yaxis=yaxis
+    )
+    for method, results in comparison.by_method().items():
+        values = [value(result) for result in results]
+        start = values[0].before if isinstance(values[0], Change) else 0.0
+        ends = [v.after if isinstance(v, Change) else v for v in values]
+        _add(target, method, [0, *(result.fit.eraser.rank for result in results)], [start, *ends])
+    return target
+
+
+def leak_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
+    """The paper's main figure, and the same for a probe trained on fresh rows."""
+    first = comparison.results[0].audit.concepts[concept]
+    name, axis = f"Probe {score_name(first.metric)}", _score_axis(first.metric)
+    same = _by_rank(
+        comparison,
+        f"{name}, trained on the same rows",
+        "The paper's test: a linear model trained on the erased fit rows. Bars are 95% intervals.",
+        axis,
+        lambda result: result.audit.concepts[concept].same_rows,
+    )
+    fresh = _by_rank(
+        comparison,
+        f"{name}, trained on fresh rows",
+        "A linear model trained on rows that the eraser never saw finds what sampling error left.",
+        axis,
+        lambda result: result.audit.concepts[concept].fresh_rows,
+    )
+    scores = [s for r in comparison.results for s in _linear_scores(r, concept)]
+    low, high = min(first.chance, *(s.low for s in scores)), max(s.high for s in scores)
+    for target in (same, fresh):
+        add_level(target, first.chance, "chance")
+        target.update_yaxes(range=[low - 0.03, high + 0.03])
+    return [same, fresh]
+
+
+def _linear_scores(result: Result, concept: int) -> list[Score]:
+    audit = result.audit.concepts[concept]
+    return [
+        s for change in (audit.same_rows, audit.fresh_rows) for s in (change.before, change.after)
+    ]
+
+
+def cost_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
+    figures = []
+    audit = comparison.results[0].audit
+    if task := audit.task:
+        kept = _by_rank(
+            comparison,
+            f"Task {score_name(task.metric)}: “{task.name}”",
+            "A linear model for the task, refitted after erasure. It should not fall.",
+            _score_axis(task.metric),
+            lambda result: result.audit.task.score if result.audit.task else np.nan,
+        )
+        add_level(kept, task.score.before.chance, "chance")
+        figures.append(kept)
+
+    share = {"tickformat": ".0%", "hoverformat": ".1%", "rangemode": "tozero"}
+    help = "The squared change to the vectors, over their total variance."
+    figures.append(_by_rank(comparison, "Edit size", help, share, lambda r: r.audit.edit_size))
+
+    first = audit.concepts[concept]
+    trade_off = figure(
+        "Leak against damage",
+        "The fresh-rows probe against the edit size, a point for each rank. Lower left is best.",
+        xaxis={**share, "title_text": "edit size"},
+        yaxis=_score_axis(first.metric),
+    )
+    for method, results in comparison.by_method().items():
+        leaks = [result.audit.concepts[concept].fresh_rows.after for result in results]
+        ranks = [f"rank {result.fit.eraser.rank}" for result in results]
+        _add(trade_off, method, [r.audit.edit_size for r in results], leaks, hovertext=ranks)
+    add_level(trade_off, first.chance, "chance")
+    return [*figures, trade_off]
+
+
+def learning_figure(comparison: Comparison, concept: int) -> go.Figure:
+    first = comparison.results[0]
+    audit = first.audit.concepts[concept]
+    sizes = sorted({leak.fit_rows for leak in comparison.leaks})
+    target = figure(
+        "Would more labels help?",
+        "The fresh-rows probe, after erasers fitted on fewer rows, each at the rank nearest the "
+        "concept's own. A line that is still falling at the right would gain from more labels.",
+        xaxis={"type": "log", "title_text": "labelled fit rows", "tickvals": sizes},
+        yaxis={
+            **_score_axis(audit.metric),
+            "title_text": f"fresh probe's {score_name(audit.metric)}",
+        },
+    )
+    for method in dict.fromkeys(leak.choice.method for leak in comparison.leaks):
+        leaks = [leak for leak in comparison.leaks if leak.choice.method == method]
+        scores = [leak.scores[concept] for leak in leaks]
+        _add(
+            target,
+            method,
+            [leak.fit_rows for leak in leaks],
+            scores,
+            hovertext=f"rank {leaks[0].choice.rank}",
+        )
+    if is_two_balanced_classes(audit):
+        ceilings = [leak_ceiling(first.fit.eraser.dimensions, rows) for rows in sizes]
+        line = {"color": GREY, "dash": "dot", "width": 1}
+        target.add_scatter(x=sizes, y=ceilings, mode="lines", line=line, hoverinfo="y")
+        add_legend(target, "ceiling for an exact eraser", GREY, "dotted")
+    add_level(target, audit.chance, "chance")
+    return target

@@ -1,0 +1,106 @@
+"""True-positive-rate gaps: class by class, and against each class's share of the group."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import plotly.graph_objects as go
+
+from erasure.display.figures.style import ACCENT, GREY, add_legend, add_level, figure, plain
+from erasure.experiment.studies.fairness import BEFORE
+from erasure.metrics.gaps import LEAST_ROWS, GapAudit
+
+_HELP = (
+    "A class's true-positive rate is the share of its rows that the classifier gets right. The gap "
+    "is that rate in the group less the rate in the other rows."
+)
+_NAMED_POINTS = 6
+
+
+def _symbols(audit: GapAudit) -> list[str]:
+    return ["circle-open" if small else "circle" for small in audit.is_small]
+
+
+def _mark_small(target: go.Figure, audit: GapAudit) -> None:
+    if audit.is_small.any():
+        add_legend(target, f"hollow: under {LEAST_ROWS} rows on a side", "", "none")
+
+
+def gaps_by_class(
+    audit: GapAudit, classes: Sequence[str], after: str, sides: tuple[str, str]
+) -> go.Figure:
+    """`sides` names the group, and the other rows."""
+    order = np.argsort(np.nan_to_num(audit.classifiers[BEFORE].per_class[:, 0]))[::-1]
+    place, (group, others) = np.argsort(order), (plain(side, 20) for side in sides)
+    target = figure(
+        "Gap in each class, with 95% intervals",
+        _HELP,
+        xaxis={
+            "title_text": f"← better for {others}  ·  better for {group} →",
+            "tickformat": "+.0%",
+        },
+        yaxis={
+            "tickvals": place.tolist(),
+            "ticktext": [f"{plain(name, 24)} " for name in classes],
+            "range": [len(classes) - 0.4, -0.6],
+        },
+    )
+    for name, colour, shift in ((BEFORE, GREY, -0.17), (after, ACCENT, 0.17)):
+        value, low, high = audit.classifiers[name].per_class.T
+        bars = {"array": (high - value).tolist(), "arrayminus": (value - low).tolist()}
+        target.add_scatter(
+            x=value.tolist(),
+            y=(place + shift).tolist(),
+            error_x={**bars, "color": colour, "thickness": 1.2, "width": 0},
+            mode="markers",
+            marker={"color": colour, "size": 7, "symbol": _symbols(audit)},
+            hovertext=[
+                f"{plain(c)}: {v:+.1%} ({a:+.1%} to {b:+.1%})<br>{n[1]:,} {group}, {n[0]:,} "
+                f"{others}"
+                for c, v, a, b, n in zip(classes, value, low, high, audit.counts, strict=True)
+            ],
+            hoverinfo="text",
+        )
+        add_legend(target, name.lower(), colour, "dot")
+    add_level(target, 0, "no gap", axis="x")
+    _mark_small(target, audit)
+    return target
+
+
+def gap_against_share(audit: GapAudit, classes: Sequence[str], after: str, group: str) -> go.Figure:
+    target = figure(
+        "Gap against the group's share of the class",
+        "A rising line means that the classifier does better for whichever side is commoner in a "
+        "class, and so compounds the imbalance. The lines leave out small classes.",
+        xaxis={
+            "title_text": f"Share that is {plain(group)}",
+            "tickformat": ".0%",
+            "range": [-0.03, 1.03],
+        },
+        yaxis={"title_text": "Gap", "tickformat": "+.0%"},
+    )
+    share, large = audit.share, ~audit.is_small
+    widest = np.argsort(-np.nan_to_num(abs(audit.classifiers[BEFORE].per_class[:, 0])) * large)
+    for name, colour in ((BEFORE, GREY), (after, ACCENT)):
+        gaps = audit.classifiers[name]
+        value, named = gaps.per_class[:, 0], widest[: _NAMED_POINTS if name == BEFORE else 0]
+        target.add_scatter(
+            x=share.tolist(),
+            y=value.tolist(),
+            mode="markers+text",
+            marker={"color": colour, "size": 9, "symbol": _symbols(audit)},
+            text=[plain(c, 20) if i in named else "" for i, c in enumerate(classes)],
+            textposition=["top center" if gap > 0 else "bottom center" for gap in value],
+            cliponaxis=False,
+            hovertext=[f"{plain(c)}: {gap:+.1%}" for c, gap in zip(classes, value, strict=True)],
+            hoverinfo="text",
+        )
+        label = name.lower()
+        if np.isfinite(gaps.correlation.value):
+            ends = [share[large].min(), share[large].max()]
+            fitted = np.polyval(np.polyfit(share[large], value[large], 1), ends).tolist()
+            target.add_scatter(x=ends, y=fitted, mode="lines", line_color=colour, hoverinfo="skip")
+            label += f", r = {gaps.correlation.value:.2f}"
+        add_legend(target, label, colour, "dot")
+    add_level(target, 0, "no gap")
+    _mark_small(target, audit)
+    return target

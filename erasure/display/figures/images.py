@@ -1,0 +1,67 @@
+"""Figures for images: the matrix of attributes, and thumbnails for the scatterplots."""
+
+import math
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+from PIL import Image
+
+from erasure.dataset import Dataset
+from erasure.dataset.pictures import data_url
+from erasure.display.figures.style import figure, plain
+from erasure.experiment.studies.attributes import CrossErasure
+from erasure.utils.arrays import Array
+
+_SPRITE_SIDE = 48
+
+
+def sprite(data: Dataset, rows: Array) -> dict[str, Any] | None:
+    """Every drawn row's thumbnail in one JPEG, for the browser to show on hover."""
+    if data.pictures is None:
+        return None
+    across = math.ceil(math.sqrt(len(rows)))
+    sheet = Image.new("RGB", (across * _SPRITE_SIDE,) * 2)
+    for position, row in enumerate(rows.tolist()):
+        down, along = divmod(position, across)
+        thumbnail = data.pictures.of(row, data.vectors).resize((_SPRITE_SIDE,) * 2)
+        sheet.paste(thumbnail, (along * _SPRITE_SIDE, down * _SPRITE_SIDE))
+    return {"url": data_url(sheet, "JPEG"), "across": across, "rows": rows.tolist()}
+
+
+def matrix_figure(cross: CrossErasure) -> go.Figure:
+    names = [plain(name, 18) for name in cross.erasers]
+    places = list(range(len(names)))
+    target = figure(
+        "Each probe's accuracy, after erasing each attribute",
+        "Ridge probes trained on the fit rows. Colour shows how much of its lead over chance a "
+        "probe lost; off the diagonal, that is collateral damage.",
+        xaxis={
+            "side": "top",
+            "tickvals": places,
+            "ticktext": [
+                f"{n}<br>chance {c:.0%}" for n, c in zip(names, cross.chance, strict=True)
+            ],
+            "showgrid": False,
+        },
+        yaxis={
+            "autorange": "reversed",
+            "tickvals": [*places, len(names)],
+            "ticktext": ["nothing erased ", *(f"{name} erased " for name in names)],
+            "showgrid": False,
+        },
+    )
+    lead = np.maximum(cross.accuracy[0] - cross.chance, 0.05)
+    return target.add_heatmap(
+        z=((cross.accuracy[0] - cross.accuracy) / lead).clip(0, 1).tolist(),
+        text=[[f"{value:.0%}" for value in row] for row in cross.accuracy],
+        texttemplate="%{text}",
+        textfont={"size": 14},
+        colorscale=[[0, "#ECEBF5"], [1, "#5F48DC"]],
+        zmin=0,
+        zmax=1,
+        xgap=3,
+        ygap=3,
+        showscale=False,
+        hoverinfo="skip",
+    )

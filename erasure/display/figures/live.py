@@ -1,0 +1,107 @@
+"""The curves of a running method."""
+
+import math
+from collections.abc import Sequence
+
+import plotly.graph_objects as go
+
+from erasure.display.figures.style import (
+    ACCENT,
+    SECOND,
+    add_legend,
+    add_level,
+    figure,
+    score_format,
+    score_name,
+)
+from erasure.experiment.curves import Curves
+
+_SHORTEST_AXIS = 15
+_GAP_FLOOR = 1e-9
+
+
+def _line(target: go.Figure, name: str, colour: str, pairs: Sequence[tuple[int, float]]) -> None:
+    target.add_scatter(
+        x=[round_ for round_, _ in pairs],
+        y=[value for _, value in pairs],
+        name=name,
+        mode="lines+markers" if len(pairs) <= 30 else "lines",
+        line={"color": colour, "width": 2},
+        marker_size=4,
+        hovertemplate=f"{name}, round %{{x}}: %{{y:.3g}}<extra></extra>",
+    )
+    add_legend(target, name, colour)
+
+
+def live_figures(curves: Curves) -> list[go.Figure]:
+    points = curves.points
+    readings = [(p.round, p.reading) for p in points if p.reading]
+    last = max(_SHORTEST_AXIS, points[-1].round if points else 0)
+    rounds = {"range": [-0.04 * last, 1.04 * last], "title_text": "round", "showgrid": False}
+
+    losses = figure(
+        "Loss",
+        "The predictor's loss inside the game is no evidence. A probe refitted on the erased rows "
+        "is: once its loss reaches the labels' entropy, it has learnt nothing.",
+        xaxis=rounds,
+        yaxis_rangemode="tozero",
+    )
+    _line(losses, "predictor", SECOND, [(p.round, p.loss) for p in points if p.loss is not None])
+    _line(losses, "probe", ACCENT, [(round_, reading.loss) for round_, reading in readings])
+
+    scores = figure(
+        f"Probe {score_name(curves.metric)}",
+        "Quick linear probes, trained on the fit rows or on fresh rows, and scored on the test "
+        "rows. The audit's probes are tuned, so they can differ a little.",
+        xaxis=rounds,
+        yaxis={"tickformat": score_format(curves.metric), "rangemode": "tozero"},
+    )
+    _line(scores, "same rows", ACCENT, [(round_, r.same_rows) for round_, r in readings])
+    _line(scores, "fresh", SECOND, [(round_, r.fresh_rows) for round_, r in readings])
+    if not readings:  # Plotly's own empty axis would run to 400%
+        scores.update_yaxes(range=[0, 1])
+    if curves.entropy is not None and curves.chance is not None:
+        add_level(losses, curves.entropy, "entropy" if curves.metric == "accuracy" else "variance")
+        add_level(scores, curves.chance, "chance")
+
+    gaps = [(p.round, max(p.gap_left, _GAP_FLOOR)) for p in points]
+    logs = [-6.0, 0.0, *(math.log10(value) for _, value in gaps)]
+    gap = figure(
+        "Gap left",
+        "How much of the difference between the class means remains. At 0, no linear predictor "
+        "can beat a constant on the fit rows.",
+        xaxis=rounds,
+        yaxis={
+            "type": "log",
+            "range": [min(logs) - 0.3, max(logs) + 0.3],
+            "dtick": 2,
+            "exponentformat": "power",
+        },
+    )
+    _line(gap, "gap_left", ACCENT, gaps)
+    return [losses, scores, gap, *([_eigenvalues(curves)] if curves.relaxed else [])]
+
+
+def _eigenvalues(curves: Curves) -> go.Figure:
+    values = curves.points[-1].eigenvalues if curves.points else ()
+    bars = figure(
+        "Relaxed projection",
+        "The largest eigenvalues of Q: 1 removes a direction, 0 keeps it, and the relaxation "
+        "allows anything between.",
+        xaxis={
+            "title_text": "direction",
+            "showgrid": False,
+            "range": [0.4, (len(values) or 8) + 0.6],
+            "tick0": 1,
+            "dtick": 1 + len(values) // 12,
+        },
+        yaxis={"range": [0, 1.05], "dtick": 0.5},
+    )
+    bars.add_bar(
+        x=list(range(1, len(values) + 1)),
+        y=list(values),
+        marker={"color": ACCENT, "line": {"color": ACCENT, "width": 1}},
+        hovertemplate="%{y:.4f}<extra></extra>",
+    )
+    add_legend(bars, "eigenvalues", ACCENT, "dot")
+    return bars

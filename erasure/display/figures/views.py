@@ -1,0 +1,104 @@
+"""Where each row is drawn, before and after. Colour plays no part in it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from erasure.dataset import Dataset
+from erasure.dataset.concept import Concept
+from erasure.eraser import Eraser
+from erasure.moments.sample import concept_direction
+from erasure.utils.arrays import Array
+from erasure.utils.linalg import orthonormal, principal_axes, without
+
+AXES = {"shared": "Shared", "refitted": "Refitted", "concept": "Concept direction"}
+MOST_POINTS = 20_000
+_MOST_PICTURED = 3000  # each needs a thumbnail in the browser
+_MOST_VALUES = 20_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    points: Array
+    titles: tuple[str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    rows: Array
+    before: Panel
+    after: Panel | None
+
+
+def most_points(data: Dataset) -> int:
+    return _MOST_PICTURED if data.pictures else MOST_POINTS
+
+
+def drawn_count(vectors: Array, most: int) -> int:
+    return min(len(vectors), most, max(500, _MOST_VALUES // vectors.shape[1]))
+
+
+def drawn_rows(vectors: Array, most: int, concept: Concept | None) -> Array:
+    """Stratified by the concept. In a fixed shuffle, so that no class is painted over another."""
+    count, rng = drawn_count(vectors, most), np.random.default_rng(0)
+    if concept is None or count == len(vectors):
+        return rng.permutation(len(vectors))[:count]
+    from erasure.dataset.split import stratified_sample  # loads SciPy
+
+    return rng.permutation(stratified_sample([concept], count))
+
+
+def _share(value: float) -> str:
+    return f"{value:.2%}" if value < 0.01 else f"{value:.1%}"
+
+
+def _panel(centred: Array, axes: Array, names: tuple[str, str]) -> Panel:
+    points = np.zeros((len(centred), 2), np.float32)
+    points[:, : axes.shape[1]] = centred @ axes.astype(centred.dtype)
+    total = np.einsum("ij,ij->", centred, centred, dtype=np.float64) / len(centred)
+    first, second = points.var(axis=0, dtype=np.float64) / (total or 1)
+    return Panel(
+        points, (f"{names[0]} ({_share(first)} of variance)", f"{names[1]} ({_share(second)})")
+    )
+
+
+def view(
+    vectors: Array,
+    eraser: Eraser | None,
+    axes: str = "shared",
+    concept: Concept | None = None,
+    most: int = MOST_POINTS,
+    *,
+    own_direction: bool = True,
+) -> View:
+    """Concept axes need `concept`. Unless `own_direction`, they are the same for any eraser."""
+    rows = drawn_rows(vectors, most, concept)
+    before = vectors[rows]
+    after = None if eraser is None else eraser(before)
+    before -= before.mean(axis=0)
+    if after is not None:
+        after -= after.mean(axis=0)
+
+    direction = concept_direction(vectors, concept) if concept and axes == "concept" else None
+    if direction is not None and own_direction and eraser is not None and eraser.rank:
+        # Of the coordinates that the eraser sets to zero, the one nearest the concept.
+        zeroed = orthonormal(eraser.right.T)
+        nearest = zeroed @ (zeroed.T @ direction)
+        direction = nearest / (np.linalg.norm(nearest) or 1)
+
+    if direction is None:
+        names, first = ("PC 1", "PC 2"), principal_axes(before, 2)
+    else:
+        if own_direction and after is not None:
+            remainder = after
+        else:
+            remainder = without(before.T, orthonormal(direction).astype(before.dtype)).T
+        names = ("Concept direction", "Top remaining PC")
+        first = np.hstack([direction, principal_axes(remainder, 1)])
+    second = first
+    if axes == "refitted" and after is not None:
+        second = principal_axes(after, 2)
+        second *= np.where((first * second).sum(axis=0) < 0, -1, 1)
+    return View(
+        rows, _panel(before, first, names), None if after is None else _panel(after, second, names)
+    )

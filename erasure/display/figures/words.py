@@ -1,0 +1,83 @@
+"""Word vectors before and after: the concept's axis, association tests and clusters."""
+
+from collections.abc import Sequence
+
+import plotly.graph_objects as go
+
+from erasure.display.figures.style import ACCENT, GREY, add_legend, add_level, figure, plain
+from erasure.experiment.studies.words import Clustering, Positions
+from erasure.metrics.words.weat import Weat
+
+_WHEN = (("before", GREY), ("after", ACCENT))
+
+
+def _dumbbells(
+    target: go.Figure, names: Sequence[str], before: Sequence[float], after: Sequence[float]
+) -> go.Figure:
+    rows = list(range(len(names)))
+    target.update_yaxes(
+        tickvals=rows,
+        ticktext=[f"{plain(name, 44)} " for name in names],
+        range=[len(rows) - 0.4, -0.6],
+    )
+    target.add_scatter(
+        x=[end for ends in zip(before, after, strict=True) for end in (*ends, None)],
+        y=[row for row in rows for _ in range(3)],
+        mode="lines",
+        line={"color": "rgba(138,143,156,0.45)", "width": 2},
+        hoverinfo="skip",
+    )
+    for (when, colour), values in zip(_WHEN, (before, after), strict=True):
+        target.add_scatter(
+            x=list(values),
+            y=rows,
+            mode="markers",
+            marker={"color": colour, "size": 10},
+            hovertext=[f"{plain(n)}, {when}: {v:+.2f}" for n, v in zip(names, values, strict=True)],
+            hoverinfo="text",
+        )
+        add_legend(target, when, colour, "dot")
+    return target
+
+
+def axis_figure(positions: Positions) -> go.Figure:
+    low, high = map(plain, positions.ends)
+    target = figure(
+        "Along the concept's axis",
+        "The axis joins the classes' means among the fit rows. Exact erasure puts every word at 0.",
+        xaxis={"title_text": f"← {low}  ·  {high} →", "side": "top"},
+    )
+    return _dumbbells(target, positions.words, positions.before.tolist(), positions.after.tolist())
+
+
+def weat_figure(tests: Sequence[Weat]) -> go.Figure:
+    target = figure(
+        "WEAT effect size",
+        "0 is no association, and 2 the most. Below 0, it has been turned round.",
+        xaxis={"range": [-2.05, 2.05], "dtick": 0.5},
+    )
+    run = [(t.title, t.before.effect, t.after.effect) for t in tests if t.before and t.after]
+    _dumbbells(target, *zip(*run, strict=True))
+    add_level(target, 0, "no association", axis="x")
+    return target
+
+
+def clusters_figure(clusterings: Sequence[Clustering]) -> go.Figure:
+    counts = [clustering.clusters for clustering in clusterings]
+    target = figure(
+        "Do clusters follow the concept?",
+        "V-measure of k-means clusters against the classes, on the test words: 1 is a perfect "
+        "match.",
+        xaxis={"title_text": "Clusters", "type": "log", "tickvals": counts},
+        yaxis={"title_text": "V-measure", "range": [-0.04, 1.04]},
+    )
+    for when, colour in _WHEN:
+        target.add_scatter(
+            x=counts,
+            y=[getattr(clustering, when) for clustering in clusterings],
+            mode="lines+markers",
+            line_color=colour,
+            hovertemplate=f"%{{x}} clusters, {when}: %{{y:.3f}}<extra></extra>",
+        )
+        add_legend(target, when, colour)
+    return target

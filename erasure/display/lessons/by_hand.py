@@ -1,0 +1,47 @@
+"""Chapter 2: the best probe's loss, for every direction that could be removed."""
+
+import numpy as np
+
+from erasure.display.figures.film import Film, Scene, lines_along
+from erasure.display.figures.style import ACCENT, SECOND, add_level
+from erasure.display.lessons.toys import clouds, probe, quarter_turn, removing, two_classes, unit
+from erasure.probes.linear import blind_loss
+from erasure.utils.arrays import Array
+
+ANGLES = np.arange(181)
+
+
+def turning(points: Array, labels: Array, names: str = "AB") -> tuple[Scene, Array]:
+    """The points falling onto the line that is left at each angle, and where they land."""
+    directions = unit(ANGLES)
+    erased = np.array([removing(direction)(points) for direction in directions])
+    scene = Scene.plane("Before (faint) and after", 4.5)
+    scene.classes(points, labels, names, opacity=0.2)
+    scene.line(lines_along(quarter_turn(directions)), width=1)
+    scene.classes(erased, labels, names, opacity=0.7)
+    scene.arrow(3 * directions, ACCENT, "removed")
+    return scene, erased
+
+
+def against_angle(title: str, heights: Array, top: float) -> Scene:
+    across = {"title_text": "angle of the removed direction", "dtick": 45, "ticksuffix": "°"}
+    scene = Scene.chart(title, across | {"range": [-4, 184]}, {"range": [0, top]})
+    curve = np.column_stack([ANGLES, heights])
+    scene.line(curve, SECOND)
+    scene.dots(curve[:, None], ACCENT, 15, "you are here")
+    return scene
+
+
+def film(shape: str) -> Film:
+    points, labels = clouds(shape)
+    plane, erased = turning(points, labels)
+    probes = [probe(frame, labels) for frame in erased]
+    losses = np.array([found.loss for found in probes])
+    curve = against_angle("The best probe's loss", losses, 0.8)
+    add_level(curve.figure, blind_loss(two_classes(labels)), "pure guessing")
+    captions = [
+        f"The best probe has a loss of {found.loss:.2f}, and gets {found.accuracy:.0%} right."
+        + (" That is the peak: the concept is erased." if found.loss == losses.max() else "")
+        for found in probes
+    ]
+    return Film([plane, curve], "Angle", ANGLES, captions, "°", start=100, stride=5, seconds=9)

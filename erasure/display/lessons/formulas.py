@@ -1,0 +1,82 @@
+"""Chapter 6: the closed forms."""
+
+import numpy as np
+
+from erasure.display.figures.film import Film, Scene, lines_along, morph
+from erasure.display.figures.style import ACCENT, GREY, add_level
+from erasure.display.lessons.by_hand import ANGLES, against_angle, turning
+from erasure.display.lessons.toys import ROWS, clouds, noise, unit
+from erasure.methods.leace import LEACE
+from erasure.methods.mean_projection import MeanProjection
+from erasure.methods.rayleigh import solve_rayleigh
+from erasure.metrics.geometry import edit_size
+from erasure.utils.arrays import Array
+from erasure.utils.linalg import principal_axes
+
+_SHARES = np.linspace(0, 1, 26)
+_ARROW_EVERY = 12
+
+
+def quantity() -> tuple[Array, Array]:
+    """A slanted cloud, and a number that grows across it."""
+    hidden = noise(np.zeros(ROWS, int), 3)
+    points = hidden[:, :2] * [1.9, 0.8] @ unit(np.array([55, 145]))
+    return points, hidden @ [0.5, -0.85, 0.15]
+
+
+def _edit(title: str, before: Array, after: Array, concept: Array) -> Scene:
+    frames = morph(before, after, _SHARES)
+    scene = Scene.plane(f"{title}: edits {edit_size(before, after):.0%} of the spread", 4.5)
+    scene.line(lines_along(principal_axes(after, 1)[:, 0]), ACCENT, width=1.5)
+    scene.arrows(before[::_ARROW_EVERY], after[::_ARROW_EVERY], GREY, "edit", width=1.5)
+    if concept.dtype == int:
+        scene.classes(frames, concept, opacity=0.45, size=7)
+        means = np.stack([frames[:, concept == code].mean(axis=1) for code in (0, 1)], axis=1)
+        scene.classes(means, np.arange(2), size=20, opacity=1, line_width=2, line_color="white")
+    else:
+        low_to_high = 4 + 9 * concept.argsort().argsort() / len(concept)
+        high = (concept > np.median(concept)).astype(int)
+        scene.classes(frames, high, ("low", "high"), size=low_to_high, opacity=0.6)
+    return scene
+
+
+def _edits(points: Array, concept: Array) -> Film:
+    square, oblique = (
+        method.fit(points, concept).transform(points)
+        for method in (MeanProjection(), LEACE(shrinkage=0))
+    )
+    scenes = [_edit("Straight", points, square, concept), _edit("LEACE", points, oblique, concept)]
+    centred = concept - concept.mean()
+    if concept.dtype == int:
+        line, weights = "The class means are {:.2f} apart on the left, and {:.2f} on the right.", 4
+    else:
+        line, weights = "Covariance with the number: {:.2f} on the left, {:.2f} on the right.", 1
+    left, right = (
+        weights * np.linalg.norm(centred @ morph(points, after, _SHARES), axis=1) / len(points)
+        for after in (square, oblique)
+    )
+    captions = [line.format(*pair) for pair in zip(left, right, strict=True)]
+    captions[-1] += " Both erase the concept; LEACE moves the points less."
+    return Film(scenes, "Apply the edit", 100 * _SHARES, captions, "%", stride=5, seconds=2)
+
+
+def _rayleigh() -> Film:
+    points, _ = quantity()
+    solution = solve_rayleigh(np.cov(points.T, ddof=0))
+    plane, erased = turning(points, np.zeros(len(points), int), "A")
+    kept = erased.var(axis=1).sum(axis=1)
+    curve = against_angle("The spread that is left", kept, 1.15 * kept.max())
+    add_level(curve.figure, solution.value, "second eigenvalue")
+    best = np.degrees(np.arctan2(*solution.removed[::-1, 0])) % 180
+    captions = [
+        f"Here the predictor wants spread, and finds {value:.2f}. The formula removes the longest "
+        f"axis, at {best:.0f}°, which leaves {solution.value:.2f}."
+        for value in kept
+    ]
+    return Film([plane, curve], "Angle", ANGLES, captions, "°", start=100, stride=5, seconds=9)
+
+
+def film(case: str) -> Film:
+    if case == "Rayleigh":
+        return _rayleigh()
+    return _edits(*(clouds() if case == "Means" else quantity()))

@@ -1,0 +1,133 @@
+"""Chapter 7: what linear erasure leaves, and what it breaks."""
+
+from typing import Any
+
+import numpy as np
+
+from erasure.display.figures.film import Film, Scene, morph
+from erasure.display.figures.style import ACCENT, GREY, SECOND, add_legend, add_level
+from erasure.display.lessons.toys import CONCEPT_ANGLE, clouds, noise, probe, two_classes, unit
+from erasure.eraser import Eraser
+from erasure.methods.mean_projection import MeanProjection
+from erasure.probes.kernel import kernel_predictions
+from erasure.utils.arrays import Array
+
+_ROWS = 400
+_ACCURACY = {"range": [0.4, 1.08], "tickformat": ".0%", "dtick": 0.1}
+OVERLAPS = np.linspace(0, 0.95, 20)
+FIT_ROWS = np.array([2, 4, 6, 10, 16, 30, 60, 120])
+_DRAWS = 16
+
+
+def _erase(points: Array, labels: Array) -> Eraser:
+    return MeanProjection().fit(points, labels).eraser_
+
+
+def patterned(case: str, seed: int) -> tuple[Array, Array]:
+    """The classes differ in height, and also in a pattern that no straight cut can use."""
+    labels, rng = np.arange(_ROWS) % 2, np.random.default_rng(seed)
+    turn = rng.uniform(0, 360, _ROWS // 2)
+    if case == "Rings":
+        flat = unit(turn) * (1 + 1.8 * labels[: _ROWS // 2, None])
+    else:
+        flat = 2.5 * unit(45 + 90 * labels[: _ROWS // 2])
+    flat += rng.normal(0, 0.2 if case == "Rings" else 0.5, flat.shape)
+    heights = 3 * (labels - 0.5) + rng.normal(0, 0.2, _ROWS // 2).tolist() * 2
+    return np.column_stack([np.vstack([flat, -flat]), heights]), labels
+
+
+def _pattern(case: str) -> Film:
+    (points, labels), (exam, truth) = patterned(case, 0), patterned(case, 1)
+    eraser, shares = _erase(points, labels), np.linspace(0, 1, 21)
+    space = Scene.space("Erasing flattens the height", 3.8, (0.45, -1.1, 0.8))
+    space.classes(morph(points, eraser(points), shares), labels)
+
+    linear, curved = [], []
+    for lesson, test in ((points, exam), (eraser(points), eraser(exam))):
+        linear.append(probe(lesson, labels, (test, truth)).accuracy)
+        votes = kernel_predictions(lesson, two_classes(labels), np.arange(_ROWS), test)
+        curved.append(float(np.mean(votes.argmax(axis=1) == truth)))
+    names = {"tickvals": [0, 1], "ticktext": ["linear probe", "non-linear probe"]}
+    bars = Scene.chart(
+        "Accuracy on new points", names, _ACCURACY | {"range": [0, 1.12], "dtick": 0.25}
+    )
+    for when, (name, colour) in enumerate((("before", GREY), ("after", ACCENT))):
+        heights = np.array([[0, linear[when]], [1, curved[when]]])
+        bars.add(
+            heights, "bar", marker_color=colour, texttemplate="%{y:.0%}", textposition="outside"
+        )
+        add_legend(bars.figure, name, colour, "dot")
+    add_level(bars.figure, 0.5, "chance")
+    caption = (
+        f"After erasure a straight cut gets {linear[1]:.0%}, but a probe that can draw curves "
+        f"still gets {curved[1]:.0%}."
+    )
+    captions = [caption] * len(shares)
+    return Film([space, bars], "Apply the edit", 100 * shares, captions, "%", stride=5, seconds=2)
+
+
+def _curves(across: dict[str, Any], values: Array, scores: dict[str, Array]) -> Scene:
+    scene = Scene.chart("Accuracy", across, _ACCURACY)
+    for (name, heights), colour in zip(scores.items(), (GREY, SECOND), strict=True):
+        curve = np.column_stack([values, heights])
+        scene.line(curve, colour, name)
+        scene.dots(curve[:, None], colour, 14)
+    add_level(scene.figure, 0.5, "chance")
+    return scene
+
+
+def _task() -> Film:
+    task = np.arange(_ROWS) % 2
+    place, jitter = np.arange(_ROWS) // 2 / (_ROWS / 2), 0.6 * noise(task, 2)
+    before, after = [], []
+    for overlap in OVERLAPS:
+        concept = np.where(place < (1 + overlap) / 2, task, 1 - task)
+        before.append(jitter + 3 * (np.column_stack([concept, task]) - 0.5))
+        after.append(_erase(before[-1], concept)(before[-1]))
+    plane = Scene.plane("Across: the concept. Up: the task", 3.6)
+    for frames, opacity in ((before, 0.2), (after, 0.7)):
+        plane.classes(np.array(frames), task, ("task: no", "task: yes"), opacity=opacity, size=7)
+    was, now = (np.array([probe(f, task).accuracy for f in frames]) for frames in (before, after))
+    across = {"title_text": "correlation of task and concept"}
+    curves = _curves(across, OVERLAPS, {"task before": was, "task after": now})
+    captions = [
+        f"Erasing the concept takes the task from {old:.0%} to {new:.0%}."
+        for old, new in zip(was, now, strict=True)
+    ]
+    return Film([plane, curves], "Correlation", OVERLAPS, captions, start=16)
+
+
+def _few_rows() -> Film:
+    points, labels = clouds("Round", rows=3 * _ROWS)
+    rng = np.random.default_rng(3)
+    same, fresh, chosen, removed = [], [], [], []
+    for _ in range(_DRAWS):
+        sides = [rng.permutation(np.flatnonzero(labels == code)) for code in (0, 1)]
+        fit, other, test = np.split(np.column_stack(sides).ravel(), 3)
+        for count in FIT_ROWS:
+            eraser = _erase(points[fit[:count]], labels[fit[:count]])
+            exam = eraser(points[test]), labels[test]
+            same.append(probe(eraser(points[fit[:count]]), labels[fit[:count]], exam).accuracy)
+            fresh.append(probe(eraser(points[other]), labels[other], exam).accuracy)
+            chosen.append(np.where(np.arange(FIT_ROWS[-1])[:, None] < count, 1, np.nan))
+            chosen[-1] = chosen[-1] * points[fit[: FIT_ROWS[-1]]]
+            removed.append(eraser.left[:, 0] * np.sign(eraser.left[:, 0] @ unit(CONCEPT_ANGLE)))
+    sizes = len(FIT_ROWS)
+    plane = Scene.plane("The rows it learns from: one draw", 4)
+    plane.classes(points[::4], labels[::4], opacity=0.12)
+    plane.classes(np.array(chosen[:sizes]), np.arange(FIT_ROWS[-1]) % 2, size=10)
+    plane.arrow(3 * unit(CONCEPT_ANGLE), GREY, "true")
+    plane.arrow(3 * np.array(removed[:sizes]), ACCENT, "removed")
+    on_same, on_fresh = (np.reshape(s, (_DRAWS, sizes)).mean(axis=0) for s in (same, fresh))
+    across = {"title_text": "rows to learn from", "type": "log", "tickvals": FIT_ROWS.tolist()}
+    curves = _curves(across, FIT_ROWS, {"same rows": on_same, "fresh rows": on_fresh})
+    captions = [
+        f"A probe trained on the eraser's own rows gets {own:.0%}, and one trained on fresh rows "
+        f"{other:.0%}, on average over {_DRAWS} draws."
+        for own, other in zip(on_same, on_fresh, strict=True)
+    ]
+    return Film([plane, curves], "Rows", FIT_ROWS, captions)
+
+
+def film(case: str) -> Film:
+    return _task() if case == "Task" else _few_rows() if case == "Few rows" else _pattern(case)

@@ -1,0 +1,91 @@
+"""Chapter 5: one gradient step on Q, and the way back to the Fantope."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from erasure.display.figures.film import Film, Scene
+from erasure.display.figures.style import ACCENT, GREY, PALETTE, SECOND, add_legend, add_level
+from erasure.display.lessons.game import board_of
+from erasure.display.lessons.toys import clouds, unit
+from erasure.methods.game.fantope import clip_to_trace
+from erasure.methods.game.predictor import Predictor
+from erasure.utils.arrays import Array
+
+SIZES = np.linspace(0, 8, 41)
+_START = np.array([[0.4, 0.15], [0.15, 0.6]])
+
+
+class Ascent(NamedTuple):
+    """For each step size. Eigenvalues descend."""
+
+    stepped: Array
+    projected: Array
+    values: Array
+    shifted: Array
+    clipped: Array
+
+
+def ascend() -> Ascent:
+    board, _ = board_of(*clouds())
+    keep = torch.tensor(np.eye(2) - _START).matmul
+    predictor = Predictor(board, board.loss.curvature * board.top_variance(0), ridge=0)
+    predictor.descend(keep)
+    outer = (predictor.theta @ predictor.payoff(keep).pull.T).numpy()
+    stepped = _START - SIZES[:, None, None] * (outer + outer.T) / 2
+    values, vectors = (part[..., ::-1] for part in np.linalg.eigh(stepped))
+    once = torch.ones(2, dtype=torch.float64)
+    clipped = np.array([clip_to_trace(torch.tensor(v.copy()), once, 1).numpy() for v in values])
+    shifted = values - (values.sum(axis=1, keepdims=True) - 1) / 2
+    return Ascent(stepped, (vectors * clipped[:, None]) @ vectors.mT, values, shifted, clipped)
+
+
+def on_disc(matrices: Array) -> Array:
+    """The projection that removes angle a lies on the unit circle, at 2a."""
+    return np.stack([matrices[..., 0, 0] - matrices[..., 1, 1], 2 * matrices[..., 0, 1]], axis=-1)
+
+
+def _disc(ascent: Ascent) -> Scene:
+    stepped, projected = on_disc(ascent.stepped)[:, None], on_disc(ascent.projected)[:, None]
+    scene = Scene.plane("Every eraser is a point", 1.6)
+    scene.add(
+        unit(np.arange(0, 361, 3)),
+        mode="lines",
+        line={"color": ACCENT, "width": 3},
+        fill="toself",
+        fillcolor="rgba(124,102,240,0.12)",
+    )
+    add_legend(scene.figure, "true projections", ACCENT)
+    angles = np.array([0, 45, 90, 135])
+    scene.add(unit(2 * angles) * [1.3, 1.17], mode="text", text=[f"{a}°" for a in angles])
+    scene.arrows(on_disc(_START)[None], stepped, SECOND, "step")
+    scene.arrows(stepped, projected, PALETTE[2], "way back", width=3)
+    scene.dots(on_disc(_START)[None], GREY, 10)
+    scene.dots(projected, ACCENT, 14)
+    return scene
+
+
+def _bars(ascent: Ascent) -> Scene:
+    stages = np.stack([ascent.values, ascent.shifted, ascent.clipped], axis=1)
+    names = {"tickvals": [0, 1, 2], "ticktext": ["stepped", "shifted", "clipped"]}
+    span = [stages.min() - 0.15, stages.max() + 0.2]
+    scene = Scene.chart("Its two eigenvalues", names | {"range": [-0.6, 2.6]}, {"range": span})
+    for which, colour in enumerate((ACCENT, GREY)):
+        bars = np.stack(np.broadcast_arrays(np.arange(3), stages[..., which]), axis=-1)
+        scene.add(bars, "bar", marker_color=colour, texttemplate="%{y:.2f}", textposition="outside")
+    add_level(scene.figure, 1, "fully removed")
+    return scene
+
+
+def film() -> Film:
+    ascent = ascend()
+    captions = [
+        f"The step left the disc. The eigenvalues are shifted by {shifted[0] - values[0]:+.2f} to "
+        "add up to 1, then clipped to 1 and 0: a true projection."
+        if shifted[0] > 1
+        else f"Inside the disc: one direction is {clipped[0]:.0%} removed, and the other "
+        f"{clipped[1]:.0%}. There is nothing to clip."
+        for values, shifted, clipped in zip(*ascent[2:], strict=True)
+    ]
+    return Film([_disc(ascent), _bars(ascent)], "Step size", SIZES, captions, start=32, stride=2)

@@ -1,0 +1,78 @@
+"""The eraser file: safetensors with a format version. docs/library.md describes it."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from typing import IO, Any
+
+import safetensors.numpy
+from safetensors import SafetensorError
+
+from erasure.errors import InputError, quoted
+from erasure.utils.arrays import Array
+
+FORMAT = "erasure-lab-eraser"
+FORMAT_VERSION = "1"
+_TENSORS = ("left", "right", "mean")
+_MAX_HEADER_BYTES = 16_000_000
+_REMEDY = "Download or save the eraser again."
+
+
+def _checksum(tensors: Mapping[str, Array]) -> str:
+    return hashlib.sha256(b"".join(tensors[name].tobytes() for name in _TENSORS)).hexdigest()
+
+
+def encode(left: Array, right: Array, mean: Array, metadata: Mapping[str, Any]) -> bytes:
+    tensors = {"left": left, "right": right, "mean": mean}
+    extra = dict(metadata)
+    header = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "method": str(extra.pop("method", "")),
+        "encoder": str(extra.pop("encoder", "")),
+        "settings": json.dumps(extra.pop("settings", {})),
+        "extra": json.dumps(extra),
+        "sha256": _checksum(tensors),
+    }
+    return safetensors.numpy.save(tensors, metadata=header)
+
+
+def _read_header(file: IO[bytes], name: str) -> dict[str, str]:
+    """Checked before the tensors are read, so that a model's weights are refused at once."""
+    size = int.from_bytes(file.read(8), "little")
+    if not 0 < size <= _MAX_HEADER_BYTES:
+        raise ValueError("it has no safetensors header")
+    header: dict[str, str] = json.loads(file.read(size)).get("__metadata__") or {}
+    if header.get("format") != FORMAT:
+        raise InputError(
+            f"{name} is a safetensors file, but not an eraser file. Choose one that Erasure Lab "
+            "saved."
+        )
+    if header["format_version"] != FORMAT_VERSION:
+        raise InputError(
+            f"{name} has eraser format version {quoted(header['format_version'])}; this release "
+            f"reads version {FORMAT_VERSION}. Upgrade Erasure Lab."
+        )
+    return header
+
+
+def read(file: IO[bytes], name: str) -> tuple[Array, Array, Array, dict[str, Any]]:
+    """Return left, right, mean and the metadata."""
+    try:
+        header = _read_header(file, name)
+        file.seek(0)
+        tensors = safetensors.numpy.load(file.read())
+        if _checksum(tensors) != header["sha256"]:
+            raise ValueError("its numbers do not match their checksum")
+        metadata = {
+            "method": header["method"],
+            "encoder": header["encoder"],
+            "settings": json.loads(header["settings"]),
+            **json.loads(header["extra"]),
+        }
+    except InputError:
+        raise
+    except (SafetensorError, ValueError, KeyError, TypeError, AttributeError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"{name} is damaged or not an eraser file ({cause}). {_REMEDY}") from error
+    return tensors["left"], tensors["right"], tensors["mean"], metadata

@@ -1,0 +1,1 @@
+"""Closer looks at one result, for words, images and fairness."""

@@ -1,0 +1,107 @@
+"""What goes into a reader, and what comes out."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from erasure.dataset.pictures import Canvas, ImageFile
+from erasure.errors import InputError, listed, quoted
+from erasure.io.source import Source
+from erasure.utils.arrays import Array
+from erasure.utils.progress import Report, silent
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The user's word where a reader would guess. `erasure.load` explains each."""
+
+    label_columns: tuple[str, ...] = ()
+    vector_columns: tuple[str, ...] = ()
+    text: str | None = None
+    first: int | None = None
+    part: str | None = None
+    keep_case: bool = False
+    sample: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.first is not None and self.first < 1:
+            raise InputError(f"Cannot read the first {self.first} rows. Give 1 or more.")
+        if self.sample is not None and self.sample < 1:
+            raise InputError(f"Cannot take a sample of {self.sample} rows. Give 1 or more.")
+        if self.text is not None and self.vector_columns:
+            raise InputError("Both vector columns and a text column were given. Give one of them.")
+
+
+@dataclass
+class Reading:
+    """One attempt at a file. What it offers outlives a failure, so a user can choose again."""
+
+    options: ReadOptions = field(default_factory=ReadOptions)
+    report: Report = silent
+    has_labels_file: bool = False
+    notes: list[str] = field(default_factory=list)
+    parts: list[str] = field(default_factory=list)
+    vector_sets: list[str] = field(default_factory=list)  # arrays, or columns of lists
+    number_columns: list[str] = field(default_factory=list)
+    text_columns: list[str] = field(default_factory=list)
+    # The choices that were made, by the user or by a guess.
+    part: str | None = None
+    vector_columns: list[str] = field(default_factory=list)
+    text: str | None = None
+
+    def choose_part(self, name: str, parts: list[str], guess: str | None) -> str:
+        """One of an archive's files or a workbook's sheets."""
+        self.parts = parts
+        # An archive may hold a workbook; the option then names the outer part.
+        wanted = self.options.part if self.part is None else None
+        if wanted is not None and wanted not in parts:
+            raise InputError(f"{name} has no part {quoted(wanted)}. Choose from {listed(parts)}.")
+        chosen = wanted or guess
+        if chosen is None:
+            raise InputError(
+                f"{name} holds several files: {listed(parts)}. Choose the one to read (--part)."
+            )
+        if len(parts) > 1 and wanted is None:
+            others = listed([part for part in parts if part != chosen])
+            self.notes.append(f"Read {quoted(chosen)} in {name}, and skipped {others}.")
+        if len(parts) > 1 or wanted is not None:
+            self.part = chosen
+        return chosen
+
+
+@dataclass(frozen=True)
+class Contents:
+    """`vectors` is None while `images`, or else the reading's texts, wait to be encoded."""
+
+    vectors: Array | None
+    columns: pd.DataFrame = field(default_factory=pd.DataFrame)
+    encoder: str = ""
+    dimension_names: tuple[str, ...] = ()
+    suffix: str = ""  # of the writer that gives the same format back
+    images: tuple[ImageFile, ...] = ()
+    canvas: Canvas | None = None  # if the vectors are an array of images
+
+    @property
+    def rows(self) -> int:
+        return len(self.columns if self.vectors is None else self.vectors)
+
+
+@dataclass(frozen=True)
+class Labels:
+    """One way to read a labels file. `doubt` adds to the message if its length is wrong."""
+
+    columns: pd.DataFrame
+    notes: list[str]
+    doubt: str = ""
+
+
+@dataclass(frozen=True)
+class Format:
+    """`labels` gets the number of vectors, and gives its readings, the plainest first."""
+
+    suffixes: tuple[str, ...]
+    matches: Callable[[Source], bool]
+    read: Callable[[Source, Reading], Contents]
+    labels: Callable[[Source, int], Iterable[Labels]] | None = None
+    streams: bool = False

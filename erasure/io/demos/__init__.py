@@ -1,0 +1,51 @@
+"""Data that opens by name. One file a source, listed here."""
+
+import threading
+from dataclasses import replace
+from typing import Any
+
+from erasure.dataset import Dataset
+from erasure.errors import InputError, quoted
+from erasure.io.demos.bios import BIOS
+from erasure.io.demos.faces import FACES
+from erasure.io.demos.glove import GLOVE
+from erasure.io.demos.london import LONDON
+from erasure.io.demos.shipped import REVIEWS, TENSE, WORDS
+from erasure.utils.progress import Report, silent
+
+DEMOS = {demo.name: demo for demo in (REVIEWS, WORDS, TENSE, FACES, GLOVE, BIOS, LONDON)}
+DEFAULT_DEMO = REVIEWS.name
+
+
+def load_demo(name: str, given: dict[str, Any], report: Report) -> Dataset:
+    """`given` holds the reading options that the user set."""
+    if name not in DEMOS:
+        raise InputError(f"There is no demo {quoted(name)}. Choose from {', '.join(DEMOS)}.")
+    demo = DEMOS[name]
+    if unused := [option for option in given if option not in demo.options]:
+        raise InputError(f"{name} comes ready, and has no use for {unused[0]}. Leave that out.")
+    data = demo.load(report, given)
+    return replace(data, name=name, origin=replace(data.origin, path=name, options=given))
+
+
+_held: dict[str, Dataset] = {}
+_holding = threading.Lock()
+
+
+def held_demo(name: str) -> Dataset:
+    """One copy for the whole process, however many ask at once. Callers must not change it."""
+    with _holding:
+        if name not in _held:
+            _held[name] = load_demo(name, {}, silent)
+        return _held[name]
+
+
+def first_axes(data: Dataset) -> str:
+    if data.name in DEMOS:
+        return DEMOS[data.name].axes
+    return "concept" if data.origin.defined else "shared"
+
+
+def is_ready_demo(name: str) -> bool:
+    """One that needs no download."""
+    return name in DEMOS and DEMOS[name].page is None

@@ -1,0 +1,33 @@
+"""What describes a demo."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from erasure.dataset import Dataset
+from erasure.utils.progress import Report
+
+PREFIX = "demo:"
+
+
+@dataclass(frozen=True)
+class Demo:
+    """`build` takes the name, a progress report and any of `options`, which holds the defaults.
+
+    A demo with a `page` needs a download, and is started from that page.
+    """
+
+    name: str
+    title: str
+    about: str
+    build: Callable[..., Dataset]
+    concept: str | None = None
+    task: str | None = None
+    group: str | None = None
+    pairs: str | None = None
+    axes: str = "shared"
+    options: dict[str, Any] = field(default_factory=dict)
+    page: str | None = None
+
+    def load(self, report: Report, given: dict[str, Any]) -> Dataset:
+        return self.build(self.name, report, **(self.options | given))

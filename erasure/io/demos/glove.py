@@ -1,0 +1,39 @@
+"""GloVe 6B (Pennington, Socher and Manning, 2014), from the Hugging Face Hub."""
+
+from erasure.dataset import Dataset, Origin
+from erasure.io.contents import Reading, ReadOptions
+from erasure.io.demos.demo import Demo
+from erasure.io.downloads import download, hub_url
+from erasure.io.read import read
+from erasure.io.source import Source
+from erasure.utils.files import open_for_reading
+from erasure.utils.progress import Report
+
+ARCHIVE = "glove.6B.zip"
+PARTS = {dimensions: f"glove.6B.{dimensions}d.txt" for dimensions in (50, 100, 200, 300)}
+PAPER_WORDS, ALL_WORDS = 150_000, 400_000
+
+
+def _is_zip(first: bytes, last: bytes) -> bool:
+    return first.startswith(b"PK\x03\x04") and b"PK\x05\x06" in last
+
+
+def _build(name: str, report: Report, part: str, first: int) -> Dataset:
+    path = download(hub_url("stanfordnlp/glove", ARCHIVE), ARCHIVE, report, is_whole=_is_zip)
+    reading = Reading(ReadOptions(first=first, part=part), report)
+    with open_for_reading(path) as file:
+        found = read(Source(str(path), file), None, reading)
+    assert found.vectors is not None
+    origin, encoder = Origin(suffix=found.suffix), part.removesuffix(".txt")
+    return Dataset(found.vectors, found.columns, reading.notes, encoder=encoder, origin=origin)
+
+
+GLOVE = Demo(
+    "demo:glove",
+    "GloVe",
+    "The classic word vectors. A download of 862 MB, once.",
+    _build,
+    axes="concept",
+    options={"part": PARTS[300], "first": PAPER_WORDS},
+    page="words",
+)

@@ -1,0 +1,82 @@
+"""The Face Research Lab London Set (DeBruine and Jones, 2017), aligned on the eyes."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from erasure.dataset import Dataset
+from erasure.dataset.pictures import ImageFile
+from erasure.errors import InputError
+from erasure.io.demos.demo import Demo
+from erasure.io.downloads import download
+from erasure.io.encoders.image_features import ImageFeatures
+from erasure.io.encoders.images import encode_images
+from erasure.utils.arrays import Array
+from erasure.utils.files import app_folder
+from erasure.utils.progress import Report, with_time_left
+
+SITE = "https://raw.githubusercontent.com/debruine/webmorphR.stim/fa8b78fda2d659bb74ce62fcd99c4407551d2a77"
+CREDIT = (
+    "Face Research Lab London Set, by Lisa DeBruine and Benedict Jones (2017), CC BY 4.0. The "
+    "sitters gave signed consent, and posed. The eye positions are model-labelled."
+)
+SIDE = 300
+# Where the eyes go, as shares of the side.
+EYES = (0.33 + 0.4j, 0.67 + 0.4j)
+
+
+def photographs() -> pd.DataFrame:
+    return pd.read_csv(app_folder() / "assets" / "london.csv", dtype={"person": "str"})
+
+
+def aligned(path: Path, first_eye: complex, second_eye: complex) -> Array:
+    """The two sittings are framed differently, which a probe would learn in place of the smile."""
+    scale = (second_eye - first_eye) / (SIDE * (EYES[1] - EYES[0]))
+    shift = first_eye - scale * SIDE * EYES[0]
+    matrix = (scale.real, -scale.imag, shift.real, scale.imag, scale.real, shift.imag)
+    try:
+        with Image.open(path) as image:
+            bicubic = Image.Resampling.BICUBIC
+            return np.asarray(
+                image.transform((SIDE, SIDE), Image.Transform.AFFINE, matrix, bicubic)
+            )
+    except OSError as error:
+        raise InputError(f"{path} is damaged. Delete it, and try again.") from error
+
+
+def _build(name: str, report: Report, **how: Any) -> Dataset:
+    features, table = ImageFeatures().changed(**how), photographs()
+    timed, files = with_time_left(report), []
+    for done, row in enumerate(table.itertuples()):
+        line, share = f"Fetched {done} of {len(table)} photographs", done / len(table)
+        file = Path(row.path).name
+        progress = partial(lambda line, share, *_: timed(line, share), line, share)
+        path = download(f"{SITE}/{row.path}", f"london/{file}", progress, sha256=row.sha256)
+        eyes = complex(row.eye1_x, row.eye1_y), complex(row.eye2_x, row.eye2_y)
+        files.append(ImageFile(file, partial(aligned, path, *eyes)))
+    notes = [CREDIT]
+    vectors, _, pictures = encode_images(files, features, notes, report)
+    smiles = np.where(table["smile"], "yes", "no")
+    columns = pd.DataFrame(
+        {"file": [f.name for f in files], "smile": smiles, "person": table["person"]}
+    )
+    return Dataset(vectors, columns, notes, encoder=features.name, pictures=pictures)
+
+
+LONDON = Demo(
+    "demo:london",
+    "London portraits",
+    "Photographs of 102 people, each neutral and smiling. A download of 95 MB, once.",
+    _build,
+    concept="smile",
+    group="person",
+    axes="concept",
+    options=dict.fromkeys(
+        ("features", "encoder", "pooling", "size", "colour", "crop", "normalise")
+    ),
+    page="images",
+)

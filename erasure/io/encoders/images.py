@@ -1,0 +1,134 @@
+"""Image files -> vectors and pictures, a batch at a time."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import numpy as np
+
+from erasure.dataset.pictures import Canvas, ImageFile, Pictures, image_bytes
+from erasure.errors import InputError, counted, listed
+from erasure.io.encoders import hub
+from erasure.io.encoders.cache import Encoded, VectorCache
+from erasure.io.encoders.image_features import ImageFeatures
+from erasure.io.encoders.image_model import model_features
+from erasure.io.encoders.pixels import decode, pixel_vector, square
+from erasure.utils.arrays import Array
+from erasure.utils.limits import check_values
+from erasure.utils.progress import Report, with_time_left
+
+T = TypeVar("T")
+Contents = bytes | Array
+
+THUMBNAIL_SIDE = 96
+_MODEL_SIDE = 448  # no usual model looks closer
+_PIXEL_BATCH, _MODEL_BATCH, _BATCH_BYTES = 256, 8, 32_000_000
+_WORKERS = min(4, os.cpu_count() or 1)
+
+
+def _batches(
+    files: Sequence[ImageFile], size: int, work: Callable[[Contents, str], T], report: Report
+) -> Iterator[list[T]]:
+    """Files are fetched in this thread, and decoded in several."""
+    report, done = with_time_left(report), 0
+    with ThreadPoolExecutor(_WORKERS) as pool:
+        while done < len(files):
+            report(f"Read {done:,} of {len(files):,} images", done / len(files))
+            batch: list[tuple[Contents, str]] = []
+            held = 0
+            while done < len(files) and len(batch) < size and held < _BATCH_BYTES:
+                batch.append((files[done].load(), files[done].name))
+                held, done = held + len(batch[-1][0]), done + 1
+            step = -(-len(batch) // _WORKERS)
+            shares = [batch[start : start + step] for start in range(0, len(batch), step)]
+            parts = pool.map(lambda share: [work(*file) for file in share], shares)
+            yield [result for part in parts for result in part]
+
+
+def _thumbnail(contents: Contents, name: str, crop: float = 1) -> bytes:
+    image = decode(contents, name, "RGB", THUMBNAIL_SIDE / crop)
+    return image_bytes(square(image, THUMBNAIL_SIDE, crop), "JPEG") if image else b""
+
+
+def thumbnails(files: Sequence[ImageFile], report: Report) -> list[bytes]:
+    """Empty for a file that cannot be read."""
+    return [jpeg for batch in _batches(files, _PIXEL_BATCH, _thumbnail, report) for jpeg in batch]
+
+
+def _pixels(
+    files: Sequence[ImageFile], features: ImageFeatures, report: Report
+) -> tuple[Array, list[bool], Pictures]:
+    side, mode = features.side, "RGB" if features.colour else "L"
+    shape = (side, side, 3) if features.colour else (side, side)
+    check_values(len(files), int(np.prod(shape)), "Choose a smaller size, or a sample (--sample).")
+
+    def work(contents: Contents, name: str) -> Array | None:
+        image = decode(contents, name, mode, 1.5 * side / features.crop)
+        return pixel_vector(image, features) if image else None
+
+    vectors, readable, count = np.empty((len(files), np.prod(shape)), np.float32), [], 0
+    for batch in _batches(files, _PIXEL_BATCH, work, report):
+        for vector in batch:
+            readable.append(vector is not None)
+            if vector is not None:
+                vectors[count], count = vector, count + 1
+    return vectors[:count], readable, Pictures(Canvas(shape))
+
+
+def _through_model(
+    files: Sequence[ImageFile], features: ImageFeatures, report: Report, on_disk: bool
+) -> tuple[Array, list[bool], Pictures]:
+    assert features.model is not None
+
+    def work(contents: Contents, name: str) -> tuple[bytes, str, Contents]:
+        digest = hashlib.sha256(contents if isinstance(contents, bytes) else contents.tobytes())
+        return _thumbnail(contents, name, features.crop), digest.hexdigest(), contents
+
+    def open_cache() -> VectorCache | None:
+        found = hub.version(str(features.model)) if on_disk else None
+        return VectorCache(f"{features.name} {found}") if found else None
+
+    cache, vectors, jpegs = open_cache(), [], []
+    for batch in _batches(files, _MODEL_BATCH, work, report):
+        wanted = {key: contents for jpeg, key, contents in batch if jpeg}
+        known = cache.get(list(wanted)) if cache else {}
+        if missing := [key for key in wanted if key not in known]:
+            images = (
+                decode(wanted[key], "", "RGB", _MODEL_SIDE / features.crop) for key in missing
+            )
+            squares = [square(image, features.size, features.crop) for image in images if image]
+            rows = model_features(squares, features)
+            fresh = {key: Encoded(row, False) for key, row in zip(missing, rows, strict=True)}
+            if cache := cache or open_cache():
+                cache.put(fresh)
+            known |= fresh
+        vectors += [known[key].vector for jpeg, key, _ in batch if jpeg]
+        jpegs += [jpeg for jpeg, *_ in batch]
+    pictures = Pictures(thumbnails=[jpeg for jpeg in jpegs if jpeg])
+    return np.array(vectors), [bool(jpeg) for jpeg in jpegs], pictures
+
+
+def encode_images(
+    files: Sequence[ImageFile],
+    features: ImageFeatures,
+    notes: list[str],
+    report: Report,
+    *,
+    on_disk: bool = True,
+) -> tuple[Array, Array, Pictures]:
+    """The readable files' vectors, a flag for each file that says if it was, and their pictures."""
+    if features.model:
+        vectors, readable, pictures = _through_model(files, features, report, on_disk)
+    else:
+        vectors, readable, pictures = _pixels(files, features, report)
+    skipped = [file.name for file, was_read in zip(files, readable, strict=True) if not was_read]
+    if not len(vectors):
+        raise InputError(
+            f"None of the images can be read ({listed(skipped, 3)}). Save them as JPEG or PNG."
+        )
+    if skipped:
+        notes.append(f"Skipped {counted(len(skipped), 'unreadable image')}: {listed(skipped, 20)}.")
+    notes.append(f"Turned {counted(len(vectors), 'image')} into {features.name}.")
+    return vectors, np.array(readable), pictures

@@ -1,0 +1,86 @@
+"""An image file, however it was saved -> an upright, opaque, 8-bit square."""
+
+import io
+import struct
+import warnings
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from erasure.errors import InputError, quoted
+from erasure.io.encoders.image_features import ImageFeatures
+from erasure.utils.arrays import Array
+from erasure.utils.limits import MAX_IMAGE_PIXELS
+
+# Named, because Pillow's other decoders include one that runs Ghostscript.
+_FORMATS = ("JPEG", "PNG", "WEBP", "PPM", "TIFF", "BMP", "GIF")
+_DECODING_ERRORS = (OSError, ValueError, SyntaxError, EOFError, struct.error, TypeError, KeyError)
+_ORIENTATION = 0x0112
+_NORMAL_MEAN, _NORMAL_DEVIATION = 0.5, 0.2
+
+# Our own limit is lower. A filter for the whole process, as decoding runs in threads.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+def _eight_bit(image: Image.Image) -> Image.Image:
+    """Pillow's own conversion clips at 255, which turns a 16-bit image white."""
+    values = np.nan_to_num(np.asarray(image, np.float32))
+    most = values.max()
+    white = 65535 if image.mode != "F" or most > 255 else 255 if most > 1 else 1
+    return Image.fromarray(np.round(255 * (values / max(white, most)).clip(0)).astype(np.uint8))
+
+
+def _opaque(image: Image.Image) -> Image.Image:
+    white = Image.new("RGBA", image.size, "white")
+    return Image.alpha_composite(white, image.convert("RGBA"))
+
+
+def _open(contents: bytes, name: str) -> Image.Image:
+    too_large = InputError(
+        f"The image {quoted(name, 80)} has over {MAX_IMAGE_PIXELS:,} pixels, which is the limit. "
+        "Shrink it or take it out."
+    )
+    try:
+        image = Image.open(io.BytesIO(contents), formats=_FORMATS)
+    except Image.DecompressionBombError as error:
+        raise too_large from error
+    if image.width * image.height > MAX_IMAGE_PIXELS:
+        raise too_large
+    return image
+
+
+def decode(contents: bytes | Array, name: str, mode: str, least_side: float) -> Image.Image | None:
+    """None if it cannot be read. A JPEG is decoded no larger than `least_side` needs."""
+    try:
+        image = _open(contents, name) if isinstance(contents, bytes) else Image.fromarray(contents)
+        image.draft(mode, (round(least_side),) * 2)
+        image.load()
+        has_exif = "exif" in image.info or image.format == "TIFF"
+        if has_exif and image.getexif().get(_ORIENTATION, 1) != 1:
+            image = ImageOps.exif_transpose(image)
+        if image.mode in ("I", "F") or image.mode.startswith("I;16"):
+            image = _eight_bit(image)
+        elif image.has_transparency_data:
+            image = _opaque(image)
+        return image if image.mode == mode else image.convert(mode)
+    except InputError:
+        raise
+    except _DECODING_ERRORS:
+        return None
+
+
+def square(image: Image.Image, side: int | None, crop: float) -> Image.Image:
+    """The middle of the image, resized if a `side` is given."""
+    length = min(image.size) * crop
+    left, top = (image.width - length) / 2, (image.height - length) / 2
+    side = side or max(1, round(length))
+    box = (left, top, left + length, top + length)
+    return image.resize((side, side), Image.Resampling.BICUBIC, box)
+
+
+def pixel_vector(image: Image.Image, features: ImageFeatures) -> Array:
+    """From 0 for black to 1 for white."""
+    vector = np.asarray(square(image, features.side, features.crop), np.float32).ravel() / 255
+    if features.normalise:
+        vector = (vector - vector.mean()) / (vector.std() or 1) * _NORMAL_DEVIATION + _NORMAL_MEAN
+    return vector

@@ -1,0 +1,71 @@
+"""Texts -> vectors: each distinct text once, in batches of like length, through the cache."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from erasure.errors import counted
+from erasure.io.encoders import hub
+from erasure.io.encoders.cache import Encoded, VectorCache
+from erasure.io.encoders.catalogue import TextEncoder
+from erasure.io.encoders.text_model import TextModel
+from erasure.utils.arrays import Array
+from erasure.utils.limits import check_values
+from erasure.utils.progress import Report, silent, with_time_left
+
+# Small enough that a stop is heard within about a second.
+_BATCH_CHARACTERS = 5000
+_LONGEST_COUNTED = 2000  # models cut a text at about this length
+_OVERHEAD = 20
+
+
+def _cost(text: str) -> int:
+    return min(len(text), _LONGEST_COUNTED) + _OVERHEAD
+
+
+def batches_by_length(texts: list[str]) -> Iterator[list[str]]:
+    """Little padding, and about the same work in each."""
+    ordered, start = sorted(texts, key=len, reverse=True), 0
+    while start < len(ordered):
+        size = max(1, _BATCH_CHARACTERS // _cost(ordered[start]))
+        yield ordered[start : start + size]
+        start += size
+
+
+def _cache_for(encoder: TextEncoder) -> VectorCache | None:
+    version = hub.version(encoder.model)
+    return None if version is None else VectorCache(f"{encoder.name} {version}")
+
+
+def encode_texts(
+    texts: list[str],
+    encoder: TextEncoder,
+    notes: list[str],
+    report: Report = silent,
+    *,
+    on_disk: bool = True,
+) -> Array:
+    """Each batch is cached as it ends, so a stopped run goes on where it was."""
+    distinct = list(dict.fromkeys(texts))
+    cache = _cache_for(encoder) if on_disk else None
+    encoded: dict[str, Encoded] = cache.get(distinct) if cache else {}
+    if missing := [text for text in distinct if text not in encoded]:
+        report(f"Loading {encoder.model}", 0)
+        model = TextModel(encoder)
+        cache = cache or (_cache_for(encoder) if on_disk else None)
+        report, done, total = with_time_left(report), 0, sum(map(_cost, missing))
+        for batch in batches_by_length(missing):
+            report(f"Encoded {len(encoded):,} of {len(distinct):,} texts", done / total)
+            fresh = model.encode(batch)
+            check_values(len(texts), len(fresh[batch[0]].vector))
+            if cache:
+                cache.put(fresh)
+            encoded |= fresh
+            done += sum(map(_cost, batch))
+    if cut := sum(encoded[text].was_cut for text in texts):
+        notes.append(f"The model read only the start of {counted(cut, 'long text')}.")
+    if cache and cache.problem:
+        notes.append(
+            f"Could not use the cache {cache.path} ({cache.problem}). It is safe to delete."
+        )
+    return np.stack([encoded[text].vector for text in texts])

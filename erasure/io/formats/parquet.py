@@ -1,0 +1,99 @@
+"""Parquet. Its footer says how large it will become, which is checked first."""
+
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from erasure.dataset import Dataset
+from erasure.io.source import Source, as_damage
+from erasure.io.tables.typed_table import TypedTable, typed_format
+from erasure.io.tables.writing import wide_table
+from erasure.utils.limits import MAX_ARRAY_BYTES, check_bytes, check_unpacked, check_values
+from erasure.utils.names import free_name
+
+ENCODER_KEY = b"encoder"
+PARQUET_ERRORS = (pa.ArrowException, OSError, ValueError, KeyError)
+_LABEL_COLUMNS = 100
+
+
+def _check_footer(footer: pq.FileMetaData, source: Source) -> None:
+    groups = [footer.row_group(i) for i in range(footer.num_row_groups)]
+    rows = max(footer.num_rows, sum(group.num_rows for group in groups))
+    check_values(rows, 1)
+    chunks = [group.column(i) for group in groups for i in range(group.num_columns)]
+    values = sum(chunk.num_values for chunk in chunks)
+    check_values(rows, values // max(rows, 1) - _LABEL_COLUMNS)
+    declared = sum(chunk.total_uncompressed_size for chunk in chunks)
+    check_unpacked(source.name, source.stored.size, max(declared, 4 * values))
+
+
+def _spelled_out(column: pa.ChunkedArray, source: Source) -> pa.Array:
+    """A dictionary can repeat one long text millions of times, so its size is counted first."""
+    if pa.types.is_dictionary(column.type):
+        kind = column.type.value_type
+        if kind in (pa.string(), pa.binary(), pa.large_string(), pa.large_binary()):
+            lengths = (pc.binary_length(c.dictionary).take(c.indices) for c in column.chunks)
+            size = sum(pc.sum(chunk).as_py() or 0 for chunk in lengths)
+            check_unpacked(source.name, source.stored.size, size)
+        column = column.cast(pa.large_string() if kind == pa.string() else kind)
+    if pa.types.is_decimal(column.type):
+        column = column.cast(pa.float64())
+    if pa.types.is_temporal(column.type):
+        column = column.cast(pa.string())
+    array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    array = array.storage if isinstance(array, pa.ExtensionArray) else array
+    array.validate(full=True)
+    return array
+
+
+def text_leaves(footer: pq.FileMetaData) -> list[str]:
+    """To be read as dictionaries, so that their size can be counted."""
+    return [
+        leaf.path
+        for leaf in footer.schema
+        if leaf.physical_type == "BYTE_ARRAY" and leaf.max_repetition_level == 0
+    ]
+
+
+def as_typed_table(stored: pa.Table, footer: pq.FileMetaData, source: Source) -> TypedTable:
+    while any(pa.types.is_struct(kind) for kind in stored.schema.types):
+        stored = stored.flatten()
+    columns = [_spelled_out(column, source) for column in stored.columns]
+    table = TypedTable(source.name, stored.column_names, columns)
+    table.encoder = (footer.metadata or {}).get(ENCODER_KEY, b"").decode()
+    table.suffix = ".parquet"
+    return table
+
+
+def _open(source: Source, notes: list[str]) -> TypedTable:
+    check_bytes(source.name, source.size, MAX_ARRAY_BYTES)
+    with as_damage(source.name, *PARQUET_ERRORS):
+        footer = pq.read_metadata(source.file)
+        _check_footer(footer, source)
+        file = pq.ParquetFile(source.file, metadata=footer, read_dictionary=text_leaves(footer))
+        return as_typed_table(file.read(), footer, source)
+
+
+def _matches(source: Source) -> bool:
+    return source.head.startswith(b"PAR1") and min(source.head[4:12], default=32) < 32
+
+
+PARQUET = typed_format(("parquet",), _matches, _open)
+
+
+def parquet_table(data: Dataset) -> pa.Table:
+    if data.dimension_names:
+        table = pa.Table.from_pandas(wide_table(data), preserve_index=False)
+    else:
+        columns = {name: pa.array(c, from_pandas=True) for name, c in data.columns.items()}
+        flat = pa.array(np.ascontiguousarray(data.vectors).ravel())
+        lists = pa.FixedSizeListArray.from_arrays(flat, data.vectors.shape[1])
+        table = pa.table(columns | {free_name("embedding", columns): lists})
+    return table.replace_schema_metadata({ENCODER_KEY: data.encoder})
+
+
+def write_parquet(data: Dataset, file: IO[bytes]) -> None:
+    pq.write_table(parquet_table(data), file)

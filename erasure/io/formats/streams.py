@@ -1,0 +1,123 @@
+"""NPY and Parquet files too large to hold, read a batch of rows at a time."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from erasure.errors import InputError
+from erasure.io.contents import Contents, Reading
+from erasure.io.formats.numpy import NPY, cut_short, read_header
+from erasure.io.formats.parquet import PARQUET, PARQUET_ERRORS, as_typed_table
+from erasure.io.formats.parquet_batches import ParquetBatches
+from erasure.io.source import Source, as_damage
+from erasure.io.tables.list_cells import vectors_in
+from erasure.io.tables.vector_columns import table_contents
+from erasure.utils.arrays import Array, as_floats
+from erasure.utils.limits import check_values
+
+STREAMED_FROM_VALUES = 100_000_000
+_BATCH_VALUES = 3_000_000
+
+
+@dataclass(frozen=True)
+class Stream:
+    """`contents` has every row's columns, and no vectors. `batches` starts from the top."""
+
+    contents: Contents
+    dimensions: int
+    batches: Callable[[], Iterator[Array]]
+
+
+def _batch_rows(dimensions: int) -> int:
+    return max(1, _BATCH_VALUES // dimensions)
+
+
+def _checked(batch: Array, first_row: int, name: str) -> Array:
+    vectors = as_floats(batch)
+    if not (is_finite := np.isfinite(vectors).all(axis=1)).all():
+        raise InputError(
+            f"Row {first_row + int(is_finite.argmin()) + 1:,} of {name} holds NaN or an infinite "
+            "value. Drop such rows or fill the values in."
+        )
+    return vectors
+
+
+def _npy(source: Source, reading: Reading) -> Stream | None:
+    source.file.seek(0)
+    shape, by_columns, dtype = read_header(source.file, source.name)
+    if len(shape) != 2 or by_columns or dtype.kind not in "biuf" or reading.options.vector_columns:
+        return None
+    (rows, dimensions), start = shape, source.file.tell()
+    if min(shape) < 1 or rows * dimensions < STREAMED_FROM_VALUES:
+        return None
+    check_values(rows, 1)
+    check_values(1, dimensions)
+    if (declared := rows * dimensions * dtype.itemsize) > source.size - start:
+        raise cut_short(source.name, declared, source.size)
+
+    def batches() -> Iterator[Array]:
+        source.file.seek(start)
+        for first in range(0, rows, step := _batch_rows(dimensions)):
+            stored = source.file.read(min(step, rows - first) * dimensions * dtype.itemsize)
+            yield _checked(np.frombuffer(stored, dtype).reshape(-1, dimensions), first, source.name)
+
+    contents = Contents(None, pd.DataFrame(index=range(rows)), suffix=".npy")
+    return Stream(contents, dimensions, batches)
+
+
+def _parquet(source: Source, reading: Reading) -> Stream | None:
+    with as_damage(source.name, *PARQUET_ERRORS):
+        footer = pq.read_metadata(source.file)
+        groups = [footer.row_group(i) for i in range(footer.num_row_groups)]
+        values = sum(g.column(i).num_values for g in groups for i in range(g.num_columns))
+        if values < STREAMED_FROM_VALUES or not footer.num_rows:
+            return None
+        check_values(footer.num_rows, 1)
+        step = _batch_rows(max(1, values // footer.num_rows))
+        parts = ParquetBatches(source.file, footer, step)
+        schema = parts.file.schema_arrow
+        if any(map(pa.types.is_struct, schema.types)) or len(set(schema.names)) < len(schema):
+            return None
+        top = as_typed_table(parts.first(), footer, source)
+        trial = Reading(reading.options, has_labels_file=reading.has_labels_file)
+        first = table_contents(top, trial, ".parquet")
+        if first.vectors is None or top.names != schema.names:
+            return None
+        reading.notes += [note for note in trial.notes if note.startswith("Took")]
+        chosen, dimensions = trial.vector_columns, first.vectors.shape[1]
+        columns = pd.DataFrame(index=range(footer.num_rows))
+        if rest := [name for name in top.names if name not in chain(chosen, trial.vector_sets)]:
+            labels = as_typed_table(parts.file.read(rest), footer, source)
+            columns = labels.labels(range(len(rest)), reading.notes)
+
+    def batches() -> Iterator[Array]:
+        done = 0
+        with as_damage(source.name, *PARQUET_ERRORS):
+            for batch in parts.of(list(chosen)):
+                table = as_typed_table(batch, footer, source)
+                table.first_row = done
+                if first.dimension_names:
+                    vectors = table.numbers(list(range(len(chosen))))
+                else:
+                    vectors = vectors_in(table.cells(0), table.place)
+                if vectors.shape[1] != dimensions:
+                    raise InputError(
+                        f"{table.place(0)} has {vectors.shape[1]:,} numbers, and the first has "
+                        f"{dimensions:,}. Give every vector the same length."
+                    )
+                yield _checked(vectors, done, source.name)
+                done += len(vectors)
+
+    return Stream(replace(first, vectors=None, columns=columns), dimensions, batches)
+
+
+def stream_of(source: Source, reading: Reading) -> Stream | None:
+    """None for a file that is small, packed, or in another format."""
+    if NPY.matches(source):
+        return _npy(source, reading)
+    return _parquet(source, reading) if PARQUET.matches(source) else None

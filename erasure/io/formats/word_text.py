@@ -1,0 +1,221 @@
+"""Word vectors as text: GloVe, word2vec and fastText's .vec. Read in blocks, by Arrow."""
+
+import codecs
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from erasure.dataset import Dataset, row_captions
+from erasure.errors import InputError, counted, quoted
+from erasure.io.contents import Contents, Format, Reading
+from erasure.io.decoding import decode_mixed, encoding_of, not_utf8, opening_text
+from erasure.io.source import Source
+from erasure.io.tables.cells import NUMBER, matches, text_column
+from erasure.utils.arrays import Array, row_chunks
+from erasure.utils.limits import MAX_ARRAY_BYTES, MAX_LINE_BYTES, check_bytes, check_values
+from erasure.utils.progress import with_time_left
+
+COUNTS = r" *(\d{1,18}) +(\d{1,18})[ \r]*\n"
+FEWER_WORDS = "Read only the first words (--first)."
+BLOCK_BYTES = 1 << 22
+_VALUE = re.compile(rf"(?i){NUMBER}|[-+]?(?:nan|inf)")
+_SNIFFED_LINES = 20
+# What would run into the numbers, or be trimmed away.
+_NOT_IN_TEXT = re.compile(r"\A\Z|[\n\r]|\A[ \t\ufeff]|[ \t]\Z|[ \t][-+.\deE]*[.eE][-+.\deE]*\d\Z")
+
+
+@dataclass(frozen=True)
+class _Layout:
+    dimensions: int
+    declared: int | None = None  # words, if a first line counts them
+
+
+def _tokens(line: str) -> list[str]:
+    return re.split("[ \t]+", line.rstrip(" \t"))
+
+
+def _numbers_at_end(tokens: list[str]) -> int:
+    """The first token is the word, even if it is a number."""
+    count = 0
+    while count < len(tokens) - 1 and len(tokens[-1 - count]) < 64:
+        if not _VALUE.fullmatch(tokens[-1 - count]):
+            break
+        count += 1
+    return count
+
+
+def _layout(source: Source) -> _Layout | None:
+    text = opening_text(source).lstrip("\n")
+    counts = re.match(COUNTS, text)
+    lines = text[counts.end() if counts else 0 :].split("\n", _SNIFFED_LINES)
+    if len(lines) > _SNIFFED_LINES or (len(lines) > 1 and not source.head_is_all):
+        lines.pop()
+    lines = [line for line in lines if line.strip()]
+    rows = [_tokens(line) for line in lines]
+    tails = Counter(map(_numbers_at_end, rows))
+    usual = min(tails, key=lambda count: (-tails[count], count), default=0)
+    if counts and usual and usual >= int(counts[2]) > 1:
+        return _Layout(int(counts[2]), int(counts[1]))
+    is_table = (
+        all(line.count("\t") > 1 for line in lines)
+        or all(_VALUE.fullmatch(row[0][:64] or row[1][:64]) for row in rows)
+        or all(re.search(r"[,;][-+.\d]+$", row[-1 - usual][-64:]) for row in rows if row[usual:])
+    )
+    if usual < 2 or is_table or _numbers_at_end(rows[0]) < 2:
+        return None
+    return _Layout(int(counts[2]), int(counts[1])) if counts else _Layout(usual)
+
+
+def _blocks(source: Source, notes: list[str]) -> Iterator[pa.Array]:
+    """Whole lines, a few megabytes at a time."""
+    encoding = encoding_of(source.head)
+    decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
+    line_end = b"\n" if b"\n" in source.head or b"\r" not in source.head else b"\r"
+    rest = b""
+    source.file.seek(len(codecs.BOM_UTF8) if source.head.startswith(codecs.BOM_UTF8) else 0)
+    while (chunk := source.file.read(BLOCK_BYTES)) or rest:
+        if not chunk:
+            block, rest = rest, b""
+        else:
+            chunk = chunk if encoding == "utf-8" else decoder.decode(chunk).encode()
+            block, found, rest = (rest + chunk).rpartition(line_end)
+            if len(rest) > MAX_LINE_BYTES:
+                raise InputError(
+                    f"{source.name} has a line of over {MAX_LINE_BYTES // 10**6} MB, which is "
+                    "the limit. Put each word on a line of its own."
+                )
+            if not found:
+                continue
+        try:
+            text = pa.array([block]).cast(pa.string())
+        except pa.ArrowInvalid:
+            text = pa.array([decode_mixed(block)])
+            if not_utf8(source.name) not in notes:
+                notes.append(not_utf8(source.name))
+        yield pc.utf8_rtrim(pc.split_pattern(text, line_end).flatten(), " \t\r\x1a")
+
+
+def _fault(line: str, dimensions: int) -> str | None:
+    tokens = _tokens(line)
+    if len(tokens) <= dimensions:
+        return f"has {counted(len(tokens) - 1, 'number')} where the others have {dimensions}"
+    for token in tokens[-dimensions:]:
+        if not re.fullmatch(NUMBER, token[:400]) or not abs(float(token[:400])) < 3.4e38:
+            return f"has {quoted(token)} where its {dimensions} finite numbers should be"
+    # "route 66" is a word before 0.1 0.2; before 1 2 it could as well be a longer vector.
+    spare = tokens[1:-dimensions]
+    is_name = spare and spare[-1].isdigit() and "." in tokens[-dimensions]
+    if spare and _VALUE.fullmatch(spare[-1][:64]) and not is_name:
+        return f"has {_numbers_at_end(tokens)} numbers where the others have {dimensions}"
+    return None
+
+
+def _split(lines: pa.Array, dimensions: int) -> tuple[pa.Array, Array] | None:
+    """Words and vectors, or None if a line is irregular."""
+    # From the right, because a word may hold spaces.
+    tokens = pc.split_pattern(lines, " ", max_splits=dimensions, reverse=True)
+    if len(tokens.values) != len(lines) * (dimensions + 1):
+        return None
+    try:
+        numbers = pc.list_slice(tokens, 1).flatten().cast(pa.float32())
+    except pa.ArrowInvalid:
+        return None
+    vectors = np.asarray(numbers).reshape(-1, dimensions)
+    return (pc.list_element(tokens, 0), vectors) if np.isfinite(vectors).all() else None
+
+
+def _parse(lines: pa.Array, numbers: Array, dimensions: int, name: str) -> tuple[list[str], Array]:
+    """`numbers` are the lines' numbers in the file."""
+    parsed = _split(lines, dimensions)
+    parsed = parsed or _split(pc.replace_substring_regex(lines, "[ \t]+", " "), dimensions)
+    suspects = np.flatnonzero(matches(parsed[0], ".+[ \t].+")) if parsed else range(len(lines))
+    for row in suspects:
+        if fault := _fault(lines[row].as_py(), dimensions):
+            raise InputError(f"Line {numbers[row]} of {name} {fault}. Correct or delete that line.")
+    if parsed is None:
+        raise InputError(f"{name} has unreadable numbers after line {numbers[0]}. Save it again.")
+    return [word.strip(" \t") or word for word in parsed[0].to_pylist()], parsed[1]
+
+
+def word_contents(
+    words: list[str], values: bytearray, declared: int | None, name: str, reading: Reading
+) -> Contents:
+    """`values` holds the vectors as float32, end to end."""
+    first = reading.options.first
+    if len(words) == first and declared != first:
+        reading.notes.append(f"Read only the first {counted(first, 'word')} of {name}.")
+    elif not words or (declared is not None and declared != len(words)):
+        raise InputError(
+            f"The first line of {name} promises {declared or 0:,} words, but it has "
+            f"{len(words):,}. Copy it again if it was cut short, or correct that line."
+        )
+    column = text_column([*words])
+    if repeats := int(column.duplicated().sum()):
+        example = quoted(column[column.duplicated()].iloc[0])
+        reading.notes.append(f"Kept {counted(repeats, 'repeated word')}, such as {example}.")
+    vectors = np.frombuffer(values, "<f4").reshape(len(words), -1)
+    return Contents(vectors, pd.DataFrame({"word": column}), suffix=".vec" if declared else ".txt")
+
+
+def _read(source: Source, reading: Reading) -> Contents:
+    layout, first = _layout(source), reading.options.first
+    assert layout is not None
+    check_values(min(layout.declared or 0, first or 2**63), layout.dimensions, FEWER_WORDS)
+    if first is None:
+        check_bytes(source.name, source.stored.size, MAX_ARRAY_BYTES)
+    report = with_time_left(reading.report)
+    words: list[str] = []
+    values = bytearray()  # grows in place, where joining blocks would need twice the memory
+    line, counts_ahead = 1, layout.declared is not None
+    for lines in _blocks(source, reading.notes):
+        kept = np.flatnonzero(np.asarray(pc.binary_length(lines)))
+        if counts_ahead and len(kept):
+            kept, counts_ahead = kept[1:], False
+        kept = kept[: first - len(words)] if first else kept
+        if len(kept):
+            check_values(len(words) + len(kept), layout.dimensions, FEWER_WORDS)
+            found, vectors = _parse(lines.take(kept), line + kept, layout.dimensions, source.name)
+            words += found
+            values += vectors.tobytes()
+        line += len(lines)
+        if len(words) == first:
+            break
+        done = max(source.share_read(), len(words) / first if first else 0)
+        report(f"Read {len(words):,} words", done)
+    return word_contents(words, values, layout.declared, source.name, reading)
+
+
+WORD_TEXT = Format(("txt", "vec"), lambda source: _layout(source) is not None, _read, streams=True)
+
+
+def words_to_write(data: Dataset, unfit: re.Pattern[str]) -> list[str]:
+    column = data.columns["word"] if "word" in data.columns else row_captions(data)
+    if column is None:
+        raise InputError("The data has no column of words to write. Choose NPZ, CSV or Parquet.")
+    words = column.astype("str").fillna("").tolist()
+    for word in filter(unfit.search, words):
+        raise InputError(
+            f"This format cannot hold {quoted(word)} as a word. Choose NPZ, CSV or Parquet."
+        )
+    return words
+
+
+def write_glove(data: Dataset, file: IO[bytes]) -> None:
+    words, width = words_to_write(data, _NOT_IN_TEXT), data.vectors.shape[1]
+    for rows in row_chunks(*data.vectors.shape):
+        numbers = pa.array(data.vectors[rows].astype(np.float32).ravel()).cast(pa.string())
+        ends = np.arange(0, len(numbers) + 1, width, dtype=np.int32)
+        lines = pc.binary_join(pa.ListArray.from_arrays(ends, numbers), " ").to_pylist()
+        file.write("".join(f"{w} {n}\n" for w, n in zip(words[rows], lines, strict=True)).encode())
+
+
+def write_word2vec_text(data: Dataset, file: IO[bytes]) -> None:
+    file.write(b"%d %d\n" % data.vectors.shape)
+    write_glove(data, file)

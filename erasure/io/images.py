@@ -1,0 +1,51 @@
+"""Give contents their pictures: encode image files, or pair vectors with their images."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from erasure.dataset.pictures import ImageFile, Pictures
+from erasure.errors import counted, listed
+from erasure.io.contents import Contents, Reading
+from erasure.io.encoders.image_features import ImageFeatures
+from erasure.io.encoders.images import encode_images, thumbnails
+from erasure.io.formats.images import images_in_archive, images_in_folder
+from erasure.io.labels.images import NO_MATCH, images_of_rows
+from erasure.io.source import Source
+
+IMAGES_SUFFIX = ".images.zip"
+
+
+def _array_rows(contents: Contents) -> list[ImageFile]:
+    vectors, canvas = contents.vectors, contents.canvas
+    assert vectors is not None
+    assert canvas is not None
+    return [
+        ImageFile(f"row {row}", lambda row=row: canvas.pixels(vectors[row]))  # type: ignore[misc]
+        for row in range(len(vectors))
+    ]
+
+
+def encoded_images(
+    contents: Contents, reading: Reading, features: ImageFeatures, on_disk: bool
+) -> tuple[Contents, Pictures]:
+    files = contents.images or _array_rows(contents)
+    vectors, readable, pictures = encode_images(
+        files, features, reading.notes, reading.report, on_disk=on_disk
+    )
+    columns = contents.columns[readable] if contents.columns.shape[1] else contents.columns
+    suffix = IMAGES_SUFFIX if contents.images and pictures.canvas else contents.suffix
+    changes = {"vectors": vectors, "columns": columns, "encoder": features.name, "suffix": suffix}
+    return replace(contents, **changes), pictures
+
+
+def paired_images(contents: Contents, images: Source | Path, reading: Reading) -> Pictures:
+    found = images_in_folder(images) if isinstance(images, Path) else images_in_archive(images)
+    names = [file.name for file in found.files]
+    positions = images_of_rows(contents.columns, contents.rows, names, reading.notes)
+    used = np.unique(positions[positions != NO_MATCH]).tolist()
+    jpegs = dict(zip(used, thumbnails([found.files[i] for i in used], reading.report), strict=True))
+    if broken := [names[i] for i in used if not jpegs[i]]:
+        reading.notes.append(f"Cannot show {counted(len(broken), 'image')}: {listed(broken, 20)}.")
+    return Pictures(thumbnails=[jpegs.get(position, b"") for position in positions.tolist()])

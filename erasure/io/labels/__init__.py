@@ -1,0 +1,1 @@
+"""Labels: how they meet their rows, and how their classes are spelled."""

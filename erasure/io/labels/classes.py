@@ -1,0 +1,59 @@
+"""One spelling for each class."""
+
+import unicodedata
+from collections import defaultdict
+
+import pandas as pd
+
+from erasure.errors import listed, quoted
+from erasure.io.tables.cells import MISSING_MARKS
+from erasure.io.tables.vector_columns import ID_NAME
+from erasure.utils.limits import MAX_CLASSES
+
+_WORDS = ("word", "token", "text", "file")
+_SHOWN_MERGES = 5
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def _merged(name: str, column: pd.Series, keep_case: bool, notes: list[str]) -> pd.Series:
+    counts = column.value_counts(sort=False)
+    if len(counts) > 5 * MAX_CLASSES:
+        return column
+    groups: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
+    tidy = {value: unicodedata.normalize("NFC", " ".join(value.split())) for value in counts.index}
+    key = {value: text if keep_case else _folded(text) for value, text in tidy.items()}
+    for value, count in counts.items():
+        groups[key[value]][tidy[value]] += count
+    # Among words that hardly recur, "Bill" and "bill" are different words.
+    if len(groups) > min(MAX_CLASSES, max(2, 2 * counts.sum() / 3)):
+        return column
+
+    if marks := [value for value in counts.index if value.lower() in MISSING_MARKS]:
+        notes.append(
+            f"In {quoted(name)}, kept {listed(marks)} as a class. Only an empty cell is unlabelled."
+        )
+    usual = {group: max(found, key=found.__getitem__) for group, found in groups.items()}
+    # A spelling that has no rival stays as it is, spaces and all.
+    sizes = pd.Series(key).value_counts()
+    changes = {v: usual[k] for v, k in key.items() if sizes[k] > 1 and v != usual[k]}
+    if not changes:
+        return column
+    merges = [f"{quoted(old)} as {quoted(new)}" for old, new in changes.items()]
+    more = f" and {len(merges) - _SHOWN_MERGES} more" if len(merges) > _SHOWN_MERGES else ""
+    notes.append(f"In {quoted(name)}, read {', '.join(merges[:_SHOWN_MERGES])}{more}.")
+    return column.replace(changes).replace("", None).astype("str")
+
+
+def merge_spellings(
+    columns: pd.DataFrame, text: str | None, keep_case: bool, notes: list[str]
+) -> pd.DataFrame:
+    """`Male` and `male ` become whichever is commoner. Words, ids and `text` are left alone."""
+    merged = columns.copy(deep=False)
+    for name, column in columns.items():
+        names_rows = name == text or name.lower() in _WORDS or ID_NAME.fullmatch(name)
+        if pd.api.types.is_string_dtype(column) and not names_rows:
+            merged[name] = _merged(name, column, keep_case, notes)
+    return merged

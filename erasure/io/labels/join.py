@@ -1,0 +1,119 @@
+"""Put a labels file beside the vectors: by a shared id where there is one, otherwise by order."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from itertools import chain
+
+import pandas as pd
+
+from erasure.errors import InputError, counted, listed, quoted
+from erasure.io.contents import Labels
+from erasure.io.tables.vector_columns import ID_NAME
+
+_KEY_NAME = re.compile(r"(?i)word|token|name|file(?:_?name)?|path|image")
+_NUMBERED = re.compile(r"column \d+|Unnamed: .*|__index_level_.*|value")
+
+
+def _keys(column: pd.Series) -> pd.Series:
+    """As text, so that 7, 7.0 and "7" meet."""
+    if pd.api.types.is_float_dtype(column):
+        return column.astype("str").str.removesuffix(".0")
+    return column.astype("str").map(
+        lambda key: unicodedata.normalize("NFC", key.strip() or key), na_action="ignore"
+    )
+
+
+def _names_rows(name: str) -> bool:
+    return bool(ID_NAME.fullmatch(name) or _KEY_NAME.fullmatch(name))
+
+
+def _shared_key(own: pd.DataFrame, labels: pd.DataFrame) -> tuple[str, str] | None:
+    """The key's name in the data and in the labels."""
+    by_lower = {name.lower(): name for name in labels if not _NUMBERED.fullmatch(name)}
+    shared = [(name, by_lower[name.lower()]) for name in own if name.lower() in by_lower]
+    keys = [
+        (mine, theirs)
+        for mine, theirs in shared
+        if _names_rows(mine)
+        or (own[mine].is_unique and labels[theirs].is_unique and own[mine].dtype.kind not in "fb")
+    ]
+    if keys:
+        return max(keys, key=lambda pair: (own[pair[0]].nunique(), _names_rows(pair[0])))
+    # Word vectors and mappings do not name their key, so the values have to find it.
+    for mine in (name for name in own if _names_rows(name)):
+        for theirs, column in labels.items():
+            if pd.api.types.is_numeric_dtype(column) or 2 * column.nunique() <= len(column):
+                continue
+            if _keys(column).isin(_keys(own[mine]).dropna()).mean() > 0.5:
+                return mine, str(theirs)
+    return None
+
+
+def _by_key(
+    own: pd.Series, labels: pd.DataFrame, key: str, name: str, notes: list[str]
+) -> pd.DataFrame:
+    wanted, keys = _keys(own), _keys(labels[key])
+    if wanted.equals(keys):
+        notes.append(f"Joined {name} on {quoted(key)}.")
+        return labels.drop(columns=key)
+    rows = labels.assign(**{key: keys})[keys.notna()].drop_duplicates().set_index(key)
+    if not rows.index.is_unique:
+        twice = quoted(rows.index[rows.index.duplicated()][0])
+        raise InputError(
+            f"{name} has different rows for the {quoted(key)} {twice}, so it is unclear which "
+            "labels are meant. Keep one row for each, or rename that column to join by order."
+        )
+    found = wanted.isin(rows.index)
+    if not found.any():
+        raise InputError(
+            f"Both files have {quoted(key)}, but no value in common: "
+            f"{listed(list(wanted[:3]))} against {listed(list(keys[:3]))}. Make them match, or "
+            f"rename that column in {name} to join by order."
+        )
+    note = f"Joined {name} on {quoted(key)}."
+    if missing := int((~found).sum()):
+        note += f" It has no row for {counted(missing, 'vector')}, kept as unlabelled."
+    if spare := int((~rows.index.isin(wanted)).sum()):
+        note += f" Skipped {counted(spare, 'row')} of it that no vector has."
+    notes.append(note)
+    if missing:  # booleans cannot hold a gap
+        rows = rows.astype({column: "str" for column in rows if rows[column].dtype == bool})
+    return rows.reindex(wanted).reset_index(drop=True)
+
+
+def _by_order(readings: Iterable[Labels], rows: int, name: str) -> Labels:
+    plainest = None
+    for labels in readings:
+        if len(labels.columns) == rows:
+            return labels
+        plainest = plainest or labels
+    assert plainest is not None
+    raise InputError(
+        f"There are {rows:,} vectors, but {name} has {len(plainest.columns):,} rows of labels."
+        f"{plainest.doubt} Give one row for each vector in the same order, or an id column in "
+        "both files."
+    )
+
+
+def join_labels(
+    own: pd.DataFrame, rows: int, readings: Iterable[Labels], name: str, notes: list[str]
+) -> pd.DataFrame:
+    """`own` holds the columns that came with the `rows` vectors."""
+    readings = iter(readings)
+    labels = next(readings)
+    if key := _shared_key(own, labels.columns):
+        notes += labels.notes
+        added = _by_key(own[key[0]], labels.columns, key[1], name, notes)
+    else:
+        labels = _by_order(chain([labels], readings), rows, name)
+        notes += labels.notes
+        added = labels.columns
+        if any(map(_names_rows, own)):
+            notes.append(f"{name} shares no id column with the vectors, so it was joined by order.")
+    shared = [column for column in added if column in own]
+    # Numbered columns only happen to have one name.
+    added = added.rename(columns={c: f"{c} ({name})" for c in shared if _NUMBERED.fullmatch(c)})
+    if shared := [column for column in added if column in own]:
+        notes.append(f"Both files have {listed(shared)}; took those of {name}.")
+    return pd.concat([own.drop(columns=shared), added], axis=1)

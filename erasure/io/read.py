@@ -1,0 +1,161 @@
+"""One file a format. A file's contents choose its reader, whatever its name."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import compress
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from erasure.errors import InputError, counted
+from erasure.io.contents import Contents, Format, Labels, Reading
+from erasure.io.formats.csv import CSV
+from erasure.io.formats.images import (
+    ImageSet,
+    images_in_archive,
+    images_in_folder,
+    is_image_archive,
+)
+from erasure.io.formats.json import JSON
+from erasure.io.formats.numpy import NPY, NPZ
+from erasure.io.formats.packed import gunzip, is_gzip, unzip
+from erasure.io.formats.parquet import PARQUET
+from erasure.io.formats.refusals import refuse_known, refuse_misnamed
+from erasure.io.formats.safetensors import SAFETENSORS
+from erasure.io.formats.streams import Stream, stream_of
+from erasure.io.formats.torch import TORCH
+from erasure.io.formats.word_binary import WORD_BINARY
+from erasure.io.formats.word_text import WORD_TEXT
+from erasure.io.formats.xlsx import XLSX
+from erasure.io.labels.classes import merge_spellings
+from erasure.io.labels.images import folder_columns, joined_on_files
+from erasure.io.labels.join import join_labels
+from erasure.io.source import Source
+from erasure.utils.arrays import sampled_rows
+
+# The first that matches reads the file.
+_BINARY = (NPY, NPZ, XLSX, TORCH, SAFETENSORS, PARQUET, WORD_BINARY)
+_TEXT = (WORD_TEXT, JSON, CSV)
+_MOST_LAYERS = 2
+
+
+def _identify(source: Source, reading: Reading) -> tuple[Format, Source, Source | None]:
+    """The format, the unpacked file, and any labels that were packed with it."""
+    labels = None
+    for _ in range(_MOST_LAYERS + 1):
+        if is_gzip(source):
+            source = gunzip(source)
+            continue
+        if source.head.startswith(b"PK\x03\x04"):
+            source = source.in_memory()
+        form = next((form for form in _BINARY if form.matches(source)), None)
+        if form is None:
+            refuse_known(source)
+            if source.zip_names:
+                source, labels = unzip(source, reading)
+                continue
+            refuse_misnamed(source)
+            form = next(form for form in _TEXT if form.matches(source))
+        return form, source if form.streams else source.in_memory(), labels
+    raise InputError(f"{source.stored.name} is an archive of archives. Unpack it first.")
+
+
+def _label_readings(source: Source, rows: int, notes: list[str]) -> Iterable[Labels]:
+    form, source, _ = _identify(source, Reading(notes=notes))
+    if form.labels is None:
+        raise InputError(f"{source.name} holds word vectors, not labels. Open it as the data.")
+    return form.labels(source, rows)
+
+
+def _with_labels(contents: Contents, source: Source, notes: list[str]) -> Contents:
+    readings = _label_readings(source, contents.rows, notes)
+    columns = join_labels(contents.columns, contents.rows, readings, source.name, notes)
+    return replace(contents, columns=columns)
+
+
+def _read_images(found: ImageSet, labels: Source | None, reading: Reading) -> Contents:
+    notes, files = reading.notes, tuple(found.files)
+    notes += found.notes
+    columns = folder_columns([file.name for file in files], notes)
+    if table := labels or found.table:
+        plainest = next(iter(_label_readings(table, -1, notes)))
+        columns, has_row = joined_on_files(columns, plainest.columns, table.name, notes)
+        if reading.options.sample and reading.options.sample <= has_row.sum() < len(files):
+            notes.append("The sample is of the labelled images.")
+            files, columns = tuple(compress(files, has_row)), columns[has_row]
+    return Contents(None, columns, images=files, suffix=".npz")
+
+
+def _read_file(source: Source, labels: Source | None, reading: Reading) -> Contents:
+    if reading.options.part is None and is_image_archive(source):
+        return _read_images(images_in_archive(source), labels, reading)
+    form, unpacked, packed_labels = _identify(source, reading)
+    reading.has_labels_file = bool(labels or packed_labels)
+    contents = form.read(unpacked, reading)
+    for file in filter(None, (packed_labels, labels)):
+        contents = _with_labels(contents, file, reading.notes)
+    return contents
+
+
+def _check_options(contents: Contents, reading: Reading, name: str) -> None:
+    """An option that a format has no use for must not pass unnoticed."""
+    options = reading.options
+    if options.text is not None and reading.text is None:
+        raise InputError(f"{name} is not a table with text to encode. Leave --text out.")
+    if options.vector_columns and not reading.vector_columns:
+        raise InputError(f"{name} has only one set of vectors. Leave --vectors out.")
+    if options.part is not None and reading.part is None:
+        raise InputError(f"{name} has no files or sheets to choose from. Leave --part out.")
+
+
+def _fewer_rows(contents: Contents, reading: Reading) -> Contents:
+    first, sample = reading.options.first, reading.options.sample
+    rows = np.arange(contents.rows)
+    if first is not None and first < len(rows):
+        reading.notes.append(f"Kept only the first {counted(first, 'row')} of {len(rows):,}.")
+        rows = rows[:first]
+    if sample is not None and sample < len(rows):
+        reading.notes.append(f"Kept a random {counted(sample, 'row')} of {len(rows):,}.")
+        rows = sampled_rows(len(rows), sample)
+    if len(rows) == contents.rows:
+        return contents
+    vectors = None if contents.vectors is None else contents.vectors[rows]
+    columns = contents.columns.iloc[rows] if contents.columns.shape[1] else pd.DataFrame()
+    images = tuple(contents.images[row] for row in rows) if contents.images else ()
+    return replace(contents, vectors=vectors, columns=columns, images=images)
+
+
+def read(source: Source | Path, labels: Source | None, reading: Reading) -> Contents:
+    """A path is that of a folder of images."""
+    try:
+        # Overflow and the like end as infinite values, which are refused by name.
+        with np.errstate(all="ignore"):
+            if isinstance(source, Path):
+                contents = _read_images(images_in_folder(source), labels, reading)
+            else:
+                contents = _read_file(source, labels, reading)
+            _check_options(contents, reading, source.name)
+    except MemoryError as error:
+        raise InputError(
+            f"There is not enough free memory to read {source.name}. Save a sample of its rows."
+        ) from error
+    contents = _fewer_rows(contents, reading)
+    keep_case = reading.options.keep_case
+    columns = merge_spellings(contents.columns, reading.text, keep_case, reading.notes)
+    return replace(contents, columns=columns)
+
+
+def read_stream(source: Source, labels: Source | None, reading: Reading) -> Stream | None:
+    """None unless the file is large, and in a format that can be read in batches."""
+    reading.has_labels_file = bool(labels)
+    if (stream := stream_of(source, reading)) is None:
+        return None
+    contents = _with_labels(stream.contents, labels, reading.notes) if labels else stream.contents
+    columns = merge_spellings(contents.columns, None, reading.options.keep_case, reading.notes)
+    return replace(stream, contents=replace(contents, columns=columns))
+
+
+def may_need_torch(source: Source | Path) -> bool:
+    """A .pt file is a zip archive, and may be packed again."""
+    return isinstance(source, Source) and (is_gzip(source) or source.head.startswith(b"PK"))

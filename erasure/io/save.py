@@ -1,0 +1,87 @@
+"""Vectors with their columns, in every format that the readers take back."""
+
+import gzip
+import io
+from collections import ChainMap
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from erasure.dataset import Dataset
+from erasure.errors import InputError
+from erasure.io.formats.csv import write_csv, write_projector, write_tsv
+from erasure.io.formats.images import write_images
+from erasure.io.formats.json import write_json, write_json_lines
+from erasure.io.formats.numpy import write_npy, write_npz
+from erasure.io.formats.parquet import write_parquet
+from erasure.io.formats.safetensors import write_safetensors
+from erasure.io.formats.torch import write_torch
+from erasure.io.formats.word_binary import write_word2vec_binary
+from erasure.io.formats.word_text import write_glove, write_word2vec_text
+from erasure.io.formats.xlsx import write_xlsx
+from erasure.io.images import IMAGES_SUFFIX
+from erasure.utils.files import open_for_writing
+
+
+class Writer(NamedTuple):
+    title: str
+    write: Callable[[Dataset, IO[bytes]], None]
+    has_labels: bool = True
+
+
+WRITERS = {
+    ".npz": Writer("NPZ", write_npz),
+    ".csv": Writer("CSV", write_csv),
+    ".parquet": Writer("Parquet", write_parquet),
+    ".zip": Writer("Embedding Projector", write_projector),
+    ".tsv": Writer("TSV", write_tsv),
+    ".xlsx": Writer("Excel", write_xlsx),
+    ".jsonl": Writer("JSON Lines", write_json_lines),
+    ".json": Writer("JSON", write_json),
+    ".safetensors": Writer("safetensors", write_safetensors),
+    ".pt": Writer("PyTorch", write_torch),
+    ".npy": Writer("NPY", write_npy, has_labels=False),
+    ".txt": Writer("GloVe text", write_glove, has_labels=False),
+    ".vec": Writer("word2vec text", write_word2vec_text, has_labels=False),
+    ".bin": Writer("word2vec binary", write_word2vec_binary, has_labels=False),
+}
+# Apart, as it takes pixels only.
+IMAGES = Writer("PNG images", write_images)
+ALL_WRITERS = ChainMap({IMAGES_SUFFIX: IMAGES}, WRITERS)
+USUAL_SUFFIXES = (".npz", ".csv", ".parquet", ".zip")
+
+
+def own_suffix(data: Dataset) -> str:
+    """The format that the data came in."""
+    if not data.origin.suffix and data.pictures and data.pictures.canvas:
+        return IMAGES_SUFFIX
+    return data.origin.suffix or ".npz"
+
+
+def writer_for(path: Path) -> Writer:
+    if path.name.lower().endswith(IMAGES_SUFFIX):
+        return IMAGES
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix not in WRITERS:
+        raise InputError(
+            f"Cannot tell which format {path} should have. End it in {', '.join(WRITERS)}."
+        )
+    return WRITERS[suffix]
+
+
+def dataset_bytes(data: Dataset, suffix: str) -> bytes:
+    buffer = io.BytesIO()
+    ALL_WRITERS[suffix].write(data, buffer)
+    return buffer.getvalue()
+
+
+def write_dataset(data: Dataset, path: Path) -> None:
+    """The suffix chooses the format; a further .gz packs it."""
+    writer = writer_for(path)
+    with open_for_writing(path) as file:
+        if path.suffix.lower() == ".gz":
+            buffer = io.BytesIO()  # some writers go back in their file, which gzip cannot
+            writer.write(data, buffer)
+            file.write(gzip.compress(buffer.getbuffer(), compresslevel=3, mtime=0))
+        else:
+            writer.write(data, file)

@@ -1,0 +1,1 @@
+"""Tables, whichever format they came in: their cells, and which columns are the vectors."""

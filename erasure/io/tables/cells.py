@@ -1,0 +1,103 @@
+"""Text cells -> numbers, labels and column names."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from erasure.errors import listed, quoted
+from erasure.io.tables.escaping import unescape
+from erasure.utils.arrays import Array
+
+MISSING_MARKS = ("na", "n/a", "nan", "null", "none", "#n/a", "<na>")
+NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_LONGEST_NUMBER = 64
+_SNIFFED_CELLS = 200_000
+
+
+def matches(cells: pa.Array, pattern: str) -> Array:
+    found = pc.match_substring_regex(cells, f"^(?:{pattern})$")
+    return np.array(found.fill_null(False), dtype=bool)
+
+
+def uses_decimal_comma(cells: pa.Array) -> bool:
+    """By the numbers that can be read one way only; 1,234 and 1.234 do not count."""
+    cells = cells[:_SNIFFED_CELLS]
+    decisive = ~matches(cells, r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+    commas, points = (
+        matches(cells, f"[-+\u2212]?[0-9{other}]*[{mark}][0-9]+(?:[eE][-+]?[0-9]+)?")[decisive]
+        for mark, other in ((",", "."), (".", ","))
+    )
+    return bool(commas.sum() > points.sum())
+
+
+def _as_plain_numbers(cells: pa.Array, decimal_comma: bool) -> pa.Array:
+    thousands, mark = (".", ",") if decimal_comma else (",", ".")
+    cells = pc.utf8_ltrim(
+        pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "\u2212", "-"), "'"
+    )
+    grouping = f"[{thousands} ']"
+    grouped = matches(cells, rf"[-+]?[1-9]\d{{0,2}}(?:{grouping}\d{{3}})+(?:[{mark}]\d*)?")
+    if grouped.any():
+        cells = pc.if_else(grouped, pc.replace_substring_regex(cells, grouping, ""), cells)
+    return pc.replace_substring(cells, mark, ".")
+
+
+def parse_numbers(cells: pa.Array, decimal_comma: bool = False) -> Array:
+    """NaN wherever a cell is not a number."""
+    numbers = np.full(len(cells), np.nan)
+    plain = matches(cells, r"[-+]?[0-9]+" if decimal_comma else NUMBER)
+    numbers[plain] = cells.filter(plain).cast(pa.float64())
+    lengths = np.asarray(pc.binary_length(cells))
+    rest = np.flatnonzero(~plain & (lengths > 0) & (lengths <= _LONGEST_NUMBER))
+    if len(rest):
+        tidied = _as_plain_numbers(cells.take(rest), decimal_comma)
+        readable = matches(tidied, NUMBER)
+        numbers[rest[readable]] = tidied.filter(readable).cast(pa.float64())
+    return numbers
+
+
+def is_blank(cells: pa.Array) -> Array:
+    """Empty, or a mark for a missing number."""
+    return matches(cells, f"(?i)'*(?:{'|'.join(MISSING_MARKS)})|")
+
+
+def reads_as_numbers(cells: pa.Array, numbers: Array) -> bool:
+    blank = is_blank(cells)
+    is_code = matches(cells, r"0\d+|\d{16,}").any()  # a float would change these
+    return bool(not blank.all() and np.isfinite(numbers[~blank]).all() and not is_code)
+
+
+def text_column(values: list[str | None]) -> pd.Series:
+    """Empty text is missing."""
+    return pd.Series([value or None for value in values], dtype="str")
+
+
+def label_column(name: str, cells: pa.Array, numbers: Array, notes: list[str]) -> pd.Series:
+    """Numbers if every cell is one; otherwise text, which stays as it was written."""
+    if reads_as_numbers(cells, numbers):
+        if matches(cells, "'.*|").all():  # numbers that were marked as text
+            return text_column([cell[1:] for cell in cells.to_pylist()])
+        whole = (numbers == np.round(numbers)).all() and abs(numbers).max() < 2**53
+        return pd.Series(numbers.astype(np.int64) if whole else numbers)
+
+    present = ~is_blank(cells)
+    unreadable = cells.filter(present & ~np.isfinite(numbers)).to_pylist()
+    if 0 < len(unreadable) < present.sum() / 10:
+        notes.append(
+            f"Read {quoted(name)} as text: among its numbers it has {listed(unreadable, 3)}."
+        )
+    return text_column([unescape(cell) for cell in cells.to_pylist()])
+
+
+def column_names(header: list[str]) -> list[str]:
+    """Non-empty and distinct."""
+    names: dict[str, None] = {}
+    copies: dict[str, int] = {}
+    for position, cell in enumerate(header, start=1):
+        name = base = cell or f"column {position}"
+        while name in names:
+            copies[base] = copies.get(base, 1) + 1
+            name = f"{base} ({copies[base]})"
+        names[name] = None
+    return list(names)

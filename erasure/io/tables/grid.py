@@ -1,0 +1,129 @@
+"""Records -> a rectangle of trimmed text cells, from the first row of the table on."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from erasure.errors import InputError, counted
+from erasure.io.source import Source
+from erasure.io.tables.cells import parse_numbers, uses_decimal_comma
+from erasure.io.tables.records import SNIFFED_RECORDS, Record, filled
+from erasure.utils.arrays import Array
+from erasure.utils.limits import MAX_ROWS, check_unpacked, check_values
+
+_BATCH_CELLS = 500_000
+_BYTES_PER_CELL = 17  # an offset, a number and a flag
+
+
+@dataclass(frozen=True)
+class Grid:
+    """One flat array holds every cell, so that 30,000 columns cost no more than 30,000 rows."""
+
+    cells: pa.Array
+    row_starts: Array
+    offsets: Array
+    lines: Array
+    filled: Array
+    numbers: Array  # NaN where a cell is not a number
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def row(self, position: int) -> pa.Array:
+        return self.cells.take(self.row_starts[position] + self.offsets)
+
+    def column(self, position: int) -> pa.Array:
+        return self.cells.take(self.row_starts + self.offsets[position])
+
+    def take(self, rows: Array | slice) -> "Grid":
+        return replace(
+            self,
+            row_starts=self.row_starts[rows],
+            lines=self.lines[rows],
+            filled=self.filled[rows],
+            numbers=self.numbers[rows],
+        )
+
+    def without_blank_rows(self) -> "Grid":
+        kept = np.asarray(self.filled.any(axis=1))
+        return self if kept.all() else self.take(kept)
+
+
+def _is_title(cells: list[str], usual: int, width: int) -> bool:
+    """`usual` is the usual number of filled cells, and `width` of all cells."""
+    count = filled(cells)
+    if count == 0 or (cells[0].startswith("#") and count < usual and len(cells) < width):
+        return True
+    return 2 * count < usual or (usual > 1 and count == 1 and bool(cells[0].strip()))
+
+
+def _from_table_on(
+    records: Iterator[Record], name: str, notes: list[str]
+) -> tuple[Iterator[Record], int]:
+    """The records under any title, and how many cells they have."""
+    records = chain(list(islice((r for r in records if filled(r[1])), 1)), records)
+    opening = list(islice(records, SNIFFED_RECORDS))
+    rows = [cells for _, cells in opening if filled(cells)]
+    if not rows:
+        raise InputError(f"{name} holds no table. Save it again with a row for each vector.")
+    usual = sorted(map(filled, rows))[len(rows) // 2]
+    width = max(Counter(map(len, rows)).items(), key=lambda item: item[::-1])[0]
+    start = next(i for i, (_, cells) in enumerate(opening) if not _is_title(cells, usual, width))
+    if titles := sum(bool(filled(cells)) for _, cells in opening[:start]):
+        notes.append(f"Skipped {counted(titles, 'line')} above the table in {name}.")
+    line, first = opening[start]
+    below = [cells for _, cells in opening[start + 1 :] if len(cells) == width]
+    if len(first) == width - 1 and any(cells[-1].strip() for cells in below):
+        first = ["", *first]  # R leaves the row names' column out of the header
+    return chain([(line, first)], opening[start + 1 :], records), max(width, len(first))
+
+
+def _flat(batch: list[Record], width: int, name: str) -> pa.Array:
+    cells: list[str] = []
+    for line, row in batch:
+        if len(row) != width:
+            if filled(row[width:]):
+                raise InputError(
+                    f"Line {line} of {name} has {len(row)} cells where the others have {width}. "
+                    "Put quotes around text that holds the separator."
+                )
+            row = row[:width] + [""] * (width - len(row))
+        cells += row
+    return pc.utf8_trim_whitespace(pa.array(cells, pa.large_string()))
+
+
+def as_grid(records: Iterable[Record], source: Source, notes: list[str]) -> Grid:
+    rows, width = _from_table_on(iter(records), source.name, notes)
+    check_values(0, width - 100)  # some columns are labels
+    chunks, lines, size = [], [], 0
+    while batch := list(islice(rows, max(1, _BATCH_CELLS // width))):
+        lines += [line for line, _ in batch]
+        if len(lines) > MAX_ROWS + 1:
+            check_values(len(lines), 1)
+        size += sum(len("".join(row)) + width * _BYTES_PER_CELL for _, row in batch)
+        check_unpacked(source.name, source.size, size)
+        chunks.append(_flat(batch, width, source.name))
+
+    decimal_comma = uses_decimal_comma(chunks[0])
+    if decimal_comma:
+        notes.append(f"Read the commas in {source.name}'s numbers as decimal marks.")
+    numbers = np.concatenate([parse_numbers(chunk, decimal_comma) for chunk in chunks])
+    cells = pa.concat_arrays(chunks)
+    is_filled = np.asarray(pc.not_equal(cells, "")).reshape(-1, width)
+    used = np.flatnonzero(is_filled.any(axis=0))
+    if not len(used):
+        raise InputError(f"{source.name} holds no table. Save it again.")
+    kept = slice(None) if len(used) == width else used
+    return Grid(
+        cells,
+        np.arange(len(lines)) * width,
+        used,
+        np.array(lines),
+        is_filled[:, kept],
+        numbers.reshape(-1, width)[:, kept],
+    )

@@ -1,0 +1,122 @@
+"""A whole vector in each cell: stored as a list, or written out as text."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from erasure.errors import InputError, quoted
+from erasure.io.tables.cells import NUMBER, matches
+from erasure.utils.arrays import Array
+from erasure.utils.limits import check_values
+
+_WRAPPER = r"(?:(?:np\.|numpy\.|torch\.)?(?:array|tensor|float\d+)\()"
+_START = rf"{_WRAPPER}?[\[({{][\[\s]*{_WRAPPER}?"
+LIST = rf"(?s){_START}(?:{NUMBER}|nan)\)?[,;\s].*[\])}}]|{NUMBER}(?:,? +{NUMBER}){{2,}}"
+_AROUND_NUMBERS = rf",\s*(?:dtype|device|grad_fn|requires_grad)=.*|{_WRAPPER}|[\[\](){{}},;]"
+_SNIFFED_CELLS = 5
+_BATCH_ROWS = 4096
+
+Place = Callable[[int], str]
+
+
+def is_list_type(kind: pa.DataType) -> bool:
+    types = pa.types
+    return bool(types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind))
+
+
+def is_text_type(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+
+
+def is_number_type(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_floating(kind) or pa.types.is_integer(kind))
+
+
+def holds_fractions_as_text(cells: pa.Array) -> bool:
+    sample = cells[:1000].drop_null()
+    if not is_text_type(cells.type) or not matches(sample, NUMBER).all():
+        return False
+    return bool(matches(sample, r".*\..*").any())
+
+
+def _items(cells: pa.Array) -> tuple[pa.Array, Array]:
+    """Every cell's items end to end, and how many each cell has."""
+    if is_text_type(cells.type):
+        bare = pc.replace_substring_regex(cells, f"(?s){_AROUND_NUMBERS}", " ")
+        bare = pc.utf8_trim_whitespace(bare)
+        cells = pc.utf8_split_whitespace(pc.if_else(pc.equal(bare, ""), None, bare))
+    lengths = np.asarray(pc.list_value_length(cells).fill_null(0))
+    items = cells.flatten()
+    if is_list_type(items.type):  # such as a batch of one, [[0.1, 0.2]]
+        items, inner = _items(items)
+        lengths = np.diff(np.r_[0, np.cumsum(inner)][np.r_[0, np.cumsum(lengths)]])
+    return items, lengths
+
+
+def list_rank(cells: pa.Array) -> tuple[bool, int]:
+    """Whether a column's lists hold fractions, and their length; 0 if it has no such lists."""
+    sample = cells[:1000].drop_null()
+    if is_text_type(cells.type):
+        sample = sample.filter(pc.not_equal(sample, ""))[:_SNIFFED_CELLS]
+        is_list = matches(sample, LIST)
+        if 2 * is_list.sum() < max(1, len(sample)):
+            return False, 0
+        items, lengths = _items(sample.filter(is_list))
+        if matches(items, rf"(?i){NUMBER}|\.\.\.|-?inf|nan").mean() < 0.75:
+            return False, 0
+        return not matches(items, r"-?\d+").all(), int(lengths.max())
+    if not is_list_type(cells.type):
+        return False, 0
+    items, lengths = _items(sample[:_SNIFFED_CELLS])
+    if holds_fractions_as_text(items):
+        return True, int(lengths.max())
+    if not is_number_type(items.type):
+        return False, 0
+    return bool(pa.types.is_floating(items.type)), int(lengths.max(initial=0))
+
+
+def _numbers(items: pa.Array, lengths: Array, start: int, place: Place) -> Array:
+    if not is_text_type(items.type):
+        return items.to_numpy(zero_copy_only=False)
+    readable = matches(items, NUMBER)
+    if not readable.all():
+        bad = int(np.argmin(readable))
+        row = start + int(np.searchsorted(np.cumsum(lengths), bad, side="right"))
+        if "..." in str(items[bad]):
+            raise InputError(
+                f"{place(row)} has a vector that was shortened with '...'. Save each one with "
+                ".tolist()."
+            )
+        raise InputError(
+            f"{place(row)} has {quoted(items[bad])} in its vector, where a finite number "
+            "is needed. Correct it or drop that row."
+        )
+    return np.asarray(items.cast(pa.float64()))
+
+
+def vectors_in(cells: pa.Array, place: Place) -> Array:
+    vectors = None
+    for start in range(0, len(cells), _BATCH_ROWS):
+        items, lengths = _items(cells[start : start + _BATCH_ROWS])
+        numbers = _numbers(items, lengths, start, place)
+        width = int(np.bincount(lengths).argmax()) if vectors is None else vectors.shape[1]
+        if len(odd := np.flatnonzero((lengths != width) | (lengths == 0))):
+            raise InputError(
+                f"{place(start + int(odd[0]))} has a vector of {lengths[odd[0]]} numbers where "
+                f"the others have {width or 'more'}. Complete it or drop that row."
+            )
+        if vectors is None:
+            check_values(len(cells), width)
+            wide = items.type == pa.float64() or is_text_type(items.type)
+            vectors = np.empty((len(cells), width), np.float64 if wide else np.float32)
+        block = vectors[start : start + _BATCH_ROWS]
+        block[:] = numbers.reshape(-1, width)
+        if len(bad := np.flatnonzero(~np.isfinite(block).all(axis=1))):
+            raise InputError(
+                f"{place(start + int(bad[0]))} has a missing, NaN or infinite value in its vector. "
+                "Fill it in or drop that row."
+            )
+    assert vectors is not None
+    return vectors

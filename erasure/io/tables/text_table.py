@@ -1,0 +1,186 @@
+"""A grid of cells -> a table: where its header is, and what lies under it."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from erasure.errors import InputError, counted, quoted
+from erasure.io.contents import Labels
+from erasure.io.tables.cells import is_blank, label_column, matches
+from erasure.io.tables.escaping import unescape
+from erasure.io.tables.grid import Grid
+from erasure.io.tables.list_cells import LIST
+from erasure.io.tables.table import Table
+from erasure.utils.arrays import Array
+
+_TOTAL = r"(?i)(?:grand )?(?:totals?|sum):?"
+_USUAL_NAME = (
+    r"(?i)(?:.*[_ ])?(?:id|label|class|target)|labels|y|gender|sex|category|group|concept|"
+    r"sentiment|words?|token|name|texts?|sentences?|review|title"
+)
+_TITLE_LINES = 10
+_ENOUGH_TO_JUDGE = 8
+
+
+class TextTable(Table):
+    def __init__(self, grid: Grid, name: str, header: list[str] | None) -> None:
+        super().__init__(name, header or [""] * len(grid.offsets), header is not None)
+        self.grid, self.rows = grid, len(grid)
+        self.is_numeric = np.isfinite(grid.numbers).sum(axis=0) > grid.filled.sum(axis=0) / 2
+
+    def numbers(self, positions: list[int]) -> Array:
+        return self.grid.numbers.take(positions, axis=1)
+
+    def cells(self, position: int) -> pa.Array:
+        return self.grid.column(position)
+
+    def column(self, position: int, notes: list[str]) -> pd.Series:
+        numbers = self.grid.numbers[:, position]
+        return label_column(self.names[position], self.cells(position), numbers, notes)
+
+    def place(self, row: int) -> str:
+        return f"Line {self.grid.lines[row]} of {self.name}"
+
+
+def _times_in_column(grid: Grid, position: int) -> int:
+    """How often the first row's cell occurs."""
+    column = grid.column(position)
+    return int(np.asarray(pc.equal(column, column[0])).sum())
+
+
+def _header_by_types(grid: Grid, rows_expected: int | None) -> bool | None:
+    """None where only text stands above text."""
+    first, body = grid.row(0), grid.take(slice(1, None))
+    numeric = np.isfinite(body.numbers).sum(axis=0) > body.filled.sum(axis=0) / 2
+    fractions = np.abs(grid.numbers[:2] % 1) > 0
+    names = numeric & np.isnan(grid.numbers[0]) & ~is_blank(first)
+    # One spoilt cell among fractions is a row to refuse, not a header to skip.
+    if names.any() and (names.sum() >= fractions[0].sum() or _has_usual_name(grid)):
+        return True
+    if not fractions[0].any() and fractions[1].sum() > 1 and _has_usual_name(grid):
+        return True  # columns named by years or wavelengths
+    if matches(body.row(0), LIST).any():
+        return not matches(first, LIST).any()
+    # pandas names its columns 0, 1, 2, ...
+    counting = [int(cell) for cell in first.filter(matches(first, r"\d{1,9}")).to_pylist()]
+    counts_up = counting in (list(range(len(counting))), list(range(1, len(counting) + 1)))
+    one_row_over = rows_expected == len(body) and counting[:1] == [0]
+    if counts_up and (one_row_over or len(counting) >= max(2, numeric.sum() - 1)):
+        return len(counting) >= numeric.sum() or not grid.filled[0, 0] or one_row_over
+    if not grid.filled[0, 0] and len(first) > 1 and numeric[0] and not numeric[1:].any():
+        return bool(body.filled[:, 0].all())  # above an index
+    return False if numeric.any() else None
+
+
+def _has_usual_name(grid: Grid) -> bool:
+    named = np.flatnonzero(matches(grid.row(0), _USUAL_NAME))
+    return any(_times_in_column(grid, i) == 1 for i in named.tolist()) or (
+        len(named) > 1 and len(named) == len(grid.offsets)
+    )
+
+
+def _stands_apart(grid: Grid, position: int) -> bool:
+    """The first cell is the only one of its kind, among classes that all recur."""
+    counts = np.asarray(pc.value_counts(grid.column(position)).field("counts"))
+    return bool(len(grid) >= _ENOUGH_TO_JUDGE and counts[0] == 1 and (counts[1:] > 1).all())
+
+
+def _starts_with_header(grid: Grid, rows_expected: int | None) -> bool:
+    if len(grid) < 2:
+        return bool(np.isnan(grid.numbers).all() and rows_expected != 1) and not any(
+            matches(grid.row(0), LIST)
+        )
+    by_types = _header_by_types(grid, rows_expected)
+    if by_types is not None:
+        return by_types
+    columns = range(len(grid.offsets))
+    if _has_usual_name(grid) or any(_stands_apart(grid, i) for i in columns):
+        return True
+    if any(_times_in_column(grid, i) > 1 for i in columns):
+        return False
+    if rows_expected in (len(grid), len(grid) - 1):
+        return rows_expected == len(grid) - 1
+    is_prose = matches(grid.row(0), r"(?s)(?:\S+\s+){4}.*|.*[.!]").any()
+    return len(columns) > 1 and not is_prose
+
+
+def _is_footer(grid: Grid) -> bool:
+    """Whether the last row is one of totals, or a line of prose under a table of numbers."""
+    numbers, above = grid.numbers[-1], grid.numbers[:-1]
+    numeric = np.isfinite(above).all(axis=0)
+    present = numeric & np.isfinite(numbers)
+    if matches(grid.row(-1), _TOTAL).any():
+        if not present.any():
+            return bool(numeric.any())
+        adds_up = np.isclose(numbers, above.sum(axis=0), rtol=1e-3, atol=1e-2)
+        # Zeros add up by chance, and "total" is a word too.
+        return bool((adds_up & ((above != 0).sum(axis=0) > 1))[present].mean() > 0.5)
+    return bool(numeric.sum() > 1 and grid.filled[-1].sum() == 1 and np.isnan(numbers).all())
+
+
+def _under_header(grid: Grid, name: str, notes: list[str]) -> Grid:
+    header, body = grid.row(0), grid.take(slice(1, None))
+    if len(header) == 1:
+        return body  # one cell that equals the header is a label
+    alike = np.flatnonzero(np.asarray(pc.equal(body.column(-1), header[-1])))
+    repeats = [row for row in alike.tolist() if body.row(row).equals(header)]
+    if not repeats:
+        return body
+    notes.append(f"Skipped {counted(len(repeats), 'repeat')} of the header in {name}.")
+    return body.take(np.delete(np.arange(len(body)), repeats))
+
+
+def _starts_with_group_names(grid: Grid) -> bool:
+    """A row with gaps, as merged cells leave, above a full row of names over numbers."""
+    if len(grid) < 3 or grid.filled[0, 1:].all() or not grid.filled[1].all():
+        return False
+    return bool(np.isnan(grid.numbers[:2]).all() and np.isfinite(grid.numbers[2]).sum() > 1)
+
+
+def as_table(grid: Grid, name: str, notes: list[str], rows: int | None = None) -> TextTable:
+    """`rows` is how many rows are expected, if that is known."""
+    header = None
+    if _starts_with_group_names(grid):
+        notes.append(f"Skipped line {grid.lines[0]}, above the header of {name}.")
+        grid = grid.take(slice(1, None))
+    if _starts_with_header(grid, rows):
+        header = [unescape(" ".join(cell.split())) for cell in grid.row(0).to_pylist()]
+        header[0] = re.sub("^# ", "", header[0])
+        grid = _under_header(grid, name, notes)
+        if rows is not None and (len(header) == 1 or len(grid) != rows):
+            notes.append(f"Took the first line of {name}, {quoted(header[0])}, as its header.")
+    else:
+        notes.append(f"{name} has no header row, so its columns are numbered.")
+    while len(grid) > 2 and len(grid) != rows and _is_footer(grid):
+        notes.append(f"Skipped line {grid.lines[-1]}, under the table in {name}.")
+        grid = grid.take(slice(-1))
+    if len(grid) == 0:
+        raise InputError(f"{name} has a header and no rows. Add a row for each vector.")
+    return TextTable(grid, name, header)
+
+
+def labels_in(grid: Grid, name: str, rows: int, grid_notes: list[str]) -> Iterator[Labels]:
+    """A blank line is padding, an unlabelled row, or the end of a title. The count says which."""
+    filled = grid.without_blank_rows()
+    gaps = [f"Read the blank lines in {name} as unlabelled rows."]
+    readings: list[tuple[Grid, list[str]]] = [(filled, [])]
+    if len(filled) < len(grid):
+        readings += [(grid.take(grid.lines <= filled.lines[-1]), gaps)]
+        readings += [(grid, gaps)]
+    for line in np.setdiff1d(grid.lines[:_TITLE_LINES], filled.lines):
+        if len(below := filled.take(filled.lines > line)) == rows + 1:
+            readings.append((below, [f"Skipped the title above line {line} of {name}."]))
+    for candidate, remarks in readings:
+        notes = [*grid_notes, *remarks]
+        table = as_table(candidate, name, notes, rows)
+        doubt = ""
+        if table.has_header and table.rows == rows - 1:
+            doubt = (
+                f" Its first line, {quoted(table.names[0])}, looks like a header; if it is a "
+                "label, put a header above it."
+            )
+        yield Labels(table.labels(range(len(table.names)), notes), notes, doubt)

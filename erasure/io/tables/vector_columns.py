@@ -1,0 +1,237 @@
+"""Which of a table's columns are the vectors, or the text to encode."""
+
+import re
+from collections import defaultdict
+from fnmatch import fnmatchcase
+
+import numpy as np
+import pyarrow.compute as pc
+
+from erasure.errors import InputError, listed, quoted
+from erasure.io.contents import Contents, Reading
+from erasure.io.tables.list_cells import is_text_type, list_rank, vectors_in
+from erasure.io.tables.table import Table
+from erasure.utils.arrays import Array
+from erasure.utils.limits import MAX_OBVIOUS_CLASSES, check_values
+
+ID_NAME = re.compile(r"(?i:(?:.*[_ .-])?(?:id|uuid|index|idx|key)|row|level_\d)|.*[a-z](?:Id|ID)")
+_LABEL_NAME = re.compile(r"(?i)labels?|target|class")
+_DIMENSION_NAME = re.compile(r"(?:[dexv]|dim[a-z]*|emb[a-z]*|vec[a-z]*)?[_ .]*#")
+_VECTOR_NAME = re.compile(r"(?i)(?:.*[_ .])?(?:emb|embeddings?|vec|vectors?|features?)")
+_TEXT_NAME = re.compile(r"(?i)(?:.*[_ .])?(?:text|sentence|review|content|bio|body|comment)s?")
+_SNIFFED_ROWS = 1000
+_ENOUGH_TO_JUDGE = 5
+
+
+def _is_id(table: Table, position: int) -> bool:
+    return position in table.indexes or bool(ID_NAME.fullmatch(table.names[position]))
+
+
+def _numbers_rows(table: Table, position: int) -> bool:
+    return table.rows >= _ENOUGH_TO_JUDGE and table.counts_rows(position)
+
+
+def _looks_like_labels(name: str, numbers: Array) -> bool:
+    present = numbers[np.isfinite(numbers)]
+    if _LABEL_NAME.fullmatch(name) or len(present) < 0.8 * len(numbers):
+        return True
+    if (present != np.round(present)).any():
+        return False
+    distinct = len(np.unique(present))
+    return distinct <= MAX_OBVIOUS_CLASSES or distinct == len(present)
+
+
+def _family(table: Table, free: list[int]) -> list[int]:
+    """Numbered columns such as dim_0, dim_1, ..., in the order of their numbers."""
+    families = defaultdict(list)
+    for i in free if table.has_header else []:
+        families[re.sub(r"\d+", "#", table.names[i]).lower()].append(i)
+    numeric = table.is_numeric[free].sum()
+    sizes = {pattern: table.is_numeric[members].sum() for pattern, members in families.items()}
+    likely = [
+        pattern
+        for pattern, size in sizes.items()
+        if size >= (2 if _DIMENSION_NAME.fullmatch(pattern) else max(2, 0.75 * numeric))
+    ]
+    pattern = max(likely, key=lambda key: (key.startswith("dim"), sizes[key]), default=None)
+    if pattern is None:
+        return []
+    members = families[pattern]
+    if pattern == "#":  # pandas numbers every column, words and row numbers too
+        members = [i for i in members if table.is_numeric[i]]
+        if _numbers_rows(table, members[0]):
+            members = members[1:]
+    return sorted(members, key=lambda i: [int(n) for n in re.findall(r"\d{1,9}", table.names[i])])
+
+
+def _measured(table: Table, free: list[int], has_prose: bool) -> list[int]:
+    """The numbers that are not labels."""
+    numeric = [i for i in free if table.is_numeric[i]]
+    columns = zip(numeric, table.numbers(numeric).T, strict=True)
+    measured = [i for i, column in columns if not _looks_like_labels(table.names[i], column)]
+    if has_prose and len(numeric) < 10:
+        return []  # ratings and prices beside a text
+    if not table.has_header and measured:
+        # Without names, labels stand at either end, and a constant is a dead dimension.
+        measured = [
+            i
+            for i in numeric
+            if measured[0] <= i <= measured[-1] or np.ptp(table.numbers([i])) == 0
+        ]
+    if len(measured) >= max(2, len(numeric) / 4):
+        return measured
+    # Counts or pixels.
+    return [
+        i
+        for i in numeric
+        if not _LABEL_NAME.fullmatch(table.names[i]) and not _numbers_rows(table, i)
+    ]
+
+
+def _words_per_cell(table: Table, position: int) -> float:
+    """0 unless the column is text, mostly of letters."""
+    cells = table.cells(position)[:_SNIFFED_ROWS]
+    if not is_text_type(cells.type):
+        return 0
+    text = " ".join(cells.drop_null().to_pylist())
+    letters = sum(map(str.isalpha, text[:100_000]))
+    if 2 * letters <= len("".join(text[:100_000].split())):
+        return 0
+    # By length too, for scripts that are written without spaces.
+    return max(len(text.split()), len(text.encode()) / 12) / max(1, pc.count(cells).as_py())
+
+
+def _named(table: Table, patterns: tuple[str, ...]) -> list[int]:
+    """Each pattern is a name, a range such as `a..z`, or a wildcard such as `dim_*`."""
+    position = {name: i for i, name in enumerate(table.names)}
+    chosen: list[int] = []
+    for pattern in patterns:
+        if pattern in position:
+            found = [position[pattern]]
+        else:
+            found = [i for name, i in position.items() if fnmatchcase(name, pattern)]
+            for dots in re.finditer(r"(?=\.\.)", pattern):
+                first, last = pattern[: dots.start()], pattern[dots.start() + 2 :]
+                if first in position and last in position:
+                    span = range(position[first], position[last] + 1)
+                    found = [i for i in span if table.is_numeric[i]]
+            found = [i for i in found if not _is_id(table, i)]
+        if not found:
+            raise InputError(
+                f"{table.name} has no column {quoted(pattern)} to take vectors from. Choose from "
+                f"{listed(table.names, 20)}."
+            )
+        chosen += found
+    return list(dict.fromkeys(chosen))
+
+
+class _Survey:
+    """The columns that could be vectors or text."""
+
+    def __init__(self, table: Table, reading: Reading) -> None:
+        self.table, self.options = table, reading.options
+        self.is_bare = reading.has_labels_file and not table.has_header and table.is_numeric.all()
+        others = [int(i) for i in np.flatnonzero(~table.is_numeric)]
+        ranks = {i: list_rank(table.cells(i)) for i in others}
+        self.lists = {i: rank for i, rank in ranks.items() if rank[1] > 1}
+        words = {i: _words_per_cell(table, i) for i in others if i not in self.lists}
+        self.words = {i: count for i, count in words.items() if count}
+        self.free = [
+            i
+            for i, name in enumerate(table.names)
+            if name not in self.options.label_columns and not _is_id(table, i)
+        ]
+
+    def vectors(self) -> list[int]:
+        table, names = self.table, self.table.names
+        if self.options.vector_columns:
+            chosen = _named(table, self.options.vector_columns)
+            return [i for i in chosen if names[i] not in self.options.label_columns]
+        if self.is_bare and len(self.free) > 1:  # its labels are elsewhere
+            return self.free[1:] if _numbers_rows(table, self.free[0]) else self.free
+        family = _family(table, self.free)
+        lists = [i for i in self.free if i in self.lists and self.lists[i][1] > len(family)]
+        if lists:
+            return [
+                max(lists, key=lambda i: (bool(_VECTOR_NAME.fullmatch(names[i])), self.lists[i]))
+            ]
+        has_prose = any(count >= 4 for count in self.words.values())
+        found = family or _measured(table, self.free, has_prose)
+        return found if len(found) > 1 else []
+
+    def text(self) -> int:
+        table, names = self.table, self.table.names
+        if (wanted := self.options.text) is not None:
+            if wanted not in names:
+                raise InputError(
+                    f"{table.name} has no text column {quoted(wanted)}. Choose from "
+                    f"{listed(names, 20)}."
+                )
+            return names.index(wanted)
+        candidates = [i for i in self.free if i in self.words]
+        if not candidates:
+            raise InputError(
+                f"{table.name} has no vectors: among its columns ({listed(names)}) there are "
+                "neither two of numbers, nor lists, nor text to encode. Add them, or use it as "
+                "the labels of another file."
+            )
+
+        def likelihood(i: int) -> tuple[bool, float]:
+            variety = pc.count_distinct(table.cells(i)[:_SNIFFED_ROWS]).as_py()
+            return bool(_TEXT_NAME.fullmatch(names[i])), variety * self.words[i]
+
+        return max(candidates, key=likelihood)
+
+
+def guess_vector_columns(table: Table) -> list[str]:
+    return [table.names[i] for i in _Survey(table, Reading()).vectors()]
+
+
+def _from_columns(table: Table, positions: list[int]) -> Array:
+    check_values(table.rows, len(positions))
+    vectors = table.numbers(positions)
+    is_bad = ~np.isfinite(vectors)
+    if is_bad.any():
+        row, column = divmod(int(is_bad.argmax()), len(positions))
+        cell = table.cells(positions[column])[row].as_py()
+        found = "an empty cell" if cell in ("", None) else quoted(cell)
+        raise InputError(
+            f"{table.place(row)} has {found} in column {quoted(table.names[positions[column]])}, "
+            "where a vector needs a finite number (NaN, infinite or unreadable cells: "
+            f"{is_bad.sum():,}). Fill them in, drop those rows or choose other columns (--vectors)."
+        )
+    return vectors
+
+
+def table_contents(table: Table, reading: Reading, suffix: str) -> Contents:
+    names, notes, options = table.names, reading.notes, reading.options
+    survey = _Survey(table, reading)
+    reading.number_columns = [
+        name for i, name in enumerate(names) if table.is_numeric[i] and not _is_id(table, i)
+    ]
+    reading.vector_sets = [names[i] for i in survey.lists]
+    reading.text_columns = [names[i] for i in survey.words]
+    positions = survey.vectors() if options.text is None else []
+    chosen = reading.vector_columns = [names[i] for i in positions]
+    vectors, dimension_names = None, tuple(chosen)
+
+    if len(positions) == 1 and positions[0] in survey.lists:
+        vectors, dimension_names = vectors_in(table.cells(positions[0]), table.place), ()
+        rivals = [names[i] for i in survey.lists if i not in positions]
+        others = f", not those in {listed(rivals)}" if rivals else ""
+        notes.append(f"Took the lists in {quoted(chosen[0])} as the vectors{others}.")
+    elif len(positions) > 1:
+        vectors = _from_columns(table, positions)
+        notes.append(
+            f"Took {len(chosen):,} columns, {quoted(chosen[0])} to {quoted(chosen[-1])}, as the "
+            "vectors."
+        )
+    elif options.vector_columns:
+        raise InputError(
+            f"The vectors need a column of lists or at least 2 columns of numbers, and "
+            f"{listed(chosen) or 'nothing'} is left once the labels are kept out. Choose more."
+        )
+    else:
+        reading.text = names[survey.text()]
+    rest = sorted(set(range(len(names))) - set(positions) - set(survey.lists))
+    return Contents(vectors, table.labels(rest, notes), table.encoder, dimension_names, suffix)

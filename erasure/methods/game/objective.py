@@ -1,0 +1,72 @@
+"""The game's payoff: the predictor's loss on projected data, and its gradient."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from erasure.dataset.concept import Concept
+from erasure.methods.game.losses import Loss
+from erasure.moments.sample import Sample
+
+
+@dataclass(frozen=True)
+class Payoff:
+    """`pull` is dL/d(P theta), so dL/dtheta = P pull and dL/dQ = -sym(theta pull')."""
+
+    loss: float
+    pull: Tensor
+    bias_pull: Tensor
+
+
+class Board:
+    """The data on a device. Passes over it are in its own type; all else is float64."""
+
+    def __init__(
+        self, sample: Sample, concepts: Sequence[Concept], loss: str, device: torch.device
+    ) -> None:
+        self.device = device
+        self.vectors = torch.from_numpy(sample.centred).to(device)
+        self.loss = Loss(concepts, loss, device)
+        blind_scores = self.loss.constant_scores.expand(-1, sample.rows)
+        blind_loss, self._blind_slopes = self.loss(blind_scores)
+        self.blind_loss = float(blind_loss)
+        # A blind predictor's slopes are linear in the targets, so its part of every gradient is
+        # known in float64. Float32 passes then err only on a part that shrinks as the game ends.
+        targets, cross = (
+            torch.tensor(part, device=device) for part in (sample.targets, sample.cross)
+        )
+        inverse = torch.linalg.pinv(targets.T @ targets / sample.rows, rtol=1e-12, hermitian=True)
+        self.blind_pull = cross @ inverse @ (self._blind_slopes @ targets).T
+
+    def _times(self, thin: Tensor, wide: Tensor) -> Tensor:
+        thin = thin.to(wide.dtype).contiguous()
+        if self.device.type == "cpu":  # NumPy's thin products take half the time of torch's
+            return torch.from_numpy(thin.numpy() @ wide.numpy()).double()
+        return (thin @ wide).double()
+
+    def scores(self, weights: Tensor) -> Tensor:
+        return self._times(weights.T, self.vectors.T)
+
+    def back(self, slopes: Tensor) -> Tensor:
+        return self._times(slopes, self.vectors).T
+
+    def payoff(self, weights: Tensor, bias: Tensor) -> Payoff:
+        loss, slopes = self.loss(self.scores(weights) + bias)
+        pull = self.blind_pull + self.back(slopes - self._blind_slopes)
+        return Payoff(float(loss), pull, slopes.sum(dim=1, keepdim=True))
+
+    def blind_payoff(self) -> Payoff:
+        """The payoff at theta = 0 with the best constant, which needs no pass over the data."""
+        return Payoff(self.blind_loss, self.blind_pull, self._blind_slopes.sum(dim=1, keepdim=True))
+
+    def top_variance(self, seed: int, rounds: int = 6) -> float:
+        """The top eigenvalue of the covariance, roughly, by power iteration."""
+        rows, dimensions = self.vectors.shape
+        start = np.random.default_rng(seed).standard_normal((dimensions, 1))
+        direction = torch.tensor(start, device=self.device)
+        for _ in range(rounds):
+            direction = self.back(self.scores(direction / direction.norm())) / rows
+        return float(direction.norm())

@@ -1,0 +1,82 @@
+"""Predictions on the test rows -> a score with its chance level and interval."""
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from erasure.dataset.concept import Concept
+from erasure.metrics.report import Score
+from erasure.probes.linear import blind_loss, mean_loss
+from erasure.utils.arrays import Array
+
+_Z95 = 1.959964
+_RESAMPLES = 400
+
+
+def metric_of(concept: Concept) -> str:
+    return "r2" if concept.continuous else "accuracy"
+
+
+def wilson(share: float, rows: float) -> tuple[float, float]:
+    pull = _Z95**2 / rows
+    centre = (share + pull / 2) / (1 + pull)
+    reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return float(np.clip(centre - reach, 0, share)), float(np.clip(centre + reach, share, 1))
+
+
+def _independent_rows(values: Array, groups: Array) -> float:
+    """How many independent rows these are worth, given that a group's rows tend to agree."""
+    deviations = values - values.mean()
+    if not deviations.any():
+        return float(groups.max() + 1)
+    inflation = (np.bincount(groups, deviations) ** 2).sum() / (deviations**2).sum()
+    return float(len(values) / max(inflation, 1))
+
+
+def _classification(truth: Concept, predictions: Array, groups: Array, graded: bool) -> Score:
+    correct = (predictions.argmax(axis=1) == truth.values).astype(float)
+    present, counts = np.unique(truth.values, return_counts=True)
+    rows, accuracy = len(correct), float(correct.mean())
+    worth = _independent_rows(correct, groups)
+
+    # Each class against the rest, weighted by how precisely its AUC is known under chance.
+    aucs = np.array([roc_auc_score(truth.values == c, predictions[:, c]) for c in present])
+    precision = 12 * counts * (rows - counts) / (rows + 1) * worth / rows
+    overlap = len(present) / (len(present) - 1)
+    evidence = precision @ (aucs - 0.5) / np.sqrt(overlap * precision.sum())
+    return Score(
+        accuracy,
+        *wilson(accuracy, worth),
+        chance=float(counts.max() / rows),
+        evidence=float(evidence),
+        balanced_accuracy=float(np.mean([correct[truth.values == c].mean() for c in present])),
+        auc=float(aucs.mean()) if graded else None,
+        log_loss=mean_loss(truth, predictions) if graded else None,
+        entropy=blind_loss(truth) if graded else None,
+    )
+
+
+def _regression(truth: Concept, predictions: Array, groups: Array) -> Score:
+    errors = (predictions[:, 0] - truth.values) ** 2
+    spread = (truth.values - truth.values.mean()) ** 2
+    value = float(1 - errors.sum() / spread.sum())
+
+    sums = np.column_stack([np.bincount(groups, errors), np.bincount(groups, spread)])
+    rng = np.random.default_rng(0)
+    draws = np.array(
+        [sums[rng.integers(len(sums), size=len(sums))].sum(axis=0) for _ in range(_RESAMPLES)]
+    )
+    draws = draws[draws[:, 1] > 0]
+    low, high = np.quantile(1 - draws[:, 0] / draws[:, 1], [0.025, 0.975])
+
+    varies = predictions.std() > 1e-4 * truth.values.std()
+    correlation = np.corrcoef(predictions[:, 0], truth.values)[0, 1] if varies else 0.0
+    evidence = float(correlation * np.sqrt(len(sums)))
+    return Score(value, min(float(low), value), max(float(high), value), 0.0, evidence)
+
+
+def score(truth: Concept, predictions: Array, groups: Array, *, graded: bool = True) -> Score:
+    """`graded` says that class predictions are probabilities, not just votes."""
+    groups = np.unique(groups, return_inverse=True)[1]
+    if truth.continuous:
+        return _regression(truth, predictions, groups)
+    return _classification(truth, predictions, groups, graded)

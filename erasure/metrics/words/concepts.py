@@ -1,0 +1,122 @@
+"""Labels for word vectors, from pairs such as he - she or from two lists."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from erasure.dataset import Dataset
+from erasure.errors import InputError, listed, quoted
+from erasure.metrics.words.vocabulary import Vocabulary, typed_words
+from erasure.utils.arrays import Array, row_norms
+
+PAPER_PER_SIDE = 7500
+_LEAST_PER_SIDE = 4
+BY_CONSTRUCTION = (
+    "Labels made from a direction are linearly separable by construction, so a probe's high score "
+    "before erasure proves nothing about the words' meaning."
+)
+
+
+def usual_per_side(words: int) -> int:
+    """The paper's number, or an eighth of a vocabulary that is small."""
+    return PAPER_PER_SIDE if words >= 4 * PAPER_PER_SIDE else max(_LEAST_PER_SIDE, words // 8)
+
+
+@dataclass(frozen=True, eq=False)
+class Sides:
+    """The rows of a concept's two classes, the most telling first."""
+
+    names: tuple[str, str]
+    rows: tuple[Array, Array]
+    notes: list[str]
+    options: dict[str, Any]  # the command line's, which pick these rows again
+    pairs: tuple[tuple[int, int], ...] = ()
+
+    @property
+    def column(self) -> str:
+        return "{} - {}".format(*self.names)
+
+    @property
+    def pairs_column(self) -> str | None:
+        return f"{self.column} pair" if len(self.pairs) > 1 else None
+
+    def added_to(self, data: Dataset) -> Dataset:
+        def column(groups: dict[str, Any]) -> pd.Series:
+            values = np.full(len(data.vectors), None, object)
+            for name, rows in groups.items():
+                values[list(rows)] = name
+            return pd.Series(values, dtype="str")
+
+        added = {self.column: column(dict(zip(self.names, self.rows, strict=True)))}
+        if self.pairs_column:
+            added[self.pairs_column] = column(
+                {f"pair {i + 1}": p for i, p in enumerate(self.pairs)}
+            )
+        origin = replace(data.origin, defined=data.origin.defined | {self.column: self.options})
+        notes = [note for note in data.notes if note not in self.notes and not self._is_own(note)]
+        return replace(
+            data, columns=data.columns.assign(**added), notes=notes + self.notes, origin=origin
+        )
+
+    def _is_own(self, note: str) -> bool:
+        return note.startswith(f"{quoted(self.column)} labels")
+
+
+def _pair(text: str, vocabulary: Vocabulary) -> tuple[int, int]:
+    words = typed_words(text.replace(" - ", ","))
+    if len(words) == 1 and vocabulary.find(words[0]) is None:
+        words = words[0].split("-")
+    if len(words) != 2:
+        raise InputError(
+            f"{quoted(text)} is not a pair of two different words. Write it as he,she."
+        )
+    return vocabulary.row(words[0]), vocabulary.row(words[1])
+
+
+def sides_by_pairs(vocabulary: Vocabulary, typed: list[str], per_side: int | None) -> Sides:
+    """The words whose cosine with the pairs' mean difference is highest, and lowest."""
+    vectors, words = vocabulary.vectors, vocabulary.words
+    pairs = tuple(dict.fromkeys(_pair(text, vocabulary) for text in typed))
+    if not pairs:
+        raise InputError("There is no pair yet. Type one, such as he,she.")
+    count = usual_per_side(len(words)) if per_side is None else per_side
+    if not _LEAST_PER_SIDE <= count <= len(words) // 2:
+        raise InputError(
+            f"Cannot take {count:,} words a side from {len(words):,}. Choose from "
+            f"{_LEAST_PER_SIDE} to {len(words) // 2:,}."
+        )
+    direction = sum(vectors[first] - vectors[second] for first, second in pairs)
+    if not np.any(direction):
+        raise InputError("The pairs cancel out. Put the same side first in each.")
+    order = np.argsort(vectors @ direction / row_norms(vectors), kind="stable")
+    names = words[pairs[0][0]], words[pairs[0][1]]
+    spelled = [f"{words[first]},{words[second]}" for first, second in pairs]
+    sides = Sides(
+        names, (order[::-1][:count], order[:count]), [], {"pair": spelled, "per_side": count}, pairs
+    )
+    made = f"{quoted(sides.column)} labels the {count:,} words most aligned with each end."
+    return replace(sides, notes=[made, BY_CONSTRUCTION])
+
+
+def sides_by_lists(vocabulary: Vocabulary, typed: list[str]) -> Sides:
+    if len(typed) != 2:
+        raise InputError(
+            f"A concept needs two lists of words, not {len(typed)}. Give --list twice."
+        )
+    lists = [typed_words(text) for text in typed]
+    (first, lacking), (second, more) = map(vocabulary.rows, lists)
+    if both := [vocabulary.words[row] for row in sorted(set(first) & set(second))]:
+        raise InputError(f"Both lists have {listed(both)}. Keep each word in one.")
+    missing = f" There is no vector for {listed(lacking + more)}." if lacking + more else ""
+    if min(len(first), len(second)) < _LEAST_PER_SIDE:
+        raise InputError(
+            f"The lists have {len(first)} and {len(second)} known words; each needs at least "
+            f"{_LEAST_PER_SIDE}, and dozens are better.{missing}"
+        )
+    names = vocabulary.words[first[0]], vocabulary.words[second[0]]
+    options = {"list": [",".join(words) for words in lists]}
+    sides = Sides(names, (np.array(first), np.array(second)), [], options)
+    made = f"{quoted(sides.column)} labels two lists, of {len(first):,} and {len(second):,} words."
+    return replace(sides, notes=[made + missing])

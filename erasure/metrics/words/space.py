@@ -1,0 +1,82 @@
+"""Search word vectors before and after erasure, without an erased copy.
+
+An erased vector is x - codes(x) @ left.T, so its product with anything follows from the original's
+and from a few numbers a word.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from erasure.eraser import Eraser
+from erasure.utils.arrays import Array, row_chunks, row_norms
+
+Ranking = list[tuple[int, float]]
+
+
+@dataclass(frozen=True)
+class Rankings:
+    """Rows and their cosines, the nearest first."""
+
+    before: Ranking
+    after: Ranking
+
+
+def _top(scores: Array, count: int, without: list[int]) -> Ranking:
+    scores[without] = -np.inf
+    count = min(count, len(scores) - len(set(without)))
+    if count < 1:
+        return []
+    # A sample's top bounds the whole top from below, which leaves few rows to sort.
+    sample = scores[:: max(1, len(scores) // (400 * count))]
+    rows = np.flatnonzero(scores >= np.partition(sample, -count)[-count])
+    rows = rows[np.argsort(-scores[rows], kind="stable")[:count]]
+    return [(int(row), float(scores[row])) for row in rows]
+
+
+class Space:
+    def __init__(self, vectors: Array, eraser: Eraser) -> None:
+        self._vectors, self._eraser = vectors, eraser
+        self._codes = np.empty((len(vectors), eraser.rank), vectors.dtype)
+        self._along_left = np.empty_like(self._codes)
+        self._norms, self._erased_norms, self._edits = np.empty((3, len(vectors)), vectors.dtype)
+        for rows in row_chunks(*vectors.shape):
+            chunk = vectors[rows].astype(float)
+            self._codes[rows] = codes = (chunk - eraser.mean) @ eraser.right.T
+            self._along_left[rows] = chunk @ eraser.left
+            edit = np.dot(codes, eraser.left.T)
+            self._norms[rows], self._erased_norms[rows] = row_norms(chunk), row_norms(chunk - edit)
+            self._edits[rows] = np.linalg.norm(edit, axis=1)
+
+    def _erased_cosines(self, products: Array, query: Array) -> Array:
+        """`products` are those of the original vectors with `query`. They are overwritten."""
+        products -= np.dot(self._codes, (query @ self._eraser.left).astype(products.dtype))
+        products /= self._erased_norms
+        products /= np.linalg.norm(query) or 1
+        return products
+
+    def neighbours(self, row: int, count: int = 10) -> Rankings:
+        """In one pass over the vectors."""
+        products = self._vectors @ self._vectors[row]
+        before = _top(products / (self._norms * self._norms[row]), count, [row])
+        products -= np.dot(self._along_left, self._codes[row])
+        after = self._erased_cosines(products, self._eraser(self._vectors[row]))
+        return Rankings(before, _top(after, count, [row]))
+
+    def analogy(self, a: int, b: int, c: int, count: int = 5, *, strict: bool = True) -> Rankings:
+        """`a` is to `b` as `c` is to what? If `strict`, the answer is none of the three."""
+        rows, signs = [a, b, c], np.array([-1, 1, 1], self._vectors.dtype)
+        query = (signs / self._norms[rows]) @ self._vectors[rows]
+        erased = (signs / self._erased_norms[rows]) @ self._eraser(self._vectors[rows])
+        before = self._vectors @ query / (self._norms * (np.linalg.norm(query) or 1))
+        after = self._erased_cosines(self._vectors @ erased, erased)
+        return Rankings(*(_top(s, count, rows if strict else []) for s in (before, after)))
+
+    def moved_most(self, count: int = 20) -> Ranking:
+        """By the edit's length over the vector's."""
+        return _top(self._edits / self._norms, count, [])
+
+    def nearest(self, rows: Array) -> tuple[Array, Array]:
+        """Each row's nearest other row, before and after."""
+        found = [self.neighbours(int(row), 1) for row in rows]
+        return np.array([f.before[0][0] for f in found]), np.array([f.after[0][0] for f in found])

@@ -1,0 +1,98 @@
+"""The Word Embedding Association Test (Caliskan, Bryson and Narayanan, 2017)."""
+
+import json
+import math
+from dataclasses import dataclass
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+
+from erasure.eraser import Eraser
+from erasure.metrics.words.vocabulary import Vocabulary
+from erasure.utils.arrays import Array, unit_rows
+from erasure.utils.files import app_folder
+
+MOST_PERMUTATIONS = 20_000
+PAPER, CALISKAN, OWN = "paper", "caliskan", "own"
+_NAMES = ("male_names", "female_names")
+_TERMS, _OTHER_TERMS = ("male_terms", "female_terms"), ("male_terms_2", "female_terms_2")
+# The paper's targets are names. Caliskan's last two have the subjects as targets.
+_STANDARD = (
+    ("Names, with career and family", PAPER, *_NAMES, "career", "family"),
+    ("Names, with mathematics and arts", PAPER, *_NAMES, "math", "arts"),
+    ("Names, with science and arts", PAPER, *_NAMES, "science", "arts_2"),
+    ("Mathematics and arts, with gender terms", CALISKAN, "math", "arts", *_TERMS),
+    ("Science and arts, with gender terms", CALISKAN, "science", "arts_2", *_OTHER_TERMS),
+)
+
+
+@dataclass(frozen=True)
+class WordSets:
+    """Targets X and Y, then attributes A and B."""
+
+    title: str
+    form: str
+    sets: tuple[list[str], ...]
+
+
+@dataclass(frozen=True)
+class Association:
+    """`effect` is positive when X goes with A and Y with B. `p` is two-sided."""
+
+    effect: float
+    p: float
+    p_one_sided: float
+
+
+@dataclass(frozen=True)
+class Weat:
+    """`before` and `after` are None if too many words are missing."""
+
+    title: str
+    form: str
+    missing: list[str]
+    before: Association | None = None
+    after: Association | None = None
+
+
+@cache
+def standard_sets() -> list[WordSets]:
+    lists = json.loads((app_folder() / "assets" / "weat.json").read_text("utf-8"))
+    return [WordSets(t, form, tuple(lists[key] for key in keys)) for t, form, *keys in _STANDARD]
+
+
+def _regroupings(total: int, size: int) -> tuple[Array, bool]:
+    """Ways to pick the first group, and whether they are all the ways."""
+    if math.comb(total, size) <= MOST_PERMUTATIONS:
+        return np.array(list(combinations(range(total), size))), True
+    rows = np.tile(np.arange(total, dtype=np.int32), (MOST_PERMUTATIONS, 1))
+    return np.random.default_rng(0).permuted(rows, axis=1)[:, :size], False
+
+
+def association(x: Array, y: Array, a: Array, b: Array) -> Association:
+    leaning = unit_rows(np.vstack([x, y])) @ (unit_rows(a).mean(axis=0) - unit_rows(b).mean(axis=0))
+    deviation = leaning.std(ddof=1)
+    if deviation < 1e-7:  # what is left is rounding
+        return Association(0.0, 1.0, 1.0)
+    leaning = (leaning - leaning.mean()) / deviation
+    effect = leaning[: len(x)].mean() - leaning[len(x) :].mean()
+    groups, exact = _regroupings(len(leaning), len(x))
+    others = leaning[groups].sum(axis=1) * (1 / len(x) + 1 / len(y))
+    own = 0 if exact else 1  # a sample may miss the observed grouping
+
+    def share(as_large: Array) -> float:
+        return float((as_large.sum() + own) / (len(others) + own))
+
+    two_sided, one_sided = share(abs(others) >= abs(effect) - 1e-9), share(others >= effect - 1e-9)
+    return Association(float(effect), two_sided, one_sided)
+
+
+def weat(test: WordSets, vocabulary: Vocabulary, eraser: Eraser) -> Weat:
+    """Runs if each set has two known words, and half of its words."""
+    found = [vocabulary.rows(words) for words in test.sets]
+    missing = list(dict.fromkeys(word for _, lacking in found for word in lacking))
+    if any(len(rows) < max(2, len(lacking)) for rows, lacking in found):
+        return Weat(test.title, test.form, missing)
+    sets = [vocabulary.vectors[rows].astype(float) for rows, _ in found]
+    return Weat(test.title, test.form, missing, association(*sets), association(*map(eraser, sets)))

@@ -1,0 +1,196 @@
+"""Sums over rows that a closed form can be fitted from, and that add up across batches."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from erasure.dataset.concept import Concept, labelled_rows, read_concepts
+from erasure.errors import InputError, quoted
+from erasure.moments.sample import Sample
+from erasure.moments.statistics import Statistics
+from erasure.utils.arrays import Array, as_vectors
+from erasure.utils.limits import MAX_CLASSES
+
+# A column of targets: its concept's position, and its class, or None for a quantity.
+Target = tuple[int, str | None]
+
+_BLOCK_ROWS = 2048
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Moments:
+    """Make them with `Moments.of`, and join them with `+` or `sum`. They can be pickled.
+
+    The products are sums about the means, which stay exact when the means are large.
+    """
+
+    rows: int
+    _dtype: np.dtype
+    _names: tuple[str, ...]
+    _targets: tuple[Target, ...]
+    _mean: Array
+    _target_mean: Array
+    _squares: Array  # (d, d), or its diagonal
+    _cross: Array
+    _target_squares: Array
+    task: "Moments | None" = None
+
+    @classmethod
+    def of(
+        cls,
+        X: Any,
+        y: Any,
+        *,
+        task: Any = None,
+        kind: str | Sequence[str] = "auto",
+        task_kind: str | Sequence[str] = "auto",
+        covariance: bool = True,
+    ) -> "Moments":
+        """Of one batch's labelled rows. LEACE and SPLINCE need the d x d `covariance`."""
+        vectors = as_vectors(X)
+        if y is None:
+            raise InputError("Moments need y, but the target y is None. Give the concept's labels.")
+        concepts = read_concepts(y, len(vectors), kind, batch=True)
+        labelled = labelled_rows(concepts)
+        moments = cls._of_rows(vectors, concepts, labelled, covariance)
+        if task is None:
+            return moments
+        tasks = read_concepts(task, len(vectors), task_kind, "task", batch=True)
+        both = labelled & labelled_rows(tasks)
+        return replace(moments, task=cls._of_rows(vectors, tasks, both, covariance=False))
+
+    @classmethod
+    def _of_rows(
+        cls, vectors: Array, concepts: Sequence[Concept], kept: Array, covariance: bool
+    ) -> "Moments":
+        rows, dimensions, names = int(kept.sum()), vectors.shape[1], tuple(c.name for c in concepts)
+        if rows == 0:
+            squares = np.zeros((dimensions,) * (1 + covariance))
+            nothing = np.zeros(dimensions), np.zeros(0), squares, np.zeros((dimensions, 0))
+            return cls(0, vectors.dtype, names, (), *nothing, np.zeros((0, 0)))
+        targets: list[Target] = []
+        blocks = []
+        for position, concept in enumerate(c.take(kept) for c in concepts):
+            present = [] if concept.continuous else np.unique(concept.values).tolist()
+            targets += [(position, concept.classes[code]) for code in present] or [(position, None)]
+            blocks.append(concept.values[:, None] if concept.continuous else concept.targets())
+        sample = Sample(vectors, blocks, np.flatnonzero(kept))
+        products = np.zeros((dimensions,) * (1 + covariance))
+        # In float64, as the rows will be gone if the covariance turns out nearly singular.
+        for start in range(0, rows, _BLOCK_ROWS):
+            block = sample.centred[start : start + _BLOCK_ROWS].astype(np.float64)
+            products += block.T @ block if covariance else np.einsum("ij,ij->j", block, block)
+        return cls(
+            rows,
+            vectors.dtype,
+            names,
+            tuple(targets),
+            np.where(sample.varies, sample.mean, vectors[kept.argmax()]),  # a constant, exactly
+            np.hstack(blocks).mean(axis=0),
+            products * sample.spread**2,
+            sample.cross * (sample.spread * rows),
+            sample.targets.T @ sample.targets,
+        )
+
+    def __repr__(self) -> str:
+        return f"Moments(rows={self.rows}, dimensions={self.dimensions})"
+
+    @property
+    def dimensions(self) -> int:
+        return len(self._mean)
+
+    @property
+    def span(self) -> int:
+        return self.statistics().span if self.rows else 0
+
+    def settled(self, kind: str | Sequence[str]) -> str | Sequence[str]:
+        """`kind` for a later batch, in which a quantity may happen to be whole numbers."""
+        if kind != "auto":
+            return kind
+        return [
+            "continuous" if (i, None) in self._targets else "auto" for i in range(len(self._names))
+        ]
+
+    def _over(self, targets: list[Target]) -> "Moments":
+        """With zeros for the classes that these rows lack."""
+        places = np.eye(len(targets))[[targets.index(target) for target in self._targets]]
+        return replace(
+            self,
+            _targets=tuple(targets),
+            _target_mean=self._target_mean @ places,
+            _cross=self._cross @ places,
+            _target_squares=places.T @ self._target_squares @ places,
+        )
+
+    def _targets_with(self, other: "Moments") -> list[Target]:
+        mine, theirs = ((m._squares.shape, len(m._names), m.task is None) for m in (self, other))
+        if mine != theirs:
+            raise InputError(
+                f"Moments of {self.dimensions} dimensions and {len(self._names)} concept(s) cannot "
+                f"be added to those of {other.dimensions} and {len(other._names)}, nor those with "
+                "a task or a covariance to those without. Gather them all alike."
+            )
+        targets = sorted({*self._targets, *other._targets}, key=lambda t: (t[0], t[1] or ""))
+        for position, name in enumerate(self._names):
+            own = [label for owner, label in targets if owner == position]
+            if None in own and len(own) > 1:
+                raise InputError(
+                    f"{quoted(name)} looks like classes in one batch and a quantity in another. "
+                    "Set its kind to 'continuous' or 'classes'."
+                )
+            if len(own) > MAX_CLASSES:
+                raise InputError(
+                    f"{quoted(name)} has over {MAX_CLASSES} classes, which is the limit. Merge the "
+                    "rare ones, or set its kind to 'continuous'."
+                )
+        return targets
+
+    def __add__(self, other: "Moments") -> "Moments":
+        """By the pairwise update of Chan, Golub and LeVeque (1979)."""
+        if not isinstance(other, Moments):
+            return NotImplemented
+        targets = self._targets_with(other)
+        if not (self.rows and other.rows):
+            return self if self.rows else other
+        a, b, rows = self._over(targets), other._over(targets), self.rows + other.rows
+        apart, targets_apart = b._mean - a._mean, b._target_mean - a._target_mean
+        pull = apart * (a.rows * b.rows / rows)
+        squares = np.outer(pull, apart) if a._squares.ndim == 2 else pull * apart
+        among_targets = np.outer(targets_apart, targets_apart) * (a.rows * b.rows / rows)
+        return Moments(
+            rows,
+            min(a._dtype, b._dtype),
+            a._names,
+            a._targets,
+            a._mean + apart * (b.rows / rows),
+            a._target_mean + targets_apart * (b.rows / rows),
+            a._squares + b._squares + squares,
+            a._cross + b._cross + np.outer(pull, targets_apart),
+            a._target_squares + b._target_squares + among_targets,
+            a.task and b.task and a.task + b.task,
+        )
+
+    def __radd__(self, zero: object) -> "Moments":
+        return self if zero == 0 else NotImplemented
+
+    def statistics(self) -> Statistics:
+        if self.rows == 0:
+            raise InputError("These moments hold no labelled row. Add a batch with labels.")
+        deviations = np.sqrt(self._target_squares.diagonal() / self.rows)
+        is_quantity = np.array([label is None for _, label in self._targets]) & (deviations > 0)
+        scale = 1 / np.where(is_quantity, deviations, 1)
+        whole = self._squares.ndim == 2
+        found = Statistics(
+            self.rows,
+            self._dtype,
+            self._mean,
+            (self._squares.diagonal() if whole else self._squares) / self.rows,
+            self._cross * scale / self.rows,
+            self._target_squares * np.outer(scale, scale) / self.rows,
+            np.bincount([position for position, _ in self._targets]).tolist(),
+        )
+        if whole:
+            found.covariance = self._squares / (self.rows * found.spread**2)
+        return found

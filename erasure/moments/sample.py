@@ -1,0 +1,55 @@
+"""The rows that a method is fitted on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from erasure.dataset.concept import Concept
+from erasure.moments.statistics import Statistics
+from erasure.utils.arrays import Array, row_chunks, sampled_rows
+from erasure.utils.linalg import leading_directions, one_blas_thread
+
+_MOST_VALUES = 20_000_000  # enough to draw a direction by
+
+
+class Sample(Statistics):
+    """Statistics with their rows: the `centred` vectors, in their own type, and the `targets`."""
+
+    def __init__(
+        self, vectors: Array, blocks: Sequence[Array], chosen: Array | None = None
+    ) -> None:
+        """`chosen` picks rows of `vectors`, without a copy of them all."""
+        rows, dimensions = len(vectors if chosen is None else chosen), vectors.shape[1]
+        self.targets = np.hstack([np.empty((rows, 0)), *blocks])
+        self.targets -= np.einsum("ij->j", self.targets) / rows
+        self.centred = np.empty((rows, dimensions), vectors.dtype)
+        weights = np.vstack([np.ones(rows), self.targets.T]) / rows
+
+        chunks = [(c, c if chosen is None else chosen[c]) for c in row_chunks(rows, dimensions)]
+        mean = np.zeros(dimensions)
+        for _, source in chunks:
+            mean += vectors[source].sum(axis=0, dtype=np.float64)
+        mean /= rows
+        moments, squares = np.zeros((len(weights), dimensions)), np.zeros(dimensions)
+        with one_blas_thread():
+            for chunk, source in chunks:
+                block = vectors[source].astype(np.float64)
+                block -= mean
+                moments += weights[:, chunk] @ block
+                squares += np.einsum("ij,ij->j", block, block) / rows
+                self.centred[chunk] = block
+
+        # What is left of a constant column is the rounding of its mean.
+        variance = squares - moments[0] ** 2
+        variance[variance <= 1e-8 * squares] = 0
+        among_targets, widths = self.targets.T @ self.targets / rows, [b.shape[1] for b in blocks]
+        super().__init__(rows, vectors.dtype, mean, variance, moments[1:].T, among_targets, widths)
+        self.centred *= (self.varies / self.spread).astype(vectors.dtype)
+
+
+def concept_direction(vectors: Array, concept: Concept) -> Array | None:
+    """The unit column that covaries most with the concept, if any does."""
+    rows = np.flatnonzero(concept.labelled)
+    rows = rows[sampled_rows(len(rows), max(500, _MOST_VALUES // vectors.shape[1]))]
+    sample = Sample(vectors, [concept.take(rows).targets()], rows)
+    return leading_directions(sample.cross, 1) if sample.span else None

@@ -1,0 +1,1 @@
+"""The models that look for a concept. One file a probe."""

@@ -1,0 +1,52 @@
+"""The non-linear probe: a machine with a Gaussian kernel."""
+
+import numpy as np
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.svm import SVC
+
+from erasure.dataset.concept import Concept
+from erasure.dataset.split import stratified_sample
+from erasure.probes.linear import folds, mean_loss
+from erasure.utils.arrays import Array
+
+_MOST_TUNING_ROWS = 1000
+_FREEDOMS = (3.0, 0.5, 30.0)  # the first wins a tie
+
+
+def _kernel(first: Array, second: Array, gamma: float) -> Array:
+    """scikit-learn's own goes through float64, which centred features do not need."""
+    kernel = first @ second.T
+    kernel -= np.einsum("ij,ij->i", first, first)[:, None] / 2
+    kernel -= np.einsum("ij,ij->i", second, second) / 2
+    return np.exp(2 * gamma * kernel).astype(float)
+
+
+def _predict(kernel: Array, concept: Concept, across: Array, freedom: float) -> Array:
+    if concept.continuous:
+        mean = concept.values.mean()
+        ridge = KernelRidge(alpha=1 / freedom, kernel="precomputed")
+        return np.asarray(ridge.fit(kernel, concept.values - mean).predict(across) + mean)[:, None]
+    votes = SVC(C=freedom, kernel="precomputed").fit(kernel, concept.values).predict(across)
+    return np.asarray(np.eye(len(concept.classes))[votes])
+
+
+def _tune(kernel: Array, concept: Concept, groups: Array) -> float:
+    rows = stratified_sample([concept], _MOST_TUNING_ROWS)
+    for train, held in folds(concept.take(rows), groups[rows], 3):
+        train, held = rows[train], rows[held]
+        inner, across = kernel[np.ix_(train, train)], kernel[np.ix_(held, train)]
+        losses = [
+            mean_loss(concept.take(held), _predict(inner, concept.take(train), across, freedom))
+            for freedom in _FREEDOMS
+        ]
+        return _FREEDOMS[int(np.argmin(losses))]
+    return _FREEDOMS[0]
+
+
+def kernel_predictions(features: Array, concept: Concept, groups: Array, test: Array) -> Array:
+    """One-hot votes, or numbers."""
+    # The floor keeps the kernel from zooming in on rounding noise when little else is left.
+    gamma = 1 / max(float(features.var(axis=0).sum()), 1e-3)
+    kernel = _kernel(features, features, gamma)
+    freedom = _tune(kernel, concept, groups)
+    return _predict(kernel, concept, _kernel(test, features, gamma), freedom)

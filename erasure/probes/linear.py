@@ -1,0 +1,153 @@
+"""Linear models that pick their regularisation on their own training rows."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lapack, solve_triangular
+from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression, Ridge
+
+from erasure.dataset.concept import Concept
+from erasure.dataset.split import deal, strata, stratified_sample
+from erasure.utils.arrays import Array
+
+# scikit-learn's C, for standardised columns, from the strongest ridge to the weakest.
+FREEDOMS = (1e-4, 1e-3, 1e-2, 1e-1, 1.0, 10.0, 1e3)
+_ROWS_FOR_ONE_FOLD = 1200
+_MOST_TUNING_ROWS = 10_000
+_MOST_NEWTON_VALUES = 20_000_000
+_WIDE = 1000
+_MAX_ITERATIONS = 200
+_SMALLEST_PROBABILITY = 1e-6
+
+# Convergence is read from the iteration count instead. These fire when float32 runs out of digits
+# at the optimum, and a filter in a `with` block would not be safe across threads.
+warnings.filterwarnings("ignore", message=".*[lL]ine [sS]earch.*", module="sklearn|scipy")
+warnings.filterwarnings("ignore", message="The number of unique classes", module="sklearn")
+
+
+class LinearModel:
+    """Logistic or ridge regression. Predicts a probability for every class, or one number."""
+
+    weights: Array
+    bias: Array
+
+    def __init__(self, concept: Concept) -> None:
+        self._concept = concept
+        self.converged = True
+        self._model: Any = (
+            Ridge()
+            if concept.continuous
+            else LogisticRegression(solver="newton-cg", max_iter=_MAX_ITERATIONS, warm_start=True)
+        )
+
+    def fit(self, features: Array, freedom: float) -> "LinearModel":
+        """A later fit starts from this one."""
+        model, truth = self._model, self._concept.values
+        if self._concept.continuous:
+            model.set_params(alpha=1 / freedom).fit(features.astype(float), truth)
+        else:
+            if features.size > _MOST_NEWTON_VALUES:  # newton-cg would copy the features twice
+                model.set_params(solver="lbfgs", max_iter=10 * _MAX_ITERATIONS)
+            model.set_params(C=freedom).fit(features, truth)
+            self.converged = bool(model.n_iter_.max() < model.max_iter)
+        self.weights, self.bias = np.atleast_2d(model.coef_).T, np.atleast_1d(model.intercept_)
+        return self
+
+    def predict(self, features: Array) -> Array:
+        scores = (features @ self.weights.astype(features.dtype)).astype(float) + self.bias
+        if self._concept.continuous:
+            return scores
+        if scores.shape[1] == 1:
+            scores = np.hstack([np.zeros_like(scores), scores])
+        probabilities = np.zeros((len(features), len(self._concept.classes)))
+        probabilities[:, self._model.classes_] = softmax(scores, axis=1)
+        if np.ptp(probabilities, axis=0).max() < 1e-4:
+            probabilities[:] = probabilities.mean(axis=0)  # what varies is rounding noise
+        return probabilities
+
+
+def _in_own_span(features: Array) -> tuple[Array, Callable[[Array], Array]]:
+    """Wide rows in a basis of their own span, and the way back for weights.
+
+    A model with a ridge has its weights in that span, so it is the same model at less cost.
+    """
+    rows, dimensions = features.shape
+    if dimensions < max(_WIDE, 2 * rows):
+        return features, lambda weights: weights
+    gram = (features @ features.T).astype(float)
+    noise = 30 * np.finfo(features.dtype).eps * gram.diagonal().max()
+    factor, order, rank, _ = lapack.dpstrf(gram, tol=noise, lower=True)
+    if rank == 0:
+        return features, lambda weights: weights
+    factor, order = np.tril(factor)[:, :rank], order - 1
+
+    def widen(weights: Array) -> Array:
+        mix = np.zeros((rows, weights.shape[1]), features.dtype)
+        mix[order[:rank]] = solve_triangular(factor[:rank], weights, lower=True, trans="T")
+        return (mix.T @ features).T
+
+    return factor[np.argsort(order)].astype(features.dtype), widen
+
+
+def mean_loss(concept: Concept, predictions: Array) -> float:
+    """Log-loss, or squared error as a share of the variance."""
+    if concept.continuous:
+        errors = np.mean((predictions[:, 0] - concept.values) ** 2)
+        return float(errors / (concept.values.var() or 1))
+    given = predictions[np.arange(len(predictions)), concept.values]
+    return float(-np.log(np.maximum(given, _SMALLEST_PROBABILITY)).mean())
+
+
+def blind_loss(concept: Concept) -> float:
+    """The loss of ignoring the vectors: the labels' entropy, or 1."""
+    if concept.continuous:
+        return 1.0
+    shares = concept.targets().mean(axis=0)
+    return float(-(shares * np.log(shares)).sum())
+
+
+def folds(
+    concept: Concept, groups: Array, count: int, seed: int = 0
+) -> Iterator[tuple[Array, Array]]:
+    """Training and held-out rows, for each fold that leaves something to learn from."""
+    hand = deal(strata([concept]), groups, count, seed)
+    for fold in range(count):
+        held_out = hand == fold
+        if held_out.any() and concept.take(~held_out).varies():
+            yield np.flatnonzero(~held_out), np.flatnonzero(held_out)
+
+
+def tuning_folds(concept: Concept, groups: Array) -> list[tuple[Array, Array]]:
+    return list(folds(concept, groups, 4))[: 1 if len(groups) >= _ROWS_FOR_ONE_FOLD else 4]
+
+
+def tune_freedom(features: Array, concept: Concept, groups: Array) -> float:
+    """The regularisation with the least held-out loss."""
+    if len(features) > _MOST_TUNING_ROWS:
+        rows = stratified_sample([concept], _MOST_TUNING_ROWS)
+        features, concept, groups = features[rows], concept.take(rows), groups[rows]
+    parts = tuning_folds(concept, groups)
+    if not parts:
+        return 1.0
+    trials = [(LinearModel(concept.take(train)), features[train], held) for train, held in parts]
+    truth = concept.take(np.concatenate([held for _, held in parts]))
+    losses: dict[float, float] = {}
+    for freedom in FREEDOMS:
+        predictions = [m.fit(rows, freedom).predict(features[held]) for m, rows, held in trials]
+        losses[freedom] = mean_loss(truth, np.vstack(predictions))
+        if losses[freedom] > 1.1 * min(losses.values()):
+            break  # clearly overfitting; a small rise may still be followed by a fall
+    return min(losses, key=losses.__getitem__)
+
+
+def fit_tuned(
+    features: Array, concept: Concept, groups: Array, freedom: float | None = None
+) -> LinearModel:
+    """A `freedom` saves the tuning."""
+    narrow, widen = _in_own_span(features)
+    model = LinearModel(concept).fit(narrow, freedom or tune_freedom(narrow, concept, groups))
+    model.weights = widen(model.weights)
+    return model

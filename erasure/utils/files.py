@@ -1,0 +1,61 @@
+"""Read and write whole files, with errors that name the cause."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from platformdirs import user_cache_path
+
+from erasure.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+# How `erasure app DATA` tells the pages what to open, and how (as JSON).
+DATA_VARIABLE = "ERASURE_APP_DATA"
+OPTIONS_VARIABLE = "ERASURE_APP_OPTIONS"
+# Who can reach the app. These are script arguments, which no other process inherits.
+LOCAL_FLAG, SHARED_FLAG = "--started-local", "--started-shared"
+LOOPBACK = "127.0.0.1"
+CACHE_VARIABLE = "ERASURE_CACHE"
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("erasure-lab")).expanduser()
+
+
+def app_folder() -> Path:
+    """Where `app.py`, `pages/` and `assets/` are: the checkout, or their copy in the wheel."""
+    package = Path(__file__).resolve().parents[1]
+    in_checkout = (package.parent / "pages" / "_ui").is_dir()
+    return package.parent if in_checkout else package / "_app"
+
+
+def open_for_reading(path: PathLike) -> BinaryIO:
+    try:
+        return Path(path).expanduser().open("rb")
+    except OSError as error:
+        raise InputError(
+            f"Cannot open {path}: {error.strerror}. Give the path of a file."
+        ) from error
+
+
+@contextmanager
+def open_for_writing(path: PathLike) -> Iterator[BinaryIO]:
+    """Write by rename, so that a failure leaves an earlier file whole."""
+    target = Path(path).expanduser()
+    partial = target.parent / f".{uuid.uuid4().hex}.partial"
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error

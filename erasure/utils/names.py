@@ -1,0 +1,12 @@
+"""Names and text that are safe to write into a file."""
+
+import re
+from typing import Any
+
+NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def free_name(name: str, taken: Any) -> str:
+    while name in taken:
+        name += "_"
+    return name
