@@ -1,5 +1,5 @@
 """Erasure Lab. Start it with `make run`, `erasure` or `streamlit run app.py`."""
 
-from pages._ui.navigation import show_current_page
+from pages._ui.widgets.navigation import show_current_page
 
 show_current_page()

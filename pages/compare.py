@@ -8,9 +8,11 @@ import streamlit as st
 from erasure.errors import InputError
 from erasure.experiment.comparison import concept_span, default_ranks
 from erasure.methods.registry import METHODS
-from pages._ui import comparison, live, question, text
-from pages._ui.navigation import enter_through_app
-from pages._ui.state import current_bench
+from pages._ui.session import text
+from pages._ui.session.state import current_bench
+from pages._ui.views import comparison
+from pages._ui.widgets import live, question
+from pages._ui.widgets.navigation import enter_through_app
 
 enter_through_app()
 bench = current_bench()

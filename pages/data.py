@@ -9,11 +9,12 @@ import streamlit as st
 from erasure.display.export.tables import columns_table
 from erasure.io.demos import DEMOS
 from erasure.metrics.words.vocabulary import word_column
-from pages._ui import question, text
-from pages._ui.gallery import show_rows
-from pages._ui.navigation import enter_through_app
-from pages._ui.state import current_lab
-from pages._ui.upload import show_reading, show_upload
+from pages._ui.session import text
+from pages._ui.session.state import current_lab
+from pages._ui.views.upload import show_reading, show_upload
+from pages._ui.widgets import question
+from pages._ui.widgets.gallery import show_rows
+from pages._ui.widgets.navigation import enter_through_app
 
 PREVIEW_ROWS, PREVIEW_DIMENSIONS = 200, 6
 

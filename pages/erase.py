@@ -4,11 +4,12 @@ import streamlit as st
 
 from erasure.io.demos import DEMOS
 from erasure.methods.registry import METHODS
-from pages._ui import links, live, method, picture, question, text
-from pages._ui.audit import show_audit
-from pages._ui.erase_job import PACES
-from pages._ui.navigation import enter_through_app
-from pages._ui.state import current_lab
+from pages._ui.session import text
+from pages._ui.session.erase_job import PACES
+from pages._ui.session.state import current_lab
+from pages._ui.views.audit import show_audit
+from pages._ui.widgets import links, live, method, picture, question
+from pages._ui.widgets.navigation import enter_through_app
 
 enter_through_app()
 lab = current_lab()

@@ -8,12 +8,13 @@ from erasure.display.export.presentation import Showing
 from erasure.display.export.snippets import ERASER_NAME, SNIPPETS
 from erasure.io.images import IMAGES_SUFFIX
 from erasure.io.save import ALL_WRITERS, USUAL_SUFFIXES, own_suffix
-from pages._ui import question, text
-from pages._ui.downloads import current_showing, offer_file, offer_vectors
-from pages._ui.live import follow
-from pages._ui.navigation import enter_through_app
-from pages._ui.saved_eraser import show_saved_eraser
-from pages._ui.state import Bench, current_bench
+from pages._ui.session import text
+from pages._ui.session.state import Bench, current_bench
+from pages._ui.views.saved_eraser import show_saved_eraser
+from pages._ui.widgets import question
+from pages._ui.widgets.downloads import current_showing, offer_file, offer_vectors
+from pages._ui.widgets.live import follow
+from pages._ui.widgets.navigation import enter_through_app
 
 
 def show_eraser(showing: Showing) -> None:

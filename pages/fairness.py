@@ -12,12 +12,14 @@ from erasure.experiment.studies.fairness import (
     study_fairness,
 )
 from erasure.io.demos.bios import BIOS
-from pages._ui import fairness_views, question, text
-from pages._ui.fetching import offer_biographies, show_fetch_error
-from pages._ui.jobs import Job
-from pages._ui.live import follow, show_status
-from pages._ui.navigation import enter_through_app
-from pages._ui.state import Bench, Outcome, current_lab
+from pages._ui.session import text
+from pages._ui.session.jobs import Job
+from pages._ui.session.state import Bench, Outcome, current_lab
+from pages._ui.views.fairness import show_changed, show_gaps, show_sentence
+from pages._ui.widgets import question
+from pages._ui.widgets.fetching import offer_biographies, show_fetch_error
+from pages._ui.widgets.live import follow, show_status
+from pages._ui.widgets.navigation import enter_through_app
 
 GAPS, CHANGED, SENTENCE = VIEWS = ("Gaps", "Changed predictions", "Try a sentence")
 
@@ -103,11 +105,11 @@ with stage:
             text.caption(outcome.result.verdicts[0])
         view = bench.remember_choice("Fairness view", VIEWS, label_visibility="collapsed")
         if view == GAPS:
-            fairness_views.show_gaps(fairness, audit, group, classifier)
+            show_gaps(fairness, audit, group, classifier)
         elif view == CHANGED:
-            fairness_views.show_changed(fairness, classifier)
+            show_changed(fairness, classifier)
         else:
-            fairness_views.show_sentence(bench, outcome, fairness)
+            show_sentence(bench, outcome, fairness)
     else:
         with lead:
             text.headline("Does erasing the concept make a classifier treat the groups more alike?")

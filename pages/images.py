@@ -7,12 +7,13 @@ import streamlit as st
 from erasure.experiment.studies.images import ImageStudy
 from erasure.io.demos.faces import FACES
 from erasure.io.demos.london import CREDIT, LONDON
-from pages._ui import gallery, links, live, method, question, text
-from pages._ui.erase_job import FULL_SPEED
-from pages._ui.fetching import link_attributes, offer_london, show_fetch_error
-from pages._ui.image_views import MODEL_VIEWS, PIXEL_VIEWS
-from pages._ui.navigation import enter_through_app
-from pages._ui.state import current_lab
+from pages._ui.session import text
+from pages._ui.session.erase_job import FULL_SPEED
+from pages._ui.session.state import current_lab
+from pages._ui.views.images import MODEL_VIEWS, PIXEL_VIEWS
+from pages._ui.widgets import gallery, links, live, method, question
+from pages._ui.widgets.fetching import link_attributes, offer_london, show_fetch_error
+from pages._ui.widgets.navigation import enter_through_app
 
 PREVIEWED, ACROSS = 24, 8
 

@@ -3,8 +3,8 @@
 import streamlit as st
 
 from erasure.display.lessons import CHAPTERS
-from pages._ui import lesson
-from pages._ui.navigation import enter_through_app
+from pages._ui.views import lesson
+from pages._ui.widgets.navigation import enter_through_app
 
 enter_through_app()
 heading = st.container(horizontal=True, vertical_alignment="center", key="lesson-heading")

@@ -9,12 +9,13 @@ from erasure.errors import InputError
 from erasure.experiment.studies.words import WordStudy
 from erasure.io.demos.glove import GLOVE
 from erasure.metrics.words.vocabulary import Vocabulary, word_column
-from pages._ui import live, question, text
-from pages._ui.fetching import offer_glove, show_fetch_error
-from pages._ui.navigation import enter_through_app
-from pages._ui.state import current_lab
-from pages._ui.word_concept import define_concept, show_picked
-from pages._ui.word_views import VIEWS
+from pages._ui.session import text
+from pages._ui.session.state import current_lab
+from pages._ui.views.word_concept import define_concept, show_picked
+from pages._ui.views.words import VIEWS
+from pages._ui.widgets import live, question
+from pages._ui.widgets.fetching import offer_glove, show_fetch_error
+from pages._ui.widgets.navigation import enter_through_app
 
 PICKED = "Picked words"
 WORD_DEMOS = ("demo:words", "demo:tense")

@@ -17,7 +17,7 @@ from tests import oracles
 FIRST_PAINT = """
 import sys, threading
 from streamlit.testing.v1 import AppTest
-from pages._ui import jobs
+from pages._ui.session import jobs
 
 jobs.warm_up_soon = threading.Thread  # never started, so nothing loads behind the picture
 app = AppTest.from_file("app.py", default_timeout=60).run()

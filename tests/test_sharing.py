@@ -11,8 +11,8 @@ from erasure import Dataset
 from erasure.experiment.question import Choice, Question
 from erasure.experiment.run import Experiment
 from erasure.metrics import auditor
-from pages._ui import erase_job, jobs
-from pages._ui.queueing import Queue
+from pages._ui.session import erase_job, jobs
+from pages._ui.session.queue import Queue
 from tests import oracles
 
 X, Y = oracles.blobs(1000)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from pages._ui import access
+from pages._ui.session import access
 
 _RESTING_BYTES = 300_000_000
 _LOOK_UP_SECONDS = 0.2

@@ -10,9 +10,9 @@ from erasure.errors import counted, quoted
 from erasure.io.contents import Reading
 from erasure.io.encoders.catalogue import SHORT_LIST, TextEncoder
 from erasure.io.encoders.image_features import ImageFeatures
-from pages._ui import access, text
-from pages._ui.image_choices import choose_features
-from pages._ui.intake import Intake, ReadJob
+from pages._ui.session import access, text
+from pages._ui.session.user_files import Intake, ReadJob
+from pages._ui.views.image_choices import choose_features
 
 _POOLINGS = {"": "The model's own", "mean": "Mean of the tokens", "cls": "First token (CLS)"}
 _NUMBERS = ("numbers", "")

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from erasure.io.encoders.image_features import DEFAULT_IMAGE_MODEL, LEAST_CROP, SIZES, ImageFeatures
-from pages._ui import access
+from pages._ui.session import access
 
 _PIXELS = "Pixels"
 

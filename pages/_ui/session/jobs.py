@@ -9,7 +9,7 @@ from importlib import import_module
 from erasure.errors import InputError
 from erasure.experiment.callbacks import Cancelled, Watcher
 from erasure.methods.registry import METHODS
-from pages._ui.queueing import QUEUE
+from pages._ui.session.queue import QUEUE
 
 _log = logging.getLogger(__name__)
 _DRAWING_SECONDS = 1.5

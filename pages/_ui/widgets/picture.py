@@ -18,9 +18,10 @@ from erasure.eraser import Eraser
 from erasure.errors import InputError, counted
 from erasure.experiment.result import Result
 from erasure.utils.memo import remembered
-from pages._ui import plots, text
-from pages._ui.gallery import show_rows
-from pages._ui.state import Bench
+from pages._ui.session import text
+from pages._ui.session.state import Bench
+from pages._ui.widgets import plots
+from pages._ui.widgets.gallery import show_rows
 
 _AXES_NOTES = {
     "shared": "The original axes on both sides. Where they were mostly the concept, the cloud "

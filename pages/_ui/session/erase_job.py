@@ -12,8 +12,8 @@ from erasure.experiment.question import Choice, Question
 from erasure.experiment.result import Result
 from erasure.methods.problem import Step
 from erasure.methods.registry import method_info
-from pages._ui.jobs import Job
-from pages._ui.queueing import QUEUE
+from pages._ui.session.jobs import Job
+from pages._ui.session.queue import QUEUE
 
 if TYPE_CHECKING:
     from erasure.experiment.live import LiveProbe

@@ -6,8 +6,8 @@ import streamlit as st
 
 from erasure.display.lessons import CHAPTERS
 from erasure.display.lessons.chapter import Chapter, Quiz
-from pages._ui import plots
-from pages._ui.jobs import warm_up
+from pages._ui.session.jobs import warm_up
+from pages._ui.widgets import plots
 
 _NUMBERS = range(1, len(CHAPTERS) + 1)
 _LAST_CHAPTER = "last_chapter"

@@ -10,10 +10,11 @@ from erasure.experiment.question import Choice, first_question
 from erasure.io.demos import DEFAULT_DEMO, DEMOS, first_axes, is_ready_demo
 from erasure.io.demos.demo import PREFIX
 from erasure.methods.registry import method_info
-from pages._ui import live, text
-from pages._ui.erase_job import FULL_SPEED
-from pages._ui.navigation import has_just_arrived
-from pages._ui.state import Bench, Lab
+from pages._ui.session import text
+from pages._ui.session.erase_job import FULL_SPEED
+from pages._ui.session.state import Bench, Lab
+from pages._ui.widgets import live
+from pages._ui.widgets.navigation import has_just_arrived
 
 
 def _whole(link: dict[str, str], name: str) -> int | None:

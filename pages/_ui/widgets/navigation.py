@@ -5,7 +5,8 @@ from streamlit.navigation.page import StreamlitPage
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from erasure.utils.files import app_folder
-from pages._ui import access, plots, text
+from pages._ui.session import access, text
+from pages._ui.widgets import plots
 
 _ENTERED, _PAGE, _ARRIVED = "entered_through_app", "current_page", "arrived"
 
@@ -48,9 +49,9 @@ def show_current_page() -> None:
     plots.load_plotly()
     text.load_styles()
     # Only now, so that the browser reads Plotly while pandas and the rest are imported.
-    from pages._ui.jobs import warm_up_soon
-    from pages._ui.state import current_lab
-    from pages._ui.upload import follow_reading
+    from pages._ui.session.jobs import warm_up_soon
+    from pages._ui.session.state import current_lab
+    from pages._ui.widgets.live import follow_reading
 
     with st.container(key="reading"):
         if page.url_path != "data" and (job := current_lab().reading):

@@ -10,11 +10,12 @@ from erasure.display.export.tables import measures, score_table
 from erasure.display.figures import layout
 from erasure.display.figures.probes import probe_figures
 from erasure.eraser import to_bytes
-from pages._ui import plots, text
-from pages._ui.downloads import current_showing, offer, offer_file
-from pages._ui.jobs import Job
-from pages._ui.live import follow
-from pages._ui.state import Bench, Outcome
+from pages._ui.session import text
+from pages._ui.session.jobs import Job
+from pages._ui.session.state import Bench, Outcome
+from pages._ui.widgets import plots
+from pages._ui.widgets.downloads import current_showing, offer, offer_file
+from pages._ui.widgets.live import follow
 
 _COLUMN_HELP = {
     "Before": "Accuracy, or R² for a quantity, on the test rows, with its 95% interval.",

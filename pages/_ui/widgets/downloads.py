@@ -9,7 +9,7 @@ from erasure.display.export.presentation import Showing
 from erasure.display.export.run_files import RUN_FILES, erased_data, erased_name
 from erasure.display.export.snippets import ERASER_NAME
 from erasure.io.save import dataset_bytes
-from pages._ui.state import Bench, Outcome
+from pages._ui.session.state import Bench, Outcome
 
 _LABELS = {
     ERASER_NAME: ("Download the eraser", "The audited eraser, for `erasure apply` or your code."),

@@ -10,8 +10,8 @@ from erasure.io.demos.london import CREDIT, LONDON
 from erasure.io.encoders.catalogue import DEFAULT_MODEL
 from erasure.io.encoders.estimate import seconds_to_encode
 from erasure.utils.progress import duration
-from pages._ui import access, text
-from pages._ui.state import Lab
+from pages._ui.session import access, text
+from pages._ui.session.state import Lab
 
 _BIO_ENCODERS = {
     "MiniLM": (DEFAULT_MODEL, None),

@@ -21,9 +21,10 @@ from erasure.display.figures.views import view
 from erasure.experiment.comparison import Comparison
 from erasure.io.tables.writing import csv_bytes
 from erasure.methods.registry import METHODS
-from pages._ui import picture, plots, text
-from pages._ui.jobs import Job
-from pages._ui.state import Bench, Outcome
+from pages._ui.session import text
+from pages._ui.session.jobs import Job
+from pages._ui.session.state import Bench, Outcome
+from pages._ui.widgets import picture, plots
 
 _SMALL_PLOT_POINTS = 700
 _SCORES = {

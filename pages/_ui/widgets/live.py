@@ -8,11 +8,13 @@ import streamlit as st
 from erasure.display.figures import layout
 from erasure.display.figures.live import live_figures
 from erasure.experiment.curves import Curves
-from pages._ui import access, plots, text
-from pages._ui.erase_job import EraseJob, FirstWord
-from pages._ui.jobs import Job, warm_up, warm_up_soon
-from pages._ui.queueing import QUEUE
-from pages._ui.state import Bench, Outcome
+from pages._ui.session import access, text
+from pages._ui.session.erase_job import EraseJob, FirstWord
+from pages._ui.session.jobs import Job, warm_up, warm_up_soon
+from pages._ui.session.queue import QUEUE
+from pages._ui.session.state import Bench, Outcome
+from pages._ui.session.user_files import ReadJob
+from pages._ui.widgets import plots
 
 _TICK_SECONDS, _BUSY_TICK_SECONDS = 0.25, 1.5
 _PLAYING = "A predictor looks for the concept; the projection takes away what it finds."
@@ -84,6 +86,18 @@ def show_status(job: Job) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         text.headline(job.status)
         st.button("Stop", icon="spinner", on_click=job.cancel)
+
+
+def _show_reading(job: ReadJob) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        with st.container(gap="xxsmall"):
+            text.caption(job.status)
+            st.progress(job.progress)
+        st.button("Stop", key="stop-reading", icon=":material/stop:", on_click=job.cancel)
+
+
+def follow_reading(job: ReadJob) -> None:
+    follow(job, partial(_show_reading, job), stale=lambda: job.was_cancelled)
 
 
 def show_transport(job: EraseJob) -> None:

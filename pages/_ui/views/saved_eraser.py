@@ -9,10 +9,11 @@ from erasure.eraser import file as eraser_file
 from erasure.experiment.question import Choice
 from erasure.experiment.saved import SavedEraser
 from erasure.io.load import Given
-from pages._ui import question, text
-from pages._ui.jobs import Job
-from pages._ui.live import follow, show_status
-from pages._ui.state import Bench, Outcome
+from pages._ui.session import text
+from pages._ui.session.jobs import Job
+from pages._ui.session.state import Bench, Outcome
+from pages._ui.widgets import question
+from pages._ui.widgets.live import follow, show_status
 
 
 def _audit(bench: Bench, file: Given) -> None:

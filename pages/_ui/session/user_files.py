@@ -12,8 +12,8 @@ from erasure.io.encoders.image_features import DEFAULT_IMAGE_MODEL, ImageFeature
 from erasure.io.load import Encoding, Files, Given, as_dataset, load
 from erasure.io.read import may_need_torch
 from erasure.utils.limits import SHARED_VALUES, most_values
-from pages._ui import access
-from pages._ui.jobs import Job, warm_up
+from pages._ui.session import access
+from pages._ui.session.jobs import Job, warm_up
 
 
 class ReadJob(Job):

@@ -8,8 +8,8 @@ from erasure.dataset.concept import column_kind
 from erasure.experiment.question import label_candidates
 from erasure.io.demos import DEFAULT_DEMO, DEMOS
 from erasure.metrics.words.vocabulary import word_column
-from pages._ui import text
-from pages._ui.state import Bench, current_lab
+from pages._ui.session import text
+from pages._ui.session.state import Bench, current_lab
 
 _KINDS = {"continuous": "A quantity", "classes": "Classes"}
 

@@ -9,8 +9,9 @@ from erasure.errors import InputError
 from erasure.experiment.question import Choice
 from erasure.methods.registry import METHODS
 from erasure.methods.settings import Setting
-from pages._ui import question, text
-from pages._ui.state import Bench
+from pages._ui.session import text
+from pages._ui.session.state import Bench
+from pages._ui.widgets import question
 
 
 def choose_method(bench: Bench) -> None:

@@ -11,10 +11,11 @@ from erasure.experiment.studies.fairness import Fairness
 from erasure.experiment.studies.sentence import read_sentence
 from erasure.io.encoders.catalogue import SHORT_LIST, TextEncoder
 from erasure.metrics.gaps import LEAST_ROWS, GapAudit
-from pages._ui import access, plots, text
-from pages._ui.jobs import Job
-from pages._ui.live import follow
-from pages._ui.state import Bench, Outcome
+from pages._ui.session import access, text
+from pages._ui.session.jobs import Job
+from pages._ui.session.state import Bench, Outcome
+from pages._ui.widgets import plots
+from pages._ui.widgets.live import follow
 
 _MOST_LISTED = 2000
 _COLUMN_HELP = {

@@ -9,10 +9,11 @@ from erasure.display.figures import layout
 from erasure.display.figures.images import matrix_figure
 from erasure.experiment.studies.attributes import attribute_columns, cross_erase
 from erasure.experiment.studies.images import ImageStudy
-from pages._ui import gallery, plots, text
-from pages._ui.jobs import Job
-from pages._ui.live import follow, show_status
-from pages._ui.state import Bench
+from pages._ui.session import text
+from pages._ui.session.jobs import Job
+from pages._ui.session.state import Bench
+from pages._ui.widgets import gallery, plots
+from pages._ui.widgets.live import follow, show_status
 
 View = Callable[[Bench, ImageStudy], None]
 

@@ -1,16 +1,14 @@
 """Take a user's files. One that is refused leaves the loaded data as it was."""
 
-from functools import partial
-
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from erasure.io.formats.images import IMAGE_NAME, packed_together
 from erasure.io.load import Given
-from pages._ui import access, text
-from pages._ui.intake import Intake, ReadJob
-from pages._ui.live import follow
-from pages._ui.read_choices import show_choices
+from pages._ui.session import access, text
+from pages._ui.session.user_files import Intake, ReadJob
+from pages._ui.views.read_choices import show_choices
+from pages._ui.widgets.live import follow_reading
 
 _FORMATS = (
     "CSV, TSV, Excel, Parquet, JSON, NPY, NPZ, safetensors, PyTorch, GloVe, word2vec or fastText; "
@@ -62,18 +60,6 @@ def _show_held(intake: Intake, slot: str, file: Given | None) -> None:
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         text.caption(f"In use: {file.name}")
         st.button("Remove", key=f"remove-{slot}", type="tertiary", on_click=intake.bring, args=rest)
-
-
-def _show_progress(job: ReadJob) -> None:
-    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        with st.container(gap="xxsmall"):
-            text.caption(job.status)
-            st.progress(job.progress)
-        st.button("Stop", key="stop-reading", icon=":material/stop:", on_click=job.cancel)
-
-
-def follow_reading(job: ReadJob) -> None:
-    follow(job, partial(_show_progress, job), stale=lambda: job.was_cancelled)
 
 
 def show_upload(intake: Intake) -> None:

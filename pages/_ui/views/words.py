@@ -13,8 +13,9 @@ from erasure.experiment.studies.words import WordStudy
 from erasure.metrics.words.space import Rankings
 from erasure.metrics.words.vocabulary import typed_words
 from erasure.metrics.words.weat import OWN, WordSets, weat
-from pages._ui import plots, text
-from pages._ui.state import Bench
+from pages._ui.session import text
+from pages._ui.session.state import Bench
+from pages._ui.widgets import plots
 
 _OCCUPATIONS = (
     "nurse, secretary, dancer, singer, teacher, librarian, designer, doctor, lawyer, writer, "

@@ -16,10 +16,11 @@ from erasure.metrics.words.concepts import (
     usual_per_side,
 )
 from erasure.metrics.words.vocabulary import Vocabulary
-from pages._ui import question, text
-from pages._ui.erase_job import FULL_SPEED
-from pages._ui.live import start_erasing
-from pages._ui.state import Bench
+from pages._ui.session import text
+from pages._ui.session.erase_job import FULL_SPEED
+from pages._ui.session.state import Bench
+from pages._ui.widgets import question
+from pages._ui.widgets.live import start_erasing
 
 _COLUMN, _PAIRS, _LISTS = "Column", "Pairs", "Lists"
 _SHOWN_WORDS = 40

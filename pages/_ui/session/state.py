@@ -22,12 +22,12 @@ from erasure.experiment.studies.sentence import Opinions
 from erasure.io.demos import DEFAULT_DEMO, DEMOS, first_axes, held_demo, is_ready_demo
 from erasure.io.load import load
 from erasure.utils.files import DATA_VARIABLE, OPTIONS_VARIABLE
-from pages._ui import text
-from pages._ui.erase_job import WATCH
-from pages._ui.intake import Intake, ReadJob
-from pages._ui.jobs import Job
-from pages._ui.leaving import when_the_tab_closes
-from pages._ui.queueing import drawing_turn
+from pages._ui.session import text
+from pages._ui.session.erase_job import WATCH
+from pages._ui.session.jobs import Job
+from pages._ui.session.leaving import when_the_tab_closes
+from pages._ui.session.queue import drawing_turn
+from pages._ui.session.user_files import Intake, ReadJob
 
 T = TypeVar("T")
 
