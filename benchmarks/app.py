@@ -27,7 +27,7 @@ x, y = np.random.default_rng(0).normal(size=(2, 3000))
 st.plotly_chart(go.Figure(go.Scattergl(x=x, y=y, mode="markers")))
 """
 _DRAWN = "document.querySelector('.js-plotly-plot .gl-canvas-context')"
-_SAYS = "text => document.querySelector('.st-key-lead')?.innerText.includes(text)"
+_SAYS = "text => document.querySelector('.st-key-banner')?.innerText.includes(text)"
 _IMPORT_SECONDS = 10
 
 

@@ -1,7 +1,6 @@
 """Compare methods and ranks on one split."""
 
 from contextlib import suppress
-from functools import partial
 
 import streamlit as st
 
@@ -58,27 +57,18 @@ if action.button("Compare", type="primary", icon=":material/stacked_line_chart:"
     comparison.start_comparing(bench)
 job = bench.running("compare")
 
+drawn = bench.comparison
+sentence = "How many directions does each method need, and what do they cost?"
+caption = "Press Compare to run every method at every rank, on one split of the rows."
+if drawn:
+    sentence = sentence if job else drawn.verdict
+    caption = "Stopped early; these are the runs that finished." if drawn.progress < 1 else ""
+
 with stage:
-    with st.container(key="lead", gap=None):
-        bench.show_error("compare")
-        if job:
-            drawn = bench.comparison
-            live.follow(
-                job,
-                partial(comparison.show_progress, job),
-                stale=lambda: bench.comparison is not drawn,
-            )
-        elif bench.comparison:
-            text.headline(bench.comparison.verdict)
-            if bench.comparison.progress < 1:
-                text.caption("Stopped early; these are the runs that finished.")
-        else:
-            text.headline("How many directions does each method need, and what do they cost?")
-            text.caption(
-                "Press Compare to run every method at every rank, on one split of the rows."
-            )
-    if bench.comparison:
-        comparison.show_comparison(bench, bench.comparison)
+    draw, stale = comparison.show_progress, lambda: bench.comparison is not drawn
+    live.show_banner(bench, "compare", job, draw, [sentence], caption, stale)
+    if drawn:
+        comparison.show_comparison(bench, drawn)
     else:
         text.notes(
             f"{METHODS[name].title}. {METHODS[name].when}" for name in bench.compared_methods

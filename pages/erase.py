@@ -54,19 +54,17 @@ with display:
     picture.choose_axes(bench)
 
 with stage:
-    with st.container(key="lead", gap=None):
-        bench.show_error("erase")
-        if job:
-            job.set_pace(bench.pace)
-            live.follow_erasing(job, first_word)
-        elif result:
-            text.headline(*result.verdicts)
-        else:
-            text.headline(
-                "Press Erase to remove the concept from these vectors, and see what is left."
-            )
-            if demo := DEMOS.get(bench.data.name):
-                text.caption(demo.about)
+    if job:
+        job.set_pace(bench.pace)
+    demo = None if outcome else DEMOS.get(bench.data.name)
+    live.show_verdict(
+        bench,
+        job,
+        "Press Erase to remove the concept from these vectors, and see what is left.",
+        caption=demo.about if demo else "",
+        # The whole page is redrawn as soon as there is an eraser to picture.
+        stale=lambda: bool(job and job.first_word is not first_word),
+    )
     with st.container():
         waiting = "Erasing…" if job else "Nothing erased yet"
         picture.show_picture(bench, result, shown.eraser if shown else None, colour, waiting)

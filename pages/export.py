@@ -13,7 +13,7 @@ from pages._ui.session.state import Bench, current_bench
 from pages._ui.views.saved_eraser import show_saved_eraser
 from pages._ui.widgets import question
 from pages._ui.widgets.downloads import current_showing, offer_file, offer_vectors
-from pages._ui.widgets.live import follow
+from pages._ui.widgets.live import banner, follow
 from pages._ui.widgets.navigation import enter_through_app
 
 
@@ -72,7 +72,7 @@ question.require_labels(bench)
 erasing, auditing = bench.running("erase"), bench.running("saved")
 outcome = bench.outcome
 
-with st.container(key="lead", gap=None):
+with banner():
     question.show_data_name(bench)
     if outcome:
         text.headline(*outcome.result.verdicts)

@@ -18,7 +18,7 @@ from pages._ui.session.state import Bench, Outcome, current_lab
 from pages._ui.views.fairness import show_changed, show_gaps, show_sentence
 from pages._ui.widgets import question
 from pages._ui.widgets.fetching import offer_biographies, show_fetch_error
-from pages._ui.widgets.live import follow, show_status
+from pages._ui.widgets.live import show_banner, show_status
 from pages._ui.widgets.navigation import enter_through_app
 
 GAPS, CHANGED, SENTENCE = VIEWS = ("Gaps", "Changed predictions", "Try a sentence")
@@ -91,18 +91,13 @@ with controls:
         offer_biographies(lab)
 
 with stage:
-    lead = st.container(key="lead", gap=None)
-    with lead:
-        bench.show_error("fairness")
+    announce = partial(show_banner, bench, "fairness", job, show_status)
     if job:
-        with lead:
-            follow(job, partial(show_status, job))
+        announce([])
     elif outcome and fairness and comparison:
         group, classifier = comparison
         audit = bench.memo("gaps", (fairness, group), partial(fairness.gaps, group))
-        with lead:
-            text.headline(gap_verdict(audit, classifier))
-            text.caption(outcome.result.verdicts[0])
+        announce([gap_verdict(audit, classifier)], outcome.result.verdicts[0])
         view = bench.remember_choice("Fairness view", VIEWS, label_visibility="collapsed")
         if view == GAPS:
             show_gaps(fairness, audit, group, classifier)
@@ -111,8 +106,7 @@ with stage:
         else:
             show_sentence(bench, outcome, fairness)
     else:
-        with lead:
-            text.headline("Does erasing the concept make a classifier treat the groups more alike?")
+        announce(["Does erasing the concept make a classifier treat the groups more alike?"])
         text.notes(
             [
                 "A classifier for the task may be right more often for one group than for another: "

@@ -62,7 +62,7 @@ job = live.erase_job(bench)
 links.write_link(bench)
 result = bench.outcome.result if bench.outcome and not job else None
 with stage:
-    live.show_lead(
+    live.show_verdict(
         bench, job, "Choose an attribute and press Erase, to see it go from these images."
     )
     if result:

@@ -52,7 +52,7 @@ with controls:
 job = live.erase_job(bench)
 result = bench.outcome.result if bench.outcome and not job else None
 with stage:
-    live.show_lead(
+    live.show_verdict(
         bench, job, "These words define the concept. Press Erase, then see what changes."
     )
     is_new = sides is not None and (

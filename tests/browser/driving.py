@@ -57,7 +57,7 @@ def wait_for_points(page, title, count):
 
 
 def headline(page):
-    return page.locator(".st-key-lead .lab-headline:not([aria-busy])").first
+    return page.locator(".st-key-banner .lab-headline:not([aria-busy])").first
 
 
 def pick(page, option):

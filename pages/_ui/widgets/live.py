@@ -2,19 +2,23 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from erasure.display.figures import layout
 from erasure.display.figures.live import live_figures
 from erasure.experiment.curves import Curves
 from pages._ui.session import access, text
-from pages._ui.session.erase_job import EraseJob, FirstWord
+from pages._ui.session.erase_job import EraseJob
 from pages._ui.session.jobs import Job, warm_up, warm_up_soon
 from pages._ui.session.queue import QUEUE
 from pages._ui.session.state import Bench, Outcome
 from pages._ui.session.user_files import ReadJob
 from pages._ui.widgets import plots
+
+AnyJob = TypeVar("AnyJob", bound=Job)
 
 _TICK_SECONDS, _BUSY_TICK_SECONDS = 0.25, 1.5
 _PLAYING = "A predictor looks for the concept; the projection takes away what it finds."
@@ -119,19 +123,35 @@ def show_transport(job: EraseJob) -> None:
         st.button("Stop", icon=":material/stop:", on_click=job.stop)
 
 
-def show_lead(bench: Bench, job: EraseJob | None, invitation: str) -> None:
-    """The run under way, or else the last verdict."""
-    with st.container(key="lead", gap=None):
-        bench.show_error("erase")
+def banner() -> DeltaGenerator:
+    """Where a page says its result, above the pictures."""
+    return st.container(key="banner", gap=None)
+
+
+def show_banner(
+    bench: Bench,
+    name: str,
+    job: AnyJob | None,
+    draw_job: Callable[[AnyJob], None],
+    sentences: Sequence[str],
+    caption: str = "",
+    stale: Callable[[], bool] = lambda: False,
+) -> None:
+    """The job of that `name` while it runs; otherwise its error, if any, and the `sentences`."""
+    with banner():
+        bench.show_error(name)
         if job:
-            follow(job, partial(show_transport, job))
-        else:
-            text.headline(*(bench.outcome.result.verdicts if bench.outcome else [invitation]))
+            follow(job, partial(draw_job, job), stale)
+            return
+        text.headline(*sentences)
+        if caption:
+            text.caption(caption)
 
 
-def follow_erasing(job: EraseJob, drawn: FirstWord | None) -> None:
-    """The whole page is redrawn as soon as there is an eraser to picture."""
-    follow(job, partial(show_transport, job), lambda: job.first_word is not drawn)
+def show_verdict(bench: Bench, job: EraseJob | None, invitation: str, **more: Any) -> None:
+    """The erasure under way, or else the last verdict."""
+    sentences = bench.outcome.result.verdicts if bench.outcome else [invitation]
+    show_banner(bench, "erase", job, show_transport, sentences, **more)
 
 
 def show_curves(bench: Bench, job: EraseJob | None) -> None:
