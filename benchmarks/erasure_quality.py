@@ -10,14 +10,14 @@ from sklearn.metrics import log_loss
 
 from benchmarks import real_data
 from erasure import RLACE, Dataset, MeanProjection, load
-from erasure.experiment.question import Choice, Question
+from erasure.experiment.question import MethodChoice, Question
 from erasure.experiment.run import Experiment
 
 SPLITS = 5
 SHUFFLES = 12
 
 
-def print_audits(title: str, data: Dataset, concept: str, *choices: Choice) -> None:
+def print_audits(title: str, data: Dataset, concept: str, *choices: MethodChoice) -> None:
     experiments = [Experiment(data, Question((concept,), seed=seed)) for seed in range(SPLITS)]
     for choice in choices:
         results = [experiment.run(choice) for experiment in experiments]
@@ -45,9 +45,9 @@ def print_digits() -> None:
 
 
 def main() -> None:
-    inlp = [Choice("inlp", rank) for rank in (1, 2, 4, 8, 16)]
-    exact = Choice("rlace"), Choice("leace")
-    print_audits("GloVe", real_data.glove(), "gender", *exact, *inlp, Choice("random", 8))
+    inlp = [MethodChoice("inlp", rank) for rank in (1, 2, 4, 8, 16)]
+    exact = MethodChoice("rlace"), MethodChoice("leace")
+    print_audits("GloVe", real_data.glove(), "gender", *exact, *inlp, MethodChoice("random", 8))
     print_audits("Biographies", real_data.biographies(), "gender", *exact)
     print_audits("Reviews", load("demo:reviews"), "site", *exact)
     print_digits()

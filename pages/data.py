@@ -10,7 +10,7 @@ from erasure.display.export.tables import columns_table
 from erasure.io.demos import DEMOS
 from erasure.metrics.words.vocabulary import word_column
 from pages._ui.session import text
-from pages._ui.session.state import current_lab
+from pages._ui.session.state import current_session
 from pages._ui.views.upload import show_reading, show_upload
 from pages._ui.widgets import question
 from pages._ui.widgets.gallery import show_rows
@@ -28,29 +28,33 @@ def show_card(key: str, title: str, about: str, loaded: bool, load: Callable[[],
             "Loaded" if loaded else "Load",
             key=f"load-{key}",
             disabled=loaded,
-            on_click=partial(lab.pick, load),
+            on_click=partial(session.pick, load),
         )
 
 
 enter_through_app()
-lab = current_lab()
+session = current_session()
 sources, preview = st.columns([1, 1.5], gap="medium")
 
 with sources:
     st.subheader("Upload your own", anchor=False)
-    show_upload(lab.intake)
-    lab.collect()
+    show_upload(session.user_files)
+    session.collect()
     st.subheader("Or pick one", anchor=False)
-    bench = lab.benches[-1]
+    workspace = session.workspaces[-1]
     for name, demo in DEMOS.items():
         if demo.page:
             continue
         show_card(
-            name, demo.title, demo.about, bench.is_plain_demo(name), partial(lab.open_demo, name)
+            name,
+            demo.title,
+            demo.about,
+            workspace.is_plain_demo(name),
+            partial(session.open_demo, name),
         )
-    for other in lab.uploads:
-        load = partial(lab.switch_to, other)
-        show_card(other.key("upload"), other.data.name, other.size, other is bench, load)
+    for other in session.uploads:
+        load = partial(session.switch_to, other)
+        show_card(other.key("upload"), other.data.name, other.size, other is workspace, load)
     for demo in DEMOS.values():
         if demo.page:
             label = f"Download {demo.title} on the {demo.page.title()} page"
@@ -58,24 +62,24 @@ with sources:
 
 with preview:
     with st.container():
-        show_reading(lab.intake, lab.reading)
-    if lab.reading or (lab.intake.job and lab.intake.job.texts is not None):
+        show_reading(session.user_files, session.reading)
+    if session.reading or (session.user_files.job and session.user_files.job.texts is not None):
         # The earlier data's preview would pass for the new file's.
-        text.caption(f"Until this is done, the other pages show {bench.data.name}.")
+        text.caption(f"Until this is done, the other pages show {workspace.data.name}.")
         st.stop()
-    data = bench.data
-    text.headline(f"{data.name}: {bench.size}")
+    data = workspace.data
+    text.headline(f"{data.name}: {workspace.size}")
     if data.encoder:
         text.caption(f"Encoder: {data.encoder}")
     text.notes(data.notes)
-    if question.candidates(bench):
+    if question.candidates(workspace):
         concept, task, group = st.columns(3)
         with concept:
-            question.choose_concepts(bench)
+            question.choose_concepts(workspace)
         with task:
-            question.choose_task(bench)
+            question.choose_task(workspace)
         with group:
-            question.choose_group(bench)
+            question.choose_group(workspace)
         if st.button("Go and erase", type="primary", icon=":material/arrow_forward:"):
             st.switch_page("pages/images.py" if data.pictures else "pages/erase.py")
     elif word_column(data):
@@ -85,7 +89,7 @@ with preview:
         text.notes(["There is no column of labels yet. Add a labels file."], warning=True)
 
     if data.columns.shape[1]:
-        summary = bench.memo("columns", None, lambda: columns_table(data))
+        summary = workspace.memo("columns", None, lambda: columns_table(data))
         st.dataframe(summary, hide_index=True, alt="What each column holds")
     corner = (
         pd.DataFrame(data.vectors[:PREVIEW_ROWS, :PREVIEW_DIMENSIONS])

@@ -4,76 +4,76 @@ import streamlit as st
 
 from erasure.display.export.command import repeat_command
 from erasure.display.export.figure import figure_svg
-from erasure.display.export.presentation import Showing
+from erasure.display.export.presentation import Presentation
 from erasure.display.export.snippets import ERASER_NAME, SNIPPETS
 from erasure.io.images import IMAGES_SUFFIX
 from erasure.io.save import ALL_WRITERS, USUAL_SUFFIXES, own_suffix
 from pages._ui.session import text
-from pages._ui.session.state import Bench, current_bench
+from pages._ui.session.state import Workspace, current_workspace
 from pages._ui.views.saved_eraser import show_saved_eraser
 from pages._ui.widgets import question
-from pages._ui.widgets.downloads import current_showing, offer_file, offer_vectors
+from pages._ui.widgets.downloads import current_presentation, offer_file, offer_vectors
 from pages._ui.widgets.live import banner, follow
 from pages._ui.widgets.navigation import enter_through_app
 
 
-def show_eraser(showing: Showing) -> None:
+def show_eraser(presentation: Presentation) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader("The eraser", anchor=False)
-        offer_file(showing, ERASER_NAME, primary=True)
-    text.caption(showing.result.account)
+        offer_file(presentation, ERASER_NAME, primary=True)
+    text.caption(presentation.result.account)
     for tab, code in zip(st.tabs(list(SNIPPETS)), SNIPPETS.values(), strict=True):
         tab.code(code)
 
 
-def show_vectors(bench: Bench, showing: Showing) -> None:
+def show_vectors(workspace: Workspace, presentation: Presentation) -> None:
     st.subheader("The erased vectors", anchor=False)
-    own = own_suffix(bench.data)
-    drawable = [IMAGES_SUFFIX] if bench.data.pictures and bench.data.pictures.canvas else []
+    own = own_suffix(workspace.data)
+    drawable = [IMAGES_SUFFIX] if workspace.data.pictures and workspace.data.pictures.canvas else []
     with st.container(horizontal=True, vertical_alignment="bottom"):
         suffix = st.selectbox(
             "Format",
             list(dict.fromkeys([own, *USUAL_SUFFIXES, *drawable])),
             format_func=lambda s: ALL_WRITERS[s].title + (", as they came" if s == own else ""),
-            key=bench.key("format"),
+            key=workspace.key("format"),
         )
-        offer_vectors(showing, suffix)
-        offer_file(showing, "rows.csv")
+        offer_vectors(presentation, suffix)
+        offer_file(presentation, "rows.csv")
     labels = "with their ids and labels"
     if not ALL_WRITERS[suffix].has_labels:
         labels = "in the order of Rows' roles, which has the labels that this format cannot hold"
-    text.caption(f"All {len(bench.data.vectors):,} rows, {labels}.")
+    text.caption(f"All {len(workspace.data.vectors):,} rows, {labels}.")
 
 
-def show_report(bench: Bench, showing: Showing) -> None:
+def show_report(workspace: Workspace, presentation: Presentation) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader("The report", anchor=False)
-        offer_file(showing, "report.html", primary=True)
+        offer_file(presentation, "report.html", primary=True)
     text.caption(
         "The verdict, figures, settings and versions in one file that opens offline. It holds "
         "the start of each drawn row's text. Colours and axes follow the Erase page."
     )
     st.image(
-        bench.memo("figure", showing, lambda: figure_svg(showing)),
+        workspace.memo("figure", presentation, lambda: figure_svg(presentation)),
         width="stretch",
         alt="The rows before and after erasure",
     )
     with st.container(horizontal=True):
         for name in ("figure.svg", "coordinates.csv", "audit.json"):
-            offer_file(showing, name)
+            offer_file(presentation, name)
     text.caption("This command repeats the run:")
-    st.code(repeat_command(showing.result), "bash", wrap_lines=True)
+    st.code(repeat_command(presentation.result), "bash", wrap_lines=True)
 
 
 enter_through_app()
-bench = current_bench()
-question.require_labels(bench)
+workspace = current_workspace()
+question.require_labels(workspace)
 # Asked before the outcome is read, so that a job that ends in between still redraws the page.
-erasing, auditing = bench.running("erase"), bench.running("saved")
-outcome = bench.outcome
+erasing, auditing = workspace.running("erase"), workspace.running("saved")
+outcome = workspace.outcome
 
 with banner():
-    question.show_data_name(bench)
+    question.show_data_name(workspace)
     if outcome:
         text.headline(*outcome.result.verdicts)
     else:
@@ -87,13 +87,13 @@ if not outcome:
 
 left, right = st.columns(2, gap="medium")
 if outcome:
-    showing = current_showing(bench, outcome)
+    presentation = current_presentation(workspace, outcome)
     with left.container(border=True):
-        show_eraser(showing)
+        show_eraser(presentation)
     with left.container(border=True):
-        show_vectors(bench, showing)
+        show_vectors(workspace, presentation)
     with right.container(border=True):
-        show_report(bench, showing)
+        show_report(workspace, presentation)
 with left.container(border=True):
     st.subheader("Have a saved eraser?", anchor=False)
-    show_saved_eraser(bench, auditing)
+    show_saved_eraser(workspace, auditing)

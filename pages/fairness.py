@@ -14,7 +14,7 @@ from erasure.experiment.studies.fairness import (
 from erasure.io.demos.bios import BIOS
 from pages._ui.session import text
 from pages._ui.session.jobs import Job
-from pages._ui.session.state import Bench, Outcome, current_lab
+from pages._ui.session.state import Outcome, Workspace, current_session
 from pages._ui.views.fairness import show_changed, show_gaps, show_sentence
 from pages._ui.widgets import question
 from pages._ui.widgets.fetching import offer_biographies, show_fetch_error
@@ -24,25 +24,25 @@ from pages._ui.widgets.navigation import enter_through_app
 GAPS, CHANGED, SENTENCE = VIEWS = ("Gaps", "Changed predictions", "Try a sentence")
 
 
-def start_measuring(bench: Bench) -> None:
+def start_measuring(workspace: Workspace) -> None:
     """The current result is used if it answers the same question."""
-    job, asked, choice, known = Job(), bench.question, bench.choice, bench.outcome
+    job, asked, choice, known = Job(), workspace.question, workspace.choice, workspace.outcome
 
     def work() -> None:
         from erasure.experiment.run import Experiment
 
         outcome = known
         if outcome is None or not outcome.answers(asked, choice):
-            outcome = Outcome(Experiment(bench.data, asked).run(choice, job))
+            outcome = Outcome(Experiment(workspace.data, asked).run(choice, job))
         outcome.fairness = study_fairness(outcome.result, job)
         job.check()
-        bench.outcome = outcome
+        workspace.outcome = outcome
 
-    bench.start("fairness", job, work)
+    workspace.start("fairness", job, work)
 
 
-def choose_comparison(bench: Bench, fairness: Fairness) -> tuple[str, str]:
-    classifier = bench.remember_choice(
+def choose_comparison(workspace: Workspace, fairness: Fairness) -> tuple[str, str]:
+    classifier = workspace.remember_choice(
         "Classifier after erasure",
         [REFITTED, FROZEN],
         help="Refitted is trained on erased rows. Frozen is the old one, given erased rows.",
@@ -51,60 +51,60 @@ def choose_comparison(bench: Bench, fairness: Fairness) -> tuple[str, str]:
     group = st.selectbox(
         "Group",
         classes,
-        key=bench.key(f"gap-group-{fairness.concept.name}"),
+        key=workspace.key(f"gap-group-{fairness.concept.name}"),
         help="Its rows are compared with all the others.",
     )
     return group, classifier
 
 
 enter_through_app()
-lab = current_lab()
-bench = lab.benches[-1]
+session = current_session()
+workspace = session.workspaces[-1]
 with st.container(key="notice"):
-    show_fetch_error(lab, BIOS.name)
+    show_fetch_error(session, BIOS.name)
 
-if len(question.candidates(bench)) < 2:
+if len(question.candidates(workspace)) < 2:
     text.headline(
         "This page needs two columns of labels, a concept and a task, which "
-        f"{question.data_title(bench)} lacks."
+        f"{question.data_title(workspace)} lacks."
     )
     reviews, biographies = st.columns(2, border=True)
     with reviews:
         question.describe_demo("demo:reviews")
     with biographies:
         text.headline(BIOS.title)
-        offer_biographies(lab)
+        offer_biographies(session)
     st.stop()
 
 controls, stage = st.columns([1, 3.2], gap="medium")
 with controls:
-    question.show_data_name(bench)
-    question.choose_concepts(bench)
-    question.choose_task(bench)
+    question.show_data_name(workspace)
+    question.choose_concepts(workspace)
+    question.choose_task(workspace)
     if st.button("Measure", type="primary", icon=":material/balance:", width="stretch"):
-        start_measuring(bench)
-    job, outcome = bench.running("fairness"), bench.outcome
+        start_measuring(workspace)
+    job, outcome = workspace.running("fairness"), workspace.outcome
     fairness = outcome.fairness if outcome and not job else None
     with st.container():
-        comparison = choose_comparison(bench, fairness) if fairness else None
+        comparison = choose_comparison(workspace, fairness) if fairness else None
     with st.expander(BIOS.title):
-        offer_biographies(lab)
+        offer_biographies(session)
 
 with stage:
-    announce = partial(show_banner, bench, "fairness", job, show_status)
+    announce = partial(show_banner, workspace, "fairness", job, show_status)
     if job:
         announce([])
     elif outcome and fairness and comparison:
         group, classifier = comparison
-        audit = bench.memo("gaps", (fairness, group), partial(fairness.gaps, group))
+        audit = workspace.memo("gaps", (fairness, group), partial(fairness.gaps, group))
         announce([gap_verdict(audit, classifier)], outcome.result.verdicts[0])
-        view = bench.remember_choice("Fairness view", VIEWS, label_visibility="collapsed")
+        view = workspace.remember_choice("Fairness view", VIEWS, label_visibility="collapsed")
         if view == GAPS:
             show_gaps(fairness, audit, group, classifier)
         elif view == CHANGED:
             show_changed(fairness, classifier)
         else:
-            show_sentence(bench, outcome, fairness)
+            show_sentence(workspace, outcome, fairness)
     else:
         announce(["Does erasing the concept make a classifier treat the groups more alike?"])
         text.notes(
@@ -117,5 +117,5 @@ with stage:
                 "reported only if its interval excludes zero.",
             ]
         )
-    if bench.data.name == BIOS.name:
-        text.notes(bench.data.notes)
+    if workspace.data.name == BIOS.name:
+        text.notes(workspace.data.notes)

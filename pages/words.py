@@ -10,7 +10,7 @@ from erasure.experiment.studies.words import WordStudy
 from erasure.io.demos.glove import GLOVE
 from erasure.metrics.words.vocabulary import Vocabulary, word_column
 from pages._ui.session import text
-from pages._ui.session.state import current_lab
+from pages._ui.session.state import current_session
 from pages._ui.views.word_concept import define_concept, show_picked
 from pages._ui.views.words import VIEWS
 from pages._ui.widgets import live, question
@@ -21,14 +21,15 @@ PICKED = "Picked words"
 WORD_DEMOS = ("demo:words", "demo:tense")
 
 enter_through_app()
-lab = current_lab()
-bench = lab.benches[-1]
+session = current_session()
+workspace = session.workspaces[-1]
 with st.container(key="notice"):
-    show_fetch_error(lab, GLOVE.name)
+    show_fetch_error(session, GLOVE.name)
 
-if not bench.memo("has words", None, lambda: word_column(bench.data)):
+if not workspace.memo("has words", None, lambda: word_column(workspace.data)):
     text.headline(
-        f"This page is for word vectors, and {question.data_title(bench)} has no column of words."
+        f"This page is for word vectors, and {question.data_title(workspace)} has no column "
+        "of words."
     )
     *cards, last = st.columns(3, border=True)
     for card, name in zip(cards, WORD_DEMOS, strict=True):
@@ -36,40 +37,40 @@ if not bench.memo("has words", None, lambda: word_column(bench.data)):
             question.describe_demo(name)
     with last:
         text.headline(GLOVE.title)
-        offer_glove(lab)
+        offer_glove(session)
     st.stop()
 
-vocabulary = bench.memo("vocabulary", None, lambda: Vocabulary(bench.data))
+vocabulary = workspace.memo("vocabulary", None, lambda: Vocabulary(workspace.data))
 controls, stage = st.columns([1, 3.2], gap="medium")
 with controls:
-    question.show_data_name(bench)
-    sides = define_concept(bench, vocabulary)
+    question.show_data_name(workspace)
+    sides = define_concept(workspace, vocabulary)
     with st.expander("Other word vectors"):
         for name in WORD_DEMOS:
             question.offer_demo(name)
-        offer_glove(lab)
+        offer_glove(session)
 
-job = live.erase_job(bench)
-result = bench.outcome.result if bench.outcome and not job else None
+job = live.erase_job(workspace)
+result = workspace.outcome.result if workspace.outcome and not job else None
 with stage:
     live.show_verdict(
-        bench, job, "These words define the concept. Press Erase, then see what changes."
+        workspace, job, "These words define the concept. Press Erase, then see what changes."
     )
     is_new = sides is not None and (
         result is None or sides.options not in result.data.origin.defined.values()
     )
     view = PICKED
     if result and not is_new:
-        view = bench.remember_choice("View", [*VIEWS, PICKED], label_visibility="collapsed")
+        view = workspace.remember_choice("View", [*VIEWS, PICKED], label_visibility="collapsed")
     elif result:
         text.caption("These words would define another concept. Press Erase to go on with it.")
     if result is None or view == PICKED:
-        show_picked(bench, vocabulary, sides)
+        show_picked(workspace, vocabulary, sides)
     else:
-        study = bench.memo("words", result, partial(WordStudy, result, vocabulary))
+        study = workspace.memo("words", result, partial(WordStudy, result, vocabulary))
         try:
             with st.spinner("Measuring"):
-                VIEWS[view](bench, study)
+                VIEWS[view](workspace, study)
                 if view == "Neighbours":
                     text.notes(partner_findings(study))
         except InputError as error:

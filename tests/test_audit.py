@@ -10,8 +10,8 @@ from sklearn.linear_model import LogisticRegression
 from erasure import RLACE, Dataset, InputError
 from erasure.dataset.concept import read_concepts
 from erasure.dataset.split import Split, group_rows
-from erasure.experiment.callbacks import Watcher
-from erasure.experiment.question import Choice, Question
+from erasure.experiment.callbacks import Callbacks
+from erasure.experiment.question import MethodChoice, Question
 from erasure.experiment.run import Experiment
 from erasure.metrics import geometry
 from erasure.metrics.scores import score
@@ -28,7 +28,7 @@ def experiment(X, y, group=None, task=None):
 
 
 def run(X, y, **columns):
-    return experiment(X, y, **columns).run(Choice())
+    return experiment(X, y, **columns).run(MethodChoice())
 
 
 @given(st.integers(0, 999), st.integers(2, 6))
@@ -89,7 +89,7 @@ def test_geometry_matches_brute_force():
 
 
 def test_the_reviews_lose_their_site_and_keep_their_sentiment(reviews):
-    result = Experiment(reviews, Question(("site",), "sentiment")).run(Choice())
+    result = Experiment(reviews, Question(("site",), "sentiment")).run(MethodChoice())
     site, task = result.audit.concepts[0], result.audit.task.score
     assert site.same_rows.before.value > 0.85
     assert site.same_rows.after.value == pytest.approx(1 / 3, abs=0.01)
@@ -118,7 +118,7 @@ def test_probes_do_not_depend_on_scale():
 def test_random_removal_does_not_look_like_erasure_when_columns_differ_in_scale(factor):
     X, y = oracles.blobs(1000, 20)
     X[:, :2] *= factor
-    concept = experiment(X, y).run(Choice("random", 2)).audit.concepts[0]
+    concept = experiment(X, y).run(MethodChoice("random", 2)).audit.concepts[0]
     assert min(change.after.value for change in concept.probes.values()) > 0.95
 
 
@@ -141,7 +141,7 @@ def test_a_leak_that_accuracy_hides_is_flagged():
     rng = np.random.default_rng(0)
     y = rng.random(4000) < 0.05
     X = rng.normal(size=(4000, 6)) + y[:, None] * 0.4
-    result = experiment(X, y).run(Choice("random"))
+    result = experiment(X, y).run(MethodChoice("random"))
     assert any("looks like chance, but it still ranks" in warning for warning in result.warnings)
     assert "is not erased" in result.verdicts[0]
 
@@ -180,13 +180,13 @@ def test_stopping_keeps_the_best_eraser_and_pauses_are_not_timed(monkeypatch):
     monkeypatch.setattr("erasure.experiment.run.time.perf_counter", lambda: clock[0])
     gaps = []
 
-    class StopAtASetback(Watcher):
+    class StopAtASetback(Callbacks):
         def step(self, step):
             clock[0] += 100
             gaps.append(step.gap_left)
             return step.gap_left == min(gaps)
 
-    fit = experiment(*oracles.hard_blobs()).run(Choice(), StopAtASetback()).fit
+    fit = experiment(*oracles.hard_blobs()).run(MethodChoice(), StopAtASetback()).fit
     assert (fit.stop_reason, fit.rounds, fit.seconds) == ("stopped", len(gaps), 0)
     assert fit.gap_left == gaps[-2] < gaps[-1]
 

@@ -5,9 +5,9 @@ import pytest
 from erasure import PLS, Dataset
 from erasure.display.export.comparison import comparison_table
 from erasure.display.figures.angles import largest_angle
-from erasure.experiment.callbacks import Watcher
+from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.compare import compare
-from erasure.experiment.question import Choice, Question
+from erasure.experiment.question import MethodChoice, Question
 from erasure.experiment.run import Experiment
 from tests import oracles
 
@@ -16,7 +16,7 @@ DATA = Dataset(X, pd.DataFrame({"y": Y, "copy": Y}))
 
 
 def finished(methods, ranks, task=None):
-    *_, comparison = compare(Experiment(DATA, Question(("y",), task)), methods, ranks, Watcher())
+    *_, comparison = compare(Experiment(DATA, Question(("y",), task)), methods, ranks, Callbacks())
     return comparison
 
 
@@ -39,7 +39,7 @@ def test_one_methods_failure_leaves_the_rest_standing(monkeypatch):
 
 def test_a_row_equals_a_run_and_more_rows_leak_less():
     comparison = finished(["mean-projection"], [1])
-    alone = Experiment(DATA, Question(("y",))).run(Choice("mean-projection"))
+    alone = Experiment(DATA, Question(("y",))).run(MethodChoice("mean-projection"))
     assert comparison.results[0].audit == alone.audit
     assert [leak.fit_rows for leak in comparison.leaks] == [38, 75, 150, 300, 600]
     first, *_, last = (leak.scores[0] for leak in comparison.leaks)
@@ -49,7 +49,7 @@ def test_a_row_equals_a_run_and_more_rows_leak_less():
 
 def test_probe_and_test_rows_stay_out_of_a_fit_with_unlabelled_rows():
     labels = pd.DataFrame({"y": np.where(np.arange(1200) < 200, Y, np.nan)})
-    choice = Choice("leace", settings={"use_unlabelled": True})
+    choice = MethodChoice("leace", settings={"use_unlabelled": True})
 
     def run(vectors):
         return Experiment(Dataset(vectors, labels), Question(("y",))).run(choice)

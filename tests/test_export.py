@@ -10,10 +10,10 @@ from sklearn.decomposition import PCA
 
 from erasure import Dataset
 from erasure.display.export.figure import figure_svg
-from erasure.display.export.presentation import Showing
+from erasure.display.export.presentation import Presentation
 from erasure.display.export.run_files import write_run
 from erasure.display.export.snippets import SNIPPETS
-from erasure.experiment.question import Choice, Question
+from erasure.experiment.question import MethodChoice, Question
 from erasure.experiment.run import Experiment
 from tests import oracles
 
@@ -22,16 +22,16 @@ CLASSES = ["</text><b>&\x01", "=1+1"]
 
 
 @pytest.fixture(scope="module")
-def showing():
+def presentation():
     data = Dataset(X, pd.DataFrame({"y": np.array(CLASSES)[Y], "age": X[:, 0]}))
-    return Showing(Experiment(data, Question(("y",))).run(Choice("leace")))
+    return Presentation(Experiment(data, Question(("y",))).run(MethodChoice("leace")))
 
 
 @pytest.fixture
-def expected(showing, tmp_path, monkeypatch):
+def expected(presentation, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    write_run(showing, tmp_path, [])
-    eraser = showing.result.fit.eraser
+    write_run(presentation, tmp_path, [])
+    eraser = presentation.result.fit.eraser
     return (X - eraser.mean) @ eraser.matrix.T + eraser.mean
 
 
@@ -61,7 +61,7 @@ def test_the_coordinates_are_each_rows_principal_components(expected):
 
 
 @pytest.mark.parametrize(("colour", "legend"), [(None, "</text><b>&"), ("age", "age:")])
-def test_the_figure_is_valid_svg_with_a_dot_a_row(showing, colour, legend):
-    root = ElementTree.fromstring(figure_svg(Showing(showing.result, colour=colour)))
+def test_the_figure_is_valid_svg_with_a_dot_a_row(presentation, colour, legend):
+    root = ElementTree.fromstring(figure_svg(Presentation(presentation.result, colour=colour)))
     assert len(root.findall("./{*}g/{*}g/{*}circle")) == 2 * len(X)
     assert legend in [text.text for text in root.findall("./{*}text")]

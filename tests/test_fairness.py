@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.stats import pearsonr
 
 from erasure import Dataset
-from erasure.experiment.question import Choice, Question
+from erasure.experiment.question import MethodChoice, Question
 from erasure.experiment.run import Experiment
 from erasure.experiment.studies.fairness import (
     BEFORE,
@@ -101,7 +101,7 @@ def test_erasure_closes_a_gap_that_came_from_using_the_concept():
     vectors = rng.normal(size=(3000, 6)) + np.outer(group, [6, 0, 0, 0, 0, 0])
     vectors[:, 1] += job
     data = Dataset(vectors, pd.DataFrame({"group": group, "job": job}))
-    result = Experiment(data, Question(("group",), "job")).run(Choice("leace"))
+    result = Experiment(data, Question(("group",), "job")).run(MethodChoice("leace"))
     fairness = study_fairness(result)
     assert sorted(fairness.rows) == list(range(3000))
     audit = fairness.gaps("1")
@@ -124,6 +124,8 @@ def test_erasure_closes_a_gap_that_came_from_using_the_concept():
 def test_quantities_are_cut_at_their_median():
     vectors = np.random.default_rng(0).normal(size=(400, 4))
     data = Dataset(vectors, pd.DataFrame({"age": vectors[:, 0], "pay": vectors[:, 1]}))
-    fairness = study_fairness(Experiment(data, Question(("age",), "pay")).run(Choice("leace")))
+    fairness = study_fairness(
+        Experiment(data, Question(("age",), "pay")).run(MethodChoice("leace"))
+    )
     assert fairness.gaps("high").counts.sum(axis=0).tolist() == [200, 200]
     assert len(fairness.notes) == 2

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from erasure.dataset.concept import read_concepts
 from erasure.methods.game.fantope import FantopePoint
-from erasure.methods.game.objective import Board
+from erasure.methods.game.objective import Objective
 from erasure.moments.sample import Sample
 from tests import oracles
 
@@ -57,10 +57,10 @@ def test_gradients_match_autograd(loss, classes):
     X, y = oracles.blobs(101, 7, classes)
     y[:20] = 0
     concepts = read_concepts(y, len(X))
-    board = Board(Sample(X, [concepts[0].targets()]), concepts, loss, CPU)
+    objective = Objective(Sample(X, [concepts[0].targets()]), concepts, loss, CPU)
     torch.manual_seed(0)
     point = FantopePoint.centre(7, 2, CPU).step(*torch.randn(2, 7, 2, dtype=torch.float64) / 3)
-    theta = torch.randn_like(board.blind_pull).requires_grad_()
+    theta = torch.randn_like(objective.blind_pull).requires_grad_()
     bias = torch.randn(theta.shape[1], 1, dtype=torch.float64, requires_grad=True)
     Q = torch.tensor(dense(point), requires_grad=True)
 
@@ -71,7 +71,7 @@ def test_gradients_match_autograd(loss, classes):
     expected.backward()
 
     with torch.no_grad():
-        payoff = board.payoff(point.keep(theta), bias)
+        payoff = objective.payoff(point.keep(theta), bias)
         assert payoff.loss == pytest.approx(float(expected))
         torch.testing.assert_close(point.keep(payoff.pull), theta.grad)
         torch.testing.assert_close(payoff.bias_pull, bias.grad)

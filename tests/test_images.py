@@ -5,8 +5,8 @@ import pytest
 from PIL import Image
 
 from erasure import InputError, load
-from erasure.experiment.callbacks import Watcher
-from erasure.experiment.question import Choice, Question, first_question
+from erasure.experiment.callbacks import Callbacks
+from erasure.experiment.question import MethodChoice, Question, first_question
 from erasure.experiment.run import Experiment
 from erasure.experiment.studies.attributes import cross_erase
 from erasure.experiment.studies.images import ImageStudy
@@ -27,7 +27,7 @@ def faces():
 def test_every_drawn_attribute_is_found_and_then_erased(faces):
     for name in ATTRIBUTES:
         experiment = Experiment(faces, Question((name,)))
-        eraser = experiment.refit(Choice(), experiment.split.open_rows(), Watcher())
+        eraser = experiment.refit(MethodChoice(), experiment.split.open_rows(), Callbacks())
         before, after = (
             experiment.auditor.probe(experiment.concepts[0], "same-rows", [e])
             for e in (None, eraser)
@@ -38,7 +38,9 @@ def test_every_drawn_attribute_is_found_and_then_erased(faces):
 
 def test_erasing_one_attribute_damages_only_one_that_goes_with_it():
     data, names = load("demo:faces", together="smile,glasses,0.95"), ["smile", "glasses", "hat"]
-    cross = cross_erase(data, names, Question(("smile",)), Choice("mean-projection"), Watcher())
+    cross = cross_erase(
+        data, names, Question(("smile",)), MethodChoice("mean-projection"), Callbacks()
+    )
     untouched, (smile, glasses, hat) = cross.accuracy[:2]
     assert untouched.min() > 0.9
     assert smile == pytest.approx(cross.chance[0], abs=0.02)
@@ -46,7 +48,9 @@ def test_erasing_one_attribute_damages_only_one_that_goes_with_it():
 
 
 def test_real_smiles_are_erased_and_their_direction_lies_on_the_mouth(real_folder):
-    result = Experiment(load(real_folder / "genki-smiles.zip"), Question(("smile",))).run(Choice())
+    result = Experiment(load(real_folder / "genki-smiles.zip"), Question(("smile",))).run(
+        MethodChoice()
+    )
     found = result.summary()["concept"]
     assert found["before"] >= 0.86
     assert found["after_same_rows"] == pytest.approx(found["chance"], abs=0.02)

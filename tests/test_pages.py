@@ -9,7 +9,7 @@ from streamlit.testing.v1 import AppTest
 from benchmarks.app import repeated_work
 from erasure.cli.app import streamlit_command
 from erasure.io.encoders.catalogue import TextEncoder
-from erasure.io.load import Given
+from erasure.io.load import InputFile
 from erasure.methods.registry import METHODS
 from erasure.utils.files import DATA_VARIABLE, app_folder
 from tests import oracles
@@ -46,15 +46,15 @@ def test_every_method_runs_on_the_erase_page(method, tmp_path, monkeypatch):
     choose("Method", method)
     if needs := METHODS[method].needs:
         choose(*{"task": ("Task to keep", "task"), "pairs": ("Pairs", "pair")}[needs])
-    bench = app.session_state["lab"].benches[-1]
+    workspace = app.session_state["session"].workspaces[-1]
     next(button for button in app.button if button.label == "Erase").click().run()
     for _ in range(600):
-        if bench.running("erase"):
+        if workspace.running("erase"):
             time.sleep(0.1)
     app.run()
-    assert (bench.jobs["erase"].error, list(app.exception)) == (None, [])
-    assert bench.outcome.result.fit.eraser.metadata["method"] == method
-    assert app.metric[0].value == f"{bench.outcome.result.fit.eraser.rank} of 6"
+    assert (workspace.jobs["erase"].error, list(app.exception)) == (None, [])
+    assert workspace.outcome.result.fit.eraser.metadata["method"] == method
+    assert app.metric[0].value == f"{workspace.outcome.result.fit.eraser.rank} of 6"
 
 
 @pytest.mark.parametrize(
@@ -73,14 +73,14 @@ def test_paths_and_other_models_need_plain_erasure_app(flags, allowed, file, mon
     assert any("Path" in box.label for box in app.text_input) == allowed
 
     # The page offers neither, and the reading itself refuses both.
-    intake = app.session_state["lab"].intake
-    intake.encoder = TextEncoder(str(file("", "not-a-model").parent))
-    for brought in (Given(str(file("1.5,2\n3,4.5\n"))), Given("t.csv", b"text\nA cat.\n")):
-        intake.data = brought
-        intake.start(encode=True)
-        while intake.busy:
+    user_files = app.session_state["session"].user_files
+    user_files.encoder = TextEncoder(str(file("", "not-a-model").parent))
+    for brought in (InputFile(str(file("1.5,2\n3,4.5\n"))), InputFile("t.csv", b"text\nA cat.\n")):
+        user_files.data = brought
+        user_files.start(encode=True)
+        while user_files.busy:
             time.sleep(0.05)
-        assert ("on your own computer" not in (intake.job.error or "")) == allowed
+        assert ("on your own computer" not in (user_files.job.error or "")) == allowed
 
 
 def test_a_change_of_colour_axes_or_page_repeats_no_work():

@@ -9,7 +9,7 @@ from sklearn.metrics import log_loss
 from sklearn.preprocessing import scale
 
 from erasure import RLACE, InputError
-from erasure.experiment.question import Choice, Question
+from erasure.experiment.question import MethodChoice, Question
 from erasure.experiment.run import Experiment
 from tests import oracles
 
@@ -35,7 +35,7 @@ def test_the_projection_is_symmetric_idempotent_and_of_the_right_rank(rows, widt
 def test_one_direction_takes_glove_to_chance(glove):
     fresh = []
     for seed in range(5):
-        result = Experiment(glove, Question(("gender",), seed=seed)).run(Choice(rank=1))
+        result = Experiment(glove, Question(("gender",), seed=seed)).run(MethodChoice(rank=1))
         gender = result.audit.concepts[0]
         assert gender.same_rows.before.value > 0.995
         assert gender.same_rows.after.value == pytest.approx(0.5, abs=0.02)

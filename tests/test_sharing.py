@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from erasure import Dataset
-from erasure.experiment.question import Choice, Question
+from erasure.experiment.question import MethodChoice, Question
 from erasure.experiment.run import Experiment
 from erasure.metrics import auditor
 from pages._ui.session import erase_job, jobs
@@ -57,7 +57,7 @@ def test_visitors_see_their_place_and_an_error_reaches_only_its_own(one_place):
 
 def test_a_paused_run_holds_nobody_up(one_place):
     def start(pace):
-        job = erase_job.EraseJob(Choice(), pace)
+        job = erase_job.EraseJob(MethodChoice(), pace)
         job.start(lambda: job.erase(dataset(), Question(("y",))))
         return job
 
@@ -79,7 +79,7 @@ def test_before_scores_are_computed_once_and_freed_with_their_data(monkeypatch):
     monkeypatch.setattr(auditor, "fit_tuned", lambda *given: fits.append(1) or real(*given))
     data, counts = dataset(), []
     for seed, method in ((0, "leace"), (0, "random"), (1, "leace")):
-        Experiment(data, Question(("y",), seed=seed)).run(Choice(method))
+        Experiment(data, Question(("y",), seed=seed)).run(MethodChoice(method))
         counts.append(len(fits))
     assert np.diff([0, *counts]).tolist() == [4, 2, 4]
     kept = weakref.ref(Experiment(data, Question(("y",))).auditor)
@@ -89,8 +89,8 @@ def test_before_scores_are_computed_once_and_freed_with_their_data(monkeypatch):
 
 
 def test_the_first_word_is_the_start_of_the_verdict():
-    job = erase_job.EraseJob(Choice(), erase_job.FULL_SPEED)
+    job = erase_job.EraseJob(MethodChoice(), erase_job.FULL_SPEED)
     result = job.erase(dataset(), Question(("y",)))
-    assert result.verdicts[0].startswith(job.first_word.verdicts[0][:-1] + " and a non-linear")
-    assert job.first_word.eraser is result.fit.eraser
-    assert all(job.curves.points[i].reading for i in (0, 1, -1))
+    assert result.verdicts[0].startswith(job.early_result.verdicts[0][:-1] + " and a non-linear")
+    assert job.early_result.eraser is result.fit.eraser
+    assert all(job.curves.points[i].scores for i in (0, 1, -1))

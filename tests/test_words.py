@@ -15,7 +15,7 @@ from benchmarks import real_data
 from erasure import Dataset, Eraser, InputError, load
 from erasure.cli import main
 from erasure.display.export.command import repeat_command
-from erasure.experiment.question import Choice, Question, first_question
+from erasure.experiment.question import MethodChoice, Question, first_question
 from erasure.experiment.run import Experiment
 from erasure.experiment.studies.words import WordStudy
 from erasure.metrics.words.concepts import sides_by_lists, sides_by_pairs
@@ -173,14 +173,14 @@ def test_the_command_repeats_a_defined_concept(define, capsys):
     data = load("demo:tense")
     sides = define(Vocabulary(data))
     asked = Question((sides.column,), group="verb", pairs=sides.pairs_column)
-    result = Experiment(sides.added_to(data), asked).run(Choice("leace"))
+    result = Experiment(sides.added_to(data), asked).run(MethodChoice("leace"))
     again = run_json(shlex.split(repeat_command(result))[1:], capsys)
     assert again["concept"] == result.summary()["concept"]
 
 
 def test_a_verbs_forms_stay_together_and_draw_nearer():
     data = load("demo:tense")
-    result = Experiment(data, first_question(data)).run(Choice("mean-projection"))
+    result = Experiment(data, first_question(data)).run(MethodChoice("mean-projection"))
     assert pd.Series(result.roles).groupby(data.columns["verb"]).nunique().max() == 1
     past = WordStudy(result).partners[0]
     rows = np.flatnonzero((data.columns["tense"] == "past") & (result.roles != "fit"))

@@ -52,7 +52,7 @@ def compare(
     how: HowToRead,
 ) -> None:
     """Compare methods and ranks on one split."""
-    from erasure.cli.progress import Progress, WordOptions, open_experiment
+    from erasure.cli.progress import ProgressPrinter, WordOptions, open_experiment
     from erasure.display.export.comparison import comparison_table
     from erasure.display.export.run_files import json_text
     from erasure.experiment.comparison import DEFAULT_METHODS, concept_span, default_ranks
@@ -75,7 +75,7 @@ def compare(
         experiment,
         names,
         chosen_ranks or default_ranks(span, dimensions),
-        Progress(),
+        ProgressPrinter(),
         learning_curve=False,
     )
     failures = comparison.reasons(beyond_reach=False)

@@ -8,7 +8,7 @@ from erasure.cli.output import tell
 from erasure.cli.reading import HowToRead, completed, read_data
 from erasure.dataset import Dataset
 from erasure.errors import InputError
-from erasure.experiment.callbacks import Watcher
+from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.question import Question
 from erasure.experiment.saved import SavedEraser
 from erasure.io.demos import DEMOS
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _SECONDS_BETWEEN_ROUNDS = 2
 
 
-class Progress(Watcher):
+class ProgressPrinter(Callbacks):
     def __init__(self) -> None:
         self._told_at = time.monotonic()
 

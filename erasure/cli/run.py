@@ -80,7 +80,7 @@ def run(
     from erasure.cli.progress import WordOptions
     from erasure.cli.running import Output, carry_out, show
     from erasure.eraser import Eraser
-    from erasure.experiment.question import Choice, Question
+    from erasure.experiment.question import MethodChoice, Question
     from erasure.experiment.saved import SavedEraser
 
     if (refit_all or formats) and out is None:
@@ -91,9 +91,9 @@ def run(
         raise InputError(
             "--eraser fits nothing. Leave out --method, --rank, --set and --refit-all."
         )
-    info = method_info(method or Choice.method)
+    info = method_info(method or MethodChoice.method)
     saved = SavedEraser(str(eraser), Eraser.load(eraser)) if eraser else None
-    choice = Choice(info.name, rank, _settings(info, assignments or []), saved)
+    choice = MethodChoice(info.name, rank, _settings(info, assignments or []), saved)
     suffixes = [_suffix(name) for name in formats or []]
     question = Question(
         tuple(concepts or ()), task, group, pairs, tuple(kinds or ["auto"]), task_kind, seed

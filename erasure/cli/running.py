@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from erasure.cli.options import refuse_to_overwrite
 from erasure.cli.output import say, say_notes, say_table, tell
-from erasure.cli.progress import Progress, WordOptions, open_experiment
+from erasure.cli.progress import ProgressPrinter, WordOptions, open_experiment
 from erasure.cli.reading import HowToRead, completed
 from erasure.display.export import run_files
-from erasure.display.export.presentation import Showing
+from erasure.display.export.presentation import Presentation
 from erasure.display.export.tables import score_table
 from erasure.display.export.text_tables import weat_table, word_findings
-from erasure.experiment.question import Choice, Question
+from erasure.experiment.question import MethodChoice, Question
 from erasure.io.demos import first_axes
 from erasure.io.save import own_suffix
 from erasure.io.save_stream import STREAM_WRITERS
@@ -29,15 +29,20 @@ class Output(NamedTuple):
     refit_all: bool
 
 
-def _can_stream(choice: Choice, words: WordOptions, output: Output) -> bool:
+def _can_stream(choice: MethodChoice, words: WordOptions, output: Output) -> bool:
     needs_rows = choice.saved or choice.settings.get("use_unlabelled") or words.pairs or words.lists
     writable = set(output.suffixes) <= STREAM_WRITERS.keys()
     return method_info(choice.method).streams and writable and not needs_rows
 
 
 def carry_out(
-    data: str, how: HowToRead, question: Question, words: WordOptions, choice: Choice, out: Output
-) -> Showing:
+    data: str,
+    how: HowToRead,
+    question: Question,
+    words: WordOptions,
+    choice: MethodChoice,
+    out: Output,
+) -> Presentation:
     words.check(question)
     streams = _can_stream(choice, words, out)
     with open_large(data, completed(how, question.columns)) if streams else nullcontext() as large:
@@ -45,7 +50,7 @@ def carry_out(
         if large:
             from erasure.experiment.streamed import StreamedExperiment
 
-            experiment = streamed = StreamedExperiment(large, question, Progress())
+            experiment = streamed = StreamedExperiment(large, question, ProgressPrinter())
         else:
             experiment = open_experiment(data, how, question, words, choice.saved)
         suffixes = list(dict.fromkeys([".npz", *(out.suffixes or [own_suffix(experiment.data)])]))
@@ -53,24 +58,26 @@ def carry_out(
             names = (*run_files.RUN_FILES, *map(run_files.erased_name, suffixes))
             inputs = [data, how.get("labels"), choice.saved.name if choice.saved else None]
             refuse_to_overwrite([folder / name for name in names], inputs)
-        result = experiment.run(choice, Progress())
-        showing = Showing(result, first_axes(result.data))
+        result = experiment.run(choice, ProgressPrinter())
+        presentation = Presentation(result, first_axes(result.data))
         if folder:
             tell("Writing the files...")
             if large:
-                run_files.write_streamed_run(showing, folder, suffixes, large, streamed.all_roles)
+                run_files.write_streamed_run(
+                    presentation, folder, suffixes, large, streamed.all_roles
+                )
             else:
-                run_files.write_run(showing, folder, suffixes)
+                run_files.write_run(presentation, folder, suffixes)
             if out.refit_all:
                 experiment.refit_on_all_rows(choice).save(folder / run_files.UNAUDITED_NAME)
             tell(f"Saved to {folder}.")
-    return showing
+    return presentation
 
 
-def show(showing: Showing, as_json: bool) -> None:
-    result = showing.result
+def show(presentation: Presentation, as_json: bool) -> None:
+    result = presentation.result
     if as_json:
-        print(run_files.json_text(showing.summary()))
+        print(run_files.json_text(presentation.summary()))
         return
     for verdict in result.verdicts:
         say(verdict)
@@ -80,7 +87,7 @@ def show(showing: Showing, as_json: bool) -> None:
         f"The edit is {result.audit.edit_size:.1%} of the variance; rows keep "
         f"{result.audit.neighbour_overlap:.0%} of their nearest neighbours."
     )
-    if study := showing.words:
+    if study := presentation.words:
         if any(test.before for test in study.weats):
             say_table(weat_table(study.weats))
         for finding in word_findings(study):

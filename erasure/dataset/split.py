@@ -53,8 +53,8 @@ def stratified_sample(concepts: Sequence[Concept], count: int, seed: int = 0) ->
     return np.sort(np.lexsort((shuffled, place / np.bincount(stratum)[stratum]))[:count])
 
 
-def deal(stratum_of: Array, groups: Array, hands: int, seed: int) -> Array:
-    """Give each row a hand, whole groups at a time, evening out each stratum.
+def assign_folds(stratum_of: Array, groups: Array, folds: int, seed: int) -> Array:
+    """Give each row a fold, whole groups at a time, evening out each stratum.
 
     scikit-learn's StratifiedGroupKFold does this job, but takes seconds when groups are many.
     """
@@ -63,18 +63,18 @@ def deal(stratum_of: Array, groups: Array, hands: int, seed: int) -> Array:
     )
     shuffle = np.random.default_rng(seed).permutation(len(sizes))
     stratum = stratum_of[first_row]
-    held: dict[int, list[int]] = defaultdict(lambda: [0] * hands)
-    totals = [0] * hands
-    hand_of = np.empty(len(sizes), int)
+    held: dict[int, list[int]] = defaultdict(lambda: [0] * folds)
+    totals = [0] * folds
+    fold_of = np.empty(len(sizes), int)
     order = np.lexsort((shuffle, stratum, -sizes))
     for group, kind, size in zip(
         order, stratum[order].tolist(), sizes[order].tolist(), strict=True
     ):
-        *_, hand = min(zip(held[kind], totals, range(hands), strict=True))
-        held[kind][hand] += size
-        totals[hand] += size
-        hand_of[group] = hand
-    return hand_of[group_of]
+        *_, fold = min(zip(held[kind], totals, range(folds), strict=True))
+        held[kind][fold] += size
+        totals[fold] += size
+        fold_of[group] = fold
+    return fold_of[group_of]
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +94,7 @@ class Split:
         labelled = labelled_rows(concepts)
         quarter_of_group = np.full(groups.max() + 1, -1)
         stratum = strata([concept.take(labelled) for concept in concepts])
-        quarter_of_group[groups[labelled]] = deal(stratum, groups[labelled], 4, seed)
+        quarter_of_group[groups[labelled]] = assign_folds(stratum, groups[labelled], 4, seed)
         return cls(quarter_of_group[groups], labelled, groups)
 
     @property

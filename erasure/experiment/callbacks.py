@@ -5,10 +5,10 @@ from erasure.methods.problem import Step
 
 
 class Cancelled(Exception):
-    """Raised by a watcher to abandon the work."""
+    """Raised by a callback to abandon the work."""
 
 
-class Watcher:
+class Callbacks:
     """Watches nothing. Time spent in these calls is left out of the reported times."""
 
     def stage(self, text: str) -> None:

@@ -7,9 +7,9 @@ import numpy as np
 
 from erasure.dataset.split import stratified_sample
 from erasure.errors import InputError, RankError
-from erasure.experiment.callbacks import Cancelled, Watcher
+from erasure.experiment.callbacks import Callbacks, Cancelled
 from erasure.experiment.comparison import Comparison, Failure, Leak, concept_span
-from erasure.experiment.question import Choice
+from erasure.experiment.question import MethodChoice
 from erasure.experiment.result import Result
 from erasure.experiment.run import Experiment
 from erasure.methods.registry import method_info
@@ -20,36 +20,36 @@ _LEAST_GROUPS = 12
 _TABLE_SHARE = 0.85  # of the time, roughly; the learning curve takes the rest
 
 
-class _Quiet(Watcher):
+class _Quiet(Callbacks):
     """Can be cancelled, but reports nothing."""
 
-    def __init__(self, watcher: Watcher) -> None:
-        self._watcher = watcher
+    def __init__(self, callbacks: Callbacks) -> None:
+        self._callbacks = callbacks
 
     def stage(self, text: str) -> None:
         self.check()
 
     def check(self) -> None:
-        self._watcher.check()
+        self._callbacks.check()
 
 
 def compare(
     experiment: Experiment,
     methods: Sequence[str],
     ranks: Sequence[int],
-    watcher: Watcher,
+    callbacks: Callbacks,
     *,
     learning_curve: bool = True,
 ) -> Iterator[Comparison]:
     """Yield the comparison so far, as each part finishes."""
     titles = {name: method_info(name).title for name in methods}
-    choices = [Choice(name, rank) for rank in sorted(set(ranks)) for name in titles]
+    choices = [MethodChoice(name, rank) for rank in sorted(set(ranks)) for name in titles]
     if not choices:
         raise InputError("There is nothing to compare. Choose at least one method and one rank.")
     so_far = Comparison(experiment.question, concept_span(experiment.concepts))
-    quiet = _Quiet(watcher)
+    quiet = _Quiet(callbacks)
     for done, choice in enumerate(choices, start=1):
-        watcher.stage(f"{titles[choice.method]} at rank {choice.rank} ({done} of {len(choices)})")
+        callbacks.stage(f"{titles[choice.method]} at rank {choice.rank} ({done} of {len(choices)})")
         try:
             so_far = replace(so_far, results=(*so_far.results, experiment.run(choice, quiet)))
         except Cancelled:
@@ -65,7 +65,7 @@ def compare(
 
     followed = so_far.nearest(so_far.span) if learning_curve else []
     for done, result in enumerate(followed, start=1):
-        watcher.stage(f"Learning curve for {result.title}")
+        callbacks.stage(f"Learning curve for {result.title}")
         leaks = (*so_far.leaks, *_learning_curve(experiment, result, quiet))
         progress = _TABLE_SHARE + (1 - _TABLE_SHARE) * done / len(followed)
         so_far = replace(so_far, leaks=leaks, progress=progress)
@@ -86,13 +86,13 @@ def _fewer_rows(experiment: Experiment, share: float, rotation: int) -> Array:
     return rows[np.isin(split.groups[rows], split.groups[kept]) | ~split.labelled[rows]]
 
 
-def _learning_curve(experiment: Experiment, result: Result, watcher: Watcher) -> Iterator[Leak]:
+def _learning_curve(experiment: Experiment, result: Result, callbacks: Callbacks) -> Iterator[Leak]:
     split = experiment.split
     groups = len(np.unique(split.groups[split.rows("fit")]))
     for share in (share for share in _SHARES_OF_ROWS if share * groups >= _LEAST_GROUPS):
         parts = [_fewer_rows(experiment, share, turn) for turn in split.rotations]
         try:
-            erasers = [experiment.refit(result.choice, rows, watcher) for rows in parts]
+            erasers = [experiment.refit(result.choice, rows, callbacks) for rows in parts]
         except (InputError, np.linalg.LinAlgError):
             continue  # too few rows for this method at this rank
         scores = (experiment.auditor.probe(c, "fresh-rows", erasers) for c in experiment.concepts)

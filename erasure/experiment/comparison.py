@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from erasure.dataset.concept import Concept
 from erasure.errors import counted
-from erasure.experiment.question import Choice, Question
+from erasure.experiment.question import MethodChoice, Question
 from erasure.experiment.result import Result
 from erasure.methods.registry import method_info
 from erasure.metrics.report import Score, show
@@ -34,7 +34,7 @@ def _joined(items: list[str], last: str = " and ") -> str:
 class Failure:
     """`beyond_reach` marks a rank that the method does not go to, which is no fault."""
 
-    choice: Choice
+    choice: MethodChoice
     reason: str
     beyond_reach: bool
 
@@ -43,7 +43,7 @@ class Failure:
 class Leak:
     """A point of the learning curve: a fresh probe's score for each concept."""
 
-    choice: Choice
+    choice: MethodChoice
     fit_rows: int
     scores: tuple[Score, ...]
 
@@ -99,5 +99,5 @@ class Comparison:
         for failure in self.failures:
             if failure.beyond_reach == beyond_reach:
                 first.setdefault(method_info(failure.choice.method).title, failure.reason)
-        lead = " has no higher ranks here." if beyond_reach else ":"
-        return [f"{title}{lead} {reason}" for title, reason in first.items()]
+        ending = " has no higher ranks here." if beyond_reach else ":"
+        return [f"{title}{ending} {reason}" for title, reason in first.items()]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Reading:
+class ProbeScores:
     """A quick probe, refitted on one step's erased rows."""
 
     loss: float
@@ -20,7 +20,7 @@ class Point:
     loss: float | None
     gap_left: float
     eigenvalues: tuple[float, ...]
-    reading: Reading | None
+    scores: ProbeScores | None
 
 
 @dataclass(frozen=True)

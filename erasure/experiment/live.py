@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from erasure.dataset.split import stratified_sample
 from erasure.eraser import Eraser
-from erasure.experiment.curves import Curves, Point, Reading
+from erasure.experiment.curves import Curves, Point, ProbeScores
 from erasure.experiment.run import Experiment
 from erasure.methods.problem import Step
 from erasure.metrics.scores import metric_of
@@ -55,11 +55,11 @@ class LiveProbe:
         points = list(self.curves.points)
         while self._owed:
             place, eraser = self._owed.popitem()
-            points[place] = replace(points[place], reading=self._read(eraser))
+            points[place] = replace(points[place], scores=self._read(eraser))
         self.curves = replace(self.curves, points=tuple(points))
         return self.curves
 
-    def _read(self, eraser: Eraser | None) -> Reading:
+    def _read(self, eraser: Eraser | None) -> ProbeScores:
         started = time.monotonic()
         seen = self._auditor.features(eraser)
         models: list[LinearModel] = []
@@ -75,4 +75,4 @@ class LiveProbe:
             for predictions in (model.predict(features) for model in models)
         )
         self._free_at = 2 * time.monotonic() - started
-        return Reading(loss, same, fresh)
+        return ProbeScores(loss, same, fresh)

@@ -56,7 +56,7 @@ class Question:
 
 
 @dataclass(frozen=True)
-class Choice:
+class MethodChoice:
     """A method by its command-line name, with its rank and settings; or a saved eraser."""
 
     method: str = "rlace"
@@ -69,7 +69,7 @@ class Choice:
         info = method_info(self.method)
         return {k: v for k, v in self.settings.items() if v != info.setting(k).default}
 
-    def same_as(self, other: "Choice") -> bool:
+    def same_as(self, other: "MethodChoice") -> bool:
         mine, theirs = ((c.method, c.rank, c.changed_settings) for c in (self, other))
         return mine == theirs
 

@@ -6,7 +6,7 @@ from typing import Any
 from erasure.dataset import Dataset
 from erasure.eraser import Eraser
 from erasure.errors import counted
-from erasure.experiment.question import Choice, Question
+from erasure.experiment.question import MethodChoice, Question
 from erasure.methods.registry import method_info
 from erasure.metrics.report import Audit, Change, ConceptAudit
 from erasure.metrics.verdict import verdict
@@ -39,7 +39,7 @@ class Fit:
 class Result:
     data: Dataset
     question: Question
-    choice: Choice
+    choice: MethodChoice
     fit: Fit
     audit: Audit
     roles: Array

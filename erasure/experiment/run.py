@@ -14,8 +14,8 @@ from erasure.dataset.concept import Concept, labelled_rows
 from erasure.dataset.split import Split, group_rows
 from erasure.eraser import Eraser
 from erasure.errors import InputError, counted, quoted
-from erasure.experiment.callbacks import Watcher
-from erasure.experiment.question import Choice, Question
+from erasure.experiment.callbacks import Callbacks
+from erasure.experiment.question import MethodChoice, Question
 from erasure.experiment.result import Fit, Result
 from erasure.methods.base import Method, steps_on_rows
 from erasure.methods.problem import Step
@@ -57,17 +57,17 @@ class Experiment:
         narrowed.question = replace(self.question, concepts=(concept.name,))
         return narrowed
 
-    def run(self, choice: Choice, watcher: Watcher | None = None) -> Result:
-        watcher = watcher or Watcher()
+    def run(self, choice: MethodChoice, callbacks: Callbacks | None = None) -> Result:
+        callbacks = callbacks or Callbacks()
         if choice.saved:
             eraser, cautions = choice.saved.matched_to(self.data)
             fit, erasers = self._as_fit(eraser), [eraser for _ in self.split.rotations]
         else:
-            (fit, erasers), cautions = self._fit_each_rotation(choice, watcher), []
+            (fit, erasers), cautions = self._fit_each_rotation(choice, callbacks), []
         audit = self.auditor.audit(
             erasers,
-            watcher.stage,
-            lambda found: watcher.early(fit.eraser, [verdict(c, fit.gap_left) for c in found]),
+            callbacks.stage,
+            lambda found: callbacks.early(fit.eraser, [verdict(c, fit.gap_left) for c in found]),
         )
         dimensions = self.data.vectors.shape[1]
         warnings = cautions + warnings_for(audit, fit.gap_left, dimensions, self._fit_rows())
@@ -78,13 +78,15 @@ class Experiment:
     def _fit_rows(self) -> int:
         return len(self.split.rows("fit"))
 
-    def _fit_each_rotation(self, choice: Choice, watcher: Watcher) -> tuple[Fit, list[Eraser]]:
-        watcher.stage(f"Fitting {method_info(choice.method).title}")
-        fit = self._fit(choice, self.split.open_rows(), watcher.step)
+    def _fit_each_rotation(
+        self, choice: MethodChoice, callbacks: Callbacks
+    ) -> tuple[Fit, list[Eraser]]:
+        callbacks.stage(f"Fitting {method_info(choice.method).title}")
+        fit = self._fit(choice, self.split.open_rows(), callbacks.step)
         erasers = [fit.eraser]
         for turn in self.split.rotations[1:]:
-            watcher.stage(f"Rotating the rows' roles, {turn} of {len(self.split.rotations) - 1}")
-            erasers.append(self.refit(choice, self.split.open_rows(turn), watcher, like=fit))
+            callbacks.stage(f"Rotating the rows' roles, {turn} of {len(self.split.rotations) - 1}")
+            erasers.append(self.refit(choice, self.split.open_rows(turn), callbacks, like=fit))
         return fit, erasers
 
     def _as_fit(self, saved: Eraser) -> Fit:
@@ -97,23 +99,23 @@ class Experiment:
         return Fit(saved, sample.gap_left(saved), 0, "loaded", 0.0, (note,))
 
     def refit(
-        self, choice: Choice, rows: Array, watcher: Watcher, like: Fit | None = None
+        self, choice: MethodChoice, rows: Array, callbacks: Callbacks, like: Fit | None = None
     ) -> Eraser:
         """Fit on other rows; if `like` was stopped early, for as many rounds."""
         last_round = like.rounds if like and like.stop_reason == "stopped" else np.inf
 
         def go_on(step: Step) -> bool:
-            watcher.check()
+            callbacks.check()
             return step.round < last_round
 
         return self._fit(choice, rows, go_on).eraser
 
-    def refit_on_all_rows(self, choice: Choice, watcher: Watcher | None = None) -> Eraser:
+    def refit_on_all_rows(self, choice: MethodChoice, callbacks: Callbacks | None = None) -> Eraser:
         """Uses every label, and so cannot be audited."""
-        eraser = self.refit(choice, np.arange(len(self.data.vectors)), watcher or Watcher())
+        eraser = self.refit(choice, np.arange(len(self.data.vectors)), callbacks or Callbacks())
         return replace(eraser, metadata={**eraser.metadata, "audited": False})
 
-    def _method(self, choice: Choice) -> Method:
+    def _method(self, choice: MethodChoice) -> Method:
         return method_info(choice.method).build(
             choice.settings,
             rank=choice.rank,
@@ -133,7 +135,7 @@ class Experiment:
         }
         return replace(eraser, metadata=metadata)
 
-    def _fit(self, choice: Choice, rows: Array, go_on: Callable[[Step], bool]) -> Fit:
+    def _fit(self, choice: MethodChoice, rows: Array, go_on: Callable[[Step], bool]) -> Fit:
         info, method = method_info(choice.method), self._method(choice)
         labels = pd.DataFrame({c.name: c.take(rows).as_labels() for c in self.concepts})
         given = {info.needs: self._needed(info.needs, rows)} if info.needs else {}

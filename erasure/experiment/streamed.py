@@ -11,8 +11,8 @@ from erasure.dataset.concept import labelled_rows
 from erasure.dataset.split import FEW_ROWS, row_digests, stratified_sample
 from erasure.eraser import Eraser
 from erasure.errors import InputError
-from erasure.experiment.callbacks import Watcher
-from erasure.experiment.question import Choice, Question
+from erasure.experiment.callbacks import Callbacks
+from erasure.experiment.question import MethodChoice, Question
 from erasure.experiment.result import Fit, Result
 from erasure.experiment.run import NO_ROW_WITH_EVERY_LABEL, Experiment
 from erasure.io.stream import LargeData
@@ -29,7 +29,7 @@ class StreamedExperiment(Experiment):
     """Its `data` is the sample. The eraser sees every row but the sample's probe and test rows,
     their groups and their duplicates."""
 
-    def __init__(self, large: LargeData, question: Question, watcher: Watcher) -> None:
+    def __init__(self, large: LargeData, question: Question, callbacks: Callbacks) -> None:
         self.large = large
         self._all_concepts, self._all_task = question.read_columns(large.columns)
         labelled = np.flatnonzero(labelled_rows(self._all_concepts))
@@ -38,7 +38,7 @@ class StreamedExperiment(Experiment):
         count = min(len(labelled), max(FEW_ROWS, AUDITED_VALUES // large.dimensions))
         chosen = stratified_sample([c.take(labelled) for c in self._all_concepts], count)
         self._sampled = labelled[chosen]
-        watcher.stage("Drawing a sample for the audit")
+        callbacks.stage("Drawing a sample for the audit")
         kinds = tuple(concept.kind for concept in self._all_concepts)
         task_kind = self._all_task.kind if self._all_task else "auto"
         self._asked = question
@@ -48,15 +48,17 @@ class StreamedExperiment(Experiment):
         self.all_roles = np.full(large.rows, "unlabelled")
         self.all_roles[labelled] = "fit"
 
-    def _batches(self, watcher: Watcher) -> Iterator[tuple[Array, Array]]:
+    def _batches(self, callbacks: Callbacks) -> Iterator[tuple[Array, Array]]:
         told_at = time.monotonic()
         for rows, vectors in self.large.batches():
             if time.monotonic() - told_at > _SECONDS_BETWEEN_LINES:
-                watcher.stage(f"Read {rows[0]:,} of {self.large.rows:,} rows")
+                callbacks.stage(f"Read {rows[0]:,} of {self.large.rows:,} rows")
                 told_at = time.monotonic()
             yield rows, vectors
 
-    def _fit_stream(self, choice: Choice, closed: Array, watcher: Watcher) -> tuple[Fit, Array]:
+    def _fit_stream(
+        self, choice: MethodChoice, closed: Array, callbacks: Callbacks
+    ) -> tuple[Fit, Array]:
         """Without the sample's `closed` rows and their kin. Also says which rows it left out."""
         method, started = self._method(choice), time.perf_counter()
         assert isinstance(method, ClosedForm)
@@ -71,7 +73,7 @@ class StreamedExperiment(Experiment):
                 .to_numpy()
             )
         total: Moments | None = None
-        for rows, vectors in self._batches(watcher):
+        for rows, vectors in self._batches(callbacks):
             if digests:
                 left_out[rows] |= [digest in digests for digest in row_digests(vectors)]
             labels = pd.DataFrame({c.name: c.take(rows).as_labels() for c in self._all_concepts})
@@ -87,11 +89,13 @@ class StreamedExperiment(Experiment):
         eraser = self._described(method.eraser_)
         return Fit(eraser, method.gap_left_, 1, str(method.stop_reason_), seconds, notes), left_out
 
-    def _fit_each_rotation(self, choice: Choice, watcher: Watcher) -> tuple[Fit, list[Eraser]]:
-        watcher.stage(f"Fitting on a stream of {self.large.rows:,} rows")
+    def _fit_each_rotation(
+        self, choice: MethodChoice, callbacks: Callbacks
+    ) -> tuple[Fit, list[Eraser]]:
+        callbacks.stage(f"Fitting on a stream of {self.large.rows:,} rows")
         fits = [
             self._fit_stream(
-                choice, np.r_[self.split.rows("probe", t), self.split.rows("test", t)], watcher
+                choice, np.r_[self.split.rows("probe", t), self.split.rows("test", t)], callbacks
             )
             for t in self.split.rotations
         ]
@@ -111,9 +115,11 @@ class StreamedExperiment(Experiment):
             yield "The same-rows probe saw only the sample, so it is not exactly at chance."
         yield from (f"In the sample: {note}" for note in super()._split_notes())
 
-    def run(self, choice: Choice, watcher: Watcher | None = None) -> Result:
-        return replace(super().run(choice, watcher), question=self._asked, all_rows=self.large.rows)
+    def run(self, choice: MethodChoice, callbacks: Callbacks | None = None) -> Result:
+        return replace(
+            super().run(choice, callbacks), question=self._asked, all_rows=self.large.rows
+        )
 
-    def refit_on_all_rows(self, choice: Choice, watcher: Watcher | None = None) -> Eraser:
-        eraser = self._fit_stream(choice, np.empty(0, int), watcher or Watcher())[0].eraser
+    def refit_on_all_rows(self, choice: MethodChoice, callbacks: Callbacks | None = None) -> Eraser:
+        eraser = self._fit_stream(choice, np.empty(0, int), callbacks or Callbacks())[0].eraser
         return replace(eraser, metadata={**eraser.metadata, "audited": False})

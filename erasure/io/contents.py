@@ -9,7 +9,7 @@ from erasure.dataset.pictures import Canvas, ImageFile
 from erasure.errors import InputError, listed, quoted
 from erasure.io.source import Source
 from erasure.utils.arrays import Array
-from erasure.utils.progress import Report, silent
+from erasure.utils.progress import ProgressCallback, silent
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,11 @@ class ReadOptions:
 
 
 @dataclass
-class Reading:
+class ReadState:
     """One attempt at a file. What it offers outlives a failure, so a user can choose again."""
 
     options: ReadOptions = field(default_factory=ReadOptions)
-    report: Report = silent
+    progress: ProgressCallback = silent
     has_labels_file: bool = False
     notes: list[str] = field(default_factory=list)
     parts: list[str] = field(default_factory=list)
@@ -102,6 +102,6 @@ class Format:
 
     suffixes: tuple[str, ...]
     matches: Callable[[Source], bool]
-    read: Callable[[Source, Reading], Contents]
+    read: Callable[[Source, ReadState], Contents]
     labels: Callable[[Source, int], Iterable[Labels]] | None = None
     streams: bool = False

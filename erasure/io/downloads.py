@@ -7,7 +7,7 @@ from pathlib import Path
 
 from erasure.errors import InputError
 from erasure.utils.files import cache_folder, open_for_writing
-from erasure.utils.progress import Report, with_time_left
+from erasure.utils.progress import ProgressCallback, with_time_left
 
 _CHUNK_BYTES = 1 << 18
 _PATIENCE_SECONDS = 20
@@ -22,7 +22,7 @@ def hub_url(repository: str, path: str) -> str:
 def download(
     url: str,
     name: str,
-    report: Report,
+    progress: ProgressCallback,
     *,
     is_whole: Callable[[bytes, bytes], bool] | None = None,
     sha256: str | None = None,
@@ -40,8 +40,8 @@ def download(
             f"try again, or fetch {url} yourself and save it as {path}."
         )
 
-    report(f"Downloading {path.name}", 0)
-    timed = with_time_left(report)
+    progress(f"Downloading {path.name}", 0)
+    timed = with_time_left(progress)
     with open_for_writing(path) as file:
         first, last, digest = b"", b"", hashlib.sha256()
         cause = "the server cannot be reached"

@@ -7,7 +7,7 @@ import numpy as np
 
 from erasure.dataset.pictures import ImageFile, Pictures
 from erasure.errors import counted, listed
-from erasure.io.contents import Contents, Reading
+from erasure.io.contents import Contents, ReadState
 from erasure.io.encoders.image_features import ImageFeatures
 from erasure.io.encoders.images import encode_images, thumbnails
 from erasure.io.formats.images import images_in_archive, images_in_folder
@@ -28,11 +28,11 @@ def _array_rows(contents: Contents) -> list[ImageFile]:
 
 
 def encoded_images(
-    contents: Contents, reading: Reading, features: ImageFeatures, on_disk: bool
+    contents: Contents, reading: ReadState, features: ImageFeatures, on_disk: bool
 ) -> tuple[Contents, Pictures]:
     files = contents.images or _array_rows(contents)
     vectors, readable, pictures = encode_images(
-        files, features, reading.notes, reading.report, on_disk=on_disk
+        files, features, reading.notes, reading.progress, on_disk=on_disk
     )
     columns = contents.columns[readable] if contents.columns.shape[1] else contents.columns
     suffix = IMAGES_SUFFIX if contents.images and pictures.canvas else contents.suffix
@@ -40,12 +40,14 @@ def encoded_images(
     return replace(contents, **changes), pictures
 
 
-def paired_images(contents: Contents, images: Source | Path, reading: Reading) -> Pictures:
+def paired_images(contents: Contents, images: Source | Path, reading: ReadState) -> Pictures:
     found = images_in_folder(images) if isinstance(images, Path) else images_in_archive(images)
     names = [file.name for file in found.files]
     positions = images_of_rows(contents.columns, contents.rows, names, reading.notes)
     used = np.unique(positions[positions != NO_MATCH]).tolist()
-    jpegs = dict(zip(used, thumbnails([found.files[i] for i in used], reading.report), strict=True))
+    jpegs = dict(
+        zip(used, thumbnails([found.files[i] for i in used], reading.progress), strict=True)
+    )
     if broken := [names[i] for i in used if not jpegs[i]]:
         reading.notes.append(f"Cannot show {counted(len(broken), 'image')}: {listed(broken, 20)}.")
     return Pictures(thumbnails=[jpegs.get(position, b"") for position in positions.tolist()])

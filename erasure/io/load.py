@@ -11,7 +11,7 @@ from typing import Any
 from erasure.dataset import Dataset, Origin
 from erasure.dataset.pictures import Pictures
 from erasure.errors import InputError, counted, quoted
-from erasure.io.contents import Contents, Reading, ReadOptions
+from erasure.io.contents import Contents, ReadOptions, ReadState
 from erasure.io.demos import load_demo
 from erasure.io.demos.demo import PREFIX
 from erasure.io.encoders.catalogue import DEFAULT_MODEL, TextEncoder
@@ -21,11 +21,11 @@ from erasure.io.images import encoded_images, paired_images
 from erasure.io.read import read
 from erasure.io.source import Source
 from erasure.utils.files import PathLike, open_for_reading
-from erasure.utils.progress import Report, silent
+from erasure.utils.progress import ProgressCallback, silent
 
 
 @dataclass(frozen=True)
-class Given:
+class InputFile:
     """A path on this machine; or with `contents`, the name of an upload."""
 
     name: str
@@ -47,12 +47,12 @@ class Given:
 
 @dataclass(frozen=True)
 class Files:
-    data: Given
-    labels: Given | None = None
-    images: Given | None = None
+    data: InputFile
+    labels: InputFile | None = None
+    images: InputFile | None = None
 
     @contextmanager
-    def read(self, reading: Reading) -> Iterator[Contents]:
+    def read(self, reading: ReadState) -> Iterator[Contents]:
         """Images are decoded later, so the files stay open meanwhile."""
         with self.data.opened_or_folder() as source, ExitStack() as stack:
             yield read(
@@ -70,7 +70,9 @@ class Encoding:
     on_disk: bool = True
 
 
-def _encoded(contents: Contents, reading: Reading, encoder: TextEncoder, on_disk: bool) -> Contents:
+def _encoded(
+    contents: Contents, reading: ReadState, encoder: TextEncoder, on_disk: bool
+) -> Contents:
     texts = contents.columns[reading.text].astype("str").fillna("")
     has_text = texts.str.strip() != ""
     column = quoted(reading.text)
@@ -80,14 +82,14 @@ def _encoded(contents: Contents, reading: Reading, encoder: TextEncoder, on_disk
         reading.notes.append(f"Skipped {counted(empty, 'row')} with no text in {column}.")
     reading.notes.append(f"Encoded the texts in {column} with {encoder.name}.")
     vectors = encode_texts(
-        texts[has_text].tolist(), encoder, reading.notes, reading.report, on_disk=on_disk
+        texts[has_text].tolist(), encoder, reading.notes, reading.progress, on_disk=on_disk
     )
     return replace(
         contents, vectors=vectors, columns=contents.columns[has_text], encoder=encoder.name
     )
 
 
-def as_dataset(contents: Contents, reading: Reading, files: Files, encoding: Encoding) -> Dataset:
+def as_dataset(contents: Contents, reading: ReadState, files: Files, encoding: Encoding) -> Dataset:
     options = asdict(reading.options) | {
         name: file.name
         for name, file in (("labels", files.labels), ("images", files.images))
@@ -161,7 +163,7 @@ def load(
     crop: float | None = None,
     normalise: bool = False,
     together: str | None = None,
-    progress: Report | None = None,
+    progress: ProgressCallback | None = None,
     default_encoder: str | None = None,
 ) -> Dataset:
     """Read a file or folder in any format of docs/formats.md, or a demo such as "demo:reviews".
@@ -199,9 +201,9 @@ def load(
     if together:
         raise InputError("Only demo:faces can link two attributes. Leave --together out.")
     files = Files(
-        Given(str(data)), *(Given(str(path)) if path else None for path in (labels, images))
+        InputFile(str(data)), *(InputFile(str(path)) if path else None for path in (labels, images))
     )
-    reading = Reading(options, progress or silent)
+    reading = ReadState(options, progress or silent)
     with files.read(reading) as contents:
         encoding = _encoding(contents, Path(data).name, given, default_encoder)
         return as_dataset(contents, reading, files, encoding)

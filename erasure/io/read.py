@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from erasure.errors import InputError, counted
-from erasure.io.contents import Contents, Format, Labels, Reading
+from erasure.io.contents import Contents, Format, Labels, ReadState
 from erasure.io.formats.csv import CSV
 from erasure.io.formats.images import (
     ImageSet,
@@ -40,7 +40,7 @@ _TEXT = (WORD_TEXT, JSON, CSV)
 _MOST_LAYERS = 2
 
 
-def _identify(source: Source, reading: Reading) -> tuple[Format, Source, Source | None]:
+def _identify(source: Source, reading: ReadState) -> tuple[Format, Source, Source | None]:
     """The format, the unpacked file, and any labels that were packed with it."""
     labels = None
     for _ in range(_MOST_LAYERS + 1):
@@ -62,7 +62,7 @@ def _identify(source: Source, reading: Reading) -> tuple[Format, Source, Source 
 
 
 def _label_readings(source: Source, rows: int, notes: list[str]) -> Iterable[Labels]:
-    form, source, _ = _identify(source, Reading(notes=notes))
+    form, source, _ = _identify(source, ReadState(notes=notes))
     if form.labels is None:
         raise InputError(f"{source.name} holds word vectors, not labels. Open it as the data.")
     return form.labels(source, rows)
@@ -74,7 +74,7 @@ def _with_labels(contents: Contents, source: Source, notes: list[str]) -> Conten
     return replace(contents, columns=columns)
 
 
-def _read_images(found: ImageSet, labels: Source | None, reading: Reading) -> Contents:
+def _read_images(found: ImageSet, labels: Source | None, reading: ReadState) -> Contents:
     notes, files = reading.notes, tuple(found.files)
     notes += found.notes
     columns = folder_columns([file.name for file in files], notes)
@@ -87,7 +87,7 @@ def _read_images(found: ImageSet, labels: Source | None, reading: Reading) -> Co
     return Contents(None, columns, images=files, suffix=".npz")
 
 
-def _read_file(source: Source, labels: Source | None, reading: Reading) -> Contents:
+def _read_file(source: Source, labels: Source | None, reading: ReadState) -> Contents:
     if reading.options.part is None and is_image_archive(source):
         return _read_images(images_in_archive(source), labels, reading)
     form, unpacked, packed_labels = _identify(source, reading)
@@ -98,7 +98,7 @@ def _read_file(source: Source, labels: Source | None, reading: Reading) -> Conte
     return contents
 
 
-def _check_options(contents: Contents, reading: Reading, name: str) -> None:
+def _check_options(contents: Contents, reading: ReadState, name: str) -> None:
     """An option that a format has no use for must not pass unnoticed."""
     options = reading.options
     if options.text is not None and reading.text is None:
@@ -109,7 +109,7 @@ def _check_options(contents: Contents, reading: Reading, name: str) -> None:
         raise InputError(f"{name} has no files or sheets to choose from. Leave --part out.")
 
 
-def _fewer_rows(contents: Contents, reading: Reading) -> Contents:
+def _fewer_rows(contents: Contents, reading: ReadState) -> Contents:
     first, sample = reading.options.first, reading.options.sample
     rows = np.arange(contents.rows)
     if first is not None and first < len(rows):
@@ -126,7 +126,7 @@ def _fewer_rows(contents: Contents, reading: Reading) -> Contents:
     return replace(contents, vectors=vectors, columns=columns, images=images)
 
 
-def read(source: Source | Path, labels: Source | None, reading: Reading) -> Contents:
+def read(source: Source | Path, labels: Source | None, reading: ReadState) -> Contents:
     """A path is that of a folder of images."""
     try:
         # Overflow and the like end as infinite values, which are refused by name.
@@ -146,7 +146,7 @@ def read(source: Source | Path, labels: Source | None, reading: Reading) -> Cont
     return replace(contents, columns=columns)
 
 
-def read_stream(source: Source, labels: Source | None, reading: Reading) -> Stream | None:
+def read_stream(source: Source, labels: Source | None, reading: ReadState) -> Stream | None:
     """None unless the file is large, and in a format that can be read in batches."""
     reading.has_labels_file = bool(labels)
     if (stream := stream_of(source, reading)) is None:

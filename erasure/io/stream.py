@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from erasure.dataset import Dataset, Origin, named_column
-from erasure.io.contents import Reading, ReadOptions
+from erasure.io.contents import ReadOptions, ReadState
 from erasure.io.formats.streams import Stream
-from erasure.io.load import Given
+from erasure.io.load import InputFile
 from erasure.io.read import read_stream
 from erasure.utils.arrays import Array
 
@@ -74,10 +74,10 @@ def open_large(path: str, how: dict[str, Any]) -> Iterator[LargeData | None]:
         yield None
         return
     lists = {name: tuple(how.get(name, ())) for name in ("label_columns", "vector_columns")}
-    reading = Reading(ReadOptions(keep_case=bool(how.get("keep_case")), **lists))  # type: ignore[arg-type]
+    reading = ReadState(ReadOptions(keep_case=bool(how.get("keep_case")), **lists))  # type: ignore[arg-type]
     labels = str(how["labels"]) if how.get("labels") else None
-    with Given(path).opened() as source, ExitStack() as stack:
-        beside = stack.enter_context(Given(labels).opened()) if labels else None
+    with InputFile(path).opened() as source, ExitStack() as stack:
+        beside = stack.enter_context(InputFile(labels).opened()) if labels else None
         stream = read_stream(source, beside, reading)
         options = {k: v for k, v in (asdict(reading.options) | {"labels": labels}).items() if v}
         origin = Origin(path, options, stream.contents.suffix if stream else "")

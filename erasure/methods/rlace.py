@@ -8,11 +8,11 @@ import torch
 
 from erasure.errors import InputError, counted
 from erasure.methods.base import Method
-from erasure.methods.game.objective import Board
+from erasure.methods.game.objective import Objective
 from erasure.methods.game.paper import Rates, play_as_published
 from erasure.methods.game.solver import play_in_full, play_in_part
 from erasure.methods.game.threads import one_torch_thread
-from erasure.methods.game.tracker import Referee
+from erasure.methods.game.tracker import RoundTracker
 from erasure.methods.problem import Problem, Step, span_notes
 from erasure.utils.linalg import leading_directions, quietest_directions
 
@@ -70,7 +70,7 @@ class RLACE(Method):
     def _play(self, problem: Problem) -> Iterator[Step]:
         sample = problem.sample
         rank = problem.rank_or_span(sample.span)
-        board = Board(sample, problem.concepts, self.loss, _device(self.device))
+        objective = Objective(sample, problem.concepts, self.loss, _device(self.device))
         paper = self.solver == "paper" and sample.span > 0
         played = rank if paper else min(rank, sample.span)
         spare = np.empty((sample.dimensions, 0))
@@ -79,19 +79,19 @@ class RLACE(Method):
             spare = quietest_directions(sample.centred, taken, rank - played, problem.seed)
         notes = span_notes(rank, sample.span) or (_note_at_full_rank(rank, sample.span, paper),)
         if played == 0:
-            loss = board.blind_loss
+            loss = objective.blind_loss
             yield problem.step(spare, loss=loss, stop_reason="nothing_to_erase", notes=notes)
             return
 
         tol = _TOLERANCES[self.solver] if self.tol == "auto" else float(self.tol)
-        referee = Referee(problem, spare, tol, self.max_rounds, notes)
+        tracker = RoundTracker(problem, spare, tol, self.max_rounds, notes)
         if paper:
             rates = Rates(self.predictor_lr, self.eraser_lr, self.batch_size)
-            game = play_as_published(board, referee, rank, sample.spread, rates, problem.seed)
+            game = play_as_published(objective, tracker, rank, sample.spread, rates, problem.seed)
         elif played == sample.span:
-            game = play_in_full(board, referee, sample.span, problem.seed)
+            game = play_in_full(objective, tracker, sample.span, problem.seed)
         else:
-            game = play_in_part(board, referee, rank, sample.span, problem.seed)
+            game = play_in_part(objective, tracker, rank, sample.span, problem.seed)
         yield from game
 
 

@@ -10,7 +10,7 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from erasure.dataset.concept import Concept
-from erasure.dataset.split import deal, strata, stratified_sample
+from erasure.dataset.split import assign_folds, strata, stratified_sample
 from erasure.utils.arrays import Array
 
 # scikit-learn's C, for standardised columns, from the strongest ridge to the weakest.
@@ -113,7 +113,7 @@ def folds(
     concept: Concept, groups: Array, count: int, seed: int = 0
 ) -> Iterator[tuple[Array, Array]]:
     """Training and held-out rows, for each fold that leaves something to learn from."""
-    hand = deal(strata([concept]), groups, count, seed)
+    hand = assign_folds(strata([concept]), groups, count, seed)
     for fold in range(count):
         held_out = hand == fold
         if held_out.any() and concept.take(~held_out).varies():

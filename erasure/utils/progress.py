@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 # Gets a line of text and the share done. It may raise, to stop the work.
-Report = Callable[[str, float], None]
+ProgressCallback = Callable[[str, float], None]
 
 _STEADY_SECONDS = 1.0
 
@@ -19,7 +19,7 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
-def with_time_left(report: Report) -> Report:
+def with_time_left(progress: ProgressCallback) -> ProgressCallback:
     """The clock starts now."""
     start = time.monotonic()
 
@@ -27,6 +27,6 @@ def with_time_left(report: Report) -> Report:
         spent = time.monotonic() - start
         if spent >= _STEADY_SECONDS and 0 < done < 1:
             text += f", about {duration(spent * (1 - done) / done)} left"
-        report(text, done)
+        progress(text, done)
 
     return timed

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from benchmarks.serving import serving
 from erasure import Eraser, load
-from erasure.experiment.question import Choice, Question, first_question
+from erasure.experiment.question import MethodChoice, Question, first_question
 from erasure.experiment.run import Experiment
 from erasure.utils.files import app_folder
 from tests import oracles
@@ -52,7 +52,7 @@ def test_one_button_reaches_the_verdict(page, url, reviews):
     page.goto(url)
     user.wait_for_points(page, "Before", 3000)
     user.press(page, "Erase")
-    expected = Experiment(reviews, Question(("site",), "sentiment")).run(Choice())
+    expected = Experiment(reviews, Question(("site",), "sentiment")).run(MethodChoice())
     expect(user.headline(page)).to_have_text(expected.verdicts[0])
     with page.expect_download() as download:
         user.press(page, "Download the eraser")
@@ -155,7 +155,9 @@ def test_plain_streamlit_is_private_and_follows_a_deep_link_when_cold(page, tmp_
     with serving([*command, "--server.port"], tmp_path) as (url, _):
         page.goto(f"{url}/erase?demo=words&method=inlp&rank=2&seed=7&erased=1")
         data = load("demo:words")
-        expected = Experiment(data, replace(first_question(data), seed=7)).run(Choice("inlp", 2))
+        expected = Experiment(data, replace(first_question(data), seed=7)).run(
+            MethodChoice("inlp", 2)
+        )
         expect(user.headline(page)).to_have_text(expected.verdicts[0])
         expect(page.get_by_role("link", name="Compare")).to_be_visible()
         user.set_rank(page, 3)

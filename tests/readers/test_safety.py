@@ -15,7 +15,7 @@ import pytest
 import torch
 
 from erasure import Dataset, InputError, load
-from erasure.io.contents import Reading
+from erasure.io.contents import ReadState
 from erasure.io.read import read
 from erasure.io.save import WRITERS, dataset_bytes
 from erasure.io.source import Source
@@ -155,7 +155,7 @@ def fuzz(suffix, seeds):
         for files in ([damaged], [vectors, damaged]):
             data, labels, *_ = [*(Source(f"d{suffix}", io.BytesIO(raw)) for raw in files), None]
             try:
-                found = read(data, labels, Reading())
+                found = read(data, labels, ReadState())
                 if found.vectors is not None:
                     Dataset(found.vectors, found.columns)
             except InputError:

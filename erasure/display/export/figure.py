@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from erasure.display.export.presentation import Showing
+from erasure.display.export.presentation import Presentation
 from erasure.display.export.rendering import render
 from erasure.display.figures.scatter import marker_size, shared_ranges, unlabelled_first
 from erasure.utils.names import NOT_IN_XML
@@ -20,11 +20,11 @@ def _short(text: str) -> str:
     return line if len(line) <= 40 else line[:39] + "…"
 
 
-def _legend(showing: Showing) -> Iterator[dict[str, Any]]:
+def _legend(presentation: Presentation) -> Iterator[dict[str, Any]]:
     """Entries placed in lines."""
     x, y = _LEFTS[0], _TOP + _PANEL[1] + 60
-    heading = {"name": f"{showing.colour_name}:", "colour": "", "mark": ""}
-    for entry in [heading, *showing.colours.legend]:
+    heading = {"name": f"{presentation.colour_name}:", "colour": "", "mark": ""}
+    for entry in [heading, *presentation.colours.legend]:
         name = _short(entry["name"])
         mark = {"": 0, "dot": 16, "scale": 104}[entry["mark"]]
         width = mark + _LETTER_WIDTH * len(name) + 12
@@ -34,10 +34,10 @@ def _legend(showing: Showing) -> Iterator[dict[str, Any]]:
         x += width
 
 
-def figure_svg(showing: Showing) -> str:
-    placed, colours = showing.view, showing.colours
+def figure_svg(presentation: Presentation) -> str:
+    placed, colours = presentation.view, presentation.colours
     assert placed.after is not None
-    panels = {"Before": placed.before, f"After {showing.result.title}": placed.after}
+    panels = {"Before": placed.before, f"After {presentation.result.title}": placed.after}
     low, high = np.array(shared_ranges(list(panels.values()))).T
     order = unlabelled_first(placed, colours)
     codes = colours.codes[placed.rows[order]].tolist()
@@ -46,7 +46,7 @@ def figure_svg(showing: Showing) -> str:
         x, y = ((panel.points[order] - low) / (high - low) * _PANEL).T
         dots = zip(x.round(1).tolist(), (_PANEL[1] - y).round(1).tolist(), codes, strict=True)
         drawn.append({"left": left, "title": title, "axes": panel.titles, "dots": dots})
-    legend = list(_legend(showing))
+    legend = list(_legend(presentation))
     return render(
         "figure.svg",
         width=_WIDTH,

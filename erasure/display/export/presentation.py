@@ -18,7 +18,7 @@ from erasure.utils.names import free_name
 
 
 @dataclass(frozen=True, eq=False)
-class Showing:
+class Presentation:
     result: Result
     axes: str = "shared"
     colour: str | None = None

@@ -10,7 +10,7 @@ from plotly.offline import get_plotlyjs
 from erasure.dataset import row_captions
 from erasure.dataset.pictures import data_url
 from erasure.display.export.command import repeat_command
-from erasure.display.export.presentation import Showing
+from erasure.display.export.presentation import Presentation
 from erasure.display.export.rendering import render
 from erasure.display.export.snippets import SNIPPETS
 from erasure.display.export.tables import measures, score_table
@@ -37,8 +37,8 @@ def _versions(result: Result) -> dict[str, str]:
     return found
 
 
-def _settings(showing: Showing) -> dict[str, Any]:
-    result, question = showing.result, showing.result.question
+def _settings(presentation: Presentation) -> dict[str, Any]:
+    result, question = presentation.result, presentation.result.question
     used = result.fit.eraser.metadata.get("settings")
     shown = {
         "Data": result.data.name,
@@ -50,29 +50,31 @@ def _settings(showing: Showing) -> dict[str, Any]:
         "Method": result.title,
         "Rank": result.fit.eraser.rank,
         "Seed": question.seed,
-        "Axes": AXES[showing.axes],
+        "Axes": AXES[presentation.axes],
     }
     own = {k: v for k, v in used.items() if k != "rank"} if isinstance(used, dict) else {}
     return {name: value for name, value in (shown | own).items() if value is not None}
 
 
-def _boards(showing: Showing) -> dict[str, str]:
-    result, colours = showing.result, showing.colours
-    pair = before_and_after(showing.view, colours, row_captions(result.data), "")
-    boards = {
+def _charts(presentation: Presentation) -> dict[str, str]:
+    result, colours = presentation.result, presentation.colours
+    pair = before_and_after(presentation.view, colours, row_captions(result.data), "")
+    charts = {
         "picture": layout.describe(
             pair,
             height=380,
             min_width=300,
             legend=colours.legend,
             revision=1,
-            sprite=sprite(result.data, showing.view.rows),
+            sprite=sprite(result.data, presentation.view.rows),
         ),
         "probes": layout.describe(probe_figures(result.audit), height=220, min_width=340),
     }
-    if showing.curves:
-        boards["curves"] = layout.describe(live_figures(showing.curves), height=170, min_width=220)
-    return boards
+    if presentation.curves:
+        charts["curves"] = layout.describe(
+            live_figures(presentation.curves), height=170, min_width=220
+        )
+    return charts
 
 
 def _gallery(result: Result) -> list[dict[str, str]]:
@@ -83,25 +85,25 @@ def _gallery(result: Result) -> list[dict[str, str]]:
     return [{title: data_url(image) for title, image in strip.items()} for strip in strips]
 
 
-def report_html(showing: Showing) -> str:
-    result, study = showing.result, showing.words
+def report_html(presentation: Presentation) -> str:
+    result, study = presentation.result, presentation.words
     weats = [test for test in study.weats if test.before] if study else []
     return render(
         "report.html",
         result=result,
-        drawn=len(showing.view.rows),
-        colour=showing.colour_name,
-        boards=_boards(showing),
+        drawn=len(presentation.view.rows),
+        colour=presentation.colour_name,
+        charts=_charts(presentation),
         scores=score_table(result),
         measures=measures(result),
         weats=weat_table(weats) if weats else None,
         word_findings=list(word_findings(study)) if study else [],
         gallery=_gallery(result),
-        settings=_settings(showing),
+        settings=_settings(presentation),
         versions=_versions(result),
         command=repeat_command(result),
         snippets=SNIPPETS,
-        board_styles=layout.STYLES.read_text("utf-8"),
-        board_script=layout.script(),
+        chart_styles=layout.STYLES.read_text("utf-8"),
+        chart_script=layout.script(),
         plotly=get_plotlyjs(),
     )

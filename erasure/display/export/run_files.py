@@ -8,7 +8,7 @@ from typing import Any
 
 from erasure.dataset import Dataset
 from erasure.display.export.figure import figure_svg
-from erasure.display.export.presentation import Showing
+from erasure.display.export.presentation import Presentation
 from erasure.display.export.report import report_html
 from erasure.display.export.snippets import ERASER_NAME, snippets_markdown
 from erasure.display.export.tables import rows_table, with_roles
@@ -36,37 +36,37 @@ def erased_name(suffix: str) -> str:
     return f"erased{suffix}"
 
 
-RUN_FILES: dict[str, Callable[[Showing], bytes]] = {
-    ERASER_NAME: lambda showing: to_bytes(showing.result.fit.eraser),
-    "using-the-eraser.md": lambda showing: snippets_markdown().encode(),
-    "audit.json": lambda showing: json_text(showing.summary()).encode(),
-    "rows.csv": lambda showing: csv_bytes(rows_table(showing.result)),
-    "coordinates.csv": lambda showing: csv_bytes(showing.coordinates()),
-    "figure.svg": lambda showing: figure_svg(showing).encode(),
-    "report.html": lambda showing: report_html(showing).encode(errors="replace"),
+RUN_FILES: dict[str, Callable[[Presentation], bytes]] = {
+    ERASER_NAME: lambda presentation: to_bytes(presentation.result.fit.eraser),
+    "using-the-eraser.md": lambda presentation: snippets_markdown().encode(),
+    "audit.json": lambda presentation: json_text(presentation.summary()).encode(),
+    "rows.csv": lambda presentation: csv_bytes(rows_table(presentation.result)),
+    "coordinates.csv": lambda presentation: csv_bytes(presentation.coordinates()),
+    "figure.svg": lambda presentation: figure_svg(presentation).encode(),
+    "report.html": lambda presentation: report_html(presentation).encode(errors="replace"),
 }
 
 
 def _write_files(
-    showing: Showing, folder: Path, files: dict[str, Callable[[Showing], bytes]]
+    presentation: Presentation, folder: Path, files: dict[str, Callable[[Presentation], bytes]]
 ) -> None:
     for name, contents in files.items():
         with open_for_writing(folder / name) as file:
-            file.write(contents(showing))
+            file.write(contents(presentation))
 
 
 def write_streamed_run(
-    showing: Showing, folder: Path, suffixes: list[str], large: LargeData, roles: Array
+    presentation: Presentation, folder: Path, suffixes: list[str], large: LargeData, roles: Array
 ) -> None:
     every_row = {"rows.csv": lambda _: csv_bytes(with_roles(large.columns, roles))}
-    _write_files(showing, folder, RUN_FILES | every_row)
+    _write_files(presentation, folder, RUN_FILES | every_row)
     for suffix in suffixes:
-        write_erased(large, showing.result.fit.eraser, folder / erased_name(suffix))
+        write_erased(large, presentation.result.fit.eraser, folder / erased_name(suffix))
 
 
-def write_run(showing: Showing, folder: Path, suffixes: list[str]) -> None:
+def write_run(presentation: Presentation, folder: Path, suffixes: list[str]) -> None:
     """`suffixes` are the formats of the erased vectors. They come last, as one may be refused."""
-    _write_files(showing, folder, RUN_FILES)
-    erased = erased_data(showing.result)
+    _write_files(presentation, folder, RUN_FILES)
+    erased = erased_data(presentation.result)
     for suffix in suffixes:
         write_dataset(erased, folder / erased_name(suffix))

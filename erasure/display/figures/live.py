@@ -35,7 +35,7 @@ def _line(target: go.Figure, name: str, colour: str, pairs: Sequence[tuple[int, 
 
 def live_figures(curves: Curves) -> list[go.Figure]:
     points = curves.points
-    readings = [(p.round, p.reading) for p in points if p.reading]
+    probed = [(p.round, p.scores) for p in points if p.scores]
     last = max(_SHORTEST_AXIS, points[-1].round if points else 0)
     rounds = {"range": [-0.04 * last, 1.04 * last], "title_text": "round", "showgrid": False}
 
@@ -47,7 +47,7 @@ def live_figures(curves: Curves) -> list[go.Figure]:
         yaxis_rangemode="tozero",
     )
     _line(losses, "predictor", SECOND, [(p.round, p.loss) for p in points if p.loss is not None])
-    _line(losses, "probe", ACCENT, [(round_, reading.loss) for round_, reading in readings])
+    _line(losses, "probe", ACCENT, [(round_, scores.loss) for round_, scores in probed])
 
     scores = figure(
         f"Probe {score_name(curves.metric)}",
@@ -56,9 +56,9 @@ def live_figures(curves: Curves) -> list[go.Figure]:
         xaxis=rounds,
         yaxis={"tickformat": score_format(curves.metric), "rangemode": "tozero"},
     )
-    _line(scores, "same rows", ACCENT, [(round_, r.same_rows) for round_, r in readings])
-    _line(scores, "fresh", SECOND, [(round_, r.fresh_rows) for round_, r in readings])
-    if not readings:  # Plotly's own empty axis would run to 400%
+    _line(scores, "same rows", ACCENT, [(round_, r.same_rows) for round_, r in probed])
+    _line(scores, "fresh", SECOND, [(round_, r.fresh_rows) for round_, r in probed])
+    if not probed:  # Plotly's own empty axis would run to 400%
         scores.update_yaxes(range=[0, 1])
     if curves.entropy is not None and curves.chance is not None:
         add_level(losses, curves.entropy, "entropy" if curves.metric == "accuracy" else "variance")

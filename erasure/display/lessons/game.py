@@ -8,7 +8,7 @@ import torch
 from erasure.display.figures.film import Film, Scene, lines_along
 from erasure.display.figures.style import ACCENT, GREY, SECOND
 from erasure.display.lessons.toys import CONCEPT_ANGLE, clouds, quarter_turn, two_classes, unit
-from erasure.methods.game.objective import Board
+from erasure.methods.game.objective import Objective
 from erasure.methods.game.paper import Rates, published_moves
 from erasure.moments.sample import Sample
 from erasure.utils.arrays import Array
@@ -19,18 +19,18 @@ _ROWS, _DRAWN_EVERY = 2000, 10  # many rows keep the batches' noise out of the p
 _OPENING_ANGLE = 10
 
 
-def board_of(points: Array, labels: Array) -> tuple[Board, float]:
+def objective_of(points: Array, labels: Array) -> tuple[Objective, float]:
     """With the spread that it divided the points by."""
     concept = two_classes(labels)
     sample = Sample(points, [concept.targets()])
-    return Board(sample, [concept], "logistic", torch.device("cpu")), sample.spread
+    return Objective(sample, [concept], "logistic", torch.device("cpu")), sample.spread
 
 
 def play(points: Array, labels: Array, rates: Rates) -> tuple[Array, Array]:
     """After each player's move: the removed direction's angle, and the predictor's weights."""
-    board, spread = board_of(points, labels)
+    objective, spread = objective_of(points, labels)
     opening = torch.tensor(np.outer(*[unit(_OPENING_ANGLE)] * 2))
-    moves = list(islice(published_moves(board, 1, spread, rates, 0, opening), ROUNDS + 1))
+    moves = list(islice(published_moves(objective, 1, spread, rates, 0, opening), ROUNDS + 1))
     across, up = np.array([move.basis[:, -1].numpy() for move in moves]).T
     # A direction and its opposite are the same, so angles are kept within a half turn.
     angles = (np.degrees(np.arctan2(up, across)) - CONCEPT_ANGLE + 90) % 180 + CONCEPT_ANGLE - 90

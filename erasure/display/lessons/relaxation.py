@@ -7,7 +7,7 @@ import torch
 
 from erasure.display.figures.film import Film, Scene
 from erasure.display.figures.style import ACCENT, GREY, PALETTE, SECOND, add_legend, add_level
-from erasure.display.lessons.game import board_of
+from erasure.display.lessons.game import objective_of
 from erasure.display.lessons.toys import clouds, unit
 from erasure.methods.game.fantope import clip_to_trace
 from erasure.methods.game.predictor import Predictor
@@ -28,9 +28,9 @@ class Ascent(NamedTuple):
 
 
 def ascend() -> Ascent:
-    board, _ = board_of(*clouds())
+    objective, _ = objective_of(*clouds())
     keep = torch.tensor(np.eye(2) - _START).matmul
-    predictor = Predictor(board, board.loss.curvature * board.top_variance(0), ridge=0)
+    predictor = Predictor(objective, objective.loss.curvature * objective.top_variance(0), ridge=0)
     predictor.descend(keep)
     outer = (predictor.theta @ predictor.payoff(keep).pull.T).numpy()
     stepped = _START - SIZES[:, None, None] * (outer + outer.T) / 2

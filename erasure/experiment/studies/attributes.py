@@ -8,8 +8,8 @@ from erasure.dataset import Dataset
 from erasure.dataset.concept import column_kind
 from erasure.eraser import Eraser
 from erasure.errors import InputError, quoted
-from erasure.experiment.callbacks import Watcher
-from erasure.experiment.question import Choice, Question
+from erasure.experiment.callbacks import Callbacks
+from erasure.experiment.question import MethodChoice, Question
 from erasure.utils.arrays import Array
 
 _MOST_CLASSES = 10
@@ -35,7 +35,7 @@ def attribute_columns(data: Dataset) -> list[str]:
 
 
 def cross_erase(
-    data: Dataset, names: list[str], question: Question, choice: Choice, watcher: Watcher
+    data: Dataset, names: list[str], question: Question, choice: MethodChoice, callbacks: Callbacks
 ) -> CrossErasure:
     """On one split. The probes are ridge classifiers, as one solve then serves every attribute."""
     from sklearn.linear_model import RidgeCV
@@ -57,12 +57,12 @@ def cross_erase(
         parts = zip(joint.concepts, np.split(scores, ends, axis=1), strict=True)
         return [float(np.mean(_likeliest(part) == concept.values[test])) for concept, part in parts]
 
-    watcher.stage("Probing before erasure")
+    callbacks.stage("Probing before erasure")
     erasers, rows = {}, [accuracies(None)]
     for concept in joint.concepts:
-        watcher.stage(f"Erasing {quoted(concept.name)}")
+        callbacks.stage(f"Erasing {quoted(concept.name)}")
         erasers[concept.name] = joint.about(concept).refit(
-            replace(choice, rank=None), joint.split.open_rows(), watcher
+            replace(choice, rank=None), joint.split.open_rows(), callbacks
         )
         rows.append(accuracies(erasers[concept.name]))
     chance = [np.bincount(concept.values[test]).max() / len(test) for concept in joint.concepts]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from erasure.dataset.concept import Concept
 from erasure.errors import InputError, quoted
-from erasure.experiment.callbacks import Watcher
+from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.result import Result
 from erasure.metrics.gaps import LEAST_ROWS, GapAudit, audit_gaps
 from erasure.utils.arrays import Array
@@ -88,12 +88,12 @@ def gap_verdict(audit: GapAudit, classifier: str) -> str:
     )
 
 
-def study_fairness(result: Result, watcher: Watcher | None = None) -> Fairness:
+def study_fairness(result: Result, callbacks: Callbacks | None = None) -> Fairness:
     from erasure.experiment.run import Experiment
     from erasure.probes.linear import fit_tuned
     from erasure.probes.scaler import Scaler
 
-    watcher = watcher or Watcher()
+    callbacks = callbacks or Callbacks()
     experiment = Experiment(result.data, result.question)
     if experiment.task is None:
         raise InputError("Gaps are measured on a task. Choose the task column (--task).")
@@ -115,16 +115,16 @@ def study_fairness(result: Result, watcher: Watcher | None = None) -> Fairness:
         scaler = Scaler.of(vectors[rows])
         scaler = scaler.after(eraser, vectors[rows]) if eraser else scaler
         erase: Callable[[Array], Array] = eraser or np.asarray
-        watcher.check()
+        callbacks.check()
         model = fit_tuned(scaler(erase(vectors[rows])), target.take(rows), split.groups[rows])
         return lambda values: model.predict(scaler(erase(values)))
 
     def classifiers_of(turn: int) -> dict[str, Classifier]:
-        watcher.stage(f"Training the task classifiers, split {turn + 1} of {_ROTATIONS}")
+        callbacks.stage(f"Training the task classifiers, split {turn + 1} of {_ROTATIONS}")
         eraser = result.fit.eraser
         if turn and not result.choice.saved:
             eraser = experiment.refit(
-                result.choice, split.open_rows(turn), watcher, like=result.fit
+                result.choice, split.open_rows(turn), callbacks, like=result.fit
             )
         before, refitted = (train(task, split.rows("fit", turn), e) for e in (None, eraser))
         return {BEFORE: before, FROZEN: lambda values: before(eraser(values)), REFITTED: refitted}
@@ -137,7 +137,7 @@ def study_fairness(result: Result, watcher: Watcher | None = None) -> Fairness:
         )
         for name in CLASSIFIERS
     }
-    watcher.stage("Training the concept probes")
+    callbacks.stage("Training the concept probes")
     fresh, pooled = split.rows("probe"), np.concatenate(tests)
     probes = {
         BEFORE: train(concept, fresh, None),

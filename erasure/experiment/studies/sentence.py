@@ -7,7 +7,7 @@ from erasure.errors import InputError
 from erasure.experiment.studies.fairness import Classifier, Fairness
 from erasure.io.encoders.catalogue import TextEncoder
 from erasure.io.encoders.text import encode_texts
-from erasure.utils.progress import Report, silent
+from erasure.utils.progress import ProgressCallback, silent
 
 Guesses = dict[str, list[tuple[str, float]]]
 
@@ -15,7 +15,7 @@ _SHOWN_CLASSES = 3
 
 
 @dataclass(frozen=True)
-class Opinions:
+class Predictions:
     """Each model's likeliest classes, with their probabilities."""
 
     text: str
@@ -24,10 +24,12 @@ class Opinions:
     notes: list[str]
 
 
-def read_sentence(fairness: Fairness, text: str, report: Report = silent) -> Opinions:
+def read_sentence(
+    fairness: Fairness, text: str, progress: ProgressCallback = silent
+) -> Predictions:
     data = fairness.result.data
     notes: list[str] = []
-    vector = encode_texts([text], TextEncoder.named(data.encoder), notes, report, on_disk=False)
+    vector = encode_texts([text], TextEncoder.named(data.encoder), notes, progress, on_disk=False)
     if vector.shape[1] != data.vectors.shape[1]:
         raise InputError(
             f"{data.encoder} gives {vector.shape[1]:,} dimensions, but {data.name} has "
@@ -50,4 +52,4 @@ def read_sentence(fairness: Fairness, text: str, report: Report = silent) -> Opi
         guesses(fairness.probes, fairness.concept),
         guesses(fairness.classifiers, fairness.task),
     )
-    return Opinions(text, concept, task, notes)
+    return Predictions(text, concept, task, notes)

@@ -11,20 +11,20 @@ from erasure.io.demos.faces import FACES
 from erasure.io.demos.glove import GLOVE
 from erasure.io.demos.london import LONDON
 from erasure.io.demos.shipped import REVIEWS, TENSE, WORDS
-from erasure.utils.progress import Report, silent
+from erasure.utils.progress import ProgressCallback, silent
 
 DEMOS = {demo.name: demo for demo in (REVIEWS, WORDS, TENSE, FACES, GLOVE, BIOS, LONDON)}
 DEFAULT_DEMO = REVIEWS.name
 
 
-def load_demo(name: str, given: dict[str, Any], report: Report) -> Dataset:
+def load_demo(name: str, given: dict[str, Any], progress: ProgressCallback) -> Dataset:
     """`given` holds the reading options that the user set."""
     if name not in DEMOS:
         raise InputError(f"There is no demo {quoted(name)}. Choose from {', '.join(DEMOS)}.")
     demo = DEMOS[name]
     if unused := [option for option in given if option not in demo.options]:
         raise InputError(f"{name} comes ready, and has no use for {unused[0]}. Leave that out.")
-    data = demo.load(report, given)
+    data = demo.load(progress, given)
     return replace(data, name=name, origin=replace(data.origin, path=name, options=given))
 
 

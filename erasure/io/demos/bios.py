@@ -9,7 +9,7 @@ from erasure.io.downloads import download, hub_url
 from erasure.io.encoders.catalogue import DEFAULT_MODEL, TextEncoder
 from erasure.io.encoders.text import encode_texts
 from erasure.utils.arrays import sampled_rows
-from erasure.utils.progress import Report
+from erasure.utils.progress import ProgressCallback
 
 REPOSITORY = "datasets/LabHC/bias_in_bios"
 FILE = "data/test-00000-of-00001-5598c840ce8de1ee.parquet"
@@ -32,10 +32,12 @@ def _is_parquet(first: bytes, last: bytes) -> bool:
     return first.startswith(b"PAR1") and last.endswith(b"PAR1")
 
 
-def _build(name: str, report: Report, sample: int, encoder: str, pooling: str | None) -> Dataset:
+def _build(
+    name: str, progress: ProgressCallback, sample: int, encoder: str, pooling: str | None
+) -> Dataset:
     chosen = TextEncoder(encoder, pooling)
     path = download(
-        hub_url(REPOSITORY, FILE), "bias_in_bios-test.parquet", report, is_whole=_is_parquet
+        hub_url(REPOSITORY, FILE), "bias_in_bios-test.parquet", progress, is_whole=_is_parquet
     )
     try:
         table = pd.read_parquet(path, columns=["hard_text", "gender", "profession"]).dropna()
@@ -51,7 +53,7 @@ def _build(name: str, report: Report, sample: int, encoder: str, pooling: str | 
         }
     )
     notes = [f"A random {len(rows):,} of the {len(table):,} test biographies.", ABOUT_LABELS]
-    vectors = encode_texts(columns["text"].tolist(), chosen, notes, report)
+    vectors = encode_texts(columns["text"].tolist(), chosen, notes, progress)
     return Dataset(vectors, columns, notes, encoder=chosen.name)
 
 

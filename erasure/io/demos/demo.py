@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from erasure.dataset import Dataset
-from erasure.utils.progress import Report
+from erasure.utils.progress import ProgressCallback
 
 PREFIX = "demo:"
 
 
 @dataclass(frozen=True)
 class Demo:
-    """`build` takes the name, a progress report and any of `options`, which holds the defaults.
+    """`build` takes the name, a progress callback and any of `options`, which holds the defaults.
 
     A demo with a `page` needs a download, and is started from that page.
     """
@@ -29,5 +29,5 @@ class Demo:
     options: dict[str, Any] = field(default_factory=dict)
     page: str | None = None
 
-    def load(self, report: Report, given: dict[str, Any]) -> Dataset:
-        return self.build(self.name, report, **(self.options | given))
+    def load(self, progress: ProgressCallback, given: dict[str, Any]) -> Dataset:
+        return self.build(self.name, progress, **(self.options | given))

@@ -12,7 +12,7 @@ from erasure.io.demos.demo import Demo
 from erasure.io.demos.portrait import SIDE, Colour, Face, draw
 from erasure.io.encoders.image_features import ImageFeatures
 from erasure.utils.arrays import Array
-from erasure.utils.progress import Report
+from erasure.utils.progress import ProgressCallback
 
 COUNT = 2400
 # The paper's six attributes, and how common each is. An erased face keeps that share of it.
@@ -97,7 +97,7 @@ def _vector(face: Face) -> Array:
     return draw(face).ravel() / np.float32(255)
 
 
-def _build(name: str, report: Report, together: str | None) -> Dataset:
+def _build(name: str, progress: ProgressCallback, together: str | None) -> Dataset:
     rng = np.random.default_rng(0)
     has = _attributes(rng, together)
     faces = [
@@ -106,7 +106,7 @@ def _build(name: str, report: Report, together: str | None) -> Dataset:
     vectors = np.empty((COUNT, SIDE * SIDE * 3), np.float32)
     for row, face in enumerate(faces):
         if row % 100 == 0:
-            report(f"Drew {row:,} of {COUNT:,} faces", row / COUNT)
+            progress(f"Drew {row:,} of {COUNT:,} faces", row / COUNT)
         vectors[row] = _vector(face)
 
     def without(row: int, column: str) -> Array | None:

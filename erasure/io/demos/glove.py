@@ -1,13 +1,13 @@
 """GloVe 6B (Pennington, Socher and Manning, 2014), from the Hugging Face Hub."""
 
 from erasure.dataset import Dataset, Origin
-from erasure.io.contents import Reading, ReadOptions
+from erasure.io.contents import ReadOptions, ReadState
 from erasure.io.demos.demo import Demo
 from erasure.io.downloads import download, hub_url
 from erasure.io.read import read
 from erasure.io.source import Source
 from erasure.utils.files import open_for_reading
-from erasure.utils.progress import Report
+from erasure.utils.progress import ProgressCallback
 
 ARCHIVE = "glove.6B.zip"
 PARTS = {dimensions: f"glove.6B.{dimensions}d.txt" for dimensions in (50, 100, 200, 300)}
@@ -18,9 +18,9 @@ def _is_zip(first: bytes, last: bytes) -> bool:
     return first.startswith(b"PK\x03\x04") and b"PK\x05\x06" in last
 
 
-def _build(name: str, report: Report, part: str, first: int) -> Dataset:
-    path = download(hub_url("stanfordnlp/glove", ARCHIVE), ARCHIVE, report, is_whole=_is_zip)
-    reading = Reading(ReadOptions(first=first, part=part), report)
+def _build(name: str, progress: ProgressCallback, part: str, first: int) -> Dataset:
+    path = download(hub_url("stanfordnlp/glove", ARCHIVE), ARCHIVE, progress, is_whole=_is_zip)
+    reading = ReadState(ReadOptions(first=first, part=part), progress)
     with open_for_reading(path) as file:
         found = read(Source(str(path), file), None, reading)
     assert found.vectors is not None

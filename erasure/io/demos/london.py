@@ -17,7 +17,7 @@ from erasure.io.encoders.image_features import ImageFeatures
 from erasure.io.encoders.images import encode_images
 from erasure.utils.arrays import Array
 from erasure.utils.files import app_folder
-from erasure.utils.progress import Report, with_time_left
+from erasure.utils.progress import ProgressCallback, with_time_left
 
 SITE = "https://raw.githubusercontent.com/debruine/webmorphR.stim/fa8b78fda2d659bb74ce62fcd99c4407551d2a77"
 CREDIT = (
@@ -48,18 +48,18 @@ def aligned(path: Path, first_eye: complex, second_eye: complex) -> Array:
         raise InputError(f"{path} is damaged. Delete it, and try again.") from error
 
 
-def _build(name: str, report: Report, **how: Any) -> Dataset:
+def _build(name: str, progress: ProgressCallback, **how: Any) -> Dataset:
     features, table = ImageFeatures().changed(**how), photographs()
-    timed, files = with_time_left(report), []
+    timed, files = with_time_left(progress), []
     for done, row in enumerate(table.itertuples()):
         line, share = f"Fetched {done} of {len(table)} photographs", done / len(table)
         file = Path(row.path).name
-        progress = partial(lambda line, share, *_: timed(line, share), line, share)
-        path = download(f"{SITE}/{row.path}", f"london/{file}", progress, sha256=row.sha256)
+        of_all = partial(lambda line, share, *_: timed(line, share), line, share)
+        path = download(f"{SITE}/{row.path}", f"london/{file}", of_all, sha256=row.sha256)
         eyes = complex(row.eye1_x, row.eye1_y), complex(row.eye2_x, row.eye2_y)
         files.append(ImageFile(file, partial(aligned, path, *eyes)))
     notes = [CREDIT]
-    vectors, _, pictures = encode_images(files, features, notes, report)
+    vectors, _, pictures = encode_images(files, features, notes, progress)
     smiles = np.where(table["smile"], "yes", "no")
     columns = pd.DataFrame(
         {"file": [f.name for f in files], "smile": smiles, "person": table["person"]}

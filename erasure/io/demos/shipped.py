@@ -1,18 +1,18 @@
 """The data in `assets/`, where a README gives sources and licences."""
 
 from erasure.dataset import Dataset
-from erasure.io.contents import Reading
+from erasure.io.contents import ReadState
 from erasure.io.demos.demo import PREFIX, Demo
 from erasure.io.encoders.catalogue import DEFAULT_MODEL
 from erasure.io.read import read
 from erasure.io.source import Source
 from erasure.utils.files import app_folder, open_for_reading
-from erasure.utils.progress import Report
+from erasure.utils.progress import ProgressCallback
 
 
-def _build(name: str, report: Report) -> Dataset:
+def _build(name: str, progress: ProgressCallback) -> Dataset:
     with open_for_reading(app_folder() / "assets" / f"{name.removeprefix(PREFIX)}.npz") as file:
-        found = read(Source(name, file), None, Reading())
+        found = read(Source(name, file), None, ReadState())
     assert found.vectors is not None
     return Dataset(found.vectors, found.columns, encoder=DEFAULT_MODEL)
 

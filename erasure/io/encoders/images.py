@@ -17,7 +17,7 @@ from erasure.io.encoders.image_model import model_features
 from erasure.io.encoders.pixels import decode, pixel_vector, square
 from erasure.utils.arrays import Array
 from erasure.utils.limits import check_values
-from erasure.utils.progress import Report, with_time_left
+from erasure.utils.progress import ProgressCallback, with_time_left
 
 T = TypeVar("T")
 Contents = bytes | Array
@@ -29,13 +29,16 @@ _WORKERS = min(4, os.cpu_count() or 1)
 
 
 def _batches(
-    files: Sequence[ImageFile], size: int, work: Callable[[Contents, str], T], report: Report
+    files: Sequence[ImageFile],
+    size: int,
+    work: Callable[[Contents, str], T],
+    progress: ProgressCallback,
 ) -> Iterator[list[T]]:
     """Files are fetched in this thread, and decoded in several."""
-    report, done = with_time_left(report), 0
+    progress, done = with_time_left(progress), 0
     with ThreadPoolExecutor(_WORKERS) as pool:
         while done < len(files):
-            report(f"Read {done:,} of {len(files):,} images", done / len(files))
+            progress(f"Read {done:,} of {len(files):,} images", done / len(files))
             batch: list[tuple[Contents, str]] = []
             held = 0
             while done < len(files) and len(batch) < size and held < _BATCH_BYTES:
@@ -52,13 +55,13 @@ def _thumbnail(contents: Contents, name: str, crop: float = 1) -> bytes:
     return image_bytes(square(image, THUMBNAIL_SIDE, crop), "JPEG") if image else b""
 
 
-def thumbnails(files: Sequence[ImageFile], report: Report) -> list[bytes]:
+def thumbnails(files: Sequence[ImageFile], progress: ProgressCallback) -> list[bytes]:
     """Empty for a file that cannot be read."""
-    return [jpeg for batch in _batches(files, _PIXEL_BATCH, _thumbnail, report) for jpeg in batch]
+    return [jpeg for batch in _batches(files, _PIXEL_BATCH, _thumbnail, progress) for jpeg in batch]
 
 
 def _pixels(
-    files: Sequence[ImageFile], features: ImageFeatures, report: Report
+    files: Sequence[ImageFile], features: ImageFeatures, progress: ProgressCallback
 ) -> tuple[Array, list[bool], Pictures]:
     side, mode = features.side, "RGB" if features.colour else "L"
     shape = (side, side, 3) if features.colour else (side, side)
@@ -69,7 +72,7 @@ def _pixels(
         return pixel_vector(image, features) if image else None
 
     vectors, readable, count = np.empty((len(files), np.prod(shape)), np.float32), [], 0
-    for batch in _batches(files, _PIXEL_BATCH, work, report):
+    for batch in _batches(files, _PIXEL_BATCH, work, progress):
         for vector in batch:
             readable.append(vector is not None)
             if vector is not None:
@@ -78,7 +81,7 @@ def _pixels(
 
 
 def _through_model(
-    files: Sequence[ImageFile], features: ImageFeatures, report: Report, on_disk: bool
+    files: Sequence[ImageFile], features: ImageFeatures, progress: ProgressCallback, on_disk: bool
 ) -> tuple[Array, list[bool], Pictures]:
     assert features.model is not None
 
@@ -91,7 +94,7 @@ def _through_model(
         return VectorCache(f"{features.name} {found}") if found else None
 
     cache, vectors, jpegs = open_cache(), [], []
-    for batch in _batches(files, _MODEL_BATCH, work, report):
+    for batch in _batches(files, _MODEL_BATCH, work, progress):
         wanted = {key: contents for jpeg, key, contents in batch if jpeg}
         known = cache.get(list(wanted)) if cache else {}
         if missing := [key for key in wanted if key not in known]:
@@ -114,15 +117,15 @@ def encode_images(
     files: Sequence[ImageFile],
     features: ImageFeatures,
     notes: list[str],
-    report: Report,
+    progress: ProgressCallback,
     *,
     on_disk: bool = True,
 ) -> tuple[Array, Array, Pictures]:
     """The readable files' vectors, a flag for each file that says if it was, and their pictures."""
     if features.model:
-        vectors, readable, pictures = _through_model(files, features, report, on_disk)
+        vectors, readable, pictures = _through_model(files, features, progress, on_disk)
     else:
-        vectors, readable, pictures = _pixels(files, features, report)
+        vectors, readable, pictures = _pixels(files, features, progress)
     skipped = [file.name for file, was_read in zip(files, readable, strict=True) if not was_read]
     if not len(vectors):
         raise InputError(

@@ -11,7 +11,7 @@ from erasure.io.encoders.catalogue import TextEncoder
 from erasure.io.encoders.text_model import TextModel
 from erasure.utils.arrays import Array
 from erasure.utils.limits import check_values
-from erasure.utils.progress import Report, silent, with_time_left
+from erasure.utils.progress import ProgressCallback, silent, with_time_left
 
 # Small enough that a stop is heard within about a second.
 _BATCH_CHARACTERS = 5000
@@ -41,7 +41,7 @@ def encode_texts(
     texts: list[str],
     encoder: TextEncoder,
     notes: list[str],
-    report: Report = silent,
+    progress: ProgressCallback = silent,
     *,
     on_disk: bool = True,
 ) -> Array:
@@ -50,12 +50,12 @@ def encode_texts(
     cache = _cache_for(encoder) if on_disk else None
     encoded: dict[str, Encoded] = cache.get(distinct) if cache else {}
     if missing := [text for text in distinct if text not in encoded]:
-        report(f"Loading {encoder.model}", 0)
+        progress(f"Loading {encoder.model}", 0)
         model = TextModel(encoder)
         cache = cache or (_cache_for(encoder) if on_disk else None)
-        report, done, total = with_time_left(report), 0, sum(map(_cost, missing))
+        progress, done, total = with_time_left(progress), 0, sum(map(_cost, missing))
         for batch in batches_by_length(missing):
-            report(f"Encoded {len(encoded):,} of {len(distinct):,} texts", done / total)
+            progress(f"Encoded {len(encoded):,} of {len(distinct):,} texts", done / total)
             fresh = model.encode(batch)
             check_values(len(texts), len(fresh[batch[0]].vector))
             if cache:

@@ -9,7 +9,7 @@ from typing import IO
 import pandas as pd
 
 from erasure.dataset import Dataset
-from erasure.io.contents import Contents, Format, Labels, Reading
+from erasure.io.contents import Contents, Format, Labels, ReadState
 from erasure.io.decoding import read_text
 from erasure.io.source import Source
 from erasure.io.tables.escaping import TO_PICTURES, escape
@@ -40,7 +40,7 @@ def _read_grid(source: Source, notes: list[str], is_labels: bool = False) -> tup
     return as_grid(records(text, separator, source.name), source, notes), separator
 
 
-def _read(source: Source, reading: Reading) -> Contents:
+def _read(source: Source, reading: ReadState) -> Contents:
     grid, separator = _read_grid(source, reading.notes)
     table = as_table(grid.without_blank_rows(), source.name, reading.notes)
     suffix = ".csv"

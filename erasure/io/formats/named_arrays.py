@@ -11,7 +11,7 @@ import pandas as pd
 
 from erasure.dataset.pictures import Canvas
 from erasure.errors import InputError, listed, quoted
-from erasure.io.contents import Contents, Format, Labels, Reading
+from erasure.io.contents import Contents, Format, Labels, ReadState
 from erasure.io.source import Source
 from erasure.io.tables.cells import text_column
 from erasure.utils.arrays import Array
@@ -59,7 +59,7 @@ class Arrays:
     notes: list[str] = field(default_factory=list)
 
 
-def _vector_key(name: str, entries: dict[str, Entry], reading: Reading) -> str:
+def _vector_key(name: str, entries: dict[str, Entry], reading: ReadState) -> str:
     matrices = [key for key, entry in entries.items() if entry.is_matrix]
     if list(entries) == [ONLY_ARRAY]:
         return ONLY_ARRAY
@@ -138,7 +138,7 @@ def arrays_format(
     matches: Callable[[Source], bool],
     open_arrays: Callable[[Source], AbstractContextManager[Arrays]],
 ) -> Format:
-    def read(source: Source, reading: Reading) -> Contents:
+    def read(source: Source, reading: ReadState) -> Contents:
         with open_arrays(source) as arrays:
             entries = dict(arrays.entries)
             key = _vector_key(source.name, entries, reading)

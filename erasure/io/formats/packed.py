@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from erasure.errors import InputError
-from erasure.io.contents import Reading
+from erasure.io.contents import ReadState
 from erasure.io.source import ARCHIVE_ERRORS, Source, as_damage
 from erasure.utils.limits import check_unpacked
 
@@ -88,7 +88,7 @@ def open_zip(source: Source) -> Iterator[zipfile.ZipFile]:
         yield archive
 
 
-def unzip(source: Source, reading: Reading) -> tuple[Source, Source | None]:
+def unzip(source: Source, reading: ReadState) -> tuple[Source, Source | None]:
     """The data in a zip archive, and its labels if there is one file of each."""
     names = [name for name in source.zip_names if not CLUTTER.search(name)]
     if not names:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from erasure.errors import InputError
-from erasure.io.contents import Contents, Reading
+from erasure.io.contents import Contents, ReadState
 from erasure.io.formats.numpy import NPY, cut_short, read_header
 from erasure.io.formats.parquet import PARQUET, PARQUET_ERRORS, as_typed_table
 from erasure.io.formats.parquet_batches import ParquetBatches
@@ -47,7 +47,7 @@ def _checked(batch: Array, first_row: int, name: str) -> Array:
     return vectors
 
 
-def _npy(source: Source, reading: Reading) -> Stream | None:
+def _npy(source: Source, reading: ReadState) -> Stream | None:
     source.file.seek(0)
     shape, by_columns, dtype = read_header(source.file, source.name)
     if len(shape) != 2 or by_columns or dtype.kind not in "biuf" or reading.options.vector_columns:
@@ -70,7 +70,7 @@ def _npy(source: Source, reading: Reading) -> Stream | None:
     return Stream(contents, dimensions, batches)
 
 
-def _parquet(source: Source, reading: Reading) -> Stream | None:
+def _parquet(source: Source, reading: ReadState) -> Stream | None:
     with as_damage(source.name, *PARQUET_ERRORS):
         footer = pq.read_metadata(source.file)
         groups = [footer.row_group(i) for i in range(footer.num_row_groups)]
@@ -84,7 +84,7 @@ def _parquet(source: Source, reading: Reading) -> Stream | None:
         if any(map(pa.types.is_struct, schema.types)) or len(set(schema.names)) < len(schema):
             return None
         top = as_typed_table(parts.first(), footer, source)
-        trial = Reading(reading.options, has_labels_file=reading.has_labels_file)
+        trial = ReadState(reading.options, has_labels_file=reading.has_labels_file)
         first = table_contents(top, trial, ".parquet")
         if first.vectors is None or top.names != schema.names:
             return None
@@ -116,7 +116,7 @@ def _parquet(source: Source, reading: Reading) -> Stream | None:
     return Stream(replace(first, vectors=None, columns=columns), dimensions, batches)
 
 
-def stream_of(source: Source, reading: Reading) -> Stream | None:
+def stream_of(source: Source, reading: ReadState) -> Stream | None:
     """None for a file that is small, packed, or in another format."""
     if NPY.matches(source):
         return _npy(source, reading)

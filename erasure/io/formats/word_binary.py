@@ -6,7 +6,7 @@ from typing import IO
 
 from erasure.dataset import Dataset
 from erasure.errors import InputError
-from erasure.io.contents import Contents, Format, Reading
+from erasure.io.contents import Contents, Format, ReadState
 from erasure.io.formats.word_text import (
     BLOCK_BYTES,
     COUNTS,
@@ -33,13 +33,13 @@ def _matches(source: Source) -> bool:
     return not is_text and (has_raw_bytes or source.suffix == "bin")
 
 
-def _read(source: Source, reading: Reading) -> Contents:
+def _read(source: Source, reading: ReadState) -> Contents:
     counts = _COUNTS.match(source.head)
     assert counts is not None
     declared, size = int(counts[1]), 4 * int(counts[2])
     wanted = min(declared, reading.options.first or declared)
     check_values(wanted, size // 4, FEWER_WORDS)
-    report = with_time_left(reading.report)
+    progress = with_time_left(reading.progress)
     words: list[str] = []
     values, block, position = bytearray(), b"", 0
     source.file.seek(counts.end())
@@ -53,7 +53,7 @@ def _read(source: Source, reading: Reading) -> Contents:
             more := source.file.read(BLOCK_BYTES)
         ):
             block, position = block[position:] + more, 0
-            report(f"Read {len(words):,} words", len(words) / wanted)
+            progress(f"Read {len(words):,} words", len(words) / wanted)
         else:
             break
     if len(words) == declared and (block[position:] + source.file.read(16)).strip():

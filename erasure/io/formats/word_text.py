@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from erasure.dataset import Dataset, row_captions
 from erasure.errors import InputError, counted, quoted
-from erasure.io.contents import Contents, Format, Reading
+from erasure.io.contents import Contents, Format, ReadState
 from erasure.io.decoding import decode_mixed, encoding_of, not_utf8, opening_text
 from erasure.io.source import Source
 from erasure.io.tables.cells import NUMBER, matches, text_column
@@ -145,7 +145,7 @@ def _parse(lines: pa.Array, numbers: Array, dimensions: int, name: str) -> tuple
 
 
 def word_contents(
-    words: list[str], values: bytearray, declared: int | None, name: str, reading: Reading
+    words: list[str], values: bytearray, declared: int | None, name: str, reading: ReadState
 ) -> Contents:
     """`values` holds the vectors as float32, end to end."""
     first = reading.options.first
@@ -164,13 +164,13 @@ def word_contents(
     return Contents(vectors, pd.DataFrame({"word": column}), suffix=".vec" if declared else ".txt")
 
 
-def _read(source: Source, reading: Reading) -> Contents:
+def _read(source: Source, reading: ReadState) -> Contents:
     layout, first = _layout(source), reading.options.first
     assert layout is not None
     check_values(min(layout.declared or 0, first or 2**63), layout.dimensions, FEWER_WORDS)
     if first is None:
         check_bytes(source.name, source.stored.size, MAX_ARRAY_BYTES)
-    report = with_time_left(reading.report)
+    progress = with_time_left(reading.progress)
     words: list[str] = []
     values = bytearray()  # grows in place, where joining blocks would need twice the memory
     line, counts_ahead = 1, layout.declared is not None
@@ -188,7 +188,7 @@ def _read(source: Source, reading: Reading) -> Contents:
         if len(words) == first:
             break
         done = max(source.share_read(), len(words) / first if first else 0)
-        report(f"Read {len(words):,} words", done)
+        progress(f"Read {len(words):,} words", done)
     return word_contents(words, values, layout.declared, source.name, reading)
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from erasure.dataset import Dataset
 from erasure.errors import InputError
-from erasure.io.contents import Contents, Format, Labels, Reading
+from erasure.io.contents import Contents, Format, Labels, ReadState
 from erasure.io.formats.packed import open_zip
 from erasure.io.source import Source, as_damage
 from erasure.io.tables.escaping import escape, unescape
@@ -37,7 +37,7 @@ def _fullness(sheet: Any) -> int:
     return sum(value is not None for row in rows for value in row)
 
 
-def _rows(source: Source, reading: Reading) -> list[list[str]]:
+def _rows(source: Source, reading: ReadState) -> list[list[str]]:
     import openpyxl
 
     book = openpyxl.load_workbook(source.file, read_only=True, data_only=True, keep_links=False)
@@ -54,7 +54,7 @@ def _rows(source: Source, reading: Reading) -> list[list[str]]:
     return rows
 
 
-def _read_grid(source: Source, reading: Reading) -> Grid:
+def _read_grid(source: Source, reading: ReadState) -> Grid:
     with open_zip(source) as archive:
         check_bytes(source.name, sum(m.file_size for m in archive.infolist()), MAX_TEXT_BYTES)
     # openpyxl has no error class of its own, and warns of styles that it drops.
@@ -65,13 +65,13 @@ def _read_grid(source: Source, reading: Reading) -> Grid:
     return as_grid(padded, source, reading.notes)
 
 
-def _read(source: Source, reading: Reading) -> Contents:
+def _read(source: Source, reading: ReadState) -> Contents:
     grid = _read_grid(source, reading).without_blank_rows()
     return table_contents(as_table(grid, source.name, reading.notes), reading, ".xlsx")
 
 
 def _labels(source: Source, rows: int) -> Iterator[Labels]:
-    reading = Reading()
+    reading = ReadState()
     return labels_in(_read_grid(source, reading), source.name, rows, reading.notes)
 
 

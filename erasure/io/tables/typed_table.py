@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from erasure.errors import InputError
-from erasure.io.contents import Contents, Format, Labels, Reading
+from erasure.io.contents import Contents, Format, Labels, ReadState
 from erasure.io.source import Source
 from erasure.io.tables.cells import parse_numbers, text_column
 from erasure.io.tables.list_cells import holds_fractions_as_text, is_number_type, is_text_type
@@ -64,7 +64,7 @@ def typed_format(
     matches: Callable[[Source], bool],
     open_table: Callable[[Source, list[str]], TypedTable],
 ) -> Format:
-    def read(source: Source, reading: Reading) -> Contents:
+    def read(source: Source, reading: ReadState) -> Contents:
         table = open_table(source, reading.notes)
         return table_contents(table, reading, table.suffix)
 

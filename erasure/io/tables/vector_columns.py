@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from erasure.errors import InputError, listed, quoted
-from erasure.io.contents import Contents, Reading
+from erasure.io.contents import Contents, ReadState
 from erasure.io.tables.list_cells import is_text_type, list_rank, vectors_in
 from erasure.io.tables.table import Table
 from erasure.utils.arrays import Array
@@ -128,7 +128,7 @@ def _named(table: Table, patterns: tuple[str, ...]) -> list[int]:
 class _Survey:
     """The columns that could be vectors or text."""
 
-    def __init__(self, table: Table, reading: Reading) -> None:
+    def __init__(self, table: Table, reading: ReadState) -> None:
         self.table, self.options = table, reading.options
         self.is_bare = reading.has_labels_file and not table.has_header and table.is_numeric.all()
         others = [int(i) for i in np.flatnonzero(~table.is_numeric)]
@@ -184,7 +184,7 @@ class _Survey:
 
 
 def guess_vector_columns(table: Table) -> list[str]:
-    return [table.names[i] for i in _Survey(table, Reading()).vectors()]
+    return [table.names[i] for i in _Survey(table, ReadState()).vectors()]
 
 
 def _from_columns(table: Table, positions: list[int]) -> Array:
@@ -203,7 +203,7 @@ def _from_columns(table: Table, positions: list[int]) -> Array:
     return vectors
 
 
-def table_contents(table: Table, reading: Reading, suffix: str) -> Contents:
+def table_contents(table: Table, reading: ReadState, suffix: str) -> Contents:
     names, notes, options = table.names, reading.notes, reading.options
     survey = _Survey(table, reading)
     reading.number_columns = [

@@ -21,7 +21,7 @@ class Payoff:
     bias_pull: Tensor
 
 
-class Board:
+class Objective:
     """The data on a device. Passes over it are in its own type; all else is float64."""
 
     def __init__(

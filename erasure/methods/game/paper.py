@@ -10,9 +10,9 @@ from torch import Tensor
 
 from erasure.errors import InputError
 from erasure.methods.game.fantope import FantopePoint, clip_to_trace
-from erasure.methods.game.objective import Board
+from erasure.methods.game.objective import Objective
 from erasure.methods.game.predictor import Predictor
-from erasure.methods.game.tracker import Referee
+from erasure.methods.game.tracker import RoundTracker
 from erasure.methods.problem import Step
 
 STEPS_A_ROUND = 50
@@ -37,33 +37,38 @@ class Move(NamedTuple):
 
 @torch.inference_mode()
 def published_moves(
-    board: Board, rank: int, spread: float, rates: Rates, seed: int, opening: Tensor | None = None
+    objective: Objective,
+    rank: int,
+    spread: float,
+    rates: Rates,
+    seed: int,
+    opening: Tensor | None = None,
 ) -> Iterator[Move]:
     """`spread` restores the vectors' own scale, which the learning rates are relative to.
 
     With an `opening`, Q starts there and the predictor at zero.
     """
-    vectors = board.vectors * spread
+    vectors = objective.vectors * spread
     rows, dimensions = vectors.shape
     rng = np.random.default_rng(seed)
-    start = rng.uniform(-1, 1, board.blind_pull.T.shape) / dimensions**0.5
+    start = rng.uniform(-1, 1, objective.blind_pull.T.shape) / dimensions**0.5
     theta = vectors.new_tensor(start)
-    bias = board.loss.constant_scores.to(vectors.dtype, copy=True)
+    bias = objective.loss.constant_scores.to(vectors.dtype, copy=True)
     relaxed = vectors.new_full((dimensions,), rank / dimensions).diag()
     if opening is not None:
         theta, relaxed = 0 * theta, opening.to(relaxed, copy=True)
-    once = board.blind_pull.new_ones(dimensions)
+    once = objective.blind_pull.new_ones(dimensions)
 
     def payoff(batch: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         features = vectors.index_select(0, batch)
         scores = torch.addmm(bias, torch.addmm(theta, theta, relaxed, alpha=-1), features.T)
-        loss, slopes = board.loss(scores, batch)
+        loss, slopes = objective.loss(scores, batch)
         slopes = slopes.to(vectors.dtype)
         return loss, slopes @ features, slopes.sum(dim=1, keepdim=True)
 
     while True:
         draws = rng.integers(rows, size=(STEPS_A_ROUND, 2, min(rates.batch_size, rows)))
-        for descent_batch, ascent_batch in torch.tensor(draws, device=board.device):
+        for descent_batch, ascent_batch in torch.tensor(draws, device=objective.device):
             _, pull, bias_pull = payoff(descent_batch)
             theta = theta.sub(torch.addmm(pull, pull, relaxed, alpha=-1), alpha=rates.predictor)
             bias.sub_(bias_pull, alpha=rates.predictor)
@@ -85,14 +90,14 @@ def published_moves(
 
 @torch.inference_mode()
 def play_as_published(
-    board: Board, referee: Referee, rank: int, spread: float, rates: Rates, seed: int
+    objective: Objective, tracker: RoundTracker, rank: int, spread: float, rates: Rates, seed: int
 ) -> Iterator[Step]:
-    probe = Predictor.weak(board, board.top_variance(seed) * board.loss.curvature)
+    probe = Predictor.weak(objective, objective.top_variance(seed) * objective.loss.curvature)
     total = 0.0
-    for count, move in enumerate(published_moves(board, rank, spread, rates, seed), start=1):
+    for count, move in enumerate(published_moves(objective, rank, spread, rates, seed), start=1):
         total += move.loss
         if count % STEPS_A_ROUND == 0:
             point = FantopePoint(move.basis.flip(1).double(), move.values.flip(0), 0.0, rank)
-            step, total = referee.record(point, total / STEPS_A_ROUND), 0.0
+            step, total = tracker.record(point, total / STEPS_A_ROUND), 0.0
             merit = None if step.round % _ROUNDS_A_CHECKPOINT else probe.refit(point.rounded())
-            yield referee.judge(step, merit)
+            yield tracker.judge(step, merit)

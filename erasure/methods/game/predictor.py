@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from erasure.methods.game.objective import Board, Payoff
+from erasure.methods.game.objective import Objective, Payoff
 
 Projection = Callable[[Tensor], Tensor]
 
@@ -16,34 +16,36 @@ _REFIT_BURSTS = 30
 class Predictor:
     """`curvature` bounds the loss's second derivative in theta, and so sets the step."""
 
-    def __init__(self, board: Board, curvature: float, ridge: float) -> None:
-        self.board = board
+    def __init__(self, objective: Objective, curvature: float, ridge: float) -> None:
+        self.objective = objective
         self.curvature = curvature
         self.ridge = ridge
-        self.theta = torch.zeros_like(board.blind_pull)
-        self.bias = board.loss.constant_scores
+        self.theta = torch.zeros_like(objective.blind_pull)
+        self.bias = objective.loss.constant_scores
         self._velocity = torch.zeros_like(self.theta)
         self._moved = False
 
     @classmethod
-    def weak(cls, board: Board, curvature: float) -> "Predictor":
+    def weak(cls, objective: Objective, curvature: float) -> "Predictor":
         """With so little ridge that it can serve as a probe."""
-        return cls(board, curvature, ridge=curvature / 500)
+        return cls(objective, curvature, ridge=curvature / 500)
 
     def payoff(self, keep: Projection) -> Payoff:
-        return self.board.payoff(keep(self.theta), self.bias)
+        return self.objective.payoff(keep(self.theta), self.bias)
 
     def descend(self, keep: Projection, *, momentum: bool = False) -> Payoff:
         """One gradient step, Nesterov's if asked. Returns the payoff where it started."""
         root = (self.ridge / (self.curvature + self.ridge)) ** 0.5
         start = self.theta + (1 - root) / (1 + root) * self._velocity if momentum else self.theta
         payoff = (
-            self.board.payoff(keep(start), self.bias) if self._moved else self.board.blind_payoff()
+            self.objective.payoff(keep(start), self.bias)
+            if self._moved
+            else self.objective.blind_payoff()
         )
         self._moved = True
         theta = start - (keep(payoff.pull) + self.ridge * start) / (self.curvature + self.ridge)
         self.theta, self._velocity = theta, theta - self.theta
-        self.bias = self.bias - payoff.bias_pull / self.board.loss.curvature
+        self.bias = self.bias - payoff.bias_pull / self.objective.loss.curvature
         return payoff
 
     def refit(self, removed: Tensor) -> float:
@@ -56,6 +58,6 @@ class Predictor:
         for _ in range(_REFIT_BURSTS):
             losses = [self.descend(keep, momentum=True).loss for _ in range(_REFIT_BURST)]
             earlier, loss = loss, losses[-1]
-            if abs(earlier - loss) < 2e-4 * self.board.blind_loss:
+            if abs(earlier - loss) < 2e-4 * self.objective.blind_loss:
                 break
         return loss

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from erasure.methods.game.fantope import FantopePoint
-from erasure.methods.game.objective import Board
+from erasure.methods.game.objective import Objective
 from erasure.methods.game.predictor import Predictor
-from erasure.methods.game.tracker import Referee
+from erasure.methods.game.tracker import RoundTracker
 from erasure.methods.problem import Step
 
 _WARM_UP_ROUNDS = 5
@@ -21,24 +21,26 @@ _BOUTS = 4
 _SMALL_PROBLEM = 5_000_000
 
 
-def _concept_axes(board: Board, span: int) -> tuple[Tensor, Tensor]:
+def _concept_axes(objective: Objective, span: int) -> tuple[Tensor, Tensor]:
     """The concept's subspace, and the mix of outputs that gives each axis unit pull."""
-    axes, strengths, outputs = torch.linalg.svd(board.blind_pull, full_matrices=False)
+    axes, strengths, outputs = torch.linalg.svd(objective.blind_pull, full_matrices=False)
     return axes[:, :span], outputs[:span].T / strengths[:span]
 
 
 @torch.inference_mode()
-def play_in_full(board: Board, referee: Referee, span: int, seed: int) -> Iterator[Step]:
+def play_in_full(
+    objective: Objective, tracker: RoundTracker, span: int, seed: int
+) -> Iterator[Step]:
     """The game at a rank that can erase the whole concept.
 
     There the answer depends neither on the ridge nor on how the classes are weighted, so both
     serve to condition the game.
     """
     # A rough curvature will do: the ridge is larger, and grows if it has to.
-    curvature = board.top_variance(seed, rounds=2) * board.loss.curvature
-    predictor = Predictor(board, curvature, ridge=6 * curvature)
-    relaxed = FantopePoint.centre(board.vectors.shape[1], span, board.device)
-    _, balance = _concept_axes(board, span)
+    curvature = objective.top_variance(seed, rounds=2) * objective.loss.curvature
+    predictor = Predictor(objective, curvature, ridge=6 * curvature)
+    relaxed = FantopePoint.centre(objective.vectors.shape[1], span, objective.device)
+    _, balance = _concept_axes(objective, span)
     milestone, stalled = torch.inf, 0
     predictor.descend(relaxed.keep)  # the opening move, or the eraser would have nothing to answer
     for round_ in count(1):
@@ -48,8 +50,8 @@ def play_in_full(board: Board, referee: Referee, span: int, seed: int) -> Iterat
         rate = _STRIDE * (curvature + predictor.ridge) * min(1, round_ / _WARM_UP_ROUNDS)
         relaxed = relaxed.step(-rate * predictor.theta @ balance, payoff.pull @ balance)
 
-        step = referee.record(relaxed, payoff.loss)
-        yield referee.judge(step, merit=-step.gap_left)
+        step = tracker.record(relaxed, payoff.loss)
+        yield tracker.judge(step, merit=-step.gap_left)
 
         # A stiffer predictor answers sooner, which stops the two players from circling.
         on_course = round_ < _WARM_UP_ROUNDS or step.gap_left < milestone / 6
@@ -63,33 +65,35 @@ def play_in_full(board: Board, referee: Referee, span: int, seed: int) -> Iterat
 
 
 @torch.inference_mode()
-def play_in_part(board: Board, referee: Referee, rank: int, span: int, seed: int) -> Iterator[Step]:
+def play_in_part(
+    objective: Objective, tracker: RoundTracker, rank: int, span: int, seed: int
+) -> Iterator[Step]:
     """The game at a rank too low to erase the concept, where a refitted probe is the judge.
 
     With many classes it has local optima (which classes get merged), so small problems are
     played again from random starts.
     """
-    curvature = board.top_variance(seed) * board.loss.curvature
-    axes, _ = _concept_axes(board, span)
-    worth_repeating = span > 3 and board.vectors.numel() * span <= _SMALL_PROBLEM
+    curvature = objective.top_variance(seed) * objective.loss.curvature
+    axes, _ = _concept_axes(objective, span)
+    worth_repeating = span > 3 and objective.vectors.numel() * span <= _SMALL_PROBLEM
     bouts = _BOUTS if worth_repeating else 1
     rng = np.random.default_rng(seed)
     for bout in range(bouts):
-        relaxed = FantopePoint.centre(board.vectors.shape[1], rank, board.device)
-        predictor = Predictor(board, curvature, ridge=curvature / 10 if bout else curvature)
+        relaxed = FantopePoint.centre(objective.vectors.shape[1], rank, objective.device)
+        predictor = Predictor(objective, curvature, ridge=curvature / 10 if bout else curvature)
         if bout:
-            mix = torch.tensor(rng.standard_normal((span, rank)), device=board.device)
+            mix = torch.tensor(rng.standard_normal((span, rank)), device=objective.device)
             start = axes @ torch.linalg.qr(mix)[0]
             relaxed = relaxed.step(start, start)
-        yield from _bout(referee, predictor, relaxed, axes, last=bout == bouts - 1)
+        yield from _bout(tracker, predictor, relaxed, axes, last=bout == bouts - 1)
 
 
 def _bout(
-    referee: Referee, predictor: Predictor, relaxed: FantopePoint, axes: Tensor, *, last: bool
+    tracker: RoundTracker, predictor: Predictor, relaxed: FantopePoint, axes: Tensor, *, last: bool
 ) -> Iterator[Step]:
     """Play, lowering the ridge, until a refitted probe's loss levels off."""
-    board, curvature = predictor.board, predictor.curvature
-    probe = Predictor.weak(board, curvature)
+    objective, curvature = predictor.objective, predictor.curvature
+    probe = Predictor.weak(objective, curvature)
     milestone, stalled = -torch.inf, 0
     while stalled < _PATIENCE:
         for _ in range(3):
@@ -102,10 +106,10 @@ def _bout(
         relaxed = relaxed.step(-2 * theta / (size * (force + curvature * size / 2)), pull)
         predictor.ridge = max(0.9 * predictor.ridge, probe.ridge)
 
-        step = referee.record(relaxed, payoff.loss)
+        step = tracker.record(relaxed, payoff.loss)
         merit = None if step.round % _CHECK_EVERY else probe.refit(relaxed.rounded())
-        if merit is not None and merit > milestone + 1e-3 * board.blind_loss:
+        if merit is not None and merit > milestone + 1e-3 * objective.blind_loss:
             milestone, stalled = merit, 0
         elif merit is not None and predictor.ridge == probe.ridge:
             stalled += 1
-        yield referee.judge(step, merit, levelled_off=last and stalled == _PATIENCE)
+        yield tracker.judge(step, merit, levelled_off=last and stalled == _PATIENCE)

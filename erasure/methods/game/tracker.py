@@ -12,7 +12,7 @@ from erasure.utils.linalg import fix_signs, orthonormal
 _EIGENVALUES_PAST_THE_RANK = 6
 
 
-class Referee:
+class RoundTracker:
     """`spare` holds directions to remove besides those that the game picks."""
 
     def __init__(

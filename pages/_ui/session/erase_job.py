@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from erasure.dataset import Dataset
 from erasure.eraser import Eraser
 from erasure.experiment.curves import Curves
-from erasure.experiment.question import Choice, Question
+from erasure.experiment.question import MethodChoice, Question
 from erasure.experiment.result import Result
 from erasure.methods.problem import Step
 from erasure.methods.registry import method_info
@@ -23,7 +23,7 @@ _WATCHED_ROUND_SECONDS = 0.35
 
 
 @dataclass(frozen=True)
-class FirstWord:
+class EarlyResult:
     """What can be shown while the slower probes are still being trained."""
 
     eraser: Eraser
@@ -31,7 +31,7 @@ class FirstWord:
 
 
 class EraseJob(Job):
-    def __init__(self, choice: Choice, pace: str) -> None:
+    def __init__(self, choice: MethodChoice, pace: str) -> None:
         super().__init__()
         info = method_info(choice.method)
         self.choice = choice
@@ -44,7 +44,7 @@ class EraseJob(Job):
         self._round_began = 0.0
         self._probe: LiveProbe | None = None
         self._held_bytes = 0
-        self.first_word: FirstWord | None = None
+        self.early_result: EarlyResult | None = None
 
     def erase(self, data: Dataset, question: Question) -> Result:
         from erasure.experiment.live import LiveProbe
@@ -65,7 +65,7 @@ class EraseJob(Job):
         return result
 
     def early(self, eraser: Eraser, verdicts: list[str]) -> None:
-        self.first_word = FirstWord(eraser, verdicts)
+        self.early_result = EarlyResult(eraser, verdicts)
 
     def step(self, step: Step) -> bool:
         if self._probe:

@@ -7,7 +7,7 @@ from functools import cache
 from importlib import import_module
 
 from erasure.errors import InputError
-from erasure.experiment.callbacks import Cancelled, Watcher
+from erasure.experiment.callbacks import Callbacks, Cancelled
 from erasure.methods.registry import METHODS
 from pages._ui.session.queue import QUEUE
 
@@ -44,7 +44,7 @@ def warm_up() -> threading.Thread:
     return thread
 
 
-class Job(Watcher):
+class Job(Callbacks):
     """The worker writes `status`, `progress` and `error`; the page polls them."""
 
     needs_solver = True

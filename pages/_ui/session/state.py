@@ -14,11 +14,11 @@ from erasure.eraser import Eraser
 from erasure.errors import InputError
 from erasure.experiment.comparison import DEFAULT_METHODS, Comparison
 from erasure.experiment.curves import Curves
-from erasure.experiment.question import Choice, Question, first_question
+from erasure.experiment.question import MethodChoice, Question, first_question
 from erasure.experiment.result import Result
 from erasure.experiment.studies.attributes import CrossErasure
 from erasure.experiment.studies.fairness import Fairness
-from erasure.experiment.studies.sentence import Opinions
+from erasure.experiment.studies.sentence import Predictions
 from erasure.io.demos import DEFAULT_DEMO, DEMOS, first_axes, held_demo, is_ready_demo
 from erasure.io.load import load
 from erasure.utils.files import DATA_VARIABLE, OPTIONS_VARIABLE
@@ -27,7 +27,7 @@ from pages._ui.session.erase_job import WATCH
 from pages._ui.session.jobs import Job
 from pages._ui.session.leaving import when_the_tab_closes
 from pages._ui.session.queue import drawing_turn
-from pages._ui.session.user_files import Intake, ReadJob
+from pages._ui.session.user_files import ReadJob, UserFiles
 
 T = TypeVar("T")
 
@@ -41,22 +41,22 @@ class Outcome:
     curves: Curves | None = None
     refit: Eraser | None = None
     fairness: Fairness | None = None
-    opinions: Opinions | None = None
+    predictions: Predictions | None = None
 
-    def answers(self, question: Question, choice: Choice) -> bool:
+    def answers(self, question: Question, choice: MethodChoice) -> bool:
         """A saved eraser stands for any choice of method."""
         made = self.result.choice
         return self.result.question.same_as(question) and (bool(made.saved) or made.same_as(choice))
 
 
 @dataclass(eq=False)
-class Bench:
+class Workspace:
     """One data set with the work done on it. Widgets start from these fields and write back."""
 
     data: Dataset
     question: Question
     axes: str
-    choice: Choice = field(default_factory=Choice)
+    choice: MethodChoice = field(default_factory=MethodChoice)
     pace: str = WATCH
     colour: str | None = None
     selection: list[int] = field(default_factory=list)
@@ -110,7 +110,7 @@ class Bench:
         self._memos = {name: memo for name, memo in self._memos.items() if name == "vocabulary"}
         self._id = uuid.uuid4().hex[:8]
 
-    def set_controls(self, question: Question, choice: Choice) -> None:
+    def set_controls(self, question: Question, choice: MethodChoice) -> None:
         self.question, self.choice, self.colour = question, choice, None
         self._id = uuid.uuid4().hex[:8]  # new keys, so that widgets start from the fields again
 
@@ -142,52 +142,61 @@ class Bench:
 
 
 @dataclass
-class Lab:
-    """The last bench is the current one."""
+class Session:
+    """The last workspace is the current one."""
 
-    benches: list[Bench] = field(default_factory=list)
-    intake: Intake = field(default_factory=Intake)
+    workspaces: list[Workspace] = field(default_factory=list)
+    user_files: UserFiles = field(default_factory=UserFiles)
     reading: ReadJob | None = None  # still under way at the last `collect`
 
     def pick(self, load: Callable[[], None]) -> None:
         """Open other data, and put aside a file that was never read to its end."""
-        self.intake.drop_unfinished()
+        self.user_files.drop_unfinished()
         load()
 
-    def switch_to(self, bench: Bench) -> None:
-        self.benches = [*(other for other in self.benches if other is not bench), bench]
+    def switch_to(self, workspace: Workspace) -> None:
+        self.workspaces = [
+            *(other for other in self.workspaces if other is not workspace),
+            workspace,
+        ]
 
     def add(self, data: Dataset) -> None:
         # Reading a file again, now with its labels, replaces a first reading that was never used.
-        self.benches = [b for b in self.benches if b.data.name != data.name or b.jobs or b.outcome]
-        self.benches.append(Bench(data, first_question(data), first_axes(data)))
+        self.workspaces = [
+            b for b in self.workspaces if b.data.name != data.name or b.jobs or b.outcome
+        ]
+        self.workspaces.append(Workspace(data, first_question(data), first_axes(data)))
         for oldest in self.uploads[:-MOST_UPLOADS]:
             oldest.cancel_jobs()
-            self.benches.remove(oldest)
+            self.workspaces.remove(oldest)
 
     def collect(self) -> None:
         """Open the user's file if it has been read."""
-        self.reading = self.intake.busy
-        if not self.reading and (data := self.intake.take_data()):
+        self.reading = self.user_files.busy
+        if not self.reading and (data := self.user_files.take_data()):
             self.add(data)
 
     def open_demo(self, name: str) -> None:
-        if known := [bench for bench in self.benches if bench.is_plain_demo(name)]:
+        if known := [workspace for workspace in self.workspaces if workspace.is_plain_demo(name)]:
             self.switch_to(known[0])
         else:
             self.add(_shared_data(name))
 
     @property
-    def uploads(self) -> list[Bench]:
-        return [bench for bench in self.benches if not bench.is_plain_demo(bench.data.name)]
+    def uploads(self) -> list[Workspace]:
+        return [
+            workspace
+            for workspace in self.workspaces
+            if not workspace.is_plain_demo(workspace.data.name)
+        ]
 
     def cancel_jobs(self) -> None:
-        self.intake.cancel()
-        for bench in self.benches:
-            bench.cancel_jobs()
+        self.user_files.cancel()
+        for workspace in self.workspaces:
+            workspace.cancel_jobs()
 
     def forget(self) -> None:
-        self.benches, self.intake, self.reading = [], Intake(), None
+        self.workspaces, self.user_files, self.reading = [], UserFiles(), None
 
 
 @st.cache_resource(max_entries=len(DEMOS), show_spinner="Getting the data ready")
@@ -197,19 +206,19 @@ def _shared_data(name: str, options: str = "{}") -> Dataset:
     return load(name, **json.loads(options))
 
 
-def current_lab() -> Lab:
-    lab: Lab = st.session_state.setdefault("lab", Lab())
-    if not lab.benches:
+def current_session() -> Session:
+    session: Session = st.session_state.setdefault("session", Session())
+    if not session.workspaces:
         try:
             name = os.environ.get(DATA_VARIABLE) or DEFAULT_DEMO
-            lab.add(_shared_data(name, os.environ.get(OPTIONS_VARIABLE) or "{}"))
+            session.add(_shared_data(name, os.environ.get(OPTIONS_VARIABLE) or "{}"))
         except InputError as error:
             text.error(str(error))
-            lab.open_demo(DEFAULT_DEMO)
-    lab.collect()
-    when_the_tab_closes(lab.cancel_jobs, lab.forget)
-    return lab
+            session.open_demo(DEFAULT_DEMO)
+    session.collect()
+    when_the_tab_closes(session.cancel_jobs, session.forget)
+    return session
 
 
-def current_bench() -> Bench:
-    return current_lab().benches[-1]
+def current_workspace() -> Workspace:
+    return current_session().workspaces[-1]

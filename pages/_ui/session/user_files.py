@@ -6,10 +6,10 @@ from typing import Any
 
 from erasure.dataset import Dataset
 from erasure.errors import InputError
-from erasure.io.contents import Reading, ReadOptions
+from erasure.io.contents import ReadOptions, ReadState
 from erasure.io.encoders.catalogue import SHORT_LIST, TextEncoder
 from erasure.io.encoders.image_features import DEFAULT_IMAGE_MODEL, ImageFeatures
-from erasure.io.load import Encoding, Files, Given, as_dataset, load
+from erasure.io.load import Encoding, Files, InputFile, as_dataset, load
 from erasure.io.read import may_need_torch
 from erasure.utils.limits import SHARED_VALUES, most_values
 from pages._ui.session import access
@@ -25,7 +25,7 @@ class ReadJob(Job):
         super().__init__()
         self.name = name
         self.status = f"Reading {Path(name).name}"
-        self.reading = Reading(options, self._report)
+        self.reading = ReadState(options, self._report)
         self.data: Dataset | None = None
         self.texts: list[str] | None = None
         self.text_count = 0
@@ -53,10 +53,10 @@ class ReadJob(Job):
 
 
 @dataclass
-class Intake:
-    data: Given | None = None
-    labels: Given | None = None
-    images: Given | None = None
+class UserFiles:
+    data: InputFile | None = None
+    labels: InputFile | None = None
+    images: InputFile | None = None
     features: ImageFeatures | None = None
     options: ReadOptions = field(default_factory=ReadOptions)
     encoder: TextEncoder = field(default_factory=TextEncoder)
@@ -68,7 +68,9 @@ class Intake:
     def busy(self) -> ReadJob | None:
         return self.job if self.job and self.job.running and not self.job.was_cancelled else None
 
-    def bring(self, data: Given | None, labels: Given | None, images: Given | None = None) -> None:
+    def bring(
+        self, data: InputFile | None, labels: InputFile | None, images: InputFile | None = None
+    ) -> None:
         same_data = data is self.data
         was_encoded = bool(self.job and self.job.reading.text and self.job.texts is None)
         if not same_data:
@@ -125,7 +127,7 @@ class Intake:
         job.needs_solver = "encoder" in options
 
         def work() -> None:
-            job.data = load(name, **options, progress=job.reading.report)
+            job.data = load(name, **options, progress=job.reading.progress)
 
         job.start(work)
 

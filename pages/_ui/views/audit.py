@@ -12,9 +12,9 @@ from erasure.display.figures.probes import probe_figures
 from erasure.eraser import to_bytes
 from pages._ui.session import text
 from pages._ui.session.jobs import Job
-from pages._ui.session.state import Bench, Outcome
+from pages._ui.session.state import Outcome, Workspace
 from pages._ui.widgets import plots
-from pages._ui.widgets.downloads import current_showing, offer, offer_file
+from pages._ui.widgets.downloads import current_presentation, offer, offer_file
 from pages._ui.widgets.live import follow
 
 _COLUMN_HELP = {
@@ -28,10 +28,10 @@ _COLUMN_HELP = {
 }
 
 
-def show_audit(bench: Bench, outcome: Outcome) -> None:
+def show_audit(workspace: Workspace, outcome: Outcome) -> None:
     result = outcome.result
     st.subheader("What went, and what stayed", anchor=False)
-    spec = bench.memo(
+    spec = workspace.memo(
         "probes",
         result,
         lambda: layout.describe(probe_figures(result.audit), height=220, min_width=340),
@@ -51,34 +51,34 @@ def show_audit(bench: Bench, outcome: Outcome) -> None:
     text.notes(result.warnings, warning=True)
     text.notes([result.account, *result.notes])
 
-    showing = current_showing(bench, outcome)
+    presentation = current_presentation(workspace, outcome)
     with st.container(horizontal=True, vertical_alignment="center"):
-        offer_file(showing, ERASER_NAME, primary=True)
-        offer_file(showing, "report.html")
+        offer_file(presentation, ERASER_NAME, primary=True)
+        offer_file(presentation, "report.html")
         if not result.choice.saved:
-            _offer_refit(bench, outcome)
+            _offer_refit(workspace, outcome)
         st.page_link(
             "pages/export.py", label="Vectors, figure and code", icon=":material/arrow_forward:"
         )
-    bench.show_error("refit")
+    workspace.show_error("refit")
 
 
-def _offer_refit(bench: Bench, outcome: Outcome) -> None:
+def _offer_refit(workspace: Workspace, outcome: Outcome) -> None:
     help = "Uses every label, so it may leak less, but no rows are left to audit it on."
     if outcome.refit:
         offer(
             "All-rows eraser (not audited)", partial(to_bytes, outcome.refit), UNAUDITED_NAME, help
         )
-    elif job := bench.running("refit"):
+    elif job := workspace.running("refit"):
         st.button("Stop refitting", on_click=job.cancel, icon="spinner")
         follow(job, lambda: None)
     else:
         st.button(
-            "Refit on all rows (not audited)", help=help, on_click=_refit, args=(bench, outcome)
+            "Refit on all rows (not audited)", help=help, on_click=_refit, args=(workspace, outcome)
         )
 
 
-def _refit(bench: Bench, outcome: Outcome) -> None:
+def _refit(workspace: Workspace, outcome: Outcome) -> None:
     job, result = Job(), outcome.result
 
     def work() -> None:
@@ -88,4 +88,4 @@ def _refit(bench: Bench, outcome: Outcome) -> None:
             result.choice, job
         )
 
-    bench.start("refit", job, work)
+    workspace.start("refit", job, work)

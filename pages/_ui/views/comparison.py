@@ -23,7 +23,7 @@ from erasure.io.tables.writing import csv_bytes
 from erasure.methods.registry import METHODS
 from pages._ui.session import text
 from pages._ui.session.jobs import Job
-from pages._ui.session.state import Bench, Outcome
+from pages._ui.session.state import Outcome, Workspace
 from pages._ui.widgets import picture, plots
 
 _SMALL_PLOT_POINTS = 700
@@ -40,24 +40,24 @@ _SCORES = {
 }
 
 
-def start_comparing(bench: Bench) -> None:
-    job, question = Job(), bench.question
-    methods, ranks = list(bench.compared_methods), list(bench.compared_ranks)
+def start_comparing(workspace: Workspace) -> None:
+    job, question = Job(), workspace.question
+    methods, ranks = list(workspace.compared_methods), list(workspace.compared_ranks)
 
     def work() -> None:
         from erasure.experiment.compare import compare
         from erasure.experiment.run import Experiment
 
         job.stage("Splitting the rows")
-        for so_far in compare(Experiment(bench.data, question), methods, ranks, job):
+        for so_far in compare(Experiment(workspace.data, question), methods, ranks, job):
             job.check()
             job.progress = so_far.progress
             if so_far.results:  # until then, the last comparison stays
-                bench.comparison = so_far
+                workspace.comparison = so_far
         if not so_far.results:
             job.error = " ".join(so_far.reasons(beyond_reach=False))
 
-    bench.start("compare", job, work)
+    workspace.start("compare", job, work)
 
 
 def show_progress(job: Job) -> None:
@@ -68,17 +68,17 @@ def show_progress(job: Job) -> None:
         st.button("Stop", icon=":material/stop:", on_click=job.cancel)
 
 
-def _choose_concept(bench: Bench, comparison: Comparison) -> int:
+def _choose_concept(workspace: Workspace, comparison: Comparison) -> int:
     names = comparison.question.concepts
     if len(names) == 1:
         return 0
     return names.index(
-        st.selectbox("Show the probes for", names, key=bench.key("shown"), width=260)
+        st.selectbox("Show the probes for", names, key=workspace.key("shown"), width=260)
     )
 
 
-def show_comparison(bench: Bench, comparison: Comparison) -> None:
-    concept = _choose_concept(bench, comparison)
+def show_comparison(workspace: Workspace, comparison: Comparison) -> None:
+    concept = _choose_concept(workspace, comparison)
 
     def chart(
         name: str, figures: Callable[[], list[go.Figure]], height: int, min_width: int
@@ -87,18 +87,18 @@ def show_comparison(bench: Bench, comparison: Comparison) -> None:
             legend = method_legend(comparison)
             return layout.describe(figures(), height=height, min_width=min_width, legend=legend)
 
-        plots.show(name, bench.memo(name, (comparison, concept), spec))
+        plots.show(name, workspace.memo(name, (comparison, concept), spec))
 
     chart("leaks", lambda: leak_figures(comparison, concept), 230, 340)
     chart("costs", lambda: cost_figures(comparison, concept), 190, 240)
     with st.container():
         text.notes(comparison.reasons(beyond_reach=False), warning=True)
-    _show_table(bench, comparison)
-    _show_pictures(bench, comparison, concept)
-    nearest = comparison.nearest(bench.pictured_rank or comparison.span)
+    _show_table(workspace, comparison)
+    _show_pictures(workspace, comparison, concept)
+    nearest = comparison.nearest(workspace.pictured_rank or comparison.span)
     angles, learning = st.columns(2)
     with angles:
-        spec = bench.memo(
+        spec = workspace.memo(
             "angles",
             nearest,
             lambda: layout.describe([angles_figure(nearest)], height=300, min_width=200),
@@ -109,25 +109,27 @@ def show_comparison(bench: Bench, comparison: Comparison) -> None:
             chart("learning", lambda: [learning_figure(comparison, concept)], 280, 200)
 
 
-def _show_pictures(bench: Bench, comparison: Comparison, concept: int) -> None:
+def _show_pictures(workspace: Workspace, comparison: Comparison, concept: int) -> None:
     st.subheader("What each method leaves", anchor=False)
     ranks = sorted({result.fit.eraser.rank for result in comparison.results})
     with st.container(horizontal=True):
-        bench.pictured_rank = st.selectbox(
+        workspace.pictured_rank = st.selectbox(
             "At rank",
             ranks,
-            index=ranks.index(bench.pictured_rank) if bench.pictured_rank in ranks else None,
+            index=ranks.index(workspace.pictured_rank)
+            if workspace.pictured_rank in ranks
+            else None,
             placeholder=f"the concept's own ({comparison.span})",
-            key=bench.key("pictured-rank"),
+            key=workspace.key("pictured-rank"),
             width=230,
             help="A method without that rank is drawn at its nearest.",
         )
         with st.container(width=420):
-            picture.choose_axes(bench)
-    results = comparison.nearest(bench.pictured_rank or comparison.span)
+            picture.choose_axes(workspace)
+    results = comparison.nearest(workspace.pictured_rank or comparison.span)
 
     def spec() -> str:
-        data, name = bench.data, comparison.question.concepts[concept]
+        data, name = workspace.data, comparison.question.concepts[concept]
         along = comparison.question.read(data)[0][concept]
         labelled = along.labelled
         vectors, along = data.vectors[labelled], along.take(labelled)
@@ -135,7 +137,7 @@ def _show_pictures(bench: Bench, comparison: Comparison, concept: int) -> None:
             f"{result.title} ({result.fit.eraser.rank})": view(
                 vectors,
                 result.fit.eraser,
-                bench.axes,
+                workspace.axes,
                 along,
                 _SMALL_PLOT_POINTS,
                 own_direction=False,
@@ -151,10 +153,10 @@ def _show_pictures(bench: Bench, comparison: Comparison, concept: int) -> None:
             fill=True,
         )
 
-    plots.show("multiples", bench.memo("multiples", (results, bench.axes, concept), spec))
+    plots.show("multiples", workspace.memo("multiples", (results, workspace.axes, concept), spec))
 
 
-def _show_table(bench: Bench, comparison: Comparison) -> None:
+def _show_table(workspace: Workspace, comparison: Comparison) -> None:
     st.subheader("Every run", anchor=False)
     table = comparison_table(comparison)
     shown = table.assign(use="Use", method=[METHODS[name].title for name in table["method"]])
@@ -192,7 +194,7 @@ def _show_table(bench: Bench, comparison: Comparison) -> None:
     )
     if click := st.session_state.get("use-row"):
         result = comparison.results[table.index[click["row"]]]
-        bench.adopt(Outcome(result))
+        workspace.adopt(Outcome(result))
         st.switch_page("pages/erase.py")
     with st.container(horizontal=True, vertical_alignment="center"):
         st.download_button(

@@ -13,7 +13,7 @@ from erasure.io.encoders.catalogue import SHORT_LIST, TextEncoder
 from erasure.metrics.gaps import LEAST_ROWS, GapAudit
 from pages._ui.session import access, text
 from pages._ui.session.jobs import Job
-from pages._ui.session.state import Bench, Outcome
+from pages._ui.session.state import Outcome, Workspace
 from pages._ui.widgets import plots
 from pages._ui.widgets.live import follow
 
@@ -79,18 +79,18 @@ def _why_no_sentences(fairness: Fairness) -> str | None:
     return None
 
 
-def _ask(bench: Bench, outcome: Outcome, fairness: Fairness, sentence: str) -> None:
+def _ask(workspace: Workspace, outcome: Outcome, fairness: Fairness, sentence: str) -> None:
     job = Job()
 
     def work() -> None:
-        opinions = read_sentence(fairness, sentence, lambda line, done: job.stage(line))
+        predictions = read_sentence(fairness, sentence, lambda line, done: job.stage(line))
         job.check()
-        outcome.opinions = opinions
+        outcome.predictions = predictions
 
-    bench.start("sentence", job, work)
+    workspace.start("sentence", job, work)
 
 
-def show_sentence(bench: Bench, outcome: Outcome, fairness: Fairness) -> None:
+def show_sentence(workspace: Workspace, outcome: Outcome, fairness: Fairness) -> None:
     if reason := _why_no_sentences(fairness):
         text.notes([reason])
         return
@@ -100,22 +100,22 @@ def show_sentence(bench: Bench, outcome: Outcome, fairness: Fairness) -> None:
     ):
         sentence = st.text_input("Any text", max_chars=2000, placeholder="Type a sentence")
         if st.form_submit_button("Try it") and sentence.strip():
-            _ask(bench, outcome, fairness, sentence)
-    if job := bench.running("sentence"):
+            _ask(workspace, outcome, fairness, sentence)
+    if job := workspace.running("sentence"):
         follow(job, lambda: text.caption(f"{job.status}…"))
         return
-    bench.show_error("sentence")
-    if opinions := outcome.opinions:
-        text.headline(f"“{opinions.text}”")
+    workspace.show_error("sentence")
+    if predictions := outcome.predictions:
+        text.headline(f"“{predictions.text}”")
         for title, guesses in (
             (
                 f"The probe for “{fairness.concept.name}”, trained on fresh rows each time",
-                opinions.concept,
+                predictions.concept,
             ),
-            (f"The classifier for “{fairness.task.name}”", opinions.task),
+            (f"The classifier for “{fairness.task.name}”", predictions.task),
         ):
             text.caption(title)
             for place, (name, chances) in zip(st.columns(3), guesses.items(), strict=False):
                 with place:
                     text.ranking(name, [(label, "", chance) for label, chance in chances], ".0%")
-        text.notes(opinions.notes)
+        text.notes(predictions.notes)

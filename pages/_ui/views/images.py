@@ -11,11 +11,11 @@ from erasure.experiment.studies.attributes import attribute_columns, cross_erase
 from erasure.experiment.studies.images import ImageStudy
 from pages._ui.session import text
 from pages._ui.session.jobs import Job
-from pages._ui.session.state import Bench
+from pages._ui.session.state import Workspace
 from pages._ui.widgets import gallery, plots
 from pages._ui.widgets.live import follow, show_status
 
-View = Callable[[Bench, ImageStudy], None]
+View = Callable[[Workspace, ImageStudy], None]
 
 _ALL = "All classes"
 _ACROSS, _ACROSS_ENLARGED = 8, 4
@@ -23,32 +23,32 @@ _STOPS = {"-3": -3.0, "-1.5": -1.5, "Erased": 0.0, "+1.5": 1.5, "+3": 3.0}
 _MOST_ATTRIBUTES = 8
 
 
-def _test_rows(bench: Bench, study: ImageStudy, count: int) -> list[int]:
+def _test_rows(workspace: Workspace, study: ImageStudy, count: int) -> list[int]:
     """Draws the filter and the shuffle button, in the row that is open."""
     classes = [_ALL, *study.concept.classes]
     only = st.selectbox(
         "Class",
         classes,
         format_func=lambda name: name if name == _ALL else f"{study.concept.name}: {name}",
-        key=bench.key(f"class-{study.concept.name}"),
+        key=workspace.key(f"class-{study.concept.name}"),
         label_visibility="collapsed",
         width=200,
     )
     if st.button("Shuffle", icon=":material/shuffle:"):
-        bench.kept["shuffle"] = bench.kept.get("shuffle", 0) + 1
-    return study.test_rows(count, None if only == _ALL else only, bench.kept.get("shuffle", 0))
+        workspace.kept["shuffle"] = workspace.kept.get("shuffle", 0) + 1
+    return study.test_rows(count, None if only == _ALL else only, workspace.kept.get("shuffle", 0))
 
 
-def _one_row(bench: Bench, study: ImageStudy) -> int | None:
+def _one_row(workspace: Workspace, study: ImageStudy) -> int | None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        rows = _test_rows(bench, study, 1)
+        rows = _test_rows(workspace, study, 1)
         typed = st.number_input(
             "Row",
             0,
             len(study.vectors) - 1,
             None,
             placeholder=f"Or type a row, such as {rows[0] if rows else 0}",
-            key=bench.key(f"row-{bench.kept.get('shuffle', 0)}"),
+            key=workspace.key(f"row-{workspace.kept.get('shuffle', 0)}"),
             label_visibility="collapsed",
             width=280,
         )
@@ -59,10 +59,10 @@ def _one_row(bench: Bench, study: ImageStudy) -> int | None:
     return row
 
 
-def _gallery(bench: Bench, study: ImageStudy) -> None:
+def _gallery(workspace: Workspace, study: ImageStudy) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        enlarged = st.toggle("Enlarge", key=bench.key("enlarge"))
-        rows = _test_rows(bench, study, _ACROSS_ENLARGED if enlarged else _ACROSS)
+        enlarged = st.toggle("Enlarge", key=workspace.key("enlarge"))
+        rows = _test_rows(workspace, study, _ACROSS_ENLARGED if enlarged else _ACROSS)
     strips = [(f"{study.class_of(row)} · {row}", study.strip(row)) for row in rows]
     gallery.columns(strips, _ACROSS_ENLARGED if enlarged else _ACROSS)
     text.caption(
@@ -77,7 +77,7 @@ def _gallery(bench: Bench, study: ImageStudy) -> None:
         )
 
 
-def _direction(bench: Bench, study: ImageStudy) -> None:
+def _direction(workspace: Workspace, study: ImageStudy) -> None:
     direction, means = st.columns([1, 1.25], gap="large")
     before, after = study.class_means()
     with direction:
@@ -93,8 +93,8 @@ def _direction(bench: Bench, study: ImageStudy) -> None:
         text.caption("Each class's mean image. Linear erasure is complete when they are the same.")
 
 
-def _slider(bench: Bench, study: ImageStudy) -> None:
-    if (row := _one_row(bench, study)) is None:
+def _slider(workspace: Workspace, study: ImageStudy) -> None:
+    if (row := _one_row(workspace, study)) is None:
         return
     face, controls = st.columns([1, 2.2], gap="large")
     with controls:
@@ -119,8 +119,8 @@ def _slider(bench: Bench, study: ImageStudy) -> None:
         gallery.tiles({f"{chosen.probability:.0%} sure of “{label}”": chosen.image}, 1)
 
 
-def _neighbours(bench: Bench, study: ImageStudy) -> None:
-    if (row := _one_row(bench, study)) is None:
+def _neighbours(workspace: Workspace, study: ImageStudy) -> None:
+    if (row := _one_row(workspace, study)) is None:
         return
 
     def tile(near: int) -> str:
@@ -142,17 +142,17 @@ def _neighbours(bench: Bench, study: ImageStudy) -> None:
         )
 
 
-def _start_crossing(bench: Bench, names: list[str]) -> None:
-    job, question, choice = Job(), bench.question, bench.choice
+def _start_crossing(workspace: Workspace, names: list[str]) -> None:
+    job, question, choice = Job(), workspace.question, workspace.choice
 
     def work() -> None:
-        bench.cross = cross_erase(bench.data, names, question, choice, job)
+        workspace.cross = cross_erase(workspace.data, names, question, choice, job)
 
-    bench.start("cross", job, work)
+    workspace.start("cross", job, work)
 
 
-def _attributes(bench: Bench, study: ImageStudy) -> None:
-    columns = bench.memo("attributes", None, lambda: attribute_columns(bench.data))
+def _attributes(workspace: Workspace, study: ImageStudy) -> None:
+    columns = workspace.memo("attributes", None, lambda: attribute_columns(workspace.data))
     if len(columns) < 2:
         text.notes(["This view compares attributes, and needs two columns with few classes."])
         return
@@ -160,25 +160,27 @@ def _attributes(bench: Bench, study: ImageStudy) -> None:
         names = st.multiselect(
             "Attributes",
             columns,
-            list(bench.cross.erasers) if bench.cross else columns[:6],
+            list(workspace.cross.erasers) if workspace.cross else columns[:6],
             max_selections=_MOST_ATTRIBUTES,
-            key=bench.key("attributes"),
+            key=workspace.key("attributes"),
             label_visibility="collapsed",
         )
         if st.button("Erase each"):
-            _start_crossing(bench, names)
-        if shuffled := st.button("Shuffle", icon=":material/shuffle:", disabled=not bench.cross):
-            bench.kept["shuffle"] = bench.kept.get("shuffle", 0) + shuffled
-    if job := bench.running("cross"):
+            _start_crossing(workspace, names)
+        if shuffled := st.button(
+            "Shuffle", icon=":material/shuffle:", disabled=not workspace.cross
+        ):
+            workspace.kept["shuffle"] = workspace.kept.get("shuffle", 0) + shuffled
+    if job := workspace.running("cross"):
         follow(job, partial(show_status, job))
         return
-    bench.show_error("cross")
-    if (cross := bench.cross) is None:
+    workspace.show_error("cross")
+    if (cross := workspace.cross) is None:
         text.caption("Fits an eraser for each attribute, and sees what that does to the others.")
         return
     if canvas := study.pictures.canvas:
         vector = study.vectors[
-            cross.telling_rows[bench.kept.get("shuffle", 0) % len(cross.telling_rows)]
+            cross.telling_rows[workspace.kept.get("shuffle", 0) % len(cross.telling_rows)]
         ]
         erased = {
             f"{name} erased": canvas.draw(eraser(vector)) for name, eraser in cross.erasers.items()

@@ -7,11 +7,11 @@ from typing import Any
 import streamlit as st
 
 from erasure.errors import counted, quoted
-from erasure.io.contents import Reading
+from erasure.io.contents import ReadState
 from erasure.io.encoders.catalogue import SHORT_LIST, TextEncoder
 from erasure.io.encoders.image_features import ImageFeatures
 from pages._ui.session import access, text
-from pages._ui.session.user_files import Intake, ReadJob
+from pages._ui.session.user_files import ReadJob, UserFiles
 from pages._ui.views.image_choices import choose_features
 
 _POOLINGS = {"": "The model's own", "mean": "Mean of the tokens", "cls": "First token (CLS)"}
@@ -19,20 +19,20 @@ _NUMBERS = ("numbers", "")
 
 
 def _on_change(
-    intake: Intake, name: str, shown: Any, changes: Callable[[Any], dict[str, Any]]
+    user_files: UserFiles, name: str, shown: Any, changes: Callable[[Any], dict[str, Any]]
 ) -> dict[str, Any]:
     """A widget's arguments, so that a new value reads the file again with `changes(value)`."""
-    key = f"read-{name}-{intake.attempt}"
+    key = f"read-{name}-{user_files.attempt}"
 
     def changed() -> None:
         # Streamlit also calls this for an untouched widget, after an interrupted run.
         if (value := st.session_state[key]) != shown:
-            intake.change(**changes(value))
+            user_files.change(**changes(value))
 
     return {"key": key, "on_change": changed}
 
 
-def _choose_source(intake: Intake, reading: Reading) -> tuple[str, str] | None:
+def _choose_source(user_files: UserFiles, reading: ReadState) -> tuple[str, str] | None:
     numbers = reading.number_columns
     sources = {("set", name): f"The vectors in {quoted(name)}" for name in reading.vector_sets}
     sources |= {_NUMBERS: "Columns of numbers"} if len(numbers) > 1 else {}
@@ -57,15 +57,15 @@ def _choose_source(intake: Intake, reading: Reading) -> tuple[str, str] | None:
         list(sources),
         index=list(sources).index(current) if current in sources else None,
         format_func=sources.__getitem__,
-        **_on_change(intake, "source", current if current in sources else None, changes),
+        **_on_change(user_files, "source", current if current in sources else None, changes),
     )
 
 
-def _choose_columns(intake: Intake, reading: Reading) -> None:
+def _choose_columns(user_files: UserFiles, reading: ReadState) -> None:
     names, taken = reading.number_columns, set(reading.vector_columns)
     used = [i for i, name in enumerate(names) if name in taken] or [0, len(names) - 1]
     first, last = names[used[0]], names[used[-1]]
-    skipped = {*intake.options.label_columns, *names[used[0] : used[-1]]} - taken
+    skipped = {*user_files.options.label_columns, *names[used[0] : used[-1]]} - taken
     left_out = [name for name in names if name in skipped]
 
     def span(first: str, last: str) -> dict[str, Any]:
@@ -79,9 +79,11 @@ def _choose_columns(intake: Intake, reading: Reading) -> None:
         return span(ends[0], ends[-1]) | {"label_columns": tuple(chosen)}
 
     st.selectbox(
-        "From", names, used[0], **_on_change(intake, "from", first, lambda n: span(n, last))
+        "From", names, used[0], **_on_change(user_files, "from", first, lambda n: span(n, last))
     )
-    st.selectbox("To", names, used[-1], **_on_change(intake, "to", last, lambda n: span(first, n)))
+    st.selectbox(
+        "To", names, used[-1], **_on_change(user_files, "to", last, lambda n: span(first, n))
+    )
     st.multiselect(
         "Except these labels",
         names,
@@ -89,63 +91,69 @@ def _choose_columns(intake: Intake, reading: Reading) -> None:
         select_all=False,
         placeholder="None",
         help="Where a column of numbers, such as an age, was taken for part of the vectors.",
-        **_on_change(intake, "except", left_out, without),
+        **_on_change(user_files, "except", left_out, without),
     )
 
 
-def _choose_encoder(intake: Intake) -> None:
-    models = list(dict.fromkeys([*SHORT_LIST, intake.encoder.model]))
+def _choose_encoder(user_files: UserFiles) -> None:
+    models = list(dict.fromkeys([*SHORT_LIST, user_files.encoder.model]))
     typed = " Or type any model's Hugging Face name, or its folder." if access.is_local() else ""
     model = st.selectbox(
         "Model",
         models,
-        models.index(intake.encoder.model),
+        models.index(user_files.encoder.model),
         format_func=lambda name: name.removeprefix("sentence-transformers/"),
         accept_new_options=access.is_local(),
-        key=f"model-{intake.attempt}",
+        key=f"model-{user_files.attempt}",
         help=" ".join(f"**{Path(name).name}**: {use}." for name, use in SHORT_LIST.items()) + typed,
     )
     pooling = st.selectbox(
         "Pooling",
         list(_POOLINGS),
-        list(_POOLINGS).index(intake.encoder.pooling or ""),
+        list(_POOLINGS).index(user_files.encoder.pooling or ""),
         format_func=_POOLINGS.__getitem__,
-        key=f"pooling-{intake.attempt}",
+        key=f"pooling-{user_files.attempt}",
         help="How a text's tokens become one vector.",
     )
-    intake.encoder = TextEncoder((model or "").strip() or intake.encoder.model, pooling or None)
+    user_files.encoder = TextEncoder(
+        (model or "").strip() or user_files.encoder.model, pooling or None
+    )
 
 
-def _choose_rest(intake: Intake) -> None:
+def _choose_rest(user_files: UserFiles) -> None:
     with st.popover("More", type="tertiary"):
         st.number_input(
             "Only the first rows or words",
             min_value=1,
-            value=intake.options.first,
+            value=user_files.options.first,
             step=1000,
             placeholder="All",
-            **_on_change(intake, "first", intake.options.first, lambda count: {"first": count}),
+            **_on_change(
+                user_files, "first", user_files.options.first, lambda count: {"first": count}
+            ),
         )
         st.number_input(
             "Only a random sample of",
             min_value=1,
-            value=intake.options.sample,
+            value=user_files.options.sample,
             step=1000,
             placeholder="All",
-            **_on_change(intake, "sample", intake.options.sample, lambda count: {"sample": count}),
+            **_on_change(
+                user_files, "sample", user_files.options.sample, lambda count: {"sample": count}
+            ),
         )
         st.checkbox(
             "Keep classes like Male and male apart",
-            intake.options.keep_case,
+            user_files.options.keep_case,
             **_on_change(
-                intake, "case", intake.options.keep_case, lambda keep: {"keep_case": keep}
+                user_files, "case", user_files.options.keep_case, lambda keep: {"keep_case": keep}
             ),
         )
 
 
-def show_choices(intake: Intake, job: ReadJob) -> None:
-    assert intake.data is not None
-    reading, name = job.reading, Path(intake.data.name).name
+def show_choices(user_files: UserFiles, job: ReadJob) -> None:
+    assert user_files.data is not None
+    reading, name = job.reading, Path(user_files.data.name).name
     if job.texts is not None:
         text.headline(f"{name} has {counted(job.text_count, 'text')} to turn into vectors")
         text.caption(" · ".join(quoted(sample, 70) for sample in job.texts))
@@ -160,25 +168,27 @@ def show_choices(intake: Intake, job: ReadJob) -> None:
                 "File or sheet",
                 reading.parts,
                 reading.parts.index(reading.part) if reading.part in reading.parts else None,
-                **_on_change(intake, "part", reading.part, lambda part: {"part": part, **fresh}),
+                **_on_change(
+                    user_files, "part", reading.part, lambda part: {"part": part, **fresh}
+                ),
             )
-        if _choose_source(intake, reading) == _NUMBERS:
-            _choose_columns(intake, reading)
+        if _choose_source(user_files, reading) == _NUMBERS:
+            _choose_columns(user_files, reading)
         if reading.text is not None:
-            _choose_encoder(intake)
+            _choose_encoder(user_files)
     features = None
     if job.has_images:
-        features = choose_features(intake.features or ImageFeatures(), str(intake.attempt))
+        features = choose_features(user_files.features or ImageFeatures(), str(user_files.attempt))
     with st.container(horizontal=True, vertical_alignment="center"):
         if features and st.button("Apply"):
-            intake.features = features
-            intake.start()
+            user_files.features = features
+            user_files.start()
             st.rerun()
         if reading.text is not None:
             waits = job.texts is not None or job.was_cancelled
             if st.button("Encode", type="primary" if waits else "secondary"):
-                intake.start(encode=True)
+                user_files.start(encode=True)
                 st.rerun()
         elif job.was_cancelled:
-            st.button("Read again", on_click=intake.start)
-        _choose_rest(intake)
+            st.button("Read again", on_click=user_files.start)
+        _choose_rest(user_files)

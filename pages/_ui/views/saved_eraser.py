@@ -6,41 +6,41 @@ import streamlit as st
 
 from erasure.eraser import Eraser
 from erasure.eraser import file as eraser_file
-from erasure.experiment.question import Choice
+from erasure.experiment.question import MethodChoice
 from erasure.experiment.saved import SavedEraser
-from erasure.io.load import Given
+from erasure.io.load import InputFile
 from pages._ui.session import text
 from pages._ui.session.jobs import Job
-from pages._ui.session.state import Bench, Outcome
+from pages._ui.session.state import Outcome, Workspace
 from pages._ui.widgets import question
 from pages._ui.widgets.live import follow, show_status
 
 
-def _audit(bench: Bench, file: Given) -> None:
-    job, asked = Job(), bench.question
+def _audit(workspace: Workspace, file: InputFile) -> None:
+    job, asked = Job(), workspace.question
 
     def work() -> None:
         from erasure.experiment.run import Experiment
 
         with file.opened() as source:
             saved = SavedEraser(file.name, Eraser(*eraser_file.read(source.file, file.name)))
-        result = Experiment(bench.data, asked).run(Choice(saved=saved), job)
+        result = Experiment(workspace.data, asked).run(MethodChoice(saved=saved), job)
         job.check()
-        bench.outcome = Outcome(result)
+        workspace.outcome = Outcome(result)
 
-    bench.start("saved", job, work)
+    workspace.start("saved", job, work)
 
 
-def show_saved_eraser(bench: Bench, busy: Job | None) -> None:
+def show_saved_eraser(workspace: Workspace, busy: Job | None) -> None:
     text.caption(
-        f"Apply an eraser that was fitted elsewhere to {bench.data.name}, and see whether it works "
-        "here. The audit takes the place of the current result."
+        f"Apply an eraser that was fitted elsewhere to {workspace.data.name}, and see whether "
+        "it works here. The audit takes the place of the current result."
     )
-    file = st.file_uploader("Eraser file", key=bench.key("eraser"))
-    question.choose_concepts(bench)
+    file = st.file_uploader("Eraser file", key=workspace.key("eraser"))
+    question.choose_concepts(workspace)
     if busy:
         follow(busy, partial(show_status, busy))
     elif st.button("Apply and audit", disabled=file is None) and file:
-        _audit(bench, Given(file.name, file.getvalue()))
+        _audit(workspace, InputFile(file.name, file.getvalue()))
         st.rerun()
-    bench.show_error("saved")
+    workspace.show_error("saved")

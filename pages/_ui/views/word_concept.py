@@ -18,7 +18,7 @@ from erasure.metrics.words.concepts import (
 from erasure.metrics.words.vocabulary import Vocabulary
 from pages._ui.session import text
 from pages._ui.session.erase_job import FULL_SPEED
-from pages._ui.session.state import Bench
+from pages._ui.session.state import Workspace
 from pages._ui.widgets import question
 from pages._ui.widgets.live import start_erasing
 
@@ -26,10 +26,10 @@ _COLUMN, _PAIRS, _LISTS = "Column", "Pairs", "Lists"
 _SHOWN_WORDS = 40
 
 
-def _by_pairs(bench: Bench, vocabulary: Vocabulary) -> Sides:
+def _by_pairs(workspace: Workspace, vocabulary: Vocabulary) -> Sides:
     past = "walk, walked\ngo, went" if vocabulary.find("she") is None else "he, she"
-    typed = bench.remember(st.text_area, "Pairs, one a line", past, height=80)
-    count = bench.remember(
+    typed = workspace.remember(st.text_area, "Pairs, one a line", past, height=80)
+    count = workspace.remember(
         st.number_input,
         "Words a side",
         usual_per_side(len(vocabulary.words)),
@@ -37,28 +37,28 @@ def _by_pairs(bench: Bench, vocabulary: Vocabulary) -> Sides:
         help="How many words to label at each end of the pairs' direction. The paper takes 7,500.",
     )
     lines = [line for line in typed.splitlines() if line.strip()]
-    return bench.memo("sides", (lines, count), lambda: sides_by_pairs(vocabulary, lines, count))
+    return workspace.memo("sides", (lines, count), lambda: sides_by_pairs(vocabulary, lines, count))
 
 
-def _by_lists(bench: Bench, vocabulary: Vocabulary) -> Sides | None:
+def _by_lists(workspace: Workspace, vocabulary: Vocabulary) -> Sides | None:
     examples = {"One side": "good, great, lovely, ...", "The other side": "bad, awful, ugly, ..."}
     typed = [
-        bench.remember(st.text_area, label, "", height=80, placeholder=example)
+        workspace.remember(st.text_area, label, "", height=80, placeholder=example)
         for label, example in examples.items()
     ]
     return sides_by_lists(vocabulary, typed) if all(map(str.strip, typed)) else None
 
 
-def define_concept(bench: Bench, vocabulary: Vocabulary) -> Sides | None:
+def define_concept(workspace: Workspace, vocabulary: Vocabulary) -> Sides | None:
     """Draws the controls and the Erase button. Gives the sides, unless a column is the concept."""
-    ways = [_COLUMN, _PAIRS, _LISTS] if question.candidates(bench) else [_PAIRS, _LISTS]
-    way = bench.remember_choice("Define the concept by", ways)
+    ways = [_COLUMN, _PAIRS, _LISTS] if question.candidates(workspace) else [_PAIRS, _LISTS]
+    way = workspace.remember_choice("Define the concept by", ways)
     sides = None
     try:
         if way == _COLUMN:
-            question.choose_concepts(bench)
+            question.choose_concepts(workspace)
         else:
-            sides = (_by_pairs if way == _PAIRS else _by_lists)(bench, vocabulary)
+            sides = (_by_pairs if way == _PAIRS else _by_lists)(workspace, vocabulary)
     except InputError as error:
         text.error(str(error))
     ready = way == _COLUMN or sides is not None
@@ -66,25 +66,29 @@ def define_concept(bench: Bench, vocabulary: Vocabulary) -> Sides | None:
         "Erase", type="primary", icon=":material/ink_eraser:", width="stretch", disabled=not ready
     ):
         if sides:
-            asked = Question((sides.column,), group=bench.question.group, pairs=sides.pairs_column)
-            bench.relabel(sides.added_to(bench.data), replace(asked, seed=bench.question.seed))
-        start_erasing(bench, FULL_SPEED)
+            asked = Question(
+                (sides.column,), group=workspace.question.group, pairs=sides.pairs_column
+            )
+            workspace.relabel(
+                sides.added_to(workspace.data), replace(asked, seed=workspace.question.seed)
+            )
+        start_erasing(workspace, FULL_SPEED)
         st.rerun()
     return sides
 
 
-def _column_sides(bench: Bench) -> dict[str, np.ndarray]:
+def _column_sides(workspace: Workspace) -> dict[str, np.ndarray]:
     try:
-        concept = bench.question.read(bench.data)[0][0]
+        concept = workspace.question.read(workspace.data)[0][0]
     except InputError:
         return {}
     return {name: np.flatnonzero(concept.values == i) for i, name in enumerate(concept.classes[:4])}
 
 
-def show_picked(bench: Bench, vocabulary: Vocabulary, sides: Sides | None) -> None:
-    is_column = bench.kept.get("Define the concept by") == _COLUMN
+def show_picked(workspace: Workspace, vocabulary: Vocabulary, sides: Sides | None) -> None:
+    is_column = workspace.kept.get("Define the concept by") == _COLUMN
     picked = dict(zip(sides.names, sides.rows, strict=True)) if sides else {}
-    picked = _column_sides(bench) if is_column else picked
+    picked = _column_sides(workspace) if is_column else picked
     if not picked:
         text.caption("The words on each side will appear here.")
         return

@@ -14,7 +14,7 @@ from erasure.metrics.words.space import Rankings
 from erasure.metrics.words.vocabulary import typed_words
 from erasure.metrics.words.weat import OWN, WordSets, weat
 from pages._ui.session import text
-from pages._ui.session.state import Bench
+from pages._ui.session.state import Workspace
 from pages._ui.widgets import plots
 
 _OCCUPATIONS = (
@@ -57,19 +57,21 @@ def _side_by_side(study: WordStudy, found: Rankings) -> None:
             text.ranking(title, entries)
 
 
-def _neighbours(bench: Bench, study: WordStudy) -> None:
-    word = bench.remember(st.text_input, "Search a word", _example(study, "nurse", "walked"))
+def _neighbours(workspace: Workspace, study: WordStudy) -> None:
+    word = workspace.remember(st.text_input, "Search a word", _example(study, "nurse", "walked"))
     if word.strip():
         _side_by_side(study, study.space.neighbours(study.vocabulary.row(word.strip())))
         text.caption("The ten nearest by cosine. Marked words left, arrived or changed place.")
 
 
-def _analogies(bench: Bench, study: WordStudy) -> None:
+def _analogies(workspace: Workspace, study: WordStudy) -> None:
     usual = [*_example(study, "man, doctor, woman", "walk, walked, go").split(", "), "", ""]
     with st.container(horizontal=True):
         labels = ("This word", "is to", "as this word is to …?")
-        typed = [bench.remember(st.text_input, *box) for box in zip(labels, usual, strict=False)]
-    lenient = bench.remember(
+        typed = [
+            workspace.remember(st.text_input, *box) for box in zip(labels, usual, strict=False)
+        ]
+    lenient = workspace.remember(
         st.checkbox,
         "Let the answer be one of the three",
         False,
@@ -80,9 +82,9 @@ def _analogies(bench: Bench, study: WordStudy) -> None:
         _side_by_side(study, study.space.analogy(a, b, c, 8, strict=not lenient))
 
 
-def _axis(bench: Bench, study: WordStudy) -> None:
+def _axis(workspace: Workspace, study: WordStudy) -> None:
     typed = typed_words(
-        bench.remember(st.text_input, "Words to place", _example(study, _OCCUPATIONS))
+        workspace.remember(st.text_input, "Words to place", _example(study, _OCCUPATIONS))
     )
     rows, missing = study.vocabulary.rows(typed)
     if missing:
@@ -107,11 +109,11 @@ def _axis(bench: Bench, study: WordStudy) -> None:
         text.caption("The edit's length over the vector's.")
 
 
-def _associations(bench: Bench, study: WordStudy) -> None:
+def _associations(workspace: Workspace, study: WordStudy) -> None:
     shown = st.container()
     with st.expander("Your own test: do X and Y go with A and B?"):
         places = zip(st.columns(4), _OWN_SETS, strict=True)
-        own = tuple(typed_words(bench.remember(p.text_area, label, "")) for p, label in places)
+        own = tuple(typed_words(workspace.remember(p.text_area, label, "")) for p, label in places)
     tests = study.weats
     if all(own):
         tests = [*tests, weat(WordSets("Your own", OWN, own), study.vocabulary, study.eraser)]
@@ -127,7 +129,7 @@ def _associations(bench: Bench, study: WordStudy) -> None:
         )
 
 
-def _meaning(bench: Bench, study: WordStudy) -> None:
+def _meaning(workspace: Workspace, study: WordStudy) -> None:
     text.notes(word_findings(study))
     if study.simlex is None:
         text.caption("Too few of SimLex-999's words have vectors here.")
@@ -136,7 +138,7 @@ def _meaning(bench: Bench, study: WordStudy) -> None:
         plots.show("clusters", layout.describe([figure], height=280, min_width=280))
 
 
-VIEWS: dict[str, Callable[[Bench, WordStudy], None]] = {
+VIEWS: dict[str, Callable[[Workspace, WordStudy], None]] = {
     "Neighbours": _neighbours,
     "Analogies": _analogies,
     "Along the axis": _axis,

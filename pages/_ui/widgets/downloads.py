@@ -5,11 +5,11 @@ from functools import partial
 
 import streamlit as st
 
-from erasure.display.export.presentation import Showing
+from erasure.display.export.presentation import Presentation
 from erasure.display.export.run_files import RUN_FILES, erased_data, erased_name
 from erasure.display.export.snippets import ERASER_NAME
 from erasure.io.save import dataset_bytes
-from pages._ui.session.state import Bench, Outcome
+from pages._ui.session.state import Outcome, Workspace
 
 _LABELS = {
     ERASER_NAME: ("Download the eraser", "The audited eraser, for `erasure apply` or your code."),
@@ -21,10 +21,10 @@ _LABELS = {
 }
 
 
-def current_showing(bench: Bench, outcome: Outcome) -> Showing:
+def current_presentation(workspace: Workspace, outcome: Outcome) -> Presentation:
     """The result as the Erase page pictures it."""
-    parts = outcome.result, bench.axes, bench.colour, outcome.curves
-    return bench.memo("showing", parts, lambda: Showing(*parts))
+    parts = outcome.result, workspace.axes, workspace.colour, outcome.curves
+    return workspace.memo("presentation", parts, lambda: Presentation(*parts))
 
 
 def offer(
@@ -41,13 +41,13 @@ def offer(
     )
 
 
-def offer_file(showing: Showing, name: str, *, primary: bool = False) -> None:
+def offer_file(presentation: Presentation, name: str, *, primary: bool = False) -> None:
     label, help = _LABELS[name]
-    offer(label, partial(RUN_FILES[name], showing), name, help, primary)
+    offer(label, partial(RUN_FILES[name], presentation), name, help, primary)
 
 
-def offer_vectors(showing: Showing, suffix: str) -> None:
+def offer_vectors(presentation: Presentation, suffix: str) -> None:
     def make() -> bytes:
-        return dataset_bytes(erased_data(showing.result), suffix)
+        return dataset_bytes(erased_data(presentation.result), suffix)
 
     offer("Erased vectors", make, erased_name(suffix), None)

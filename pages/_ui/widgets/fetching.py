@@ -11,7 +11,7 @@ from erasure.io.encoders.catalogue import DEFAULT_MODEL
 from erasure.io.encoders.estimate import seconds_to_encode
 from erasure.utils.progress import duration
 from pages._ui.session import access, text
-from pages._ui.session.state import Lab
+from pages._ui.session.state import Session
 
 _BIO_ENCODERS = {
     "MiniLM": (DEFAULT_MODEL, None),
@@ -20,25 +20,25 @@ _BIO_ENCODERS = {
 _BIO_SIZES = (2_000, 5_000, 10_000, 25_000, 50_000, bios.ROWS)
 
 
-def offer_download(lab: Lab, label: str, name: str, **options: Any) -> None:
+def offer_download(session: Session, label: str, name: str, **options: Any) -> None:
     if access.is_shared():
         text.caption("This app is shared, so it downloads nothing. Run it on your own computer.")
         return
     st.button(
         label,
         icon=":material/cloud_download:",
-        disabled=lab.reading is not None,
-        on_click=lab.intake.fetch,
+        disabled=session.reading is not None,
+        on_click=session.user_files.fetch,
         args=(name, options),
     )
 
 
-def show_fetch_error(lab: Lab, name: str) -> None:
-    if (job := lab.intake.job) and job.name == name and job.error:
+def show_fetch_error(session: Session, name: str) -> None:
+    if (job := session.user_files.job) and job.name == name and job.error:
         text.error(job.error)
 
 
-def offer_glove(lab: Lab) -> None:
+def offer_glove(session: Session) -> None:
     text.caption(glove.GLOVE.about)
     with st.container(horizontal=True):
         dimensions = st.selectbox("Dimensions", list(glove.PARTS), len(glove.PARTS) - 1)
@@ -48,11 +48,13 @@ def offer_glove(lab: Lab) -> None:
             format_func="{:,}".format,
             help="The commonest ones. The paper takes 150,000.",
         )
-    offer_download(lab, "Get GloVe", glove.GLOVE.name, part=glove.PARTS[dimensions], first=words)
+    offer_download(
+        session, "Get GloVe", glove.GLOVE.name, part=glove.PARTS[dimensions], first=words
+    )
     st.page_link("pages/data.py", label="Or open your own copy", icon=":material/upload:")
 
 
-def offer_biographies(lab: Lab) -> None:
+def offer_biographies(session: Session) -> None:
     text.caption(f"{bios.BIOS.about} {bios.ABOUT_LABELS}")
     with st.container(horizontal=True):
         size = st.selectbox("Biographies", _BIO_SIZES, 2, format_func="{:,}".format)
@@ -62,15 +64,15 @@ def offer_biographies(lab: Lab) -> None:
         f"Encoding will take roughly {duration(seconds)} here. You can stop and go on later."
     )
     options = {"sample": size, "encoder": model, "pooling": pooling}
-    offer_download(lab, "Get Bias in Bios", bios.BIOS.name, **options)
+    offer_download(session, "Get Bias in Bios", bios.BIOS.name, **options)
 
 
-def offer_london(lab: Lab) -> None:
+def offer_london(session: Session) -> None:
     text.caption(f"{LONDON.about} {CREDIT}")
-    offer_download(lab, "Get the photographs", LONDON.name)
+    offer_download(session, "Get the photographs", LONDON.name)
 
 
-def link_attributes(lab: Lab) -> None:
+def link_attributes(session: Session) -> None:
     text.caption("When two attributes go together, erasing one damages the other.")
     if access.is_shared():
         text.caption("A shared app keeps one set of faces for all. Run it on your own computer.")
@@ -79,4 +81,4 @@ def link_attributes(lab: Lab) -> None:
     second = st.selectbox("also tend to have", [name for name in ATTRIBUTES if name != first])
     strength = st.slider("How strongly", 0.0, MOST_TOGETHER, 0.8, 0.05)
     options = {"together": f"{first},{second},{strength:g}"}
-    st.button("Draw them again", on_click=lab.intake.fetch, args=(FACES.name, options))
+    st.button("Draw them again", on_click=session.user_files.fetch, args=(FACES.name, options))

@@ -9,7 +9,7 @@ from PIL.Image import Image
 
 from erasure.dataset import Dataset
 from erasure.dataset.pictures import data_url
-from erasure.display.export.tables import free_name
+from erasure.utils.names import free_name
 
 _MOST_THUMBNAILS = 300
 

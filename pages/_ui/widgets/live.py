@@ -1,8 +1,8 @@
 """Start a run, and show it while it goes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -14,7 +14,7 @@ from pages._ui.session import access, text
 from pages._ui.session.erase_job import EraseJob
 from pages._ui.session.jobs import Job, warm_up, warm_up_soon
 from pages._ui.session.queue import QUEUE
-from pages._ui.session.state import Bench, Outcome
+from pages._ui.session.state import Outcome, Workspace
 from pages._ui.session.user_files import ReadJob
 from pages._ui.widgets import plots
 
@@ -25,27 +25,27 @@ _PLAYING = "A predictor looks for the concept; the projection takes away what it
 _AUDITING = "The audit uses rows that the eraser never saw."
 
 
-def start_erasing(bench: Bench, pace: str | None = None) -> None:
-    job, question = EraseJob(bench.choice, pace or bench.pace), bench.question
+def start_erasing(workspace: Workspace, pace: str | None = None) -> None:
+    job, question = EraseJob(workspace.choice, pace or workspace.pace), workspace.question
 
     def work() -> None:
-        result = job.erase(bench.data, question)
+        result = job.erase(workspace.data, question)
         job.check()
-        bench.outcome = Outcome(result, job.curves)
+        workspace.outcome = Outcome(result, job.curves)
 
-    bench.start("erase", job, work)
+    workspace.start("erase", job, work)
 
 
-def get_ahead(bench: Bench) -> None:
+def train_probes_ahead(workspace: Workspace) -> None:
     """While a demo is being looked at, train its linear probes from before erasure."""
-    job, data, question = Job(), bench.data, bench.question
+    job, data, question = Job(), workspace.data, workspace.question
     if (
         access.is_shared()
-        or not bench.is_plain_demo(data.name)
-        or bench.kept.get("ahead") == question
+        or not workspace.is_plain_demo(data.name)
+        or workspace.kept.get("ahead") == question
     ):
         return
-    bench.kept["ahead"], job.needs_solver = question, False
+    workspace.kept["ahead"], job.needs_solver = question, False
 
     def work() -> None:
         warm_up_soon().join()
@@ -57,11 +57,11 @@ def get_ahead(bench: Bench) -> None:
             job.check()
             experiment.auditor.before(experiment.concepts[0], name)
 
-    bench.start("ahead", job, work)
+    workspace.start("ahead", job, work)
 
 
-def erase_job(bench: Bench) -> EraseJob | None:
-    job = bench.running("erase")
+def erase_job(workspace: Workspace) -> EraseJob | None:
+    job = workspace.running("erase")
     return job if isinstance(job, EraseJob) else None
 
 
@@ -104,12 +104,12 @@ def follow_reading(job: ReadJob) -> None:
     follow(job, partial(_show_reading, job), stale=lambda: job.was_cancelled)
 
 
-def show_transport(job: EraseJob) -> None:
+def show_run_controls(job: EraseJob) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         playing = job.fitting and not QUEUE.place(job)
         with st.container(gap=None):
-            if job.first_word:
-                text.headline(*job.first_word.verdicts, early=True)
+            if job.early_result:
+                text.headline(*job.early_result.verdicts, early=True)
                 text.caption(f"{job.status}…")
             else:
                 text.headline(job.status + (" (paused)" if job.paused and playing else ""))
@@ -129,7 +129,7 @@ def banner() -> DeltaGenerator:
 
 
 def show_banner(
-    bench: Bench,
+    workspace: Workspace,
     name: str,
     job: AnyJob | None,
     draw_job: Callable[[AnyJob], None],
@@ -139,7 +139,7 @@ def show_banner(
 ) -> None:
     """The job of that `name` while it runs; otherwise its error, if any, and the `sentences`."""
     with banner():
-        bench.show_error(name)
+        workspace.show_error(name)
         if job:
             follow(job, partial(draw_job, job), stale)
             return
@@ -148,21 +148,21 @@ def show_banner(
             text.caption(caption)
 
 
-def show_verdict(bench: Bench, job: EraseJob | None, invitation: str, **more: Any) -> None:
+def show_verdict(workspace: Workspace, job: EraseJob | None, invitation: str, **more: Any) -> None:
     """The erasure under way, or else the last verdict."""
-    sentences = bench.outcome.result.verdicts if bench.outcome else [invitation]
-    show_banner(bench, "erase", job, show_transport, sentences, **more)
+    sentences = workspace.outcome.result.verdicts if workspace.outcome else [invitation]
+    show_banner(workspace, "erase", job, show_run_controls, sentences, **more)
 
 
-def show_curves(bench: Bench, job: EraseJob | None) -> None:
+def show_curves(workspace: Workspace, job: EraseJob | None) -> None:
     def describe(curves: Curves) -> str:
         return layout.describe(live_figures(curves), height=150, min_width=200)
 
     # One fragment whether running or not, so that the chart is not remounted at the end.
     @st.fragment(run_every=_tick() if job else None)
     def part() -> None:
-        holder = job or bench.outcome
+        holder = job or workspace.outcome
         if holder and (curves := holder.curves):
-            plots.show("curves", bench.memo("curves", curves, lambda: describe(curves)))
+            plots.show("curves", workspace.memo("curves", curves, lambda: describe(curves)))
 
     part()

@@ -6,41 +6,41 @@ from typing import Any
 import streamlit as st
 
 from erasure.errors import InputError
-from erasure.experiment.question import Choice
+from erasure.experiment.question import MethodChoice
 from erasure.methods.registry import METHODS
 from erasure.methods.settings import Setting
 from pages._ui.session import text
-from pages._ui.session.state import Bench
+from pages._ui.session.state import Workspace
 from pages._ui.widgets import question
 
 
-def choose_method(bench: Bench) -> None:
+def choose_method(workspace: Workspace) -> None:
     names = list(METHODS)
     left, right = st.columns([7, 3], gap="xsmall", wrap=False)
     name = left.selectbox(
         "Method",
         names,
-        index=names.index(bench.choice.method),
+        index=names.index(workspace.choice.method),
         format_func=lambda name: METHODS[name].title,
-        key=bench.key("method"),
+        key=workspace.key("method"),
         help="How to find the directions to remove.",
     )
     rank = right.number_input(
         "Rank",
-        value=bench.choice.rank,
+        value=workspace.choice.rank,
         step=1,
         placeholder="auto",
-        key=bench.key("rank"),
+        key=workspace.key("rank"),
         help="How many directions to remove. Left empty, the least that can erase the concept.",
     )
-    settings = bench.choice.settings if name == bench.choice.method else {}
-    bench.choice = Choice(name, rank, settings)
+    settings = workspace.choice.settings if name == workspace.choice.method else {}
+    workspace.choice = MethodChoice(name, rank, settings)
     text.caption(METHODS[name].when)
     if METHODS[name].needs == "task":
-        question.choose_task(bench)
+        question.choose_task(workspace)
     if METHODS[name].needs == "pairs":
-        question.choose_pairs(bench)
-        if bench.question.pairs is None and bench.question.group is None:
+        question.choose_pairs(workspace)
+        if workspace.question.pairs is None and workspace.question.group is None:
             text.caption("Choose the column that pairs the rows, or try data that has one.")
             question.offer_demo("demo:words")
 
@@ -61,15 +61,17 @@ def _widget(setting: Setting, value: Any, key: str) -> Any:
         return typed  # refused again, with the same words, if it is run
 
 
-def choose_settings(bench: Bench) -> None:
-    info = METHODS[bench.choice.method]
+def choose_settings(workspace: Workspace) -> None:
+    info = METHODS[workspace.choice.method]
     chosen: dict[str, Any] = {}
     for setting in info.settings:
         if setting.only_with is None or chosen[setting.only_with[0]] == setting.only_with[1]:
-            value = bench.choice.settings.get(setting.name, setting.default)
-            chosen[setting.name] = _widget(setting, value, bench.key(f"{info.name}-{setting.name}"))
-    bench.choice = replace(bench.choice, settings=chosen)
+            value = workspace.choice.settings.get(setting.name, setting.default)
+            chosen[setting.name] = _widget(
+                setting, value, workspace.key(f"{info.name}-{setting.name}")
+            )
+    workspace.choice = replace(workspace.choice, settings=chosen)
     if info.needs != "task":
-        question.choose_task(bench)
-    question.choose_group(bench)
-    question.choose_seed(bench)
+        question.choose_task(workspace)
+    question.choose_group(workspace)
+    question.choose_seed(workspace)

@@ -50,11 +50,11 @@ def show_current_page() -> None:
     text.load_styles()
     # Only now, so that the browser reads Plotly while pandas and the rest are imported.
     from pages._ui.session.jobs import warm_up_soon
-    from pages._ui.session.state import current_lab
+    from pages._ui.session.state import current_session
     from pages._ui.widgets.live import follow_reading
 
     with st.container(key="reading"):
-        if page.url_path != "data" and (job := current_lab().reading):
+        if page.url_path != "data" and (job := current_session().reading):
             follow_reading(job)
     page.run()
     warm_up_soon()

@@ -19,7 +19,7 @@ from erasure.errors import InputError, counted
 from erasure.experiment.result import Result
 from erasure.utils.memo import remembered
 from pages._ui.session import text
-from pages._ui.session.state import Bench
+from pages._ui.session.state import Workspace
 from pages._ui.widgets import plots
 from pages._ui.widgets.gallery import show_rows
 
@@ -31,53 +31,53 @@ _AXES_NOTES = {
 }
 
 
-def _columns(bench: Bench, result: Result | None) -> pd.DataFrame:
-    return rows_table(result) if result else bench.data.columns
+def _columns(workspace: Workspace, result: Result | None) -> pd.DataFrame:
+    return rows_table(result) if result else workspace.data.columns
 
 
-def choose_colour(bench: Bench, result: Result | None) -> str:
-    names = list(_columns(bench, result))
-    concept = next(iter(bench.question.concepts), names[0])
+def choose_colour(workspace: Workspace, result: Result | None) -> str:
+    names = list(_columns(workspace, result))
+    concept = next(iter(workspace.question.concepts), names[0])
     colour = st.selectbox(
         "Colour by",
         names,
-        index=names.index(bench.colour if bench.colour in names else concept),
-        key=bench.key(f"colour-{concept}-{len(names)}"),
+        index=names.index(workspace.colour if workspace.colour in names else concept),
+        key=workspace.key(f"colour-{concept}-{len(names)}"),
         help="Any column. Recolouring never moves a point.",
     )
-    bench.colour = colour
+    workspace.colour = colour
     return colour
 
 
-def choose_axes(bench: Bench) -> None:
-    bench.axes = st.selectbox(
+def choose_axes(workspace: Workspace) -> None:
+    workspace.axes = st.selectbox(
         "Axes",
         list(AXES),
-        index=list(AXES).index(bench.axes),
+        index=list(AXES).index(workspace.axes),
         format_func=AXES.__getitem__,
-        key=bench.key("axes"),
+        key=workspace.key("axes"),
         help="Which two directions to draw. PC 1 and PC 2 are those in which the rows vary most.",
     )
-    text.caption(_AXES_NOTES[bench.axes])
+    text.caption(_AXES_NOTES[workspace.axes])
 
 
-def _first_concept(bench: Bench, result: Result | None) -> Concept | None:
+def _first_concept(workspace: Workspace, result: Result | None) -> Concept | None:
     try:
-        return (result or bench).question.read(bench.data)[0][0]
+        return (result or workspace).question.read(workspace.data)[0][0]
     except InputError:
         return None  # running it will say why
 
 
 def _placed(
-    bench: Bench, result: Result | None, eraser: Eraser | None
+    workspace: Workspace, result: Result | None, eraser: Eraser | None
 ) -> tuple[View, str, dict[str, Any] | None]:
     """The view, its name for the browser, and its thumbnails."""
-    data, axes, most = bench.data, bench.axes, most_points(bench.data)
+    data, axes, most = workspace.data, workspace.axes, most_points(workspace.data)
     follows_concept = axes == "concept" or drawn_count(data.vectors, most) < len(data.vectors)
-    concept = (result or bench).question.concepts[:1] if follows_concept else ()
+    concept = (result or workspace).question.concepts[:1] if follows_concept else ()
 
     def place() -> tuple[View, str, dict[str, Any] | None]:
-        placed = view(data.vectors, eraser, axes, _first_concept(bench, result), most)
+        placed = view(data.vectors, eraser, axes, _first_concept(workspace, result), most)
         key = "sprite", placed.rows.tobytes()
         thumbnails = data.pictures and remembered(
             data.pictures, key, lambda: sprite(data, placed.rows)
@@ -85,19 +85,21 @@ def _placed(
         return placed, uuid.uuid4().hex, thumbnails or None
 
     if eraser is None:  # the same for every visitor
-        return bench.memo("view", (axes, concept), lambda: remembered(data, (axes, concept), place))
-    return bench.memo("view", (eraser, axes), place)
+        return workspace.memo(
+            "view", (axes, concept), lambda: remembered(data, (axes, concept), place)
+        )
+    return workspace.memo("view", (eraser, axes), place)
 
 
 def show_picture(
-    bench: Bench, result: Result | None, eraser: Eraser | None, colour: str, waiting: str
+    workspace: Workspace, result: Result | None, eraser: Eraser | None, colour: str, waiting: str
 ) -> None:
     """The eraser may be there before its result is."""
-    data = bench.data
-    placed, revision, thumbnails = _placed(bench, result, eraser)
+    data = workspace.data
+    placed, revision, thumbnails = _placed(workspace, result, eraser)
 
     def spec() -> str:
-        colours = colouring(_columns(bench, result).get(colour), len(data.vectors))
+        colours = colouring(_columns(workspace, result).get(colour), len(data.vectors))
         figures = before_and_after(placed, colours, row_captions(data), waiting)
         return layout.describe(
             figures,
@@ -109,23 +111,23 @@ def show_picture(
         )
 
     def select(rows: list[int]) -> None:
-        bench.selection = sorted(rows)
+        workspace.selection = sorted(rows)
 
-    described = bench.memo(
+    described = workspace.memo(
         "picture", (placed, colour, eraser or waiting, colour in data.columns or result), spec
     )
-    plots.show_pair(bench.key("picture"), described, bench.selection, select)
+    plots.show_pair(workspace.key("picture"), described, workspace.selection, select)
     if len(placed.rows) < len(data.vectors):
         text.caption(
             f"Drawing {len(placed.rows):,} of the {len(data.vectors):,} rows: a sample, stratified "
             "by the concept."
         )
-    if bench.selection:
+    if workspace.selection:
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(f"**{counted(len(bench.selection), 'row')} selected**")
+            st.markdown(f"**{counted(len(workspace.selection), 'row')} selected**")
             st.button(
                 "Clear", on_click=select, args=([],), type="tertiary", icon=":material/close:"
             )
-        rows = _columns(bench, result).iloc[bench.selection]
+        rows = _columns(workspace, result).iloc[workspace.selection]
         height = min(250, 38 + (56 if data.pictures else 35) * len(rows))
         show_rows(data, rows, height=height, alt="Selected rows")

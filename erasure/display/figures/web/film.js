@@ -1,13 +1,13 @@
 // Plays a film: figures whose traces have a place in every frame. Nothing here asks the server.
 
-function createPlayer(board, Plotly) {
-  const bar = element("div", "lab-player", board.root)
+function createPlayer(chart, Plotly) {
+  const bar = element("div", "lab-player", chart.root)
   const [play, step] = [element("button", "", bar), element("button", "", bar)]
   const label = element("label", "", bar)
   const title = element("span", "", label)
   const slider = Object.assign(element("input", "", label), { type: "range" })
   const value = element("output", "", bar)
-  const readout = element("div", "lab-readout", board.root)
+  const readout = element("div", "lab-readout", chart.root)
   const player = { title, slider, timer: null }
 
   player.describe = () => {
@@ -23,7 +23,7 @@ function createPlayer(board, Plotly) {
       for (const axis of Object.keys(tracks[0]?.places ?? {})) {
         places[axis] = tracks.map((track) => placeOf(track, axis, slider.valueAsNumber))
       }
-      if (tracks.length) Plotly.restyle(board.plots[index], places, tracks.map((t) => t.trace))
+      if (tracks.length) Plotly.restyle(chart.plots[index], places, tracks.map((t) => t.trace))
     })
   }
   player.stop = () => {
@@ -69,8 +69,8 @@ function placeOf({ places, trail }, axis, frame) {
 }
 
 // Runs before drawing, and moves the figures to the slider's frame.
-function prepareFilm(board, Plotly, { film, figures }, { data, setStateValue }) {
-  const player = (board.film ??= createPlayer(board, Plotly))
+function prepareFilm(chart, Plotly, { film, figures }, { data, setStateValue }) {
+  const player = (chart.film ??= createPlayer(chart, Plotly))
   const isNew = player.film?.label !== film.label
   player.film = film
   player.report = (where) => setStateValue("rested", where)

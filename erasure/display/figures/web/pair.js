@@ -8,7 +8,7 @@ function between({ start, end }, share) {
 }
 
 // Runs before drawing, and edits the figures to match the slider and the selection.
-function preparePair(board, spec, selected) {
+function preparePair(chart, spec, selected) {
   const [before, after] = spec.figures.map(({ data }) => data[0])
   const chosen = new Set(selected)
   const points = [...before.customdata.keys()].filter((i) => chosen.has(before.customdata[i]))
@@ -20,25 +20,25 @@ function preparePair(board, spec, selected) {
     layout.selectionrevision = Math.random()
   }
 
-  const isNew = board.revision !== spec.revision
-  const play = isNew && board.revision !== undefined && !board.hadAfter && Boolean(after)
+  const isNew = chart.revision !== spec.revision
+  const play = isNew && chart.revision !== undefined && !chart.hadAfter && Boolean(after)
     && !matchMedia("(prefers-reduced-motion: reduce)").matches
-  Object.assign(board, { revision: spec.revision, hadAfter: Boolean(after) })
+  Object.assign(chart, { revision: spec.revision, hadAfter: Boolean(after) })
   if (isNew) {
-    board.playing = null
-    board.slider.value = play ? 0 : 1
+    chart.playing = null
+    chart.slider.value = play ? 0 : 1
   }
-  board.morph.hidden = !after
-  board.path = after && { start: { x: before.x, y: before.y }, end: { x: after.x, y: after.y } }
-  if (after) Object.assign(after, between(board.path, board.slider.valueAsNumber))
+  chart.morph.hidden = !after
+  chart.path = after && { start: { x: before.x, y: before.y }, end: { x: after.x, y: after.y } }
+  if (after) Object.assign(after, between(chart.path, chart.slider.valueAsNumber))
   return { play, sprite: spec.sprite }
 }
 
 // Plotly's own hover label cannot hold an image.
-function thumbnailHandlers(board, sprite) {
-  board.thumbnail?.remove()
+function thumbnailHandlers(chart, sprite) {
+  chart.thumbnail?.remove()
   if (!sprite) return { plotly_hover: () => {}, plotly_unhover: () => {} }
-  const box = (board.thumbnail = element("div", "lab-thumbnail", board.root))
+  const box = (chart.thumbnail = element("div", "lab-thumbnail", chart.root))
   box.hidden = true
   box.style.backgroundImage = `url(${sprite.url})`
   box.style.backgroundSize = `${sprite.across * 100}%`
@@ -55,22 +55,22 @@ function thumbnailHandlers(board, sprite) {
   }
 }
 
-function connectPair(board, Plotly, { play, sprite }, { setStateValue }) {
+function connectPair(chart, Plotly, { play, sprite }, { setStateValue }) {
   const move = () => {
-    if (!board.path) return
-    const { x, y } = between(board.path, board.slider.valueAsNumber)
-    Plotly.restyle(board.plots[1], { x: [x], y: [y] })
+    if (!chart.path) return
+    const { x, y } = between(chart.path, chart.slider.valueAsNumber)
+    Plotly.restyle(chart.plots[1], { x: [x], y: [y] })
   }
-  board.slider.oninput = () => {
-    board.playing = null
+  chart.slider.oninput = () => {
+    chart.playing = null
     move()
   }
   if (play) {
-    const started = (board.playing = performance.now())
+    const started = (chart.playing = performance.now())
     const frame = () => {
-      if (board.playing !== started) return
+      if (chart.playing !== started) return
       const time = Math.min(1, (performance.now() - started) / MORPH_MILLISECONDS)
-      board.slider.value = time * time * (3 - 2 * time)
+      chart.slider.value = time * time * (3 - 2 * time)
       move()
       if (time < 1) requestAnimationFrame(frame)
     }
@@ -86,9 +86,9 @@ function connectPair(board, Plotly, { play, sprite }, { setStateValue }) {
     plotly_selected: (event) => (event?.lassoPoints || event?.range) && report(event.points),
     plotly_click: (event) => report(event.points),
     plotly_doubleclick: () => report([]),
-    ...thumbnailHandlers(board, sprite),
+    ...thumbnailHandlers(chart, sprite),
   }
-  for (const plot of board.plots) {
+  for (const plot of chart.plots) {
     for (const [name, handler] of Object.entries(handlers)) {
       plot.removeAllListeners(name)
       plot.on(name, handler)

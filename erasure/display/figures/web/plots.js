@@ -1,6 +1,6 @@
 // Draws a grid of Plotly figures, and updates them in place so that nothing flickers.
 
-const boards = new WeakMap()
+const charts = new WeakMap()
 
 function plotlyReady() {
   return window.labPlotly ?? new Promise((resolve) =>
@@ -47,7 +47,7 @@ function themed(layout, root) {
   }
 }
 
-function createBoard(parent) {
+function createChart(parent) {
   const root = element("div", "lab-plots", parent)
   const grid = element("div", "lab-grid", root)
   const bar = element("div", "lab-bar", root)
@@ -58,31 +58,31 @@ function createBoard(parent) {
   slider.ariaLabel = "Move the points from before to after"
   morph.append("After")
   bar.hidden = true
-  const board = { root, grid, bar, legend, morph, slider, plots: [], queue: Promise.resolve() }
-  board.resizer = new ResizeObserver((entries) => {
+  const chart = { root, grid, bar, legend, morph, slider, plots: [], queue: Promise.resolve() }
+  chart.resizer = new ResizeObserver((entries) => {
     for (const { target } of entries) {
       if (target.data && target.offsetParent) window.labPlotly.Plots.resize(target)
     }
   })
-  return board
+  return chart
 }
 
-function fitCards(board, Plotly, { figures, height, minWidth, fill }) {
+function fitCards(chart, Plotly, { figures, height, minWidth, fill }) {
   const column = `minmax(min(${minWidth}px, 100%), 1fr)`
-  board.grid.style.gridTemplateColumns = `repeat(${fill ? "auto-fill" : "auto-fit"}, ${column})`
-  for (const plot of board.plots.splice(figures.length)) {
+  chart.grid.style.gridTemplateColumns = `repeat(${fill ? "auto-fill" : "auto-fit"}, ${column})`
+  for (const plot of chart.plots.splice(figures.length)) {
     Plotly.purge(plot)
     plot.parentElement.remove()
   }
   figures.forEach(({ layout: { meta } }, index) => {
-    if (!board.plots[index]) {
-      const card = element("div", "lab-card", board.grid)
+    if (!chart.plots[index]) {
+      const card = element("div", "lab-card", chart.grid)
       element("div", "lab-title", card)
       element("div", "lab-legend", card)
-      board.plots[index] = element("div", "lab-plot", card)
-      board.resizer.observe(board.plots[index])
+      chart.plots[index] = element("div", "lab-plot", card)
+      chart.resizer.observe(chart.plots[index])
     }
-    const [title, legend, plot] = board.plots[index].parentElement.children
+    const [title, legend, plot] = chart.plots[index].parentElement.children
     title.textContent = meta.title
     meta.help ? (title.title = meta.help) : title.removeAttribute("title")
     drawLegend(legend, meta.legend)
@@ -100,41 +100,41 @@ function unpack(key, value) {
   return new types[value.dtype](bytes.buffer)
 }
 
-async function draw(board, component) {
+async function draw(chart, component) {
   const Plotly = await plotlyReady()
   const { spec: text, selected } = component.data
   const spec = JSON.parse(text, unpack)
-  fitCards(board, Plotly, spec)
-  board.bar.hidden = !spec.legend
-  drawLegend(board.legend, spec.legend ?? [])
-  board.morph.hidden = true
-  const pair = selected ? preparePair(board, spec, selected) : null
-  if (spec.film) prepareFilm(board, Plotly, spec, component)
+  fitCards(chart, Plotly, spec)
+  chart.bar.hidden = !spec.legend
+  drawLegend(chart.legend, spec.legend ?? [])
+  chart.morph.hidden = true
+  const pair = selected ? preparePair(chart, spec, selected) : null
+  if (spec.film) prepareFilm(chart, Plotly, spec, component)
   const config = {
     displaylogo: false,
     displayModeBar: pair ? "hover" : false,
     modeBarButtons: [["lasso2d", "select2d", "zoom2d", "resetScale2d", "toImage"]],
   }
   await Promise.all(spec.figures.map(({ data, layout }, index) =>
-    Plotly.react(board.plots[index], data, themed(layout, board.root), config)))
-  if (pair) connectPair(board, Plotly, pair, component)
+    Plotly.react(chart.plots[index], data, themed(layout, chart.root), config)))
+  if (pair) connectPair(chart, Plotly, pair, component)
 }
 
 function mount(component) {
   const { parentElement } = component
-  if (!boards.has(parentElement)) boards.set(parentElement, createBoard(parentElement))
-  const board = boards.get(parentElement)
-  board.latest = component
-  board.queue = board.queue
-    .then(() => board.latest === component && draw(board, component))
+  if (!charts.has(parentElement)) charts.set(parentElement, createChart(parentElement))
+  const chart = charts.get(parentElement)
+  chart.latest = component
+  chart.queue = chart.queue
+    .then(() => chart.latest === component && draw(chart, component))
     .catch(console.error)
   return () => {
-    boards.delete(parentElement)
-    board.latest = null
-    board.playing = null
-    board.film?.stop()
-    board.resizer.disconnect()
-    board.plots.forEach((plot) => window.labPlotly.purge(plot))
-    board.root.remove()
+    charts.delete(parentElement)
+    chart.latest = null
+    chart.playing = null
+    chart.film?.stop()
+    chart.resizer.disconnect()
+    chart.plots.forEach((plot) => window.labPlotly.purge(plot))
+    chart.root.remove()
   }
 }
