@@ -90,9 +90,9 @@ def repeated_work() -> dict[str, int]:
     """Calls made by every change of colour, axes and page, after one run."""
     app = AppTest.from_file(str(app_folder() / "app.py"), default_timeout=60).run()
     next(button for button in app.button if button.label == "Erase").click().run()
-    bench = app.session_state["session"].benches[-1]
-    bench.jobs["erase"].set_pace("Full speed")
-    while bench.running("erase"):
+    workspace = app.session_state["session"].workspaces[-1]
+    workspace.jobs["erase"].set_pace("Full speed")
+    while workspace.running("erase"):
         time.sleep(0.05)
     watched = {"fits": (Method, "_problem"), "probes": (Auditor, "probe"), "reads": (Demo, "load")}
     with ExitStack() as stack:

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 
 from erasure import RLACE, Dataset, InputError
 from erasure.dataset.concept import read_concepts
-from erasure.dataset.split import Split, group_rows
+from erasure.dataset.split import Split, group_rows, row_digests
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.question import MethodChoice, Question
 from erasure.experiment.run import Experiment
@@ -48,7 +48,7 @@ def test_groups_duplicates_and_their_unlabelled_rows_stay_together(seed):
     original, person = rng.integers(900, size=200), pd.Series(rng.integers(100, size=200))
     X = rng.normal(size=(900, 3))[original]
     y = rng.choice([0, 1, np.nan], size=200)
-    split = Split.of(read_concepts(y, 200), group_rows(X, [person]), seed)
+    split = Split.of(read_concepts(y, 200), group_rows(row_digests(X), [person]), seed)
     sides = [split.open_rows(), split.rows("probe"), split.rows("test")]
     for keys in (original, person.to_numpy()):
         first, second, third = (set(keys[rows]) for rows in sides)

@@ -30,7 +30,7 @@ def presentation():
 @pytest.fixture
 def expected(presentation, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    write_run(presentation, tmp_path, [])
+    write_run(presentation, tmp_path, [], presentation.result.data, presentation.result.roles)
     eraser = presentation.result.fit.eraser
     return (X - eraser.mean) @ eraser.matrix.T + eraser.mean
 

@@ -8,8 +8,8 @@ from erasure.cli.app import serve
 from erasure.cli.apply import apply
 from erasure.cli.compare import compare
 from erasure.cli.inspect import inspect
+from erasure.cli.options import takes_reading_options
 from erasure.cli.output import tell
-from erasure.cli.reading import takes_reading_options
 from erasure.cli.run import run
 from erasure.errors import InputError
 

@@ -9,9 +9,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from erasure.cli.options import DATA_HELP
+from erasure.cli.options import DATA_HELP, HowToRead, read_data
 from erasure.cli.output import tell
-from erasure.cli.reading import HowToRead, read_data
 from erasure.errors import InputError
 from erasure.utils.files import (
     DATA_VARIABLE,

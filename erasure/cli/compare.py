@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Option
 
 from erasure.cli import options
-from erasure.cli.output import say_notes, say_table, tell
-from erasure.cli.reading import HowToRead
+from erasure.cli.options import HowToRead
+from erasure.cli.output import ProgressPrinter, say_notes, say_table, tell
 from erasure.errors import InputError, quoted
 from erasure.methods.registry import METHODS, method_info
 
@@ -52,10 +52,10 @@ def compare(
     how: HowToRead,
 ) -> None:
     """Compare methods and ranks on one split."""
-    from erasure.cli.progress import ProgressPrinter, WordOptions, open_experiment
     from erasure.display.export.comparison import comparison_table
     from erasure.display.export.run_files import json_text
     from erasure.experiment.comparison import DEFAULT_METHODS, concept_span, default_ranks
+    from erasure.experiment.opening import WordOptions, open_experiment
     from erasure.experiment.question import Question
     from erasure.io.tables.writing import csv_bytes
     from erasure.utils.files import open_for_writing
@@ -66,7 +66,10 @@ def compare(
     question = Question(
         tuple(concepts or ()), task, group, pairs, tuple(kinds or ["auto"]), task_kind, seed
     )
-    experiment = open_experiment(data, how, question, WordOptions(word_pairs, per_side, word_lists))
+    words = WordOptions(word_pairs, per_side, word_lists)
+    words.check(question)
+    dataset = options.read_data(data, options.completed(how, question.columns))
+    experiment = open_experiment(dataset, question, words, ProgressPrinter())
     span, dimensions = concept_span(experiment.concepts), experiment.data.vectors.shape[1]
 
     from erasure.experiment.compare import compare as run_comparison

@@ -1,8 +1,7 @@
 """`erasure inspect`."""
 
-from erasure.cli.options import Data, Json
+from erasure.cli.options import Data, HowToRead, Json, read_data
 from erasure.cli.output import say, say_notes, say_table
-from erasure.cli.reading import HowToRead, read_data
 
 
 def inspect(data: Data, as_json: Json = False, *, how: HowToRead) -> None:

@@ -1,6 +1,7 @@
 """Print users' text as text: no markup, and no control codes."""
 
 import re
+import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -9,8 +10,14 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from erasure.experiment.callbacks import Callbacks
+
 if TYPE_CHECKING:
     import pandas as pd
+
+    from erasure.methods.problem import Step
+
+_SECONDS_BETWEEN_LINES = 2
 
 
 def _text(value: object) -> Text:
@@ -41,3 +48,26 @@ def say_table(frame: "pd.DataFrame") -> None:
         table.add_row(*map(_text, row))
     console = Console()
     (console if console.is_terminal else Console(width=250)).print(table)
+
+
+class ProgressPrinter(Callbacks):
+    """Tells every stage, and how far a long one has got."""
+
+    def __init__(self) -> None:
+        self._told_at = time.monotonic()
+
+    def _tell(self, text: str, *, always: bool = False) -> None:
+        if always or time.monotonic() - self._told_at > _SECONDS_BETWEEN_LINES:
+            tell(text)
+            self._told_at = time.monotonic()
+
+    def reading(self, text: str, done: float) -> None:
+        self._tell(f"{text}...", always=text.startswith("Loading"))
+
+    def stage(self, text: str) -> None:
+        self._tell(f"{text}...", always=True)
+
+    def step(self, step: "Step") -> bool:
+        if step.round > 1:
+            self._tell(f"Round {step.round:,}: gap_left {step.gap_left:.1e}")
+        return True

@@ -1,14 +1,18 @@
 """`erasure run`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from erasure.cli import options
-from erasure.cli.reading import HowToRead
+from erasure.cli.options import HowToRead
+from erasure.cli.output import ProgressPrinter, say, say_notes, say_table, tell
 from erasure.errors import InputError, quoted
 from erasure.methods.registry import METHODS, MethodInfo, method_info
+
+if TYPE_CHECKING:
+    from erasure.display.export.presentation import Presentation
 
 _METHOD_HELP = "\n\n".join(["Default: rlace.", *(f"{m.name}: {m.when}" for m in METHODS.values())])
 
@@ -31,6 +35,27 @@ def _suffix(name: str) -> str:
     if (suffix := known.get(name.lower().lstrip("."))) is None:
         raise InputError(f"There is no format {quoted(name)}. Choose from {', '.join(known)}.")
     return suffix
+
+
+def _show(presentation: "Presentation") -> None:
+    from erasure.display.export.tables import score_table
+    from erasure.display.export.text_tables import weat_table, word_findings
+
+    result = presentation.result
+    for verdict in result.verdicts:
+        say(verdict)
+    say_table(score_table(result))
+    say(result.account)
+    say(
+        f"The edit is {result.audit.edit_size:.1%} of the variance; rows keep "
+        f"{result.audit.neighbour_overlap:.0%} of their nearest neighbours."
+    )
+    if study := presentation.words:
+        if any(test.before for test in study.weats):
+            say_table(weat_table(study.weats))
+        for finding in word_findings(study):
+            say(finding)
+    say_notes(result.summary()["notes"])
 
 
 def run(
@@ -77,11 +102,14 @@ def run(
     how: HowToRead,
 ) -> None:
     """Erase a concept and audit the result."""
-    from erasure.cli.progress import WordOptions
-    from erasure.cli.running import Output, carry_out, show
+    from erasure.display.export import run_files
+    from erasure.display.export.presentation import Presentation
     from erasure.eraser import Eraser
+    from erasure.experiment.opening import WordOptions, open_experiment
     from erasure.experiment.question import MethodChoice, Question
     from erasure.experiment.saved import SavedEraser
+    from erasure.io.demos import first_axes
+    from erasure.io.save import own_suffix
 
     if (refit_all or formats) and out is None:
         raise InputError(
@@ -99,4 +127,28 @@ def run(
         tuple(concepts or ()), task, group, pairs, tuple(kinds or ["auto"]), task_kind, seed
     )
     words = WordOptions(word_pairs, per_side, word_lists)
-    show(carry_out(data, how, question, words, choice, Output(out, suffixes, refit_all)), as_json)
+    words.check(question)
+    on_moments = info.streams and not (saved or choice.settings.get("use_unlabelled"))
+    needs_rows = bool(word_pairs or word_lists) or not on_moments
+    how = options.completed(how, question.columns, saved)
+    with options.open_data(data, how, suffixes, needs_rows=needs_rows) as opened:
+        experiment = open_experiment(opened, question, words, ProgressPrinter())
+        suffixes = list(dict.fromkeys([".npz", *(suffixes or [own_suffix(experiment.data)])]))
+        if out:
+            names = (*run_files.RUN_FILES, *map(run_files.erased_name, suffixes))
+            inputs = [data, how.get("labels"), eraser]
+            options.refuse_to_overwrite([out / name for name in names], inputs)
+        result = experiment.run(choice, ProgressPrinter())
+        presentation = Presentation(result, first_axes(result.data))
+        if out:
+            tell("Writing the files...")
+            run_files.write_run(
+                presentation, out, suffixes, experiment.source, experiment.all_roles()
+            )
+            if refit_all:
+                experiment.refit_on_all_rows(choice).save(out / run_files.UNAUDITED_NAME)
+            tell(f"Saved to {out}.")
+    if as_json:
+        print(run_files.json_text(presentation.summary()))
+    else:
+        _show(presentation)

@@ -18,15 +18,17 @@ _QUARTERS = {"fit": (0, 1), "probe": (2,), "test": (3,)}
 _QUANTILES = 8
 
 
-def row_digests(vectors: Array) -> list[str]:
-    return [hashlib.sha1(row.tobytes(), usedforsecurity=False).hexdigest() for row in vectors]
+def row_digests(vectors: Array) -> Array:
+    """A number for each row, which equal rows share."""
+    digests = (hashlib.sha1(row.tobytes(), usedforsecurity=False).digest()[:8] for row in vectors)
+    return np.frombuffer(b"".join(digests), np.uint64)
 
 
-def group_rows(vectors: Array, columns: Sequence[pd.Series] = ()) -> Array:
-    """A number for each row, shared by rows with the same vector or a value in any column."""
-    rows = len(vectors)
+def group_rows(digests: Array, columns: Sequence[pd.Series] = ()) -> Array:
+    """A number for each row, shared by rows with the same digest or a value in any column."""
+    rows = len(digests)
     links = []
-    for keys in (pd.Series(row_digests(vectors)), *columns):
+    for keys in (digests, *columns):
         codes = pd.factorize(keys)[0]
         members = np.flatnonzero(codes >= 0)
         first_with_code = members[np.unique(codes[members], return_index=True)[1]]

@@ -8,10 +8,12 @@ import pandas as pd
 
 from erasure.dataset import Dataset, named_column
 from erasure.dataset.concept import Concept, column_kind, read_concept, read_concepts
+from erasure.dataset.split import group_rows
 from erasure.errors import InputError, quoted
 from erasure.experiment.saved import SavedEraser
 from erasure.io.demos import DEMOS
 from erasure.methods.registry import method_info
+from erasure.utils.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,10 @@ class Question:
 
     def same_as(self, other: "Question") -> bool:
         return self.plain() == other.plain()
+
+    def groups(self, digests: Array, columns: pd.DataFrame) -> Array:
+        """A number for each row. Duplicates, groups and pairs share one, and are never parted."""
+        return group_rows(digests, [columns[name] for name in (self.group, self.pairs) if name])
 
     def read(self, data: Dataset) -> tuple[tuple[Concept, ...], Concept | None]:
         """The concepts and the task."""

@@ -2,21 +2,21 @@
 
 import copy
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from erasure.dataset import Dataset
 from erasure.dataset.concept import Concept, labelled_rows
-from erasure.dataset.split import Split, group_rows
+from erasure.dataset.split import Split, row_digests
 from erasure.eraser import Eraser
 from erasure.errors import InputError, counted, quoted
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.question import MethodChoice, Question
 from erasure.experiment.result import Fit, Result
+from erasure.io.stream import LargeData
 from erasure.methods.base import Method, steps_on_rows
 from erasure.methods.problem import Step
 from erasure.methods.registry import method_info
@@ -26,18 +26,15 @@ from erasure.moments.sample import Sample
 from erasure.utils.arrays import Array
 from erasure.utils.memo import remembered
 
-NO_ROW_WITH_EVERY_LABEL = "No row carries every concept's label. Erase them one by one."
+
+def rows_with_every_label(concepts: Sequence[Concept]) -> Array:
+    if not len(rows := np.flatnonzero(labelled_rows(concepts))):
+        raise InputError("No row carries every concept's label. Erase them one by one.")
+    return rows
 
 
-def _prepare(
-    data: Dataset, question: Question
-) -> tuple[tuple[Concept, ...], Concept | None, Split, Auditor]:
-    concepts, task = question.read(data)
-    if not labelled_rows(concepts).any():
-        raise InputError(NO_ROW_WITH_EVERY_LABEL)
-    columns = [data.column(name) for name in (question.group, question.pairs) if name]
-    split = Split.of(concepts, group_rows(data.vectors, columns), question.seed)
-    return concepts, task, split, Auditor(data.vectors, concepts, task, split)
+def labels_of(concepts: Sequence[Concept], rows: Array) -> pd.DataFrame:
+    return pd.DataFrame({concept.name: concept.take(rows).as_labels() for concept in concepts})
 
 
 class Experiment:
@@ -45,10 +42,26 @@ class Experiment:
 
     def __init__(self, data: Dataset, question: Question) -> None:
         self.data = data
+        self.source: Dataset | LargeData = data  # all the rows, where `data` is only a sample
         self.question = question
         self.concepts, self.task, self.split, self.auditor = remembered(
-            data, question.plain(), partial(_prepare, data, question)
+            data, question.plain(), self._prepare
         )
+
+    def _prepare(self) -> tuple[tuple[Concept, ...], Concept | None, Split, Auditor]:
+        concepts, task = self.question.read(self.data)
+        rows_with_every_label(concepts)
+        split = Split.of(concepts, self._groups(), self.question.seed)
+        return concepts, task, split, Auditor(self.data.vectors, concepts, task, split)
+
+    def _groups(self) -> Array:
+        return self.question.groups(row_digests(self.data.vectors), self.data.columns)
+
+    def _open_rows(self, rotation: int) -> Array:
+        return self.split.open_rows(rotation)
+
+    def all_roles(self) -> Array:
+        return self.split.roles()
 
     def about(self, concept: Concept) -> "Experiment":
         """For refitting on one of the concepts alone, with the same split."""
@@ -76,17 +89,17 @@ class Experiment:
         return Result(self.data, self.question, choice, fit, audit, roles, notes, tuple(warnings))
 
     def _fit_rows(self) -> int:
-        return len(self.split.rows("fit"))
+        return int((self.all_roles() == "fit").sum())
 
     def _fit_each_rotation(
         self, choice: MethodChoice, callbacks: Callbacks
     ) -> tuple[Fit, list[Eraser]]:
         callbacks.stage(f"Fitting {method_info(choice.method).title}")
-        fit = self._fit(choice, self.split.open_rows(), callbacks.step)
+        fit = self._fit(choice, self._open_rows(0), callbacks.step)
         erasers = [fit.eraser]
         for turn in self.split.rotations[1:]:
             callbacks.stage(f"Rotating the rows' roles, {turn} of {len(self.split.rotations) - 1}")
-            erasers.append(self.refit(choice, self.split.open_rows(turn), callbacks, like=fit))
+            erasers.append(self.refit(choice, self._open_rows(turn), callbacks, like=fit))
         return fit, erasers
 
     def _as_fit(self, saved: Eraser) -> Fit:
@@ -112,7 +125,7 @@ class Experiment:
 
     def refit_on_all_rows(self, choice: MethodChoice, callbacks: Callbacks | None = None) -> Eraser:
         """Uses every label, and so cannot be audited."""
-        eraser = self.refit(choice, np.arange(len(self.data.vectors)), callbacks or Callbacks())
+        eraser = self.refit(choice, np.arange(len(self.source.columns)), callbacks or Callbacks())
         return replace(eraser, metadata={**eraser.metadata, "audited": False})
 
     def _method(self, choice: MethodChoice) -> Method:
@@ -135,13 +148,15 @@ class Experiment:
         }
         return replace(eraser, metadata=metadata)
 
-    def _fit(self, choice: MethodChoice, rows: Array, go_on: Callable[[Step], bool]) -> Fit:
-        info, method = method_info(choice.method), self._method(choice)
-        labels = pd.DataFrame({c.name: c.take(rows).as_labels() for c in self.concepts})
-        given = {info.needs: self._needed(info.needs, rows)} if info.needs else {}
+    def _steps(self, method: Method, needs: str | None, rows: Array) -> Iterator[Step]:
+        given = {needs: self._needed(needs, rows)} if needs else {}
+        labels = labels_of(self.concepts, rows)
+        return steps_on_rows(method, self.data.vectors, rows, labels, **given)
 
+    def _fit(self, choice: MethodChoice, rows: Array, go_on: Callable[[Step], bool]) -> Fit:
+        method = self._method(choice)
         seconds, started = 0.0, time.perf_counter()
-        for step in steps_on_rows(method, self.data.vectors, rows, labels, **given):
+        for step in self._steps(method, method_info(choice.method).needs, rows):
             seconds += time.perf_counter() - started
             if step.best:
                 best = step

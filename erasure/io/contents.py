@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import Literal
 
 import pandas as pd
 
@@ -85,6 +86,12 @@ class Contents:
     @property
     def rows(self) -> int:
         return len(self.columns if self.vectors is None else self.vectors)
+
+    @property
+    def holds(self) -> Literal["images", "texts", "vectors"]:
+        if self.images or self.canvas:
+            return "images"
+        return "texts" if self.vectors is None else "vectors"
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,9 @@
 
 import io
 import os
-from collections.abc import Collection, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -52,22 +52,11 @@ class Files:
     images: InputFile | None = None
 
     @contextmanager
-    def read(self, reading: ReadState) -> Iterator[Contents]:
-        """Images are decoded later, so the files stay open meanwhile."""
-        with self.data.opened_or_folder() as source, ExitStack() as stack:
-            yield read(
-                source, stack.enter_context(self.labels.opened()) if self.labels else None, reading
-            )
-
-
-@dataclass(frozen=True)
-class Encoding:
-    """`on_disk` lets a model's vectors into the cache. Without `images`, files become the usual
-    pixels and an array of images stays as it is."""
-
-    text: TextEncoder = field(default_factory=TextEncoder)
-    images: ImageFeatures | None = None
-    on_disk: bool = True
+    def opened(self) -> Iterator[tuple[Source | Path, Source | None]]:
+        """The data and its labels. Images and streams are read late, so keep them open."""
+        labels = self.labels.opened() if self.labels else nullcontext()
+        with self.data.opened_or_folder() as source, labels as labels_source:
+            yield source, labels_source
 
 
 def _encoded(
@@ -89,54 +78,53 @@ def _encoded(
     )
 
 
-def as_dataset(contents: Contents, reading: ReadState, files: Files, encoding: Encoding) -> Dataset:
-    options = asdict(reading.options) | {
-        name: file.name
-        for name, file in (("labels", files.labels), ("images", files.images))
-        if file
-    }
+def as_dataset(
+    contents: Contents,
+    reading: ReadState,
+    files: Files,
+    encoding: Mapping[str, Any],
+    default_encoder: str | None = None,
+    *,
+    on_disk: bool = True,
+) -> Dataset:
+    """`encoding` holds the arguments of `load` that say how texts or images become vectors; an
+    array of images stays as it is without any. `on_disk` lets a model's vectors into the cache."""
+    name = Path(files.data.name).name or files.data.name
+    beside = {"labels": files.labels, "images": files.images}
+    options = asdict(reading.options) | {role: file.name for role, file in beside.items() if file}
     pictures = Pictures(contents.canvas) if contents.canvas else None
-    if contents.images or (contents.canvas and encoding.images):
-        features = encoding.images or ImageFeatures()
-        contents, pictures = encoded_images(contents, reading, features, encoding.on_disk)
-        options |= features.options
-    elif contents.vectors is None:
-        encoder = encoding.text
-        contents = _encoded(contents, reading, encoder, encoding.on_disk)
-        options |= {"text": reading.text, "encoder": encoder.model, "pooling": encoder.pooling}
+    if contents.holds == "images":
+        if contents.images or encoding or default_encoder:
+            features = ImageFeatures.named(default_encoder or "pixels").changed(**encoding)
+            contents, pictures = encoded_images(contents, reading, features, on_disk)
+            options |= features.options
+    elif unused := [option for option in encoding if option not in ("encoder", "pooling")]:
+        raise InputError(f"{name} holds no images, so it has no use for {unused[0]}. Leave it out.")
+    elif contents.holds == "texts":
+        named = TextEncoder.named(encoding.get("encoder") or default_encoder or DEFAULT_MODEL)
+        encoder = TextEncoder(named.model, encoding.get("pooling") or named.pooling)
+        contents = _encoded(contents, reading, encoder, on_disk)
+        options |= {"text": reading.text, **encoder.options}
+    elif encoding:
+        raise InputError(
+            f"{name} has vectors already. To encode one of its columns instead, name it "
+            "(--text); otherwise leave the encoder and pooling out."
+        )
     if files.images:
         with files.images.opened_or_folder() as images:
             pictures = paired_images(contents, images, reading)
     assert contents.vectors is not None
-    chosen = {name: value for name, value in options.items() if value}
+    chosen = {option: value for option, value in options.items() if value}
     return Dataset(
         contents.vectors,
         contents.columns,
         reading.notes,
-        Path(files.data.name).name or files.data.name,
+        name,
         contents.encoder,
         contents.dimension_names,
         Origin(files.data.name, chosen, contents.suffix),
         pictures,
     )
-
-
-def _encoding(contents: Contents, name: str, given: dict[str, Any], usual: str | None) -> Encoding:
-    """`given` holds the encoding options that were set."""
-    if contents.images or contents.canvas:
-        base = ImageFeatures.named(usual) if usual else ImageFeatures()
-        return Encoding(images=base.changed(**given) if given or usual else None)
-    if unused := [option for option in given if option not in ("encoder", "pooling")]:
-        raise InputError(f"{name} holds no images, so it has no use for {unused[0]}. Leave it out.")
-    if contents.vectors is not None:
-        if given:
-            raise InputError(
-                f"{name} has vectors already. To encode one of its columns instead, name it "
-                "(--text); otherwise leave the encoder and pooling out."
-            )
-        return Encoding()
-    named = TextEncoder.named(given.get("encoder") or usual or DEFAULT_MODEL)
-    return Encoding(TextEncoder(named.model, given.get("pooling", named.pooling)))
 
 
 def _names(names: Collection[str]) -> tuple[str, ...]:
@@ -204,6 +192,5 @@ def load(
         InputFile(str(data)), *(InputFile(str(path)) if path else None for path in (labels, images))
     )
     reading = ReadState(options, progress or silent)
-    with files.read(reading) as contents:
-        encoding = _encoding(contents, Path(data).name, given, default_encoder)
-        return as_dataset(contents, reading, files, encoding)
+    with files.opened() as sources:
+        return as_dataset(read(*sources, reading), reading, files, given, default_encoder)

@@ -1,19 +1,20 @@
 """Open a file without holding its vectors."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from erasure.dataset import Dataset, Origin, named_column
+from erasure.dataset import Dataset
 from erasure.io.contents import ReadOptions, ReadState
 from erasure.io.formats.streams import Stream
-from erasure.io.load import InputFile
+from erasure.io.load import Files, InputFile, as_dataset
 from erasure.io.read import read_stream
+from erasure.io.source import Source
 from erasure.utils.arrays import Array
 
 _STREAMED_OPTIONS = {"labels", "label_columns", "vector_columns", "keep_case", "default_encoder"}
@@ -24,8 +25,8 @@ class LargeData:
     """A data set whose columns are in memory, and whose vectors stay in their file."""
 
     stream: Stream
-    notes: list[str]
-    origin: Origin
+    reading: ReadState
+    files: Files
 
     @property
     def columns(self) -> pd.DataFrame:
@@ -35,13 +36,6 @@ class LargeData:
     def rows(self) -> int:
         return len(self.columns)
 
-    @property
-    def dimensions(self) -> int:
-        return self.stream.dimensions
-
-    def column(self, name: str) -> pd.Series:
-        return named_column(self.columns, name)
-
     def batches(self) -> Iterator[tuple[Array, Array]]:
         """Row numbers, and their vectors."""
         done = 0
@@ -50,21 +44,8 @@ class LargeData:
             done += len(vectors)
 
     def holding(self, rows: Array, vectors: Array) -> Dataset:
-        contents = self.stream.contents
-        return Dataset(
-            vectors,
-            self.columns.iloc[rows],
-            self.notes,
-            Path(self.origin.path).name,
-            contents.encoder,
-            contents.dimension_names,
-            self.origin,
-        )
-
-    def take(self, wanted: Array) -> Dataset:
-        """The rows must ascend."""
-        parts = [vectors[np.isin(rows, wanted)] for rows, vectors in self.batches()]
-        return self.holding(wanted, np.concatenate(parts))
+        contents = replace(self.stream.contents, vectors=vectors, columns=self.columns.iloc[rows])
+        return as_dataset(contents, self.reading, self.files, {})
 
 
 @contextmanager
@@ -73,12 +54,10 @@ def open_large(path: str, how: dict[str, Any]) -> Iterator[LargeData | None]:
     if how.keys() - _STREAMED_OPTIONS or not Path(path).is_file():
         yield None
         return
-    lists = {name: tuple(how.get(name, ())) for name in ("label_columns", "vector_columns")}
-    reading = ReadState(ReadOptions(keep_case=bool(how.get("keep_case")), **lists))  # type: ignore[arg-type]
-    labels = str(how["labels"]) if how.get("labels") else None
-    with InputFile(path).opened() as source, ExitStack() as stack:
-        beside = stack.enter_context(InputFile(labels).opened()) if labels else None
-        stream = read_stream(source, beside, reading)
-        options = {k: v for k, v in (asdict(reading.options) | {"labels": labels}).items() if v}
-        origin = Origin(path, options, stream.contents.suffix if stream else "")
-        yield LargeData(stream, reading.notes, origin) if stream else None
+    kept_out, chosen = tuple(how.get("label_columns", ())), tuple(how.get("vector_columns", ()))
+    reading = ReadState(ReadOptions(kept_out, chosen, keep_case=bool(how.get("keep_case"))))
+    files = Files(InputFile(path), InputFile(str(how["labels"])) if "labels" in how else None)
+    with files.opened() as (source, labels):
+        assert isinstance(source, Source)
+        stream = read_stream(source, labels, reading)
+        yield LargeData(stream, reading, files) if stream else None

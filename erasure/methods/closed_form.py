@@ -1,7 +1,10 @@
 """What the methods that solve for the concept's cross-covariance in one go have in common."""
 
+import operator
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import reduce
+from itertools import starmap
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -114,16 +117,22 @@ class ClosedForm(Method):
             covariance=self._needs_covariance,
         )
 
-    def fit_moments(self, moments: Moments) -> Self:
-        """Fit on the rows that these moments sum up."""
+    def _solve_moments(self, moments: Moments) -> Step:
         metadata = self._checked_metadata(moments.dimensions)
         sample = moments.statistics()
         left, right, reason, notes = self._answer(
             sample, moments.task.statistics() if moments.task else None
         )
         eraser = Eraser(left, right, sample.mean * self.keep_mean, metadata)
-        self._adopt(
-            Step(1, np.nan, sample.gap_left(eraser), eraser, stop_reason=reason, notes=notes)
-        )
+        return Step(1, np.nan, sample.gap_left(eraser), eraser, stop_reason=reason, notes=notes)
+
+    def fit_moments(self, moments: Moments) -> Self:
+        """Fit on the rows that these `moments` sum up."""
+        self._adopt(self._solve_moments(moments))
         self.moments_ = moments
         return self
+
+
+def step_on_batches(method: ClosedForm, batches: Iterable[tuple[Array, Any, Any]]) -> Step:
+    """The one step for rows that come as batches of (X, y, task). The method stays unfitted."""
+    return method._solve_moments(reduce(operator.add, starmap(method.moments_of, batches)))

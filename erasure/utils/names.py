@@ -10,3 +10,9 @@ def free_name(name: str, taken: Any) -> str:
     while name in taken:
         name += "_"
     return name
+
+
+def flag(argument: str) -> str:
+    """What the command line calls an argument of the library."""
+    unlike = {"vector_columns": "vectors", "label_columns": "label-column"}
+    return "--" + unlike.get(argument, argument.replace("_", "-"))

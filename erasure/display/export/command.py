@@ -6,19 +6,17 @@ from typing import Any
 
 from erasure.experiment.result import Result
 from erasure.methods.registry import method_info
+from erasure.utils.names import flag
 
-_FLAG_NAMES = {"vector_columns": "vectors", "label_columns": "label-column"}
 
-
-def _flag(name: str, value: Any) -> Iterator[str]:
-    flag = f"--{_FLAG_NAMES.get(name, name).replace('_', '-')}"
+def _words(name: str, value: Any) -> Iterator[str]:
     if value is True:
-        yield flag
+        yield flag(name)
     elif isinstance(value, list | tuple):
         for item in value:
-            yield from _flag(name, item)
+            yield from _words(name, item)
     elif value is not None:
-        yield from (flag, str(value))
+        yield from (flag(name), str(value))
 
 
 def _method_options(result: Result) -> dict[str, Any]:
@@ -54,5 +52,5 @@ def repeat_command(result: Result) -> str:
         "seed": question.seed,
     }
     path = origin.path or result.data.name
-    flags = [word for name, value in options.items() for word in _flag(name, value)]
+    flags = [word for name, value in options.items() for word in _words(name, value)]
     return shlex.join(["erasure", "run", f"./{path}" if path.startswith("-") else path, *flags])

@@ -14,8 +14,7 @@ from erasure.display.export.snippets import ERASER_NAME, snippets_markdown
 from erasure.display.export.tables import rows_table, with_roles
 from erasure.eraser import to_bytes
 from erasure.experiment.result import Result
-from erasure.io.save import write_dataset
-from erasure.io.save_stream import write_erased
+from erasure.io.save_erased import write_erased
 from erasure.io.stream import LargeData
 from erasure.io.tables.writing import csv_bytes
 from erasure.utils.arrays import Array
@@ -47,26 +46,18 @@ RUN_FILES: dict[str, Callable[[Presentation], bytes]] = {
 }
 
 
-def _write_files(
-    presentation: Presentation, folder: Path, files: dict[str, Callable[[Presentation], bytes]]
+def write_run(
+    presentation: Presentation,
+    folder: Path,
+    suffixes: list[str],
+    data: Dataset | LargeData,
+    roles: Array,
 ) -> None:
-    for name, contents in files.items():
+    """`data` and `roles` cover every row, also where the audit saw only a sample. `suffixes` are
+    the formats of the erased vectors, which come last, as one may be refused."""
+    every_row = {"rows.csv": lambda _: csv_bytes(with_roles(data.columns, roles))}
+    for name, contents in (RUN_FILES | every_row).items():
         with open_for_writing(folder / name) as file:
             file.write(contents(presentation))
-
-
-def write_streamed_run(
-    presentation: Presentation, folder: Path, suffixes: list[str], large: LargeData, roles: Array
-) -> None:
-    every_row = {"rows.csv": lambda _: csv_bytes(with_roles(large.columns, roles))}
-    _write_files(presentation, folder, RUN_FILES | every_row)
     for suffix in suffixes:
-        write_erased(large, presentation.result.fit.eraser, folder / erased_name(suffix))
-
-
-def write_run(presentation: Presentation, folder: Path, suffixes: list[str]) -> None:
-    """`suffixes` are the formats of the erased vectors. They come last, as one may be refused."""
-    _write_files(presentation, folder, RUN_FILES)
-    erased = erased_data(presentation.result)
-    for suffix in suffixes:
-        write_dataset(erased, folder / erased_name(suffix))
+        write_erased(data, presentation.result.fit.eraser, folder / erased_name(suffix))

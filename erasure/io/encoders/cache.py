@@ -2,12 +2,13 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import NamedTuple
 
 import numpy as np
 
+from erasure.io.encoders import hub
 from erasure.utils.arrays import Array
 from erasure.utils.files import cache_folder
 
@@ -73,3 +74,35 @@ class VectorCache:
                     )
         except (sqlite3.Error, OSError) as error:
             self.problem = str(error)
+
+
+class CachedEncoding:
+    """Gives a model only what it has not seen. `name` covers whatever else shapes its vectors."""
+
+    def __init__(self, model: str, name: str, *, on_disk: bool) -> None:
+        self._model, self._name, self._on_disk = model, name, on_disk
+        self._cache: VectorCache | None = None
+
+    def _opened(self) -> VectorCache | None:
+        """None until the model's files, and so its version, are on this machine."""
+        if self._on_disk and not self._cache and (version := hub.version(self._model)):
+            self._cache = VectorCache(f"{self._name} {version}")
+        return self._cache
+
+    def vectors(
+        self, keys: list[str], encode: Callable[[list[str]], Iterable[dict[str, Encoded]]]
+    ) -> dict[str, Encoded]:
+        """`encode` yields batches. Each is kept as it ends, so a stopped run goes on from there."""
+        known = cache.get(keys) if (cache := self._opened()) else {}
+        if missing := [key for key in keys if key not in known]:
+            for fresh in encode(missing):
+                if cache := self._opened():
+                    cache.put(fresh)
+                known |= fresh
+        return known
+
+    @property
+    def notes(self) -> list[str]:
+        if not (cache := self._cache) or not cache.problem:
+            return []
+        return [f"Could not use the cache {cache.path} ({cache.problem}). It is safe to delete."]

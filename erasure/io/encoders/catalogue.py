@@ -44,6 +44,11 @@ class TextEncoder:
     def name(self) -> str:
         return f"{self.model} ({self.pooling} pooling)" if self.pooling else self.model
 
+    @property
+    def options(self) -> dict[str, str | None]:
+        """As arguments of `erasure.load`."""
+        return {"encoder": self.model, "pooling": self.pooling}
+
     @classmethod
     def named(cls, name: str) -> "TextEncoder":
         """The encoder whose `name` this is."""

@@ -4,14 +4,14 @@ import hashlib
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
 from erasure.dataset.pictures import Canvas, ImageFile, Pictures, image_bytes
 from erasure.errors import InputError, counted, listed
-from erasure.io.encoders import hub
-from erasure.io.encoders.cache import Encoded, VectorCache
+from erasure.io.encoders.cache import CachedEncoding, Encoded
 from erasure.io.encoders.image_features import ImageFeatures
 from erasure.io.encoders.image_model import model_features
 from erasure.io.encoders.pixels import decode, pixel_vector, square
@@ -81,32 +81,25 @@ def _pixels(
 
 
 def _through_model(
-    files: Sequence[ImageFile], features: ImageFeatures, progress: ProgressCallback, on_disk: bool
+    files: Sequence[ImageFile],
+    features: ImageFeatures,
+    progress: ProgressCallback,
+    encoding: CachedEncoding,
 ) -> tuple[Array, list[bool], Pictures]:
-    assert features.model is not None
-
     def work(contents: Contents, name: str) -> tuple[bytes, str, Contents]:
         digest = hashlib.sha256(contents if isinstance(contents, bytes) else contents.tobytes())
         return _thumbnail(contents, name, features.crop), digest.hexdigest(), contents
 
-    def open_cache() -> VectorCache | None:
-        found = hub.version(str(features.model)) if on_disk else None
-        return VectorCache(f"{features.name} {found}") if found else None
+    def encode(wanted: dict[str, Contents], missing: list[str]) -> Iterator[dict[str, Encoded]]:
+        images = (decode(wanted[key], "", "RGB", _MODEL_SIDE / features.crop) for key in missing)
+        squares = [square(image, features.size, features.crop) for image in images if image]
+        rows = model_features(squares, features)
+        yield {key: Encoded(row, False) for key, row in zip(missing, rows, strict=True)}
 
-    cache, vectors, jpegs = open_cache(), [], []
+    vectors, jpegs = [], []
     for batch in _batches(files, _MODEL_BATCH, work, progress):
         wanted = {key: contents for jpeg, key, contents in batch if jpeg}
-        known = cache.get(list(wanted)) if cache else {}
-        if missing := [key for key in wanted if key not in known]:
-            images = (
-                decode(wanted[key], "", "RGB", _MODEL_SIDE / features.crop) for key in missing
-            )
-            squares = [square(image, features.size, features.crop) for image in images if image]
-            rows = model_features(squares, features)
-            fresh = {key: Encoded(row, False) for key, row in zip(missing, rows, strict=True)}
-            if cache := cache or open_cache():
-                cache.put(fresh)
-            known |= fresh
+        known = encoding.vectors(list(wanted), partial(encode, wanted))
         vectors += [known[key].vector for jpeg, key, _ in batch if jpeg]
         jpegs += [jpeg for jpeg, *_ in batch]
     pictures = Pictures(thumbnails=[jpeg for jpeg in jpegs if jpeg])
@@ -123,7 +116,9 @@ def encode_images(
 ) -> tuple[Array, Array, Pictures]:
     """The readable files' vectors, a flag for each file that says if it was, and their pictures."""
     if features.model:
-        vectors, readable, pictures = _through_model(files, features, progress, on_disk)
+        encoding = CachedEncoding(features.model, features.name, on_disk=on_disk)
+        vectors, readable, pictures = _through_model(files, features, progress, encoding)
+        notes += encoding.notes
     else:
         vectors, readable, pictures = _pixels(files, features, progress)
     skipped = [file.name for file, was_read in zip(files, readable, strict=True) if not was_read]

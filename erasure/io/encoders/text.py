@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from erasure.errors import counted
-from erasure.io.encoders import hub
-from erasure.io.encoders.cache import Encoded, VectorCache
+from erasure.io.encoders.cache import CachedEncoding, Encoded
 from erasure.io.encoders.catalogue import TextEncoder
 from erasure.io.encoders.text_model import TextModel
 from erasure.utils.arrays import Array
@@ -32,11 +31,6 @@ def batches_by_length(texts: list[str]) -> Iterator[list[str]]:
         start += size
 
 
-def _cache_for(encoder: TextEncoder) -> VectorCache | None:
-    version = hub.version(encoder.model)
-    return None if version is None else VectorCache(f"{encoder.name} {version}")
-
-
 def encode_texts(
     texts: list[str],
     encoder: TextEncoder,
@@ -45,27 +39,22 @@ def encode_texts(
     *,
     on_disk: bool = True,
 ) -> Array:
-    """Each batch is cached as it ends, so a stopped run goes on where it was."""
     distinct = list(dict.fromkeys(texts))
-    cache = _cache_for(encoder) if on_disk else None
-    encoded: dict[str, Encoded] = cache.get(distinct) if cache else {}
-    if missing := [text for text in distinct if text not in encoded]:
+
+    def encode(missing: list[str]) -> Iterator[dict[str, Encoded]]:
         progress(f"Loading {encoder.model}", 0)
-        model = TextModel(encoder)
-        cache = cache or (_cache_for(encoder) if on_disk else None)
-        progress, done, total = with_time_left(progress), 0, sum(map(_cost, missing))
+        model, timed = TextModel(encoder), with_time_left(progress)
+        count, done, total = len(distinct) - len(missing), 0, sum(map(_cost, missing))
         for batch in batches_by_length(missing):
-            progress(f"Encoded {len(encoded):,} of {len(distinct):,} texts", done / total)
+            timed(f"Encoded {count:,} of {len(distinct):,} texts", done / total)
             fresh = model.encode(batch)
             check_values(len(texts), len(fresh[batch[0]].vector))
-            if cache:
-                cache.put(fresh)
-            encoded |= fresh
-            done += sum(map(_cost, batch))
+            yield fresh
+            count, done = count + len(batch), done + sum(map(_cost, batch))
+
+    encoding = CachedEncoding(encoder.model, encoder.name, on_disk=on_disk)
+    encoded = encoding.vectors(distinct, encode)
     if cut := sum(encoded[text].was_cut for text in texts):
         notes.append(f"The model read only the start of {counted(cut, 'long text')}.")
-    if cache and cache.problem:
-        notes.append(
-            f"Could not use the cache {cache.path} ({cache.problem}). It is safe to delete."
-        )
+    notes += encoding.notes
     return np.stack([encoded[text].vector for text in texts])

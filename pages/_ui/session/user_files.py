@@ -9,8 +9,8 @@ from erasure.errors import InputError
 from erasure.io.contents import ReadOptions, ReadState
 from erasure.io.encoders.catalogue import SHORT_LIST, TextEncoder
 from erasure.io.encoders.image_features import DEFAULT_IMAGE_MODEL, ImageFeatures
-from erasure.io.load import Encoding, Files, InputFile, as_dataset, load
-from erasure.io.read import may_need_torch
+from erasure.io.load import Files, InputFile, as_dataset, load
+from erasure.io.read import may_need_torch, read
 from erasure.utils.limits import SHARED_VALUES, most_values
 from pages._ui.session import access
 from pages._ui.session.jobs import Job, warm_up
@@ -30,24 +30,28 @@ class ReadJob(Job):
         self.texts: list[str] | None = None
         self.text_count = 0
         self.has_images = False
+        self._on_disk = not access.is_shared()
 
     def _report(self, text: str, done: float) -> None:
         self.stage(text)
         self.progress = min(1.0, done)
 
-    def read(self, files: Files, encoding: Encoding, encode: bool) -> None:
-        """Unless `encode`, texts wait for the user to choose a model."""
+    def read(self, files: Files, encodings: dict[str, dict[str, Any]], encode: bool) -> None:
+        """`encodings` has the options for "texts" and "images". Unless `encode`, texts wait
+        for the user to choose a model."""
         for file in filter(None, (files.data, files.labels)):
             with file.opened_or_folder() as source:
                 if encode or may_need_torch(source):
                     warm_up().join()
-        with files.read(self.reading) as contents:
-            self.has_images = bool(contents.images or contents.canvas)
+        with files.opened() as sources:
+            contents = read(*sources, self.reading)
+            self.has_images = contents.holds == "images"
             if self.reading.text is not None and not encode:
                 self.text_count = contents.rows
                 self.texts = contents.columns[self.reading.text].dropna().astype("str")[:3].tolist()
                 return
-            dataset = as_dataset(contents, self.reading, files, encoding)
+            encoding = encodings.get(contents.holds, {})
+            dataset = as_dataset(contents, self.reading, files, encoding, on_disk=self._on_disk)
         self.check()
         self.data = dataset
 
@@ -98,7 +102,8 @@ class UserFiles:
             return
         job = self.job = ReadJob(self.data.name, self.options)
         files = Files(self.data, self.labels, self.images)
-        encoding = Encoding(self.encoder, self.features, on_disk=not access.is_shared())
+        image_options = self.features.options if self.features else {}
+        encodings = {"texts": self.encoder.options, "images": image_options}
         image_model = self.features and self.features.model
         is_allowed = access.is_local() or (
             all(f.contents is not None for f in (self.data, self.labels, self.images) if f)
@@ -114,7 +119,7 @@ class UserFiles:
                 )
             if access.is_shared():
                 most_values.set(SHARED_VALUES)
-            job.read(files, encoding, encode or bool(image_model))
+            job.read(files, encodings, encode or bool(image_model))
 
         job.start(work)
 

@@ -1,8 +1,9 @@
-"""Erase a file too large to hold, writing a batch at a time."""
+"""Erase data and write it: a batch at a time, if it is too large to hold."""
 
 import itertools
 import zipfile
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -14,6 +15,7 @@ from erasure.dataset import Dataset
 from erasure.eraser import Eraser
 from erasure.io.formats.numpy import add_to_npz
 from erasure.io.formats.parquet import parquet_table
+from erasure.io.save import write_dataset
 from erasure.io.stream import LargeData
 from erasure.utils.files import open_for_writing
 
@@ -21,7 +23,7 @@ from erasure.utils.files import open_for_writing
 def _write_npy(large: LargeData, batches: Iterator[Dataset], file: IO[bytes]) -> None:
     first = next(batches)
     header = npy.header_data_from_array_1_0(first.vectors)
-    npy.write_array_header_1_0(file, header | {"shape": (large.rows, large.dimensions)})
+    npy.write_array_header_1_0(file, header | {"shape": (large.rows, large.stream.dimensions)})
     for batch in itertools.chain([first], batches):
         file.write(np.ascontiguousarray(batch.vectors, first.vectors.dtype).tobytes())
 
@@ -50,7 +52,10 @@ STREAM_WRITERS: dict[str, Callable[[LargeData, Iterator[Dataset], IO[bytes]], No
 }
 
 
-def write_erased(large: LargeData, eraser: Eraser, path: Path) -> None:
-    batches = (large.holding(rows, eraser(vectors)) for rows, vectors in large.batches())
+def write_erased(data: Dataset | LargeData, eraser: Eraser, path: Path) -> None:
+    if isinstance(data, Dataset):
+        write_dataset(replace(data, vectors=eraser(data.vectors)), path)
+        return
+    batches = (data.holding(rows, eraser(vectors)) for rows, vectors in data.batches())
     with open_for_writing(path) as file:
-        STREAM_WRITERS[path.suffix.lower()](large, batches, file)
+        STREAM_WRITERS[path.suffix.lower()](data, batches, file)

@@ -1,40 +1,19 @@
-"""Start an experiment from the command line, and report on it."""
+"""From opened data to an experiment, for callers that give words in place of a column."""
 
-import time
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from erasure.cli.output import tell
-from erasure.cli.reading import HowToRead, completed, read_data
 from erasure.dataset import Dataset
 from erasure.errors import InputError
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.question import Question
-from erasure.experiment.saved import SavedEraser
 from erasure.io.demos import DEMOS
-from erasure.methods.problem import Step
+from erasure.io.stream import LargeData
 from erasure.metrics.words.concepts import sides_by_lists, sides_by_pairs
 from erasure.metrics.words.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from erasure.experiment.run import Experiment
-
-_SECONDS_BETWEEN_ROUNDS = 2
-
-
-class ProgressPrinter(Callbacks):
-    def __init__(self) -> None:
-        self._told_at = time.monotonic()
-
-    def stage(self, text: str) -> None:
-        tell(f"{text}...")
-        self._told_at = time.monotonic()
-
-    def step(self, step: Step) -> bool:
-        if step.round > 1 and time.monotonic() - self._told_at > _SECONDS_BETWEEN_ROUNDS:
-            tell(f"Round {step.round:,}: gap_left {step.gap_left:.1e}")
-            self._told_at = time.monotonic()
-        return True
 
 
 @dataclass(frozen=True)
@@ -68,19 +47,16 @@ class WordOptions:
 
 
 def open_experiment(
-    data: str,
-    how: HowToRead,
-    question: Question,
-    words: WordOptions,
-    saved: SavedEraser | None = None,
+    data: Dataset | LargeData, question: Question, words: WordOptions, callbacks: Callbacks
 ) -> "Experiment":
-    words.check(question)
-    dataset, question = words.applied(
-        read_data(data, completed(how, question.columns, saved)), question
-    )
-    if question.pairs is None and question.group is None and (demo := DEMOS.get(dataset.name)):
+    if isinstance(data, LargeData):
+        from erasure.experiment.streamed import StreamedExperiment
+
+        return StreamedExperiment(data, question, callbacks)
+    data, question = words.applied(data, question)
+    if question.pairs is None and question.group is None and (demo := DEMOS.get(data.name)):
         question = replace(question, group=demo.group, pairs=demo.pairs)  # as on the pages
-    question.read(dataset)  # a wrong column is refused before the slow imports
+    question.read(data)  # a wrong column is refused before the slow imports
     from erasure.experiment.run import Experiment
 
-    return Experiment(dataset, question)
+    return Experiment(data, question)
