@@ -1,5 +1,6 @@
 """A local server in place of the sites that demos download from."""
 
+import hashlib
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -7,24 +8,30 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 @contextmanager
 def stand_in(files):
-    """Serves `files`, by path. Its `faults` spoil the next answers; `asked` lists the requests."""
+    """Serves `files` by path, with the Hub's headers. Its `faults` spoil the next bodies, and
+    `asked` holds the headers of every request for one."""
 
     class Handler(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.begin(200, files[self.path])
+
         def do_GET(self):
-            server.asked.append(self.path)
+            server.asked.append(self.headers)
             fault = server.faults.pop(0) if server.faults else None
-            body = (
-                b"<html>Sign in to this network</html>"
-                if fault == "portal"
-                else files.get(self.path)
-            )
-            if body is None or fault == "busy":
-                self.send_error(503 if fault else 404)
+            if fault == "busy":
+                self.send_error(503)
                 return
-            self.send_response(200)
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
+            start = int(self.headers.get("Range", "bytes=0-")[len("bytes=") : -1])
+            body = b"<html>Sign in</html>" if fault == "portal" else files[self.path][start:]
+            self.begin(206 if start else 200, body)
             self.wfile.write(body[: len(body) // 2] if fault == "cut" else body)
+
+        def begin(self, status, body):
+            self.send_response(status)
+            self.send_header("Content-Length", str(len(body)))
+            self.send_header("ETag", hashlib.sha256(body).hexdigest())
+            self.send_header("X-Repo-Commit", "a" * 40)
+            self.end_headers()
 
         def log_message(self, *_):
             pass

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from huggingface_hub import constants
 
 from erasure import InputError, load
 from erasure.io.demos import bios
@@ -23,6 +24,8 @@ def hub(model_folder, tmp_path, monkeypatch):
     with stand_in(FILES) as server:
         monkeypatch.setenv("HF_ENDPOINT", server.url)
         monkeypatch.setenv(CACHE_VARIABLE, str(tmp_path))
+        monkeypatch.setenv("HF_TOKEN", "made-up")
+        monkeypatch.setattr("time.sleep", lambda seconds: None)  # between the library's retries
         yield server
 
 
@@ -43,21 +46,22 @@ def test_biographies_are_named_sampled_and_encoded(hub, file):
     assert len(load("demo:bios", sample=3).vectors) == 3
 
 
+def kept_bytes(cache):
+    return sum(path.stat().st_size for path in cache.glob("downloads/**/blobs/*"))
+
+
 @pytest.mark.parametrize("demo", ["demo:glove", "demo:bios"])
 @pytest.mark.parametrize(
-    ("fault", "cause"),
-    [
-        ("cut", "connection broke"),
-        ("busy", "answered 503"),
-        ("portal", "not the whole, right file"),
-    ],
+    ("faults", "cause"),
+    [(["cut"] * 6, "closed connection"), (["busy"], "503"), (["portal"], "should be of size")],
 )
-def test_a_failed_download_leaves_nothing_and_can_be_retried(hub, tmp_path, demo, fault, cause):
-    hub.faults.append(fault)
+def test_a_failed_download_leaves_nothing_and_can_be_retried(hub, tmp_path, demo, faults, cause):
+    hub.faults += faults
     with pytest.raises(InputError, match=f"{cause}.*try again, or fetch http.*save it as"):
         load(demo)
-    assert not list((tmp_path / "downloads").iterdir())
+    assert kept_bytes(tmp_path) == 0
     assert load(demo).name == demo
+    assert kept_bytes(tmp_path) > 0
 
 
 def test_an_interrupted_download_leaves_nothing(hub, tmp_path):
@@ -67,4 +71,21 @@ def test_an_interrupted_download_leaves_nothing(hub, tmp_path):
 
     with pytest.raises(KeyboardInterrupt):
         load("demo:glove", progress=interrupt)
-    assert not list((tmp_path / "downloads").iterdir())
+    assert (len(hub.asked), kept_bytes(tmp_path)) == (1, 0)
+
+
+def test_a_broken_connection_is_resumed_with_the_users_token(hub, monkeypatch):
+    monkeypatch.setattr(constants, "DOWNLOAD_CHUNK_SIZE", 16)
+    hub.faults.append("cut")
+    assert load("demo:glove").vectors.shape == (3, 300)
+    assert ["Range" in headers for headers in hub.asked] == [False, True]
+    assert {headers["Authorization"] for headers in hub.asked} == {"Bearer made-up"}
+
+
+def test_offline_nothing_is_asked_and_a_copy_in_the_cache_is_found(hub, tmp_path, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    with pytest.raises(InputError, match=r"Could not download glove\.6B\.zip"):
+        load("demo:glove")
+    (tmp_path / "downloads").mkdir(exist_ok=True)
+    (tmp_path / "downloads" / "glove.6B.zip").write_bytes(next(iter(FILES.values())))
+    assert (load("demo:glove").vectors.shape, hub.asked) == ((3, 300), [])

@@ -105,7 +105,7 @@ def london_site(real_folder, tmp_path, monkeypatch):
 
 def test_london_is_checked_fetched_once_and_aligned(london_site):
     london_site.faults.append("portal")
-    with pytest.raises(InputError, match="not the whole, right file"):
+    with pytest.raises(InputError, match="does not match the known hash"):
         load("demo:london")
     data = load("demo:london", size=100)
     load("demo:london")

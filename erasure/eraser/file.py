@@ -10,11 +10,11 @@ from safetensors import SafetensorError
 
 from erasure.errors import InputError, quoted
 from erasure.utils.arrays import Array
+from erasure.utils.files import safetensors_header
 
 FORMAT = "erasure-lab-eraser"
 FORMAT_VERSION = "1"
 _TENSORS = ("left", "right", "mean")
-_MAX_HEADER_BYTES = 16_000_000
 _REMEDY = "Download or save the eraser again."
 
 
@@ -39,10 +39,7 @@ def encode(left: Array, right: Array, mean: Array, metadata: Mapping[str, Any]) 
 
 def _read_header(file: IO[bytes], name: str) -> dict[str, str]:
     """Checked before the tensors are read, so that a model's weights are refused at once."""
-    size = int.from_bytes(file.read(8), "little")
-    if not 0 < size <= _MAX_HEADER_BYTES:
-        raise ValueError("it has no safetensors header")
-    header: dict[str, str] = json.loads(file.read(size)).get("__metadata__") or {}
+    header: dict[str, str] = safetensors_header(file).get("__metadata__") or {}
     if header.get("format") != FORMAT:
         raise InputError(
             f"{name} is a safetensors file, but not an eraser file. Choose one that Erasure Lab "

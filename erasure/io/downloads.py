@@ -1,66 +1,71 @@
 """Fetch a file once, into the cache."""
 
-import hashlib
+import logging
 import os
-from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from erasure.errors import InputError
-from erasure.utils.files import cache_folder, open_for_writing
+from erasure.utils.files import cache_folder
 from erasure.utils.progress import ProgressCallback, with_time_left
 
-_CHUNK_BYTES = 1 << 18
-_PATIENCE_SECONDS = 20
+
+def _failure(url: str, path: Path, error: Exception) -> InputError:
+    cause = str(error).strip().partition("\n")[0][:200].rstrip(".")
+    return InputError(
+        f"Could not download {path.name} ({cause}). Nothing was kept. Check the connection and "
+        f"try again, or fetch {url} yourself and save it as {path}."
+    )
 
 
-def hub_url(repository: str, path: str) -> str:
-    """HF_ENDPOINT names a mirror, as it does for Hugging Face's own libraries."""
-    endpoint = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
-    return f"{endpoint}/{repository}/resolve/main/{path}"
+def from_hub(repository: str, file: str, name: str, progress: ProgressCallback) -> Path:
+    """A data set's `repository` starts with "datasets/". A copy saved as `name` is used first."""
+    if (by_hand := cache_folder() / "downloads" / name).is_file():
+        return by_hand
+    from huggingface_hub import constants, hf_hub_download, hf_hub_url
+    from huggingface_hub.errors import HTTPError
+    from tqdm import tqdm
 
-
-def download(
-    url: str,
-    name: str,
-    progress: ProgressCallback,
-    *,
-    is_whole: Callable[[bytes, bytes], bool] | None = None,
-    sha256: str | None = None,
-) -> Path:
-    """`is_whole` gets the first and the last chunk, and tells the file from an error page."""
-    import requests
-
-    path = cache_folder() / "downloads" / name
-    if path.is_file():
-        return path
-
-    def failure(cause: str) -> InputError:
-        return InputError(
-            f"Could not download {path.name}: {cause}. Nothing was kept. Check the connection and "
-            f"try again, or fetch {url} yourself and save it as {path}."
-        )
-
-    progress(f"Downloading {path.name}", 0)
     timed = with_time_left(progress)
-    with open_for_writing(path) as file:
-        first, last, digest = b"", b"", hashlib.sha256()
-        cause = "the server cannot be reached"
-        # Inside, because these errors are OSErrors and would pass for a failure to write.
-        try:
-            with requests.get(url, stream=True, timeout=_PATIENCE_SECONDS) as response:
-                if response.status_code != 200:
-                    raise failure(f"the server answered {response.status_code}")
-                cause = "the connection broke"
-                total = int(response.headers.get("Content-Length") or 0)
-                size = f" of {total / 1e6:,.0f}" if total else ""
-                for chunk in response.iter_content(_CHUNK_BYTES):
-                    file.write(chunk)
-                    digest.update(chunk)
-                    first, last = first or chunk, (last + chunk)[-_CHUNK_BYTES:]
-                    done = file.tell()
-                    timed(f"Downloaded {done / 1e6:,.0f}{size} MB", done / total if total else 0)
-        except requests.RequestException as error:
-            raise failure(cause) from error
-        if (is_whole and not is_whole(first, last)) or sha256 not in (None, digest.hexdigest()):
-            raise failure("what arrived is not the whole, right file")
-    return path
+
+    class Bar(tqdm):
+        def __init__(self, **options: Any) -> None:
+            super().__init__(**options | {"disable": True})
+
+        def update(self, n: float = 1) -> None:
+            self.n += n
+            timed(
+                f"Downloaded {self.n / 1e6:,.0f} of {self.total / 1e6:,.0f} MB", self.n / self.total
+            )
+
+    place = {
+        "repo_id": repository.removeprefix("datasets/"),
+        "repo_type": "dataset" if repository.startswith("datasets/") else None,
+        "filename": file,
+        "endpoint": os.environ.get("HF_ENDPOINT", constants.ENDPOINT).rstrip("/"),
+    }
+    fetch = partial(hf_hub_download, **place, cache_dir=by_hand.parent / "hub", tqdm_class=Bar)
+    with suppress(OSError):  # not there yet
+        return Path(fetch(local_files_only=True))
+    progress(f"Downloading {name}", 0)
+    # Xet reports from threads of its own, where a user's Stop would not be heard.
+    without_xet, constants.HF_HUB_DISABLE_XET = constants.HF_HUB_DISABLE_XET, True
+    try:
+        return Path(fetch())
+    except (OSError, HTTPError) as error:
+        raise _failure(hf_hub_url(**place), by_hand, error) from error
+    finally:
+        constants.HF_HUB_DISABLE_XET = without_xet
+
+
+def from_site(url: str, name: str, sha256: str) -> Path:
+    import pooch
+
+    pooch.get_logger().setLevel(logging.WARNING)
+    path = cache_folder() / "downloads" / name
+    try:
+        return Path(pooch.retrieve(url, sha256, path.name, path.parent))
+    except (OSError, ValueError) as error:
+        raise _failure(url, path, error) from error

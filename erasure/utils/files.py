@@ -1,11 +1,12 @@
 """Read and write whole files, with errors that name the cause."""
 
+import json
 import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, Any, BinaryIO
 
 from platformdirs import user_cache_path
 
@@ -20,6 +21,7 @@ OPTIONS_VARIABLE = "ERASURE_APP_OPTIONS"
 LOCAL_FLAG, SHARED_FLAG = "--started-local", "--started-shared"
 LOOPBACK = "127.0.0.1"
 CACHE_VARIABLE = "ERASURE_CACHE"
+_MOST_HEADER_BYTES = 100_000_000  # the format's own limit
 
 
 def cache_folder() -> Path:
@@ -59,3 +61,11 @@ def open_for_writing(path: PathLike) -> Iterator[BinaryIO]:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+
+
+def safetensors_header(file: IO[bytes]) -> dict[str, Any]:
+    """The library reads a header only from a path, and an upload has none."""
+    file.seek(0)
+    if not 0 < (size := int.from_bytes(file.read(8), "little")) <= _MOST_HEADER_BYTES:
+        raise ValueError("it has no safetensors header")
+    return json.loads(file.read(size))

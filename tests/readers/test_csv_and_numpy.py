@@ -1,9 +1,15 @@
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.datasets import load_diabetes, load_digits, load_wine
 
 from erasure import InputError, load
+from erasure.io.decoding import read_text
+from erasure.io.source import Source
 from tests.saving import saved
 
 VECTORS = np.array([[0.5, -1.25, 1200.5], [2.5, 0.125, -3], [-0.75, 4, 1e-5], [1.5, 2, 3]])
@@ -26,6 +32,8 @@ AS_PEOPLE_SAVE_IT = {
     "thousands": CLEAN.replace("1200.5", '"1,200.5"').replace("-1.25", "\u22121.25"),
     "pandas index": TABLE.to_csv(),
     "stray spaces": CLEAN.replace(",f,", " , f ,").replace("dim_1", " dim_1 "),
+    "spaces around quotes": CLEAN.replace('"a, b"', ' "a, b" '),
+    "doubled carriage returns": CLEAN.replace("\n", "\r\r\n"),
     "mixed case": CLEAN.replace('b",f', 'b",F '),
     "all quoted": TABLE.to_csv(index=False, quoting=1),
     "numpy lists": TABLE[["word", "gender"]].assign(e=list(VECTORS)).to_csv(index=False),
@@ -138,3 +146,23 @@ def test_the_demos(reviews):
     words = load("demo:words").columns.set_index("word")["gender"]
     assert (len(words), words.value_counts().tolist()) == (12000, [1500, 1500])
     assert words[["john", "mary"]].tolist() == ["he-leaning", "she-leaning"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+@given(st.lists(st.text("ab é€ßÃ©½±“ÿ", min_size=1, max_size=8), max_size=40))
+def test_any_symbols_read_back_in_every_encoding(encoding, words):
+    text = "".join(f"é {word},0.5\n" for word in ["", *words])
+    assert read_text(Source("d.csv", io.BytesIO(text.encode(encoding))), []) == text
+
+
+@pytest.mark.parametrize("shift", range(3))
+def test_a_long_file_is_not_misjudged_by_where_its_start_is_cut(file, shift):
+    words = ["a" * shift + "字" * 300 + str(number) for number in range(2400)]
+    data = load(file("".join(f"{word} 1.5 2.5\n" for word in words), "w.txt"))
+    assert (data.columns["word"].tolist(), data.notes) == (words, [])
+
+
+@pytest.mark.parametrize("later", ["plain", '"quoted"', '"two\nlines"'])
+def test_an_unclosed_quote_is_refused_by_line_and_swallows_no_row(file, later):
+    with pytest.raises(InputError, match=r"Line 3 of data\.csv opens a quote that never closes"):
+        load(file(f'x0,x1,t\n1.5,2.5,a\n3.5,4.5,"cut\n5.5,6.5,b\n7.5,8.5,{later}\n'))

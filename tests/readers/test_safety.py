@@ -47,7 +47,7 @@ TOO_LARGE = {
     "values.npy": (lambda: npy_header(4_000_000, 768), "limit is 2,000,000,000"),
     "lying.npy": (lambda: npy_header(1_000_000, 768), "header promises 3,072,000,000 bytes"),
     "lying.npz": (lambda: zipped({"x.npy": npy_header(1_000_000, 768)}), "header promises"),
-    "lying.safetensors": (lambda: safetensors_header(1_000_000, 768), "header promises"),
+    "lying.safetensors": (lambda: safetensors_header(1_000_000, 768), "cut short"),
     "lying.vec": (lambda: "4000000 3\na 1 2 3\n", "promises 4,000,000 words"),
     "lying.bin": (lambda: b"4000000 300\na \0\0\0\0", "promises 4,000,000 words"),
     "many.vec": (lambda: "9000000 3\na 1 2 3\n", "limit is 5,000,000. Read only the first"),

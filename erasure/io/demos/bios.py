@@ -5,7 +5,7 @@ import pandas as pd
 from erasure.dataset import Dataset
 from erasure.errors import InputError
 from erasure.io.demos.demo import Demo
-from erasure.io.downloads import download, hub_url
+from erasure.io.downloads import from_hub
 from erasure.io.encoders.catalogue import DEFAULT_MODEL, TextEncoder
 from erasure.io.encoders.text import encode_texts
 from erasure.utils.arrays import sampled_rows
@@ -28,17 +28,11 @@ _PROFESSIONS = (
 )
 
 
-def _is_parquet(first: bytes, last: bytes) -> bool:
-    return first.startswith(b"PAR1") and last.endswith(b"PAR1")
-
-
 def _build(
     name: str, progress: ProgressCallback, sample: int, encoder: str, pooling: str | None
 ) -> Dataset:
     chosen = TextEncoder(encoder, pooling)
-    path = download(
-        hub_url(REPOSITORY, FILE), "bias_in_bios-test.parquet", progress, is_whole=_is_parquet
-    )
+    path = from_hub(REPOSITORY, FILE, "bias_in_bios-test.parquet", progress)
     try:
         table = pd.read_parquet(path, columns=["hard_text", "gender", "profession"]).dropna()
     except (OSError, ValueError) as error:

@@ -3,7 +3,7 @@
 from erasure.dataset import Dataset, Origin
 from erasure.io.contents import ReadOptions, ReadState
 from erasure.io.demos.demo import Demo
-from erasure.io.downloads import download, hub_url
+from erasure.io.downloads import from_hub
 from erasure.io.read import read
 from erasure.io.source import Source
 from erasure.utils.files import open_for_reading
@@ -14,12 +14,8 @@ PARTS = {dimensions: f"glove.6B.{dimensions}d.txt" for dimensions in (50, 100, 2
 PAPER_WORDS, ALL_WORDS = 150_000, 400_000
 
 
-def _is_zip(first: bytes, last: bytes) -> bool:
-    return first.startswith(b"PK\x03\x04") and b"PK\x05\x06" in last
-
-
 def _build(name: str, progress: ProgressCallback, part: str, first: int) -> Dataset:
-    path = download(hub_url("stanfordnlp/glove", ARCHIVE), ARCHIVE, progress, is_whole=_is_zip)
+    path = from_hub("stanfordnlp/glove", ARCHIVE, ARCHIVE, progress)
     reading = ReadState(ReadOptions(first=first, part=part), progress)
     with open_for_reading(path) as file:
         found = read(Source(str(path), file), None, reading)

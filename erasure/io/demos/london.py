@@ -12,7 +12,7 @@ from erasure.dataset import Dataset
 from erasure.dataset.pictures import ImageFile
 from erasure.errors import InputError
 from erasure.io.demos.demo import Demo
-from erasure.io.downloads import download
+from erasure.io.downloads import from_site
 from erasure.io.encoders.image_features import ImageFeatures
 from erasure.io.encoders.images import encode_images
 from erasure.utils.arrays import Array
@@ -52,10 +52,9 @@ def _build(name: str, progress: ProgressCallback, **how: Any) -> Dataset:
     features, table = ImageFeatures().changed(**how), photographs()
     timed, files = with_time_left(progress), []
     for done, row in enumerate(table.itertuples()):
-        line, share = f"Fetched {done} of {len(table)} photographs", done / len(table)
+        timed(f"Fetched {done} of {len(table)} photographs", done / len(table))
         file = Path(row.path).name
-        of_all = partial(lambda line, share, *_: timed(line, share), line, share)
-        path = download(f"{SITE}/{row.path}", f"london/{file}", of_all, sha256=row.sha256)
+        path = from_site(f"{SITE}/{row.path}", f"london/{file}", row.sha256)
         eyes = complex(row.eye1_x, row.eye1_y), complex(row.eye2_x, row.eye2_y)
         files.append(ImageFile(file, partial(aligned, path, *eyes)))
     notes = [CREDIT]

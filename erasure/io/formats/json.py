@@ -153,7 +153,7 @@ def _open(source: Source, notes: list[str]) -> TypedTable:
 
 
 def _matches(source: Source) -> bool:
-    return source.suffix in _SUFFIXES or bool(_START.match(opening_text(source)))
+    return source.suffix in _SUFFIXES or bool(_START.match(opening_text(source)[0]))
 
 
 JSON = typed_format(_SUFFIXES, _matches, _open)

@@ -1,6 +1,6 @@
 """Word vectors as text: GloVe, word2vec and fastText's .vec. Read in blocks, by Arrow."""
 
-import codecs
+import io
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from erasure.dataset import Dataset, row_captions
 from erasure.errors import InputError, counted, quoted
 from erasure.io.contents import Contents, Format, ReadState
-from erasure.io.decoding import decode_mixed, encoding_of, not_utf8, opening_text
+from erasure.io.decoding import opening_text
 from erasure.io.source import Source
 from erasure.io.tables.cells import NUMBER, matches, text_column
 from erasure.utils.arrays import Array, row_chunks
@@ -52,7 +52,7 @@ def _numbers_at_end(tokens: list[str]) -> int:
 
 
 def _layout(source: Source) -> _Layout | None:
-    text = opening_text(source).lstrip("\n")
+    text = opening_text(source)[0].lstrip("\ufeff\n")
     counts = re.match(COUNTS, text)
     lines = text[counts.end() if counts else 0 :].split("\n", _SNIFFED_LINES)
     if len(lines) > _SNIFFED_LINES or (len(lines) > 1 and not source.head_is_all):
@@ -75,31 +75,23 @@ def _layout(source: Source) -> _Layout | None:
 
 def _blocks(source: Source, notes: list[str]) -> Iterator[pa.Array]:
     """Whole lines, a few megabytes at a time."""
-    encoding = encoding_of(source.head)
-    decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
-    line_end = b"\n" if b"\n" in source.head or b"\r" not in source.head else b"\r"
-    rest = b""
-    source.file.seek(len(codecs.BOM_UTF8) if source.head.startswith(codecs.BOM_UTF8) else 0)
-    while (chunk := source.file.read(BLOCK_BYTES)) or rest:
-        if not chunk:
-            block, rest = rest, b""
-        else:
-            chunk = chunk if encoding == "utf-8" else decoder.decode(chunk).encode()
-            block, found, rest = (rest + chunk).rpartition(line_end)
-            if len(rest) > MAX_LINE_BYTES:
+    encoding = opening_text(source, notes)[1].replace("utf_8", "utf_8_sig")
+    source.file.seek(0)
+    text = io.TextIOWrapper(source.file, encoding, errors="replace")
+    garbled = f"Some words in {source.name} have bytes that are not text. They show as \ufffd."
+    try:
+        while block := text.read(BLOCK_BYTES):
+            if len(rest := text.readline(MAX_LINE_BYTES)) == MAX_LINE_BYTES:
                 raise InputError(
                     f"{source.name} has a line of over {MAX_LINE_BYTES // 10**6} MB, which is "
                     "the limit. Put each word on a line of its own."
                 )
-            if not found:
-                continue
-        try:
-            text = pa.array([block]).cast(pa.string())
-        except pa.ArrowInvalid:
-            text = pa.array([decode_mixed(block)])
-            if not_utf8(source.name) not in notes:
-                notes.append(not_utf8(source.name))
-        yield pc.utf8_rtrim(pc.split_pattern(text, line_end).flatten(), " \t\r\x1a")
+            block = (block + rest).removesuffix("\n")
+            if "\ufffd" in block and garbled not in notes:
+                notes.append(garbled)
+            yield pc.utf8_rtrim(pc.split_pattern(pa.array([block]), "\n").flatten(), " \t\x1a")
+    finally:
+        text.detach()  # or it would close the file
 
 
 def _fault(line: str, dimensions: int) -> str | None:

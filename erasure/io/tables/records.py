@@ -1,93 +1,82 @@
 """Delimited text -> records.
 
-The csv module lets one stray quote mark swallow the lines after it. Word lists are full of
-those, so here a quote mark opens a cell only if it also closes one properly.
+One stray quote mark would let the csv module swallow the lines after it, and word lists are full
+of those. So a line whose quote marks do not make proper cells is read again without quoting.
 """
 
+import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import dropwhile, islice
 
 from erasure.errors import InputError
+from erasure.utils.limits import MAX_TEXT_BYTES
 
 Record = tuple[int, list[str]]
 
 ONE_COLUMN = "\0"  # a separator that no text holds
 SNIFFED_RECORDS = 60
+_LINE = re.compile(r".*\n|.+")
 _NUMBERS_WITH_SPACES = re.compile(r"(?:#.*\n)*+ *+(?:[-+.\deE]++ ++)+[-+.\deE]++ *+\n")
 _DECIMAL_COMMAS = re.compile(r"[^\W\d][^,;\t|\n]*+\n(?:(?:-?\d++(?:,\d++)?)?\n)++")
 
 
-def _joins_whole_rows(span: str, separator: str, opening: str) -> bool:
-    """Two stray quote marks, rather than one cell of several lines."""
-    counts = {line.count(separator) for line in span.split("\n") if line}
-    is_lone = opening.strip() == '"'
-    return len(counts) == 1 and (is_lone or (separator == "\t" and counts != {0}))
+def _has_stray_quotes(lines: list[str], cells: list[str], separator: str, width: int) -> bool:
+    """Whether two unrelated quote marks were taken for the ends of one cell."""
+    if len(lines) == 1:
+        plain = lines[0].rstrip("\n").split(separator) if len(cells) < width else []
+        return len(plain) == width > 0 and all(cell == '"' or '"' not in cell for cell in plain)
+    counts = {line.count(separator) for line in lines if line != "\n"}
+    has_lone_mark = '"' in map(str.strip, lines[0].split(separator))
+    return len(counts) == 1 and (has_lone_mark or (separator == "\t" and counts != {0}))
 
 
-class _Splitter:
-    def __init__(self, text: str, separator: str, name: str) -> None:
-        self.text, self.separator, self.name = text, separator, name
-        stop = re.escape(separator)
-        self.quoted = re.compile(rf' *+"((?:[^"]++|"")*+)" *+(?={stop}|\n|\Z)')
-        self.plain = re.compile(rf"[^{stop}\n]*+")
+def _reader(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
 
-    def line_end(self, position: int) -> int:
-        end = self.text.find("\n", position)
-        return len(self.text) if end < 0 else end
 
-    def _is_cut_short(self, cell: str, position: int) -> bool:
-        """Tab-separated text is often written without quoting, so there it is a plain mark."""
-        opens_text = self.separator in ",;" and re.match(r' *"[^"\w]*+\w', cell)
-        return bool(opens_text) and self.text.count('"', position, self.line_end(position)) == 1
-
-    def _cell(self, position: int, start: int, line: int) -> tuple[str, int]:
-        plain = self.plain.match(self.text, position)
-        assert plain is not None
-        if quoted := self.quoted.match(self.text, position):
-            is_cell = "\n" not in quoted[1] or not _joins_whole_rows(
-                self.text[start : self.line_end(quoted.end())], self.separator, plain[0]
-            )
-            if is_cell:
-                return quoted[1].replace('""', '"'), quoted.end()
-        elif self.name and self._is_cut_short(plain[0], position):
-            raise InputError(
-                f"Line {line} of {self.name} opens a quote that never closes. Close it, or save "
-                "the file again if it was cut short."
-            )
-        return plain[0], plain.end()
-
-    def record(self, start: int, line: int) -> tuple[list[str], int]:
-        """The cells from `start` on, and where they end."""
-        cells: list[str] = []
-        position, end = start, self.line_end(start)
-        while self.text.find('"', position, end) >= 0:
-            cell, position = self._cell(position, start, line)
-            cells.append(cell)
-            if position > end:
-                end = self.line_end(position)
-            if position == end:
-                return cells, end
-            position += 1
-        rest = self.text[position:end]
-        return cells + (rest.split() if self.separator == " " else rest.split(self.separator)), end
+def _irregular(line: str, separator: str, place: str) -> list[str] | None:
+    """The cells of a line that the csv module refused, or None if its marks are plain text."""
+    stop = re.escape(separator)
+    with suppress(csv.Error):  # it allows no spaces after a closing mark
+        return next(_reader([re.sub(rf'" ++(?={stop}|$)', '"', line)], separator))
+    # Tab-separated text is often written without quoting, so there it is a plain mark.
+    if place and separator in ",;" and re.search(rf'(?:^|{stop}) *+"[^"\w{stop}]*+\w[^"]*+$', line):
+        raise InputError(
+            f"{place} opens a quote that never closes. Close it, or save the file again if it was "
+            "cut short."
+        )
+    return None
 
 
 def records(text: str, separator: str, name: str = "") -> Iterator[Record]:
     """Each record, with the line on which it starts. Without a `name`, nothing is refused."""
-    splitter = _Splitter(text, separator, name)
-    position, line, width = 0, 1, 0
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_BYTES))  # a cell may hold a vector
+    taken: list[str] = []
+
+    def lines_from(position: int) -> Iterator[str]:
+        for match in _LINE.finditer(text, position):
+            taken.append(match[0])
+            yield taken[-1].rstrip() if separator == " " else taken[-1]
+
+    position, line, width, reader = 0, 1, 0, _reader(lines_from(0), separator)
     while position < len(text):
-        cells, end = splitter.record(position, line)
-        if len(cells) < width and "\n" not in (span := text[position:end]):
-            plain = span.split(separator)  # two cells that are each a quote mark
-            if len(plain) == width and all(cell == '"' or '"' not in cell for cell in plain):
-                cells = plain
-        width = len(cells) if len(cells) > 1 else width
+        try:
+            cells = next(reader) or [""]
+        except csv.Error:
+            cells = []
+        if not cells or _has_stray_quotes(taken, cells, separator, width):
+            del taken[1:]
+            place = name and f"Line {line} of {name}"
+            plain = taken[0].rstrip("\n").split(separator)
+            cells = plain if cells else _irregular(taken[0], separator, place) or plain
+            reader = _reader(lines_from(position + len(taken[0])), separator)
         yield line, cells
-        line += 1 + text.count("\n", position, end)
-        position = end + 1
+        width = len(cells) if len(cells) > 1 else width
+        position, line = position + sum(map(len, taken)), line + len(taken)
+        taken.clear()
 
 
 def filled(cells: list[str]) -> int:
