@@ -2,7 +2,12 @@
 
 
 class InputError(ValueError):
-    """The input cannot be used. The message gives the value, the limit and the remedy."""
+    """The input cannot be used. The message gives the value, the limit and the remedy.
+
+    >>> erasure.Eraser.load("nowhere.safetensors")
+    Traceback (most recent call last):
+    erasure.errors.InputError: Cannot open nowhere.safetensors: ...
+    """
 
 
 class RankError(InputError):

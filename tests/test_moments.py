@@ -76,3 +76,26 @@ def test_what_moments_cannot_do_is_said():
         LEACE(use_unlabelled=True).partial_fit(X, Y)
     with pytest.warns(UserWarning, match="starts anew"):
         assert LEACE().fit(X, Y).partial_fit(X[:100], Y[:100]).moments_.rows == 100
+
+
+def test_batches_are_solved_once_when_asked_and_with_the_settings_they_came_under(monkeypatch):
+    solves, answer = [], LEACE._answer
+    monkeypatch.setattr(LEACE, "_answer", lambda *given: solves.append(1) or answer(*given))
+    method = LEACE(rank=2)
+    for rows in np.array_split(np.arange(200), 10):
+        method.partial_fit(X[rows], Y[rows])
+    method = pickle.loads(pickle.dumps(method))
+    assert solves == []
+    earlier = method.eraser_
+    assert (method.transform(X).shape, method.stop_reason_, solves) == (X.shape, "closed_form", [1])
+
+    method.partial_fit(X[200:], Y[200:]).set_params(rank=1)
+    assert (method.eraser_ is earlier, method.eraser_.rank, solves) == (False, 2, [1, 1])
+    assert oracles.gap(method.eraser_.matrix, X, Y) < 1e-10
+
+
+def test_a_bad_setting_or_a_missing_task_is_refused_at_the_first_batch():
+    with pytest.raises(InputError, match="shrinkage is '7'"):
+        LEACE(shrinkage=7).partial_fit(X, Y)
+    with pytest.raises(InputError, match="needs a task"):
+        SPLINCE().partial_fit(X, Y)

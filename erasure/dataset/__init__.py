@@ -27,9 +27,17 @@ class Origin:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """`vectors` is (n, d); `columns` has n rows of labels, names and texts.
+    """Vectors with the table that describes them, as `load` gives them.
 
-    `notes` says what was guessed, skipped or repaired while reading.
+    vectors: (n, d), which becomes read-only.
+    columns: n rows of labels, names and texts.
+    notes: what was guessed, skipped or repaired while reading.
+    name, encoder: what the data is called, and what made its vectors.
+    dimension_names: the vectors' columns, if they came from a table.
+    origin, pictures: set by `load`, to read the data again and to show its rows as images.
+
+    >>> Dataset(np.eye(2), pd.DataFrame({"word": ["he", "she"]}))
+    Dataset('data', (2, 2), columns=['word'])
     """
 
     vectors: Array

@@ -19,10 +19,15 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Eraser:
-    """The map `x - ((x - mean) @ right.T) @ left.T`.
+    """The map `x - ((x - mean) @ right.T) @ left.T`. Its arrays are read-only float64.
 
-    `left` is (d, k), `right` is (k, d) and `mean` is (d,), all read-only float64.
-    `metadata` records the method, its settings and the encoder's name.
+    left: (d, k), the directions that are removed.
+    right: (k, d), which reads off how much of each a vector has.
+    mean: (d,), the point that stays where it is.
+    metadata: the method, its settings and the encoder's name.
+
+    >>> Eraser([[1], [0]], [[1, 0]], [0, 0])([3.0, 7.0]).tolist()
+    [0.0, 7.0]
     """
 
     left: Array
@@ -67,7 +72,7 @@ class Eraser:
         return np.eye(self.dimensions) - self.left @ self.right
 
     def __call__(self, vectors: Any) -> Any:
-        """Erase along the last axis. A tensor stays a tensor, and keeps its gradients."""
+        """Erase `vectors` along the last axis. A tensor stays a tensor, with its gradients."""
         if is_tensor(vectors):
             self._check_width(tuple(vectors.shape))
             if vectors.is_complex() or not vectors.isfinite().all():
@@ -101,11 +106,13 @@ class Eraser:
         return EraserModule(self.left, self.right, self.mean)
 
     def save(self, path: PathLike) -> None:
+        """Write a safetensors file at `path`."""
         with open_for_writing(path) as file:
             file.write(to_bytes(self))
 
     @classmethod
     def load(cls, path: PathLike) -> "Eraser":
+        """Read the file at `path`, from this release or an earlier one. No code in it is run."""
         with open_for_reading(path) as file:
             return cls(*eraser_file.read(file, str(path)))
 

@@ -154,8 +154,9 @@ def load(
     progress: ProgressCallback | None = None,
     default_encoder: str | None = None,
 ) -> Dataset:
-    """Read a file or folder in any format of docs/formats.md, or a demo such as "demo:reviews".
+    """Read vectors, texts or images, with their labels.
 
+    data: a file or folder in any format of docs/formats.md, or a demo such as "demo:reviews".
     labels: a second file, joined on a shared id column or else by order.
     label_columns: columns that are never part of the vectors.
     vector_columns: names, ranges ("a..z") or wildcards ("dim_*"), in place of the guess.
@@ -169,6 +170,9 @@ def load(
     together: for demo:faces, two attributes and how strongly they go together.
     progress: called with a line of text and the share done.
     default_encoder: used if the file turns out to be text or images, such as an eraser's `encoder`.
+
+    >>> load("demo:reviews").vectors.shape
+    (3000, 384)
     """
     options = ReadOptions(
         _names(label_columns), _names(vector_columns), text, first, part, keep_case, sample

@@ -1,6 +1,7 @@
 """The scikit-learn transformer that every method is."""
 
 from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -16,8 +17,9 @@ from erasure.methods.registry import method_info
 from erasure.utils.arrays import Array, as_vectors, is_tensor
 
 
+@dataclass(eq=False, repr=False)
 class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
-    """Subclasses name their registry entry and write `_solve`.
+    """Subclasses name their registry entry, list their settings as fields, and write `_solve`.
 
     Fitting sets `eraser_`, `gap_left_`, `n_rounds_`, `stop_reason_` and `notes_`.
     """
@@ -25,19 +27,20 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     _name: ClassVar[str]
     _needs_labels: ClassVar[bool] = True
 
-    rank: int | None
-    kind: Any
-    keep_mean: bool
+    rank: int | None = None
+    _: KW_ONLY
+    kind: Any = "auto"
+    keep_mean: bool = True
 
     def _solve(self, problem: Problem) -> Iterator[Step]:
         raise NotImplementedError
 
     def steps(self, X: Any, y: Any = None, **given: Any) -> Iterator[Step]:
-        """Solve one step at a time. Stop at any step; the method stays unfitted."""
+        """As `fit(X, y, **given)`, a step at a time. Stop at any; the method stays unfitted."""
         return self._solve(self._problem(X, y, given))
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """`y` is the concept, or several as columns; a missing value marks an unlabelled row."""
+        """`X` is (n, d). `y` is a concept, or several as columns, with gaps for unlabelled rows."""
         return self._keep(X, last_step(self.steps(X, y)))
 
     def _keep(self, X: Any, step: Step) -> Self:
@@ -54,6 +57,7 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> Any:
+        """Erase the rows of `X`. A tensor stays a tensor."""
         check_is_fitted(self, "eraser_")
         vectors = X if is_tensor(X) else as_vectors(X)
         if vectors.ndim == 2:

@@ -1,7 +1,6 @@
 """What the methods that do not look at the labels have in common."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from erasure.methods.base import Method
 from erasure.methods.problem import Problem, Step
@@ -12,13 +11,6 @@ class Baseline(Method):
     """Labels are optional. Without them the default rank is 1, and `gap_left` is NaN."""
 
     _needs_labels = False
-
-    def __init__(
-        self, rank: int | None = None, *, kind: Any = "auto", keep_mean: bool = True
-    ) -> None:
-        self.rank = rank
-        self.kind = kind
-        self.keep_mean = keep_mean
 
     def _removed(self, problem: Problem, rank: int) -> Array:
         """Orthonormal columns."""

@@ -3,11 +3,13 @@
 import operator
 import warnings
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import reduce
 from itertools import starmap
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.utils.validation import validate_data
 
 from erasure.eraser import Eraser
@@ -20,6 +22,8 @@ from erasure.moments.sample import Sample
 from erasure.moments.statistics import Statistics
 from erasure.utils.arrays import Array
 
+_SOLVED = ("eraser_", "gap_left_", "n_rounds_", "stop_reason_", "notes_")
+
 
 class Answer(NamedTuple):
     left: Array
@@ -28,23 +32,12 @@ class Answer(NamedTuple):
     notes: tuple[str, ...]
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class ClosedForm(Method):
     _needs_covariance: ClassVar[bool] = False
 
-    def __init__(
-        self,
-        rank: int | None = None,
-        *,
-        use_unlabelled: bool = False,
-        kind: Any = "auto",
-        keep_mean: bool = True,
-        random_state: Any = 0,
-    ) -> None:
-        self.rank = rank
-        self.use_unlabelled = use_unlabelled
-        self.kind = kind
-        self.keep_mean = keep_mean
-        self.random_state = random_state
+    use_unlabelled: bool = False
+    random_state: Any = 0
 
     def _directions(
         self, sample: Statistics, rank: int, task: Statistics | None
@@ -85,7 +78,7 @@ class ClosedForm(Method):
         return super()._keep(X, step)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Add rows to those of earlier calls. The eraser is that of all of them."""
+        """Add a batch of `X` and `y`. The eraser of all the batches is solved when asked for."""
         return self._add(X, y, None)
 
     def _add(self, X: Any, y: Any, task: Any) -> Self:
@@ -96,12 +89,20 @@ class ClosedForm(Method):
             self._check_columns(X)
         total = self.moments_of(X, y, task, like=earlier)
         total = total if earlier is None else earlier + total
-        if total.span >= (self.rank or 1) or hasattr(self, "eraser_"):
-            self.fit_moments(total)
+        self._checked_metadata(total.dimensions)
         if earlier is None:
             validate_data(self, X, skip_check_array=True)
-        self.moments_ = total  # until enough classes have come, there is no eraser
+        for name in _SOLVED:
+            self.__dict__.pop(name, None)
+        self.moments_, self._as_last_fitted = total, clone(self)
         return self
+
+    def __getattr__(self, name: str) -> Any:
+        """Called only for what is missing. Until enough classes have come, there is no eraser."""
+        method = vars(self).get("_as_last_fitted") if name in _SOLVED else None
+        if not (method and self.moments_ and self.moments_.span >= (method.rank or 1)):
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        return getattr(self._adopt(method._solve_moments(self.moments_)), name)
 
     def moments_of(self, X: Any, y: Any, task: Any = None, like: Moments | None = None) -> Moments:
         """Those that this method needs. Labels are read as they were for `like`."""

@@ -1,7 +1,7 @@
 """INLP: iterative nullspace projection (Ravfogel et al., 2020)."""
 
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -21,29 +21,26 @@ _SPARE = (
 )
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class INLP(Method):
-    """Train a linear predictor, remove the directions that it uses, and repeat.
+    """Train a linear predictor, remove the directions that it uses one a step, and repeat.
 
-    Each step removes one direction. With `rank=None` it goes on until the next predictor is at
-    chance on these rows. For a continuous concept, "logistic" and "svm" mean least squares.
+    rank: the number of directions to remove. None goes on until the next predictor is at chance.
+    model: "logistic", "svm", "least-squares" or "pls". For a continuous concept, the first two
+        mean least squares.
+    C: for "logistic" and "svm"; lower regularises more.
+    kind: "auto", "classes" or "continuous", or a list with one for each concept.
+    keep_mean: project about the data's mean. False gives the plain x -> Px.
+
+    >>> data = erasure.load("demo:reviews")
+    >>> INLP(2).fit(data.vectors, data.columns["site"]).eraser_.rank
+    2
     """
 
     _name = "inlp"
 
-    def __init__(
-        self,
-        rank: int | None = None,
-        *,
-        model: str = "logistic",
-        C: float = 1.0,
-        kind: Any = "auto",
-        keep_mean: bool = True,
-    ) -> None:
-        self.rank = rank
-        self.model = model
-        self.C = C
-        self.kind = kind
-        self.keep_mean = keep_mean
+    model: str = "logistic"
+    C: float = 1.0
 
     def _solve(self, problem: Problem) -> Iterator[Step]:
         sample = problem.sample

@@ -1,6 +1,6 @@
 """LEACE: least-squares concept erasure (Belrose et al., 2023)."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,34 +10,26 @@ from erasure.moments.statistics import Statistics
 from erasure.utils.arrays import Array
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class LEACE(ClosedForm):
     """The oblique projection that erases the concept with the least squared edit.
 
-    `shrinkage`, from 0 (or False) to 1, pulls the covariance towards a multiple of the identity;
-    "auto" does so when rows are few.
+    rank: the number of directions to remove. None takes the least that can erase the concept.
+    shrinkage: how far to even out the covariance, from 0 to 1. "auto" does so when rows are few.
+    use_unlabelled: sharpen the estimate with a probe's guesses on rows that have no label.
+    random_state: the seed for those guesses.
+    kind: "auto", "classes" or "continuous", or a list with one for each concept.
+    keep_mean: project about the data's mean. False gives the plain x -> Px.
+
+    >>> data = erasure.load("demo:reviews")
+    >>> LEACE().fit(data.vectors, data.columns["site"]).eraser_.rank
+    2
     """
 
     _name = "leace"
     _needs_covariance = True
 
-    def __init__(
-        self,
-        rank: int | None = None,
-        *,
-        shrinkage: float | str = "auto",
-        use_unlabelled: bool = False,
-        kind: Any = "auto",
-        keep_mean: bool = True,
-        random_state: Any = 0,
-    ) -> None:
-        super().__init__(
-            rank,
-            use_unlabelled=use_unlabelled,
-            kind=kind,
-            keep_mean=keep_mean,
-            random_state=random_state,
-        )
-        self.shrinkage = shrinkage
+    shrinkage: float | str = "auto"
 
     def _directions(
         self, sample: Statistics, rank: int, task: Statistics | None

@@ -11,6 +11,16 @@ class MeanProjection(ClosedForm):
 
     For classes, those are the directions in which their means differ. At a lower rank it removes
     the top singular vectors.
+
+    rank: the number of directions to remove. None takes the least that can erase the concept.
+    use_unlabelled: sharpen the estimate with a probe's guesses on rows that have no label.
+    random_state: the seed for those guesses.
+    kind: "auto", "classes" or "continuous", or a list with one for each concept.
+    keep_mean: project about the data's mean. False gives the plain x -> Px.
+
+    >>> data = erasure.load("demo:reviews")
+    >>> MeanProjection().fit(data.vectors, data.columns["site"]).eraser_.rank
+    2
     """
 
     _name = "mean-projection"

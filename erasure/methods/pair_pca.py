@@ -14,12 +14,20 @@ _REMEDY = "Give pairs, an (m, 2) array of row numbers."
 
 
 class PairPCA(Baseline):
-    """Remove the top components of paired differences, such as he - she."""
+    """Remove the top components of paired differences, such as he - she.
+
+    rank: the number of directions to remove. None takes the concept's span, or 1 without labels.
+    kind: "auto", "classes" or "continuous", or a list with one for each concept.
+    keep_mean: project about the data's mean. False gives the plain x -> Px.
+
+    >>> PairPCA().fit([[1, 5], [-1, 5]], pairs=[[0, 1]]).transform([[3, 7]]).tolist()
+    [[0.0, 7.0]]
+    """
 
     _name = "pair-pca"
 
     def fit(self, X: Any, y: Any = None, pairs: Any = None) -> Self:
-        """`pairs` is an (m, 2) array of row numbers; the order within a pair does not matter."""
+        """`pairs` holds row numbers of `X`, (m, 2), in either order. `y` only scores the result."""
         return self._keep(X, last_step(self.steps(X, y, pairs=pairs)))
 
     def _removed(self, problem: Problem, rank: int) -> Array:

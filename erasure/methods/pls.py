@@ -7,7 +7,18 @@ from erasure.utils.arrays import Array
 
 
 class PLS(ClosedForm):
-    """Leave a predictor the least squared covariance with the concept: the game on A = M M'."""
+    """Leave a predictor the least squared covariance with the concept: the game on A = M M'.
+
+    rank: the number of directions to remove. None takes the least that can erase the concept.
+    use_unlabelled: sharpen the estimate with a probe's guesses on rows that have no label.
+    random_state: the seed for those guesses.
+    kind: "auto", "classes" or "continuous", or a list with one for each concept.
+    keep_mean: project about the data's mean. False gives the plain x -> Px.
+
+    >>> data = erasure.load("demo:reviews")
+    >>> PLS().fit(data.vectors, data.columns["site"]).eraser_.rank
+    2
+    """
 
     _name = "pls"
 

@@ -31,11 +31,17 @@ def _solution(values: Array, vectors: Array, rank: int) -> RayleighSolution:
 
 
 def solve_rayleigh(matrix: Any, rank: int = 1, *, maximize: bool = True) -> RayleighSolution:
-    """Solve the game on theta' P A P theta / |P theta|^2, for a symmetric matrix A.
+    """Solve the game on theta' P A P theta / |P theta|^2.
 
-    The predictor maximises the quotient (or minimises it), and the eraser, removing `rank`
-    directions, wants the opposite. It removes the predictor's favourite eigenvectors, and the
-    game's value is the next eigenvalue.
+    The eraser removes the predictor's favourite eigenvectors, and the game's value is the next
+    eigenvalue. The result has `removed`, `predictor`, `value` and `projection`.
+
+    matrix: A, which is symmetric.
+    rank: the number of directions that the eraser removes.
+    maximize: whether the predictor wants the quotient high. The eraser wants the opposite.
+
+    >>> solve_rayleigh(np.diag([5.0, 3.0, 1.0]), rank=1).value
+    3.0
     """
     square = as_vectors(matrix).astype(np.float64)
     if square.shape != square.T.shape or abs(square - square.T).max() > 1e-6 * abs(square).max():

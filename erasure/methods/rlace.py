@@ -1,6 +1,7 @@
 """R-LACE: relaxed linear adversarial concept erasure (Ravfogel et al., 2022)."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,43 +21,37 @@ from erasure.utils.linalg import leading_directions, quietest_directions
 _TOLERANCES = {"fast": 1e-6, "paper": 1e-2}
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class RLACE(Method):
     """Find the orthogonal projection that most raises the best linear predictor's loss.
 
-    `rank` is the number of directions to remove; None takes the least that can erase the
-    concept. `device="auto"` uses CUDA when there is one. docs/methods.md has the other settings.
+    rank: the number of directions to remove. None takes the least that can erase the concept.
+    loss: the predictor's, for classes: "logistic", "hinge", "squared-hinge" or "squared".
+    solver: "fast" needs no tuning, and "paper" is the published minibatch algorithm.
+    tol: the game ends at this `gap_left`. "auto" is 1e-6, or 0.01 for the paper's solver.
+    max_rounds: the game ends here regardless.
+    predictor_lr, eraser_lr, batch_size: the step sizes and rows a step of the paper's solver.
+    device: a torch device. "auto" uses CUDA when there is one.
+    random_state: the seed for the start and the minibatches.
+    kind: "auto", "classes" or "continuous", or a list with one for each concept.
+    keep_mean: project about the data's mean. False gives the plain x -> Px.
+
+    >>> data = erasure.load("demo:reviews")
+    >>> RLACE().fit(data.vectors, data.columns["site"]).stop_reason_
+    'converged'
     """
 
     _name = "rlace"
 
-    def __init__(
-        self,
-        rank: int | None = None,
-        *,
-        loss: str = "logistic",
-        solver: str = "fast",
-        tol: float | str = "auto",
-        max_rounds: int = 1000,
-        predictor_lr: float = 0.005,
-        eraser_lr: float = 0.005,
-        batch_size: int = 128,
-        kind: Any = "auto",
-        keep_mean: bool = True,
-        device: str = "auto",
-        random_state: Any = 0,
-    ) -> None:
-        self.rank = rank
-        self.loss = loss
-        self.solver = solver
-        self.tol = tol
-        self.max_rounds = max_rounds
-        self.predictor_lr = predictor_lr
-        self.eraser_lr = eraser_lr
-        self.batch_size = batch_size
-        self.kind = kind
-        self.keep_mean = keep_mean
-        self.device = device
-        self.random_state = random_state
+    loss: str = "logistic"
+    solver: str = "fast"
+    tol: float | str = "auto"
+    max_rounds: int = 1000
+    predictor_lr: float = 0.005
+    eraser_lr: float = 0.005
+    batch_size: int = 128
+    device: str = "auto"
+    random_state: Any = 0
 
     def _solve(self, problem: Problem) -> Iterator[Step]:
         game = self._play(problem)

@@ -1,5 +1,6 @@
 """SPLINCE: erase the concept and keep a task's covariance (Holstege et al., 2025)."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -15,39 +16,39 @@ from erasure.moments.statistics import Statistics
 from erasure.utils.arrays import Array
 
 _LEAST_ANGLE = 1e-3
+_NO_TASK = "SPLINCE needs a task to keep, but got none. Give the task, or use LEACE."
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SPLINCE(LEACE):
-    """The least squared edit that erases the concept and leaves Cov(X, task) as it was."""
+    """The least squared edit that erases the concept and leaves Cov(X, task) as it was.
+
+    rank: the number of directions to remove. None takes the least that can erase the concept.
+    shrinkage: how far to even out the covariance, from 0 to 1. "auto" does so when rows are few.
+    use_unlabelled: sharpen the estimate with a probe's guesses on rows that have no label.
+    random_state: the seed for those guesses.
+    kind: "auto", "classes" or "continuous", or a list with one for each concept.
+    keep_mean: project about the data's mean. False gives the plain x -> Px.
+    task_kind: as `kind`, for the task.
+
+    >>> data = erasure.load("demo:reviews")
+    >>> site, sentiment = data.columns["site"], data.columns["sentiment"]
+    >>> SPLINCE().fit(data.vectors, site, task=sentiment).eraser_.rank
+    2
+    """
 
     _name = "splince"
 
-    def __init__(
-        self,
-        rank: int | None = None,
-        *,
-        shrinkage: float | str = "auto",
-        use_unlabelled: bool = False,
-        kind: Any = "auto",
-        task_kind: Any = "auto",
-        keep_mean: bool = True,
-        random_state: Any = 0,
-    ) -> None:
-        super().__init__(
-            rank,
-            shrinkage=shrinkage,
-            use_unlabelled=use_unlabelled,
-            kind=kind,
-            keep_mean=keep_mean,
-            random_state=random_state,
-        )
-        self.task_kind = task_kind
+    task_kind: Any = "auto"
 
     def fit(self, X: Any, y: Any = None, task: Any = None) -> Self:
-        """`task` is given like `y`: one column or several, with missing values allowed."""
+        """`X` is (n, d). `y` and `task` are each one column or several, and may have gaps."""
         return self._keep(X, last_step(self.steps(X, y, task=task)))
 
     def partial_fit(self, X: Any, y: Any = None, task: Any = None) -> Self:
+        """Add a batch of `X`, `y` and `task` to those of earlier calls."""
+        if task is None:
+            raise InputError(_NO_TASK)
         return self._add(X, y, task)
 
     def _task_sample(self, sample: Sample, problem: Problem) -> Sample | None:
@@ -62,9 +63,7 @@ class SPLINCE(LEACE):
         self, sample: Statistics, rank: int, task: Statistics | None
     ) -> tuple[Array, Array]:
         if task is None:
-            raise InputError(
-                "SPLINCE needs a task to keep, but got none. Give the task, or use LEACE."
-            )
+            raise InputError(_NO_TASK)
         both, solved = solve_covariance([sample, task], self.shrinkage)
         cross, kept = np.split(both, [sample.span], axis=1)
         left, solved_left = most_predictable(cross, solved[:, : sample.span], rank)

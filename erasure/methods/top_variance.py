@@ -9,7 +9,16 @@ from erasure.utils.arrays import Array
 
 
 class TopVariance(Baseline):
-    """Remove the top principal components of all the rows: the game on A = Cov(X)."""
+    """Remove the top principal components of all the rows: the game on A = Cov(X).
+
+    rank: the number of directions to remove. None takes the concept's span, or 1 without labels.
+    kind: "auto", "classes" or "continuous", or a list with one for each concept.
+    keep_mean: project about the data's mean. False gives the plain x -> Px.
+
+    >>> data = erasure.load("demo:reviews")
+    >>> TopVariance(3).fit(data.vectors).eraser_.rank
+    3
+    """
 
     _name = "top-variance"
 

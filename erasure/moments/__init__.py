@@ -24,6 +24,12 @@ class Moments:
     """Make them with `Moments.of`, and join them with `+` or `sum`. They can be pickled.
 
     The products are sums about the means, which stay exact when the means are large.
+
+    rows: how many labelled rows they sum up.
+    task: the task's own moments, if one was given.
+
+    >>> Moments.of([[0, 1], [2, 3]], ["a", "b"]) + Moments.of([[4, 4]], ["a"])
+    Moments(rows=3, dimensions=2)
     """
 
     rows: int
@@ -48,7 +54,9 @@ class Moments:
         task_kind: str | Sequence[str] = "auto",
         covariance: bool = True,
     ) -> "Moments":
-        """Of one batch's labelled rows. LEACE and SPLINCE need the d x d `covariance`."""
+        """Of one batch's labelled rows. `X`, `y`, `task`, `kind` and `task_kind` are as for a
+        method. LEACE and SPLINCE need the d x d `covariance`.
+        """
         vectors = as_vectors(X)
         if y is None:
             raise InputError("Moments need y, but the target y is None. Give the concept's labels.")

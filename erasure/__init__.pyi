@@ -1,0 +1,15 @@
+from .dataset import Dataset as Dataset
+from .eraser import Eraser as Eraser
+from .errors import InputError as InputError
+from .io.load import load as load
+from .methods.inlp import INLP as INLP
+from .methods.leace import LEACE as LEACE
+from .methods.mean_projection import MeanProjection as MeanProjection
+from .methods.pair_pca import PairPCA as PairPCA
+from .methods.pls import PLS as PLS
+from .methods.random import RandomProjection as RandomProjection
+from .methods.rayleigh import solve_rayleigh as solve_rayleigh
+from .methods.rlace import RLACE as RLACE
+from .methods.splince import SPLINCE as SPLINCE
+from .methods.top_variance import TopVariance as TopVariance
+from .moments import Moments as Moments
