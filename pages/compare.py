@@ -1,10 +1,7 @@
 """Compare methods and ranks on one split."""
 
-from contextlib import suppress
-
 import streamlit as st
 
-from erasure.errors import InputError
 from erasure.experiment.comparison import concept_span, default_ranks
 from erasure.methods.registry import METHODS
 from pages._ui.session import text
@@ -31,9 +28,8 @@ with controls:
         help="\n\n".join(f"**{info.title}.** {info.when}" for info in METHODS.values()),
     )
 
-    span, dimensions = 1, workspace.data.vectors.shape[1]
-    with suppress(InputError):  # running it will say why
-        span = concept_span(workspace.question.read(workspace.data)[0])
+    span = concept_span(workspace.question.readable_concepts(workspace.data)) or 1
+    dimensions = workspace.data.vectors.shape[1]
     if span != workspace.compared_span:
         workspace.compared_span, workspace.compared_ranks = span, default_ranks(span, dimensions)
     offered = {*range(1, 33), 48, 64, 96, 128, 256, span}

@@ -106,11 +106,17 @@ def test_a_damaged_cache_is_noted_and_costs_only_time(texts):
 
 def test_a_full_cache_drops_its_oldest(monkeypatch):
     monkeypatch.setattr(cache, "MOST_BYTES", 100_000)
-    store = cache.VectorCache("model")
-    for i in range(60):
-        store.put({str(i): cache.Encoded(np.ones(1000), False)})
-    assert list(store.get(["0", "59"])) == ["59"]
-    assert store.path.stat().st_size < 120_000
+    monkeypatch.setattr(cache.hub, "version", lambda model: "1")
+    store, encoded = cache.VectorCache("model", "name", []), []
+
+    def encode(missing):
+        encoded.extend(missing)
+        return ({text: cache.Encoded(np.ones(1000), False)} for text in missing)
+
+    store.vectors([str(i) for i in range(60)], encode)
+    assert (cache.cache_folder() / "vectors.sqlite").stat().st_size < 120_000
+    store.vectors(["0", "59"], encode)
+    assert encoded[60:] == ["0"]
 
 
 def test_nothing_reaches_the_disk_when_asked():

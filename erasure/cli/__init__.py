@@ -8,7 +8,7 @@ from erasure.cli.app import serve
 from erasure.cli.apply import apply
 from erasure.cli.compare import compare
 from erasure.cli.inspect import inspect
-from erasure.cli.options import takes_reading_options
+from erasure.cli.options import with_shared_options
 from erasure.cli.output import tell
 from erasure.cli.run import run
 from erasure.errors import InputError
@@ -20,9 +20,9 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-cli.command("app")(takes_reading_options(serve))
+cli.command("app")(with_shared_options(serve))
 for command in (inspect, run, compare, apply):
-    cli.command()(takes_reading_options(command))
+    cli.command()(with_shared_options(command))
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -24,15 +24,7 @@ def _rank(text: str) -> int:
 
 def compare(
     data: options.Data,
-    concepts: options.Concepts = None,
-    word_pairs: options.WordPairs = None,
-    per_side: options.PerSide = None,
-    word_lists: options.WordLists = None,
-    task: options.Task = None,
-    group: options.Group = None,
-    pairs: options.Pairs = None,
-    kinds: options.Kinds = None,
-    task_kind: options.TaskKind = "auto",
+    asked: options.Asked,
     methods: Annotated[
         list[str] | None,
         Option(
@@ -55,19 +47,14 @@ def compare(
     from erasure.display.export.comparison import comparison_table
     from erasure.display.export.run_files import json_text
     from erasure.experiment.comparison import DEFAULT_METHODS, concept_span, default_ranks
-    from erasure.experiment.opening import WordOptions, open_experiment
-    from erasure.experiment.question import Question
+    from erasure.experiment.opening import open_experiment, read_question
     from erasure.io.tables.writing import csv_bytes
     from erasure.utils.files import open_for_writing
 
     names = [method_info(name).name for name in _items(methods) or DEFAULT_METHODS]
     chosen_ranks = [_rank(text) for text in _items(ranks)]
     options.refuse_to_overwrite([csv] if csv else [], [data, how.get("labels")])
-    question = Question(
-        tuple(concepts or ()), task, group, pairs, tuple(kinds or ["auto"]), task_kind, seed
-    )
-    words = WordOptions(word_pairs, per_side, word_lists)
-    words.check(question)
+    question, words = read_question(asked, seed)
     dataset = options.read_data(data, options.completed(how, question.columns))
     experiment = open_experiment(dataset, question, words, ProgressPrinter())
     span, dimensions = concept_span(experiment.concepts), experiment.data.vectors.shape[1]

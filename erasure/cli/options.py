@@ -24,34 +24,6 @@ DATA_HELP = "A file of vectors or texts, a folder or zip of images, or a demo su
 
 Data = Annotated[str, Argument(metavar="DATA", help=DATA_HELP)]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
-Concepts = Annotated[
-    list[str] | None, Option("--concept", metavar="COLUMN", help="The column to erase. May repeat.")
-]
-WordPairs = Annotated[
-    list[str] | None,
-    Option("--pair", metavar="A,B", help="For word vectors: a concept such as he,she. May repeat."),
-]
-PerSide = Annotated[
-    int | None,
-    Option(metavar="N", help="With --pair: words to label at each end. Default: up to 7,500."),
-]
-WordLists = Annotated[
-    list[str] | None,
-    Option("--list", metavar="A,B,...", help="For word vectors: one side's words. Give it twice."),
-]
-Task = Annotated[str | None, Option(metavar="COLUMN", help="A column that should survive.")]
-Group = Annotated[
-    str | None, Option(metavar="COLUMN", help="Rows that share a value stay together in the split.")
-]
-Pairs = Annotated[
-    str | None,
-    Option(metavar="COLUMN", help="For pair-pca: two rows that share a value. Default: the group."),
-]
-Kinds = Annotated[
-    list[str] | None,
-    Option("--kind", metavar="KIND", help="auto, classes or continuous; once, or once a concept."),
-]
-TaskKind = Annotated[str, Option(metavar="KIND", help="As --kind, for the task.")]
 Seed = Annotated[
     int, Option(metavar="N", min=0, max=2**32 - 1, help="For the split and the method.")
 ]
@@ -66,9 +38,21 @@ def refuse_to_overwrite(outputs: Iterable[Path], inputs: Iterable[str | Path | N
 
 # Keyword arguments of `erasure.load`.
 HowToRead = dict[str, Any]
-
-# Arguments of `erasure.load`, which every command takes: type, placeholder and help.
-_READING: dict[str, tuple[Any, str | None, str]] = {
+# The options of `_QUESTION` that were given.
+Asked = dict[str, Any]
+_Options = dict[str, tuple[Any, str | None, str]]  # type, placeholder and help
+_QUESTION: _Options = {
+    "concept": (list[str] | None, "COLUMN", "The column to erase. May repeat."),
+    "pair": (list[str] | None, "A,B", "For word vectors: a concept such as he,she. May repeat."),
+    "per_side": (int | None, "N", "With --pair: words to label at each end. Default: up to 7,500."),
+    "list": (list[str] | None, "A,B,...", "For word vectors: one side's words. Give it twice."),
+    "task": (str | None, "COLUMN", "A column that should survive."),
+    "group": (str | None, "COLUMN", "Rows that share a value stay together in the split."),
+    "pairs": (str | None, "COLUMN", "For pair-pca: rows that share a value. Default: the group."),
+    "kind": (list[str] | None, "KIND", "auto, classes or continuous; once, or once a concept."),
+    "task_kind": (str | None, "KIND", "As --kind, for the task."),
+}
+_READING: _Options = {
     "labels": (Path | None, "FILE", "Joined on a shared id column, or else by order."),
     "vector_columns": (
         list[str] | None,
@@ -93,26 +77,35 @@ _READING: dict[str, tuple[Any, str | None, str]] = {
 }
 
 
-def takes_reading_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Typer sees the reading options; the command gets those that were given, as `how`."""
-
-    @wraps(command)
-    def with_options(**given: Any) -> None:
-        values = {name: given.pop(name) for name in _READING}
-        command(**given, how={k: v for k, v in values.items() if v is not None and v is not False})
-
-    parameters = [p for p in inspect.signature(command).parameters.values() if p.name != "how"]
-    parameters += [
+def _parameters(table: _Options, panel: str | None = None) -> list[inspect.Parameter]:
+    return [
         inspect.Parameter(
             name,
             inspect.Parameter.KEYWORD_ONLY,
             default=False if kind is bool else None,
             annotation=Annotated[
-                kind, Option(flag(name), metavar=metavar, help=help, rich_help_panel="Reading")
+                kind, Option(flag(name), metavar=metavar, help=help, rich_help_panel=panel)
             ],
         )
-        for name, (kind, metavar, help) in _READING.items()
+        for name, (kind, metavar, help) in table.items()
     ]
+
+
+def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    """In place of a command's `asked` and `how`, Typer sees the options above. The command gets
+    those that were given, as two dictionaries."""
+    own = inspect.signature(command).parameters
+    shared = {"asked": _parameters(_QUESTION), "how": _parameters(_READING, "Reading")}
+
+    @wraps(command)
+    def with_options(**given: Any) -> None:
+        for group in shared.keys() & own.keys():
+            values = {option.name: given.pop(option.name) for option in shared[group]}
+            given[group] = {k: v for k, v in values.items() if v is not None and v is not False}
+        command(**given)
+
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    parameters = [p for name in own for p in shared.get(name, [own[name].replace(kind=keyword)])]
     with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     with_options.__annotations__ = {p.name: p.annotation for p in parameters}
     return with_options

@@ -60,15 +60,7 @@ def _show(presentation: "Presentation") -> None:
 
 def run(
     data: options.Data,
-    concepts: options.Concepts = None,
-    word_pairs: options.WordPairs = None,
-    per_side: options.PerSide = None,
-    word_lists: options.WordLists = None,
-    task: options.Task = None,
-    group: options.Group = None,
-    pairs: options.Pairs = None,
-    kinds: options.Kinds = None,
-    task_kind: options.TaskKind = "auto",
+    asked: options.Asked,
     method: Annotated[str | None, Option(metavar="NAME", help=_METHOD_HELP)] = None,
     rank: Annotated[
         int | None,
@@ -105,8 +97,8 @@ def run(
     from erasure.display.export import run_files
     from erasure.display.export.presentation import Presentation
     from erasure.eraser import Eraser
-    from erasure.experiment.opening import WordOptions, open_experiment
-    from erasure.experiment.question import MethodChoice, Question
+    from erasure.experiment.opening import open_experiment, read_question
+    from erasure.experiment.question import MethodChoice
     from erasure.experiment.saved import SavedEraser
     from erasure.io.demos import first_axes
     from erasure.io.save import own_suffix
@@ -123,13 +115,9 @@ def run(
     saved = SavedEraser(str(eraser), Eraser.load(eraser)) if eraser else None
     choice = MethodChoice(info.name, rank, _settings(info, assignments or []), saved)
     suffixes = [_suffix(name) for name in formats or []]
-    question = Question(
-        tuple(concepts or ()), task, group, pairs, tuple(kinds or ["auto"]), task_kind, seed
-    )
-    words = WordOptions(word_pairs, per_side, word_lists)
-    words.check(question)
+    question, words = read_question(asked, seed)
     on_moments = info.streams and not (saved or choice.settings.get("use_unlabelled"))
-    needs_rows = bool(word_pairs or word_lists) or not on_moments
+    needs_rows = bool(words.pairs or words.lists) or not on_moments
     how = options.completed(how, question.columns, saved)
     with options.open_data(data, how, suffixes, needs_rows=needs_rows) as opened:
         experiment = open_experiment(opened, question, words, ProgressPrinter())

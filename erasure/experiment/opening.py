@@ -1,7 +1,8 @@
 """From opened data to an experiment, for callers that give words in place of a column."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from erasure.dataset import Dataset
 from erasure.errors import InputError
@@ -24,17 +25,6 @@ class WordOptions:
     per_side: int | None
     lists: list[str] | None
 
-    def check(self, question: Question) -> None:
-        if self.pairs and self.lists:
-            raise InputError("--pair and --list each define the concept. Give one of them.")
-        if self.per_side is not None and not self.pairs:
-            raise InputError("--per-side counts the words on each side of a pair. Add --pair.")
-        if not (question.concepts or self.pairs or self.lists):
-            raise InputError(
-                "No concept is chosen. Name its column with --concept, or for word vectors give a "
-                "pair, as in --pair he,she."
-            )
-
     def applied(self, data: Dataset, question: Question) -> tuple[Dataset, Question]:
         if self.pairs:
             sides = sides_by_pairs(Vocabulary(data), self.pairs, self.per_side)
@@ -44,6 +34,23 @@ class WordOptions:
             return data, question
         concepts, pairs = (sides.column, *question.concepts), question.pairs or sides.pairs_column
         return sides.added_to(data), replace(question, concepts=concepts, pairs=pairs)
+
+
+def read_question(asked: Mapping[str, Any], seed: int) -> tuple[Question, WordOptions]:
+    """`asked` holds the command line's options by name."""
+    words = WordOptions(asked.get("pair"), asked.get("per_side"), asked.get("list"))
+    if words.pairs and words.lists:
+        raise InputError("--pair and --list each define the concept. Give one of them.")
+    if words.per_side is not None and not words.pairs:
+        raise InputError("--per-side counts the words on each side of a pair. Add --pair.")
+    if not (asked.get("concept") or words.pairs or words.lists):
+        raise InputError(
+            "No concept is chosen. Name its column with --concept, or for word vectors give a "
+            "pair, as in --pair he,she."
+        )
+    roles = {name: asked[name] for name in ("task", "group", "pairs", "task_kind") if name in asked}
+    concepts, kinds = tuple(asked.get("concept", ())), tuple(asked.get("kind") or ["auto"])
+    return Question(concepts, kinds=kinds, seed=seed, **roles), words
 
 
 def open_experiment(

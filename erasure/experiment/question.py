@@ -47,6 +47,13 @@ class Question:
         """The concepts and the task."""
         return self.read_columns(data.columns)
 
+    def readable_concepts(self, data: Dataset) -> tuple[Concept, ...]:
+        """None at all if the question is faulty. Running it will say why."""
+        try:
+            return self.read(data)[0]
+        except InputError:
+            return ()
+
     def read_columns(self, columns: pd.DataFrame) -> tuple[tuple[Concept, ...], Concept | None]:
         if not self.concepts:
             raise InputError("No concept is chosen. Choose the column to erase.")

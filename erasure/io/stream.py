@@ -58,6 +58,5 @@ def open_large(path: str, how: dict[str, Any]) -> Iterator[LargeData | None]:
     reading = ReadState(ReadOptions(kept_out, chosen, keep_case=bool(how.get("keep_case"))))
     files = Files(InputFile(path), InputFile(str(how["labels"])) if "labels" in how else None)
     with files.opened() as (source, labels):
-        assert isinstance(source, Source)
-        stream = read_stream(source, labels, reading)
+        stream = read_stream(source, labels, reading) if isinstance(source, Source) else None
         yield LargeData(stream, reading, files) if stream else None

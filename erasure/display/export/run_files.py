@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,6 @@ from erasure.display.export.report import report_html
 from erasure.display.export.snippets import ERASER_NAME, snippets_markdown
 from erasure.display.export.tables import rows_table, with_roles
 from erasure.eraser import to_bytes
-from erasure.experiment.result import Result
 from erasure.io.save_erased import write_erased
 from erasure.io.stream import LargeData
 from erasure.io.tables.writing import csv_bytes
@@ -25,10 +23,6 @@ UNAUDITED_NAME = "eraser-all-rows-not-audited.safetensors"
 
 def json_text(value: Any) -> str:
     return json.dumps(value, indent=2, allow_nan=False)
-
-
-def erased_data(result: Result) -> Dataset:
-    return replace(result.data, vectors=result.fit.eraser(result.data.vectors))
 
 
 def erased_name(suffix: str) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 
 from erasure.dataset.pictures import Canvas, ImageFile, Pictures, image_bytes
 from erasure.errors import InputError, counted, listed
-from erasure.io.encoders.cache import CachedEncoding, Encoded
+from erasure.io.encoders.cache import Encoded, VectorCache
 from erasure.io.encoders.image_features import ImageFeatures
 from erasure.io.encoders.image_model import model_features
 from erasure.io.encoders.pixels import decode, pixel_vector, square
@@ -84,7 +84,7 @@ def _through_model(
     files: Sequence[ImageFile],
     features: ImageFeatures,
     progress: ProgressCallback,
-    encoding: CachedEncoding,
+    cache: VectorCache,
 ) -> tuple[Array, list[bool], Pictures]:
     def work(contents: Contents, name: str) -> tuple[bytes, str, Contents]:
         digest = hashlib.sha256(contents if isinstance(contents, bytes) else contents.tobytes())
@@ -99,7 +99,7 @@ def _through_model(
     vectors, jpegs = [], []
     for batch in _batches(files, _MODEL_BATCH, work, progress):
         wanted = {key: contents for jpeg, key, contents in batch if jpeg}
-        known = encoding.vectors(list(wanted), partial(encode, wanted))
+        known = cache.vectors(list(wanted), partial(encode, wanted))
         vectors += [known[key].vector for jpeg, key, _ in batch if jpeg]
         jpegs += [jpeg for jpeg, *_ in batch]
     pictures = Pictures(thumbnails=[jpeg for jpeg in jpegs if jpeg])
@@ -116,9 +116,8 @@ def encode_images(
 ) -> tuple[Array, Array, Pictures]:
     """The readable files' vectors, a flag for each file that says if it was, and their pictures."""
     if features.model:
-        encoding = CachedEncoding(features.model, features.name, on_disk=on_disk)
-        vectors, readable, pictures = _through_model(files, features, progress, encoding)
-        notes += encoding.notes
+        cache = VectorCache(features.model, features.name, notes, on_disk=on_disk)
+        vectors, readable, pictures = _through_model(files, features, progress, cache)
     else:
         vectors, readable, pictures = _pixels(files, features, progress)
     skipped = [file.name for file, was_read in zip(files, readable, strict=True) if not was_read]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from erasure.errors import counted
-from erasure.io.encoders.cache import CachedEncoding, Encoded
+from erasure.io.encoders.cache import Encoded, VectorCache
 from erasure.io.encoders.catalogue import TextEncoder
 from erasure.io.encoders.text_model import TextModel
 from erasure.utils.arrays import Array
@@ -52,9 +52,9 @@ def encode_texts(
             yield fresh
             count, done = count + len(batch), done + sum(map(_cost, batch))
 
-    encoding = CachedEncoding(encoder.model, encoder.name, on_disk=on_disk)
-    encoded = encoding.vectors(distinct, encode)
+    encoded = VectorCache(encoder.model, encoder.name, notes, on_disk=on_disk).vectors(
+        distinct, encode
+    )
     if cut := sum(encoded[text].was_cut for text in texts):
         notes.append(f"The model read only the start of {counted(cut, 'long text')}.")
-    notes += encoding.notes
     return np.stack([encoded[text].vector for text in texts])

@@ -4,7 +4,6 @@ import io
 import os
 import re
 import zipfile
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -15,7 +14,7 @@ from erasure.dataset import Dataset
 from erasure.dataset.pictures import ImageFile, image_bytes
 from erasure.errors import InputError, counted, listed, quoted
 from erasure.io.formats.packed import CLUTTER
-from erasure.io.source import Source
+from erasure.io.source import ARCHIVE_ERRORS, Source
 from erasure.io.tables.writing import csv_bytes
 from erasure.utils.limits import MAX_IMAGE_BYTES, check_unpacked, check_values
 
@@ -119,7 +118,7 @@ def images_in_archive(source: Source) -> ImageSet:
         try:
             with archive.open(member) as file:
                 return file.read(member.file_size + 1)
-        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError):
+        except ARCHIVE_ERRORS:
             return b""
 
     named = {_member_name(member): member for member in members}

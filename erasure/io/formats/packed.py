@@ -36,9 +36,6 @@ class _Unpacking(io.RawIOBase):
     def seekable(self) -> bool:
         return True
 
-    def tell(self) -> int:
-        return self._position
-
     def _next(self, count: int) -> bytes:
         with as_damage(self._archive.name, *ARCHIVE_ERRORS):
             self._stream = self._stream or self._open()

@@ -1,6 +1,7 @@
 """Start a comparison, and show it as it fills in."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import plotly.graph_objects as go
@@ -25,6 +26,7 @@ from pages._ui.session import text
 from pages._ui.session.jobs import Job
 from pages._ui.session.state import Outcome, Workspace
 from pages._ui.widgets import picture, plots
+from pages._ui.widgets.downloads import offer
 
 _SMALL_PLOT_POINTS = 700
 _SCORES = {
@@ -197,13 +199,7 @@ def _show_table(workspace: Workspace, comparison: Comparison) -> None:
         workspace.adopt(Outcome(result))
         st.switch_page("pages/erase.py")
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.download_button(
-            "Download as CSV",
-            csv_bytes(table),
-            "comparison.csv",
-            icon=":material/download:",
-            on_click="ignore",
-        )
+        offer("Download as CSV", partial(csv_bytes, table), "comparison.csv", None)
         text.caption("Click a heading to sort. Use opens that eraser on the Erase page.")
     for reason in comparison.reasons(beyond_reach=True):
         text.caption(reason)

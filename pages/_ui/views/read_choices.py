@@ -121,34 +121,16 @@ def _choose_encoder(user_files: UserFiles) -> None:
 
 
 def _choose_rest(user_files: UserFiles) -> None:
+    def option(widget: Callable[..., Any], name: str, label: str, **more: Any) -> None:
+        value = getattr(user_files.options, name)
+        rereads = _on_change(user_files, name, value, lambda new: {name: new})
+        widget(label, value=value, **more, **rereads)
+
+    count = {"min_value": 1, "step": 1000, "placeholder": "All"}
     with st.popover("More", type="tertiary"):
-        st.number_input(
-            "Only the first rows or words",
-            min_value=1,
-            value=user_files.options.first,
-            step=1000,
-            placeholder="All",
-            **_on_change(
-                user_files, "first", user_files.options.first, lambda count: {"first": count}
-            ),
-        )
-        st.number_input(
-            "Only a random sample of",
-            min_value=1,
-            value=user_files.options.sample,
-            step=1000,
-            placeholder="All",
-            **_on_change(
-                user_files, "sample", user_files.options.sample, lambda count: {"sample": count}
-            ),
-        )
-        st.checkbox(
-            "Keep classes like Male and male apart",
-            user_files.options.keep_case,
-            **_on_change(
-                user_files, "case", user_files.options.keep_case, lambda keep: {"keep_case": keep}
-            ),
-        )
+        option(st.number_input, "first", "Only the first rows or words", **count)
+        option(st.number_input, "sample", "Only a random sample of", **count)
+        option(st.checkbox, "keep_case", "Keep classes like Male and male apart")
 
 
 def show_choices(user_files: UserFiles, job: ReadJob) -> None:

@@ -78,11 +78,8 @@ def define_concept(workspace: Workspace, vocabulary: Vocabulary) -> Sides | None
 
 
 def _column_sides(workspace: Workspace) -> dict[str, np.ndarray]:
-    try:
-        concept = workspace.question.read(workspace.data)[0][0]
-    except InputError:
-        return {}
-    return {name: np.flatnonzero(concept.values == i) for i, name in enumerate(concept.classes[:4])}
+    first = workspace.question.readable_concepts(workspace.data)[:1]
+    return {n: np.flatnonzero(c.values == i) for c in first for i, n in enumerate(c.classes[:4])}
 
 
 def show_picked(workspace: Workspace, vocabulary: Vocabulary, sides: Sides | None) -> None:

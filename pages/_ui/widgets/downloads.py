@@ -1,12 +1,13 @@
 """Buttons that download a result. A file is made only when its button is pressed."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import streamlit as st
 
 from erasure.display.export.presentation import Presentation
-from erasure.display.export.run_files import RUN_FILES, erased_data, erased_name
+from erasure.display.export.run_files import RUN_FILES, erased_name
 from erasure.display.export.snippets import ERASER_NAME
 from erasure.io.save import dataset_bytes
 from pages._ui.session.state import Outcome, Workspace
@@ -48,6 +49,7 @@ def offer_file(presentation: Presentation, name: str, *, primary: bool = False) 
 
 def offer_vectors(presentation: Presentation, suffix: str) -> None:
     def make() -> bytes:
-        return dataset_bytes(erased_data(presentation.result), suffix)
+        data, eraser = presentation.result.data, presentation.result.fit.eraser
+        return dataset_bytes(replace(data, vectors=eraser(data.vectors)), suffix)
 
     offer("Erased vectors", make, erased_name(suffix), None)

@@ -7,7 +7,6 @@ import pandas as pd
 import streamlit as st
 
 from erasure.dataset import row_captions
-from erasure.dataset.concept import Concept
 from erasure.display.export.tables import rows_table
 from erasure.display.figures import layout
 from erasure.display.figures.colouring import colouring
@@ -15,7 +14,7 @@ from erasure.display.figures.images import sprite
 from erasure.display.figures.scatter import before_and_after
 from erasure.display.figures.views import AXES, View, drawn_count, most_points, view
 from erasure.eraser import Eraser
-from erasure.errors import InputError, counted
+from erasure.errors import counted
 from erasure.experiment.result import Result
 from erasure.utils.memo import remembered
 from pages._ui.session import text
@@ -61,13 +60,6 @@ def choose_axes(workspace: Workspace) -> None:
     text.caption(_AXES_NOTES[workspace.axes])
 
 
-def _first_concept(workspace: Workspace, result: Result | None) -> Concept | None:
-    try:
-        return (result or workspace).question.read(workspace.data)[0][0]
-    except InputError:
-        return None  # running it will say why
-
-
 def _placed(
     workspace: Workspace, result: Result | None, eraser: Eraser | None
 ) -> tuple[View, str, dict[str, Any] | None]:
@@ -77,7 +69,8 @@ def _placed(
     concept = (result or workspace).question.concepts[:1] if follows_concept else ()
 
     def place() -> tuple[View, str, dict[str, Any] | None]:
-        placed = view(data.vectors, eraser, axes, _first_concept(workspace, result), most)
+        concepts = (result or workspace).question.readable_concepts(data)
+        placed = view(data.vectors, eraser, axes, next(iter(concepts), None), most)
         key = "sprite", placed.rows.tobytes()
         thumbnails = data.pictures and remembered(
             data.pictures, key, lambda: sprite(data, placed.rows)
