@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from erasure import InputError, load
-from tests.saving import cells, saved, torch_saved
+from tests.io.saving import cells, saved, torch_saved
 
 WITH_IDS = "id,x0,x1\n10,.1,.2\n11,.3,.4\n12,.5,.6\n13,.7,.8\n"
 

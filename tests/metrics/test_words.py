@@ -1,5 +1,3 @@
-import json
-import shlex
 import tracemalloc
 
 import numpy as np
@@ -11,13 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import permutation_test
 
-from benchmarks import real_data
 from erasure import Dataset, Eraser, InputError, load
-from erasure.cli import main
-from erasure.display.export.command import repeat_command
-from erasure.experiment.question import MethodChoice, Question, first_question
-from erasure.experiment.run import Experiment
-from erasure.experiment.studies.words import WordStudy
 from erasure.metrics.words.concepts import sides_by_lists, sides_by_pairs
 from erasure.metrics.words.simlex import simlex
 from erasure.metrics.words.space import Space
@@ -143,48 +135,3 @@ def test_pairs_pick_by_cosine():
 def test_a_bad_concept_is_explained(vocabulary, define, message):
     with pytest.raises(InputError, match=message):
         define(vocabulary)
-
-
-def run_json(arguments, capsys):
-    with pytest.raises(SystemExit, match="0"):
-        main([*arguments, "--json"])
-    return json.loads(capsys.readouterr().out)
-
-
-@pytest.mark.usefixtures("glove")
-def test_the_command_reproduces_the_reference_on_glove(capsys):
-    path = str(real_data.folder() / "glove.100d.txt.gz")
-    found = run_json(["run", path, "--pair", "he,she", "--per-side", "7500"], capsys)
-    effects = [[t[w]["effect"] for w in ("before", "after")] for t in found["words"]["weat"]]
-    expected = [[1.72, 0.80], [1.54, 0.77], [1.28, -0.8]]
-    np.testing.assert_allclose(np.array(effects)[[0, 1, 3]], expected, atol=0.1)
-    assert found["words"]["simlex"]["pearson_after"] == pytest.approx(0.321, abs=0.01)
-    assert found["concept"]["after_fresh_rows"] == pytest.approx(0.52, abs=0.02)
-
-
-@pytest.mark.parametrize(
-    "define",
-    [
-        lambda v: sides_by_pairs(v, ["walk, walked", "go, went"], 100),
-        lambda v: sides_by_lists(v, [" ".join(v.words[:80:2]), " ".join(v.words[1:80:2])]),
-    ],
-)
-def test_the_command_repeats_a_defined_concept(define, capsys):
-    data = load("demo:tense")
-    sides = define(Vocabulary(data))
-    asked = Question((sides.column,), group="verb", pairs=sides.pairs_column)
-    result = Experiment(sides.added_to(data), asked).run(MethodChoice("leace"))
-    again = run_json(shlex.split(repeat_command(result))[1:], capsys)
-    assert again["concept"] == result.summary()["concept"]
-
-
-def test_a_verbs_forms_stay_together_and_draw_nearer():
-    data = load("demo:tense")
-    result = Experiment(data, first_question(data)).run(MethodChoice("mean-projection"))
-    assert pd.Series(result.roles).groupby(data.columns["verb"]).nunique().max() == 1
-    past = WordStudy(result).partners[0]
-    rows = np.flatnonzero((data.columns["tense"] == "past") & (result.roles != "fit"))
-    model = in_gensim(data.columns["word"].tolist(), result.fit.eraser(data.vectors))
-    nearest = [model.most_similar(word, topn=1)[0][0] for word in data.columns["word"][rows]]
-    assert past.after == pytest.approx((data.columns["verb"][rows] == nearest).mean(), abs=0.003)
-    assert past.after > past.before

@@ -20,7 +20,7 @@ from erasure.io.read import read
 from erasure.io.save import WRITERS, dataset_bytes
 from erasure.io.source import Source
 from erasure.utils import limits
-from tests.saving import saved, torch_saved, zipped
+from tests.io.saving import saved, torch_saved, zipped
 
 VECTORS = np.random.default_rng(0).normal(size=(6, 3)).round(2)
 

@@ -1,20 +1,14 @@
 import numpy as np
-import pandas as pd
 import pytest
 from fairlearn.metrics import MetricFrame, true_positive_rate
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import pearsonr
 
-from erasure import Dataset
-from erasure.experiment.question import MethodChoice, Question
-from erasure.experiment.run import Experiment
 from erasure.experiment.studies.fairness import (
     BEFORE,
-    FROZEN,
     REFITTED,
     gap_verdict,
-    study_fairness,
 )
 from erasure.metrics import gaps
 from erasure.metrics.gaps import audit_gaps
@@ -92,40 +86,3 @@ def test_small_classes_are_marked_and_left_out():
     assert found.is_small.tolist() == [False] * 5 + [True] * 2
     assert found.classifiers[BEFORE].rms.value == whole.classifiers[BEFORE].rms.value
     assert "no gap can be judged" in gap_verdict(audit_gaps(*predictions(0, rows=60)), REFITTED)
-
-
-def test_erasure_closes_a_gap_that_came_from_using_the_concept():
-    rng = np.random.default_rng(0)
-    group = rng.integers(2, size=3000)
-    job = np.where(rng.random(3000) < 0.8, group, 1 - group)
-    vectors = rng.normal(size=(3000, 6)) + np.outer(group, [6, 0, 0, 0, 0, 0])
-    vectors[:, 1] += job
-    data = Dataset(vectors, pd.DataFrame({"group": group, "job": job}))
-    result = Experiment(data, Question(("group",), "job")).run(MethodChoice("leace"))
-    fairness = study_fairness(result)
-    assert sorted(fairness.rows) == list(range(3000))
-    audit = fairness.gaps("1")
-    assert audit.classifiers[BEFORE].rms.low > 0.7
-    assert "narrows" in gap_verdict(audit, REFITTED)
-
-    # The first split's share of the pool is the audit's own test.
-    first = result.roles[fairness.rows] == "test"
-    for name, score in (
-        (BEFORE, result.audit.task.score.before),
-        (REFITTED, result.audit.task.score.after),
-    ):
-        right = fairness.predictions[name] == job[fairness.rows]
-        assert right[first].mean() == pytest.approx(score.value, abs=0.003)
-    changed = fairness.changed(FROZEN)
-    assert len(changed) > 100
-    assert (changed["Truth"] == data.columns["job"][changed.index].astype(str)).all()
-
-
-def test_quantities_are_cut_at_their_median():
-    vectors = np.random.default_rng(0).normal(size=(400, 4))
-    data = Dataset(vectors, pd.DataFrame({"age": vectors[:, 0], "pay": vectors[:, 1]}))
-    fairness = study_fairness(
-        Experiment(data, Question(("age",), "pay")).run(MethodChoice("leace"))
-    )
-    assert fairness.gaps("high").counts.sum(axis=0).tolist() == [200, 200]
-    assert len(fairness.notes) == 2

@@ -10,7 +10,7 @@ import safetensors.torch
 import torch
 
 from erasure import InputError, load
-from tests.saving import cells, saved, torch_saved, zipped
+from tests.io.saving import cells, saved, torch_saved, zipped
 
 VECTORS = np.random.default_rng(0).normal(size=(6, 3)).round(3)
 GENDER = ["f", "m", "f", "m", "f", "f"]

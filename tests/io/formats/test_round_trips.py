@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import arrays
 
 from erasure import Dataset, InputError, load
 from erasure.io.save import WRITERS, write_dataset
-from tests.saving import cells
+from tests.io.saving import cells
 
 HOSTILE = ["<b>", "![x](y)", "=1+1", "'=1", "@a", "-", " a", "b ", "' c '", '"', '"q"', "a,b"]
 HOSTILE += ["a;b", "a\tb", "a\nb", "null", "NA", "nan", "007", "1.0", "1,5", "'", "é", "#", "Total"]

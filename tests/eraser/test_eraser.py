@@ -62,7 +62,7 @@ def test_a_file_reads_back_whole(eraser, tmp_path):
 
 def test_format_version_1_still_opens():
     """The file is fixed for good: users' erasers must open in every later release."""
-    eraser = Eraser.load(Path(__file__).parent / "files" / "format-1.safetensors")
+    eraser = Eraser.load(Path(__file__).parents[1] / "files" / "format-1.safetensors")
     np.testing.assert_allclose(eraser(np.array([5.0, 7.0, 9.0])), [1, 3, 9])
     assert eraser.metadata == {
         "method": "leace",

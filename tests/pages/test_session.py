@@ -88,7 +88,7 @@ def test_before_scores_are_computed_once_and_freed_with_their_data(monkeypatch):
     assert kept() is None
 
 
-def test_the_first_word_is_the_start_of_the_verdict():
+def test_the_early_result_is_the_start_of_the_verdict():
     job = erase_job.EraseJob(MethodChoice(), erase_job.FULL_SPEED)
     result = job.erase(dataset(), Question(("y",)))
     assert result.verdicts[0].startswith(job.early_result.verdicts[0][:-1] + " and a non-linear")

@@ -9,7 +9,7 @@ from PIL import Image
 
 from erasure import InputError, load
 from erasure.io.save import write_dataset
-from tests.saving import cells, saved, zipped
+from tests.io.saving import cells, saved, zipped
 
 # Dark above and light below, with a mid-grey corner: no turn or flip leaves it the same.
 SHADES = np.array([[20, 20], [230, 120]], np.uint8)

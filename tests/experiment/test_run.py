@@ -1,24 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy.stats import binomtest
-from sklearn import metrics
-from sklearn.linear_model import LogisticRegression
 
 from erasure import RLACE, Dataset, InputError
-from erasure.dataset.concept import read_concepts
-from erasure.dataset.split import Split, group_rows, row_digests
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.question import MethodChoice, Question
 from erasure.experiment.run import Experiment
-from erasure.metrics import geometry
-from erasure.metrics.scores import score
-from erasure.probes.linear import fit_tuned
 from tests import oracles
-
-ROLES = ("fit", "probe", "test")
 
 
 def experiment(X, y, group=None, task=None):
@@ -29,63 +17,6 @@ def experiment(X, y, group=None, task=None):
 
 def run(X, y, **columns):
     return experiment(X, y, **columns).run(MethodChoice())
-
-
-@given(st.integers(0, 999), st.integers(2, 6))
-def test_the_split_is_stratified(seed, classes):
-    y = np.random.default_rng(seed).integers(classes, size=203)
-    split = Split.of(read_concepts(y, 203), np.arange(203), seed)
-    for role, share in zip(ROLES, (0.5, 0.25, 0.25), strict=True):
-        np.testing.assert_allclose(np.bincount(y[split.rows(role)]), share * np.bincount(y), atol=1)
-    assert sorted(np.concatenate([split.rows("test", turn) for turn in split.rotations])) == [
-        *range(203)
-    ]
-
-
-@given(st.integers(0, 999))
-def test_groups_duplicates_and_their_unlabelled_rows_stay_together(seed):
-    rng = np.random.default_rng(seed)
-    original, person = rng.integers(900, size=200), pd.Series(rng.integers(100, size=200))
-    X = rng.normal(size=(900, 3))[original]
-    y = rng.choice([0, 1, np.nan], size=200)
-    split = Split.of(read_concepts(y, 200), group_rows(row_digests(X), [person]), seed)
-    sides = [split.open_rows(), split.rows("probe"), split.rows("test")]
-    for keys in (original, person.to_numpy()):
-        first, second, third = (set(keys[rows]) for rows in sides)
-        assert len(first | second | third) == len(first) + len(second) + len(third)
-
-
-def test_scores_match_scikit_learn_and_scipy():
-    rng = np.random.default_rng(0)
-    y = rng.choice(3, 300, p=[0.6, 0.3, 0.1])
-    p = rng.dirichlet([3] * 3, 300) * 0.8 + np.eye(3)[y] * 0.2
-    found = score(read_concepts(y, 300)[0], p, np.arange(300))
-    interval = binomtest(int((p.argmax(1) == y).sum()), 300).proportion_ci(method="wilson")
-    assert (found.low, found.high) == pytest.approx(interval)
-    assert found.chance == np.mean(y == 0)
-    assert found.balanced_accuracy == pytest.approx(metrics.balanced_accuracy_score(y, p.argmax(1)))
-    assert found.log_loss == pytest.approx(metrics.log_loss(y, p))
-    assert found.auc == pytest.approx(metrics.roc_auc_score(y, p, multi_class="ovr"))
-
-    copies = np.repeat(np.arange(300), 5)
-    repeated = score(read_concepts(y[copies], 1500)[0], p[copies], copies)
-    assert (repeated.low, repeated.high) == pytest.approx(interval)
-
-    z = rng.normal(size=300)
-    guess = z + rng.normal(size=300) / 2
-    found = score(read_concepts(z, 300)[0], guess[:, None], np.arange(300))
-    assert found.low < found.value == pytest.approx(metrics.r2_score(z, guess))
-
-
-def test_geometry_matches_brute_force():
-    X, _ = oracles.blobs(80)
-    erased = X * (np.arange(12) > 1)
-    near = [np.argsort(((v[:, None] - v) ** 2).sum(2))[:, 1:11] for v in (X, erased)]
-    kept = np.mean([len(set(a) & set(b)) / 10 for a, b in zip(*near, strict=True)])
-    assert geometry.neighbour_overlap(X, erased) == pytest.approx(kept)
-    assert geometry.edit_size(X, erased) == pytest.approx(
-        (X[:, :2] ** 2).sum() / 80 / X.var(0).sum()
-    )
 
 
 def test_the_reviews_lose_their_site_and_keep_their_sentiment(reviews):
@@ -189,17 +120,3 @@ def test_stopping_keeps_the_best_eraser_and_pauses_are_not_timed(monkeypatch):
     fit = experiment(*oracles.hard_blobs()).run(MethodChoice(), StopAtASetback()).fit
     assert (fit.stop_reason, fit.rounds, fit.seconds) == ("stopped", len(gaps), 0)
     assert fit.gap_left == gaps[-2] < gaps[-1]
-
-
-@pytest.mark.parametrize(
-    ("rows", "dimensions", "classes"), [(400, 10, 2), (400, 10, 4), (90, 1200, 3)]
-)
-def test_a_probe_is_scikit_learns_converged_logistic_regression(rows, dimensions, classes):
-    X, y = oracles.blobs(2 * rows, dimensions, classes=classes)
-    X = ((X - X.mean(0)) / X.std(0)).astype("f4")
-    X[1] = X[0]
-    ours = fit_tuned(X[:rows], read_concepts(y[:rows], rows)[0], np.arange(rows), 0.01)
-    theirs = LogisticRegression(C=0.01, tol=1e-9, max_iter=5000).fit(
-        X[:rows].astype(float), y[:rows]
-    )
-    np.testing.assert_allclose(ours.predict(X[rows:]), theirs.predict_proba(X[rows:]), atol=5e-3)

@@ -7,7 +7,7 @@ from gensim.models import KeyedVectors
 from erasure import InputError, load
 from erasure.io.formats import word_binary, word_text
 from erasure.io.save import write_dataset
-from tests.saving import zipped
+from tests.io.saving import zipped
 
 WORDS = ["the", "null", "nan", "NA", "None", '"', "1999", ",", "naïve", "a\u00a0b", "#", "The", "{"]
 

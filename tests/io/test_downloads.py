@@ -6,8 +6,8 @@ from huggingface_hub import constants
 from erasure import InputError, load
 from erasure.io.demos import bios
 from erasure.utils.files import CACHE_VARIABLE
-from tests.saving import saved, zipped
-from tests.stand_in import stand_in
+from tests.io.saving import saved, zipped
+from tests.io.stand_in import stand_in
 
 TEXTS = [f"{who} works in a {place}." for who in ("He", "She") for place in ("ward", "court")]
 BIOS = pd.DataFrame({"hard_text": TEXTS, "gender": [0, 0, 1, 1], "profession": [13, 2, 24, 27]})
