@@ -94,3 +94,19 @@ def test_the_early_result_is_the_start_of_the_verdict():
     assert result.verdicts[0].startswith(job.early_result.verdicts[0][:-1] + " and a non-linear")
     assert job.early_result.eraser is result.fit.eraser
     assert all(job.curves.points[i].scores for i in (0, 1, -1))
+
+
+@pytest.mark.parametrize("presses", [1, 2])
+def test_a_step_asked_for_during_a_round_is_that_round(presses):
+    class Pressed(erase_job.EraseJob):
+        def step(self, step):
+            for _ in range(presses * (step.round == 3)):  # round 2 is the last one shown
+                self.step_once()
+            return super().step(step)
+
+    job = Pressed(MethodChoice(), erase_job.FULL_SPEED)
+    job.start(lambda: job.erase(dataset(), Question(("y",))))
+    eventually(lambda: job.paused and f"Round {2 + presses}:" in job.status)
+    time.sleep(0.3)
+    assert job.curves.points[-1].round == 2 + presses
+    job.cancel()

@@ -40,7 +40,7 @@ class EraseJob(Job):
         self.paused = pace == BY_HAND
         self._pace = pace
         self._changed = threading.Condition()
-        self._steps_granted = 0
+        self._round = self._granted_round = 0
         self._round_began = 0.0
         self._probe: LiveProbe | None = None
         self._held_bytes = 0
@@ -70,6 +70,7 @@ class EraseJob(Job):
     def step(self, step: Step) -> bool:
         if self._probe:
             self.curves = self._probe.add(step, thorough=self.paused)
+        self._round = step.round
         self.status = f"Round {step.round:,}: gap_left is {step.gap_left:.1e}"
         if step.stop_reason:
             self.fitting = False
@@ -79,7 +80,7 @@ class EraseJob(Job):
 
     def _hold(self) -> None:
         with self._changed:
-            while self.fitting and not self._steps_granted:
+            while self.fitting and self._round >= self._granted_round:
                 left = self._round_began + _WATCHED_ROUND_SECONDS - time.monotonic()
                 if not self.paused and (self._pace == FULL_SPEED or left <= 0 or QUEUE.is_busy):
                     break
@@ -87,7 +88,6 @@ class EraseJob(Job):
                     self.paused = False  # too large to set aside, and others are waiting
                     break
                 self._changed.wait(_WATCHED_ROUND_SECONDS if self.paused else left)
-            self._steps_granted = max(0, self._steps_granted - 1)
         self._round_began = time.monotonic()
 
     def set_pace(self, pace: str) -> None:
@@ -101,8 +101,9 @@ class EraseJob(Job):
             self._changed.notify()
 
     def step_once(self) -> None:
+        """A round that is under way counts as the step."""
         with self._changed:
-            self._steps_granted += 1
+            self._granted_round = max(self._granted_round, self._round) + 1
             self.set_paused(True)
 
     def stop(self) -> None:

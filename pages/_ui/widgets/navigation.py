@@ -6,6 +6,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from erasure.utils.files import app_folder
 from pages._ui.session import access, text
+from pages._ui.session.clicks import ignore_clicks_in_timed_redraws
 from pages._ui.widgets import plots
 
 _ENTERED, _PAGE, _ARRIVED = "entered_through_app", "current_page", "arrived"
@@ -43,6 +44,7 @@ def _navigation() -> StreamlitPage:
 
 def show_current_page() -> None:
     st.session_state[_ENTERED] = True
+    ignore_clicks_in_timed_redraws()
     if access.is_shared():
         access.keep_uploads_in_memory()
     page = _navigation()
