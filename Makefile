@@ -13,8 +13,7 @@ test: .venv/ready
 ifdef ARGS
 	$(BIN)/pytest $(ARGS)
 else
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal --ignore tests/browser
-	$(BIN)/pytest tests/browser
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
 endif
 
 lint: .venv/ready

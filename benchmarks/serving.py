@@ -15,11 +15,15 @@ from typing import NamedTuple
 from playwright.sync_api import Browser, sync_playwright
 
 SHARED = ("--share", "--host", "127.0.0.1")
+# The shell is Chromium without its own windows, and takes a tenth less time.
+_CHROMIUM_NAMES = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 _CHROMIUM_FLAGS = [
+    "--disable-gpu",
     "--disable-quic",
     "--disable-background-networking",
     "--disable-component-update",
     "--enable-unsafe-swiftshader",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 
 
@@ -55,7 +59,7 @@ def running_app(*arguments: str) -> Iterator[Server]:
 
 
 def chromium_path() -> str | None:
-    names = (os.environ.get("ERASURE_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    names = (os.environ.get("ERASURE_CHROMIUM", ""), *_CHROMIUM_NAMES)
     return next(filter(None, map(shutil.which, names)), None)
 
 

@@ -13,6 +13,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker takes the browser's tests, so that they share a server, and starts on them."""
+    for item in items:
+        if item.path.parent.name == "browser":
+            item.add_marker(pytest.mark.xdist_group("browser"))
+
+
 def unavailable(reason):
     if os.environ.get("CI"):
         pytest.fail(f"{reason}, and CI may not skip")
@@ -44,6 +52,12 @@ def biographies():
 @pytest.fixture(scope="session")
 def reviews():
     return load("demo:reviews")
+
+
+@pytest.fixture
+def tmp_path(tmp_path_factory):
+    """Not named after the test, whose words `match=` would find in any message with a path."""
+    return tmp_path_factory.mktemp("t")
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 import os
 import sys
+from contextlib import contextmanager
 from urllib.parse import urlparse
 
 import pytest
@@ -17,7 +18,7 @@ ERASURE = (
 expect.set_options(timeout=60_000)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def browser():
     if chromium_path() is None:
         unavailable("Chromium is not on PATH, and ERASURE_CHROMIUM does not name it")
@@ -25,26 +26,33 @@ def browser():
         yield started
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def url(browser, tmp_path_factory):
     with serving([*ERASURE, "--no-browser", "--port"], tmp_path_factory.mktemp("app")) as server:
         yield server.url
 
 
-@pytest.fixture
-def page(browser):
-    """Fails the test on a script error, a Python exception, or a request to another host."""
-    context = browser.new_context(viewport={"width": 1280, "height": 720})
+@contextmanager
+def watched_page(browser):
+    """Fails on a script error, a Python exception, or a request to another host."""
+    # The layout is that of a full-size window, and there is a quarter as much to paint.
+    context = browser.new_context(viewport={"width": 1280, "height": 720}, device_scale_factor=0.5)
     page, problems = context.new_page(), []
     page.set_default_timeout(60_000)
     page.on("pageerror", lambda error: problems.append(str(error)))
 
-    def keep_local(route):
-        problems.append(route.request.url)
-        route.abort()
+    def note_other_hosts(request):  # the browser resolves none of them
+        if urlparse(request.url).hostname not in ("127.0.0.1", None):
+            problems.append(request.url)
 
-    page.route(lambda url: urlparse(url).hostname not in ("127.0.0.1", None), keep_local)
+    page.on("requestfailed", note_other_hosts)
     yield page
     problems += page.get_by_test_id("stException").all_inner_texts()
     context.close()
     assert problems == []
+
+
+@pytest.fixture
+def page(browser):
+    with watched_page(browser) as opened:
+        yield opened

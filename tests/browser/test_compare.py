@@ -1,18 +1,25 @@
 import json
-import subprocess
 
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
+from erasure.cli import main
 from tests import oracles
 from tests.browser import driving as user
-from tests.browser.conftest import ERASURE
+from tests.browser.conftest import watched_page
 
 MAIN = "Probe accuracy, trained on the same rows"
 
 
-def test_stopping_keeps_the_runs_that_finished(page, url):
-    page.goto(f"{url}/compare")
+@pytest.fixture(scope="module")
+def page(browser, url):
+    with watched_page(browser) as opened:
+        opened.goto(f"{url}/compare")
+        yield opened
+
+
+def test_stopping_keeps_the_runs_that_finished(page):
     user.press(page, "Compare")
     user.wait_for_points(page, MAIN, 2)
     user.press(page, "Stop")
@@ -20,11 +27,11 @@ def test_stopping_keeps_the_runs_that_finished(page, url):
     assert user.trace(page, MAIN, "x")[:2] == [0, 1]
 
 
-def test_a_comparison_matches_the_command_and_a_row_becomes_the_eraser(page, url, tmp_path):
+def test_a_comparison_matches_the_command_and_a_row_becomes_the_eraser(page, tmp_path, capsys):
     X, y = oracles.blobs(1000)
     path = tmp_path / "mine.csv"
     pd.DataFrame(X).add_prefix("dim_").assign(label=y).to_csv(path, index=False)
-    page.goto(f"{url}/data")
+    user.go_to(page, "Data")
     user.upload(page, path)
     expect(page.get_by_text("mine.csv: 1,000 rows")).to_be_visible()
     user.go_to(page, "Compare")
@@ -40,7 +47,9 @@ def test_a_comparison_matches_the_command_and_a_row_becomes_the_eraser(page, url
     with page.expect_download() as download:
         user.press(page, "Download as CSV")
     flags = ["--concept", "label", "--rank", "1,2,4,8,11", "--json"]
-    printed = subprocess.check_output([*ERASURE, "compare", path, *flags])
+    with pytest.raises(SystemExit, match=r"^0$"):
+        main(["compare", str(path), *flags])
+    printed = capsys.readouterr().out
     tables = pd.read_csv(download.value.path()), pd.DataFrame(json.loads(printed)["results"])
     pd.testing.assert_frame_equal(*(table.drop(columns="fit_seconds") for table in tables))
 

@@ -54,7 +54,7 @@ def test_every_setting_has_a_frame_for_every_place_on_the_slider(number, setting
     assert len(set(shown["values"])) == len(shown["captions"]) == count > shown["start"]
     lengths = {len(p) for scene in shown["tracks"] for t in scene for p in t["places"].values()}
     assert lengths == {count}
-    assert "nan" not in " ".join(shown["captions"]).split()
+    assert re.findall(r"(?i)\b(?:nan|inf|none)\b", " ".join(shown["captions"])) == []
 
 
 def test_a_probe_finds_clouds_apart_and_only_guesses_when_they_meet():

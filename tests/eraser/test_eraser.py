@@ -73,6 +73,9 @@ def test_format_version_1_still_opens():
     }
 
 
+UNREADABLE = r"e\.safetensors is damaged or not an eraser file \(.+\)\. \w"
+
+
 def _with_version(raw, version):
     size = int.from_bytes(raw[:8], "little")
     metadata = json.loads(raw[8 : 8 + size])["__metadata__"]
@@ -84,12 +87,15 @@ def _with_version(raw, version):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda raw: b"", "damaged"),
-        (lambda raw: raw[:-9], "damaged"),
-        (lambda raw: raw[:30], "damaged"),
-        (lambda raw: raw[:-1] + bytes([raw[-1] ^ 1]), "checksum"),
-        (lambda raw: b"\x80\x04a pickle", "not an eraser file"),
-        (lambda raw: safetensors.numpy.save({"weight": X}), "not an eraser file"),
+        (lambda raw: b"", UNREADABLE),
+        (lambda raw: raw[:-9], UNREADABLE),
+        (lambda raw: raw[:30], UNREADABLE),
+        (lambda raw: raw[:-1] + bytes([raw[-1] ^ 1]), "numbers do not match their checksum"),
+        (lambda raw: b"\x80\x04a pickle", UNREADABLE),
+        (
+            lambda raw: safetensors.numpy.save({"weight": X}),
+            "is a safetensors file, but not an eraser",
+        ),
         (lambda raw: _with_version(raw, "7"), "version '7'.*Upgrade"),
     ],
 )

@@ -4,7 +4,6 @@ import json
 import pickle
 import random
 import re
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +20,7 @@ from erasure.io.save import WRITERS, dataset_bytes
 from erasure.io.source import Source
 from erasure.utils import limits
 from tests.io.saving import saved, torch_saved, zipped
+from tests.watching import memory_below
 
 VECTORS = np.random.default_rng(0).normal(size=(6, 3)).round(2)
 
@@ -66,13 +66,8 @@ TOO_LARGE = {
 def test_past_a_limit_nothing_large_is_allocated(file, name):
     make, message = TOO_LARGE[name]
     path = file(make(), name)
-    tracemalloc.start()
-    try:
-        with pytest.raises(InputError, match=message):
-            load(path)
-        assert tracemalloc.get_traced_memory()[1] < 60e6
-    finally:
-        tracemalloc.stop()
+    with memory_below(60e6), pytest.raises(InputError, match=message):
+        load(path)
 
 
 def test_a_zip_bomb_is_refused_by_its_declared_size(file, monkeypatch):
@@ -145,24 +140,28 @@ def mutated(raw, rng):
     return bytes(raw)
 
 
-def fuzz(suffix, seeds):
-    """How many of the damaged files were refused. Any other error than InputError escapes."""
-    clean = dataset_bytes(SAMPLE, suffix.removesuffix(".gz"))
-    clean = gzip.compress(clean, mtime=0) if suffix.endswith(".gz") else clean
-    vectors, refused = saved(np.save, VECTORS), 0
-    for seed in seeds:
-        damaged = mutated(clean, random.Random(seed))
-        for files in ([damaged], [vectors, damaged]):
-            data, labels, *_ = [*(Source(f"d{suffix}", io.BytesIO(raw)) for raw in files), None]
-            try:
-                found = read(data, labels, ReadState())
-                if found.vectors is not None:
-                    Dataset(found.vectors, found.columns)
-            except InputError:
-                refused += 1
-    return refused
+def is_refused(suffix, raw, as_labels):
+    """Any other error than InputError escapes."""
+    source = Source(f"d{suffix}", io.BytesIO(raw))
+    vectors = Source("x.npy", io.BytesIO(saved(np.save, VECTORS)))
+    try:
+        found = read(*((vectors, source) if as_labels else (source, None)), ReadState())
+        if found.vectors is not None:
+            Dataset(found.vectors, found.columns)
+    except InputError:
+        return True
+    return False
 
 
+@pytest.mark.parametrize("as_labels", [False, True], ids=["data", "labels"])
 @pytest.mark.parametrize("suffix", [*WRITERS, ".csv.gz", ".vec.gz"])
-def test_fuzzing_raises_nothing_but_input_errors(suffix):
-    assert fuzz(suffix, range(150)) > 0
+def test_fuzzing_raises_nothing_but_input_errors(suffix, as_labels):
+    kind = suffix.removesuffix(".gz")
+    clean = dataset_bytes(SAMPLE, kind)
+    if as_labels and kind == ".npy":
+        clean = saved(np.save, SAMPLE.columns["y"].to_numpy())
+    clean = clean if kind == suffix else gzip.compress(clean, mtime=0)
+    refused = [is_refused(suffix, mutated(clean, random.Random(n)), as_labels) for n in range(150)]
+    holds_no_labels = as_labels and kind in (".txt", ".vec", ".bin")
+    assert is_refused(suffix, clean, as_labels) == holds_no_labels
+    assert sum(refused) > 50

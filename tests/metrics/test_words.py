@@ -1,5 +1,3 @@
-import tracemalloc
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,6 +13,7 @@ from erasure.metrics.words.simlex import simlex
 from erasure.metrics.words.space import Space
 from erasure.metrics.words.vocabulary import Vocabulary, word_column
 from erasure.metrics.words.weat import WordSets, association, weat
+from tests.watching import memory_below
 
 
 def any_eraser(dimensions, rank=2, seed=0):
@@ -86,11 +85,8 @@ def test_search_equals_gensim_on_an_erased_copy(seed, rank, rows):
 
 def test_search_holds_no_erased_copy():
     vectors = np.random.default_rng(0).standard_normal((50_000, 200), dtype=np.float32)
-    tracemalloc.start()
-    Space(vectors, any_eraser(200, 1)).neighbours(0)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 0.2 * vectors.nbytes
+    with memory_below(0.2 * vectors.nbytes):
+        Space(vectors, any_eraser(200, 1)).neighbours(0)
 
 
 def test_simlex_equals_gensim(vocabulary):

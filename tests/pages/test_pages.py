@@ -85,3 +85,22 @@ def test_paths_and_other_models_need_plain_erasure_app(flags, allowed, file, mon
 
 def test_a_change_of_colour_axes_or_page_repeats_no_work():
     assert repeated_work() == {"fits": 0, "probes": 0, "reads": 0}
+
+
+@pytest.mark.usefixtures("model_folder")
+@pytest.mark.parametrize("share", [False, True])
+def test_only_a_private_server_caches_encodings(share, tmp_path, monkeypatch):
+    flags = streamlit_command("127.0.0.1", None, browser=False, share=share)[-1:]
+    monkeypatch.setattr(sys, "argv", ["app.py", *flags])
+    monkeypatch.setenv("ERASURE_CACHE", str(tmp_path))
+    app = AppTest.from_file(str(app_folder() / "app.py"), default_timeout=60).run()
+    app.switch_page("pages/data.py").run()
+    rows = "".join(f"This is page number {n} of a diary.,{'ab'[n % 2]}\n" for n in range(20))
+    user_files = app.session_state["session"].user_files
+    user_files.data = InputFile("t.csv", f"text,label\n{rows}".encode())
+    user_files.start(encode=True)
+    while user_files.busy:
+        time.sleep(0.05)
+    app.run()
+    assert app.session_state["session"].workspaces[-1].data.vectors.shape == (20, 384)
+    assert [path.name for path in tmp_path.iterdir()] == ([] if share else ["vectors.sqlite"])

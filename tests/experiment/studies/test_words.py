@@ -24,7 +24,7 @@ def in_gensim(words, vectors):
 
 
 def run_json(arguments, capsys):
-    with pytest.raises(SystemExit, match="0"):
+    with pytest.raises(SystemExit, match=r"^0$"):
         main([*arguments, "--json"])
     return json.loads(capsys.readouterr().out)
 

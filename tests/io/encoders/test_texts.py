@@ -146,6 +146,6 @@ def test_apply_encodes_texts_as_the_eraser_was_fitted(texts, tmp_path):
     data = load(texts(), pooling="cls")
     eraser = Eraser(np.eye(384, 1), np.eye(1, 384), np.zeros(384), {"encoder": data.encoder})
     eraser.save(tmp_path / "e")
-    with pytest.raises(SystemExit, match="0"):
+    with pytest.raises(SystemExit, match=r"^0$"):
         main(["apply", str(tmp_path / "e"), str(texts()), "-o", str(tmp_path / "out.npy")])
     np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), eraser(data.vectors))

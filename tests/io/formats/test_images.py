@@ -10,6 +10,7 @@ from PIL import Image
 from erasure import InputError, load
 from erasure.io.save import write_dataset
 from tests.io.saving import cells, saved, zipped
+from tests.watching import nothing_written
 
 # Dark above and light below, with a mid-grey corner: no turn or flip leaves it the same.
 SHADES = np.array([[20, 20], [230, 120]], np.uint8)
@@ -157,10 +158,10 @@ def test_a_sample_keeps_each_image_with_its_label(file):
     assert [int(shade) % 2 for shade in shades(data)] == data.columns["label"].astype(int).tolist()
 
 
-def test_nothing_is_unpacked(file, tmp_path):
+def test_nothing_is_unpacked(file):
     path = file(zipped({"../../a/up.png": flat(1), "/b/root.png": flat(2)}), "a.zip")
-    assert load(path).columns["file"].tolist() == ["a/up.png", "b/root.png"]
-    assert list(tmp_path.iterdir()) == [path]
+    with nothing_written():
+        assert load(path).columns["file"].tolist() == ["a/up.png", "b/root.png"]
 
 
 def claiming(width, height):

@@ -1,0 +1,77 @@
+"""One visit to the first page. The tests that replace its result come last."""
+
+import re
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from erasure import Eraser
+from erasure.experiment.question import MethodChoice, Question
+from erasure.experiment.run import Experiment
+from tests.browser import driving as user
+from tests.browser import playing
+from tests.browser.conftest import watched_page
+
+
+@pytest.fixture(scope="module")
+def page(browser, url):
+    with watched_page(browser) as opened:
+        opened.add_init_script(playing.KEEP_TIMERS)
+        opened.goto(url)
+        user.wait_for_points(opened, "Before", 3000)
+        playing.watch_to_the_end(opened, "site")
+        yield opened
+
+
+def test_one_button_reaches_the_verdict(page, reviews, tmp_path):
+    expected = Experiment(reviews, Question(("site",), "sentiment")).run(MethodChoice())
+    expect(user.headline(page)).to_have_text(expected.verdicts[0])
+    eraser = Eraser.load(user.download(page, "Download the eraser", tmp_path))
+    np.testing.assert_allclose(eraser.matrix, expected.fit.eraser.matrix, atol=1e-6)
+    assert eraser.metadata["encoder"].endswith("all-MiniLM-L6-v2")
+
+
+def test_the_picture_morphs_recolours_and_selects(page):
+    user.wait_for_points(page, "After", 3000)
+    slider = page.get_by_role("slider")
+    expect(slider).to_have_value("1")
+    after = user.trace(page, "After", "x")
+    user.choose(page, "Colour by", "sentiment")
+    expect(page.locator(".lab-bar").first).to_contain_text("negative")
+    assert user.trace(page, "After", "x") == after
+    slider.fill("0")
+    assert user.trace(page, "After", "x") == user.trace(page, "Before", "x") != after
+
+    user.plot(page, "Before").scroll_into_view_if_needed()
+    box = user.plot(page, "Before").bounding_box()
+    page.mouse.move(box["x"] + 100, box["y"] + 100)
+    page.mouse.down()
+    for x, y in ((250, 100), (250, 220), (100, 220)):
+        page.mouse.move(box["x"] + x, box["y"] + y, steps=5)
+    page.mouse.up()
+    listed = page.get_by_text(re.compile(r"\d rows selected"))
+    count = int(re.sub(r"\D", "", listed.inner_text()))
+    user.choose(page, "Axes", "Refitted")
+    expect(listed).to_be_visible()
+    assert len(user.trace(page, "After", "selectedpoints")) == count > 100
+
+
+def test_a_step_is_one_round_and_stopping_keeps_the_best(page):
+    playing.step_and_stop(page)
+
+
+def test_pausing_survives_a_change_of_page(page):
+    user.pick(page, "Watch")
+    user.set_rank(page, 1)
+    user.press(page, "Erase")
+    user.press(page, "Pause")
+    expect(user.headline(page)).to_have_text(re.compile(r"Round \d+.*paused"))
+    page.wait_for_timeout(1000)
+    paused_at = user.headline(page).inner_text()
+    user.go_to(page, "Data")
+    user.go_to(page, "Erase")
+    expect(user.headline(page)).to_have_text(paused_at)
+    user.press(page, "Resume")
+    user.pick(page, "Full speed")
+    expect(user.headline(page)).to_contain_text("only partly erased")
