@@ -8,6 +8,7 @@ from pages._ui.session import text
 from pages._ui.session.state import current_workspace
 from pages._ui.views import comparison
 from pages._ui.widgets import live, question
+from pages._ui.widgets.live import show_progress
 from pages._ui.widgets.navigation import enter_through_app
 
 enter_through_app()
@@ -61,7 +62,7 @@ if drawn:
     caption = "Stopped early; these are the runs that finished." if drawn.progress < 1 else ""
 
 with stage:
-    draw, stale = comparison.show_progress, lambda: workspace.comparison is not drawn
+    draw, stale = show_progress, lambda: workspace.comparison is not drawn
     live.show_banner(workspace, "compare", job, draw, [sentence], caption, stale)
     if drawn:
         comparison.show_comparison(workspace, drawn)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from html import escape
 from pathlib import Path
 
+import pandas as pd
 import streamlit as st
 
 from erasure.display.figures.layout import STYLES
@@ -31,6 +32,11 @@ def error(text: str) -> None:
 def notes(lines: Iterable[str], *, warning: bool = False) -> None:
     if items := "".join(f"<li>{escape(line)}</li>" for line in lines):
         st.html(f'<ul class="lab-box {"lab-warning" if warning else "lab-notes"}">{items}</ul>')
+
+
+def table(rows: pd.DataFrame, tooltips: dict[str, str], alt: str) -> None:
+    columns = {name: st.column_config.Column(help=help) for name, help in tooltips.items()}
+    st.dataframe(rows, hide_index=True, column_config=columns, alt=alt)
 
 
 def chips(words: Iterable[str], colour: str) -> None:

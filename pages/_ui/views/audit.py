@@ -37,14 +37,7 @@ def show_audit(workspace: Workspace, outcome: Outcome) -> None:
         lambda: layout.describe(probe_figures(result.audit), height=220, min_width=340),
     )
     plots.show("probes", spec)
-    st.dataframe(
-        score_table(result),
-        hide_index=True,
-        column_config={
-            name: st.column_config.Column(help=help) for name, help in _COLUMN_HELP.items()
-        },
-        alt="Every score before and after erasure",
-    )
+    text.table(score_table(result), _COLUMN_HELP, "Every score before and after erasure")
     with st.container(horizontal=True):
         for label, value, help in measures(result):
             st.metric(label, value, help=help, border=True)

@@ -62,14 +62,6 @@ def start_comparing(workspace: Workspace) -> None:
     workspace.start("compare", job, work)
 
 
-def show_progress(job: Job) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        with st.container(gap="xsmall"):
-            text.headline(job.status)
-            st.progress(job.progress)
-        st.button("Stop", icon=":material/stop:", on_click=job.cancel)
-
-
 def _choose_concept(workspace: Workspace, comparison: Comparison) -> int:
     names = comparison.question.concepts
     if len(names) == 1:

@@ -4,7 +4,6 @@ import streamlit as st
 
 from erasure.dataset import row_captions
 from erasure.display.export.text_tables import gap_table
-from erasure.display.figures import layout
 from erasure.display.figures.fairness import gap_against_share, gaps_by_class
 from erasure.errors import listed
 from erasure.experiment.studies.fairness import Fairness
@@ -33,15 +32,8 @@ def show_gaps(fairness: Fairness, audit: GapAudit, group: str, classifier: str) 
         gaps_by_class(audit, classes, classifier, (group, fairness.others(group))),
         gap_against_share(audit, classes, classifier, group),
     ]
-    plots.show(
-        "gaps", layout.describe(figures, height=max(260, 40 + 16 * len(classes)), min_width=360)
-    )
-    st.dataframe(
-        gap_table(audit),
-        hide_index=True,
-        column_config={name: st.column_config.Column(help=h) for name, h in _COLUMN_HELP.items()},
-        alt="Accuracy and gaps of each classifier",
-    )
+    plots.draw("gaps", *figures, height=max(260, 40 + 16 * len(classes)), min_width=360)
+    text.table(gap_table(audit), _COLUMN_HELP, "Accuracy and gaps of each classifier")
     notes = [
         f"The predictions for {len(fairness.rows):,} rows are pooled over four rotated splits. "
         "Each comes from an eraser and a classifier that never saw that row.",

@@ -5,7 +5,6 @@ from functools import partial
 
 import streamlit as st
 
-from erasure.display.figures import layout
 from erasure.display.figures.images import matrix_figure
 from erasure.experiment.studies.attributes import attribute_columns, cross_erase
 from erasure.experiment.studies.images import ImageStudy
@@ -186,8 +185,7 @@ def _attributes(workspace: Workspace, study: ImageStudy) -> None:
             f"{name} erased": canvas.draw(eraser(vector)) for name, eraser in cross.erasers.items()
         }
         gallery.tiles({"Original": canvas.draw(vector), **erased}, max(7, 1 + len(erased)))
-    height = 50 + 34 * len(cross.accuracy)
-    plots.show("matrix", layout.describe([matrix_figure(cross)], height=height, min_width=280))
+    plots.draw("matrix", matrix_figure(cross), height=50 + 34 * len(cross.accuracy))
 
 
 MODEL_VIEWS: dict[str, View] = {"Neighbours": _neighbours, "Every attribute": _attributes}

@@ -6,7 +6,6 @@ import numpy as np
 import streamlit as st
 
 from erasure.display.export.text_tables import weat_table, word_findings
-from erasure.display.figures import layout
 from erasure.display.figures.words import axis_figure, clusters_figure, weat_figure
 from erasure.errors import listed
 from erasure.experiment.studies.words import WordStudy
@@ -96,11 +95,8 @@ def _axis(workspace: Workspace, study: WordStudy) -> None:
     placed, moved = st.columns([2, 1])
     if rows := rows[:_MOST_ON_AXIS]:
         with placed:
-            figure = axis_figure(study.positions(rows))
-            plots.show(
-                "axis",
-                layout.describe([figure], height=max(160, 50 + 19 * len(rows)), min_width=280),
-            )
+            height = max(160, 50 + 19 * len(rows))
+            plots.draw("axis", axis_figure(study.positions(rows)), height=height)
     with moved:
         words = study.vocabulary.words
         text.ranking(
@@ -119,7 +115,7 @@ def _associations(workspace: Workspace, study: WordStudy) -> None:
         tests = [*tests, weat(WordSets("Your own", OWN, own), study.vocabulary, study.eraser)]
     with shown:
         if any(test.before for test in tests):
-            plots.show("weat", layout.describe([weat_figure(tests)], height=190, min_width=280))
+            plots.draw("weat", weat_figure(tests), height=190)
         st.dataframe(weat_table(tests), hide_index=True, alt="WEAT before and after")
         text.caption(
             "WEAT asks whether one set of targets is nearer to one set of attributes than the "
@@ -134,8 +130,7 @@ def _meaning(workspace: Workspace, study: WordStudy) -> None:
     if study.simlex is None:
         text.caption("Too few of SimLex-999's words have vectors here.")
     if study.clusterings:
-        figure = clusters_figure(study.clusterings)
-        plots.show("clusters", layout.describe([figure], height=280, min_width=280))
+        plots.draw("clusters", clusters_figure(study.clusterings), height=280)
 
 
 VIEWS: dict[str, Callable[[Workspace, WordStudy], None]] = {

@@ -15,7 +15,6 @@ from pages._ui.session.erase_job import EraseJob
 from pages._ui.session.jobs import Job, warm_up, warm_up_soon
 from pages._ui.session.queue import QUEUE
 from pages._ui.session.state import Outcome, Workspace
-from pages._ui.session.user_files import ReadJob
 from pages._ui.widgets import plots
 
 AnyJob = TypeVar("AnyJob", bound=Job)
@@ -92,16 +91,18 @@ def show_status(job: Job) -> None:
         st.button("Stop", icon="spinner", on_click=job.cancel)
 
 
-def _show_reading(job: ReadJob) -> None:
+def show_progress(job: Job, say: Callable[[str], None] = text.headline, key: str = "stop") -> None:
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        with st.container(gap="xxsmall"):
-            text.caption(job.status)
+        with st.container(gap="xsmall"):
+            say(job.status)
             st.progress(job.progress)
-        st.button("Stop", key="stop-reading", icon=":material/stop:", on_click=job.cancel)
+        st.button("Stop", key=key, icon=":material/stop:", on_click=job.cancel)
 
 
-def follow_reading(job: ReadJob) -> None:
-    follow(job, partial(_show_reading, job), stale=lambda: job.was_cancelled)
+def follow_reading(job: Job) -> None:
+    follow(
+        job, partial(show_progress, job, text.caption, "stop-reading"), lambda: job.was_cancelled
+    )
 
 
 def show_run_controls(job: EraseJob) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+import plotly.graph_objects as go
 import streamlit as st
 from plotly.offline import get_plotlyjs
 
@@ -37,6 +38,10 @@ def _mount(key: str, data: dict[str, Any], **callbacks: Any) -> None:
 
 def show(key: str, spec: str) -> None:
     _mount(key, {"spec": spec})
+
+
+def draw(key: str, *figures: go.Figure, height: int, min_width: int = 280) -> None:
+    show(key, layout.describe(figures, height=height, min_width=min_width))
 
 
 def show_pair(
