@@ -8,6 +8,7 @@ import numpy as np
 from erasure.display.export.presentation import Presentation
 from erasure.display.export.rendering import render
 from erasure.display.figures.scatter import marker_size, shared_ranges, unlabelled_first
+from erasure.display.figures.style import one_line
 from erasure.utils.names import NOT_IN_XML
 
 _WIDTH, _PANEL, _TOP = 1000, np.array([440, 360]), 40
@@ -15,17 +16,12 @@ _LEFTS = (45, 545)
 _LETTER_WIDTH, _LINE_HEIGHT = 9, 24
 
 
-def _short(text: str) -> str:
-    line = " ".join(NOT_IN_XML.sub(" ", text).split())
-    return line if len(line) <= 40 else line[:39] + "…"
-
-
 def _legend(presentation: Presentation) -> Iterator[dict[str, Any]]:
     """Entries placed in lines."""
     x, y = _LEFTS[0], _TOP + _PANEL[1] + 60
     heading = {"name": f"{presentation.colour_name}:", "colour": "", "mark": ""}
     for entry in [heading, *presentation.colours.legend]:
-        name = _short(entry["name"])
+        name = one_line(NOT_IN_XML.sub(" ", entry["name"]))
         mark = {"": 0, "dot": 16, "scale": 104}[entry["mark"]]
         width = mark + _LETTER_WIDTH * len(name) + 12
         if x + width > _WIDTH:

@@ -26,15 +26,18 @@ SECOND = "#E0568C"
 _LINE = re.compile(r".{1,50}(?: |$)|.{50}")  # textwrap is ten times slower
 
 
+def one_line(text: object, most: int = 40) -> str:
+    line = " ".join(str(text).split())
+    return line if len(line) <= most else line[: most - 1] + "…"
+
+
 def plain(text: object, most: int = 40) -> str:
     """Users' text for Plotly, which would otherwise render tags."""
-    line = " ".join(str(text).split())
-    return html.escape(line if len(line) <= most else line[: most - 1] + "…", quote=False)
+    return html.escape(one_line(text, most), quote=False)
 
 
 def wrapped(text: object, most: int = 150) -> str:
-    line = " ".join(str(text).split())
-    lines = _LINE.findall(line if len(line) <= most else line[: most - 1] + "…")
+    lines = _LINE.findall(one_line(text, most))
     return "<br>".join(html.escape(part.rstrip(), quote=False) for part in lines)
 
 

@@ -100,9 +100,8 @@ def show_progress(job: Job, say: Callable[[str], None] = text.headline, key: str
 
 
 def follow_reading(job: Job) -> None:
-    follow(
-        job, partial(show_progress, job, text.caption, "stop-reading"), lambda: job.was_cancelled
-    )
+    draw = partial(show_progress, job, text.caption, "stop-reading")
+    follow(job, draw, stale=lambda: job.was_cancelled)
 
 
 def show_run_controls(job: EraseJob) -> None:
