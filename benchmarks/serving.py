@@ -64,6 +64,8 @@ def chromium_path() -> str | None:
 
 
 @contextmanager
-def chromium() -> Iterator[Browser]:
+def chromium(*flags: str) -> Iterator[Browser]:
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium_path(), args=_CHROMIUM_FLAGS)
+        yield playwright.chromium.launch(
+            executable_path=chromium_path(), args=[*_CHROMIUM_FLAGS, *flags]
+        )

@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -9,16 +10,21 @@ from erasure import InputError, load
 from erasure.io.encoders.catalogue import DEFAULT_MODEL, TextEncoder
 from erasure.io.encoders.text_model import TextModel
 
+gc.set_threshold(50_000)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One worker takes the browser's tests, so that they share a server, and starts on them."""
+    """One worker takes the tests that share a server, and starts on them."""
     for item in items:
-        if item.path.parent.name == "browser":
+        if "url" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("browser"))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk all of torch
 
 
 def unavailable(reason):

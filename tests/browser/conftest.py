@@ -22,7 +22,7 @@ expect.set_options(timeout=60_000)
 def browser():
     if chromium_path() is None:
         unavailable("Chromium is not on PATH, and ERASURE_CHROMIUM does not name it")
-    with chromium() as started:
+    with chromium("--js-flags=--no-turbofan") as started:  # a visit ends before it would pay
         yield started
 
 
@@ -50,6 +50,14 @@ def watched_page(browser):
     problems += page.get_by_test_id("stException").all_inner_texts()
     context.close()
     assert problems == []
+
+
+@pytest.fixture(scope="module")
+def visit(browser, url):
+    """One tab for a module's tests: opening the app costs as much as a short test."""
+    with watched_page(browser) as opened:
+        opened.goto(f"{url}/data")
+        yield opened
 
 
 @pytest.fixture

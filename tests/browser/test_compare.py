@@ -7,19 +7,13 @@ from playwright.sync_api import expect
 from erasure.cli import main
 from tests import oracles
 from tests.browser import driving as user
-from tests.browser.conftest import watched_page
 
 MAIN = "Probe accuracy, trained on the same rows"
 
 
-@pytest.fixture(scope="module")
-def page(browser, url):
-    with watched_page(browser) as opened:
-        opened.goto(f"{url}/compare")
-        yield opened
-
-
-def test_stopping_keeps_the_runs_that_finished(page):
+def test_stopping_keeps_the_runs_that_finished(visit):
+    page = visit
+    user.go_to(page, "Compare")
     user.press(page, "Compare")
     user.wait_for_points(page, MAIN, 2)
     user.press(page, "Stop")
@@ -27,10 +21,11 @@ def test_stopping_keeps_the_runs_that_finished(page):
     assert user.trace(page, MAIN, "x")[:2] == [0, 1]
 
 
-def test_a_comparison_matches_the_command_and_a_row_becomes_the_eraser(page, tmp_path, capsys):
+def test_a_comparison_matches_the_command_and_a_row_becomes_the_eraser(visit, tmp_path, capsys):
     X, y = oracles.blobs(1000)
     path = tmp_path / "mine.csv"
     pd.DataFrame(X).add_prefix("dim_").assign(label=y).to_csv(path, index=False)
+    page = visit
     user.go_to(page, "Data")
     user.upload(page, path)
     expect(page.get_by_text("mine.csv: 1,000 rows")).to_be_visible()

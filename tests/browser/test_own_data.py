@@ -1,3 +1,5 @@
+import zipfile
+
 import numpy as np
 import pandas as pd
 from playwright.sync_api import expect
@@ -5,6 +7,7 @@ from playwright.sync_api import expect
 from erasure import Eraser, load
 from tests import oracles
 from tests.browser import driving as user
+from tests.browser.conftest import watched_page
 from tests.browser.driving import download
 
 HOSTILE = ["<img src=x onerror=fail()>", "</script>![x](y)"]
@@ -18,11 +21,38 @@ def erase(page):
     return user.headline(page).inner_text()
 
 
-def test_from_a_csv_of_texts_to_an_eraser_that_works(page, url, reviews, model_folder, tmp_path):
+def test_from_a_zip_of_photographs_to_the_gallery(visit, browser, real_folder, tmp_path):
+    page = visit
+    user.go_to(page, "Data")
+    user.upload(page, real_folder / "london-aligned.zip")
+    expect(page.get_by_text("zip: 204 rows, 2,500 dimensions")).to_be_visible()
+    user.choose(page, "Group", "person")
+    user.press(page, "Go and erase")
+    expect(page.locator(".lab-gallery img")).to_have_count(24)
+    user.press(page, "Erase")
+    expect(user.headline(page)).to_contain_text("is linearly erased")
+    original, erased = (page.locator(f"img[alt^='{name}:']") for name in ("Original", "Erased"))
+    expect(erased).to_have_count(8)
+    assert original.first.get_attribute("src") != erased.first.get_attribute("src")
+    user.pick(page, "Direction")
+    expect(page.get_by_alt_text("The direction")).to_be_visible()
+    user.pick(page, "Slider")
+    expect(page.get_by_text("erasure only softens a smile")).to_be_visible()
+
+    user.go_to(page, "Export")
+    with zipfile.ZipFile(user.download(page, "Erased vectors", tmp_path)) as archive:
+        assert sum(name.endswith(".png") for name in archive.namelist()) == 204
+    with watched_page(browser) as report:
+        report.goto(download(page, "Download the report", tmp_path).as_uri())
+        expect(report.locator("img[alt^='Erased']").first).to_be_visible()
+
+
+def test_from_a_csv_of_texts_to_an_eraser_that_works(visit, reviews, model_folder, tmp_path):
     rows = reviews.columns.drop_duplicates("text").sample(400, random_state=0)
     table = pd.DataFrame({"text": rows["text"], "label": rows["sentiment"]})
     table.to_csv(tmp_path / "mine.csv", index=False)
-    page.goto(f"{url}/data")
+    page = visit
+    user.go_to(page, "Data")
     user.upload(page, tmp_path / "mine.csv")
     expect(page.get_by_text("mine.csv has 400 texts")).to_be_visible()
     expect(page.get_by_role("combobox", name="Model")).to_have_value("all-MiniLM-L6-v2")
@@ -40,11 +70,12 @@ def test_from_a_csv_of_texts_to_an_eraser_that_works(page, url, reviews, model_f
     assert eraser.metadata["encoder"] == reviews.encoder
 
 
-def test_an_upload_and_its_result_outlast_sliders_pages_and_downloads(page, url, tmp_path):
+def test_an_upload_and_its_result_outlast_sliders_pages_and_downloads(visit, browser, tmp_path):
     X, y = oracles.blobs(600)
     table = pd.DataFrame(X).add_prefix("x").assign(age=X[:, 0] * 2, y=np.array(HOSTILE)[y])
     table.rename(columns={"age": "x12"}).to_parquet(tmp_path / "mine.parquet")
-    page.goto(f"{url}/data")
+    page = visit
+    user.go_to(page, "Data")
     user.upload(page, tmp_path / "mine.parquet")
     expect(page.get_by_text("mine.parquet: 600 rows, 13 dimensions")).to_be_visible()
     user.choose(page, "Except these labels", "x12")
@@ -72,10 +103,11 @@ def test_an_upload_and_its_result_outlast_sliders_pages_and_downloads(page, url,
     user.press(page, "Apply and audit")
     expect(page.get_by_text("The saved eraser eraser.safetensors removes 1")).to_be_visible()
 
-    page.context.set_offline(True)
-    page.goto(report.as_uri())
-    user.wait_for_points(page, "After", 600)
-    expect(page.locator(".verdict")).to_have_text(verdict)
-    expect(page.locator("#picture .lab-bar .lab-legend span")).to_have_text(sorted(HOSTILE))
-    expect(page.locator("#command")).to_contain_text("--label-column x12 --concept y")
-    assert page.locator("img").count() == 0
+    with watched_page(browser) as page:
+        page.context.set_offline(True)
+        page.goto(report.as_uri())
+        user.wait_for_points(page, "After", 600)
+        expect(page.locator(".verdict")).to_have_text(verdict)
+        expect(page.locator("#picture .lab-bar .lab-legend span")).to_have_text(sorted(HOSTILE))
+        expect(page.locator("#command")).to_contain_text("--label-column x12 --concept y")
+        assert page.locator("img").count() == 0

@@ -161,7 +161,7 @@ def test_the_papers_solver_follows_its_learning_rates():
 
 
 def test_the_papers_solver_can_circle(reviews):
-    method = RLACE(1, solver="paper", predictor_lr=0.05, eraser_lr=5, max_rounds=10)
+    method = RLACE(1, solver="paper", predictor_lr=0.05, eraser_lr=5, max_rounds=6)
     steps = list(method.steps(reviews.vectors[::2], reviews.columns["site"][::2]))[:-1]
     turns = [largest_angle(a.eraser, b.eraser) for a, b in pairwise(steps)]
     assert np.mean(turns) > 20

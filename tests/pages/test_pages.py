@@ -12,6 +12,7 @@ from erasure.io.encoders.catalogue import TextEncoder
 from erasure.io.load import InputFile
 from erasure.methods.registry import METHODS
 from erasure.utils.files import DATA_VARIABLE, app_folder
+from pages._ui.session import erase_job
 from tests import oracles
 
 FIRST_PAINT = """
@@ -38,6 +39,7 @@ def test_every_method_runs_on_the_erase_page(method, tmp_path, monkeypatch):
     X, y = oracles.blobs(1000, 6)
     np.savez(tmp_path / "d.npz", vectors=X, y=y, task=X[:, 0], pair=np.arange(1000) // 2)
     monkeypatch.setenv(DATA_VARIABLE, str(tmp_path / "d.npz"))
+    monkeypatch.setattr(erase_job, "_WATCHED_ROUND_SECONDS", 0.01)
     app = AppTest.from_file(str(app_folder() / "app.py"), default_timeout=60).run()
 
     def choose(label, value):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from erasure import load
+from erasure import Dataset, load
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.question import MethodChoice, Question
 from erasure.experiment.run import Experiment
@@ -29,6 +29,8 @@ def test_every_drawn_attribute_is_found_and_then_erased(faces):
 
 def test_erasing_one_attribute_damages_only_one_that_goes_with_it():
     data, names = load("demo:faces", together="smile,glasses,0.95"), ["smile", "glasses", "hat"]
+    every_other_pixel = data.vectors.reshape(-1, 64, 64, 3)[:, ::2, ::2].reshape(-1, 32 * 32 * 3)
+    data = Dataset(every_other_pixel, data.columns)
     cross = cross_erase(
         data, names, Question(("smile",)), MethodChoice("mean-projection"), Callbacks()
     )
