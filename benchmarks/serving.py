@@ -8,7 +8,8 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
+from http.client import HTTPConnection
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,10 +41,14 @@ def serving(command: Sequence[str | Path], folder: Path) -> Iterator[Server]:
     with (folder / "server.log").open("w") as log:
         server = subprocess.Popen([*command, str(port)], cwd=folder, stdout=log, stderr=log)
     try:
+        # An open port is not enough: `erasure app` opens it briefly, to see that it is free.
         for _ in range(3000):
-            with socket.socket() as client:
-                if client.connect_ex(("127.0.0.1", port)) == 0 or server.poll() is not None:
-                    break
+            with suppress(OSError), closing(HTTPConnection("127.0.0.1", port)) as client:
+                client.request("GET", "/_stcore/health")
+                client.getresponse()
+                break
+            if server.poll() is not None:
+                break
             time.sleep(0.02)
         yield Server(f"http://127.0.0.1:{port}", server.pid)
     finally:
