@@ -70,7 +70,7 @@ def _erase(page: Page) -> tuple[float, float]:
     started = time.perf_counter()
     page.wait_for_function(_SAYS, arg="goes from", polling=50)
     verdict = time.perf_counter() - started
-    page.wait_for_function(_SAYS, arg="a non-linear one", polling=50)
+    page.wait_for_function(_SAYS, arg="the strongest probe", polling=50)
     return verdict, time.perf_counter() - started
 
 
@@ -103,7 +103,7 @@ def repeated_work() -> dict[str, int]:
         app.run()
         for label, value in (("Colour by", "role"), ("Axes", "refitted"), ("Axes", "concept")):
             next(box for box in app.selectbox if box.label == label).set_value(value).run()
-        for page in ("compare", "words", "fairness", "images", "data", "export", "erase"):
+        for page in ("compare", "audit", "words", "fairness", "images", "data", "export", "erase"):
             app.switch_page(f"pages/{page}.py").run()
         if app.exception or not app.metric:
             raise RuntimeError(f"The result did not outlast the changes: {app.exception}")

@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks import real_data
 from erasure import Dataset, load
 from erasure.experiment.question import MethodChoice, Question, first_question
-from erasure.experiment.result import Result
+from erasure.experiment.report import AuditReport
 from erasure.experiment.run import Experiment
 from erasure.experiment.studies.fairness import BEFORE, REFITTED, study_fairness
 from erasure.experiment.studies.words import WordStudy
@@ -40,12 +40,12 @@ def _change(pairs: Sequence[tuple[float, float]], style: str) -> str:
     return f"{before:{style}} → {after:{style}}"
 
 
-def _probe(results: Sequence[Result], name: str) -> str:
+def _probe(results: Sequence[AuditReport], name: str) -> str:
     changes = [getattr(result.audit.concepts[0], name) for result in results]
     return _change([(change.before.value, change.after.value) for change in changes], ".1%")
 
 
-def _task(results: Sequence[Result]) -> str:
+def _task(results: Sequence[AuditReport]) -> str:
     changes = [result.audit.task.score for result in results if result.audit.task]
     return _change([(change.before.value, change.after.value) for change in changes], ".1%")
 

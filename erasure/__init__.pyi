@@ -1,6 +1,7 @@
 from .dataset import Dataset as Dataset
 from .eraser import Eraser as Eraser
 from .errors import InputError as InputError
+from .experiment.audit import audit as audit
 from .io.load import load as load
 from .methods.inlp import INLP as INLP
 from .methods.leace import LEACE as LEACE

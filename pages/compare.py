@@ -48,10 +48,13 @@ with controls:
     with st.expander("Tuning"):
         question.choose_group(workspace)
         question.choose_pairs(workspace)
+        question.choose_split(workspace)
         question.choose_seed(workspace)
+        help = "An MLP, nearest neighbours and boosted trees beside the kernel probe. Slower."
+        panel = workspace.remember(st.toggle, "Run every probe", False, help=help)
 
 if action.button("Compare", type="primary", icon=":material/stacked_line_chart:", width="stretch"):
-    comparison.start_comparing(workspace)
+    comparison.start_comparing(workspace, panel)
 job = workspace.running("compare")
 
 drawn = workspace.comparison

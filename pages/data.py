@@ -14,7 +14,7 @@ from pages._ui.session.state import current_session
 from pages._ui.views.upload import show_reading, show_upload
 from pages._ui.widgets import question
 from pages._ui.widgets.gallery import show_rows
-from pages._ui.widgets.navigation import enter_through_app
+from pages._ui.widgets.navigation import enter_through_app, link_to_audit_page
 
 PREVIEW_ROWS, PREVIEW_DIMENSIONS = 200, 6
 
@@ -82,6 +82,7 @@ with preview:
             question.choose_group(workspace)
         if st.button("Go and erase", type="primary", icon=":material/arrow_forward:"):
             st.switch_page("pages/images.py" if data.pictures else "pages/erase.py")
+        link_to_audit_page()
     elif word_column(data):
         if st.button("Define a concept", type="primary", icon=":material/arrow_forward:"):
             st.switch_page("pages/words.py")

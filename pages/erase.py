@@ -9,7 +9,7 @@ from pages._ui.session.erase_job import PACES
 from pages._ui.session.state import current_session
 from pages._ui.views.audit import show_audit
 from pages._ui.widgets import links, live, method, picture, question
-from pages._ui.widgets.navigation import enter_through_app
+from pages._ui.widgets.navigation import enter_through_app, link_to_audit_page
 
 enter_through_app()
 session = current_session()
@@ -26,6 +26,7 @@ with controls:
     display = st.container()
     with st.expander("Tuning"):
         method.choose_settings(workspace)
+    link_to_audit_page()
 
 with action:
     button = st.container()
@@ -48,7 +49,7 @@ links.write_link(workspace)
 outcome = workspace.outcome
 result = outcome.result if outcome and not job else None
 early_result = job.early_result if job else None
-shown = result.fit if result else early_result
+shown = result or early_result
 with display:
     colour = picture.choose_colour(workspace, outcome.result if outcome else None)
     picture.choose_axes(workspace)
@@ -63,11 +64,11 @@ with stage:
         "Press Erase to remove the concept from these vectors, and see what is left.",
         caption=demo.about if demo else "",
         # The whole page is redrawn as soon as there is an eraser to picture.
-        stale=lambda: bool(job and job.early_result is not early_result),
+        stale=lambda: bool(job and job.early_result and not early_result),
     )
     with st.container():
         waiting = "Erasing…" if job else "Nothing erased yet"
-        picture.show_picture(workspace, result, shown.eraser if shown else None, colour, waiting)
+        picture.show_picture(workspace, result, shown.erasure if shown else None, colour, waiting)
     with st.container():
         live.show_curves(workspace, job)
     if outcome and result:

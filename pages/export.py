@@ -12,7 +12,7 @@ from pages._ui.session import text
 from pages._ui.session.state import Workspace, current_workspace
 from pages._ui.views.saved_eraser import show_saved_eraser
 from pages._ui.widgets import question
-from pages._ui.widgets.downloads import current_presentation, offer_file, offer_vectors
+from pages._ui.widgets.downloads import SCORE_FILES, current_presentation, offer_file, offer_vectors
 from pages._ui.widgets.live import banner, follow
 from pages._ui.widgets.navigation import enter_through_app
 
@@ -59,7 +59,7 @@ def show_report(workspace: Workspace, presentation: Presentation) -> None:
         alt="The rows before and after erasure",
     )
     with st.container(horizontal=True):
-        for name in ("figure.svg", "coordinates.csv", "audit.json"):
+        for name in ("figure.svg", "coordinates.csv", *SCORE_FILES):
             offer_file(presentation, name)
     text.caption("This command repeats the run:")
     st.code(repeat_command(presentation.result), "bash", wrap_lines=True)

@@ -2,8 +2,10 @@ import re
 import sys
 from types import SimpleNamespace
 
+import nbformat
 import numpy as np
 import pytest
+from nbclient import NotebookClient
 
 from erasure import Eraser, MeanProjection, load
 from erasure.cli import main
@@ -44,7 +46,7 @@ def test_the_library_examples_save_an_eraser(example):
 def test_the_readme_command_runs(capsys):
     (line,) = re.findall(r"`erasure (run .*?)`", PAGES[0].read_text("utf-8"))
     assert erasure(line) == 0
-    assert "is linearly erased" in capsys.readouterr().out
+    assert "“site” is reduced, not gone" in capsys.readouterr().out
 
 
 def test_the_array_recipes_load():
@@ -87,3 +89,12 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+def test_the_notebook_runs_and_its_reports_draw_themselves():
+    notebook = nbformat.read(app_folder() / "docs" / "audit.ipynb", as_version=4)
+    NotebookClient(notebook).execute()
+    first, _, second = (cell.outputs[-1].data["text/html"] for cell in notebook.cells[1::2])
+    for shown in (first, second):
+        assert ("“site” is" in shown, '<img src="data:image/svg+xml' in shown) == (True, True)
+        assert not re.search("<script|https?:", shown)

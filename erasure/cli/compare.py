@@ -38,6 +38,9 @@ def compare(
         Option("--rank", metavar="K", help="May repeat, or be a list with commas."),
     ] = None,
     seed: options.Seed = 0,
+    panel: Annotated[
+        bool, Option("--panel", help="Run all four non-linear probes, and give each run's status.")
+    ] = False,
     csv: Annotated[Path | None, Option(metavar="FILE", help="Save the table.")] = None,
     as_json: options.Json = False,
     *,
@@ -67,12 +70,18 @@ def compare(
         chosen_ranks or default_ranks(span, dimensions),
         ProgressPrinter(),
         learning_curve=False,
+        panel=panel,
     )
     failures = comparison.reasons(beyond_reach=False)
     if not comparison.results:
         raise InputError(" ".join(failures))
     table = comparison_table(comparison)
-    notes = [*experiment.data.notes, *failures, *comparison.reasons(beyond_reach=True)]
+    notes = [
+        *experiment.data.notes,
+        *comparison.doubts,
+        *failures,
+        *comparison.reasons(beyond_reach=True),
+    ]
     if csv:
         with open_for_writing(csv) as file:
             file.write(csv_bytes(table))

@@ -48,6 +48,7 @@ _QUESTION: _Options = {
     "list": (list[str] | None, "A,B,...", "For word vectors: one side's words. Give it twice."),
     "task": (str | None, "COLUMN", "A column that should survive."),
     "group": (str | None, "COLUMN", "Rows that share a value stay together in the split."),
+    "split": (str | None, "COLUMN", "Each row's role: fit, probe, test; or train, dev, test."),
     "pairs": (str | None, "COLUMN", "For pair-pca: rows that share a value. Default: the group."),
     "kind": (list[str] | None, "KIND", "auto, classes or continuous; once, or once a concept."),
     "task_kind": (str | None, "KIND", "As --kind, for the task."),
@@ -73,6 +74,8 @@ _READING: _Options = {
     "colour": (bool, None, "Keep the pixels in colour."),
     "crop": (float | None, "SHARE", "Keep this share of the central square."),
     "normalise": (bool, None, "Even out brightness and contrast."),
+    "leave_out": (list[str] | None, "ROWS", "Drop these rows, counted from 0, as in 3,17."),
+    "missing": (list[str] | None, "COLUMN=VALUE", "Read this code as missing. May repeat."),
     "together": (str | None, "A,B,R", "For demo:faces: link attributes, as smile,glasses,0.8."),
 }
 

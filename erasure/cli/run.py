@@ -10,6 +10,7 @@ from erasure.cli.options import HowToRead
 from erasure.cli.output import ProgressPrinter, say, say_notes, say_table, tell
 from erasure.errors import InputError, quoted
 from erasure.methods.registry import METHODS, MethodInfo, method_info
+from erasure.utils.limits import MOST_SEEDS
 
 if TYPE_CHECKING:
     from erasure.display.export.presentation import Presentation
@@ -38,7 +39,8 @@ def _suffix(name: str) -> str:
 
 
 def _show(presentation: "Presentation") -> None:
-    from erasure.display.export.tables import score_table
+    from erasure.display.export.scores import score_table
+    from erasure.display.export.tables import measures
     from erasure.display.export.text_tables import weat_table, word_findings
 
     result = presentation.result
@@ -46,16 +48,13 @@ def _show(presentation: "Presentation") -> None:
         say(verdict)
     say_table(score_table(result))
     say(result.account)
-    say(
-        f"The edit is {result.audit.edit_size:.1%} of the variance; rows keep "
-        f"{result.audit.neighbour_overlap:.0%} of their nearest neighbours."
-    )
+    say("; ".join(f"{label}: {value}" for label, value, _ in measures(result)) + ".")
     if study := presentation.words:
         if any(test.before for test in study.weats):
             say_table(weat_table(study.weats))
         for finding in word_findings(study):
             say(finding)
-    say_notes(result.summary()["notes"])
+    say_notes(result.all_notes)
 
 
 def run(
@@ -73,7 +72,15 @@ def run(
     eraser: Annotated[
         Path | None, Option(metavar="FILE", help="Audit this saved eraser, instead of fitting one.")
     ] = None,
+    after: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Audit these vectors, which were erased elsewhere."),
+    ] = None,
     seed: options.Seed = 0,
+    seeds: Annotated[
+        int,
+        Option(metavar="N", min=1, max=MOST_SEEDS, help="Split, fit and audit this many times."),
+    ] = 1,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Save the eraser, the erased rows and a report.")
     ] = None,
@@ -98,6 +105,7 @@ def run(
     from erasure.display.export.presentation import Presentation
     from erasure.eraser import Eraser
     from erasure.experiment.opening import open_experiment, read_question
+    from erasure.experiment.outside import from_file
     from erasure.experiment.question import MethodChoice
     from erasure.experiment.saved import SavedEraser
     from erasure.io.demos import first_axes
@@ -111,20 +119,29 @@ def run(
         raise InputError(
             "--eraser fits nothing. Leave out --method, --rank, --set and --refit-all."
         )
+    if after and (eraser or method or rank is not None or assignments or refit_all or formats):
+        raise InputError(
+            "--after erases nothing. Leave out --method, --rank, --set, --eraser, --format and "
+            "--refit-all."
+        )
     info = method_info(method or MethodChoice.method)
     saved = SavedEraser(str(eraser), Eraser.load(eraser)) if eraser else None
     choice = MethodChoice(info.name, rank, _settings(info, assignments or []), saved)
     suffixes = [_suffix(name) for name in formats or []]
-    question, words = read_question(asked, seed)
-    on_moments = info.streams and not (saved or choice.settings.get("use_unlabelled"))
+    question, words = read_question(asked, seed, seeds)
+    on_moments = info.streams and not (saved or after or choice.settings.get("use_unlabelled"))
     needs_rows = bool(words.pairs or words.lists) or not on_moments
     how = options.completed(how, question.columns, saved)
     with options.open_data(data, how, suffixes, needs_rows=needs_rows) as opened:
         experiment = open_experiment(opened, question, words, ProgressPrinter())
         suffixes = list(dict.fromkeys([".npz", *(suffixes or [own_suffix(experiment.data)])]))
+        if after:
+            erased = options.read_data(str(after), {"label_columns": list(experiment.data.columns)})
+            matched = from_file(experiment.data, erased, experiment.question.columns)
+            choice, suffixes = MethodChoice(outside=matched), []
         if out:
             names = (*run_files.RUN_FILES, *map(run_files.erased_name, suffixes))
-            inputs = [data, how.get("labels"), eraser]
+            inputs = [data, how.get("labels"), eraser, after]
             options.refuse_to_overwrite([out / name for name in names], inputs)
         result = experiment.run(choice, ProgressPrinter())
         presentation = Presentation(result, first_axes(result.data))
@@ -137,6 +154,6 @@ def run(
                 experiment.refit_on_all_rows(choice).save(out / run_files.UNAUDITED_NAME)
             tell(f"Saved to {out}.")
     if as_json:
-        print(run_files.json_text(presentation.summary()))
+        print(run_files.json_text(result.to_dict()))
     else:
         _show(presentation)

@@ -164,7 +164,7 @@ def read_concept(
     return Concept(name, column.codes, column.names)
 
 
-def _as_table(labels: Any, name: str) -> pd.DataFrame:
+def as_table(labels: Any, name: str) -> pd.DataFrame:
     if isinstance(labels, pd.DataFrame):
         return labels
     if isinstance(labels, pd.Series):
@@ -193,7 +193,7 @@ def read_concepts(
     batch: bool = False,
 ) -> tuple[Concept, ...]:
     """One concept, or several as columns; `kind` holds for all, or has an entry for each."""
-    table = _as_table(labels, name)
+    table = as_table(labels, name)
     if len(table) != rows or table.shape[1] == 0:
         raise InputError(
             f"There are {rows:,} vectors but {len(table) if table.shape[1] else 0:,} labels in "

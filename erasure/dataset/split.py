@@ -15,6 +15,7 @@ from erasure.utils.arrays import Array
 
 FEW_ROWS = 1000
 _QUARTERS = {"fit": (0, 1), "probe": (2,), "test": (3,)}
+_UNUSED = 4
 _QUANTILES = 8
 
 
@@ -34,6 +35,15 @@ def group_rows(digests: Array, columns: Sequence[pd.Series] = ()) -> Array:
         first_with_code = members[np.unique(codes[members], return_index=True)[1]]
         links.append([members, first_with_code[codes[members]]])
     starts, ends = np.hstack(links)
+    return _connected(starts, ends, rows)
+
+
+def merge_groups(groups: Array, pairs: Array) -> Array:
+    """Makes one group of the two that each pair of rows lies in."""
+    return _connected(groups[pairs[:, 0]], groups[pairs[:, 1]], groups.max() + 1)[groups]
+
+
+def _connected(starts: Array, ends: Array, rows: int) -> Array:
     graph = coo_array((np.ones(len(starts)), (starts, ends)), shape=(rows, rows))
     return np.asarray(connected_components(graph, directed=False)[1])
 
@@ -47,12 +57,16 @@ def strata(concepts: Sequence[Concept]) -> Array:
     return np.unique(np.column_stack(parts), axis=0, return_inverse=True)[1].ravel()
 
 
-def stratified_sample(concepts: Sequence[Concept], count: int, seed: int = 0) -> Array:
-    """Up to `count` labelled rows, every stratum first. A larger sample holds a smaller one."""
+def stratified_sample(
+    concepts: Sequence[Concept], count: int, seed: int = 0, least: int = 0
+) -> Array:
+    """Up to `count` labelled rows, with the `least` of every stratum first. A larger sample holds
+    a smaller one."""
     stratum = strata(concepts)
     shuffled = np.random.default_rng(seed).permutation(len(stratum))
     place = pd.Series(shuffled).groupby(stratum).rank().to_numpy() - 1
-    return np.sort(np.lexsort((shuffled, place / np.bincount(stratum)[stratum]))[:count])
+    turn = np.where(place < least, place - least, place / np.bincount(stratum)[stratum])
+    return np.sort(np.lexsort((shuffled, turn))[:count])
 
 
 def assign_folds(stratum_of: Array, groups: Array, folds: int, seed: int) -> Array:
@@ -84,12 +98,13 @@ class Split:
     """Labelled groups are dealt into quarters: two to fit, one to probe, one to test.
 
     `quarter` is -1 in a group without labels. Where rows are few the roles rotate, so that every
-    row is tested once.
+    row is tested once. Roles that were `given` by the user never rotate.
     """
 
     quarter: Array
     labelled: Array
     groups: Array
+    given: bool = False
 
     @classmethod
     def of(cls, concepts: Sequence[Concept], groups: Array, seed: int) -> "Split":
@@ -99,9 +114,26 @@ class Split:
         quarter_of_group[groups[labelled]] = assign_folds(stratum, groups[labelled], 4, seed)
         return cls(quarter_of_group[groups], labelled, groups)
 
+    @classmethod
+    def by_roles(
+        cls, roles: Array, concepts: Sequence[Concept], groups: Array, seed: int
+    ) -> "Split":
+        """Without probe rows, half of the test rows serve: the fit rows must stay as given."""
+        quarter = np.select([roles == role for role in _QUARTERS], [0, 2, 3], _UNUSED)
+        labelled = labelled_rows(concepts) & (quarter != _UNUSED)
+        if "probe" not in roles and len(test := np.flatnonzero(labelled & (quarter == 3))):
+            stratum = strata([concept.take(test) for concept in concepts])
+            quarter[test] = 2 + assign_folds(stratum, groups[test], 2, seed)
+        return cls(quarter, labelled, groups, given=True)
+
     @property
     def rotations(self) -> range:
-        return range(4 if self.labelled.sum() < FEW_ROWS else 1)
+        return range(4 if self.labelled.sum() < FEW_ROWS and not self.given else 1)
+
+    def crossing_rows(self) -> int:
+        """How many probe and test rows share a group with a row in an earlier role."""
+        fit, probe, test = (self.groups[self.rows(role)] for role in _QUARTERS)
+        return int(np.isin(probe, fit).sum() + np.isin(test, np.union1d(fit, probe)).sum())
 
     def _has_role(self, role: str, rotation: int) -> Array:
         return np.isin(self.quarter, [(quarter + rotation) % 4 for quarter in _QUARTERS[role]])
@@ -115,7 +147,7 @@ class Split:
         return np.flatnonzero(self._has_role("fit", rotation) | (self.quarter < 0))
 
     def roles(self) -> Array:
-        roles = np.full(len(self.quarter), "unlabelled")
+        roles = np.where(self.quarter == _UNUSED, "unused", "unlabelled")
         for role in _QUARTERS:
             roles[self.rows(role)] = role
         return roles

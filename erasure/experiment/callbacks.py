@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # so that the command line's help loads no NumPy
-    from erasure.eraser import Eraser
+    from erasure.eraser.applied import Erasure
     from erasure.methods.problem import Step
 
 
@@ -22,8 +22,23 @@ class Callbacks:
         self.check()
         return True
 
-    def early(self, eraser: "Eraser", verdicts: list[str]) -> None:
-        """The linear probes have spoken, and the slower measures are still to come."""
+    def early(self, erasure: "Erasure", sentences: list[str]) -> None:
+        """One more probe has spoken, and slower ones are still to come."""
 
     def check(self) -> None:
         """Called between any two steps; the place to raise `Cancelled`."""
+
+
+class Quiet(Callbacks):
+    """Can be cancelled. Reports nothing, or only the stages, after a `prefix`."""
+
+    def __init__(self, callbacks: Callbacks, prefix: str = "") -> None:
+        self._callbacks, self._prefix = callbacks, prefix
+
+    def stage(self, text: str) -> None:
+        self.check()
+        if self._prefix:
+            self._callbacks.stage(f"{self._prefix}: {text[0].lower()}{text[1:]}")
+
+    def check(self) -> None:
+        self._callbacks.check()

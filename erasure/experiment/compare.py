@@ -7,10 +7,10 @@ import numpy as np
 
 from erasure.dataset.split import stratified_sample
 from erasure.errors import InputError, RankError
-from erasure.experiment.callbacks import Callbacks, Cancelled
+from erasure.experiment.callbacks import Callbacks, Cancelled, Quiet
 from erasure.experiment.comparison import Comparison, Failure, Leak, concept_span
 from erasure.experiment.question import MethodChoice
-from erasure.experiment.result import Result
+from erasure.experiment.report import AuditReport
 from erasure.experiment.run import Experiment
 from erasure.methods.registry import method_info
 from erasure.utils.arrays import Array
@@ -20,19 +20,6 @@ _LEAST_GROUPS = 12
 _TABLE_SHARE = 0.85  # of the time, roughly; the learning curve takes the rest
 
 
-class _Quiet(Callbacks):
-    """Can be cancelled, but reports nothing."""
-
-    def __init__(self, callbacks: Callbacks) -> None:
-        self._callbacks = callbacks
-
-    def stage(self, text: str) -> None:
-        self.check()
-
-    def check(self) -> None:
-        self._callbacks.check()
-
-
 def compare(
     experiment: Experiment,
     methods: Sequence[str],
@@ -40,6 +27,7 @@ def compare(
     callbacks: Callbacks,
     *,
     learning_curve: bool = True,
+    panel: bool = False,
 ) -> Iterator[Comparison]:
     """Yield the comparison so far, as each part finishes."""
     titles = {name: method_info(name).title for name in methods}
@@ -47,11 +35,12 @@ def compare(
     if not choices:
         raise InputError("There is nothing to compare. Choose at least one method and one rank.")
     so_far = Comparison(experiment.question, concept_span(experiment.concepts))
-    quiet = _Quiet(callbacks)
+    quiet = Quiet(callbacks)
     for done, choice in enumerate(choices, start=1):
         callbacks.stage(f"{titles[choice.method]} at rank {choice.rank} ({done} of {len(choices)})")
         try:
-            so_far = replace(so_far, results=(*so_far.results, experiment.run(choice, quiet)))
+            result = experiment.run(choice, quiet, panel=panel)
+            so_far = replace(so_far, results=(*so_far.results, result))
         except Cancelled:
             raise
         except Exception as error:  # one method's failure leaves the rest standing
@@ -86,7 +75,9 @@ def _fewer_rows(experiment: Experiment, share: float, rotation: int) -> Array:
     return rows[np.isin(split.groups[rows], split.groups[kept]) | ~split.labelled[rows]]
 
 
-def _learning_curve(experiment: Experiment, result: Result, callbacks: Callbacks) -> Iterator[Leak]:
+def _learning_curve(
+    experiment: Experiment, result: AuditReport, callbacks: Callbacks
+) -> Iterator[Leak]:
     split = experiment.split
     groups = len(np.unique(split.groups[split.rows("fit")]))
     for share in (share for share in _SHARES_OF_ROWS if share * groups >= _LEAST_GROUPS):

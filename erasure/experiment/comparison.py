@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from erasure.dataset.concept import Concept
 from erasure.errors import counted
 from erasure.experiment.question import MethodChoice, Question
-from erasure.experiment.result import Result
+from erasure.experiment.report import AuditReport
 from erasure.methods.registry import method_info
-from erasure.metrics.report import Score, show
+from erasure.metrics.measurements import Score, show
+from erasure.metrics.warning import AuditWarning
 
 DEFAULT_METHODS = ("rlace", "inlp", "leace", "random")
 _DEFAULT_RANKS = (1, 2, 4, 8)
@@ -22,7 +23,7 @@ def default_ranks(span: int, dimensions: int) -> list[int]:
     return sorted(rank for rank in {*_DEFAULT_RANKS, span} if rank < dimensions)
 
 
-def _at_chance(result: Result) -> bool:
+def _at_chance(result: AuditReport) -> bool:
     return not any(concept.same_rows.after.finds_concept for concept in result.audit.concepts)
 
 
@@ -52,16 +53,16 @@ class Leak:
 class Comparison:
     question: Question
     span: int
-    results: tuple[Result, ...] = ()
+    results: tuple[AuditReport, ...] = ()
     failures: tuple[Failure, ...] = ()
     leaks: tuple[Leak, ...] = ()
     progress: float = 0.0
 
-    def by_method(self) -> dict[str, list[Result]]:
+    def by_method(self) -> dict[str, list[AuditReport]]:
         methods = dict.fromkeys(result.choice.method for result in self.results)
         return {name: [r for r in self.results if r.choice.method == name] for name in methods}
 
-    def nearest(self, rank: int) -> list[Result]:
+    def nearest(self, rank: int) -> list[AuditReport]:
         """Each method's result at the rank closest to this one."""
         return [
             min(results, key=lambda result: abs(result.fit.eraser.rank - rank))
@@ -71,6 +72,10 @@ class Comparison:
     @property
     def verdict(self) -> str:
         """One plain sentence: how many directions each method needed, and the leak that is left."""
+        if any(doubt.voids for doubt in self.doubts):
+            return (
+                "The comparison is inconclusive: a fault in the data makes its scores unreliable."
+            )
         by_need: dict[int | None, list[str]] = {}
         for results in self.by_method().values():
             enough = (r.fit.eraser.rank for r in results if _at_chance(r))
@@ -92,6 +97,12 @@ class Comparison:
             f"A linear probe on the same rows is at chance {_joined(parts, ', and ')}; on fresh "
             f"rows the lowest score for “{leak.name}” is {lowest} (chance is {chance})."
         )
+
+    @property
+    def doubts(self) -> list[AuditWarning]:
+        """What the data itself gives cause to warn of."""
+        found = (d for result in self.results for c in result.audit.concepts for d in c.doubts)
+        return list(dict.fromkeys(found))
 
     def reasons(self, *, beyond_reach: bool) -> list[str]:
         """Each method's first failure of that kind."""

@@ -36,7 +36,9 @@ class WordOptions:
         return sides.added_to(data), replace(question, concepts=concepts, pairs=pairs)
 
 
-def read_question(asked: Mapping[str, Any], seed: int) -> tuple[Question, WordOptions]:
+def read_question(
+    asked: Mapping[str, Any], seed: int, seeds: int = 1
+) -> tuple[Question, WordOptions]:
     """`asked` holds the command line's options by name."""
     words = WordOptions(asked.get("pair"), asked.get("per_side"), asked.get("list"))
     if words.pairs and words.lists:
@@ -48,9 +50,10 @@ def read_question(asked: Mapping[str, Any], seed: int) -> tuple[Question, WordOp
             "No concept is chosen. Name its column with --concept, or for word vectors give a "
             "pair, as in --pair he,she."
         )
-    roles = {name: asked[name] for name in ("task", "group", "pairs", "task_kind") if name in asked}
+    names = ("task", "group", "pairs", "split", "task_kind")
+    roles = {name: asked[name] for name in names if name in asked}
     concepts, kinds = tuple(asked.get("concept", ())), tuple(asked.get("kind") or ["auto"])
-    return Question(concepts, kinds=kinds, seed=seed, **roles), words
+    return Question(concepts, kinds=kinds, seed=seed, seeds=seeds, **roles), words
 
 
 def open_experiment(

@@ -2,23 +2,31 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from erasure.dataset import Dataset, named_column
 from erasure.dataset.concept import Concept, column_kind, read_concept, read_concepts
+from erasure.dataset.roles import holds_roles
 from erasure.dataset.split import group_rows
 from erasure.errors import InputError, quoted
+from erasure.experiment.outside import Outside
 from erasure.experiment.saved import SavedEraser
 from erasure.io.demos import DEMOS
 from erasure.methods.registry import method_info
 from erasure.utils.arrays import Array
 
+if TYPE_CHECKING:
+    from erasure.methods.base import Method
+
 
 @dataclass(frozen=True)
 class Question:
-    """The columns in their roles. `kinds` has one entry for all concepts, or one each."""
+    """The columns in their roles. `kinds` has one entry for all concepts, or one each.
+
+    `split` gives each row its role. `seeds` counts the runs, from `seed` upwards.
+    """
 
     concepts: tuple[str, ...]
     task: str | None = None
@@ -27,14 +35,20 @@ class Question:
     kinds: tuple[str, ...] = ("auto",)
     task_kind: str = "auto"
     seed: int = 0
+    split: str | None = None
+    seeds: int = 1
 
     @property
     def columns(self) -> list[str]:
-        return [*self.concepts, *filter(None, (self.task, self.group, self.pairs))]
+        return [*self.concepts, *filter(None, (self.task, self.group, self.pairs, self.split))]
 
     def plain(self) -> "Question":
         """Whether "auto" is said once or for each concept makes no difference."""
         return replace(self, kinds=("auto",)) if set(self.kinds) == {"auto"} else self
+
+    def about(self, concepts: tuple[str, ...]) -> "Question":
+        """With other concepts, and without a task that is now one of them."""
+        return replace(self, concepts=concepts, task=None if self.task in concepts else self.task)
 
     def same_as(self, other: "Question") -> bool:
         return self.plain() == other.plain()
@@ -61,6 +75,11 @@ class Question:
             named_column(columns, name)
             if self.concepts.count(name) > 1:
                 raise InputError(f"The concept {quoted(name)} is given twice. Give it once.")
+        if self.task in self.concepts:
+            raise InputError(
+                f"{quoted(self.task)} is both the concept and the task, and cannot be erased and "
+                "kept at once. Choose another task, or none."
+            )
         kind = self.kinds[0] if len(self.kinds) == 1 else self.kinds
         concepts = read_concepts(columns[list(self.concepts)], len(columns), kind)
         if self.task is None:
@@ -70,12 +89,20 @@ class Question:
 
 @dataclass(frozen=True)
 class MethodChoice:
-    """A method by its command-line name, with its rank and settings; or a saved eraser."""
+    """A method by its command-line name, with its rank and settings; or in its place a saved
+    eraser, or an erasure from `outside`. An `instance` of the method overrides the settings."""
 
     method: str = "rlace"
     rank: int | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     saved: SavedEraser | None = None
+    outside: Outside | None = None
+    instance: "Method | None" = None
+    is_from_python: bool = False
+
+    @property
+    def is_fitted_here(self) -> bool:
+        return self.outside.is_fitted_here if self.outside else self.saved is None
 
     @property
     def changed_settings(self) -> dict[str, Any]:
@@ -99,5 +126,6 @@ def first_question(data: Dataset) -> Question:
     if (demo := DEMOS.get(data.name)) and demo.concept:
         return Question((demo.concept,), demo.task, demo.group, demo.pairs)
     distinct = {name: data.columns[name].nunique() for name in label_candidates(data)}
-    ranked = sorted(distinct, key=lambda name: (distinct[name] < 2, distinct[name]))
+    is_useless = {name: n < 2 or holds_roles(data.columns[name]) for name, n in distinct.items()}
+    ranked = sorted(distinct, key=lambda name: (is_useless[name], distinct[name]))
     return Question(tuple(ranked[:1]))

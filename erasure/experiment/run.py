@@ -4,27 +4,42 @@ import copy
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from numbers import Integral
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from erasure.dataset import Dataset
 from erasure.dataset.concept import Concept, labelled_rows
+from erasure.dataset.mending import row_numbers
+from erasure.dataset.roles import read_roles
 from erasure.dataset.split import Split, row_digests
 from erasure.eraser import Eraser
+from erasure.eraser.applied import Erasure
 from erasure.errors import InputError, counted, quoted
-from erasure.experiment.callbacks import Callbacks
+from erasure.experiment.callbacks import Callbacks, Quiet
 from erasure.experiment.question import MethodChoice, Question
-from erasure.experiment.result import Fit, Result
+from erasure.experiment.report import AuditReport, Fit
+from erasure.experiment.splitting import split_rows
 from erasure.io.stream import LargeData
 from erasure.methods.base import Method, steps_on_rows
 from erasure.methods.problem import Step
 from erasure.methods.registry import method_info
-from erasure.metrics.auditor import Auditor
-from erasure.metrics.verdict import verdict, warnings_for
+from erasure.metrics.advice import warnings_for
+from erasure.metrics.auditor import Auditor, Names
+from erasure.metrics.verdict import progress_sentence
+from erasure.metrics.warning import AuditWarning
 from erasure.moments.sample import Sample
 from erasure.utils.arrays import Array
 from erasure.utils.memo import remembered
+
+_UNKNOWN_FIT_ROWS = AuditWarning(
+    "unknown-fit-rows",
+    "The audit cannot know which rows this erasure was fitted on. If probe or test rows were among "
+    "them, the scores flatter it. To tell it, give each row's role (split=, or --split).",
+)
 
 
 def rows_with_every_label(concepts: Sequence[Concept]) -> Array:
@@ -37,6 +52,17 @@ def labels_of(concepts: Sequence[Concept], rows: Array) -> pd.DataFrame:
     return pd.DataFrame({concept.name: concept.take(rows).as_labels() for concept in concepts})
 
 
+def _as_long_as(like: Fit | None, callbacks: Callbacks) -> Callable[[Step], bool]:
+    """If that fit was stopped early, another goes on for as many rounds."""
+    last_round = like.rounds if like and like.stop_reason == "stopped" else np.inf
+
+    def go_on(step: Step) -> bool:
+        callbacks.check()
+        return step.round < last_round
+
+    return go_on
+
+
 class Experiment:
     """One data set, one question, one split. Another with the same two shares its before scores."""
 
@@ -44,15 +70,26 @@ class Experiment:
         self.data = data
         self.source: Dataset | LargeData = data  # all the rows, where `data` is only a sample
         self.question = question
-        self.concepts, self.task, self.split, self.auditor = remembered(
-            data, question.plain(), self._prepare
+        self.concepts, self.task, self.split, self._split_warnings, self.auditor = remembered(
+            data, replace(question.plain(), seeds=1), self._prepare
         )
 
-    def _prepare(self) -> tuple[tuple[Concept, ...], Concept | None, Split, Auditor]:
-        concepts, task = self.question.read(self.data)
+    def _prepare(
+        self,
+    ) -> tuple[tuple[Concept, ...], Concept | None, Split, tuple[AuditWarning, ...], Auditor]:
+        data, question = self.data, self.question
+        concepts, task = question.read(data)
         rows_with_every_label(concepts)
-        split = Split.of(concepts, self._groups(), self.question.seed)
-        return concepts, task, split, Auditor(self.data.vectors, concepts, task, split)
+        split, warnings = split_rows(data, question, concepts, self._groups())
+        names = Names(data.dimension_names, self._row_numbers())
+        auditor = Auditor(data.vectors, concepts, task, split, question.seed, names)
+        return concepts, task, split, warnings, auditor
+
+    def _with_seed(self, seed: int) -> "Experiment":
+        return Experiment(self.data, replace(self.question, seed=seed))
+
+    def _row_numbers(self) -> Array:
+        return row_numbers(self.data)
 
     def _groups(self) -> Array:
         return self.question.groups(row_digests(self.data.vectors), self.data.columns)
@@ -70,58 +107,96 @@ class Experiment:
         narrowed.question = replace(self.question, concepts=(concept.name,))
         return narrowed
 
-    def run(self, choice: MethodChoice, callbacks: Callbacks | None = None) -> Result:
-        callbacks = callbacks or Callbacks()
-        if choice.saved:
-            eraser, cautions = choice.saved.matched_to(self.data)
-            fit, erasers = self._as_fit(eraser), [eraser for _ in self.split.rotations]
-        else:
-            (fit, erasers), cautions = self._fit_each_rotation(choice, callbacks), []
-        audit = self.auditor.audit(
-            erasers,
+    def run(
+        self, choice: MethodChoice, callbacks: Callbacks | None = None, *, panel: bool = True
+    ) -> AuditReport:
+        """Every audit is made here. The report's eraser and pictures are the first seed's."""
+        callbacks, question = callbacks or Callbacks(), self.question
+        report, repeats = self._run_once(choice, callbacks, panel), []
+        for run in range(1, question.seeds):
+            quiet = Quiet(callbacks, f"Seed {run + 1} of {question.seeds}")
+            again = self._with_seed((question.seed + run) % 2**32)
+            repeats.append(again._run_once(choice, quiet, panel, like=report.fitted).audit)
+        return replace(report, repeats=tuple(repeats))
+
+    def _run_once(
+        self, choice: MethodChoice, callbacks: Callbacks, panel: bool, like: Fit | None = None
+    ) -> AuditReport:
+        fit, made, first, cautions = self._erase_first(choice, callbacks, like)
+        erasures = [first]
+        for turn in self.split.rotations[1:]:
+            callbacks.stage(f"Rotating the rows' roles, {turn} of {len(self.split.rotations) - 1}")
+            rows = self._open_rows(turn)
+            erasures.append(self.erase_again(choice, rows, callbacks, first, fit))
+        audit = self.auditor.measure(
+            erasures,
             callbacks.stage,
-            lambda found: callbacks.early(fit.eraser, [verdict(c, fit.gap_left) for c in found]),
+            lambda found: callbacks.early(first, [progress_sentence(c) for c in found]),
+            panel=panel,
+            fitted_here=choice.is_fitted_here,
         )
-        dimensions = self.data.vectors.shape[1]
-        warnings = cautions + warnings_for(audit, fit.gap_left, dimensions, self._fit_rows())
-        notes = (*fit.notes, *self._split_notes())
-        roles = self.split.roles()
-        return Result(self.data, self.question, choice, fit, audit, roles, notes, tuple(warnings))
+        doubted = (replace(c, doubts=(*self._split_warnings, *c.doubts)) for c in audit.concepts)
+        audit = replace(audit, concepts=tuple(doubted))
+        if not (choice.is_fitted_here or self.split.given):
+            cautions.append(_UNKNOWN_FIT_ROWS)
+        gap_left = fit.gap_left if fit and choice.is_fitted_here else None
+        cautions += warnings_for(audit, gap_left, self.data.vectors.shape[1], self._fit_rows())
+        own_notes = fit.notes if fit else choice.outside.notes if choice.outside else ()
+        notes = [*own_notes, *self._split_notes()]
+        if audit.edit_size is None:
+            notes.append("The edit's size is left out: it needs equal widths before and after.")
+        return AuditReport(
+            self.data,
+            self.question,
+            choice,
+            self.split,
+            fit,
+            made,
+            first,
+            audit,
+            tuple(notes),
+            tuple(cautions),
+        )
 
     def _fit_rows(self) -> int:
         return int((self.all_roles() == "fit").sum())
 
-    def _fit_each_rotation(
-        self, choice: MethodChoice, callbacks: Callbacks
-    ) -> tuple[Fit, list[Eraser]]:
+    def _erase_first(
+        self, choice: MethodChoice, callbacks: Callbacks, like: Fit | None
+    ) -> tuple[Fit | None, Any, Erasure, list[AuditWarning]]:
+        """The fit, if the eraser is ours; the map; how the audit sees it; and what to warn of."""
+        if choice.outside:
+            return None, *choice.outside.apply(self._open_rows(0), self.question.seed), []
+        if choice.saved:
+            eraser, cautions = choice.saved.matched_to(self.data)
+            rows = self.split.rows("fit")
+            targets = [concept.take(rows).targets() for concept in self.concepts]
+            gap_left = Sample(self.data.vectors, targets, rows).gap_left(eraser)
+            return Fit(eraser, gap_left, 0, "loaded", 0.0, ()), eraser, eraser, cautions
         callbacks.stage(f"Fitting {method_info(choice.method).title}")
-        fit = self._fit(choice, self._open_rows(0), callbacks.step)
-        erasers = [fit.eraser]
-        for turn in self.split.rotations[1:]:
-            callbacks.stage(f"Rotating the rows' roles, {turn} of {len(self.split.rotations) - 1}")
-            erasers.append(self.refit(choice, self._open_rows(turn), callbacks, like=fit))
-        return fit, erasers
+        go_on = _as_long_as(like, callbacks) if like else callbacks.step
+        fit = self._fit(choice, self._open_rows(0), go_on)
+        return fit, fit.eraser, fit.eraser, []
 
-    def _as_fit(self, saved: Eraser) -> Fit:
-        rows = self.split.rows("fit")
-        sample = Sample(self.data.vectors, [c.take(rows).targets() for c in self.concepts], rows)
-        note = (
-            "The eraser was loaded, not fitted: here the fit rows only train a probe. If it was "
-            "fitted on some of these rows, the audit flatters it."
-        )
-        return Fit(saved, sample.gap_left(saved), 0, "loaded", 0.0, (note,))
+    def erase_again(
+        self,
+        choice: MethodChoice,
+        rows: Array,
+        callbacks: Callbacks,
+        first: Erasure,
+        like: Fit | None,
+    ) -> Erasure:
+        """From other fit rows. An erasure that came ready stays as the `first`."""
+        if not choice.is_fitted_here:
+            return first
+        if choice.outside:
+            return choice.outside.apply(rows, self.question.seed)[1]
+        return self.refit(choice, rows, callbacks, like)
 
     def refit(
         self, choice: MethodChoice, rows: Array, callbacks: Callbacks, like: Fit | None = None
     ) -> Eraser:
-        """Fit on other rows; if `like` was stopped early, for as many rounds."""
-        last_round = like.rounds if like and like.stop_reason == "stopped" else np.inf
-
-        def go_on(step: Step) -> bool:
-            callbacks.check()
-            return step.round < last_round
-
-        return self._fit(choice, rows, go_on).eraser
+        return self._fit(choice, rows, _as_long_as(like, callbacks)).eraser
 
     def refit_on_all_rows(self, choice: MethodChoice, callbacks: Callbacks | None = None) -> Eraser:
         """Uses every label, and so cannot be audited."""
@@ -129,6 +204,8 @@ class Experiment:
         return replace(eraser, metadata={**eraser.metadata, "audited": False})
 
     def _method(self, choice: MethodChoice) -> Method:
+        if choice.instance is not None:
+            return self._copy_of(choice.instance)
         return method_info(choice.method).build(
             choice.settings,
             rank=choice.rank,
@@ -136,6 +213,17 @@ class Experiment:
             task_kind=self.task.kind if self.task else "auto",
             random_state=self.question.seed,
         )
+
+    def _copy_of(self, instance: Method) -> Method:
+        """Its own seed moves with the question's, so that every run draws anew."""
+        method: Method = clone(instance)
+        own = method.get_params()
+        settings: dict[str, Any] = {"kind": [concept.kind for concept in self.concepts]}
+        if self.task and "task_kind" in own:
+            settings["task_kind"] = self.task.kind
+        if isinstance(seed := own.get("random_state"), Integral):
+            settings["random_state"] = (int(seed) + self.question.seed) % 2**32
+        return method.set_params(**settings)
 
     def _described(self, eraser: Eraser) -> Eraser:
         metadata = {
@@ -179,10 +267,16 @@ class Experiment:
         split = self.split
         fit, probe, test = (len(split.rows(role)) for role in ("fit", "probe", "test"))
         note = f"The split has {fit:,} fit, {probe:,} probe and {test:,} test rows"
-        unlabelled = int((~split.labelled).sum())
+        unlabelled = int((split.roles() == "unlabelled").sum())
         yield (
             f"{note}, beside {counted(unlabelled, 'unlabelled row')}." if unlabelled else f"{note}."
         )
+        if unused := int((split.roles() == "unused").sum()):
+            yield f"Left out {counted(unused, 'row')} with no role."
+        if self.question.split and "probe" not in read_roles(
+            self.data.columns[self.question.split]
+        ):
+            yield "The given split has no dev rows, so half of its test rows train the probes."
         if len(split.rotations) > 1:
             yield (
                 "Rows are few, so the roles were rotated four ways and the test rows pooled. The "

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from erasure.dataset import Dataset
 from erasure.eraser import Eraser
 from erasure.errors import InputError
+from erasure.metrics.warning import AuditWarning
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class SavedEraser:
         names = self.eraser.metadata.get(field)
         return [str(name) for name in names] if isinstance(names, list) else []
 
-    def matched_to(self, data: Dataset) -> tuple[Eraser, list[str]]:
+    def matched_to(self, data: Dataset) -> tuple[Eraser, list[AuditWarning]]:
         """The eraser in the order of the data's columns, and what to warn of."""
         eraser, warnings = self.eraser, []
         if eraser.dimensions != data.vectors.shape[1]:
@@ -31,10 +32,11 @@ class SavedEraser:
                 f"has {data.vectors.shape[1]:,}. Use vectors from the same encoder{source}."
             )
         if self.encoder and data.encoder and self.encoder != data.encoder:
-            warnings.append(
+            text = (
                 f"The eraser is for {self.encoder}, but the vectors are from {data.encoder}. Its "
                 "directions may mean nothing here."
             )
+            warnings.append(AuditWarning("other-encoder", text))
         fitted, given = self.names("dimension_names"), list(data.dimension_names)
         if fitted != given and sorted(fitted) == sorted(given):
             position = {name: i for i, name in enumerate(fitted)}
@@ -46,5 +48,6 @@ class SavedEraser:
                 mean=eraser.mean[order],
                 metadata={**eraser.metadata, "dimension_names": given},
             )
-            warnings.append("The columns are in another order than the eraser's; matched by name.")
+            text = "The columns are in another order than the eraser's; matched by name."
+            warnings.append(AuditWarning("columns-reordered", text))
         return eraser, warnings

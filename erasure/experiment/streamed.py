@@ -1,5 +1,6 @@
 """Fit a closed form on a file too large to hold, and audit it on a sample."""
 
+import copy
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,10 +9,11 @@ from itertools import starmap
 import numpy as np
 import pandas as pd
 
+from erasure.dataset.roles import read_roles
 from erasure.dataset.split import FEW_ROWS, row_digests, stratified_sample
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.question import MethodChoice, Question
-from erasure.experiment.result import Result
+from erasure.experiment.report import AuditReport
 from erasure.experiment.run import Experiment, labels_of, rows_with_every_label
 from erasure.io.stream import LargeData
 from erasure.methods.base import Method
@@ -55,10 +57,20 @@ class StreamedExperiment(Experiment):
                 told_at = time.monotonic()
             yield rows, vectors
 
+    def _row_numbers(self) -> Array:
+        return self._sampled
+
     def _groups(self) -> Array:
         return pd.factorize(self._all_groups[self._sampled])[0]
 
+    def _with_seed(self, seed: int) -> Experiment:
+        again = copy.copy(self)  # the same sample, split anew
+        Experiment.__init__(again, self.data, replace(self.question, seed=seed))
+        return again
+
     def _open_rows(self, rotation: int) -> Array:
+        if self.question.split:
+            return np.flatnonzero(read_roles(self._large.columns[self.question.split]) == "fit")
         held_out = np.delete(self._sampled, self.split.open_rows(rotation))
         return np.flatnonzero(~np.isin(self._all_groups, self._all_groups[held_out]))
 
@@ -87,12 +99,15 @@ class StreamedExperiment(Experiment):
         fit_rows = self._fit_rows()
         yield (
             f"The file was streamed: the eraser was fitted on {fit_rows:,} rows, and "
-            f"audited on a sample of {len(self._sampled):,}."
+            f"audited on a sample of {len(self._sampled):,}. To audit more rows, hold them in "
+            "memory with --sample N."
         )
         if len(self.split.rows("fit")) < fit_rows:
             yield "The same-rows probe saw only the sample, so it is not exactly at chance."
         yield from (f"In the sample: {note}" for note in super()._split_notes())
 
-    def run(self, choice: MethodChoice, callbacks: Callbacks | None = None) -> Result:
-        result = super().run(choice, callbacks)
-        return replace(result, question=self._asked, all_rows=self._large.rows)
+    def run(
+        self, choice: MethodChoice, callbacks: Callbacks | None = None, *, panel: bool = True
+    ) -> AuditReport:
+        report = super().run(choice, callbacks, panel=panel)
+        return replace(report, question=self._asked, all_rows=self._large.rows)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from erasure.dataset import Dataset, Origin
+from erasure.dataset.mending import mended
 from erasure.dataset.pictures import Pictures
 from erasure.errors import InputError, counted, quoted
 from erasure.io.contents import Contents, ReadOptions, ReadState
@@ -151,6 +152,8 @@ def load(
     crop: float | None = None,
     normalise: bool = False,
     together: str | None = None,
+    leave_out: Collection[int] = (),
+    missing: Collection[str] = (),
     progress: ProgressCallback | None = None,
     default_encoder: str | None = None,
 ) -> Dataset:
@@ -168,6 +171,8 @@ def load(
     images: a folder or zip archive of pictures for vectors that were computed elsewhere.
     features: for images, "pixels" or "model". size, colour, crop, normalise: how they are prepared.
     together: for demo:faces, two attributes and how strongly they go together.
+    leave_out: rows to drop, by their number from 0.
+    missing: codes to read as missing labels, each as "column=value", such as "age=999".
     progress: called with a line of text and the share done.
     default_encoder: used if the file turns out to be text or images, such as an eraser's `encoder`.
 
@@ -189,7 +194,7 @@ def load(
             raise InputError(f"{data} has labels of its own. Leave the labels file out.")
         rest = asdict(options) | {"images": images, "together": together, "label_columns": ()}
         given |= {name: value for name, value in rest.items() if value}
-        return load_demo(str(data), given, progress or silent)
+        return mended(load_demo(str(data), given, progress or silent), leave_out, _names(missing))
     if together:
         raise InputError("Only demo:faces can link two attributes. Leave --together out.")
     files = Files(
@@ -197,4 +202,5 @@ def load(
     )
     reading = ReadState(options, progress or silent)
     with files.opened() as sources:
-        return as_dataset(read(*sources, reading), reading, files, given, default_encoder)
+        found = as_dataset(read(*sources, reading), reading, files, given, default_encoder)
+    return mended(found, leave_out, _names(missing))

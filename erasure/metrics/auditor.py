@@ -1,170 +1,247 @@
-"""Train the probes, and score them on the test rows alone."""
+"""Take every measure of an erasure, from the vectors before and after it."""
 
-import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property, partial
+from math import ceil, floor, log10
+from typing import NamedTuple
 
 import numpy as np
 
 from erasure.dataset.concept import Concept
 from erasure.dataset.split import Split, stratified_sample
-from erasure.eraser import Eraser
+from erasure.eraser.applied import ErasedVectors, Erasure, rows_after
 from erasure.errors import InputError, quoted
-from erasure.metrics import geometry
-from erasure.metrics.report import Audit, Change, ConceptAudit, LinearAudit, Score, TaskAudit
-from erasure.metrics.scores import metric_of, score
-from erasure.probes.kernel import kernel_predictions
-from erasure.probes.linear import fit_tuned
-from erasure.probes.scaler import Scaler
-from erasure.utils.arrays import Array, row_chunks
+from erasure.metrics import faults, geometry
+from erasure.metrics.measurements import (
+    FRESH,
+    PROBES,
+    RESCALED,
+    SAME,
+    WHITENED,
+    WITHIN_TASK,
+    Change,
+    ConceptAudit,
+    Measurements,
+    Score,
+    TaskAudit,
+)
+from erasure.metrics.probing import Prober
+from erasure.metrics.scores import metric_of
+from erasure.metrics.status import still_finds
+from erasure.metrics.warning import AuditWarning
+from erasure.probes.panel import PANEL
+from erasure.utils.arrays import Array, row_norms
 
-_TRAINED_ON = {"same-rows": ("fit",), "fresh-rows": ("probe",), "non-linear": ("fit", "probe")}
 _MOST_GEOMETRY_ROWS = 2000
-# The non-linear probe's kernel grows with both.
-_MOST_KERNEL_ROWS, _MOST_KERNEL_TESTS = 3000, 5000
+_MOST_TASK_CLASSES = 10
+
+View = tuple[Array, Array, Array]  # test rows, with their vectors before and after
 
 
-class Auditor:
-    """Audits any number of erasers on one split, and remembers the scores before erasure.
+class Names(NamedTuple):
+    """What the user calls the vectors' columns, if anything, and each row."""
 
-    Each audit takes one eraser for each of the split's rotations, and pools their test rows.
-    """
+    dimensions: Sequence[str]
+    rows: Array
+
+
+def _has_one_length(vectors: Array) -> bool:
+    low, high = np.quantile(row_norms(vectors.astype(np.float64)), [0.02, 0.98])
+    return bool(high < 1.01 * low)
+
+
+class Auditor(Prober):
+    """Audits any number of erasures on one split, and remembers what it found before erasure."""
 
     def __init__(
-        self, vectors: Array, concepts: Sequence[Concept], task: Concept | None, split: Split
-    ) -> None:
-        self._vectors = vectors
-        self._concepts = concepts
-        self._task = task
-        self._split = split
-        for concept in (*concepts, *filter(None, [task])):
-            self._check_spread(concept)
-        self._scalers = [Scaler.of(vectors, split.rows("fit", turn)) for turn in split.rotations]
-        self._before: dict[tuple[Concept, str], Score] = {}
-        self._working_out: dict[tuple[Concept, str], threading.Lock] = {}
-
-    def _check_spread(self, concept: Concept) -> None:
-        roles = [
-            (role, turn) for role in ("fit", "probe", "test") for turn in self._split.rotations
-        ]
-        if not all(concept.take(self._split.rows(*role)).varies() for role in roles):
-            labelled = self._split.labelled & concept.labelled
-            groups = len(np.unique(self._split.groups[labelled]))
-            raise InputError(
-                f"{quoted(concept.name)} cannot be split into fit, probe and test rows: it has "
-                f"{labelled.sum():,} labelled rows in {groups:,} groups (duplicate rows share "
-                "one), and two of its values must each be in at least 4. Add rows, or choose a "
-                "finer group column."
-            )
-
-    def _rows(self, concept: Concept, roles: Sequence[str], rotation: int = 0) -> Array:
-        rows = np.concatenate([self._split.rows(role, rotation) for role in roles])
-        return rows[concept.labelled[rows]]
-
-    def features(self, eraser: Eraser | None, rotation: int = 0) -> Callable[[Array], Array]:
-        """From row numbers to what a probe sees of those rows."""
-        scaler, dimensions = self._scalers[rotation], self._vectors.shape[1]
-        if eraser is not None:
-            fit = self._split.rows("fit", rotation)
-            scaler = scaler.after(
-                eraser, self._vectors[fit[:: 1 + len(fit) // _MOST_GEOMETRY_ROWS]]
-            )
-
-        def seen(rows: Array) -> Array:
-            features = np.empty((len(rows), dimensions), self._vectors.dtype)
-            for chunk in row_chunks(*features.shape):
-                block = self._vectors[rows[chunk]]
-                features[chunk] = scaler(block if eraser is None else eraser(block))
-            return features
-
-        return seen
-
-    def probe(self, concept: Concept, name: str, erasers: Sequence[Eraser | None]) -> Score:
-        groups, linear = self._split.groups, name != "non-linear"
-        tested, predictions, converged = [], [], True
-        for turn, eraser in zip(self._split.rotations, erasers, strict=True):
-            train, test = (
-                self._rows(concept, roles, turn) for roles in (_TRAINED_ON[name], ["test"])
-            )
-            features = self.features(eraser, turn)
-            if linear:
-                model = fit_tuned(features(train), concept.take(train), groups[train])
-                converged &= model.converged
-                predictions.append(model.predict(features(test)))
-            else:
-                train = train[stratified_sample([concept.take(train)], _MOST_KERNEL_ROWS)]
-                test = test[stratified_sample([concept.take(test)], _MOST_KERNEL_TESTS)]
-                lesson = features(train), concept.take(train), groups[train]
-                predictions.append(kernel_predictions(*lesson, features(test)))
-            tested.append(test)
-        rows = np.concatenate(tested)
-        result = score(concept.take(rows), np.vstack(predictions), groups[rows], graded=linear)
-        return replace(result, converged=converged)
-
-    def before(self, concept: Concept, name: str) -> Score:
-        with self._working_out.setdefault((concept, name), threading.Lock()):
-            if (concept, name) not in self._before:
-                unerased = [None for _ in self._split.rotations]
-                self._before[concept, name] = self.probe(concept, name, unerased)
-        return self._before[concept, name]
-
-    def audit(
         self,
-        erasers: Sequence[Eraser],
+        vectors: Array,
+        concepts: Sequence[Concept],
+        task: Concept | None,
+        split: Split,
+        seed: int,
+        names: Names,
+    ) -> None:
+        for concept in (*concepts, *filter(None, [task])):
+            _check_spread(concept, split)
+        super().__init__(vectors, split, seed)
+        self._concepts, self._task, self._names = concepts, task, names
+
+    def measure(
+        self,
+        erasures: Sequence[Erasure],
         on_stage: Callable[[str], None],
-        on_linear: Callable[[list[LinearAudit]], None],
-    ) -> Audit:
-        """`on_linear` hears of the linear probes, which decide the verdict, before the rest."""
+        on_progress: Callable[[list[ConceptAudit]], None],
+        *,
+        panel: bool = True,
+        fitted_here: bool = True,
+    ) -> Measurements:
+        """Without the `panel`, the kernel probe is the only non-linear one."""
 
         def change(concept: Concept, name: str, title: str) -> Change:
-            if (concept, name) not in self._before:
-                on_stage(f"Training the {title} before erasure")
-            before = self.before(concept, name)
-            on_stage(f"Training the {title} after erasure")
-            return Change(before, self.probe(concept, name, erasers))
+            on_stage(f"Training {title}")
+            before = self.before(concept, FRESH if name in (WHITENED, RESCALED) else name)
+            return Change(before, self.probe(concept, name, erasures))
 
-        linear = [
-            LinearAudit(
-                c.name,
-                metric_of(c),
-                len(c.classes),
-                change(c, "same-rows", "same-rows probe"),
-                change(c, "fresh-rows", "fresh-rows probe"),
-            )
-            for c in self._concepts
+        found = [
+            ConceptAudit(c.name, metric_of(c), self._counts(c), probes={}) for c in self._concepts
         ]
-        on_linear(linear)
-        nonlinear = [change(c, "non-linear", "non-linear probe") for c in self._concepts]
+        for name in (FRESH, SAME, WHITENED, RESCALED, *(PANEL if panel else ["kernel"])):
+            for place, (concept, so_far) in enumerate(zip(self._concepts, found, strict=True)):
+                if not self._is_needed(name, erasures[0], so_far, panel):
+                    continue
+                added = {name: change(concept, name, f"the probe “{PROBES[name][0]}”")}
+                found[place] = replace(so_far, probes={**so_far.probes, **added})
+            on_progress(list(found))
+
         task = None
         if self._task:
-            task_score = change(self._task, "same-rows", "task model")
+            task_score = change(self._task, SAME, "the task model")
             task = TaskAudit(self._task.name, metric_of(self._task), task_score)
-
+            found = [
+                self._beside_task(concept, self._task, so_far, erasures if panel else [])
+                for concept, so_far in zip(self._concepts, found, strict=True)
+            ]
         on_stage("Measuring the edit")
-        views = [self._test_view(turn, eraser) for turn, eraser in enumerate(erasers)]
+        views = [self._test_view(turn, erasure) for turn, erasure in enumerate(erasures)]
+        overlap = float(np.mean([geometry.neighbour_overlap(*view[1:]) for view in views]))
+        shared = tuple(self._doubts_about_vectors(erasures[0], views[0], overlap))
         concepts = tuple(
-            ConceptAudit(**vars(first), nonlinear=other, v_measure=_v_measures(c, views))
-            for c, first, other in zip(self._concepts, linear, nonlinear, strict=True)
+            replace(
+                _with_geometry(concept, so_far, views),
+                rows_to_settle=self._rows_to_settle(so_far, views[0][2].shape[1], fitted_here),
+                doubts=(*shared, *self._doubts_about(concept, so_far, views[0])),
+            )
+            for concept, so_far in zip(self._concepts, found, strict=True)
         )
-        return Audit(
-            concepts,
-            task,
-            edit_size=float(np.mean([geometry.edit_size(*view[1:]) for view in views])),
-            neighbour_overlap=float(np.mean([geometry.neighbour_overlap(*v[1:]) for v in views])),
+        edit_size = None
+        if views[0][1].shape == views[0][2].shape:
+            edit_size = float(np.mean([geometry.edit_size(*view[1:]) for view in views]))
+        return Measurements(concepts, task, edit_size, overlap)
+
+    def _counts(self, concept: Concept) -> tuple[int, ...]:
+        values = concept.values[self._split.labelled]
+        return tuple(int((values == code).sum()) for code in range(len(concept.classes)))
+
+    def _is_needed(self, name: str, erasure: Erasure, so_far: ConceptAudit, panel: bool) -> bool:
+        """Two probes are there to overturn an all-clear. A whole audit always tries rescaling."""
+        if name not in (WHITENED, RESCALED):
+            return True
+        looks_clear, rows = so_far.fresh_rows.after.within_margin, self._split.rows("test")[:200]
+        if name == WHITENED:
+            return looks_clear
+        return (
+            (panel or looks_clear)
+            and _has_one_length(self._vectors[rows])
+            and not _has_one_length(rows_after(erasure, self._vectors, rows))
         )
 
-    def _test_view(self, rotation: int, eraser: Eraser) -> tuple[Array, Array, Array]:
-        """Test rows, with their vectors before and after."""
+    def _beside_task(
+        self, concept: Concept, task: Concept, so_far: ConceptAudit, erasures: Sequence[Erasure]
+    ) -> ConceptAudit:
+        """What the task alone tells, and the class of it within which most is left."""
+        so_far = replace(so_far, from_task=self.from_labels(concept, task))
+        classes = task.as_classes()
+        largest = np.argsort(-np.bincount(classes.values[classes.labelled]))[:_MOST_TASK_CLASSES]
+        within: dict[int, Score] = {}
+        for code in largest.tolist() if erasures else []:
+            if score := self.probe_among(concept, classes.values == code, erasures):
+                within[code] = score
+        if not within:
+            return so_far
+        code = max(within, key=lambda code: within[code].evidence)
+        before = self.probe_among(concept, classes.values == code, [None for _ in erasures])
+        assert before is not None
+        both = Change(*(replace(score, tries=len(within)) for score in (before, within[code])))
+        probes = {**so_far.probes, WITHIN_TASK: both}
+        return replace(so_far, probes=probes, task_class=classes.classes[code])
+
+    def _test_view(self, rotation: int, erasure: Erasure) -> View:
         rows = self._split.rows("test", rotation)
         rows = rows[stratified_sample([c.take(rows) for c in self._concepts], _MOST_GEOMETRY_ROWS)]
-        return rows, self._vectors[rows], eraser(self._vectors[rows])
+        return rows, self._vectors[rows], rows_after(erasure, self._vectors, rows)
+
+    def _rows_to_settle(self, so_far: ConceptAudit, dimensions: int, fitted: bool) -> int:
+        """Rounded up to two figures, and always clearly more than there are."""
+        fresh, labelled = so_far.fresh_rows.after, int(self._split.labelled.sum())
+        needed = 2.0 * labelled
+        for ranking, count in zip(fresh.rankings, so_far.counts or [labelled], strict=True):
+            if count and not ranking.units:  # not one test row, so go by the class's share
+                weight = count / labelled * fresh.rows
+                ranking = replace(ranking, error=(3 * weight) ** -0.5)
+            needed = max(needed, ranking.rows_to_clear(dimensions, fresh.rows, fitted=fitted))
+        unit = 10 ** max(0, floor(log10(needed)) - 1)
+        return int(ceil(needed / unit) * unit)
+
+    @cached_property
+    def _used_rows(self) -> Array:
+        return np.union1d(np.flatnonzero(self._split.labelled), self._split.open_rows())
+
+    @cached_property
+    def _wild_rows(self) -> Array:
+        return faults.wild_rows(self._vectors.__getitem__, self._used_rows)
+
+    def _doubts_about_vectors(
+        self, erasure: Erasure, view: View, overlap: float
+    ) -> Iterator[AuditWarning]:
+        if len(self._wild_rows):
+            yield faults.wild_rows_warning(self._names.rows[self._wild_rows])
+        if not isinstance(erasure, ErasedVectors):
+            return
+        after = partial(rows_after, erasure, self._vectors)
+        if not len(self._wild_rows) and len(wild := faults.wild_rows(after, self._used_rows)):
+            yield faults.wild_rows_warning(self._names.rows[wild], " after erasure")
+        if overlap < 1.5 * geometry.NEIGHBOURS / len(view[0]) < 0.1:
+            yield AuditWarning(
+                "rows-unrelated",
+                "The erased rows keep no more of their neighbours than shuffled rows would. Check "
+                "that they are in the same order as the originals: out of order, or wrecked, any "
+                "concept looks erased.",
+            )
+
+    def _doubts_about(
+        self, concept: Concept, so_far: ConceptAudit, view: View
+    ) -> Iterator[AuditWarning]:
+        rows, before, after = view
+        if codes := faults.missing_codes(concept.take(self._split.labelled)):
+            yield codes
+        if any(map(still_finds, so_far.probes.values())) and (
+            written := faults.written_into_constant_columns(
+                before, after, concept.take(rows), self._names.dimensions
+            )
+        ):
+            yield written
 
 
-def _v_measures(
-    concept: Concept, views: list[tuple[Array, Array, Array]]
-) -> tuple[float, float] | None:
+def _check_spread(concept: Concept, split: Split) -> None:
+    for role in ("fit", "probe", "test"):
+        if all(concept.take(split.rows(role, turn)).varies() for turn in split.rotations):
+            continue
+        if split.given:
+            raise InputError(
+                f"The split's {role} rows hold only one class or value of {quoted(concept.name)}, "
+                "or none. Give every role at least two, or leave the split out."
+            )
+        labelled = split.labelled & concept.labelled
+        groups = len(np.unique(split.groups[labelled]))
+        raise InputError(
+            f"{quoted(concept.name)} cannot be split into fit, probe and test rows: it has "
+            f"{labelled.sum():,} labelled rows in {groups:,} groups "
+            "(duplicate rows share one), and two of its values must each be in at least 4. Add "
+            "rows, or choose a finer group column."
+        )
+
+
+def _with_geometry(concept: Concept, so_far: ConceptAudit, views: list[View]) -> ConceptAudit:
     if concept.continuous:
-        return None
+        return so_far
     scores = [[geometry.v_measure(v, concept.take(rows)) for v in both] for rows, *both in views]
-    before, after = np.mean(scores, axis=0)
-    return float(before), float(after)
+    before, after = np.mean(scores, axis=0).tolist()
+    within = [geometry.overlap_within_classes(a, b, concept.take(rows)) for rows, a, b in views]
+    kept = [share for share in within if share is not None]
+    return replace(
+        so_far,
+        v_measure=(before, after),
+        neighbours_within_class=float(np.mean(kept)) if kept else None,
+    )

@@ -31,6 +31,14 @@ def neighbour_overlap(before: Array, after: Array) -> float:
     return float((old[:, :, None] == new[:, None, :]).any(axis=2).mean())
 
 
+def overlap_within_classes(before: Array, after: Array, concept: Concept) -> float | None:
+    """The same among the rows of each class: mixing the classes must cost the other neighbours."""
+    parts = [concept.values == code for code in range(len(concept.classes))]
+    parts = [part for part in parts if part.sum() >= 4]
+    kept = [neighbour_overlap(before[part], after[part]) for part in parts]
+    return float(np.average(kept, weights=[part.sum() for part in parts])) if parts else None
+
+
 def v_measure(vectors: Array, concept: Concept, clusters: int | None = None) -> float:
     """How well k-means, by default with a cluster for each class, recovers the classes: 0 to 1."""
     clusters = min(clusters or len(np.unique(concept.values)), len(np.unique(vectors.sum(axis=1))))

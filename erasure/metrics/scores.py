@@ -1,14 +1,13 @@
 """Predictions on the test rows -> a score with its chance level and interval."""
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
 from erasure.dataset.concept import Concept
-from erasure.metrics.report import Score
+from erasure.metrics.measurements import Score
+from erasure.metrics.ranking import Z95, class_ranking, quantity_ranking
 from erasure.probes.linear import blind_loss, mean_loss
 from erasure.utils.arrays import Array
 
-_Z95 = 1.959964
 _RESAMPLES = 400
 
 
@@ -17,7 +16,7 @@ def metric_of(concept: Concept) -> str:
 
 
 def wilson(share: float, rows: float) -> tuple[float, float]:
-    pull = _Z95**2 / rows
+    pull = Z95**2 / rows
     centre = (share + pull / 2) / (1 + pull)
     reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
     return float(np.clip(centre - reach, 0, share)), float(np.clip(centre + reach, share, 1))
@@ -38,18 +37,22 @@ def _classification(truth: Concept, predictions: Array, groups: Array, graded: b
     rows, accuracy = len(correct), float(correct.mean())
     worth = _independent_rows(correct, groups)
 
-    # Each class against the rest, weighted by how precisely its AUC is known under chance.
-    aucs = np.array([roc_auc_score(truth.values == c, predictions[:, c]) for c in present])
-    precision = 12 * counts * (rows - counts) / (rows + 1) * worth / rows
-    overlap = len(present) / (len(present) - 1)
-    evidence = precision @ (aucs - 0.5) / np.sqrt(overlap * precision.sum())
+    rankings = tuple(
+        class_ranking(name, truth.values == code, predictions[:, code], groups)
+        for code, name in enumerate(truth.classes)
+    )
+    # Each class against the rest, weighted by how precisely its lift is known.
+    lifts, errors = np.array([(r.lift, r.error) for r in rankings if r.units]).T
+    precision, overlap = 1 / errors**2, len(present) / (len(present) - 1)
     return Score(
         accuracy,
         *wilson(accuracy, worth),
         chance=float(counts.max() / rows),
-        evidence=float(evidence),
+        rows=rows,
+        rankings=rankings,
+        evidence=float(precision @ lifts / np.sqrt(overlap * precision.sum())),
         balanced_accuracy=float(np.mean([correct[truth.values == c].mean() for c in present])),
-        auc=float(aucs.mean()) if graded else None,
+        auc=float(1 + lifts.mean()) / 2,
         log_loss=mean_loss(truth, predictions) if graded else None,
         entropy=blind_loss(truth) if graded else None,
     )
@@ -68,14 +71,13 @@ def _regression(truth: Concept, predictions: Array, groups: Array) -> Score:
     draws = draws[draws[:, 1] > 0]
     low, high = np.quantile(1 - draws[:, 0] / draws[:, 1], [0.025, 0.975])
 
-    varies = predictions.std() > 1e-4 * truth.values.std()
-    correlation = np.corrcoef(predictions[:, 0], truth.values)[0, 1] if varies else 0.0
-    evidence = float(correlation * np.sqrt(len(sums)))
-    return Score(value, min(float(low), value), max(float(high), value), 0.0, evidence)
+    ranking = quantity_ranking(truth.values, predictions[:, 0], groups)
+    low, high = min(float(low), value), max(float(high), value)
+    return Score(value, low, high, 0.0, len(errors), (ranking,), ranking.evidence)
 
 
 def score(truth: Concept, predictions: Array, groups: Array, *, graded: bool = True) -> Score:
-    """`graded` says that class predictions are probabilities, not just votes."""
+    """`graded` says that class predictions are probabilities, not just scores."""
     groups = np.unique(groups, return_inverse=True)[1]
     if truth.continuous:
         return _regression(truth, predictions, groups)

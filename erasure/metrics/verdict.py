@@ -1,113 +1,116 @@
-"""The audit in words: the verdict and the warnings."""
+"""The audit in one plain sentence."""
 
-from collections.abc import Iterator
-from statistics import NormalDist
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any, Self
 
 from erasure.errors import quoted
-from erasure.metrics.report import Audit, ConceptAudit, LinearAudit, show
+from erasure.metrics import status as statuses
+from erasure.metrics.measurements import (
+    FRESH,
+    NONLINEAR,
+    PROBES,
+    RESCALED,
+    WHITENED,
+    ConceptAudit,
+    show,
+)
+from erasure.metrics.status import status_of, status_over_seeds, still_finds
 
-# At or under this gap_left, the fit rows count as erased.
-EXACT_GAP = 1e-4
-_TARGET_ACCURACY = 0.55
-_UNSEEN_LEAK = 0.15
+_STATES = {
+    statuses.ERASED: "is erased",
+    statuses.LINEARLY_ERASED: "is linearly erased",
+    statuses.REDUCED: "is reduced, not gone",
+    statuses.NOT_ERASED: "is not erased",
+    statuses.UNDETECTABLE: "was not detectable to begin with",
+    statuses.INCONCLUSIVE: "may still be there; the audit is inconclusive",
+}
+_VOIDED_BY = {
+    "wild-rows": "A few wild rows make these scores unreliable.",
+    "missing-code": "A code for missing values makes these scores unreliable.",
+    "near-duplicates": "Near copies on both sides of the split make these scores unreliable.",
+}
 
 
-def _state(concept: LinearAudit, gap_left: float) -> str:
-    same, fresh = concept.same_rows, concept.fresh_rows
-    if not (same.before.finds_concept or fresh.before.finds_concept):
-        return "was not linearly detectable to begin with"
-    if not (same.after.finds_concept or fresh.after.finds_concept):
-        return (
-            "is linearly erased" if gap_left <= EXACT_GAP else "is hidden from both linear probes"
-        )
-    if gap_left <= EXACT_GAP:
-        return "is linearly erased on the fit rows"
-    weakened = all(change.after.high < change.before.low for change in (same, fresh))
-    return "is only partly erased" if weakened else "is not erased"
+class Verdict(str):
+    """The sentence, with the `status` that it follows from."""
+
+    status: str
+
+    def __new__(cls, text: str, status: str) -> Self:
+        sentence = super().__new__(cls, text)
+        sentence.status = status
+        return sentence
+
+    def __getnewargs__(self) -> tuple[Any, ...]:
+        return str(self), self.status
 
 
-def verdict(concept: LinearAudit, gap_left: float) -> str:
-    """One plain sentence."""
-    before, same, fresh, chance = (
-        show(value, concept.metric)
-        for value in (
-            concept.same_rows.before.value,
-            concept.same_rows.after.value,
-            concept.fresh_rows.after.value,
-            concept.chance,
-        )
-    )
-    rest = ""
-    if isinstance(concept, ConceptAudit):
-        rest = f" and a non-linear one {show(concept.nonlinear.after.value, concept.metric)}"
-    subject = "a linear probe" if concept.metric == "accuracy" else "a linear probe's R²"
+def _mean(runs: Sequence[ConceptAudit], probe: str, when: str = "after") -> float:
+    scores = [getattr(run.probes[probe], when) for run in runs if probe in run.probes]
+    return fmean(score.auc if runs[0].is_lopsided else score.value for score in scores)
+
+
+def _shown(runs: Sequence[ConceptAudit], probe: str, when: str = "after") -> str:
+    return show(_mean(runs, probe, when), "auc" if runs[0].is_lopsided else runs[0].metric)
+
+
+def _strongest(runs: Sequence[ConceptAudit]) -> str:
+    """By the score that the sentence shows."""
+    return max(runs[0].comparable, key=lambda probe: _mean(runs, probe))
+
+
+def _linear_clause(runs: Sequence[ConceptAudit]) -> str:
+    first = runs[0]
+    measure, chance = "" if first.counts else "'s R²", show(first.chance, first.metric)
+    if first.is_lopsided:
+        measure, chance = "'s AUC", "0.50"
     return (
-        f"“{concept.name}” {_state(concept, gap_left)}: {subject} goes from {before} to {same} "
-        f"(chance is {chance}), while one trained on fresh rows gets {fresh}{rest}."
+        f"a linear probe{measure} goes from {_shown(runs, FRESH, 'before')} to "
+        f"{_shown(runs, FRESH)} (chance is {chance})"
     )
 
 
-def leak_ceiling(dimensions: int, fit_rows: int) -> float:
-    """About the most that sampling error leaves a fresh probe, for two balanced classes."""
-    return NormalDist().cdf((dimensions / fit_rows) ** 0.5)
+def progress_sentence(so_far: ConceptAudit) -> str:
+    """Gives scores only: any probe still to come could overturn a status."""
+    done = [f"{PROBES[p][1]} {_shown([so_far], p)}" for p in so_far.probes if p in NONLINEAR]
+    others = f"; {', '.join(done)}" if done else ""
+    return f"“{so_far.name}”, so far: on new rows {_linear_clause([so_far])}{others}…"
 
 
-def is_two_balanced_classes(concept: ConceptAudit) -> bool:
-    return concept.classes == 2 and concept.chance < 0.6
+def _why_inconclusive(runs: Sequence[ConceptAudit]) -> str:
+    first = runs[0]
+    if voided := [doubt.code for run in runs for doubt in run.doubts if doubt.voids]:
+        return _VOIDED_BY[voided[0]]
+    settle = f"{max(run.rows_to_settle for run in runs):,} labelled rows would settle it."
+    if (rare := first.rare_class) and rare in first.fresh_rows.after.too_small:
+        return f"The class {quoted(rare.name)} is too small; about {settle}"
+    return f"About {settle}"
 
 
-def _more_rows(concept: ConceptAudit, dimensions: int, fit_rows: int) -> str:
-    needed = dimensions / NormalDist().inv_cdf(_TARGET_ACCURACY) ** 2
-    if not is_two_balanced_classes(concept) or needed <= fit_rows:
-        return "More labelled rows would shrink it."
-    return (
-        f"With {fit_rows:,} fit rows it can reach about {leak_ceiling(dimensions, fit_rows):.0%}; "
-        f"about {float(f'{needed:.2g}'):,.0f} would hold it under {_TARGET_ACCURACY:.0%}."
+def _is_back_when_rescaled(concept: ConceptAudit) -> bool:
+    rescaled, fresh = concept.probes.get(RESCALED), concept.fresh_rows
+    if not (rescaled and still_finds(rescaled)):
+        return False
+    return not still_finds(fresh) or statuses.has_fallen(rescaled.after, fresh.after)
+
+
+def verdict(runs: Sequence[ConceptAudit]) -> Verdict:
+    """`runs` holds one concept's audit for each seed."""
+    first, status = runs[0], status_over_seeds([status_of(run) for run in runs])
+    best, where = _strongest(runs), "on new rows"
+    if len(runs) > 1:
+        where += f", over {len(runs)} seeds,"
+    is_whole = len(first.among(*NONLINEAR)) == len(NONLINEAR)
+    rest = f"the strongest probe{'' if is_whole else ' that was run'}, {PROBES[best][1]}, gets"
+    text = (
+        f"“{first.name}” {_STATES[status]}: {where} {_linear_clause(runs)}, and {rest} "
+        f"{_shown(runs, best)}."
     )
-
-
-def _concept_warnings(
-    concept: ConceptAudit, exact: bool, dimensions: int, fit_rows: int
-) -> Iterator[str]:
-    name = quoted(concept.name)
-    scores = [s for change in concept.probes.values() for s in (change.before, change.after)]
-    if not (concept.same_rows.before.finds_concept or concept.fresh_rows.before.finds_concept):
-        yield f"No linear probe found {name} before erasure, so low scores after it prove nothing."
-    elif exact and concept.fresh_rows.after.finds_concept:
-        yield (
-            f"A probe trained on fresh rows still finds {name}: the fit rows gave its direction "
-            f"only roughly. {_more_rows(concept, dimensions, fit_rows)}"
-        )
-    if concept.nonlinear.after.finds_concept:
-        yield f"A non-linear probe still finds {name}. Linear erasure does not promise otherwise."
-    fresh = concept.fresh_rows.after
-    if not fresh.finds_concept and fresh.high > fresh.chance + _UNSEEN_LEAK:
-        yield (
-            f"Test rows are few: a fresh probe's true score on {name} could be as high as "
-            f"{show(fresh.high, concept.metric)}. Label more rows to be sure."
-        )
-    if any(score.below_chance for score in scores):
-        yield (
-            f"A probe for {name} scores significantly below chance, which is a leak too. This "
-            "happens when the vectors were already erased using all of these rows."
-        )
-    for change in (concept.same_rows, concept.fresh_rows):
-        after = change.after
-        if after.auc is not None and after.finds_concept and not after.beats_chance:
-            yield (
-                f"A linear probe's accuracy on {name} looks like chance, but it still ranks the "
-                f"rows (AUC {after.auc:.2f}; chance is 0.50)."
-            )
-            break
-    if not all(score.converged for score in scores):
-        yield f"A probe for {name} did not converge, so its score may be too low."
-
-
-def warnings_for(audit: Audit, gap_left: float, dimensions: int, fit_rows: int) -> list[str]:
-    exact = gap_left <= EXACT_GAP
-    found = [w for c in audit.concepts for w in _concept_warnings(c, exact, dimensions, fit_rows)]
-    if audit.task and audit.task.score.after.high < audit.task.score.before.low:
-        change = audit.task.score
-        before, after = (show(s.value, audit.task.metric) for s in (change.before, change.after))
-        found.append(f"Erasure hurt the task {quoted(audit.task.name)}: {before} fell to {after}.")
-    return found
+    if status == statuses.INCONCLUSIVE:
+        text += f" {_why_inconclusive(runs)}"
+    elif _is_back_when_rescaled(first):
+        text += f" Scaled back to length 1, the rows give a linear probe {_shown(runs, RESCALED)}."
+    elif any(map(still_finds, first.among(WHITENED).values())):
+        text += f" Once whitened, the rows give a linear probe {_shown(runs, WHITENED)}."
+    return Verdict(text, status)

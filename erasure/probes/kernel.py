@@ -1,4 +1,4 @@
-"""The non-linear probe: a machine with a Gaussian kernel."""
+"""A machine with a Gaussian kernel."""
 
 import numpy as np
 from sklearn.kernel_ridge import KernelRidge
@@ -7,6 +7,7 @@ from sklearn.svm import SVC
 from erasure.dataset.concept import Concept
 from erasure.dataset.split import stratified_sample
 from erasure.probes.linear import folds, mean_loss
+from erasure.probes.shared import for_every_class
 from erasure.utils.arrays import Array
 
 _MOST_TUNING_ROWS = 1000
@@ -26,8 +27,17 @@ def _predict(kernel: Array, concept: Concept, across: Array, freedom: float) -> 
         mean = concept.values.mean()
         ridge = KernelRidge(alpha=1 / freedom, kernel="precomputed")
         return np.asarray(ridge.fit(kernel, concept.values - mean).predict(across) + mean)[:, None]
-    votes = SVC(C=freedom, kernel="precomputed").fit(kernel, concept.values).predict(across)
-    return np.asarray(np.eye(len(concept.classes))[votes])
+    machine = SVC(C=freedom, kernel="precomputed").fit(kernel, concept.values)
+    margins = machine.decision_function(across)
+    if margins.ndim == 1:
+        margins = np.column_stack([-margins, margins])
+    return for_every_class(margins.round(4), machine.classes_, concept)
+
+
+def _loss(truth: Concept, predictions: Array) -> float:
+    if truth.continuous:
+        return mean_loss(truth, predictions)
+    return float(np.mean(predictions.argmax(axis=1) != truth.values))
 
 
 def _tune(kernel: Array, concept: Concept, groups: Array) -> float:
@@ -36,15 +46,16 @@ def _tune(kernel: Array, concept: Concept, groups: Array) -> float:
         train, held = rows[train], rows[held]
         inner, across = kernel[np.ix_(train, train)], kernel[np.ix_(held, train)]
         losses = [
-            mean_loss(concept.take(held), _predict(inner, concept.take(train), across, freedom))
+            _loss(concept.take(held), _predict(inner, concept.take(train), across, freedom))
             for freedom in _FREEDOMS
         ]
         return _FREEDOMS[int(np.argmin(losses))]
     return _FREEDOMS[0]
 
 
-def kernel_predictions(features: Array, concept: Concept, groups: Array, test: Array) -> Array:
-    """One-hot votes, or numbers."""
+def kernel_predictions(
+    features: Array, concept: Concept, groups: Array, test: Array, seed: int = 0
+) -> Array:
     # The floor keeps the kernel from zooming in on rounding noise when little else is left.
     gamma = 1 / max(float(features.var(axis=0).sum()), 1e-3)
     kernel = _kernel(features, features, gamma)

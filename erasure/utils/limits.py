@@ -18,6 +18,7 @@ MAX_LINE_BYTES = 10_000_000
 MAX_IMAGE_PIXELS = 80_000_000
 MAX_IMAGE_BYTES = 200_000_000
 MAX_CLASSES = 200
+MOST_SEEDS = 100
 # Whole numbers with more distinct values than this may be ages as well as classes.
 MAX_OBVIOUS_CLASSES = 30
 

@@ -53,6 +53,6 @@ def watch_to_the_end(page, concept):
     expect(user.headline(page)).to_contain_text("Round")
     user.wait_for_points(page, "Gap left", 2)
     page.evaluate(WATCH_FOR_BLANKS)
-    expect(user.headline(page)).to_contain_text(f"“{concept}” is linearly erased")
+    expect(user.headline(page)).to_contain_text(re.compile(f"“{re.escape(concept)}” (is|may) "))
     assert user.trace(page, "Gap left", "y")[-1] <= 1e-5
     assert page.evaluate("watching = false, [frames_seen > 20, blank_frames]") == [True, 0]

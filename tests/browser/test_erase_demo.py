@@ -74,4 +74,4 @@ def test_pausing_survives_a_change_of_page(page):
     expect(user.headline(page)).to_have_text(paused_at)
     user.press(page, "Resume")
     user.pick(page, "Full speed")
-    expect(user.headline(page)).to_contain_text("only partly erased")
+    expect(user.headline(page)).to_contain_text(re.compile("is (reduced|not erased)"))

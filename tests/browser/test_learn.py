@@ -25,7 +25,7 @@ def test_all_eight_chapters_play_and_fit_a_projector(page, url):
         assert page.evaluate(FITS), number
         page.keyboard.press("PageDown")
     page.get_by_role("link", name="Erase the site from reviews").click()
-    expect(user.headline(page)).to_contain_text("“site” is linearly erased")
+    expect(user.headline(page)).to_contain_text("“site” is reduced, not gone")
 
 
 def test_a_link_opens_its_picture_which_moves_without_the_server(page, url):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from playwright.sync_api import expect
 
-from erasure import Eraser, load
+from erasure import Eraser, audit, load
 from tests import oracles
 from tests.browser import driving as user
 from tests.browser.conftest import watched_page
@@ -30,7 +30,7 @@ def test_from_a_zip_of_photographs_to_the_gallery(visit, browser, real_folder, t
     user.press(page, "Go and erase")
     expect(page.locator(".lab-gallery img")).to_have_count(24)
     user.press(page, "Erase")
-    expect(user.headline(page)).to_contain_text("is linearly erased")
+    expect(user.headline(page)).to_contain_text("the strongest probe")
     original, erased = (page.locator(f"img[alt^='{name}:']") for name in ("Original", "Erased"))
     expect(erased).to_have_count(8)
     assert original.first.get_attribute("src") != erased.first.get_attribute("src")
@@ -111,3 +111,30 @@ def test_an_upload_and_its_result_outlast_sliders_pages_and_downloads(visit, bro
         expect(page.locator("#picture .lab-bar .lab-legend span")).to_have_text(sorted(HOSTILE))
         expect(page.locator("#command")).to_contain_text("--label-column x12 --concept y")
         assert page.locator("img").count() == 0
+
+
+def test_vectors_erased_elsewhere_are_audited_once_wild_rows_are_left_out(visit, tmp_path):
+    X, y = oracles.blobs(1000, 6)
+    X[[3, 8]] *= 1e6
+    roles = np.array(["train", "train", "train", "dev", "test"] * 200)
+    np.savez(tmp_path / "before.npz", vectors=X, y=y, part=roles)
+    np.save(tmp_path / "after.npy", X[:, :4])
+    page = visit
+    user.go_to(page, "Data")
+    user.upload(page, tmp_path / "before.npz")
+    expect(page.get_by_text("before.npz: 1,000 rows")).to_be_visible()
+    user.go_to(page, "Audit vectors erased elsewhere")
+    user.upload(page, tmp_path / "after.npy", "Vectors erased elsewhere")
+    user.choose(page, "Split", "part")
+    user.press(page, "Audit")
+    user.press(page, "Leave out the 2 wild rows")
+    expect(page.get_by_text("before.npz: 998 rows")).to_be_visible()
+    user.press(page, "Audit")
+    kept = np.delete(np.arange(1000), [3, 8])
+    expected = audit(X[kept], y[kept], after=X[kept, :4], split=roles[kept])
+    expect(user.headline(page)).to_have_text(expected.verdict)
+    expect(user.headline(page)).to_have_attribute("data-status", expected.status)
+    user.wait_for_points(page, "After", 998)
+    assert "Trees" in download(page, "Markdown", tmp_path).read_text()
+    user.choose(page, "Split", "(none)")
+    expect(page.get_by_text("This is out of date")).to_be_visible()

@@ -39,7 +39,7 @@ def test_an_upload_stays_with_its_visitor_and_off_the_disk(page, browser, server
     assert bytes_written(server) - before < X.nbytes / 4
     user.press(page, "Go and erase")
     user.press(page, "Erase")
-    expect(user.headline(page)).to_contain_text("“secret” is")
+    expect(user.headline(page)).to_contain_text(re.compile("“secret” (is|may) "))
 
     with watched_page(browser) as other:
         other.goto(f"{server.url}/erase")

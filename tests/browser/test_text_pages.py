@@ -10,7 +10,7 @@ def test_the_words_page(page, url):
     expect(page.get_by_text("she: 1,500 words")).to_be_visible()
     expect(page.get_by_text("linearly separable by construction")).to_be_visible()
     user.press(page, "Erase")
-    expect(user.headline(page)).to_contain_text("“he - she” is linearly erased")
+    expect(user.headline(page)).to_contain_text("“he - she” is reduced, not gone")
     user.type_in(page, "Search a word", "actres")
     expect(page.locator(".lab-error")).to_contain_text("Did you mean 'actress'")
     user.type_in(page, "Search a word", "actress")

@@ -13,8 +13,9 @@ import pandas as pd
 import pytest
 
 from benchmarks.command_line import help_imports
-from erasure import Eraser, load
+from erasure import LEACE, Eraser, audit, load
 from erasure.cli import main
+from erasure.experiment.studies.fairness import study_fairness
 from erasure.methods.registry import METHODS
 from tests import oracles
 
@@ -26,6 +27,7 @@ LABELS = pd.DataFrame(
         "age": np.round(40 + 8 * X[:, 0]).astype(int),
         "pair": np.arange(1000) // 2,
         "same": "a",
+        "twin": Y,
     }
 )
 DATA = "x.npy --labels labels.csv"
@@ -107,7 +109,7 @@ def test_a_class_and_a_number_at_once(erasure):
 
 
 def test_run_saves_and_apply_uses(erasure):
-    assert "linearly erased" in erasure(
+    assert "“y” is reduced, not gone" in erasure(
         f"run {DATA} --concept y --out out --refit-all --set loss=hinge"
     )
     audited = Eraser.load("out/eraser.safetensors")
@@ -147,7 +149,12 @@ def test_apply_matches_a_tables_columns_by_name(erasure):
         ("apply labels.csv x.npy -o e.npy", "damaged or not an eraser"),
         ("apply e.safetensors x.npy -o x.npy", "replace an input"),
         (f"run {DATA} --concept y --method pair-pca", "--pairs"),
-        (f"run {DATA} --concept y --method splince --task y", "share a direction"),
+        (f"run {DATA} --concept y --method splince --task twin", "share a direction"),
+        (f"run {DATA} --concept y --task y", "both the concept and the task"),
+        (f"run {DATA} --concept y --after x.npy --method leace", "--after erases nothing"),
+        (f"run {DATA} --concept y --split task", "unknown role 'False', 'True'"),
+        (f"run {DATA} --concept y --leave-out 3,1000", "from 0 to 999"),
+        (f"run {DATA} --concept y --missing age=999", "'age' is never '999'"),
         (f"compare {DATA} --concept y --rank none", "whole number"),
         (f"compare {DATA} --concept y --method leace --rank 3", "spans only 1"),
         (f"run {DATA} --concept y --out o --format doc", "Choose from npz, csv"),
@@ -220,3 +227,40 @@ def test_a_saved_eraser_is_audited_on_other_data(erasure):
 def test_help_imports_neither_torch_nor_scikit_learn():
     (figure,) = help_imports()
     assert figure.met, figure.measured
+
+
+def test_vectors_erased_elsewhere_are_matched_on_ids(erasure):
+    ids, roles = [f"r{row}" for row in range(1000)], ["train", "train", "dev", "test", "test"] * 200
+    table = LABELS[["y"]].assign(id=ids, part=roles)
+    table.join(pd.DataFrame(X).add_prefix("d")).to_csv("before.csv", index=False)
+    after = table.join(pd.DataFrame(X[:, :3]).add_prefix("pc")).sample(frac=1, random_state=0)
+    after.drop(columns=["y", "part"]).to_csv("after.csv", index=False)
+    command = "run before.csv --concept y --split part --seeds 2 --after"
+    found = json.loads(erasure(f"{command} after.csv --json --out out"))
+    given = audit(X, LABELS["y"], after=X[:, :3], split=roles, seeds=2).to_dict()
+    assert (found["status"], found["verdict"]) == ("reduced", given["verdict"])
+    assert found.keys() == given.keys()
+    assert "Matched all 1,000 rows to after.csv on 'id'." in found["notes"]
+    assert not Path("out/eraser.safetensors").exists()
+    assert (
+        "--split part --after after.csv --seed 0 --seeds 2" in Path("out/report.html").read_text()
+    )
+
+    after[1:].to_csv("short.csv", index=False)
+    assert "no erased vector for 1 row" in erasure(f"{command} short.csv", code=2)
+    after.drop(columns="id").to_csv("shuffled.csv", index=False)
+    assert "disagree on 'y'" in erasure(f"{command} shuffled.csv", code=2)
+
+
+def test_the_command_prints_what_audit_gives_and_the_fairness_pages_gaps(erasure):
+    found = json.loads(erasure(f"run {DATA} --concept y --task task --method leace --json"))
+    report = audit(X, LABELS["y"], LEACE(), task=LABELS["task"])
+    assert found | {"fit_seconds": 0} == report.to_dict() | {"fit_seconds": 0}
+    gaps = study_fairness(report).gaps("b").classifiers["Refitted"]
+    assert found["fairness"]["groups"]["b"]["refitted"]["rms_gap"] == gaps.rms._asdict()
+
+
+def test_compare_runs_the_panel_on_request(erasure):
+    command = f"compare {DATA} --concept y --method random --rank 1 --panel --json"
+    (row,) = json.loads(erasure(command))["results"]
+    assert (row["status"], row["strongest"] >= row["trees_probe"] > 0.8) == ("reduced", True)

@@ -1,6 +1,7 @@
 import errno
 import io
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -110,3 +111,20 @@ def test_a_full_disk_is_not_taken_for_a_damaged_file(erasure, monkeypatch):
     FILES["wide.parquet"](X)
     monkeypatch.setattr("tempfile.TemporaryFile", Full)
     assert "Set TMPDIR" in erasure("run wide.parquet --concept y --method leace", 2)
+
+
+def test_a_streamed_run_takes_a_split_and_seeds_and_names_rows_of_the_file(erasure):
+    roles = np.array(["train", "train", "dev", "test"])[LABELS["person"] % 4]
+    LABELS.assign(part=roles).to_csv("labels.csv", index=False)
+    wild = X * np.where(np.arange(6000) % 97, 1, 1e5)[:, None]
+    np.save("x.npy", wild)
+    options = "--concept y --method leace --split part --seeds 2 --out out --json"
+    found = json.loads(erasure(f"run x.npy --labels labels.csv {options}"))
+    fit = roles == "train"
+    expected = LEACE().fit(wild[fit], LABELS["y"][fit]).eraser_
+    np.testing.assert_allclose(
+        Eraser.load("out/eraser.safetensors").matrix, expected.matrix, atol=1e-6
+    )
+    assert len(found["concept"]["over_seeds"]["statuses"]) == 2
+    (text,) = (warning["text"] for warning in found["warnings"] if warning["code"] == "wild-rows")
+    assert {int(row) % 97 for row in re.findall(r"(\d+),", text.partition(":")[2])} == {0}

@@ -39,7 +39,7 @@ def test_one_methods_failure_leaves_the_rest_standing(monkeypatch):
 
 def test_a_row_equals_a_run_and_more_rows_leak_less():
     comparison = finished(["mean-projection"], [1])
-    alone = Experiment(DATA, Question(("y",))).run(MethodChoice("mean-projection"))
+    alone = Experiment(DATA, Question(("y",))).run(MethodChoice("mean-projection"), panel=False)
     assert comparison.results[0].audit == alone.audit
     assert [leak.fit_rows for leak in comparison.leaks] == [38, 75, 150, 300, 600]
     first, *_, last = (leak.scores[0] for leak in comparison.leaks)

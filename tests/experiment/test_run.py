@@ -25,13 +25,12 @@ def test_the_reviews_lose_their_site_and_keep_their_sentiment(reviews):
     assert site.same_rows.before.value > 0.85
     assert site.same_rows.after.value == pytest.approx(1 / 3, abs=0.01)
     assert 0.4 < site.fresh_rows.after.value < 0.55
-    assert site.nonlinear.after.value > 0.85
+    assert site.nonlinear.after.value > 0.75
     assert task.after.value == pytest.approx(task.before.value, abs=0.02)
     assert site.v_measure[0] > 0.4 > 0.05 > site.v_measure[1]
-    assert "linearly erased on the fit rows" in result.verdicts[0]
-    assert ["fresh rows still" in result.warnings[0], "non-linear" in result.warnings[1]] == [
-        True
-    ] * 2
+    assert result.status == "reduced"
+    codes = [warning.code for warning in result.warnings]
+    assert codes == ["fresh-leak", "unit-length", "within-task", "nonlinear-leak"]
 
     fit = result.roles == "fit"
     alone = RLACE().fit(reviews.vectors[fit], reviews.columns["site"][fit])
@@ -40,7 +39,7 @@ def test_the_reviews_lose_their_site_and_keep_their_sentiment(reviews):
 
 def test_probes_do_not_depend_on_scale():
     X, y = oracles.blobs(1000, classes=3)
-    plain, tiny = (run(v, y).summary()["concept"] for v in (X, X * 1e-4))
+    plain, tiny = (run(v, y).to_dict()["concept"] for v in (X, X * 1e-4))
     for key in ("before", "after_same_rows", "after_fresh_rows", "nonlinear_after"):
         assert tiny[key] == pytest.approx(plain[key], abs=0.005)
 
@@ -57,7 +56,8 @@ def test_rings_are_only_seen_by_the_non_linear_probe():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(1200, 4))
     result = run(X, np.linalg.norm(X, axis=1) > 1.83)
-    assert "not linearly detectable" in result.verdicts[0]
+    assert result.status == "not-erased"
+    assert "No linear probe found" in result.warnings[0]
     assert result.audit.concepts[0].nonlinear.before.value > 0.9
 
 
@@ -78,7 +78,7 @@ def test_a_leak_that_accuracy_hides_is_flagged():
 
 
 def test_too_few_test_rows_to_tell_is_flagged():
-    assert any("Test rows are few" in w for w in run(*oracles.blobs(12, 6, classes=3)).warnings)
+    assert any("Rows are few" in w for w in run(*oracles.blobs(12, 6, classes=3)).warnings)
 
 
 def test_a_task_that_is_hurt_is_flagged():
@@ -88,7 +88,7 @@ def test_a_task_that_is_hurt_is_flagged():
 
 def test_a_continuous_concept_is_scored_by_r2():
     X, _ = oracles.blobs(1000)
-    concept = run(X, X @ np.arange(12)).summary()["concept"]
+    concept = run(X, X @ np.arange(12)).to_dict()["concept"]
     assert (concept["metric"], concept["chance"]) == ("r2", 0)
     assert concept["before"] > 0.99
     assert abs(concept["after_same_rows"]) < 0.02

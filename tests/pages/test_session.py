@@ -1,4 +1,5 @@
 import gc
+import re
 import threading
 import time
 import weakref
@@ -10,7 +11,7 @@ import pytest
 from erasure import Dataset
 from erasure.experiment.question import MethodChoice, Question
 from erasure.experiment.run import Experiment
-from erasure.metrics import auditor
+from erasure.metrics import probing
 from pages._ui.session import erase_job, jobs
 from pages._ui.session.queue import Queue
 from tests import oracles
@@ -75,8 +76,8 @@ def test_a_paused_run_holds_nobody_up(one_place):
 
 
 def test_before_scores_are_computed_once_and_freed_with_their_data(monkeypatch):
-    fits, real = [], auditor.fit_tuned
-    monkeypatch.setattr(auditor, "fit_tuned", lambda *given: fits.append(1) or real(*given))
+    fits, real = [], probing.fit_tuned
+    monkeypatch.setattr(probing, "fit_tuned", lambda *given: fits.append(1) or real(*given))
     data, counts = dataset(), []
     for seed, method in ((0, "leace"), (0, "random"), (1, "leace")):
         Experiment(data, Question(("y",), seed=seed)).run(MethodChoice(method))
@@ -88,11 +89,13 @@ def test_before_scores_are_computed_once_and_freed_with_their_data(monkeypatch):
     assert kept() is None
 
 
-def test_the_early_result_is_the_start_of_the_verdict():
+def test_the_early_result_gives_scores_and_no_status():
     job = erase_job.EraseJob(MethodChoice(), erase_job.FULL_SPEED)
     result = job.erase(dataset(), Question(("y",)))
-    assert result.verdicts[0].startswith(job.early_result.verdicts[0][:-1] + " and a non-linear")
-    assert job.early_result.eraser is result.fit.eraser
+    (early,) = job.early_result.sentences
+    assert re.search(r"goes from .*?\)", result.verdict)[0] in early
+    assert ("boosted trees" in early, "erased" in early) == (True, False)
+    assert job.early_result.erasure is result.fit.eraser
     assert all(job.curves.points[i].scores for i in (0, 1, -1))
 
 

@@ -19,6 +19,8 @@ STORED = Path(__file__).with_name("b059c86")
 NUMBERS = dict(np.load(STORED / "numbers.npz"))
 # Wording and timing may change.
 FREE_KEYS = {"verdict", "notes", "fit_seconds"}
+# Still the kernel probe's, which no longer trains on the eraser's own rows.
+KERNEL_KEYS = {"nonlinear", "nonlinear_before", "nonlinear_after"}
 
 
 def unpickled(name):
@@ -91,7 +93,14 @@ def assert_holds(new, old, place):
     """Keys may be added. A score may move by a few test rows on another processor."""
     if isinstance(old, dict):
         assert old.keys() <= new.keys(), place
-        for key in old.keys() - FREE_KEYS:
+        if "nonlinear_after" in old:
+            kernel = new["probes"]["kernel"]
+            assert [new[f"nonlinear_{when}"] for when in ("before", "after")] == [
+                kernel["before"],
+                kernel["after"],
+            ]
+            assert new["nonlinear_before"] == pytest.approx(old["nonlinear_before"], abs=0.05)
+        for key in old.keys() - FREE_KEYS - KERNEL_KEYS:
             assert_holds(new[key], old[key], f"{place}.{key}")
     elif isinstance(old, list):
         for position, pair in enumerate(zip(new, old, strict=True)):

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
-from erasure.experiment.result import Result
+from erasure.experiment.report import AuditReport
 from erasure.methods.registry import method_info
 from erasure.utils.names import flag
 
@@ -19,11 +19,13 @@ def _words(name: str, value: Any) -> Iterator[str]:
         yield from (flag(name), str(value))
 
 
-def _method_options(result: Result) -> dict[str, Any]:
-    choice, fit = result.choice, result.fit
+def _method_options(result: AuditReport) -> dict[str, Any]:
+    choice = result.choice
+    if choice.outside:
+        return {"after": choice.outside.path}
     if choice.saved:
         return {"eraser": choice.saved.name}
-    info, rank = method_info(choice.method), choice.rank
+    info, rank, fit = method_info(choice.method), choice.rank, result.fit
     settings = choice.changed_settings
     if fit.stop_reason == "stopped":  # by hand, which a limit repeats
         if any(setting.name == "max_rounds" for setting in info.settings):
@@ -33,8 +35,11 @@ def _method_options(result: Result) -> dict[str, Any]:
     return {"method": info.name, "rank": rank, "set": [f"{k}={v}" for k, v in settings.items()]}
 
 
-def repeat_command(result: Result) -> str:
+def repeat_command(result: AuditReport) -> str:
+    """Empty for an audit made in Python, which a command may not be able to repeat."""
     question, origin = result.question, result.data.origin
+    if result.choice.is_from_python:
+        return ""
     reading = dict(origin.options)
     kept_out = reading.pop("label_columns", ())
     defined = next((name for name in question.concepts if name in origin.defined), None)
@@ -48,8 +53,10 @@ def repeat_command(result: Result) -> str:
         "task_kind": None if question.task_kind == "auto" else question.task_kind,
         "group": question.group,
         "pairs": question.pairs,
+        "split": question.split,
         **_method_options(result),
         "seed": question.seed,
+        "seeds": question.seeds if question.seeds > 1 else None,
     }
     path = origin.path or result.data.name
     flags = [word for name, value in options.items() for word in _words(name, value)]

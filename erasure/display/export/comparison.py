@@ -5,11 +5,21 @@ from typing import Any
 import pandas as pd
 
 from erasure.experiment.comparison import Comparison
-from erasure.experiment.result import Result
-from erasure.metrics.report import ConceptAudit
+from erasure.experiment.report import AuditReport
+from erasure.metrics.measurements import ConceptAudit
+from erasure.metrics.status import status_of
 
 
-def _row(result: Result, concept: ConceptAudit) -> dict[str, Any]:
+def _panel(concept: ConceptAudit) -> dict[str, Any]:
+    """Only if the whole panel was run."""
+    if not (others := concept.among("mlp", "neighbours", "trees")):
+        return {}
+    strongest = max(change.after.value for change in concept.comparable.values())
+    scores = {f"{name}_probe": change.after.value for name, change in others.items()}
+    return scores | {"strongest": strongest, "status": status_of(concept)}
+
+
+def _row(result: AuditReport, concept: ConceptAudit) -> dict[str, Any]:
     fresh, task = concept.fresh_rows.after, result.audit.task
     return {
         "method": result.choice.method,
@@ -23,6 +33,7 @@ def _row(result: Result, concept: ConceptAudit) -> dict[str, Any]:
         "fresh_low": fresh.low,
         "fresh_high": fresh.high,
         "nonlinear": concept.nonlinear.after.value,
+        **_panel(concept),
         **({"task": task.score.after.value} if task else {}),
         "edit_size": result.audit.edit_size,
         "neighbours": result.audit.neighbour_overlap,

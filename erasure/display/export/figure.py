@@ -33,7 +33,10 @@ def _legend(presentation: Presentation) -> Iterator[dict[str, Any]]:
 def figure_svg(presentation: Presentation) -> str:
     placed, colours = presentation.view, presentation.colours
     assert placed.after is not None
-    panels = {"Before": placed.before, f"After {presentation.result.title}": placed.after}
+    result = presentation.result
+    title = one_line(NOT_IN_XML.sub(" ", result.title))
+    after = f"After: {title}" if result.choice.outside else f"After {title}"
+    panels = {"Before": placed.before, after: placed.after}
     low, high = np.array(shared_ranges(list(panels.values()))).T
     order = unlabelled_first(placed, colours)
     codes = colours.codes[placed.rows[order]].tolist()

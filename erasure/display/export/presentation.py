@@ -2,35 +2,33 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from erasure.display.export.tables import rows_table
 from erasure.display.figures.colouring import Colouring, colouring
-from erasure.display.figures.views import View, most_points, view
+from erasure.display.figures.views import MOST_POINTS, View, most_points, view
 from erasure.experiment.curves import Curves
-from erasure.experiment.result import Result
-from erasure.experiment.studies.words import WordStudy
-from erasure.metrics.words.vocabulary import word_column
+from erasure.experiment.report import AuditReport
+from erasure.experiment.studies.words import WordStudy, word_study
 from erasure.utils.names import free_name
 
 
 @dataclass(frozen=True, eq=False)
 class Presentation:
-    result: Result
+    result: AuditReport
     axes: str = "shared"
     colour: str | None = None
     curves: Curves | None = None
+    most_drawn: int = MOST_POINTS
 
     @cached_property
     def view(self) -> View:
         result = self.result
         concept = result.question.read(result.data)[0][0]
-        return view(
-            result.data.vectors, result.fit.eraser, self.axes, concept, most_points(result.data)
-        )
+        most = min(self.most_drawn, most_points(result.data))
+        return view(result.data.vectors, result.erasure, self.axes, concept, most)
 
     @property
     def colour_name(self) -> str:
@@ -43,12 +41,7 @@ class Presentation:
 
     @cached_property
     def words(self) -> WordStudy | None:
-        is_whole = self.result.all_rows is None  # a sample lacks most of the tests' words
-        return WordStudy(self.result) if is_whole and word_column(self.result.data) else None
-
-    def summary(self) -> dict[str, Any]:
-        """What `erasure run --json` prints."""
-        return self.result.summary() | ({"words": self.words.summary()} if self.words else {})
+        return word_study(self.result)
 
     def coordinates(self) -> pd.DataFrame:
         """The drawn rows in their own order, with their labels."""

@@ -9,14 +9,18 @@ from erasure.dataset import Dataset
 from erasure.display.export.figure import figure_svg
 from erasure.display.export.presentation import Presentation
 from erasure.display.export.report import report_html
+from erasure.display.export.scores import scores_latex, scores_markdown
 from erasure.display.export.snippets import ERASER_NAME, snippets_markdown
 from erasure.display.export.tables import rows_table, with_roles
 from erasure.eraser import to_bytes
+from erasure.errors import InputError, quoted
+from erasure.experiment.report import AuditReport
+from erasure.io.demos import first_axes
 from erasure.io.save_erased import write_erased
 from erasure.io.stream import LargeData
 from erasure.io.tables.writing import csv_bytes
 from erasure.utils.arrays import Array
-from erasure.utils.files import open_for_writing
+from erasure.utils.files import PathLike, open_for_writing
 
 UNAUDITED_NAME = "eraser-all-rows-not-audited.safetensors"
 
@@ -32,12 +36,33 @@ def erased_name(suffix: str) -> str:
 RUN_FILES: dict[str, Callable[[Presentation], bytes]] = {
     ERASER_NAME: lambda presentation: to_bytes(presentation.result.fit.eraser),
     "using-the-eraser.md": lambda presentation: snippets_markdown().encode(),
-    "audit.json": lambda presentation: json_text(presentation.summary()).encode(),
+    "audit.json": lambda presentation: json_text(presentation.result.to_dict()).encode(),
+    "scores.csv": lambda presentation: csv_bytes(presentation.result.table),
+    "scores.md": lambda presentation: scores_markdown(presentation.result).encode(errors="replace"),
+    "scores.tex": lambda presentation: scores_latex(presentation.result).encode(errors="replace"),
     "rows.csv": lambda presentation: csv_bytes(rows_table(presentation.result)),
     "coordinates.csv": lambda presentation: csv_bytes(presentation.coordinates()),
     "figure.svg": lambda presentation: figure_svg(presentation).encode(),
     "report.html": lambda presentation: report_html(presentation).encode(errors="replace"),
 }
+
+
+_OF_THE_ERASER = (ERASER_NAME, "using-the-eraser.md")
+_BY_SUFFIX = {
+    Path(name).suffix: name
+    for name in ("report.html", "audit.json", "scores.csv", "scores.md", "scores.tex", "figure.svg")
+}
+
+
+def save_report(report: AuditReport, path: PathLike) -> None:
+    if (name := _BY_SUFFIX.get(Path(path).suffix.lower())) is None:
+        raise InputError(
+            f"Cannot save a report as {quoted(Path(path).name)}. End its name in one of "
+            f"{', '.join(_BY_SUFFIX)}."
+        )
+    contents = RUN_FILES[name](Presentation(report, first_axes(report.data)))
+    with open_for_writing(path) as file:
+        file.write(contents)
 
 
 def write_run(
@@ -51,7 +76,8 @@ def write_run(
     the formats of the erased vectors, which come last, as one may be refused."""
     every_row = {"rows.csv": lambda _: csv_bytes(with_roles(data.columns, roles))}
     for name, contents in (RUN_FILES | every_row).items():
-        with open_for_writing(folder / name) as file:
-            file.write(contents(presentation))
+        if presentation.result.fitted or name not in _OF_THE_ERASER:
+            with open_for_writing(folder / name) as file:
+                file.write(contents(presentation))
     for suffix in suffixes:
         write_erased(data, presentation.result.fit.eraser, folder / erased_name(suffix))

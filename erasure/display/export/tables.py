@@ -5,13 +5,12 @@ from typing import Any
 import pandas as pd
 
 from erasure.dataset import Dataset, describe
-from erasure.experiment.result import Result
-from erasure.metrics.report import Score, show, show_interval
+from erasure.experiment.report import AuditReport
 from erasure.utils.arrays import Array
 from erasure.utils.names import free_name
 
 
-def rows_table(result: Result) -> pd.DataFrame:
+def rows_table(result: AuditReport) -> pd.DataFrame:
     """Each row's role in the audit, beside its labels."""
     return with_roles(result.data.columns, result.roles)
 
@@ -20,34 +19,6 @@ def with_roles(columns: pd.DataFrame, roles: Array) -> pd.DataFrame:
     table = columns.copy()
     table.insert(0, free_name("role", table.columns), roles)
     return table
-
-
-def score_table(result: Result) -> pd.DataFrame:
-    """Every score of the audit, as text."""
-    audit = result.audit
-    entries = [(c.name, c.metric, *probe) for c in audit.concepts for probe in c.probes.items()]
-    if audit.task:
-        entries.append((audit.task.name, audit.task.metric, "Task model", audit.task.score))
-
-    def both(before: Score, after: Score, field: str, style: str) -> str:
-        old, new = getattr(before, field), getattr(after, field)
-        return "" if old is None else f"{old:{style}} → {new:{style}}"
-
-    table = pd.DataFrame(
-        {
-            "Column": name,
-            "Probe": probe,
-            "Before": show_interval(change.before, metric, 1),
-            "After": show_interval(change.after, metric, 1),
-            "Chance": show(change.before.chance, metric, 1),
-            "Balanced": both(change.before, change.after, "balanced_accuracy", ".0%"),
-            "AUC": both(change.before, change.after, "auc", ".2f"),
-            "Log-loss": both(change.before, change.after, "log_loss", ".2f"),
-            "Entropy": "" if change.before.entropy is None else f"{change.before.entropy:.2f}",
-        }
-        for name, metric, probe, change in entries
-    )
-    return table.loc[:, (table != "").any()]
 
 
 def columns_table(data: Dataset) -> pd.DataFrame:
@@ -66,26 +37,21 @@ def columns_table(data: Dataset) -> pd.DataFrame:
     )
 
 
-def measures(result: Result) -> list[tuple[str, str, str]]:
+def measures(result: AuditReport) -> list[tuple[str, str, str]]:
     """The cost of the edit: each figure's name, value and meaning."""
-    found = [
-        (
-            "Directions removed",
-            f"{result.fit.eraser.rank} of {result.fit.eraser.dimensions}",
-            "The eraser's rank.",
-        ),
-        (
-            "Edit size",
-            f"{result.audit.edit_size:.1%}",
-            "The squared change to the vectors, over their total variance.",
-        ),
-        (
-            "Neighbours kept",
-            f"{result.audit.neighbour_overlap:.0%}",
-            "Of each test row's ten nearest, the share that stay so.",
-        ),
-    ]
-    if v_measure := result.audit.concepts[0].v_measure:
+    audit, concept, found = result.audit, result.audit.concepts[0], []
+    if fit := result.fitted:
+        removed = f"{fit.eraser.rank} of {fit.eraser.dimensions}"
+        found.append(("Directions removed", removed, "The eraser's rank."))
+    if audit.edit_size is not None:
+        help = "The squared change to the vectors, over their total variance."
+        found.append(("Edit size", f"{audit.edit_size:.1%}", help))
+    help = "Of each test row's ten nearest, the share that stay so."
+    found.append(("Neighbours kept", f"{audit.neighbour_overlap:.0%}", help))
+    if concept.neighbours_within_class is not None:
+        help = "The same among the rows of one class. Mixing the classes need not cost these."
+        found.append(("Kept within a class", f"{concept.neighbours_within_class:.0%}", help))
+    if concept.v_measure:
         help = "How well k-means clusters match the concept's classes, from 0 to 1."
-        found.append(("V-measure", "{:.2f} → {:.2f}".format(*v_measure), help))
+        found.append(("V-measure", "{:.2f} → {:.2f}".format(*concept.v_measure), help))
     return found

@@ -17,10 +17,10 @@ from erasure.display.figures.style import (
     score_name,
 )
 from erasure.experiment.comparison import Comparison
-from erasure.experiment.result import Result
+from erasure.experiment.report import AuditReport
 from erasure.methods.registry import METHODS
-from erasure.metrics.report import Change, Score
-from erasure.metrics.verdict import is_two_balanced_classes, leak_ceiling
+from erasure.metrics.advice import is_two_balanced_classes, leak_ceiling
+from erasure.metrics.measurements import Change, Score
 
 # Exact erasers often land on one spot; open markers of different shapes all stay visible there.
 _MARKERS = (
@@ -83,7 +83,7 @@ def _by_rank(
     title: str,
     help: str,
     yaxis: dict[str, Any],
-    value: Callable[[Result], Change | float],
+    value: Callable[[AuditReport], Change | float],
 ) -> go.Figure:
     """Every line starts at rank 0, with the data as it was."""
     ranks = sorted({0, *(result.fit.eraser.rank for result in comparison.results)})
@@ -125,7 +125,7 @@ def leak_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
     return [same, fresh]
 
 
-def _linear_scores(result: Result, concept: int) -> list[Score]:
+def _linear_scores(result: AuditReport, concept: int) -> list[Score]:
     audit = result.audit.concepts[concept]
     return [
         s for change in (audit.same_rows, audit.fresh_rows) for s in (change.before, change.after)
@@ -148,7 +148,9 @@ def cost_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
 
     share = {"tickformat": ".0%", "hoverformat": ".1%", "rangemode": "tozero"}
     help = "The squared change to the vectors, over their total variance."
-    figures.append(_by_rank(comparison, "Edit size", help, share, lambda r: r.audit.edit_size))
+    figures.append(
+        _by_rank(comparison, "Edit size", help, share, lambda r: r.audit.edit_size or 0.0)
+    )
 
     first = audit.concepts[concept]
     trade_off = figure(
@@ -160,7 +162,7 @@ def cost_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
     for method, results in comparison.by_method().items():
         leaks = [result.audit.concepts[concept].fresh_rows.after for result in results]
         ranks = [f"rank {result.fit.eraser.rank}" for result in results]
-        _add(trade_off, method, [r.audit.edit_size for r in results], leaks, hovertext=ranks)
+        _add(trade_off, method, [r.audit.edit_size or 0.0 for r in results], leaks, hovertext=ranks)
     add_level(trade_off, first.chance, "chance")
     return [*figures, trade_off]
 

@@ -5,21 +5,31 @@ from typing import Any
 
 import plotly.graph_objects as go
 
+from erasure.display.figures import layout
 from erasure.display.figures.style import (
     ACCENT,
     GREY,
+    SECOND,
     add_legend,
     add_level,
     figure,
     score_format,
     score_name,
 )
-from erasure.metrics.report import Audit, Change, Score, show, show_interval
+from erasure.metrics.measurements import (
+    PROBES,
+    WITHIN_TASK,
+    Change,
+    ConceptAudit,
+    Measurements,
+    Score,
+    show,
+    show_interval,
+)
 
 _PROBE_HELP = (
-    "Same rows: trained on the rows that the eraser was fitted on, as in the paper. Fresh rows: "
-    "trained on other rows, so it finds what sampling error left. Non-linear: a kernel machine. "
-    "All are scored on the test rows, with 95% intervals."
+    "Same rows: trained on the rows that the eraser was fitted on, as in the paper. Every other "
+    "probe is trained on fresh rows. All are scored on the test rows, with 95% intervals."
 )
 
 
@@ -38,28 +48,40 @@ def _changes(title: str, help: str, metric: str, changes: Mapping[str, Change]) 
     target = figure(
         f"{title}: {score_name(metric)}",
         help,
-        xaxis={"range": [lowest - 0.02, 1.06], "tickformat": score_format(metric)},
+        xaxis={"range": [lowest - 0.08, 1.12], "tickformat": score_format(metric)},
         yaxis={
-            "range": [len(changes) - 0.5, -0.75],
+            "range": [len(changes) - 0.5, -0.5],
             "tickvals": list(range(len(changes))),
             "ticktext": [f"{name} " for name in changes],
             "showgrid": False,
         },
     )
-    shift = 0.04 * len(changes)
-    for when, colour, offset, side in (
-        ("before", GREY, -shift, "top"),
-        ("after", ACCENT, shift, "bottom"),
+    shift = min(0.16, 0.05 + 0.04 * len(changes))
+    for when, other, colour, offset in (
+        ("before", "after", GREY, -shift),
+        ("after", "before", ACCENT, shift),
     ):
-        scores = [getattr(change, when) for change in changes.values()]
+        scores, others = ([getattr(c, w) for c in changes.values()] for w in (when, other))
+        on_the_left = [
+            score.value < rival.value or (score.value == rival.value and when == "after")
+            for score, rival in zip(scores, others, strict=True)
+        ]
+        # Each number stands past the end of its interval, away from the other.
+        target.add_scatter(
+            x=[s.low if left else s.high for s, left in zip(scores, on_the_left, strict=True)],
+            y=[row + offset for row in range(len(scores))],
+            mode="text",
+            text=[f" {show(score.value, metric)} " for score in scores],
+            textposition=[f"middle {'left' if left else 'right'}" for left in on_the_left],
+            cliponaxis=False,
+            hoverinfo="skip",
+        )
         target.add_scatter(
             x=[score.value for score in scores],
             y=[row + offset for row in range(len(scores))],
             error_x=interval_bars(scores, colour),
-            mode="markers+text",
-            marker={"color": colour, "size": 10},
-            text=[show(score.value, metric) for score in scores],
-            textposition=f"{side} center",
+            mode="markers",
+            marker={"color": colour, "size": 9},
             cliponaxis=False,
             hovertext=[f"{when}: {show_interval(score, metric, 1)}" for score in scores],
             hoverinfo="text",
@@ -70,13 +92,21 @@ def _changes(title: str, help: str, metric: str, changes: Mapping[str, Change]) 
     return target
 
 
-def probe_figures(audit: Audit) -> list[go.Figure]:
-    figures = [
-        _changes(f"Finding “{c.name}”", _PROBE_HELP, c.metric, c.probes) for c in audit.concepts
-    ]
+def _finding(concept: ConceptAudit) -> go.Figure:
+    # The probe within a task class has another chance level, and so stands only in the table.
+    shown = {k: v for k, v in concept.titled().items() if k != PROBES[WITHIN_TASK][0]}
+    target = _changes(f"Finding “{concept.name}”", _PROBE_HELP, concept.metric, shown)
+    if told := concept.from_task:
+        name = f"from the task alone, {show(told.value, concept.metric)}"
+        add_level(target, told.value, name, axis="x", colour=SECOND)
+    return target
+
+
+def describe_probes(audit: Measurements) -> str:
+    figures = [_finding(concept) for concept in audit.concepts]
     if task := audit.task:
         help = "A linear model for the task, refitted after erasure. It should not fall."
         figures.append(
             _changes(f"Keeping “{task.name}”", help, task.metric, {"Task model": task.score})
         )
-    return figures
+    return layout.describe(figures, height=60 + 34 * len(audit.concepts[0].probes), min_width=340)

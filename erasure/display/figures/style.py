@@ -22,6 +22,14 @@ PALETTE = (
 GREY = "#8A8F9C"
 ACCENT = "#7C66F0"
 SECOND = "#E0568C"
+STATUS_COLOURS = {
+    "erased": "#009E73",
+    "linearly-erased": "#2B83D0",
+    "reduced": "#E69F00",
+    "not-erased": "#D9432F",
+    "undetectable": GREY,
+    "inconclusive": GREY,
+}
 
 _LINE = re.compile(r".{1,50}(?: |$)|.{50}")  # textwrap is ten times slower
 
@@ -61,13 +69,15 @@ def add_legend(target: go.Figure, name: str, colour: str, mark: str = "line") ->
     target.layout.meta["legend"].append({"name": name, "colour": colour, "mark": mark})
 
 
-def add_level(target: go.Figure, value: float, name: str, axis: str = "y") -> None:
+def add_level(
+    target: go.Figure, value: float, name: str, axis: str = "y", colour: str = GREY
+) -> None:
     """A dashed reference line."""
     other = "x" if axis == "y" else "y"
     ends = {f"{axis}0": value, f"{axis}1": value, f"{other}0": 0, f"{other}1": 1}
-    line = {"color": GREY, "dash": "dash", "width": 1.5}
+    line = {"color": colour, "dash": "dash", "width": 1.5}
     target.add_shape(type="line", line=line, layer="below", **ends, **{f"{other}ref": "paper"})
-    add_legend(target, name, GREY, "dash")
+    add_legend(target, name, colour, "dash")
 
 
 def score_format(metric: str) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 from erasure.dataset import Dataset
 from erasure.dataset.concept import Concept
 from erasure.eraser import Eraser
+from erasure.eraser.applied import Erasure, rows_after
 from erasure.moments.sample import concept_direction
 from erasure.utils.arrays import Array
 from erasure.utils.linalg import orthonormal, principal_axes, without
@@ -62,9 +63,18 @@ def _panel(centred: Array, axes: Array, names: tuple[str, str]) -> Panel:
     )
 
 
+def _apart(rows: Array, before: Array, after: Array) -> View:
+    """Vectors of two widths share no axes and no unit, so the second is drawn as large."""
+    first, second = (_panel(v, principal_axes(v, 2), ("PC 1", "PC 2")) for v in (before, after))
+    agreement = np.where((first.points * second.points).sum(axis=0) < 0, -1, 1)
+    scale = agreement * first.points.std() / (second.points.std() or 1)
+    titles = (f"Its own {second.titles[0]}", f"Its own {second.titles[1]}")
+    return View(rows, first, Panel((second.points * scale).astype(np.float32), titles))
+
+
 def view(
     vectors: Array,
-    eraser: Eraser | None,
+    eraser: Erasure | None,
     axes: str = "shared",
     concept: Concept | None = None,
     most: int = MOST_POINTS,
@@ -74,13 +84,16 @@ def view(
     """Concept axes need `concept`. Unless `own_direction`, they are the same for any eraser."""
     rows = drawn_rows(vectors, most, concept)
     before = vectors[rows]
-    after = None if eraser is None else eraser(before)
+    after = None if eraser is None else rows_after(eraser, vectors, rows)
     before -= before.mean(axis=0)
     if after is not None:
         after -= after.mean(axis=0)
 
+    if after is not None and after.shape != before.shape:
+        return _apart(rows, before, after)
+
     direction = concept_direction(vectors, concept) if concept and axes == "concept" else None
-    if direction is not None and own_direction and eraser is not None and eraser.rank:
+    if direction is not None and own_direction and isinstance(eraser, Eraser) and eraser.rank:
         # Of the coordinates that the eraser sets to zero, the one nearest the concept.
         zeroed = orthonormal(eraser.right.T)
         nearest = zeroed @ (zeroed.T @ direction)
@@ -89,7 +102,7 @@ def view(
     if direction is None:
         names, first = ("PC 1", "PC 2"), principal_axes(before, 2)
     else:
-        if own_direction and after is not None:
+        if own_direction and after is not None and isinstance(eraser, Eraser):
             remainder = after
         else:
             remainder = without(before.T, orthonormal(direction).astype(before.dtype)).T

@@ -1,24 +1,24 @@
 """A task classifier's predictions before and after erasure, pooled over rotated splits."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
 from erasure.dataset.concept import Concept
+from erasure.eraser.applied import Erasure, rows_after
 from erasure.errors import InputError, quoted
 from erasure.experiment.callbacks import Callbacks
-from erasure.experiment.result import Result
+from erasure.experiment.report import AuditReport
 from erasure.metrics.gaps import LEAST_ROWS, GapAudit, audit_gaps
 from erasure.utils.arrays import Array
 
-if TYPE_CHECKING:
-    from erasure.eraser import Eraser
-
 BEFORE, FROZEN, REFITTED = CLASSIFIERS = ("Before", "Frozen", "Refitted")
 _ROTATIONS = 4
+_SCALING_ROWS = 3000
 
 Classifier = Callable[[Array], Array]
 
@@ -27,17 +27,16 @@ Classifier = Callable[[Array], Array]
 class Fairness:
     """Every row in `rows` was predicted by models, and through an eraser, that never saw it.
 
-    `probes` and `classifiers` are the first split's, and take original vectors.
+    `readers` gives the first split's concept probes and task classifiers, for original vectors.
     """
 
-    result: Result
+    result: AuditReport
     concept: Concept
     task: Concept
     rows: Array
     units: Array
     predictions: dict[str, Array]
-    probes: dict[str, Classifier]
-    classifiers: dict[str, Classifier]
+    readers: Callable[[], tuple[dict[str, Classifier], dict[str, Classifier]]]
     notes: list[str]
 
     def gaps(self, group: str) -> GapAudit:
@@ -88,7 +87,8 @@ def gap_verdict(audit: GapAudit, classifier: str) -> str:
     )
 
 
-def study_fairness(result: Result, callbacks: Callbacks | None = None) -> Fairness:
+def study_fairness(result: AuditReport, callbacks: Callbacks | None = None) -> Fairness:
+    """A split that the user gave does not rotate."""
     from erasure.experiment.run import Experiment
     from erasure.probes.linear import fit_tuned
     from erasure.probes.scaler import Scaler
@@ -97,7 +97,7 @@ def study_fairness(result: Result, callbacks: Callbacks | None = None) -> Fairne
     experiment = Experiment(result.data, result.question)
     if experiment.task is None:
         raise InputError("Gaps are measured on a task. Choose the task column (--task).")
-    vectors, split = result.data.vectors, experiment.split
+    vectors, split = result.data.vectors, result.split
     both = experiment.concepts[0], experiment.task
     concept, task = (c.as_classes() for c in both)
     notes = [
@@ -106,43 +106,53 @@ def study_fairness(result: Result, callbacks: Callbacks | None = None) -> Fairne
         if c.continuous
     ]
 
-    def train(target: Concept, rows: Array, eraser: "Eraser | None") -> Classifier:
+    rotations = range(1 if split.given else _ROTATIONS)
+
+    def train(target: Concept, rows: Array, erasure: Erasure | None) -> Classifier:
+        """It takes vectors as that erasure leaves them."""
         rows = rows[target.labelled[rows]]
         if not target.take(rows).varies():
             raise InputError(
                 f"{quoted(target.name)} has too few rows to rotate the split. Add rows."
             )
-        scaler = Scaler.of(vectors[rows])
-        scaler = scaler.after(eraser, vectors[rows]) if eraser else scaler
-        erase: Callable[[Array], Array] = eraser or np.asarray
+        scaler, seen = Scaler.of(vectors, rows), rows_after(erasure, vectors, rows)
+        if erasure:
+            step = 1 + len(rows) // _SCALING_ROWS
+            scaler = scaler.after(vectors[rows[::step]], seen[::step])
         callbacks.check()
-        model = fit_tuned(scaler(erase(vectors[rows])), target.take(rows), split.groups[rows])
-        return lambda values: model.predict(scaler(erase(values)))
+        model = fit_tuned(scaler(seen), target.take(rows), split.groups[rows])
+        return lambda values: model.predict(scaler(values))
 
-    def classifiers_of(turn: int) -> dict[str, Classifier]:
-        callbacks.stage(f"Training the task classifiers, split {turn + 1} of {_ROTATIONS}")
-        eraser = result.fit.eraser
-        if turn and not result.choice.saved:
-            eraser = experiment.refit(
-                result.choice, split.open_rows(turn), callbacks, like=result.fit
-            )
-        before, refitted = (train(task, split.rows("fit", turn), e) for e in (None, eraser))
-        return {BEFORE: before, FROZEN: lambda values: before(eraser(values)), REFITTED: refitted}
+    tests, guesses, models = [], defaultdict(list), []
+    for turn in rotations:
+        callbacks.stage(f"Training the task classifiers, split {turn + 1} of {len(rotations)}")
+        erasure = result.erasure
+        if turn:
+            rows = split.open_rows(turn)
+            erasure = experiment.erase_again(result.choice, rows, callbacks, erasure, result.fitted)
+        old, new = (train(task, split.rows("fit", turn), e) for e in (None, erasure))
+        tests.append(test := (rows := split.rows("test", turn))[task.labelled[rows]])
+        before, after = vectors[test], rows_after(erasure, vectors, test)
+        guesses[BEFORE].append(old(before))
+        if before.shape == after.shape:
+            guesses[FROZEN].append(old(after))
+        guesses[REFITTED].append(new(after))
+        models.append((old, new))
+    if FROZEN not in guesses:
+        notes.append("The frozen classifier is left out: it needs equal widths before and after.")
 
-    models = [classifiers_of(turn) for turn in range(_ROTATIONS)]
-    tests = [(rows := split.rows("test", t))[task.labelled[rows]] for t in range(_ROTATIONS)]
-    predictions = {
-        name: np.concatenate(
-            [m[name](vectors[rows]).argmax(axis=1) for m, rows in zip(models, tests, strict=True)]
-        )
-        for name in CLASSIFIERS
-    }
-    callbacks.stage("Training the concept probes")
-    fresh, pooled = split.rows("probe"), np.concatenate(tests)
-    probes = {
-        BEFORE: train(concept, fresh, None),
-        "After": train(concept, fresh, result.fit.eraser),
-    }
+    def readers() -> tuple[dict[str, Classifier], dict[str, Classifier]]:
+        eraser, (old, new) = result.fit.eraser, models[0]
+        first, second = (train(concept, split.rows("probe"), e) for e in (None, eraser))
+        probes = {BEFORE: first, "After": lambda values: second(eraser(values))}
+        return probes, {
+            BEFORE: old,
+            FROZEN: lambda values: old(eraser(values)),
+            REFITTED: lambda values: new(eraser(values)),
+        }
+
+    pooled = np.concatenate(tests)
+    predictions = {name: np.vstack(parts).argmax(axis=1) for name, parts in guesses.items()}
     return Fairness(
-        result, concept, task, pooled, split.groups[pooled], predictions, probes, models[0], notes
+        result, concept, task, pooled, split.groups[pooled], predictions, cache(readers), notes
     )

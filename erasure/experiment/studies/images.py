@@ -8,7 +8,7 @@ import numpy as np
 from PIL.Image import Image
 
 from erasure.dataset.pictures import Canvas, Pictures
-from erasure.experiment.result import Result
+from erasure.experiment.report import AuditReport
 from erasure.metrics.words.space import Space
 from erasure.utils.arrays import Array
 
@@ -29,7 +29,7 @@ class Step:
 class ImageStudy:
     """A quantity counts as two classes here: below its median, and above."""
 
-    def __init__(self, result: Result) -> None:
+    def __init__(self, result: AuditReport) -> None:
         assert result.data.pictures is not None
         self.result, self.eraser, self.vectors = result, result.fit.eraser, result.data.vectors
         self.pictures: Pictures = result.data.pictures

@@ -48,8 +48,6 @@ def read_sentence(
             for name, chances in found.items()
         }
 
-    concept, task = (
-        guesses(fairness.probes, fairness.concept),
-        guesses(fairness.classifiers, fairness.task),
-    )
+    probes, classifiers = fairness.readers()
+    concept, task = guesses(probes, fairness.concept), guesses(classifiers, fairness.task)
     return Predictions(text, concept, task, notes)

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from erasure.experiment.result import Result
+from erasure.experiment.report import AuditReport
 from erasure.metrics.words.simlex import SimLex, simlex
 from erasure.metrics.words.space import Space
-from erasure.metrics.words.vocabulary import Vocabulary
+from erasure.metrics.words.vocabulary import Vocabulary, word_column
 from erasure.metrics.words.weat import Weat, standard_sets, weat
 from erasure.moments.sample import concept_direction
 from erasure.utils.arrays import Array, sampled_rows
@@ -52,7 +52,7 @@ class Positions:
 class WordStudy:
     """Each part is computed when it is first asked for."""
 
-    def __init__(self, result: Result, vocabulary: Vocabulary | None = None) -> None:
+    def __init__(self, result: AuditReport, vocabulary: Vocabulary | None = None) -> None:
         self.result, self.eraser = result, result.fit.eraser
         self.vocabulary = vocabulary or Vocabulary(result.data)
         self.concept = result.question.read(result.data)[0][0]
@@ -143,3 +143,9 @@ class WordStudy:
             "v_measure": [asdict(clustering) for clustering in self.clusterings],
             "partners": [asdict(partners) for partners in self.partners],
         }
+
+
+def word_study(result: AuditReport) -> WordStudy | None:
+    """Where the rows are words and the eraser is ours. A sample lacks most of the tests' words."""
+    applies = result.fitted and result.all_rows is None and word_column(result.data)
+    return WordStudy(result) if applies else None

@@ -15,7 +15,7 @@ _KEY_NAME = re.compile(r"(?i)word|token|name|file(?:_?name)?|path|image")
 _NUMBERED = re.compile(r"column \d+|Unnamed: .*|__index_level_.*|value")
 
 
-def _keys(column: pd.Series) -> pd.Series:
+def as_keys(column: pd.Series) -> pd.Series:
     """As text, so that 7, 7.0 and "7" meet."""
     if pd.api.types.is_float_dtype(column):
         return column.astype("str").str.removesuffix(".0")
@@ -28,7 +28,7 @@ def _names_rows(name: str) -> bool:
     return bool(ID_NAME.fullmatch(name) or _KEY_NAME.fullmatch(name))
 
 
-def _shared_key(own: pd.DataFrame, labels: pd.DataFrame) -> tuple[str, str] | None:
+def shared_key(own: pd.DataFrame, labels: pd.DataFrame) -> tuple[str, str] | None:
     """The key's name in the data and in the labels."""
     by_lower = {name.lower(): name for name in labels if not _NUMBERED.fullmatch(name)}
     shared = [(name, by_lower[name.lower()]) for name in own if name.lower() in by_lower]
@@ -45,7 +45,7 @@ def _shared_key(own: pd.DataFrame, labels: pd.DataFrame) -> tuple[str, str] | No
         for theirs, column in labels.items():
             if pd.api.types.is_numeric_dtype(column) or 2 * column.nunique() <= len(column):
                 continue
-            if _keys(column).isin(_keys(own[mine]).dropna()).mean() > 0.5:
+            if as_keys(column).isin(as_keys(own[mine]).dropna()).mean() > 0.5:
                 return mine, str(theirs)
     return None
 
@@ -53,7 +53,7 @@ def _shared_key(own: pd.DataFrame, labels: pd.DataFrame) -> tuple[str, str] | No
 def _by_key(
     own: pd.Series, labels: pd.DataFrame, key: str, name: str, notes: list[str]
 ) -> pd.DataFrame:
-    wanted, keys = _keys(own), _keys(labels[key])
+    wanted, keys = as_keys(own), as_keys(labels[key])
     if wanted.equals(keys):
         notes.append(f"Joined {name} on {quoted(key)}.")
         return labels.drop(columns=key)
@@ -102,7 +102,7 @@ def join_labels(
     """`own` holds the columns that came with the `rows` vectors."""
     readings = iter(readings)
     labels = next(readings)
-    if key := _shared_key(own, labels.columns):
+    if key := shared_key(own, labels.columns):
         notes += labels.notes
         added = _by_key(own[key[0]], labels.columns, key[1], name, notes)
     else:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from erasure.dataset import Dataset
-from erasure.eraser import Eraser
+from erasure.eraser.applied import Erasure
 from erasure.experiment.curves import Curves
 from erasure.experiment.question import MethodChoice, Question
-from erasure.experiment.result import Result
+from erasure.experiment.report import AuditReport
 from erasure.methods.problem import Step
 from erasure.methods.registry import method_info
 from pages._ui.session.jobs import Job
@@ -26,8 +26,8 @@ _WATCHED_ROUND_SECONDS = 0.35
 class EarlyResult:
     """What can be shown while the slower probes are still being trained."""
 
-    eraser: Eraser
-    verdicts: list[str]
+    erasure: Erasure
+    sentences: list[str]
 
 
 class EraseJob(Job):
@@ -46,7 +46,7 @@ class EraseJob(Job):
         self._held_bytes = 0
         self.early_result: EarlyResult | None = None
 
-    def erase(self, data: Dataset, question: Question) -> Result:
+    def erase(self, data: Dataset, question: Question) -> AuditReport:
         from erasure.experiment.live import LiveProbe
         from erasure.experiment.run import Experiment
 
@@ -64,8 +64,8 @@ class EraseJob(Job):
             self.curves = self._probe.catch_up()
         return result
 
-    def early(self, eraser: Eraser, verdicts: list[str]) -> None:
-        self.early_result = EarlyResult(eraser, verdicts)
+    def early(self, erasure: Erasure, sentences: list[str]) -> None:
+        self.early_result = EarlyResult(erasure, sentences)
 
     def step(self, step: Step) -> bool:
         if self._probe:

@@ -10,17 +10,18 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from erasure.dataset import Dataset
+from erasure.dataset.mending import mended
 from erasure.eraser import Eraser
 from erasure.errors import InputError
 from erasure.experiment.comparison import DEFAULT_METHODS, Comparison
 from erasure.experiment.curves import Curves
 from erasure.experiment.question import MethodChoice, Question, first_question
-from erasure.experiment.result import Result
+from erasure.experiment.report import AuditReport
 from erasure.experiment.studies.attributes import CrossErasure
 from erasure.experiment.studies.fairness import Fairness
 from erasure.experiment.studies.sentence import Predictions
 from erasure.io.demos import DEFAULT_DEMO, DEMOS, first_axes, held_demo, is_ready_demo
-from erasure.io.load import load
+from erasure.io.load import InputFile, load
 from erasure.utils.files import DATA_VARIABLE, OPTIONS_VARIABLE
 from pages._ui.session import text
 from pages._ui.session.erase_job import WATCH
@@ -37,7 +38,7 @@ _GIVE_AN_OUTCOME = ("erase", "saved", "fairness")
 
 @dataclass(eq=False)
 class Outcome:
-    result: Result
+    result: AuditReport
     curves: Curves | None = None
     refit: Eraser | None = None
     fairness: Fairness | None = None
@@ -67,6 +68,8 @@ class Workspace:
     pictured_rank: int | None = None
     comparison: Comparison | None = None
     cross: CrossErasure | None = None
+    erased_file: InputFile | None = None  # vectors erased elsewhere
+    erased_outcome: Outcome | None = None
     jobs: dict[str, Job] = field(default_factory=dict)
     kept: dict[str, Any] = field(default_factory=dict)
     _id: str = field(default_factory=lambda: uuid.uuid4().hex[:8])
@@ -169,6 +172,14 @@ class Session:
         for oldest in self.uploads[:-MOST_UPLOADS]:
             oldest.cancel_jobs()
             self.workspaces.remove(oldest)
+
+    def mend(self, **remedy: Any) -> None:
+        """Go on with a mended copy of the current data, and the same controls."""
+        old = self.workspaces[-1]
+        self.add(mended(old.data, **remedy))
+        new = self.workspaces[-1]
+        new.question, new.choice, new.axes, new.pace = old.question, old.choice, old.axes, old.pace
+        new.erased_file = old.erased_file
 
     def collect(self) -> None:
         """Open the user's file if it has been read."""

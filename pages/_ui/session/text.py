@@ -8,6 +8,8 @@ import pandas as pd
 import streamlit as st
 
 from erasure.display.figures.layout import STYLES
+from erasure.display.figures.style import STATUS_COLOURS
+from erasure.metrics.verdict import Verdict
 
 
 def load_styles() -> None:
@@ -16,9 +18,15 @@ def load_styles() -> None:
 
 
 def headline(*sentences: str, early: bool = False) -> None:
-    """An `early` one will be added to."""
-    busy = ' aria-busy="true"' if early else ""
-    st.html("".join(f'<p class="lab-headline"{busy}>{escape(text)}</p>' for text in sentences))
+    """An `early` one will be replaced. A verdict takes its status's colour."""
+
+    def marks(sentence: str) -> str:
+        if isinstance(sentence, Verdict):
+            colour = STATUS_COLOURS[sentence.status]
+            return f' data-status="{sentence.status}" style="--status: {colour}"'
+        return ' aria-busy="true"' if early else ""
+
+    st.html("".join(f'<p class="lab-headline"{marks(s)}>{escape(s)}</p>' for s in sentences))
 
 
 def caption(text: str) -> None:

@@ -56,6 +56,19 @@ class ReadJob(Job):
         self.data = dataset
 
 
+def read_vectors(file: InputFile, label_columns: list[str], job: Job) -> Dataset:
+    """An upload that must hold vectors already, so that nothing is encoded."""
+    if access.is_shared():
+        most_values.set(SHARED_VALUES)
+    files = Files(file)
+    reading = ReadState(ReadOptions(tuple(label_columns)), lambda text, done: job.stage(text))
+    with files.opened() as sources:
+        contents = read(*sources, reading)
+    if contents.vectors is None:
+        raise InputError(f"{file.name} holds {contents.holds}. Give the erased vectors instead.")
+    return as_dataset(contents, reading, files, {})
+
+
 @dataclass
 class UserFiles:
     data: InputFile | None = None

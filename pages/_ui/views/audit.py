@@ -5,22 +5,23 @@ from functools import partial
 import streamlit as st
 
 from erasure.display.export.run_files import UNAUDITED_NAME
+from erasure.display.export.scores import score_table
 from erasure.display.export.snippets import ERASER_NAME
-from erasure.display.export.tables import measures, score_table
-from erasure.display.figures import layout
-from erasure.display.figures.probes import probe_figures
+from erasure.display.export.tables import measures
+from erasure.display.figures.probes import describe_probes
 from erasure.eraser import to_bytes
 from pages._ui.session import text
 from pages._ui.session.jobs import Job
 from pages._ui.session.state import Outcome, Workspace
 from pages._ui.widgets import plots
-from pages._ui.widgets.downloads import current_presentation, offer, offer_file
+from pages._ui.widgets.downloads import SCORE_FILES, current_presentation, offer, offer_file
 from pages._ui.widgets.live import follow
 
 _COLUMN_HELP = {
     "Before": "Accuracy, or R² for a quantity, on the test rows, with its 95% interval.",
     "After": "The same, for a probe trained and tested on erased rows.",
     "Chance": "The score of always guessing the commonest class, or the mean.",
+    "From task": "The score of guessing from the task's label alone. Keeping the task keeps this.",
     "Balanced": "Balanced accuracy: every class counts equally.",
     "AUC": "How well the probe ranks the rows. Chance is 0.50.",
     "Log-loss": "The probe's surprise at the true labels.",
@@ -31,20 +32,27 @@ _COLUMN_HELP = {
 def show_audit(workspace: Workspace, outcome: Outcome) -> None:
     result = outcome.result
     st.subheader("What went, and what stayed", anchor=False)
-    spec = workspace.memo(
-        "probes",
-        result,
-        lambda: layout.describe(probe_figures(result.audit), height=220, min_width=340),
-    )
-    plots.show("probes", spec)
-    text.table(score_table(result), _COLUMN_HELP, "Every score before and after erasure")
+    plots.show("probes", workspace.memo("probes", result, partial(describe_probes, result.audit)))
+    scores = workspace.memo("scores", result, partial(score_table, result))
+    text.table(scores, _COLUMN_HELP, "Every score before and after erasure")
+    if result.repeats:
+        text.caption(
+            f"The table gives the mean and standard deviation over {result.question.seeds} seeds. "
+            "The charts, the figures below and the eraser are the first seed's."
+        )
     with st.container(horizontal=True):
         for label, value, help in measures(result):
             st.metric(label, value, help=help, border=True)
-    text.notes(result.warnings, warning=True)
+    text.notes([warning for warning in result.warnings if not warning.voids], warning=True)
     text.notes([result.account, *result.notes])
 
     presentation = current_presentation(workspace, outcome)
+    if not result.fitted:
+        with st.container(horizontal=True):
+            offer_file(presentation, "report.html", primary=True)
+            for name in SCORE_FILES:
+                offer_file(presentation, name)
+        return
     with st.container(horizontal=True, vertical_alignment="center"):
         offer_file(presentation, ERASER_NAME, primary=True)
         offer_file(presentation, "report.html")

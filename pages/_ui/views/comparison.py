@@ -1,6 +1,7 @@
 """Start a comparison, and show it as it fills in."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -27,6 +28,7 @@ from pages._ui.session.jobs import Job
 from pages._ui.session.state import Outcome, Workspace
 from pages._ui.widgets import picture, plots
 from pages._ui.widgets.downloads import offer
+from pages._ui.widgets.warnings import show_warnings
 
 _SMALL_PLOT_POINTS = 700
 _SCORES = {
@@ -34,7 +36,11 @@ _SCORES = {
     "fresh_rows": ("Fresh rows", "A linear probe trained on other rows."),
     "fresh_low": ("from", "The low end of its 95% interval."),
     "fresh_high": ("to", "The high end of its 95% interval."),
-    "nonlinear": ("Non-linear", "A kernel machine."),
+    "nonlinear": ("Kernel", "A kernel machine, trained on fresh rows."),
+    "mlp_probe": ("MLP", "A network with one hidden layer."),
+    "neighbours_probe": ("Nearest", "The labels of the 15 nearest neighbours."),
+    "trees_probe": ("Trees", "Boosted trees."),
+    "strongest": ("Strongest", "The best score of any probe."),
     "chance": ("Chance", "The score of a constant guess."),
     "task": ("Task", "A linear model for the task, refitted."),
     "edit_size": ("Edit", "The squared change over the total variance."),
@@ -42,8 +48,8 @@ _SCORES = {
 }
 
 
-def start_comparing(workspace: Workspace) -> None:
-    job, question = Job(), workspace.question
+def start_comparing(workspace: Workspace, panel: bool) -> None:
+    job, question = Job(), replace(workspace.question, seeds=1)
     methods, ranks = list(workspace.compared_methods), list(workspace.compared_ranks)
 
     def work() -> None:
@@ -51,7 +57,8 @@ def start_comparing(workspace: Workspace) -> None:
         from erasure.experiment.run import Experiment
 
         job.stage("Splitting the rows")
-        for so_far in compare(Experiment(workspace.data, question), methods, ranks, job):
+        experiment = Experiment(workspace.data, question)
+        for so_far in compare(experiment, methods, ranks, job, panel=panel):
             job.check()
             job.progress = so_far.progress
             if so_far.results:  # until then, the last comparison stays
@@ -86,7 +93,7 @@ def show_comparison(workspace: Workspace, comparison: Comparison) -> None:
     chart("leaks", lambda: leak_figures(comparison, concept), 230, 340)
     chart("costs", lambda: cost_figures(comparison, concept), 190, 240)
     with st.container():
-        text.notes(comparison.reasons(beyond_reach=False), warning=True)
+        show_warnings([*comparison.doubts, *comparison.reasons(beyond_reach=False)])
     _show_table(workspace, comparison)
     _show_pictures(workspace, comparison, concept)
     nearest = comparison.nearest(workspace.pictured_rank or comparison.span)
@@ -175,6 +182,7 @@ def _show_table(workspace: Workspace, comparison: Comparison) -> None:
             for name, (label, help) in _SCORES.items()
             if name in table
         },
+        **({"status": column.TextColumn("Status")} if "status" in table else {}),
         "fit_seconds": column.NumberColumn("Fit time", format="%.2f s"),
     }
     st.dataframe(

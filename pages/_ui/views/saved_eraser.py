@@ -38,6 +38,7 @@ def show_saved_eraser(workspace: Workspace, busy: Job | None) -> None:
     )
     file = st.file_uploader("Eraser file", key=workspace.key("eraser"))
     question.choose_concepts(workspace)
+    question.choose_split(workspace)
     if busy:
         follow(busy, partial(show_status, busy))
     elif st.button("Apply and audit", disabled=file is None) and file:

@@ -19,7 +19,11 @@ _LABELS = {
     "coordinates.csv": ("Coordinates", "Where each drawn row is, before and after, as CSV."),
     "rows.csv": ("Rows' roles", "Each row's labels, and whether it was a fit, probe or test row."),
     "audit.json": ("Scores", "Every score of the audit, as JSON."),
+    "scores.csv": ("CSV", "The table of scores, as numbers."),
+    "scores.md": ("Markdown", "The table of scores."),
+    "scores.tex": ("LaTeX", "The table of scores, for the booktabs package."),
 }
+SCORE_FILES = ("audit.json", "scores.csv", "scores.md", "scores.tex")
 
 
 def current_presentation(workspace: Workspace, outcome: Outcome) -> Presentation:

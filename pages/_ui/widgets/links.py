@@ -15,6 +15,7 @@ from pages._ui.session.erase_job import FULL_SPEED
 from pages._ui.session.state import Session, Workspace
 from pages._ui.widgets import live
 from pages._ui.widgets.navigation import has_just_arrived
+from pages._ui.widgets.question import MOST_SEEDS
 
 
 def _whole(link: dict[str, str], name: str) -> int | None:
@@ -39,10 +40,10 @@ def _open(session: Session, link: dict[str, str]) -> None:
     session.open_demo(name)
     workspace = session.workspaces[-1]
     question = replace(first_question(workspace.data), seed=seed)
-    if "concept" in link:
-        question = replace(question, concepts=tuple(link["concept"].split(",")))
     if "task" in link:
         question = replace(question, task=link["task"] or None)
+    concepts = tuple(link["concept"].split(",")) if "concept" in link else question.concepts
+    question = replace(question.about(concepts), seeds=min(_whole(link, "seeds") or 1, MOST_SEEDS))
     question.read(workspace.data)
     is_under_way = (
         workspace.running("erase")
@@ -80,6 +81,7 @@ def _link_to(workspace: Workspace) -> dict[str, str]:
     changed = {
         "rank": choice.rank,
         "seed": question.seed or None,
+        "seeds": question.seeds if question.seeds > 1 else None,
         "concept": ",".join(question.concepts) if question.concepts != usual.concepts else None,
         "task": question.task or "" if question.task != usual.task else None,
         "axes": workspace.axes if workspace.axes != first_axes(workspace.data) else None,

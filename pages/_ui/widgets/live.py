@@ -10,12 +10,14 @@ from streamlit.delta_generator import DeltaGenerator
 from erasure.display.figures import layout
 from erasure.display.figures.live import live_figures
 from erasure.experiment.curves import Curves
+from erasure.metrics.measurements import FRESH, SAME
 from pages._ui.session import access, text
 from pages._ui.session.erase_job import EraseJob
 from pages._ui.session.jobs import Job, warm_up, warm_up_soon
 from pages._ui.session.queue import QUEUE
 from pages._ui.session.state import Outcome, Workspace
 from pages._ui.widgets import plots
+from pages._ui.widgets.warnings import show_doubts
 
 AnyJob = TypeVar("AnyJob", bound=Job)
 
@@ -52,7 +54,7 @@ def train_probes_ahead(workspace: Workspace) -> None:
         from erasure.experiment.run import Experiment
 
         experiment = Experiment(data, question)
-        for name in ("same-rows", "fresh-rows"):
+        for name in (FRESH, SAME):
             job.check()
             experiment.auditor.before(experiment.concepts[0], name)
 
@@ -109,7 +111,7 @@ def show_run_controls(job: EraseJob) -> None:
         playing = job.fitting and not QUEUE.place(job)
         with st.container(gap=None):
             if job.early_result:
-                text.headline(*job.early_result.verdicts, early=True)
+                text.headline(*job.early_result.sentences, early=True)
                 text.caption(f"{job.status}…")
             else:
                 text.headline(job.status + (" (paused)" if job.paused and playing else ""))
@@ -152,6 +154,9 @@ def show_verdict(workspace: Workspace, job: EraseJob | None, invitation: str, **
     """The erasure under way, or else the last verdict."""
     sentences = workspace.outcome.result.verdicts if workspace.outcome else [invitation]
     show_banner(workspace, "erase", job, show_run_controls, sentences, **more)
+    with st.container(key="doubts"):
+        if workspace.outcome and not job:
+            show_doubts(workspace.outcome.result)
 
 
 def show_curves(workspace: Workspace, job: EraseJob | None) -> None:

@@ -74,4 +74,6 @@ def choose_settings(workspace: Workspace) -> None:
     if info.needs != "task":
         question.choose_task(workspace)
     question.choose_group(workspace)
+    question.choose_split(workspace)
     question.choose_seed(workspace)
+    question.choose_seeds(workspace)

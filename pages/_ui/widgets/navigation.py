@@ -32,6 +32,7 @@ def _navigation() -> StreamlitPage:
             ),
             st.Page("pages/learn.py", title="Learn", icon=":material/school:"),
             st.Page("pages/compare.py", title="Compare", icon=":material/stacked_line_chart:"),
+            st.Page("pages/audit.py", title="Audit", icon=":material/fact_check:"),
             st.Page("pages/words.py", title="Words", icon=":material/match_case:"),
             st.Page("pages/fairness.py", title="Fairness", icon=":material/balance:"),
             st.Page("pages/images.py", title="Images", icon=":material/image:"),
@@ -60,6 +61,11 @@ def show_current_page() -> None:
             follow_reading(job)
     page.run()
     warm_up_soon()
+
+
+def link_to_audit_page() -> None:
+    label = "Audit vectors erased elsewhere"
+    st.page_link("pages/audit.py", label=label, icon=":material/fact_check:")
 
 
 def has_just_arrived() -> bool:

@@ -13,9 +13,9 @@ from erasure.display.figures.colouring import colouring
 from erasure.display.figures.images import sprite
 from erasure.display.figures.scatter import before_and_after
 from erasure.display.figures.views import AXES, View, drawn_count, most_points, view
-from erasure.eraser import Eraser
+from erasure.eraser.applied import Erasure
 from erasure.errors import counted
-from erasure.experiment.result import Result
+from erasure.experiment.report import AuditReport
 from erasure.utils.memo import remembered
 from pages._ui.session import text
 from pages._ui.session.state import Workspace
@@ -30,11 +30,11 @@ _AXES_NOTES = {
 }
 
 
-def _columns(workspace: Workspace, result: Result | None) -> pd.DataFrame:
+def _columns(workspace: Workspace, result: AuditReport | None) -> pd.DataFrame:
     return rows_table(result) if result else workspace.data.columns
 
 
-def choose_colour(workspace: Workspace, result: Result | None) -> str:
+def choose_colour(workspace: Workspace, result: AuditReport | None) -> str:
     names = list(_columns(workspace, result))
     concept = next(iter(workspace.question.concepts), names[0])
     colour = st.selectbox(
@@ -61,7 +61,7 @@ def choose_axes(workspace: Workspace) -> None:
 
 
 def _placed(
-    workspace: Workspace, result: Result | None, eraser: Eraser | None
+    workspace: Workspace, result: AuditReport | None, eraser: Erasure | None
 ) -> tuple[View, str, dict[str, Any] | None]:
     """The view, its name for the browser, and its thumbnails."""
     data, axes, most = workspace.data, workspace.axes, most_points(workspace.data)
@@ -85,7 +85,11 @@ def _placed(
 
 
 def show_picture(
-    workspace: Workspace, result: Result | None, eraser: Eraser | None, colour: str, waiting: str
+    workspace: Workspace,
+    result: AuditReport | None,
+    eraser: Erasure | None,
+    colour: str,
+    waiting: str,
 ) -> None:
     """The eraser may be there before its result is."""
     data = workspace.data

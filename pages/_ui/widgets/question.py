@@ -11,6 +11,7 @@ from erasure.metrics.words.vocabulary import word_column
 from pages._ui.session import text
 from pages._ui.session.state import Workspace, current_session
 
+MOST_SEEDS = 10
 _KINDS = {"continuous": "A quantity", "classes": "Classes"}
 
 
@@ -85,7 +86,7 @@ def choose_concepts(workspace: Workspace) -> None:
     kinds = tuple(_kind(workspace, name, "concept", known.get(name, "auto")) for name in concepts)
     if tuple(concepts[:1]) != question.concepts[:1]:
         workspace.colour = None
-    workspace.question = replace(question, concepts=tuple(concepts), kinds=kinds)
+    workspace.question = replace(question.about(tuple(concepts)), kinds=kinds)
 
 
 def _choose_column(
@@ -106,7 +107,8 @@ def _choose_column(
 
 def choose_task(workspace: Workspace) -> None:
     help = "A column that should stay predictable. Its score shows what erasure costs."
-    _choose_column(workspace, "task", "Task to keep", candidates(workspace), help)
+    others = [name for name in candidates(workspace) if name not in workspace.question.concepts]
+    _choose_column(workspace, "task", "Task to keep", others, help)
     task = workspace.question.task
     kind = _kind(workspace, task, "task", workspace.question.task_kind) if task else "auto"
     workspace.question = replace(workspace.question, task_kind=kind)
@@ -120,6 +122,27 @@ def choose_group(workspace: Workspace) -> None:
 def choose_pairs(workspace: Workspace) -> None:
     help = "For Pair PCA: two rows that share a value, such as he and she, form a pair."
     _choose_column(workspace, "pairs", "Pairs", list(workspace.data.columns), help)
+
+
+def choose_split(workspace: Workspace) -> None:
+    help = (
+        "A column with each row's role: train, dev and test, or fit, probe and test. Without one, "
+        "the rows are split at random."
+    )
+    _choose_column(workspace, "split", "Split", candidates(workspace), help)
+
+
+def choose_seeds(workspace: Workspace) -> None:
+    help = "Split, fit and audit this many times, for the mean and spread of every score."
+    seeds = st.number_input(
+        "Number of seeds",
+        1,
+        MOST_SEEDS,
+        workspace.question.seeds,
+        key=workspace.key("seeds"),
+        help=help,
+    )
+    workspace.question = replace(workspace.question, seeds=seeds)
 
 
 def choose_seed(workspace: Workspace) -> None:

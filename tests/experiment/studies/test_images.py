@@ -44,7 +44,7 @@ def test_real_smiles_are_erased_and_their_direction_lies_on_the_mouth(real_folde
     result = Experiment(load(real_folder / "genki-smiles.zip"), Question(("smile",))).run(
         MethodChoice()
     )
-    found = result.summary()["concept"]
+    found = result.to_dict()["concept"]
     assert found["before"] >= 0.86
     assert found["after_same_rows"] == pytest.approx(found["chance"], abs=0.02)
     assert found["after_fresh_rows"] <= 0.65

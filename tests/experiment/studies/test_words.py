@@ -53,7 +53,7 @@ def test_the_command_repeats_a_defined_concept(define, capsys):
     asked = Question((sides.column,), group="verb", pairs=sides.pairs_column)
     result = Experiment(sides.added_to(data), asked).run(MethodChoice("leace"))
     again = run_json(shlex.split(repeat_command(result))[1:], capsys)
-    assert again["concept"] == result.summary()["concept"]
+    assert again["concept"] == result.to_dict()["concept"]
 
 
 def test_a_verbs_forms_stay_together_and_draw_nearer():

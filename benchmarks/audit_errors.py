@@ -1,0 +1,121 @@
+"""How often the audit is wrong, on data with a known leak. Prints the table of docs/audit.md.
+
+python -m benchmarks.audit_errors [DRAWS]
+"""
+
+import sys
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from erasure import Dataset, audit
+from erasure.metrics.ranking import MARGIN
+from erasure.metrics.scores import wilson
+from erasure.metrics.status import ALL_CLEARS
+from erasure.utils.arrays import Array
+
+_FINDS = ("linearly-erased", "reduced", "not-erased")
+_DRAWS_FOR_ONE_SET_OF_LABELS = 10  # they share the scores before erasure
+
+
+class Case(NamedTuple):
+    """`shares` is empty for a quantity. The rows of a group share their label and half of their
+    variance. If `correlated`, the variances fall as 1 / k and the leak lies along the smallest."""
+
+    rows: int
+    dimensions: int
+    shares: tuple[float, ...] = (0.5, 0.5)
+    group: int = 1
+    correlated: bool = False
+
+    def __str__(self) -> str:
+        labels = " : ".join(f"{100 * share:.0f}" for share in self.shares) or "a quantity"
+        more = f", in groups of {self.group}" * (self.group > 1) + ", correlated" * self.correlated
+        return f"{self.rows:,} x {self.dimensions}, {labels}{more}"
+
+    @property
+    def must_clear(self) -> bool:
+        return self.rows == 10_000 and len(set(self.shares)) <= 1 and self.group == 1
+
+
+CASES = (
+    Case(400, 16),
+    Case(2000, 16),
+    Case(2000, 256),
+    Case(10_000, 16),
+    Case(10_000, 100),
+    Case(10_000, 384),
+    Case(10_000, 100, correlated=True),
+    Case(10_000, 16, (1 / 3, 1 / 3, 1 / 3)),
+    Case(10_000, 16, ()),
+    Case(10_000, 16, (0.95, 0.05)),
+    Case(10_000, 16, group=10),
+)
+
+
+def _vectors(case: Case, signal: Array, rng: np.random.Generator) -> Array:
+    vectors = rng.standard_normal((case.rows, case.dimensions))
+    if case.group > 1:
+        shared = rng.standard_normal((case.rows // case.group, case.dimensions))
+        vectors = (vectors + np.repeat(shared, case.group, axis=0)) / 2**0.5
+    vectors[:, -1] += signal
+    if case.correlated:
+        vectors *= np.arange(1, case.dimensions + 1) ** -0.5
+    turn = np.linalg.qr(rng.standard_normal((case.dimensions, case.dimensions)))[0]
+    return (vectors @ turn).astype(np.float32)
+
+
+def _statuses(case: Case, leaks: bool, seed: int) -> list[str]:
+    """If it `leaks`, the best linear probe reaches exactly the margin, for the last class."""
+    rng, count = np.random.default_rng([seed, leaks]), case.rows // case.group
+    if case.shares:
+        labels = np.repeat(rng.choice(len(case.shares), count, p=case.shares), case.group)
+        signal = (labels == len(case.shares) - 1).astype(float)
+        strength = 2**0.5 * NormalDist().inv_cdf((1 + MARGIN) / 2)
+    else:
+        labels = signal = rng.standard_normal(count)
+        strength = MARGIN / (1 - MARGIN**2) ** 0.5
+    columns = pd.DataFrame({"y": labels, "group": np.arange(case.rows) // case.group})
+    with threadpool_limits(1):
+        data = Dataset(_vectors(case, 3 * signal, rng), columns)
+        return [
+            audit(
+                data, "y", after=_vectors(case, leaks * strength * signal, rng), groups="group"
+            ).status
+            for _ in range(_DRAWS_FOR_ONE_SET_OF_LABELS)
+        ]
+
+
+def _rate(found: Counter[str], statuses: tuple[str, ...]) -> tuple[float, str]:
+    share = sum(found[status] for status in statuses) / found.total()
+    low, high = wilson(share, found.total())
+    return share, f"{share:.1%} ({100 * low:.1f} to {100 * high:.1f})"
+
+
+def main(draws: int) -> int:
+    print("| Rows x dimensions, classes | False all-clears | False finds | True all-clears |")
+    print("| --- | --- | --- | --- |")
+    seeds, missed = range(draws // _DRAWS_FOR_ONE_SET_OF_LABELS), False
+    with ProcessPoolExecutor() as pool:
+        for case in CASES:
+            jobs = [
+                [pool.submit(_statuses, case, leaks, s) for s in seeds] for leaks in (True, False)
+            ]
+            leaking, clean = (Counter(s for job in part for s in job.result()) for part in jobs)
+            rates = _rate(leaking, ALL_CLEARS), _rate(clean, _FINDS), _rate(clean, ("erased",))
+            met = rates[0][0] <= 0.05, rates[1][0] <= 0.05, rates[2][0] >= 0.8 * case.must_clear
+            cells = (
+                text + ": **missed**" * (not ok) for (_, text), ok in zip(rates, met, strict=True)
+            )
+            print(f"| {case} | {' | '.join(cells)} |", flush=True)
+            missed |= not all(met)
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 200))

@@ -1,0 +1,198 @@
+"""The warnings that follow from the scores."""
+
+from collections.abc import Iterator
+from statistics import NormalDist
+
+from erasure.errors import counted, quoted
+from erasure.metrics.measurements import (
+    FRESH,
+    NONLINEAR,
+    PROBES,
+    RESCALED,
+    SAME,
+    WHITENED,
+    WITHIN_TASK,
+    ConceptAudit,
+    Measurements,
+    Score,
+    show,
+)
+from erasure.metrics.ranking import MARGIN
+from erasure.metrics.status import (
+    ALL_CLEARS,
+    INCONCLUSIVE,
+    NOT_ERASED,
+    UNDETECTABLE,
+    status_of,
+    still_finds,
+)
+from erasure.metrics.warning import AuditWarning
+
+# At or under this gap_left, the fit rows count as erased.
+EXACT_GAP = 1e-4
+
+
+def leak_ceiling(dimensions: int, fit_rows: int) -> float:
+    """About the most that sampling error leaves a fresh probe, for two balanced classes."""
+    return NormalDist().cdf((dimensions / fit_rows) ** 0.5)
+
+
+def is_two_balanced_classes(concept: ConceptAudit) -> bool:
+    return len(concept.counts) == 2 and concept.chance < 0.6
+
+
+def show_lift(lift: float, concept: ConceptAudit) -> str:
+    return f"an AUC of {(1 + lift) / 2:.2f}" if concept.counts else f"a correlation of {lift:.2f}"
+
+
+def _show(score: Score, concept: ConceptAudit) -> str:
+    if concept.counts and score.chance > 1 / len(concept.counts) + 0.15:
+        return show_lift(score.lift, concept)
+    return f"{'' if concept.counts else 'an R² of '}{show(score.value, concept.metric)}"
+
+
+def _is_sampling_error(fresh: Score, dimensions: int, fit_rows: int) -> bool:
+    return all(
+        r.lift - 3 * r.error <= r.lift_at((dimensions * fresh.rows / fit_rows / r.weight) ** 0.5)
+        for r in fresh.rankings
+    )
+
+
+def _fresh_leak(concept: ConceptAudit, dimensions: int, fit_rows: int) -> AuditWarning:
+    """Of an eraser that is exact on its fit rows."""
+    advice = (
+        "That is more than sampling error explains, so more rows may not help. Look for columns, "
+        "or sums of columns, that hardly vary, and for new rows unlike the fit rows."
+    )
+    if _is_sampling_error(concept.fresh_rows.after, dimensions, fit_rows):
+        advice = (
+            f"The {fit_rows:,} fit rows gave its direction only roughly; with about "
+            f"{concept.rows_to_settle:,} labelled rows it would fall within the margin."
+        )
+    lead = f"A linear probe trained on fresh rows still finds {quoted(concept.name)}."
+    return AuditWarning("fresh-leak", f"{lead} {advice}")
+
+
+def _too_few_rows(concept: ConceptAudit) -> Iterator[AuditWarning]:
+    name, fresh = quoted(concept.name), concept.fresh_rows.after
+    is_open = status_of(concept) == INCONCLUSIVE and not any(d.voids for d in concept.doubts)
+    settle = f"about {concept.rows_to_settle:,} labelled rows would settle it"
+    if not concept.rare_class and 2 * sum(r.units for r in fresh.rankings) < fresh.rows:
+        settle += ", if they come in new groups: duplicates and a group's rows count as one"
+    if (rare := concept.rare_class) and (is_open or rare in fresh.too_small):
+        yield AuditWarning(
+            "rare-class",
+            f"The class {quoted(rare.name)} of {name} is too small to judge: it has "
+            f"{counted(rare.units, 'independent test row')}. At its present share, {settle}. "
+            "Label more rows of that class, or merge it with another.",
+        )
+    elif is_open:
+        bound = "a leak cannot be ruled out"
+        if concept.linear_ceiling > MARGIN:
+            bound = (
+                f"a linear probe with more rows to learn from could reach "
+                f"{show_lift(concept.linear_ceiling, concept)} on {name}, where an all-clear "
+                f"allows {show_lift(MARGIN, concept)}"
+            )
+        yield AuditWarning("few-rows", f"Rows are few: {bound}. In these dimensions, {settle}.")
+
+
+def _other_readers(concept: ConceptAudit) -> Iterator[AuditWarning]:
+    name, fresh = quoted(concept.name), concept.fresh_rows.after
+
+    def reads_more(probe: str) -> Score | None:
+        if (change := concept.probes.get(probe)) and still_finds(change):
+            gain = change.after.lift - fresh.lift
+            if gain > 3 * change.after.error or not still_finds(concept.fresh_rows):
+                return change.after
+        return None
+
+    if score := reads_more(WHITENED):
+        yield AuditWarning(
+            "quiet-direction",
+            f"Once the rows are whitened, a linear probe finds {name} with "
+            f"{show_lift(score.lift, concept)}. A regularised probe can miss such a leak, if it "
+            "lies in a direction of little variance.",
+        )
+    if score := reads_more(RESCALED):
+        yield AuditWarning(
+            "unit-length",
+            f"The vectors had unit length. Rescaled to length 1 again, as cosine search does, the "
+            f"erased rows give a linear probe {_show(score, concept)} on {name}. Do not normalise "
+            "them after erasure, or erase the vectors from before they were normalised.",
+        )
+    if score := reads_more(WITHIN_TASK):
+        yield AuditWarning(
+            "within-task",
+            f"Within the task class {quoted(concept.task_class)}, a linear probe reads {name} with "
+            f"{_show(score, concept)}. So can any model that knows the task's class. Where that "
+            "class is known, fit an eraser for each.",
+        )
+    finders = {p: c.after for p, c in concept.among(*NONLINEAR).items() if still_finds(c)}
+    if finders and not (status_of(concept) == NOT_ERASED and still_finds(concept.fresh_rows)):
+        best = max(finders, key=lambda probe: finders[probe].lift)
+        yield AuditWarning(
+            "nonlinear-leak",
+            f"A non-linear probe still finds {name}: {PROBES[best][1]}, with "
+            f"{_show(finders[best], concept)}. Linear erasure does not promise otherwise.",
+        )
+
+
+def _about_concept(
+    concept: ConceptAudit, exact: bool, dimensions: int, fit_rows: int
+) -> Iterator[AuditWarning]:
+    name, fresh, status = quoted(concept.name), concept.fresh_rows, status_of(concept)
+    linear = concept.among(SAME, FRESH).values()
+    scores = [s for change in concept.probes.values() for s in (change.before, change.after)]
+    yield from concept.doubts
+    yield from _too_few_rows(concept)
+    if any(doubt.voids for doubt in concept.doubts):
+        return
+    if not any(change.before.finds_concept for change in linear):
+        probe = "probe" if status == UNDETECTABLE else "linear probe"
+        yield AuditWarning(
+            "not-detectable",
+            f"No {probe} found {name} before erasure, so its low score afterwards proves nothing.",
+        )
+    elif not still_finds(fresh):
+        if fresh.after.finds_concept and status in ALL_CLEARS:
+            yield AuditWarning(
+                "trace",
+                f"A linear probe still sees a trace of {name}, within the margin: at most "
+                f"{show_lift(concept.linear_ceiling, concept)}.",
+            )
+    elif exact and all(doubt.code != "constant-columns" for doubt in concept.doubts):
+        yield _fresh_leak(concept, dimensions, fit_rows)
+    yield from _other_readers(concept)
+    if any(s.below_chance for change in linear for s in (change.before, change.after)):
+        yield AuditWarning(
+            "below-chance",
+            f"A probe for {name} scores significantly below chance, which is a leak too. This "
+            "happens when the vectors were erased using all of these rows.",
+        )
+    for after in (change.after for change in linear if still_finds(change)):
+        if after.auc is not None and not after.beats_chance:
+            yield AuditWarning(
+                "accuracy-hides-leak",
+                f"A linear probe's accuracy on {name} looks like chance, but it still ranks the "
+                f"rows (AUC {after.auc:.2f}; chance is 0.50).",
+            )
+            break
+    if not all(score.converged for score in scores):
+        yield AuditWarning(
+            "not-converged", f"A probe for {name} did not converge, so its score may be too low."
+        )
+
+
+def warnings_for(
+    audit: Measurements, gap_left: float | None, dimensions: int, fit_rows: int
+) -> list[AuditWarning]:
+    """`gap_left` is None unless the eraser was fitted here."""
+    exact = gap_left is not None and gap_left <= EXACT_GAP
+    found = [w for c in audit.concepts for w in _about_concept(c, exact, dimensions, fit_rows)]
+    if audit.task and audit.task.score.after.high < audit.task.score.before.low:
+        change = audit.task.score
+        before, after = (show(s.value, audit.task.metric) for s in (change.before, change.after))
+        text = f"Erasure hurt the task {quoted(audit.task.name)}: {before} fell to {after}."
+        found.append(AuditWarning("task-hurt", text))
+    return list(dict.fromkeys(found))

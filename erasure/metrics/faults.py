@@ -1,0 +1,124 @@
+"""Faults in the data that can blind a probe or mislead an eraser."""
+
+import re
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from erasure.dataset.concept import Concept
+from erasure.errors import counted, listed, quoted
+from erasure.metrics.ranking import class_ranking, quantity_ranking
+from erasure.metrics.warning import AuditWarning
+from erasure.utils.arrays import Array, row_chunks, sampled_rows
+
+# Times the distance from the centre that nine rows in ten stay within: as it is, and with the
+# columns evened out, where a rare category alone lies far away.
+_WILD, _WILD_WHEN_EVENED = 15, 100
+_CENTRE_VALUES = 400_000
+_MOST_CODES, _LEAST_DISTINCT = 5, 10
+_LIKE_A_CODE = re.compile(r"-?9+[78]?(\.9+)?|-[1-9]|-?8{3,}|-?7{3,}")
+_NEARLY_ALL = 0.98
+
+
+def _far_out(distances: Array, times: float) -> Array:
+    """Only if those rows hold most of the variance."""
+    far = distances > times**2 * (np.quantile(distances, 0.9) or np.inf)
+    return far & (distances[far].sum() > distances[~far].sum())
+
+
+def wild_rows(vectors_at: Callable[[Array], Array], rows: Array) -> Array:
+    """Those of the `rows` that dwarf the others."""
+    width = vectors_at(rows[:1]).shape[1]
+    sample = vectors_at(rows[sampled_rows(len(rows), max(100, _CENTRE_VALUES // width))])
+    centre = np.median(sample, axis=0).astype(np.float64)
+    ordered = np.sort(np.abs(sample - centre), axis=0)
+    usual = ordered[int(0.9 * (len(ordered) - 1))]
+    weights = np.column_stack([np.ones(width), 1 / np.where(usual > 0, usual, np.inf) ** 2])
+    # Columns that are mostly still, such as a picture's background, do not count for more.
+    weights[ordered[-1 - len(ordered) // 50] > 10 * usual, 1] = 0
+    distances = np.vstack(
+        [np.square(vectors_at(rows[c]) - centre) @ weights for c in row_chunks(len(rows), width)]
+    )
+    return rows[_far_out(distances[:, 0], _WILD) | _far_out(distances[:, 1], _WILD_WHEN_EVENED)]
+
+
+def wild_rows_warning(rows: Array, when: str = "") -> AuditWarning:
+    shown = ", ".join(map(str, rows[:12])) + (f" and {len(rows) - 12:,} more" * (len(rows) > 12))
+    return AuditWarning(
+        "wild-rows",
+        f"The vectors{when} have {counted(len(rows), 'wild row')}, far larger than the rest: "
+        f"{shown} (counting from 0). Such outliers blind the probes and mislead an eraser. Mend "
+        "them, or leave them out (--leave-out).",
+        voids=True,
+        leave_out=rows.tolist(),
+    )
+
+
+def _number(value: float) -> str:
+    return str(float(value)).removesuffix(".0")
+
+
+def _apart_at_the_top(distinct: Array, counts: Array, sign: int) -> Array:
+    """Of ascending values, the few beyond a wide gap. One like a code needs less of a gap."""
+    for top in range(min(_MOST_CODES, len(distinct) - _LEAST_DISTINCT), 0, -1):
+        rest, apart = distinct[:-top], distinct[-top:]
+        span = rest[-1] - rest[min(_MOST_CODES, len(rest) // 10)]
+        is_code = counts[-top:].sum() >= 3 and all(
+            _LIKE_A_CODE.fullmatch(_number(sign * value)) for value in apart
+        )
+        if apart[0] - rest[-1] > (0.15 if is_code else 2) * span:
+            return apart
+    return distinct[:0]
+
+
+def missing_codes(concept: Concept) -> AuditWarning | None:
+    """Values of a quantity that stand far apart from the rest, as 999 does among ages."""
+    if not concept.continuous:
+        return None
+    distinct, counts = np.unique(concept.values[concept.labelled], return_counts=True)
+    low = -_apart_at_the_top(-distinct[::-1], counts[::-1], -1)
+    is_code = np.isin(distinct, [*low, *_apart_at_the_top(distinct, counts, 1)])
+    if not is_code.any():
+        return None
+    codes, rest = distinct[is_code], distinct[~is_code]
+    found = " and ".join(
+        f"{_number(code)} in {counted(count, 'row')}"
+        for code, count in zip(codes, counts[is_code], strict=True)
+    )
+    return AuditWarning(
+        "missing-code",
+        f"{quoted(concept.name)} is {found}, while the rest run from {rest[0]:.4g} to "
+        f"{rest[-1]:.4g}. That looks like a code for a missing value, and it distorts the eraser "
+        "and the scores. Correct it, or treat it as missing (--missing).",
+        voids=True,
+        missing=[f"{concept.name}={_number(code)}" for code in codes],
+    )
+
+
+def written_into_constant_columns(
+    before: Array, after: Array, concept: Concept, names: Sequence[str]
+) -> AuditWarning | None:
+    """Columns that held one value in nearly every row, and in those rows now tell the concept."""
+    if before.shape != after.shape:
+        return None
+    is_usual = before == np.median(before[:101], axis=0)
+    found = []
+    for column in np.flatnonzero(is_usual.mean(axis=0) >= _NEARLY_ALL)[:200]:
+        rows = np.flatnonzero(is_usual[:, column])
+        values, truth = after[rows, column].astype(float), concept.take(rows)
+        if np.ptp(values) == 0 or not truth.varies():
+            continue
+        rankings = [
+            class_ranking(name, truth.values == code, values, rows)
+            for code, name in enumerate(truth.classes[:10])
+        ] or [quantity_ranking(truth.values, values / values.std() * truth.values.std(), rows)]
+        if any(abs(ranking.evidence) > 5 for ranking in rankings):
+            found.append(names[column] if names else f"column {column}")
+    if not found:
+        return None
+    return AuditWarning(
+        "constant-columns",
+        f"The edit wrote {quoted(concept.name)} into near-constant columns, such as those of rare "
+        f"categories: {listed(found, 4)}. A probe reads it there, however many rows the eraser "
+        "gets. Merge rare categories into common ones, and leave other such columns out.",
+    )

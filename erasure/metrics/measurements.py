@@ -1,0 +1,186 @@
+"""What the audit measures, as plain values."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from statistics import NormalDist, fmean
+
+from erasure.metrics.ranking import LEAST_ROWS, MARGIN, Ranking
+from erasure.metrics.warning import AuditWarning
+
+# The chance that one probe finds what is not there. Nine probes together stay under 5%.
+FALSE_FINDS = 0.003
+_SIGNIFICANT = NormalDist().inv_cdf(1 - FALSE_FINDS)
+
+SAME, FRESH, RESCALED, WITHIN_TASK = "same-rows", "fresh-rows", "rescaled", "within-task"
+WHITENED = "whitened"
+LINEAR = (SAME, FRESH, WHITENED, RESCALED)
+NONLINEAR = ("kernel", "mlp", "neighbours", "trees")
+# In the order of the table: each probe's title, and its name in a sentence.
+PROBES = {
+    SAME: ("Linear, same rows", "a linear one trained on the fit rows"),
+    FRESH: ("Linear, fresh rows", "the linear one"),
+    WHITENED: ("Linear, whitened", "a linear one on whitened rows"),
+    RESCALED: ("Linear, rescaled", "a linear one on rescaled rows"),
+    WITHIN_TASK: ("Linear, in a task class", "a linear one within a class of the task"),
+    "kernel": ("Kernel", "a kernel machine"),
+    "mlp": ("MLP", "an MLP"),
+    "neighbours": ("Neighbours", "nearest neighbours"),
+    "trees": ("Trees", "boosted trees"),
+}
+
+
+@dataclass(frozen=True)
+class Score:
+    """Accuracy or R² on the test `rows`, with its 95% interval.
+
+    `evidence` is how many standard errors the probe's `rankings` together lie above chance.
+    `blur` is as in `Ranking.ceiling`, and `tries` counts the probes that this one was the best of.
+    """
+
+    value: float
+    low: float
+    high: float
+    chance: float
+    rows: int
+    rankings: tuple[Ranking, ...]
+    evidence: float
+    balanced_accuracy: float | None = None
+    auc: float | None = None
+    log_loss: float | None = None
+    entropy: float | None = None
+    converged: bool = True
+    blur: float = 0.0
+    tries: int = 1
+
+    @property
+    def lift(self) -> float:
+        return fmean(ranking.lift for ranking in self.rankings if ranking.units)
+
+    @property
+    def error(self) -> float:
+        return fmean(ranking.error for ranking in self.rankings if ranking.units)
+
+    @property
+    def beats_chance(self) -> bool:
+        return self.low > self.chance
+
+    @property
+    def finds_concept(self) -> bool:
+        """In all classes together, or in any one."""
+        share = FALSE_FINDS / self.tries
+        alone = NormalDist().inv_cdf(1 - share / 3 / len(self.rankings))
+        return self.evidence > NormalDist().inv_cdf(1 - share) or any(
+            r.evidence > alone and r.units >= LEAST_ROWS for r in self.rankings
+        )
+
+    @property
+    def below_chance(self) -> bool:
+        return self.evidence < -_SIGNIFICANT
+
+    @property
+    def ceiling(self) -> float:
+        return max(ranking.ceiling(self.blur) for ranking in self.rankings)
+
+    @property
+    def too_small(self) -> list[Ranking]:
+        return [ranking for ranking in self.rankings if ranking.units < LEAST_ROWS]
+
+    @property
+    def within_margin(self) -> bool:
+        return self.ceiling <= MARGIN and not self.too_small
+
+
+@dataclass(frozen=True)
+class Change:
+    before: Score
+    after: Score
+
+
+@dataclass(frozen=True)
+class ConceptAudit:
+    """`counts` holds the labelled rows of each class, and `task_class` the one that the
+    within-task probe speaks of. `doubts` are what the data itself gives cause to warn of."""
+
+    name: str
+    metric: str
+    counts: tuple[int, ...]
+    probes: Mapping[str, Change]
+    task_class: str | None = None
+    from_task: Score | None = None
+    v_measure: tuple[float, float] | None = None
+    neighbours_within_class: float | None = None
+    rows_to_settle: int = 0
+    doubts: tuple[AuditWarning, ...] = ()
+
+    @property
+    def same_rows(self) -> Change:
+        return self.probes[SAME]
+
+    @property
+    def fresh_rows(self) -> Change:
+        return self.probes[FRESH]
+
+    @property
+    def nonlinear(self) -> Change:
+        return self.probes["kernel"]
+
+    @property
+    def chance(self) -> float:
+        return self.fresh_rows.before.chance
+
+    @property
+    def is_lopsided(self) -> bool:
+        """Accuracy then says little, since always guessing the commonest class scores well."""
+        return bool(self.counts) and self.chance > 1 / len(self.counts) + 0.15
+
+    @property
+    def rare_class(self) -> Ranking | None:
+        """The fresh probe's ranking of the smallest class, if that is under half the average."""
+        if not self.counts or min(self.counts) >= fmean(self.counts) / 2:
+            return None
+        return self.fresh_rows.after.rankings[self.counts.index(min(self.counts))]
+
+    @property
+    def linear_ceiling(self) -> float:
+        """The most lift that any linear probe may reach on new rows."""
+        return max(change.after.ceiling for change in self.among(SAME, FRESH, WHITENED).values())
+
+    def among(self, *names: str) -> dict[str, Change]:
+        return {name: self.probes[name] for name in names if name in self.probes}
+
+    @property
+    def comparable(self) -> dict[str, Change]:
+        """The probes that answer the same question of the same vectors."""
+        return self.among(FRESH, SAME, *NONLINEAR)
+
+    def titled(self) -> dict[str, Change]:
+        return {PROBES[name][0]: change for name, change in self.among(*PROBES).items()}
+
+
+@dataclass(frozen=True)
+class TaskAudit:
+    name: str
+    metric: str
+    score: Change
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """`edit_size` is None if the erasure changed the vectors' width."""
+
+    concepts: tuple[ConceptAudit, ...]
+    task: TaskAudit | None
+    edit_size: float | None
+    neighbour_overlap: float
+
+
+def show(value: float, metric: str, digits: int = 0) -> str:
+    """A score as people read it."""
+    if metric == "accuracy":
+        return f"{value:.{digits}%}"
+    return f"{round(value, 2 + digits) + 0:.{2 + digits}f}"
+
+
+def show_interval(score: Score, metric: str, digits: int = 0) -> str:
+    low, high = (show(end, metric, digits) for end in (score.low, score.high))
+    return f"{show(score.value, metric, digits)} ({low.rstrip('%')} to {high})"

@@ -1,0 +1,124 @@
+"""How well a probe orders the test rows: the one score that unequal classes cannot fool."""
+
+from dataclasses import dataclass
+from math import sqrt
+from statistics import NormalDist
+
+import numpy as np
+
+from erasure.utils.arrays import Array
+
+# The most lift that counts as gone: an AUC of 0.60, or a correlation of 0.20.
+MARGIN = 0.2
+LEAST_ROWS = 20  # independent test rows, in a class and outside it
+Z95 = 1.959964
+_NORMAL = NormalDist()
+_Z80 = 0.84
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """For one class against the rest, or for a quantity, which has no `name`.
+
+    `lift` is 2 AUC - 1, or the correlation; either is 0 by chance and at most 1. `error` is its
+    standard error. `units` counts the independent test rows on the smaller side.
+    """
+
+    name: str | None
+    lift: float
+    error: float
+    units: int
+
+    @property
+    def evidence(self) -> float:
+        return self.lift / self.error
+
+    @property
+    def weight(self) -> float:
+        """The test rows' worth, as n1 n0 / n: one over the variance of a difference of means."""
+        return 1 / ((4 if self.name is None else 3) * self.error**2)
+
+    def _distance(self, lift: float) -> float:
+        """Between two Gaussian classes that give this lift, in standard deviations."""
+        lift = min(lift, 0.9999)
+        if self.name is None:
+            return 2 * lift / sqrt(1 - lift**2)
+        return sqrt(2) * _NORMAL.inv_cdf((1 + lift) / 2)
+
+    def lift_at(self, distance: float) -> float:
+        if self.name is None:
+            return distance / sqrt(4 + distance**2)
+        return 2 * _NORMAL.cdf(distance / sqrt(2)) - 1
+
+    def ceiling(self, blur: float) -> float:
+        """The most lift that may really be there. A score below chance is a leak too.
+
+        `blur` is the dimensions times the test rows over the training rows, or 0 to speak only of
+        this probe.
+        """
+        seen = self._distance(abs(self.lift) + Z95 * self.error)
+        return self.lift_at(_unblurred(seen, blur / self.weight))
+
+    def rows_to_clear(self, dimensions: int, test_rows: int, *, fitted: bool) -> float:
+        """The labelled rows with which an exact erasure would be cleared four times in five."""
+        rows = 4.0 * test_rows * LEAST_ROWS / max(self.units, 1)
+        while True:
+            weight = self.weight * rows / 4 / test_rows
+            noise = dimensions / weight
+            leak = noise / 2 * fitted  # an eraser's own sampling error, from twice the rows
+            seen = leak / sqrt(leak + noise) + (Z95 + _Z80) / sqrt(weight)
+            if self.lift_at(_unblurred(seen, noise)) <= MARGIN:
+                return rows
+            rows *= 1.1
+
+
+def _unblurred(seen: float, noise: float) -> float:
+    """A probe's direction is the true one plus squared `noise`, so of a distance D it sees only
+    D² / sqrt(D² + noise). This solves for D."""
+    return sqrt((seen**2 + sqrt(seen**4 + 4 * seen**2 * noise)) / 2)
+
+
+def _error(parts: Array, centred: Array, blind: Array, groups: Array, by_chance: float) -> float:
+    """`parts` are the rows' shares in the lift; `blind` stands in where the probe is constant.
+
+    The larger of the variance by chance, widened as far as a group's rows agree, and the variance
+    that the groups show.
+    """
+    parts = parts if parts.any() else blind
+    agreement = np.square(np.bincount(groups, parts)).sum() / np.square(parts).sum()
+    shown = np.square(np.bincount(groups, centred)).sum()
+    return sqrt(max(by_chance * max(agreement, 1), shown))
+
+
+def _mid_ranks(values: Array, among: Array) -> Array:
+    """The share of `among` below each value, less the share above."""
+    among = np.sort(among)
+    places = np.searchsorted(among, values, "left") + np.searchsorted(among, values, "right")
+    return places / len(among) - 1
+
+
+def class_ranking(name: str, inside: Array, scores: Array, groups: Array) -> Ranking:
+    """DeLong's placements, summed by group as Obuchowski does."""
+    count, others = int(inside.sum()), int((~inside).sum())
+    if not (count and others):
+        return Ranking(name, 0.0, 1.0, 0)
+    places = np.empty(len(scores))
+    places[inside] = _mid_ranks(scores[inside], scores[~inside])
+    places[~inside] = -_mid_ranks(scores[~inside], scores[inside])
+    lift, share = float(places[inside].mean()), np.where(inside, 1 / count, 1 / others)
+    by_chance = (count + others + 1) / (3 * count * others)
+    blind = np.where(inside, share, -share)
+    error = _error(places * share, (places - lift) * share, blind, groups, by_chance)
+    units = min(len(np.unique(groups[side])) for side in (inside, ~inside))
+    return Ranking(name, lift, error, units)
+
+
+def quantity_ranking(truth: Array, guesses: Array, groups: Array) -> Ranking:
+    varies = guesses.std() > 1e-4 * truth.std()
+    truth = (truth - truth.mean()) / truth.std()
+    guesses = (guesses - guesses.mean()) / guesses.std() if varies else np.zeros(len(truth))
+    parts = truth * guesses / len(truth)
+    lift = float(parts.sum())
+    centred = parts - lift * (truth**2 + guesses**2) / (2 * len(truth))
+    error = _error(parts, centred, truth, groups, 1 / len(truth))
+    return Ranking(None, lift, error, len(np.unique(groups)))
