@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export ERASURE_TEST_DATA ?= $(abspath $(wildcard ../shared/data))
 
-.PHONY: run test lint bench reproduce animation
+.PHONY: run test lint bench audit-errors reproduce animation
 
 run: .venv/ready
 	$(BIN)/erasure app $(ARGS)
@@ -24,6 +24,9 @@ lint: .venv/ready
 
 bench: .venv/ready
 	$(BIN)/python -m benchmarks $(ARGS)
+
+audit-errors: .venv/ready
+	$(BIN)/python -m benchmarks.audit_errors $(ARGS)
 
 reproduce: .venv/ready
 	$(BIN)/python -m benchmarks.reproduce $(ARGS)

@@ -5,13 +5,14 @@ python -m benchmarks [NAME ...]
 
 import sys
 
-from benchmarks import app, classroom, command_line, images, methods, probes, words
+from benchmarks import app, audit, classroom, command_line, images, methods, probes, words
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
         *(methods.passes, methods.classes, methods.growth, methods.memory, methods.solvers),
         *(methods.leace, images.pixels, probes.probes),
+        *(audit.whole_run, audit.panel_memory, audit.panel_strength),
         *(app.cold_start, app.verdicts, app.changes, app.large),
         *(classroom.visitors, classroom.runs, classroom.closed_tab),
         *(command_line.streams, command_line.help_imports),

@@ -54,7 +54,9 @@ with sources:
         )
     for other in session.uploads:
         load = partial(session.switch_to, other)
-        show_card(other.key("upload"), other.data.name, other.size, other is workspace, load)
+        is_mended = other.data.origin.options.keys() & {"leave_out", "missing"}
+        title = f"{other.data.name}, mended" if is_mended else other.data.name
+        show_card(other.key("upload"), title, other.size, other is workspace, load)
     for demo in DEMOS.values():
         if demo.page:
             label = f"Download {demo.title} on the {demo.page.title()} page"

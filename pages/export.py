@@ -59,7 +59,11 @@ def show_report(workspace: Workspace, presentation: Presentation) -> None:
         alt="The rows before and after erasure",
     )
     with st.container(horizontal=True):
-        for name in ("figure.svg", "coordinates.csv", *SCORE_FILES):
+        for name in ("figure.svg", "coordinates.csv"):
+            offer_file(presentation, name)
+    text.caption("The scores alone:")
+    with st.container(horizontal=True):
+        for name in SCORE_FILES:
             offer_file(presentation, name)
     text.caption("This command repeats the run:")
     st.code(repeat_command(presentation.result), "bash", wrap_lines=True)

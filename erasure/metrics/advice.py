@@ -130,7 +130,9 @@ def _other_readers(concept: ConceptAudit) -> Iterator[AuditWarning]:
         )
     finders = {p: c.after for p, c in concept.among(*NONLINEAR).items() if still_finds(c)}
     if finders and not (status_of(concept) == NOT_ERASED and still_finds(concept.fresh_rows)):
-        best = max(finders, key=lambda probe: finders[probe].lift)
+        best = max(
+            finders, key=lambda p: finders[p].lift if concept.is_lopsided else finders[p].value
+        )
         yield AuditWarning(
             "nonlinear-leak",
             f"A non-linear probe still finds {name}: {PROBES[best][1]}, with "

@@ -153,4 +153,5 @@ class Prober:
             means = np.array(sums) / (np.bincount(bins[train], minlength=bins.max() + 1) + 1)
             test = self._rows(concept, "test", turn)
             parts.append((test, means.T[bins[test]]))
-        return self._scored(concept, parts)
+        found = self._scored(concept, parts)
+        return replace(found, value=max(found.value, found.chance))  # one can always ignore it

@@ -26,7 +26,7 @@ def mlp_predictions(
     model = (MLPRegressor if concept.continuous else MLPClassifier)(
         hidden_layer_sizes=(128,),
         alpha=0.1,
-        learning_rate_init=0.01,
+        learning_rate_init=0.003,
         batch_size=min(128, len(features)),
         max_iter=40,
         tol=0.005,

@@ -83,7 +83,7 @@ def test_an_upload_and_its_result_outlast_sliders_pages_and_downloads(visit, bro
     verdict = erase(page)
     page.get_by_role("slider").fill("0.4")
     user.go_to(page, "Export")
-    scores = download(page, "Scores", tmp_path).read_text()
+    scores = download(page, "JSON", tmp_path).read_text()
     erased = load(download(page, "Erased vectors", tmp_path), label_columns=["x12"])
     eraser = download(page, "Download the eraser", tmp_path)
     np.testing.assert_allclose(erased.vectors, Eraser.load(eraser)(X))
@@ -96,7 +96,7 @@ def test_an_upload_and_its_result_outlast_sliders_pages_and_downloads(visit, bro
     expect(user.headline(page)).to_have_text(verdict)
     user.go_to(page, "Export")
     # The scores hold the fit's time to the nanosecond, which a second fit would change.
-    assert download(page, "Scores", tmp_path).read_text() == scores
+    assert download(page, "JSON", tmp_path).read_text() == scores
     report = download(page, "Download the report", tmp_path)
 
     user.upload(page, eraser, "Eraser file")

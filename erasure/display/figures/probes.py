@@ -27,6 +27,7 @@ from erasure.metrics.measurements import (
     show_interval,
 )
 
+_ROOM = 0.3
 _PROBE_HELP = (
     "Same rows: trained on the rows that the eraser was fitted on, as in the paper. Every other "
     "probe is trained on fresh rows. All are scored on the test rows, with 95% intervals."
@@ -63,10 +64,10 @@ def _changes(title: str, help: str, metric: str, changes: Mapping[str, Change]) 
     ):
         scores, others = ([getattr(c, w) for c in changes.values()] for w in (when, other))
         on_the_left = [
-            score.value < rival.value or (score.value == rival.value and when == "after")
+            0 < rival.value - score.value < _ROOM or (score.value == rival.value and offset > 0)
             for score, rival in zip(scores, others, strict=True)
         ]
-        # Each number stands past the end of its interval, away from the other.
+        # Each number stands past an end of its interval, where it meets no other.
         target.add_scatter(
             x=[s.low if left else s.high for s, left in zip(scores, on_the_left, strict=True)],
             y=[row + offset for row in range(len(scores))],

@@ -34,11 +34,14 @@ def show_gaps(fairness: Fairness, audit: GapAudit, group: str, classifier: str) 
     ]
     plots.draw("gaps", *figures, height=max(260, 40 + 16 * len(classes)), min_width=360)
     text.table(gap_table(audit), _COLUMN_HELP, "Accuracy and gaps of each classifier")
-    notes = [
-        f"The predictions for {len(fairness.rows):,} rows are pooled over four rotated splits. "
-        "Each comes from an eraser and a classifier that never saw that row.",
-        *fairness.notes,
-    ]
+    rows = f"The predictions for {len(fairness.rows):,} rows"
+    source = f"{rows} are pooled over four rotated splits."
+    if fairness.result.split.given:
+        source = f"{rows} are those of the given split's test rows."
+    unseen = (
+        "an eraser and a classifier" if fairness.result.choice.is_fitted_here else "a classifier"
+    )
+    notes = [f"{source} Each comes from {unseen} that never saw that row.", *fairness.notes]
     if small := [name for name, flag in zip(classes, audit.is_small, strict=True) if flag]:
         notes.append(
             f"Left out of the RMS and the correlation, with under {LEAST_ROWS} rows on a side: "

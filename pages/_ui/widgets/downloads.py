@@ -18,7 +18,7 @@ _LABELS = {
     "figure.svg": ("Figure", "As SVG, which stays sharp in print."),
     "coordinates.csv": ("Coordinates", "Where each drawn row is, before and after, as CSV."),
     "rows.csv": ("Rows' roles", "Each row's labels, and whether it was a fit, probe or test row."),
-    "audit.json": ("Scores", "Every score of the audit, as JSON."),
+    "audit.json": ("JSON", "Every score of the audit."),
     "scores.csv": ("CSV", "The table of scores, as numbers."),
     "scores.md": ("Markdown", "The table of scores."),
     "scores.tex": ("LaTeX", "The table of scores, for the booktabs package."),
