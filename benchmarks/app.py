@@ -62,7 +62,7 @@ def cold_start() -> Iterator[Figure]:
 
 
 def _erase(page: Page) -> tuple[float, float]:
-    """Seconds from the click to the verdict, and to the last probe."""
+    """Seconds from the click to the first sentence, and to the last probe."""
     page.wait_for_function(_DRAWN)
     page.get_by_text("Full speed", exact=True).click()
     page.wait_for_timeout(2000)
@@ -82,8 +82,10 @@ def verdicts() -> Iterator[Figure]:
             page.wait_for_timeout(0 if position else 1000 * _IMPORT_SECONDS)
             verdict, whole = _erase(page)
             page.close()
-            measured = f"{verdict:.1f} s; the slower probes by {whole:.1f} s"
-            yield Figure(f"Click to verdict, {name}", measured, "about 3 s", verdict < 3.5)
+            measured = f"{verdict:.1f} s; the status by {whole:.1f} s"
+            yield Figure(
+                f"Click to the first sentence, {name}", measured, "about 3 s", verdict < 3.5
+            )
 
 
 def repeated_work() -> dict[str, int]:
@@ -129,7 +131,7 @@ def large() -> Iterator[Figure]:
             peak = memory_of("VmHWM", server.pid)
     yield Figure(
         "200,000 x 768 in the app: the whole server's peak memory",
-        f"{peak / vectors.nbytes:.2f} times the data ({peak / 1e6:,.0f} MB); the verdict in "
+        f"{peak / vectors.nbytes:.2f} times the data ({peak / 1e6:,.0f} MB); the first sentence in "
         f"{verdict:.0f} s, and all in {whole:.0f} s",
         "at most 3",
         peak <= 3 * vectors.nbytes,

@@ -20,7 +20,7 @@ SHUFFLES = 12
 def print_audits(title: str, data: Dataset, concept: str, *choices: MethodChoice) -> None:
     experiments = [Experiment(data, Question((concept,), seed=seed)) for seed in range(SPLITS)]
     for choice in choices:
-        results = [experiment.run(choice) for experiment in experiments]
+        results = [experiment.run(choice, panel=False) for experiment in experiments]
         scores = [result.to_dict()["concept"] for result in results]
         keys = ("chance", "before", "after_same_rows", "after_fresh_rows", "nonlinear_after")
         means = " | ".join(f"{np.mean([score[key] for score in scores]):.1%}" for key in keys)

@@ -63,8 +63,8 @@ with stage:
         job,
         "Press Erase to remove the concept from these vectors, and see what is left.",
         caption=demo.about if demo else "",
-        # The whole page is redrawn to picture the eraser, once the first sentence is out.
-        stale=lambda: bool(job and job.is_sentence_shown and not early_result),
+        # The whole page is redrawn as soon as there is an eraser to picture.
+        stale=lambda: bool(job and job.early_result and not early_result),
     )
     with st.container():
         waiting = "Erasing…" if job else "Nothing erased yet"

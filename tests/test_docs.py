@@ -1,5 +1,6 @@
 import re
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import nbformat
@@ -98,3 +99,16 @@ def test_the_notebook_runs_and_its_reports_draw_themselves():
     for shown in (first, second):
         assert ("“site” is" in shown, '<img src="data:image/svg+xml' in shown) == (True, True)
         assert not re.search("<script|https?:", shown)
+
+
+def test_the_audits_example_runs():
+    (example,) = examples("docs/audit.md")
+    assert executed(example).report.verdict in Path("report.html").read_text("utf-8")
+
+
+def test_every_warning_is_in_the_manual():
+    source = "".join(path.read_text("utf-8") for path in (app_folder() / "erasure").rglob("*.py"))
+    codes = set(re.findall(r'AuditWarning\(\s*"([a-z-]+)"', source))
+    rows = (app_folder() / "docs" / "audit.md").read_text("utf-8").partition("## Warnings")[2]
+    listed = re.findall(r"`([a-z-]+)`", " ".join(re.findall(r"^\| (`.*?) \|", rows, re.M)))
+    assert codes == set(listed)

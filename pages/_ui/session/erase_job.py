@@ -45,7 +45,6 @@ class EraseJob(Job):
         self._probe: LiveProbe | None = None
         self._held_bytes = 0
         self.early_result: EarlyResult | None = None
-        self.is_sentence_shown = False
 
     def erase(self, data: Dataset, question: Question) -> AuditReport:
         from erasure.experiment.live import LiveProbe

@@ -113,7 +113,6 @@ def show_run_controls(job: EraseJob) -> None:
             if job.early_result:
                 text.headline(*job.early_result.sentences, early=True)
                 text.caption(f"{job.status}…")
-                job.is_sentence_shown = True
             else:
                 text.headline(job.status + (" (paused)" if job.paused and playing else ""))
                 text.caption(_PLAYING if job.fitting else _AUDITING)
