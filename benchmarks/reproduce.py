@@ -52,13 +52,13 @@ def _task(results: Sequence[AuditReport]) -> str:
 
 def glove() -> Iterator[Row]:
     experiments = _experiments(real_data.glove_words(), real_data.GLOVE_CONCEPT)
-    results = [experiment.run(MethodChoice()) for experiment in experiments]
+    results = [experiment.run(MethodChoice(), panel=False) for experiment in experiments]
     yield Row("Linear probe, same rows", _probe(results, "same_rows"), "100% → 50%", "100% → 51%")
     yield Row("Linear probe, fresh rows", _probe(results, "fresh_rows"), "100% → 52%")
     inlp = [
         np.mean(
             [
-                e.run(MethodChoice("inlp", k)).audit.concepts[0].same_rows.after.value
+                e.run(MethodChoice("inlp", k), panel=False).audit.concepts[0].same_rows.after.value
                 for e in experiments
             ]
         )
@@ -84,7 +84,8 @@ def glove() -> Iterator[Row]:
 
 def biographies() -> Iterator[Row]:
     results = [
-        e.run(MethodChoice()) for e in _experiments(real_data.biographies(), "gender", "profession")
+        e.run(MethodChoice(), panel=False)
+        for e in _experiments(real_data.biographies(), "gender", "profession")
     ]
     yield Row("Gender, fresh rows", _probe(results, "fresh_rows"), "67% → 54%", "99% → 52%")
     yield Row("Profession, refitted", _task(results), "79% → 78.7%", "79.1% → 78.9%")
@@ -113,7 +114,8 @@ def biographies() -> Iterator[Row]:
 
 def reviews() -> Iterator[Row]:
     results = [
-        e.run(MethodChoice()) for e in _experiments(load("demo:reviews"), "site", "sentiment")
+        e.run(MethodChoice(), panel=False)
+        for e in _experiments(load("demo:reviews"), "site", "sentiment")
     ]
     yield Row("Site, fresh rows", _probe(results, "fresh_rows"), "87% → 47%")
     yield Row("Sentiment, refitted", _task(results), "87.5% → 87.7%")
@@ -122,7 +124,7 @@ def reviews() -> Iterator[Row]:
 def verbs() -> Iterator[Row]:
     data = load("demo:tense")
     asked = [replace(first_question(data), seed=seed) for seed in range(SPLITS)]
-    results = [Experiment(data, question).run(MethodChoice()) for question in asked]
+    results = [Experiment(data, question).run(MethodChoice(), panel=False) for question in asked]
     yield Row("Tense, fresh rows", _probe(results, "fresh_rows"), "95% → 59%")
     past = [WordStudy(result).partners[0] for result in results]
     shares = [(found.before, found.after) for found in past]
@@ -130,7 +132,9 @@ def verbs() -> Iterator[Row]:
 
 
 def _smile_rows(data: Dataset, same: str = "", fresh: str = "", paper: str = "") -> Iterator[Row]:
-    results = [experiment.run(MethodChoice()) for experiment in _experiments(data, "smile")]
+    results = [
+        experiment.run(MethodChoice(), panel=False) for experiment in _experiments(data, "smile")
+    ]
     chance = np.mean([result.audit.concepts[0].chance for result in results])
     title = f"{data.encoder}, same rows (chance {chance:.1%})"
     yield Row(title, _probe(results, "same_rows"), same, paper)

@@ -193,12 +193,7 @@ class Auditor(Prober):
         if not len(self._wild_rows) and len(wild := faults.wild_rows(after, self._used_rows)):
             yield faults.wild_rows_warning(self._names.rows[wild], " after erasure")
         if overlap < 1.5 * geometry.NEIGHBOURS / len(view[0]) < 0.1:
-            yield AuditWarning(
-                "rows-unrelated",
-                "The erased rows keep no more of their neighbours than shuffled rows would. Check "
-                "that they are in the same order as the originals: out of order, or wrecked, any "
-                "concept looks erased.",
-            )
+            yield faults.unrelated_rows(self._vectors, erasure.vectors)
 
     def _doubts_about(
         self, concept: Concept, so_far: ConceptAudit, view: View

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from sklearn.neighbors import NearestNeighbors
 
 from erasure.dataset.concept import Concept
 from erasure.errors import counted, listed, quoted
@@ -18,6 +19,7 @@ _CENTRE_VALUES = 400_000
 _MOST_CODES, _LEAST_DISTINCT = 5, 10
 _LIKE_A_CODE = re.compile(r"-?9+[78]?(\.9+)?|-[1-9]|-?8{3,}|-?7{3,}")
 _NEARLY_ALL = 0.98
+_MATCHED_ROWS = 100
 
 
 def _far_out(distances: Array, times: float) -> Array:
@@ -121,4 +123,28 @@ def written_into_constant_columns(
         f"The edit wrote {quoted(concept.name)} into near-constant columns, such as those of rare "
         f"categories: {listed(found, 4)}. A probe reads it there, however many rows the eraser "
         "gets. Merge rare categories into common ones, and leave other such columns out.",
+    )
+
+
+def unrelated_rows(before: Array, after: Array) -> AuditWarning:
+    """For erased rows that keep no neighbours. If they lie beside other rows' originals, nearer
+    than those lie to each other, they are certainly out of order."""
+    if before.shape[1] == after.shape[1]:
+        asked = sampled_rows(len(before), _MATCHED_ROWS)
+        finder = NearestNeighbors(algorithm="brute").fit(before)
+        usual = finder.kneighbors(before[asked], 2)[0][:, 1]
+        reach, nearest = finder.kneighbors(after[asked], 1)
+        is_spread = len(np.unique(nearest)) > len(asked) / 2  # not all collapsed to the centre
+        if is_spread and np.median(reach) < 0.7 * np.median(usual):
+            return AuditWarning(
+                "rows-shuffled",
+                "The erased rows are in another order than the originals, so that any concept "
+                "looks erased. Put them in the same order, or give both files an id column.",
+                voids=True,
+            )
+    return AuditWarning(
+        "rows-unrelated",
+        "The erased rows keep no more of their neighbours than shuffled rows would. Check that "
+        "they are in the same order as the originals: out of order, or wrecked, any concept looks "
+        "erased.",
     )

@@ -28,6 +28,7 @@ _STATES = {
 _VOIDED_BY = {
     "wild-rows": "A few wild rows make these scores unreliable.",
     "missing-code": "A code for missing values makes these scores unreliable.",
+    "rows-shuffled": "The erased rows are out of order.",
     "near-duplicates": "Near copies on both sides of the split make these scores unreliable.",
 }
 
@@ -109,6 +110,8 @@ def verdict(runs: Sequence[ConceptAudit]) -> Verdict:
     )
     if status == statuses.INCONCLUSIVE:
         text += f" {_why_inconclusive(runs)}"
+    elif any(doubt.code == "rows-unrelated" for doubt in first.doubts):
+        text += " But the erased rows bear no relation to the originals: check their order."
     elif _is_back_when_rescaled(first):
         text += f" Scaled back to length 1, the rows give a linear probe {_shown(runs, RESCALED)}."
     elif any(map(still_finds, first.among(WHITENED).values())):

@@ -166,8 +166,14 @@ def test_what_the_task_alone_tells_stands_beside_chance():
     )
 
 
-def test_shuffled_rows_are_pointed_out():
-    assert "rows-unrelated" in codes(audit(X, Y, after=X[::-1]))
+def test_shuffled_rows_get_no_plain_all_clear():
+    wide = np.c_[X, np.random.default_rng(1).normal(size=(1200, 16))]
+    report = audit(wide, Y, after=LEACE().fit_transform(wide, TASK)[::-1])
+    assert (report.status, "rows-shuffled" in codes(report)) == ("inconclusive", True)
+    report = audit(wide, Y, after=X[::-1, :1])
+    assert report.verdict.endswith("check their order.")
+    noise = np.random.default_rng(2).normal(size=wide.shape)
+    assert "rows-shuffled" not in codes(audit(wide, Y, after=noise))
 
 
 def test_users_text_stays_text_in_every_export(tmp_path):

@@ -106,3 +106,12 @@ def test_only_a_private_server_caches_encodings(share, tmp_path, monkeypatch):
     app.run()
     assert app.session_state["session"].workspaces[-1].data.vectors.shape == (20, 384)
     assert [path.name for path in tmp_path.iterdir()] == ([] if share else ["vectors.sqlite"])
+
+
+def test_a_task_that_becomes_the_concept_is_no_longer_kept():
+    app = AppTest.from_file(str(app_folder() / "app.py"), default_timeout=60).run()
+    workspace = app.session_state["session"].workspaces[-1]
+    assert workspace.question.task == "sentiment"
+    app.multiselect[0].set_value(["sentiment"]).run()
+    assert (workspace.question.concepts, workspace.question.task) == (("sentiment",), None)
+    assert not app.exception
