@@ -172,6 +172,7 @@ def _show_table(workspace: Workspace, comparison: Comparison) -> None:
         ),
         "method": column.TextColumn("Method"),
         "rank": column.NumberColumn("Rank"),
+        **({"status": column.TextColumn("Status")} if "status" in table else {}),
         **(
             {"concept": column.TextColumn("Concept")}
             if len(comparison.question.concepts) > 1
@@ -182,7 +183,6 @@ def _show_table(workspace: Workspace, comparison: Comparison) -> None:
             for name, (label, help) in _SCORES.items()
             if name in table
         },
-        **({"status": column.TextColumn("Status")} if "status" in table else {}),
         "fit_seconds": column.NumberColumn("Fit time", format="%.2f s"),
     }
     st.dataframe(
