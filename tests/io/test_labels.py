@@ -109,3 +109,23 @@ def test_an_unclear_join_is_refused(file, text, message):
 )
 def test_labels_as_one_array(file, name, contents):
     assert load(file(WITH_IDS), file(contents, name)).columns.iloc[:, 1].tolist() == [0, 1, 1, 0]
+
+
+@pytest.mark.parametrize(("mine", "theirs"), [('""', '""'), ("cell", "barcode"), ("cell", '""')])
+def test_text_identifiers_join_under_any_name(file, mine, theirs):
+    vectors = file(f"{mine},x0,x1\nc1,.1,.2\nc2,.3,.4\nc3,.5,.6\nc4,.7,.8\n")
+    data = load(vectors, file(f"{theirs},y\nc4,b\nc2,a\nc1,a\nc3,b\n", "l.csv"))
+    assert data.columns["y"].tolist() == ["a", "a", "b", "b"]
+    assert data.notes[-1].startswith("Joined l.csv on")
+
+
+def test_identifiers_that_join_in_two_ways_are_refused(file):
+    vectors = file("cell,x0,x1\nc1,.1,.2\nc2,.3,.4\nc3,.5,.6\n")
+    with pytest.raises(InputError, match="'cell' with 'child', or 'cell' with 'parent'"):
+        load(vectors, file("child,parent,y\nc1,c2,a\nc2,c3,a\nc3,c1,b\n", "l.csv"))
+
+
+def test_words_that_merely_overlap_are_no_key(file):
+    vectors = file("prompt,x0,x1\ncat,.1,.2\ndog,.3,.4\nemu,.5,.6\nfox,.7,.8\n")
+    data = load(vectors, file("answer,y\ndog,a\nemu,a\ncat,b\nyak,b\n", "l.csv"))
+    assert data.columns["y"].tolist() == ["a", "a", "b", "b"]

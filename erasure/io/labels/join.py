@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
-from itertools import chain
+from collections.abc import Callable, Iterable
+from itertools import chain, product
 
 import pandas as pd
 
@@ -28,6 +28,18 @@ def _names_rows(name: str) -> bool:
     return bool(ID_NAME.fullmatch(name) or _KEY_NAME.fullmatch(name))
 
 
+def _identifiers(
+    table: pd.DataFrame, also: Callable[[str], bool] = lambda name: False
+) -> list[str]:
+    """Columns of text that tells most rows apart, and those whose name `also` qualifies."""
+    return [
+        str(name)
+        for name, column in table.items()
+        if also(str(name))
+        or (not pd.api.types.is_numeric_dtype(column) and 2 * column.nunique() > len(column))
+    ]
+
+
 def shared_key(own: pd.DataFrame, labels: pd.DataFrame) -> tuple[str, str] | None:
     """The key's name in the data and in the labels."""
     by_lower = {name.lower(): name for name in labels if not _NUMBERED.fullmatch(name)}
@@ -40,14 +52,23 @@ def shared_key(own: pd.DataFrame, labels: pd.DataFrame) -> tuple[str, str] | Non
     ]
     if keys:
         return max(keys, key=lambda pair: (own[pair[0]].nunique(), _names_rows(pair[0])))
-    # Word vectors and mappings do not name their key, so the values have to find it.
-    for mine in (name for name in own if _names_rows(name)):
-        for theirs, column in labels.items():
-            if pd.api.types.is_numeric_dtype(column) or 2 * column.nunique() <= len(column):
-                continue
-            if as_keys(column).isin(as_keys(own[mine]).dropna()).mean() > 0.5:
-                return mine, str(theirs)
-    return None
+    # Word vectors, mappings and R's row names do not name their key, so the values have to find it.
+    found = {}
+    for mine, theirs in product(_identifiers(own, _names_rows), _identifiers(labels)):
+        wanted, given = as_keys(own[mine]), as_keys(labels[theirs])
+        # Two columns of words overlap by chance, so one with no telling name must nearly all match.
+        least = 0.5 if _names_rows(mine) else 0.9
+        if given.isin(wanted.dropna()).mean() > least or (
+            wanted.is_unique and wanted.isin(given.dropna()).mean() > 0.9
+        ):
+            found[mine, theirs] = wanted.map(dict(zip(given, range(len(given)), strict=True)))
+    if len({rows.fillna(-1).to_numpy(int).tobytes() for rows in found.values()}) > 1:
+        pairs = ", or ".join(f"{quoted(mine)} with {quoted(theirs)}" for mine, theirs in found)
+        raise InputError(
+            f"The files could be joined in several ways that disagree: {pairs}. Call the right "
+            "column 'id' in both."
+        )
+    return next(iter(found), None)
 
 
 def _by_key(
