@@ -73,6 +73,7 @@ def _vectors(case: Case, signal: Array, rng: np.random.Generator) -> Array:
 def _statuses(case: Case, leaks: bool, seed: int) -> list[str]:
     """If it `leaks`, the best linear probe reaches exactly the margin, for the last class."""
     rng, count = np.random.default_rng([seed, leaks]), case.rows // case.group
+    labels: Array
     if case.shares:
         labels = np.repeat(rng.choice(len(case.shares), count, p=case.shares), case.group)
         signal = (labels == len(case.shares) - 1).astype(float)
