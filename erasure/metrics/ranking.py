@@ -56,8 +56,11 @@ class Ranking:
         `blur` is the dimensions times the test rows over the training rows, or 0 to speak only of
         this probe.
         """
-        seen = self._distance(abs(self.lift) + Z95 * self.error)
-        return self.lift_at(_unblurred(seen, blur / self.weight))
+        reach = Z95 * self.error
+        # A leak that the probe half learnt shows above chance, or else significantly below it.
+        learnt = abs(self.lift) if self.lift < -reach else max(self.lift, 0)
+        best = self.lift_at(_unblurred(self._distance(learnt + reach), blur / self.weight))
+        return min(1.0, max(best, abs(self.lift) + reach))
 
     def rows_to_clear(self, dimensions: int, test_rows: int, *, fitted: bool) -> float:
         """The labelled rows with which an exact erasure would be cleared four times in five."""
