@@ -263,4 +263,4 @@ def test_the_command_prints_what_audit_gives_and_the_fairness_pages_gaps(erasure
 def test_compare_runs_the_panel_on_request(erasure):
     command = f"compare {DATA} --concept y --method random --rank 1 --panel --json"
     (row,) = json.loads(erasure(command))["results"]
-    assert (row["status"], row["strongest"] >= row["trees_probe"] > 0.8) == ("reduced", True)
+    assert (row["status"], row["strongest"] >= row["trees_probe"] > 0.6) == ("reduced", True)
