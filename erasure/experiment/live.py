@@ -9,10 +9,8 @@ from erasure.experiment.curves import Curves, Point, ProbeScores
 from erasure.experiment.run import Experiment
 from erasure.methods.problem import Step
 from erasure.metrics.scores import metric_of
-from erasure.probes.linear import LinearModel, blind_loss, fit_tuned, mean_loss
+from erasure.probes.linear import UNTUNED_FREEDOM, LinearModel, blind_loss, fit_tuned, mean_loss
 
-# Tuning a probe in every round would be too slow. This is scikit-learn's C times the rows.
-_FREEDOM = 15.0
 _MOST_VALUES = 16_000_000
 _HEAD_START_SECONDS = 3.0
 
@@ -65,7 +63,7 @@ class LiveProbe:
         models: list[LinearModel] = []
         for role in ("probe", "fit"):
             features, truth = seen(rows := self._rows[role]), self._truth[role]
-            models.insert(0, fit_tuned(features, truth, rows, _FREEDOM / len(rows)))
+            models.insert(0, fit_tuned(features, truth, rows, UNTUNED_FREEDOM / len(rows)))
         loss = mean_loss(truth, models[0].predict(features))
         features, test = seen(self._rows["test"]), self._truth["test"]
         same, fresh = (

@@ -19,7 +19,7 @@ from erasure.metrics.measurements import (
     Change,
     ConceptAudit,
 )
-from erasure.metrics.status import status_of
+from erasure.metrics.status import INCONCLUSIVE, status_of
 from erasure.utils.memo import remembered
 
 _DETAILS = ("value", "low", "high", "chance", "balanced_accuracy", "auc", "log_loss", "entropy")
@@ -80,7 +80,7 @@ def _concept(runs: Sequence[ConceptAudit], status: str) -> dict[str, Any]:
         "rescaled": _scores(concept.probes.get(RESCALED)),
         "within_task": within and {"class": concept.task_class, **within},
         "linear_leak_at_most": concept.linear_ceiling,
-        "rows_to_settle": max(r.rows_to_settle for r in runs) if status == "inconclusive" else None,
+        "rows_to_settle": max(r.rows_to_settle for r in runs) if status == INCONCLUSIVE else None,
         "v_measure_before": v_before,
         "v_measure_after": v_after,
         "neighbour_overlap_within_class": concept.neighbours_within_class,

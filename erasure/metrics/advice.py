@@ -46,7 +46,7 @@ def show_lift(lift: float, concept: ConceptAudit) -> str:
 
 
 def _show(score: Score, concept: ConceptAudit) -> str:
-    if concept.counts and score.chance > 1 / len(concept.counts) + 0.15:
+    if score.is_lopsided:
         return show_lift(score.lift, concept)
     return f"{'' if concept.counts else 'an R² of '}{show(score.value, concept.metric)}"
 
@@ -75,7 +75,7 @@ def _fresh_leak(concept: ConceptAudit, dimensions: int, fit_rows: int) -> AuditW
 
 def _too_few_rows(concept: ConceptAudit) -> Iterator[AuditWarning]:
     name, fresh = quoted(concept.name), concept.fresh_rows.after
-    is_open = status_of(concept) == INCONCLUSIVE and not any(d.voids for d in concept.doubts)
+    is_open = status_of(concept) == INCONCLUSIVE and not concept.is_void
     settle = f"about {concept.rows_to_settle:,} labelled rows would settle it"
     if not concept.rare_class and 2 * sum(r.units for r in fresh.rankings) < fresh.rows:
         settle += ", if they come in new groups: duplicates and a group's rows count as one"
@@ -148,7 +148,7 @@ def _about_concept(
     scores = [s for change in concept.probes.values() for s in (change.before, change.after)]
     yield from concept.doubts
     yield from _too_few_rows(concept)
-    if any(doubt.voids for doubt in concept.doubts):
+    if concept.is_void:
         return
     if not any(change.before.finds_concept for change in linear):
         probe = "probe" if status == UNDETECTABLE else "linear probe"

@@ -61,6 +61,11 @@ class Score:
         return fmean(ranking.error for ranking in self.rankings if ranking.units)
 
     @property
+    def is_lopsided(self) -> bool:
+        """Accuracy then says little, since always guessing the commonest class scores well."""
+        return self.chance > 1 / len(self.rankings) + 0.15
+
+    @property
     def beats_chance(self) -> bool:
         return self.low > self.chance
 
@@ -130,8 +135,7 @@ class ConceptAudit:
 
     @property
     def is_lopsided(self) -> bool:
-        """Accuracy then says little, since always guessing the commonest class scores well."""
-        return bool(self.counts) and self.chance > 1 / len(self.counts) + 0.15
+        return self.fresh_rows.before.is_lopsided
 
     @property
     def rare_class(self) -> Ranking | None:
@@ -144,6 +148,10 @@ class ConceptAudit:
     def linear_ceiling(self) -> float:
         """The most lift that any linear probe may reach on new rows."""
         return max(change.after.ceiling for change in self.among(SAME, FRESH, WHITENED).values())
+
+    @property
+    def is_void(self) -> bool:
+        return any(doubt.voids for doubt in self.doubts)
 
     def among(self, *names: str) -> dict[str, Change]:
         return {name: self.probes[name] for name in names if name in self.probes}

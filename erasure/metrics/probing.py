@@ -12,7 +12,7 @@ from erasure.dataset.split import Split, strata, stratified_sample
 from erasure.eraser.applied import Erasure, rows_after
 from erasure.metrics.measurements import RESCALED, SAME, WHITENED, Score
 from erasure.metrics.scores import score
-from erasure.probes.linear import fit_tuned
+from erasure.probes.linear import UNTUNED_FREEDOM, fit_tuned
 from erasure.probes.panel import PANEL
 from erasure.probes.scaler import Scaler
 from erasure.probes.whitened import whitened_predictions
@@ -23,8 +23,6 @@ PANEL_ROWS, PANEL_TESTS = 3000, 5000
 _LEAST_OF_A_CLASS = 200
 _SCALING_ROWS, _SCALING_VALUES = 3000, 4_000_000
 _LEAST_IN_A_TASK_CLASS = 30
-# Tuning a probe for every class of the task would be slow. This is scikit-learn's C times the rows.
-_UNTUNED_FREEDOM = 15.0
 
 Features = Callable[[Array], Array]
 
@@ -134,7 +132,7 @@ class Prober:
                 return None
             train, test = _capped(train, concept, PANEL_ROWS), _capped(test, concept, PANEL_TESTS)
             features = self.features(erasure, turn)
-            freedom = _UNTUNED_FREEDOM / len(train)
+            freedom = UNTUNED_FREEDOM / len(train)
             model = fit_tuned(features(train), concept.take(train), train, freedom)
             parts.append((test, model.predict(features(test))))
         return self._scored(concept, parts)

@@ -60,7 +60,7 @@ def status_of(concept: ConceptAudit) -> str:
     """Faulty data voids the scores, unless a probe plainly reads the concept in spite of it."""
     found = _by_the_scores(concept)
     is_plain = found == NOT_ERASED and concept.fresh_rows.after.beats_chance
-    return INCONCLUSIVE if any(doubt.voids for doubt in concept.doubts) and not is_plain else found
+    return INCONCLUSIVE if concept.is_void and not is_plain else found
 
 
 def status_over_seeds(statuses: Sequence[str]) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from erasure.metrics.measurements import Change, Measurements, Score
+from erasure.metrics.measurements import WITHIN_TASK, Change, Measurements, Score
 
 TASK_MODEL = "Task model"
 _KEYS = ["column", "probe", "metric"]
@@ -35,7 +35,7 @@ def _row(name: str, probe: str, metric: str, change: Change, task: Score | None)
 
 def _rows(audit: Measurements) -> Iterator[dict[str, Any]]:
     for concept in audit.concepts:
-        within = concept.probes.get("within-task")
+        within = concept.probes.get(WITHIN_TASK)
         for title, change in concept.titled().items():
             task = None if change is within else concept.from_task
             yield _row(concept.name, title, concept.metric, change, task)

@@ -15,6 +15,7 @@ from erasure.utils.arrays import Array
 
 # scikit-learn's C, for standardised columns, from the strongest ridge to the weakest.
 FREEDOMS = (1e-4, 1e-3, 1e-2, 1e-1, 1.0, 10.0, 1e3)
+UNTUNED_FREEDOM = 15.0  # C times the rows, where tuning would be too slow
 _ROWS_FOR_ONE_FOLD = 1200
 _MOST_TUNING_ROWS = 10_000
 _MOST_NEWTON_VALUES = 20_000_000

@@ -16,7 +16,7 @@ from erasure.experiment.report import AuditReport
 from erasure.metrics.gaps import LEAST_ROWS, GapAudit, audit_gaps
 from erasure.utils.arrays import Array
 
-BEFORE, FROZEN, REFITTED = CLASSIFIERS = ("Before", "Frozen", "Refitted")
+BEFORE, FROZEN, REFITTED = "Before", "Frozen", "Refitted"
 _ROTATIONS = 4
 _SCALING_ROWS = 3000
 

@@ -15,7 +15,7 @@ from pages._ui.session.erase_job import FULL_SPEED
 from pages._ui.session.state import Session, Workspace
 from pages._ui.widgets import live
 from pages._ui.widgets.navigation import has_just_arrived
-from pages._ui.widgets.question import MOST_SEEDS
+from pages._ui.widgets.question import MOST_APP_SEEDS
 
 
 def _whole(link: dict[str, str], name: str) -> int | None:
@@ -43,7 +43,9 @@ def _open(session: Session, link: dict[str, str]) -> None:
     if "task" in link:
         question = replace(question, task=link["task"] or None)
     concepts = tuple(link["concept"].split(",")) if "concept" in link else question.concepts
-    question = replace(question.about(concepts), seeds=min(_whole(link, "seeds") or 1, MOST_SEEDS))
+    question = replace(
+        question.about(concepts), seeds=min(_whole(link, "seeds") or 1, MOST_APP_SEEDS)
+    )
     question.read(workspace.data)
     is_under_way = (
         workspace.running("erase")

@@ -11,7 +11,7 @@ from erasure.metrics.words.vocabulary import word_column
 from pages._ui.session import text
 from pages._ui.session.state import Workspace, current_session
 
-MOST_SEEDS = 10
+MOST_APP_SEEDS = 10
 _KINDS = {"continuous": "A quantity", "classes": "Classes"}
 
 
@@ -137,7 +137,7 @@ def choose_seeds(workspace: Workspace) -> None:
     seeds = st.number_input(
         "Number of seeds",
         1,
-        MOST_SEEDS,
+        MOST_APP_SEEDS,
         workspace.question.seeds,
         key=workspace.key("seeds"),
         help=help,
