@@ -5,7 +5,7 @@ import streamlit as st
 from erasure.display.export.command import repeat_command
 from erasure.display.export.figure import figure_svg
 from erasure.display.export.presentation import Presentation
-from erasure.display.export.snippets import ERASER_NAME, SNIPPETS
+from erasure.display.export.snippets import ERASER_NAME, snippets_for
 from erasure.io.images import IMAGES_SUFFIX
 from erasure.io.save import ALL_WRITERS, USUAL_SUFFIXES, own_suffix
 from pages._ui.session import text
@@ -22,7 +22,8 @@ def show_eraser(presentation: Presentation) -> None:
         st.subheader("The eraser", anchor=False)
         offer_file(presentation, ERASER_NAME, primary=True)
     text.caption(presentation.result.account)
-    for tab, code in zip(st.tabs(list(SNIPPETS)), SNIPPETS.values(), strict=True):
+    snippets = snippets_for(presentation.result.fit.eraser)
+    for tab, code in zip(st.tabs(list(snippets)), snippets.values(), strict=True):
         tab.code(code)
 
 

@@ -55,18 +55,28 @@ _QUESTION: _Options = {
 }
 _READING: _Options = {
     "labels": (Path | None, "FILE", "Joined on a shared id column, or else by order."),
+    "join": (
+        list[str] | None,
+        "COLUMN",
+        "Join the labels on this column, on DATA=LABELS for two names, or by order. May repeat.",
+    ),
+    "name_pattern": (str | None, "PATTERN", "Labels in file names, as in '{age}_{gender}_*'."),
     "vector_columns": (
         list[str] | None,
         "COLUMNS",
         "In place of the guess: a name, a range (a..z) or a wildcard (dim_*). May repeat.",
     ),
     "label_columns": (list[str] | None, "COLUMN", "Keep it out of the vectors. May repeat."),
+    "all_columns": (bool, None, "Make features of a table's categories as well as its numbers."),
+    "like": (Path | None, "ERASER", "Read a table as it was read for this saved eraser."),
+    "layer": (int | None, "N", "Of hidden states, this layer: from 0, or -1 for the last."),
+    "layer_axis": (int | None, "AXIS", "0 or 1: the axis that counts the layers."),
     "text": (str | None, "COLUMN", "The column of text to encode."),
     "encoder": (str | None, "MODEL", f"A Hub name or a folder. For text: {DEFAULT_MODEL}."),
     "pooling": (str | None, "KIND", "mean or cls. Default: the model's own."),
     "first": (int | None, "N", "Only the first N words or rows."),
     "sample": (int | None, "N", "Only N rows, always the same random ones."),
-    "part": (str | None, "NAME", "A file in a zip archive, or a sheet."),
+    "part": (str | None, "NAME", "A file in a zip archive, a sheet, or a saved split."),
     "keep_case": (bool, None, "Keep classes like Male and male apart."),
     "images": (Path | None, "PATH", "A folder or zip of the vectors' pictures."),
     "features": (str | None, "KIND", f"For images: pixels, or model ({DEFAULT_IMAGE_MODEL})."),
@@ -117,11 +127,14 @@ def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
 def completed(
     how: HowToRead, label_columns: Iterable[str] = (), saved: "SavedEraser | None" = None
 ) -> HowToRead:
-    """Text is encoded as it was for the `saved` eraser, unless the options say otherwise."""
+    """Data is read as it was for the `saved` eraser, unless the options say otherwise."""
+    from erasure.eraser import named_columns
+
     kept_out = [*how.get("label_columns", ()), *label_columns]
-    kept_out += saved.names("label_columns") if saved else []
+    kept_out += named_columns(saved.eraser, "label_columns") if saved else []
     usual = saved.encoder.strip() if saved else ""
-    return how | {"label_columns": kept_out, "default_encoder": usual or None}
+    like = {"like": saved.name} if saved else {}
+    return like | how | {"label_columns": kept_out, "default_encoder": usual or None}
 
 
 def read_data(data: str, how: HowToRead) -> "Dataset":

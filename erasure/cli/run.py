@@ -140,18 +140,18 @@ def run(
             matched = from_file(experiment.data, erased, experiment.question.columns)
             choice, suffixes = MethodChoice(outside=matched), []
         if out:
-            names = (*run_files.RUN_FILES, *map(run_files.erased_name, suffixes))
-            inputs = [data, how.get("labels"), eraser, after]
-            options.refuse_to_overwrite([out / name for name in names], inputs)
+            inputs = [data, how.get("labels"), how.get("like"), eraser, after]
+            new = run_files.run_names(suffixes, has_eraser=not after, has_refit=refit_all)
+            options.refuse_to_overwrite([out / name for name in new], inputs)
+            old = run_files.files_to_replace(out, new)
+            options.refuse_to_overwrite([out / name for name in old], inputs)
         result = experiment.run(choice, ProgressPrinter())
         presentation = Presentation(result, first_axes(result.data))
         if out:
+            refit = experiment.refit_on_all_rows(choice) if refit_all else None
             tell("Writing the files...")
-            run_files.write_run(
-                presentation, out, suffixes, experiment.source, experiment.all_roles()
-            )
-            if refit_all:
-                experiment.refit_on_all_rows(choice).save(out / run_files.UNAUDITED_NAME)
+            rows = experiment.source, experiment.all_roles()
+            run_files.write_run(presentation, out, suffixes, *rows, refit)
             tell(f"Saved to {out}.")
     if as_json:
         print(run_files.json_text(result.to_dict()))

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from erasure.dataset.concept import class_codes, column_kind
+from erasure.dataset.encoding import TableEncoding
+from erasure.dataset.layout import Layout
 from erasure.dataset.pictures import Pictures
 from erasure.errors import InputError, listed, quoted
 from erasure.utils.arrays import Array, as_vectors, frozen
@@ -23,6 +25,11 @@ class Origin:
     options: dict[str, Any] = field(default_factory=dict)
     suffix: str = ""
     defined: dict[str, dict[str, Any]] = field(default_factory=dict)
+    layout: Layout | None = None
+
+    @property
+    def encoding(self) -> TableEncoding | None:
+        return self.layout.encoding if self.layout else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +73,12 @@ class Dataset:
         return f"Dataset({self.name!r}, {self.vectors.shape}, columns={list(self.columns)})"
 
     def column(self, name: str) -> pd.Series:
+        layout = self.origin.layout
+        if layout and name in layout.vector_columns and name not in self.columns:
+            raise InputError(
+                f"{quoted(name)} is part of the vectors. To use it as a label, load the file with "
+                f"label_columns=[{quoted(name)}]."
+            )
         return named_column(self.columns, name)
 
 

@@ -117,6 +117,12 @@ class Eraser:
             return cls(*eraser_file.read(file, str(path)))
 
 
+def named_columns(eraser: Eraser, field: str) -> list[str]:
+    """A list of column names in the metadata."""
+    names = eraser.metadata.get(field)
+    return [str(name) for name in names] if isinstance(names, list) else []
+
+
 def to_bytes(eraser: Eraser) -> bytes:
     return eraser_file.encode(eraser.left, eraser.right, eraser.mean, eraser.metadata)
 

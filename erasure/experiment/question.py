@@ -59,6 +59,8 @@ class Question:
 
     def read(self, data: Dataset) -> tuple[tuple[Concept, ...], Concept | None]:
         """The concepts and the task."""
+        for name in self.columns:
+            data.column(name)
         return self.read_columns(data.columns)
 
     def readable_concepts(self, data: Dataset) -> tuple[Concept, ...]:

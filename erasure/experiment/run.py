@@ -4,6 +4,7 @@ import copy
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -15,20 +16,21 @@ from erasure.dataset import Dataset
 from erasure.dataset.concept import Concept, labelled_rows
 from erasure.dataset.mending import row_numbers
 from erasure.dataset.roles import read_roles
-from erasure.dataset.split import Split, row_digests
+from erasure.dataset.split import Split
 from erasure.eraser import Eraser
 from erasure.eraser.applied import Erasure
 from erasure.errors import InputError, counted, quoted
 from erasure.experiment.callbacks import Callbacks, Quiet
 from erasure.experiment.question import MethodChoice, Question
 from erasure.experiment.report import AuditReport, Fit
-from erasure.experiment.splitting import split_rows
+from erasure.experiment.splitting import row_identities, split_rows
 from erasure.io.stream import LargeData
 from erasure.methods.base import Method, steps_on_rows
 from erasure.methods.problem import Step
 from erasure.methods.registry import method_info
 from erasure.metrics.advice import warnings_for
 from erasure.metrics.auditor import Auditor, Names
+from erasure.metrics.passed_through import passed_through
 from erasure.metrics.verdict import progress_sentence
 from erasure.metrics.warning import AuditWarning
 from erasure.moments.sample import Sample
@@ -92,7 +94,7 @@ class Experiment:
         return row_numbers(self.data)
 
     def _groups(self) -> Array:
-        return self.question.groups(row_digests(self.data.vectors), self.data.columns)
+        return self.question.groups(row_identities(self.data), self.data.columns)
 
     def _open_rows(self, rotation: int) -> Array:
         return self.split.open_rows(rotation)
@@ -135,7 +137,10 @@ class Experiment:
             panel=panel,
             fitted_here=choice.is_fitted_here,
         )
-        doubted = (replace(c, doubts=(*self._split_warnings, *c.doubts)) for c in audit.concepts)
+        doubted = (
+            replace(c, doubts=(*self._split_warnings, *c.doubts, *self._passed_through(c.name)))
+            for c in audit.concepts
+        )
         audit = replace(audit, concepts=tuple(doubted))
         if not (choice.is_fitted_here or self.split.given):
             cautions.append(_UNKNOWN_FIT_ROWS)
@@ -157,6 +162,18 @@ class Experiment:
             tuple(notes),
             tuple(cautions),
         )
+
+    def _passed_through(self, name: str) -> tuple[AuditWarning, ...]:
+        """Of a table's columns that are neither vectors nor in a role."""
+        data, layout = self.data, self.data.origin.layout
+        if not (layout and data.dimension_names):
+            return ()
+        others = [c for c in data.columns if c in layout.columns and c not in self.question.columns]
+        concept = next(c for c in self.question.read(data)[0] if c.name == name)
+        find = partial(
+            passed_through, data.columns[others], concept, self.split, not layout.encoding
+        )
+        return remembered(data, (replace(self.question.plain(), seeds=1), name), find)
 
     def _fit_rows(self) -> int:
         return int((self.all_roles() == "fit").sum())
@@ -234,6 +251,10 @@ class Experiment:
             "dimension_names": self.data.dimension_names,
             "audited": True,
         }
+        if encoding := self.data.origin.encoding:
+            metadata |= encoding.as_metadata()
+        if "layer" in self.data.origin.options:
+            metadata["layer"] = self.data.origin.options["layer"]
         return replace(eraser, metadata=metadata)
 
     def _steps(self, method: Method, needs: str | None, rows: Array) -> Iterator[Step]:

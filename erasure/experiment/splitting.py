@@ -7,7 +7,7 @@ import numpy as np
 from erasure.dataset import Dataset
 from erasure.dataset.concept import Concept, labelled_rows
 from erasure.dataset.roles import read_roles
-from erasure.dataset.split import Split, merge_groups
+from erasure.dataset.split import Split, merge_groups, row_digests
 from erasure.errors import counted
 from erasure.experiment.question import Question
 from erasure.metrics.copies import MOST_ROWS, Copies
@@ -16,6 +16,14 @@ from erasure.utils.arrays import Array
 
 _LEAST_GROUPS = 16
 _NAME_A_GROUP = "If they have a common source, give it as the group (--group, or groups=)."
+
+
+def row_identities(data: Dataset) -> Array:
+    """A number for each row, which its duplicates share. Where a table of categories has few
+    combinations, rows that are alike are different people."""
+    digests = row_digests(data.vectors)
+    is_coarse = data.origin.encoding and len(np.unique(digests)) < 0.8 * len(digests)
+    return np.arange(len(digests)) if is_coarse else digests
 
 
 def _with_copies(vectors: Array, rows: Array, groups: Array) -> tuple[Array, AuditWarning | None]:
@@ -40,7 +48,9 @@ def split_rows(
     data: Dataset, question: Question, concepts: Sequence[Concept], groups: Array
 ) -> tuple[Split, tuple[AuditWarning, ...]]:
     roles = read_roles(data.columns[question.split]) if question.split else None
-    groups, copies = _with_copies(data.vectors, np.flatnonzero(labelled_rows(concepts)), groups)
+    copies = None
+    if not data.origin.encoding:  # where rows that share their categories always lie close
+        groups, copies = _with_copies(data.vectors, np.flatnonzero(labelled_rows(concepts)), groups)
     warnings: tuple[AuditWarning, ...] = (copies,) if copies else ()
     if roles is None:
         return Split.of(concepts, groups, question.seed), warnings

@@ -6,11 +6,15 @@ from typing import Literal
 
 import pandas as pd
 
+from erasure.dataset.encoding import TableEncoding
+from erasure.dataset.layout import Layout
 from erasure.dataset.pictures import Canvas, ImageFile
 from erasure.errors import InputError, listed, quoted
 from erasure.io.source import Source
 from erasure.utils.arrays import Array
 from erasure.utils.progress import ProgressCallback, silent
+
+BY_ORDER = "order"
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,11 @@ class ReadOptions:
     part: str | None = None
     keep_case: bool = False
     sample: int | None = None
+    join: tuple[str, ...] = ()
+    name_pattern: str | None = None
+    layer: int | None = None
+    layer_axis: int | None = None
+    all_columns: bool = False
 
     def __post_init__(self) -> None:
         if self.first is not None and self.first < 1:
@@ -32,6 +41,30 @@ class ReadOptions:
             raise InputError(f"Cannot take a sample of {self.sample} rows. Give 1 or more.")
         if self.text is not None and self.vector_columns:
             raise InputError("Both vector columns and a text column were given. Give one of them.")
+        if self.text is not None and self.all_columns:
+            raise InputError("Both all columns and a text column were given. Give one of them.")
+        if self.layer_axis not in (None, 0, 1):
+            raise InputError(f"The layer axis is {self.layer_axis}. Give 0 or 1.")
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """What a saved eraser knows of the table that it was fitted on."""
+
+    name: str
+    columns: tuple[str, ...]
+    encoding: TableEncoding | None
+
+
+@dataclass
+class JoinChoice:
+    """The columns that a labels file could join on, and the pairs that it did: none by order."""
+
+    own: list[str]
+    theirs: list[str]
+    made: tuple[tuple[str, str], ...] | None = None
+    note: str = ""
+    may_go_by_order: bool = True
 
 
 @dataclass
@@ -41,15 +74,26 @@ class ReadState:
     options: ReadOptions = field(default_factory=ReadOptions)
     progress: ProgressCallback = silent
     has_labels_file: bool = False
+    labelled_rows: Callable[[], int] = int  # about how many the labels file has
+    fitted: Fitted | None = None
     notes: list[str] = field(default_factory=list)
     parts: list[str] = field(default_factory=list)
     vector_sets: list[str] = field(default_factory=list)  # arrays, or columns of lists
     number_columns: list[str] = field(default_factory=list)
     text_columns: list[str] = field(default_factory=list)
+    layers: list[int] = field(default_factory=list)
+    is_table: bool = False
     # The choices that were made, by the user or by a guess.
     part: str | None = None
     vector_columns: list[str] = field(default_factory=list)
     text: str | None = None
+    join: JoinChoice | None = None
+    layer_axis: int | None = None
+    follows_fitted: bool = False
+
+    @property
+    def encodes_table(self) -> bool:
+        return self.options.all_columns or bool(self.fitted and self.fitted.encoding)
 
     def choose_part(self, name: str, parts: list[str], guess: str | None) -> str:
         """One of an archive's files or a workbook's sheets."""
@@ -82,6 +126,7 @@ class Contents:
     suffix: str = ""  # of the writer that gives the same format back
     images: tuple[ImageFile, ...] = ()
     canvas: Canvas | None = None  # if the vectors are an array of images
+    layout: Layout | None = None  # if they come from a table
 
     @property
     def rows(self) -> int:

@@ -11,7 +11,8 @@ from erasure.io.contents import Contents, ReadState
 from erasure.io.encoders.image_features import ImageFeatures
 from erasure.io.encoders.images import encode_images, thumbnails
 from erasure.io.formats.images import images_in_archive, images_in_folder
-from erasure.io.labels.images import NO_MATCH, images_of_rows
+from erasure.io.labels.images import images_of_rows
+from erasure.io.labels.keys import NO_MATCH
 from erasure.io.source import Source
 
 IMAGES_SUFFIX = ".images.zip"
@@ -31,19 +32,19 @@ def encoded_images(
     contents: Contents, reading: ReadState, features: ImageFeatures, on_disk: bool
 ) -> tuple[Contents, Pictures]:
     files = contents.images or _array_rows(contents)
-    vectors, readable, pictures = encode_images(
+    vectors, readable, pictures, name = encode_images(
         files, features, reading.notes, reading.progress, on_disk=on_disk
     )
     columns = contents.columns[readable] if contents.columns.shape[1] else contents.columns
     suffix = IMAGES_SUFFIX if contents.images and pictures.canvas else contents.suffix
-    changes = {"vectors": vectors, "columns": columns, "encoder": features.name, "suffix": suffix}
+    changes = {"vectors": vectors, "columns": columns, "encoder": name, "suffix": suffix}
     return replace(contents, **changes), pictures
 
 
 def paired_images(contents: Contents, images: Source | Path, reading: ReadState) -> Pictures:
     found = images_in_folder(images) if isinstance(images, Path) else images_in_archive(images)
     names = [file.name for file in found.files]
-    positions = images_of_rows(contents.columns, contents.rows, names, reading.notes)
+    positions = images_of_rows(contents.columns, contents.rows, found, reading.notes)
     used = np.unique(positions[positions != NO_MATCH]).tolist()
     jpegs = dict(
         zip(used, thumbnails([found.files[i] for i in used], reading.progress), strict=True)

@@ -4,15 +4,18 @@ import io
 import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
 from erasure.dataset import Dataset, Origin
+from erasure.dataset.encoding import TableEncoding
 from erasure.dataset.mending import mended
 from erasure.dataset.pictures import Pictures
+from erasure.eraser import Eraser, named_columns
+from erasure.eraser import file as eraser_file
 from erasure.errors import InputError, counted, quoted
-from erasure.io.contents import Contents, ReadOptions, ReadState
+from erasure.io.contents import Contents, Fitted, ReadOptions, ReadState
 from erasure.io.demos import load_demo
 from erasure.io.demos.demo import PREFIX
 from erasure.io.encoders.catalogue import DEFAULT_MODEL, TextEncoder
@@ -23,6 +26,8 @@ from erasure.io.read import read
 from erasure.io.source import Source
 from erasure.utils.files import PathLike, open_for_reading
 from erasure.utils.progress import ProgressCallback, silent
+
+_ENCODING_OPTIONS = ("features", "encoder", "pooling", "size", "colour", "crop", "normalise")
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,20 @@ class Files:
     data: InputFile
     labels: InputFile | None = None
     images: InputFile | None = None
+    like: InputFile | None = None  # a saved eraser
+
+    @classmethod
+    def at(cls, path: PathLike, options: Mapping[str, Any]) -> "Files":
+        """With the files that `load`'s arguments name."""
+        paths = (options.get(role) for role in ("labels", "images", "like"))
+        beside = (InputFile(str(p)) if p and not isinstance(p, Eraser) else None for p in paths)
+        return cls(InputFile(str(path)), *beside)
+
+    def eraser(self) -> Eraser | None:
+        if self.like is None:
+            return None
+        with self.like.opened() as source:
+            return Eraser(*eraser_file.read(source.file, self.like.name))
 
     @contextmanager
     def opened(self) -> Iterator[tuple[Source | Path, Source | None]]:
@@ -58,6 +77,11 @@ class Files:
         labels = self.labels.opened() if self.labels else nullcontext()
         with self.data.opened_or_folder() as source, labels as labels_source:
             yield source, labels_source
+
+
+def _given(options: Mapping[str, Any]) -> dict[str, Any]:
+    """A 0 is a choice too."""
+    return {k: v for k, v in options.items() if v or (v is not False and v == 0)}
 
 
 def _encoded(
@@ -92,6 +116,7 @@ def as_dataset(
     array of images stays as it is without any. `on_disk` lets a model's vectors into the cache."""
     name = Path(files.data.name).name or files.data.name
     beside = {"labels": files.labels, "images": files.images}
+    beside["like"] = files.like if reading.follows_fitted else None
     options = asdict(reading.options) | {role: file.name for role, file in beside.items() if file}
     pictures = Pictures(contents.canvas) if contents.canvas else None
     if contents.holds == "images":
@@ -115,7 +140,7 @@ def as_dataset(
         with files.images.opened_or_folder() as images:
             pictures = paired_images(contents, images, reading)
     assert contents.vectors is not None
-    chosen = {option: value for option, value in options.items() if value}
+    chosen = _given(options)
     return Dataset(
         contents.vectors,
         contents.columns,
@@ -123,13 +148,50 @@ def as_dataset(
         name,
         contents.encoder,
         contents.dimension_names,
-        Origin(files.data.name, chosen, contents.suffix),
+        Origin(files.data.name, chosen, contents.suffix, layout=contents.layout),
         pictures,
     )
 
 
 def _names(names: Collection[str]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(dict.fromkeys(names))
+
+
+def start_reading(
+    files: Files, options: Mapping[str, Any], progress: ProgressCallback = silent
+) -> ReadState:
+    """`options` holds arguments of `load`. Those that are not for the readers are passed over."""
+    own = {option.name: option.default for option in fields(ReadOptions)}
+    given: dict[str, Any] = {
+        k: _names(v) if own[k] == () else v for k, v in options.items() if k in own
+    }
+    reading = ReadState(ReadOptions(**given), progress)
+    like = options.get("like")
+    if eraser := like if isinstance(like, Eraser) else files.eraser():
+        name = Path(files.like.name).name if files.like else "the eraser"
+        columns = tuple(named_columns(eraser, "dimension_names"))
+        reading.fitted = Fitted(name, columns, TableEncoding.in_metadata(eraser.metadata, name))
+    return reading
+
+
+def encoding_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of `load`'s arguments that say how texts or images become vectors."""
+    return _given({name: options.get(name) for name in _ENCODING_OPTIONS})
+
+
+def load_files(
+    files: Files,
+    options: Mapping[str, Any],
+    progress: ProgressCallback = silent,
+    *,
+    on_disk: bool = True,
+) -> Dataset:
+    """`load`, for uploads too."""
+    reading, encoding = start_reading(files, options, progress), encoding_options(options)
+    with files.opened() as sources:
+        contents, usual = read(*sources, reading), options.get("default_encoder")
+        found = as_dataset(contents, reading, files, encoding, usual, on_disk=on_disk)
+    return mended(found, options.get("leave_out", ()), _names(options.get("missing", ())))
 
 
 def load(
@@ -145,6 +207,12 @@ def load(
     sample: int | None = None,
     part: str | None = None,
     keep_case: bool = False,
+    join: Collection[str] = (),
+    name_pattern: str | None = None,
+    layer: int | None = None,
+    layer_axis: int | None = None,
+    all_columns: bool = False,
+    like: Eraser | PathLike | None = None,
     images: PathLike | None = None,
     features: str | None = None,
     size: int | None = None,
@@ -168,6 +236,12 @@ def load(
     first, sample: keep only so many rows, from the top or at random.
     part: a file in a zip archive, or a workbook's sheet.
     keep_case: keep classes such as "Male" and "male" apart.
+    join: how the labels meet the rows: "id" for a column of both files, "mine=theirs" for two
+        names, or "order". Several columns make one key.
+    name_pattern: takes labels from file names, such as "{age}_{gender}_*".
+    layer: of hidden states, the one to take; -1 is the last. layer_axis: 0 or 1, if not as guessed.
+    all_columns: make features of a table's categories too. `label_columns` stay out.
+    like: an eraser or its file. A table is read with its columns, encoded as they were for it.
     images: a folder or zip archive of pictures for vectors that were computed elsewhere.
     features: for images, "pixels" or "model". size, colour, crop, normalise: how they are prepared.
     together: for demo:faces, two attributes and how strongly they go together.
@@ -179,28 +253,14 @@ def load(
     >>> load("demo:reviews").vectors.shape
     (3000, 384)
     """
-    options = ReadOptions(
-        _names(label_columns), _names(vector_columns), text, first, part, keep_case, sample
-    )
-    how: dict[str, Any] = {
-        "features": features,
-        "encoder": encoder and str(encoder),
-        "pooling": pooling,
-    }
-    how |= {"size": size, "colour": colour, "crop": crop, "normalise": normalise}
-    given = {name: value for name, value in how.items() if value is not None and value is not False}
+    options = {name: value for name, value in locals().items() if name not in ("data", "progress")}
+    options["encoder"] = encoder and str(encoder)
     if str(data).startswith(PREFIX):
         if labels is not None:
             raise InputError(f"{data} has labels of its own. Leave the labels file out.")
-        rest = asdict(options) | {"images": images, "together": together, "label_columns": ()}
-        given |= {name: value for name, value in rest.items() if value}
+        passed_over = ("label_columns", "leave_out", "missing", "like", "default_encoder")
+        given = _given({k: v for k, v in options.items() if k not in passed_over})
         return mended(load_demo(str(data), given, progress or silent), leave_out, _names(missing))
     if together:
         raise InputError("Only demo:faces can link two attributes. Leave --together out.")
-    files = Files(
-        InputFile(str(data)), *(InputFile(str(path)) if path else None for path in (labels, images))
-    )
-    reading = ReadState(options, progress or silent)
-    with files.opened() as sources:
-        found = as_dataset(read(*sources, reading), reading, files, given, default_encoder)
-    return mended(found, leave_out, _names(missing))
+    return load_files(Files.at(data, options), options, progress or silent)

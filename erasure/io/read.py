@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cache
 from itertools import compress
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pandas as pd
 
 from erasure.errors import InputError, counted
 from erasure.io.contents import Contents, Format, Labels, ReadState
+from erasure.io.formats.arrow import ARROW, holds_shards, joined_shards
 from erasure.io.formats.csv import CSV
 from erasure.io.formats.images import (
     ImageSet,
@@ -18,6 +20,8 @@ from erasure.io.formats.images import (
     is_image_archive,
 )
 from erasure.io.formats.json import JSON
+from erasure.io.formats.kaldi import KALDI
+from erasure.io.formats.matlab import MATLAB
 from erasure.io.formats.numpy import NPY, NPZ
 from erasure.io.formats.packed import gunzip, is_gzip, unzip
 from erasure.io.formats.parquet import PARQUET
@@ -31,12 +35,15 @@ from erasure.io.formats.xlsx import XLSX
 from erasure.io.labels.classes import merge_spellings
 from erasure.io.labels.images import folder_columns, joined_on_files
 from erasure.io.labels.join import join_labels
+from erasure.io.labels.name_pattern import with_name_labels
 from erasure.io.source import Source
+from erasure.io.tables.all_columns import encoded_table
 from erasure.utils.arrays import sampled_rows
+from erasure.utils.files import open_for_reading
 
 # The first that matches reads the file.
-_BINARY = (NPY, NPZ, XLSX, TORCH, SAFETENSORS, PARQUET, WORD_BINARY)
-_TEXT = (WORD_TEXT, JSON, CSV)
+_BINARY = (NPY, NPZ, XLSX, TORCH, SAFETENSORS, PARQUET, ARROW, MATLAB, WORD_BINARY)
+_TEXT = (KALDI, WORD_TEXT, JSON, CSV)
 _MOST_LAYERS = 2
 
 
@@ -68,45 +75,82 @@ def _label_readings(source: Source, rows: int, notes: list[str]) -> Iterable[Lab
     return form.labels(source, rows)
 
 
-def _with_labels(contents: Contents, source: Source, notes: list[str]) -> Contents:
-    readings = _label_readings(source, contents.rows, notes)
-    columns = join_labels(contents.columns, contents.rows, readings, source.name, notes)
-    return replace(contents, columns=columns)
+def _with_labels(contents: Contents, source: Source, reading: ReadState) -> Contents:
+    readings = _label_readings(source, contents.rows, reading.notes)
+    return replace(contents, columns=join_labels(contents, readings, source.name, reading))
+
+
+def _with_name_labels(columns: pd.DataFrame, reading: ReadState) -> pd.DataFrame:
+    pattern = reading.options.name_pattern
+    return with_name_labels(columns, pattern, reading.notes) if pattern else columns
 
 
 def _read_images(found: ImageSet, labels: Source | None, reading: ReadState) -> Contents:
     notes, files = reading.notes, tuple(found.files)
     notes += found.notes
-    columns = folder_columns([file.name for file in files], notes)
+    columns = _with_name_labels(folder_columns([file.name for file in files], notes), reading)
     if table := labels or found.table:
         plainest = next(iter(_label_readings(table, -1, notes)))
-        columns, has_row = joined_on_files(columns, plainest.columns, table.name, notes)
+        columns, has_row = joined_on_files(columns, found, plainest.columns, table.name, reading)
         if reading.options.sample and reading.options.sample <= has_row.sum() < len(files):
             notes.append("The sample is of the labelled images.")
             files, columns = tuple(compress(files, has_row)), columns[has_row]
-    return Contents(None, columns, images=files, suffix=".npz")
+    return Contents(None, columns, images=files)
 
 
 def _read_file(source: Source, labels: Source | None, reading: ReadState) -> Contents:
     if reading.options.part is None and is_image_archive(source):
         return _read_images(images_in_archive(source), labels, reading)
     form, unpacked, packed_labels = _identify(source, reading)
-    reading.has_labels_file = bool(labels or packed_labels)
+    if first := packed_labels or labels:
+        reading.has_labels_file = True
+        reading.labelled_rows = cache(
+            lambda: len(next(iter(_label_readings(first, -1, []))).columns)
+        )
     contents = form.read(unpacked, reading)
+    reading.labelled_rows = int  # the app keeps the state, which must not hold the file
     for file in filter(None, (packed_labels, labels)):
-        contents = _with_labels(contents, file, reading.notes)
-    return contents
+        contents = _with_labels(contents, file, reading)
+    return replace(contents, columns=_with_name_labels(contents.columns, reading))
+
+
+def _read_folder(folder: Path, labels: Source | None, reading: ReadState) -> Contents:
+    paths = [
+        p.relative_to(folder).as_posix() for at in ("", "*/") for p in folder.glob(f"{at}*.arrow")
+    ]
+    if not holds_shards(paths):
+        return _read_images(images_in_folder(folder), labels, reading)
+
+    def opened(path: str) -> Source:
+        return Source(path, open_for_reading(folder / path))
+
+    return _read_file(joined_shards(folder.resolve().name, paths, opened, reading), labels, reading)
 
 
 def _check_options(contents: Contents, reading: ReadState, name: str) -> None:
     """An option that a format has no use for must not pass unnoticed."""
     options = reading.options
-    if options.text is not None and reading.text is None:
-        raise InputError(f"{name} is not a table with text to encode. Leave --text out.")
-    if options.vector_columns and not reading.vector_columns:
-        raise InputError(f"{name} has only one set of vectors. Leave --vectors out.")
-    if options.part is not None and reading.part is None:
-        raise InputError(f"{name} has no files or sheets to choose from. Leave --part out.")
+    has_layer = options.layer is not None or options.layer_axis is not None
+    unused = {
+        "is not a table with text to encode. Leave --text out.": (
+            options.text is not None and reading.text is None
+        ),
+        "has only one set of vectors. Leave --vectors out.": (
+            options.vector_columns and not reading.vector_columns
+        ),
+        "has no files or sheets to choose from. Leave --part out.": (
+            options.part is not None and reading.part is None
+        ),
+        "has no labels file to join. Add one, or leave --join out.": (
+            options.join and reading.join is None
+        ),
+        "has no axis of layers. Leave --layer out.": has_layer and not reading.layers,
+        "is not a table of numbers and categories. Leave --all-columns out.": (
+            options.all_columns and contents.layout is None
+        ),
+    }
+    for problem in filter(unused.get, unused):
+        raise InputError(f"{name} {problem}")
 
 
 def _fewer_rows(contents: Contents, reading: ReadState) -> Contents:
@@ -127,12 +171,12 @@ def _fewer_rows(contents: Contents, reading: ReadState) -> Contents:
 
 
 def read(source: Source | Path, labels: Source | None, reading: ReadState) -> Contents:
-    """A path is that of a folder of images."""
+    """A path is that of a folder: of images, or a saved data set."""
     try:
         # Overflow and the like end as infinite values, which are refused by name.
         with np.errstate(all="ignore"):
             if isinstance(source, Path):
-                contents = _read_images(images_in_folder(source), labels, reading)
+                contents = _read_folder(source, labels, reading)
             else:
                 contents = _read_file(source, labels, reading)
             _check_options(contents, reading, source.name)
@@ -143,7 +187,10 @@ def read(source: Source | Path, labels: Source | None, reading: ReadState) -> Co
     contents = _fewer_rows(contents, reading)
     keep_case = reading.options.keep_case
     columns = merge_spellings(contents.columns, reading.text, keep_case, reading.notes)
-    return replace(contents, columns=columns)
+    contents = replace(contents, columns=columns)
+    return (
+        encoded_table(contents, reading) if reading.encodes_table and contents.layout else contents
+    )
 
 
 def read_stream(source: Source, labels: Source | None, reading: ReadState) -> Stream | None:
@@ -151,7 +198,7 @@ def read_stream(source: Source, labels: Source | None, reading: ReadState) -> St
     reading.has_labels_file = bool(labels)
     if (stream := stream_of(source, reading)) is None:
         return None
-    contents = _with_labels(stream.contents, labels, reading.notes) if labels else stream.contents
+    contents = _with_labels(stream.contents, labels, reading) if labels else stream.contents
     columns = merge_spellings(contents.columns, None, reading.options.keep_case, reading.notes)
     return replace(stream, contents=replace(contents, columns=columns))
 

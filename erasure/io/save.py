@@ -9,6 +9,7 @@ from typing import IO, NamedTuple
 
 from erasure.dataset import Dataset
 from erasure.errors import InputError
+from erasure.io.formats.arrow import write_arrow
 from erasure.io.formats.csv import write_csv, write_projector, write_tsv
 from erasure.io.formats.images import write_images
 from erasure.io.formats.json import write_json, write_json_lines
@@ -33,6 +34,7 @@ WRITERS = {
     ".npz": Writer("NPZ", write_npz),
     ".csv": Writer("CSV", write_csv),
     ".parquet": Writer("Parquet", write_parquet),
+    ".arrow": Writer("Arrow", write_arrow),
     ".zip": Writer("Embedding Projector", write_projector),
     ".tsv": Writer("TSV", write_tsv),
     ".xlsx": Writer("Excel", write_xlsx),
@@ -56,6 +58,12 @@ def own_suffix(data: Dataset) -> str:
     if not data.origin.suffix and data.pictures and data.pictures.canvas:
         return IMAGES_SUFFIX
     return data.origin.suffix or ".npz"
+
+
+def came_as(data: Dataset, suffix: str) -> bool:
+    """Columns between spaces are written with commas."""
+    layout = data.origin.layout
+    return suffix == data.origin.suffix and not (layout and layout.separator == " ")
 
 
 def writer_for(path: Path) -> Writer:

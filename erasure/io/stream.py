@@ -10,14 +10,15 @@ import numpy as np
 import pandas as pd
 
 from erasure.dataset import Dataset
-from erasure.io.contents import ReadOptions, ReadState
+from erasure.io.contents import ReadState
 from erasure.io.formats.streams import Stream
-from erasure.io.load import Files, InputFile, as_dataset
+from erasure.io.load import Files, as_dataset, start_reading
 from erasure.io.read import read_stream
 from erasure.io.source import Source
 from erasure.utils.arrays import Array
 
-_STREAMED_OPTIONS = {"labels", "label_columns", "vector_columns", "keep_case", "default_encoder"}
+_STREAMED_OPTIONS = {"labels", "label_columns", "vector_columns", "keep_case", "join"}
+_STREAMED_OPTIONS |= {"default_encoder", "like"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,9 +55,8 @@ def open_large(path: str, how: dict[str, Any]) -> Iterator[LargeData | None]:
     if how.keys() - _STREAMED_OPTIONS or not Path(path).is_file():
         yield None
         return
-    kept_out, chosen = tuple(how.get("label_columns", ())), tuple(how.get("vector_columns", ()))
-    reading = ReadState(ReadOptions(kept_out, chosen, keep_case=bool(how.get("keep_case"))))
-    files = Files(InputFile(path), InputFile(str(how["labels"])) if "labels" in how else None)
+    files = Files.at(path, how)
+    reading = start_reading(files, how)
     with files.opened() as (source, labels):
         stream = read_stream(source, labels, reading) if isinstance(source, Source) else None
         yield LargeData(stream, reading, files) if stream else None

@@ -116,4 +116,6 @@ def verdict(runs: Sequence[ConceptAudit]) -> Verdict:
         text += f" Scaled back to length 1, the rows give a linear probe {_shown(runs, RESCALED)}."
     elif any(map(still_finds, first.among(WHITENED).values())):
         text += f" Once whitened, the rows give a linear probe {_shown(runs, WHITENED)}."
+    if any(doubt.code == "passed-through" for doubt in first.doubts):
+        text += " Columns outside the vectors, which stay as they are, still give it away."
     return Verdict(text, status)

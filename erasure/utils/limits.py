@@ -47,6 +47,14 @@ def check_values(rows: int, dimensions: int, remedy: str = _IN_PARTS) -> None:
         )
 
 
+def check_total(values: int) -> None:
+    """For an array of which only a part becomes the vectors."""
+    if values > (limit := most_values.get()):
+        raise InputError(
+            f"The array has {values:,} values; the limit is {limit:,}. Save one layer."
+        )
+
+
 def check_bytes(name: str, size: int, limit: int) -> None:
     if size > limit:
         raise InputError(

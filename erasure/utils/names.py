@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+ENCODING_KEY = "table_encoding"  # in an eraser's metadata
 NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 

@@ -14,7 +14,6 @@ import pytest
 
 from benchmarks.command_line import help_imports
 from erasure import LEACE, Eraser, audit, load
-from erasure.cli import main
 from erasure.experiment.studies.fairness import study_fairness
 from erasure.methods.registry import METHODS
 from tests import oracles
@@ -31,27 +30,21 @@ LABELS = pd.DataFrame(
     }
 )
 DATA = "x.npy --labels labels.csv"
+JOINED = (
+    "Joined labels.csv by order, as the files share no identifier: 1,000 of 1,000 rows matched."
+)
 
 
 @pytest.fixture
-def erasure(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
+def erasure(erasure):
     np.save("x.npy", X)
     LABELS.to_csv("labels.csv", index=False)
-
-    def call(command, code=0):
-        with pytest.raises(SystemExit) as ended:
-            main(command.split() if isinstance(command, str) else command)
-        printed = capsys.readouterr()
-        assert ended.value.code == code, printed.err
-        return printed.err if code else printed.out
-
-    return call
+    return erasure
 
 
 def test_inspect(erasure):
     found = json.loads(erasure(f"inspect {DATA} --json"))
-    assert (found["rows"], found["dimensions"], found["notes"]) == (1000, 6, [])
+    assert (found["rows"], found["dimensions"], found["notes"]) == (1000, 6, [JOINED])
     assert found["columns"]["y"]["classes"] == {"[b]é": 500, "b": 500}
     assert found["columns"]["age"]["kind"] == "ambiguous"
     assert "[b]é (500)" in erasure(f"inspect {DATA}")
@@ -97,7 +90,7 @@ def test_compare_prints_and_saves_one_table(erasure):
     table = pd.DataFrame(found["results"])
     pd.testing.assert_frame_equal(pd.read_csv("table.csv"), table)
     assert list(table["method"]) == ["leace", "random", "random"]
-    assert "needs a task" in found["notes"][0]
+    assert "needs a task" in found["notes"][1]
     assert f"{table['edit_size'][0]:.3f}" in erasure(command)
 
 
@@ -255,6 +248,7 @@ def test_vectors_erased_elsewhere_are_matched_on_ids(erasure):
 def test_the_command_prints_what_audit_gives_and_the_fairness_pages_gaps(erasure):
     found = json.loads(erasure(f"run {DATA} --concept y --task task --method leace --json"))
     report = audit(X, LABELS["y"], LEACE(), task=LABELS["task"])
+    assert found["notes"].pop(0) == JOINED
     assert found | {"fit_seconds": 0} == report.to_dict() | {"fit_seconds": 0}
     gaps = study_fairness(report).gaps("b").classifiers["Refitted"]
     assert found["fairness"]["groups"]["b"]["refitted"]["rms_gap"] == gaps.rms._asdict()

@@ -41,6 +41,8 @@ def repeat_command(result: AuditReport) -> str:
     if result.choice.is_from_python:
         return ""
     reading = dict(origin.options)
+    if result.choice.saved and reading.get("like") == result.choice.saved.name:
+        del reading["like"]
     kept_out = reading.pop("label_columns", ())
     defined = next((name for name in question.concepts if name in origin.defined), None)
     options = {

@@ -15,7 +15,7 @@ from erasure.display.export.figure import figure_svg
 from erasure.display.export.presentation import Presentation
 from erasure.display.export.rendering import render
 from erasure.display.export.scores import score_table
-from erasure.display.export.snippets import SNIPPETS
+from erasure.display.export.snippets import snippets_for
 from erasure.display.export.tables import measures
 from erasure.display.export.text_tables import weat_table, word_findings
 from erasure.display.figures import layout
@@ -110,7 +110,7 @@ def report_html(presentation: Presentation) -> str:
         settings=_settings(presentation),
         versions=_versions(result),
         command=repeat_command(result),
-        snippets=SNIPPETS if result.fitted else {},
+        snippets=snippets_for(result.fit.eraser) if result.fitted else {},
         colours=STATUS_COLOURS,
         chart_styles=layout.STYLES.read_text("utf-8"),
         chart_script=layout.script(),

@@ -9,13 +9,15 @@ from erasure.dataset import Dataset
 from erasure.display.export.figure import figure_svg
 from erasure.display.export.presentation import Presentation
 from erasure.display.export.report import report_html
+from erasure.display.export.run_folder import LIST_NAME, earlier_run, list_of_files, replacing_run
 from erasure.display.export.scores import scores_latex, scores_markdown
 from erasure.display.export.snippets import ERASER_NAME, snippets_markdown
 from erasure.display.export.tables import rows_table, with_roles
-from erasure.eraser import to_bytes
+from erasure.eraser import Eraser, to_bytes
 from erasure.errors import InputError, quoted
 from erasure.experiment.report import AuditReport
 from erasure.io.demos import first_axes
+from erasure.io.save import ALL_WRITERS
 from erasure.io.save_erased import write_erased
 from erasure.io.stream import LargeData
 from erasure.io.tables.writing import csv_bytes
@@ -35,7 +37,7 @@ def erased_name(suffix: str) -> str:
 
 RUN_FILES: dict[str, Callable[[Presentation], bytes]] = {
     ERASER_NAME: lambda presentation: to_bytes(presentation.result.fit.eraser),
-    "using-the-eraser.md": lambda presentation: snippets_markdown().encode(),
+    "using-the-eraser.md": lambda shown: snippets_markdown(shown.result.fit.eraser).encode(),
     "audit.json": lambda presentation: json_text(presentation.result.to_dict()).encode(),
     "scores.csv": lambda presentation: csv_bytes(presentation.result.table),
     "scores.md": lambda presentation: scores_markdown(presentation.result).encode(errors="replace"),
@@ -65,19 +67,37 @@ def save_report(report: AuditReport, path: PathLike) -> None:
         file.write(contents)
 
 
+def run_names(suffixes: list[str], *, has_eraser: bool, has_refit: bool) -> list[str]:
+    names = [name for name in RUN_FILES if has_eraser or name not in _OF_THE_ERASER]
+    return [*names, *map(erased_name, suffixes), *[UNAUDITED_NAME] * has_refit]
+
+
+def files_to_replace(folder: Path, wanted: list[str]) -> list[str]:
+    known = run_names(list(ALL_WRITERS), has_eraser=True, has_refit=True)
+    return earlier_run(folder.expanduser(), known, wanted)
+
+
 def write_run(
     presentation: Presentation,
     folder: Path,
     suffixes: list[str],
     data: Dataset | LargeData,
     roles: Array,
+    refit: Eraser | None = None,
 ) -> None:
-    """`data` and `roles` cover every row, also where the audit saw only a sample. `suffixes` are
-    the formats of the erased vectors, which come last, as one may be refused."""
-    every_row = {"rows.csv": lambda _: csv_bytes(with_roles(data.columns, roles))}
-    for name, contents in (RUN_FILES | every_row).items():
-        if presentation.result.fitted or name not in _OF_THE_ERASER:
-            with open_for_writing(folder / name) as file:
-                file.write(contents(presentation))
-    for suffix in suffixes:
-        write_erased(data, presentation.result.fit.eraser, folder / erased_name(suffix))
+    """`data` and `roles` cover every row, also where the audit saw
+    only a sample. `suffixes` are the formats of the erased vectors."""
+    result, folder = presentation.result, folder.expanduser()
+    wanted = run_names(suffixes, has_eraser=bool(result.fitted), has_refit=bool(refit))
+    makers = RUN_FILES | {"rows.csv": lambda _: csv_bytes(with_roles(data.columns, roles))}
+    with replacing_run(folder, files_to_replace(folder, wanted)) as new:
+        for suffix in suffixes:
+            write_erased(data, result.fit.eraser, new / erased_name(suffix))
+        if refit:
+            refit.save(new / UNAUDITED_NAME)
+        for name in (name for name in makers if name in wanted and name != LIST_NAME):
+            with open_for_writing(new / name) as file:
+                file.write(makers[name](presentation))
+        report = makers[LIST_NAME](presentation) + list_of_files(new)
+        with open_for_writing(new / LIST_NAME) as file:
+            file.write(report)

@@ -28,7 +28,7 @@ def _as_text(row: dict[str, Any]) -> dict[str, str]:
 
     def both(name: str, style: str) -> str:
         old, new = row.get(f"{name}_before"), row.get(f"{name}_after")
-        return "" if pd.isna(old) else f"{old:{style}} → {new:{style}}"
+        return "" if pd.isna(old) or pd.isna(new) else f"{old:{style}} → {new:{style}}"
 
     return {
         "Column": row["column"],

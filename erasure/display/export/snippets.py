@@ -1,5 +1,8 @@
 """Code that applies a saved eraser. Each expects vectors `X`, with a row for each."""
 
+from erasure.eraser import Eraser
+from erasure.utils.names import ENCODING_KEY
+
 ERASER_NAME = "eraser.safetensors"
 
 SNIPPETS = {
@@ -42,6 +45,21 @@ erased = layer(torch.as_tensor(X))
 }
 
 
-def snippets_markdown() -> str:
-    sections = (f"## {title}\n\n```python\n{code}```\n" for title, code in SNIPPETS.items())
+_FOR_A_TABLE = f'''\
+from erasure import Eraser, load
+
+# The eraser says how the table's columns become features.
+eraser = Eraser.load("{ERASER_NAME}")
+X = load("table.csv", like=eraser).vectors
+erased = eraser(X)
+'''
+
+
+def snippets_for(eraser: Eraser) -> dict[str, str]:
+    return {"A table": _FOR_A_TABLE} | SNIPPETS if ENCODING_KEY in eraser.metadata else SNIPPETS
+
+
+def snippets_markdown(eraser: Eraser) -> str:
+    snippets = snippets_for(eraser).items()
+    sections = (f"## {title}\n\n```python\n{code}```\n" for title, code in snippets)
     return "\n".join(["# Using the eraser\n\n`X` holds your vectors, one a row.\n", *sections])

@@ -19,8 +19,10 @@ _SIZE = """SELECT (page_count - freelist_count) * page_size
 
 
 class Encoded(NamedTuple):
+    """`is_marked` says that a text was cut, or that an image has its model's own embedding."""
+
     vector: Array
-    was_cut: bool
+    is_marked: bool
 
 
 class VectorCache:

@@ -11,6 +11,18 @@ DEFAULT_IMAGE_MODEL = "facebook/dinov2-small"
 PAPER_SIZE = 50
 SIZES = range(8, 257)
 LEAST_CROP = 0.1
+_OWN = "own embedding"
+
+
+def older_features(*names: str) -> str:
+    """A sentence to add if two encoders' names differ only in the model's own embedding."""
+    plain = {ImageFeatures.named(name).name for name in names if _OWN in name}
+    if not plain & set(names):
+        return ""
+    return (
+        " One is the model's own image embedding, and the other its raw last layer, which earlier "
+        "releases took. Encode the images and fit the eraser again."
+    )
 
 
 @dataclass(frozen=True)
@@ -41,12 +53,18 @@ class ImageFeatures:
 
     @property
     def name(self) -> str:
+        return self.full_name(is_own_embedding=False)
+
+    def full_name(self, *, is_own_embedding: bool) -> str:
+        """Vectors that are more than a model's first token are told apart from those that are not,
+        which files and erasers may hold under the plain name."""
         details = [
             f"{self.side} x {self.side}" if self.size or not self.model else "",
             "" if self.model else "colour" if self.colour else "grey",
             f"crop {self.crop:g}" if self.crop < 1 else "",
             "normalised" if self.normalise else "",
             f"{self.pooling} pooling" if self.pooling else "",
+            _OWN if is_own_embedding else "",
         ]
         listing = ", ".join(filter(None, details))
         return (self.model or "pixels") + (f" ({listing})" if listing else "")

@@ -25,6 +25,7 @@ Contents = bytes | Array
 THUMBNAIL_SIDE = 96
 _MODEL_SIDE = 448  # no usual model looks closer
 _PIXEL_BATCH, _MODEL_BATCH, _BATCH_BYTES = 256, 8, 32_000_000
+_CACHE_VERSION = 2  # users' caches hold raw first tokens under the name alone
 _WORKERS = min(4, os.cpu_count() or 1)
 
 
@@ -85,7 +86,7 @@ def _through_model(
     features: ImageFeatures,
     progress: ProgressCallback,
     cache: VectorCache,
-) -> tuple[Array, list[bool], Pictures]:
+) -> tuple[Array, list[bool], Pictures, bool]:
     def work(contents: Contents, name: str) -> tuple[bytes, str, Contents]:
         digest = hashlib.sha256(contents if isinstance(contents, bytes) else contents.tobytes())
         return _thumbnail(contents, name, features.crop), digest.hexdigest(), contents
@@ -93,17 +94,18 @@ def _through_model(
     def encode(wanted: dict[str, Contents], missing: list[str]) -> Iterator[dict[str, Encoded]]:
         images = (decode(wanted[key], "", "RGB", _MODEL_SIDE / features.crop) for key in missing)
         squares = [square(image, features.size, features.crop) for image in images if image]
-        rows = model_features(squares, features)
-        yield {key: Encoded(row, False) for key, row in zip(missing, rows, strict=True)}
+        rows, is_own = model_features(squares, features)
+        yield {key: Encoded(row, is_own) for key, row in zip(missing, rows, strict=True)}
 
-    vectors, jpegs = [], []
+    encoded, jpegs = [], []
     for batch in _batches(files, _MODEL_BATCH, work, progress):
         wanted = {key: contents for jpeg, key, contents in batch if jpeg}
         known = cache.vectors(list(wanted), partial(encode, wanted))
-        vectors += [known[key].vector for jpeg, key, _ in batch if jpeg]
+        encoded += [known[key] for jpeg, key, _ in batch if jpeg]
         jpegs += [jpeg for jpeg, *_ in batch]
     pictures = Pictures(thumbnails=[jpeg for jpeg in jpegs if jpeg])
-    return np.array(vectors), [bool(jpeg) for jpeg in jpegs], pictures
+    vectors, is_own = np.array([e.vector for e in encoded]), any(e.is_marked for e in encoded)
+    return vectors, [bool(jpeg) for jpeg in jpegs], pictures, is_own
 
 
 def encode_images(
@@ -113,11 +115,15 @@ def encode_images(
     progress: ProgressCallback,
     *,
     on_disk: bool = True,
-) -> tuple[Array, Array, Pictures]:
-    """The readable files' vectors, a flag for each file that says if it was, and their pictures."""
+) -> tuple[Array, Array, Pictures, str]:
+    """The readable files' vectors, a flag for each file that says if it was, their pictures, and
+    the features' name."""
+    is_own = False
     if features.model:
-        cache = VectorCache(features.model, features.name, notes, on_disk=on_disk)
-        vectors, readable, pictures = _through_model(files, features, progress, cache)
+        cache = VectorCache(
+            features.model, f"{features.name} {_CACHE_VERSION}", notes, on_disk=on_disk
+        )
+        vectors, readable, pictures, is_own = _through_model(files, features, progress, cache)
     else:
         vectors, readable, pictures = _pixels(files, features, progress)
     skipped = [file.name for file, was_read in zip(files, readable, strict=True) if not was_read]
@@ -127,5 +133,6 @@ def encode_images(
         )
     if skipped:
         notes.append(f"Skipped {counted(len(skipped), 'unreadable image')}: {listed(skipped, 20)}.")
-    notes.append(f"Turned {counted(len(vectors), 'image')} into {features.name}.")
-    return vectors, np.array(readable), pictures
+    name = features.full_name(is_own_embedding=is_own)
+    notes.append(f"Turned {counted(len(vectors), 'image')} into {name}.")
+    return vectors, np.array(readable), pictures, name

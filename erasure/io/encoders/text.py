@@ -55,6 +55,6 @@ def encode_texts(
     encoded = VectorCache(encoder.model, encoder.name, notes, on_disk=on_disk).vectors(
         distinct, encode
     )
-    if cut := sum(encoded[text].was_cut for text in texts):
+    if cut := sum(encoded[text].is_marked for text in texts):
         notes.append(f"The model read only the start of {counted(cut, 'long text')}.")
     return np.stack([encoded[text].vector for text in texts])

@@ -21,6 +21,11 @@ def _model(encoder: TextEncoder, version: str | None) -> Any:
         places = [i for i, module in enumerate(model) if isinstance(module, Pooling)]
         if not places:
             raise InputError(f"{encoder.model} has no pooling to choose. Leave the pooling out.")
+        if encoder.pooling == "cls" and getattr(model.tokenizer, "cls_token", "") is None:
+            raise InputError(
+                f"{encoder.model} has no class token, so it cannot do cls pooling. Choose mean, "
+                "or the model's own."
+            )
         model[places[0]] = Pooling(model[places[0]].embedding_dimension, encoder.pooling)
     if getattr(model.tokenizer, "pad_token", "") is None:  # as in GPT-2
         model.tokenizer.pad_token = model.tokenizer.eos_token

@@ -15,8 +15,8 @@ from erasure.io.source import Source
 from erasure.io.tables.escaping import TO_PICTURES, escape
 from erasure.io.tables.grid import Grid, as_grid
 from erasure.io.tables.records import ONE_COLUMN, records, sniff_separator
+from erasure.io.tables.splitting import table_contents
 from erasure.io.tables.text_table import as_table, labels_in
-from erasure.io.tables.vector_columns import table_contents
 from erasure.io.tables.writing import as_cells, csv_bytes, wide_table
 from erasure.utils.limits import MAX_ROWS, check_values
 
@@ -36,14 +36,14 @@ def _read_grid(source: Source, notes: list[str], is_labels: bool = False) -> tup
         return as_grid(records(text, " ", source.name), source, notes), " "
     # One column of Projector metadata may hold commas.
     is_metadata = is_labels and source.suffix == "tsv" and "\t" not in text
-    separator = ONE_COLUMN if is_metadata else sniff_separator(text)
+    separator = ONE_COLUMN if is_metadata else sniff_separator(text, is_labels)
     return as_grid(records(text, separator, source.name), source, notes), separator
 
 
 def _read(source: Source, reading: ReadState) -> Contents:
     grid, separator = _read_grid(source, reading.notes)
     table = as_table(grid.without_blank_rows(), source.name, reading.notes)
-    suffix = ".csv"
+    suffix, table.separator = ".csv", separator
     if separator == "\t":
         suffix = ".tsv" if table.has_header or not table.is_numeric.all() else ".zip"
     return table_contents(table, reading, suffix)
@@ -58,11 +58,18 @@ CSV = Format(("csv", "tsv", "txt"), lambda source: True, _read, _labels)
 
 
 def write_csv(data: Dataset, file: IO[bytes]) -> None:
-    file.write(csv_bytes(wide_table(data)))
+    """With the separator and decimal mark that a CSV file came with."""
+    layout = data.origin.layout
+    if layout and data.origin.suffix == ".csv" and layout.separator in ",;|":
+        file.write(csv_bytes(wide_table(data), layout.separator, layout.decimal))
+    else:
+        file.write(csv_bytes(wide_table(data)))
 
 
 def write_tsv(data: Dataset, file: IO[bytes]) -> None:
-    file.write(csv_bytes(wide_table(data), "\t"))
+    layout = data.origin.layout
+    decimal = layout.decimal if layout and layout.separator == "\t" else "."
+    file.write(csv_bytes(wide_table(data), "\t", decimal))
 
 
 def _metadata_text(text: str) -> str:

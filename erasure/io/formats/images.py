@@ -5,7 +5,7 @@ import os
 import re
 import zipfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
@@ -27,12 +27,15 @@ Loader = Callable[[], bytes]
 
 @dataclass(frozen=True)
 class ImageSet:
-    """`table` is a labels file that came with the images."""
+    """`table` is a labels file that came with the images. `folder` is the one that holds them, if
+    they are not packed, and `above` that one's own folders, or the archive's name."""
 
     name: str
     files: list[ImageFile]
     table: Source | None
     notes: list[str]
+    folder: str = ""
+    above: tuple[str, ...] = ()
 
 
 def _natural_order(name: str) -> list[str]:
@@ -87,7 +90,8 @@ def images_in_folder(folder: Path) -> ImageSet:
                     found[name] = entry.stat().st_size, partial(_file_bytes, entry.path)
         except OSError as error:
             raise InputError(f"Cannot list {place}: {error.strerror}. Check its rights.") from error
-    return _image_set(folder.resolve().name, found)
+    named = Path(os.path.abspath(folder))  # noqa: PTH100 - a link goes by its own name
+    return replace(_image_set(named.name, found), folder=named.name, above=named.parent.parts)
 
 
 def _member_name(member: zipfile.ZipInfo) -> str:
@@ -127,7 +131,7 @@ def images_in_archive(source: Source) -> ImageSet:
         for name, member in named.items()
         if not CLUTTER.search(name)
     }
-    return _image_set(source.name, found)
+    return replace(_image_set(source.name, found), above=(source.name,))
 
 
 def packed_together(files: dict[str, bytes]) -> bytes:

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import IO, Any
 
 import numpy as np
@@ -11,8 +12,17 @@ import pyarrow as pa
 from erasure.dataset import Dataset
 from erasure.errors import InputError, counted, listed, quoted
 from erasure.io.decoding import opening_text, read_text
+from erasure.io.formats.json_rows import (
+    Row,
+    flat_rows,
+    holds_one_vector,
+    in_own_order,
+    is_vector,
+    weight,
+)
 from erasure.io.source import Source
 from erasure.io.tables.typed_table import TypedTable, typed_format
+from erasure.io.tables.writing import in_input_order
 from erasure.utils.limits import check_unpacked, check_values
 from erasure.utils.names import free_name
 
@@ -23,6 +33,8 @@ _START = re.compile(r'\s*(?:\{\s*["}]|\[\s*[\[{]|\[[-+.\deE,\s]*\]\s*(?:\[|$))')
 _SPACE = re.compile(r"\s*")
 _COLUMN_NAME = re.compile(r"(?i)(?:emb|embedding|vec|vector|feature|label|id|text|word)s?|[xy]")
 _SPLIT_KEYS = {"columns", "data"}
+_REPLY_ITEM = {"index", "embedding"}
+_SNIFFED_MEMBERS = 50
 
 
 def _values(text: str, name: str) -> Iterator[Any]:
@@ -41,30 +53,29 @@ def _values(text: str, name: str) -> Iterator[Any]:
         yield value
 
 
-def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in record.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value
-
-
-def _from_rows(rows: list[Any], source: Source) -> Columns:
+def _from_rows(rows: list[Any], source: Source, notes: list[str]) -> Columns:
     check_values(len(rows), 1)
+    if rows and all(isinstance(row, list) and row and isinstance(row[0], dict) for row in rows):
+        rows = [row for reply in rows for row in in_own_order(reply, notes)]
     if not any(isinstance(row, dict) for row in rows):
         if not any(isinstance(row, list) for row in rows):
             return {"value": rows}
         if not all(isinstance(row, list) and str in map(type, row) for row in rows):
             return {"vector": rows}
         rows = [{f"column {i}": cell for i, cell in enumerate(row, start=1)} for row in rows]
-    columns: Columns = {}
     for position, row in enumerate(rows):
         if not isinstance(row, dict):
             raise InputError(
                 f"Row {position + 1:,} of {source.name} is {quoted(row)} where the others are "
                 "objects. Correct it or drop it."
             )
-        for key, value in _flattened(row):
+    if rows[0].keys() <= _REPLY_ITEM or rows[0].get("object") == "embedding":
+        rows = in_own_order(rows, notes)
+    rows = flat_rows(rows, source.name, notes)
+    check_values(len(rows), 1)
+    columns: Columns = {}
+    for position, row in enumerate(rows):
+        for key, value in row.items():
             if key not in columns:
                 check_unpacked(source.name, source.size, 8 * len(rows) * (len(columns) + 1))
                 columns[key] = [None] * len(rows)
@@ -72,49 +83,107 @@ def _from_rows(rows: list[Any], source: Source) -> Columns:
     return columns
 
 
-def _is_vector(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and type(value[0]) in (int, float)
+def _keyed(rows: dict[str, Row], source: Source, notes: list[str]) -> Columns:
+    if list(rows) == [str(row) for row in range(len(rows))]:
+        return _from_rows(list(rows.values()), source, notes)
+    name = free_name("key", next(iter(rows.values())))
+    return _from_rows([{name: key, **row} for key, row in rows.items()], source, notes)
 
 
-def _from_mappings(top: dict[str, dict[str, Any]], source: Source) -> Columns:
+def _from_mappings(top: dict[str, Row], source: Source, notes: list[str]) -> Columns:
     """pandas writes {column: {row: cell}} by default, and {row: {column: cell}} on request."""
     first = next(iter(top.values()))
-    by_row = any(map(_is_vector, first.values())) and not all(map(_is_vector, first.values()))
+    by_row = any(map(is_vector, first.values())) and not all(map(is_vector, first.values()))
     kinds = {type(cell) for cell in first.values()} - {type(None)}
     if by_row or (str in kinds and len(kinds) > 1) or not all(key.isdigit() for key in first):
-        keys, columns = list(top), _from_rows(list(top.values()), source)
-    else:
-        keys = list(dict.fromkeys(key for column in top.values() for key in column))
-        check_unpacked(source.name, source.size, 8 * len(keys) * len(top))
-        columns = {name: [column.get(key) for key in keys] for name, column in top.items()}
-    counts_rows = keys == [str(row) for row in range(len(keys))]
-    return columns if counts_rows else {"key": keys, **columns}
+        return _keyed(top, source, notes)
+    keys = list(dict.fromkeys(key for column in top.values() for key in column))
+    check_unpacked(source.name, source.size, 8 * len(keys) * len(top))
+    columns = {name: [column.get(key) for key in keys] for name, column in top.items()}
+    return columns if keys == [str(row) for row in range(len(keys))] else {"key": keys, **columns}
 
 
-def _from_object(top: dict[str, Any], source: Source, notes: list[str]) -> Columns:
-    values = list(top.values())
+def _from_vectors_by_id(top: Row, holder: str, source: Source, notes: list[str]) -> Columns:
+    """With every other member that has the same ids."""
+    ids = top[holder]
+    members = {
+        name: cells
+        for name, cells in top.items()
+        if isinstance(cells, dict) and 2 * len(cells.keys() & ids.keys()) >= len(ids)
+    }
+    rows: dict[str, Row] = {
+        key: {name: cells.get(key) for name, cells in members.items()} for key in ids
+    }
+    for row in rows.values():
+        if isinstance(row[holder], dict):
+            row |= row.pop(holder)
+    return _keyed(rows, source, notes)
+
+
+def _from_lists(top: Row, source: Source, notes: list[str]) -> Columns:
+    lists = {key: value for key, value in top.items() if isinstance(value, list) and value}
+    if not lists:
+        return {"key": list(top), "value": list(top.values())}
+
+    def likelihood(key: str) -> tuple[float, bool, int]:
+        cells = lists[key]
+        inside = 0 if is_vector(cells) else weight(cells, key)
+        return inside, isinstance(cells[0], dict | list), len(cells)
+
+    main = max(lists, key=likelihood)
+    columns = {key: value for key, value in lists.items() if len(value) == len(lists[main])}
+    if isinstance(lists[main][0], dict):
+        notes.append(f"Took the rows under {quoted(main)} in {source.name}.")
+        items = in_own_order(columns.pop(main), notes)
+        rows = [
+            {**{key: cells[i] for key, cells in columns.items()}, **item}
+            if isinstance(item, dict)
+            else item
+            for i, item in enumerate(items)
+        ]
+        return _from_rows(rows, source, notes)
+    if skipped := [key for key in top if key not in columns]:
+        count = counted(len(lists[main]), "value")
+        notes.append(f"Skipped {listed(skipped)} in {source.name}: a column needs {count}.")
+    if len(lists[main]) > 1 and not any(dict in map(type, cells) for cells in columns.values()):
+        return columns
+    rows = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+    return _from_rows(rows, source, notes)
+
+
+def _nearly_all(members: Row, test: Callable[[Any, str], Any]) -> bool:
+    found = [bool(test(value, key)) for key, value in islice(members.items(), _SNIFFED_MEMBERS)]
+    return len(found) > 1 and sum(found) > 0.8 * len(found)
+
+
+def _from_object(top: Row, source: Source, notes: list[str]) -> Columns:
     if top.keys() >= _SPLIT_KEYS and all(isinstance(top[key], list) for key in _SPLIT_KEYS):
-        names = [str(name) for name in top["columns"]]
-        if all(isinstance(row, list) and len(row) == len(names) for row in top["data"]):
-            return _from_rows([dict(zip(names, row, strict=True)) for row in top["data"]], source)
+        names, cells = [str(name) for name in top["columns"]], top["data"]
+        if cells and all(isinstance(row, list) and len(row) == len(names) for row in cells):
+            columns = _from_rows(
+                [dict(zip(names, row, strict=True)) for row in cells], source, notes
+            )
+            index, rows = top.get("index"), len(next(iter(columns.values()), ()))
+            if isinstance(index, list) and len(index) == rows and index != list(range(rows)):
+                return {"": index, **columns}
+            return columns
+    holder = max(islice(top, _SNIFFED_MEMBERS), key=lambda key: weight(top[key], key), default="")
+    if isinstance(inner := top.get(holder), dict) and weight(inner):
+        are_rows = _nearly_all(top, weight)
+        if _nearly_all(inner, holds_one_vector) and (len(inner) > len(top) or not are_rows):
+            return _from_vectors_by_id(top, holder, source, notes)
+        if not are_rows:  # a wrapper around the rows
+            others = {key: value for key, value in top.items() if key != holder}
+            hoisted = {f"{holder}.{key}": value for key, value in inner.items()}
+            return _from_object(others | hoisted, source, notes)
+    values = list(top.values())
     if values and all(isinstance(value, dict) for value in values):
-        return _from_mappings(top, source)
-    if values and all(map(_is_vector, values)):
+        return _from_mappings(top, source, notes)
+    if values and all(map(is_vector, values)):
         has_names = any(map(_COLUMN_NAME.fullmatch, top)) or "dim_0" in top
         if not has_names or len(top) > 2 * len(values[0]):
             return {"word": list(top), "vector": values}
-    lists = {key: value for key, value in top.items() if isinstance(value, list) and value}
-    if not lists:
-        return {"key": list(top), "value": values}
-    longest = max(lists, key=lambda key: (isinstance(lists[key][0], dict | list), len(lists[key])))
-    if isinstance(lists[longest][0], dict):
-        notes.append(f"Took the rows under {quoted(longest)} in {source.name}.")
-        return _from_rows(lists[longest], source)
-    columns = {key: value for key, value in lists.items() if len(value) == len(lists[longest])}
-    if skipped := [key for key in top if key not in columns]:
-        rows = counted(len(lists[longest]), "value")
-        notes.append(f"Skipped {listed(skipped)} in {source.name}: a column needs {rows}.")
-    return columns
+    return _from_lists(top, source, notes)
 
 
 def _cell_text(value: Any) -> str | None:
@@ -139,9 +208,9 @@ def _open(source: Source, notes: list[str]) -> TypedTable:
         values = list(_values(read_text(source, notes), source.name))
         has_lines = len(values) != 1 or source.suffix in ("jsonl", "ndjson")
         if len(values) == 1 and isinstance(values[0], list):
-            columns, has_lines = _from_rows(values[0], source), False
+            columns, has_lines = _from_rows(values[0], source, notes), False
         elif has_lines or not isinstance(values[0], dict):
-            columns = _from_rows(values, source)
+            columns = _from_rows(values, source, notes)
         else:
             columns = _from_object(values[0], source, notes)
         arrays = [_as_array(column) for column in columns.values()]
@@ -162,9 +231,10 @@ JSON = typed_format(_SUFFIXES, _matches, _open)
 def _json_rows(data: Dataset) -> Iterator[bytes]:
     key = free_name("embedding", data.columns)
     columns = data.columns.astype(object).where(data.columns.notna(), None).to_dict("list")
+    order = in_input_order(data, [key])
     for row, vector in enumerate(data.vectors):
         record = {name: values[row] for name, values in columns.items()} | {key: vector.tolist()}
-        yield json.dumps(record, ensure_ascii=False).encode()
+        yield json.dumps({name: record[name] for name in order}, ensure_ascii=False).encode()
 
 
 def write_json_lines(data: Dataset, file: IO[bytes]) -> None:

@@ -1,6 +1,7 @@
 """Files of named arrays: which one is the vectors, and which are labels."""
 
 import math
+import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
@@ -12,10 +13,12 @@ import pandas as pd
 from erasure.dataset.pictures import Canvas
 from erasure.errors import InputError, listed, quoted
 from erasure.io.contents import Contents, Format, Labels, ReadState
+from erasure.io.formats.bit_patterns import bit_pattern_note
+from erasure.io.layers import ask_for_layer, chosen_layer, layer_axis, one_layer
 from erasure.io.source import Source
 from erasure.io.tables.cells import text_column
 from erasure.utils.arrays import Array
-from erasure.utils.limits import check_values
+from erasure.utils.limits import MAX_DIMENSIONS, check_total, check_values
 from erasure.utils.names import free_name
 
 _VECTOR_NAMES = ("vectors", "embeddings", "features", "x")
@@ -57,6 +60,41 @@ class Arrays:
     entries: dict[str, Entry]
     encoder: str = ""
     notes: list[str] = field(default_factory=list)
+    may_be_turned: bool = False  # with a column for each vector
+
+
+def _numbered(entries: dict[str, Entry], key: str) -> dict[int, str]:
+    """The matrices of one shape whose names differ from `key` in their last number alone."""
+    if not (parts := re.fullmatch(r"(.*?)\d{1,7}(\D*)", key[:200])):
+        return {}
+    pattern = re.compile(rf"{re.escape(parts[1])}(\d{{1,7}}){re.escape(parts[2])}")
+    found = {
+        int(match[1]): name
+        for name, entry in entries.items()
+        if entry.shape == entries[key].shape and (match := pattern.fullmatch(name))
+    }
+    return dict(sorted(found.items()))
+
+
+def _among_layers(name: str, entries: dict[str, Entry], key: str, reading: ReadState) -> str:
+    """A tuple of hidden states, or layer_0, layer_1 and so on. The others leave the `entries`."""
+    family = _numbered(entries, key)
+    if len(family) < 2 and (not family or reading.options.layer is None):
+        reading.notes.append(f"Took {quoted(key)} as the vectors.")
+        return key
+    members = [entries.pop(member) for member in family.values()]
+    if len(members) == reading.labelled_rows() != members[0].shape[0]:  # one for each row
+        shape = (len(members), *members[0].shape)
+        entries[key] = Entry(shape, True, lambda: np.stack([member.load() for member in members]))
+        return key
+    if (layer := chosen_layer(list(family), name, reading)) is not None:
+        key = family[layer]
+    advice = f" If its {len(family)} like arrays are layers, choose one (--layer)." * (
+        layer is None
+    )
+    reading.notes.append(f"Took {quoted(key)} as the vectors.{advice}")
+    entries[key] = members[list(family.values()).index(key)]
+    return key
 
 
 def _vector_key(name: str, entries: dict[str, Entry], reading: ReadState) -> str:
@@ -80,33 +118,79 @@ def _vector_key(name: str, entries: dict[str, Entry], reading: ReadState) -> str
         for key in matrices:
             if key.lower() == known:
                 return key
-    key = max(matrices, key=lambda key: math.prod(entries[key].shape))
-    reading.notes.append(f"Took {quoted(key)} as the vectors.")
-    return key
+    largest = max(matrices, key=lambda key: math.prod(entries[key].shape))
+    return _among_layers(name, entries, largest, reading)
 
 
-def _canvas(shape: tuple[int, ...], vectors: Array) -> Canvas | None:
-    """If each row could be an image. A long, thin row is more likely a sequence of vectors."""
-    sides = shape
+def _sides(shape: tuple[int, ...]) -> tuple[int, ...] | None:
+    """Of each row, if it could be an image. A long, thin row is more likely a row of vectors."""
     if len(shape) == 3 and (shape[2] in (1, 3) or shape[0] in (1, 3)):
-        sides = shape[:2] if shape[2] in (1, 3) else shape[1:]
-    if len(sides) != 2 or min(sides) < 8 or max(sides) > 2 * min(sides) or not vectors.size:
+        shape = shape[:2] if shape[2] in (1, 3) else shape[1:]
+    return shape if len(shape) == 2 and min(shape) >= 8 and max(shape) <= 2 * min(shape) else None
+
+
+def _look_like_images(array: Array, sides: tuple[int, ...]) -> bool:
+    """Neighbouring pixels are alike, and a hidden state's neighbouring dimensions are not."""
+    if array.dtype.kind != "f" or array.ndim == 4:
+        return True
+    some = array[: 1 + 200_000 // array[0].size].astype(float)
+    has_256_shades = np.abs(255 * some - np.round(255 * some)).max() < 0.01
+    some = some - some.mean(axis=2, keepdims=True)
+    is_smooth = (some[..., 1:] * some[..., :-1]).sum() > 0.2 * np.square(some).sum()
+    return bool(is_smooth or ((sides[0] == sides[1] or has_256_shades) and array.min() >= 0))
+
+
+def _canvas(array: Array) -> Canvas | None:
+    shape = array.shape[1:]
+    if not (array.size and (sides := _sides(shape)) and _look_like_images(array, sides)):
         return None
-    low, high = float(vectors.min()), float(vectors.max())
+    low, high = float(array.min()), float(array.max())
     if low >= 0 and (high <= 1 or 128 <= high <= 255):
         low, high = 0, 1 if high <= 1 else 255
     return Canvas(sides if 1 in shape else shape, low, high if high > low else low + 1)
 
 
-def _vectors(entry: Entry, notes: list[str]) -> Array:
+def _of_many_axes(
+    entry: Entry, row_counts: list[int], name: str, reading: ReadState
+) -> tuple[Array, Canvas | None]:
+    """Images, or one layer of hidden states, or each row flattened."""
+    shape, options = entry.shape, reading.options
+    axis = layer_axis(shape, row_counts, name, reading)
+    is_chosen = (options.layer is not None and not reading.layers) or shape[axis] == 1
+    rows, width = shape[1 - axis], math.prod(shape[2:])
+    check_values(rows, width)
+    check_total(math.prod(shape))
+    may_be_images = options.layer is None and options.layer_axis is None and _sides(shape[1:])
+    if may_be_images and not (axis == 0 and shape[1] in row_counts):
+        check_values(shape[0], math.prod(shape[1:]))
+        if canvas := _canvas(array := entry.load()):
+            reading.layers = list(range(shape[1]))
+            reading.notes.append(
+                f"Took each row's {shape[1:]} values as an image. If they are hidden states "
+                "instead, choose a layer (--layer)."
+            )
+            return array.reshape(len(array), -1), canvas
+        entry = Entry(shape, True, lambda: array)
+    if not is_chosen and (axis == 0 or shape[1] * width > MAX_DIMENSIONS):
+        raise ask_for_layer(shape, axis, name, reading)
+    return one_layer(entry.load(), axis, name, reading), None
+
+
+def _vectors(
+    entry: Entry, row_counts: list[int], name: str, reading: ReadState
+) -> tuple[Array, Canvas | None]:
+    if len(entry.shape) > 2 and entry.is_numeric and min(entry.shape) > 0:
+        return _of_many_axes(entry, row_counts, name, reading)
     check_values(math.prod(entry.shape[:1]), math.prod(entry.shape[1:]))
     array = entry.load()
-    if array.ndim > 2 and array.size:
-        notes.append(f"Flattened each row's {array.shape[1:]} values into one vector.")
-        return array.reshape(len(array), -1)
-    if array.ndim == 0:
-        return array.reshape(1)
-    return array
+    return array.reshape(1) if array.ndim == 0 else array, None
+
+
+def _upright(entry: Entry, row_counts: list[int], key: str, notes: list[str]) -> Entry:
+    if len(entry.shape) != 2 or entry.shape[0] in row_counts or entry.shape[1] not in row_counts:
+        return entry
+    notes.append(f"Took each column of {quoted(key)} as a vector, as the labels' number says.")
+    return Entry(entry.shape[::-1], True, lambda: np.ascontiguousarray(entry.load().T))
 
 
 def _column(array: Array) -> pd.Series:
@@ -137,6 +221,8 @@ def arrays_format(
     suffixes: tuple[str, ...],
     matches: Callable[[Source], bool],
     open_arrays: Callable[[Source], AbstractContextManager[Arrays]],
+    *,
+    is_written: bool = True,
 ) -> Format:
     def read(source: Source, reading: ReadState) -> Contents:
         with open_arrays(source) as arrays:
@@ -144,8 +230,13 @@ def arrays_format(
             key = _vector_key(source.name, entries, reading)
             reading.vector_columns = [key] if key else []
             entry = entries.pop(key)
-            vectors = _vectors(entry, reading.notes)
             lengths = {key: entry.shape[0] for key, entry in entries.items() if entry.is_column}
+            row_counts = list(lengths.values())
+            if (len(entry.shape) > 2 or arrays.may_be_turned) and reading.has_labels_file:
+                row_counts.append(reading.labelled_rows())
+            if arrays.may_be_turned:
+                entry = _upright(entry, row_counts, key, reading.notes)
+            vectors, canvas = _vectors(entry, row_counts, source.name, reading)
             for name in reading.options.label_columns:
                 if lengths.get(name, len(vectors)) != len(vectors):
                     raise InputError(
@@ -154,8 +245,10 @@ def arrays_format(
                     )
             columns = _columns(entries, len(vectors), reading.notes)
         reading.notes += arrays.notes
-        canvas = _canvas(entry.shape[1:], vectors) if entry.is_numeric else None
-        return Contents(vectors, columns, arrays.encoder, suffix=f".{suffixes[0]}", canvas=canvas)
+        if canvas is None and (note := bit_pattern_note(vectors)):
+            reading.notes.append(note)
+        suffix = f".{suffixes[0]}" if is_written else ""
+        return Contents(vectors, columns, arrays.encoder, suffix=suffix, canvas=canvas)
 
     def labels(source: Source, rows: int) -> Iterator[Labels]:
         with open_arrays(source) as arrays:

@@ -16,6 +16,7 @@ from numpy.lib import format as npy
 
 from erasure.dataset import Dataset
 from erasure.errors import InputError, quoted
+from erasure.io.formats.bit_patterns import BFLOAT16
 from erasure.io.formats.named_arrays import (
     ONLY_ARRAY,
     Arrays,
@@ -57,6 +58,8 @@ def _entry(open_file: Callable[[], IO[bytes]], size: int, name: str, remedy: str
             f"{name} is a structured array. Save it as a table: "
             "pandas.DataFrame(array).to_parquet('data.parquet')"
         )
+    if dtype.kind == "V" and dtype.itemsize == 2:
+        raise InputError(f"{name} holds raw pairs of bytes. If they are bfloat16, save {BFLOAT16}.")
     declared = math.prod(shape) * max(dtype.itemsize, 1)
 
     def load() -> Array:
@@ -91,7 +94,7 @@ def _open_npy(source: Source) -> Iterator[Arrays]:
 
 
 @contextmanager
-def _open_npz(source: Source) -> Iterator[Arrays]:
+def open_npz(source: Source) -> Iterator[Arrays]:
     remedy = (
         "np.savez('plain.npz', **{k: np.array(v.tolist()) for k, v in "
         f"np.load({source.name!r}, allow_pickle=True).items()}})"
@@ -102,6 +105,11 @@ def _open_npz(source: Source) -> Iterator[Arrays]:
             key = member.filename.removesuffix(".npy")
             name = f"{quoted(key)} in {source.name}"
             entries[key] = _entry(partial(archive.open, member), member.file_size, name, remedy)
+        if entries.keys() >= {"data", "format", "shape"} and entries["format"].shape == ():
+            raise InputError(
+                f"{source.name} is a sparse matrix. Convert it in Python: "
+                f"np.save('plain.npy', scipy.sparse.load_npz({source.name!r}).toarray())"
+            )
         has_encoder = "encoder" in entries and entries["encoder"].shape == ()
         yield Arrays(entries, str(entries.pop("encoder").load()) if has_encoder else "")
 
@@ -111,7 +119,7 @@ def _is_npz(source: Source) -> bool:
 
 
 NPY = arrays_format(("npy",), lambda source: source.head.startswith(b"\x93NUMPY"), _open_npy)
-NPZ = arrays_format(("npz",), _is_npz, _open_npz)
+NPZ = arrays_format(("npz",), _is_npz, open_npz)
 
 
 def write_npy(data: Dataset, file: IO[bytes]) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 
 from erasure.errors import InputError
 from erasure.io.contents import ReadState
+from erasure.io.formats.arrow import holds_shards, joined_shards
 from erasure.io.source import ARCHIVE_ERRORS, Source, as_damage
 from erasure.utils.limits import check_unpacked
 
@@ -99,6 +100,9 @@ def unzip(source: Source, reading: ReadState) -> tuple[Source, Source | None]:
         check_unpacked(source.name, source.stored.size, info.file_size)
         return _inside(source, PurePosixPath(name).name, lambda: archive.open(name))
 
+    if holds_shards(names):
+        check_unpacked(source.name, source.stored.size, sum(i.file_size for i in archive.filelist))
+        return joined_shards(source.name, names, member, reading), None
     labels = [name for name in names if _LABELS_NAME.search(name)]
     if len(names) == 2 and len(labels) == 1 and reading.options.part is None:
         names.remove(labels[0])

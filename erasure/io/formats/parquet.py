@@ -1,5 +1,6 @@
 """Parquet. Its footer says how large it will become, which is checked first."""
 
+from contextlib import suppress
 from typing import IO
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow.parquet as pq
 from erasure.dataset import Dataset
 from erasure.io.source import Source, as_damage
 from erasure.io.tables.typed_table import TypedTable, typed_format
-from erasure.io.tables.writing import wide_table
+from erasure.io.tables.writing import in_input_order, wide_table
 from erasure.utils.limits import MAX_ARRAY_BYTES, check_bytes, check_unpacked, check_values
 from erasure.utils.names import free_name
 
@@ -58,14 +59,27 @@ def text_leaves(footer: pq.FileMetaData) -> list[str]:
     ]
 
 
-def as_typed_table(stored: pa.Table, footer: pq.FileMetaData, source: Source) -> TypedTable:
+def as_typed_table(
+    stored: pa.Table, metadata: dict[bytes, bytes] | None, source: Source
+) -> TypedTable:
     while any(pa.types.is_struct(kind) for kind in stored.schema.types):
         stored = stored.flatten()
     columns = [_spelled_out(column, source) for column in stored.columns]
     table = TypedTable(source.name, stored.column_names, columns)
-    table.encoder = (footer.metadata or {}).get(ENCODER_KEY, b"").decode()
+    table.encoder = (metadata or {}).get(ENCODER_KEY, b"").decode()
     table.suffix = ".parquet"
     return table
+
+
+def with_row_names(stored: pa.Table) -> pa.Table:
+    """pandas keeps an evenly spaced index in the metadata, also one that runs backwards."""
+    with suppress(ValueError, TypeError, KeyError, AttributeError, OverflowError):
+        (index,) = stored.schema.pandas_metadata["index_columns"]
+        rows = range(index["start"], index["stop"], index["step"])
+        if len(rows) == len(stored) and (index["name"] or rows != range(len(rows))):
+            name = str(index["name"] or "__index_level_0__")
+            return stored.append_column(name, [np.arange(rows.start, rows.stop, rows.step)])
+    return stored
 
 
 def _open(source: Source, notes: list[str]) -> TypedTable:
@@ -74,7 +88,7 @@ def _open(source: Source, notes: list[str]) -> TypedTable:
         footer = pq.read_metadata(source.file)
         _check_footer(footer, source)
         file = pq.ParquetFile(source.file, metadata=footer, read_dictionary=text_leaves(footer))
-        return as_typed_table(file.read(), footer, source)
+        return as_typed_table(with_row_names(file.read()), footer.metadata, source)
 
 
 def _matches(source: Source) -> bool:
@@ -91,7 +105,8 @@ def parquet_table(data: Dataset) -> pa.Table:
         columns = {name: pa.array(c, from_pandas=True) for name, c in data.columns.items()}
         flat = pa.array(np.ascontiguousarray(data.vectors).ravel())
         lists = pa.FixedSizeListArray.from_arrays(flat, data.vectors.shape[1])
-        table = pa.table(columns | {free_name("embedding", columns): lists})
+        key = free_name("embedding", columns)
+        table = pa.table(columns | {key: lists}).select(in_input_order(data, [key]))
     return table.replace_schema_metadata({ENCODER_KEY: data.encoder})
 
 

@@ -1,11 +1,14 @@
 """Files that are recognised but not read, each with the way to convert it."""
 
+import re
+
 from erasure.errors import InputError
 from erasure.io.source import Source
 
 _UNPACK = "is packed in a way that cannot be read. Unpack it, or pack it as .gz or .zip."
 _ONE_IMAGE = "is a single image. Give many: a folder, a zip archive, or several files at once."
 _CONVERT = "Convert it in Python:"
+_TO_PARQUET = ".to_parquet('data.parquet')"
 _TRUST = "which can run code and is never loaded. If you trust it, convert it in Python:"
 # Patterns for a file's first bytes; {name} is its quoted name.
 _BY_START = {
@@ -17,7 +20,35 @@ _BY_START = {
         "gensim.models.fasttext.load_facebook_vectors({name}).save_word2vec_format('words.vec')"
     ),
     b"\x89HDF": f"is HDF5. {_CONVERT} np.savez('plain.npz', **h5py.File({{name}}))",
-    b"ARROW1": f"is Feather. {_CONVERT} pandas.read_feather({{name}}).to_parquet('data.parquet')",
+    b"FEA1": f"is old Feather. {_CONVERT} pandas.read_feather({{name}}){_TO_PARQUET}",
+    b"MATLAB 7.3": (
+        "is MATLAB's version 7.3, which is HDF5. Convert it in MATLAB: s = load({name}); "
+        "save('plain.mat', '-struct', 's', '-v7')"
+    ),
+    b"X\n\0\0\0": "is an R object. Convert it in R: write.csv(readRDS({name}), 'data.csv')",
+    **dict.fromkeys(
+        (b"RDX2\n", b"RDX3\n"),
+        "is an R workspace. Convert it in R: write.csv(get(load({name})[1]), 'data.csv')",
+    ),
+    b"SQLite format 3": (
+        f"is an SQLite database. {_CONVERT} pandas.read_sql('select * from TABLE', "
+        f"sqlite3.connect({{name}})){_TO_PARQUET}"
+    ),
+    b"<stata_dta>": f"is a Stata file. {_CONVERT} pandas.read_stata({{name}}){_TO_PARQUET}",
+    b"$FL2": f"is an SPSS file. {_CONVERT} pandas.read_spss({{name}}){_TO_PARQUET}",
+    bytes(12) + b"\xc2\xea\x81\x60": (
+        f"is a SAS file. {_CONVERT} pandas.read_sas({{name}}, encoding='infer'){_TO_PARQUET}"
+    ),
+    b"Obj\x01": f"is Avro. {_CONVERT} polars.read_avro({{name}}).write_parquet('data.parquet')",
+    b"%%MatrixMarket": (
+        f"is a Matrix Market file. {_CONVERT} "
+        "np.save('plain.npy', scipy.sparse.coo_array(scipy.io.mmread({name})).toarray())"
+    ),
+    **dict.fromkeys(
+        (b"IxF2", b"IxFI", b"IHNf", b"IwFl"),
+        f"is a FAISS index. {_CONVERT} index = faiss.read_index({{name}}); "
+        "np.save('plain.npy', index.reconstruct_n(0, index.ntotal))",
+    ),
     b"\xd0\xcf\x11\xe0": "is an old or password-protected Excel file. Save it as plain .xlsx.",
     b"\xff\xd8\xff": _ONE_IMAGE,
     b"\x89PNG": _ONE_IMAGE,
@@ -32,14 +63,45 @@ _PICKLE = (
     f"is a pickle, {_TRUST} np.savez('plain.npz', vectors=pandas.read_pickle({{name}})) for an "
     "array, or pandas.read_pickle({name}).to_parquet('data.parquet') for a table."
 )
+_KALDI = "is {kind}. Convert it with Kaldi: copy-vector {specifier}:{{name}} ark,t:vectors.txt"
+_BY_SUFFIX = {
+    "h5ad": (
+        f"is AnnData. {_CONVERT} a = anndata.read_h5ad({{name}}); "
+        f"a.obs.assign(embedding=list(a.obsm['X_pca'])){_TO_PARQUET}"
+    ),
+    "arff": (
+        f"is ARFF. {_CONVERT} pandas.DataFrame(scipy.io.arff.loadarff({{name}})[0]){_TO_PARQUET}"
+    ),
+    "orc": f"is ORC. {_CONVERT} pandas.read_orc({{name}}){_TO_PARQUET}",
+    "fvecs": (
+        f"is an fvecs file. {_CONVERT} a = np.fromfile({{name}}, 'int32'); "
+        "np.save('plain.npy', a.reshape(-1, a[0] + 1)[:, 1:].view('float32'))"
+    ),
+    "scp": _KALDI.format(kind="a list of places in Kaldi archives", specifier="scp"),
+}
 _PICKLE_STARTS = tuple(bytes([0x80, protocol]) for protocol in range(2, 6))
-_BINARY_SUFFIXES = ("npy", "npz", "parquet", "xlsx", "safetensors", "pt", "pth")
+_BINARY_SUFFIXES = (
+    "npy",
+    "npz",
+    "parquet",
+    "xlsx",
+    "safetensors",
+    "pt",
+    "pth",
+    "mat",
+    "arrow",
+    "feather",
+)
 
 
 def _problem(source: Source) -> str | None:
     head = source.head
     if not head:
         return "is empty. Save or copy it again."
+    if source.suffix in _BY_SUFFIX:
+        return _BY_SUFFIX[source.suffix]
+    if re.match(rb"\S{1,200} \0B[FDC][VM]", head):
+        return _KALDI.format(kind="a binary Kaldi archive", specifier="ark")
     for start, problem in _BY_START.items():
         if head.startswith(start):
             return problem

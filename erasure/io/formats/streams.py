@@ -16,7 +16,7 @@ from erasure.io.formats.parquet import PARQUET, PARQUET_ERRORS, as_typed_table
 from erasure.io.formats.parquet_batches import ParquetBatches
 from erasure.io.source import Source, as_damage
 from erasure.io.tables.list_cells import vectors_in
-from erasure.io.tables.vector_columns import table_contents
+from erasure.io.tables.splitting import table_contents
 from erasure.utils.arrays import Array, as_floats
 from erasure.utils.limits import check_values
 
@@ -83,23 +83,26 @@ def _parquet(source: Source, reading: ReadState) -> Stream | None:
         schema = parts.file.schema_arrow
         if any(map(pa.types.is_struct, schema.types)) or len(set(schema.names)) < len(schema):
             return None
-        top = as_typed_table(parts.first(), footer, source)
-        trial = ReadState(reading.options, has_labels_file=reading.has_labels_file)
+        top = as_typed_table(parts.first(), footer.metadata, source)
+        trial = ReadState(
+            reading.options, has_labels_file=reading.has_labels_file, fitted=reading.fitted
+        )
         first = table_contents(top, trial, ".parquet")
         if first.vectors is None or top.names != schema.names:
             return None
         reading.notes += [note for note in trial.notes if note.startswith("Took")]
+        reading.follows_fitted = trial.follows_fitted
         chosen, dimensions = trial.vector_columns, first.vectors.shape[1]
         columns = pd.DataFrame(index=range(footer.num_rows))
         if rest := [name for name in top.names if name not in chain(chosen, trial.vector_sets)]:
-            labels = as_typed_table(parts.file.read(rest), footer, source)
+            labels = as_typed_table(parts.file.read(rest), footer.metadata, source)
             columns = labels.labels(range(len(rest)), reading.notes)
 
     def batches() -> Iterator[Array]:
         done = 0
         with as_damage(source.name, *PARQUET_ERRORS):
             for batch in parts.of(list(chosen)):
-                table = as_typed_table(batch, footer, source)
+                table = as_typed_table(batch, footer.metadata, source)
                 table.first_row = done
                 if first.dimension_names:
                     vectors = table.numbers(list(range(len(chosen))))

@@ -15,8 +15,8 @@ from erasure.io.formats.packed import open_zip
 from erasure.io.source import Source, as_damage
 from erasure.io.tables.escaping import escape, unescape
 from erasure.io.tables.grid import Grid, as_grid
+from erasure.io.tables.splitting import table_contents
 from erasure.io.tables.text_table import as_table, labels_in
-from erasure.io.tables.vector_columns import table_contents
 from erasure.io.tables.writing import as_cells, wide_table
 from erasure.utils.limits import MAX_TEXT_BYTES, check_bytes, check_unpacked
 from erasure.utils.names import NOT_IN_XML

@@ -5,8 +5,8 @@ from collections import defaultdict
 
 import pandas as pd
 
-from erasure.errors import listed, quoted
-from erasure.io.tables.cells import MISSING_MARKS
+from erasure.errors import counted, listed, quoted
+from erasure.io.tables.cells import MISSING_MARKS, UNKNOWN
 from erasure.io.tables.vector_columns import ID_NAME
 from erasure.utils.limits import MAX_CLASSES
 
@@ -31,6 +31,13 @@ def _merged(name: str, column: pd.Series, keep_case: bool, notes: list[str]) -> 
     if len(groups) > min(MAX_CLASSES, max(2, 2 * counts.sum() / 3)):
         return column
 
+    # Beside other marks of punctuation, it is a class like them.
+    if UNKNOWN in groups and all(any(map(str.isalnum, g)) for g in groups if g != UNKNOWN):
+        unknown = column.str.strip() == UNKNOWN
+        notes.append(
+            f"In {quoted(name)}, read {counted(unknown.sum(), 'question mark')} as missing."
+        )
+        return _merged(name, column.mask(unknown), keep_case, notes)
     if marks := [value for value in counts.index if value.lower() in MISSING_MARKS]:
         notes.append(
             f"In {quoted(name)}, kept {listed(marks)} as a class. Only an empty cell is unlabelled."

@@ -5,25 +5,22 @@ import pandas as pd
 
 from erasure.dataset import Dataset
 from erasure.errors import InputError, counted, listed, quoted
-from erasure.io.labels.join import as_keys, shared_key
+from erasure.io.labels.keys import NO_MATCH, Key, find_key
 from erasure.utils.arrays import Array
 
 
-def _by_key(wanted: pd.Series, keys: pd.Series, name: str) -> Array:
-    if wanted.equals(keys):
-        return np.arange(len(keys))
-    if len(twice := keys[keys.duplicated() & keys.notna()]):
+def _by_key(key: Key, name: str) -> Array:
+    if not key.is_in_order and len(twice := key.given[key.given.duplicated()].dropna()):
         raise InputError(
-            f"{name} has several rows for the {quoted(keys.name)} {quoted(twice.iloc[0])}. Keep "
+            f"{name} has several rows for the {key.title} {quoted(twice.iloc[0])}. Keep "
             "one row for each, or the order of the original file."
         )
-    rows = pd.Series(np.arange(len(keys)), keys)[keys.notna().to_numpy()].reindex(wanted)
-    if (lost := rows.isna().to_numpy()).any():
+    if len(lost := key.wanted[key.rows == NO_MATCH]):
         raise InputError(
-            f"{name} has no erased vector for {counted(int(lost.sum()), 'row')}, such as the "
-            f"{quoted(wanted.name)} {listed(list(wanted[lost][:3]))}. Give one for every row."
+            f"{name} has no erased vector for {counted(len(lost), 'row')}, such as the "
+            f"{key.title} {listed(list(lost[:3]))}. Give one for every row."
         )
-    return np.asarray(rows, dtype=int)
+    return key.rows
 
 
 def _by_order(data: Dataset, erased: Dataset) -> Array:
@@ -53,9 +50,8 @@ def matched_rows(data: Dataset, erased: Dataset, labels: list[str]) -> tuple[Arr
 
     Where both files have one of the `labels` columns, it must agree.
     """
-    if key := shared_key(data.columns, erased.columns):
-        wanted, keys = as_keys(data.columns[key[0]]), as_keys(erased.columns[key[1]])
-        rows, how = _by_key(wanted, keys, erased.name), f"on {quoted(key[1])}"
+    if key := find_key(data.columns, erased.columns):
+        rows, how = _by_key(key, erased.name), f"on {key.title}"
     else:
         rows, how = _by_order(data, erased), "by order"
     for name in (name for name in labels if name in erased.columns):

@@ -1,19 +1,29 @@
 """Labels for images: from their folders, or from a table joined on the file's name."""
 
 import posixpath
+import re
 import unicodedata
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
 from erasure.errors import InputError, counted, listed, quoted
-from erasure.io.formats.images import IMAGE_NAME
+from erasure.io.contents import JoinChoice, ReadState
+from erasure.io.formats.images import IMAGE_NAME, ImageSet
+from erasure.io.labels.join import named_pair, rows_at
+from erasure.io.labels.keys import NO_MATCH
 from erasure.io.tables.cells import text_column
 from erasure.utils.arrays import Array
 
 _SNIFFED_ROWS = 3000
-NO_MATCH = -1
+_MOST_ALIKE = 5000
+_PATH, BARE_NAME = "file", "name"
+_SPLIT_WORD = re.compile(
+    r"(?<![a-z])(?:train(?:ing)?|val(?:id|idation)?|dev|test(?:ing)?)(?![a-z])"
+)
 
 
 def folder_columns(names: list[str], notes: list[str]) -> pd.DataFrame:
@@ -34,47 +44,75 @@ def folder_columns(names: list[str], notes: list[str]) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _keys(path: object) -> list[str]:
-    """From the whole path down to the bare name, without suffix, case or leading zeros."""
+def _parts(path: object) -> list[str]:
     text = unicodedata.normalize("NFC", str(path).strip()).replace("\\", "/").lower()
-    exact = [part for part in text.split("/") if part not in ("", ".")] or [""]
-    stem = (
-        exact[-1].rpartition(".")[0] if IMAGE_NAME.fullmatch(text) else exact[-1].removesuffix(".0")
-    )
-    loose = [*exact[:-1], stem.lstrip("0") or stem[:1] if stem.isdigit() else stem]
-    return ["/".join(parts[start:]) for start in range(len(exact)) for parts in (exact, loose)]
+    if "://" in text:  # an address's folders are the server's
+        text = text.rpartition("/")[2]
+    return [part for part in text.split("/") if part not in ("", ".", "..")] or [""]
+
+
+def _stem(name: str) -> str:
+    """Without suffix or leading zeros."""
+    stem = name.rpartition(".")[0] if IMAGE_NAME.fullmatch(name) else name.removesuffix(".0")
+    return stem.lstrip("0") or stem[:1] if stem.isdigit() else stem
+
+
+def _splits(folders: Iterable[str]) -> set[str]:
+    return {word[:3] for folder in folders for word in _SPLIT_WORD.findall(folder)}
 
 
 class FileMatcher:
-    """Finds the image that a table's cell names, by the longest ending that they share."""
+    """Finds the image that a table's cell names. Their folders must agree as far as both go."""
 
-    def __init__(self, names: list[str]) -> None:
-        self._names = names
-        self._in_one_folder = len({posixpath.dirname(name) for name in names}) == 1
-        self._images: dict[str, list[int]] = {}
-        for position, name in enumerate(names):
-            for key in dict.fromkeys(_keys(name)):
-                self._images.setdefault(key, []).append(position)
+    def __init__(self, images: ImageSet, *, by_name: bool = False) -> None:
+        self.names, self._by_name = [file.name for file in images.files], by_name
+        self._above = [part.lower() for part in images.above]
+        root = [images.folder.lower()] if images.folder else []
+        self._folders = [[*root, *_parts(name)[:-1]] for name in self.names]
+        # By the last folder too, as thousands of folders may each hold a 1.jpg.
+        self._images: dict[tuple[str | None, str], list[int]] = defaultdict(list)
+        for position, (name, folders) in enumerate(zip(self.names, self._folders, strict=True)):
+            file = _parts(name)[-1]
+            for key in product((None, "".join(folders[-1:])), {file, _stem(file)}):
+                self._images[key].append(position)
 
-    def _candidates(self, cell: object) -> list[int]:
-        for looseness, key in enumerate(_keys(cell)):
-            # Where the images' folders matter, "cats/1.jpg" is not "dogs/1.jpg".
-            if key in self._images and (looseness < 2 or "/" in key or self._in_one_folder):
-                return self._images[key]
+    def _agrees(self, folders: list[str], position: int) -> bool:
+        """Further up, files get moved, so only names such as train and val are held against it."""
+        own = self._folders[position]
+        if any(a != b for a, b in zip(folders[::-1], own[::-1], strict=False)):
+            return False
+        further = folders[: max(0, len(folders) - len(own))]
+        theirs, mine = _splits(further[-1:]), _splits(self._above[-1:])
+        return not (theirs and mine and theirs != mine)
+
+    def _candidates(self, cell: object, *, by_name: bool = False) -> list[int]:
+        *folders, file = _parts(cell)
+        folders = [] if by_name or self._by_name else folders
+        for name in (file, _stem(file)):
+            keys = [(folders[-1], name), ("", name)] if folders else [(None, name)]
+            found = [i for key in keys for i in self._images.get(key, ())[:_MOST_ALIKE]]
+            if found := [i for i in found if self._agrees(folders, i)] if folders else found:
+                return found
         return []
 
     def file_column(self, table: pd.DataFrame) -> str | None:
         """The column that names most images. Numbers count only under a name such as `id`."""
-        scores = Counter[str]()
+        scores: dict[str, tuple[int, int]] = {}
         for name, column in table.items():
             is_number = pd.api.types.is_numeric_dtype(column)
             if not is_number or any(
                 word in name.lower() for word in ("id", "file", "image", "name")
             ):
                 cells = column.dropna().unique()
-                cells = cells[:: 1 + len(cells) // max(_SNIFFED_ROWS, 300_000 // len(self._names))]
-                scores[name] = sum(bool(self._candidates(cell)) for cell in cells)
-        return max(+scores, key=scores.__getitem__, default=None)
+                cells = cells[:: 1 + len(cells) // max(_SNIFFED_ROWS, 300_000 // len(self.names))]
+                named = [cell for cell in cells if self._candidates(cell, by_name=True)]
+                # A column of paths outranks a number that happens to be a file's name too.
+                has_paths = any(len(_parts(cell)) > 1 for cell in named[:1])
+                if named:
+                    scores[name] = len(named), has_paths
+        most = max((count for count, _ in scores.values()), default=0)
+        likely = [name for name, (count, _) in scores.items() if 2 * count >= most]
+        return max(likely, key=lambda name: scores[name][::-1], default=None)
 
     def positions(self, column: pd.Series, table_name: str) -> Array:
         """For each cell, its image or NO_MATCH."""
@@ -84,21 +122,45 @@ class FileMatcher:
             if len(found) > 1:
                 raise InputError(
                     f"{quoted(cell)} in {table_name} could be "
-                    f"{listed([self._names[i] for i in found], 3)}. Give each file's name with "
+                    f"{listed([self.names[i] for i in found], 3)}. Give each file's name with "
                     "its folder and suffix."
                 )
             positions[row] = found[0] if found else NO_MATCH
+        if (positions == NO_MATCH).all():
+            cell = _parts(next(iter(column.dropna()), ""))
+            alike = self._candidates("/".join(cell[-2:])) or self._candidates(cell[-1]) or [0]
+            file = _parts(self.names[alike[0]])[-1]
+            where = "/".join([*self._above[-1:], *self._folders[alike[0]], file])
+            raise InputError(
+                f"{table_name} names other files, or files in another folder: "
+                f"{listed(list(column.dropna()[:2].astype('str')))} against {quoted(where, 80)}. "
+                "Give the table that belongs to these images. If their folder was only renamed, "
+                f"give it its old name, or join labels on bare names (--join "
+                f"{quoted(f'{BARE_NAME}={column.name}', 100)})."
+            )
         return positions
 
 
+def _chosen(table: pd.DataFrame, name: str, wishes: tuple[str, ...]) -> tuple[str, str]:
+    mine, theirs = named_pair(wishes[0], (_PATH, BARE_NAME))
+    mine = mine if "=" in wishes[0] else _PATH
+    if len(wishes) > 1 or mine not in (_PATH, BARE_NAME) or theirs not in table:
+        raise InputError(
+            f"Images join on the one column of {name} that names their files, and never by "
+            f"order. Choose from {listed(list(table), 20)}."
+        )
+    return mine, theirs
+
+
 def joined_on_files(
-    own: pd.DataFrame, table: pd.DataFrame, name: str, notes: list[str]
+    own: pd.DataFrame, images: ImageSet, table: pd.DataFrame, name: str, reading: ReadState
 ) -> tuple[pd.DataFrame, Array]:
     """The images' columns with the table's, and which images it has. Never by order."""
-    files = own["file"].tolist()
-    matcher = FileMatcher(files)
-    key = matcher.file_column(table)
-    if key is None:
+    offer = reading.join = JoinChoice([_PATH, BARE_NAME], list(table), may_go_by_order=False)
+    wishes, files = reading.options.join, own[_PATH].tolist()
+    mine, key = _chosen(table, name, wishes) if wishes else (_PATH, None)
+    matcher = FileMatcher(images, by_name=mine == BARE_NAME)
+    if (key := key or matcher.file_column(table)) is None:
         raise InputError(
             f"No column of {name} names the images ({listed(files, 3)}). Add one with each "
             "row's file name."
@@ -109,23 +171,29 @@ def joined_on_files(
     if not rows.index.is_unique:
         twice = files[rows.index[rows.index.duplicated()][0]]
         raise InputError(f"{name} has different rows for {quoted(twice, 80)}. Keep one of them.")
-    has_row = np.isin(np.arange(len(files)), rows.index)
-    notes.append(f"Joined {name} on the file names in {quoted(key)}.")
-    if lacking := own["file"][~has_row].tolist():
-        notes.append(
-            f"{name} has no row for {counted(len(lacking), 'image')}: {listed(lacking, 20)}."
-        )
-        rows = rows.astype({column: "str" for column in rows if rows[column].dtype == bool})
+    places = rows.index.get_indexer(range(len(files)))
+    has_row = places != NO_MATCH
+    note = (
+        f"Joined {name} on the file names in {quoted(key)}: {has_row.sum():,} of "
+        f"{counted(len(files), 'image')} matched."
+    )
+    if lacking := own[_PATH][~has_row].tolist():
+        note += f" It has no row for {counted(len(lacking), 'image')}: {listed(lacking, 20)}."
     if spare := table[key][positions == NO_MATCH].dropna().astype("str").tolist():
-        notes.append(f"Skipped {counted(len(spare), 'row')} without an image: {listed(spare, 3)}.")
-    added = rows.drop(columns="file", errors="ignore").reindex(range(len(files)))
+        note += f" Skipped {counted(len(spare), 'row')} without an image: {listed(spare, 3)}."
+    folders = dict.fromkeys("/".join(_parts(c)[-2:-1]) for c in table[key][positions != NO_MATCH])
+    if any(folders) and (mine == BARE_NAME or not (images.folder or "/" in files[0])):
+        note += f" Its folders ({listed([*filter(None, folders)], 3)}) were not compared."
+    offer.made, offer.note = ((mine, key),), note
+    reading.notes.append(note)
+    added = rows_at(rows.drop(columns=_PATH, errors="ignore"), places)
     return pd.concat([own.drop(columns=list(added), errors="ignore"), added], axis=1), has_row
 
 
-def images_of_rows(columns: pd.DataFrame, rows: int, names: list[str], notes: list[str]) -> Array:
+def images_of_rows(columns: pd.DataFrame, rows: int, images: ImageSet, notes: list[str]) -> Array:
     """For vectors that were computed elsewhere: each row's image, or NO_MATCH."""
-    matcher = FileMatcher(names)
-    key = matcher.file_column(columns)
+    matcher = FileMatcher(images)
+    key, names = matcher.file_column(columns), matcher.names
     if key is None:
         if rows != len(names):
             raise InputError(
@@ -136,10 +204,12 @@ def images_of_rows(columns: pd.DataFrame, rows: int, names: list[str], notes: li
             f"No column names the files, so the images were paired in order: {listed(names, 3)}."
         )
         return np.arange(rows)
-    positions = matcher.positions(columns[key], "the data")
-    notes.append(f"Paired the images by the file names in {quoted(key)}.")
+    positions = matcher.positions(columns[key], "The data")
+    note = (
+        f"Paired the images by the file names in {quoted(key)}: {(positions != NO_MATCH).sum():,} "
+        f"of {counted(rows, 'row')} matched."
+    )
     if lacking := columns[key][positions == NO_MATCH].astype("str").tolist():
-        notes.append(
-            f"There is no image for {counted(len(lacking), 'row')}: {listed(lacking, 20)}."
-        )
+        note += f" There is no image for {counted(len(lacking), 'row')}: {listed(lacking, 20)}."
+    notes.append(note)
     return positions

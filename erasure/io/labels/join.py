@@ -1,109 +1,64 @@
-"""Put a labels file beside the vectors: by a shared id where there is one, otherwise by order."""
+"""Put a labels file beside the vectors, and say how."""
 
-import re
-import unicodedata
-from collections.abc import Callable, Iterable
-from itertools import chain, product
+from collections.abc import Iterable
+from itertools import chain
 
+import numpy as np
 import pandas as pd
 
 from erasure.errors import InputError, counted, listed, quoted
-from erasure.io.contents import Labels
-from erasure.io.tables.vector_columns import ID_NAME
+from erasure.io.contents import BY_ORDER, Contents, JoinChoice, Labels, ReadState
+from erasure.io.labels.keys import (
+    NO_MATCH,
+    NUMBERED,
+    ROW_NUMBERS,
+    Key,
+    as_options,
+    find_key,
+    first_number,
+    key_column,
+)
+from erasure.io.labels.order import Doubt, doubts_about_order, support
+from erasure.utils.arrays import Array
 
-_KEY_NAME = re.compile(r"(?i)word|token|name|file(?:_?name)?|path|image")
-_NUMBERED = re.compile(r"column \d+|Unnamed: .*|__index_level_.*|value")
-
-
-def as_keys(column: pd.Series) -> pd.Series:
-    """As text, so that 7, 7.0 and "7" meet."""
-    if pd.api.types.is_float_dtype(column):
-        return column.astype("str").str.removesuffix(".0")
-    return column.astype("str").map(
-        lambda key: unicodedata.normalize("NFC", key.strip() or key), na_action="ignore"
-    )
-
-
-def _names_rows(name: str) -> bool:
-    return bool(ID_NAME.fullmatch(name) or _KEY_NAME.fullmatch(name))
+_BY_ORDER = f"--join {BY_ORDER}"
+_BORNE_OUT = "the one way in which the labels go with the vectors"
 
 
-def _identifiers(
-    table: pd.DataFrame, also: Callable[[str], bool] = lambda name: False
-) -> list[str]:
-    """Columns of text that tells most rows apart, and those whose name `also` qualifies."""
-    return [
-        str(name)
-        for name, column in table.items()
-        if also(str(name))
-        or (not pd.api.types.is_numeric_dtype(column) and 2 * column.nunique() > len(column))
-    ]
+def named_pair(wish: str, own: Iterable[str]) -> tuple[str, str]:
+    """From `COLUMN` or `DATA=LABELS`, where a column's name may hold the sign too."""
+    splits = [(wish[:i], wish[i + 1 :]) for i, sign in enumerate(wish) if sign == "="]
+    known = [pair for pair in [(wish, wish), *splits] if pair[0] in own]
+    return next(iter([*known, *splits]), (wish, wish))
 
 
-def shared_key(own: pd.DataFrame, labels: pd.DataFrame) -> tuple[str, str] | None:
-    """The key's name in the data and in the labels."""
-    by_lower = {name.lower(): name for name in labels if not _NUMBERED.fullmatch(name)}
-    shared = [(name, by_lower[name.lower()]) for name in own if name.lower() in by_lower]
-    keys = [
-        (mine, theirs)
-        for mine, theirs in shared
-        if _names_rows(mine)
-        or (own[mine].is_unique and labels[theirs].is_unique and own[mine].dtype.kind not in "fb")
-    ]
-    if keys:
-        return max(keys, key=lambda pair: (own[pair[0]].nunique(), _names_rows(pair[0])))
-    # Word vectors, mappings and R's row names do not name their key, so the values have to find it.
-    found = {}
-    for mine, theirs in product(_identifiers(own, _names_rows), _identifiers(labels)):
-        wanted, given = as_keys(own[mine]), as_keys(labels[theirs])
-        # Two columns of words overlap by chance, so one with no telling name must nearly all match.
-        least = 0.5 if _names_rows(mine) else 0.9
-        if given.isin(wanted.dropna()).mean() > least or (
-            wanted.is_unique and wanted.isin(given.dropna()).mean() > 0.9
-        ):
-            found[mine, theirs] = wanted.map(dict(zip(given, range(len(given)), strict=True)))
-    if len({rows.fillna(-1).to_numpy(int).tobytes() for rows in found.values()}) > 1:
-        pairs = ", or ".join(f"{quoted(mine)} with {quoted(theirs)}" for mine, theirs in found)
+def _chosen_key(own: pd.DataFrame, labels: pd.DataFrame, wishes: Iterable[str], name: str) -> Key:
+    pairs = [named_pair(wish, list(own)) for wish in wishes]
+    for mine, theirs in pairs:
+        key_column(own[:1], mine, "the data")
+        key_column(labels[:1], theirs, name)
+    return Key.of(own, labels, *pairs).loosened(to_numbers=True)
+
+
+def _check(key: Key, labels: pd.DataFrame, name: str) -> None:
+    remedy = f"choose other columns or the order ({_BY_ORDER})"
+    if not key.matched:
         raise InputError(
-            f"The files could be joined in several ways that disagree: {pairs}. Call the right "
-            "column 'id' in both."
+            f"Both files have {key.title}, but no value in common: "
+            f"{listed(list(key.wanted[:3]))} against {listed(list(key.given[:3]))}. Make them "
+            f"match, or {remedy}."
         )
-    return next(iter(found), None)
-
-
-def _by_key(
-    own: pd.Series, labels: pd.DataFrame, key: str, name: str, notes: list[str]
-) -> pd.DataFrame:
-    wanted, keys = as_keys(own), as_keys(labels[key])
-    if wanted.equals(keys):
-        notes.append(f"Joined {name} on {quoted(key)}.")
-        return labels.drop(columns=key)
-    rows = labels.assign(**{key: keys})[keys.notna()].drop_duplicates().set_index(key)
-    if not rows.index.is_unique:
-        twice = quoted(rows.index[rows.index.duplicated()][0])
+    if key.is_in_order or key.given.dropna().is_unique:
+        return
+    different = key.given[key.given.notna() & ~labels.duplicated().to_numpy()]
+    if len(twice := different[different.duplicated()]):
         raise InputError(
-            f"{name} has different rows for the {quoted(key)} {twice}, so it is unclear which "
-            "labels are meant. Keep one row for each, or rename that column to join by order."
+            f"{name} has different rows for the {key.title} {quoted(twice.iloc[0])}, so it is "
+            f"unclear which labels are meant. Keep one row for each, or {remedy}."
         )
-    found = wanted.isin(rows.index)
-    if not found.any():
-        raise InputError(
-            f"Both files have {quoted(key)}, but no value in common: "
-            f"{listed(list(wanted[:3]))} against {listed(list(keys[:3]))}. Make them match, or "
-            f"rename that column in {name} to join by order."
-        )
-    note = f"Joined {name} on {quoted(key)}."
-    if missing := int((~found).sum()):
-        note += f" It has no row for {counted(missing, 'vector')}, kept as unlabelled."
-    if spare := int((~rows.index.isin(wanted)).sum()):
-        note += f" Skipped {counted(spare, 'row')} of it that no vector has."
-    notes.append(note)
-    if missing:  # booleans cannot hold a gap
-        rows = rows.astype({column: "str" for column in rows if rows[column].dtype == bool})
-    return rows.reindex(wanted).reset_index(drop=True)
 
 
-def _by_order(readings: Iterable[Labels], rows: int, name: str) -> Labels:
+def _of_length(readings: Iterable[Labels], rows: int, name: str) -> Labels:
     plainest = None
     for labels in readings:
         if len(labels.columns) == rows:
@@ -117,24 +72,101 @@ def _by_order(readings: Iterable[Labels], rows: int, name: str) -> Labels:
     )
 
 
+def _borne_out(vectors: Array | None, labels: pd.DataFrame, keys: list[Key]) -> list[Key | None]:
+    """The one way, if any, under which the labels plainly go with the vectors. None is by order."""
+    if vectors is None or vectors.ndim != 2 or vectors.dtype.kind not in "biuf":
+        return []
+    ways: list[Key | None] = [None, *{key.rows.tobytes(): key for key in keys[::-1]}.values()]
+    found = [support(vectors, labels, way.rows if way else np.arange(len(labels))) for way in ways]
+    return [ways[int(np.argmax(found))]] if max(found) > 3 * sorted([0, *found])[-2] else []
+
+
+def _is_doubtful(key: Key) -> Doubt | None:
+    if len(key.wanted) != len(key.given) or key.is_in_order:
+        return None
+    if {first_number(key.wanted), first_number(key.given)} == {0, 1}:
+        return f"one file counts {key.title} from 0 and the other from 1", key
+    if key.share < 0.5 and key.matched and key.given.is_unique and not key.wanted.is_unique:
+        return f"{key.title} repeats in the data, and names few of the labels' rows", key
+    return None
+
+
+def _decide(
+    contents: Contents, labels: pd.DataFrame, key: Key | None, name: str
+) -> tuple[Key | None, str]:
+    """The key, or None for the order, and the reason if there was a doubt."""
+    doubt = _is_doubtful(key) if key else None
+    if key and not doubt:
+        # A file's own row numbers may have been made afresh after its rows were shuffled.
+        is_numbering = any(key.counts) and not key.is_in_order and key.matched == len(labels)
+        if not (is_numbering and len(labels) == contents.rows):
+            return key, ""
+        if _borne_out(contents.vectors, labels, [key]) != [None]:
+            return key, ""
+        return None, f"{_BORNE_OUT} (and not on {key.title})"
+    doubts = [*filter(None, [doubt]), *doubts_about_order(contents.columns, labels, name)]
+    if not doubts:
+        return None, "as the files share no identifier"
+    keys = [way for _, way in doubts if way and way.is_one_to_one]
+    if ways := _borne_out(contents.vectors, labels, keys):
+        return ways[0], f"{_BORNE_OUT} ({doubts[0][0]})"
+    choices = dict.fromkeys([*(as_options(way) for _, way in doubts if way), _BY_ORDER])
+    raise InputError(
+        f"It is unclear which rows of {name} belong to which vectors: {doubts[0][0]}. Choose how "
+        f"to join them ({', or '.join(choices)}), or give both files an id column."
+    )
+
+
+def rows_at(table: pd.DataFrame, rows: Array) -> pd.DataFrame:
+    """With an empty row for each NO_MATCH."""
+    if (rows == NO_MATCH).any():  # booleans cannot hold a gap
+        table = table.astype({column: "str" for column in table if table[column].dtype == bool})
+    return table.reset_index(drop=True).reindex(rows).reset_index(drop=True)
+
+
+def _account(key: Key | None, reason: str, rows: int, name: str) -> str:
+    how = ", ".join(filter(None, [f"on {key.title}" if key else "by order", reason]))
+    matched = key.matched if key else rows
+    note = f"Joined {name} {how}: {matched:,} of {counted(rows, 'row')} matched."
+    if matched < rows:
+        note += f" It has no row for {counted(rows - matched, 'vector')}, kept as unlabelled."
+    if key and (spare := key.given[~key.given.isin(key.wanted)].nunique()):
+        note += f" Skipped {counted(spare, 'row')} of it that no vector has."
+    return note
+
+
 def join_labels(
-    own: pd.DataFrame, rows: int, readings: Iterable[Labels], name: str, notes: list[str]
+    contents: Contents, readings: Iterable[Labels], name: str, reading: ReadState
 ) -> pd.DataFrame:
-    """`own` holds the columns that came with the `rows` vectors."""
-    readings = iter(readings)
-    labels = next(readings)
-    if key := shared_key(own, labels.columns):
-        notes += labels.notes
-        added = _by_key(own[key[0]], labels.columns, key[1], name, notes)
-    else:
-        labels = _by_order(chain([labels], readings), rows, name)
-        notes += labels.notes
-        added = labels.columns
-        if any(map(_names_rows, own)):
-            notes.append(f"{name} shares no id column with the vectors, so it was joined by order.")
-    shared = [column for column in added if column in own]
+    """The columns that came with the vectors, and those of the labels."""
+    own, wishes, readings = contents.columns, reading.options.join, iter(readings)
+    if not own.shape[1] and len(own) != contents.rows:
+        own = pd.DataFrame(index=range(contents.rows))
+    contents, labels = Contents(contents.vectors, own), next(readings)
+    offer = reading.join = JoinChoice([*own, *ROW_NUMBERS], [*labels.columns, *ROW_NUMBERS])
+    key, reason = None, "as asked"
+    if wishes and wishes != (BY_ORDER,):
+        key = _chosen_key(own, labels.columns, wishes, name)
+    elif not wishes:
+        key = find_key(own, labels.columns)
+    if key is None:
+        labels = _of_length(chain([labels], readings), contents.rows, name)
+    if not wishes:
+        key, reason = _decide(contents, labels.columns, key, name)
+    added = labels.columns.reset_index(drop=True)
+    if key:
+        _check(key, added, name)
+        # A key that only numbers the rows leaves the data without that column.
+        repeated = [theirs for mine, theirs in key.pairs if mine in own]
+        added = rows_at(added.drop(columns=repeated, errors="ignore"), key.rows)
+    offer.made = key.pairs if key else ()
+    reading.notes += labels.notes
     # Numbered columns only happen to have one name.
-    added = added.rename(columns={c: f"{c} ({name})" for c in shared if _NUMBERED.fullmatch(c)})
+    added = added.rename(
+        columns={c: f"{c} ({name})" for c in added if c in own and NUMBERED.fullmatch(c)}
+    )
+    offer.note = _account(key, reason, contents.rows, name)
+    reading.notes.append(offer.note)
     if shared := [column for column in added if column in own]:
-        notes.append(f"Both files have {listed(shared)}; took those of {name}.")
-    return pd.concat([own.drop(columns=shared), added], axis=1)
+        reading.notes.append(f"Both files have {listed(shared)}; took those of {name}.")
+    return pd.concat([own.drop(columns=shared).reset_index(drop=True), added], axis=1)

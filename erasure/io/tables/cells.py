@@ -10,6 +10,7 @@ from erasure.io.tables.escaping import unescape
 from erasure.utils.arrays import Array
 
 MISSING_MARKS = ("na", "n/a", "nan", "null", "none", "#n/a", "<na>")
+UNKNOWN = "?"  # how published tables mark a missing value
 NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _LONGEST_NUMBER = 64
 _SNIFFED_CELLS = 200_000
@@ -36,6 +37,9 @@ def _as_plain_numbers(cells: pa.Array, decimal_comma: bool) -> pa.Array:
     cells = pc.utf8_ltrim(
         pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "\u2212", "-"), "'"
     )
+    # Accountants write a negative amount in brackets, or with its sign at the end.
+    amount = rf"[\d{thousands}]+[{mark}]\d+"
+    cells = pc.replace_substring_regex(cells, rf"^\(({amount})\)$|^({amount})-$", r"-\1\2")
     grouping = f"[{thousands} ']"
     grouped = matches(cells, rf"[-+]?[1-9]\d{{0,2}}(?:{grouping}\d{{3}})+(?:[{mark}]\d*)?")
     if grouped.any():
@@ -59,7 +63,7 @@ def parse_numbers(cells: pa.Array, decimal_comma: bool = False) -> Array:
 
 def is_blank(cells: pa.Array) -> Array:
     """Empty, or a mark for a missing number."""
-    return matches(cells, f"(?i)'*(?:{'|'.join(MISSING_MARKS)})|")
+    return matches(cells, f"(?i)'*(?:{'|'.join(MISSING_MARKS)})|\\{UNKNOWN}|")
 
 
 def reads_as_numbers(cells: pa.Array, numbers: Array) -> bool:

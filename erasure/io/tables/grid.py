@@ -30,6 +30,7 @@ class Grid:
     lines: Array
     filled: Array
     numbers: Array  # NaN where a cell is not a number
+    decimal: str
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -126,4 +127,5 @@ def as_grid(records: Iterable[Record], source: Source, notes: list[str]) -> Grid
         np.array(lines),
         is_filled[:, kept],
         numbers.reshape(-1, width)[:, kept],
+        "," if decimal_comma else ".",
     )

@@ -1,5 +1,6 @@
 """A whole vector in each cell: stored as a list, or written out as text."""
 
+import re
 from collections.abc import Callable
 
 import numpy as np
@@ -8,6 +9,7 @@ import pyarrow.compute as pc
 
 from erasure.errors import InputError, quoted
 from erasure.io.tables.cells import NUMBER, matches
+from erasure.io.tables.packed_cells import packed_type, unpacked
 from erasure.utils.arrays import Array
 from erasure.utils.limits import check_values
 
@@ -57,6 +59,8 @@ def _items(cells: pa.Array) -> tuple[pa.Array, Array]:
 
 def list_rank(cells: pa.Array) -> tuple[bool, int]:
     """Whether a column's lists hold fractions, and their length; 0 if it has no such lists."""
+    if packed := packed_type(cells):
+        return True, packed[1]
     sample = cells[:1000].drop_null()
     if is_text_type(cells.type):
         sample = sample.filter(pc.not_equal(sample, ""))[:_SNIFFED_CELLS]
@@ -75,6 +79,16 @@ def list_rank(cells: pa.Array) -> tuple[bool, int]:
     if not is_number_type(items.type):
         return False, 0
     return bool(pa.types.is_floating(items.type)), int(lengths.max(initial=0))
+
+
+def inner_lists(cells: pa.Array) -> int:
+    """How many lists the first cell holds, as one with a vector for each layer does."""
+    first = cells[0].as_py()
+    if isinstance(first, str):
+        return len(re.findall(r"\[[^][]*\]", first))
+    while isinstance(first, list) and len(first) == 1:
+        first = first[0]
+    return len(first) if isinstance(first, list) and isinstance(first[0], list) else 0
 
 
 def _numbers(items: pa.Array, lengths: Array, start: int, place: Place) -> Array:
@@ -97,9 +111,13 @@ def _numbers(items: pa.Array, lengths: Array, start: int, place: Place) -> Array
 
 
 def vectors_in(cells: pa.Array, place: Place) -> Array:
-    vectors = None
+    vectors, packed = None, packed_type(cells)
     for start in range(0, len(cells), _BATCH_ROWS):
-        items, lengths = _items(cells[start : start + _BATCH_ROWS])
+        batch = cells[start : start + _BATCH_ROWS]
+        if packed:
+            items, lengths = unpacked(batch, packed[0], lambda row, at=start: place(at + row))  # type: ignore[misc]
+        else:
+            items, lengths = _items(batch)
         numbers = _numbers(items, lengths, start, place)
         width = int(np.bincount(lengths).argmax()) if vectors is None else vectors.shape[1]
         if len(odd := np.flatnonzero((lengths != width) | (lengths == 0))):

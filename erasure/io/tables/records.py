@@ -20,6 +20,8 @@ ONE_COLUMN = "\0"  # a separator that no text holds
 SNIFFED_RECORDS = 60
 _LINE = re.compile(r".*\n|.+")
 _NUMBERS_WITH_SPACES = re.compile(r"(?:#.*\n)*+ *+(?:[-+.\deE]++ ++)+[-+.\deE]++ *+\n")
+_SPACED_CELL = re.compile(r'"[^"]*+"|[^\s",;|\[\]]++')
+_SPACED_LINE = re.compile(rf"(?:(?:{_SPACED_CELL.pattern})(?: ++|$))++")
 _DECIMAL_COMMAS = re.compile(r"[^\W\d][^,;\t|\n]*+\n(?:(?:-?\d++(?:,\d++)?)?\n)++")
 
 
@@ -83,8 +85,27 @@ def filled(cells: list[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 
 
-def sniff_separator(text: str) -> str:
-    if _NUMBERS_WITH_SPACES.match(text):
+def _has_spaces_between(text: str, is_labels: bool) -> bool:
+    """As R's write.table, Kaldi's lists and some published tables have, and prose has not."""
+    lines = [line[0].strip() for line in islice(_LINE.finditer(text), SNIFFED_RECORDS)]
+    lines = [line for line in lines if line]
+    if len(lines) < 3 or not all(map(_SPACED_LINE.fullmatch, lines)):
+        return False
+    header, *rows = (_SPACED_CELL.findall(line) for line in lines)
+    width, cells = len(rows[0]), [cell for row in rows for cell in row]
+    if width < 2 or {len(row) for row in rows} != {width} or width - len(header) not in (0, 1):
+        return False
+    if all(cell.startswith('"') for cell in header):
+        return True
+    has_digit = [any(map(str.isdigit, cell)) for cell in cells]
+    if is_labels and all(has_digit[::width]) and len({row[0] for row in rows}) == len(rows):
+        is_number = all(cell.replace(".", "").isdigit() for cell in cells[1::width])
+        return is_number or len({row[1] for row in rows}) < len(rows) or width > len(header)
+    return width > 2 and 2 * sum(has_digit) >= len(cells) + len(rows)
+
+
+def sniff_separator(text: str, is_labels: bool = False) -> str:
+    if _NUMBERS_WITH_SPACES.match(text) or _has_spaces_between(text, is_labels):
         return " "
     if _DECIMAL_COMMAS.fullmatch(text if text.endswith("\n") else text + "\n"):
         return ONE_COLUMN

@@ -11,6 +11,8 @@ import pyarrow as pa
 from erasure.io.tables.cells import column_names
 from erasure.utils.arrays import Array
 
+# Names the index of a table whose row names only count its rows.
+ROW_NAMES = "row names"
 _UNNAMED = re.compile(r"|Unnamed: \d+(?:\.\d+)?|__index_level_\d+__")
 
 
@@ -20,6 +22,7 @@ class Table(ABC):
     rows: int
     is_numeric: Array  # one flag a column
     encoder = ""
+    separator, decimal = ",", "."
     first_row = 0  # in its file, if it is one batch of many
 
     def __init__(self, name: str, header: list[str], has_header: bool = True) -> None:
@@ -52,10 +55,12 @@ class Table(ABC):
         return bool(numbers[0] in (0, 1) and (np.diff(numbers) == 1).all())
 
     def labels(self, positions: Iterable[int], notes: list[str]) -> pd.DataFrame:
-        columns = {}
+        columns, index = {}, pd.RangeIndex(self.rows)
         for i in positions:
             if i in self.indexes and self.counts_rows(i):
                 notes.append(f"Skipped the column of row numbers in {self.name}.")
+                first = int(self.numbers([i])[0, 0])
+                index = pd.RangeIndex(first, first + self.rows, name=ROW_NAMES)
             else:
                 columns[self.names[i]] = self.column(i, notes)
-        return pd.DataFrame(columns, index=range(self.rows))
+        return pd.DataFrame(columns, index=range(self.rows)).set_axis(index)

@@ -29,7 +29,7 @@ _ENOUGH_TO_JUDGE = 8
 class TextTable(Table):
     def __init__(self, grid: Grid, name: str, header: list[str] | None) -> None:
         super().__init__(name, header or [""] * len(grid.offsets), header is not None)
-        self.grid, self.rows = grid, len(grid)
+        self.grid, self.rows, self.decimal = grid, len(grid), grid.decimal
         self.is_numeric = np.isfinite(grid.numbers).sum(axis=0) > grid.filled.sum(axis=0) / 2
 
     def numbers(self, positions: list[int]) -> Array:

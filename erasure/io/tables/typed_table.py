@@ -11,8 +11,8 @@ from erasure.io.contents import Contents, Format, Labels, ReadState
 from erasure.io.source import Source
 from erasure.io.tables.cells import parse_numbers, text_column
 from erasure.io.tables.list_cells import holds_fractions_as_text, is_number_type, is_text_type
+from erasure.io.tables.splitting import table_contents
 from erasure.io.tables.table import Table
-from erasure.io.tables.vector_columns import table_contents
 from erasure.utils.arrays import Array
 
 

@@ -8,22 +8,25 @@ import numpy as np
 import pyarrow.compute as pc
 
 from erasure.errors import InputError, listed, quoted
-from erasure.io.contents import Contents, ReadState
-from erasure.io.tables.list_cells import is_text_type, list_rank, vectors_in
+from erasure.io.contents import ReadState
+from erasure.io.tables.list_cells import is_text_type, list_rank
 from erasure.io.tables.table import Table
 from erasure.utils.arrays import Array
-from erasure.utils.limits import MAX_OBVIOUS_CLASSES, check_values
+from erasure.utils.limits import MAX_OBVIOUS_CLASSES
 
 ID_NAME = re.compile(r"(?i:(?:.*[_ .-])?(?:id|uuid|index|idx|key)|row|level_\d)|.*[a-z](?:Id|ID)")
 _LABEL_NAME = re.compile(r"(?i)labels?|target|class")
 _DIMENSION_NAME = re.compile(r"(?:[dexv]|dim[a-z]*|emb[a-z]*|vec[a-z]*)?[_ .]*#")
-_VECTOR_NAME = re.compile(r"(?i)(?:.*[_ .])?(?:emb|embeddings?|vec|vectors?|features?)")
+VECTOR_NAME = re.compile(
+    r"(?i)(?:.*[_ .])?(?:emb|embeddings?|vec|vectors?|features?)(?:\.(?:values|float))?"
+)
 _TEXT_NAME = re.compile(r"(?i)(?:.*[_ .])?(?:text|sentence|review|content|bio|body|comment)s?")
 _SNIFFED_ROWS = 1000
 _ENOUGH_TO_JUDGE = 5
+_MORE_THAN_COUNTERS = 8
 
 
-def _is_id(table: Table, position: int) -> bool:
+def is_id(table: Table, position: int) -> bool:
     return position in table.indexes or bool(ID_NAME.fullmatch(table.names[position]))
 
 
@@ -115,7 +118,7 @@ def _named(table: Table, patterns: tuple[str, ...]) -> list[int]:
                 if first in position and last in position:
                     span = range(position[first], position[last] + 1)
                     found = [i for i in span if table.is_numeric[i]]
-            found = [i for i in found if not _is_id(table, i)]
+            found = [i for i in found if not is_id(table, i)]
         if not found:
             raise InputError(
                 f"{table.name} has no column {quoted(pattern)} to take vectors from. Choose from "
@@ -125,7 +128,7 @@ def _named(table: Table, patterns: tuple[str, ...]) -> list[int]:
     return list(dict.fromkeys(chosen))
 
 
-class _Survey:
+class Survey:
     """The columns that could be vectors or text."""
 
     def __init__(self, table: Table, reading: ReadState) -> None:
@@ -136,28 +139,37 @@ class _Survey:
         self.lists = {i: rank for i, rank in ranks.items() if rank[1] > 1}
         words = {i: _words_per_cell(table, i) for i in others if i not in self.lists}
         self.words = {i: count for i, count in words.items() if count}
-        self.free = [
-            i
-            for i, name in enumerate(table.names)
-            if name not in self.options.label_columns and not _is_id(table, i)
-        ]
+        self.free = [i for i in range(len(table.names)) if not is_id(table, i)]
+        self.labels = {i for i in self.free if table.names[i] in self.options.label_columns}
+
+    def _guess(self, free: list[int]) -> list[int]:
+        table = self.table
+        if self.is_bare and len(free) > 1:  # its labels are elsewhere
+            return free[1:] if _numbers_rows(table, free[0]) else free
+        family = _family(table, free)
+        lists = [i for i in free if i in self.lists and self.lists[i][1] > len(family)]
+        if lists:
+            return [max(lists, key=self._likelihood_of_list)]
+        has_prose = any(count >= 4 for count in self.words.values())
+        found = family or _measured(table, free, has_prose)
+        return found if len(found) > 1 else []
+
+    def _likelihood_of_list(self, position: int) -> tuple[bool, bool, bool, int]:
+        """A name counts for most, but not on a few counters."""
+        (has_fractions, length), name = self.lists[position], self.table.names[position]
+        is_long = length >= _MORE_THAN_COUNTERS
+        return is_long, bool(VECTOR_NAME.fullmatch(name)), has_fractions, length
 
     def vectors(self) -> list[int]:
-        table, names = self.table, self.table.names
+        """A column that the guess takes for a label anyway changes nothing by being named as one.
+        So every choice of concept and task gives the vectors that `inspect` and the app show."""
         if self.options.vector_columns:
-            chosen = _named(table, self.options.vector_columns)
-            return [i for i in chosen if names[i] not in self.options.label_columns]
-        if self.is_bare and len(self.free) > 1:  # its labels are elsewhere
-            return self.free[1:] if _numbers_rows(table, self.free[0]) else self.free
-        family = _family(table, self.free)
-        lists = [i for i in self.free if i in self.lists and self.lists[i][1] > len(family)]
-        if lists:
-            return [
-                max(lists, key=lambda i: (bool(_VECTOR_NAME.fullmatch(names[i])), self.lists[i]))
-            ]
-        has_prose = any(count >= 4 for count in self.words.values())
-        found = family or _measured(table, self.free, has_prose)
-        return found if len(found) > 1 else []
+            chosen = _named(self.table, self.options.vector_columns)
+            return [i for i in chosen if self.table.names[i] not in self.options.label_columns]
+        free = self.free
+        while taken := self.labels.intersection(guess := self._guess(free)):
+            free = [i for i in free if i not in taken]
+        return guess
 
     def text(self) -> int:
         table, names = self.table, self.table.names
@@ -168,7 +180,7 @@ class _Survey:
                     f"{listed(names, 20)}."
                 )
             return names.index(wanted)
-        candidates = [i for i in self.free if i in self.words]
+        candidates = [i for i in self.free if i in self.words and i not in self.labels]
         if not candidates:
             raise InputError(
                 f"{table.name} has no vectors: among its columns ({listed(names)}) there are "
@@ -184,54 +196,4 @@ class _Survey:
 
 
 def guess_vector_columns(table: Table) -> list[str]:
-    return [table.names[i] for i in _Survey(table, ReadState()).vectors()]
-
-
-def _from_columns(table: Table, positions: list[int]) -> Array:
-    check_values(table.rows, len(positions))
-    vectors = table.numbers(positions)
-    is_bad = ~np.isfinite(vectors)
-    if is_bad.any():
-        row, column = divmod(int(is_bad.argmax()), len(positions))
-        cell = table.cells(positions[column])[row].as_py()
-        found = "an empty cell" if cell in ("", None) else quoted(cell)
-        raise InputError(
-            f"{table.place(row)} has {found} in column {quoted(table.names[positions[column]])}, "
-            "where a vector needs a finite number (NaN, infinite or unreadable cells: "
-            f"{is_bad.sum():,}). Fill them in, drop those rows or choose other columns (--vectors)."
-        )
-    return vectors
-
-
-def table_contents(table: Table, reading: ReadState, suffix: str) -> Contents:
-    names, notes, options = table.names, reading.notes, reading.options
-    survey = _Survey(table, reading)
-    reading.number_columns = [
-        name for i, name in enumerate(names) if table.is_numeric[i] and not _is_id(table, i)
-    ]
-    reading.vector_sets = [names[i] for i in survey.lists]
-    reading.text_columns = [names[i] for i in survey.words]
-    positions = survey.vectors() if options.text is None else []
-    chosen = reading.vector_columns = [names[i] for i in positions]
-    vectors, dimension_names = None, tuple(chosen)
-
-    if len(positions) == 1 and positions[0] in survey.lists:
-        vectors, dimension_names = vectors_in(table.cells(positions[0]), table.place), ()
-        rivals = [names[i] for i in survey.lists if i not in positions]
-        others = f", not those in {listed(rivals)}" if rivals else ""
-        notes.append(f"Took the lists in {quoted(chosen[0])} as the vectors{others}.")
-    elif len(positions) > 1:
-        vectors = _from_columns(table, positions)
-        notes.append(
-            f"Took {len(chosen):,} columns, {quoted(chosen[0])} to {quoted(chosen[-1])}, as the "
-            "vectors."
-        )
-    elif options.vector_columns:
-        raise InputError(
-            f"The vectors need a column of lists or at least 2 columns of numbers, and "
-            f"{listed(chosen) or 'nothing'} is left once the labels are kept out. Choose more."
-        )
-    else:
-        reading.text = names[survey.text()]
-    rest = sorted(set(range(len(names))) - set(positions) - set(survey.lists))
-    return Contents(vectors, table.labels(rest, notes), table.encoder, dimension_names, suffix)
+    return [table.names[i] for i in Survey(table, ReadState()).vectors()]

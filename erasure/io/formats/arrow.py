@@ -1,0 +1,106 @@
+"""Arrow and Feather files, and the folders that Hugging Face's `save_to_disk` writes."""
+
+import io
+import re
+from collections.abc import Callable, Iterator
+from pathlib import PurePosixPath
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+
+from erasure.dataset import Dataset
+from erasure.errors import InputError
+from erasure.io.contents import ReadState
+from erasure.io.formats.parquet import PARQUET_ERRORS, as_typed_table, parquet_table, with_row_names
+from erasure.io.source import Source, as_damage
+from erasure.io.tables.typed_table import TypedTable, typed_format
+from erasure.utils.limits import MAX_ARRAY_BYTES, check_bytes, check_unpacked, check_values
+
+_FILE_START, _MESSAGE_START = b"ARROW1", b"\xff" * 4
+_SHARD = re.compile(r"(?:.*/)?(?:data-\d+-of-(\d+)|dataset)\.arrow")
+_CODECS = np.frombuffer(b"\x28\xb5\x2f\xfd\x04\x22\x4d\x18", "<u4")  # zstd and LZ4
+_NO_SIZE = 1 << 40
+
+
+def _declared_bytes(raw: bytes) -> int:
+    """What compressed buffers will grow to. Each starts on 8 bytes with its size, then its codec's
+    mark; Arrow has no way to ask without unpacking."""
+    words = np.frombuffer(raw, "<u8", len(raw) // 8)
+    marks = words.view("<u4")[2::2]
+    sizes = words[:-1][(marks == _CODECS[0]) | (marks == _CODECS[1])]
+    return int(sizes[sizes < _NO_SIZE].sum())
+
+
+def _tables(raw: bytes) -> Iterator[pa.Table]:
+    if raw.startswith(_FILE_START):
+        yield pa.ipc.open_file(raw).read_all()
+        return
+    stream = pa.BufferReader(raw)
+    while stream.tell() < len(raw):  # a folder's shards, end to end
+        yield pa.ipc.open_stream(stream).read_all()
+
+
+def _values(column: pa.Array) -> int:
+    """Lists of nulls take no room in the file, however long."""
+    if pa.types.is_struct(column.type):
+        return sum(map(_values, column.flatten()))
+    return _values(column.values) if hasattr(column, "values") else len(column)
+
+
+def _open(source: Source, notes: list[str]) -> TypedTable:
+    check_bytes(source.name, source.size, MAX_ARRAY_BYTES)
+    source.file.seek(0)
+    raw = source.file.read()
+    check_unpacked(source.name, source.stored.size, _declared_bytes(raw))
+    with as_damage(source.name, *PARQUET_ERRORS):
+        stored = pa.concat_tables(_tables(raw))
+        check_values(len(stored), 1)
+        stored.validate(full=True)
+        values = sum(_values(chunk) for column in stored.columns for chunk in column.chunks)
+        check_unpacked(source.name, source.stored.size, 4 * values)
+        table = as_typed_table(with_row_names(stored), stored.schema.metadata, source)
+    table.suffix = ".arrow"
+    return table
+
+
+def _matches(source: Source) -> bool:
+    head = source.head
+    return head.startswith(_FILE_START) or (head.startswith(_MESSAGE_START) and head[7:8] == b"\0")
+
+
+ARROW = typed_format(("arrow", "feather"), _matches, _open)
+
+
+def holds_shards(paths: list[str]) -> bool:
+    return any(map(_SHARD.fullmatch, paths))
+
+
+def joined_shards(
+    name: str, paths: list[str], opened: Callable[[str], Source], reading: ReadState
+) -> Source:
+    """One split of a saved data set, among the `paths` in a folder or an archive."""
+    shards = sorted(filter(_SHARD.fullmatch, paths))
+    splits = sorted({PurePosixPath(path).parent.name for path in shards})
+    if len(splits) > 1 or reading.options.part is not None:
+        split = reading.choose_part(name, splits, None)
+        shards = [path for path in shards if PurePosixPath(path).parent.name == split]
+    expected = {int(match[1] or 1) for path in shards if (match := _SHARD.fullmatch(path))}
+    if expected != {len(shards)}:
+        raise InputError(
+            f"{name} has {len(shards)} of its {max(expected)} Arrow files. Copy the whole folder."
+        )
+    joined = io.BytesIO()
+    for path in shards:
+        shard = opened(path)
+        with shard.file:
+            check_bytes(name, joined.tell() + shard.size, MAX_ARRAY_BYTES)
+            joined.write(shard.file.read())
+    joined.seek(0)
+    return Source(name, joined)
+
+
+def write_arrow(data: Dataset, file: IO[bytes]) -> None:
+    table = parquet_table(data)
+    with pa.ipc.new_file(file, table.schema) as writer:
+        writer.write_table(table)

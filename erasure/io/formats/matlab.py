@@ -1,0 +1,59 @@
+"""MATLAB's .mat files up to version 7, through SciPy."""
+
+import io
+import subprocess
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from erasure.errors import InputError
+from erasure.io.formats.named_arrays import Arrays, arrays_format
+from erasure.io.formats.numpy import open_npz
+from erasure.io.source import Source, as_damage
+from erasure.utils.limits import MAX_ARRAY_BYTES, check_bytes, check_unpacked, most_values
+
+_HEADER_BYTES, _COMPRESSED, _STEP = 128, 15, 1 << 12
+
+
+def _check_growth(raw: memoryview, source: Source) -> None:
+    """A compressed variable does not declare its size, so it is unpacked once just to count."""
+    at, unpacked = _HEADER_BYTES, 0
+    while at + 8 <= len(raw):
+        order: Literal["little", "big"] = "little" if bytes(raw[126:128]) == b"IM" else "big"
+        kind, size = (int.from_bytes(raw[i : i + 4], order) for i in (at, at + 4))
+        stream, packed = zlib.decompressobj(), raw[at + 8 : (at := at + 8 + size)]
+        for start in range(0, len(packed) * (kind == _COMPRESSED), _STEP):
+            unpacked += len(stream.decompress(packed[start : start + _STEP]))
+            check_unpacked(source.name, source.stored.size, unpacked)
+
+
+@contextmanager
+def _open(source: Source) -> Iterator[Arrays]:
+    check_bytes(source.name, source.size, MAX_ARRAY_BYTES)
+    source.file.seek(0)
+    raw = source.file.read()
+    with as_damage(source.name, zlib.error):
+        _check_growth(memoryview(raw), source)
+    # SciPy's reader can crash on a damaged file, and must not take the app with it.
+    script = Path(__file__).with_name("matlab_to_npz.py")
+    command = [sys.executable, "-P", str(script), str(most_values.get())]
+    done = subprocess.run(command, input=raw, capture_output=True, check=False)
+    if done.returncode:
+        cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2][:120]
+        raise InputError(
+            f"{source.name} is damaged or cut short ({cause or 'SciPy crashed on it'}). Save it "
+            "again with save(..., '-v7')."
+        )
+    with open_npz(Source(source.name, io.BytesIO(done.stdout))) as arrays:
+        yield replace(arrays, may_be_turned=True)
+
+
+def _matches(source: Source) -> bool:
+    return source.head[124:128] in (b"\0\1IM", b"\1\0MI")
+
+
+MATLAB = arrays_format(("mat",), _matches, _open, is_written=False)

@@ -1,0 +1,110 @@
+"""Whether two files without a sure key can be taken to be in one order."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from erasure.errors import quoted
+from erasure.io.labels.keys import (
+    NO_MATCH,
+    NUMBERED,
+    ROW_NUMBERS,
+    Key,
+    as_keys,
+    first_number,
+    identifiers,
+    is_identifier,
+    key_column,
+    other_pairs,
+)
+from erasure.utils.arrays import Array, sampled_rows
+from erasure.utils.limits import MAX_CLASSES
+
+# Services answer a batch in any order, under these names.
+_REQUEST_IDS = ("custom_id", "recordId")
+_MOST_VALUES, _MOST_ROWS, _MOST_COLUMNS, _SHUFFLES = 1_000_000, 4000, 10, 30
+_PLAIN = 6  # standard deviations above shuffled labels
+
+Doubt = tuple[str, Key | None]  # what speaks against the order, and the join that it suggests
+
+
+def _numbered_out_of_order(table: pd.DataFrame) -> Iterator[tuple[str, str]]:
+    """Identifiers that number the rows in another order, and which row numbers they would be."""
+    for name in filter(is_identifier, identifiers(table)):
+        keys = key_column(table, name)
+        if (first := first_number(keys)) is not None:
+            numbers = ROW_NUMBERS[first]
+            key = Key(((name, numbers),), keys, key_column(table[[]], numbers))
+            if not key.loosened(to_numbers=True).is_in_order:
+                yield name, numbers
+
+
+def _in_another_order(mine: pd.Series, theirs: pd.Series) -> bool:
+    """The same values, each as often, in other places."""
+    if all(map(pd.api.types.is_float_dtype, (mine, theirs))):
+        mine, theirs = mine.round(3), theirs.round(3)
+    wanted, given = as_keys(mine), as_keys(theirs)
+    counts = [side.value_counts().to_dict() for side in (wanted, given)]
+    return not wanted.equals(given) and counts[0] == counts[1]
+
+
+def doubts_about_order(own: pd.DataFrame, labels: pd.DataFrame, name: str) -> Iterator[Doubt]:
+    """For tables of equal length."""
+    for key in other_pairs(own, labels):
+        if all(key.counts) or key.is_in_order:
+            continue
+        has_codes = all(side[:100].str.contains(r"\d").all() for side in (key.wanted, key.given))
+        moved = (key.rows != NO_MATCH) & (key.rows != np.arange(len(own)))
+        if key.share == 1 or (
+            not any(key.counts) and (key.is_named or has_codes) and moved.mean() > 0.1
+        ):
+            yield f"{key.title} have the same values in other rows", key
+        elif key.is_named and all(side.str.contains("/").all() for side in (key.wanted, key.given)):
+            yield f"{key.title} name different paths", None
+    for mine, numbers in _numbered_out_of_order(own):
+        key = Key.of(own, labels[[]], (mine, numbers)).loosened(to_numbers=True)
+        yield f"the data's {quoted(mine)} numbers its rows in another order", key
+    for theirs, numbers in _numbered_out_of_order(labels):
+        key = Key.of(own[[]], labels, (numbers, theirs)).loosened(to_numbers=True)
+        yield f"{quoted(theirs)} in {name} numbers its rows in another order", key
+    for column in own:
+        is_shared = column in labels and not NUMBERED.fullmatch(column)
+        if is_shared and _in_another_order(own[column], labels[column]):
+            yield f"both files have {quoted(column)}, in different orders", None
+        elif column in _REQUEST_IDS and not is_shared:
+            keys = as_keys(own[column])
+            if first_number(keys) is None and not keys.is_monotonic_increasing:
+                yield f"a batch's replies come in any order, and no label has its {column}", None
+
+
+def _targets(labels: pd.DataFrame) -> Iterator[Array]:
+    for name, column in labels.items():
+        if is_identifier(str(name)):
+            continue
+        if 1 < column.nunique() <= min(MAX_CLASSES, len(column) / 4):
+            codes = pd.factorize(column)[0]
+            yield codes[:, None] == np.argsort(-np.bincount(codes[codes >= 0]))[:10]
+        elif pd.api.types.is_float_dtype(column):
+            yield column.rank().fillna(len(column) / 2).to_numpy()[:, None]
+
+
+def support(vectors: Array, labels: pd.DataFrame, rows: Array) -> float:
+    """How plainly any label goes with the vectors when `rows` gives each its row of labels.
+
+    A wrong join makes noise of every label, and so gets 0.
+    """
+    matched = np.flatnonzero(rows != NO_MATCH)
+    most = min(_MOST_ROWS, max(100, _MOST_VALUES // vectors.shape[1]))
+    chosen = matched[sampled_rows(len(matched), most)]
+    if len(chosen) < 8:
+        return 0.0
+    seen = vectors[chosen].astype(float)
+    seen = np.nan_to_num((seen - seen.mean(axis=0)) / seen.std(axis=0))
+    rng, best = np.random.default_rng(0), 0.0
+    for target in _targets(labels.iloc[rows[chosen], :_MOST_COLUMNS]):
+        orders = [target, *(rng.permutation(target) for _ in range(_SHUFFLES))]
+        found, *by_chance = (np.square(order.T @ seen).sum() for order in orders)
+        if found > max(by_chance):
+            best = max(best, float((found - np.mean(by_chance)) / (np.std(by_chance) or np.inf)))
+    return best if best > _PLAIN else 0.0

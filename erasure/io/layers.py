@@ -1,0 +1,65 @@
+"""Hidden states: which axis of an array counts the layers, and one layer's vectors."""
+
+import numpy as np
+
+from erasure.errors import InputError
+from erasure.io.contents import ReadState
+from erasure.utils.arrays import Array
+
+_MOST_LAYERS = 130
+
+
+def layer_axis(shape: tuple[int, ...], row_counts: list[int], name: str, reading: ReadState) -> int:
+    """0 or 1; the other of the two holds the rows. `row_counts` are the lengths of any labels."""
+    if reading.options.layer_axis is not None:
+        return reading.options.layer_axis
+    for slack in (0, 1):  # a header may have been counted
+        fits = [any(abs(size - rows) <= slack for rows in row_counts) for size in shape[:2]]
+        if fits[0] != fits[1]:
+            return fits.index(False)
+    if shape[0] == shape[1] > 1 and reading.options.layer is not None:
+        reading.layers, reading.layer_axis = list(range(shape[0])), 1
+        raise InputError(
+            f"{name} has the shape {shape}, so either of its first two axes could count the "
+            "layers. Say which does (--layer-axis 0 or 1)."
+        )
+    return 0 if shape[0] < min(shape[1], _MOST_LAYERS) else 1
+
+
+def chosen_layer(layers: list[int], name: str, reading: ReadState) -> int | None:
+    """A negative number counts from the last."""
+    reading.layers, wanted = layers, reading.options.layer
+    if wanted is None or wanted in layers:
+        return wanted
+    if -len(layers) <= wanted < 0:
+        return layers[wanted]
+    raise InputError(f"{name} has no layer {wanted}. Choose from {layers[0]} to {layers[-1]}.")
+
+
+def ask_for_layer(shape: tuple[int, ...], axis: int, name: str, reading: ReadState) -> InputError:
+    reading.layers, reading.layer_axis = list(range(shape[axis])), axis
+    return InputError(
+        f"{name} has the shape {shape}, which looks like {shape[axis]:,} layers of "
+        f"{shape[1 - axis]:,} rows. Choose a layer from 0 to {shape[axis] - 1} (--layer). If it is "
+        f"{shape[axis]:,} rows instead, choose the other axis (--layer-axis {1 - axis})."
+    )
+
+
+def one_layer(array: Array, axis: int, name: str, reading: ReadState) -> Array:
+    """Or with none chosen, all of them end to end."""
+    count, rows = array.shape[axis], array.shape[1 - axis]
+    layer = chosen_layer(list(range(count)), name, reading)
+    reading.layer_axis = axis
+    if layer is None and count > 1:
+        reading.notes.append(
+            f"Took each row's {array.shape[axis : axis + 1] + array.shape[2:]} values, flattened, "
+            f"as one vector. If these are {count:,} layers, choose one of them (--layer)."
+        )
+        return np.moveaxis(array, axis, 1).reshape(rows, -1)
+    taken = array.take(layer or 0, axis)
+    flattened = f", with each row's {taken.shape[1:]} values flattened" * (taken.ndim > 2)
+    reading.notes.append(
+        f"Took layer {layer or 0} of 0 to {count - 1}, along axis {axis} of the shape "
+        f"{array.shape}{flattened}."
+    )
+    return taken.reshape(rows, -1)

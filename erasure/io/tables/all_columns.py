@@ -1,0 +1,104 @@
+"""Make features of all of a table's columns but its labels, ids and free text."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from erasure.dataset.encoding import Categories, TableEncoding
+from erasure.errors import InputError, counted, listed, quoted
+from erasure.io.contents import Contents, Fitted, ReadState
+from erasure.io.labels.keys import is_identifier
+from erasure.io.tables.features import choose_features
+from erasure.io.tables.vector_columns import ID_NAME
+from erasure.utils.limits import MAX_OBVIOUS_CLASSES
+
+_PROSE_WORDS = 6
+
+
+def _is_id_or_text(name: str, column: pd.Series, has_header: bool) -> bool:
+    present = column.dropna()
+    distinct = present.nunique()
+    if distinct <= min(MAX_OBVIOUS_CLASSES, len(present) / 2):
+        return False
+    if not pd.api.types.is_numeric_dtype(column):
+        is_prose = present[:1000].str.count(" ").mean() + 1 >= _PROSE_WORDS
+        return bool(2 * distinct > len(present) or is_prose or ID_NAME.fullmatch(name))
+    if present.dtype == bool or (present % 1 != 0).any():
+        return False
+    is_numbering = distinct == len(present) and np.ptp(present) == distinct - 1 >= 4
+    is_measure = name.lower().endswith("index") and distinct < len(present)
+    return bool(is_numbering or (has_header and is_identifier(name) and not is_measure))
+
+
+def _new_encoding(contents: Contents, reading: ReadState) -> TableEncoding:
+    assert contents.layout is not None
+    layout, table = contents.layout, contents.columns
+    offered = [name for name in layout.vector_columns if name in table]
+    skipped = [name for name in offered if _is_id_or_text(name, table[name], layout.has_header)]
+    chosen = [name for name in offered if name not in skipped]
+    # Few values under a name such as job_id are codes.
+    codes = [n for n in chosen if ID_NAME.fullmatch(n) and not n.lower().endswith("index")]
+    width = None if layout.has_header else len(layout.columns)
+    encoding = choose_features(table[chosen], codes, width, reading.notes)
+    if len(encoding.names) < 2:
+        raise InputError(
+            "Once labels, ids, free text and columns that hardly vary are kept out, only "
+            f"{listed(encoding.columns) or 'nothing'} is left to erase from. Add more columns."
+        )
+    categories = sum(isinstance(part, Categories) for part in encoding.parts)
+    reading.notes.append(
+        f"Made {len(encoding.names):,} features of {counted(len(encoding.parts), 'column')}: "
+        f"{len(encoding.parts) - categories} of numbers, each scaled to a mean of 0 and a spread "
+        f"of 1, and {categories} of categories, with a column for each category."
+    )
+    if skipped:
+        reading.notes.append(f"Kept {listed(skipped, 20)} out, as ids or free text.")
+    return encoding
+
+
+def _check_fits(contents: Contents, fitted: Fitted, encoding: TableEncoding) -> None:
+    assert contents.layout is not None
+    if lacking := [name for name in encoding.columns if name not in contents.columns]:
+        raise InputError(
+            f"{fitted.name} needs the columns that it was fitted on, and this table lacks "
+            f"{listed(lacking, 20)}. It has {listed(list(contents.columns), 20)}. Rename or "
+            "add them."
+        )
+    if (width := len(contents.layout.columns)) != (encoding.width or width):
+        raise InputError(
+            f"{fitted.name} was fitted on a table of {encoding.width} columns without a header, "
+            f"and this one has {width}. Give it the same columns in the same places."
+        )
+
+
+def encoded_table(contents: Contents, reading: ReadState) -> Contents:
+    assert contents.layout is not None
+    fitted = reading.fitted
+    if fitted and (encoding := fitted.encoding):
+        _check_fits(contents, fitted, encoding)
+        for name in set(encoding.columns) & set(reading.options.label_columns):
+            raise InputError(
+                f"{quoted(name)} is one of the features of {fitted.name}, so it cannot be a label "
+                "too. Choose another column."
+            )
+        reading.notes.append(
+            f"Encoded {counted(len(encoding.parts), 'column')} as for {fitted.name}."
+        )
+    else:
+        encoding = _new_encoding(contents, reading)
+    vectors = encoding.vectors(contents.columns, reading.notes, is_new=reading.follows_fitted)
+    kept = reading.options.label_columns
+    if dropped := [n for n in encoding.dropped if n in contents.columns and n not in kept]:
+        reading.notes.append(
+            f"Left {listed(dropped, 20)} out altogether. Nearly all rows share one value there, "
+            "or have rare ones, and an edit would write the concept into such a column."
+        )
+    used = (*encoding.columns, *dropped)
+    return replace(
+        contents,
+        vectors=vectors,
+        columns=contents.columns.drop(columns=list(used)),
+        dimension_names=encoding.names,
+        layout=replace(contents.layout, vector_columns=used, encoding=encoding),
+    )
