@@ -3,6 +3,8 @@
 import io
 import zipfile
 
+import pyarrow as pa
+
 
 def saved(save, *arrays, **named):
     buffer = io.BytesIO()
@@ -27,3 +29,11 @@ def zipped(members):
 def cells(column):
     """A column as a list, with None where it is missing."""
     return column.astype(object).where(column.notna(), None).tolist()
+
+
+def arrow_stream(table, **options):
+    def write(file):
+        with pa.ipc.new_stream(file, table.schema, options=pa.ipc.IpcWriteOptions(**options)) as to:
+            to.write_table(table)
+
+    return saved(write)

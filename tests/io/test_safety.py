@@ -4,6 +4,8 @@ import json
 import pickle
 import random
 import re
+import struct
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import scipy.io
 import torch
 
 from erasure import Dataset, InputError, load
@@ -19,7 +22,8 @@ from erasure.io.read import read
 from erasure.io.save import WRITERS, dataset_bytes
 from erasure.io.source import Source
 from erasure.utils import limits
-from tests.io.saving import saved, torch_saved, zipped
+from tests.io.formats import test_services as services
+from tests.io.saving import arrow_stream, saved, torch_saved, zipped
 from tests.watching import memory_below
 
 VECTORS = np.random.default_rng(0).normal(size=(6, 3)).round(2)
@@ -41,6 +45,15 @@ def repeated_text():
     return saved(lambda file: pq.write_table(pa.table({"t": column}), file, store_schema=False))
 
 
+def zeros():
+    return pa.table({"x": pa.chunked_array([np.zeros(10**6)] * 40)})
+
+
+def packed_matlab_zeros():
+    packed = zlib.compress(bytes(300_000_000), 1)
+    return b"MATLAB".ljust(124) + b"\0\1IM" + struct.pack("<II", 15, len(packed)) + packed
+
+
 TOO_LARGE = {
     "rows.npy": (lambda: npy_header(6_000_000, 2), "6,000,000 rows; the limit is 5,000,000"),
     "dimensions.npy": (lambda: npy_header(2, 70_000), "70,000 dimensions; the limit is 65,536"),
@@ -59,6 +72,11 @@ TOO_LARGE = {
     "nested.gz": (lambda: gzip.compress(gzip.compress(gzip.compress(b"1,2"))), "archive of arch"),
     "view.pt": (lambda: torch_saved(torch.zeros(1).expand(1_000_000, 768)), "unpacks to more"),
     "repeats.parquet": (repeated_text, "unpacks to more than"),
+    "layers.npy": (lambda: npy_header(12, 6_000_000, 2), "6,000,000 rows; the limit"),
+    "zeros.arrow": (lambda: arrow_stream(zeros(), compression="zstd"), "unpacks to more than"),
+    "nulls.arrow": (lambda: arrow_stream(pa.table({"x": pa.nulls(10**9)})), "limit is 5,000,000"),
+    "zeros.mat": (packed_matlab_zeros, "unpacks to more than"),
+    "many.ark": (lambda: "a [ 1 2 ]\n" + "]" * 5_000_000, "limit is 5,000,000"),
 }
 
 
@@ -165,3 +183,24 @@ def test_fuzzing_raises_nothing_but_input_errors(suffix, as_labels):
     holds_no_labels = as_labels and kind in (".txt", ".vec", ".bin")
     assert is_refused(suffix, clean, as_labels) == holds_no_labels
     assert sum(refused) > 50
+
+
+READ_ONLY = {
+    "batch.jsonl": services.lines(services.batch_line(*row) for row in services.ROWS[:3]).encode(),
+    "base64.json": json.dumps(services.reply(services.MIXED, services.packed)).encode(),
+    **{f"{name}.json": json.dumps(top).encode() for name, top in services.WITH_METADATA.items()},
+    "layers.npy": saved(np.save, VECTORS.reshape(3, 2, 3)),
+    "stream.arrow": arrow_stream(pa.table({"x": VECTORS.tolist(), "y": list("ababab")})),
+    "kaldi.ark": b"a  [ 0.5 1 ]\nb  [ 2 -1e-3 ]\n",
+    "r.txt": b'"PC1" "PC2" "y"\n"a" 0.5 1.5 "m"\n"b" 2.5 -1.5 NA\n',
+    "matlab.mat": saved(scipy.io.savemat, {"x": VECTORS, "y": np.array(list("ababab"), object)}),
+}
+
+
+@pytest.mark.parametrize("name", READ_ONLY)
+def test_fuzzing_the_layouts_that_are_only_read(name):
+    suffix, clean = Path(name).suffix, READ_ONLY[name]
+    tries = 12 if suffix == ".mat" else 100  # each starts a process
+    refused = [is_refused(suffix, mutated(clean, random.Random(n)), False) for n in range(tries)]
+    assert not is_refused(suffix, clean, False)
+    assert sum(refused) > tries / 4
