@@ -10,7 +10,7 @@ from safetensors import safe_open
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 
-from erasure import Eraser, load
+from erasure import Eraser, InputError, load
 from erasure.display.export import run_files
 from tests import oracles
 from tests.people import census
@@ -78,6 +78,12 @@ def test_a_published_table_reads_as_it_is(file):
     assert features["column 2=wife"].tolist() == (people["role"] == "wife").tolist()
     assert features["column 4=(missing)"].sum() == 50
     assert features["column 6"].std(ddof=0) == pytest.approx(1)
+
+
+def test_a_stray_word_among_numbers_is_named(file):
+    text = census(500).to_csv(index=False) + "500,40,wife,Female,#DIV/0!,clerk,1\n"
+    with pytest.raises(InputError, match="'hours' holds numbers, and also '#DIV/0!'"):
+        load(file(text), all_columns=True)
 
 
 @pytest.fixture

@@ -12,12 +12,16 @@ Row = dict[str, Any]
 
 _OWN_ORDER = ("index", "text_index", "embedding_index", "text_idx")
 _ERROR = re.compile(r"(?i)(?:.*\.)?(?:errors?|error_?message)(?:\..*)?|status")
+_FRACTION = re.compile(r"-?\d+\.\d+(?:[eE][-+]?\d+)?")
 _SNIFFED_ITEMS, _SNIFFED_KEYS, _MORE_THAN_COUNTERS = 3, 50, 8
 _RECORDS = 0.5  # the weight of a list of objects without vectors
 
 
 def is_vector(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and type(value[0]) in (int, float)
+    if not (isinstance(value, list) and value):
+        return False
+    is_quoted = isinstance(value[0], str) and len(value) >= _MORE_THAN_COUNTERS
+    return bool(_FRACTION.fullmatch(value[0])) if is_quoted else type(value[0]) in (int, float)
 
 
 def _own_weight(value: Any, key: str) -> float:
@@ -25,7 +29,7 @@ def _own_weight(value: Any, key: str) -> float:
         return len(value) / 5 if len(value) > 10 and VECTOR_NAME.fullmatch(key) else 0
     if not is_vector(value) or len(value) < 2:
         return 0
-    has_fractions = float in map(type, value[:100]) and len(value) >= _MORE_THAN_COUNTERS
+    has_fractions = len(value) >= _MORE_THAN_COUNTERS and {*map(type, value[:100])} != {int}
     return len(value) * (1000 if has_fractions else 1)
 
 

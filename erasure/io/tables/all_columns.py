@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from erasure.dataset.encoding import Categories, TableEncoding
+from erasure.dataset.encoding import MISSING, Categories, TableEncoding, as_categories
 from erasure.errors import InputError, counted, listed, quoted
 from erasure.io.contents import Contents, Fitted, ReadState
 from erasure.io.labels.keys import is_identifier
@@ -13,7 +13,7 @@ from erasure.io.tables.features import choose_features
 from erasure.io.tables.vector_columns import ID_NAME
 from erasure.utils.limits import MAX_OBVIOUS_CLASSES
 
-_PROSE_WORDS = 6
+_PROSE_WORDS, _STRAY_SHARE = 6, 0.02
 
 
 def _is_id_or_text(name: str, column: pd.Series, has_header: bool) -> bool:
@@ -31,10 +31,26 @@ def _is_id_or_text(name: str, column: pd.Series, has_header: bool) -> bool:
     return bool(is_numbering or (has_header and is_identifier(name) and not is_measure))
 
 
+def _refuse_spoilt_numbers(name: str, column: pd.Series) -> None:
+    """One stray word would turn a measure into categories, or into free text."""
+    if pd.api.types.is_numeric_dtype(column) or column.nunique() <= MAX_OBVIOUS_CLASSES:
+        return
+    present = column[as_categories(column) != MISSING]
+    others = present[~np.isfinite(pd.to_numeric(present.str.replace(",", "."), errors="coerce"))]
+    if 0 < len(others) <= _STRAY_SHARE * len(present):
+        raise InputError(
+            f"{quoted(name)} holds numbers, and also {listed(list(others.unique()), 3)}. Correct "
+            "that or leave those cells empty, or keep the column out (--label-column)."
+        )
+
+
 def _new_encoding(contents: Contents, reading: ReadState) -> TableEncoding:
     assert contents.layout is not None
     layout, table = contents.layout, contents.columns
     offered = [name for name in layout.vector_columns if name in table]
+    for name in offered:
+        if not is_identifier(name):
+            _refuse_spoilt_numbers(name, table[name])
     skipped = [name for name in offered if _is_id_or_text(name, table[name], layout.has_header)]
     chosen = [name for name in offered if name not in skipped]
     # Few values under a name such as job_id are codes.

@@ -88,7 +88,7 @@ def test_the_vectors_are_found_in_their_order_with_their_labels(file, name):
         assert data.columns[side].tolist() == ["a", "b"] * (N // 2)
 
 
-@pytest.mark.parametrize("form", [list, packed])
+@pytest.mark.parametrize("form", [list, packed, lambda vector: list(map(str, vector))])
 def test_a_batch_joins_on_its_request_ids_and_skips_failures(file, form):
     failed = {"id": "batch_x", "custom_id": "r99", "response": None, "error": {"code": "busy"}}
     path = file(lines([failed, *(batch_line(i, v, form) for i, v in MIXED)]), "d.jsonl")
