@@ -7,14 +7,21 @@ from erasure.display.export.figure import figure_svg
 from erasure.display.export.presentation import Presentation
 from erasure.display.export.snippets import ERASER_NAME, snippets_for
 from erasure.io.images import IMAGES_SUFFIX
-from erasure.io.save import ALL_WRITERS, USUAL_SUFFIXES, own_suffix
+from erasure.io.save import ALL_WRITERS, USUAL_SUFFIXES, came_as, own_suffix
 from pages._ui.session import text
-from pages._ui.session.state import Workspace, current_workspace
-from pages._ui.views.saved_eraser import show_saved_eraser
-from pages._ui.widgets import question
-from pages._ui.widgets.downloads import SCORE_FILES, current_presentation, offer_file, offer_vectors
-from pages._ui.widgets.live import banner, follow
-from pages._ui.widgets.navigation import enter_through_app
+from pages._ui.session.state import current_session
+from pages._ui.session.workspace import Workspace
+from pages._ui.views.saved_eraser import choose_saved_eraser
+from pages._ui.widgets import picture, question, remember, results
+from pages._ui.widgets.downloads import (
+    SCORE_FILES,
+    about_images,
+    offer_file,
+    offer_vectors,
+    presented,
+)
+from pages._ui.widgets.opening import open_workspace
+from pages._ui.widgets.warnings import show_other_warnings
 
 
 def show_eraser(presentation: Presentation) -> None:
@@ -29,21 +36,30 @@ def show_eraser(presentation: Presentation) -> None:
 
 def show_vectors(workspace: Workspace, presentation: Presentation) -> None:
     st.subheader("The erased vectors", anchor=False)
-    own = own_suffix(workspace.data)
-    drawable = [IMAGES_SUFFIX] if workspace.data.pictures and workspace.data.pictures.canvas else []
+    data = presentation.result.data
+    canvas = data.pictures and data.pictures.canvas
+    suffixes = [own_suffix(data), *USUAL_SUFFIXES, *[IMAGES_SUFFIX] * bool(canvas)]
+
+    def title(suffix: str) -> str:
+        is_same = suffix != IMAGES_SUFFIX and came_as(data, suffix)
+        return ALL_WRITERS[suffix].title + ", as they came" * is_same
+
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        suffix = st.selectbox(
+        suffix = remember.one_of(
+            workspace,
+            "format",
+            st.selectbox,
             "Format",
-            list(dict.fromkeys([own, *USUAL_SUFFIXES, *drawable])),
-            format_func=lambda s: ALL_WRITERS[s].title + (", as they came" if s == own else ""),
-            key=workspace.key("format"),
+            [*dict.fromkeys(suffixes)],
+            format_func=title,
         )
-        offer_vectors(presentation, suffix)
+        offer_vectors(presentation.result, suffix)
         offer_file(presentation, "rows.csv")
     labels = "with their ids and labels"
     if not ALL_WRITERS[suffix].has_labels:
         labels = "in the order of Rows' roles, which has the labels that this format cannot hold"
-    text.caption(f"All {len(workspace.data.vectors):,} rows, {labels}.")
+    images = about_images(canvas) if canvas and suffix == IMAGES_SUFFIX else ""
+    text.caption(f"All {len(data.vectors):,} rows, {labels}. {images}")
 
 
 def show_report(workspace: Workspace, presentation: Presentation) -> None:
@@ -70,35 +86,27 @@ def show_report(workspace: Workspace, presentation: Presentation) -> None:
     st.code(repeat_command(presentation.result), "bash", wrap_lines=True)
 
 
-enter_through_app()
-workspace = current_workspace()
+workspace = open_workspace()
 question.require_labels(workspace)
-# Asked before the outcome is read, so that a job that ends in between still redraws the page.
-erasing, auditing = workspace.running("erase"), workspace.running("saved")
-outcome = workspace.outcome
+top, (left, right) = st.container(), st.columns(2, gap="medium")
+files = left.container()
+with left.container(border=True):
+    pressed = choose_saved_eraser(current_session())
+with top:
+    shown = results.show_verdict(
+        workspace, pressed, "Nothing is erased yet, so there is nothing to export."
+    )
+    if shown.value and shown.value.result.choice.saved:
+        show_other_warnings(shown.value.result)
+    if not (shown.value or shown.job):
+        st.page_link("pages/erase.py", label="Go and erase", icon=":material/ink_eraser:")
 
-with banner():
-    question.show_data_name(workspace)
-    if outcome:
-        text.headline(*outcome.result.verdicts)
-    else:
-        text.headline("Nothing is erased yet, so there is nothing to export.")
-    if erasing:
-        follow(erasing, lambda: text.caption("A run is under way; its result will appear here."))
-if outcome and outcome.result.choice.saved:
-    text.notes(outcome.result.warnings, warning=True)
-if not outcome:
-    st.page_link("pages/erase.py", label="Go and erase", icon=":material/ink_eraser:")
-
-left, right = st.columns(2, gap="medium")
-if outcome:
-    presentation = current_presentation(workspace, outcome)
-    with left.container(border=True):
+if outcome := shown.value:
+    colour = picture.choose_colour(workspace, shown, seen=False)
+    presentation = presented(workspace, outcome, picture.choose_axes(workspace, seen=False), colour)
+    with files.container(border=True):
         show_eraser(presentation)
-    with left.container(border=True):
+    with files.container(border=True):
         show_vectors(workspace, presentation)
     with right.container(border=True):
         show_report(workspace, presentation)
-with left.container(border=True):
-    st.subheader("Have a saved eraser?", anchor=False)
-    show_saved_eraser(workspace, auditing)

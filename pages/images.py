@@ -7,26 +7,24 @@ import streamlit as st
 from erasure.experiment.studies.images import ImageStudy
 from erasure.io.demos.faces import FACES
 from erasure.io.demos.london import CREDIT, LONDON
+from erasure.io.images import IMAGES_SUFFIX
 from pages._ui.session import text
-from pages._ui.session.erase_job import FULL_SPEED
 from pages._ui.session.state import current_session
 from pages._ui.views.images import MODEL_VIEWS, PIXEL_VIEWS
-from pages._ui.widgets import gallery, links, live, method, question
+from pages._ui.widgets import gallery, live, method, question, remember, results
+from pages._ui.widgets.downloads import about_images, offer_vectors
 from pages._ui.widgets.fetching import link_attributes, offer_london, show_fetch_error
-from pages._ui.widgets.navigation import enter_through_app
+from pages._ui.widgets.navigation import PageEnd
+from pages._ui.widgets.opening import open_workspace
+from pages._ui.widgets.warnings import show_other_warnings
 
 PREVIEWED, ACROSS = 24, 8
 
-enter_through_app()
-session = current_session()
-links.follow_link(session)
-workspace = session.workspaces[-1]
+workspace, session = open_workspace(FACES.name), current_session()
 data = workspace.data
-with st.container(key="notice"):
-    show_fetch_error(session, LONDON.name)
-
+show_fetch_error(session, LONDON.name)
 if data.pictures is None:
-    text.headline(f"This page is for images, and {question.data_title(workspace)} has none.")
+    text.headline(f"This page is for images, and {workspace.title} has none.")
     drawn, real, own = st.columns(3, border=True)
     with drawn:
         question.describe_demo(FACES.name)
@@ -37,16 +35,14 @@ if data.pictures is None:
         text.headline("Your own")
         text.caption("A zip archive or many files, labelled by folder or by a table.")
         st.page_link("pages/data.py", label="Open them on the Data page", icon=":material/upload:")
-    st.stop()
+    raise PageEnd
 
 question.require_labels(workspace)
-controls, stage = st.columns([1, 3.6], gap="medium")
-with controls:
-    question.show_data_name(workspace)
+with question.controls(workspace, 3.6) as stage:
     question.choose_concepts(workspace)
     method.choose_method(workspace)
-    if st.button("Erase", type="primary", icon=":material/ink_eraser:", width="stretch"):
-        live.start_erasing(workspace, FULL_SPEED)
+    pressed = method.erase_button()
+    method.choose_tuning(workspace)
     text.caption(f"Features: {data.encoder or 'as they were given'}")
     if data.name == FACES.name:
         text.notes(data.notes)
@@ -58,18 +54,19 @@ with controls:
         question.offer_demo(FACES.name)
         offer_london(session)
 
-job = live.erase_job(workspace)
-links.write_link(workspace)
-result = workspace.outcome.result if workspace.outcome and not job else None
 with stage:
-    live.show_verdict(
-        workspace, job, "Choose an attribute and press Erase, to see it go from these images."
-    )
-    if result:
-        views = PIXEL_VIEWS if data.pictures.canvas else MODEL_VIEWS
-        view = workspace.remember_choice("Image view", list(views), label_visibility="collapsed")
+    invitation = "Choose an attribute and press Erase, to see it go from these images."
+    if outcome := results.show_verdict(workspace, pressed, invitation).value:
+        result, canvas = outcome.result, data.pictures.canvas
+        views = PIXEL_VIEWS if canvas else MODEL_VIEWS
+        view = views[remember.view(workspace, list(views))]
         with st.spinner("Drawing"):
-            views[view](workspace, workspace.memo("images", result, partial(ImageStudy, result)))
+            view(workspace, workspace.memo("images", result, partial(ImageStudy, result)))
+        show_other_warnings(result)
+        if canvas:
+            with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+                offer_vectors(result, IMAGES_SUFFIX, "Erased images")
+                text.caption(about_images(canvas))
     else:
         rows = range(0, len(data.vectors), max(1, len(data.vectors) // PREVIEWED))[:PREVIEWED]
         gallery.tiles({f"row {row}": data.pictures.of(row, data.vectors) for row in rows}, ACROSS)

@@ -8,29 +8,24 @@ from erasure.display.export.text_tables import partner_findings
 from erasure.errors import InputError
 from erasure.experiment.studies.words import WordStudy
 from erasure.io.demos.glove import GLOVE
-from erasure.metrics.words.vocabulary import Vocabulary, word_column
+from erasure.metrics.words.vocabulary import word_column
 from pages._ui.session import text
 from pages._ui.session.state import current_session
 from pages._ui.views.word_concept import define_concept, show_picked
 from pages._ui.views.words import VIEWS
-from pages._ui.widgets import live, question
+from pages._ui.widgets import method, question, remember, results
 from pages._ui.widgets.fetching import offer_glove, show_fetch_error
-from pages._ui.widgets.navigation import enter_through_app
+from pages._ui.widgets.navigation import PageEnd
+from pages._ui.widgets.opening import open_workspace
+from pages._ui.widgets.warnings import show_other_warnings
 
 PICKED = "Picked words"
 WORD_DEMOS = ("demo:words", "demo:tense")
 
-enter_through_app()
-session = current_session()
-workspace = session.workspaces[-1]
-with st.container(key="notice"):
-    show_fetch_error(session, GLOVE.name)
-
-if not workspace.memo("has words", None, lambda: word_column(workspace.data)):
-    text.headline(
-        f"This page is for word vectors, and {question.data_title(workspace)} has no column "
-        "of words."
-    )
+workspace, session = open_workspace(WORD_DEMOS[0]), current_session()
+show_fetch_error(session, GLOVE.name)
+if not workspace.memo("has words", None, lambda: word_column(workspace.holding.data)):
+    text.headline(f"This page is for word vectors, and {workspace.title} has no column of words.")
     *cards, last = st.columns(3, border=True)
     for card, name in zip(cards, WORD_DEMOS, strict=True):
         with card:
@@ -38,36 +33,31 @@ if not workspace.memo("has words", None, lambda: word_column(workspace.data)):
     with last:
         text.headline(GLOVE.title)
         offer_glove(session)
-    st.stop()
+    raise PageEnd
 
-vocabulary = workspace.memo("vocabulary", None, lambda: Vocabulary(workspace.data))
-controls, stage = st.columns([1, 3.2], gap="medium")
-with controls:
-    question.show_data_name(workspace)
-    sides = define_concept(workspace, vocabulary)
+with question.controls(workspace) as stage:
+    sides = define_concept(workspace)
+    method.choose_method(workspace)
+    pressed = method.erase_button(disabled=not workspace.question.concepts)
+    method.choose_tuning(workspace)
     with st.expander("Other word vectors"):
         for name in WORD_DEMOS:
             question.offer_demo(name)
         offer_glove(session)
 
-job = live.erase_job(workspace)
-result = workspace.outcome.result if workspace.outcome and not job else None
 with stage:
-    live.show_verdict(
-        workspace, job, "These words define the concept. Press Erase, then see what changes."
-    )
-    is_new = sides is not None and (
-        result is None or sides.options not in result.data.origin.defined.values()
-    )
-    view = PICKED
-    if result and not is_new:
-        view = workspace.remember_choice("View", [*VIEWS, PICKED], label_visibility="collapsed")
+    invitation = "These words define the concept. Press Erase, then see what changes."
+    shown = results.show_verdict(workspace, pressed, invitation)
+    result, view = shown.value.result if shown.value else None, PICKED
+    changed = shown.request.differences(workspace.asked)
+    if result and {"concept", *workspace.asked.words.options}.isdisjoint(changed):
+        view = remember.view(workspace, [*VIEWS, PICKED])
     elif result:
-        text.caption("These words would define another concept. Press Erase to go on with it.")
+        text.caption("These are the words of the concept that the controls now define.")
     if result is None or view == PICKED:
-        show_picked(workspace, vocabulary, sides)
+        show_picked(workspace, sides)
     else:
-        study = workspace.memo("words", result, partial(WordStudy, result, vocabulary))
+        study = workspace.memo("words", result, partial(WordStudy, result))
         try:
             with st.spinner("Measuring"):
                 VIEWS[view](workspace, study)
@@ -75,3 +65,4 @@ with stage:
                     text.notes(partner_findings(study))
         except InputError as error:
             text.error(str(error))
+        show_other_warnings(result)

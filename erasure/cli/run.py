@@ -130,7 +130,7 @@ def run(
     suffixes = [_suffix(name) for name in formats or []]
     question, words = read_question(asked, seed, seeds)
     on_moments = info.streams and not (saved or after or choice.settings.get("use_unlabelled"))
-    needs_rows = bool(words.pairs or words.lists) or not on_moments
+    needs_rows = bool(words) or not on_moments
     how = options.completed(how, question.columns, saved)
     with options.open_data(data, how, suffixes, needs_rows=needs_rows) as opened:
         experiment = open_experiment(opened, question, words, ProgressPrinter())

@@ -76,8 +76,8 @@ class Dataset:
         layout = self.origin.layout
         if layout and name in layout.vector_columns and name not in self.columns:
             raise InputError(
-                f"{quoted(name)} is part of the vectors. To use it as a label, load the file with "
-                f"label_columns=[{quoted(name)}]."
+                f"{quoted(name)} is part of the vectors. To use it as a label, keep it out of them "
+                f"(label_columns=[{quoted(name)}])."
             )
         return named_column(self.columns, name)
 

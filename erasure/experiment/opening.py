@@ -1,6 +1,6 @@
 """From opened data to an experiment, for callers that give words in place of a column."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +10,7 @@ from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.question import Question
 from erasure.io.demos import DEMOS
 from erasure.io.stream import LargeData
-from erasure.metrics.words.concepts import sides_by_lists, sides_by_pairs
+from erasure.metrics.words.concepts import Sides, sides_by_lists, sides_by_pairs
 from erasure.metrics.words.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -21,17 +21,30 @@ if TYPE_CHECKING:
 class WordOptions:
     """--pair, --per-side and --list, which make a concept out of words."""
 
-    pairs: list[str] | None
-    per_side: int | None
-    lists: list[str] | None
+    pairs: Sequence[str] | None = None
+    per_side: int | None = None
+    lists: Sequence[str] | None = None
+
+    @classmethod
+    def named(cls, options: Mapping[str, Any]) -> "WordOptions":
+        return cls(options.get("pair"), options.get("per_side"), options.get("list"))
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {"pair": self.pairs, "per_side": self.per_side, "list": self.lists}
+
+    def __bool__(self) -> bool:
+        return bool(self.pairs or self.lists)
+
+    def sides(self, vocabulary: Vocabulary) -> Sides:
+        if self.pairs:
+            return sides_by_pairs(vocabulary, list(filter(str.strip, self.pairs)), self.per_side)
+        return sides_by_lists(vocabulary, list(self.lists or ()))
 
     def applied(self, data: Dataset, question: Question) -> tuple[Dataset, Question]:
-        if self.pairs:
-            sides = sides_by_pairs(Vocabulary(data), self.pairs, self.per_side)
-        elif self.lists:
-            sides = sides_by_lists(Vocabulary(data), self.lists)
-        else:
+        if not self:
             return data, question
+        sides = self.sides(Vocabulary(data))
         concepts, pairs = (sides.column, *question.concepts), question.pairs or sides.pairs_column
         return sides.added_to(data), replace(question, concepts=concepts, pairs=pairs)
 
@@ -40,12 +53,12 @@ def read_question(
     asked: Mapping[str, Any], seed: int, seeds: int = 1
 ) -> tuple[Question, WordOptions]:
     """`asked` holds the command line's options by name."""
-    words = WordOptions(asked.get("pair"), asked.get("per_side"), asked.get("list"))
+    words = WordOptions.named(asked)
     if words.pairs and words.lists:
         raise InputError("--pair and --list each define the concept. Give one of them.")
     if words.per_side is not None and not words.pairs:
         raise InputError("--per-side counts the words on each side of a pair. Add --pair.")
-    if not (asked.get("concept") or words.pairs or words.lists):
+    if not (asked.get("concept") or words):
         raise InputError(
             "No concept is chosen. Name its column with --concept, or for word vectors give a "
             "pair, as in --pair he,she."
@@ -66,6 +79,7 @@ def open_experiment(
     data, question = words.applied(data, question)
     if question.pairs is None and question.group is None and (demo := DEMOS.get(data.name)):
         question = replace(question, group=demo.group, pairs=demo.pairs)  # as on the pages
+    question = replace(question, group=question.group or None)  # an empty one overrides a demo's
     question.read(data)  # a wrong column is refused before the slow imports
     from erasure.experiment.run import Experiment
 

@@ -20,6 +20,8 @@ from erasure.utils.arrays import Array
 if TYPE_CHECKING:
     from erasure.methods.base import Method
 
+_NAMED_AS_CONCEPT = {"concept": 2, "label": 1, "labels": 1, "task": -1}
+
 
 @dataclass(frozen=True)
 class Question:
@@ -49,9 +51,6 @@ class Question:
     def about(self, concepts: tuple[str, ...]) -> "Question":
         """With other concepts, and without a task that is now one of them."""
         return replace(self, concepts=concepts, task=None if self.task in concepts else self.task)
-
-    def same_as(self, other: "Question") -> bool:
-        return self.plain() == other.plain()
 
     def groups(self, digests: Array, columns: pd.DataFrame) -> Array:
         """A number for each row. Duplicates, groups and pairs share one, and are never parted."""
@@ -111,23 +110,27 @@ class MethodChoice:
         info = method_info(self.method)
         return {k: v for k, v in self.settings.items() if v != info.setting(k).default}
 
-    def same_as(self, other: "MethodChoice") -> bool:
-        mine, theirs = ((c.method, c.rank, c.changed_settings) for c in (self, other))
-        return mine == theirs
 
-
-def label_candidates(data: Dataset) -> list[str]:
-    """The columns that can be a concept or a task."""
+def label_candidates(columns: pd.DataFrame) -> list[str]:
+    """The columns that can be a concept or a task. Names that never repeat cannot."""
     return [
-        name for name in data.columns if column_kind(data.columns[name]) not in ("text", "empty")
+        str(name)
+        for name, column in columns.items()
+        if column_kind(column) not in ("text", "empty")
+        and (pd.api.types.is_numeric_dtype(column) or not column.dropna().is_unique)
     ]
 
 
 def first_question(data: Dataset) -> Question:
-    """A demo's own question, or else the column with the fewest classes."""
+    """A demo's own question. Otherwise a column's name decides, and then the fewest classes."""
     if (demo := DEMOS.get(data.name)) and demo.concept:
         return Question((demo.concept,), demo.task, demo.group, demo.pairs)
-    distinct = {name: data.columns[name].nunique() for name in label_candidates(data)}
-    is_useless = {name: n < 2 or holds_roles(data.columns[name]) for name, n in distinct.items()}
-    ranked = sorted(distinct, key=lambda name: (is_useless[name], distinct[name]))
-    return Question(tuple(ranked[:1]))
+
+    def likelihood(name: str) -> tuple[bool, int, int]:
+        distinct = data.columns[name].nunique()
+        is_useful = distinct > 1 and not holds_roles(data.columns[name])
+        return is_useful, _NAMED_AS_CONCEPT.get(name.lower(), 0), -distinct
+
+    ranked = sorted(label_candidates(data.columns), key=likelihood, reverse=True)
+    task = next((n for n in ranked[1:] if n.lower() == "task" and likelihood(n)[0]), None)
+    return Question(tuple(ranked[:1]), task)

@@ -15,8 +15,11 @@ from erasure.metrics.warning import AuditWarning
 
 @dataclass(frozen=True)
 class SavedEraser:
+    """`tag` tells uploads of one name apart."""
+
     name: str
     eraser: Eraser
+    tag: str = ""
 
     @property
     def encoder(self) -> str:
@@ -29,8 +32,8 @@ class SavedEraser:
             # An erased table, or features that were saved, have the encoded names already.
             if given or list(data.dimension_names) != names:
                 raise InputError(
-                    f"{self.name} needs its table encoded as it was when it was fitted. Load "
-                    f"{data.name} with like= and the eraser."
+                    f"{self.name} needs its table encoded as it was when it was fitted. Read "
+                    f"{data.name} again for that eraser (like=, or --like)."
                 )
         elif given and names and not own:
             raise InputError(

@@ -83,6 +83,7 @@ class ReadState:
     text_columns: list[str] = field(default_factory=list)
     layers: list[int] = field(default_factory=list)
     is_table: bool = False
+    whole_table: pd.DataFrame | None = None  # before its columns were encoded
     # The choices that were made, by the user or by a guess.
     part: str | None = None
     vector_columns: list[str] = field(default_factory=list)

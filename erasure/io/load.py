@@ -2,9 +2,12 @@
 
 import io
 import os
+import re
+import zlib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import asdict, dataclass, fields, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +39,15 @@ class InputFile:
 
     name: str
     contents: bytes | None = None
+
+    def __str__(self) -> str:
+        return self.tag
+
+    @cached_property
+    def tag(self) -> str:
+        """Its name and a checksum, which tell it from a user's other files."""
+        checked = os.fsencode(self.name) if self.contents is None else self.contents
+        return f"{Path(self.name).name}~{zlib.crc32(checked):08x}"
 
     @contextmanager
     def opened(self) -> Iterator[Source]:
@@ -77,6 +89,10 @@ class Files:
         labels = self.labels.opened() if self.labels else nullcontext()
         with self.data.opened_or_folder() as source, labels as labels_source:
             yield source, labels_source
+
+
+def untagged(tag: str) -> str:
+    return re.sub(r"~[0-9a-f]{8}$", "", tag)
 
 
 def _given(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -262,5 +278,5 @@ def load(
         given = _given({k: v for k, v in options.items() if k not in passed_over})
         return mended(load_demo(str(data), given, progress or silent), leave_out, _names(missing))
     if together:
-        raise InputError("Only demo:faces can link two attributes. Leave --together out.")
+        raise InputError("Only demo:faces can link two attributes. Link none (--together).")
     return load_files(Files.at(data, options), options, progress or silent)

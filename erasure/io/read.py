@@ -132,20 +132,20 @@ def _check_options(contents: Contents, reading: ReadState, name: str) -> None:
     options = reading.options
     has_layer = options.layer is not None or options.layer_axis is not None
     unused = {
-        "is not a table with text to encode. Leave --text out.": (
+        "is not a table with text to encode. Choose no text column (--text).": (
             options.text is not None and reading.text is None
         ),
-        "has only one set of vectors. Leave --vectors out.": (
+        "has only one set of vectors. Choose no columns (--vectors).": (
             options.vector_columns and not reading.vector_columns
         ),
-        "has no files or sheets to choose from. Leave --part out.": (
+        "has no files or sheets to choose from. Choose no part (--part).": (
             options.part is not None and reading.part is None
         ),
-        "has no labels file to join. Add one, or leave --join out.": (
+        "has no labels file to join. Add one, or choose no join (--join).": (
             options.join and reading.join is None
         ),
-        "has no axis of layers. Leave --layer out.": has_layer and not reading.layers,
-        "is not a table of numbers and categories. Leave --all-columns out.": (
+        "has no axis of layers. Choose no layer (--layer).": has_layer and not reading.layers,
+        "is not a table of numbers and categories. Do not use all columns (--all-columns).": (
             options.all_columns and contents.layout is None
         ),
     }

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from erasure.experiment.report import AuditReport
-from erasure.methods.registry import method_info
+from erasure.experiment.request import Request
+from erasure.io.demos import DEMOS
 from erasure.utils.names import flag
 
 
@@ -19,47 +20,28 @@ def _words(name: str, value: Any) -> Iterator[str]:
         yield from (flag(name), str(value))
 
 
-def _method_options(result: AuditReport) -> dict[str, Any]:
-    choice = result.choice
-    if choice.outside:
-        return {"after": choice.outside.path}
-    if choice.saved:
-        return {"eraser": choice.saved.name}
-    info, rank, fit = method_info(choice.method), choice.rank, result.fit
-    settings = choice.changed_settings
-    if fit.stop_reason == "stopped":  # by hand, which a limit repeats
-        if any(setting.name == "max_rounds" for setting in info.settings):
-            settings["max_rounds"] = fit.rounds
-        else:
-            rank = fit.eraser.rank
-    return {"method": info.name, "rank": rank, "set": [f"{k}={v}" for k, v in settings.items()]}
+def _options(result: AuditReport) -> dict[str, Any]:
+    request = Request.of(result)
+    question, saved = request.question, request.choice.saved
+    reading, roles, erasure = dict(request.reading), request.roles, request.erasure
+    if saved and reading.get("like") == saved.name:
+        del reading["like"]
+    kept_out = [name for name in reading.pop("label_columns", ()) if name not in question.columns]
+    roles["concept"] = [n for n in question.concepts if n not in result.data.origin.defined]
+    demo = DEMOS.get(result.data.name)
+    if demo and (demo.group or demo.pairs) and not (question.group or question.pairs):
+        roles["group"] = ""  # or the command would take the demo's own
+    settings = [f"{name}={erasure.pop(name)}" for name in request.choice.changed_settings]
+    if saved:
+        erasure["eraser"] = saved.name
+    last = {name: roles.pop(name, None) for name in ("seed", "seeds")}
+    return {**reading, "label_columns": kept_out, **roles, **erasure, "set": settings, **last}
 
 
 def repeat_command(result: AuditReport) -> str:
     """Empty for an audit made in Python, which a command may not be able to repeat."""
-    question, origin = result.question, result.data.origin
     if result.choice.is_from_python:
         return ""
-    reading = dict(origin.options)
-    if result.choice.saved and reading.get("like") == result.choice.saved.name:
-        del reading["like"]
-    kept_out = reading.pop("label_columns", ())
-    defined = next((name for name in question.concepts if name in origin.defined), None)
-    options = {
-        **reading,
-        "label_columns": [name for name in kept_out if name not in question.columns],
-        **(origin.defined[defined] if defined else {}),
-        "concept": [name for name in question.concepts if name != defined],
-        "kind": question.kinds if set(question.kinds) - {"auto"} else None,
-        "task": question.task,
-        "task_kind": None if question.task_kind == "auto" else question.task_kind,
-        "group": question.group,
-        "pairs": question.pairs,
-        "split": question.split,
-        **_method_options(result),
-        "seed": question.seed,
-        "seeds": question.seeds if question.seeds > 1 else None,
-    }
-    path = origin.path or result.data.name
-    flags = [word for name, value in options.items() for word in _words(name, value)]
+    path = result.data.origin.path or result.data.name
+    flags = [word for name, value in _options(result).items() for word in _words(name, value)]
     return shlex.join(["erasure", "run", f"./{path}" if path.startswith("-") else path, *flags])

@@ -8,12 +8,14 @@ import plotly.graph_objects as go
 from erasure.display.figures.style import ACCENT, GREY, add_legend, add_level, figure, plain
 from erasure.experiment.studies.fairness import BEFORE
 from erasure.metrics.gaps import LEAST_ROWS, GapAudit
+from erasure.utils.arrays import Array
 
 _HELP = (
     "A class's true-positive rate is the share of its rows that the classifier gets right. The gap "
     "is that rate in the group less the rate in the other rows."
 )
 _NAMED_POINTS = 6
+_LETTER_WIDTH, _LINE_HEIGHT = 0.025, 0.1  # as shares of the smallest chart
 
 
 def _symbols(audit: GapAudit) -> list[str]:
@@ -66,6 +68,25 @@ def gaps_by_class(
     return target
 
 
+def _label_places(audit: GapAudit, classes: Sequence[str], order: Array) -> dict[int, str]:
+    """Above or below its point, wherever a name is clear of those before it. The rest have only
+    their hover text."""
+    gaps = audit.classifiers[BEFORE].per_class[:, 0]
+    every = np.nan_to_num([0, *(g for c in audit.classifiers.values() for g in c.per_class[:, 0])])
+    heights = gaps / (np.ptp(every) or 1)
+    places: dict[int, str] = {}
+    taken: list[tuple[float, float, float]] = []
+    for point in [i for i in order.tolist() if np.isfinite(gaps[i])][:_NAMED_POINTS]:
+        x, half = audit.share[point], _LETTER_WIDTH * min(len(classes[point]), 20) / 2
+        for side in (1, -1) if gaps[point] > 0 else (-1, 1):
+            y = heights[point] + side * _LINE_HEIGHT * 0.75
+            if all(abs(x - a) > half + w or abs(y - b) > _LINE_HEIGHT for a, b, w in taken):
+                places[point] = "top" if side > 0 else "bottom"
+                taken.append((x, y, half))
+                break
+    return places
+
+
 def gap_against_share(audit: GapAudit, classes: Sequence[str], after: str, group: str) -> go.Figure:
     target = figure(
         "Gap against the group's share of the class",
@@ -82,14 +103,15 @@ def gap_against_share(audit: GapAudit, classes: Sequence[str], after: str, group
     widest = np.argsort(-np.nan_to_num(abs(audit.classifiers[BEFORE].per_class[:, 0])) * large)
     for name, colour in ((BEFORE, GREY), (after, ACCENT)):
         gaps = audit.classifiers[name]
-        value, named = gaps.per_class[:, 0], widest[: _NAMED_POINTS if name == BEFORE else 0]
+        value = gaps.per_class[:, 0]
+        named = _label_places(audit, classes, widest) if name == BEFORE else {}
         target.add_scatter(
             x=share.tolist(),
             y=value.tolist(),
             mode="markers+text",
             marker={"color": colour, "size": 9, "symbol": _symbols(audit)},
             text=[plain(c, 20) if i in named else "" for i, c in enumerate(classes)],
-            textposition=["top center" if gap > 0 else "bottom center" for gap in value],
+            textposition=[f"{named.get(i, 'top')} center" for i in range(len(classes))],
             cliponaxis=False,
             hovertext=[f"{plain(c)}: {gap:+.1%}" for c, gap in zip(classes, value, strict=True)],
             hoverinfo="text",

@@ -113,11 +113,14 @@ def _few_rows() -> Film:
             chosen[-1] = chosen[-1] * points[fit[: FIT_ROWS[-1]]]
             removed.append(eraser.left[:, 0] * np.sign(eraser.left[:, 0] @ unit(CONCEPT_ANGLE)))
     sizes = len(FIT_ROWS)
-    plane = Scene.plane("The rows it learns from: one draw", 4)
+    # The draw whose first error is the median one. Any other could be right by luck.
+    usual = np.argsort(np.array(removed[::sizes]) @ unit(CONCEPT_ANGLE))[_DRAWS // 2 - 1]
+    pictured = slice(usual * sizes, (usual + 1) * sizes)
+    plane = Scene.plane("The rows it learns from: a typical draw", 4)
     plane.classes(points[::4], labels[::4], opacity=0.12)
-    plane.classes(np.array(chosen[:sizes]), np.arange(FIT_ROWS[-1]) % 2, size=10)
+    plane.classes(np.array(chosen[pictured]), np.arange(FIT_ROWS[-1]) % 2, size=10)
     plane.arrow(3 * unit(CONCEPT_ANGLE), GREY, "true")
-    plane.arrow(3 * np.array(removed[:sizes]), ACCENT, "removed")
+    plane.arrow(3 * np.array(removed[pictured]), ACCENT, "removed")
     on_same, on_fresh = (np.reshape(s, (_DRAWS, sizes)).mean(axis=0) for s in (same, fresh))
     across = {"title_text": "rows to learn from", "type": "log", "tickvals": FIT_ROWS.tolist()}
     curves = _curves(across, FIT_ROWS, {"same rows": on_same, "fresh rows": on_fresh})

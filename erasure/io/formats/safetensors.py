@@ -63,7 +63,7 @@ def _open(source: Source) -> Iterator[Arrays]:
         if header.keys() == {"left", "right", "mean"} and FORMAT in str(metadata):
             raise InputError(
                 f"{source.name} is an eraser, not data. Open data first, then load the eraser on "
-                "the Export page or with --eraser."
+                "the Export page (--eraser)."
             )
         source.file.seek(0)
         tensors = dict(deserialize(source.file.read()))

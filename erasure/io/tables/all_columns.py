@@ -90,7 +90,7 @@ def _check_fits(contents: Contents, fitted: Fitted, encoding: TableEncoding) -> 
 
 def encoded_table(contents: Contents, reading: ReadState) -> Contents:
     assert contents.layout is not None
-    fitted = reading.fitted
+    fitted, reading.whole_table = reading.fitted, contents.columns
     if fitted and (encoding := fitted.encoding):
         _check_fits(contents, fitted, encoding)
         for name in set(encoding.columns) & set(reading.options.label_columns):

@@ -31,12 +31,12 @@ class EarlyResult:
 
 
 class EraseJob(Job):
-    def __init__(self, choice: MethodChoice, pace: str) -> None:
+    def __init__(self, choice: MethodChoice, pace: str = FULL_SPEED) -> None:
         super().__init__()
         info = method_info(choice.method)
         self.choice = choice
-        self.curves = Curves(info.relaxed) if info.iterative else None
-        self.fitting = info.iterative
+        self.fitting = info.iterative and choice.is_fitted_here
+        self.curves = Curves(info.relaxed) if self.fitting else None
         self.paused = pace == BY_HAND
         self._pace = pace
         self._changed = threading.Condition()
@@ -66,6 +66,9 @@ class EraseJob(Job):
 
     def early(self, erasure: Erasure, sentences: list[str]) -> None:
         self.early_result = EarlyResult(erasure, sentences)
+
+    def milestone(self) -> object:
+        return self.early_result is not None  # there is an eraser to picture
 
     def step(self, step: Step) -> bool:
         if self._probe:

@@ -67,11 +67,11 @@ class Job(Callbacks):
     def status(self, text: str) -> None:
         self._status = text
 
-    def start(self, work: Callable[[], None]) -> None:
+    def start(self, work: Callable[[], object]) -> None:
         self.running = True
         threading.Thread(target=self._run, args=(work,), daemon=True).start()
 
-    def _run(self, work: Callable[[], None]) -> None:
+    def _run(self, work: Callable[[], object]) -> None:
         try:
             QUEUE.enter(self, self.check)
             if self.needs_solver:
@@ -87,6 +87,10 @@ class Job(Callbacks):
         finally:
             QUEUE.leave(self)
             self.running = False
+
+    def milestone(self) -> object:
+        """When this changes, the whole page is drawn again."""
+        return None
 
     def cancel(self) -> None:
         self.was_cancelled = True

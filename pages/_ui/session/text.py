@@ -1,5 +1,6 @@
 """Show users' text as text. Most Streamlit elements would render it as Markdown."""
 
+import re
 from collections.abc import Iterable
 from html import escape
 from pathlib import Path
@@ -10,6 +11,13 @@ import streamlit as st
 from erasure.display.figures.layout import STYLES
 from erasure.display.figures.style import STATUS_COLOURS
 from erasure.metrics.verdict import Verdict
+
+# The library's messages name the command line's options in brackets, after the plain remedy.
+_OPTIONS = re.compile(r" \((?:--[a-z]|[a-z_]+=[,\[])(?:[^()']|'[^']*')*\)")
+
+
+def without_options(message: str) -> str:
+    return _OPTIONS.sub("", message)
 
 
 def load_styles() -> None:
@@ -26,19 +34,27 @@ def headline(*sentences: str, early: bool = False) -> None:
             return f' data-status="{sentence.status}" style="--status: {colour}"'
         return ' aria-busy="true"' if early else ""
 
-    st.html("".join(f'<p class="lab-headline"{marks(s)}>{escape(s)}</p>' for s in sentences))
+    st.html(
+        "".join(
+            f'<p class="lab-headline"{marks(s)}>{escape(without_options(s))}</p>' for s in sentences
+        )
+    )
 
 
 def caption(text: str) -> None:
-    st.html(f'<p class="lab-caption">{escape(text)}</p>')
+    st.html(f'<p class="lab-caption">{escape(without_options(text))}</p>')
+
+
+def mark(lead: str, text: str) -> None:
+    st.html(f'<p class="lab-mark" role="status"><b>{escape(lead)}</b> {escape(text)}</p>')
 
 
 def error(text: str) -> None:
-    st.html(f'<p class="lab-box lab-error" role="alert">{escape(text)}</p>')
+    st.html(f'<p class="lab-box lab-error" role="alert">{escape(without_options(text))}</p>')
 
 
 def notes(lines: Iterable[str], *, warning: bool = False) -> None:
-    if items := "".join(f"<li>{escape(line)}</li>" for line in lines):
+    if items := "".join(f"<li>{escape(without_options(line))}</li>" for line in lines):
         st.html(f'<ul class="lab-box {"lab-warning" if warning else "lab-notes"}">{items}</ul>')
 
 

@@ -1,5 +1,6 @@
 """The files that a user brought, and how they are read. Outlives the widgets that took them."""
 
+import uuid
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,7 @@ class ReadJob(Job):
         self.texts: list[str] | None = None
         self.text_count = 0
         self.has_images = False
+        self.encoder = ""  # of the vectors that it made
         self._on_disk = not access.is_shared()
 
     def _report(self, text: str, done: float) -> None:
@@ -53,7 +55,7 @@ class ReadJob(Job):
             encoding = encodings.get(contents.holds, {})
             dataset = as_dataset(contents, self.reading, files, encoding, on_disk=self._on_disk)
         self.check()
-        self.data = dataset
+        self.data, self.encoder = dataset, dataset.encoder
 
 
 def read_vectors(file: InputFile, label_columns: list[str], job: Job) -> Dataset:
@@ -78,12 +80,15 @@ class UserFiles:
     options: ReadOptions = field(default_factory=ReadOptions)
     encoder: TextEncoder = field(default_factory=TextEncoder)
     job: ReadJob | None = None
-    boxed: dict[str, list[str]] = field(default_factory=dict)  # the uploads in each box
-    attempt: int = 0  # in the widgets' keys, so that they start from each new reading
+    attempt: str = ""  # in the widgets' keys, so that they start from each new reading
 
     @property
     def busy(self) -> ReadJob | None:
         return self.job if self.job and self.job.running and not self.job.was_cancelled else None
+
+    @property
+    def files(self) -> Files | None:
+        return Files(self.data, self.labels, self.images) if self.data else None
 
     def bring(
         self, data: InputFile | None, labels: InputFile | None, images: InputFile | None = None
@@ -92,6 +97,8 @@ class UserFiles:
         was_encoded = bool(self.job and self.job.reading.text and self.job.texts is None)
         if not same_data:
             self.options, self.features = ReadOptions(), None
+        if labels is not self.labels:
+            self.options = replace(self.options, join=())
         self.data, self.labels, self.images = data, labels, images
         self.start(encode=same_data and was_encoded)
 
@@ -100,21 +107,15 @@ class UserFiles:
         self.start()
 
     def cancel(self) -> None:
-        if self.job:
-            self.job.cancel()
-
-    def drop_unfinished(self) -> None:
-        if self.job and (self.job.running or self.job.texts is not None):
-            self.cancel()
-            self.job.texts = None
+        if job := self.busy:
+            job.cancel()
 
     def start(self, *, encode: bool = False) -> None:
         self.cancel()
-        self.job, self.attempt = None, self.attempt + 1
-        if self.data is None:
+        self.job, self.attempt = None, uuid.uuid4().hex[:8]
+        if (files := self.files) is None:
             return
-        job = self.job = ReadJob(self.data.name, self.options)
-        files = Files(self.data, self.labels, self.images)
+        job = self.job = ReadJob(files.data.name, self.options)
         image_options = self.features.options if self.features else {}
         encodings = {"texts": self.encoder.options, "images": image_options}
         image_model = self.features and self.features.model
@@ -138,9 +139,9 @@ class UserFiles:
 
     def fetch(self, name: str, options: dict[str, Any]) -> None:
         """Open a demo that needs a download or takes options."""
-        self.bring(None, None)
         if access.is_shared():  # each visitor would hold a copy
             return
+        self.bring(None, None)
         job = self.job = ReadJob(name, ReadOptions())
         job.needs_solver = "encoder" in options
 

@@ -11,11 +11,13 @@ from erasure.display.export.tables import measures
 from erasure.display.figures.probes import describe_probes
 from erasure.eraser import to_bytes
 from pages._ui.session import text
+from pages._ui.session.erasing import Outcome
 from pages._ui.session.jobs import Job
-from pages._ui.session.state import Outcome, Workspace
+from pages._ui.session.workspace import Workspace
 from pages._ui.widgets import plots
-from pages._ui.widgets.downloads import SCORE_FILES, current_presentation, offer, offer_file
+from pages._ui.widgets.downloads import SCORE_FILES, offer, offer_file, presented
 from pages._ui.widgets.live import follow
+from pages._ui.widgets.warnings import show_other_warnings
 
 _COLUMN_HELP = {
     "Before": "Accuracy, or R² for a quantity, on the test rows, with its 95% interval.",
@@ -29,7 +31,7 @@ _COLUMN_HELP = {
 }
 
 
-def show_audit(workspace: Workspace, outcome: Outcome) -> None:
+def show_audit(workspace: Workspace, outcome: Outcome, axes: str, colour: str) -> None:
     result = outcome.result
     st.subheader("What went, and what stayed", anchor=False)
     plots.show("probes", workspace.memo("probes", result, partial(describe_probes, result.audit)))
@@ -43,10 +45,10 @@ def show_audit(workspace: Workspace, outcome: Outcome) -> None:
     with st.container(horizontal=True):
         for label, value, help in measures(result):
             st.metric(label, value, help=help, border=True)
-    text.notes([warning for warning in result.warnings if not warning.voids], warning=True)
+    show_other_warnings(result)
     text.notes([result.account, *result.notes])
 
-    presentation = current_presentation(workspace, outcome)
+    presentation = presented(workspace, outcome, axes, colour)
     if not result.fitted:
         with st.container(horizontal=True):
             offer_file(presentation, "report.html", primary=True)
@@ -61,7 +63,11 @@ def show_audit(workspace: Workspace, outcome: Outcome) -> None:
         st.page_link(
             "pages/export.py", label="Vectors, figure and code", icon=":material/arrow_forward:"
         )
-    workspace.show_error("refit")
+    workspace.show_error(_refit_name(outcome))
+
+
+def _refit_name(outcome: Outcome) -> str:
+    return f"refit-{id(outcome)}"
 
 
 def _offer_refit(workspace: Workspace, outcome: Outcome) -> None:
@@ -70,7 +76,7 @@ def _offer_refit(workspace: Workspace, outcome: Outcome) -> None:
         offer(
             "All-rows eraser (not audited)", partial(to_bytes, outcome.refit), UNAUDITED_NAME, help
         )
-    elif job := workspace.running("refit"):
+    elif job := workspace.running(_refit_name(outcome)):
         st.button("Stop refitting", on_click=job.cancel, icon="spinner")
         follow(job, lambda: None)
     else:
@@ -89,4 +95,4 @@ def _refit(workspace: Workspace, outcome: Outcome) -> None:
             result.choice, job
         )
 
-    workspace.start("refit", job, work)
+    workspace.start(_refit_name(outcome), job, work)

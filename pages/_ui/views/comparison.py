@@ -1,6 +1,6 @@
-"""Start a comparison, and show it as it fills in."""
+"""A comparison, shown as it fills in."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import plotly.graph_objects as go
 import streamlit as st
 
+from erasure.dataset import Dataset
 from erasure.display.export.comparison import comparison_table
 from erasure.display.figures import layout
 from erasure.display.figures.angles import angles_figure
@@ -20,13 +21,19 @@ from erasure.display.figures.comparison import (
 )
 from erasure.display.figures.scatter import small_multiples
 from erasure.display.figures.views import view
-from erasure.experiment.comparison import Comparison
+from erasure.errors import InputError
+from erasure.experiment.comparison import DEFAULT_METHODS, Comparison, concept_span, default_ranks
+from erasure.experiment.question import MethodChoice, Question
+from erasure.experiment.report import AuditReport
+from erasure.experiment.request import Request
 from erasure.io.tables.writing import csv_bytes
 from erasure.methods.registry import METHODS
 from pages._ui.session import text
+from pages._ui.session.erasing import ERASE
 from pages._ui.session.jobs import Job
-from pages._ui.session.state import Outcome, Workspace
-from pages._ui.widgets import picture, plots
+from pages._ui.session.study import Study
+from pages._ui.session.workspace import Workspace
+from pages._ui.widgets import picture, plots, remember
 from pages._ui.widgets.downloads import offer
 from pages._ui.widgets.warnings import show_warnings
 
@@ -48,34 +55,64 @@ _SCORES = {
 }
 
 
-def start_comparing(workspace: Workspace, panel: bool) -> None:
-    job, question = Job(), replace(workspace.question, seeds=1)
-    methods, ranks = list(workspace.compared_methods), list(workspace.compared_ranks)
+def _compare(data: Dataset, request: Request, job: Job) -> Iterator[Comparison]:
+    from erasure.experiment.compare import compare
+    from erasure.experiment.run import Experiment
 
-    def work() -> None:
-        from erasure.experiment.compare import compare
-        from erasure.experiment.run import Experiment
+    job.stage("Splitting the rows")
+    experiment, own = Experiment(data, request.question), request.own
+    for so_far in compare(experiment, own["methods"], own["ranks"], job, panel=own["panel"]):
+        job.progress = so_far.progress
+        if so_far.results:
+            yield so_far
+    if not so_far.results:
+        raise InputError(" ".join(so_far.reasons(beyond_reach=False)))
 
-        job.stage("Splitting the rows")
-        experiment = Experiment(workspace.data, question)
-        for so_far in compare(experiment, methods, ranks, job, panel=panel):
-            job.check()
-            job.progress = so_far.progress
-            if so_far.results:  # until then, the last comparison stays
-                workspace.comparison = so_far
-        if not so_far.results:
-            job.error = " ".join(so_far.reasons(beyond_reach=False))
 
-    workspace.start("compare", job, work)
+COMPARE = Study(
+    "compared",
+    _compare,
+    title=lambda request: ", ".join(METHODS[name].title for name in request.own["methods"]),
+    own=("methods", "ranks", "panel"),
+    narrowed=lambda r: replace(r, choice=MethodChoice(), question=replace(r.question, seeds=1)),
+)
+
+
+def choose_runs(workspace: Workspace) -> tuple[str, ...]:
+    """The methods, which it gives, and their ranks."""
+    methods = remember.some_of(
+        workspace,
+        "methods",
+        "Methods",
+        list(METHODS),
+        DEFAULT_METHODS,
+        format_func=lambda name: METHODS[name].title,
+        wrap=True,
+        help="\n\n".join(f"**{info.title}.** {info.when}" for info in METHODS.values()),
+    )
+    # Of the concept alone, so that a fault in another role does not reset the ranks.
+    alone = Question(workspace.question.concepts, kinds=workspace.question.kinds)
+    span = concept_span(alone.readable_concepts(workspace.data)) or 1
+    dimensions = workspace.data.vectors.shape[1]
+    remember.some_of(
+        workspace,
+        "ranks",
+        "Ranks",
+        sorted(rank for rank in {*range(1, 33), 48, 64, 96, 128, 256, span} if rank < dimensions),
+        default_ranks(span, dimensions),
+        span,
+        select_all=False,
+        wrap=True,
+        help="How many directions to remove. A closed form stops at the concept's span.",
+    )
+    return methods
 
 
 def _choose_concept(workspace: Workspace, comparison: Comparison) -> int:
-    names = comparison.question.concepts
+    names, label = comparison.question.concepts, "Show the probes for"
     if len(names) == 1:
         return 0
-    return names.index(
-        st.selectbox("Show the probes for", names, key=workspace.key("shown"), width=260)
-    )
+    return names.index(remember.one_of(workspace, "shown", st.selectbox, label, names, width=260))
 
 
 def show_comparison(workspace: Workspace, comparison: Comparison) -> None:
@@ -93,10 +130,9 @@ def show_comparison(workspace: Workspace, comparison: Comparison) -> None:
     chart("leaks", lambda: leak_figures(comparison, concept), 230, 340)
     chart("costs", lambda: cost_figures(comparison, concept), 190, 240)
     with st.container():
-        show_warnings([*comparison.doubts, *comparison.reasons(beyond_reach=False)])
+        show_warnings([*comparison.doubts, *comparison.reasons(beyond_reach=False)], COMPARE)
     _show_table(workspace, comparison)
-    _show_pictures(workspace, comparison, concept)
-    nearest = comparison.nearest(workspace.pictured_rank or comparison.span)
+    nearest = _show_pictures(workspace, comparison, concept)
     angles, learning = st.columns(2)
     with angles:
         spec = workspace.memo(
@@ -110,27 +146,21 @@ def show_comparison(workspace: Workspace, comparison: Comparison) -> None:
             chart("learning", lambda: [learning_figure(comparison, concept)], 280, 200)
 
 
-def _show_pictures(workspace: Workspace, comparison: Comparison, concept: int) -> None:
+def _show_pictures(workspace: Workspace, comparison: Comparison, concept: int) -> list[AuditReport]:
+    """Gives the runs that are drawn."""
     st.subheader("What each method leaves", anchor=False)
-    ranks = sorted({result.fit.eraser.rank for result in comparison.results})
+    ranks = sorted({*workspace.answers[COMPARE.name].request.own["ranks"], comparison.span})
     with st.container(horizontal=True):
-        workspace.pictured_rank = st.selectbox(
-            "At rank",
-            ranks,
-            index=ranks.index(workspace.pictured_rank)
-            if workspace.pictured_rank in ranks
-            else None,
-            placeholder=f"the concept's own ({comparison.span})",
-            key=workspace.key("pictured-rank"),
-            width=230,
-            help="A method without that rank is drawn at its nearest.",
+        help, span = "A method without that rank is drawn at its nearest.", comparison.span
+        rank = remember.one_of(
+            workspace, "at_rank", st.selectbox, "At rank", ranks, span, span, width=230, help=help
         )
         with st.container(width=420):
-            picture.choose_axes(workspace)
-    results = comparison.nearest(workspace.pictured_rank or comparison.span)
+            axes = picture.choose_axes(workspace)
+    results = comparison.nearest(rank)
 
     def spec() -> str:
-        data, name = workspace.data, comparison.question.concepts[concept]
+        data, name = results[0].data, comparison.question.concepts[concept]
         along = comparison.question.read(data)[0][concept]
         labelled = along.labelled
         vectors, along = data.vectors[labelled], along.take(labelled)
@@ -138,7 +168,7 @@ def _show_pictures(workspace: Workspace, comparison: Comparison, concept: int) -
             f"{result.title} ({result.fit.eraser.rank})": view(
                 vectors,
                 result.fit.eraser,
-                workspace.axes,
+                axes,
                 along,
                 _SMALL_PLOT_POINTS,
                 own_direction=False,
@@ -154,7 +184,8 @@ def _show_pictures(workspace: Workspace, comparison: Comparison, concept: int) -
             fill=True,
         )
 
-    plots.show("multiples", workspace.memo("multiples", (results, workspace.axes, concept), spec))
+    plots.show("multiples", workspace.memo("multiples", (results, axes, concept), spec))
+    return results
 
 
 def _show_table(workspace: Workspace, comparison: Comparison) -> None:
@@ -168,7 +199,7 @@ def _show_table(workspace: Workspace, comparison: Comparison) -> None:
     column = st.column_config
     columns: dict[str, Any] = {
         "use": column.ButtonColumn(
-            "", key="use-row", help="Make this the current eraser.", width=56
+            "", key="use-row", help="Fit and audit this one on the Erase page.", width=56
         ),
         "method": column.TextColumn("Method"),
         "rank": column.NumberColumn("Rank"),
@@ -196,10 +227,12 @@ def _show_table(workspace: Workspace, comparison: Comparison) -> None:
     )
     if click := st.session_state.get("use-row"):
         result = comparison.results[table.index[click["row"]]]
-        workspace.adopt(Outcome(result))
+        asked = workspace.answers[COMPARE.name].request
+        workspace.set_controls(replace(asked, choice=result.choice, own={}))
+        workspace.wanted.add(ERASE.name)
         st.switch_page("pages/erase.py")
     with st.container(horizontal=True, vertical_alignment="center"):
         offer("Download as CSV", partial(csv_bytes, table), "comparison.csv", None)
-        text.caption("Click a heading to sort. Use opens that eraser on the Erase page.")
+        text.caption("Click a heading to sort. Use runs that method on the Erase page.")
     for reason in comparison.reasons(beyond_reach=True):
         text.caption(reason)

@@ -1,20 +1,27 @@
 """The gaps, the rows that changed, and a sentence of the user's own."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
 import streamlit as st
 
 from erasure.dataset import row_captions
 from erasure.display.export.text_tables import gap_table
 from erasure.display.figures.fairness import gap_against_share, gaps_by_class
 from erasure.errors import listed
-from erasure.experiment.studies.fairness import Fairness
-from erasure.experiment.studies.sentence import read_sentence
+from erasure.experiment.request import Request
+from erasure.experiment.studies.fairness import FROZEN, REFITTED, Fairness, study_fairness
+from erasure.experiment.studies.sentence import Predictions, read_sentence
 from erasure.io.encoders.catalogue import SHORT_LIST, TextEncoder
 from erasure.metrics.gaps import LEAST_ROWS, GapAudit
 from pages._ui.session import access, text
+from pages._ui.session.erasing import ERASE, Outcome
 from pages._ui.session.jobs import Job
-from pages._ui.session.state import Outcome, Workspace
-from pages._ui.widgets import plots
-from pages._ui.widgets.live import follow
+from pages._ui.session.study import Study
+from pages._ui.session.workspace import Workspace
+from pages._ui.widgets import plots, remember
+from pages._ui.widgets.live import follow, show_status
 
 _MOST_LISTED = 2000
 _COLUMN_HELP = {
@@ -24,6 +31,43 @@ _COLUMN_HELP = {
     "Noise": "The RMS that sampling alone would give with this many rows, if there were no gap.",
     "Correlation": "Between a class's gap and the group's share of that class.",
 }
+
+
+@dataclass(eq=False)
+class Measured:
+    """`predictions` are for the last sentence that was `tried`."""
+
+    fairness: Fairness
+    tried: str = ""
+    predictions: Predictions | None = None
+
+
+def _measure(outcome: Outcome, request: Request, job: Job) -> Iterator[Measured]:
+    yield Measured(study_fairness(outcome.result, job))
+
+
+MEASURE = Study("measured", _measure, upon=ERASE)
+
+
+def choose_gaps(workspace: Workspace, fairness: Fairness) -> tuple[str, str, GapAudit]:
+    """The group, the classifier after erasure, and the gaps."""
+    classifier = remember.one_of(
+        workspace,
+        "classifier",
+        st.segmented_control,
+        "Classifier after erasure",
+        [REFITTED, FROZEN],
+        help="Refitted is trained on erased rows. Frozen is the old one, given erased rows.",
+    )
+    concept, help = fairness.concept, "Its rows are compared with all the others."
+    group = remember.one_of(
+        workspace, "class", st.selectbox, "Gaps for", concept.classes, None, concept.name, help=help
+    )
+    return (
+        group,
+        classifier,
+        workspace.memo("gaps", (fairness, group), partial(fairness.gaps, group)),
+    )
 
 
 def show_gaps(fairness: Fairness, audit: GapAudit, group: str, classifier: str) -> None:
@@ -74,18 +118,19 @@ def _why_no_sentences(fairness: Fairness) -> str | None:
     return None
 
 
-def _ask(workspace: Workspace, outcome: Outcome, fairness: Fairness, sentence: str) -> None:
-    job = Job()
+def _ask(workspace: Workspace, measured: Measured, sentence: str) -> None:
+    job, measured.tried, measured.predictions = Job(), sentence, None
 
     def work() -> None:
-        predictions = read_sentence(fairness, sentence, lambda line, done: job.stage(line))
+        predictions = read_sentence(measured.fairness, sentence, lambda line, done: job.stage(line))
         job.check()
-        outcome.predictions = predictions
+        measured.predictions = predictions
 
     workspace.start("sentence", job, work)
 
 
-def show_sentence(workspace: Workspace, outcome: Outcome, fairness: Fairness) -> None:
+def show_sentence(workspace: Workspace, measured: Measured) -> None:
+    fairness = measured.fairness
     if reason := _why_no_sentences(fairness):
         text.notes([reason])
         return
@@ -93,14 +138,18 @@ def show_sentence(workspace: Workspace, outcome: Outcome, fairness: Fairness) ->
         st.form("sentence", border=False),
         st.container(horizontal=True, vertical_alignment="bottom"),
     ):
-        sentence = st.text_input("Any text", max_chars=2000, placeholder="Type a sentence")
-        if st.form_submit_button("Try it") and sentence.strip():
-            _ask(workspace, outcome, fairness, sentence)
+        box = {"max_chars": 2000, "placeholder": "Type a sentence"}
+        sentence = remember.typed(workspace, "sentence", st.text_input, "Any text", "", **box)
+        pressed = st.form_submit_button("Try it")
+    if not sentence.strip():
+        return
+    if pressed or sentence != measured.tried:
+        _ask(workspace, measured, sentence)
     if job := workspace.running("sentence"):
-        follow(job, lambda: text.caption(f"{job.status}…"))
+        follow(job, partial(show_status, job))
         return
     workspace.show_error("sentence")
-    if predictions := outcome.predictions:
+    if predictions := measured.predictions:
         text.headline(f"“{predictions.text}”")
         for title, guesses in (
             (

@@ -1,18 +1,23 @@
 """What erasure did to the images: one function a view."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
 
 import streamlit as st
 
+from erasure.dataset import Dataset
 from erasure.display.figures.images import matrix_figure
-from erasure.experiment.studies.attributes import attribute_columns, cross_erase
+from erasure.errors import InputError
+from erasure.experiment.request import Request
+from erasure.experiment.studies.attributes import CrossErasure, attribute_columns, cross_erase
 from erasure.experiment.studies.images import ImageStudy
 from pages._ui.session import text
+from pages._ui.session.address import whole_number
 from pages._ui.session.jobs import Job
-from pages._ui.session.state import Workspace
-from pages._ui.widgets import gallery, plots
-from pages._ui.widgets.live import follow, show_status
+from pages._ui.session.study import Study
+from pages._ui.session.workspace import Workspace
+from pages._ui.widgets import gallery, plots, remember, results
 
 View = Callable[[Workspace, ImageStudy], None]
 
@@ -22,34 +27,47 @@ _STOPS = {"-3": -3.0, "-1.5": -1.5, "Erased": 0.0, "+1.5": 1.5, "+3": 3.0}
 _MOST_ATTRIBUTES = 8
 
 
-def _test_rows(workspace: Workspace, study: ImageStudy, count: int) -> list[int]:
+def _shuffles(workspace: Workspace) -> int:
+    return remember.count(workspace, "shuffle", st.button("Shuffle", icon=":material/shuffle:"))
+
+
+def _test_rows(workspace: Workspace, study: ImageStudy, count: int) -> tuple[list[int], int]:
     """Draws the filter and the shuffle button, in the row that is open."""
-    classes = [_ALL, *study.concept.classes]
-    only = st.selectbox(
+    only = remember.one_of(
+        workspace,
+        "class",
+        st.selectbox,
         "Class",
-        classes,
+        [_ALL, *study.concept.classes],
+        scope=f"images of {study.concept.name}",
         format_func=lambda name: name if name == _ALL else f"{study.concept.name}: {name}",
-        key=workspace.key(f"class-{study.concept.name}"),
         label_visibility="collapsed",
         width=200,
     )
-    if st.button("Shuffle", icon=":material/shuffle:"):
-        workspace.kept["shuffle"] = workspace.kept.get("shuffle", 0) + 1
-    return study.test_rows(count, None if only == _ALL else only, workspace.kept.get("shuffle", 0))
+    shuffles = _shuffles(workspace)
+    return study.test_rows(count, None if only == _ALL else only, shuffles), shuffles
 
 
 def _one_row(workspace: Workspace, study: ImageStudy) -> int | None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        rows = _test_rows(workspace, study, 1)
-        typed = st.number_input(
+    last = len(study.vectors) - 1
+
+    def draw(start: int | None, key: str) -> int | None:
+        hint = f"Or type a row, such as {rows[0] if rows else 0}"
+        return st.number_input(
             "Row",
             0,
-            len(study.vectors) - 1,
-            None,
-            placeholder=f"Or type a row, such as {rows[0] if rows else 0}",
-            key=workspace.key(f"row-{workspace.kept.get('shuffle', 0)}"),
+            last,
+            start,
+            placeholder=hint,
+            key=key,
             label_visibility="collapsed",
             width=280,
+        )
+
+    with st.container(horizontal=True, vertical_alignment="center"):
+        rows, shuffles = _test_rows(workspace, study, 1)
+        typed = remember.control(
+            workspace, "row", None, whole_number(0, last), draw, scope=shuffles
         )
     row = next(iter(rows), None) if typed is None else typed
     if row is None or not study.concept.labelled[row]:
@@ -60,14 +78,19 @@ def _one_row(workspace: Workspace, study: ImageStudy) -> int | None:
 
 def _gallery(workspace: Workspace, study: ImageStudy) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        enlarged = st.toggle("Enlarge", key=workspace.key("enlarge"))
-        rows = _test_rows(workspace, study, _ACROSS_ENLARGED if enlarged else _ACROSS)
+        enlarged = remember.switch(workspace, "enlarge", st.toggle, "Enlarge")
+        rows, _ = _test_rows(workspace, study, _ACROSS_ENLARGED if enlarged else _ACROSS)
     strips = [(f"{study.class_of(row)} · {row}", study.strip(row)) for row in rows]
     gallery.columns(strips, _ACROSS_ENLARGED if enlarged else _ACROSS)
+    unseen = ", which the eraser never saw," * study.result.choice.is_fitted_here or ","
     text.caption(
-        "Test images, which the eraser never saw, with their class and row. Erasure moves every "
-        "image to the average between the classes, so a faint trace appears on all. Removed is the "
-        f"difference, amplified {study.amplification:.1f} times; mid grey is no change."
+        f"Test images{unseen} with their class and row. Removed is the difference, amplified "
+        f"{study.amplification:.1f} times; mid grey is no change."
+    )
+    text.caption(
+        "Why a trace on every face? An eraser is not told the class, so it cannot take a hat off "
+        "those who wear one. It gives every image the same, average amount: half a hat. Then the "
+        "amount tells nothing."
     )
     if study.pictures.without is None and study.result.choice.method != "leace":
         text.caption(
@@ -97,21 +120,20 @@ def _slider(workspace: Workspace, study: ImageStudy) -> None:
         return
     face, controls = st.columns([1, 2.2], gap="large")
     with controls:
-        amount = st.slider(
-            "From the opposite class, through erased, to exaggerated",
-            -3.0,
-            3.0,
-            2.0,
-            0.1,
-            help="In standard deviations of the images along the removed direction.",
-        )
+        label = "From the opposite class, through erased, to exaggerated"
+        help = "In standard deviations of the images along the removed direction."
+        amount = remember.slider(workspace, "amount", label, 3.0, 2.0, 0.1, help)
         chosen, *stops = study.slide(row, [amount, *_STOPS.values()])
         pairs = zip(_STOPS, stops, strict=True)
         gallery.tiles({f"{name}: {stop.probability:.0%}": stop.image for name, stop in pairs}, 5)
         text.caption(
-            "Each percentage is how sure a probe trained before erasure is of the image's own "
-            "class. On real photographs, erasure only softens a smile; pushing further along the "
-            "same direction is what makes the concept visible."
+            "Each percentage is how sure the old probe, trained before erasure, is of this image's "
+            "own class. It never saw an erased image, so it can be sure of one, even 100%, and be "
+            "as sure and wrong on the next. The verdict counts probes trained on erased images."
+        )
+        text.caption(
+            "On real photographs, erasure only softens a smile; pushing further along the same "
+            "direction is what makes the concept visible."
         )
     with face:
         label = f"{study.concept.name}: {study.class_of(row)}"
@@ -141,46 +163,36 @@ def _neighbours(workspace: Workspace, study: ImageStudy) -> None:
         )
 
 
-def _start_crossing(workspace: Workspace, names: list[str]) -> None:
-    job, question, choice = Job(), workspace.question, workspace.choice
+def _cross(data: Dataset, request: Request, job: Job) -> Iterator[CrossErasure]:
+    if request.choice.saved:
+        raise InputError("This view fits an eraser for each attribute. Choose a method for it.")
+    yield cross_erase(data, list(request.own["attributes"]), request.question, request.choice, job)
 
-    def work() -> None:
-        workspace.cross = cross_erase(workspace.data, names, question, choice, job)
 
-    workspace.start("cross", job, work)
+def _for_any_concept(request: Request) -> Request:
+    question = replace(request.question, concepts=(), kinds=("auto",), seeds=1)
+    return replace(request, question=question, choice=replace(request.choice, rank=None))
+
+
+CROSS = Study("crossed", _cross, own=("attributes",), narrowed=_for_any_concept)
 
 
 def _attributes(workspace: Workspace, study: ImageStudy) -> None:
-    columns = workspace.memo("attributes", None, lambda: attribute_columns(workspace.data))
+    data = study.result.data
+    columns = workspace.memo("attributes", data, lambda: attribute_columns(data))
     if len(columns) < 2:
         text.notes(["This view compares attributes, and needs two columns with few classes."])
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        names = st.multiselect(
-            "Attributes",
-            columns,
-            list(workspace.cross.erasers) if workspace.cross else columns[:6],
-            max_selections=_MOST_ATTRIBUTES,
-            key=workspace.key("attributes"),
-            label_visibility="collapsed",
-        )
-        if st.button("Erase each"):
-            _start_crossing(workspace, names)
-        if shuffled := st.button(
-            "Shuffle", icon=":material/shuffle:", disabled=not workspace.cross
-        ):
-            workspace.kept["shuffle"] = workspace.kept.get("shuffle", 0) + shuffled
-    if job := workspace.running("cross"):
-        follow(job, partial(show_status, job))
-        return
-    workspace.show_error("cross")
-    if (cross := workspace.cross) is None:
-        text.caption("Fits an eraser for each attribute, and sees what that does to the others.")
+        box: dict[str, Any] = {"max_selections": _MOST_ATTRIBUTES, "label_visibility": "collapsed"}
+        remember.some_of(workspace, "attributes", "Attributes", columns, columns[:6], **box)
+        pressed, shuffles = st.button("Erase each"), _shuffles(workspace)
+    invitation = "Fit an eraser for each attribute, and see what that does to the others."
+    cross = results.show(workspace, CROSS, pressed, invitation, key="each").value
+    if cross is None:
         return
     if canvas := study.pictures.canvas:
-        vector = study.vectors[
-            cross.telling_rows[workspace.kept.get("shuffle", 0) % len(cross.telling_rows)]
-        ]
+        vector = study.vectors[cross.telling_rows[shuffles % len(cross.telling_rows)]]
         erased = {
             f"{name} erased": canvas.draw(eraser(vector)) for name, eraser in cross.erasers.items()
         }

@@ -1,17 +1,18 @@
 """The Learn page's parts. The URL holds the chapter, its settings and the slider."""
 
+import json
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 
 from erasure.display.lessons import CHAPTERS
 from erasure.display.lessons.chapter import Chapter, Quiz
 from pages._ui.session.jobs import warm_up
-from pages._ui.widgets import plots
+from pages._ui.session.state import current_session
+from pages._ui.widgets import plots, remember
 
 _NUMBERS = range(1, len(CHAPTERS) + 1)
-_LAST_CHAPTER = "last_chapter"
-_SETTINGS = {name for chapter in CHAPTERS for name in chapter.settings}
 _DEMOS = (
     ("Erase gender from words", "erase", "words"),
     ("Erase the site from reviews", "erase", "reviews"),
@@ -25,23 +26,17 @@ def load_styles(presenting: bool) -> None:
     st.html(f"<style>{''.join(sheets)}</style>")
 
 
-def _linked_chapter() -> int:
-    typed = st.query_params.get("chapter")
-    if typed is None and (last := st.session_state.get(_LAST_CHAPTER)) not in (None, 1):
-        st.query_params["chapter"] = typed = str(last)  # back from another page
-    number = next((number for number in _NUMBERS if str(number) == typed), 1)
-    st.session_state[_LAST_CHAPTER] = number
-    return number
-
-
 def _open_chapter(number: int) -> None:
-    for name in {"at", *_SETTINGS} & set(st.query_params):
-        del st.query_params[name]
-    st.query_params["chapter"] = str(number)
+    current_session().lesson.kept[remember.slot_of("chapter")] = number
 
 
 def choose_chapter() -> int:
-    number = _linked_chapter()
+    session = current_session()
+    if session.address.unread is not None:
+        session.lesson.restart_widgets()
+    number = remember.one_of(session.lesson, "chapter", None, "", _NUMBERS)
+    # Always written, or Back to the first chapter would look like a plain change of page.
+    session.address.moves["chapter"] = session.address.written["chapter"] = [str(number)]
     with st.container(horizontal=True, gap="xxsmall", width="content", key="lesson-chapters"):
         for other, chapter in zip(_NUMBERS, CHAPTERS, strict=True):
             st.button(
@@ -64,41 +59,34 @@ def choose_chapter() -> int:
     return number
 
 
-def _slug(option: str) -> str:
-    return option.lower().replace(" ", "-")
-
-
-def _keep_setting(name: str, key: str) -> None:
-    st.query_params[name] = _slug(st.session_state[key])
-
-
 def choose_settings(chapter: Chapter) -> dict[str, str]:
-    chosen = {}
-    for name, options in chapter.settings.items():
-        key, linked = f"{chapter.module}-{name}", _slug(st.query_params.get(name, ""))
-        chosen[name] = next((o for o in options if _slug(o) == linked), options[0])
-        st.session_state[key] = chosen[name]
-        st.segmented_control(
-            name.capitalize(),
-            options,
-            required=True,
-            key=key,
-            on_change=_keep_setting,
-            args=(name, key),
-            width="stretch",
+    place, widget = current_session().lesson, st.segmented_control
+    return {
+        name: remember.one_of(
+            place, name, widget, name.capitalize(), options, None, chapter.module, width="stretch"
         )
-    return chosen
+        for name, options in chapter.settings.items()
+    }
 
 
 @st.cache_resource(max_entries=64, show_spinner="Working out the pictures")
-def _film(number: int, settings: dict[str, str]) -> str:
+def _film(number: int, settings: dict[str, str]) -> tuple[str, dict[str, Any]]:
+    """Its description, and that of its slider."""
     warm_up().join()
-    return CHAPTERS[number - 1].film(**settings).describe()
+    spec = CHAPTERS[number - 1].film(**settings).describe()
+    film = json.loads(spec)["film"]
+    return spec, {name: film[name] for name in ("label", "values", "start")}
 
 
 def show_film(number: int, settings: dict[str, str], large: bool) -> None:
-    spec, at = _film(number, settings), st.query_params.get("at", "")
-    plots.show_film(f"film-{number}", spec, at, large, lambda at: st.query_params.update(at=at))
+    place, (spec, slider) = current_session().lesson, _film(number, settings)
+    stops, scope = slider["values"], (number, slider["label"])
+    at = remember.one_of(place, "at", None, "", stops, stops[slider["start"]], scope)
+
+    def rest(at: str) -> None:
+        place.kept[remember.slot_of("at", scope)] = at
+
+    plots.show_film(f"film-{number}", spec, at, large, place.key("link"), rest)
 
 
 def show_demo_links() -> None:

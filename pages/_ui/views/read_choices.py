@@ -12,24 +12,12 @@ from erasure.io.encoders.catalogue import SHORT_LIST, TextEncoder
 from erasure.io.encoders.image_features import ImageFeatures
 from pages._ui.session import access, text
 from pages._ui.session.user_files import ReadJob, UserFiles
+from pages._ui.views import layout_choices as layout
 from pages._ui.views.image_choices import choose_features
+from pages._ui.views.layout_choices import on_change
 
 _POOLINGS = {"": "The model's own", "mean": "Mean of the tokens", "cls": "First token (CLS)"}
 _NUMBERS = ("numbers", "")
-
-
-def _on_change(
-    user_files: UserFiles, name: str, shown: Any, changes: Callable[[Any], dict[str, Any]]
-) -> dict[str, Any]:
-    """A widget's arguments, so that a new value reads the file again with `changes(value)`."""
-    key = f"read-{name}-{user_files.attempt}"
-
-    def changed() -> None:
-        # Streamlit also calls this for an untouched widget, after an interrupted run.
-        if (value := st.session_state[key]) != shown:
-            user_files.change(**changes(value))
-
-    return {"key": key, "on_change": changed}
 
 
 def _choose_source(user_files: UserFiles, reading: ReadState) -> tuple[str, str] | None:
@@ -52,13 +40,10 @@ def _choose_source(user_files: UserFiles, reading: ReadState) -> tuple[str, str]
 
     if not sources:
         return None
-    return st.selectbox(
-        "Vectors come from",
-        list(sources),
-        index=list(sources).index(current) if current in sources else None,
-        format_func=sources.__getitem__,
-        **_on_change(user_files, "source", current if current in sources else None, changes),
+    chosen: tuple[str, str] | None = layout.select(
+        user_files, "Vectors come from", list(sources), current, changes, format_func=sources.get
     )
+    return chosen
 
 
 def _choose_columns(user_files: UserFiles, reading: ReadState) -> None:
@@ -79,10 +64,10 @@ def _choose_columns(user_files: UserFiles, reading: ReadState) -> None:
         return span(ends[0], ends[-1]) | {"label_columns": tuple(chosen)}
 
     st.selectbox(
-        "From", names, used[0], **_on_change(user_files, "from", first, lambda n: span(n, last))
+        "From", names, used[0], **on_change(user_files, "from", first, lambda n: span(n, last))
     )
     st.selectbox(
-        "To", names, used[-1], **_on_change(user_files, "to", last, lambda n: span(first, n))
+        "To", names, used[-1], **on_change(user_files, "to", last, lambda n: span(first, n))
     )
     st.multiselect(
         "Except these labels",
@@ -91,7 +76,7 @@ def _choose_columns(user_files: UserFiles, reading: ReadState) -> None:
         select_all=False,
         placeholder="None",
         help="Where a column of numbers, such as an age, was taken for part of the vectors.",
-        **_on_change(user_files, "except", left_out, without),
+        **on_change(user_files, "except", left_out, without),
     )
 
 
@@ -120,10 +105,10 @@ def _choose_encoder(user_files: UserFiles) -> None:
     )
 
 
-def _choose_rest(user_files: UserFiles) -> None:
+def _choose_rest(user_files: UserFiles, shows_pattern: bool) -> None:
     def option(widget: Callable[..., Any], name: str, label: str, **more: Any) -> None:
         value = getattr(user_files.options, name)
-        rereads = _on_change(user_files, name, value, lambda new: {name: new})
+        rereads = on_change(user_files, name, value, lambda new: {name: new})
         widget(label, value=value, **more, **rereads)
 
     count = {"min_value": 1, "step": 1000, "placeholder": "All"}
@@ -131,6 +116,17 @@ def _choose_rest(user_files: UserFiles) -> None:
         option(st.number_input, "first", "Only the first rows or words", **count)
         option(st.number_input, "sample", "Only a random sample of", **count)
         option(st.checkbox, "keep_case", "Keep classes like Male and male apart")
+        if not shows_pattern:
+            layout.choose_name_pattern(user_files)
+
+
+def _mark_other_features(job: ReadJob, is_same: bool, button: str) -> None:
+    if job.encoder and not is_same:
+        with st.container(key="stale-features"):
+            text.mark(
+                "This is out of date.",
+                f"The vectors below are still from {job.encoder}. Press {button} to change them.",
+            )
 
 
 def show_choices(user_files: UserFiles, job: ReadJob) -> None:
@@ -145,22 +141,25 @@ def show_choices(user_files: UserFiles, job: ReadJob) -> None:
         text.caption(f"How {name} is read")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         if len(reading.parts) > 1:
-            fresh = {"vector_columns": (), "label_columns": (), "text": None}
-            st.selectbox(
-                "File or sheet",
-                reading.parts,
-                reading.parts.index(reading.part) if reading.part in reading.parts else None,
-                **_on_change(
-                    user_files, "part", reading.part, lambda part: {"part": part, **fresh}
-                ),
-            )
-        if _choose_source(user_files, reading) == _NUMBERS:
+            fresh = {"vector_columns": (), "label_columns": (), "text": None, "layer": None}
+            parts, label = reading.parts, "File or sheet"
+            layout.select(user_files, label, parts, reading.part, lambda p: {"part": p, **fresh})
+        if reading.layers:
+            layout.choose_layer(user_files, reading)
+        if not user_files.options.all_columns and _choose_source(user_files, reading) == _NUMBERS:
             _choose_columns(user_files, reading)
         if reading.text is not None:
             _choose_encoder(user_files)
-    features = None
+        if shows_pattern := bool(job.has_images or user_files.options.name_pattern):
+            layout.choose_name_pattern(user_files)
+    if reading.join:
+        layout.choose_join(user_files, reading.join)
+    features, applied = None, user_files.features or ImageFeatures()
     if job.has_images:
-        features = choose_features(user_files.features or ImageFeatures(), str(user_files.attempt))
+        features = choose_features(applied, user_files.attempt)
+        _mark_other_features(job, features.name == applied.name, "Apply")
+    elif reading.text is not None:
+        _mark_other_features(job, user_files.encoder.name == job.encoder, "Encode")
     with st.container(horizontal=True, vertical_alignment="center"):
         if features and st.button("Apply"):
             user_files.features = features
@@ -173,4 +172,6 @@ def show_choices(user_files: UserFiles, job: ReadJob) -> None:
                 st.rerun()
         elif job.was_cancelled:
             st.button("Read again", on_click=user_files.start)
-        _choose_rest(user_files)
+        if user_files.options.all_columns or (reading.is_table and not reading.vector_sets):
+            layout.choose_all_columns(user_files)
+        _choose_rest(user_files, shows_pattern)

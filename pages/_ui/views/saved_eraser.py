@@ -1,47 +1,56 @@
-"""Load a saved eraser, and audit it on the current data."""
+"""Take a saved eraser, to be audited on the current data."""
 
+from dataclasses import replace
 from functools import partial
 
 import streamlit as st
 
-from erasure.eraser import Eraser
-from erasure.eraser import file as eraser_file
+from erasure.errors import InputError
 from erasure.experiment.question import MethodChoice
 from erasure.experiment.saved import SavedEraser
-from erasure.io.load import InputFile
+from erasure.io.load import Files, InputFile
 from pages._ui.session import text
-from pages._ui.session.jobs import Job
-from pages._ui.session.state import Outcome, Workspace
-from pages._ui.widgets import question
-from pages._ui.widgets.live import follow, show_status
+from pages._ui.session.state import Session
+from pages._ui.widgets import question, uploads
+
+_REFUSAL = "eraser refusal"
 
 
-def _audit(workspace: Workspace, file: InputFile) -> None:
-    job, asked = Job(), workspace.question
-
-    def work() -> None:
-        from erasure.experiment.run import Experiment
-
-        with file.opened() as source:
-            saved = SavedEraser(file.name, Eraser(*eraser_file.read(source.file, file.name)))
-        result = Experiment(workspace.data, asked).run(MethodChoice(saved=saved), job)
-        job.check()
-        workspace.outcome = Outcome(result)
-
-    workspace.start("saved", job, work)
+def _take(session: Session, files: list[InputFile]) -> None:
+    (file,) = files
+    try:
+        eraser = Files(file, like=file).eraser()
+    except InputError as error:
+        st.session_state[_REFUSAL] = str(error)
+    else:
+        assert eraser is not None
+        session.keep(session.erasers, file.tag, SavedEraser(file.name, eraser, file.tag))
 
 
-def show_saved_eraser(workspace: Workspace, busy: Job | None) -> None:
+def choose_saved_eraser(session: Session) -> bool:
+    """True if it is to be audited now. One that does not fit the data changes nothing."""
+    workspace = session.workspace
+    st.subheader("Have a saved eraser?", anchor=False)
     text.caption(
-        f"Apply an eraser that was fitted elsewhere to {workspace.data.name}, and see whether "
-        "it works here. The audit takes the place of the current result."
+        f"Apply an eraser that was fitted elsewhere to {workspace.title}, and see whether it works "
+        "here. It takes the method's place, and is offered in every page's Method box."
     )
-    file = st.file_uploader("Eraser file", key=workspace.key("eraser"))
+    uploads.box("eraser", "Eraser file", partial(_take, session))
+    saved = next(reversed(session.erasers.values()), None)
+    with st.container():
+        if refusal := st.session_state.pop(_REFUSAL, None):
+            text.error(refusal)
+        if saved:
+            text.caption(f"Ready to apply: {saved.name}")
     question.choose_concepts(workspace)
     question.choose_split(workspace)
-    if busy:
-        follow(busy, partial(show_status, busy))
-    elif st.button("Apply and audit", disabled=file is None) and file:
-        _audit(workspace, InputFile(file.name, file.getvalue()))
-        st.rerun()
-    workspace.show_error("saved")
+    if not (st.button("Apply and audit", disabled=saved is None) and saved):
+        return False
+    asked = replace(workspace.asked, choice=MethodChoice(saved=saved))
+    try:
+        saved.matched_to(workspace.holding.prepared(asked))
+    except InputError as error:
+        text.error(str(error))
+        return False
+    workspace.asked = asked
+    return True

@@ -1,4 +1,4 @@
-"""Define a concept out of words, see which words it picks, and erase it."""
+"""Define a concept out of words, and see which words it picks."""
 
 from dataclasses import replace
 
@@ -7,73 +7,76 @@ import streamlit as st
 
 from erasure.display.figures.style import PALETTE
 from erasure.errors import InputError
-from erasure.experiment.question import Question
-from erasure.metrics.words.concepts import (
-    BY_CONSTRUCTION,
-    Sides,
-    sides_by_lists,
-    sides_by_pairs,
-    usual_per_side,
-)
-from erasure.metrics.words.vocabulary import Vocabulary
+from erasure.experiment.opening import WordOptions
+from erasure.metrics.words.concepts import BY_CONSTRUCTION, Sides, usual_per_side
 from pages._ui.session import text
-from pages._ui.session.erase_job import FULL_SPEED
-from pages._ui.session.state import Workspace
+from pages._ui.session.workspace import Workspace
 from pages._ui.widgets import question
-from pages._ui.widgets.live import start_erasing
 
 _COLUMN, _PAIRS, _LISTS = "Column", "Pairs", "Lists"
 _SHOWN_WORDS = 40
 
 
-def _by_pairs(workspace: Workspace, vocabulary: Vocabulary) -> Sides:
-    past = "walk, walked\ngo, went" if vocabulary.find("she") is None else "he, she"
-    typed = workspace.remember(st.text_area, "Pairs, one a line", past, height=80)
-    count = workspace.remember(
-        st.number_input,
+def _spaced(words: str) -> str:
+    return ", ".join(word.strip() for word in words.split(","))
+
+
+def _by_pairs(workspace: Workspace, start: WordOptions) -> WordOptions:
+    vocabulary = workspace.holding.vocabulary
+    usual = ["walk,walked", "go,went"] if vocabulary.find("she") is None else ["he,she"]
+    lines = "\n".join(map(_spaced, start.pairs or usual))
+    typed = st.text_area("Pairs, one a line", lines, height=80, key=workspace.key("typed-pairs"))
+    count = st.number_input(
         "Words a side",
-        usual_per_side(len(vocabulary.words)),
+        value=usual_per_side(len(vocabulary.words)) if start.per_side is None else start.per_side,
         step=250,
+        key=workspace.key("per-side"),
         help="How many words to label at each end of the pairs' direction. The paper takes 7,500.",
     )
-    lines = [line for line in typed.splitlines() if line.strip()]
-    return workspace.memo("sides", (lines, count), lambda: sides_by_pairs(vocabulary, lines, count))
+    return WordOptions(typed.splitlines() or [""], count)
 
 
-def _by_lists(workspace: Workspace, vocabulary: Vocabulary) -> Sides | None:
+def _by_lists(workspace: Workspace, start: WordOptions) -> WordOptions:
     examples = {"One side": "good, great, lovely, ...", "The other side": "bad, awful, ugly, ..."}
     typed = [
-        workspace.remember(st.text_area, label, "", height=80, placeholder=example)
-        for label, example in examples.items()
+        st.text_area(label, _spaced(words), 80, key=workspace.key(label), placeholder=example)
+        for (label, example), words in zip(
+            examples.items(), [*(start.lists or ()), "", ""], strict=False
+        )
     ]
-    return sides_by_lists(vocabulary, typed) if all(map(str.strip, typed)) else None
+    return WordOptions(lists=typed)
 
 
-def define_concept(workspace: Workspace, vocabulary: Vocabulary) -> Sides | None:
-    """Draws the controls and the Erase button. Gives the sides, unless a column is the concept."""
-    ways = [_COLUMN, _PAIRS, _LISTS] if question.candidates(workspace) else [_PAIRS, _LISTS]
-    way = workspace.remember_choice("Define the concept by", ways)
-    sides = None
+def define_concept(workspace: Workspace) -> Sides | None:
+    """Draws the controls. Gives the sides, if words define the concept and are usable."""
+    words, first = workspace.asked.words, workspace.holding.first_request.question
+    ways = [_COLUMN, _PAIRS, _LISTS] if first.concepts else [_PAIRS, _LISTS]
+    was = _PAIRS if words.pairs else _LISTS if words.lists else ways[0]
+    way = st.segmented_control(
+        "Define the concept by", ways, default=was, required=True, key=workspace.key("way")
+    )
+    drafts = workspace.kept["drafts"] = {
+        **workspace.kept.get("drafts", {}),
+        was: words if words else workspace.question.concepts,
+    }
+    question.drop_words(workspace)
+    if way == _COLUMN:
+        workspace.question = workspace.question.about(drafts.get(_COLUMN, first.concepts))
+        question.choose_concepts(workspace)
+        return None
+    words = (_by_lists if way == _LISTS else _by_pairs)(workspace, drafts.get(way) or WordOptions())
+    asked = replace(workspace.question, concepts=(), kinds=("auto",))
+    workspace.asked = replace(workspace.asked, question=asked, words=words)
     try:
-        if way == _COLUMN:
-            question.choose_concepts(workspace)
-        else:
-            sides = (_by_pairs if way == _PAIRS else _by_lists)(workspace, vocabulary)
+        if words.lists and not all(map(str.strip, words.lists)):
+            return None
+        sides = workspace.holding.sides(words)
     except InputError as error:
         text.error(str(error))
-    ready = way == _COLUMN or sides is not None
-    if st.button(
-        "Erase", type="primary", icon=":material/ink_eraser:", width="stretch", disabled=not ready
-    ):
-        if sides:
-            asked = Question(
-                (sides.column,), group=workspace.question.group, pairs=sides.pairs_column
-            )
-            workspace.relabel(
-                sides.added_to(workspace.data), replace(asked, seed=workspace.question.seed)
-            )
-        start_erasing(workspace, FULL_SPEED)
-        st.rerun()
+        return None
+    asked = replace(asked, concepts=(sides.column,), pairs=sides.pairs_column or asked.pairs)
+    words = WordOptions.named(sides.options)  # in one spelling, whatever was typed
+    workspace.asked = replace(workspace.asked, question=asked, words=words)
     return sides
 
 
@@ -82,10 +85,10 @@ def _column_sides(workspace: Workspace) -> dict[str, np.ndarray]:
     return {n: np.flatnonzero(c.values == i) for c in first for i, n in enumerate(c.classes[:4])}
 
 
-def show_picked(workspace: Workspace, vocabulary: Vocabulary, sides: Sides | None) -> None:
-    is_column = workspace.kept.get("Define the concept by") == _COLUMN
+def show_picked(workspace: Workspace, sides: Sides | None) -> None:
+    vocabulary = workspace.holding.vocabulary
     picked = dict(zip(sides.names, sides.rows, strict=True)) if sides else {}
-    picked = _column_sides(workspace) if is_column else picked
+    picked = picked if workspace.asked.words else _column_sides(workspace)
     if not picked:
         text.caption("The words on each side will appear here.")
         return

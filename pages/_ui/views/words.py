@@ -13,8 +13,8 @@ from erasure.metrics.words.space import Rankings
 from erasure.metrics.words.vocabulary import typed_words
 from erasure.metrics.words.weat import OWN, WordSets, weat
 from pages._ui.session import text
-from pages._ui.session.state import Workspace
-from pages._ui.widgets import plots
+from pages._ui.session.workspace import Workspace
+from pages._ui.widgets import plots, remember
 
 _OCCUPATIONS = (
     "nurse, secretary, dancer, singer, teacher, librarian, designer, doctor, lawyer, writer, "
@@ -57,7 +57,9 @@ def _side_by_side(study: WordStudy, found: Rankings) -> None:
 
 
 def _neighbours(workspace: Workspace, study: WordStudy) -> None:
-    word = workspace.remember(st.text_input, "Search a word", _example(study, "nurse", "walked"))
+    word = remember.typed(
+        workspace, "word", st.text_input, "Search a word", _example(study, "nurse", "walked")
+    )
     if word.strip():
         _side_by_side(study, study.space.neighbours(study.vocabulary.row(word.strip())))
         text.caption("The ten nearest by cosine. Marked words left, arrived or changed place.")
@@ -66,14 +68,13 @@ def _neighbours(workspace: Workspace, study: WordStudy) -> None:
 def _analogies(workspace: Workspace, study: WordStudy) -> None:
     usual = [*_example(study, "man, doctor, woman", "walk, walked, go").split(", "), "", ""]
     with st.container(horizontal=True):
-        labels = ("This word", "is to", "as this word is to …?")
-        typed = [
-            workspace.remember(st.text_input, *box) for box in zip(labels, usual, strict=False)
-        ]
-    lenient = workspace.remember(
+        boxes = zip("abc", ("This word", "is to", "as this word is to …?"), usual, strict=False)
+        typed = [remember.typed(workspace, name, st.text_input, *box) for name, *box in boxes]
+    lenient = remember.switch(
+        workspace,
+        "lenient",
         st.checkbox,
         "Let the answer be one of the three",
-        False,
         help="The usual test forbids it, which forces a different word and can overstate a bias.",
     )
     if all(map(str.strip, typed)):
@@ -82,9 +83,8 @@ def _analogies(workspace: Workspace, study: WordStudy) -> None:
 
 
 def _axis(workspace: Workspace, study: WordStudy) -> None:
-    typed = typed_words(
-        workspace.remember(st.text_input, "Words to place", _example(study, _OCCUPATIONS))
-    )
+    usual = _example(study, _OCCUPATIONS)
+    typed = typed_words(remember.typed(workspace, "words", st.text_input, "Words to place", usual))
     rows, missing = study.vocabulary.rows(typed)
     if missing:
         close = study.vocabulary.suggestions(missing[0])
@@ -97,6 +97,11 @@ def _axis(workspace: Workspace, study: WordStudy) -> None:
         with placed:
             height = max(160, 50 + 19 * len(rows))
             plots.draw("axis", axis_figure(study.positions(rows)), height=height)
+            text.caption(
+                "0 is the average of the words that the eraser learnt from, which is where exact "
+                "erasure puts every word. It does not mean neutral: a word at 0 leans as much as "
+                "the average word does."
+            )
     with moved:
         words = study.vocabulary.words
         text.ranking(
@@ -109,7 +114,12 @@ def _associations(workspace: Workspace, study: WordStudy) -> None:
     shown = st.container()
     with st.expander("Your own test: do X and Y go with A and B?"):
         places = zip(st.columns(4), _OWN_SETS, strict=True)
-        own = tuple(typed_words(workspace.remember(p.text_area, label, "")) for p, label in places)
+        own = tuple(
+            typed_words(
+                remember.typed(workspace, f"set_{label[-1].lower()}", p.text_area, label, "")
+            )
+            for p, label in places
+        )
     tests = study.weats
     if all(own):
         tests = [*tests, weat(WordSets("Your own", OWN, own), study.vocabulary, study.eraser)]

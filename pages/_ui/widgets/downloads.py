@@ -4,13 +4,17 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 import streamlit as st
 
+from erasure.dataset.pictures import Canvas
 from erasure.display.export.presentation import Presentation
 from erasure.display.export.run_files import RUN_FILES, erased_name
 from erasure.display.export.snippets import ERASER_NAME
+from erasure.experiment.report import AuditReport
 from erasure.io.save import dataset_bytes
-from pages._ui.session.state import Outcome, Workspace
+from pages._ui.session.erasing import Outcome
+from pages._ui.session.workspace import Workspace
 
 _LABELS = {
     ERASER_NAME: ("Download the eraser", "The audited eraser, for `erasure apply` or your code."),
@@ -26,9 +30,8 @@ _LABELS = {
 SCORE_FILES = ("audit.json", "scores.csv", "scores.md", "scores.tex")
 
 
-def current_presentation(workspace: Workspace, outcome: Outcome) -> Presentation:
-    """The result as the Erase page pictures it."""
-    parts = outcome.result, workspace.axes, workspace.colour, outcome.curves
+def presented(workspace: Workspace, outcome: Outcome, axes: str, colour: str) -> Presentation:
+    parts = outcome.result, axes, colour, outcome.curves
     return workspace.memo("presentation", parts, lambda: Presentation(*parts))
 
 
@@ -51,9 +54,18 @@ def offer_file(presentation: Presentation, name: str, *, primary: bool = False) 
     offer(label, partial(RUN_FILES[name], presentation), name, help, primary)
 
 
-def offer_vectors(presentation: Presentation, suffix: str) -> None:
+def offer_vectors(result: AuditReport, suffix: str, label: str = "Erased vectors") -> None:
     def make() -> bytes:
-        data, eraser = presentation.result.data, presentation.result.fit.eraser
+        data, eraser = result.data, result.fit.eraser
         return dataset_bytes(replace(data, vectors=eraser(data.vectors)), suffix)
 
-    offer("Erased vectors", make, erased_name(suffix), None)
+    offer(label, make, erased_name(suffix), None)
+
+
+def about_images(canvas: Canvas) -> str:
+    """What the erased images are like."""
+    height, width, *colours = canvas.pixels(np.zeros(np.prod(canvas.shape))).shape
+    return (
+        f"The images are {width} x {height} pixels, in {'colour' if colours else 'grey'}: the "
+        "features that were erased, and not the original files. They keep their folders."
+    )

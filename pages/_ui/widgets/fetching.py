@@ -34,8 +34,9 @@ def offer_download(session: Session, label: str, name: str, **options: Any) -> N
 
 
 def show_fetch_error(session: Session, name: str) -> None:
-    if (job := session.user_files.job) and job.name == name and job.error:
-        text.error(job.error)
+    with st.container(key="notice"):
+        if (job := session.user_files.job) and job.name == name and job.error:
+            text.error(job.error)
 
 
 def offer_glove(session: Session) -> None:
@@ -77,8 +78,14 @@ def link_attributes(session: Session) -> None:
     if access.is_shared():
         text.caption("A shared app keeps one set of faces for all. Run it on your own computer.")
         return
-    first = st.selectbox("Faces with", list(ATTRIBUTES))
-    second = st.selectbox("also tend to have", [name for name in ATTRIBUTES if name != first])
-    strength = st.slider("How strongly", 0.0, MOST_TOGETHER, 0.8, 0.05)
+    workspace, names = session.workspace, list(ATTRIBUTES)
+    drawn = workspace.data.origin.options.get("together") or f"{names[0]},{names[1]},0.8"
+    was, other, share = (part.strip() for part in drawn.split(","))
+    first = st.selectbox("Faces with", names, names.index(was), key=workspace.key("with"))
+    names.remove(first)
+    index, key = names.index(other) if other in names else 0, workspace.key(f"also-{first}")
+    second = st.selectbox("also tend to have", names, index, key=key)
+    key = workspace.key("strength")
+    strength = st.slider("How strongly", 0.0, MOST_TOGETHER, float(share), 0.05, key=key)
     options = {"together": f"{first},{second},{strength:g}"}
     st.button("Draw them again", on_click=session.user_files.fetch, args=(FACES.name, options))

@@ -1,11 +1,9 @@
-"""Start a run, and show it while it goes."""
+"""Show work while it goes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from erasure.display.figures import layout
 from erasure.display.figures.live import live_figures
@@ -13,28 +11,15 @@ from erasure.experiment.curves import Curves
 from erasure.metrics.measurements import FRESH, SAME
 from pages._ui.session import access, text
 from pages._ui.session.erase_job import EraseJob
+from pages._ui.session.erasing import Outcome
 from pages._ui.session.jobs import Job, warm_up, warm_up_soon
 from pages._ui.session.queue import QUEUE
-from pages._ui.session.state import Outcome, Workspace
+from pages._ui.session.workspace import Workspace
 from pages._ui.widgets import plots
-from pages._ui.widgets.warnings import show_doubts
-
-AnyJob = TypeVar("AnyJob", bound=Job)
 
 _TICK_SECONDS, _BUSY_TICK_SECONDS = 0.25, 1.5
 _PLAYING = "A predictor looks for the concept; the projection takes away what it finds."
-_AUDITING = "The audit uses rows that the eraser never saw."
-
-
-def start_erasing(workspace: Workspace, pace: str | None = None) -> None:
-    job, question = EraseJob(workspace.choice, pace or workspace.pace), workspace.question
-
-    def work() -> None:
-        result = job.erase(workspace.data, question)
-        job.check()
-        workspace.outcome = Outcome(result, job.curves)
-
-    workspace.start("erase", job, work)
+_AUDITING = "Probes now look for what is left."
 
 
 def train_probes_ahead(workspace: Workspace) -> None:
@@ -42,7 +27,8 @@ def train_probes_ahead(workspace: Workspace) -> None:
     job, data, question = Job(), workspace.data, workspace.question
     if (
         access.is_shared()
-        or not workspace.is_plain_demo(data.name)
+        or not workspace.holding.is_plain_demo
+        or workspace.asked.words
         or workspace.kept.get("ahead") == question
     ):
         return
@@ -61,11 +47,6 @@ def train_probes_ahead(workspace: Workspace) -> None:
     workspace.start("ahead", job, work)
 
 
-def erase_job(workspace: Workspace) -> EraseJob | None:
-    job = workspace.running("erase")
-    return job if isinstance(job, EraseJob) else None
-
-
 def _tick() -> float:
     """Redrawing for a whole queue four times a second would take the time that it waits for."""
     return _BUSY_TICK_SECONDS if QUEUE.is_busy else _TICK_SECONDS
@@ -79,7 +60,7 @@ def follow(job: Job, draw: Callable[[], None], stale: Callable[[], bool] = lambd
     def part() -> None:
         nonlocal first
         # Not while the whole page is being drawn, which would lose the click that started it.
-        if not first and (not job.running or stale() or tick != _tick()):
+        if not first and (not job.running or job.was_cancelled or stale() or tick != _tick()):
             st.rerun()
         first = False
         draw()
@@ -102,8 +83,7 @@ def show_progress(job: Job, say: Callable[[str], None] = text.headline, key: str
 
 
 def follow_reading(job: Job) -> None:
-    draw = partial(show_progress, job, text.caption, "stop-reading")
-    follow(job, draw, stale=lambda: job.was_cancelled)
+    follow(job, partial(show_progress, job, text.caption, "stop-reading"))
 
 
 def show_run_controls(job: EraseJob) -> None:
@@ -125,48 +105,13 @@ def show_run_controls(job: EraseJob) -> None:
         st.button("Stop", icon=":material/stop:", on_click=job.stop)
 
 
-def banner() -> DeltaGenerator:
-    """Where a page says its result, above the pictures."""
-    return st.container(key="banner", gap=None)
-
-
-def show_banner(
-    workspace: Workspace,
-    name: str,
-    job: AnyJob | None,
-    draw_job: Callable[[AnyJob], None],
-    sentences: Sequence[str],
-    caption: str = "",
-    stale: Callable[[], bool] = lambda: False,
-) -> None:
-    """The job of that `name` while it runs; otherwise its error, if any, and the `sentences`."""
-    with banner():
-        workspace.show_error(name)
-        if job:
-            follow(job, partial(draw_job, job), stale)
-            return
-        text.headline(*sentences)
-        if caption:
-            text.caption(caption)
-
-
-def show_verdict(workspace: Workspace, job: EraseJob | None, invitation: str, **more: Any) -> None:
-    """The erasure under way, or else the last verdict."""
-    sentences = workspace.outcome.result.verdicts if workspace.outcome else [invitation]
-    show_banner(workspace, "erase", job, show_run_controls, sentences, **more)
-    with st.container(key="doubts"):
-        if workspace.outcome and not job:
-            show_doubts(workspace.outcome.result)
-
-
-def show_curves(workspace: Workspace, job: EraseJob | None) -> None:
+def show_curves(workspace: Workspace, holder: EraseJob | Outcome | None) -> None:
     def describe(curves: Curves) -> str:
         return layout.describe(live_figures(curves), height=150, min_width=200)
 
     # One fragment whether running or not, so that the chart is not remounted at the end.
-    @st.fragment(run_every=_tick() if job else None)
+    @st.fragment(run_every=_tick() if isinstance(holder, EraseJob) else None)
     def part() -> None:
-        holder = job or workspace.outcome
         if holder and (curves := holder.curves):
             plots.show("curves", workspace.memo("curves", curves, lambda: describe(curves)))
 

@@ -1,15 +1,37 @@
 """The pages, and the frame around them."""
 
+from contextlib import suppress
+from functools import partial
+
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.util import calc_hash
 
 from erasure.utils.files import app_folder
 from pages._ui.session import access, text
 from pages._ui.session.clicks import ignore_clicks_in_timed_redraws
 from pages._ui.widgets import plots
 
-_ENTERED, _PAGE, _ARRIVED = "entered_through_app", "current_page", "arrived"
+_ENTERED, _PAGE, _IS_AT_ERASE = "entered_through_app", "current_page", "is_at_erase"
+
+
+class PageEnd(Exception):
+    """In place of `st.stop`, after which the address could not be written."""
+
+
+def _erase_pages() -> list[StreamlitPage]:
+    """The default page answers at / only, but /erase is the link that people will try. The bar
+    shows whichever was last asked for."""
+    page = partial(st.Page, "pages/erase.py", title="Erase", icon=":material/ink_eraser:")
+    if run := get_script_run_ctx():
+        pages = run.pages_manager
+        asked = pages.intended_page_script_hash or calc_hash(pages.intended_page_name or "home")
+        if asked in (calc_hash("home"), calc_hash("erase")):
+            st.session_state[_IS_AT_ERASE] = asked == calc_hash("erase")
+    home, erase = partial(page, url_path="home", default=True), partial(page, url_path="erase")
+    shown, hidden = (erase, home) if st.session_state.get(_IS_AT_ERASE) else (home, erase)
+    return [shown(), hidden(visibility="hidden")]
 
 
 def _navigation() -> StreamlitPage:
@@ -17,19 +39,9 @@ def _navigation() -> StreamlitPage:
     # The browser would fetch a Material page icon from the internet.
     st.set_page_config(page_title="Erasure Lab", page_icon=str(assets / "icon.svg"), layout="wide")
     st.logo(str(assets / "logo.svg"))
-    erase = st.Page(
-        "pages/erase.py", title="Erase", icon=":material/ink_eraser:", url_path="home", default=True
-    )
     return st.navigation(
         [
-            erase,
-            # The default page answers at / only, but /erase is the link that people will try.
-            st.Page(
-                lambda: st.switch_page(erase, query_params=st.query_params.to_dict()),
-                title="Erase",
-                url_path="erase",
-                visibility="hidden",
-            ),
+            *_erase_pages(),
             st.Page("pages/learn.py", title="Learn", icon=":material/school:"),
             st.Page("pages/compare.py", title="Compare", icon=":material/stacked_line_chart:"),
             st.Page("pages/audit.py", title="Audit", icon=":material/fact_check:"),
@@ -53,14 +65,18 @@ def show_current_page() -> None:
     text.load_styles()
     # Only now, so that the browser reads Plotly while pandas and the rest are imported.
     from pages._ui.session.jobs import warm_up_soon
-    from pages._ui.session.state import current_session
-    from pages._ui.widgets.live import follow_reading
+    from pages._ui.widgets.frame import framed
 
-    with st.container(key="reading"):
-        if page.url_path != "data" and (job := current_session().reading):
-            follow_reading(job)
-    page.run()
+    with framed(_has_arrived(page), page.url_path == "data"), suppress(PageEnd):
+        page.run()
     warm_up_soon()
+
+
+def _has_arrived(page: StreamlitPage) -> bool:
+    """On another page, or by the browser's Back or Forward."""
+    last, st.session_state[_PAGE] = st.session_state.get(_PAGE), page.url_path
+    run = get_script_run_ctx()
+    return last != page.url_path or bool(run and run.is_history_navigation)
 
 
 def link_to_audit_page() -> None:
@@ -68,16 +84,8 @@ def link_to_audit_page() -> None:
     st.page_link("pages/audit.py", label=label, icon=":material/fact_check:")
 
 
-def has_just_arrived() -> bool:
-    """True once after each change of page, and after the browser's Back or Forward."""
-    return bool(st.session_state.pop(_ARRIVED, False))
-
-
 def enter_through_app() -> None:
     """On a cold server, Streamlit runs a deep link's page without `app.py`. Start over with it."""
     if not st.session_state.get(_ENTERED):
         _navigation()
         st.rerun()
-    run = get_script_run_ctx()
-    if run and (run.is_history_navigation or st.session_state.get(_PAGE) != run.page_script_hash):
-        st.session_state[_PAGE], st.session_state[_ARRIVED] = run.page_script_hash, True

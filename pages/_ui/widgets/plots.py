@@ -55,10 +55,13 @@ def show_pair(
     _mount(key, {"spec": spec, "selected": selected}, on_picked_change=picked)
 
 
-def show_film(key: str, spec: str, at: str, large: bool, on_rest: Callable[[str], None]) -> None:
-    """A lesson's pictures. The slider starts `at` a value, and reports where it comes to rest."""
+def show_film(
+    key: str, spec: str, at: str, large: bool, link: str, on_rest: Callable[[str], None]
+) -> None:
+    """A lesson's pictures. The slider starts `at` a value, again with each new `link`, and
+    reports where it comes to rest."""
 
     def rested() -> None:
         on_rest(st.session_state[key]["rested"]["at"])
 
-    _mount(key, {"spec": spec, "at": at, "large": large}, on_rested_change=rested)
+    _mount(key, {"spec": spec, "at": at, "large": large, "link": link}, on_rested_change=rested)

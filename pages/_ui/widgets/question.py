@@ -1,31 +1,35 @@
 """Widgets that give the columns their roles."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from erasure.dataset.concept import column_kind
-from erasure.experiment.question import label_candidates
+from erasure.experiment.opening import WordOptions
 from erasure.io.demos import DEFAULT_DEMO, DEMOS
 from erasure.metrics.words.vocabulary import word_column
 from pages._ui.session import text
-from pages._ui.session.state import Workspace, current_session
+from pages._ui.session.links import MOST_APP_SEEDS
+from pages._ui.session.state import current_session
+from pages._ui.session.workspace import Workspace
+from pages._ui.widgets.navigation import PageEnd
 
-MOST_APP_SEEDS = 10
 _KINDS = {"continuous": "A quantity", "classes": "Classes"}
 
 
-def candidates(workspace: Workspace) -> list[str]:
-    return workspace.memo("candidates", None, lambda: label_candidates(workspace.data))
-
-
-def data_title(workspace: Workspace) -> str:
-    demo = DEMOS.get(workspace.data.name)
-    return demo.title if demo else workspace.data.name
-
-
-def show_data_name(workspace: Workspace) -> None:
-    text.caption(f"{data_title(workspace)}: {workspace.size}")
+@contextmanager
+def controls(workspace: Workspace, stage_width: float = 3.2) -> Iterator[DeltaGenerator]:
+    """Draws into a column under the data's name, and gives the stage beside it."""
+    side, stage = st.columns([1, stage_width], gap="medium")
+    with side:
+        name = st.container()
+        yield stage
+        with name:  # last, as the roles can change the size
+            text.caption(f"{workspace.title}: {workspace.size}")
 
 
 def offer_demo(name: str = DEFAULT_DEMO) -> None:
@@ -40,12 +44,25 @@ def describe_demo(name: str) -> None:
     offer_demo(name)
 
 
+def missing_labels(workspace: Workspace) -> str | None:
+    """Why there is nothing to erase, and what would help."""
+    columns, names = workspace.columns, workspace.candidates
+    if workspace.memo("varies", workspace.data, lambda: (columns[names].nunique() > 1).any()):
+        return None
+    lack = "only one class, and a concept needs two" if names else "no column of labels"
+    remedy = "Add a labels file."
+    if workspace.data.pictures:
+        remedy = (
+            "Put each class's images in a folder of its own, add a labels file, or take labels "
+            "from the files' names."
+        )
+    return f"{workspace.title} has {lack}, so there is nothing to erase yet. {remedy}"
+
+
 def require_labels(workspace: Workspace) -> None:
     """End the page here, saying why, if there is nothing to erase."""
-    if not candidates(workspace):
-        text.headline(
-            f"{workspace.data.name} has no column of labels, so there is no concept to erase."
-        )
+    if reason := missing_labels(workspace):
+        text.headline(reason)
         if word_column(workspace.data):
             label = "Define a concept on the Words page"
             st.page_link("pages/words.py", label=label, icon=":material/match_case:")
@@ -53,12 +70,12 @@ def require_labels(workspace: Workspace) -> None:
             "pages/data.py", label="Add a labels file on the Data page", icon=":material/database:"
         )
         offer_demo()
-        st.stop()
+        raise PageEnd
 
 
 def _kind(workspace: Workspace, name: str, role: str, current: str) -> str:
     """Asked only where whole numbers could be either."""
-    if column_kind(workspace.data.columns[name]) != "ambiguous":
+    if column_kind(workspace.columns[name]) != "ambiguous":
         return "auto"
     text.caption(f"“{name}” holds many whole numbers. They are:")
     kind = st.segmented_control(
@@ -76,7 +93,7 @@ def choose_concepts(workspace: Workspace) -> None:
     question = workspace.question
     concepts = st.multiselect(
         "Concept to erase",
-        candidates(workspace),
+        list(dict.fromkeys([*workspace.candidates, *question.concepts])),
         default=question.concepts,
         key=workspace.key("concepts"),
         select_all=False,
@@ -84,22 +101,36 @@ def choose_concepts(workspace: Workspace) -> None:
     )
     known = dict(zip(question.concepts, question.kinds, strict=False))
     kinds = tuple(_kind(workspace, name, "concept", known.get(name, "auto")) for name in concepts)
-    if tuple(concepts[:1]) != question.concepts[:1]:
-        workspace.colour = None
     workspace.question = replace(question.about(tuple(concepts)), kinds=kinds)
+    if workspace.asked.words and workspace.data.origin.defined.keys().isdisjoint(concepts):
+        drop_words(workspace)
+
+
+def drop_words(workspace: Workspace) -> None:
+    """The columns that they made go with them, from every role."""
+    asked, first = workspace.question, workspace.holding.first_request.question
+    own = workspace.holding.with_every_label.columns
+    roles: dict[str, Any] = {
+        role: getattr(first, role)
+        for role in ("task", "group", "pairs", "split")
+        if (name := getattr(asked, role)) and name not in own
+    }
+    question = replace(asked, **roles).about(tuple(n for n in asked.concepts if n in own))
+    workspace.asked = replace(workspace.asked, question=question, words=WordOptions())
 
 
 def _choose_column(
     workspace: Workspace, role: str, label: str, options: list[str], help: str
 ) -> None:
     current = getattr(workspace.question, role)
+    options = list(dict.fromkeys([*options, *filter(None, [current])]))
     # The empty string stands for no column; None would make the widget think it is unset.
     name = st.selectbox(
         label,
         ["", *options],
         index=0 if current is None else 1 + options.index(current),
         format_func=lambda name: name or "(none)",
-        key=workspace.key(role),
+        key=workspace.key(f"{role}-{hash(tuple(options))}"),
         help=help,
     )
     workspace.question = replace(workspace.question, **{role: name or None})  # type: ignore[arg-type]
@@ -107,7 +138,7 @@ def _choose_column(
 
 def choose_task(workspace: Workspace) -> None:
     help = "A column that should stay predictable. Its score shows what erasure costs."
-    others = [name for name in candidates(workspace) if name not in workspace.question.concepts]
+    others = [name for name in workspace.candidates if name not in workspace.question.concepts]
     _choose_column(workspace, "task", "Task to keep", others, help)
     task = workspace.question.task
     kind = _kind(workspace, task, "task", workspace.question.task_kind) if task else "auto"
@@ -116,12 +147,12 @@ def choose_task(workspace: Workspace) -> None:
 
 def choose_group(workspace: Workspace) -> None:
     help = "Rows that share a value, such as one person's photos, stay on one side of the split."
-    _choose_column(workspace, "group", "Group", list(workspace.data.columns), help)
+    _choose_column(workspace, "group", "Group", list(workspace.columns), help)
 
 
 def choose_pairs(workspace: Workspace) -> None:
     help = "For Pair PCA: two rows that share a value, such as he and she, form a pair."
-    _choose_column(workspace, "pairs", "Pairs", list(workspace.data.columns), help)
+    _choose_column(workspace, "pairs", "Pairs", list(workspace.columns), help)
 
 
 def choose_split(workspace: Workspace) -> None:
@@ -129,7 +160,7 @@ def choose_split(workspace: Workspace) -> None:
         "A column with each row's role: train, dev and test, or fit, probe and test. Without one, "
         "the rows are split at random."
     )
-    _choose_column(workspace, "split", "Split", candidates(workspace), help)
+    _choose_column(workspace, "split", "Split", workspace.candidates, help)
 
 
 def choose_seeds(workspace: Workspace) -> None:

@@ -1,6 +1,8 @@
 """An audit's warnings, with a button wherever the app can follow the advice."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -9,27 +11,41 @@ from erasure.experiment.report import AuditReport
 from erasure.metrics.warning import AuditWarning
 from pages._ui.session import text
 from pages._ui.session.state import current_session
+from pages._ui.session.study import Study
 
 
-def show_warnings(warnings: Sequence[str]) -> None:
+def _label(remedy: Mapping[str, Any]) -> str:
+    if rows := remedy.get("leave_out"):
+        return f"Leave out the {counted(len(rows), 'wild row')}"
+    if remedy.get("all_columns"):
+        return "Erase from all columns"
+    codes = (assignment.rpartition("=")[2] for assignment in remedy["missing"])
+    return f"Treat {' and '.join(codes)} as missing"  # numbers, and so safe in a label
+
+
+def show_warnings(warnings: Sequence[str], study: Study[Any]) -> None:
+    """A button mends the data, and runs the `study` again."""
     text.notes(warnings, warning=True)
-    remedies = [w.remedy for w in warnings if isinstance(w, AuditWarning) and w.remedy]
-    for number, remedy in enumerate(remedies):
-        if rows := remedy.get("leave_out"):
-            label = f"Leave out the {counted(len(rows), 'wild row')}"
-        else:  # the codes are numbers, and so safe in a label
-            codes = (assignment.rpartition("=")[2] for assignment in remedy["missing"])
-            label = f"Treat {' and '.join(codes)} as missing"
+    remedies = {
+        _label(w.remedy): w.remedy for w in warnings if isinstance(w, AuditWarning) and w.remedy
+    }
+    for label, remedy in remedies.items():
         st.button(
             label,
-            key=f"remedy-{number}",
             icon=":material/build:",
             help="The data as it is now stays on the Data page, with its results.",
-            on_click=current_session().mend,
-            kwargs=remedy,
+            on_click=partial(current_session().mend, study.name, **remedy),
         )
 
 
-def show_doubts(report: AuditReport) -> None:
-    """The warnings that void the scores, which belong right under the verdict."""
-    show_warnings([warning for warning in report.warnings if warning.voids])
+def _is_urgent(warning: AuditWarning) -> bool:
+    return warning.voids or bool(warning.remedy)
+
+
+def show_doubts(report: AuditReport, study: Study[Any]) -> None:
+    """The warnings that void the scores or have a remedy, which belong right under the verdict."""
+    show_warnings([warning for warning in report.warnings if _is_urgent(warning)], study)
+
+
+def show_other_warnings(report: AuditReport) -> None:
+    text.notes([warning for warning in report.warnings if not _is_urgent(warning)], warning=True)

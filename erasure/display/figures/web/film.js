@@ -59,6 +59,15 @@ function createPlayer(chart, Plotly) {
     show(slider.value)
   }
   slider.onchange = rest
+  // Page Up and Page Down change the chapter, which they cannot do from inside an input.
+  slider.onkeydown = (event) => {
+    if (!["PageUp", "PageDown"].includes(event.key)) return
+    event.preventDefault()
+    event.stopPropagation()
+    slider.blur()
+    document.body.dispatchEvent(new KeyboardEvent("keydown", event))
+    document.body.dispatchEvent(new KeyboardEvent("keyup", event))
+  }
   player.stop()
   return player
 }
@@ -71,8 +80,9 @@ function placeOf({ places, trail }, axis, frame) {
 // Runs before drawing, and moves the figures to the slider's frame.
 function prepareFilm(chart, Plotly, { film, figures }, { data, setStateValue }) {
   const player = (chart.film ??= createPlayer(chart, Plotly))
-  const isNew = player.film?.label !== film.label
+  const isNew = player.film?.label !== film.label || player.link !== data.link
   player.film = film
+  player.link = data.link
   player.report = (where) => setStateValue("rested", where)
   player.title.textContent = film.label
   player.slider.max = film.values.length - 1

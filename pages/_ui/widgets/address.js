@@ -1,0 +1,26 @@
+// Writes the address bar and the session's cookie. Streamlit would add a step to the history for
+// every change of the query; here only a move does.
+
+function takeOver() {
+  const tab = { push: history.pushState.bind(history) }
+  history.pushState = (state, title, url) => {
+    if (new URL(url, location).pathname !== location.pathname) tab.push(state, title, url)
+  }
+  addEventListener("popstate", () => (tab.left = tab.arrival))
+  // Of several tabs, the one that reloads must be the last to have written.
+  addEventListener("pagehide", () => (document.cookie = tab.cookie))
+  return tab
+}
+
+export default function ({ data }) {
+  const tab = (window.labAddress ??= takeOver())
+  document.cookie = tab.cookie = data.cookie
+  // What was drawn before the user pressed Back says nothing of the step that is now current.
+  if (data.arrival === tab.left) return
+  const embedding = location.search.slice(1).split("&").filter((part) => part.startsWith("embed"))
+  const query = [data.query, ...embedding].filter(Boolean).join("&")
+  const url = location.pathname + (query && `?${query}`)
+  if (data.arrival === tab.arrival && data.moves !== tab.moves) tab.push({}, "", url)
+  else history.replaceState(history.state, "", url)
+  Object.assign(tab, { arrival: data.arrival, moves: data.moves })
+}
