@@ -1,7 +1,9 @@
 """Fetch a file once, into the cache."""
 
+import hashlib
 import logging
 import os
+import re
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -18,6 +20,19 @@ def _failure(url: str, path: Path, error: Exception) -> InputError:
         f"Could not download {path.name} ({cause}). Nothing was kept. Check the connection and "
         f"try again, or fetch {url} yourself and save it as {path}."
     )
+
+
+def _checked(path: Path) -> Path:
+    """The Hub's library compares only sizes, but it names a large file's blob by its SHA-256."""
+    blob = path.resolve()
+    if re.fullmatch(r"[0-9a-f]{64}", blob.name):
+        with blob.open("rb") as file:
+            is_whole = hashlib.file_digest(file, "sha256").hexdigest() == blob.name
+        if not is_whole:
+            path.unlink()
+            blob.unlink()
+            raise OSError("It does not match its checksum")
+    return path
 
 
 def from_hub(repository: str, file: str, name: str, progress: ProgressCallback) -> Path:
@@ -53,7 +68,7 @@ def from_hub(repository: str, file: str, name: str, progress: ProgressCallback) 
     # Xet reports from threads of its own, where a user's Stop would not be heard.
     without_xet, constants.HF_HUB_DISABLE_XET = constants.HF_HUB_DISABLE_XET, True
     try:
-        return Path(fetch())
+        return _checked(Path(fetch()))
     except (OSError, HTTPError) as error:
         raise _failure(hf_hub_url(**place), by_hand, error) from error
     finally:

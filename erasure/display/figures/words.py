@@ -44,7 +44,7 @@ def axis_figure(positions: Positions) -> go.Figure:
     low, high = map(plain, positions.ends)
     target = figure(
         "Along the concept's axis",
-        "The axis joins the classes' means among the fit rows. Exact erasure puts every word at 0.",
+        "The axis joins the classes' means among the fit rows. Exact erasure moves both to 0.",
         xaxis={"title_text": f"← {low}  ·  {high} →", "side": "top"},
     )
     return _dumbbells(target, positions.words, positions.before.tolist(), positions.after.tolist())

@@ -42,6 +42,7 @@ def version(model: str) -> str | None:
 
 
 def open_model(load: Callable[..., Any], model: str) -> Any:
+    """The caller holds MODEL_LOCK. A download lets go of it, or a slow hub would stall all."""
     import transformers
 
     transformers.logging.set_verbosity_error()
@@ -51,6 +52,7 @@ def open_model(load: Callable[..., Any], model: str) -> Any:
     name = str(_folder(model) or model)
     with suppress(Exception):  # a copy on disk needs no network; a partial one is completed below
         return load(name, trust_remote_code=False, local_files_only=True)
+    MODEL_LOCK.release()
     try:
         return load(name, trust_remote_code=False)
     except Exception as error:  # the loaders raise errors of many kinds
@@ -64,3 +66,5 @@ def open_model(load: Callable[..., Any], model: str) -> Any:
             f"Cannot load the model {quoted(name, 80)} ({cause}). Give its Hugging Face Hub name "
             "or its folder. A model's first use needs a connection."
         ) from error
+    finally:
+        MODEL_LOCK.acquire()

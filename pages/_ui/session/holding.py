@@ -1,6 +1,7 @@
 """Data as it was read, and as a request needs it."""
 
 from collections.abc import Callable, Hashable
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -18,7 +19,7 @@ from erasure.io.read import read
 from erasure.metrics.words.concepts import Sides
 from erasure.metrics.words.vocabulary import Vocabulary
 from erasure.utils.memo import remembered
-from pages._ui.session.user_files import UserFiles
+from pages._ui.session.user_files import UserFiles, upload_limits
 
 _MOST_PREPARED = 3
 
@@ -67,18 +68,20 @@ class Holding:
     def sides(self, words: WordOptions) -> Sides:
         return remembered(self, repr(words), lambda: words.sides(self.vocabulary))
 
-    def _read_again(self, **changes: Any) -> Dataset:
+    def _read_again(self, like_file: InputFile | None = None, **changes: Any) -> Dataset:
         assert self.files is not None
-        return load_files(self.files, self.data.origin.options | changes)
+        files = replace(self.files, like=like_file or self.files.like)
+        with upload_limits() if self.brought else nullcontext():
+            return load_files(files, self.data.origin.options | changes)
 
     def _prepare(self, asked: Request) -> Dataset:
         data, saved = self.data, asked.choice.saved
         kept_out = [*data.origin.options.get("label_columns", ()), *asked.question.columns]
         if saved and self.files and data.dimension_names:  # as the command line reads it
             kept_out += named_columns(saved.eraser, "label_columns")
-            changes = {"label_columns": kept_out, "like": saved.eraser}
-            files = replace(self.files, like=InputFile(saved.name))
-            data = load_files(files, data.origin.options | changes)
+            data = self._read_again(
+                InputFile(saved.name), label_columns=kept_out, like=saved.eraser
+            )
         elif self.encodes_every_column:
             data = self._read_again(label_columns=kept_out)
         return self.sides(asked.words).added_to(data) if asked.words else data

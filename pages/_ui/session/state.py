@@ -42,12 +42,15 @@ def opening_holding() -> Holding:
     return shared_holding(name, os.environ.get(OPTIONS_VARIABLE) or "{}")
 
 
-def _carried_over(old: Request, holding: Holding) -> Request:
+def _carried_over(workspace: Workspace, holding: Holding) -> Request:
     """The same controls for another reading, as far as it has their columns."""
-    first, asked = holding.first_request, old.question
+    first, old, asked = holding.first_request, workspace.asked, workspace.question
+    # Roles that were only guessed give way to those of a new labels file.
+    is_guess = asked == workspace.holding.first_request.question
+    is_outdated = is_guess and old.reading.get("labels") != first.reading.get("labels")
     names = {*holding.with_every_label.columns, *(asked.columns if old.words else ())}
     question = replace(first.question, seed=asked.seed, seeds=asked.seeds)
-    if asked.concepts and names >= set(asked.concepts):
+    if asked.concepts and names >= set(asked.concepts) and not is_outdated:
         roles: dict[str, Any] = {
             role: None
             for role in ("task", "group", "pairs", "split")
@@ -108,7 +111,7 @@ class Session:
         work was done on it."""
         new, old = Workspace(holding, holding.first_request), next(iter(self.workspaces[-1:]), None)
         if old and old.asked.data == new.asked.data and not holding.is_plain_demo:
-            new.asked, new.kept = _carried_over(old.asked, holding), dict(old.kept)
+            new.asked, new.kept = _carried_over(old, holding), dict(old.kept)
             if not (old.answers or old.jobs or old.holding.is_plain_demo):
                 self.workspaces.remove(old)
         if not holding.is_plain_demo:
@@ -119,7 +122,7 @@ class Session:
             oldest.cancel_jobs()
             self.workspaces.remove(oldest)
             self.address.note(
-                f"{oldest.title} was closed, with its results: {MOST_UPLOADS} data sets are kept."
+                f"{oldest.title} was closed: only the last {MOST_UPLOADS} data sets are kept."
             )
 
     def open(self, holding: Holding) -> None:

@@ -1,6 +1,8 @@
 """The files that a user brought, and how they are read. Outlives the widgets that took them."""
 
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -58,10 +60,18 @@ class ReadJob(Job):
         self.data, self.encoder = dataset, dataset.encoder
 
 
+@contextmanager
+def upload_limits() -> Iterator[None]:
+    before = most_values.set(SHARED_VALUES if access.is_shared() else most_values.get())
+    try:
+        yield
+    finally:
+        most_values.reset(before)
+
+
+@upload_limits()
 def read_vectors(file: InputFile, label_columns: list[str], job: Job) -> Dataset:
     """An upload that must hold vectors already, so that nothing is encoded."""
-    if access.is_shared():
-        most_values.set(SHARED_VALUES)
     files = Files(file)
     reading = ReadState(ReadOptions(tuple(label_columns)), lambda text, done: job.stage(text))
     with files.opened() as sources:
@@ -131,9 +141,8 @@ class UserFiles:
                     "Paths on the server and other models need the app on your own computer. "
                     "Upload the file and choose a listed model, or start it with `erasure app`."
                 )
-            if access.is_shared():
-                most_values.set(SHARED_VALUES)
-            job.read(files, encodings, encode or bool(image_model))
+            with upload_limits():
+                job.read(files, encodings, encode or bool(image_model))
 
         job.start(work)
 

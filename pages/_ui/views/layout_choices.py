@@ -6,6 +6,7 @@ from typing import Any
 import streamlit as st
 
 from erasure.io.contents import BY_ORDER, JoinChoice, ReadState
+from pages._ui.session import text
 from pages._ui.session.user_files import UserFiles
 
 _BY_ORDER = "(row by row)"
@@ -64,6 +65,9 @@ def choose_join(user_files: UserFiles, join: JoinChoice) -> None:
         st.button("Join", disabled=not is_ready, on_click=user_files.change, kwargs={"join": wish})
         if join.may_go_by_order and join.made != ():
             st.button("Join row by row", on_click=user_files.change, kwargs={"join": (BY_ORDER,)})
+    if join.made is not None and (tuple(own), tuple(theirs)) != tuple(sides):
+        with st.container(key="stale-join"):
+            text.mark("This is out of date.", "The rows below are still joined as before.")
 
 
 def choose_layer(user_files: UserFiles, reading: ReadState) -> None:

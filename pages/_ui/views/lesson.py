@@ -32,8 +32,6 @@ def _open_chapter(number: int) -> None:
 
 def choose_chapter() -> int:
     session = current_session()
-    if session.address.unread is not None:
-        session.lesson.restart_widgets()
     number = remember.one_of(session.lesson, "chapter", None, "", _NUMBERS)
     # Always written, or Back to the first chapter would look like a plain change of page.
     session.address.moves["chapter"] = session.address.written["chapter"] = [str(number)]

@@ -98,9 +98,9 @@ def _axis(workspace: Workspace, study: WordStudy) -> None:
             height = max(160, 50 + 19 * len(rows))
             plots.draw("axis", axis_figure(study.positions(rows)), height=height)
             text.caption(
-                "0 is the average of the words that the eraser learnt from, which is where exact "
-                "erasure puts every word. It does not mean neutral: a word at 0 leans as much as "
-                "the average word does."
+                "0 is the average of the audit's fit words. It does not mean neutral: a word at 0 "
+                "leans as much as that average does. Exact erasure moves each class's mean to 0. "
+                "R-LACE moves every word there too; LEACE, which projects at a slant, does not."
             )
     with moved:
         words = study.vocabulary.words

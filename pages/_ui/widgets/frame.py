@@ -38,6 +38,8 @@ def framed(has_arrived: bool, shows_reading: bool) -> Iterator[None]:
     session = tabs.enter_session()
     if has_arrived:
         session.address.arrive({name: st.query_params.get_all(name) for name in st.query_params})
+        for place in (session.lesson, *session.workspaces):
+            place.restart_widgets()
     session.address.begin()
     hidden, notices = st.container(key="address"), st.container(key="link")
     with st.container(key="reading"):

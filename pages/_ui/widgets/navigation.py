@@ -1,6 +1,7 @@
 """The pages, and the frame around them."""
 
 from contextlib import suppress
+from contextvars import ContextVar
 from functools import partial
 
 import streamlit as st
@@ -13,7 +14,8 @@ from pages._ui.session import access, text
 from pages._ui.session.clicks import ignore_clicks_in_timed_redraws
 from pages._ui.widgets import plots
 
-_ENTERED, _PAGE, _IS_AT_ERASE = "entered_through_app", "current_page", "is_at_erase"
+_PAGE, _IS_AT_ERASE = "current_page", "is_at_erase"
+_is_framed = ContextVar("is_framed", default=False)
 
 
 class PageEnd(Exception):
@@ -56,7 +58,6 @@ def _navigation() -> StreamlitPage:
 
 
 def show_current_page() -> None:
-    st.session_state[_ENTERED] = True
     ignore_clicks_in_timed_redraws()
     if access.is_shared():
         access.keep_uploads_in_memory()
@@ -67,8 +68,12 @@ def show_current_page() -> None:
     from pages._ui.session.jobs import warm_up_soon
     from pages._ui.widgets.frame import framed
 
-    with framed(_has_arrived(page), page.url_path == "data"), suppress(PageEnd):
-        page.run()
+    before = _is_framed.set(True)
+    try:
+        with framed(_has_arrived(page), page.url_path == "data"), suppress(PageEnd):
+            page.run()
+    finally:
+        _is_framed.reset(before)
     warm_up_soon()
 
 
@@ -86,6 +91,6 @@ def link_to_audit_page() -> None:
 
 def enter_through_app() -> None:
     """On a cold server, Streamlit runs a deep link's page without `app.py`. Start over with it."""
-    if not st.session_state.get(_ENTERED):
-        _navigation()
-        st.rerun()
+    if not _is_framed.get():
+        show_current_page()
+        st.stop()

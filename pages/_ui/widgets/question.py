@@ -52,6 +52,7 @@ def missing_labels(workspace: Workspace) -> str | None:
     lack = "only one class, and a concept needs two" if names else "no column of labels"
     remedy = "Add a labels file."
     if workspace.data.pictures:
+        lack = "images of only one class, and a concept needs two"
         remedy = (
             "Put each class's images in a folder of its own, add a labels file, or take labels "
             "from the files' names."
@@ -130,7 +131,7 @@ def _choose_column(
         ["", *options],
         index=0 if current is None else 1 + options.index(current),
         format_func=lambda name: name or "(none)",
-        key=workspace.key(f"{role}-{hash(tuple(options))}"),
+        key=workspace.key(role),
         help=help,
     )
     workspace.question = replace(workspace.question, **{role: name or None})  # type: ignore[arg-type]

@@ -90,7 +90,7 @@ def one_of(
     choices, usual = list(options), options[0] if first is None else first
 
     def draw(start: T, key: str) -> T:
-        start, key = start if start in choices else usual, f"{key}-{hash(tuple(choices))}"
+        start = start if start in choices else usual
         if widget is None:
             return start
         if widget == st.selectbox:

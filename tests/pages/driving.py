@@ -1,0 +1,105 @@
+"""What a user does and sees, without a browser."""
+
+import html
+import json
+import re
+import time
+from urllib.parse import parse_qs
+
+from streamlit.testing.v1 import AppTest
+
+from erasure.utils.files import app_folder
+
+_WIDGETS = (
+    "selectbox multiselect number_input text_input text_area toggle checkbox button_group slider"
+)
+
+
+class Tab:
+    def __init__(self, page="erase", query=""):
+        self.app = AppTest.from_file(str(app_folder() / "app.py"), default_timeout=120)
+        self.page = None
+        self.go(page, query)
+
+    @property
+    def session(self):
+        return self.app.session_state["session"]
+
+    @property
+    def query(self):
+        return self.session.address.query
+
+    def _is_busy(self):
+        jobs = [self.session.user_files.job, *self.session.workspaces[-1].jobs.values()]
+        return any(job and job.running and not job.was_cancelled for job in jobs)
+
+    def run(self, *, wait=True):
+        self.app.run()
+        while wait and (self._is_busy() or self._is_following()):
+            while self._is_busy():
+                time.sleep(0.01)
+            self.app.run()
+        assert not self.app.exception, self.app.exception[0].stack_trace
+        return self
+
+    def _is_following(self):
+        return any(self.buttons(label) for label in ("Stop", "Cancel"))
+
+    def go(self, page, query=""):
+        """With a `query`, as Back or a link arrives."""
+        if page == self.page and query:
+            self.app.session_state["current_page"] = None
+        self.app.switch_page(f"pages/{page}.py")
+        self.app.query_params = parse_qs(query, keep_blank_values=True)
+        self.page = page
+        return self.run()
+
+    def widget(self, label):
+        found = (w for kind in _WIDGETS.split() for w in getattr(self.app, kind))
+        return next((widget for widget in found if widget.label == label), None)
+
+    def set(self, label, value):
+        self.widget(label).set_value(value)
+        return self.run()
+
+    def buttons(self, label):
+        return [b for b in self.app.button if b.label == label and not b.disabled]
+
+    def press(self, label, *, wait=True):
+        self.buttons(label)[0].click()
+        return self.run(wait=wait)
+
+    def upload(self, files, box="Vectors"):
+        uploader = next(u for u in self.app.file_uploader if u.label.startswith(box))
+        given = [(name, contents, "application/octet-stream") for name, contents in files.items()]
+        uploader.set_value(given if uploader.accept_multiple_files else given[0])
+        return self.run()
+
+    def load(self, title):
+        """Press the button of the card with this title."""
+        nodes = list(self.app.main)
+        at = next(
+            i for i, n in enumerate(nodes) if n.type == "html" and f">{title}</p>" in n.proto.body
+        )
+        next(node for node in nodes[at:] if node.type == "button").click()
+        return self.run()
+
+    def said(self, kind=""):
+        """The texts of one kind: headline, caption, mark, error, warning or notes."""
+        bodies = [node.proto.body for node in self.app.get("html")]
+        parts = [
+            p for body in bodies for p in re.findall(r"<(?:p|ul) class.*?</(?:p|ul)>", body, re.S)
+        ]
+        wanted = [part for part in parts if f"lab-{kind}" in part[: part.index(">")]]
+        return [html.unescape(re.sub(r"<[^>]*>", "", p.replace("</li><li>", "\n"))) for p in wanted]
+
+    @property
+    def text(self):
+        return "\n".join(self.said())
+
+    def charts(self):
+        """Every chart's description, by its key."""
+        sent = {
+            n.proto.id: json.loads(n.proto.json or "{}") for n in self.app.get("bidi_component")
+        }
+        return {k.split("-", 2)[2]: json.loads(d["spec"]) for k, d in sent.items() if "spec" in d}
