@@ -92,9 +92,9 @@ def repeated_work() -> dict[str, int]:
     """Calls made by every change of colour, axes and page, after one run."""
     app = AppTest.from_file(str(app_folder() / "app.py"), default_timeout=60).run()
     next(button for button in app.button if button.label == "Erase").click().run()
-    workspace = app.session_state["session"].workspaces[-1]
-    workspace.jobs["erase"].set_pace("Full speed")
-    while workspace.running("erase"):
+    workspace = app.session_state["session"].workspace
+    workspace.jobs["erased"].set_pace("Full speed")
+    while workspace.running("erased"):
         time.sleep(0.05)
     watched = {"fits": (Method, "_problem"), "probes": (Auditor, "probe"), "reads": (Demo, "load")}
     with ExitStack() as stack:
@@ -106,6 +106,7 @@ def repeated_work() -> dict[str, int]:
         for label, value in (("Colour by", "role"), ("Axes", "refitted"), ("Axes", "concept")):
             next(box for box in app.selectbox if box.label == label).set_value(value).run()
         for page in ("compare", "audit", "words", "fairness", "images", "data", "export", "erase"):
+            app.query_params.clear()  # as the navigation bar does
             app.switch_page(f"pages/{page}.py").run()
         if app.exception or not app.metric:
             raise RuntimeError(f"The result did not outlast the changes: {app.exception}")

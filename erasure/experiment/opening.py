@@ -45,7 +45,8 @@ class WordOptions:
         if not self:
             return data, question
         sides = self.sides(Vocabulary(data))
-        concepts, pairs = (sides.column, *question.concepts), question.pairs or sides.pairs_column
+        concepts = (sides.column, *question.concepts)
+        pairs = sides.pairs_column if question.pairs is None else question.pairs
         return sides.added_to(data), replace(question, concepts=concepts, pairs=pairs)
 
 
@@ -79,7 +80,8 @@ def open_experiment(
     data, question = words.applied(data, question)
     if question.pairs is None and question.group is None and (demo := DEMOS.get(data.name)):
         question = replace(question, group=demo.group, pairs=demo.pairs)  # as on the pages
-    question = replace(question, group=question.group or None)  # an empty one overrides a demo's
+    # An empty name has turned the default off.
+    question = replace(question, group=question.group or None, pairs=question.pairs or None)
     question.read(data)  # a wrong column is refused before the slow imports
     from erasure.experiment.run import Experiment
 

@@ -96,6 +96,10 @@ def _is_back_when_rescaled(concept: ConceptAudit) -> bool:
     return not still_finds(fresh) or statuses.has_fallen(rescaled.after, fresh.after)
 
 
+def _is_found_beyond_lines(concept: ConceptAudit) -> bool:
+    return not concept.is_void and any(map(still_finds, concept.among(*NONLINEAR).values()))
+
+
 def verdict(runs: Sequence[ConceptAudit]) -> Verdict:
     """`runs` holds one concept's audit for each seed."""
     first, status = runs[0], status_over_seeds([status_of(run) for run in runs])
@@ -104,9 +108,11 @@ def verdict(runs: Sequence[ConceptAudit]) -> Verdict:
         where += f", over {len(runs)} seeds,"
     is_whole = len(first.among(*NONLINEAR)) == len(NONLINEAR)
     rest = f"the strongest probe{'' if is_whole else ' that was run'}, {PROBES[best][1]}, gets"
+    state = _STATES[status]
+    if status == statuses.INCONCLUSIVE and all(map(_is_found_beyond_lines, runs)):
+        state = "is still there for a non-linear probe; for linear ones the audit is inconclusive"
     text = (
-        f"“{first.name}” {_STATES[status]}: {where} {_linear_clause(runs)}, and {rest} "
-        f"{_shown(runs, best)}."
+        f"“{first.name}” {state}: {where} {_linear_clause(runs)}, and {rest} {_shown(runs, best)}."
     )
     if status == statuses.INCONCLUSIVE:
         text += f" {_why_inconclusive(runs)}"

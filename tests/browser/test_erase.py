@@ -45,12 +45,13 @@ def test_an_upload_runs_and_bad_input_loses_nothing(page, url, tmp_path):
     user.go_to(page, "Data")
     user.upload(page, tmp_path / "nan.npy")
     expect(error).to_contain_text("NaN")
-    user.upload(page, tmp_path / "short.csv", "Labels")
-    user.settle(page)
-    user.upload(page, tmp_path / "mine.csv")
+    user.upload(page, [tmp_path / "mine.csv", tmp_path / "short.csv"])
     expect(error).to_contain_text("1,000 vectors, but short.csv has 3 rows")
     user.go_to(page, "Erase")
     expect(user.headline(page)).to_have_text(verdict)
+    page.reload()
+    expect(user.headline(page)).to_have_text(verdict)
+    expect(page.get_by_text("This is out of date")).to_be_visible()
 
 
 def test_plain_streamlit_is_private_and_follows_a_deep_link_when_cold(page, tmp_path):
@@ -71,7 +72,7 @@ def test_plain_streamlit_is_private_and_follows_a_deep_link_when_cold(page, tmp_
         expect(user.headline(page)).to_have_text(expected.verdicts[0])
         expect(page.get_by_role("link", name="Compare")).to_be_visible()
         user.set_rank(page, 3)
-        expect(page).to_have_url(re.compile(r"\?demo=tense&method=inlp&rank=3&seed=7$"))
+        expect(page).to_have_url(re.compile(r"method=inlp&rank=3&seed=7&erased=1&erased.rank=2$"))
         page.go_back()
         expect(page.get_by_role("spinbutton", name="Rank").last).to_have_value("2")
         user.settle(page)

@@ -26,6 +26,10 @@ def test_all_eight_chapters_play_and_fit_a_projector(page, url):
         page.keyboard.press("PageDown")
     page.get_by_role("link", name="Erase the site from reviews").click()
     expect(user.headline(page)).to_contain_text("“site” is reduced, not gone")
+    page.go_back()
+    expect(page).to_have_url(re.compile(r"chapter=8&present=true"))
+    expect(page.get_by_role("heading", name="8. ")).to_be_visible()
+    expect(page.get_by_test_id("stHeader")).to_be_hidden()
 
 
 def test_a_link_opens_its_picture_which_moves_without_the_server(page, url):
@@ -44,3 +48,18 @@ def test_a_link_opens_its_picture_which_moves_without_the_server(page, url):
     page.wait_for_function("document.querySelector('.lab-player input').value > 50")
     here = user.plot(page, "The best probe's loss").evaluate("plot => plot.data[1].x[0]")
     assert (here > 50, sent) == (True, [])
+
+
+def test_back_leaves_a_chapter_however_often_its_slider_has_stopped(page, url):
+    page.goto(f"{url}/learn?chapter=1")
+    user.press(page, "Next")
+    slider = page.locator(".st-key-film-2").get_by_role("slider")
+    for at in (10, 20, 30):
+        slider.fill(str(at))
+        expect(page).to_have_url(re.compile(f"chapter=2&at={at}$"))
+    slider.press("PageDown")
+    expect(page).to_have_url(re.compile("chapter=3$"))
+    page.go_back()
+    expect(slider).to_have_value("30")
+    page.go_back()
+    expect(page.get_by_role("heading", name="1. ")).to_be_visible()

@@ -8,6 +8,7 @@ from erasure import Eraser, audit, load
 from tests import oracles
 from tests.browser import driving as user
 from tests.browser.conftest import watched_page
+from tests.browser.contrast import faint_texts
 from tests.browser.driving import download
 
 HOSTILE = ["<img src=x onerror=fail()>", "</script>![x](y)"]
@@ -41,7 +42,17 @@ def test_from_a_zip_of_photographs_to_the_gallery(visit, browser, real_folder, t
 
     user.go_to(page, "Export")
     with zipfile.ZipFile(user.download(page, "Erased vectors", tmp_path)) as archive:
-        assert sum(name.endswith(".png") for name in archive.namelist()) == 204
+        drawn = {name for name in archive.namelist() if name.endswith(".png")}
+    with zipfile.ZipFile(real_folder / "london-aligned.zip") as archive:
+        assert drawn == {name[:-3] + "png" for name in archive.namelist() if name.endswith(".jpg")}
+    expect(page.get_by_text("The images are 50 x 50 pixels, in grey")).to_be_visible()
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        page.reload()
+        expect(page.locator("code .token").first).to_be_visible()
+        user.settle(page)
+        assert faint_texts(page) == []
+    page.emulate_media(color_scheme="light")
     with watched_page(browser) as report:
         report.goto(download(page, "Download the report", tmp_path).as_uri())
         expect(report.locator("img[alt^='Erased']").first).to_be_visible()
@@ -100,6 +111,7 @@ def test_an_upload_and_its_result_outlast_sliders_pages_and_downloads(visit, bro
     report = download(page, "Download the report", tmp_path)
 
     user.upload(page, eraser, "Eraser file")
+    expect(page.get_by_text("Ready to apply")).to_be_visible()
     user.press(page, "Apply and audit")
     expect(page.get_by_text("The saved eraser eraser.safetensors removes 1")).to_be_visible()
 
@@ -128,8 +140,7 @@ def test_vectors_erased_elsewhere_are_audited_once_wild_rows_are_left_out(visit,
     user.choose(page, "Split", "part")
     user.press(page, "Audit")
     user.press(page, "Leave out the 2 wild rows")
-    expect(page.get_by_text("before.npz: 998 rows")).to_be_visible()
-    user.press(page, "Audit")
+    expect(page.get_by_text("before.npz (2): 998 rows")).to_be_visible()
     kept = np.delete(np.arange(1000), [3, 8])
     expected = audit(X[kept], y[kept], after=X[kept, :4], split=roles[kept])
     expect(user.headline(page)).to_have_text(expected.verdict)

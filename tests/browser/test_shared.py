@@ -40,6 +40,7 @@ def test_an_upload_stays_with_its_visitor_and_off_the_disk(page, browser, server
     user.press(page, "Go and erase")
     user.press(page, "Erase")
     expect(user.headline(page)).to_contain_text(re.compile("“secret” (is|may) "))
+    verdict, link = user.headline(page).inner_text(), page.url
 
     with watched_page(browser) as other:
         other.goto(f"{server.url}/erase")
@@ -49,3 +50,22 @@ def test_an_upload_stays_with_its_visitor_and_off_the_disk(page, browser, server
         user.go_to(other, "Data")
         expect(other.get_by_text(f"demo:tense: {len(tense.vectors):,} rows")).to_be_visible()
         expect(other.get_by_text(re.compile("private|secret|Page not found"))).to_have_count(0)
+
+        np.savez(tmp_path / "theirs.npz", vectors=X[:500, :9], label=y[:500])
+        user.upload(other, tmp_path / "theirs.npz")
+        expect(other).to_have_url(re.compile("file=theirs.npz"))
+        for tab in (page, other):
+            tab.reload()
+        expect(user.headline(page)).to_have_text(verdict)
+        expect(other.get_by_text("theirs.npz: 500 rows")).to_be_visible()
+        expect(other.get_by_text(re.compile("private|secret"))).to_have_count(0)
+        other.goto(link)
+        expect(other.get_by_text("This link needs the file private.npz")).to_be_visible()
+
+        (cookie,) = (c for c in other.context.cookies() if c["name"].startswith("erasure-lab"))
+        assert cookie["value"].removesuffix(".files") not in link + other.url
+        other.goto("about:blank")
+        other.context.add_cookies([cookie | {"value": "expired.files"}])
+        other.goto(f"{server.url}/data")
+        expect(other.get_by_text("Your uploads and their results are gone")).to_be_visible()
+        expect(other.get_by_text("theirs.npz")).to_have_count(0)

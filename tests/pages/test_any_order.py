@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from pages._ui.widgets import results
 from tests.pages import wandering
 from tests.pages.wandering import AFTER, COLUMNS, FILES, SAVED, Controls
 
@@ -143,9 +144,8 @@ class Wanderer:
         return bool(marks)
 
 
-@pytest.mark.parametrize("seed", range(SEQUENCES))
-def test_a_result_is_fresh_or_marked(new_tab, seed):
-    user, seen = Wanderer(new_tab("data"), seed), []
+def wander(tab, seed):
+    user, seen = Wanderer(tab, seed), []
     for _ in range(STEPS):
         user.step()
         try:
@@ -153,7 +153,17 @@ def test_a_result_is_fresh_or_marked(new_tab, seed):
         except AssertionError as error:
             error.add_note(f"After {user.steps}")
             raise
-        if is_marked is not None and hasattr(user.tab.session, "address"):
-            tab = user.tab
+        if is_marked is not None:
             user.history.append((tab.page, tab.query, user.now, tab.said("headline")[0]))
-    assert False in seen, "No result was ever compared"
+    return seen
+
+
+@pytest.mark.parametrize("seed", range(SEQUENCES))
+def test_a_result_is_fresh_or_marked(tab, seed):
+    assert False in wander(tab, seed), "No result was ever compared"
+
+
+def test_the_property_fails_where_a_changed_control_goes_unmarked(tab, monkeypatch):
+    monkeypatch.setattr(results, "_mark", lambda *given: None)
+    with pytest.raises(AssertionError, match="has no mark"):
+        wander(tab, 0)

@@ -1,38 +1,165 @@
 import re
+from dataclasses import fields, replace
 
 import pytest
-from streamlit.testing.v1 import AppTest
+from hypothesis import given
+from hypothesis import strategies as some
 
 from erasure.display.lessons import CHAPTERS
+from erasure.experiment.question import MethodChoice, Question
+from erasure.io.demos import held_demo
+from erasure.methods.registry import METHODS
 from erasure.utils.files import app_folder
+from pages._ui.session import links
+from pages._ui.session.address import Address
+from pages._ui.session.holding import Holding
+from tests.pages.test_session import eventually
+from tests.pages.wandering import FILES, eraser_file
+
+TENSE = held_demo("demo:tense")
+NAMES = ["tense", "a,b", "a", "&=?"]
+HOLDING = Holding(
+    replace(TENSE, columns=TENSE.columns.assign(**dict.fromkeys(NAMES, TENSE.columns["tense"])))
+)
+ROLE = some.none() | some.sampled_from(NAMES)
+ROLES = {
+    "concepts": some.lists(some.sampled_from(NAMES), max_size=2, unique=True).map(tuple),
+    "kinds": some.sampled_from([("auto",), ("classes",), ("classes", "auto")]),
+    "task_kind": some.sampled_from(["auto", "continuous"]),
+    "seed": some.integers(0, 2**32 - 1),
+    "seeds": some.integers(1, 3),
+    **dict.fromkeys(("task", "group", "pairs", "split"), ROLE),
+}
+CHOICES = some.builds(
+    MethodChoice, some.sampled_from(list(METHODS)), some.none() | some.integers(1, 3)
+)
+TUNED = some.sampled_from(
+    [{"max_rounds": 7}, {"solver": "paper", "eraser_lr": 0.5}, {"keep_mean": False}]
+)
+REQUESTS = some.builds(
+    lambda question, choice: replace(HOLDING.first_request, question=question, choice=choice),
+    some.builds(Question, **ROLES).map(lambda question: question.about(question.concepts)),
+    CHOICES | some.builds(MethodChoice, settings=TUNED),
+)
 
 
-def opened(page, **link):
-    app = AppTest.from_file(str(app_folder() / "app.py"), default_timeout=60).run()
-    app.switch_page("pages/data.py").run()
-    app.switch_page(f"pages/{page}.py")
-    app.query_params.update(link)
-    app.run()
-    assert not app.exception
-    return app
-
-
-@pytest.mark.parametrize("chapter", ["0", "9", "x", "²"])
-def test_a_spoilt_lesson_link_opens_the_start(chapter):
-    app = opened("learn", chapter=chapter, shape="<b>", at="nan")
-    assert app.subheader[0].value == "1. A concept is a direction"
+@given(REQUESTS, REQUESTS)
+def test_a_link_carries_every_field_from_any_request_to_any_other(base, request):
+    assert ROLES.keys() == {field.name for field in fields(Question)}
+    link, address = links.changes(request, base), Address()
+    assert links.changed(base, link, HOLDING, address, None) == request
+    assert (link, address.notes) == ({}, {})
 
 
 @pytest.mark.parametrize(
-    "link",
-    [{"demo": "glove"}, {"rank": "-1"}, {"method": "x"}, {"seed": "9" * 5000}]
-    + [{"demo": "reviews", name: "x"} for name in ("solver", "concept")],
-    ids=lambda link: list(link)[-1],
+    ("page", "query", "made_by"),
+    [
+        ("erase", "erased=1", "R-LACE on Review sentences · concept: site · task: sentiment"),
+        (
+            "erase",
+            "concept=sentiment&erased=1&method=leace",
+            "sentences · concept: sentiment · seed",
+        ),
+        (
+            "images",
+            "concept=glasses&erased=1&method=random",
+            "Random on Drawn faces · concept: glasses",
+        ),
+        (
+            "erase",
+            "demo=tense&method=rlace&rank=1&seed=3&task=&axes=refitted&solver=paper&max_rounds=2&erased=1",
+            "rank 1 on Tense in verbs · concept: tense · group: verb · seed: 3 · solver: paper",
+        ),
+    ],
 )
-def test_a_spoilt_erase_link_says_why(link):
-    assert any(
-        "link cannot be followed" in h.proto.body for h in opened("erase", **link).get("html")
-    )
+def test_a_link_may_leave_settings_out(new_tab, page, query, made_by):
+    tab = new_tab(page, query)
+    assert made_by in tab.text
+    assert "a linear probe" in tab.said("headline")[0]
+    assert not any("link" in line for line in tab.said("warning"))
+
+
+def screen(tab):
+    """Without the time that a fit took, and the name that a picture has in one server."""
+    charts = {key.split("-")[0]: {**chart, "revision": None} for key, chart in tab.charts().items()}
+    return re.sub(r"in \d+\.\d+ s", "", tab.text), charts
+
+
+@pytest.mark.parametrize(
+    ("page", "before", "button", "after"),
+    [
+        ("erase", {"Method": "leace", "Seed": 2}, "Erase", {"Colour by": "role", "Rank": 1}),
+        ("compare", {"Methods": ["random"], "Ranks": [2]}, "Compare", {"Axes": "refitted"}),
+        (
+            "words",
+            {"Define the concept by": "Pairs", "Words a side": 100, "Method": "leace"},
+            "Erase",
+            {"View": "Along the axis", "Words to place": "went, go", "Seed": 1},
+        ),
+    ],
+)
+def test_the_address_gives_the_same_screen_in_another_browser(new_tab, page, before, button, after):
+    tab = new_tab(page, "demo=tense")
+    for label, value in before.items():
+        tab.set(label, value)
+    tab.press(button)
+    for label, value in after.items():
+        tab.set(label, value)
+    other = new_tab(page, tab.query)
+    assert (other.query, screen(other)) == (tab.query, screen(tab))
+
+
+def test_a_run_that_was_stopped_by_hand_is_marked_and_linked_with_its_limit(new_tab):
+    tab = new_tab("erase", "demo=tense&pace=by-hand").press("Erase", wait=False)
+    job = tab.session.workspace.jobs["erased"]
+    eventually(lambda: "Round 1:" in job.status)
+    job.stop()
+    assert tab.run().said("mark") == ["Stopped early. This is what was done by then."]
+    assert tab.query.endswith("erased=1&erased.max_rounds=1")
+    assert new_tab("erase", tab.query).said("headline") == tab.said("headline")
+
+
+def test_a_link_to_an_upload_names_it_and_opens_it_for_no_one_else(tab, new_tab):
+    tab.upload({"words.npz": FILES["words.npz"]}).go("erase").set("Method", "leace").press("Erase")
+    other = new_tab("erase", link := tab.query)
+    assert (other.said("headline"), other.query) == (["This link needs the file words.npz."], link)
+    other.go("data").upload({"words.npz": FILES["faces.npz"]}).go("erase", link)
+    assert other.said("headline") == ["This link needs the file words.npz."]
+    other.go("data").upload({"words.npz": FILES["words.npz"]}).go("erase", link)
+    assert other.said("headline") == tab.said("headline")
+
+    tab.go("export").upload(eraser_file(), "Eraser").press("Apply and audit")
+    other.go("erase", tab.query)
+    assert "needs the saved eraser mine.safetensors" in other.text
+    assert "The saved eraser" not in other.text
+
+
+@pytest.mark.parametrize("chapter", ["0", "9", "x", "²"])
+def test_a_spoilt_lesson_link_opens_the_start(new_tab, chapter):
+    tab = new_tab("learn", f"chapter={chapter}&shape=<b>&at=nan")
+    assert (tab.app.subheader[0].value, tab.query) == ("1. A concept is a direction", "chapter=1")
+    assert "The link's at is 'nan', which cannot be used" in tab.text
+
+
+@pytest.mark.parametrize(
+    ("query", "note"),
+    [
+        ("demo=glove", "This link needs GloVe"),
+        ("demo=x", "Its demo is 'x'; choose one of reviews"),
+        ("read.together=x&demo=faces", "Cannot link 'x'"),
+        ("read.encoder=x", "has no use for 'read.encoder'"),
+        ("rank=-1", "rank is '-1', which cannot be used"),
+        ("seed=" + "9" * 5000, "seed is '999"),
+        ("colur=role", "no use for the link's 'colur'"),
+        *(
+            (f"{name}=x", f"{name} is 'x', which")
+            for name in ("method", "solver", "concept", "axes")
+        ),
+    ],
+    ids=lambda text: text[:12],
+)
+def test_a_bad_value_in_a_link_gets_a_note(new_tab, query, note):
+    assert note in new_tab("erase", query).text
 
 
 def test_the_teaching_plans_links_name_real_settings():

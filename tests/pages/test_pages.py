@@ -1,3 +1,5 @@
+import ast
+import re
 import subprocess
 import sys
 import time
@@ -12,8 +14,9 @@ from erasure.io.encoders.catalogue import TextEncoder
 from erasure.io.load import InputFile
 from erasure.methods.registry import METHODS
 from erasure.utils.files import DATA_VARIABLE, app_folder
-from pages._ui.session import erase_job
+from pages._ui.session.text import without_options
 from tests import oracles
+from tests.pages.wandering import FILES, eraser_file
 
 FIRST_PAINT = """
 import sys, threading
@@ -35,28 +38,16 @@ def test_the_first_picture_needs_neither_torch_nor_scikit_learn():
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_every_method_runs_on_the_erase_page(method, tmp_path, monkeypatch):
+def test_every_method_runs_on_the_erase_page(method, new_tab, tmp_path, monkeypatch):
     X, y = oracles.blobs(1000, 6)
-    np.savez(tmp_path / "d.npz", vectors=X, y=y, task=X[:, 0], pair=np.arange(1000) // 2)
+    np.savez(tmp_path / "d.npz", vectors=X, y=y, t=X[:, 0], pair=np.arange(1000) // 2)
     monkeypatch.setenv(DATA_VARIABLE, str(tmp_path / "d.npz"))
-    monkeypatch.setattr(erase_job, "_WATCHED_ROUND_SECONDS", 0.01)
-    app = AppTest.from_file(str(app_folder() / "app.py"), default_timeout=60).run()
-
-    def choose(label, value):
-        next(box for box in app.selectbox if box.label == label).set_value(value).run()
-
-    choose("Method", method)
+    tab = new_tab().set("Method", method)
     if needs := METHODS[method].needs:
-        choose(*{"task": ("Task to keep", "task"), "pairs": ("Pairs", "pair")}[needs])
-    workspace = app.session_state["session"].workspaces[-1]
-    next(button for button in app.button if button.label == "Erase").click().run()
-    for _ in range(600):
-        if workspace.running("erase"):
-            time.sleep(0.1)
-    app.run()
-    assert (workspace.jobs["erase"].error, list(app.exception)) == (None, [])
-    assert workspace.outcome.result.fit.eraser.metadata["method"] == method
-    assert app.metric[0].value == f"{workspace.outcome.result.fit.eraser.rank} of 6"
+        tab.set(*{"task": ("Task to keep", "t"), "pairs": ("Pairs", "pair")}[needs])
+    assert tab.press("Erase").said("error") == []
+    eraser = tab.session.workspace.answers["erased"].value.result.fit.eraser
+    assert (eraser.metadata["method"], tab.app.metric[0].value) == (method, f"{eraser.rank} of 6")
 
 
 @pytest.mark.parametrize(
@@ -108,10 +99,83 @@ def test_only_a_private_server_caches_encodings(share, tmp_path, monkeypatch):
     assert [path.name for path in tmp_path.iterdir()] == ([] if share else ["vectors.sqlite"])
 
 
-def test_a_task_that_becomes_the_concept_is_no_longer_kept():
-    app = AppTest.from_file(str(app_folder() / "app.py"), default_timeout=60).run()
-    workspace = app.session_state["session"].workspaces[-1]
-    assert workspace.question.task == "sentiment"
-    app.multiselect[0].set_value(["sentiment"]).run()
-    assert (workspace.question.concepts, workspace.question.task) == (("sentiment",), None)
-    assert not app.exception
+def test_a_task_that_becomes_the_concept_is_no_longer_kept(new_tab):
+    tab = new_tab()
+    assert tab.widget("Task to keep").value == "sentiment"
+    assert tab.set("Concept to erase", ["sentiment"]).widget("Task to keep").value == ""
+
+
+def test_a_saved_eraser_is_what_fairness_measures_until_a_method_is_chosen(tab):
+    tab.upload({"words.npz": FILES["words.npz"]})
+    verdict = (
+        tab.go("export")
+        .upload(eraser_file(), "Eraser")
+        .press("Apply and audit")
+        .said("headline")[0]
+    )
+    assert "“a” is not erased" in verdict
+    tab.go("fairness").set("Task to keep", "b").press("Measure")
+    assert verdict in tab.text
+    assert "Each comes from a classifier that never saw" in tab.text
+    assert "--eraser mine.safetensors" in tab.go("export").app.code[-1].value
+    tab.go("erase").set("Method", "leace").go("fairness")
+    assert "eraser from mine.safetensors to none" in tab.said("mark")[0]
+    assert "LEACE on words.npz" in tab.press("Run it again").text
+    assert "Each comes from an eraser and a classifier" in tab.text
+
+
+def test_an_eraser_that_does_not_fit_changes_nothing(new_tab):
+    tab = new_tab("export", "demo=tense&method=random&erased=1")
+    before = tab.query
+    tab.upload(eraser_file(), "Eraser").press("Apply and audit")
+    assert ("64 dimensions" in tab.said("error")[0], tab.query) == (True, before)
+
+
+def test_the_matrix_of_attributes_is_marked_on_its_own(tab):
+    tab.upload({"faces.npz": FILES["faces.npz"]}).go("images").press("Erase")
+    old = tab.set("View", "Every attribute").press("Erase each").charts()["matrix"]
+    tab.set("Method", "random").press("Erase")
+    assert (tab.charts()["matrix"], len(tab.said("mark"))) == (old, 1)
+    assert (tab.press("Run it again").charts()["matrix"] != old, tab.said("mark")) == (True, [])
+
+
+def test_words_that_change_under_one_name_are_marked(new_tab):
+    tab = new_tab("words", "demo=tense&pair=walk,walked&per_side=100&method=leace&erased=1")
+    assert tab.set("Words a side", 80).said("mark") == [
+        "This is out of date. The controls have changed: per side from 100 to 80."
+    ]
+    assert tab.set("Words a side", 100).said("mark") == []
+    assert "concept from walk - walked to tense" in tab.set("Define the concept by", "Column").text
+
+
+def test_drawing_the_faces_again_keeps_the_controls_and_the_address(new_tab):
+    tab = (
+        new_tab("images", "concept=hat&method=leace")
+        .set("How strongly", 0.5)
+        .press("Draw them again")
+    )
+    assert tab.query == "demo=faces&read.together=smile,glasses,0.5&method=leace&concept=hat"
+    assert tab.widget("How strongly").value == 0.5
+
+
+def test_lessons_keep_their_settings(new_tab):
+    tab = new_tab("learn", "chapter=7&present=true").set("Case", "Task").go("data").go("learn")
+    assert tab.query == "chapter=7&present=true&case=task"
+    assert tab.press("Back").press("Next").widget("Case").value == "Task"
+
+
+def test_no_message_that_a_page_can_show_names_a_flag():
+    only_for_commands = {"opening.py", "streamed.py", "files.py"}
+    for path in (app_folder() / "erasure").rglob("*.py"):
+        if "cli" in path.parts or path.name in only_for_commands:
+            continue
+        tree = ast.parse(path.read_text("utf-8"))
+        inner = {id(n.value) for n in ast.walk(tree) if isinstance(n, ast.Expr)}
+        inner |= {id(v) for n in ast.walk(tree) if isinstance(n, ast.JoinedStr) for v in n.values}
+        for node in ast.walk(tree):
+            if isinstance(node, ast.JoinedStr | ast.Constant) and id(node) not in inner:
+                parts = getattr(node, "values", [node])
+                message = "".join(
+                    str(p.value) if isinstance(p, ast.Constant) else "x" for p in parts
+                )
+                assert not re.search(r"[ (]--[a-z]", without_options(message)), (path, message)

@@ -31,6 +31,8 @@ def _options(result: AuditReport) -> dict[str, Any]:
     demo = DEMOS.get(result.data.name)
     if demo and (demo.group or demo.pairs) and not (question.group or question.pairs):
         roles["group"] = ""  # or the command would take the demo's own
+    if len(request.words.pairs or ()) > 1 and not question.pairs:
+        roles["pairs"] = ""
     settings = [f"{name}={erasure.pop(name)}" for name in request.choice.changed_settings]
     if saved:
         erasure["eraser"] = saved.name

@@ -49,7 +49,8 @@ def _by_lists(workspace: Workspace, start: WordOptions) -> WordOptions:
 
 def define_concept(workspace: Workspace) -> Sides | None:
     """Draws the controls. Gives the sides, if words define the concept and are usable."""
-    words, first = workspace.asked.words, workspace.holding.first_request.question
+    before, first = workspace.asked, workspace.holding.first_request.question
+    words = before.words
     ways = [_COLUMN, _PAIRS, _LISTS] if first.concepts else [_PAIRS, _LISTS]
     was = _PAIRS if words.pairs else _LISTS if words.lists else ways[0]
     way = st.segmented_control(
@@ -77,6 +78,8 @@ def define_concept(workspace: Workspace) -> Sides | None:
     asked = replace(asked, concepts=(sides.column,), pairs=sides.pairs_column or asked.pairs)
     words = WordOptions.named(sides.options)  # in one spelling, whatever was typed
     workspace.asked = replace(workspace.asked, question=asked, words=words)
+    if not words.options.keys() & set(workspace.asked.differences(before)):
+        workspace.asked = before  # the same words, with whatever roles they were given since
     return sides
 
 

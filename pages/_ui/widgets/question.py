@@ -131,7 +131,7 @@ def _choose_column(
         ["", *options],
         index=0 if current is None else 1 + options.index(current),
         format_func=lambda name: name or "(none)",
-        key=workspace.key(role),
+        key=workspace.key(f"{role}-{workspace.asked.words}"),  # words bring columns of their own
         help=help,
     )
     workspace.question = replace(workspace.question, **{role: name or None})  # type: ignore[arg-type]

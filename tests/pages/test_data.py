@@ -1,0 +1,191 @@
+import json
+import shlex
+from contextlib import chdir
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from PIL import Image
+
+from erasure import Dataset
+from erasure.cli import main
+from erasure.display.export.run_files import json_text
+from erasure.eraser import to_bytes
+from erasure.experiment.run import Experiment
+from erasure.io.demos import DEMOS, is_ready_demo
+from erasure.io.save import WRITERS, dataset_bytes
+from tests import oracles
+from tests.io.saving import arrow_stream, saved, zipped
+from tests.people import census
+
+X, Y = oracles.blobs(1000, 5)
+NPY, OTHER = saved(np.save, X), saved(np.save, X[::-1])
+TABLE = pd.DataFrame(X).add_prefix("dim_")
+
+
+def csv(table):
+    return table.to_csv(index=False).encode()
+
+
+LABELS = csv(pd.DataFrame({"label": Y}))
+
+
+def data(tab):
+    return tab.session.workspace.data
+
+
+def test_a_second_file_asks_for_its_own_labels(tab):
+    tab.upload({"y.csv": LABELS}, "Labels").upload({"first.npy": NPY})
+    assert "1,000 of 1,000 rows matched" in tab.text
+    assert "second.npy has no column of labels" in tab.upload({"second.npy": OTHER}).text
+    assert "Labels in use" not in tab.text
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_file_and_its_labels_can_be_dropped_together(tab, order):
+    tab.upload(dict([("x.npy", NPY), ("y.csv", LABELS)][::order]))
+    assert (data(tab).name, data(tab).columns["label"].tolist()) == ("x.npy", Y.tolist())
+    assert "Nothing was read" in tab.upload({"a.npy": NPY, "b.npy": OTHER, "y.csv": LABELS}).text
+
+
+def test_the_shards_of_a_saved_data_set_are_read_as_one(tab):
+    table = pa.table({"embedding": X.tolist(), "label": Y})
+    tab.upload(
+        {f"data-0000{i}-of-00002.arrow": arrow_stream(table.slice(500 * i, 500)) for i in (0, 1)}
+    )
+    np.testing.assert_allclose(data(tab).vectors, X)
+
+
+def test_the_controls_follow_a_card_and_namesakes_are_told_apart(tab):
+    tab.upload({"x.npy": NPY, "first.csv": LABELS}).upload({"x.npy": OTHER, "second.csv": LABELS})
+    assert "Labels in use: first.csv" in tab.load("x.npy").text
+    tab.upload({"third.csv": LABELS}, "Labels")
+    np.testing.assert_array_equal(data(tab).vectors, X)
+    assert "Labels in use: second.csv" in tab.load("x.npy (2)").text
+    assert "In use" not in tab.load("Tense in verbs").text
+
+
+def test_only_the_last_uploads_are_kept_and_the_page_says_so(tab):
+    for number in range(5):
+        tab.upload({f"{number}.npy": NPY})
+    assert "0.npy was closed" in tab.text
+    assert [workspace.title for workspace in tab.session.uploads] == [
+        f"{n}.npy" for n in (1, 2, 3, 4)
+    ]
+
+
+def test_roles_outlast_other_vector_columns(tab):
+    tab.upload({"t.csv": csv(TABLE.assign(task=Y, label=np.arange(1000) % 3, site=Y[::-1]))})
+    assert (tab.widget("Concept to erase").value, tab.widget("Task to keep").value) == (
+        ["label"],
+        "task",
+    )
+    tab.set("Concept to erase", ["site"]).set("To", "dim_3")
+    assert (data(tab).vectors.shape[1], tab.widget("Concept to erase").value) == (4, ["site"])
+
+
+@pytest.mark.usefixtures("model_folder")
+def test_another_pooling_is_marked_until_the_texts_are_encoded_again(tab):
+    texts = pd.DataFrame({"text": [f"Page {n} of a long diary." for n in range(24)]})
+    tab.upload({"t.csv": csv(texts.assign(label=Y[:24], site=Y[1:25]))}).press("Encode")
+    tab.set("Concept to erase", ["site"]).set("Pooling", "cls")
+    assert "still from sentence-transformers/all-MiniLM-L6-v2." in tab.said("mark")[0]
+    assert (tab.press("Encode").said("mark"), data(tab).encoder[-13:]) == ([], "(cls pooling)")
+    assert tab.widget("Concept to erase").value == ["site"]
+
+
+def test_images_of_one_class_get_advice_and_labels_from_their_names(tab):
+    png = saved(Image.new("L", (9, 9)).save, "PNG")
+    tab.upload({"cats.zip": zipped({f"cats/{n}_{n % 2}.png": png for n in range(8)})})
+    assert "only one class, and a concept needs two" in tab.said("warning")[0]
+    tab.set("Labels in the files' names", "*_{sex}")
+    assert tab.widget("Concept to erase").value == ["sex"]
+    assert "still from pixels (50 x 50, grey)" in tab.set("Size", 20).said("mark")[0]
+
+
+def test_a_join_is_shown_and_can_be_chosen(tab):
+    ids = [f"k{n}" for n in range(1000)]
+    labels = pd.DataFrame({"mine": ids, "yours": ids[::-1], "label": Y})
+    tab.upload({"vectors.csv": csv(TABLE.assign(key=ids)), "labels.csv": csv(labels)})
+    assert ("several ways" in tab.said("error")[0], "--" in tab.text) == (True, False)
+    tab.set("Join the data's", ["key"]).set("to the labels'", ["yours"]).press("Join")
+    assert "on 'key' with 'yours', as asked: 1,000 of 1,000" in tab.text
+    assert data(tab).columns["label"].tolist() == Y[::-1].tolist()
+    assert "still joined as before" in tab.set("to the labels'", ["mine"]).said("mark")[0]
+    assert data(tab.press("Join row by row")).columns["label"].tolist() == Y.tolist()
+
+
+def test_a_layer_is_chosen(tab):
+    tab.upload({"states.npy": saved(np.save, np.stack([X, 2 * X, 3 * X]))})
+    assert "Choose a layer from 0 to 2." in tab.said("error")[0]
+    np.testing.assert_array_equal(data(tab.set("Layer", 1)).vectors, 2 * X)
+
+
+def repeats(tab, files, folder, capsys):
+    """The Export page's command gives the page's own audit."""
+    for name, contents in files.items():
+        (folder / name).write_bytes(contents)
+    command = shlex.split(tab.go("export").app.code[-1].value)
+    with pytest.raises(SystemExit, match=r"^0$"), chdir(folder):
+        main([*command[1:], "--json"])
+    result = tab.session.workspace.answers["erased"].value.result
+    audits = [json.loads(text) for text in (capsys.readouterr().out, json_text(result.to_dict()))]
+    printed, shown = (
+        {k: a[k] for k in ("concept", "task", "verdict", "dimensions")} for a in audits
+    )
+    return printed == shown
+
+
+def test_a_census_is_erased_from_all_columns_and_its_eraser_reads_the_next(tab, tmp_path, capsys):
+    files = {"first.csv": csv(census(1500))}
+    tab.upload(files).go("erase").set("Method", "leace").press("Erase")
+    assert "these predict 'sex': 'role'" in tab.said("warning")[0]
+    verdict = tab.press("Erase from all columns").said("headline")[0]
+    assert "still there for a non-linear probe" in verdict
+    assert "goes from 85% to 59% (chance is 59%)" in verdict
+    width, eraser = (
+        data(tab).vectors.shape[1],
+        tab.session.workspace.answers["erased"].value.result.eraser,
+    )
+    tab.set("Task to keep", "job").press("Run it again")  # a feature until now
+    assert data(tab).vectors.shape[1] < width
+    assert repeats(tab, files, tmp_path, capsys)
+    assert tab.go("data").widget("Use all columns").value
+    assert data(tab.set("Use all columns", False)).vectors.shape[1] == 3
+
+    files, kept = {"second.csv": csv(census(1500, seed=1))}, {"e.safetensors": to_bytes(eraser)}
+    tab.upload(files).go("export").upload(kept, "Eraser").press("Apply and audit")
+    assert data(tab).vectors.shape[1] == width
+    assert repeats(tab, files | kept, tmp_path, capsys)
+
+
+@pytest.fixture
+def quick(monkeypatch):
+    """The slower probes see the same vectors as the linear ones."""
+    run = Experiment.run
+    monkeypatch.setattr(Experiment, "run", lambda *given: run(*given, panel=False))
+
+
+@pytest.mark.usefixtures("quick")
+@pytest.mark.parametrize("suffix", WRITERS)
+def test_the_repeat_command_repeats_in_every_format(tab, suffix, tmp_path, capsys):
+    columns = pd.DataFrame(
+        {"word": [f"w{n}" for n in range(1000)], "label": Y, "age": X[:, 0].round(1)}
+    )
+    files = {f"mine{suffix}": dataset_bytes(Dataset(X, columns), suffix)}
+    files |= {} if WRITERS[suffix].has_labels else {"labels.csv": csv(columns)}
+    tab.upload(files).set("Task to keep", "age").go("erase").set("Method", "leace").press("Erase")
+    assert repeats(tab, files, tmp_path, capsys)
+
+
+@pytest.mark.usefixtures("quick")
+@pytest.mark.parametrize(
+    "query",
+    [f"demo={name}" for name in filter(is_ready_demo, DEMOS)]
+    + ["demo=tense&group=", "demo=tense&pair=go,went&pair=walk,walked&per_side=200"],
+)
+def test_the_repeat_command_repeats_on_every_demo(new_tab, query, tmp_path, capsys):
+    assert repeats(
+        new_tab("export", f"{query}&method=random&seed=4&erased=1"), {}, tmp_path, capsys
+    )
