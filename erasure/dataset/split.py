@@ -48,12 +48,14 @@ def _connected(starts: Array, ends: Array, rows: int) -> Array:
     return np.asarray(connected_components(graph, directed=False)[1])
 
 
+def _quantiles(values: Array) -> Array:
+    # NumPy's usual sort orders ties differently on different processors.
+    return values.argsort(kind="stable").argsort() * _QUANTILES // len(values)
+
+
 def strata(concepts: Sequence[Concept]) -> Array:
     """For labelled rows: one number for each mix of classes and quantiles."""
-    parts = [
-        c.values.argsort().argsort() * _QUANTILES // len(c.values) if c.continuous else c.values
-        for c in concepts
-    ]
+    parts = [_quantiles(c.values) if c.continuous else c.values for c in concepts]
     return np.unique(np.column_stack(parts), axis=0, return_inverse=True)[1].ravel()
 
 

@@ -143,7 +143,8 @@ class Auditor(Prober):
         """What the task alone tells, and the class of it within which most is left."""
         so_far = replace(so_far, from_task=self.from_labels(concept, task))
         classes = task.as_classes()
-        largest = np.argsort(-np.bincount(classes.values[classes.labelled]))[:_MOST_TASK_CLASSES]
+        sizes = np.bincount(classes.values[classes.labelled])
+        largest = np.argsort(-sizes, kind="stable")[:_MOST_TASK_CLASSES]
         within: dict[int, Score] = {}
         for code in largest.tolist() if erasures else []:
             if score := self.probe_among(concept, classes.values == code, erasures):

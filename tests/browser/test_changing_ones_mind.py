@@ -38,7 +38,7 @@ def test_back_undoes_one_move_and_a_result_is_fresh_or_marked(page, url, file, s
         steps.append(step)
         title, now = moves[-1]
         if step == "method":
-            name = chance.choice([m for m in ("leace", "random", "sal") if m != now.method])
+            name = chance.choice([m for m in ("leace", "random", "pls") if m != now.method])
             user.choose(page, "Method", METHODS[name].title)
             moves.append((title, replace(now, method=name)))
         elif step == "rank" and now.rank is None:

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from erasure.dataset.concept import read_concepts
-from erasure.dataset.split import Split, group_rows, row_digests
+from erasure.dataset.split import Split, group_rows, row_digests, strata
 
 ROLES = ("fit", "probe", "test")
 
@@ -31,3 +31,9 @@ def test_groups_duplicates_and_their_unlabelled_rows_stay_together(seed):
     for keys in (original, person.to_numpy()):
         first, second, third = (set(keys[rows]) for rows in sides)
         assert len(first | second | third) == len(first) + len(second) + len(third)
+
+
+def test_equal_values_of_a_quantity_fall_into_strata_in_the_order_of_their_rows():
+    ages = np.random.default_rng(0).integers(20, 50, size=2000) + 0.5
+    stratum = strata(read_concepts(ages, 2000, "continuous"))
+    assert (np.diff(stratum[np.lexsort((np.arange(2000), ages))]) >= 0).all()

@@ -96,8 +96,13 @@ def test_missing_codes_are_counted(codes):
 def test_a_missing_code_voids_the_scores():
     X, _ = shifted(1000, 4)
     height = np.where(np.arange(1000) < 5, -9999, 170 + 9 * X[:, 1]).round(1)
-    report = audit(X, height, LEACE())
+    roles = np.resize(["fit", "fit", "probe", "test"], 1000)
+    report = audit(X, height, LEACE(), split=roles)
     assert (report.status, "missing values" in report.verdict) == ("inconclusive", True)
+
+    roles[:5] = "fit"  # they then mislead the eraser alone, and the probes see what it left
+    report = audit(X, height, LEACE(), split=roles)
+    assert (report.status, "-9999" in warning(report, "missing-code")) == ("not-erased", True)
 
 
 def test_an_edit_into_rare_categories_is_not_erased_and_merging_them_helps():

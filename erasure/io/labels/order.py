@@ -84,7 +84,7 @@ def _targets(labels: pd.DataFrame) -> Iterator[Array]:
             continue
         if 1 < column.nunique() <= min(MAX_CLASSES, len(column) / 4):
             codes = pd.factorize(column)[0]
-            yield codes[:, None] == np.argsort(-np.bincount(codes[codes >= 0]))[:10]
+            yield codes[:, None] == np.argsort(-np.bincount(codes[codes >= 0]), kind="stable")[:10]
         elif pd.api.types.is_float_dtype(column):
             yield column.rank().fillna(len(column) / 2).to_numpy()[:, None]
 

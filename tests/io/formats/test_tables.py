@@ -187,7 +187,7 @@ def test_a_bad_table_names_the_cause(file, name, contents, message):
 
 @pytest.mark.parametrize("option", [{"text": "a"}, {"vector_columns": "a"}, {"part": "a"}])
 def test_an_option_without_effect_is_refused(file, option):
-    with pytest.raises(InputError, match=r"Leave --\w+ out"):
+    with pytest.raises(InputError, match=r"Choose no .* \(--\w+\)"):
         load(file(saved(np.save, VECTORS), "x.npy"), **option)
 
 
