@@ -128,7 +128,7 @@ def completed(
     how: HowToRead, label_columns: Iterable[str] = (), saved: "SavedEraser | None" = None
 ) -> HowToRead:
     """Data is read as it was for the `saved` eraser, unless the options say otherwise."""
-    from erasure.eraser import named_columns
+    from erasure.eraser.base import named_columns
 
     kept_out = [*how.get("label_columns", ()), *label_columns]
     kept_out += named_columns(saved.eraser, "label_columns") if saved else []

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from erasure.eraser import Eraser
+from erasure.eraser.base import BaseEraser
 from erasure.utils.arrays import Array
 
 
@@ -13,7 +13,7 @@ class ErasedVectors:
     vectors: Array
 
 
-Erasure = Eraser | ErasedVectors
+Erasure = BaseEraser | ErasedVectors
 
 
 def rows_after(erasure: Erasure | None, vectors: Array, rows: Array) -> Array:

@@ -14,30 +14,57 @@ from erasure.utils.files import safetensors_header
 from erasure.utils.names import ENCODING_KEY
 
 FORMAT = "erasure-lab-eraser"
-# An eraser that is no use without its table's encoding gets a version that older readers refuse.
-PLAIN_VERSION, ENCODED_VERSION = "1", "2"
-_TENSORS = ("left", "right", "mean")
+# What an older reader would misapply gets a version that it refuses: another kind of map, or an
+# eraser that is no use without its table's encoding.
+PLAIN_VERSION, VERSION_WITH_KINDS = "1", "2"
+# Each kind's arrays, in the checksum's order, with a letter for each axis. The kinds share no name,
+# so that code written for one fails on the other.
+SHAPES = {
+    "linear": {"left": "dk", "right": "kd", "mean": "d"},
+    "transport": {
+        "centre": "d",
+        "probe": "dc",
+        "bias": "c",
+        "read": "di",
+        "maps": "cij",
+        "write": "jd",
+        "shifts": "cd",
+        "removed": "dk",
+        "anchor": "d",
+    },
+}
 _REMEDY = "Download or save the eraser again."
 
 
-def _checksum(tensors: Mapping[str, Array], encoding: str) -> str:
-    parts = [*(tensors[name].tobytes() for name in _TENSORS), encoding.encode()]
+def check_shapes(kind: str, tensors: Mapping[str, Array]) -> None:
+    sizes: dict[str, int] = {}
+    for name, axes in SHAPES[kind].items():
+        shape = tensors[name].shape
+        if len(shape) != len(axes) or shape != tuple(map(sizes.setdefault, axes, shape)):
+            needed = ", ".join(f"{n} ({', '.join(axes)})" for n, axes in SHAPES[kind].items())
+            given = ", ".join(str(tensor.shape) for tensor in tensors.values())
+            raise InputError(f"An eraser needs {needed}, not {given}.")
+
+
+def _checksum(kind: str, tensors: Mapping[str, Array], encoding: str) -> str:
+    parts = [*(tensors[name].tobytes() for name in SHAPES[kind]), encoding.encode()]
     return hashlib.sha256(b"".join(parts)).hexdigest()
 
 
-def encode(left: Array, right: Array, mean: Array, metadata: Mapping[str, Any]) -> bytes:
-    tensors = {"left": left, "right": right, "mean": mean}
+def encode(kind: str, tensors: dict[str, Array], metadata: Mapping[str, Any]) -> bytes:
     extra = dict(metadata)
     encoding = json.dumps(extra.pop(ENCODING_KEY)) if ENCODING_KEY in extra else ""
+    is_plain = kind == "linear" and not encoding
     header = {
         "format": FORMAT,
-        "format_version": ENCODED_VERSION if encoding else PLAIN_VERSION,
+        "format_version": PLAIN_VERSION if is_plain else VERSION_WITH_KINDS,
         "method": str(extra.pop("method", "")),
         "encoder": str(extra.pop("encoder", "")),
         "settings": json.dumps(extra.pop("settings", {})),
         "extra": json.dumps(extra),
-        "sha256": _checksum(tensors, encoding),
-        **({"kind": "linear", ENCODING_KEY: encoding} if encoding else {}),
+        "sha256": _checksum(kind, tensors, encoding),
+        **({} if is_plain else {"kind": kind}),
+        **({ENCODING_KEY: encoding} if encoding else {}),
     }
     return safetensors.numpy.save(tensors, metadata=header)
 
@@ -50,24 +77,26 @@ def _read_header(file: IO[bytes], name: str) -> dict[str, str]:
             f"{name} is a safetensors file, but not an eraser file. Choose one that Erasure Lab "
             "saved."
         )
-    if header["format_version"] not in (PLAIN_VERSION, ENCODED_VERSION):
+    if header["format_version"] not in (PLAIN_VERSION, VERSION_WITH_KINDS):
         raise InputError(
             f"{name} has eraser format version {quoted(header['format_version'])}; this release "
-            f"reads versions {PLAIN_VERSION} and {ENCODED_VERSION}. Upgrade Erasure Lab."
+            f"reads versions {PLAIN_VERSION} and {VERSION_WITH_KINDS}. Upgrade Erasure Lab."
         )
-    if header["format_version"] != PLAIN_VERSION and header.get("kind") != "linear":
+    if header["format_version"] == PLAIN_VERSION:
+        header["kind"] = "linear"
+    if header.get("kind") not in SHAPES:
         raise InputError(f"{name} holds a kind of eraser that this release lacks. Upgrade it.")
     return header
 
 
-def read(file: IO[bytes], name: str) -> tuple[Array, Array, Array, dict[str, Any]]:
-    """Return left, right, mean and the metadata."""
+def read(file: IO[bytes], name: str) -> tuple[str, dict[str, Array], dict[str, Any]]:
+    """Return the kind, its arrays and the metadata."""
     try:
         header = _read_header(file, name)
         file.seek(0)
         tensors = safetensors.numpy.load(file.read())
         encoding = header.get(ENCODING_KEY, "")
-        if _checksum(tensors, encoding) != header["sha256"]:
+        if _checksum(kind := header["kind"], tensors, encoding) != header["sha256"]:
             raise ValueError("its numbers do not match their checksum")
         metadata = {
             "method": header["method"],
@@ -81,4 +110,4 @@ def read(file: IO[bytes], name: str) -> tuple[Array, Array, Array, dict[str, Any
     except (SafetensorError, ValueError, KeyError, TypeError, AttributeError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise InputError(f"{name} is damaged or not an eraser file ({cause}). {_REMEDY}") from error
-    return tensors["left"], tensors["right"], tensors["mean"], metadata
+    return kind, {name: tensors[name] for name in SHAPES[kind]}, metadata

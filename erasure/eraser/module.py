@@ -1,8 +1,16 @@
 """An eraser as a torch layer."""
 
+from typing import Any
+
 import torch
 
 from erasure.utils.arrays import Array
+
+
+def _widened(vectors: torch.Tensor) -> tuple[torch.Tensor, torch.dtype]:
+    """And the type to give back. Half precision is too coarse to cancel a direction."""
+    result_type = vectors.dtype if vectors.is_floating_point() else torch.float32
+    return vectors.to(torch.promote_types(result_type, torch.float32)), result_type
 
 
 class EraserModule(torch.nn.Module):
@@ -16,11 +24,31 @@ class EraserModule(torch.nn.Module):
             self.register_buffer(name, torch.tensor(array))
 
     def forward(self, vectors: torch.Tensor) -> torch.Tensor:
-        result_type = vectors.dtype if vectors.is_floating_point() else torch.float32
-        # Half precision is too coarse to cancel a direction.
-        wide = vectors.to(torch.promote_types(result_type, torch.float32))
+        wide, result_type = _widened(vectors)
         left, right, mean = (part.to(wide) for part in (self.left, self.right, self.mean))
         return (wide - ((wide - mean) @ right.T) @ left.T).to(result_type)
 
     def extra_repr(self) -> str:
         return f"dimensions={self.left.shape[0]}, rank={self.left.shape[1]}"
+
+
+class TransportModule(torch.nn.Module):
+    def __init__(self, arrays: dict[str, Array]) -> None:
+        super().__init__()
+        for name, array in arrays.items():
+            self.register_buffer(name, torch.tensor(array))
+
+    def forward(self, vectors: torch.Tensor) -> torch.Tensor:
+        wide, result_type = _widened(vectors)
+        own = {name: buffer.to(wide) for name, buffer in self.named_buffers()}
+        centred = wide - own["centre"]
+        shares = torch.softmax(centred @ own["probe"] + own["bias"], dim=-1)
+        codes = centred @ own["read"]
+        mixed: Any = sum(
+            shares[..., c, None] * (codes @ each) for c, each in enumerate(own["maps"])
+        )
+        moved = wide + mixed @ own["write"] + shares @ own["shifts"]
+        return (moved - (moved - own["anchor"]) @ own["removed"] @ own["removed"].T).to(result_type)
+
+    def extra_repr(self) -> str:
+        return "dimensions={}, rank={}".format(*self.get_buffer("removed").shape)

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from erasure.dataset import Dataset
 from erasure.dataset.concept import as_table, labelled_rows
-from erasure.eraser import Eraser
+from erasure.eraser.base import BaseEraser
 from erasure.errors import InputError, quoted
 from erasure.experiment import outside
 from erasure.experiment.question import MethodChoice, Question
@@ -166,7 +166,7 @@ def _as_choice(erasure: Any, X: Any, experiment: Experiment) -> MethodChoice:
         raise InputError(f"{erasure.__name__} is a class. Give {erasure.__name__}() instead.")
     if isinstance(erasure, Method) and hasattr(erasure, "eraser_"):
         erasure = erasure.eraser_
-    if isinstance(erasure, Eraser):
+    if isinstance(erasure, BaseEraser):
         return MethodChoice(saved=SavedEraser("the given eraser", erasure))
     if isinstance(erasure, Method) and erasure._name in METHODS:
         return MethodChoice(erasure._name, erasure.rank, instance=erasure)

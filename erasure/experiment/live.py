@@ -4,7 +4,7 @@ import time
 from dataclasses import replace
 
 from erasure.dataset.split import stratified_sample
-from erasure.eraser import Eraser
+from erasure.eraser.base import BaseEraser
 from erasure.experiment.curves import Curves, Point, ProbeScores
 from erasure.experiment.run import Experiment
 from erasure.methods.problem import Step
@@ -30,7 +30,7 @@ class LiveProbe:
             self._rows[role] = rows[stratified_sample([concept.take(rows)], most)]
         self._truth = {role: concept.take(rows) for role, rows in self._rows.items()}
         self._free_at = time.monotonic() + _HEAD_START_SECONDS * hurried
-        self._owed: dict[int, Eraser | None] = {0: None}
+        self._owed: dict[int, BaseEraser | None] = {0: None}
         test = self._truth["test"]
         chance = 0.0 if concept.continuous else float(test.targets().mean(axis=0).max())
         start = Point(0, None, 1.0, (), None)
@@ -57,7 +57,7 @@ class LiveProbe:
         self.curves = replace(self.curves, points=tuple(points))
         return self.curves
 
-    def _read(self, eraser: Eraser | None) -> ProbeScores:
+    def _read(self, eraser: BaseEraser | None) -> ProbeScores:
         started = time.monotonic()
         seen = self._auditor.features(eraser)
         models: list[LinearModel] = []

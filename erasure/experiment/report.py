@@ -8,8 +8,9 @@ import pandas as pd
 
 from erasure.dataset import Dataset
 from erasure.dataset.split import Split
-from erasure.eraser import Eraser
 from erasure.eraser.applied import Erasure
+from erasure.eraser.base import BaseEraser
+from erasure.eraser.transport import TransportMap
 from erasure.errors import counted
 from erasure.experiment.question import MethodChoice, Question
 from erasure.methods.registry import method_info
@@ -36,7 +37,7 @@ _ENDINGS = {
 class Fit:
     """`seconds` is the method's own time, without pauses or probes."""
 
-    eraser: Eraser
+    eraser: BaseEraser
     gap_left: float
     rounds: int
     stop_reason: str
@@ -129,17 +130,16 @@ class AuditReport:
         if not (fit := self.fitted):
             how = ", fitted on the fit rows" if self.choice.is_fitted_here else ""
             return f"Audited: {self.title}{how}. The audit saw only the vectors before and after."
-        removed = counted(fit.eraser.rank, "direction")
+        removed, moves = counted(fit.eraser.rank, "direction"), isinstance(fit.eraser, TransportMap)
         if self.choice.saved:
             name = (
                 "eraser" if self.choice.is_from_python else f"saved eraser {self.choice.saved.name}"
             )
+            name += " moves the rows and" * moves
             return f"The {name} removes {removed}, with gap_left {fit.gap_left:.1e} here."
         ending = _ENDINGS[fit.stop_reason].format(rounds=counted(fit.rounds, "round"))
-        return (
-            f"{self.title} removed {removed} in {fit.seconds:.2f} s: {ending}, with gap_left "
-            f"{fit.gap_left:.1e}."
-        )
+        did = f"{self.title}{' moved the rows and' * moves} removed {removed}"
+        return f"{did} in {fit.seconds:.2f} s: {ending}, with gap_left {fit.gap_left:.1e}."
 
     def to_dict(self) -> dict[str, Any]:
         """What `erasure run --json` prints."""

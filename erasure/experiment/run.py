@@ -17,8 +17,8 @@ from erasure.dataset.concept import Concept, labelled_rows
 from erasure.dataset.mending import row_numbers
 from erasure.dataset.roles import read_roles
 from erasure.dataset.split import Split
-from erasure.eraser import Eraser
 from erasure.eraser.applied import Erasure
+from erasure.eraser.base import BaseEraser, described
 from erasure.errors import InputError, counted, quoted
 from erasure.experiment.callbacks import Callbacks, Quiet
 from erasure.experiment.question import MethodChoice, Question
@@ -212,13 +212,15 @@ class Experiment:
 
     def refit(
         self, choice: MethodChoice, rows: Array, callbacks: Callbacks, like: Fit | None = None
-    ) -> Eraser:
+    ) -> BaseEraser:
         return self._fit(choice, rows, _as_long_as(like, callbacks)).eraser
 
-    def refit_on_all_rows(self, choice: MethodChoice, callbacks: Callbacks | None = None) -> Eraser:
+    def refit_on_all_rows(
+        self, choice: MethodChoice, callbacks: Callbacks | None = None
+    ) -> BaseEraser:
         """Uses every label, and so cannot be audited."""
         eraser = self.refit(choice, np.arange(len(self.source.columns)), callbacks or Callbacks())
-        return replace(eraser, metadata={**eraser.metadata, "audited": False})
+        return described(eraser, {"audited": False})
 
     def _method(self, choice: MethodChoice) -> Method:
         if choice.instance is not None:
@@ -242,9 +244,8 @@ class Experiment:
             settings["random_state"] = (int(seed) + self.question.seed) % 2**32
         return method.set_params(**settings)
 
-    def _described(self, eraser: Eraser) -> Eraser:
-        metadata = {
-            **eraser.metadata,
+    def _described(self, eraser: BaseEraser) -> BaseEraser:
+        metadata: dict[str, Any] = {
             "encoder": self.data.encoder,
             "concepts": self.question.concepts,
             "label_columns": self.question.columns,
@@ -255,11 +256,16 @@ class Experiment:
             metadata |= encoding.as_metadata()
         if "layer" in self.data.origin.options:
             metadata["layer"] = self.data.origin.options["layer"]
-        return replace(eraser, metadata=metadata)
+        return described(eraser, metadata)
 
     def _steps(self, method: Method, needs: str | None, rows: Array) -> Iterator[Step]:
         given = {needs: self._needed(needs, rows)} if needs else {}
+        if self.task and getattr(method, "keep_task", False):
+            given["task"] = self._needed("task", rows)
         labels = labels_of(self.concepts, rows)
+        if getattr(method, "target", None) is not None:  # which names a class
+            for concept in (concept for concept in self.concepts if concept.classes):
+                labels[concept.name] = labels[concept.name].map(dict(enumerate(concept.classes)))
         return steps_on_rows(method, self.data.vectors, rows, labels, **given)
 
     def _fit(self, choice: MethodChoice, rows: Array, go_on: Callable[[Step], bool]) -> Fit:

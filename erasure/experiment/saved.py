@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from erasure.dataset import Dataset
 from erasure.dataset.encoding import TableEncoding
 from erasure.dataset.layout import only_count
-from erasure.eraser import Eraser, named_columns
+from erasure.eraser.base import BaseEraser, described, named_columns, reordered
 from erasure.errors import InputError, listed
 from erasure.io.encoders.image_features import older_features
 from erasure.metrics.warning import AuditWarning
@@ -18,7 +18,7 @@ class SavedEraser:
     """`tag` tells uploads of one name apart."""
 
     name: str
-    eraser: Eraser
+    eraser: BaseEraser
     tag: str = ""
 
     @property
@@ -77,7 +77,7 @@ class SavedEraser:
             text = "The eraser is for layer {}, but the vectors are layer {}.".format(*layers)
             yield AuditWarning("other-encoder", f"{text} Its directions may mean nothing here.")
 
-    def matched_to(self, data: Dataset) -> tuple[Eraser, list[AuditWarning]]:
+    def matched_to(self, data: Dataset) -> tuple[BaseEraser, list[AuditWarning]]:
         """The eraser in the order of the data's columns, and what to warn of."""
         self._check_encoding(data)
         eraser, order, warnings = self.eraser, self._order(data), list(self._cautions(data))
@@ -98,13 +98,7 @@ class SavedEraser:
             )
             warnings.append(AuditWarning("columns-by-place", text))
         if order and order != sorted(order) and len(order) == eraser.dimensions:
-            eraser = replace(
-                eraser,
-                left=eraser.left[order],
-                right=eraser.right[:, order],
-                mean=eraser.mean[order],
-                metadata={**eraser.metadata, "dimension_names": data.dimension_names},
-            )
+            eraser = described(reordered(eraser, order), {"dimension_names": data.dimension_names})
             text = "The columns are in another order than the eraser's; matched by name."
             warnings.append(AuditWarning("columns-reordered", text))
         return eraser, warnings

@@ -15,8 +15,8 @@ from erasure.dataset import Dataset, Origin
 from erasure.dataset.encoding import TableEncoding
 from erasure.dataset.mending import mended
 from erasure.dataset.pictures import Pictures
-from erasure.eraser import Eraser, named_columns
-from erasure.eraser import file as eraser_file
+from erasure.eraser import read_eraser
+from erasure.eraser.base import BaseEraser, named_columns
 from erasure.errors import InputError, counted, quoted
 from erasure.io.contents import Contents, Fitted, ReadOptions, ReadState
 from erasure.io.demos import load_demo
@@ -74,14 +74,14 @@ class Files:
     def at(cls, path: PathLike, options: Mapping[str, Any]) -> "Files":
         """With the files that `load`'s arguments name."""
         paths = (options.get(role) for role in ("labels", "images", "like"))
-        beside = (InputFile(str(p)) if p and not isinstance(p, Eraser) else None for p in paths)
+        beside = (InputFile(str(p)) if p and not isinstance(p, BaseEraser) else None for p in paths)
         return cls(InputFile(str(path)), *beside)
 
-    def eraser(self) -> Eraser | None:
+    def eraser(self) -> BaseEraser | None:
         if self.like is None:
             return None
         with self.like.opened() as source:
-            return Eraser(*eraser_file.read(source.file, self.like.name))
+            return read_eraser(source.file, self.like.name)
 
     @contextmanager
     def opened(self) -> Iterator[tuple[Source | Path, Source | None]]:
@@ -183,7 +183,7 @@ def start_reading(
     }
     reading = ReadState(ReadOptions(**given), progress)
     like = options.get("like")
-    if eraser := like if isinstance(like, Eraser) else files.eraser():
+    if eraser := like if isinstance(like, BaseEraser) else files.eraser():
         name = Path(files.like.name).name if files.like else "the eraser"
         columns = tuple(named_columns(eraser, "dimension_names"))
         reading.fitted = Fitted(name, columns, TableEncoding.in_metadata(eraser.metadata, name))
@@ -228,7 +228,7 @@ def load(
     layer: int | None = None,
     layer_axis: int | None = None,
     all_columns: bool = False,
-    like: Eraser | PathLike | None = None,
+    like: BaseEraser | PathLike | None = None,
     images: PathLike | None = None,
     features: str | None = None,
     size: int | None = None,

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from numpy.lib import format as npy
 
 from erasure.dataset import Dataset
-from erasure.eraser import Eraser
+from erasure.eraser.base import BaseEraser
 from erasure.io.formats.numpy import add_to_npz
 from erasure.io.formats.parquet import parquet_table
 from erasure.io.save import write_dataset
@@ -52,7 +52,7 @@ STREAM_WRITERS: dict[str, Callable[[LargeData, Iterator[Dataset], IO[bytes]], No
 }
 
 
-def write_erased(data: Dataset | LargeData, eraser: Eraser, path: Path) -> None:
+def write_erased(data: Dataset | LargeData, eraser: BaseEraser, path: Path) -> None:
     if isinstance(data, Dataset):
         write_dataset(replace(data, vectors=eraser(data.vectors)), path)
         return

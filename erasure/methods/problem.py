@@ -10,7 +10,8 @@ import numpy as np
 
 from erasure.dataset.concept import Concept
 from erasure.eraser import Eraser
-from erasure.errors import RankError
+from erasure.eraser.transport import TransportMap
+from erasure.errors import InputError, RankError
 from erasure.moments.sample import Sample
 from erasure.utils.arrays import Array
 
@@ -40,7 +41,7 @@ class Step:
     round: int
     loss: float
     gap_left: float
-    eraser: Eraser
+    eraser: Eraser | TransportMap
     eigenvalues: tuple[float, ...] = ()
     best: bool = True
     stop_reason: StopReason | None = None
@@ -125,3 +126,16 @@ def span_notes(rank: int, span: int) -> tuple[str, ...]:
     if rank < span:
         return (f"The concept spans {span} directions, so removing {rank} cannot erase all of it.",)
     return ()
+
+
+def task_targets(task: Concept) -> Array:
+    """Centred targets, with zeros in unlabelled rows so that those add nothing."""
+    if not task.varies():
+        raise InputError(
+            "The task has only one class or value on the rows that carry the concept's label. "
+            "Label more rows with both."
+        )
+    known = task.take(task.labelled).targets()
+    targets = np.zeros((len(task.values), known.shape[1]))
+    targets[task.labelled] = known - known.mean(axis=0)
+    return targets

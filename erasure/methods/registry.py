@@ -23,10 +23,15 @@ class MethodInfo:
     relaxed: bool = False
     needs: str | None = None
     streams: bool = False
+    nonlinear: bool = False
 
     @property
     def settings(self) -> tuple[Setting, ...]:
         return (*self.own_settings, KEEP_MEAN)
+
+    @property
+    def can_keep_task(self) -> bool:
+        return _KEEP_TASK in self.own_settings
 
     def setting(self, name: str) -> Setting:
         for setting in self.settings:
@@ -115,6 +120,36 @@ _SHRINKAGE = Setting(
     "auto",
     high=1,
 )
+_KEEP_TASK = Setting(
+    "keep_task",
+    "Keep the task",
+    "If a task is chosen, leave the directions that predict it alone.",
+    True,
+)
+_KERNEL_ROUNDS = Setting(
+    "max_rounds", "Rounds", "The game's length. Each round takes three steps.", 20, low=1
+)
+_TRANSPORT_SETTINGS = (
+    Setting(
+        "target",
+        "Move every row to",
+        "The class that all rows should look like. With none, the classes meet in the middle.",
+        None,
+    ),
+    Setting(
+        "refine",
+        "Refine against neighbours",
+        "Also learn a linear map that mixes each row's neighbours. It takes seconds longer.",
+        False,
+    ),
+    Setting(
+        "keep_neighbours",
+        "Weight on keeping neighbours",
+        "Higher keeps more of each row's neighbours within its class, and hides the concept less.",
+        0.08,
+        only_with=("refine", True),
+    ),
+)
 
 METHODS = {
     info.name: info
@@ -187,6 +222,31 @@ METHODS = {
             "RandomProjection",
             "Random",
             "Pick it as the control: what removing any directions at all would do.",
+        ),
+        MethodInfo(
+            "kernel-game",
+            "KernelGame",
+            "Kernel game",
+            "Pick it to hide the concept from non-linear probes too; it removes most directions.",
+            (_KEEP_TASK, _KERNEL_ROUNDS),
+            iterative=True,
+            nonlinear=True,
+        ),
+        MethodInfo(
+            "transport",
+            "Transport",
+            "Transport",
+            "Pick it to weaken non-linear probes with a small edit, or to move rows to one class.",
+            _TRANSPORT_SETTINGS,
+            nonlinear=True,
+        ),
+        MethodInfo(
+            "quadratic",
+            "Quadratic",
+            "Quadratic",
+            "Pick it to remove, at once, the directions in which the classes' spreads differ.",
+            (_KEEP_TASK,),
+            nonlinear=True,
         ),
     )
 }

@@ -13,7 +13,10 @@ from erasure.errors import InputError, quoted
 
 @dataclass(frozen=True)
 class Setting:
-    """A choice among `choices`, or else a number, a whole number or a switch, like `default`."""
+    """A choice among `choices`, or else a number, a whole number or a switch, like `default`.
+
+    One whose default is None names a class of the concept, which the method itself checks.
+    """
 
     name: str
     label: str
@@ -22,7 +25,11 @@ class Setting:
     choices: tuple[str, ...] = ()
     low: float = 0
     high: float = math.inf
-    only_with: tuple[str, str] | None = None
+    only_with: tuple[str, Any] | None = None
+
+    @property
+    def is_class(self) -> bool:
+        return self.default is None
 
     @property
     def is_switch(self) -> bool:
@@ -46,6 +53,8 @@ class Setting:
         return f"a {'whole ' if self.is_whole else ''}number {span}{automatic}"
 
     def _accepts(self, value: Any) -> bool:
+        if self.is_class:
+            return True
         if self.choices:
             return isinstance(value, str) and value in self.choices
         if self.is_switch:
@@ -61,6 +70,8 @@ class Setting:
 
     def parse(self, text: str) -> Any:
         """The value that a user typed."""
+        if self.is_class:
+            return text or None
         text = text.strip().lower()
         value: Any = text
         if self.is_switch:

@@ -6,11 +6,11 @@ from typing import Any, Self
 import numpy as np
 from scipy.linalg import subspace_angles
 
-from erasure.dataset.concept import Concept, read_concepts
+from erasure.dataset.concept import read_concepts
 from erasure.errors import InputError
 from erasure.methods.covariance import solve_covariance
 from erasure.methods.leace import LEACE, most_predictable
-from erasure.methods.problem import Problem, last_step
+from erasure.methods.problem import Problem, last_step, task_targets
 from erasure.moments.sample import Sample
 from erasure.moments.statistics import Statistics
 from erasure.utils.arrays import Array
@@ -57,7 +57,7 @@ class SPLINCE(LEACE):
         tasks = read_concepts(problem.given["task"], len(problem.chosen), self.task_kind, "task")
         if sample.rows < len(problem.chosen):
             tasks = tuple(task.take(problem.labelled) for task in tasks)
-        return Sample(sample.centred, [_targets_with_gaps(task) for task in tasks])
+        return Sample(sample.centred, [task_targets(task) for task in tasks])
 
     def _directions(
         self, sample: Statistics, rank: int, task: Statistics | None
@@ -79,16 +79,3 @@ class SPLINCE(LEACE):
             )
         solved = np.hstack([solved_left, solved[:, sample.span :]])
         return left, np.linalg.solve(solved.T @ np.hstack([left, kept]), solved.T)[:rank]
-
-
-def _targets_with_gaps(task: Concept) -> Array:
-    """Centred targets, with zeros in unlabelled rows so that those add nothing."""
-    if not task.varies():
-        raise InputError(
-            "The task has only one class or value on the rows that carry the concept's label. "
-            "Label more rows with both."
-        )
-    known = task.take(task.labelled).targets()
-    targets = np.zeros((len(task.values), known.shape[1]))
-    targets[task.labelled] = known - known.mean(axis=0)
-    return targets

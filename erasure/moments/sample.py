@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from erasure.dataset.concept import Concept
+from erasure.eraser import Eraser
+from erasure.eraser.base import BaseEraser
 from erasure.moments.statistics import Statistics
 from erasure.utils.arrays import Array, row_chunks, sampled_rows
 from erasure.utils.linalg import leading_directions, one_blas_thread
@@ -45,6 +47,15 @@ class Sample(Statistics):
         among_targets, widths = self.targets.T @ self.targets / rows, [b.shape[1] for b in blocks]
         super().__init__(rows, vectors.dtype, mean, variance, moments[1:].T, among_targets, widths)
         self.centred *= (self.varies / self.spread).astype(vectors.dtype)
+
+    def _cross_after(self, eraser: BaseEraser) -> Array:
+        if isinstance(eraser, Eraser):
+            return super()._cross_after(eraser)
+        cross = np.zeros_like(self.cross)
+        for chunk in row_chunks(self.rows, self.dimensions, least=256):
+            after = eraser(self.centred[chunk].astype(float) * self.spread + self.mean)
+            cross += (after - self.mean).T @ self.targets[chunk]
+        return cross / (self.rows * self.spread)
 
 
 def concept_direction(vectors: Array, concept: Concept) -> Array | None:

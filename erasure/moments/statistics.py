@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from erasure.eraser import Eraser
+from erasure.eraser.base import BaseEraser
 from erasure.utils.arrays import Array
 
 # A correlation below this is the rounding of float32 data.
@@ -68,9 +69,13 @@ class Statistics:
         """A cross-covariance as it would be if every column had variance 1."""
         return self._per_deviation * cross
 
-    def gap_left(self, eraser: Eraser) -> float:
+    def _cross_after(self, eraser: BaseEraser) -> Array:
+        assert isinstance(eraser, Eraser), "any other map needs the rows"
+        return self.cross - eraser.left @ (eraser.right @ self.cross)
+
+    def gap_left(self, eraser: BaseEraser) -> float:
         """|P M| / |M|, raw or with standardised columns, for whichever concept keeps most."""
-        remaining = self.cross - eraser.left @ (eraser.right @ self.cross)
+        remaining = self._cross_after(eraser)
         gaps = [0.0]
         for block in self._blocks:
             before, after = self.cross[:, block], remaining[:, block]

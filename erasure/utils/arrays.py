@@ -27,8 +27,8 @@ def tensor_to_numpy(tensor: Any) -> Array:
     return np.asarray(tensor.numpy())
 
 
-def row_chunks(rows: int, dimensions: int) -> Iterator[slice]:
-    step = max(16, _CHUNK_VALUES // max(dimensions, 1))
+def row_chunks(rows: int, dimensions: int, least: int = 16) -> Iterator[slice]:
+    step = max(least, _CHUNK_VALUES // max(dimensions, 1))
     return (slice(start, start + step) for start in range(0, rows, step))
 
 

@@ -35,6 +35,11 @@ def orthonormal(columns: Array) -> Array:
     return np.linalg.qr(columns)[0]
 
 
+def complement(basis: Array) -> Array:
+    """An orthonormal basis of what is at right angles to `basis`."""
+    return np.linalg.qr(basis, mode="complete")[0][:, basis.shape[1] :]
+
+
 def leading_directions(columns: Array, count: int) -> Array:
     """The top left singular vectors."""
     return fix_signs(np.linalg.svd(columns, full_matrices=False)[0][:, :count])
@@ -70,6 +75,6 @@ def quietest_directions(centred: Array, taken: Array, count: int, seed: int) -> 
         noise = np.random.default_rng(seed).standard_normal((dimensions, count))
         if occupied.shape[1] + count <= dimensions:
             return orthonormal(without(noise, occupied))
-    free = np.linalg.qr(taken, mode="complete")[0][:, taken.shape[1] :]
+    free = complement(taken)
     covariance = free.T @ (centred.T @ centred) @ free
     return fix_signs(free @ np.linalg.eigh(covariance)[1][:, :count])

@@ -25,6 +25,7 @@ GIVEN = {
     "task": {"task": (X[:, 0] - X[:, 1] > 0).astype(int)},
     "pairs": {"pairs": np.arange(120).reshape(-1, 2)},
 }
+PROJECTIONS = [name for name in METHODS if name != "transport"]
 
 
 @pytest.fixture(params=list(METHODS))
@@ -41,6 +42,16 @@ def fit(info):
     return fit
 
 
+def test_it_flattens_the_rank_and_reports_the_gap_that_is_left(fit):
+    method = fit(rank=2)
+    after = method.transform(X)
+    assert np.linalg.matrix_rank(after - after.mean(axis=0), tol=1e-8) == 6
+    np.testing.assert_allclose(after.mean(axis=0), X.mean(axis=0), atol=1e-9)
+    cross = [(rows - rows.mean(axis=0)).T @ np.eye(3)[Y] for rows in (after, X)]
+    assert np.linalg.norm(cross[0]) / np.linalg.norm(cross[1]) <= method.gap_left_ + 1e-9
+
+
+@pytest.mark.parametrize("info", PROJECTIONS, indirect=True)
 def test_it_is_a_projection_about_the_mean(fit):
     method = fit()
     P, mean = method.eraser_.matrix, X.mean(0)
@@ -76,23 +87,29 @@ def test_types_follow_the_input(fit):
 @pytest.mark.parametrize(
     "labels", [np.array(list("abc"))[Y], Y - 1, Y * 1.0, pd.Categorical(Y), list(Y)]
 )
-def test_any_spelling_of_the_classes_gives_the_same_eraser(fit, labels):
-    np.testing.assert_allclose(fit(y=labels).eraser_.matrix, fit().eraser_.matrix, atol=1e-9)
+def test_any_spelling_of_the_classes_gives_the_same_eraser(info, fit, labels):
+    rank = 4 if info.nonlinear else 2
+    erased = [fit(y=y, rank=rank).transform(X) for y in (labels, Y)]
+    np.testing.assert_allclose(*erased, atol=1e-8)
 
 
 @pytest.mark.parametrize(("factor", "offset"), [(1e-4, 0), (1e4, 0), (1, 100)])
-def test_scale_and_offset_do_not_matter(fit, factor, offset):
-    np.testing.assert_allclose(
-        fit(X * factor + offset).eraser_.matrix, fit().eraser_.matrix, atol=1e-5
-    )
+def test_scale_and_offset_do_not_matter(info, fit, factor, offset):
+    rank, other = 4 if info.nonlinear else 2, X * factor + offset
+    erased = (fit(other, rank=rank).transform(other) - offset) / factor
+    np.testing.assert_allclose(erased, fit(rank=rank).transform(X), atol=1e-5)
 
 
-def test_constant_and_duplicated_columns_and_few_rows_work(fit):
+def test_constant_and_duplicated_columns_and_few_rows_work(info, fit):
     noise = np.random.default_rng(0).normal(size=(120, 200))
     for awkward in (np.column_stack([X, X[:, 0], np.full(120, 0.1)]), np.hstack([X, noise])):
-        P = fit(awkward).eraser_.matrix
-        np.testing.assert_allclose(P @ P, P, atol=1e-8)
-        assert np.trace(P) == pytest.approx(awkward.shape[1] - 2)
+        method = fit(awkward, rank=(rank := 4 if info.nonlinear else 2))
+        if info.nonlinear:
+            assert method.gap_left_ < 1e-8
+        if info.name in PROJECTIONS:
+            P = method.eraser_.matrix
+            np.testing.assert_allclose(P @ P, P, atol=1e-8)
+            assert np.trace(P) == pytest.approx(awkward.shape[1] - rank)
 
 
 def test_the_input_is_left_alone(fit):

@@ -11,7 +11,7 @@ from PIL import Image
 from erasure import Dataset
 from erasure.cli import main
 from erasure.display.export.run_files import json_text
-from erasure.eraser import to_bytes
+from erasure.eraser.base import to_bytes
 from erasure.experiment.run import Experiment
 from erasure.io.demos import DEMOS, is_ready_demo
 from erasure.io.save import WRITERS, dataset_bytes

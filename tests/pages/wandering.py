@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from erasure import LEACE, Eraser, load
-from erasure.eraser import to_bytes
+from erasure.eraser.base import to_bytes
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.compare import compare
 from erasure.experiment.opening import WordOptions

@@ -13,7 +13,7 @@ from erasure.display.export.run_folder import LIST_NAME, earlier_run, list_of_fi
 from erasure.display.export.scores import scores_latex, scores_markdown
 from erasure.display.export.snippets import ERASER_NAME, snippets_markdown
 from erasure.display.export.tables import rows_table, with_roles
-from erasure.eraser import Eraser, to_bytes
+from erasure.eraser.base import BaseEraser, to_bytes
 from erasure.errors import InputError, quoted
 from erasure.experiment.report import AuditReport
 from erasure.io.demos import first_axes
@@ -83,7 +83,7 @@ def write_run(
     suffixes: list[str],
     data: Dataset | LargeData,
     roles: Array,
-    refit: Eraser | None = None,
+    refit: BaseEraser | None = None,
 ) -> None:
     """`data` and `roles` cover every row, also where the audit saw
     only a sample. `suffixes` are the formats of the erased vectors."""

@@ -1,12 +1,12 @@
 """Code that applies a saved eraser. Each expects vectors `X`, with a row for each."""
 
-from erasure.eraser import Eraser
+from erasure.eraser.base import BaseEraser
+from erasure.eraser.transport import TransportMap
 from erasure.utils.names import ENCODING_KEY
 
 ERASER_NAME = "eraser.safetensors"
 
-SNIPPETS = {
-    "NumPy alone": f'''\
+_READ_TENSORS = f'''\
 import json
 import numpy as np
 
@@ -19,9 +19,28 @@ def tensor(name):
     values = np.frombuffer(stored[start:end], "<f8")
     return values.reshape(header[name]["shape"])
 
+'''
+_PROJECT = """\
 left, right, mean = map(tensor, ("left", "right", "mean"))
 erased = X - (X - mean) @ right.T @ left.T
-''',
+"""
+_TRANSPORT = """\
+centred = X - tensor("centre")
+
+# A probe guesses each row's class, and the row gets that mix of the classes' moves.
+scores = centred @ tensor("probe") + tensor("bias")
+shares = np.exp(scores - scores.max(axis=1, keepdims=True))
+shares /= shares.sum(axis=1, keepdims=True)
+codes = centred @ tensor("read")
+mixed = sum(shares[:, [c]] * (codes @ own) for c, own in enumerate(tensor("maps")))
+moved = X + mixed @ tensor("write") + shares @ tensor("shifts")
+
+removed = tensor("removed")
+erased = moved - (moved - tensor("anchor")) @ removed @ removed.T
+"""
+
+SNIPPETS = {
+    "NumPy alone": _READ_TENSORS + _PROJECT,
     "scikit-learn": f'''\
 from erasure import Eraser
 from sklearn.linear_model import LogisticRegression
@@ -55,11 +74,13 @@ erased = eraser(X)
 '''
 
 
-def snippets_for(eraser: Eraser) -> dict[str, str]:
-    return {"A table": _FOR_A_TABLE} | SNIPPETS if ENCODING_KEY in eraser.metadata else SNIPPETS
+def snippets_for(eraser: BaseEraser) -> dict[str, str]:
+    own = {"NumPy alone": _READ_TENSORS + _TRANSPORT} if isinstance(eraser, TransportMap) else {}
+    table = {"A table": _FOR_A_TABLE} if ENCODING_KEY in eraser.metadata else {}
+    return table | SNIPPETS | own
 
 
-def snippets_markdown(eraser: Eraser) -> str:
+def snippets_markdown(eraser: BaseEraser) -> str:
     snippets = snippets_for(eraser).items()
     sections = (f"## {title}\n\n```python\n{code}```\n" for title, code in snippets)
     return "\n".join(["# Using the eraser\n\n`X` holds your vectors, one a row.\n", *sections])

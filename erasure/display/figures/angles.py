@@ -6,14 +6,15 @@ import numpy as np
 import plotly.graph_objects as go
 
 from erasure.display.figures.style import ACCENT, figure
-from erasure.eraser import Eraser
+from erasure.eraser.base import BaseEraser, removed_directions
 from erasure.experiment.report import AuditReport
 from erasure.utils.linalg import orthonormal
 
 
-def largest_angle(first: Eraser, second: Eraser) -> float:
+def largest_angle(first: BaseEraser, second: BaseEraser) -> float:
     """In degrees: 0 when one eraser's removed subspace lies inside the other's."""
-    cosines = np.linalg.svd(orthonormal(first.left).T @ orthonormal(second.left), compute_uv=False)
+    one, other = (orthonormal(removed_directions(eraser)) for eraser in (first, second))
+    cosines = np.linalg.svd(one.T @ other, compute_uv=False)
     return float(np.degrees(np.arccos(cosines.min(initial=1))))
 
 

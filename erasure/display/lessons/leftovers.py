@@ -7,7 +7,7 @@ import numpy as np
 from erasure.display.figures.film import Film, Scene, morph
 from erasure.display.figures.style import ACCENT, GREY, SECOND, add_legend, add_level
 from erasure.display.lessons.toys import CONCEPT_ANGLE, clouds, noise, probe, two_classes, unit
-from erasure.eraser import Eraser
+from erasure.eraser.base import BaseEraser, removed_directions
 from erasure.methods.mean_projection import MeanProjection
 from erasure.probes.kernel import kernel_predictions
 from erasure.utils.arrays import Array
@@ -19,7 +19,7 @@ FIT_ROWS = np.array([2, 4, 6, 10, 16, 30, 60, 120])
 _DRAWS = 16
 
 
-def _erase(points: Array, labels: Array) -> Eraser:
+def _erase(points: Array, labels: Array) -> BaseEraser:
     return MeanProjection().fit(points, labels).eraser_
 
 
@@ -111,7 +111,8 @@ def _few_rows() -> Film:
             fresh.append(probe(eraser(points[other]), labels[other], exam).accuracy)
             chosen.append(np.where(np.arange(FIT_ROWS[-1])[:, None] < count, 1, np.nan))
             chosen[-1] = chosen[-1] * points[fit[: FIT_ROWS[-1]]]
-            removed.append(eraser.left[:, 0] * np.sign(eraser.left[:, 0] @ unit(CONCEPT_ANGLE)))
+            direction = removed_directions(eraser)[:, 0]
+            removed.append(direction * np.sign(direction @ unit(CONCEPT_ANGLE)))
     sizes = len(FIT_ROWS)
     # The draw whose first error is the median one. Any other could be right by luck.
     usual = np.argsort(np.array(removed[::sizes]) @ unit(CONCEPT_ANGLE))[_DRAWS // 2 - 1]

@@ -5,6 +5,7 @@ import numpy as np
 from erasure.display.figures.film import Film, Scene, morph
 from erasure.display.figures.style import ACCENT, SECOND
 from erasure.display.lessons.toys import ROWS, noise, probe
+from erasure.eraser.base import removed_directions
 from erasure.methods.inlp import INLP
 from erasure.methods.rlace import RLACE
 from erasure.utils.arrays import Array
@@ -42,8 +43,10 @@ def film(shape: str) -> Film:
     stepwise = [points, first(points), second(points)]
     at_once = [points, game(points), game(points)]
     scenes = [
-        _scene("INLP: the probe's own direction", stepwise, second.left, labels, SECOND),
-        _scene("The game: the peak", at_once, game.left, labels, ACCENT),
+        _scene(
+            "INLP: the probe's own direction", stepwise, removed_directions(second), labels, SECOND
+        ),
+        _scene("The game: the peak", at_once, removed_directions(game), labels, ACCENT),
     ]
     before, one, two, played = (probe(s, labels).accuracy for s in (*stepwise, at_once[1]))
     stops = [

@@ -6,7 +6,7 @@ import numpy as np
 
 from erasure.dataset import Dataset
 from erasure.dataset.concept import column_kind
-from erasure.eraser import Eraser
+from erasure.eraser.base import BaseEraser
 from erasure.errors import InputError, quoted
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.question import MethodChoice, Question
@@ -20,7 +20,7 @@ _RIDGES = np.logspace(-3, 2, 6)  # times the features' total variance
 class CrossErasure:
     """`accuracy` has a row for no erasure, then one an eraser; and a column a probe."""
 
-    erasers: dict[str, Eraser]
+    erasers: dict[str, BaseEraser]
     accuracy: Array
     chance: Array
     telling_rows: Array  # test rows, those with most attributes first
@@ -49,7 +49,7 @@ def cross_erase(
     hot = [np.eye(len(concept.classes))[concept.values[fit]] for concept in joint.concepts]
     ends = np.cumsum([len(concept.classes) for concept in joint.concepts])[:-1]
 
-    def accuracies(eraser: Eraser | None) -> list[float]:
+    def accuracies(eraser: BaseEraser | None) -> list[float]:
         features = joint.auditor.features(eraser)
         lesson = features(fit)
         model = RidgeCV(_RIDGES * lesson.var(axis=0).sum(), alpha_per_target=True)

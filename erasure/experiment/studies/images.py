@@ -8,6 +8,7 @@ import numpy as np
 from PIL.Image import Image
 
 from erasure.dataset.pictures import Canvas, Pictures
+from erasure.eraser import Eraser
 from erasure.experiment.report import AuditReport
 from erasure.metrics.words.space import Space
 from erasure.utils.arrays import Array
@@ -61,10 +62,19 @@ class ImageStudy:
         return self.vectors[rows if len(rows) else self._fit_rows].mean(axis=0)
 
     @cached_property
+    def _edits(self) -> Array:
+        sample = self.vectors[self._fit_rows[:_SAMPLED_ROWS]]
+        return sample - self.eraser(sample)
+
+    @property
+    def target(self) -> str | None:
+        """The class that every image was moved to, if that is what was done."""
+        return self.eraser.metadata.get("settings", {}).get("target")
+
+    @cached_property
     def full_change(self) -> float:
         """One scale for every difference, so that they can be compared."""
-        sample = self.vectors[self._fit_rows[:_SAMPLED_ROWS]]
-        return float(np.percentile(np.abs(sample - self.eraser(sample)), _FULL_CHANGE))
+        return float(np.percentile(np.abs(self._edits), _FULL_CHANGE))
 
     @property
     def amplification(self) -> float:
@@ -72,18 +82,24 @@ class ImageStudy:
 
     def strip(self, row: int) -> Strip:
         original = self.vectors[row]
-        erased = self.eraser(original)
-        strip = {"Original": self.canvas.draw(original), "Erased": self.canvas.draw(erased)}
-        without = self.pictures.without
+        erased, title = self.eraser(original), "Erased" if self.target is None else "Moved"
+        strip = {"Original": self.canvas.draw(original), title: self.canvas.draw(erased)}
+        without = self.pictures.without if self.target != self.concept.classes[-1] else None
         if without and (truth := without(row, self.concept.name)) is not None:
             strip["Drawn without"] = self.canvas.draw(truth)
-        return strip | {"Removed": self.canvas.draw_change(original - erased, self.full_change)}
+        title = "Removed" if self.target is None else "Change"
+        return strip | {title: self.canvas.draw_change(original - erased, self.full_change)}
 
     def directions(self) -> Strip:
         """The directions along which images are moved, each pointing to the last class."""
-        towards = self._mean(len(self.concept.classes) - 1) - self.eraser.mean
-        signs = np.where(self.eraser.right @ towards < 0, -1, 1)
-        columns = (self.eraser.left * signs).T[:_MOST_DIRECTIONS]
+        last = len(self.concept.classes) - 1
+        towards = self._mean(last) - self._mean(last, others=True)
+        if isinstance(self.eraser, Eraser):
+            left, right = self.eraser.left, self.eraser.right
+        else:  # the patterns that its edits are mostly made of
+            right = np.linalg.svd(self._edits, full_matrices=False)[2][:_MOST_DIRECTIONS]
+            left = right.T
+        columns = (left * np.where(right @ towards < 0, -1, 1)).T[:_MOST_DIRECTIONS]
         return {
             f"Direction {i}" if len(columns) > 1 else "The direction": self.canvas.draw_change(
                 column, float(np.percentile(np.abs(column), _FULL_CHANGE))
@@ -94,9 +110,18 @@ class ImageStudy:
     def class_means(self) -> tuple[Strip, Strip]:
         """Of the fit rows, before and after."""
         present = np.unique(self.concept.values[self._fit_rows])[:_MOST_CLASSES].tolist()
-        means = {self.concept.classes[code]: self._mean(code) for code in present}
-        before = {name: self.canvas.draw(mean) for name, mean in means.items()}
-        return before, {name: self.canvas.draw(self.eraser(mean)) for name, mean in means.items()}
+        before, after = {}, {}
+        for code in present:
+            name = self.concept.classes[code]
+            before[name] = self.canvas.draw(self._mean(code))
+            after[name] = self.canvas.draw(self._mean_after(code))
+        return before, after
+
+    def _mean_after(self, code: int) -> Array:
+        if isinstance(self.eraser, Eraser):
+            return self.eraser(self._mean(code))
+        rows = self._fit_rows[self.concept.values[self._fit_rows] == code]
+        return self.eraser(self.vectors[rows]).mean(axis=0)
 
     @cached_property
     def _probe(self) -> Callable[[Array], Array]:
@@ -113,10 +138,10 @@ class ImageStudy:
         direction, towards its class. The probability of that class is the original probe's."""
         code = int(self.concept.values[row])
         apart = self._mean(code) - self._mean(code, others=True)
-        towards = self.eraser.left @ (self.eraser.right @ apart)
+        linear = self.eraser if isinstance(self.eraser, Eraser) else None
+        towards = linear.left @ (linear.right @ apart) if linear else apart
         towards /= np.linalg.norm(towards) or 1
-        sample = self.vectors[self._fit_rows[:_SAMPLED_ROWS]]
-        unit = towards * ((sample - self.eraser(sample)) @ towards).std()
+        unit = towards * (self._edits @ towards).std()
         moved = self.eraser(self.vectors[row]) + np.outer(amounts, unit)
         chances = self._probe(moved.astype(self.vectors.dtype))[:, code]
         return [Step(self.canvas.draw(v), float(p)) for v, p in zip(moved, chances, strict=True)]

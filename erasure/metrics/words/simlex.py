@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from erasure.eraser import Eraser
+from erasure.eraser.base import BaseEraser
 from erasure.metrics.words.vocabulary import Vocabulary
 from erasure.utils.arrays import unit_rows
 from erasure.utils.files import app_folder
@@ -24,7 +24,7 @@ class SimLex:
     spearman_after: float
 
 
-def simlex(vocabulary: Vocabulary, eraser: Eraser) -> SimLex | None:
+def simlex(vocabulary: Vocabulary, eraser: BaseEraser) -> SimLex | None:
     table = pd.read_csv(app_folder() / "assets" / "simlex999.csv", keep_default_na=False)
     rows = table[["first", "second"]].map(vocabulary.find).dropna().astype(int)
     if len(rows) < LEAST_PAIRS:

@@ -1,14 +1,16 @@
 """Search word vectors before and after erasure, without an erased copy.
 
 An erased vector is x - codes(x) @ left.T, so its product with anything follows from the original's
-and from a few numbers a word.
+and from a few numbers a word. For a map that is no projection, the codes are the whole edit.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from erasure.eraser import Eraser
+from erasure.eraser.base import BaseEraser
 from erasure.utils.arrays import Array, row_chunks, row_norms
 
 Ranking = list[tuple[int, float]]
@@ -35,25 +37,34 @@ def _top(scores: Array, count: int, without: list[int]) -> Ranking:
 
 
 class Space:
-    def __init__(self, vectors: Array, eraser: Eraser) -> None:
+    def __init__(self, vectors: Array, eraser: BaseEraser) -> None:
         self._vectors, self._eraser = vectors, eraser
-        self._codes = np.empty((len(vectors), eraser.rank), vectors.dtype)
-        self._along_left = np.empty_like(self._codes)
+        self._left = eraser.left if isinstance(eraser, Eraser) else None
+        shape = len(vectors), vectors.shape[1] if self._left is None else eraser.rank
+        self._codes = np.empty(shape, vectors.dtype)
         self._norms, self._erased_norms, self._edits = np.empty((3, len(vectors)), vectors.dtype)
         for rows in row_chunks(*vectors.shape):
             chunk = vectors[rows].astype(float)
-            self._codes[rows] = codes = (chunk - eraser.mean) @ eraser.right.T
-            self._along_left[rows] = chunk @ eraser.left
-            edit = np.dot(codes, eraser.left.T)
+            if isinstance(eraser, Eraser):
+                self._codes[rows] = codes = (chunk - eraser.mean) @ eraser.right.T
+                edit = np.dot(codes, eraser.left.T)
+            else:
+                self._codes[rows] = edit = chunk - eraser(chunk)
             self._norms[rows], self._erased_norms[rows] = row_norms(chunk), row_norms(chunk - edit)
             self._edits[rows] = np.linalg.norm(edit, axis=1)
 
     def _erased_cosines(self, products: Array, query: Array) -> Array:
         """`products` are those of the original vectors with `query`. They are overwritten."""
-        products -= np.dot(self._codes, (query @ self._eraser.left).astype(products.dtype))
+        along = query if self._left is None else query @ self._left
+        products -= np.dot(self._codes, along.astype(products.dtype))
         products /= self._erased_norms
         products /= np.linalg.norm(query) or 1
         return products
+
+    @cached_property
+    def _along_left(self) -> Array:
+        left = self._left
+        return self._vectors if left is None else self._vectors @ left.astype(self._vectors.dtype)
 
     def neighbours(self, row: int, count: int = 10) -> Rankings:
         """In one pass over the vectors."""

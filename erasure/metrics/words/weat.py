@@ -8,7 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
-from erasure.eraser import Eraser
+from erasure.eraser.base import BaseEraser
 from erasure.metrics.words.vocabulary import Vocabulary
 from erasure.utils.arrays import Array, unit_rows
 from erasure.utils.files import app_folder
@@ -88,7 +88,7 @@ def association(x: Array, y: Array, a: Array, b: Array) -> Association:
     return Association(float(effect), two_sided, one_sided)
 
 
-def weat(test: WordSets, vocabulary: Vocabulary, eraser: Eraser) -> Weat:
+def weat(test: WordSets, vocabulary: Vocabulary, eraser: BaseEraser) -> Weat:
     """Runs if each set has two known words, and half of its words."""
     found = [vocabulary.rows(words) for words in test.sets]
     missing = list(dict.fromkeys(word for _, lacking in found for word in lacking))

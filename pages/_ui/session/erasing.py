@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from erasure.dataset import Dataset
-from erasure.eraser import Eraser
+from erasure.eraser.base import BaseEraser
 from erasure.experiment.curves import Curves
 from erasure.experiment.report import AuditReport
 from erasure.experiment.request import Request, repeating
@@ -17,7 +17,7 @@ from pages._ui.session.study import Study
 class Outcome:
     result: AuditReport
     curves: Curves | None = None
-    refit: Eraser | None = None
+    refit: BaseEraser | None = None
 
 
 def _erase(data: Dataset, request: Request, job: Job) -> Iterator[Outcome]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from erasure.dataset import Dataset
 from erasure.dataset.mending import mended, row_numbers
-from erasure.eraser import named_columns
+from erasure.eraser.base import named_columns
 from erasure.errors import InputError
 from erasure.experiment.opening import WordOptions
 from erasure.experiment.question import first_question

@@ -9,7 +9,7 @@ from erasure.display.export.scores import score_table
 from erasure.display.export.snippets import ERASER_NAME
 from erasure.display.export.tables import measures
 from erasure.display.figures.probes import describe_probes
-from erasure.eraser import to_bytes
+from erasure.eraser.base import to_bytes
 from pages._ui.session import text
 from pages._ui.session.erasing import Outcome
 from pages._ui.session.jobs import Job

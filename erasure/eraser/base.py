@@ -1,0 +1,140 @@
+"""What every fitted map offers, whatever its kind."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from erasure.eraser import file as eraser_file
+from erasure.errors import InputError
+from erasure.utils.arrays import Array, as_floats, check_finite, frozen, is_tensor, row_chunks
+from erasure.utils.files import PathLike, open_for_writing
+
+if TYPE_CHECKING:
+    import torch
+
+
+class BaseEraser:
+    """Subclasses are frozen dataclasses: the arrays of their `_kind`, and then `metadata`."""
+
+    _kind: ClassVar[str]
+    metadata: Mapping[str, Any]
+
+    def __post_init__(self) -> None:
+        for name in eraser_file.SHAPES[self._kind]:
+            array = np.array(getattr(self, name), dtype=np.float64, order="C")
+            if not np.isfinite(array).all():
+                raise InputError(f"The eraser's {name} holds NaN or infinity. Fit it again.")
+            object.__setattr__(self, name, frozen(array))
+        eraser_file.check_shapes(self._kind, self._arrays)
+        own_copy = json.loads(json.dumps(dict(self.metadata), default=_plain))
+        object.__setattr__(self, "metadata", MappingProxyType(own_copy))
+
+    @property
+    def _arrays(self) -> dict[str, Array]:
+        return {name: getattr(self, name) for name in eraser_file.SHAPES[self._kind]}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (*self._arrays.values(), dict(self.metadata))
+
+    def __repr__(self) -> str:
+        size = f"rank={self.rank}, dimensions={self.dimensions}"
+        return f"{type(self).__name__}({size}, method={self.metadata.get('method')!r})"
+
+    @property
+    def _removed(self) -> Array:
+        raise NotImplementedError
+
+    @property
+    def rank(self) -> int:
+        """The number of directions removed."""
+        return int(self._removed.shape[1])
+
+    @property
+    def dimensions(self) -> int:
+        return int(self._removed.shape[0])
+
+    def _erase(self, rows: Array) -> Array:
+        raise NotImplementedError
+
+    def __call__(self, vectors: Any) -> Any:
+        """Erase `vectors` along the last axis. A tensor stays a tensor, with its gradients."""
+        if is_tensor(vectors):
+            self._check_width(tuple(vectors.shape))
+            if vectors.is_complex() or not vectors.isfinite().all():
+                check_finite(as_floats(vectors))
+            return self.as_module()(vectors)
+
+        array = as_floats(vectors)
+        self._check_width(array.shape)
+        check_finite(array)
+        rows = array.reshape(-1, self.dimensions)
+        erased = np.empty(rows.shape, rows.dtype)
+        # Float64 inside: one large column's rounding would otherwise keep the concept.
+        for chunk in row_chunks(*rows.shape, least=self._least_chunk):
+            erased[chunk] = self._erase(rows[chunk])
+        return erased.reshape(array.shape)
+
+    @property
+    def _least_chunk(self) -> int:
+        """Large arrays are read once for each chunk of rows, which must then be worth it."""
+        return int(np.clip(sum(a.size for a in self._arrays.values()) // self.dimensions, 16, 256))
+
+    def _check_width(self, shape: tuple[int, ...]) -> None:
+        if shape[-1:] != (self.dimensions,):
+            encoder = self.metadata.get("encoder")
+            raise InputError(
+                f"The eraser is for vectors of {self.dimensions} dimensions, but these have shape "
+                f"{shape}. Use vectors from the same encoder{f' ({encoder})' if encoder else ''}."
+            )
+
+    def _with(self, **changes: Any) -> Self:
+        return replace(self, **changes)  # type: ignore[type-var]
+
+    def as_module(self) -> "torch.nn.Module":
+        """The same map as a layer with buffers and no parameters."""
+        raise NotImplementedError
+
+    def save(self, path: PathLike) -> None:
+        """Write a safetensors file at `path`."""
+        with open_for_writing(path) as file:
+            file.write(to_bytes(self))
+
+
+def named_columns(eraser: BaseEraser, field: str) -> list[str]:
+    """A list of column names in the metadata."""
+    names = eraser.metadata.get(field)
+    return [str(name) for name in names] if isinstance(names, list) else []
+
+
+def removed_directions(eraser: BaseEraser) -> Array:
+    """As columns."""
+    return eraser._removed
+
+
+def described(eraser: BaseEraser, metadata: Mapping[str, Any]) -> BaseEraser:
+    """With more metadata."""
+    return eraser._with(metadata={**eraser.metadata, **metadata})
+
+
+def reordered(eraser: BaseEraser, order: Sequence[int]) -> BaseEraser:
+    """For vectors whose columns are the eraser's in that order."""
+    shapes = eraser_file.SHAPES[eraser._kind]
+    return eraser._with(
+        **{
+            name: array.take(order, axis=shapes[name].index("d"))
+            for name, array in eraser._arrays.items()
+            if "d" in shapes[name]
+        }
+    )
+
+
+def to_bytes(eraser: BaseEraser) -> bytes:
+    return eraser_file.encode(eraser._kind, eraser._arrays, eraser.metadata)
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else str(value)

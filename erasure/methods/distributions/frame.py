@@ -1,0 +1,112 @@
+"""The classes to make alike, and the coordinates in which that is done."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import eigh
+
+from erasure.dataset.concept import Concept
+from erasure.errors import RankError, counted
+from erasure.methods.problem import Problem
+from erasure.utils.arrays import Array, sampled_rows
+from erasure.utils.linalg import complement, fix_signs, leading_directions, orthonormal, without
+
+WIDE, COMPONENTS = 1024, 300
+_MOST_GRAM_ROWS = 2000
+_BINS = 4
+
+
+def joint_classes(concepts: tuple[Concept, ...]) -> Array:
+    """A code for each combination of classes. A quantity counts by its quartile."""
+    codes = np.zeros(len(concepts[0].values), int)
+    for concept in concepts:
+        own = concept.values
+        if concept.continuous:
+            distinct = np.unique(own)
+            edges = np.quantile(own, np.arange(1, _BINS) / _BINS)
+            if len(distinct) <= _BINS or edges[0] == distinct[-1]:  # ties would merge the bins
+                edges = distinct[-_BINS - 1 : -1]
+            own = np.searchsorted(edges, own)
+        codes = np.unique(codes * (own.max() + 1) + own, return_inverse=True)[1]
+    return codes
+
+
+def leading_components(centred: Array, count: int) -> tuple[Array, Array]:
+    """Variances and axes of wide rows, from the Gram matrix of a sample of them."""
+    rows = centred[sampled_rows(len(centred), _MOST_GRAM_ROWS)]
+    last = len(rows) - 1
+    squares, mixes = eigh(
+        (rows @ rows.T).astype(float), subset_by_index=(max(0, last + 1 - count), last)
+    )
+    real = np.flatnonzero(squares > 30 * np.finfo(rows.dtype).eps * squares[-1])[::-1]
+    axes = rows.T @ (mixes[:, real] / np.sqrt(squares[real])).astype(rows.dtype)
+    return squares[real] / len(rows), axes.astype(float)
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """The labelled rows on their principal `axes`, once the `means` directions are taken out.
+
+    Directions in which no row varies are left out, and so are all but the first few hundred of wide
+    rows. Those stay as they are.
+    """
+
+    means: Array
+    axes: Array
+    rows: Array
+    variances: Array
+    classes: Array
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, problem: Problem, mean_directions: int) -> "Frame":
+        sample = problem.sample
+        span = leading_directions(sample.cross, sample.span)
+        means, centred = span[:, :mean_directions], sample.centred
+        if is_wide := sample.dimensions > WIDE:
+            components = leading_components(centred, COMPONENTS)[1]
+            free = orthonormal(np.hstack([span, components]))[:, means.shape[1] :]
+        else:
+            free = complement(means)
+        inside = (centred @ free.astype(centred.dtype)).astype(float)
+        variances, turn = np.linalg.eigh(inside.T @ inside / len(inside))
+        # The rows have variance 1 a column, so anything below this is their rounding.
+        real = np.flatnonzero(variances > (100 * np.finfo(sample.dtype).eps) ** 2 + 1e-12)[::-1]
+        axes = fix_signs(without(free @ turn[:, real], means))
+        notes = []
+        if is_wide:
+            held = variances.sum() + np.square(centred @ means.astype(centred.dtype)).mean(0).sum()
+            notes.append(
+                f"The vectors are wide, so it worked in {len(real):,} principal components, which "
+                f"hold {min(1, held / sample.dimensions):.0%} of the variance. The rest is left as "
+                "it was."
+            )
+        classes = joint_classes(problem.concepts)
+        return cls(means, axes, inside @ (free.T @ axes), variances[real], classes, tuple(notes))
+
+    @property
+    def width(self) -> int:
+        return len(self.variances)
+
+    @cached_property
+    def shares(self) -> Array:
+        return np.bincount(self.classes) / len(self.classes)
+
+    def further(self, rank: int | None, usual_share: float, pinned: int = 0) -> int:
+        """How many directions to remove besides the means'."""
+        most = max(0, self.width - max(1, pinned))
+        if rank is None:
+            return min(most, int(usual_share * self.width))
+        if rank > self.means.shape[1] + most:
+            keeping = f", of which the task needs {pinned}" if pinned else ""
+            raise RankError(
+                f"The rank is {rank:,}, but this method works in only "
+                f"{counted(self.means.shape[1] + self.width, 'direction')} of these rows{keeping}. "
+                f"Choose a rank up to {self.means.shape[1] + most:,}, or leave it out."
+            )
+        return rank - self.means.shape[1]
+
+    def removed(self, kept: Array) -> Array:
+        """All that goes, in the vectors' own coordinates, if these columns of the frame stay."""
+        return np.hstack([self.means, fix_signs(self.axes @ complement(kept))])

@@ -1,0 +1,60 @@
+"""A projection that removes more than the means, and can keep a task while it does."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from erasure.dataset.concept import read_concepts
+from erasure.methods.base import Method
+from erasure.methods.distributions.frame import Frame
+from erasure.methods.problem import Problem, Step, last_step, span_notes, task_targets
+from erasure.utils.arrays import Array
+from erasure.utils.linalg import leading_directions
+
+_TASK_RIDGE = 0.9  # of the mean variance
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class BeyondTheMeans(Method):
+    _usual_share: ClassVar[float]  # of the directions, to remove when no rank is given
+
+    keep_task: bool = True
+    task_kind: Any = "auto"
+
+    def fit(self, X: Any, y: Any = None, task: Any = None) -> Self:
+        """`X` is (n, d). `y` and the optional `task` are each one column or several, with gaps."""
+        return self._keep(X, last_step(self.steps(X, y, task=task)))
+
+    def _choose(
+        self, problem: Problem, frame: Frame, count: int, pinned: Array, notes: tuple[str, ...]
+    ) -> Iterator[Step]:
+        """Keep `count` directions of the frame, with the `pinned` ones among them."""
+        raise NotImplementedError
+
+    def _pinned(self, problem: Problem, frame: Frame) -> Array:
+        """The weights of the task's ridge regression, which serve it better than its covariance."""
+        task = problem.given.get("task")
+        if task is None or not self.keep_task or not frame.width:
+            return np.empty((frame.width, 0))
+        tasks = read_concepts(task, len(problem.chosen), self.task_kind, "task")
+        targets = np.hstack([task_targets(each.take(problem.labelled)) for each in tasks])
+        ridged = frame.variances + _TASK_RIDGE * frame.variances.mean()
+        weights = frame.rows.T @ targets / ridged[:, None]
+        return leading_directions(weights, int(np.linalg.matrix_rank(weights, rtol=1e-6)))
+
+    def _solve(self, problem: Problem) -> Iterator[Step]:
+        span = problem.sample.span
+        frame = Frame.of(problem, min(problem.rank_or_span(span), span))
+        pinned = self._pinned(problem, frame)
+        further = frame.further(problem.rank, self._usual_share, pinned.shape[1])
+        if further:
+            yield from self._choose(problem, frame, frame.width - further, pinned, frame.notes)
+            return
+        notes = span_notes(frame.means.shape[1], span) or (
+            "At this rank only the class means go, as in mean projection. Raise the rank, or leave "
+            "it out, to reach what non-linear probes find.",
+        )
+        reason = "closed_form" if span else "nothing_to_erase"
+        yield problem.step(frame.means, stop_reason=reason, notes=notes)

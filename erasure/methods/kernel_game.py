@@ -1,0 +1,90 @@
+"""The paper's game against a kernel predictor, after LEOPARD (Saillenfest and Lemberger, 2025).
+
+The predictor's best reply is known, and its value is the classes' MMD. So only the eraser moves.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from erasure.methods.distributions.frame import Frame
+from erasure.methods.distributions.keeping import BeyondTheMeans
+from erasure.methods.distributions.mmd import mmd_and_gradient
+from erasure.methods.distributions.spreads import most_alike
+from erasure.methods.problem import Problem, Step
+from erasure.utils.arrays import Array
+from erasure.utils.linalg import without
+
+_BATCH_ROWS = 1500
+_FEW_ROWS = 400  # up to here float64 costs nothing
+_STEPS_A_ROUND = 3
+# The rate does not depend on max_rounds, so that a game stopped by hand can be repeated.
+_FIRST_RATE, _DECAY, _LEAST_SHARE = 0.1, 0.96, 0.05
+_MOMENTUM, _MEMORY = 0.8, 0.95
+_WHITENING = 0.5  # for the start: of two axes that tell alike, the louder keeps more neighbours
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class KernelGame(BeyondTheMeans):
+    """Find the orthogonal projection after which a Gaussian kernel tells the classes apart least.
+
+    rank: the number of directions to remove. None takes the means' and three quarters of the rest.
+    max_rounds: the game's length. Each round takes three steps, on batches of 1,500 rows.
+    keep_task: keep the directions that predict the `task` given to `fit`, if there is one.
+    random_state: the seed for the batches.
+    kind: "auto", "classes" or "continuous", or a list with one for each concept.
+    keep_mean: project about the data's mean. False gives the plain x -> Px.
+    task_kind: as `kind`, for the task.
+
+    >>> data = erasure.load("demo:reviews")
+    >>> site, sentiment = data.columns["site"], data.columns["sentiment"]
+    >>> KernelGame(max_rounds=2).fit(data.vectors, site, task=sentiment).n_rounds_
+    2
+    """
+
+    _name = "kernel-game"
+    _usual_share = 0.75
+
+    max_rounds: int = 20
+    random_state: Any = 0
+
+    def _choose(
+        self, problem: Problem, frame: Frame, count: int, pinned: Array, notes: tuple[str, ...]
+    ) -> Iterator[Step]:
+        descent = _descend(
+            frame, most_alike(frame, count, pinned, _WHITENING), pinned.shape[1], problem.seed
+        )
+        for played in range(1, self.max_rounds + 1):
+            values, bases = zip(*(next(descent) for _ in range(_STEPS_A_ROUND)), strict=True)
+            yield problem.step(
+                frame.removed(bases[-1]),
+                round=played,
+                loss=float(np.mean(values)),
+                stop_reason="max_rounds" if played == self.max_rounds else None,
+                notes=notes,
+            )
+
+
+def _descend(frame: Frame, kept: Array, pinned: int, seed: int) -> Iterator[tuple[float, Array]]:
+    """Adam on the subspaces, with one scale for each axis. Yields the MMD and the next basis."""
+    rng, total = np.random.default_rng(seed), len(frame.rows)
+    rows = frame.rows.astype(np.float64 if total <= _FEW_ROWS else np.float32)
+    velocity, squares = np.zeros_like(kept), np.zeros((frame.width, 1))
+    step = 0
+    while True:
+        step += 1
+        batch = rng.choice(total, min(total, _BATCH_ROWS), replace=False)
+        batch = batch[np.lexsort((batch, frame.classes[batch]))]
+        own = rows[batch]
+        value, slopes = mmd_and_gradient(own @ kept.astype(own.dtype), frame.classes[batch])
+        gradient = without((own.T @ slopes).astype(float), kept)
+        gradient[:, :pinned] = 0
+        velocity += (1 - _MOMENTUM) * (gradient - velocity)
+        squares += (1 - _MEMORY) * (np.square(gradient).mean(axis=1, keepdims=True) - squares)
+        scale = np.sqrt(squares / (1 - _MEMORY**step)) + 1e-12
+        rate = _FIRST_RATE * max(_DECAY**step, _LEAST_SHARE) / np.sqrt(frame.width)
+        moved = kept - rate * without(velocity / (1 - _MOMENTUM**step) / scale, kept)
+        kept = moved @ np.linalg.inv(np.linalg.cholesky(moved.T @ moved)).T
+        yield value, kept
