@@ -24,6 +24,9 @@ with question.controls(workspace) as stage:
         question.choose_seed(workspace)
         help = "An MLP, nearest neighbours and boosted trees beside the kernel probe. Slower."
         remember.switch(workspace, "panel", st.toggle, "Run every probe", help=help)
+        help = "Otherwise they go from the concept's span up to most of the directions."
+        label = "Same ranks for non-linear methods"
+        remember.switch(workspace, "same_ranks", st.toggle, label, help=help)
 
 with stage:
     invitation = "How many directions does each method need, and what do they cost?"

@@ -47,8 +47,8 @@ with stage:
         show_audit(workspace, outcome, axes, colour)
     elif not job:
         text.caption(
-            "Each dot is a row, placed by its vector. Hover over one to read it, or draw around "
-            "some to list them. Erasing squashes the vectors along a few directions, chosen so "
-            "that no straight cut can tell the classes apart."
+            "Each dot is a row, placed by its vector. Hover over one to read it, click it for its "
+            "neighbours, or draw around some to list them. Erasing squashes the vectors along a "
+            "few directions, chosen so that no straight cut can tell the classes apart."
         )
 live.train_probes_ahead(workspace)

@@ -11,6 +11,7 @@ from erasure.io.images import IMAGES_SUFFIX
 from pages._ui.session import text
 from pages._ui.session.state import current_session
 from pages._ui.views.images import MODEL_VIEWS, PIXEL_VIEWS
+from pages._ui.views.remedy import offer_remedy
 from pages._ui.widgets import gallery, live, method, question, remember, results
 from pages._ui.widgets.downloads import about_images, offer_vectors
 from pages._ui.widgets.fetching import link_attributes, offer_london, show_fetch_error
@@ -40,9 +41,10 @@ if data.pictures is None:
 question.require_labels(workspace)
 with question.controls(workspace, 3.6) as stage:
     question.choose_concepts(workspace)
-    method.choose_method(workspace)
-    pressed = method.erase_button()
-    method.choose_tuning(workspace)
+    if not (moves := method.choose_edit(workspace)):
+        method.choose_method(workspace)
+    pressed = method.erase_button("Move" if moves else "Erase")
+    method.choose_tuning(workspace, has_class=True)
     text.caption(f"Features: {data.encoder or 'as they were given'}")
     if data.name == FACES.name:
         text.notes(data.notes)
@@ -56,6 +58,8 @@ with question.controls(workspace, 3.6) as stage:
 
 with stage:
     invitation = "Choose an attribute and press Erase, to see it go from these images."
+    if moves:
+        invitation = "Choose a class and press Move, to see every image take it on."
     if outcome := results.show_verdict(workspace, pressed, invitation).value:
         result, canvas = outcome.result, data.pictures.canvas
         views = PIXEL_VIEWS if canvas else MODEL_VIEWS
@@ -63,6 +67,7 @@ with stage:
         with st.spinner("Drawing"):
             view(workspace, workspace.memo("images", result, partial(ImageStudy, result)))
         show_other_warnings(result)
+        offer_remedy(workspace, result)
         if canvas:
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
                 offer_vectors(result, IMAGES_SUFFIX, "Erased images")

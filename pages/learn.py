@@ -1,4 +1,4 @@
-"""The paper's argument, in eight short chapters."""
+"""The paper's argument, in nine short chapters."""
 
 import streamlit as st
 
@@ -22,7 +22,7 @@ with title:
 words, pictures = st.columns([1, 2.15], gap="medium")
 with words, st.container(key="lesson-words", gap="xsmall"):
     st.markdown(chapter.text)
-    if chapter is CHAPTERS[-1]:
+    if chapter.module == "real":
         lesson.show_demo_links()
     settings = lesson.choose_settings(chapter)
     with st.popover("The formula", icon=":material/function:", type="tertiary"):

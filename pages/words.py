@@ -11,6 +11,7 @@ from erasure.io.demos.glove import GLOVE
 from erasure.metrics.words.vocabulary import word_column
 from pages._ui.session import text
 from pages._ui.session.state import current_session
+from pages._ui.views.remedy import offer_remedy
 from pages._ui.views.word_concept import define_concept, show_picked
 from pages._ui.views.words import VIEWS
 from pages._ui.widgets import method, question, remember, results
@@ -66,3 +67,4 @@ with stage:
         except InputError as error:
             text.error(str(error))
         show_other_warnings(result)
+        offer_remedy(workspace, result)

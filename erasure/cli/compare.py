@@ -71,6 +71,7 @@ def compare(
         ProgressPrinter(),
         learning_curve=False,
         panel=panel,
+        same_ranks=bool(chosen_ranks),
     )
     failures = comparison.reasons(beyond_reach=False)
     if not comparison.results:

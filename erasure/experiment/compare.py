@@ -8,7 +8,7 @@ import numpy as np
 from erasure.dataset.split import stratified_sample
 from erasure.errors import InputError, RankError
 from erasure.experiment.callbacks import Callbacks, Cancelled, Quiet
-from erasure.experiment.comparison import Comparison, Failure, Leak, concept_span
+from erasure.experiment.comparison import Comparison, Failure, Leak, concept_span, own_ranks
 from erasure.experiment.question import MethodChoice
 from erasure.experiment.report import AuditReport
 from erasure.experiment.run import Experiment
@@ -28,18 +28,30 @@ def compare(
     *,
     learning_curve: bool = True,
     panel: bool = False,
+    same_ranks: bool = True,
 ) -> Iterator[Comparison]:
-    """Yield the comparison so far, as each part finishes."""
+    """Yield the comparison so far, as each part finishes.
+
+    Unless `same_ranks`, the non-linear methods take their own. With one of them the whole panel is
+    run, since each is flattered by a different probe.
+    """
     titles = {name: method_info(name).title for name in methods}
-    choices = [MethodChoice(name, rank) for rank in sorted(set(ranks)) for name in titles]
+    span, beyond = (
+        concept_span(experiment.concepts),
+        [n for n in titles if method_info(n).nonlinear],
+    )
+    size = experiment.data.vectors.shape[1], len(experiment.split.rows("fit"))
+    own = {} if same_ranks else {name: own_ranks(name, span, *size) for name in beyond}
+    choices = [MethodChoice(name, rank) for name in titles for rank in {*own.get(name, ranks)}]
+    choices.sort(key=lambda choice: choice.rank or 0)
     if not choices:
         raise InputError("There is nothing to compare. Choose at least one method and one rank.")
-    so_far = Comparison(experiment.question, concept_span(experiment.concepts))
+    so_far = Comparison(experiment.question, span)
     quiet = Quiet(callbacks)
     for done, choice in enumerate(choices, start=1):
         callbacks.stage(f"{titles[choice.method]} at rank {choice.rank} ({done} of {len(choices)})")
         try:
-            result = experiment.run(choice, quiet, panel=panel)
+            result = experiment.run(choice, quiet, panel=panel or bool(beyond))
             so_far = replace(so_far, results=(*so_far.results, result))
         except Cancelled:
             raise

@@ -1,5 +1,6 @@
 """A comparison of methods, as plain values."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from erasure.dataset.concept import Concept
@@ -9,6 +10,7 @@ from erasure.experiment.report import AuditReport
 from erasure.methods.registry import method_info
 from erasure.metrics.measurements import Score, show
 from erasure.metrics.warning import AuditWarning
+from erasure.utils.limits import COMPONENTS, WIDE
 
 DEFAULT_METHODS = ("rlace", "inlp", "leace", "random")
 _DEFAULT_RANKS = (1, 2, 4, 8)
@@ -21,6 +23,22 @@ def concept_span(concepts: tuple[Concept, ...]) -> int:
 
 def default_ranks(span: int, dimensions: int) -> list[int]:
     return sorted(rank for rank in {*_DEFAULT_RANKS, span} if rank < dimensions)
+
+
+def own_ranks(method: str, span: int, dimensions: int, fit_rows: int) -> list[int]:
+    """For a non-linear method, which does little at the few directions that suit the others."""
+    free = max(0, min(COMPONENTS if dimensions > WIDE else dimensions, fit_rows - 1) - span)
+    shares = (0, 0.15, 0.4) if method == "transport" else (0, 0.25, 0.5, 0.8)
+    return sorted({span + int(share * free) for share in shares})
+
+
+def best_trade_offs(points: Sequence[tuple[float, float]]) -> list[int]:
+    """The places of those that no other point beats in one measure and equals or beats in both."""
+    return [
+        place
+        for place, own in enumerate(points)
+        if not any(other != own and other[0] <= own[0] and other[1] <= own[1] for other in points)
+    ]
 
 
 def _at_chance(result: AuditReport) -> bool:
@@ -96,6 +114,20 @@ class Comparison:
         return (
             f"A linear probe on the same rows is at chance {_joined(parts, ', and ')}; on fresh "
             f"rows the lowest score for “{leak.name}” is {lowest} (chance is {chance})."
+            f"{self._beyond_lines() if self.goes_beyond_lines else ''}"
+        )
+
+    @property
+    def goes_beyond_lines(self) -> bool:
+        return any(method_info(name).nonlinear for name in self.by_method())
+
+    def _beyond_lines(self) -> str:
+        best = min(self.results, key=lambda result: result.audit.concepts[0].strongest.value)
+        concept = best.audit.concepts[0]
+        return (
+            f" The strongest probe gets least, {show(concept.strongest.value, concept.metric)}, "
+            f"after {best.title} at rank {best.fit.eraser.rank}, which keeps "
+            f"{best.audit.neighbour_overlap:.0%} of neighbours."
         )
 
     @property

@@ -10,6 +10,7 @@ class ProbeScores:
     loss: float
     same_rows: float
     fresh_rows: float
+    neighbours: float | None = None
 
 
 @dataclass(frozen=True)
@@ -25,10 +26,12 @@ class Point:
 
 @dataclass(frozen=True)
 class Curves:
-    """`relaxed` says that the method has a relaxed projection, whose eigenvalues are drawn."""
+    """`relaxed` says that the method has a relaxed projection, whose eigenvalues are drawn, and
+    `kernel` that its loss is an MMD."""
 
     relaxed: bool = True
     metric: str = "accuracy"
     chance: float | None = None
     entropy: float | None = None
     points: tuple[Point, ...] = ()
+    kernel: bool = False

@@ -3,13 +3,17 @@
 import time
 from dataclasses import replace
 
+from erasure.dataset.concept import Concept
 from erasure.dataset.split import stratified_sample
 from erasure.eraser.base import BaseEraser
 from erasure.experiment.curves import Curves, Point, ProbeScores
 from erasure.experiment.run import Experiment
 from erasure.methods.problem import Step
+from erasure.metrics.probing import PANEL_ROWS
 from erasure.metrics.scores import metric_of
 from erasure.probes.linear import UNTUNED_FREEDOM, LinearModel, blind_loss, fit_tuned, mean_loss
+from erasure.probes.neighbours import neighbour_predictions
+from erasure.utils.arrays import Array
 
 _MOST_VALUES = 16_000_000
 _HEAD_START_SECONDS = 3.0
@@ -21,7 +25,9 @@ class LiveProbe:
     If `hurried`, a run that ends within seconds is probed only afterwards, by `catch_up`.
     """
 
-    def __init__(self, experiment: Experiment, *, relaxed: bool, hurried: bool = False) -> None:
+    def __init__(
+        self, experiment: Experiment, *, relaxed: bool, hurried: bool = False, kernel: bool = False
+    ) -> None:
         self._auditor, self._hurried = experiment.auditor, hurried
         concept, most = experiment.concepts[0], _MOST_VALUES // experiment.data.vectors.shape[1]
         self._rows = {}
@@ -35,7 +41,7 @@ class LiveProbe:
         chance = 0.0 if concept.continuous else float(test.targets().mean(axis=0).max())
         start = Point(0, None, 1.0, (), None)
         self.curves = Curves(
-            relaxed, metric_of(concept), chance, blind_loss(self._truth["fit"]), (start,)
+            relaxed, metric_of(concept), chance, blind_loss(self._truth["fit"]), (start,), kernel
         )
 
     def add(self, step: Step, *, thorough: bool = False) -> Curves:
@@ -66,11 +72,19 @@ class LiveProbe:
             models.insert(0, fit_tuned(features, truth, rows, UNTUNED_FREEDOM / len(rows)))
         loss = mean_loss(truth, models[0].predict(features))
         features, test = seen(self._rows["test"]), self._truth["test"]
-        same, fresh = (
-            1 - mean_loss(test, predictions)
-            if test.continuous
-            else float((predictions.argmax(axis=1) == test.values).mean())
-            for predictions in (model.predict(features) for model in models)
-        )
+        same, fresh = (_score(test, model.predict(features)) for model in models)
+        nearest = None
+        if self.curves.kernel:
+            rows = self._rows["probe"]
+            few = stratified_sample([self._truth["probe"]], PANEL_ROWS)
+            tested = stratified_sample([test], PANEL_ROWS)
+            lesson = seen(rows[few]), self._truth["probe"].take(few), rows[few]
+            nearest = _score(test.take(tested), neighbour_predictions(*lesson, features[tested], 0))
         self._free_at = 2 * time.monotonic() - started
-        return ProbeScores(loss, same, fresh)
+        return ProbeScores(loss, same, fresh, nearest)
+
+
+def _score(truth: Concept, predictions: Array) -> float:
+    if truth.continuous:
+        return 1 - mean_loss(truth, predictions)
+    return float((predictions.argmax(axis=1) == truth.values).mean())

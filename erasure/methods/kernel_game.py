@@ -30,7 +30,7 @@ _WHITENING = 0.5  # for the start: of two axes that tell alike, the louder keeps
 class KernelGame(BeyondTheMeans):
     """Find the orthogonal projection after which a Gaussian kernel tells the classes apart least.
 
-    rank: the number of directions to remove. None takes the means' and three quarters of the rest.
+    rank: the number of directions to remove. None takes the means' and four fifths of the rest.
     max_rounds: the game's length. Each round takes three steps, on batches of 1,500 rows.
     keep_task: keep the directions that predict the `task` given to `fit`, if there is one.
     random_state: the seed for the batches.
@@ -45,7 +45,7 @@ class KernelGame(BeyondTheMeans):
     """
 
     _name = "kernel-game"
-    _usual_share = 0.75
+    _usual_share = 0.8
 
     max_rounds: int = 20
     random_state: Any = 0

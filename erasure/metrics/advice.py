@@ -30,6 +30,7 @@ from erasure.metrics.warning import AuditWarning
 
 # At or under this gap_left, the fit rows count as erased.
 EXACT_GAP = 1e-4
+NONLINEAR_LEAK = "nonlinear-leak"
 
 
 def leak_ceiling(dimensions: int, fit_rows: int) -> float:
@@ -134,9 +135,11 @@ def _other_readers(concept: ConceptAudit) -> Iterator[AuditWarning]:
             finders, key=lambda p: finders[p].lift if concept.is_lopsided else finders[p].value
         )
         yield AuditWarning(
-            "nonlinear-leak",
+            NONLINEAR_LEAK,
             f"A non-linear probe still finds {name}: {PROBES[best][1]}, with "
-            f"{_show(finders[best], concept)}. Linear erasure does not promise otherwise.",
+            f"{_show(finders[best], concept)}. "
+            "No method promises otherwise. The kernel game, Transport and Quadratic aim at this, "
+            "and do more at a higher rank.",
         )
 
 

@@ -161,6 +161,11 @@ class ConceptAudit:
         """The probes that answer the same question of the same vectors."""
         return self.among(FRESH, SAME, *NONLINEAR)
 
+    @property
+    def strongest(self) -> Score:
+        """The best of those after erasure."""
+        return max((change.after for change in self.comparable.values()), key=lambda s: s.value)
+
     def titled(self) -> dict[str, Change]:
         return {PROBES[name][0]: change for name, change in self.among(*PROBES).items()}
 

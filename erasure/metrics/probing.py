@@ -109,6 +109,20 @@ class Prober:
         blur = dimensions * found.rows / max(learnt_from, 1)
         return replace(found, converged=converged, blur=blur)
 
+    def guesses(self, concept: Concept, name: str, erasure: Erasure) -> tuple[Array, Array]:
+        """Held-out rows and a probe's scores for them. Probe and test rows each teach the other."""
+        features, groups, parts = self.features(erasure), self._split.groups, []
+        for roles in (("probe", "test"), ("test", "probe")):
+            train, test = (self._rows(concept, role, 0) for role in roles)
+            train, test = _capped(train, concept, PANEL_ROWS), _capped(test, concept, PANEL_TESTS)
+            lesson = features(train), concept.take(train), groups[train]
+            if name in PANEL:
+                parts.append((test, PANEL[name](*lesson, features(test), self._seed)))
+            else:
+                parts.append((test, fit_tuned(*lesson).predict(features(test))))
+        rows, scores = (np.concatenate(side) for side in zip(*parts, strict=True))
+        return rows, scores
+
     def before(self, concept: Concept, name: str) -> Score:
         """Worked out once."""
         with self._working_out.setdefault((concept, name), threading.Lock()):

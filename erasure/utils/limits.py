@@ -71,3 +71,7 @@ def check_unpacked(name: str, packed: int, unpacked: int) -> None:
             f"above {FREE_UNPACKED_BYTES / 1e6:,.0f} MB. If it is sound, save it uncompressed."
         )
     check_bytes(name, unpacked, MAX_ARRAY_BYTES)
+
+
+# Past this width, the non-linear methods work in that many principal components.
+WIDE, COMPONENTS = 1024, 300

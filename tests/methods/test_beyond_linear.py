@@ -38,12 +38,9 @@ def kernel_probe(rows, labels):
 def autograd_mmd(points, classes):
     squares = ((points[:, None] - points) ** 2).sum(dim=2)
     kernel = sum(torch.exp(-squares / (s * squares.mean())) for s in (0.25, 0.5, 1, 2, 4)) / 5
-    kernel, rows = kernel * (1 - torch.eye(len(points))), len(points)
-    within = [kernel[classes == c][:, classes == c] for c in np.unique(classes)]
-    weights = sum(len(own) - 1 for own in within) / rows
-    return sum(own.sum() / len(own) for own in within) / rows - weights * kernel.sum() / (
-        rows * (rows - 1)
-    )
+    members = [torch.tensor(classes == c).double() for c in np.unique(classes)]
+    gaps = [own / own.sum() - 1 / len(points) for own in members]
+    return sum(own.mean() * (gap @ kernel @ gap) for own, gap in zip(members, gaps, strict=True))
 
 
 @pytest.mark.parametrize("sizes", [(30, 50), (5, 1, 40, 0, 20), (300, 400)])
@@ -64,9 +61,8 @@ def test_the_value_is_a_quarter_of_the_two_sample_mmd():
     points, labels = points[order := np.argsort(labels)], labels[order]
     squares = squareform(pdist(points, "sqeuclidean"))
     kernel = np.mean([np.exp(-squares / (s * squares.mean())) for s in (0.25, 0.5, 1, 2, 4)], 0)
-    within = [(own.sum() - 200) / (200 * 199) for own in (kernel[:200, :200], kernel[200:, 200:])]
-    unbiased = sum(within) - 2 * kernel[:200, 200:].mean()
-    assert mmd_and_gradient(points, labels)[0] == pytest.approx(unbiased / 4, rel=0.005)
+    direct = kernel[:200, :200].mean() + kernel[200:, 200:].mean() - 2 * kernel[:200, 200:].mean()
+    assert mmd_and_gradient(points, labels)[0] == pytest.approx(direct / 4)
 
 
 def test_quadratic_removes_the_top_eigenvectors_of_the_covariances_disagreement():

@@ -14,9 +14,8 @@ def _panel(concept: ConceptAudit) -> dict[str, Any]:
     """Only if the whole panel was run."""
     if not (others := concept.among("mlp", "neighbours", "trees")):
         return {}
-    strongest = max(change.after.value for change in concept.comparable.values())
     scores = {f"{name}_probe": change.after.value for name, change in others.items()}
-    return scores | {"strongest": strongest, "status": status_of(concept)}
+    return scores | {"strongest": concept.strongest.value, "status": status_of(concept)}
 
 
 def _row(result: AuditReport, concept: ConceptAudit) -> dict[str, Any]:

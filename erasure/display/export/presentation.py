@@ -32,7 +32,9 @@ class Presentation:
 
     @property
     def colour_name(self) -> str:
-        return self.colour or self.result.question.concepts[0]
+        """A probe's guesses are no column, and are exported as the concept's own colours."""
+        is_column = self.colour is not None and self.colour in rows_table(self.result)
+        return str(self.colour) if is_column else self.result.question.concepts[0]
 
     @cached_property
     def colours(self) -> Colouring:

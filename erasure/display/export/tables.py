@@ -6,6 +6,7 @@ import pandas as pd
 
 from erasure.dataset import Dataset, describe
 from erasure.experiment.report import AuditReport
+from erasure.metrics.measurements import FRESH, NONLINEAR, PROBES, Measurements, show
 from erasure.utils.arrays import Array
 from erasure.utils.names import free_name
 
@@ -55,3 +56,27 @@ def measures(result: AuditReport) -> list[tuple[str, str, str]]:
         help = "How well k-means clusters match the concept's classes, from 0 to 1."
         found.append(("V-measure", "{:.2f} → {:.2f}".format(*concept.v_measure), help))
     return found
+
+
+def side_by_side(*results: AuditReport) -> pd.DataFrame:
+    """Of one question: a row for the data as it was, and one for each result."""
+
+    def scores(audit: Measurements, when: str) -> dict[str, str]:
+        found = {}
+        for concept in audit.concepts:
+            prefix = f"{concept.name}: " * (len(audit.concepts) > 1)
+            for name, change in concept.among(FRESH, *NONLINEAR).items():
+                title = "Linear" if name == FRESH else PROBES[name][0]
+                found[prefix + title] = show(getattr(change, when).value, concept.metric)
+            found[f"{prefix}Chance"] = show(concept.chance, concept.metric)
+        if task := audit.task:
+            found["Task"] = show(getattr(task.score, when).value, task.metric)
+        return found
+
+    rows = [{"Erasure": "None", **scores(results[0].audit, "before")}]
+    for result in results:
+        costs = {
+            name: value for name, value, _ in measures(result)[:3] if name != "Kept within a class"
+        }
+        rows.append({"Erasure": result.title, **scores(result.audit, "after"), **costs})
+    return pd.DataFrame(rows).fillna("")

@@ -9,6 +9,7 @@ from plotly.colors import sample_colorscale
 
 from erasure.dataset.concept import class_codes, column_kind
 from erasure.display.figures.style import GREY, PALETTE
+from erasure.experiment.studies.rows import Guesses
 from erasure.utils.arrays import Array
 
 _FAINT = "rgba(138,143,156,0.22)"
@@ -67,3 +68,19 @@ def colouring(column: pd.Series | None, rows: int) -> Colouring:
     if not result.codes.all():
         result.legend.append(_dot("unlabelled", _FAINT))
     return result
+
+
+def guessed(own: Colouring, guesses: Guesses) -> Colouring:
+    """By what a probe says, in the colours that the concept has as its `own`."""
+    concept = guesses.concept
+    if concept.continuous:
+        said = pd.Series(guesses.said, guesses.rows).reindex(range(len(own.codes)))
+        own = _by_number(said)
+        codes = own.codes
+    else:
+        of_class = np.zeros(len(concept.classes), int)
+        of_class[concept.values[concept.labelled]] = own.codes[concept.labelled]
+        codes = np.zeros_like(own.codes)
+        codes[guesses.rows] = of_class[guesses.said]
+    legend = [entry for entry in own.legend if entry["colour"] != _FAINT]
+    return Colouring(codes, own.colours, [*legend, _dot("not asked", _FAINT)])

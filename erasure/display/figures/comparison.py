@@ -8,15 +8,17 @@ import plotly.graph_objects as go
 
 from erasure.display.figures.probes import interval_bars
 from erasure.display.figures.style import (
+    ACCENT,
     GREY,
     PALETTE,
+    SECOND,
     add_legend,
     add_level,
     figure,
     score_format,
     score_name,
 )
-from erasure.experiment.comparison import Comparison
+from erasure.experiment.comparison import Comparison, best_trade_offs
 from erasure.experiment.report import AuditReport
 from erasure.methods.registry import METHODS
 from erasure.metrics.advice import is_two_balanced_classes, leak_ceiling
@@ -33,12 +35,16 @@ _MARKERS = (
     ("star", "★"),
     ("square", "■"),
     ("x", "✖"),
+    ("diamond", "◆"),
+    ("cross", "✚"),
+    ("triangle-down", "▼"),
 )
+_OWN_COLOURS = {"random": GREY, "kernel-game": ACCENT, "transport": SECOND, "quadratic": PALETTE[8]}
 
 
 def _look(method: str) -> tuple[str, str, str]:
     position = list(METHODS).index(method)
-    colour = GREY if method == "random" else PALETTE[position % len(PALETTE)]
+    colour = _OWN_COLOURS.get(method, PALETTE[position % len(PALETTE)])
     return colour, *_MARKERS[position % len(_MARKERS)]
 
 
@@ -87,10 +93,10 @@ def _by_rank(
 ) -> go.Figure:
     """Every line starts at rank 0, with the data as it was."""
     ranks = sorted({0, *(result.fit.eraser.rank for result in comparison.results)})
-    ticks = ranks if ranks[-1] <= 16 else None
-    target = figure(
-        title, help, xaxis={"title_text": "directions removed", "tickvals": ticks}, yaxis=yaxis
-    )
+    across: dict[str, Any] = {"title_text": "directions removed", "tickvals": ranks}
+    if ranks[-1] > 16:  # evenly spaced, or the first few would fall on one spot
+        across = {"title_text": "directions removed", "type": "category", "categoryarray": ranks}
+    target = figure(title, help, xaxis=across, yaxis=yaxis)
     for method, results in comparison.by_method().items():
         values = [value(result) for result in results]
         start = values[0].before if isinstance(values[0], Change) else 0.0
@@ -165,6 +171,44 @@ def cost_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
         _add(trade_off, method, [r.audit.edit_size or 0.0 for r in results], leaks, hovertext=ranks)
     add_level(trade_off, first.chance, "chance")
     return [*figures, trade_off]
+
+
+def trade_off_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
+    """The strongest probe against two kinds of damage."""
+    first = comparison.results[0].audit.concepts[concept]
+    before = max(change.before.value for change in first.comparable.values())
+    among = "every probe" if "trees" in first.probes else "the linear and kernel probes"
+    damages: dict[str, Callable[[AuditReport], float]] = {
+        "neighbours lost": lambda result: 1 - result.audit.neighbour_overlap,
+        "edit size": lambda result: result.audit.edit_size or 0.0,
+    }
+    figures = []
+    for name, damage in damages.items():
+        target = figure(
+            f"Strongest probe against {name}",
+            f"The best score of {among}, a point for each rank. Lower left is best. A ring marks "
+            "a run that no other beats on both counts.",
+            xaxis={"tickformat": ".0%", "hoverformat": ".1%", "title_text": name},
+            yaxis={**_score_axis(first.metric), "title_text": f"best of {among}"},
+        )
+        points = []
+        for method, results in comparison.by_method().items():
+            own = [(damage(r), r.audit.concepts[concept].strongest.value) for r in results]
+            ranks = [f"rank {result.fit.eraser.rank}" for result in results]
+            _add(target, method, [x for x, _ in own], [y for _, y in own], hovertext=ranks)
+            points += own
+        across, up = zip(*(points[place] for place in best_trade_offs(points)), strict=True)
+        ring = {"symbol": "circle-open", "size": 22, "color": GREY, "line_width": 1.5}
+        target.add_scatter(
+            x=across, y=up, mode="markers", marker=ring, hoverinfo="skip", cliponaxis=False
+        )
+        target.layout.meta["legend"].append(
+            {"name": "best trade-off", "colour": GREY, "glyph": "◯"}
+        )
+        add_level(target, before, "before", colour=PALETTE[4])
+        add_level(target, first.chance, "chance")
+        figures.append(target)
+    return figures
 
 
 def learning_figure(comparison: Comparison, concept: int) -> go.Figure:

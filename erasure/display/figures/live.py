@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import plotly.graph_objects as go
 
@@ -33,11 +34,41 @@ def _line(target: go.Figure, name: str, colour: str, pairs: Sequence[tuple[int, 
     add_legend(target, name, colour)
 
 
+def _kernel_figures(curves: Curves, rounds: dict[str, Any]) -> list[go.Figure]:
+    distance = figure(
+        "The kernel predictor's best score",
+        "The squared MMD between the classes, on the fit rows. At 0, no predictor built from "
+        "the kernel tells them apart on those rows. Only fresh rows show what is really left.",
+        xaxis=rounds,
+        yaxis={"exponentformat": "power", "rangemode": "tozero"},
+    )
+    _line(
+        distance, "MMD²", SECOND, [(p.round, p.loss) for p in curves.points if p.loss is not None]
+    )
+    scores = figure(
+        f"Probe {score_name(curves.metric)}",
+        "Quick probes, trained on fresh rows and scored on the test rows. The game starts from "
+        "a closed form, which is why the first round gains most.",
+        xaxis=rounds,
+        yaxis={"tickformat": score_format(curves.metric), "rangemode": "tozero"},
+    )
+    probed = [(p.round, p.scores) for p in curves.points if p.scores]
+    _line(scores, "neighbours", ACCENT, [(at, r.neighbours or 0.0) for at, r in probed])
+    _line(scores, "linear", SECOND, [(at, r.fresh_rows) for at, r in probed])
+    if not probed:
+        scores.update_yaxes(range=[0, 1])
+    if curves.chance is not None:
+        add_level(scores, curves.chance, "chance")
+    return [distance, scores]
+
+
 def live_figures(curves: Curves) -> list[go.Figure]:
     points = curves.points
     probed = [(p.round, p.scores) for p in points if p.scores]
     last = max(_SHORTEST_AXIS, points[-1].round if points else 0)
     rounds = {"range": [-0.04 * last, 1.04 * last], "title_text": "round", "showgrid": False}
+    if curves.kernel:
+        return _kernel_figures(curves, rounds)
 
     losses = figure(
         "Loss",

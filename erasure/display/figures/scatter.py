@@ -46,7 +46,7 @@ def before_and_after(
     view: View, colours: Colouring, captions: pd.Series | None, waiting: str
 ) -> list[go.Figure]:
     """Two figures with the same rows in the same order; `waiting` stands in for a missing after."""
-    order = unlabelled_first(view, colours)
+    view, order = view.magnified(), unlabelled_first(view, colours)
     rows = view.rows[order]
     ranges = shared_ranges([view.before, *filter(None, [view.after])])
     figures = [

@@ -1,6 +1,6 @@
 """Where each row is drawn, before and after. Colour plays no part in it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,9 +12,16 @@ from erasure.moments.sample import concept_direction
 from erasure.utils.arrays import Array
 from erasure.utils.linalg import orthonormal, principal_axes, without
 
-AXES = {"shared": "Shared", "refitted": "Refitted", "concept": "Concept direction"}
+AXES = {
+    "shared": "Shared",
+    "refitted": "Refitted",
+    "concept": "Concept direction",
+    "remains": "Concept, then PCA",
+}
+CONCEPT_AXES = ("concept", "remains")
 MOST_POINTS = 20_000
 _MOST_PICTURED = 3000  # each needs a thumbnail in the browser
+_MOST_MAGNIFIED = 1000  # beyond which a cloud is rounding noise
 _MOST_VALUES = 20_000_000
 
 
@@ -29,6 +36,20 @@ class View:
     rows: Array
     before: Panel
     after: Panel | None
+    is_refitted: bool = False
+
+    def magnified(self) -> "View":
+        """A cloud on axes of its own need not keep the other's scale. Its title says so."""
+        if not (self.after and self.is_refitted):
+            return self
+        reach = [np.abs(panel.points).max(axis=0) for panel in (self.before, self.after)]
+        if not 2 <= (factor := (reach[0] / np.maximum(reach[1], 1e-30)).min()) <= _MOST_MAGNIFIED:
+            return self
+        across, up = self.after.titles
+        panel = Panel(
+            self.after.points * int(factor), (f"{across}, magnified {int(factor)} times", up)
+        )
+        return replace(self, after=panel)
 
 
 def most_points(data: Dataset) -> int:
@@ -92,7 +113,7 @@ def view(
     if after is not None and after.shape != before.shape:
         return _apart(rows, before, after)
 
-    direction = concept_direction(vectors, concept) if concept and axes == "concept" else None
+    direction = concept_direction(vectors, concept) if concept and axes in CONCEPT_AXES else None
     if direction is not None and own_direction and isinstance(eraser, Eraser) and eraser.rank:
         # Of the coordinates that the eraser sets to zero, the one nearest the concept.
         zeroed = orthonormal(eraser.right.T)
@@ -108,10 +129,15 @@ def view(
             remainder = without(before.T, orthonormal(direction).astype(before.dtype)).T
         names = ("Concept direction", "Top remaining PC")
         first = np.hstack([direction, principal_axes(remainder, 1)])
-    second = first
-    if axes == "refitted" and after is not None:
-        second = principal_axes(after, 2)
+    second, own_names = first, names
+    if axes in ("refitted", "remains") and after is not None:
+        second, own_names = principal_axes(after, 2), ("PC 1", "PC 2")
+        if direction is not None:  # the top one stays upright, so that the points move sideways
+            second, own_names = second[:, ::-1], ("PC 2", "PC 1")
         second *= np.where((first * second).sum(axis=0) < 0, -1, 1)
     return View(
-        rows, _panel(before, first, names), None if after is None else _panel(after, second, names)
+        rows,
+        _panel(before, first, names),
+        None if after is None else _panel(after, second, own_names),
+        is_refitted=second is not first,
     )

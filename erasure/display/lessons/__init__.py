@@ -133,7 +133,8 @@ of $A$. The predictor is left with the next eigenvalue. The picture has $A = \Si
     Chapter(
         "leftovers",
         "What erasure does not do",
-        "It only defeats straight cuts: **rings** and **XOR**, a chessboard, survive.\n\n"
+        "It only defeats straight cuts: **rings** and **XOR**, a chessboard, survive. "
+        "Chapter 9 goes after such patterns.\n\n"
         "A **task** that goes with the concept suffers too. And from **few rows** the direction "
         "comes out wrong, which only a probe trained on fresh rows can tell.",
         r"""Erasure promises equal means, on the rows that it saw, and nothing more:
@@ -170,5 +171,30 @@ $$""",
             "Three centres lie in a plane, and two directions bring them together. Choose Reviews.",
         ),
         {"data": ("Words", "Reviews", "Faces")},
+    ),
+    Chapter(
+        "beyond",
+        "Past the limits",
+        "Here class A is narrow and B is wide, so a curved cut reads them after the means have "
+        "met.\n\n**Quadratic** and the **kernel game** remove the width too. **Transport** guesses "
+        "the class, and stretches A and squeezes B until they match. Each has a cost.",
+        r"""The kernel game lowers the MMD, the best score of a predictor built from a kernel $k$:
+
+$$
+\text{MMD}^2 = \mathbb{E}\,k(a, a') + \mathbb{E}\,k(b, b') - 2\,\mathbb{E}\,k(a, b)
+$$
+
+Transport maps each class $c$ to one shared cloud, and mixes the maps by a probe's guess:
+
+$$
+x \mapsto \sum_c p(c \mid x)\,\big(\mu + A_c\,(x - \mu_c)\big)
+$$""",
+        Quiz(
+            "Which keeps more of each point's neighbours?",
+            ("Removing the width", "Transport"),
+            "Transport",
+            "It keeps the points' order across the width. But it needs a good probe.",
+        ),
+        {"method": ("Kernel game", "Quadratic", "Transport")},
     ),
 )

@@ -43,7 +43,7 @@ def held_demo(name: str) -> Dataset:
 def first_axes(data: Dataset) -> str:
     if data.name in DEMOS:
         return DEMOS[data.name].axes
-    return "concept" if data.origin.defined else "shared"
+    return "remains" if data.origin.defined else "refitted"
 
 
 def is_ready_demo(name: str) -> bool:

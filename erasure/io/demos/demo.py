@@ -25,7 +25,7 @@ class Demo:
     task: str | None = None
     group: str | None = None
     pairs: str | None = None
-    axes: str = "shared"
+    axes: str = "refitted"
     options: dict[str, Any] = field(default_factory=dict)
     page: str | None = None
 

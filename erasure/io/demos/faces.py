@@ -135,6 +135,6 @@ FACES = Demo(
     f"{COUNT:,} portraits with smiles, glasses, beards and hats. Erase one, and see it go.",
     _build,
     concept="smile",
-    axes="concept",
+    axes="remains",
     options={"together": None},
 )

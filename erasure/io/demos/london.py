@@ -73,7 +73,7 @@ LONDON = Demo(
     _build,
     concept="smile",
     group="person",
-    axes="concept",
+    axes="remains",
     options=dict.fromkeys(
         ("features", "encoder", "pooling", "size", "colour", "crop", "normalise")
     ),

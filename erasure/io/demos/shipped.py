@@ -32,7 +32,7 @@ WORDS = Demo(
     _build,
     concept="gender",
     pairs="pair",
-    axes="concept",
+    axes="remains",
 )
 TENSE = Demo(
     "demo:tense",
@@ -41,5 +41,5 @@ TENSE = Demo(
     _build,
     concept="tense",
     group="verb",
-    axes="concept",
+    axes="remains",
 )

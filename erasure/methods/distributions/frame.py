@@ -10,9 +10,9 @@ from erasure.dataset.concept import Concept
 from erasure.errors import RankError, counted
 from erasure.methods.problem import Problem
 from erasure.utils.arrays import Array, sampled_rows
+from erasure.utils.limits import COMPONENTS, WIDE
 from erasure.utils.linalg import complement, fix_signs, leading_directions, orthonormal, without
 
-WIDE, COMPONENTS = 1024, 300
 _MOST_GRAM_ROWS = 2000
 _BINS = 4
 

@@ -12,7 +12,7 @@ _BLOCK_VALUES = 100_000  # three such blocks stay in a core's cache
 def mmd_and_gradient(points: Array, classes: Array) -> tuple[float, Array]:
     """`points` are sorted by class. The gradient follows the bandwidth, so shrinking gains nothing.
 
-    Pairs of a row with itself are left out, so that the value is 0 on average for shuffled labels.
+    The value is the classes' mean, by their shares, of the squared MMD to all the rows.
     """
     rows, counts = len(points), np.bincount(classes)
     centred = points - points.mean(axis=0)
@@ -23,11 +23,12 @@ def mmd_and_gradient(points: Array, classes: Array) -> tuple[float, Array]:
     first = np.hstack([scaled / 2, -lengths / 4, ones])
     second = np.hstack([scaled, ones, -lengths / 4]).T.copy()
     with_ones = np.hstack([scaled, ones])
-    overall = (1 - np.count_nonzero(counts) / rows) / (rows * (rows - 1))
+    overall = 1 / rows**2
 
     has_far_pairs = lengths.max() > _FAR
 
-    value, pulled = 0.0, np.zeros_like(with_ones)
+    value = _KERNELS * (np.count_nonzero(counts) - 1) / rows  # from each row paired with itself
+    pulled = np.zeros_like(with_ones)
     block_rows = max(16, _BLOCK_VALUES // rows)
     for code, end in enumerate(np.cumsum(counts)):
         weights = ((classes == code) / (rows * max(1, counts[code])) - overall).astype(points.dtype)

@@ -1,5 +1,6 @@
 """A run that can be watched, paused, stepped and stopped."""
 
+import math
 import threading
 import time
 from dataclasses import dataclass
@@ -36,7 +37,7 @@ class EraseJob(Job):
         info = method_info(choice.method)
         self.choice = choice
         self.fitting = info.iterative and choice.is_fitted_here
-        self.curves = Curves(info.relaxed) if self.fitting else None
+        self.curves = Curves(info.relaxed, kernel=info.nonlinear) if self.fitting else None
         self.paused = pace == BY_HAND
         self._pace = pace
         self._changed = threading.Condition()
@@ -53,8 +54,10 @@ class EraseJob(Job):
         self.stage("Splitting the rows")
         experiment = Experiment(data, question)
         if self.curves:
-            hurried = self._pace == FULL_SPEED
-            self._probe = LiveProbe(experiment, relaxed=self.curves.relaxed, hurried=hurried)
+            # The kernel game's curve is its probe's, so that one is never put off.
+            relaxed, kernel = self.curves.relaxed, self.curves.kernel
+            hurried = self._pace == FULL_SPEED and not kernel
+            self._probe = LiveProbe(experiment, relaxed=relaxed, hurried=hurried, kernel=kernel)
             self.curves = self._probe.curves
         self._round_began = time.monotonic()
         self._held_bytes = data.vectors.nbytes
@@ -75,6 +78,8 @@ class EraseJob(Job):
             self.curves = self._probe.add(step, thorough=self.paused)
         self._round = step.round
         self.status = f"Round {step.round:,}: gap_left is {step.gap_left:.1e}"
+        if self.curves and self.curves.kernel and math.isfinite(step.loss):
+            self.status = f"Round {step.round:,}: the squared MMD is {step.loss:.1e}"
         if step.stop_reason:
             self.fitting = False
         self._hold()

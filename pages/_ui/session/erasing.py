@@ -1,7 +1,8 @@
 """The study that most pages show: erase, and audit."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from erasure.dataset import Dataset
 from erasure.eraser.base import BaseEraser
@@ -18,6 +19,7 @@ class Outcome:
     result: AuditReport
     curves: Curves | None = None
     refit: BaseEraser | None = None
+    extras: dict[str, Any] = field(default_factory=dict)  # worked out when first looked at
 
 
 def _erase(data: Dataset, request: Request, job: Job) -> Iterator[Outcome]:

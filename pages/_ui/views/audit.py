@@ -14,6 +14,7 @@ from pages._ui.session import text
 from pages._ui.session.erasing import Outcome
 from pages._ui.session.jobs import Job
 from pages._ui.session.workspace import Workspace
+from pages._ui.views.remedy import offer_remedy
 from pages._ui.widgets import plots
 from pages._ui.widgets.downloads import SCORE_FILES, offer, offer_file, presented
 from pages._ui.widgets.live import follow
@@ -46,6 +47,7 @@ def show_audit(workspace: Workspace, outcome: Outcome, axes: str, colour: str) -
         for label, value, help in measures(result):
             st.metric(label, value, help=help, border=True)
     show_other_warnings(result)
+    offer_remedy(workspace, result)
     text.notes([result.account, *result.notes])
 
     presentation = presented(workspace, outcome, axes, colour)

@@ -18,6 +18,7 @@ from erasure.display.figures.comparison import (
     leak_figures,
     learning_figure,
     method_legend,
+    trade_off_figures,
 )
 from erasure.display.figures.scatter import small_multiples
 from erasure.display.figures.views import view
@@ -27,6 +28,7 @@ from erasure.experiment.question import MethodChoice, Question
 from erasure.experiment.report import AuditReport
 from erasure.experiment.request import Request
 from erasure.io.tables.writing import csv_bytes
+from erasure.methods.goals import IN_ORDER
 from erasure.methods.registry import METHODS
 from pages._ui.session import text
 from pages._ui.session.erasing import ERASE
@@ -61,7 +63,8 @@ def _compare(data: Dataset, request: Request, job: Job) -> Iterator[Comparison]:
 
     job.stage("Splitting the rows")
     experiment, own = Experiment(data, request.question), request.own
-    for so_far in compare(experiment, own["methods"], own["ranks"], job, panel=own["panel"]):
+    how = {name: own[name] for name in ("panel", "same_ranks")}
+    for so_far in compare(experiment, own["methods"], own["ranks"], job, **how):
         job.progress = so_far.progress
         if so_far.results:
             yield so_far
@@ -73,7 +76,7 @@ COMPARE = Study(
     "compared",
     _compare,
     title=lambda request: ", ".join(METHODS[name].title for name in request.own["methods"]),
-    own=("methods", "ranks", "panel"),
+    own=("methods", "ranks", "panel", "same_ranks"),
     narrowed=lambda r: replace(r, choice=MethodChoice(), question=replace(r.question, seeds=1)),
 )
 
@@ -84,7 +87,7 @@ def choose_runs(workspace: Workspace) -> tuple[str, ...]:
         workspace,
         "methods",
         "Methods",
-        list(METHODS),
+        IN_ORDER,
         DEFAULT_METHODS,
         format_func=lambda name: METHODS[name].title,
         wrap=True,
@@ -105,6 +108,8 @@ def choose_runs(workspace: Workspace) -> tuple[str, ...]:
         wrap=True,
         help="How many directions to remove. A closed form stops at the concept's span.",
     )
+    if any(METHODS[name].nonlinear for name in methods):
+        text.caption("Non-linear methods take higher ranks, and every probe is run. See Tuning.")
     return methods
 
 
@@ -127,8 +132,16 @@ def show_comparison(workspace: Workspace, comparison: Comparison) -> None:
 
         plots.show(name, workspace.memo(name, (comparison, concept), spec))
 
+    deciding = partial(
+        chart, "trade-offs", lambda: trade_off_figures(comparison, concept), 270, 340
+    )
+    if comparison.goes_beyond_lines:
+        deciding()
     chart("leaks", lambda: leak_figures(comparison, concept), 230, 340)
     chart("costs", lambda: cost_figures(comparison, concept), 190, 240)
+    if not comparison.goes_beyond_lines:
+        deciding()
+        text.caption("To bring the strongest probe down, add Kernel game, Transport or Quadratic.")
     with st.container():
         show_warnings([*comparison.doubts, *comparison.reasons(beyond_reach=False)], COMPARE)
     _show_table(workspace, comparison)
@@ -150,6 +163,7 @@ def _show_pictures(workspace: Workspace, comparison: Comparison, concept: int) -
     """Gives the runs that are drawn."""
     st.subheader("What each method leaves", anchor=False)
     ranks = sorted({*workspace.answers[COMPARE.name].request.own["ranks"], comparison.span})
+    ranks = sorted({*ranks, *(result.choice.rank or 0 for result in comparison.results)})
     with st.container(horizontal=True):
         help, span = "A method without that rank is drawn at its nearest.", comparison.span
         rank = remember.one_of(

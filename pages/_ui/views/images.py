@@ -8,6 +8,7 @@ import streamlit as st
 
 from erasure.dataset import Dataset
 from erasure.display.figures.images import matrix_figure
+from erasure.eraser import Eraser
 from erasure.errors import InputError
 from erasure.experiment.request import Request
 from erasure.experiment.studies.attributes import CrossErasure, attribute_columns, cross_erase
@@ -84,13 +85,20 @@ def _gallery(workspace: Workspace, study: ImageStudy) -> None:
     gallery.columns(strips, _ACROSS_ENLARGED if enlarged else _ACROSS)
     unseen = ", which the eraser never saw," * study.result.choice.is_fitted_here or ","
     text.caption(
-        f"Test images{unseen} with their class and row. Removed is the difference, amplified "
+        f"Test images{unseen} with their class and row. The last row is the difference, amplified "
         f"{study.amplification:.1f} times; mid grey is no change."
     )
+    if not isinstance(study.eraser, Eraser):
+        text.caption(
+            "No label is used here: a probe guesses each image's class, and the image is moved "
+            "accordingly. On real photographs, whose features do not line up, expect a softer "
+            "smile and not a different mouth."
+        )
+        return
     text.caption(
         "Why a trace on every face? An eraser is not told the class, so it cannot take a hat off "
         "those who wear one. It gives every image the same, average amount: half a hat. Then the "
-        "amount tells nothing."
+        "amount tells nothing. To take it right off, choose “Move to a class”."
     )
     if study.pictures.without is None and study.result.choice.method != "leace":
         text.caption(

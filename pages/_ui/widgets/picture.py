@@ -1,36 +1,41 @@
-"""The before and after scatterplots, their controls, and the selected rows."""
+"""The before and after scatterplots, and their controls."""
 
 import uuid
+from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
 from erasure.dataset import Dataset, row_captions
 from erasure.display.export.tables import rows_table
 from erasure.display.figures import layout
-from erasure.display.figures.colouring import colouring
+from erasure.display.figures.colouring import colouring, guessed
 from erasure.display.figures.images import sprite
 from erasure.display.figures.scatter import before_and_after
-from erasure.display.figures.views import AXES, View, drawn_count, most_points, view
+from erasure.display.figures.views import AXES, CONCEPT_AXES, View, drawn_count, most_points, view
 from erasure.eraser.applied import Erasure
-from erasure.errors import counted
 from erasure.io.demos import first_axes
+from erasure.utils.arrays import Array
 from erasure.utils.memo import remembered
 from erasure.utils.names import free_name
 from pages._ui.session import text
 from pages._ui.session.erase_job import EraseJob
 from pages._ui.session.erasing import Outcome
 from pages._ui.session.workspace import Workspace
-from pages._ui.widgets import plots, remember
-from pages._ui.widgets.gallery import show_rows
+from pages._ui.widgets import explorer, extras, plots, remember
 from pages._ui.widgets.results import Shown
 
+_GUESS = "the probe's guess"
+_PCA, _MAP = "PCA", "Map"
 _AXES_NOTES = {
     "shared": "The original axes on both sides. Where they were mostly the concept, the cloud "
     "shrinks; choose Refitted to see what remains.",
-    "refitted": "The erased rows get axes of their own, which show the structure that remains.",
+    "refitted": "For PCA, the erased rows get axes of their own, which show what remains.",
     "concept": "Across: the direction that is removed. Up: the top direction that remains.",
+    "remains": "Before: the concept runs across. After: that direction is gone, so PCA shows what "
+    "remains.",
 }
 
 
@@ -47,7 +52,8 @@ def choose_colour(workspace: Workspace, shown: Shown[Outcome], *, seen: bool = T
     if not shown.value and (shown.job or not names):  # the rows' roles come with the result
         names.append(free_name("role", names))
     concept = next((name for name in shown.request.question.concepts if name in names), names[0])
-    widget, help = st.selectbox if seen else None, "Any column. Recolouring never moves a point."
+    names.append(free_name(_GUESS, names))
+    widget, help = st.selectbox if seen else None, "Any column, or what the strongest probe says."
     return remember.one_of(
         workspace, "colour", widget, "Colour by", names, concept, concept, help=help
     )
@@ -72,22 +78,18 @@ def choose_axes(workspace: Workspace, *, seen: bool = True) -> str:
 
 def _placed(
     workspace: Workspace, shown: Shown[Outcome], eraser: Erasure | None, axes: str
-) -> tuple[View, str, dict[str, Any] | None]:
-    """The view, its name for the browser, and its thumbnails."""
+) -> tuple[View, str]:
+    """The view, and its name for the browser."""
     data = _data(workspace, shown)
     most = most_points(data)
-    follows_concept = axes == "concept" or drawn_count(data.vectors, most) < len(data.vectors)
+    follows_concept = axes in CONCEPT_AXES or drawn_count(data.vectors, most) < len(data.vectors)
     question = shown.request.question
     concept = (question.concepts[:1], question.kinds[:1]) if follows_concept else ()
 
-    def place() -> tuple[View, str, dict[str, Any] | None]:
+    def place() -> tuple[View, str]:
         concepts = question.readable_concepts(data)
         placed = view(data.vectors, eraser, axes, next(iter(concepts), None), most)
-        key = "sprite", placed.rows.tobytes()
-        thumbnails = data.pictures and remembered(
-            data.pictures, key, lambda: sprite(data, placed.rows)
-        )
-        return placed, uuid.uuid4().hex, thumbnails or None
+        return placed, uuid.uuid4().hex
 
     if eraser is None:  # the same for every visitor
         return workspace.memo(
@@ -96,19 +98,51 @@ def _placed(
     return workspace.memo("view", (data, eraser, axes, concept), place)
 
 
+def _thumbnails(data: Dataset, rows: Array) -> dict[str, Any] | None:
+    if not data.pictures:
+        return None
+    return remembered(data.pictures, ("sprite", rows.tobytes()), lambda: sprite(data, rows))
+
+
 def show_picture(workspace: Workspace, shown: Shown[Outcome], colour: str, axes: str) -> None:
     """The eraser may be there before its result is."""
-    result, job = shown.value.result if shown.value else None, shown.job
-    so_far = result or (job.early_result if isinstance(job, EraseJob) else None)
-    eraser, waiting = (
-        so_far.erasure if so_far else None,
-        "Erasing…" if job else "Nothing erased yet",
+    outcome, job = shown.value, shown.job
+    so_far = outcome.result if outcome else job.early_result if isinstance(job, EraseJob) else None
+    eraser = so_far.erasure if so_far else None
+    waiting = "Erasing…" if job else "Nothing erased yet"
+    data, table = _data(workspace, shown), _columns(workspace, shown)
+    concept = next(iter(shown.request.question.concepts), None)
+
+    progress, figure, note = st.container(key="extras"), st.container(), st.container(key="drawn")
+    # Hidden during a run, which needs the room for its curves.
+    kind, tools = st.container(key="tools-resting" if job else "tools").columns(
+        [1, 4.6], gap="xsmall"
     )
-    data, selection = _data(workspace, shown), workspace.kept.get("selection", [])
-    placed, revision, thumbnails = _placed(workspace, shown, eraser, axes)
+    with kind:
+        help = "The map keeps neighbours together, and so shows what a non-linear probe reads."
+        look: dict[str, Any] = {"label_visibility": "collapsed", "width": "stretch", "help": help}
+        picture = remember.one_of(
+            workspace, "picture", st.segmented_control, "Picture", (_PCA, _MAP), **look
+        )
+    with tools:
+        asked = explorer.ask(workspace, table, outcome)
+    is_guessed = colour == free_name(_GUESS, table.columns)
+    mapped = guesses = None
+    with progress:
+        if outcome and picture == _MAP:
+            mapped = extras.map_of(workspace, outcome)
+        if outcome and (is_guessed or asked.ranking == explorer.TELLING):
+            guesses = extras.guesses_of(workspace, outcome)
+
+    if mapped:
+        placed, revision = mapped.view, f"map-{id(mapped)}"
+    else:
+        placed, revision = _placed(workspace, shown, eraser, axes)
+    by_guess = guesses if is_guessed else None
 
     def spec() -> str:
-        colours = colouring(_columns(workspace, shown).get(colour), len(data.vectors))
+        colours = colouring(table.get(concept if is_guessed else colour), len(data.vectors))
+        colours = guessed(colours, by_guess) if by_guess else colours
         figures = before_and_after(placed, colours, row_captions(data), waiting)
         return layout.describe(
             figures,
@@ -116,27 +150,37 @@ def show_picture(workspace: Workspace, shown: Shown[Outcome], colour: str, axes:
             min_width=300,
             legend=colours.legend,
             revision=revision,
-            sprite=thumbnails,
+            sprite=_thumbnails(data, placed.rows),
         )
 
-    def select(rows: list[int]) -> None:
-        workspace.kept["selection"] = sorted(rows)
-
-    described = workspace.memo(
-        "picture", (placed, colour, eraser or waiting, colour in data.columns or result), spec
-    )
-    plots.show_pair(workspace.key("picture"), described, selection, select)
-    if len(placed.rows) < len(data.vectors):
-        text.caption(
-            f"Drawing {len(placed.rows):,} of the {len(data.vectors):,} rows: a sample, stratified "
-            "by the concept."
+    inputs = placed, colour, by_guess, concept, eraser or waiting, colour in data.columns or outcome
+    found = explorer.listing(workspace, table, asked, outcome, guesses)
+    marked = np.intersect1d(found.table.index, placed.rows).tolist() if found else []
+    with figure:
+        described = workspace.memo("picture", inputs, spec)
+        plots.show_pair(
+            workspace.key("picture"), described, marked, partial(explorer.select, workspace)
         )
-    if selection:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(f"**{counted(len(selection), 'row')} selected**")
-            st.button(
-                "Clear", on_click=select, args=([],), type="tertiary", icon=":material/close:"
+    with note:
+        if mapped:
+            text.caption(mapped.caption)
+        elif picture == _MAP and not outcome:
+            text.caption("This is PCA. The map is of held-out rows, and so comes with a result.")
+        elif len(placed.rows) < len(data.vectors):
+            text.caption(
+                f"Drawing {len(placed.rows):,} of the {len(data.vectors):,} rows: a sample, "
+                "stratified by the concept."
             )
-        rows = _columns(workspace, shown).iloc[selection]
-        height = min(250, 38 + (56 if data.pictures else 35) * len(rows))
-        show_rows(data, rows, height=height, alt="Selected rows")
+        if by_guess:
+            text.caption(
+                f"Both sides are coloured by what the strongest probe, {by_guess.probe}, says of "
+                "each held-out row after erasure."
+            )
+        elif is_guessed:
+            text.caption("These are the true classes. The probe's guesses come with a result.")
+    if found:
+        explorer.show_listing(workspace, data, found)
+        if len(marked) < len(found.table):
+            text.caption(f"The picture has {len(marked):,} of these.")
+        if len(found.table) == 1:
+            explorer.show_neighbours(workspace, data, int(found.table.index[0]), concept, outcome)

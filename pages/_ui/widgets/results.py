@@ -41,7 +41,8 @@ class Shown(Generic[T]):
         """The result in words, above all else."""
         if not self.job:
             with self._place:
-                text.headline(*sentences)
+                if sentences:
+                    text.headline(*sentences)
                 if caption:
                     text.caption(caption)
 
@@ -152,7 +153,7 @@ def show(
             text.caption(_made_by(workspace, study, made))
     shown = Shown(answer.value if answer else None, job, made or asked, place)
     if not answer:
-        shown.say([invitation], caption)
+        shown.say([invitation] * bool(invitation), caption)
     return shown
 
 

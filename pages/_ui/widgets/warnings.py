@@ -8,6 +8,7 @@ import streamlit as st
 
 from erasure.errors import counted
 from erasure.experiment.report import AuditReport
+from erasure.metrics.advice import NONLINEAR_LEAK
 from erasure.metrics.warning import AuditWarning
 from pages._ui.session import text
 from pages._ui.session.state import current_session
@@ -48,4 +49,6 @@ def show_doubts(report: AuditReport, study: Study[Any]) -> None:
 
 
 def show_other_warnings(report: AuditReport) -> None:
-    text.notes([warning for warning in report.warnings if not _is_urgent(warning)], warning=True)
+    """That of a non-linear probe comes last, next to the button that answers it."""
+    others = [warning for warning in report.warnings if not _is_urgent(warning)]
+    text.notes(sorted(others, key=lambda w: w.code == NONLINEAR_LEAK), warning=True)

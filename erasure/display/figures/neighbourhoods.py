@@ -1,0 +1,73 @@
+"""A map of the held-out rows by t-SNE, which shows the patches that PCA cannot."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from erasure.dataset.concept import Concept
+from erasure.dataset.split import stratified_sample
+from erasure.display.figures.views import Panel, View
+from erasure.eraser.applied import rows_after
+from erasure.experiment.report import AuditReport
+from erasure.utils.arrays import Array, unit_rows
+from erasure.utils.memo import remembered
+
+_MOST_ROWS = 1500
+_NEIGHBOURS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Map:
+    """`alike` is the share of a row's neighbours in its own class: before, after and if mixed."""
+
+    view: View
+    alike: tuple[float, float, float]
+
+    @property
+    def caption(self) -> str:
+        return (
+            "{:,} held-out rows, placed by t-SNE so that neighbours stay together; distances "
+            "between patches mean little. Of a row's nearest, {:.0%} share its class before and "
+            "{:.0%} after. In an even mix {:.0%} would.".format(len(self.view.rows), *self.alike)
+        )
+
+
+def _mapped(vectors: Array, concept: Concept) -> tuple[Array, float]:
+    """By cosine about the mean, as the neighbours probe sees them."""
+    from sklearn.manifold import TSNE
+
+    unit = unit_rows(vectors - vectors.mean(axis=0))
+    distances = np.maximum(1 - unit @ unit.T, 0)
+    others = distances + np.diag(np.full(len(unit), np.inf))
+    nearest = np.argsort(others, axis=1, kind="stable")[:, : min(_NEIGHBOURS, len(unit) - 1)]
+    points = TSNE(
+        perplexity=min(30, (len(unit) - 1) / 3),
+        metric="precomputed",
+        init="random",
+        max_iter=500,
+        angle=0.8,
+        random_state=0,
+    ).fit_transform(np.sqrt(distances))
+    points -= points.mean(axis=0)
+    alike = float(np.mean(concept.values[nearest] == concept.values[:, None]))
+    return points / (points.std() or 1), alike
+
+
+def neighbourhood_map(result: AuditReport, report: Callable[[str, float], None]) -> Map:
+    vectors, concept = result.data.vectors, result.question.read(result.data)[0][0].as_classes()
+    rows = np.flatnonzero(np.isin(result.roles, ("probe", "test")))
+    rows = rows[stratified_sample([concept.take(rows)], _MOST_ROWS)]
+    rows = np.random.default_rng(0).permutation(rows)
+    concept = concept.take(rows)
+    report("Mapping the rows before erasure", 0.05)
+    key = "map", rows.tobytes(), concept.values.tobytes()
+    # Apart from the data's own shelf, which would be locked for seconds.
+    before, alike_before = remembered(result.split, key, lambda: _mapped(vectors[rows], concept))
+    report("Mapping the rows after erasure", 0.5)
+    after, alike_after = _mapped(rows_after(result.erasure, vectors, rows), concept)
+    left, _, right = np.linalg.svd(after.T @ before)  # turned, so that the points travel least
+    titles = ("t-SNE 1", "t-SNE 2")
+    mixed = float(np.square(np.bincount(concept.values) / len(rows)).sum())
+    view = View(rows, Panel(before, titles), Panel(after @ left @ right, titles))
+    return Map(view, (alike_before, alike_after, mixed))

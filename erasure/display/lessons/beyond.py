@@ -1,0 +1,63 @@
+"""Chapter 9: erase what a curved cut still finds, and count the cost."""
+
+import numpy as np
+
+from erasure.display.figures.film import Film, Scene, morph
+from erasure.display.figures.style import ACCENT, SECOND, add_legend, add_level
+from erasure.display.lessons.toys import noise, probe, two_classes
+from erasure.methods.mean_projection import MeanProjection
+from erasure.methods.registry import METHODS
+from erasure.metrics.geometry import overlap_within_classes
+from erasure.probes.kernel import kernel_predictions
+from erasure.utils.arrays import Array
+
+_ROWS, _FRAMES = 500, 10
+
+
+def banded(seed: int) -> tuple[Array, Array]:
+    """The classes differ in height, and A is a narrow band where B is wide. Depth tells nothing."""
+    labels = np.arange(_ROWS) % 2
+    spreads = np.array([[0.12, 1.4, 0.25], [1.5, 1.4, 0.25]])
+    return noise(labels, 3, seed) * spreads[labels] + np.outer(labels - 0.5, [0, 0, 3]), labels
+
+
+def film(method: str) -> Film:
+    (fit, labels), (lesson, _), (exam, _) = (banded(seed) for seed in range(3))
+    chosen = next(info for info in METHODS.values() if info.title == method).load()()
+    erasers = [m.fit(fit, labels).eraser_ for m in (MeanProjection(), chosen)]
+    stages = [(lesson, exam), *((eraser(lesson), eraser(exam)) for eraser in erasers)]
+    scores = []
+    for taught, tested in stages:
+        votes = kernel_predictions(taught, two_classes(labels), np.arange(_ROWS), tested)
+        kept = overlap_within_classes(exam, tested, two_classes(labels))
+        linear = probe(taught, labels, (tested, labels)).accuracy
+        scores.append([linear, np.mean(votes.argmax(axis=1) == labels), kept])
+
+    shares = np.arange(1, _FRAMES + 1) / _FRAMES
+    flat, last = stages[1][1], stages[2][1]
+    space = Scene.space("First the height, then the width", 3.6, (0.3, -1.2, 0.85))
+    frames = np.vstack([exam[None], morph(exam, flat, shares), morph(flat, last, shares)])
+    space.classes(frames, labels)
+
+    # Half of an edit hides nothing, so the bars change only when a step is complete.
+    reached = np.arange(2 * _FRAMES + 1) // _FRAMES
+    names = {"tickvals": [0, 1, 2], "ticktext": ["linear probe", "non-linear", "neighbours kept"]}
+    up = {"range": [0, 1.12], "tickformat": ".0%", "dtick": 0.25}
+    bars = Scene.chart(
+        "On new points, after the last whole step", names | {"range": [-0.6, 2.6]}, up
+    )
+    heights = np.stack(np.broadcast_arrays(np.arange(3), np.array(scores)[reached]), axis=-1)
+    colours = [ACCENT, ACCENT, SECOND]
+    bars.add(heights, "bar", marker_color=colours, texttemplate="%{y:.0%}", textposition="outside")
+    add_legend(bars.figure, "accuracy", ACCENT, "dot")
+    add_legend(bars.figure, "within a class", SECOND, "dot")
+    add_level(bars.figure, 0.5, "chance")
+    captions = [
+        "Nothing is erased yet. Step 1 removes the height, as any linear eraser would.",
+        f"Linearly erased, but a probe that can draw curves still gets {scores[1][1]:.0%}. Step 2 "
+        f"is {method}.",
+        f"After {method} it gets {scores[2][1]:.0%}. The cost: a point keeps {scores[2][2]:.0%} of "
+        f"its neighbours within its class, where it kept {scores[1][2]:.0%}.",
+    ]
+    steps = np.arange(2 * _FRAMES + 1) / _FRAMES
+    return Film([space, bars], "Step", steps, [captions[at] for at in reached], stride=_FRAMES)

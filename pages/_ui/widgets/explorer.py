@@ -1,0 +1,173 @@
+"""The rows behind the picture: a search, two rankings, a selection and a row's neighbours."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from erasure.dataset import Dataset, row_captions
+from erasure.errors import counted
+from erasure.experiment.studies.rows import Guesses, matching_rows, moved_most, nearest
+from erasure.io.tables.writing import csv_bytes
+from erasure.utils.names import free_name
+from pages._ui.session import text
+from pages._ui.session.erasing import Outcome
+from pages._ui.session.workspace import Workspace
+from pages._ui.widgets import gallery, remember
+from pages._ui.widgets.downloads import offer
+
+_NO_LIST, MOVED, TELLING = "No list", "Rows that moved most", "Rows that give it away"
+_LISTED, _NEIGHBOURS, _MOST_SHOWN = 50, 8, 2000
+
+
+@dataclass(frozen=True)
+class Asked:
+    search: str
+    column: str | None
+    ranking: str
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    """`table` is indexed by row."""
+
+    title: str
+    table: pd.DataFrame
+    caption: str = ""
+
+
+def select(workspace: Workspace, rows: list[int]) -> None:
+    workspace.kept["selection"] = sorted(rows)
+
+
+def ask(workspace: Workspace, table: pd.DataFrame, outcome: Outcome | None) -> Asked:
+    """Changing any of these drops a selection made by hand, which would hide what they find."""
+    look: dict[str, Any] = {"label_visibility": "collapsed"}
+    search, within, ranked = st.columns([3, 2, 2.6], gap="xsmall")
+    with search:
+        hint: dict[str, Any] = {
+            "placeholder": "Search the rows",
+            "icon": ":material/search:",
+            "max_chars": 200,
+        }
+        wanted = remember.typed(workspace, "search", st.text_input, "Search", "", **hint, **look)
+    with within:
+        anywhere = free_name("in any column", table.columns)
+        columns = [anywhere, *table]
+        column = remember.one_of(workspace, "search_in", st.selectbox, "Search in", columns, **look)
+    with ranked:
+        lists = [_NO_LIST, MOVED, TELLING]
+        ranking = remember.one_of(
+            workspace, "rows", st.selectbox, "Rows to list", lists, disabled=not outcome, **look
+        )
+    asked = Asked(wanted.strip(), None if column == anywhere else column, ranking)
+    if workspace.kept.get("explored", asked) != asked:
+        select(workspace, [])
+    workspace.kept["explored"] = asked
+    return asked
+
+
+def _with(table: pd.DataFrame, name: str, values: pd.Series) -> pd.DataFrame:
+    rows = table.iloc[values.index]
+    rows.insert(0, free_name(name, table.columns), values.round(3).to_numpy())
+    return rows
+
+
+def _ranked(
+    table: pd.DataFrame, ranking: str, outcome: Outcome | None, guesses: Guesses | None
+) -> Listing | None:
+    if outcome and ranking == MOVED:
+        result = outcome.result
+        if result.audit.edit_size is None:
+            return Listing("no row", table.iloc[:0], "That needs equal widths before and after.")
+        moved = moved_most(result.data.vectors, result.erasure, _LISTED)
+        caption = "Moved is the edit's length, over a row's usual distance from the mean."
+        return Listing("moved most", _with(table, "moved", moved), caption)
+    if guesses and ranking == TELLING:
+        caption = (
+            f"Held-out rows that the strongest probe, {guesses.probe}, gets right most surely."
+        )
+        if not guesses.finds_concept:
+            caption += " It does not find the concept, so these may be no more than luck."
+        return Listing("giving it away", _with(table, "lead", guesses.surest(_LISTED)), caption)
+    return None
+
+
+def listing(
+    workspace: Workspace,
+    table: pd.DataFrame,
+    asked: Asked,
+    outcome: Outcome | None,
+    guesses: Guesses | None,
+) -> Listing | None:
+    """A search narrows a ranking."""
+    if selection := workspace.kept.get("selection"):
+        return Listing("selected", table.iloc[selection])
+    found = workspace.memo(
+        "ranked",
+        (outcome, asked.ranking, guesses),
+        partial(_ranked, table, asked.ranking, outcome, guesses),
+    )
+    if not asked.search:
+        return found
+    rows = found.table if found else table
+    hits = rows.iloc[matching_rows(rows[[asked.column]] if asked.column else rows, asked.search)]
+    if found:
+        return Listing(f"found among those {found.title}", hits, found.caption)
+    return Listing("found", hits)
+
+
+def _csv(table: pd.DataFrame) -> bytes:
+    return csv_bytes(table.rename_axis(free_name("row", table.columns)).reset_index())
+
+
+def show_listing(workspace: Workspace, data: Dataset, found: Listing) -> None:
+    table = found.table
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(f"**{counted(len(table), 'row')} {found.title}**")
+        if workspace.kept.get("selection"):
+            clear = partial(select, workspace, [])
+            st.button("Clear", on_click=clear, type="tertiary", icon=":material/close:")
+        if len(table):
+            offer("These rows", partial(_csv, table), "selection.csv", "As CSV, with every column.")
+    if len(table):
+        height = min(250, 38 + (56 if data.pictures else 35) * len(table))
+        gallery.show_rows(data, table.iloc[:_MOST_SHOWN], height=height, alt="Selected rows")
+    if len(table) > _MOST_SHOWN:
+        text.caption(f"The first {_MOST_SHOWN:,} are shown. The download has them all.")
+    if found.caption:
+        text.caption(found.caption)
+
+
+def show_neighbours(
+    workspace: Workspace, data: Dataset, row: int, concept: str | None, outcome: Outcome | None
+) -> None:
+    erasures = {"before": None} | ({"after": outcome.result.erasure} if outcome else {})
+    found = workspace.memo(
+        "nearest",
+        (data, outcome, row),
+        lambda: {when: nearest(data.vectors, e, row, _NEIGHBOURS) for when, e in erasures.items()},
+    )
+    labels, captions = data.columns.get(concept), row_captions(data)
+
+    def name(near: int) -> str:
+        label = [labels.iloc[near]] if labels is not None and labels.notna().iloc[near] else []
+        is_named = captions is not None and captions.name != concept and not data.pictures
+        own = captions.iloc[near] if captions is not None and is_named else f"row {near}"
+        return " · ".join(map(str, [*label, own]))
+
+    for place, (when, cosines) in zip(st.columns(2), found.items(), strict=False):
+        title = f"Nearest {when} erasure, by cosine"
+        with place:
+            if pictures := data.pictures:
+                text.caption(title)
+                gallery.tiles({name(n): pictures.of(n, data.vectors) for n in cosines.index}, 4)
+                continue
+            other = found.get("after" if when == "before" else "before", cosines)
+            marks = np.where(
+                cosines.index.isin(other.index), "", "gone" if when == "before" else "new"
+            )
+            text.ranking(title, zip(map(name, cosines.index), marks, cosines, strict=True))
