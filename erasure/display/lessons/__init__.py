@@ -191,9 +191,9 @@ x \mapsto \sum_c p(c \mid x)\,\big(\mu + A_c\,(x - \mu_c)\big)
 $$""",
         Quiz(
             "Which keeps more of each point's neighbours?",
-            ("Removing the width", "Transport"),
-            "Transport",
-            "It keeps the points' order across the width. But it needs a good probe.",
+            ("Removing the width", "Stretching it"),
+            "Stretching it",
+            "Transport keeps the points' order across the width. But it needs a good probe.",
         ),
         {"method": ("Kernel game", "Quadratic", "Transport")},
     ),
