@@ -5,13 +5,25 @@ python -m benchmarks [NAME ...]
 
 import sys
 
-from benchmarks import app, audit, classroom, command_line, images, methods, probes, words
+from benchmarks import (
+    app,
+    audit,
+    classroom,
+    command_line,
+    images,
+    methods,
+    nonlinear,
+    probes,
+    words,
+)
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
         *(methods.passes, methods.classes, methods.growth, methods.memory, methods.solvers),
         *(methods.leace, images.pixels, probes.probes),
+        *(nonlinear.nonlinear_glove, nonlinear.nonlinear_tasks, nonlinear.moved_faces),
+        *(nonlinear.nonlinear_speed, nonlinear.nonlinear_growth),
         *(audit.whole_run, audit.panel_memory, audit.panel_strength),
         *(app.cold_start, app.verdicts, app.changes, app.large),
         *(classroom.visitors, classroom.runs, classroom.closed_tab),

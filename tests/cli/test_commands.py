@@ -258,3 +258,11 @@ def test_compare_runs_the_panel_on_request(erasure):
     command = f"compare {DATA} --concept y --method random --rank 1 --panel --json"
     (row,) = json.loads(erasure(command))["results"]
     assert (row["status"], row["strongest"] >= row["trees_probe"] > 0.6) == ("reduced", True)
+
+
+def test_a_transport_map_is_saved_applied_and_audited_again(erasure):
+    ran = json.loads(erasure(f"run {DATA} --concept y --method transport --out out --json"))
+    erasure("apply out/eraser.safetensors x.npy -o moved.npy")
+    np.testing.assert_allclose(np.load("moved.npy"), load("out/erased.npz").vectors, atol=1e-6)
+    again = json.loads(erasure(f"run {DATA} --concept y --eraser out/eraser.safetensors --json"))
+    assert again["concept"]["probes"] == ran["concept"]["probes"]

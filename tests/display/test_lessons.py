@@ -141,3 +141,13 @@ def test_a_correlated_task_suffers_and_few_rows_leak():
 
 def test_three_sites_take_two_directions():
     assert "removes 2 of them" in film(8, data="Reviews").captions[0]
+
+
+@pytest.mark.parametrize("method", CHAPTERS[8].settings["method"])
+def test_the_second_step_hides_what_the_first_left(method):
+    shown = film(9, method=method)
+    flat, last = (moving_classes(shown.scenes[0], frame) for frame in (10, -1))
+    curved = [cross_val_score(KNeighborsClassifier(15), *step).mean() for step in (flat, last)]
+    assert accuracy(*flat) < 0.65 < 0.8 < curved[0]
+    assert curved[1] < 0.62
+    assert abs(percentages(shown.captions[-1])[0] - 100 * curved[1]) < 10

@@ -7,6 +7,7 @@ from erasure.display.export.comparison import comparison_table
 from erasure.display.figures.angles import largest_angle
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.compare import compare
+from erasure.experiment.comparison import best_trade_offs
 from erasure.experiment.question import MethodChoice, Question
 from erasure.experiment.run import Experiment
 from tests import oracles
@@ -63,3 +64,8 @@ def test_probe_and_test_rows_stay_out_of_a_fit_with_unlabelled_rows():
 def test_the_angle_between_two_erasers():
     erasers = [PLS().fit(np.outer([0, 1, 2], v), [0.0, 0.5, 1]).eraser_ for v in ([1, 0], [1, 1])]
     assert largest_angle(*erasers) == pytest.approx(45)
+
+
+def test_the_best_trade_offs_are_those_that_nothing_beats():
+    points = [(0.1, 0.9), (0.2, 0.9), (0.5, 0.6), (0.6, 0.7), (0.9, 0.5), (0.5, 0.6)]
+    assert best_trade_offs(points) == [0, 2, 4, 5]

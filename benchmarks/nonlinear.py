@@ -1,0 +1,162 @@
+"""Quadratic, the kernel game and Transport: what they leave, what they cost, and how they grow."""
+
+import tracemalloc
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from threadpoolctl import threadpool_limits
+
+from benchmarks import real_data
+from benchmarks.measuring import Figure, embeddings, seconds
+from benchmarks.strongest import Judged, fit_probe_and_test_rows, judge
+from erasure import LEACE, Dataset, KernelGame, MeanProjection, Quadratic, Transport, audit, load
+from erasure.io.demos.faces import ATTRIBUTES
+from erasure.utils.arrays import Array
+
+_SEEDS = (0, 1, 2)  # the settings were chosen on seeds 100 to 105
+_BASELINE_ROWS, _TIMED_STEPS, _BASELINE_STEPS = 1500, 50, 1000
+_METHODS = (Quadratic, KernelGame, Transport)
+
+
+def _mean(data: Dataset, concept: str, method: Any, task: str | None = None) -> tuple[Judged, str]:
+    """Over the splits, with the figures in words."""
+    vectors, labels = data.vectors, data.columns[concept].to_numpy()
+    tasks, judged = None if task is None else data.columns[task].to_numpy(), []
+    for seed in _SEEDS:
+        fit = fit_probe_and_test_rows(len(vectors), seed)[0]
+        told = {"task": tasks[fit]} if tasks is not None and getattr(method, "keep_task", 0) else {}
+        after = method.fit(vectors[fit], labels[fit], **told).transform(vectors)
+        judged.append(judge(vectors, after, labels, tasks, seed))
+    mean = Judged(*np.mean(judged, axis=0))
+    # Each split's own strongest probe, which is never below the strongest of the means.
+    strongest = float(np.mean([one.strongest for one in judged]))
+    words = (
+        f"rank {method.eraser_.rank}: strongest {strongest:.1f}% (kernel {mean.kernel:.1f}, MLP "
+        f"{mean.mlp:.1f}, neighbours {mean.neighbours:.1f}); trees {mean.trees:.1f}%; "
+        f"{mean.kept:.1f}% of neighbours kept"
+    )
+    return mean._replace(kernel=strongest), words + (f"; {task} {mean.task:.1f}%" if task else "")
+
+
+def _reported(
+    title: str, data: Dataset, concept: str, methods: Sequence[Any], task: str | None = None
+) -> Iterator[Figure]:
+    for method in methods:
+        yield Figure(f"{title}, {method!r}", _mean(data, concept, method, task)[1], "none", True)
+
+
+def nonlinear_glove() -> Iterator[Figure]:
+    data = real_data.glove()
+    for method, most, least in (
+        (Transport(16, refine=True), 68, 27),
+        (Transport(38, refine=True, keep_neighbours=0.04), 63, 18),
+    ):
+        found, words = _mean(data, "gender", method)
+        target = f"at most {most}%, with at least {least}% kept"
+        yield Figure(
+            f"GloVe, {method!r}", words, target, found.strongest <= most and found.kept >= least
+        )
+    others = MeanProjection(), Quadratic(), KernelGame(50), KernelGame(), Transport()
+    yield from _reported("GloVe", data, "gender", [*others, Transport(refine=True)])
+
+
+def nonlinear_tasks() -> Iterator[Figure]:
+    data = load("demo:reviews")
+    found, words = _mean(data, "site", KernelGame(), "sentiment")
+    target = "at most 44%, with sentiment at least 88%"
+    yield Figure("Reviews, KernelGame()", words, target, found.strongest <= 44 and found.task >= 88)
+    others = MeanProjection(), Quadratic(), Transport()
+    yield from _reported("Reviews", data, "site", others, "sentiment")
+    methods = (*others, KernelGame(), KernelGame(keep_task=False))
+    yield from _reported("Biographies", real_data.biographies(), "gender", methods, "profession")
+
+
+def _autograd_steps(vectors: Array, is_first: Array) -> None:
+    """The five-kernel MMD, minimised over a half-rank basis as one would first write it."""
+    rows, signs = torch.tensor(vectors), torch.tensor(2.0 * is_first - 1, dtype=torch.float32)
+    basis = torch.eye(rows.shape[1])[:, : rows.shape[1] // 2].clone().requires_grad_()
+    optimiser = torch.optim.Adam([basis], lr=1e-3)
+    for _ in range(_TIMED_STEPS):
+        batch = torch.randperm(len(rows))[:_BASELINE_ROWS]
+        kept, weights = rows[batch] @ basis, signs[batch] / len(batch)
+        squares = torch.cdist(kept, kept).square()
+        usual = squares.detach().mean()
+        kernels = [torch.exp(-squares / (usual * 2.0**power)) for power in range(-2, 3)]
+        optimiser.zero_grad()
+        (weights @ sum(kernels[1:], kernels[0]) @ weights).backward()  # type: ignore[no-untyped-call]
+        optimiser.step()
+
+
+def nonlinear_speed() -> Iterator[Figure]:
+    data, threads = real_data.glove(), torch.get_num_threads()
+    fit = fit_probe_and_test_rows(len(data.vectors), 0)[0]
+    vectors, labels = data.vectors[fit], data.columns["gender"].to_numpy()[fit]
+    torch.set_num_threads(1)
+    with threadpool_limits(1):
+        baseline = seconds(partial(_autograd_steps, vectors, labels == "he"), repeats=1)
+        baseline *= _BASELINE_STEPS / _TIMED_STEPS
+        for method, target in (
+            (KernelGame(), 30),
+            (KernelGame(50), 30),
+            (Transport(), 300),
+            (Transport(16, refine=True), 0),
+        ):
+            ours = seconds(partial(method.fit, vectors, labels), repeats=3)
+            yield Figure(
+                f"{method!r} on GloVe, one thread, against 1,000 autograd steps on the MMD",
+                f"{baseline / ours:.0f} times faster ({ours:.2f} s against {baseline:.0f} s)",
+                f"at least {target}" if target else "none",
+                baseline / ours >= target,
+            )
+    torch.set_num_threads(threads)
+
+
+def nonlinear_growth() -> Iterator[Figure]:
+    few, many = embeddings(7000, 384), embeddings(70_000, 384)
+    for kind in _METHODS:
+        base, longer = (seconds(partial(kind().fit, *data), repeats=3) for data in (few, many))
+        tracemalloc.start()
+        kind().fit(*many)
+        share = tracemalloc.get_traced_memory()[1] / (4 * len(many[0]) ** 2)
+        tracemalloc.stop()
+        yield Figure(
+            f"{kind.__name__}, from 7,000 x 384 to 70,000 x 384",
+            f"{longer / base:.1f} times the time ({longer:.1f} s), in {share:.2f} of a float32 "
+            "n x n array",
+            "at most 12, and under 0.1",
+            longer <= 12 * base and share < 0.1,
+        )
+
+
+def _share_left(faces: Dataset, attribute: str, method: Any) -> float:
+    """Of held-out faces' squared distance to the same faces drawn without the attribute."""
+    assert faces.pictures and faces.pictures.without
+    labels, shares = faces.columns[attribute].to_numpy(), []
+    for seed in _SEEDS:
+        fit, _, test = fit_probe_and_test_rows(len(labels), seed)
+        rows = test[labels[test] == "yes"]
+        truth = np.array([faces.pictures.without(row, attribute) for row in rows])
+        after = method.fit(faces.vectors[fit], labels[fit]).transform(faces.vectors[rows])
+        shares.append(np.square(after - truth).sum() / np.square(faces.vectors[rows] - truth).sum())
+    return float(np.mean(shares))
+
+
+def moved_faces() -> Iterator[Figure]:
+    faces = load("demo:faces")
+    for attribute in ATTRIBUTES:
+        moved, erased = (
+            _share_left(faces, attribute, m) for m in (Transport(target="no"), LEACE())
+        )
+        yield Figure(
+            f"Drawn faces (12,288 values) moved to no {attribute}: the squared distance left",
+            f"{moved:.1%}, where LEACE leaves {erased:.1%}",
+            "at most 12%" if attribute == "smile" else "none",
+            attribute != "smile" or moved <= 0.12,
+        )
+    smiles = real_data.smiles()
+    target = min(smiles.columns["smile"].astype(str))
+    report = audit(smiles, "smile", Transport(target=target))
+    yield Figure(f"GENKI's photographs moved to {target}", report.verdict, "none", True)

@@ -1,0 +1,105 @@
+"""The way from a non-linear leak to its remedy, and the views that show what is left."""
+
+import re
+
+import numpy as np
+import pytest
+
+from erasure.methods.goals import GOALS, IN_ORDER
+from erasure.methods.registry import METHODS
+from erasure.utils.files import DATA_VARIABLE
+
+REMEDY = "Erase what it finds, with the kernel game"
+
+
+@pytest.fixture
+def tab(new_tab, tmp_path, monkeypatch):
+    """On classes that differ in one mean and in two spreads."""
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(1200, 8)), np.arange(1200) % 2
+    X[:, 0] += 4 * y
+    X[y == 1, 1:3] *= 0.2
+    names = [f"item {row}." for row in range(1200)]
+    np.savez(tmp_path / "d.npz", vectors=X, y=np.array(["wide", "thin"])[y], name=names)
+    monkeypatch.setenv(DATA_VARIABLE, str(tmp_path / "d.npz"))
+    return new_tab("erase", "concept=y&method=leace")
+
+
+def result(tab, name="erased"):
+    return tab.session.workspace.answers[name].value.result
+
+
+def test_every_method_serves_a_goal_and_the_controls_come_last():
+    assert sorted(IN_ORDER) == sorted(METHODS)
+    assert IN_ORDER[-3:] == GOALS["Run a control"]
+
+
+def test_a_goal_picks_a_method_and_a_method_shows_its_goal(tab):
+    assert tab.widget("I want to").value == "Make the smallest edit"
+    tab.set("I want to", "Stop non-linear probes")
+    assert tab.widget("Method").value == "kernel-game"
+    assert tab.set("Method", "quadratic").widget("I want to").value == "Stop non-linear probes"
+    assert tab.set("Method", "random").widget("I want to").value == "Run a control"
+    assert tab.session.workspace.answers == {}
+
+
+def test_the_remedy_stands_beside_the_result_until_it_is_adopted(tab, new_tab):
+    tab.press("Erase").set("Method", "inlp").press(REMEDY)
+    linear, beside = result(tab), result(tab, "beside")
+    assert (linear.status, linear.choice.method) == ("linearly-erased", "leace")
+    assert (beside.status, beside.choice.method) == ("erased", "kernel-game")
+    assert beside.verdicts[0] in tab.text
+    assert result(new_tab("erase", tab.query), "beside").verdict == beside.verdict
+
+    tab.press("Go on with the kernel game")
+    assert result(tab) is beside
+    assert (tab.widget("Method").value, tab.said("mark")) == ("kernel-game", [])
+    assert tab.buttons(REMEDY) == []
+
+
+def test_a_remedy_goes_with_the_result_that_it_was_for(tab):
+    tab.press("Erase").press(REMEDY).set("Seed", 1).press("Erase")
+    assert "beside" not in tab.session.workspace.answers
+    assert len(tab.buttons(REMEDY)) == 1
+
+
+def test_the_map_shows_the_patches_go_and_is_made_once(tab):
+    def alike():
+        return [int(n) for n in re.search(r"(\d+)% share its class.*?(\d+)%", tab.text).groups()]
+
+    tab.press("Erase").set("Picture", "Map")
+    before, linear = alike()
+    made = tab.session.workspace.answers["erased"].value.extras["map"]
+    assert set(result(tab).roles[made.view.rows]) == {"probe", "test"}
+    tab.set("Picture", "PCA").set("Colour by", "role").set("Picture", "Map")
+    assert tab.session.workspace.answers["erased"].value.extras["map"] is made
+
+    tab.set("Method", "kernel-game").press("Erase")
+    assert before > linear > 60 > 54 > alike()[1]
+
+
+def test_the_explorer_finds_ranks_and_shows_neighbours(tab):
+    def listed():
+        return next(t.value for t in tab.app.dataframe if "name" in t.value)
+
+    tab.press("Erase").set("Search", "ITEM 77")
+    assert listed().index.tolist() == [77, *range(770, 780)]
+    tab.set("Search", "item 77.")
+    vectors = result(tab).data.vectors
+    erased = result(tab).eraser(vectors)
+    cosines = erased @ erased[77] / np.linalg.norm(erased, axis=1)
+    shown = "".join(node.proto.body for node in tab.app.get("html"))
+    assert f"item {np.argsort(-cosines)[1]}." in shown.split("Nearest after erasure")[1]
+
+    tab.set("Search", "").set("Rows to list", "Rows that moved most")
+    moved = np.argsort(-np.linalg.norm(erased - vectors, axis=1))
+    assert listed().index.tolist() == moved[:50].tolist()
+    tab.set("Rows to list", "Rows that give it away")
+    assert set(listed()["role"]) <= {"probe", "test"}
+    assert "no more than luck" not in tab.text
+
+
+def test_compare_names_the_run_that_leaves_least(tab):
+    tab.go("compare", "concept=y&methods=leace,quadratic&compared=1")
+    assert re.search(r"gets least, 5\d.*after Quadratic at rank", tab.said("headline")[0])
+    assert next(iter(tab.charts())) == "trade-offs"
