@@ -133,7 +133,8 @@ def nonlinear_growth() -> Iterator[Figure]:
 
 def _share_left(faces: Dataset, attribute: str, method: Any) -> float:
     """Of held-out faces' squared distance to the same faces drawn without the attribute."""
-    assert faces.pictures and faces.pictures.without
+    assert faces.pictures
+    assert faces.pictures.without
     labels, shares = faces.columns[attribute].to_numpy(), []
     for seed in _SEEDS:
         fit, _, test = fit_probe_and_test_rows(len(labels), seed)

@@ -68,7 +68,7 @@ class Prober:
 
         def seen(rows: Array) -> Array:
             features = np.empty((len(rows), len(scaler.mean)), after(rows[:1]).dtype)
-            for chunk in row_chunks(*features.shape):
+            for chunk in row_chunks(*features.shape, least=128):
                 features[chunk] = scaler(after(rows[chunk]))
             return features
 

@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
@@ -55,6 +56,25 @@ def test_the_picture_morphs_recolours_and_selects(page):
     user.choose(page, "Axes", "Refitted")
     expect(listed).to_be_visible()
     assert len(user.trace(page, "After", "selectedpoints")) == count > 100
+
+
+def test_a_clicked_point_gets_its_neighbours_and_downloads(page, reviews, tmp_path):
+    user.press(page, "Clear")
+    user.settle(page)
+    place = """(plot) => {
+        const {xaxis, yaxis} = plot._fullLayout, {x, y} = plot._fullData[0]
+        const point = y.indexOf(Math.max(...y))
+        return {x: xaxis._offset + xaxis.l2p(x[point]), y: yaxis._offset + yaxis.l2p(y[point])}
+    }"""
+    before = user.plot(page, "Before")
+    before.hover(position=before.evaluate(place), force=True)
+    expect(before.locator(".hovertext")).to_be_visible()
+    before.click(position=before.evaluate(place), force=True)
+    expect(page.get_by_text("1 row selected")).to_be_visible()
+    (row,) = pd.read_csv(user.download(page, "These rows", tmp_path))["row"]
+    nearest = np.argsort(-reviews.vectors @ reviews.vectors[row])[1]
+    expect(page.get_by_text(reviews.columns["text"][nearest][:30]).first).to_be_visible()
+    user.press(page, "Clear")
 
 
 def test_a_step_is_one_round_and_stopping_keeps_the_best(page):

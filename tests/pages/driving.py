@@ -11,7 +11,8 @@ from streamlit.testing.v1 import AppTest
 from erasure.utils.files import app_folder
 
 _WIDGETS = (
-    "selectbox multiselect number_input text_input text_area toggle checkbox button_group slider"
+    "selectbox multiselect number_input text_input text_area toggle checkbox button_group slider "
+    "radio"
 )
 
 

@@ -8,6 +8,7 @@ import pytest
 from erasure.methods.goals import GOALS, IN_ORDER
 from erasure.methods.registry import METHODS
 from erasure.utils.files import DATA_VARIABLE
+from tests.pages.wandering import FILES
 
 REMEDY = "Erase what it finds, with the kernel game"
 
@@ -16,13 +17,13 @@ REMEDY = "Erase what it finds, with the kernel game"
 def tab(new_tab, tmp_path, monkeypatch):
     """On classes that differ in one mean and in two spreads."""
     rng = np.random.default_rng(0)
-    X, y = rng.normal(size=(1200, 8)), np.arange(1200) % 2
+    X, y = rng.normal(size=(3000, 8)), np.arange(3000) % 2
     X[:, 0] += 4 * y
     X[y == 1, 1:3] *= 0.2
-    names = [f"item {row}." for row in range(1200)]
+    names = [f"item {row}." for row in range(3000)]
     np.savez(tmp_path / "d.npz", vectors=X, y=np.array(["wide", "thin"])[y], name=names)
     monkeypatch.setenv(DATA_VARIABLE, str(tmp_path / "d.npz"))
-    return new_tab("erase", "concept=y&method=leace")
+    return new_tab("erase", "concept=y").set("Method", "leace")
 
 
 def result(tab, name="erased"):
@@ -103,3 +104,19 @@ def test_compare_names_the_run_that_leaves_least(tab):
     tab.go("compare", "concept=y&methods=leace,quadratic&compared=1")
     assert re.search(r"gets least, 5\d.*after Quadratic at rank", tab.said("headline")[0])
     assert next(iter(tab.charts())) == "trade-offs"
+
+
+def test_images_are_moved_to_the_chosen_class_and_erased_again(new_tab):
+    tab = new_tab("data").upload({"faces.npz": FILES["faces.npz"]}).go("images")
+    tab.set("What to do", "Move to a class")
+    target = tab.widget("Move every image to").options[-1]
+    moved = result(tab.set("Move every image to", target).press("Move"))
+    vectors, labels = moved.data.vectors, moved.data.columns[moved.question.concepts[0]]
+    inside = (labels.astype(str) == target).to_numpy()
+    apart = [
+        np.linalg.norm(rows[~inside].mean(0) - vectors[inside].mean(0))
+        for rows in (vectors, moved.eraser(vectors))
+    ]
+    assert apart[1] < apart[0] / 2
+    assert tab.set("What to do", "Erase").said("mark") != []
+    assert result(tab.press("Erase")).choice.method == "rlace"

@@ -135,11 +135,13 @@ def show_comparison(workspace: Workspace, comparison: Comparison) -> None:
     deciding = partial(
         chart, "trade-offs", lambda: trade_off_figures(comparison, concept), 270, 340
     )
-    if comparison.goes_beyond_lines:
+    # By what was asked, so that the charts keep their places while the runs come in.
+    methods = workspace.answers[COMPARE.name].request.own["methods"]
+    if goes_beyond_lines := any(METHODS[name].nonlinear for name in methods):
         deciding()
     chart("leaks", lambda: leak_figures(comparison, concept), 230, 340)
     chart("costs", lambda: cost_figures(comparison, concept), 190, 240)
-    if not comparison.goes_beyond_lines:
+    if not goes_beyond_lines:
         deciding()
         text.caption("To bring the strongest probe down, add Kernel game, Transport or Quadratic.")
     with st.container():

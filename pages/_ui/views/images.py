@@ -94,6 +94,11 @@ def _gallery(workspace: Workspace, study: ImageStudy) -> None:
             "accordingly. On real photographs, whose features do not line up, expect a softer "
             "smile and not a different mouth."
         )
+        if study.result.audit.concepts[0].strongest.finds_concept:
+            text.caption(
+                "Looking alike is not being erased: the verdict's probes are trained on the moved "
+                "images, and tell an image's old class from whatever traces are left."
+            )
         return
     text.caption(
         "Why a trace on every face? An eraser is not told the class, so it cannot take a hat off "

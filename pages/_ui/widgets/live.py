@@ -19,7 +19,7 @@ from pages._ui.widgets import plots
 
 _TICK_SECONDS, _BUSY_TICK_SECONDS = 0.25, 1.5
 _PLAYING = "A predictor looks for the concept; the projection takes away what it finds."
-_AUDITING = "Probes now look for what is left."
+_AUDITING = "Once there is an eraser, probes look for what it leaves."
 
 
 def train_probes_ahead(workspace: Workspace) -> None:
