@@ -63,13 +63,16 @@ def test_a_clicked_point_gets_its_neighbours_and_downloads(page, reviews, tmp_pa
     user.settle(page)
     place = """(plot) => {
         const {xaxis, yaxis} = plot._fullLayout, {x, y} = plot._fullData[0]
-        const point = y.indexOf(Math.max(...y))
+        const point = x.indexOf(Math.min(...x))
         return {x: xaxis._offset + xaxis.l2p(x[point]), y: yaxis._offset + yaxis.l2p(y[point])}
     }"""
     before = user.plot(page, "Before")
-    before.hover(position=before.evaluate(place), force=True)
-    expect(before.locator(".hovertext")).to_be_visible()
-    before.click(position=before.evaluate(place), force=True)
+    before.scroll_into_view_if_needed()
+    box, point = before.bounding_box(), before.evaluate(place)
+    page.mouse.move(box["x"] + point["x"], box["y"] + point["y"], steps=5)
+    expect(before.locator(".hovertext")).to_be_visible(timeout=5000)
+    page.mouse.down()
+    page.mouse.up()
     expect(page.get_by_text("1 row selected")).to_be_visible()
     (row,) = pd.read_csv(user.download(page, "These rows", tmp_path))["row"]
     nearest = np.argsort(-reviews.vectors @ reviews.vectors[row])[1]

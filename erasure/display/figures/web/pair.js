@@ -1,6 +1,7 @@
 // What the before and after pair adds to plots.js: the slider, and one selection for both.
 
 const MORPH_MILLISECONDS = 1400
+const FEW_POINTS = 50 // so few are lost in the cloud unless they are enlarged
 
 function between({ start, end }, share) {
   const mix = (axis) => end[axis].map((to, i) => to * share + start[axis][i] * (1 - share))
@@ -13,7 +14,9 @@ function preparePair(chart, spec, selected) {
   const chosen = new Set(selected)
   const points = [...before.customdata.keys()].filter((i) => chosen.has(before.customdata[i]))
   for (const trace of [before, after]) {
-    if (trace) trace.selectedpoints = points.length ? points : null
+    if (!trace) continue
+    trace.selectedpoints = points.length ? points : null
+    trace.selected = { marker: points.length > FEW_POINTS ? {} : { size: 12, opacity: 1 } }
   }
   for (const { layout } of spec.figures) {
     layout.uirevision = spec.revision
