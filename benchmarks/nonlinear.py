@@ -27,7 +27,11 @@ def _mean(data: Dataset, concept: str, method: Any, task: str | None = None) -> 
     tasks, judged = None if task is None else data.columns[task].to_numpy(), []
     for seed in _SEEDS:
         fit = fit_probe_and_test_rows(len(vectors), seed)[0]
-        told = {"task": tasks[fit]} if tasks is not None and getattr(method, "keep_task", 0) else {}
+        told = (
+            {"task": tasks[fit]}
+            if tasks is not None and getattr(method, "keep_task", False)
+            else {}
+        )
         after = method.fit(vectors[fit], labels[fit], **told).transform(vectors)
         judged.append(judge(vectors, after, labels, tasks, seed))
     mean = Judged(*np.mean(judged, axis=0))
@@ -86,7 +90,7 @@ def _autograd_steps(vectors: Array, is_first: Array) -> None:
         usual = squares.detach().mean()
         kernels = [torch.exp(-squares / (usual * 2.0**power)) for power in range(-2, 3)]
         optimiser.zero_grad()
-        (weights @ sum(kernels[1:], kernels[0]) @ weights).backward()  # type: ignore[no-untyped-call]
+        (weights @ sum(kernels[1:], kernels[0]) @ weights).backward()
         optimiser.step()
 
 
