@@ -13,6 +13,7 @@ from erasure.cli import main
 from erasure.io import read as readers
 from erasure.io.demos import DEMOS
 from erasure.methods.registry import METHODS
+from erasure.metrics.advice import NONLINEAR_LEAK
 from erasure.utils.files import app_folder
 
 PAGES = [app_folder() / "README.md", *sorted((app_folder() / "docs").glob("*.md"))]
@@ -108,7 +109,7 @@ def test_the_audits_example_runs():
 
 def test_every_warning_is_in_the_manual():
     source = "".join(path.read_text("utf-8") for path in (app_folder() / "erasure").rglob("*.py"))
-    codes = set(re.findall(r'AuditWarning\(\s*"([a-z-]+)"', source))
+    codes = set(re.findall(r'AuditWarning\(\s*"([a-z-]+)"', source)) | {NONLINEAR_LEAK}
     rows = (app_folder() / "docs" / "audit.md").read_text("utf-8").partition("## Warnings")[2]
     listed = re.findall(r"`([a-z-]+)`", " ".join(re.findall(r"^\| (`.*?) \|", rows, re.M)))
     assert codes == set(listed)

@@ -11,7 +11,7 @@ FITS = """() => {
 }"""
 
 
-def test_all_eight_chapters_play_and_fit_a_projector(page, url):
+def test_all_the_chapters_play_and_fit_a_projector(page, url):
     page.goto(f"{url}/learn?present=true")
     for number, chapter in enumerate(CHAPTERS, start=1):
         expect(page.get_by_role("heading", name=f"{number}. {chapter.title}")).to_be_visible()
@@ -24,6 +24,8 @@ def test_all_eight_chapters_play_and_fit_a_projector(page, url):
         expect(page.get_by_text(chapter.quiz.why)).to_be_visible()
         assert page.evaluate(FITS), number
         page.keyboard.press("PageDown")
+    page.keyboard.press("PageUp")
+    expect(page).to_have_url(re.compile(r"chapter=8"))
     page.get_by_role("link", name="Erase the site from reviews").click()
     expect(user.headline(page)).to_contain_text("“site” is reduced, not gone")
     page.go_back()

@@ -134,7 +134,7 @@ def test_a_link_to_an_upload_names_it_and_opens_it_for_no_one_else(tab, new_tab)
     assert "The saved eraser" not in other.text
 
 
-@pytest.mark.parametrize("chapter", ["0", "9", "x", "²"])
+@pytest.mark.parametrize("chapter", ["0", "10", "x", "²"])
 def test_a_spoilt_lesson_link_opens_the_start(new_tab, chapter):
     tab = new_tab("learn", f"chapter={chapter}&shape=<b>&at=nan")
     assert (tab.app.subheader[0].value, tab.query) == ("1. A concept is a direction", "chapter=1")
