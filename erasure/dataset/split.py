@@ -7,8 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from erasure.dataset.concept import Concept, labelled_rows
 from erasure.utils.arrays import Array
@@ -44,8 +42,10 @@ def merge_groups(groups: Array, pairs: Array) -> Array:
 
 
 def _connected(starts: Array, ends: Array, rows: int) -> Array:
+    from scipy.sparse import coo_array, csgraph  # slow to load, and the first picture needs none
+
     graph = coo_array((np.ones(len(starts)), (starts, ends)), shape=(rows, rows))
-    return np.asarray(connected_components(graph, directed=False)[1])
+    return np.asarray(csgraph.connected_components(graph, directed=False)[1])
 
 
 def _quantiles(values: Array) -> Array:

@@ -16,7 +16,9 @@ function preparePair(chart, spec, selected) {
   for (const trace of [before, after]) {
     if (!trace) continue
     trace.selectedpoints = points.length ? points : null
-    trace.selected = { marker: points.length > FEW_POINTS ? {} : { size: 12, opacity: 1 } }
+    const size = points.length > FEW_POINTS ? trace.marker.size : 12
+    trace.selected = { marker: { size, opacity: 1 } }
+    trace.unselected = { marker: { opacity: 0.15 } }
   }
   for (const { layout } of spec.figures) {
     layout.uirevision = spec.revision
