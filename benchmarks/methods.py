@@ -50,14 +50,14 @@ def classes() -> Iterator[Figure]:
     )
 
 
-def _peak_bytes(work: Callable[[], object]) -> int:
+def peak_bytes(work: Callable[[], object]) -> int:
     """tracemalloc sees NumPy's arrays, and the profiler sees torch's."""
     tracemalloc.start()
     with torch.profiler.profile(profile_memory=True) as profile:
         work()
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-    return peak + max(event.cpu_memory_usage for event in profile.events())
+    return peak + max((event.cpu_memory_usage for event in profile.events()), default=0)
 
 
 def growth() -> Iterator[Figure]:
@@ -66,7 +66,7 @@ def growth() -> Iterator[Figure]:
     for rows, dimensions in ((70_000, 768), (7000, 7680)):
         vectors, labels = embeddings(rows, dimensions)
         longer = seconds(partial(fit, vectors, labels), repeats=3) / base
-        share = _peak_bytes(partial(fit, vectors, labels)) / vectors.nbytes
+        share = peak_bytes(partial(fit, vectors, labels)) / vectors.nbytes
         yield Figure(
             f"R-LACE, from 7,000 x 768 to {rows:,} x {dimensions:,}",
             f"{longer:.1f} times the time ({longer * base:.2f} s), in {share:.2f} of the data more",
@@ -78,7 +78,7 @@ def growth() -> Iterator[Figure]:
 def memory() -> Iterator[Figure]:
     vectors, labels = embeddings(500, dimensions := 10_000)
     for rank in (1, 3):
-        peak = _peak_bytes(partial(RLACE(rank, device="cpu").fit, vectors, labels))
+        peak = peak_bytes(partial(RLACE(rank, device="cpu").fit, vectors, labels))
         share = peak / (4 * dimensions**2)
         measured = f"{share:.2f} of a float32 D x D array ({peak / 1e6:.0f} MB)"
         yield Figure(f"R-LACE's memory, 500 x 10,000, rank {rank}", measured, "under 1", share < 1)

@@ -1,6 +1,5 @@
 """Quadratic, the kernel game and Transport: what they leave, what they cost, and how they grow."""
 
-import tracemalloc
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -11,9 +10,11 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import real_data
 from benchmarks.measuring import Figure, embeddings, seconds
+from benchmarks.methods import peak_bytes
 from benchmarks.strongest import Judged, fit_probe_and_test_rows, judge
 from erasure import LEACE, Dataset, KernelGame, MeanProjection, Quadratic, Transport, audit, load
 from erasure.io.demos.faces import ATTRIBUTES
+from erasure.methods.game.threads import one_torch_thread
 from erasure.utils.arrays import Array
 
 _SEEDS = (0, 1, 2)  # the settings were chosen on seeds 100 to 105
@@ -21,8 +22,10 @@ _BASELINE_ROWS, _TIMED_STEPS, _BASELINE_STEPS = 1500, 50, 1000
 _METHODS = (Quadratic, KernelGame, Transport)
 
 
-def _mean(data: Dataset, concept: str, method: Any, task: str | None = None) -> tuple[Judged, str]:
-    """Over the splits, with the figures in words."""
+def _mean(
+    data: Dataset, concept: str, method: Any, task: str | None = None
+) -> tuple[float, Judged, str]:
+    """Over the splits: the strongest probe's score, every figure, and those in words."""
     vectors, labels = data.vectors, data.columns[concept].to_numpy()
     tasks, judged = None if task is None else data.columns[task].to_numpy(), []
     for seed in _SEEDS:
@@ -42,14 +45,14 @@ def _mean(data: Dataset, concept: str, method: Any, task: str | None = None) -> 
         f"{mean.mlp:.1f}, neighbours {mean.neighbours:.1f}); trees {mean.trees:.1f}%; "
         f"{mean.kept:.1f}% of neighbours kept"
     )
-    return mean._replace(kernel=strongest), words + (f"; {task} {mean.task:.1f}%" if task else "")
+    return strongest, mean, words + (f"; {task} {mean.task:.1f}%" if task else "")
 
 
 def _reported(
     title: str, data: Dataset, concept: str, methods: Sequence[Any], task: str | None = None
 ) -> Iterator[Figure]:
     for method in methods:
-        yield Figure(f"{title}, {method!r}", _mean(data, concept, method, task)[1], "none", True)
+        yield Figure(f"{title}, {method!r}", _mean(data, concept, method, task)[-1], "none", True)
 
 
 def nonlinear_glove() -> Iterator[Figure]:
@@ -58,20 +61,18 @@ def nonlinear_glove() -> Iterator[Figure]:
         (Transport(16, refine=True), 68, 27),
         (Transport(38, refine=True, keep_neighbours=0.04), 63, 18),
     ):
-        found, words = _mean(data, "gender", method)
+        strongest, found, words = _mean(data, "gender", method)
         target = f"at most {most}%, with at least {least}% kept"
-        yield Figure(
-            f"GloVe, {method!r}", words, target, found.strongest <= most and found.kept >= least
-        )
+        yield Figure(f"GloVe, {method!r}", words, target, strongest <= most and found.kept >= least)
     others = MeanProjection(), Quadratic(), KernelGame(50), KernelGame(), Transport()
     yield from _reported("GloVe", data, "gender", [*others, Transport(refine=True)])
 
 
 def nonlinear_tasks() -> Iterator[Figure]:
     data = load("demo:reviews")
-    found, words = _mean(data, "site", KernelGame(), "sentiment")
+    strongest, found, words = _mean(data, "site", KernelGame(), "sentiment")
     target = "at most 44%, with sentiment at least 88%"
-    yield Figure("Reviews, KernelGame()", words, target, found.strongest <= 44 and found.task >= 88)
+    yield Figure("Reviews, KernelGame()", words, target, strongest <= 44 and found.task >= 88)
     others = MeanProjection(), Quadratic(), Transport()
     yield from _reported("Reviews", data, "site", others, "sentiment")
     methods = (*others, KernelGame(), KernelGame(keep_task=False))
@@ -95,11 +96,10 @@ def _autograd_steps(vectors: Array, is_first: Array) -> None:
 
 
 def nonlinear_speed() -> Iterator[Figure]:
-    data, threads = real_data.glove(), torch.get_num_threads()
+    data = real_data.glove()
     fit = fit_probe_and_test_rows(len(data.vectors), 0)[0]
     vectors, labels = data.vectors[fit], data.columns["gender"].to_numpy()[fit]
-    torch.set_num_threads(1)
-    with threadpool_limits(1):
+    with one_torch_thread(), threadpool_limits(1):
         baseline = seconds(partial(_autograd_steps, vectors, labels == "he"), repeats=1)
         baseline *= _BASELINE_STEPS / _TIMED_STEPS
         for method, target in (
@@ -115,17 +115,13 @@ def nonlinear_speed() -> Iterator[Figure]:
                 f"at least {target}" if target else "none",
                 baseline / ours >= target,
             )
-    torch.set_num_threads(threads)
 
 
 def nonlinear_growth() -> Iterator[Figure]:
     few, many = embeddings(7000, 384), embeddings(70_000, 384)
     for kind in _METHODS:
         base, longer = (seconds(partial(kind().fit, *data), repeats=3) for data in (few, many))
-        tracemalloc.start()
-        kind().fit(*many)
-        share = tracemalloc.get_traced_memory()[1] / (4 * len(many[0]) ** 2)
-        tracemalloc.stop()
+        share = peak_bytes(partial(kind().fit, *many)) / (4 * len(many[0]) ** 2)
         yield Figure(
             f"{kind.__name__}, from 7,000 x 384 to 70,000 x 384",
             f"{longer / base:.1f} times the time ({longer:.1f} s), in {share:.2f} of a float32 "

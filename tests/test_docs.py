@@ -13,7 +13,6 @@ from erasure.cli import main
 from erasure.io import read as readers
 from erasure.io.demos import DEMOS
 from erasure.methods.registry import METHODS
-from erasure.metrics.advice import NONLINEAR_LEAK
 from erasure.utils.files import app_folder
 
 PAGES = [app_folder() / "README.md", *sorted((app_folder() / "docs").glob("*.md"))]
@@ -109,7 +108,9 @@ def test_the_audits_example_runs():
 
 def test_every_warning_is_in_the_manual():
     source = "".join(path.read_text("utf-8") for path in (app_folder() / "erasure").rglob("*.py"))
-    codes = set(re.findall(r'AuditWarning\(\s*"([a-z-]+)"', source)) | {NONLINEAR_LEAK}
+    constants = dict(re.findall(r'^([A-Z_]+) = "([a-z-]+)"', source, re.M))
+    raised = re.findall(r'AuditWarning\(\s*(?:"([a-z-]+)"|([A-Z_]+),)', source)
+    codes = {code or constants[name] for code, name in raised}
     rows = (app_folder() / "docs" / "audit.md").read_text("utf-8").partition("## Warnings")[2]
     listed = re.findall(r"`([a-z-]+)`", " ".join(re.findall(r"^\| (`.*?) \|", rows, re.M)))
     assert codes == set(listed)

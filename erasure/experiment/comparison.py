@@ -114,14 +114,12 @@ class Comparison:
         return (
             f"A linear probe on the same rows is at chance {_joined(parts, ', and ')}; on fresh "
             f"rows the lowest score for “{leak.name}” is {lowest} (chance is {chance})."
-            f"{self._beyond_lines() if self._goes_beyond_lines else ''}"
+            f"{self._beyond_lines()}"
         )
 
-    @property
-    def _goes_beyond_lines(self) -> bool:
-        return any(method_info(name).nonlinear for name in self.by_method())
-
     def _beyond_lines(self) -> str:
+        if not any(method_info(name).nonlinear for name in self.by_method()):
+            return ""
         best = min(self.results, key=lambda result: result.audit.concepts[0].strongest.value)
         concept = best.audit.concepts[0]
         return (

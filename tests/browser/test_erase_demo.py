@@ -56,11 +56,11 @@ def test_the_picture_morphs_recolours_and_selects(page):
     user.choose(page, "Axes", "Refitted")
     expect(listed).to_be_visible()
     assert len(user.trace(page, "After", "selectedpoints")) == count > 100
+    user.press(page, "Clear")
+    user.settle(page)
 
 
 def test_a_clicked_point_gets_its_neighbours_and_downloads(page, reviews, tmp_path):
-    user.press(page, "Clear")
-    user.settle(page)
     place = """(plot) => {
         const {xaxis, yaxis} = plot._fullLayout, {x, y} = plot._fullData[0]
         const point = x.indexOf(Math.min(...x))
