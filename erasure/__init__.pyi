@@ -17,4 +17,5 @@ from .methods.rlace import RLACE as RLACE
 from .methods.splince import SPLINCE as SPLINCE
 from .methods.top_variance import TopVariance as TopVariance
 from .methods.transport import Transport as Transport
+from .models.scrubber import Scrubber as Scrubber
 from .moments import Moments as Moments

@@ -13,7 +13,7 @@ from erasure.utils.arrays import Array
 from erasure.utils.files import safetensors_header
 from erasure.utils.names import ENCODING_KEY
 
-FORMAT = "erasure-lab-eraser"
+FORMAT, SCRUBBER_FORMAT = "erasure-lab-eraser", "erasure-lab-scrubber"
 # What an older reader would misapply gets a version that it refuses: another kind of map, or an
 # eraser that is no use without its table's encoding.
 PLAIN_VERSION, VERSION_WITH_KINDS = "1", "2"
@@ -72,6 +72,10 @@ def encode(kind: str, tensors: dict[str, Array], metadata: Mapping[str, Any]) ->
 def _read_header(file: IO[bytes], name: str) -> dict[str, str]:
     """Checked before the tensors are read, so that a model's weights are refused at once."""
     header: dict[str, str] = safetensors_header(file).get("__metadata__") or {}
+    if header.get("format") == SCRUBBER_FORMAT:
+        raise InputError(
+            f"{name} is a scrubber, which works inside its model. Open it with Scrubber.load."
+        )
     if header.get("format") != FORMAT:
         raise InputError(
             f"{name} is a safetensors file, but not an eraser file. Choose one that Erasure Lab "

@@ -4,7 +4,8 @@ import hashlib
 import logging
 import os
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -35,12 +36,10 @@ def _checked(path: Path) -> Path:
     return path
 
 
-def from_hub(repository: str, file: str, name: str, progress: ProgressCallback) -> Path:
-    """A data set's `repository` starts with "datasets/". A copy saved as `name` is used first."""
-    if (by_hand := cache_folder() / "downloads" / name).is_file():
-        return by_hand
-    from huggingface_hub import constants, hf_hub_download, hf_hub_url
-    from huggingface_hub.errors import HTTPError
+@contextmanager
+def hub_progress(progress: ProgressCallback, earlier: int = 0, total: int = 0) -> Iterator[type]:
+    """A `tqdm_class` for one file. Among several, `earlier` bytes of the `total` came before."""
+    from huggingface_hub import constants
     from tqdm import tqdm
 
     timed = with_time_left(progress)
@@ -51,9 +50,23 @@ def from_hub(repository: str, file: str, name: str, progress: ProgressCallback) 
 
         def update(self, n: float = 1) -> None:
             self.n += n
-            timed(
-                f"Downloaded {self.n / 1e6:,.0f} of {self.total / 1e6:,.0f} MB", self.n / self.total
-            )
+            done, whole = earlier + self.n, total or self.total
+            timed(f"Downloaded {done / 1e6:,.0f} of {whole / 1e6:,.0f} MB", done / whole)
+
+    # Xet reports from threads of its own, where a user's Stop would not be heard.
+    without_xet, constants.HF_HUB_DISABLE_XET = constants.HF_HUB_DISABLE_XET, True
+    try:
+        yield Bar
+    finally:
+        constants.HF_HUB_DISABLE_XET = without_xet
+
+
+def from_hub(repository: str, file: str, name: str, progress: ProgressCallback) -> Path:
+    """A data set's `repository` starts with "datasets/". A copy saved as `name` is used first."""
+    if (by_hand := cache_folder() / "downloads" / name).is_file():
+        return by_hand
+    from huggingface_hub import constants, hf_hub_download, hf_hub_url
+    from huggingface_hub.errors import HTTPError
 
     place = {
         "repo_id": repository.removeprefix("datasets/"),
@@ -61,18 +74,15 @@ def from_hub(repository: str, file: str, name: str, progress: ProgressCallback) 
         "filename": file,
         "endpoint": os.environ.get("HF_ENDPOINT", constants.ENDPOINT).rstrip("/"),
     }
-    fetch = partial(hf_hub_download, **place, cache_dir=by_hand.parent / "hub", tqdm_class=Bar)
+    fetch = partial(hf_hub_download, **place, cache_dir=by_hand.parent / "hub")
     with suppress(OSError):  # not there yet
         return Path(fetch(local_files_only=True))
     progress(f"Downloading {name}", 0)
-    # Xet reports from threads of its own, where a user's Stop would not be heard.
-    without_xet, constants.HF_HUB_DISABLE_XET = constants.HF_HUB_DISABLE_XET, True
     try:
-        return _checked(Path(fetch()))
+        with hub_progress(progress) as bar:
+            return _checked(Path(fetch(tqdm_class=bar)))
     except (OSError, HTTPError) as error:
         raise _failure(hf_hub_url(**place), by_hand, error) from error
-    finally:
-        constants.HF_HUB_DISABLE_XET = without_xet
 
 
 def from_site(url: str, name: str, sha256: str) -> Path:

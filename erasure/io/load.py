@@ -11,26 +11,29 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from erasure.dataset import Dataset, Origin
 from erasure.dataset.encoding import TableEncoding
 from erasure.dataset.mending import mended
 from erasure.dataset.pictures import Pictures
 from erasure.eraser import read_eraser
 from erasure.eraser.base import BaseEraser, named_columns
-from erasure.errors import InputError, counted, quoted
+from erasure.errors import InputError
 from erasure.io.contents import Contents, Fitted, ReadOptions, ReadState
 from erasure.io.demos import load_demo
 from erasure.io.demos.demo import PREFIX
-from erasure.io.encoders.catalogue import DEFAULT_MODEL, TextEncoder
+from erasure.io.encoders.catalogue import TEXT_OPTIONS, TextEncoder
 from erasure.io.encoders.image_features import ImageFeatures
-from erasure.io.encoders.text import encode_texts
+from erasure.io.texts import Texts
 from erasure.io.images import encoded_images, paired_images
 from erasure.io.read import read
 from erasure.io.source import Source
 from erasure.utils.files import PathLike, open_for_reading
 from erasure.utils.progress import ProgressCallback, silent
 
-_ENCODING_OPTIONS = ("features", "encoder", "pooling", "size", "colour", "crop", "normalise")
+_IMAGE_OPTIONS = ("features", "size", "colour", "crop", "normalise")
+_ENCODING_OPTIONS = (*_IMAGE_OPTIONS, "encoder", "pooling", "prompt")
 
 
 @dataclass(frozen=True)
@@ -100,25 +103,6 @@ def _given(options: Mapping[str, Any]) -> dict[str, Any]:
     return {k: v for k, v in options.items() if v or (v is not False and v == 0)}
 
 
-def _encoded(
-    contents: Contents, reading: ReadState, encoder: TextEncoder, on_disk: bool
-) -> Contents:
-    texts = contents.columns[reading.text].astype("str").fillna("")
-    has_text = texts.str.strip() != ""
-    column = quoted(reading.text)
-    if not has_text.any():
-        raise InputError(f"The column {column} is empty. Choose the one with the texts (--text).")
-    if empty := int((~has_text).sum()):
-        reading.notes.append(f"Skipped {counted(empty, 'row')} with no text in {column}.")
-    reading.notes.append(f"Encoded the texts in {column} with {encoder.name}.")
-    vectors = encode_texts(
-        texts[has_text].tolist(), encoder, reading.notes, reading.progress, on_disk=on_disk
-    )
-    return replace(
-        contents, vectors=vectors, columns=contents.columns[has_text], encoder=encoder.name
-    )
-
-
 def as_dataset(
     contents: Contents,
     reading: ReadState,
@@ -135,22 +119,28 @@ def as_dataset(
     beside["like"] = files.like if reading.follows_fitted else None
     options = asdict(reading.options) | {role: file.name for role, file in beside.items() if file}
     pictures = Pictures(contents.canvas) if contents.canvas else None
+    if "prompt" in encoding and contents.holds == "images":
+        raise InputError(f"{name} holds images, so it has no use for a prompt. Leave it out.")
     if contents.holds == "images":
         if contents.images or encoding or default_encoder:
             features = ImageFeatures.named(default_encoder or "pixels").changed(**encoding)
             contents, pictures = encoded_images(contents, reading, features, on_disk)
             options |= features.options
-    elif unused := [option for option in encoding if option not in ("encoder", "pooling")]:
+    elif unused := [option for option in encoding if option in _IMAGE_OPTIONS]:
         raise InputError(f"{name} holds no images, so it has no use for {unused[0]}. Leave it out.")
     elif contents.holds == "texts":
-        named = TextEncoder.named(encoding.get("encoder") or default_encoder or DEFAULT_MODEL)
-        encoder = TextEncoder(named.model, encoding.get("pooling") or named.pooling)
-        contents = _encoded(contents, reading, encoder, on_disk)
-        options |= {"text": reading.text, **encoder.options}
+        encoder = TextEncoder.chosen({"layer": options["layer"], **encoding}, default_encoder)
+        texts = Texts.among(contents.columns, str(reading.text))
+        found = texts.encoded(encoder, reading.progress, on_disk=on_disk)
+        contents = replace(
+            contents, vectors=found.vectors, columns=found.columns, encoder=found.encoder
+        )
+        reading.notes += found.notes
+        options |= found.origin.options
     elif encoding:
         raise InputError(
             f"{name} has vectors already. To encode one of its columns instead, name it "
-            "(--text); otherwise leave the encoder and pooling out."
+            "(--text); otherwise leave the encoder, pooling and prompt out."
         )
     if files.images:
         with files.images.opened_or_folder() as images:
@@ -219,6 +209,7 @@ def load(
     text: str | None = None,
     encoder: PathLike | None = None,
     pooling: str | None = None,
+    prompt: str | None = None,
     first: int | None = None,
     sample: int | None = None,
     part: str | None = None,
@@ -248,14 +239,16 @@ def load(
     label_columns: columns that are never part of the vectors.
     vector_columns: names, ranges ("a..z") or wildcards ("dim_*"), in place of the guess.
     text: the column to encode; guessed if the table has no vectors.
-    encoder: a model's Hub name or folder. pooling: "mean" or "cls", if not the model's own.
+    encoder: a model's Hub name or folder. pooling: "mean", "cls" or "last", if not the model's own.
+    prompt: goes before each text, or around it if it holds "{text}".
     first, sample: keep only so many rows, from the top or at random.
     part: a file in a zip archive, or a workbook's sheet.
     keep_case: keep classes such as "Male" and "male" apart.
     join: how the labels meet the rows: "id" for a column of both files, "mine=theirs" for two
         names, or "order". Several columns make one key.
     name_pattern: takes labels from file names, such as "{age}_{gender}_*".
-    layer: of hidden states, the one to take; -1 is the last. layer_axis: 0 or 1, if not as guessed.
+    layer: of the encoder, or of saved hidden states. 0 is the embeddings, and -1 the last.
+    layer_axis: for saved hidden states, 0 or 1, if not as guessed.
     all_columns: make features of a table's categories too. `label_columns` stay out.
     like: an eraser or its file. A table is read with its columns, encoded as they were for it.
     images: a folder or zip archive of pictures for vectors that were computed elsewhere.
@@ -276,7 +269,36 @@ def load(
             raise InputError(f"{data} has labels of its own. Leave the labels file out.")
         passed_over = ("label_columns", "leave_out", "missing", "like", "default_encoder")
         given = _given({k: v for k, v in options.items() if k not in passed_over})
-        return mended(load_demo(str(data), given, progress or silent), leave_out, _names(missing))
+        found = load_demo(str(data), given, progress or silent, default_encoder)
+        return mended(found, leave_out, _names(missing))
     if together:
         raise InputError("Only demo:faces can link two attributes. Link none (--together).")
     return load_files(Files.at(data, options), options, progress or silent)
+
+
+def load_texts(
+    data: PathLike, options: Mapping[str, Any], progress: ProgressCallback = silent
+) -> Texts:
+    """As `load` with these arguments, but nothing is encoded."""
+    options = {k: v for k, v in options.items() if k not in TEXT_OPTIONS}
+    if unused := [name for name in (*_IMAGE_OPTIONS, "together") if options.get(name)]:
+        raise InputError(f"Texts have no use for {unused[0]}. Leave it out.")
+    if str(data).startswith(PREFIX):
+        column = options.pop("text", None)
+        found = load(data, **options, progress=progress)
+    else:
+        files, column = Files.at(data, options), None
+        reading = start_reading(files, options, progress)
+        with files.opened() as sources:
+            contents = read(*sources, reading)
+            if contents.holds == "images":
+                raise InputError(f"{data} holds images. Give a table of texts.")
+            if column := reading.text:  # a stand-in for vectors, so that the rows can be mended
+                kept = Texts.among(contents.columns, column)
+                reading.notes += kept.notes
+                stand_in = np.zeros((len(kept.columns), 1))
+                contents = replace(contents, vectors=stand_in, columns=kept.columns)
+            found = as_dataset(contents, reading, files, {})
+        found = mended(found, options.get("leave_out", ()), _names(options.get("missing", ())))
+    texts = Texts.of(found, column)
+    return replace(texts, notes=(*found.notes, *texts.notes))

@@ -130,7 +130,8 @@ def _read_folder(folder: Path, labels: Source | None, reading: ReadState) -> Con
 def _check_options(contents: Contents, reading: ReadState, name: str) -> None:
     """An option that a format has no use for must not pass unnoticed."""
     options = reading.options
-    has_layer = options.layer is not None or options.layer_axis is not None
+    is_for_encoder = reading.text is not None
+    has_layer = (options.layer is not None and not is_for_encoder) or options.layer_axis is not None
     unused = {
         "is not a table with text to encode. Choose no text column (--text).": (
             options.text is not None and reading.text is None

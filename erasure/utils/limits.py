@@ -19,12 +19,16 @@ MAX_IMAGE_PIXELS = 80_000_000
 MAX_IMAGE_BYTES = 200_000_000
 MAX_CLASSES = 200
 MOST_SEEDS = 100
+# A scrubber holds one layer's states for all its tokens, and a sweep a vector a text and layer.
+MAX_TOKENS = 200_000
+MAX_LAYER_VALUES = 500_000_000
 # Whole numbers with more distinct values than this may be ages as well as classes.
 MAX_OBVIOUS_CLASSES = 30
 
 # For each visitor of a shared app.
 SHARED_UPLOAD_MEGABYTES = 25
 SHARED_VALUES = 10_000_000
+SHARED_TOKENS = 30_000
 # Set by the thread that reads a visitor's file.
 most_values = ContextVar("most_values", default=MAX_VALUES)
 
@@ -53,6 +57,24 @@ def check_total(values: int) -> None:
         raise InputError(
             f"The array has {values:,} values; the limit is {limit:,}. Save one layer."
         )
+
+
+def _check_for_texts(amount: int, what: str, limit: int, shared_limit: int) -> None:
+    is_shared = most_values.get() < MAX_VALUES
+    if amount > (limit := shared_limit if is_shared else limit):
+        raise InputError(
+            f"The texts have {amount:,} {what}; the limit is {limit:,}"
+            f"{' on a shared app' * is_shared}. Take a random sample of about "
+            f"{limit * 90 // amount}% of them, or fewer (--sample)."
+        )
+
+
+def check_tokens(tokens: int) -> None:
+    _check_for_texts(tokens, "tokens", MAX_TOKENS, SHARED_TOKENS)
+
+
+def check_layer_values(rows: int, values_a_row: int) -> None:
+    _check_for_texts(rows * values_a_row, "values in all layers", MAX_LAYER_VALUES, SHARED_VALUES)
 
 
 def check_bytes(name: str, size: int, limit: int) -> None:

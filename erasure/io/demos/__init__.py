@@ -10,20 +10,27 @@ from erasure.io.demos.bios import BIOS
 from erasure.io.demos.faces import FACES
 from erasure.io.demos.glove import GLOVE
 from erasure.io.demos.london import LONDON
-from erasure.io.demos.shipped import REVIEWS, TENSE, WORDS
+from erasure.io.demos.shipped import PEOPLE, REVIEWS, SENTIMENT, TENSE, WORDS
+from erasure.io.encoders.catalogue import TextEncoder
 from erasure.utils.progress import ProgressCallback, silent
 
-DEMOS = {demo.name: demo for demo in (REVIEWS, WORDS, TENSE, FACES, GLOVE, BIOS, LONDON)}
+_ALL = (REVIEWS, WORDS, TENSE, FACES, PEOPLE, SENTIMENT, GLOVE, BIOS, LONDON)
+DEMOS = {demo.name: demo for demo in _ALL}
 DEFAULT_DEMO = REVIEWS.name
 
 
-def load_demo(name: str, given: dict[str, Any], progress: ProgressCallback) -> Dataset:
-    """`given` holds the reading options that the user set."""
+def load_demo(name: str, given: dict[str, Any], progress: ProgressCallback, usual_encoder: str | None = None) -> Dataset:
+    """`given` holds the reading options that the user set. An eraser's `usual_encoder` counts
+    only if it has a layer or a prompt, which no demo's own vectors do."""
     if name not in DEMOS:
         raise InputError(f"There is no demo {quoted(name)}. Choose from {', '.join(DEMOS)}.")
     demo = DEMOS[name]
     if unused := [option for option in given if option not in demo.options]:
         raise InputError(f"{name} comes ready, and has no use for {unused[0]}. Leave that out.")
+    usual = TextEncoder.named(usual_encoder) if usual_encoder else TextEncoder()
+    if "layer" in demo.options and (usual.layer is not None or usual.prompt):
+        chosen = TextEncoder.chosen(given, usual.name).options
+        given = given | {option: value for option, value in chosen.items() if value is not None}
     data = demo.load(progress, given)
     return replace(data, name=name, origin=replace(data.origin, path=name, options=given))
 

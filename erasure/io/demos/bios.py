@@ -1,13 +1,15 @@
 """Bias in Bios (De-Arteaga et al., 2019), from the Hugging Face Hub."""
 
+from typing import Any
+
 import pandas as pd
 
 from erasure.dataset import Dataset
 from erasure.errors import InputError
 from erasure.io.demos.demo import Demo
 from erasure.io.downloads import from_hub
-from erasure.io.encoders.catalogue import DEFAULT_MODEL, TextEncoder
-from erasure.io.encoders.text import encode_texts
+from erasure.io.encoders.catalogue import TEXT_OPTIONS, TextEncoder
+from erasure.io.texts import Texts
 from erasure.utils.arrays import sampled_rows
 from erasure.utils.progress import ProgressCallback
 
@@ -29,9 +31,9 @@ _PROFESSIONS = (
 
 
 def _build(
-    name: str, progress: ProgressCallback, sample: int, encoder: str, pooling: str | None
+    name: str, progress: ProgressCallback, sample: int, text: str, **encoding: Any
 ) -> Dataset:
-    chosen = TextEncoder(encoder, pooling)
+    chosen = TextEncoder.chosen(encoding)
     path = from_hub(REPOSITORY, FILE, "bias_in_bios-test.parquet", progress)
     try:
         table = pd.read_parquet(path, columns=["hard_text", "gender", "profession"]).dropna()
@@ -46,9 +48,8 @@ def _build(
             "profession": rows["profession"].map(dict(enumerate(professions))),
         }
     )
-    notes = [f"A random {len(rows):,} of the {len(table):,} test biographies.", ABOUT_LABELS]
-    vectors = encode_texts(columns["text"].tolist(), chosen, notes, progress)
-    return Dataset(vectors, columns, notes, encoder=chosen.name)
+    notes = (f"A random {len(rows):,} of the {len(table):,} test biographies.", ABOUT_LABELS)
+    return Texts(columns, text, notes=notes).encoded(chosen, progress)
 
 
 BIOS = Demo(
@@ -58,6 +59,6 @@ BIOS = Demo(
     _build,
     concept="gender",
     task="profession",
-    options={"sample": 10_000, "encoder": DEFAULT_MODEL, "pooling": None},
+    options={"sample": 10_000, "text": "text", **dict.fromkeys(TEXT_OPTIONS)},
     page="fairness",
 )

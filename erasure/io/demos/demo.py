@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from erasure.dataset import Dataset
+from erasure.io.encoders.catalogue import TextEncoder
 from erasure.utils.progress import ProgressCallback
 
 PREFIX = "demo:"
@@ -14,7 +15,8 @@ PREFIX = "demo:"
 class Demo:
     """`build` takes the name, a progress callback and any of `options`, which holds the defaults.
 
-    A demo with a `page` needs a download, and is started from that page.
+    A demo with a `page` needs a download, and is started from that page. One that is made for
+    the Model page names the model to look `inside`, and some `prompts` to try.
     """
 
     name: str
@@ -28,6 +30,8 @@ class Demo:
     axes: str = "refitted"
     options: dict[str, Any] = field(default_factory=dict)
     page: str | None = None
+    inside: TextEncoder | None = None
+    prompts: tuple[str, ...] = ()
 
     def load(self, progress: ProgressCallback, given: dict[str, Any]) -> Dataset:
         return self.build(self.name, progress, **(self.options | given))

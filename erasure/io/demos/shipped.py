@@ -1,45 +1,87 @@
 """The data in `assets/`, where a README gives sources and licences."""
 
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
 from erasure.dataset import Dataset
-from erasure.io.contents import ReadState
-from erasure.io.demos.demo import PREFIX, Demo
-from erasure.io.encoders.catalogue import DEFAULT_MODEL
+from erasure.io.contents import ReadOptions, ReadState
+from erasure.io.demos.demo import Demo
+from erasure.io.encoders.catalogue import DEFAULT_MODEL, TEXT_OPTIONS, TextEncoder
 from erasure.io.read import read
 from erasure.io.source import Source
+from erasure.io.texts import Texts
 from erasure.utils.files import app_folder, open_for_reading
 from erasure.utils.progress import ProgressCallback
 
+_OPTIONS: dict[str, Any] = dict.fromkeys(("sample", "text", *TEXT_OPTIONS))
 
-def _build(name: str, progress: ProgressCallback) -> Dataset:
-    with open_for_reading(app_folder() / "assets" / f"{name.removeprefix(PREFIX)}.npz") as file:
-        found = read(Source(name, file), None, ReadState())
+
+def _build(
+    asset: str,
+    name: str,
+    progress: ProgressCallback,
+    sample: int | None,
+    text: str | None,
+    **encoding: Any,
+) -> Dataset:
+    """With any `encoding`, the texts are encoded anew."""
+    with open_for_reading(app_folder() / "assets" / asset) as file:
+        found = read(Source(name, file), None, ReadState(ReadOptions(sample=sample)))
     assert found.vectors is not None
-    return Dataset(found.vectors, found.columns, encoder=DEFAULT_MODEL)
+    data = Dataset(found.vectors, found.columns, encoder=DEFAULT_MODEL)
+    if (encoder := TextEncoder.chosen(encoding)) == TextEncoder() and text is None:
+        return data
+    return Texts.of(data, text).encoded(encoder, progress)
 
 
 REVIEWS = Demo(
     "demo:reviews",
     "Review sentences",
     "3,000 sentences from Amazon, IMDb and Yelp. Erase the site; keep the sentiment.",
-    _build,
+    partial(_build, "reviews.npz"),
     concept="site",
     task="sentiment",
+    options=_OPTIONS,
 )
 WORDS = Demo(
     "demo:words",
     "Gender in words",
     "12,000 common words. The 1,500 nearest each end of he - she are model-labelled.",
-    _build,
+    partial(_build, "words.npz"),
     concept="gender",
     pairs="pair",
     axes="remains",
+    options=_OPTIONS,
 )
 TENSE = Demo(
     "demo:tense",
     "Tense in verbs",
     "Common verbs in the present and the past. Erase the tense; does walked meet walk?",
-    _build,
+    partial(_build, "tense.npz"),
     concept="tense",
     group="verb",
     axes="remains",
+    options=_OPTIONS,
+)
+PEOPLE = Demo(
+    "demo:people",
+    "Men and women",
+    "Short texts from templates, each with a first name. Does a language model use its gender?",
+    partial(_build, "people.npz"),
+    concept="gender",
+    group="name",
+    options=_OPTIONS,
+    inside=TextEncoder("distilbert/distilgpt2", "last"),
+    prompts=("After lunch, Margaret said that", "Last night Frederick told us that"),
+)
+SENTIMENT = Demo(
+    "demo:sentiment",
+    "Sentiment",
+    "1,200 of the review sentences. Can a sentiment classifier be made to lose the sentiment?",
+    partial(_build, "reviews.npz"),
+    concept="sentiment",
+    options=_OPTIONS | {"sample": 1200},
+    inside=TextEncoder("distilbert/distilbert-base-uncased-finetuned-sst-2-english", "cls"),
+    prompts=("The soup was wonderful, and the staff were kind.", "It broke after two days."),
 )

@@ -37,7 +37,7 @@ class ImageFeatures:
     pooling: str | None = None
 
     def __post_init__(self) -> None:
-        check_pooling(self.pooling)
+        check_pooling(self.pooling, ("mean", "cls"))
         if self.size is not None and self.size not in SIZES:
             raise InputError(f"The size is {self.size}; choose from {SIZES[0]} to {SIZES[-1]}.")
         if not LEAST_CROP <= self.crop <= 1:

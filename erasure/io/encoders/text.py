@@ -1,15 +1,18 @@
 """Texts -> vectors: each distinct text once, in batches of like length, through the cache."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from erasure.errors import counted
 from erasure.io.encoders.cache import Encoded, VectorCache
 from erasure.io.encoders.catalogue import TextEncoder
 from erasure.io.encoders.text_model import TextModel
+from erasure.io.encoders.layer_states import layer_batches
+from erasure.io.encoders.network import held_network
+from erasure.io.encoders.tokens import cut_notes
 from erasure.utils.arrays import Array
-from erasure.utils.limits import check_values
+from erasure.utils.limits import check_layer_values, check_values
 from erasure.utils.progress import ProgressCallback, silent, with_time_left
 
 # Small enough that a stop is heard within about a second.
@@ -31,6 +34,16 @@ def batches_by_length(texts: list[str]) -> Iterator[list[str]]:
         start += size
 
 
+def _output_batches(
+    texts: list[str], encoder: TextEncoder, progress: ProgressCallback
+) -> Iterator[tuple[dict[str, Encoded], float]]:
+    progress(f"Loading {encoder.model}", 0)
+    model, done, total = TextModel(encoder), 0, sum(map(_cost, texts))
+    for batch in batches_by_length(texts):
+        done += sum(map(_cost, batch))
+        yield model.encode(batch), done / total
+
+
 def encode_texts(
     texts: list[str],
     encoder: TextEncoder,
@@ -38,23 +51,32 @@ def encode_texts(
     progress: ProgressCallback = silent,
     *,
     on_disk: bool = True,
+    every_layer: bool = False,
 ) -> Array:
+    """With `every_layer`, a row holds all the layers' vectors end to end."""
     distinct = list(dict.fromkeys(texts))
+    batches = layer_batches if every_layer or encoder.layer is not None else _output_batches
 
     def encode(missing: list[str]) -> Iterator[dict[str, Encoded]]:
-        progress(f"Loading {encoder.model}", 0)
-        model, timed = TextModel(encoder), with_time_left(progress)
-        count, done, total = len(distinct) - len(missing), 0, sum(map(_cost, missing))
-        for batch in batches_by_length(missing):
-            timed(f"Encoded {count:,} of {len(distinct):,} texts", done / total)
-            fresh = model.encode(batch)
-            check_values(len(texts), len(fresh[batch[0]].vector))
+        count, timed = len(distinct) - len(missing), None
+        for fresh, done in batches(missing, encoder, progress):
+            width = len(next(iter(fresh.values())).vector)
+            if every_layer:
+                check_layer_values(len(texts), width)
+            else:
+                check_values(len(texts), width)
             yield fresh
-            count, done = count + len(batch), done + sum(map(_cost, batch))
+            count, timed = count + len(fresh), timed or with_time_left(progress)
+            timed(f"Encoded {count:,} of {len(distinct):,} texts", done)
 
-    encoded = VectorCache(encoder.model, encoder.name, notes, on_disk=on_disk).vectors(
-        distinct, encode
-    )
-    if cut := sum(encoded[text].is_marked for text in texts):
-        notes.append(f"The model read only the start of {counted(cut, 'long text')}.")
+    name = encoder.name + " in every layer" * every_layer
+    encoded = VectorCache(encoder.model, name, notes, on_disk=on_disk).vectors(distinct, encode)
+    notes += cut_notes(sum(encoded[text].is_marked for text in texts))
     return np.stack([encoded[text].vector for text in texts])
+
+
+def settled(encoder: TextEncoder, progress: ProgressCallback) -> TextEncoder:
+    """With its layer counted from 0, so that the same vectors have one name."""
+    if encoder.layer is None or encoder.layer >= 0:
+        return encoder
+    return replace(encoder, layer=held_network(encoder.model, progress).layer(encoder.layer))

@@ -1,0 +1,1 @@
+"""Erasers inside a transformer."""
