@@ -11,6 +11,7 @@ from erasure.io.save import ALL_WRITERS, USUAL_SUFFIXES, came_as, own_suffix
 from pages._ui.session import text
 from pages._ui.session.state import current_session
 from pages._ui.session.workspace import Workspace
+from pages._ui.views.baking import is_from_texts, show_baking
 from pages._ui.views.saved_eraser import choose_saved_eraser
 from pages._ui.widgets import picture, question, remember, results
 from pages._ui.widgets.downloads import (
@@ -108,5 +109,8 @@ if outcome := shown.value:
         show_eraser(presentation)
     with files.container(border=True):
         show_vectors(workspace, presentation)
+    if is_from_texts(outcome.result):
+        with files.container(border=True):
+            show_baking(outcome.result)
     with right.container(border=True):
         show_report(workspace, presentation)

@@ -6,11 +6,14 @@ import typer
 
 from erasure.cli.app import serve
 from erasure.cli.apply import apply
+from erasure.cli.bake import bake
 from erasure.cli.compare import compare
 from erasure.cli.inspect import inspect
+from erasure.cli.layers import layers
 from erasure.cli.options import with_shared_options
 from erasure.cli.output import tell
 from erasure.cli.run import run
+from erasure.cli.scrub import scrub
 from erasure.errors import InputError
 
 cli = typer.Typer(
@@ -21,7 +24,7 @@ cli = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 cli.command("app")(with_shared_options(serve))
-for command in (inspect, run, compare, apply):
+for command in (inspect, run, compare, apply, layers, scrub, bake):
     cli.command()(with_shared_options(command))
 
 

@@ -12,10 +12,6 @@ from erasure.errors import InputError, quoted
 from erasure.methods.registry import METHODS, method_info
 
 
-def _items(values: list[str] | None) -> list[str]:
-    return [item.strip() for value in values or [] for item in value.split(",")]
-
-
 def _rank(text: str) -> int:
     if not (text.isdecimal() and int(text) > 0):
         raise InputError(f"The rank is {quoted(text)}; it must be a whole number from 1 up.")
@@ -54,8 +50,8 @@ def compare(
     from erasure.io.tables.writing import csv_bytes
     from erasure.utils.files import open_for_writing
 
-    names = [method_info(name).name for name in _items(methods) or DEFAULT_METHODS]
-    chosen_ranks = [_rank(text) for text in _items(ranks)]
+    names = [method_info(name).name for name in options.items(methods) or DEFAULT_METHODS]
+    chosen_ranks = [_rank(text) for text in options.items(ranks)]
     options.refuse_to_overwrite([csv] if csv else [], [data, how.get("labels")])
     question, words = read_question(asked, seed)
     dataset = options.read_data(data, options.completed(how, question.columns))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from erasure.cli.output import ProgressPrinter
-from erasure.errors import InputError
+from erasure.errors import InputError, quoted
 from erasure.io.encoders.catalogue import DEFAULT_MODEL
 from erasure.io.encoders.image_features import DEFAULT_IMAGE_MODEL
 from erasure.utils.names import flag
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from erasure.dataset import Dataset
     from erasure.experiment.saved import SavedEraser
     from erasure.io.stream import LargeData
+    from erasure.methods.registry import MethodInfo
 
 DATA_HELP = "A file of vectors or texts, a folder or zip of images, or a demo such as demo:reviews."
 
@@ -27,6 +28,33 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Seed = Annotated[
     int, Option(metavar="N", min=0, max=2**32 - 1, help="For the split and the method.")
 ]
+Texts = Annotated[
+    str, Argument(metavar="DATA", help="A table of texts, or a demo such as demo:people.")
+]
+Rank = Annotated[
+    int | None,
+    Option(metavar="K", help="Directions to remove. Default: the least that can erase it."),
+]
+Assignments = Annotated[
+    list[str] | None,
+    Option("--set", metavar="NAME=VALUE", help="A setting of the method. May repeat."),
+]
+
+
+def items(values: list[str] | None) -> list[str]:
+    """Of an option that may repeat, or be a list with commas."""
+    return [item.strip() for value in values or [] for item in value.split(",")]
+
+
+def settings(info: "MethodInfo", assignments: list[str]) -> dict[str, Any]:
+    found = {}
+    for assignment in assignments:
+        name, equals, text = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set got {quoted(assignment)}. Write NAME=VALUE.")
+        setting = info.setting(name.strip().replace("-", "_"))
+        found[setting.name] = setting.parse(text)
+    return found
 
 
 def refuse_to_overwrite(outputs: Iterable[Path], inputs: Iterable[str | Path | None]) -> None:
@@ -73,7 +101,11 @@ _READING: _Options = {
     "layer_axis": (int | None, "AXIS", "0 or 1: the axis that counts the layers."),
     "text": (str | None, "COLUMN", "The column of text to encode."),
     "encoder": (str | None, "MODEL", f"A Hub name or a folder. For text: {DEFAULT_MODEL}."),
-    "pooling": (str | None, "KIND", "mean, cls or last. Default: the model's own, or a layer's mean."),
+    "pooling": (
+        str | None,
+        "KIND",
+        "mean, cls or last. Default: the model's own, or a layer's mean.",
+    ),
     "prompt": (str | None, "TEXT", "Goes before each text, or around it if it holds {text}."),
     "first": (int | None, "N", "Only the first N words or rows."),
     "sample": (int | None, "N", "Only N rows, always the same random ones."),
@@ -141,7 +173,7 @@ def completed(
 def read_data(data: str, how: HowToRead) -> "Dataset":
     from erasure.io.load import load
 
-    return load(data, **how, progress=ProgressPrinter().reading)
+    return load(data, **how, progress=ProgressPrinter().advance)
 
 
 @contextmanager

@@ -61,7 +61,7 @@ class ProgressPrinter(Callbacks):
             tell(text)
             self._told_at = time.monotonic()
 
-    def reading(self, text: str, done: float) -> None:
+    def advance(self, text: str, done: float) -> None:
         self._tell(f"{text}...", always=text.startswith("Loading"))
 
     def stage(self, text: str) -> None:

@@ -1,7 +1,7 @@
 """`erasure run`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -9,24 +9,13 @@ from erasure.cli import options
 from erasure.cli.options import HowToRead
 from erasure.cli.output import ProgressPrinter, say, say_notes, say_table, tell
 from erasure.errors import InputError, quoted
-from erasure.methods.registry import METHODS, MethodInfo, method_info
+from erasure.methods.registry import METHODS, method_info
 from erasure.utils.limits import MOST_SEEDS
 
 if TYPE_CHECKING:
     from erasure.display.export.presentation import Presentation
 
 _METHOD_HELP = "\n\n".join(["Default: rlace.", *(f"{m.name}: {m.when}" for m in METHODS.values())])
-
-
-def _settings(info: MethodInfo, assignments: list[str]) -> dict[str, Any]:
-    settings = {}
-    for assignment in assignments:
-        name, equals, text = assignment.partition("=")
-        if not equals:
-            raise InputError(f"--set got {quoted(assignment)}. Write NAME=VALUE.")
-        setting = info.setting(name.strip().replace("-", "_"))
-        settings[setting.name] = setting.parse(text)
-    return settings
 
 
 def _suffix(name: str) -> str:
@@ -61,14 +50,8 @@ def run(
     data: options.Data,
     asked: options.Asked,
     method: Annotated[str | None, Option(metavar="NAME", help=_METHOD_HELP)] = None,
-    rank: Annotated[
-        int | None,
-        Option(metavar="K", help="Directions to remove. Default: the least that can erase it."),
-    ] = None,
-    assignments: Annotated[
-        list[str] | None,
-        Option("--set", metavar="NAME=VALUE", help="A setting of the method. May repeat."),
-    ] = None,
+    rank: options.Rank = None,
+    assignments: options.Assignments = None,
     eraser: Annotated[
         Path | None, Option(metavar="FILE", help="Audit this saved eraser, instead of fitting one.")
     ] = None,
@@ -126,7 +109,7 @@ def run(
         )
     info = method_info(method or MethodChoice.method)
     saved = SavedEraser(str(eraser), Eraser.load(eraser)) if eraser else None
-    choice = MethodChoice(info.name, rank, _settings(info, assignments or []), saved)
+    choice = MethodChoice(info.name, rank, options.settings(info, assignments or []), saved)
     suffixes = [_suffix(name) for name in formats or []]
     question, words = read_question(asked, seed, seeds)
     on_moments = info.streams and not (saved or after or choice.settings.get("use_unlabelled"))

@@ -17,6 +17,10 @@ class Callbacks:
     def stage(self, text: str) -> None:
         """A piece of work begins."""
 
+    def advance(self, text: str, done: float) -> None:
+        """How far a long piece has got, as a share."""
+        self.check()
+
     def step(self, step: "Step") -> bool:
         """Return False to end the fit here, keeping its best eraser."""
         self.check()

@@ -70,6 +70,13 @@ def read_question(
     return Question(concepts, kinds=kinds, seed=seed, seeds=seeds, **roles), words
 
 
+def with_demo_roles(question: Question, name: str) -> Question:
+    """As on the pages. An empty name for the group or the pairs turns the demo's own off."""
+    if question.pairs is None and question.group is None and (demo := DEMOS.get(name)):
+        question = replace(question, group=demo.group, pairs=demo.pairs)
+    return replace(question, group=question.group or None, pairs=question.pairs or None)
+
+
 def open_experiment(
     data: Dataset | LargeData, question: Question, words: WordOptions, callbacks: Callbacks
 ) -> "Experiment":
@@ -78,10 +85,7 @@ def open_experiment(
 
         return StreamedExperiment(data, question, callbacks)
     data, question = words.applied(data, question)
-    if question.pairs is None and question.group is None and (demo := DEMOS.get(data.name)):
-        question = replace(question, group=demo.group, pairs=demo.pairs)  # as on the pages
-    # An empty name has turned the default off.
-    question = replace(question, group=question.group or None, pairs=question.pairs or None)
+    question = with_demo_roles(question, data.name)
     question.read(data)  # a wrong column is refused before the slow imports
     from erasure.experiment.run import Experiment
 

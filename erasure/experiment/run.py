@@ -21,7 +21,9 @@ from erasure.eraser.applied import Erasure
 from erasure.eraser.base import BaseEraser, described
 from erasure.errors import InputError, counted, quoted
 from erasure.experiment.callbacks import Callbacks, Quiet
+from erasure.experiment.findings import findings
 from erasure.experiment.question import MethodChoice, Question
+from erasure.experiment.record import AUDIT_KEY, audit_record
 from erasure.experiment.report import AuditReport, Fit
 from erasure.experiment.splitting import row_identities, split_rows
 from erasure.io.stream import LargeData
@@ -63,6 +65,14 @@ def _as_long_as(like: Fit | None, callbacks: Callbacks) -> Callable[[Step], bool
         return step.round < last_round
 
     return go_on
+
+
+def _with_record(report: AuditReport) -> AuditReport:
+    """An eraser that was fitted here carries its audit."""
+    if not (report.fitted and report.choice.is_fitted_here):
+        return report
+    eraser = described(report.fit.eraser, {AUDIT_KEY: audit_record(findings(report))})
+    return replace(report, fitted=replace(report.fit, eraser=eraser), eraser=eraser)
 
 
 class Experiment:
@@ -119,7 +129,7 @@ class Experiment:
             quiet = Quiet(callbacks, f"Seed {run + 1} of {question.seeds}")
             again = self._with_seed((question.seed + run) % 2**32)
             repeats.append(again._run_once(choice, quiet, panel, like=report.fitted).audit)
-        return replace(report, repeats=tuple(repeats))
+        return _with_record(replace(report, repeats=tuple(repeats)))
 
     def _run_once(
         self, choice: MethodChoice, callbacks: Callbacks, panel: bool, like: Fit | None = None

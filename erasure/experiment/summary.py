@@ -1,116 +1,18 @@
-"""A report as JSON. Programs rely on every key; docs/command-line.md lists them."""
+"""A report as JSON: its findings, with the studies that take further work."""
 
 from collections.abc import Sequence
 from math import isfinite
-from statistics import fmean, stdev
 from typing import Any
 
 from erasure.errors import InputError
+from erasure.experiment.findings import findings
 from erasure.experiment.report import AuditReport
 from erasure.experiment.studies.fairness import Fairness, study_fairness
 from erasure.experiment.studies.words import word_study
 from erasure.metrics.gaps import Estimate
-from erasure.metrics.measurements import (
-    FRESH,
-    NONLINEAR,
-    RESCALED,
-    SAME,
-    WITHIN_TASK,
-    Change,
-    ConceptAudit,
-)
-from erasure.metrics.status import INCONCLUSIVE, status_of
 from erasure.utils.memo import remembered
 
-_DETAILS = ("value", "low", "high", "chance", "balanced_accuracy", "auc", "log_loss", "entropy")
 _MOST_GROUPS = 10
-
-
-def _details(change: Change) -> dict[str, Any]:
-    return {
-        when: {name: getattr(score, name) for name in _DETAILS}
-        for when, score in vars(change).items()
-    }
-
-
-def _scores(change: Change | None) -> dict[str, Any] | None:
-    if change is None:
-        return None
-    return {
-        "before": change.before.value,
-        "after": change.after.value,
-        "details": _details(change),
-    }
-
-
-def _spread(values: Sequence[float]) -> dict[str, Any]:
-    return {"mean": fmean(values), "sd": stdev(values), "values": list(values)}
-
-
-def _over_seeds(changes: Sequence[Change]) -> dict[str, Any]:
-    return {
-        when: _spread([getattr(c, when).value for c in changes]) for when in ("before", "after")
-    }
-
-
-def _strongest(concept: ConceptAudit) -> tuple[str, float]:
-    after = {name: change.after.value for name, change in concept.comparable.items()}
-    return max(after.items(), key=lambda item: item[1])
-
-
-def _concept(runs: Sequence[ConceptAudit], status: str) -> dict[str, Any]:
-    concept = runs[0]
-    v_before, v_after = concept.v_measure or (None, None)
-    within = _scores(concept.probes.get(WITHIN_TASK))
-    found = {
-        "name": concept.name,
-        "status": status,
-        "metric": concept.metric,
-        "chance": concept.chance,
-        "from_task": concept.from_task and concept.from_task.value,
-        "before": concept.same_rows.before.value,
-        "after_same_rows": concept.same_rows.after.value,
-        "before_fresh_rows": concept.fresh_rows.before.value,
-        "after_fresh_rows": concept.fresh_rows.after.value,
-        "nonlinear_before": concept.nonlinear.before.value,
-        "nonlinear_after": concept.nonlinear.after.value,
-        "probes": {name: _scores(change) for name, change in concept.among(*NONLINEAR).items()},
-        "strongest_probe": _strongest(concept)[0],
-        "strongest_after": _strongest(concept)[1],
-        "rescaled": _scores(concept.probes.get(RESCALED)),
-        "within_task": within and {"class": concept.task_class, **within},
-        "linear_leak_at_most": concept.linear_ceiling,
-        "rows_to_settle": max(r.rows_to_settle for r in runs) if status == INCONCLUSIVE else None,
-        "v_measure_before": v_before,
-        "v_measure_after": v_after,
-        "neighbour_overlap_within_class": concept.neighbours_within_class,
-        "details": {
-            "same_rows": _details(concept.same_rows),
-            "fresh_rows": _details(concept.fresh_rows),
-            "nonlinear": _details(concept.nonlinear),
-        },
-    }
-    if len(runs) > 1:
-        found["over_seeds"] = {
-            "statuses": [status_of(run) for run in runs],
-            "strongest_after": _spread([_strongest(run)[1] for run in runs]),
-            **{
-                name.replace("-", "_"): _over_seeds([run.probes[name] for run in runs])
-                for name in concept.among(SAME, FRESH, *NONLINEAR)
-            },
-        }
-    return found
-
-
-def _task(report: AuditReport) -> dict[str, Any] | None:
-    if not (task := report.audit.task):
-        return None
-    found = {"name": task.name, "metric": task.metric, "chance": task.score.before.chance}
-    found |= _scores(task.score) or {}
-    if report.repeats:
-        audits = (report.audit, *report.repeats)
-        found["over_seeds"] = _over_seeds([audit.task.score for audit in audits if audit.task])
-    return found
 
 
 def _number(value: float) -> float | None:
@@ -153,29 +55,7 @@ def _fairness(report: AuditReport) -> dict[str, Any]:
 
 
 def summary(report: AuditReport) -> dict[str, Any]:
-    choice, fit = report.choice, report.fitted
-    concepts = [_concept(r, v.status) for r, v in zip(report.runs, report.verdicts, strict=True)]
-    found = {
-        "rows": report.all_rows or report.data.vectors.shape[0],
-        "dimensions": report.data.vectors.shape[1],
-        "method": "outside" if choice.outside else "saved" if choice.saved else choice.method,
-        "rank": fit and fit.eraser.rank,
-        "gap_left": fit and fit.gap_left,
-        "edit_size": report.audit.edit_size,
-        "neighbour_overlap": report.audit.neighbour_overlap,
-        "rounds": fit and fit.rounds,
-        "stop_reason": fit and fit.stop_reason,
-        "fit_seconds": fit and fit.seconds,
-        "seed": report.question.seed,
-        "seeds": report.question.seeds,
-        "status": report.status,
-        "verdict": report.verdict,
-        "concept": concepts[0],
-        "concepts": concepts,
-        "task": _task(report),
-        "fairness": report.audit.task and remembered(report, "gaps", lambda: _fairness(report)),
-        "warnings": [{"code": warning.code, "text": warning.text} for warning in report.warnings],
-        "notes": [str(note) for note in report.all_notes],
-    }
+    found = findings(report)
+    found["fairness"] = report.audit.task and remembered(report, "gaps", lambda: _fairness(report))
     study = word_study(report)
     return found | ({"words": remembered(report, "words", study.summary)} if study else {})

@@ -25,10 +25,10 @@ from erasure.io.demos import load_demo
 from erasure.io.demos.demo import PREFIX
 from erasure.io.encoders.catalogue import TEXT_OPTIONS, TextEncoder
 from erasure.io.encoders.image_features import ImageFeatures
-from erasure.io.texts import Texts
 from erasure.io.images import encoded_images, paired_images
 from erasure.io.read import read
 from erasure.io.source import Source
+from erasure.io.texts import Texts
 from erasure.utils.files import PathLike, open_for_reading
 from erasure.utils.progress import ProgressCallback, silent
 

@@ -1,6 +1,6 @@
 """A table of texts with their labels, before any model has read it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
@@ -12,6 +12,7 @@ from erasure.utils.arrays import Array
 from erasure.utils.progress import ProgressCallback, silent
 
 _SNIFFED_ROWS = 1000
+_NOT_FOR_TEXTS = ("vector_columns", "all_columns", "layer_axis", "like")
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +23,7 @@ class Texts:
     column: str
     name: str = "data"
     notes: tuple[str, ...] = ()
-    origin: Origin = Origin()
+    origin: Origin = field(default_factory=Origin)
 
     @classmethod
     def among(cls, columns: pd.DataFrame, column: str) -> "Texts":
@@ -52,7 +53,11 @@ class Texts:
         earlier = {k: v for k, v in self.origin.options.items() if k not in _NOT_FOR_TEXTS}
         options = earlier | {"text": self.column, **encoder.options}
         origin = Origin(self.origin.path, {k: v for k, v in options.items() if v is not None})
-        notes = [*self.notes, f"Encoded the texts in {quoted(self.column)} with {encoder.name}.", *notes]
+        notes = [
+            *self.notes,
+            f"Encoded the texts in {quoted(self.column)} with {encoder.name}.",
+            *notes,
+        ]
         return Dataset(vectors, self.columns, notes, self.name, encoder.name, origin=origin)
 
     def encoded(
@@ -62,9 +67,6 @@ class Texts:
         encoder = settled(encoder, progress)
         vectors = encode_texts(self.texts, encoder, notes, progress, on_disk=on_disk)
         return self.with_vectors(vectors, encoder, notes)
-
-
-_NOT_FOR_TEXTS = ("vector_columns", "all_columns", "layer_axis", "like")
 
 
 def text_columns(data: Dataset) -> list[str]:

@@ -64,7 +64,7 @@ class Auditor(Prober):
         names: Names,
     ) -> None:
         for concept in (*concepts, *filter(None, [task])):
-            _check_spread(concept, split)
+            check_spread(concept, split)
         super().__init__(vectors, split, seed)
         self._concepts, self._task, self._names = concepts, task, names
 
@@ -210,7 +210,7 @@ class Auditor(Prober):
             yield written
 
 
-def _check_spread(concept: Concept, split: Split) -> None:
+def check_spread(concept: Concept, split: Split) -> None:
     for role in ("fit", "probe", "test"):
         if all(concept.take(split.rows(role, turn)).varies() for turn in split.rotations):
             continue

@@ -51,7 +51,7 @@ class Lesson:
             np.repeat(np.array(b.rows)[is_used[b.rows]], b.ids[:, columns].shape[1])
             for b in relay.batches
         ]
-        ends, states = np.cumsum([0, *map(len, sources)]), np.empty(0, np.float32)
+        ends, states = np.cumsum([0, *map(len, sources)]), np.empty((0, 0), np.float32)
         for place, (batch, found) in enumerate(relay.states_at(name)):
             if place == 0:
                 states = np.empty((ends[-1], found.shape[2]), np.float32)

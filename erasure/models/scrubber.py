@@ -24,6 +24,10 @@ from erasure.utils.limits import check_tokens
 from erasure.utils.linalg import orthonormal
 from erasure.utils.progress import ProgressCallback, silent
 
+# The model will meet text unlike the fit texts. Plain LEACE reads the concept off directions that
+# hardly vary in those, and would edit other text far too much.
+SHRINKAGE = 0.1
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Scrubber:
@@ -69,11 +73,14 @@ class Scrubber:
         texts, y: the texts, and the concept's label for each.
         layers: numbers or module names. Layer n is what the nth block gives, as in
             `hidden_states[n]`, and layer 0 is the embeddings. None takes every block.
-        method: an unfitted method that gives a projection. None takes `LEACE()`.
+        method: an unfitted method that gives a projection. None takes LEACE, shrunk by 0.1.
         progress: called with a line of text and the share done.
         """
         model, texts, report = transformer_in(model), as_texts(texts), progress or silent
-        method, positions = LEACE() if method is None else method, usual_positions(model)
+        method, positions = (
+            LEACE(shrinkage=SHRINKAGE) if method is None else method,
+            usual_positions(model),
+        )
         concepts = read_concepts(y, len(texts), getattr(method, "kind", "auto"))
         tokens = tokenized(model.config, tokenizer, texts)
         check_tokens(tokens.count)

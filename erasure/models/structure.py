@@ -8,7 +8,7 @@ from numbers import Integral
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from erasure.errors import InputError, listed, quoted
 from erasure.io.encoders.network import check_supported, counted_from_zero
@@ -79,7 +79,7 @@ class Trace:
     def __init__(self, model: Any) -> None:
         self._model, self.blocks = model, block_names(model)
         self._ended: list[tuple[str, Any]] = []
-        self._first_input: list[Tensor] = []
+        self._first_input: list[Any] = []
         with ExitStack() as hooks, torch.inference_mode():
             for name, module in model.named_modules():
                 hooks.enter_context(module.register_forward_hook(partial(self._note, name)))

@@ -54,8 +54,12 @@ def _on_one_line(report: AuditReport) -> pd.DataFrame:
     return score_table(report).map(lambda cell: " ".join(cell.split()))
 
 
+def as_markdown_text(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", " ".join(text.split()))
+
+
 def scores_markdown(report: AuditReport) -> str:
-    table = _on_one_line(report).map(lambda cell: _MARKDOWN.sub(r"\\\g<0>", cell))
+    table = score_table(report).map(as_markdown_text)
     return f"{table.to_markdown(index=False, disable_numparse=True)}\n"
 
 

@@ -19,7 +19,9 @@ DEMOS = {demo.name: demo for demo in _ALL}
 DEFAULT_DEMO = REVIEWS.name
 
 
-def load_demo(name: str, given: dict[str, Any], progress: ProgressCallback, usual_encoder: str | None = None) -> Dataset:
+def load_demo(
+    name: str, given: dict[str, Any], progress: ProgressCallback, usual_encoder: str | None = None
+) -> Dataset:
     """`given` holds the reading options that the user set. An eraser's `usual_encoder` counts
     only if it has a layer or a prompt, which no demo's own vectors do."""
     if name not in DEMOS:

@@ -16,7 +16,7 @@ class Demo:
     """`build` takes the name, a progress callback and any of `options`, which holds the defaults.
 
     A demo with a `page` needs a download, and is started from that page. One that is made for
-    the Model page names the model to look `inside`, and some `prompts` to try.
+    the Model page names the model to look `inside`, and a text `to_try`.
     """
 
     name: str
@@ -31,7 +31,7 @@ class Demo:
     options: dict[str, Any] = field(default_factory=dict)
     page: str | None = None
     inside: TextEncoder | None = None
-    prompts: tuple[str, ...] = ()
+    to_try: str = ""
 
     def load(self, progress: ProgressCallback, given: dict[str, Any]) -> Dataset:
         return self.build(self.name, progress, **(self.options | given))

@@ -1,6 +1,5 @@
 """The data in `assets/`, where a README gives sources and licences."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -67,13 +66,13 @@ TENSE = Demo(
 PEOPLE = Demo(
     "demo:people",
     "Men and women",
-    "Short texts from templates, each with a first name. Does a language model use its gender?",
+    "Short texts from templates, each with a name and a pronoun. Does a model use the gender?",
     partial(_build, "people.npz"),
     concept="gender",
-    group="name",
+    group="names",
     options=_OPTIONS,
     inside=TextEncoder("distilbert/distilgpt2", "last"),
-    prompts=("After lunch, Margaret said that", "Last night Frederick told us that"),
+    to_try="After lunch, Margaret said that",
 )
 SENTIMENT = Demo(
     "demo:sentiment",
@@ -83,5 +82,5 @@ SENTIMENT = Demo(
     concept="sentiment",
     options=_OPTIONS | {"sample": 1200},
     inside=TextEncoder("distilbert/distilbert-base-uncased-finetuned-sst-2-english", "cls"),
-    prompts=("The soup was wonderful, and the staff were kind.", "It broke after two days."),
+    to_try="The soup was wonderful, and the staff were kind.",
 )

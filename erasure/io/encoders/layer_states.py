@@ -12,15 +12,15 @@ from erasure.utils.progress import ProgressCallback
 
 
 def layer_batches(
-    texts: list[str], encoder: TextEncoder, progress: ProgressCallback
+    texts: list[str], encoder: TextEncoder, progress: ProgressCallback, every_layer: bool
 ) -> Iterator[tuple[dict[str, Encoded], float]]:
-    """And the share done after each. If the encoder names no layer, all stand end to end."""
+    """And the share done after each. `every_layer` gives them all, end to end."""
     import torch
 
     network = held_network(encoder.model, progress)
     check_class_token(network.tokenizer, encoder.pooling, encoder.model)
     model, done = network.model.base_model, 0
-    layers = range(network.last_layer + 1) if encoder.layer is None else [encoder.layer]
+    layers = range(network.last_layer + 1) if every_layer else [encoder.layer or 0]
     tokens = tokenized(model.config, network.tokenizer, list(map(encoder.prompted, texts)))
     total = tokens.count
     for batch in tokens.batches(model.device):

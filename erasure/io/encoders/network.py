@@ -1,5 +1,6 @@
 """A transformers model with its head, held once, for work on its layers."""
 
+import gc
 import threading
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -101,6 +102,10 @@ def plan(name: str) -> tuple[Any, str]:
     with torch.device("meta"):
         empty = _loader(config).from_config(config, trust_remote_code=False)
     needed, free = _ROOM * 4 * empty.num_parameters(), _free_bytes()
+    if needed > free["cpu"]:
+        _place.cache_clear()
+        gc.collect()
+        free = _free_bytes()
     if needed > free["cpu"]:  # it is read into the main memory first
         raise InputError(
             f"{name} needs about {needed / 1e9:,.1f} GB of memory, and {free['cpu'] / 1e9:,.1f} GB "
@@ -109,7 +114,7 @@ def plan(name: str) -> tuple[Any, str]:
     return config, next(device for device in free if needed <= free[device])
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=3)
 def _place(name: str, version: str | None) -> list[Network]:
     """Empty until the model is loaded."""
     return []
@@ -132,7 +137,7 @@ def _load(name: str, config: Any, device: str) -> Network:
 
 
 def held_network(name: str, progress: ProgressCallback = silent) -> Network:
-    """`name` is a Hub name or a folder. The two models last used stay in memory."""
+    """`name` is a Hub name or a folder. The three models last used stay in memory."""
     with _loading:
         place = _place(name, folder_version(name))
     if not place:
@@ -140,6 +145,6 @@ def held_network(name: str, progress: ProgressCallback = silent) -> Network:
         config, device = plan(name)
         fetch_model(name, progress)
         with _loading:
-            if not place:
+            if not (place := _place(name, folder_version(name))):
                 place.append(_load(name, config, device))
     return place[0]

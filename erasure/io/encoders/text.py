@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from erasure.io.encoders.cache import Encoded, VectorCache
 from erasure.io.encoders.catalogue import TextEncoder
-from erasure.io.encoders.text_model import TextModel
 from erasure.io.encoders.layer_states import layer_batches
 from erasure.io.encoders.network import held_network
+from erasure.io.encoders.text_model import TextModel
 from erasure.io.encoders.tokens import cut_notes
 from erasure.utils.arrays import Array
 from erasure.utils.limits import check_layer_values, check_values
@@ -53,9 +54,10 @@ def encode_texts(
     on_disk: bool = True,
     every_layer: bool = False,
 ) -> Array:
-    """With `every_layer`, a row holds all the layers' vectors end to end."""
+    """With `every_layer`, a row holds each layer's vector in place of the encoder's one."""
     distinct = list(dict.fromkeys(texts))
-    batches = layer_batches if every_layer or encoder.layer is not None else _output_batches
+    from_inside = partial(layer_batches, every_layer=every_layer)
+    batches = _output_batches if encoder.layer is None else from_inside
 
     def encode(missing: list[str]) -> Iterator[dict[str, Encoded]]:
         count, timed = len(distinct) - len(missing), None

@@ -34,6 +34,9 @@ class Tokens:
     def count(self) -> int:
         return sum(map(len, self.ids))
 
+    def take(self, rows: Array) -> "Tokens":
+        return Tokens([self.ids[row] for row in rows], [self.were_cut[row] for row in rows])
+
     def batches(self, device: Any) -> list[Batch]:
         import torch
 

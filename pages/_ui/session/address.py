@@ -78,6 +78,10 @@ class Address:
         self.is_request_read, self._last_moves = not link, {}
         self.notes = {note: False for note, shown in self.notes.items() if not shown}
 
+    @property
+    def is_following_link(self) -> bool:
+        return self.unread is not None
+
     def begin(self) -> None:
         self.written, self.values, self.parsers, self.moves = {}, {}, {}, {}
         self.is_waiting = self.shows_data = False

@@ -102,3 +102,7 @@ class Job(Callbacks):
     def stage(self, text: str) -> None:
         self.check()
         self.status = text
+
+    def advance(self, text: str, done: float) -> None:
+        self.stage(text)
+        self.progress = min(1.0, done)

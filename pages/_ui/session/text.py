@@ -76,3 +76,8 @@ def ranking(title: str, entries: Iterable[tuple[str, str, float]], style: str = 
         for name, mark, score in entries
     )
     st.html(f'<div class="lab-ranking"><b>{escape(title)}</b><ol>{items}</ol></div>')
+
+
+def passage(given: str, written: str) -> None:
+    """A prompt, and how a model went on."""
+    st.html(f'<p class="lab-passage"><span>{escape(given)}</span>{escape(written)}</p>')

@@ -28,17 +28,13 @@ class ReadJob(Job):
         super().__init__()
         self.name = name
         self.status = f"Reading {Path(name).name}"
-        self.reading = ReadState(options, self._report)
+        self.reading = ReadState(options, self.advance)
         self.data: Dataset | None = None
         self.texts: list[str] | None = None
         self.text_count = 0
         self.has_images = False
         self.encoder = ""  # of the vectors that it made
         self._on_disk = not access.is_shared()
-
-    def _report(self, text: str, done: float) -> None:
-        self.stage(text)
-        self.progress = min(1.0, done)
 
     def read(self, files: Files, encodings: dict[str, dict[str, Any]], encode: bool) -> None:
         """`encodings` has the options for "texts" and "images". Unless `encode`, texts wait

@@ -129,7 +129,7 @@ class Workspace(Controls):
     def _work(self, study: Study[T], request: Request, job: Job) -> Answer[T]:
         given: Any = self.holding.prepared(request)
         if base := study.upon:
-            plain = replace(request, own={})
+            plain = base.request(request, request.own)
             found = self._known(base, plain) or self._work(base, plain, job)
             self.answers[base.name], given = found, found.value
         for value in study.work(given, request, job):

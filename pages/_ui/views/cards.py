@@ -27,7 +27,8 @@ def _about(workspace: Workspace) -> str:
     options = data.origin.options
     parts = [workspace.size, data.encoder]
     parts += [f"labels from {Path(options['labels']).name}"] if "labels" in options else []
-    parts += [f"{n} {options[n]}" for n in ("part", "layer", "together") if n in options]
+    told = ("part", "together", *["layer"] * ("text" not in options))  # an encoder names its layer
+    parts += [f"{name} {options[name]}" for name in told if name in options]
     parts += ["all columns"] * ("all_columns" in options)
     parts += ["mended"] * bool(options.keys() & {"leave_out", "missing"})
     parts += [counted(len(workspace.answers), "result")] * bool(workspace.answers)

@@ -15,8 +15,8 @@ from pages._ui.session.user_files import ReadJob, UserFiles
 from pages._ui.views import layout_choices as layout
 from pages._ui.views.image_choices import choose_features
 from pages._ui.views.layout_choices import on_change
+from pages._ui.widgets.encoders import POOLING_HELP, POOLINGS, PROMPT_HELP
 
-_POOLINGS = {"": "The model's own", "mean": "Mean of the tokens", "cls": "First token (CLS)"}
 _NUMBERS = ("numbers", "")
 
 
@@ -94,14 +94,25 @@ def _choose_encoder(user_files: UserFiles) -> None:
     )
     pooling = st.selectbox(
         "Pooling",
-        list(_POOLINGS),
-        list(_POOLINGS).index(user_files.encoder.pooling or ""),
-        format_func=_POOLINGS.__getitem__,
+        list(POOLINGS),
+        list(POOLINGS).index(user_files.encoder.pooling or ""),
+        format_func=POOLINGS.__getitem__,
         key=f"pooling-{user_files.attempt}",
-        help="How a text's tokens become one vector.",
+        help=POOLING_HELP,
     )
+    with st.popover("Layer and prompt", type="tertiary"):
+        layer = st.number_input(
+            "The model's layer",
+            value=user_files.encoder.layer,
+            step=1,
+            placeholder="Its output",
+            key=f"model-layer-{user_files.attempt}",
+            help="0 is the embeddings, and -1 the last. The Model page compares them all.",
+        )
+        key = f"prompt-{user_files.attempt}"
+        prompt = st.text_input("Prompt", user_files.encoder.prompt or "", key=key, help=PROMPT_HELP)
     user_files.encoder = TextEncoder(
-        (model or "").strip() or user_files.encoder.model, pooling or None
+        (model or "").strip() or user_files.encoder.model, pooling or None, layer, prompt
     )
 
 

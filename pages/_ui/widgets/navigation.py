@@ -50,6 +50,7 @@ def _navigation() -> StreamlitPage:
             st.Page("pages/words.py", title="Words", icon=":material/match_case:"),
             st.Page("pages/fairness.py", title="Fairness", icon=":material/balance:"),
             st.Page("pages/images.py", title="Images", icon=":material/image:"),
+            st.Page("pages/model.py", title="Model", icon=":material/layers:"),
             st.Page("pages/data.py", title="Data", icon=":material/database:"),
             st.Page("pages/export.py", title="Export", icon=":material/download:"),
         ],

@@ -42,6 +42,8 @@ def _ready_demo(name: str, wanted: Link) -> Holding:
             "A shared app keeps one set of faces for all. Run it on your own computer."
         )
     if unknown := wanted.keys() - {"demo", "read.together", "read.leave_out", "read.missing"}:
+        if unknown <= {f"read.{option}" for option in DEMOS[name].options}:
+            raise _Missing(f"This link needs {DEMOS[name].title}{_how_read(wanted)}.", "model")
         raise InputError(f"{name} comes ready, and has no use for {quoted(min(unknown))}.")
     data = shared_holding(name, json.dumps(together)).data
     left_out, missing = (items(wanted.get(f"read.{n}", [])) for n in ("leave_out", "missing"))

@@ -30,10 +30,10 @@ def load_plotly() -> None:
         st.components.v2.component("plotly_loader", js=_loader_script())()
 
 
-def _mount(key: str, data: dict[str, Any], **callbacks: Any) -> None:
+def _mount(key: str, data: dict[str, Any], **callbacks: Any) -> Any:
     script = f"{layout.script()}\nexport default mount\n"
     component = st.components.v2.component("plots", js=script, isolate_styles=False)
-    component(key=key, data=data, **callbacks)
+    return component(key=key, data=data, **callbacks)
 
 
 def show(key: str, spec: str) -> None:
@@ -65,3 +65,9 @@ def show_film(
         on_rest(st.session_state[key]["rested"]["at"])
 
     _mount(key, {"spec": spec, "at": at, "large": large, "link": link}, on_rested_change=rested)
+
+
+def draw_clickable(key: str, figure: go.Figure, height: int) -> Any:
+    """Gives the x of a point that has just been clicked."""
+    spec = layout.describe([figure], height=height, min_width=280, clicks=True)
+    return _mount(key, {"spec": spec}, on_clicked_change=lambda: None).get("clicked")

@@ -118,6 +118,10 @@ async function draw(chart, component) {
   await Promise.all(spec.figures.map(({ data, layout }, index) =>
     Plotly.react(chart.plots[index], data, themed(layout, chart.root), config)))
   if (pair) connectPair(chart, Plotly, pair, component)
+  for (const plot of spec.clicks ? chart.plots : []) {
+    plot.removeAllListeners("plotly_click")
+    plot.on("plotly_click", ({ points }) => component.setTriggerValue("clicked", points[0].x))
+  }
 }
 
 function mount(component) {

@@ -1,0 +1,33 @@
+"""`erasure bake`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from erasure.cli.output import tell
+
+
+def bake(
+    eraser: Annotated[Path, Argument(metavar="ERASER", help="A saved .safetensors eraser.")],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="FOLDER", help="A new or empty folder.")
+    ],
+    encoder: Annotated[
+        str | None,
+        Option(metavar="MODEL", help="A Hub name or a folder. Default: the eraser's own encoder."),
+    ] = None,
+    audit: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="An audit.json for the model card. Default: the eraser's own."),
+    ] = None,
+) -> None:
+    """Write a sentence-transformers model with an eraser as its last layer."""
+    from erasure.display.export.baked import Recipe, read_audit, write_baked
+    from erasure.eraser import Eraser
+
+    recipe = Recipe.of(Eraser.load(eraser), encoder, read_audit(audit) if audit else None)
+    tell(f"Loading {recipe.encoder.model}...")
+    for line in write_baked(recipe, output):
+        tell(line)
+    tell(f"Wrote the model to {output}.")

@@ -1,0 +1,64 @@
+"""`erasure scrub`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from erasure.cli import options
+from erasure.cli.layers import open_sweep
+from erasure.cli.options import HowToRead
+from erasure.cli.output import ProgressPrinter, say, say_notes, say_table, tell
+from erasure.methods.registry import method_info
+
+
+def scrub(
+    data: options.Texts,
+    asked: options.Asked,
+    layers: Annotated[
+        list[str] | None,
+        Option(
+            metavar="LAYERS",
+            help="Numbers as `erasure layers` gives them, or module names, with commas. "
+            "Default: every block, which is 1 to the last.",
+        ),
+    ] = None,
+    method: Annotated[str, Option(metavar="NAME", help="For each layer's eraser.")] = "leace",
+    rank: options.Rank = None,
+    assignments: options.Assignments = None,
+    seed: options.Seed = 0,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Save the scrubber, its use and its scores.")
+    ] = None,
+    as_json: options.Json = False,
+    *,
+    how: HowToRead,
+) -> None:
+    """Erase a concept inside a model (--encoder), and measure what that costs."""
+    from erasure.experiment.question import MethodChoice
+
+    info = method_info(method)
+    choice = MethodChoice(info.name, rank, options.settings(info, assignments or []))
+    chosen = [
+        int(item) if item.removeprefix("-").isdecimal() else item for item in options.items(layers)
+    ]
+    sweep = open_sweep(data, asked, how, seed)
+
+    from erasure.display.export import scrub_files
+    from erasure.display.export.run_files import json_text
+    from erasure.experiment.studies.scrubbing import scrub as run_scrubbing
+
+    if out:
+        options.refuse_to_overwrite([out / n for n in scrub_files.FILES], [data, how.get("labels")])
+        scrub_files.files_to_replace(out)
+    *_, report = run_scrubbing(sweep, chosen or None, choice, ProgressPrinter())
+    if out:
+        scrub_files.write_scrub(report, out)
+        tell(f"Saved to {out}.")
+    if as_json:
+        print(json_text(report.to_dict()))
+        return
+    say(report.sentence)
+    say(report.verdict)
+    say_table(report.table)
+    say_notes([*report.warnings, *report.notes])

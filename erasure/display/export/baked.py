@@ -1,0 +1,166 @@
+"""A baked model's folder, with its model card."""
+
+import io
+import json
+import tempfile
+import zipfile
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from erasure.display.export.run_folder import replacing_run
+from erasure.display.export.scores import as_markdown_text
+from erasure.eraser import Eraser
+from erasure.eraser.base import BaseEraser, named_columns
+from erasure.errors import InputError, counted, listed
+from erasure.experiment.record import AUDIT_KEY, audit_record
+from erasure.io.encoders.baking import bake
+from erasure.io.encoders.catalogue import TextEncoder
+from erasure.io.encoders.hub import folder_version
+from erasure.utils.files import open_for_reading
+
+_CARD = """\
+---
+library_name: sentence-transformers
+pipeline_tag: sentence-similarity
+tags: [sentence-transformers, concept-erasure]
+---
+
+# {title}
+
+This is {encoder}, followed by one linear layer that removes {removed}{concepts}. Erasure Lab
+made it, and is not needed to use it. The encoder's own licence still applies.
+
+```python
+from sentence_transformers import SentenceTransformer
+
+vectors = SentenceTransformer("path/to/this/folder").encode(["A sentence."])
+```
+
+## The vectors' length
+
+{length}
+
+## The audit
+
+{audit}
+
+## The check
+
+{check}
+"""
+_NOT_RESCALED = "The vectors are not rescaled to length 1 after erasure{though}."
+_RESCALING = (
+    "Rescaling them can bring the concept back, and both `normalize_embeddings=True` and cosine "
+    "similarity rescale them."
+)
+_NO_AUDIT = (
+    "No audit came with this eraser, so nothing is known here of what it leaves. To make one, run "
+    "`erasure run DATA --concept COLUMN --eraser ERASER --out DIR`, and bake again with "
+    "`--audit DIR/audit.json`."
+)
+
+
+def read_audit(path: Path) -> dict[str, Any]:
+    with open_for_reading(path) as file:
+        try:
+            return audit_record(json.load(file))
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(
+                f"{path} is not an audit. Give the audit.json that `erasure run --out` wrote."
+            ) from error
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`audit` is as `audit_record` gives it."""
+
+    eraser: Eraser
+    encoder: TextEncoder
+    audit: Mapping[str, Any] | None
+    cautions: tuple[str, ...]
+
+    @classmethod
+    def of(
+        cls, eraser: BaseEraser, model: str | None, audit: Mapping[str, Any] | None = None
+    ) -> "Recipe":
+        """Another `model` keeps the eraser's pooling, layer and prompt."""
+        if not isinstance(eraser, Eraser):
+            raise InputError(
+                "Transport's map is not linear, so no stock layer can hold it. Bake the eraser of "
+                "another method."
+            )
+        own = str(eraser.metadata.get("encoder") or "").strip()
+        if not (model or own):
+            raise InputError("The eraser does not name its encoder. Name one (--encoder).")
+        fitted = TextEncoder.named(own or str(model))
+        encoder = TextEncoder.named(model or own)
+        if encoder == TextEncoder(encoder.model):
+            encoder = replace(fitted, model=encoder.model)
+        if encoder.is_template:
+            raise InputError(
+                "sentence-transformers can put a prompt before a text, but not around it. Fit the "
+                "eraser with a prompt that has no {text}."
+            )
+        caution = (
+            f"The eraser was fitted on vectors from {fitted.name}. Unless {encoder.name} is the "
+            "same model, it erases nothing here, and the audit does not hold."
+        )
+        audit = audit or eraser.metadata.get(AUDIT_KEY)
+        return cls(eraser, encoder, audit, (caution,) * (encoder != fitted))
+
+
+def _audit_section(audit: Mapping[str, Any] | None) -> str:
+    if not audit:
+        return _NO_AUDIT
+    table = pd.DataFrame(audit["scores"]).map(as_markdown_text)
+    warnings = "\n".join(f"- {as_markdown_text(text)}" for text in audit["warnings"])
+    scope = f"It was made on {audit['rows']:,} rows, and holds only for texts like those."
+    parts = as_markdown_text(audit["verdict"]), table.to_markdown(index=False), scope, warnings
+    return "\n\n".join(filter(None, parts))
+
+
+def _write(recipe: Recipe, folder: Path) -> list[str]:
+    """Gives what the user should be told."""
+    difference, had_unit_length = bake(recipe.encoder, recipe.eraser, folder)
+    though = ", though the encoder's own had that length" * had_unit_length
+    length = f"{_NOT_RESCALED.format(though=though)} {_RESCALING}"
+    check = (
+        "Loaded back and tried on a few texts, this model differs from the eraser applied to the "
+        f"encoder's vectors by at most {difference:.0e}."
+    )
+    encoder = recipe.encoder
+    if folder_version(encoder.model):  # the card is for others, and the path is the user's own
+        encoder = replace(encoder, model=Path(encoder.model).resolve().name)
+    concepts = named_columns(recipe.eraser, "concepts")
+    card = _CARD.format(
+        title=as_markdown_text(f"{Path(encoder.model).name}, with an eraser"),
+        encoder=as_markdown_text(encoder.name),
+        removed=counted(recipe.eraser.rank, "direction"),
+        concepts=as_markdown_text(f", fitted for {listed(concepts)}" if concepts else ""),
+        length=length,
+        audit="\n\n".join([*map(as_markdown_text, recipe.cautions), _audit_section(recipe.audit)]),
+        check=check,
+    )
+    (folder / "README.md").write_text(card, "utf-8", errors="replace")
+    return [*recipe.cautions, check, length, *[_NO_AUDIT] * (not recipe.audit)]
+
+
+def write_baked(recipe: Recipe, folder: Path) -> list[str]:
+    folder = folder.expanduser()
+    if folder.is_dir() and any(folder.iterdir()):
+        raise InputError(f"{folder} is not empty. Choose a new folder, or empty this one.")
+    with replacing_run(folder, []) as new:
+        return _write(recipe, new)
+
+
+def baked_zip(recipe: Recipe) -> bytes:
+    packed = io.BytesIO()
+    with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(packed, "w") as archive:
+        _write(recipe, Path(folder))
+        for path in sorted(Path(folder).rglob("*")):
+            archive.write(path, path.relative_to(folder))
+    return packed.getvalue()

@@ -1,0 +1,64 @@
+"""The files of one scrubbing, for `--out` and the download buttons."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from erasure.display.export.run_files import json_text
+from erasure.display.export.run_folder import earlier_run, replacing_run
+from erasure.experiment.studies.scrub_report import ScrubReport
+from erasure.models.scrubber import to_bytes
+
+SCRUBBER_NAME = "scrubber.safetensors"
+# For each kind of model: its class in transformers, and what to do with it.
+_USES = {
+    "decoder": (
+        "AutoModelForCausalLM",
+        "ids = model.generate(**inputs, max_new_tokens=20)",
+        "print(tokenizer.decode(ids[0]))",
+    ),
+    "classifier": (
+        "AutoModelForSequenceClassification",
+        "logits = model(**inputs).logits",
+        "print(logits)",
+    ),
+    "encoder": ("AutoModel", "states = model(**inputs).last_hidden_state", "print(states.shape)"),
+}
+
+
+def scrubber_snippet(report: ScrubReport) -> str:
+    loader, use, show = _USES[report.kind]
+    encoder = report.sweep.encoder
+    return f"""\
+from erasure import Scrubber
+from transformers import {loader}, AutoTokenizer
+
+name = {encoder.model!r}
+model, tokenizer = {loader}.from_pretrained(name), AutoTokenizer.from_pretrained(name)
+inputs = tokenizer({encoder.prompted("Your text goes here")!r}, return_tensors="pt")
+
+with Scrubber.load("{SCRUBBER_NAME}").applied(model):
+    {use}
+{show}
+"""
+
+
+def _scrubber_bytes(report: ScrubReport) -> bytes:
+    assert report.scrubber is not None
+    return to_bytes(report.scrubber)
+
+
+FILES: dict[str, Callable[[ScrubReport], bytes]] = {
+    SCRUBBER_NAME: _scrubber_bytes,
+    "use_the_scrubber.py": lambda report: scrubber_snippet(report).encode(),
+    "scrub.json": lambda report: json_text(report.to_dict()).encode(),
+}
+
+
+def files_to_replace(folder: Path) -> list[str]:
+    return earlier_run(folder.expanduser(), FILES, FILES)
+
+
+def write_scrub(report: ScrubReport, folder: Path) -> None:
+    with replacing_run(folder.expanduser(), files_to_replace(folder)) as new:
+        for name, make in FILES.items():
+            (new / name).write_bytes(make(report))

@@ -1,0 +1,186 @@
+"""What scrubbing did to a concept and to the model, as every front end gets it."""
+
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from erasure.errors import counted
+from erasure.experiment.question import MethodChoice
+from erasure.experiment.report import AuditReport
+from erasure.experiment.studies.layers import LayerSweep, score_entry
+from erasure.experiment.studies.model_cost import CONTROL, ORIGINAL, SCRUBBED, VERSIONS, Cost
+from erasure.methods.registry import method_info
+from erasure.metrics.measurements import FRESH, PROBES, Score, show, show_interval
+from erasure.metrics.status import ALL_CLEARS
+from erasure.metrics.verdict import Verdict
+from erasure.metrics.warning import AuditWarning
+from erasure.models.hooks import AFTER_FIRST, ALL, FIRST, LAST
+
+if TYPE_CHECKING:
+    from erasure.models.scrubber import Scrubber
+
+_MOST_PERPLEXITY_RISE = 0.2
+_TOKENS = {
+    ALL: "every token",
+    AFTER_FIRST: "every token but the first",
+    FIRST: "the first token, which the head reads",
+    LAST: "the last token, which the head reads",
+}
+_WHY_LEFT = (
+    "Each eraser is fitted on all the tokens together, so a probe that reads just one of them can "
+    "still find some of the concept. And a decoder's first token is never edited, since that "
+    "wrecks the model: if it gives the concept away, put words before the texts (--prompt)."
+)
+
+
+def _rise(cost: Cost, version: str) -> float:
+    return cost.values[version] / cost.values[ORIGINAL] - 1
+
+
+@dataclass(frozen=True, eq=False)
+class ScrubReport:
+    """`curves` has each version's scores by layer. The rest comes at the end."""
+
+    sweep: LayerSweep
+    choice: MethodChoice
+    kind: str
+    curves: dict[str, dict[int, Score]]
+    scrubber: "Scrubber | None" = None
+    audits: dict[str, AuditReport] = field(default_factory=dict)
+    costs: tuple[Cost, ...] = ()
+
+    def with_score(self, version: str, layer: int, score: Score) -> "ScrubReport":
+        curve = {**self.curves.get(version, {}), layer: score}
+        return replace(self, curves={**self.curves, version: curve})
+
+    def _cost(self, *keys: str) -> Cost | None:
+        return next((cost for key in keys for cost in self.costs if cost.key == key), None)
+
+    def _what_it_cost(self) -> tuple[str, str]:
+        """A clause, and the control's figure."""
+        if cost := self._cost("other_perplexity", "perplexity"):
+            where = "other text" if cost.key == "other_perplexity" else "held-out texts"
+            own, control = (f"{_rise(cost, version):+z,.1%}" for version in (SCRUBBED, CONTROL))
+            return f"changes the perplexity on {where} by {own}", control
+        if cost := self._cost("task_accuracy", "concept_accuracy"):
+            span = f"from {cost.shown(ORIGINAL)} to {cost.shown(SCRUBBED)}"
+            return f"the model's own a{cost.title[1:]} {span}", cost.shown(CONTROL)
+        cost = self.costs[0]
+        clause = {
+            "same": "leaves {} of the model's labels as they were",
+            "neighbour_overlap": "keeps {} of each text's nearest neighbours",
+            "outputs_moved": "moves the head's outputs by {} of their spread",
+        }[cost.key]
+        return clause.format(cost.shown(SCRUBBED)), cost.shown(CONTROL)
+
+    @property
+    def sentence(self) -> str:
+        concept, control = (self.audits[v].audit.concepts[0] for v in (SCRUBBED, CONTROL))
+        measure, metric = ("auc", "auc") if concept.is_lopsided else ("value", concept.metric)
+        scores = concept.fresh_rows.before, concept.fresh_rows.after, control.fresh_rows.after
+        before, after, random = (show(getattr(score, measure), metric) for score in scores)
+        chance = show(0.5 if concept.is_lopsided else concept.chance, metric)
+        unit = {"auc": "'s AUC", "r2": "'s R²"}.get(metric, "")
+        cost, random_cost = self._what_it_cost()
+        return (
+            f"Scrubbing takes a linear probe{unit} for “{concept.name}” from {before} to {after} "
+            f"(chance is {chance}), and {cost}; random directions give {random} and {random_cost}."
+        )
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.audits[SCRUBBED].verdicts[0]
+
+    @property
+    def account(self) -> str:
+        assert self.scrubber is not None
+        erasers, fitted = self.scrubber.erasers, len(self.audits[SCRUBBED].split.rows("fit"))
+        removed = counted(sum(eraser.rank for eraser in erasers.values()), "direction")
+        return (
+            f"{method_info(self.choice.method).title} removed {removed} in all from "
+            f"{counted(len(erasers), 'module')} of {self.sweep.encoder.model}, at "
+            f"{_TOKENS[self.scrubber.positions]}. It was fitted on {fitted:,} texts. The audit is "
+            f"of the last layer, with {self.sweep.encoder.pooling} pooling."
+        )
+
+    @property
+    def warnings(self) -> list[AuditWarning]:
+        cost = self._cost("other_perplexity", "perplexity")
+        found = self.audits[SCRUBBED].warnings
+        if cost and _rise(cost, SCRUBBED) > _MOST_PERPLEXITY_RISE:
+            text = (
+                f"The model is damaged: its perplexity goes from {cost.shown(ORIGINAL)} to "
+                f"{cost.shown(SCRUBBED)}. A damaged model can hide any concept from a probe. "
+                "Scrub fewer layers, or fit on more varied texts."
+            )
+            found.insert(0, AuditWarning("model-damaged", text, voids=True))
+        return found
+
+    @property
+    def notes(self) -> list[str]:
+        assert self.scrubber is not None
+        is_left = self.audits[SCRUBBED].status not in ALL_CLEARS
+        first = [_WHY_LEFT] * (is_left and self.scrubber.positions == AFTER_FIRST)
+        return [self.account, *first, *self.sweep.texts.notes, *self.sweep.notes]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """As people read it: a row for each measure, and a column for each version."""
+        concept, control = (self.audits[v].audit.concepts[0] for v in (SCRUBBED, CONTROL))
+        rows = []
+        for name in dict.fromkeys([FRESH, *concept.comparable]):
+            own = concept.probes[name]
+            scores = own.before, own.after, control.probes[name].after
+            shown = [show_interval(score, concept.metric) for score in scores]
+            rows.append(
+                [f"Probe: {PROBES[name][0]}", *shown, show(own.after.chance, concept.metric)]
+            )
+        for cost in self.costs:
+            ends = {
+                v: [f"{end:{cost.style}}" for end in both] for v, both in cost.intervals.items()
+            }
+            spans = {v: f" ({low.rstrip('%')} to {high})" for v, (low, high) in ends.items()}
+            rows.append([cost.title, *(cost.shown(v) + spans.get(v, "") for v in VERSIONS), ""])
+        return pd.DataFrame(rows, columns=["Measure", "Original", "Scrubbed", "Control", "Chance"])
+
+    def to_dict(self) -> dict[str, Any]:
+        assert self.scrubber is not None
+        found = {version: report.to_dict() for version, report in self.audits.items()}
+
+        def costs(version: str) -> dict[str, Any]:
+            return {
+                cost.key: {
+                    "before": cost.values[ORIGINAL],
+                    "after": cost.values[version],
+                    "interval": cost.intervals.get(version),
+                }
+                for cost in self.costs
+            }
+
+        def version_entry(version: str) -> dict[str, Any]:
+            return {
+                **{key: found[version][key] for key in ("status", "verdict", "concept", "task")},
+                "model": costs(version),
+                "layers": [{"layer": n, **score_entry(s)} for n, s in self.curves[version].items()],
+            }
+
+        encoder = self.sweep.encoder
+        return {
+            "encoder": encoder.model,
+            "kind": self.kind,
+            "pooling": encoder.pooling,
+            "prompt": encoder.prompt,
+            "method": self.choice.method,
+            "seed": self.sweep.question.seed,
+            "positions": self.scrubber.positions,
+            "ranks": {name: eraser.rank for name, eraser in self.scrubber.erasers.items()},
+            "summary": self.sentence,
+            **version_entry(SCRUBBED),
+            "control": version_entry(CONTROL),
+            "layers_before": [
+                {"layer": n, **score_entry(s)} for n, s in self.curves[ORIGINAL].items()
+            ],
+            "warnings": [{"code": warning.code, "text": warning.text} for warning in self.warnings],
+            "notes": [str(note) for note in (*self.notes, *self.warnings)],
+        }

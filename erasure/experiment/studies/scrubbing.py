@@ -1,0 +1,200 @@
+"""Scrub a model on the fit rows, and judge it on the others, beside a random control."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from erasure.eraser import Eraser
+from erasure.eraser.applied import ErasedVectors
+from erasure.errors import InputError
+from erasure.experiment import outside
+from erasure.experiment.callbacks import Callbacks, Quiet
+from erasure.experiment.question import MethodChoice
+from erasure.experiment.report import AuditReport
+from erasure.experiment.run import Experiment
+from erasure.experiment.studies import model_cost
+from erasure.experiment.studies.layers import LayerSweep, layer_score
+from erasure.experiment.studies.model_cost import CONTROL, ORIGINAL, SCRUBBED, Cost
+from erasure.experiment.studies.scrub_report import ScrubReport
+from erasure.io.demos import DEFAULT_DEMO, held_demo
+from erasure.io.encoders.network import Network, held_network
+from erasure.io.encoders.tokens import Tokens, pooled, tokenized
+from erasure.methods.registry import method_info
+from erasure.metrics.measurements import Score
+from erasure.models.behaviour import picks_one_label
+from erasure.models.fitting import Lesson
+from erasure.models.hooks import usual_positions
+from erasure.models.identity import Identity
+from erasure.models.relay import Relay
+from erasure.models.scrubber import SHRINKAGE, Scrubber
+from erasure.models.structure import owner_of, twin
+from erasure.utils.arrays import Array, sampled_rows
+from erasure.utils.limits import check_tokens
+from erasure.utils.names import free_name
+
+_JUDGED_TOKENS, _OTHER_TEXTS = 3000, 100
+_Placer = Callable[[Relay, str, Callable[[float], None]], None]
+
+
+@contextmanager
+def three_versions(network: Network, scrubber: Scrubber, seed: int) -> Iterator[dict[str, Any]]:
+    """Twins, so that no hook touches the model that others use."""
+    models = {version: twin(network.model) for version in model_cost.VERSIONS}
+    for model in models.values():  # without it, a decoder's head refuses a batch
+        if getattr(model.config, "pad_token_id", None) is None:
+            model.config.pad_token_id = network.tokenizer.eos_token_id
+    with ExitStack() as hooks:
+        hooks.enter_context(scrubber.applied(models[SCRUBBED]))
+        hooks.enter_context(scrubber.control(seed).applied(models[CONTROL]))
+        yield models
+
+
+def _method(choice: MethodChoice, seed: int) -> Any:
+    info = method_info(choice.method)
+    if choice.saved or info.needs:
+        raise InputError(
+            f"{'A saved eraser' if choice.saved else info.title} cannot be fitted on a model's "
+            "tokens. Choose a method that needs only the concept's labels, such as LEACE."
+        )
+    usual = {"shrinkage": SHRINKAGE} if info.name == "leace" else {}
+    return info.build(usual | dict(choice.settings), rank=choice.rank, random_state=seed)
+
+
+@dataclass(eq=False)
+class _Scrubbing:
+    sweep: LayerSweep
+    network: Network
+    tokens: Tokens
+    callbacks: Callbacks
+
+    def __post_init__(self) -> None:
+        # One scrubber is fitted, so the roles cannot rotate.
+        self.split = replace(self.sweep.split, given=True)
+        self.last_vectors: Array = self.sweep.states[:, -1]
+
+    def score(self, vectors: Array) -> Score:
+        self.callbacks.check()
+        return layer_score(vectors, self.sweep.concept, self.split, self.sweep.question.seed)
+
+    def original_scores(self) -> tuple[Score, ...]:
+        if len(self.sweep.split.rotations) == 1:
+            return self.sweep.scores
+        return tuple(map(self.score, self.sweep.states.swapaxes(0, 1)))
+
+    def _vectors_at(self, relay: Relay, name: str, title: str, layer: int) -> Array:
+        vectors = np.empty_like(self.sweep.states[:, layer])
+        for batch, states in relay.states_at(name):
+            vectors[batch.rows] = pooled(states, self.sweep.encoder.pooling)
+            self._tell(title, layer, 1)
+        return vectors
+
+    def _tell(self, title: str, layer: int, share: float) -> None:
+        last = self.sweep.last_layer
+        self.callbacks.advance(f"{title}: layer {layer} of {last}", (layer + share) / (last + 1))
+
+    def walk(
+        self, title: str, layers: Sequence[int | str] | None, eraser_at: _Placer
+    ) -> Iterator[tuple[int, Score]]:
+        """Through the model once, with a score after each layer. `eraser_at` gets the relay, a
+        module's name and a callback, and puts an eraser there."""
+        model = self.network.model
+        with closing(Relay(model, self.tokens.batches(model.device))) as relay:
+            chosen, trace = relay.trace.modules(layers), relay.trace
+            # The last layer is the model's output, after any final normalisation.
+            ends = [*trace.blocks[:-1], owner_of(relay.model, (trace.blocks or chosen)[-1])]
+            first = self.sweep.last_layer + 1 - len(ends)
+            for layer, end in enumerate(ends, first):
+                while chosen and trace.order.index(chosen[0]) <= trace.order.index(end):
+                    eraser_at(relay, chosen.pop(0), partial(self._tell, title, layer))
+                self.last_vectors = self._vectors_at(relay, end, title, layer)
+                yield layer, self.score(self.last_vectors)
+            if chosen:
+                raise InputError(f"{chosen[0]} comes after the last layer. Choose an earlier one.")
+
+    def audit(self, afters: Mapping[str, Array]) -> dict[str, AuditReport]:
+        """Of the last layer. The two share the scores from before."""
+        data, question = self.sweep.at(self.sweep.last_layer), self.sweep.question
+        if question.split is None:
+            column = free_name("role", data.columns)
+            data = replace(data, columns=data.columns.assign(**{column: self.split.roles()}))
+            question = replace(question, split=column)
+        experiment, reports = Experiment(data, replace(question, seeds=1)), {}
+        for version, vectors in afters.items():
+            erased = outside.ready(f"the {version} model", ErasedVectors(vectors))
+            choice = MethodChoice(outside=erased, is_from_python=True)
+            quiet = Quiet(self.callbacks, f"Auditing the {version} model")
+            reports[version] = experiment.run(choice, quiet)
+        return reports
+
+    def _some_tokens(self, rows: Array) -> Tokens:
+        rows = np.random.default_rng(0).permutation(rows)
+        ends = np.cumsum([len(self.tokens.ids[row]) for row in rows])
+        return self.tokens.take(rows[: 1 + np.searchsorted(ends, _JUDGED_TOKENS)])
+
+    def costs(self, models: dict[str, Any], audits: dict[str, AuditReport]) -> list[Cost]:
+        network, check = self.network, self.callbacks.check
+        held_out = np.concatenate([self.split.rows("probe"), self.split.rows("test")])
+        if network.kind == "decoder":
+            own, reviews = set(self.sweep.texts.texts), held_demo(DEFAULT_DEMO).columns["text"]
+            others = [text for text in reviews if text not in own]
+            title = "Perplexity on held-out texts"
+            judged = {("perplexity", title): self._some_tokens(held_out)}
+            if len(others) >= _OTHER_TEXTS:
+                texts = [others[row] for row in sampled_rows(len(others), _OTHER_TEXTS)]
+                tokens = tokenized(network.model.config, network.tokenizer, texts)
+                judged["other_perplexity", "Perplexity on other text (English reviews)"] = tokens
+            return [model_cost.perplexity(*k, models, own, check) for k, own in judged.items()]
+        if network.kind == "encoder":
+            kept = {version: report.audit.neighbour_overlap for version, report in audits.items()}
+            title = "Nearest neighbours kept"
+            return [Cost("neighbour_overlap", title, ".0%", {ORIGINAL: 1.0, **kept}, {})]
+        if not picks_one_label(network.model):
+            return [model_cost.head_outputs(models, self.tokens.take(held_out), check)]
+        task = self.sweep.question.read_columns(self.sweep.texts.columns)[1]
+        columns = [column.take(held_out) for column in (self.sweep.concept, task) if column]
+        return model_cost.predictions(models, self.tokens.take(held_out), columns, check)
+
+
+def scrub(
+    sweep: LayerSweep,
+    layers: Sequence[int | str] | None,
+    choice: MethodChoice,
+    callbacks: Callbacks,
+) -> Iterator[ScrubReport]:
+    """The report so far, after each layer. The last is whole."""
+    network, seed = held_network(sweep.encoder.model, callbacks.advance), sweep.question.seed
+    model, positions = network.model, usual_positions(network.model)
+    texts = list(map(sweep.encoder.prompted, sweep.texts.texts))
+    tokens = tokenized(model.config, network.tokenizer, texts)
+    check_tokens(tokens.count)
+    work = _Scrubbing(sweep, network, tokens, callbacks)
+    lesson = Lesson((sweep.concept,), work.split.rows("fit"), _method(choice, seed), positions)
+    lesson.check(tokens)
+
+    erasers: dict[str, Eraser] = {}
+
+    def fit_at(relay: Relay, name: str, on_batch: Any) -> None:
+        erasers[name] = lesson.fit_at(relay, name, on_batch)
+
+    def control_at(relay: Relay, name: str, on_batch: Any) -> None:
+        relay.erase_at(name, control.erasers[name], positions)
+
+    report = ScrubReport(
+        sweep, choice, network.kind, {ORIGINAL: dict(enumerate(work.original_scores()))}
+    )
+    yield report
+    for layer, score in work.walk("Scrubbing", layers, fit_at):
+        yield (report := report.with_score(SCRUBBED, layer, score))
+    scrubber = Scrubber(erasers, positions, Identity.of(model))
+    control, afters = scrubber.control(seed), {SCRUBBED: work.last_vectors}
+    for layer, score in work.walk("Random control", layers, control_at):
+        yield (report := report.with_score(CONTROL, layer, score))
+    audits = work.audit(afters | {CONTROL: work.last_vectors})
+    callbacks.stage("Measuring what it costs the model")
+    with three_versions(network, scrubber, seed) as models:
+        costs = work.costs(models, audits)
+    yield replace(report, scrubber=scrubber, audits=audits, costs=tuple(costs))

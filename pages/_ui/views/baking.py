@@ -1,0 +1,55 @@
+"""The encoder and the eraser as one model, in one click."""
+
+import streamlit as st
+
+from erasure.eraser import Eraser
+from erasure.experiment.report import AuditReport
+from erasure.io.encoders.catalogue import SHORT_LIST, TextEncoder
+from erasure.io.encoders.model_files import is_here
+from pages._ui.session import access, text
+from pages._ui.session.jobs import warm_up
+from pages._ui.session.queue import drawing_turn
+from pages._ui.session.scrubbing import MODELS
+from pages._ui.widgets.downloads import offer
+
+
+def _why_not(result: AuditReport, encoder: TextEncoder) -> str | None:
+    if not isinstance(result.fit.eraser, Eraser):
+        return "Transport's map is not linear, so no stock layer can hold it."
+    if encoder.is_template:
+        return "sentence-transformers can put a prompt before a text, but not around it."
+    if not (access.is_local() or encoder.model in (*SHORT_LIST, *MODELS)):
+        return "This encoder needs the app on your own computer, or `erasure bake`."
+    return None
+
+
+def _bake(result: AuditReport) -> bytes:
+    warm_up().join()
+    from erasure.display.export.baked import Recipe, baked_zip
+    from erasure.experiment.findings import findings
+    from erasure.experiment.record import audit_record
+
+    audit = audit_record(findings(result))
+    with drawing_turn():
+        return baked_zip(Recipe.of(result.fit.eraser, result.data.encoder, audit))
+
+
+def is_from_texts(result: AuditReport) -> bool:
+    return bool(result.data.encoder.strip()) and not result.data.pictures
+
+
+def show_baking(result: AuditReport) -> None:
+    encoder = TextEncoder.named(result.data.encoder)
+    reason = _why_not(result, encoder)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.subheader("A model to ship", anchor=False)
+        if not reason:
+            offer("Download the model", lambda: _bake(result), "model.zip", "It takes a moment.")
+    fetch = " The encoder is first fetched from the Hugging Face Hub, which needs a connection."
+    text.caption(
+        reason
+        or f"{encoder.name} with the eraser as its last layer, and a model card with the audit. "
+        "Unpacked, it loads in sentence-transformers without Erasure Lab. Its vectors are not "
+        "rescaled to length 1, since that can bring the concept back."
+        f"{fetch * (not is_here(encoder.model))}"
+    )
