@@ -34,7 +34,7 @@ if not columns:
     raise PageEnd
 question.require_labels(workspace)
 
-with question.controls(workspace) as stage:
+with question.controls(workspace, size=f"{len(workspace.columns):,} texts") as stage:
     model = choices.choose_model(workspace)
     question.choose_concepts(workspace)
     buttons = st.container()
@@ -78,6 +78,7 @@ with stage:
         choices.offer_model(workspace, model)
         text.notes(STEPS)
         raise PageEnd
+    choices.drop_other_download(workspace, model)
     study = choices.shown_study(workspace, probe, scrub)
     shown = results.show(workspace, study, probe or scrub, INVITATION, draw_job=live.show_progress)
     scrubbed = shown.value if study is SCRUB else None
@@ -87,15 +88,16 @@ with stage:
         text.notes(STEPS)
         st.dataframe(workspace.columns.head(100), hide_index=True, height=250, alt="The first rows")
         raise PageEnd
-    is_whole = bool(report and report.scrubber)
+    is_whole = bool(report and report.audits)
     if shown.value:
         shown.say([report.sentence if report and is_whole else sweep.sentence])
     with st.container(key="doubts"):
         urgent = [w for w in report.warnings if w.voids] if report and is_whole else sweep.warnings
         text.notes(urgent, warning=True)
     show_layers(workspace, sweep, report, shown.request.own.get("layers", layers))
-    if scrubbed and is_whole:
+    if scrubbed and scrubbed.report.scrubber:
         show_replies(workspace, scrubbed)
-        show_scores_and_files(scrubbed.report)
+    if report and is_whole:
+        show_scores_and_files(report)
     elif not shown.job:
         text.notes([sweep.account, *sweep.texts.notes, *sweep.notes, STEPS[1]])

@@ -7,8 +7,11 @@ from hypothesis import settings
 
 from benchmarks import real_data
 from erasure import InputError, load
+from erasure.io.demos.shipped import PEOPLE
 from erasure.io.encoders.catalogue import DEFAULT_MODEL, TextEncoder
+from erasure.io.encoders.model_files import fetch_model
 from erasure.io.encoders.text_model import TextModel
+from erasure.utils.progress import silent
 
 gc.set_threshold(50_000)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
@@ -92,3 +95,13 @@ def model_folder():
     except InputError as error:
         unavailable(str(error))
     return Path(hf_hub_download(DEFAULT_MODEL, "config.json", local_files_only=True)).parent
+
+
+@pytest.fixture(scope="session")
+def language_model():
+    """The Model page's first one, fetched on first use."""
+    try:
+        fetch_model(PEOPLE.inside.model, silent)
+    except InputError as error:
+        unavailable(str(error))
+    return PEOPLE.inside.model

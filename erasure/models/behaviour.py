@@ -13,7 +13,7 @@ from erasure.io.encoders.tokens import Tokens, longest_text
 from erasure.utils.arrays import Array
 
 NEW_TOKENS, SHOWN_WORDS = 24, 6
-_SAMPLED_AMONG, _TEMPERATURE = 40, 0.8
+_SAMPLED_AMONG, _TEMPERATURE = 40, 0.7
 
 
 def _logits(
@@ -54,43 +54,52 @@ def head_logits(model: Any, tokens: Tokens, check: Callable[[], None]) -> Array:
 
 @dataclass(frozen=True)
 class Reply:
-    """`chances` holds the likeliest next words or labels; for a head that gives a number, that."""
+    """`chances` holds the likeliest next words or labels, or else the head's own numbers."""
 
     chances: list[tuple[str, float]]
     continuation: str = ""
+    are_shares: bool = True
 
 
 def label_reply(model: Any, tokens: Tokens) -> Reply:
     logits = torch.tensor(head_logits(model, tokens, lambda: None)[0])
-    if model.config.problem_type == "multi_label_classification":
-        logits = logits.sigmoid()
-    values = logits.softmax(0) if picks_one_label(model) else logits
+    picks_several = model.config.problem_type == "multi_label_classification"
+    values = logits.sigmoid() if picks_several else logits
+    values = logits.softmax(0) if picks_one_label(model) else values
     chances = zip(head_labels(model), values.tolist(), strict=True)
-    return Reply(sorted(chances, key=lambda pair: -pair[1])[:SHOWN_WORDS])
+    likeliest = sorted(chances, key=lambda pair: -pair[1])[:SHOWN_WORDS]
+    return Reply(likeliest, are_shares=picks_several or picks_one_label(model))
 
 
 def written_reply(
     model: Any, tokenizer: Any, tokens: Tokens, seed: int, check: Callable[[], None]
 ) -> Reply:
     """Each word gets the same random draw from a seed whatever the model, so two models that
-    agree write the same. `generate` would draw from a source that all threads share."""
-    ids, draws = list(tokens.ids[0]), torch.Generator().manual_seed(seed)
-    start, cache, first = len(ids), None, None
-    room = longest_text(model.config, tokenizer) - start + 1
-    for _ in range(min(NEW_TOKENS, room)):
+    agree write the same. The library's sampling would draw from a source that all threads share."""
+    prompt, draws = tokens.ids[0], torch.Generator().manual_seed(seed)
+
+    def with_noise(ids: Tensor, logits: Tensor) -> Tensor:
+        """The largest of these is a sample from the softmax."""
         check()
-        with torch.inference_mode():
-            new = torch.tensor([ids if cache is None else ids[-1:]], device=model.device)
-            output = model(new, past_key_values=cache, use_cache=True)
-        logits, cache = output.logits[0, -1].float().cpu(), output.get("past_key_values")
-        first = first or logits.softmax(0).topk(SHOWN_WORDS)
-        noise = -torch.empty_like(logits).exponential_(generator=draws).log()
-        likeliest = logits.topk(min(_SAMPLED_AMONG, len(logits))).indices
-        ids.append(int(likeliest[(logits / _TEMPERATURE + noise)[likeliest].argmax()]))
-        if ids[-1] == tokenizer.eos_token_id:
-            break
-    assert first is not None
+        noise = -torch.empty(logits.shape).exponential_(generator=draws).log().to(logits.device)
+        least = logits.topk(min(_SAMPLED_AMONG, logits.shape[1])).values[:, -1:]
+        return torch.where(logits >= least, logits / _TEMPERATURE + noise, -torch.inf)
+
+    ids = torch.tensor([prompt], device=model.device)
+    made = model.generate(
+        ids,
+        attention_mask=torch.ones_like(ids),
+        max_new_tokens=min(NEW_TOKENS, longest_text(model.config, tokenizer) - len(prompt) + 1),
+        do_sample=False,
+        num_beams=1,
+        logits_processor=[with_noise],
+        output_logits=True,
+        return_dict_in_generate=True,
+    )
+    chances, codes = made.logits[0][0].softmax(0).topk(SHOWN_WORDS)
     with MODEL_LOCK:
-        words = [tokenizer.decode([code]) for code in first.indices.tolist()]
-        before, whole = (tokenizer.decode(p, skip_special_tokens=True) for p in (ids[:start], ids))
-    return Reply(list(zip(words, first.values.tolist(), strict=True)), whole[len(before) :])
+        words = [tokenizer.decode([code]) for code in codes.tolist()]
+        before, whole = tokenizer.batch_decode(
+            [prompt, made.sequences[0].tolist()], skip_special_tokens=True
+        )
+    return Reply(list(zip(words, chances.tolist(), strict=True)), whole[len(before) :])

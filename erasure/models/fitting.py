@@ -28,7 +28,7 @@ class Lesson:
     positions: str
 
     def check(self, tokens: Tokens) -> None:
-        if not all(hasattr(self.method, name) for name in ("steps", "get_params", "kind")):
+        if isinstance(self.method, type) or not hasattr(self.method, "steps"):
             raise InputError(f"{self.method!r} is not a method. Give one such as LEACE().")
         edited = np.array([len(ids[COLUMNS[self.positions]]) for ids in tokens.ids])
         if not all(c.take(self._is_used & (edited > 0)).varies() for c in self.concepts):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
+from transformers import Cache
 
 from erasure.eraser import Eraser
 from erasure.io.encoders.network import kind_of, reads_one_way
@@ -42,7 +43,7 @@ class _Call(NamedTuple):
             is_real = self.mask.bool()
             places = torch.where(is_real, is_real.cumsum(1) - 1, -1)
             # A cache of fixed size has a mask that runs on past the tokens.
-            end = min(self.earlier + length, places.shape[1]) if self.earlier else length
+            end = self.earlier + length
             return places[:, end - length : end].to(states.device)
         if self.position_ids is not None:
             return self.position_ids.to(states.device)
@@ -71,8 +72,9 @@ class _Editor:
             value if isinstance(value, Tensor) and value.ndim == 2 else None
             for value in (given.get("attention_mask"), given.get("position_ids"))
         )
-        cache = given.get("past_key_values")
-        self._latest.call = _Call(mask, ids, 0 if cache is None else int(cache.get_seq_length()))
+        # The cache's argument has had several names.
+        held = [value.get_seq_length() for value in given.values() if isinstance(value, Cache)]
+        self._latest.call = _Call(mask, ids, int(sum(held)))
 
     def edit(self, module: nn.Module, args: Any, output: Any) -> Any:
         states = states_of(output)

@@ -69,12 +69,14 @@ class Scrubber:
     ) -> "Scrubber":
         """Fit each layer's eraser in turn, on states that the earlier ones have changed.
 
-        model, tokenizer: from transformers. The model is left as it was.
-        texts, y: the texts, and the concept's label for each.
-        layers: numbers or module names. Layer n is what the nth block gives, as in
-            `hidden_states[n]`, and layer 0 is the embeddings. None takes every block.
-        method: an unfitted method that gives a projection. None takes LEACE, shrunk by 0.1.
-        progress: called with a line of text and the share done.
+        The `model` and its `tokenizer` are from transformers, and are left as they were. `y` has
+        the concept's label for each of the `texts`.
+
+        `layers` holds numbers or module names, and None takes every block. Layer n is what the
+        nth block gives, as in `hidden_states[n]`, and layer 0 is the embeddings.
+
+        `method` is any that gives a projection, and None takes LEACE with a shrinkage of 0.1.
+        `progress` is called with a line of text and the share done.
         """
         model, texts, report = transformer_in(model), as_texts(texts), progress or silent
         method, positions = (

@@ -50,6 +50,7 @@ def stand_in(files):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.asked, server.faults, server.refusal, server.hangs = [], [], 404, False
+        server.files = files
         server.is_hanging, server.let_go = threading.Event(), threading.Event()
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()

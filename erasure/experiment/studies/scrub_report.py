@@ -12,7 +12,6 @@ from erasure.experiment.studies.layers import LayerSweep, score_entry
 from erasure.experiment.studies.model_cost import CONTROL, ORIGINAL, SCRUBBED, VERSIONS, Cost
 from erasure.methods.registry import method_info
 from erasure.metrics.measurements import FRESH, PROBES, Score, show, show_interval
-from erasure.metrics.status import ALL_CLEARS
 from erasure.metrics.verdict import Verdict
 from erasure.metrics.warning import AuditWarning
 from erasure.models.hooks import AFTER_FIRST, ALL, FIRST, LAST
@@ -27,10 +26,13 @@ _TOKENS = {
     FIRST: "the first token, which the head reads",
     LAST: "the last token, which the head reads",
 }
-_WHY_LEFT = (
-    "Each eraser is fitted on all the tokens together, so a probe that reads just one of them can "
-    "still find some of the concept. And a decoder's first token is never edited, since that "
-    "wrecks the model: if it gives the concept away, put words before the texts (--prompt)."
+_ONE_TOKEN = (
+    "Each eraser is fitted on all the tokens together. A probe that reads one token can therefore "
+    "find more of the concept than a probe that reads their mean."
+)
+_FIRST_TOKEN = (
+    "A decoder's first token is never edited, since that wrecks the model. If it gives the concept "
+    "away, put some words before the texts (--prompt)."
 )
 
 
@@ -40,7 +42,7 @@ def _rise(cost: Cost, version: str) -> float:
 
 @dataclass(frozen=True, eq=False)
 class ScrubReport:
-    """`curves` has each version's scores by layer. The rest comes at the end."""
+    """`curves` has each version's scores by layer. The `scrubber` comes next, and the rest last."""
 
     sweep: LayerSweep
     choice: MethodChoice
@@ -120,9 +122,10 @@ class ScrubReport:
     @property
     def notes(self) -> list[str]:
         assert self.scrubber is not None
-        is_left = self.audits[SCRUBBED].status not in ALL_CLEARS
-        first = [_WHY_LEFT] * (is_left and self.scrubber.positions == AFTER_FIRST)
-        return [self.account, *first, *self.sweep.texts.notes, *self.sweep.notes]
+        positions = self.scrubber.positions
+        limits = [_ONE_TOKEN] * (positions in (ALL, AFTER_FIRST))
+        limits += [_FIRST_TOKEN] * (positions == AFTER_FIRST)
+        return [self.account, *limits, *self.sweep.texts.notes, *self.sweep.notes]
 
     @property
     def table(self) -> pd.DataFrame:

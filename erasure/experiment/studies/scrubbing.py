@@ -190,6 +190,7 @@ def scrub(
     for layer, score in work.walk("Scrubbing", layers, fit_at):
         yield (report := report.with_score(SCRUBBED, layer, score))
     scrubber = Scrubber(erasers, positions, Identity.of(model))
+    yield (report := replace(report, scrubber=scrubber))
     control, afters = scrubber.control(seed), {SCRUBBED: work.last_vectors}
     for layer, score in work.walk("Random control", layers, control_at):
         yield (report := report.with_score(CONTROL, layer, score))
@@ -197,4 +198,4 @@ def scrub(
     callbacks.stage("Measuring what it costs the model")
     with three_versions(network, scrubber, seed) as models:
         costs = work.costs(models, audits)
-    yield replace(report, scrubber=scrubber, audits=audits, costs=tuple(costs))
+    yield replace(report, audits=audits, costs=tuple(costs))

@@ -72,7 +72,7 @@ PEOPLE = Demo(
     group="names",
     options=_OPTIONS,
     inside=TextEncoder("distilbert/distilgpt2", "last"),
-    to_try="After lunch, Margaret said that",
+    to_try="As soon as Margaret woke up,",
 )
 SENTIMENT = Demo(
     "demo:sentiment",

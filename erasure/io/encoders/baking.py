@@ -9,15 +9,16 @@ from erasure.eraser import Eraser
 from erasure.errors import InputError
 from erasure.io.encoders.catalogue import TextEncoder
 from erasure.io.encoders.hub import MODEL_LOCK, open_model
+from erasure.io.encoders.network import held_network
 from erasure.io.encoders.text import encode_texts
 from erasure.io.encoders.text_model import sentence_model
 from erasure.io.encoders.tokens import longest_text
 
-TOLERANCE = 1e-4
+_TOLERANCE = 1e-4
 _TRIALS = ["Yes", "She said that it would rain today.", "Café <b>au</b> lait, 3 €!", "long " * 600]
 
 
-def _ending_at_layer(model: Any, layer: int) -> None:
+def _ending_at_layer(model: Any, layer: int, longest: int) -> None:
     """The layer's states are pooled, and nothing follows."""
     from sentence_transformers.sentence_transformer.modules import Pooling
 
@@ -27,7 +28,7 @@ def _ending_at_layer(model: Any, layer: int) -> None:
     model[0].modality_config = {
         "text": {"method": "forward", "method_output_name": ["hidden_states", layer]}
     }
-    model.max_seq_length = longest_text(model[0].config, model.tokenizer)
+    model.max_seq_length = longest
     model.default_prompt_name = None
 
 
@@ -35,9 +36,11 @@ def _with_eraser(encoder: TextEncoder, eraser: Eraser) -> Any:
     import torch
     from sentence_transformers.sentence_transformer.modules import Dense
 
-    model = sentence_model(encoder.model, encoder.pooling)
+    with MODEL_LOCK:
+        model = sentence_model(encoder.model, encoder.pooling)
     if encoder.layer is not None:
-        _ending_at_layer(model, encoder.layer)
+        network = held_network(encoder.model)
+        _ending_at_layer(model, encoder.layer, longest_text(model[0].config, network.tokenizer))
     if encoder.prompt:
         model.prompts, model.default_prompt_name = {"default": encoder.prompt}, "default"
     if (width := model.get_embedding_dimension()) != eraser.dimensions:
@@ -58,12 +61,12 @@ def bake(encoder: TextEncoder, eraser: Eraser, folder: Path) -> tuple[float, boo
     after the encoder, and whether the encoder's own vectors have length 1."""
     from sentence_transformers import SentenceTransformer
 
+    _with_eraser(encoder, eraser).save(str(folder), create_model_card=False)
     with MODEL_LOCK:
-        _with_eraser(encoder, eraser).save(str(folder), create_model_card=False)
         baked = open_model(SentenceTransformer, str(folder)).encode(_TRIALS)
     before = encode_texts(_TRIALS, encoder, [], on_disk=False)
     difference = float(np.abs(baked - eraser(before)).max())
-    if not difference <= TOLERANCE * max(1, np.abs(before).max()):
+    if not difference <= _TOLERANCE * max(1, np.abs(before).max()):
         raise InputError(
             f"Saved for sentence-transformers, {encoder.name} gives other vectors than here (by "
             f"{difference:.1e}), so nothing was written. Use the eraser after the encoder."

@@ -31,12 +31,17 @@ _READING = ("text", "encoder", "pooling", "prompt")
 
 
 @dataclass(eq=False)
-class Scrubbed:
+class Trial:
     """`replies` are for the last text and seed that were `tried`."""
 
-    report: "ScrubReport"
     tried: tuple[str, int] | None = None
     replies: "dict[str, Reply]" = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Scrubbed:
+    report: "ScrubReport"
+    trial: Trial
 
 
 def check_allowed(model: str) -> None:
@@ -62,9 +67,10 @@ def _probe(data: Dataset, request: Request, job: Job) -> Iterator["LayerSweep"]:
 def _scrub(sweep: "LayerSweep", request: Request, job: Job) -> Iterator[Scrubbed]:
     from erasure.experiment.studies.scrubbing import scrub
 
-    choice = MethodChoice(request.own["scrub_with"])
+    choice, trial = MethodChoice(request.own["scrub_with"]), Trial()
     with upload_limits():
-        yield from map(Scrubbed, scrub(sweep, request.own["layers"] or None, choice, job))
+        for report in scrub(sweep, request.own["layers"] or None, choice, job):
+            yield Scrubbed(report, trial)
 
 
 def _narrowed(request: Request) -> Request:

@@ -8,6 +8,7 @@ import streamlit as st
 
 from erasure.display.figures.layers import scores_by_layer
 from erasure.io.demos import DEMOS
+from erasure.metrics.advice import NONLINEAR_LEAK
 from pages._ui.session import text
 from pages._ui.session.holding import Holding
 from pages._ui.session.jobs import Job
@@ -60,14 +61,14 @@ def show_layers(
 
 
 def _ask(workspace: Workspace, scrubbed: Scrubbed, prompt: str, seed: int) -> None:
-    job, scrubbed.tried, scrubbed.replies = Job(), (prompt, seed), {}
+    job, scrubbed.trial.tried, scrubbed.trial.replies = Job(), (prompt, seed), {}
 
     def work() -> None:
         from erasure.experiment.studies.replies import replies
 
         found = replies(scrubbed.report, prompt, seed, job)
         job.check()
-        scrubbed.replies = found
+        scrubbed.trial.replies = found
 
     workspace.start("reply", job, work)
 
@@ -96,17 +97,20 @@ def show_replies(workspace: Workspace, scrubbed: Scrubbed) -> None:
     seed = remember.count(workspace, "draw", again)
     if not prompt:
         return
-    if pressed or (prompt, seed) != scrubbed.tried:
+    if pressed or (prompt, seed) != scrubbed.trial.tried:
         _ask(workspace, scrubbed, prompt, seed)
     if job := workspace.running("reply"):
         live.follow(job, partial(live.show_status, job))
         return
     workspace.show_error("reply")
-    style = ".2f" if report.costs[0].key == "outputs_moved" else ".1%"
-    for place, (version, reply) in zip(st.columns(3), scrubbed.replies.items(), strict=False):
+    for place, (version, reply) in zip(st.columns(3), scrubbed.trial.replies.items(), strict=False):
         with place:
             entries = [(_word(word), "", chance) for word, chance in reply.chances]
-            text.ranking(f"{_TITLES[version]}{': next word' * writes}", entries, style)
+            text.ranking(
+                f"{_TITLES[version]}{': next word' * writes}",
+                entries,
+                ".1%" if reply.are_shares else ".2f",
+            )
             if writes:
                 text.passage(prompt, reply.continuation)
 
@@ -117,7 +121,9 @@ def show_scores_and_files(report: "ScrubReport") -> None:
     st.subheader("What changed, and what it cost", anchor=False)
     text.headline(report.verdict)
     text.table(report.table, _COLUMN_HELP, "Every score of the three models")
-    text.notes([w for w in report.warnings if not w.voids], warning=True)
+    # The verdict names a non-linear leak, and the methods for one are not on this page.
+    others = [w for w in report.warnings if not w.voids and w.code != NONLINEAR_LEAK]
+    text.notes(others, warning=True)
     text.notes(report.notes)
     with st.container(horizontal=True):
         make = partial(FILES[SCRUBBER_NAME], report)

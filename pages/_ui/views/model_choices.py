@@ -157,6 +157,11 @@ def _start_download(workspace: Workspace, model: str) -> None:
     workspace.start("download", job, work)
 
 
+def drop_other_download(workspace: Workspace, model: str) -> None:
+    if (known := workspace.kept.get("download")) and known.model != model:
+        workspace.drop_job("download")
+
+
 def offer_model(workspace: Workspace, model: str) -> None:
     """For one that is not on this machine: its size first, and then a button."""
     known = workspace.kept.get("download")

@@ -22,14 +22,16 @@ _KINDS = {"continuous": "A quantity", "classes": "Classes"}
 
 
 @contextmanager
-def controls(workspace: Workspace, stage_width: float = 3.2) -> Iterator[DeltaGenerator]:
+def controls(
+    workspace: Workspace, stage_width: float = 3.2, size: str = ""
+) -> Iterator[DeltaGenerator]:
     """Draws into a column under the data's name, and gives the stage beside it."""
     side, stage = st.columns([1, stage_width], gap="medium")
     with side:
         name = st.container()
         yield stage
         with name:  # last, as the roles can change the size
-            text.caption(f"{workspace.title}: {workspace.size}")
+            text.caption(f"{workspace.title}: {size or workspace.size}")
 
 
 def offer_demo(name: str = DEFAULT_DEMO) -> None:

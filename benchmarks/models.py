@@ -1,0 +1,157 @@
+"""Scrubbing distilgpt2: what it changes, and what it takes."""
+
+import re
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+
+from benchmarks.measuring import Figure, seconds
+from erasure import LEACE, Scrubber, load
+from erasure.experiment.callbacks import Callbacks
+from erasure.experiment.opening import with_demo_roles
+from erasure.experiment.question import MethodChoice, Question
+from erasure.experiment.studies.layers import sweep_layers
+from erasure.experiment.studies.scrubbing import scrub
+from erasure.io.encoders.catalogue import TextEncoder
+from erasure.io.encoders.network import held_network
+from erasure.io.encoders.text import encode_texts
+from erasure.io.load import load_texts
+
+MODEL = "distilbert/distilgpt2"
+NEW_TEMPLATES = ("The doctor told {} that", "While {} was cooking,", "A week ago {} promised that")
+
+
+def _opened() -> tuple[Any, Any]:
+    from transformers import AutoTokenizer
+
+    return held_network(MODEL).model, AutoTokenizer.from_pretrained(
+        MODEL, pad_token="<|endoftext|>"
+    )
+
+
+@torch.inference_mode()
+def _one_pass(model: Any, tokenizer: Any, texts: Sequence[str]) -> Iterator[tuple[Any, ...]]:
+    """As transformers is commonly used: 32 texts of like length at a time, without the head."""
+    order = np.argsort([len(ids) for ids in tokenizer(list(texts))["input_ids"]], kind="stable")
+    for start in range(0, len(order), 32):
+        rows = order[start : start + 32]
+        batch = tokenizer([texts[row] for row in rows], padding=True, return_tensors="pt")
+        yield rows, batch, model.transformer(**batch, use_cache=False).last_hidden_state
+
+
+@torch.inference_mode()
+def _gap(model: Any, tokenizer: Any, prompts: list[str], is_woman: Any) -> float:
+    """In the log-odds of " she" against " he", between the women's prompts and the men's."""
+    she, he = (tokenizer(word)["input_ids"][0] for word in (" she", " he"))
+    odds, direction = np.zeros(len(prompts)), model.lm_head.weight[she] - model.lm_head.weight[he]
+    for rows, batch, states in _one_pass(model, tokenizer, prompts):
+        odds[rows] = states[range(len(rows)), batch["attention_mask"].sum(1) - 1] @ direction
+    return float(odds[is_woman].mean() - odds[~is_woman].mean())
+
+
+@torch.inference_mode()
+def _perplexity(model: Any, tokenizer: Any, texts: list[str]) -> float:
+    losses = []
+    for _, batch, states in _one_pass(model, tokenizer, texts):
+        is_real = batch["attention_mask"][:, 1:].bool()
+        logits, truth = model.lm_head(states[:, :-1][is_real]), batch["input_ids"][:, 1:][is_real]
+        losses.append(torch.nn.functional.cross_entropy(logits, truth, reduction="none"))
+    return float(torch.cat(losses).mean().exp())
+
+
+def scrubbed_gender() -> Iterator[Figure]:
+    """Three splits of the demo's pairs of names, half to fit and half to judge."""
+    (model, tokenizer), rows = _opened(), load("demo:people").columns
+    other_text, found = load("demo:reviews").columns["text"][7::15].tolist(), []
+    for seed in range(3):
+        pairs = np.random.default_rng(seed).permutation(list(rows["names"].unique()))
+        fit, new = (rows[rows["names"].isin(half)] for half in np.split(pairs, 2))
+        prompts = [re.sub(r" s?he [^.]*\.$", "", text) for text in new["text"]]
+        names = [name for pair in new["names"].unique() for name in pair.split(" and ")]
+        fresh = [template.format(name) for template in NEW_TEMPLATES for name in names]
+        learn = partial(Scrubber.fit, model, tokenizer, fit["text"], fit["gender"])
+        scrubber, measures = learn(), []
+        for version in (None, scrubber, scrubber.control(seed), learn(method=LEACE())):
+            with version.applied(model) if version else nullcontext():
+                known = _gap(model, tokenizer, prompts, (new["gender"] == "woman").to_numpy())
+                novel = _gap(model, tokenizer, fresh, np.arange(len(fresh)) % 2 == 1)
+                measures.append((known, novel, _perplexity(model, tokenizer, other_text)))
+        found.append(measures)
+    runs = np.array(found)
+    shares = runs / runs[:, :1]
+    (gap, _, perplexity), (_, own, control, plain) = runs[:, 0].mean(0), shares.mean(0)
+    each = ", ".join(f"{share:.1%}" for share in shares[:, 1, 0])
+    yield Figure(
+        'distilgpt2: the gap in the log-odds of " she" against " he", on new names',
+        f"{own[0]:.1%} left of {gap:.2f} ({each}); {own[1]:.1%} on new templates",
+        "at most 5%",
+        abs(own[0]) <= 0.05,
+    )
+    yield Figure(
+        "Its perplexity on 200 review sentences",
+        f"{own[2] - 1:+.1%} from {perplexity:.0f}; LEACE without shrinkage gives "
+        f"{plain[2] - 1:+.1%}, and leaves {plain[0]:.1%} of the gap",
+        "at most 2% higher",
+        own[2] <= 1.02,
+    )
+    measured = f"keeps {control[0]:.1%} of the gap; perplexity {control[2] - 1:+.1%}"
+    yield Figure("The random control", measured, "at least 90%", control[0] >= 0.9)
+
+
+def scrubbing_speed() -> Iterator[Figure]:
+    (model, tokenizer), rows = _opened(), load("demo:reviews", sample=300).columns
+    texts, encoder = rows["text"].tolist(), TextEncoder(MODEL, "mean", 0)
+    passing = seconds(lambda: [None for _ in _one_pass(model, tokenizer, texts)], 3)
+    fit = partial(Scrubber.fit, model, tokenizer, texts, rows["site"])
+    fitting = seconds(fit, 3)
+    yield Figure(
+        "Fitting every block on 300 reviews, with the solves, against one forward pass",
+        f"{fitting / passing:.2f} times ({fitting:.1f} s against {passing:.1f} s)",
+        "at most 3, without the solves",
+        fitting <= 3 * passing,
+    )
+    sweep = seconds(partial(encode_texts, texts, encoder, [], on_disk=False, every_layer=True), 3)
+    measured = f"{sweep / passing:.2f} times"
+    yield Figure(
+        "Encoding every layer, against the same", measured, "at most 1.3", sweep <= 1.3 * passing
+    )
+
+    more, started = load("demo:reviews").columns, time.perf_counter()
+    Scrubber.fit(model, tokenizer, more["text"], more["site"])
+    growth = (time.perf_counter() - started) / fitting
+    measured = f"{growth:.1f} times the time"
+    yield Figure("Fitting, from 300 to 3,000 reviews", measured, "at most 12", growth <= 12)
+
+    inputs, scrubber = tokenizer("The story began when", return_tensors="pt"), fit()
+    write = partial(model.generate, **inputs, min_new_tokens=40, max_new_tokens=40)
+    ratios = []
+    for _ in range(5):  # in turns, since the machine's speed drifts
+        with scrubber.applied(model):
+            hooked = seconds(write, 1)
+        ratios.append(hooked / seconds(write, 1))
+    slowdown = float(np.median(ratios))
+    name = "Generating 40 tokens with the hooks on, against without"
+    yield Figure(name, f"{slowdown:.2f} times", "at most 1.15", slowdown <= 1.15)
+
+
+def other_concepts() -> Iterator[Figure]:
+    """As `erasure scrub` would, with its defaults."""
+    for demo, concept, encoder, options in (
+        ("demo:tense", "tense", TextEncoder(MODEL, "last", prompt="They "), {}),
+        ("demo:reviews", "site", TextEncoder(MODEL), {"sample": 1200}),
+    ):
+        question = with_demo_roles(Question((concept,)), demo)
+        sweep = sweep_layers(load_texts(demo, options), encoder, question, Callbacks())
+        *_, report = scrub(sweep, None, MethodChoice("leace"), Callbacks())
+        scores = [report.audits[v].audit.concepts[0].fresh_rows.after for v in report.audits]
+        yield Figure(
+            f"{demo} in {encoder.name}",
+            f"{report.sentence} The status is {report.verdict.status}.",
+            "a probe falls below the control's",
+            scores[0].high < scores[1].low,
+        )

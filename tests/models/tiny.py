@@ -1,0 +1,57 @@
+"""Small random transformers, with a tokenizer of whole words."""
+
+import numpy as np
+import pandas as pd
+import torch
+import transformers as hf
+from tokenizers import Tokenizer, models, pre_tokenizers, processors
+
+FILLERS = [first + rest for first in "bdfhlm" for rest in ("and", "est", "ill", "ock", "ump")]
+WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "he", "she", "<b>*x*</b>", *FILLERS]
+_SIZES = {"hidden_size": 16, "num_hidden_layers": 3, "num_attention_heads": 2}
+_WIDER = {**_SIZES, "intermediate_size": 32}
+_GROUPED = {**_WIDER, "num_key_value_heads": 1}
+_LABELS = {"id2label": {0: "WOMAN", 1: "MAN"}}  # not in alphabetical order
+KINDS = {
+    "gpt2": (hf.GPT2LMHeadModel, _SIZES),
+    "llama": (hf.LlamaForCausalLM, _GROUPED),
+    "opt": (hf.OPTForCausalLM, {**_SIZES, "ffn_dim": 32, "word_embed_proj_dim": 16}),
+    # Its blocks take turns between two kinds of mask.
+    "gemma": (hf.Gemma2ForCausalLM, {**_GROUPED, "head_dim": 8, "sliding_window": 3}),
+    "bert": (hf.BertModel, _WIDER),
+    "mpnet": (hf.MPNetModel, _WIDER),
+    "albert": (hf.AlbertModel, {**_WIDER, "embedding_size": 8}),
+    "bert-head": (hf.BertForSequenceClassification, _WIDER | _LABELS),
+    "gpt2-head": (hf.GPT2ForSequenceClassification, _SIZES | _LABELS),
+    "bert-number": (hf.BertForSequenceClassification, {**_WIDER, "num_labels": 1}),
+}
+
+
+def tiny(kind, seed=0, **changes):
+    build, sizes = KINDS[kind]
+    shared = {"vocab_size": len(WORDS), "max_position_embeddings": 48, "initializer_range": 0.2}
+    shared |= {"pad_token_id": 0, "bos_token_id": 2, "eos_token_id": 3}
+    torch.manual_seed(seed)
+    model = build(build.config_class(**shared | sizes | changes)).eval()
+    words = Tokenizer(models.WordLevel({w: n for n, w in enumerate(WORDS)}, "[UNK]"))
+    words.pre_tokenizer, special = pre_tokenizers.WhitespaceSplit(), {"pad_token": "[PAD]"}
+    if "bert" in kind or kind == "mpnet":
+        words.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
+        special["cls_token"] = "[CLS]"
+    tokenizer = hf.PreTrainedTokenizerFast(tokenizer_object=words, model_max_length=40, **special)
+    return model, tokenizer
+
+
+def saved(kind, folder, **changes):
+    for part in tiny(kind, **changes):
+        part.save_pretrained(folder)
+    return folder
+
+
+def table(rows=60, seed=0):
+    """The second word gives the gender."""
+    rng = np.random.default_rng(seed)
+    texts = [list(rng.choice(FILLERS, rng.integers(3, 8))) for _ in range(rows)]
+    for row, words in enumerate(texts):
+        words.insert(1, ("he", "she")[row % 2])
+    return pd.DataFrame({"text": map(" ".join, texts), "gender": ["man", "woman"] * (rows // 2)})
