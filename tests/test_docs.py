@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from nbclient import NotebookClient
 
-from erasure import Eraser, MeanProjection, load
+from erasure import Eraser, MeanProjection, Scrubber, load
 from erasure.cli import main
 from erasure.io import read as readers
 from erasure.io.demos import DEMOS
@@ -42,6 +42,12 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 def test_the_library_examples_save_an_eraser(example):
     executed(example)
     assert Eraser.load("site.safetensors").rank == 2
+
+
+def test_the_example_for_models_saves_a_scrubber(language_model):
+    (example,) = examples("docs/models.md")
+    assert executed(example).ids.shape == (1, 8)
+    assert len(Scrubber.load("gender.safetensors").erasers) == 6
 
 
 def test_the_readme_command_runs(capsys):

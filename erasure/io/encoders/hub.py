@@ -41,8 +41,18 @@ def version(model: str) -> str | None:
     return None
 
 
-def open_model(load: Callable[..., Any], model: str) -> Any:
-    """The caller holds MODEL_LOCK. A download lets go of it, or a slow hub would stall all."""
+def _knows_of(model: str, file: str) -> bool:
+    """Whether the file is here, or is known not to exist."""
+    from huggingface_hub import try_to_load_from_cache
+
+    return bool(_folder(model)) or try_to_load_from_cache(model, file) is not None
+
+
+def open_model(load: Callable[..., Any], model: str, telling_file: str = "config.json") -> Any:
+    """The caller holds MODEL_LOCK. A download lets go of it, or a slow hub would stall all.
+
+    Without its `telling_file`, a partial copy would load as another model, and not fail.
+    """
     import transformers
 
     transformers.logging.set_verbosity_error()
@@ -51,7 +61,8 @@ def open_model(load: Callable[..., Any], model: str) -> Any:
         logging.getLogger(library).setLevel(logging.ERROR)
     name = str(_folder(model) or model)
     with suppress(Exception):  # a copy on disk needs no network; a partial one is completed below
-        return load(name, trust_remote_code=False, local_files_only=True)
+        if _knows_of(model, telling_file):
+            return load(name, trust_remote_code=False, local_files_only=True)
     MODEL_LOCK.release()
     try:
         return load(name, trust_remote_code=False)

@@ -19,7 +19,7 @@ def sentence_model(name: str, pooling: str | None) -> Any:
     from sentence_transformers import SentenceTransformer
     from sentence_transformers.sentence_transformer.modules import Pooling
 
-    model = open_model(SentenceTransformer, name)
+    model = open_model(SentenceTransformer, name, "modules.json")
     if pooling:
         places = [i for i, module in enumerate(model) if isinstance(module, Pooling)]
         if not places:

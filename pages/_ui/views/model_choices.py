@@ -149,6 +149,7 @@ def _start_look_up(workspace: Workspace, model: str) -> None:
 
 def _start_download(workspace: Workspace, model: str) -> None:
     job = Job()
+    job.status = f"Downloading {model}"
 
     def work() -> None:
         fetch_model(model, job.advance)

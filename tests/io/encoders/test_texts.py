@@ -8,9 +8,9 @@ import torch
 
 from erasure import Eraser, InputError, load
 from erasure.cli import main
-from erasure.io.encoders import cache, text
+from erasure.io.encoders import cache, hub, text
 from erasure.io.encoders.catalogue import DEFAULT_MODEL, TextEncoder
-from erasure.io.encoders.text_model import TextModel
+from erasure.io.encoders.text_model import TextModel, sentence_model
 from erasure.utils import progress
 from erasure.utils.files import CACHE_VARIABLE
 
@@ -135,6 +135,21 @@ def test_a_models_own_code_is_never_run(plain_model, texts, tmp_path, through):
     with pytest.raises(InputError, match="code of its own, which is never run"):
         load(texts(), encoder=plain_model)
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_copy_that_only_transformers_fetched_is_completed_first(
+    model_folder, tmp_path, monkeypatch, reviews
+):
+    """Without its list of modules it would load, and give vectors that are not rescaled."""
+    repository = model_folder.parents[1]
+    partial = shutil.ignore_patterns("modules.json", "1_Pooling")
+    shutil.copytree(repository, tmp_path / repository.name, symlinks=True, ignore=partial)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    with hub.MODEL_LOCK:
+        model = sentence_model(DEFAULT_MODEL, None)
+    np.testing.assert_allclose(
+        model.encode(reviews.columns["text"][0]), reviews.vectors[0], atol=1e-3
+    )
 
 
 def test_a_folder_without_a_model_is_named(texts, tmp_path):
