@@ -9,34 +9,35 @@ run: .venv/ready
 
 # Idle maths threads spin, and would starve the other workers and the browser.
 test: export OMP_NUM_THREADS = 1
-test: .venv/ready
+test: .venv/ready-to-test
 ifdef ARGS
 	$(BIN)/pytest $(ARGS)
 else
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
 endif
 
-lint: .venv/ready
+lint: .venv/ready-to-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/ready
+bench: .venv/ready-to-test
 	$(BIN)/python -m benchmarks $(ARGS)
 
-audit-errors: .venv/ready
+audit-errors: .venv/ready-to-test
 	$(BIN)/python -m benchmarks.audit_errors $(ARGS)
 
-reproduce: .venv/ready
+reproduce: .venv/ready-to-test
 	$(BIN)/python -m benchmarks.reproduce $(ARGS)
 
-animation: .venv/ready
+animation: .venv/ready-to-test
 	$(BIN)/python -m docs.animate
 
 .venv/ready: requirements.txt pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed. Try: make PYTHON=python3.12")'
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -r requirements.txt
-	$(BIN)/pip install --no-deps -e .
-	touch $@
+	@$(PYTHON) .install.py
+	@touch $@
+
+.venv/ready-to-test: requirements.txt tests/requirements.txt pyproject.toml
+	@$(PYTHON) .install.py --tests
+	@touch .venv/ready $@

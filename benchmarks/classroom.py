@@ -17,7 +17,7 @@ from benchmarks.visitor import visit
 from erasure.io.demos import DEMOS, is_ready_demo
 
 _VISITORS, _RUNS, _UPLOADERS = 30, 200, 4
-_FINISHED = "a non-linear one"
+_FINISHED = "the strongest probe"
 
 
 def visitors() -> Iterator[Figure]:

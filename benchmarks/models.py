@@ -17,6 +17,7 @@ from erasure.experiment.opening import with_demo_roles
 from erasure.experiment.question import MethodChoice, Question
 from erasure.experiment.studies.layers import sweep_layers
 from erasure.experiment.studies.scrubbing import scrub
+from erasure.io.demos.shipped import PEOPLE, SENTIMENT
 from erasure.io.encoders.catalogue import TextEncoder
 from erasure.io.encoders.network import held_network
 from erasure.io.encoders.text import encode_texts
@@ -140,17 +141,22 @@ def scrubbing_speed() -> Iterator[Figure]:
 
 
 def other_concepts() -> Iterator[Figure]:
-    """As `erasure scrub` would, with its defaults."""
-    for demo, concept, encoder, options in (
-        ("demo:tense", "tense", TextEncoder(MODEL, "last", prompt="They "), {}),
-        ("demo:reviews", "site", TextEncoder(MODEL), {"sample": 1200}),
+    """As `erasure scrub` would."""
+    assert PEOPLE.inside
+    assert SENTIMENT.inside
+    for demo, concept, encoder, options, method in (
+        (PEOPLE.name, "gender", PEOPLE.inside, {}, "leace"),
+        ("demo:tense", "tense", TextEncoder(MODEL, "last", prompt="They "), {}, "leace"),
+        ("demo:reviews", "site", TextEncoder(MODEL), {"sample": 1200}, "leace"),
+        (SENTIMENT.name, "sentiment", SENTIMENT.inside, {}, "leace"),
+        (SENTIMENT.name, "sentiment", SENTIMENT.inside, {}, "mean-projection"),
     ):
         question = with_demo_roles(Question((concept,)), demo)
         sweep = sweep_layers(load_texts(demo, options), encoder, question, Callbacks())
-        *_, report = scrub(sweep, None, MethodChoice("leace"), Callbacks())
+        *_, report = scrub(sweep, None, MethodChoice(method), Callbacks())
         scores = [report.audits[v].audit.concepts[0].fresh_rows.after for v in report.audits]
         yield Figure(
-            f"{demo} in {encoder.name}",
+            f"{demo} in {encoder.name}, with {method}",
             f"{report.sentence} The status is {report.verdict.status}.",
             "a probe falls below the control's",
             scores[0].high < scores[1].low,

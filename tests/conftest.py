@@ -1,5 +1,6 @@
 import gc
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,9 @@ from erasure.io.encoders.catalogue import DEFAULT_MODEL, TextEncoder
 from erasure.io.encoders.model_files import fetch_model
 from erasure.io.encoders.text_model import TextModel
 from erasure.utils.progress import silent
+
+if sys.version_info >= (3, 14):  # gensim, their oracle, has no wheel for it
+    collect_ignore_glob = ["*/test_words.py", "*/test_word_vectors.py"]
 
 gc.set_threshold(50_000)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)

@@ -1,5 +1,8 @@
+import json
 import re
+import subprocess
 import sys
+import tomllib
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -8,7 +11,7 @@ import numpy as np
 import pytest
 from nbclient import NotebookClient
 
-from erasure import Eraser, MeanProjection, Scrubber, load
+from erasure import LEACE, Eraser, MeanProjection, Scrubber, load
 from erasure.cli import main
 from erasure.io import read as readers
 from erasure.io.demos import DEMOS
@@ -38,10 +41,47 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("example", examples("README.md") + examples("docs/library.md"), ids=len)
+*IN_ONE_PROCESS, ON_A_CLUSTER = examples("README.md") + examples("docs/library.md")
+
+
+@pytest.mark.parametrize("example", IN_ONE_PROCESS, ids=len)
 def test_the_library_examples_save_an_eraser(example):
     executed(example)
     assert Eraser.load("site.safetensors").rank == 2
+
+
+def test_two_dask_workers_give_the_eraser_of_one_fit(reviews):
+    Path("reviews").mkdir()
+    rows = reviews.columns[["site"]].assign(vector=list(reviews.vectors))
+    for start in range(0, len(rows), 700):  # some files lack a class
+        rows[start : start + 700].to_parquet(f"reviews/{start}.parquet")
+    Path("fit.py").write_text(ON_A_CLUSTER)
+    subprocess.run([sys.executable, "fit.py"], check=True, timeout=120)
+    whole = LEACE().fit(reviews.vectors.astype(float), reviews.columns["site"]).eraser_
+    np.testing.assert_allclose(
+        Eraser.load("site.safetensors")(reviews.vectors), whole(reviews.vectors), atol=1e-5
+    )
+
+
+def test_the_tutorial_leads_to_a_model_that_erases(model_folder, capsys):
+    make_table, use_model = examples("docs/tutorial.md")
+    executed(make_table)
+    for command in examples("docs/tutorial.md", "sh"):
+        assert erasure(command.removeprefix("erasure ")) == 0
+    (verdict,) = examples("docs/tutorial.md", "text")
+    assert capsys.readouterr().out.startswith(verdict.strip())
+    vectors, eraser = executed(use_model).vectors, Eraser.load("run/eraser.safetensors")
+    np.testing.assert_allclose(eraser(vectors), vectors, atol=1e-5)
+    task = json.loads(Path("run/audit.json").read_text("utf-8"))["task"]
+    assert task["after"] > task["before"] - 0.02
+
+
+def test_the_version_is_the_projects(capsys):
+    project = tomllib.loads((app_folder() / "pyproject.toml").read_text("utf-8"))["project"]
+    assert (erasure("--version"), capsys.readouterr().out) == (
+        0,
+        f"Erasure Lab {project['version']}\n",
+    )
 
 
 def test_the_example_for_models_saves_a_scrubber(language_model):
@@ -57,8 +97,6 @@ def test_the_readme_command_runs(capsys):
 
 
 def test_the_array_recipes_load():
-    import json
-
     import torch
     from safetensors.torch import save_file
 

@@ -1,6 +1,7 @@
 """The `erasure` command. Commands import what they need, so that `--help` is instant."""
 
 import sys
+from importlib.metadata import version
 
 import typer
 
@@ -18,7 +19,7 @@ from erasure.errors import InputError
 
 cli = typer.Typer(
     help="Erasure Lab: find a concept in vectors, remove it, and see what went and what stayed. "
-    "Without a command, opens the app.",
+    "Without a command, opens the app. --version prints the version.",
     add_completion=False,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -30,6 +31,9 @@ for command in (inspect, run, compare, apply, layers, scrub, bake):
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments == ["--version"]:
+        print(f"Erasure Lab {version('erasure-lab')}")
+        sys.exit(0)
     if not arguments or (arguments[0].startswith("-") and arguments[0] not in ("-h", "--help")):
         arguments = ["app", *arguments]
     try:

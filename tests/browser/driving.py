@@ -4,6 +4,8 @@ import re
 
 from playwright.sync_api import expect
 
+from pages._ui.widgets.navigation import _MENUS
+
 
 def settle(page):
     page.wait_for_timeout(300)
@@ -36,7 +38,10 @@ def upload(page, path, box="Vectors, texts or images"):
 
 
 def go_to(page, title):
-    page.get_by_role("link", name=title).first.click()
+    menu = next(menu for menu, pages in _MENUS.items() if title.lower() in {*pages, "erase"})
+    if menu:
+        page.get_by_test_id("stTopNavSection").filter(has_text=menu, visible=True).click()
+    page.get_by_role("link", name=re.compile(f"^(\\w+ )?{title}$")).first.click()
     settle(page)
 
 

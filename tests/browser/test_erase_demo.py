@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from erasure import Eraser
 from erasure.experiment.question import MethodChoice, Question
 from erasure.experiment.run import Experiment
+from erasure.utils.files import app_folder
 from tests.browser import driving as user
 from tests.browser import playing
 from tests.browser.conftest import watched_page
@@ -98,3 +99,12 @@ def test_pausing_survives_a_change_of_page(page):
     user.press(page, "Resume")
     user.pick(page, "Full speed")
     expect(user.headline(page)).to_contain_text(re.compile("is (reduced|not erased)"))
+
+
+def test_the_menus_reach_every_page(page, url):
+    page.goto(f"{url}/?demo=faces")
+    pages = {path.stem for path in (app_folder() / "pages").glob("[a-z]*.py")}
+    for name in sorted(pages - {"erase"}):
+        user.go_to(page, name.title())
+        page.wait_for_url(f"**/{name}**")
+        expect(page.locator(".lab-headline, .lab-plot").first).to_be_visible()

@@ -58,9 +58,8 @@ _RESCALING = (
     "similarity rescale them."
 )
 _NO_AUDIT = (
-    "No audit came with this eraser, so nothing is known here of what it leaves. To make one, run "
-    "`erasure run DATA --concept COLUMN --eraser ERASER --out DIR`, and bake again with "
-    "`--audit DIR/audit.json`."
+    "No audit came with this eraser, so nothing is known here of what it leaves. Audit it on "
+    "labelled texts (--eraser), and bake it again with that run's audit.json (--audit)."
 )
 
 
@@ -70,7 +69,7 @@ def read_audit(path: Path) -> dict[str, Any]:
             return audit_record(json.load(file))
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(
-                f"{path} is not an audit. Give the audit.json that `erasure run --out` wrote."
+                f"{path} is not an audit. Give the audit.json of a run."
             ) from error
 
 

@@ -40,7 +40,7 @@ def _merged(name: str, column: pd.Series, keep_case: bool, notes: list[str]) -> 
         return _merged(name, column.mask(unknown), keep_case, notes)
     if marks := [value for value in counts.index if value.lower() in MISSING_MARKS]:
         notes.append(
-            f"In {quoted(name)}, kept {listed(marks)} as a class. Only an empty cell is unlabelled."
+            f"In {quoted(name)}, kept {listed(marks)} as a class. Empty a cell to unlabel it."
         )
     usual = {group: max(found, key=found.__getitem__) for group, found in groups.items()}
     # A spelling that has no rival stays as it is, spaces and all.

@@ -22,7 +22,7 @@ _BIO_SIZES = (2_000, 5_000, 10_000, 25_000, 50_000, bios.ROWS)
 
 def offer_download(session: Session, label: str, name: str, **options: Any) -> None:
     if access.is_shared():
-        text.caption("This app is shared, so it downloads nothing. Run it on your own computer.")
+        text.caption("This app is shared, so it fetches no data sets. Run it on your own computer.")
         return
     st.button(
         label,

@@ -15,6 +15,12 @@ from pages._ui.session.clicks import ignore_clicks_in_timed_redraws
 from pages._ui.widgets import plots
 
 _PAGE, _IS_AT_ERASE = "current_page", "is_at_erase"
+# Each page's icon. Those under "" stand in the bar itself, after Erase.
+_MENUS = {
+    "": {"learn": "school", "compare": "stacked_line_chart"},
+    "Studies": {"words": "match_case", "fairness": "balance", "images": "image", "model": "layers"},
+    "Your files": {"data": "database", "audit": "fact_check", "export": "download"},
+}
 _is_framed = ContextVar("is_framed", default=False)
 
 
@@ -41,21 +47,14 @@ def _navigation() -> StreamlitPage:
     # The browser would fetch a Material page icon from the internet.
     st.set_page_config(page_title="Erasure Lab", page_icon=str(assets / "icon.svg"), layout="wide")
     st.logo(str(assets / "logo.svg"))
-    return st.navigation(
-        [
-            *_erase_pages(),
-            st.Page("pages/learn.py", title="Learn", icon=":material/school:"),
-            st.Page("pages/compare.py", title="Compare", icon=":material/stacked_line_chart:"),
-            st.Page("pages/audit.py", title="Audit", icon=":material/fact_check:"),
-            st.Page("pages/words.py", title="Words", icon=":material/match_case:"),
-            st.Page("pages/fairness.py", title="Fairness", icon=":material/balance:"),
-            st.Page("pages/images.py", title="Images", icon=":material/image:"),
-            st.Page("pages/model.py", title="Model", icon=":material/layers:"),
-            st.Page("pages/data.py", title="Data", icon=":material/database:"),
-            st.Page("pages/export.py", title="Export", icon=":material/download:"),
-        ],
-        position="top",
-    )
+    menus = {
+        menu: [
+            st.Page(f"pages/{name}.py", title=name.title(), icon=f":material/{icon}:")
+            for name, icon in icons.items()
+        ]
+        for menu, icons in _MENUS.items()
+    }
+    return st.navigation(menus | {"": [*_erase_pages(), *menus[""]]}, position="top")
 
 
 def show_current_page() -> None:
