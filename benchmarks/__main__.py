@@ -26,7 +26,7 @@ BENCHMARKS = {
         *(nonlinear.nonlinear_glove, nonlinear.nonlinear_tasks, nonlinear.moved_faces),
         *(nonlinear.nonlinear_speed, nonlinear.nonlinear_growth),
         *(models.scrubbed_gender, models.scrubbing_speed, models.other_concepts),
-        *(audit.whole_run, audit.panel_memory, audit.panel_strength),
+        *(audit.whole_run, audit.whole_comparison, audit.panel_memory, audit.panel_strength),
         *(app.cold_start, app.verdicts, app.changes, app.large),
         *(classroom.visitors, classroom.runs, classroom.closed_tab),
         *(command_line.streams, command_line.help_imports),

@@ -1,11 +1,12 @@
 """The app as one person meets it, in a real browser."""
 
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
@@ -14,9 +15,8 @@ from playwright.sync_api import Browser, Page
 from streamlit.testing.v1 import AppTest
 
 from benchmarks.measuring import Figure, embeddings, memory_of
-from benchmarks.serving import chromium, running_app, serving
-from erasure.io.demos import DEMOS, is_ready_demo
-from erasure.io.demos.demo import PREFIX, Demo
+from benchmarks.serving import Server, chromium, running_app, serving
+from erasure.io.demos.demo import Demo
 from erasure.methods.base import Method
 from erasure.metrics.auditor import Auditor
 from erasure.utils.files import app_folder
@@ -27,8 +27,9 @@ x, y = np.random.default_rng(0).normal(size=(2, 3000))
 st.plotly_chart(go.Figure(go.Scattergl(x=x, y=y, mode="markers")))
 """
 _DRAWN = "document.querySelector('.js-plotly-plot .gl-canvas-context')"
-_SAYS = "text => document.querySelector('.st-key-banner')?.innerText.includes(text)"
+_SAYS = "text => document.querySelector('[data-testid=stMain]')?.innerText.includes(text)"
 _IMPORT_SECONDS = 10
+_RELEASE = "b059c86"
 
 
 def _page(browser: Browser) -> Page:
@@ -61,31 +62,60 @@ def cold_start() -> Iterator[Figure]:
     )
 
 
-def _erase(page: Page) -> tuple[float, float]:
+def _erase(page: Page, last_words: str = "the strongest probe") -> tuple[float, float]:
     """Seconds from the click to the first sentence, and to the last probe."""
-    page.wait_for_function(_DRAWN)
-    page.get_by_text("Full speed", exact=True).click()
+    if "/images" in page.url:
+        page.locator(".lab-gallery img").first.wait_for()
+    else:
+        page.wait_for_function(_DRAWN)
+        page.get_by_text("Full speed", exact=True).click()
     page.wait_for_timeout(2000)
     page.get_by_test_id("stBaseButton-primary").click()
     started = time.perf_counter()
     page.wait_for_function(_SAYS, arg="goes from", polling=50)
     verdict = time.perf_counter() - started
-    page.wait_for_function(_SAYS, arg="the strongest probe", polling=50)
+    page.wait_for_function(_SAYS, arg=last_words, polling=50)
     return verdict, time.perf_counter() - started
 
 
+@contextmanager
+def _first_release() -> Iterator[Server]:
+    """Python finds the package in the folder that the server starts in."""
+    with tempfile.TemporaryDirectory() as folder:
+        packed = subprocess.check_output(["git", "archive", _RELEASE], cwd=app_folder())
+        subprocess.run(["tar", "-x", "-C", folder], input=packed, check=True)
+        command = [sys.executable, "-m", "erasure", "app", "--no-browser", "--port"]
+        with serving(command, Path(folder)) as server:
+            yield server
+
+
 def verdicts() -> Iterator[Figure]:
-    with chromium() as browser, running_app() as server:
-        for position, name in enumerate(filter(is_ready_demo, DEMOS)):
-            page = _page(browser)
-            page.goto(f"{server.url}/?demo={name.removeprefix(PREFIX)}")
-            page.wait_for_timeout(0 if position else 1000 * _IMPORT_SECONDS)
-            verdict, whole = _erase(page)
-            page.close()
-            measured = f"{verdict:.1f} s; the status by {whole:.1f} s"
-            yield Figure(
-                f"Click to the first sentence, {name}", measured, "about 3 s", verdict < 3.5
-            )
+    """On the demos that both versions have."""
+    links = [
+        *(f"?demo={name}" for name in ("reviews", "words", "tense", "faces")),
+        "images?demo=faces",
+    ]
+    times: dict[str, list[tuple[float, float]]] = {link: [] for link in links}
+    with chromium() as browser:
+        for start, last_words in (
+            (running_app, "the strongest probe"),
+            (_first_release, "a non-linear one"),
+        ):
+            with start() as server:
+                for position, link in enumerate(links):
+                    page = _page(browser)
+                    page.goto(f"{server.url}/{link}")
+                    page.wait_for_timeout(0 if position else 1000 * _IMPORT_SECONDS)
+                    times[link].append(_erase(page, last_words))
+                    page.close()
+    for link, ((first, whole), (released, _)) in times.items():
+        yield Figure(
+            f"Click to the first sentence at /{link}, against release {_RELEASE}",
+            f"{first / released:.2f} ({first:.1f} s against {released:.1f} s); the status by "
+            f"{whole:.1f} s",
+            "at most 0.5",
+            first <= released / 2,
+        )
 
 
 def repeated_work() -> dict[str, int]:

@@ -18,24 +18,36 @@ from erasure.experiment.question import MethodChoice, Question
 from erasure.experiment.run import Experiment
 from erasure.probes.panel import PANEL
 
-_RUN = "-m erasure run demo:reviews --concept site --task sentiment"
+_QUESTION = "demo:reviews --concept site --task sentiment"
+
+
+def _against_imports(command: str, most: int) -> Figure:
+    times: tuple[list[float], list[float]] = [], []
+    ours_and_baseline = (
+        ["-m", "erasure", command, *_QUESTION.split()],
+        ["-c", "import pandas, sklearn.linear_model"],
+    )
+    for _ in range(6):
+        for taken, arguments in zip(times, ours_and_baseline, strict=True):
+            started = time.perf_counter()
+            subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+            taken.append(time.perf_counter() - started)
+    ours, baseline = (statistics.median(taken[1:]) for taken in times)
+    return Figure(
+        f"`erasure {command} {_QUESTION}`, against importing pandas and scikit-learn's linear "
+        "models",
+        f"{ours / baseline:.1f} times ({ours:.1f} s against {baseline:.1f} s)",
+        f"at most {most}",
+        ours <= most * baseline,
+    )
 
 
 def whole_run() -> Iterator[Figure]:
-    times: tuple[list[float], list[float]] = [], []
-    commands = _RUN.split(), ["-c", "import pandas, sklearn.linear_model"]
-    for _ in range(6):
-        for taken, command in zip(times, commands, strict=True):
-            started = time.perf_counter()
-            subprocess.run([sys.executable, *command], check=True, capture_output=True)
-            taken.append(time.perf_counter() - started)
-    ours, baseline = (statistics.median(taken[1:]) for taken in times)
-    yield Figure(
-        f"`{_RUN.removeprefix('-m ')}`, against importing pandas and scikit-learn's linear models",
-        f"{ours / baseline:.1f} times ({ours:.1f} s against {baseline:.1f} s)",
-        "at most 5",
-        ours <= 5 * baseline,
-    )
+    yield _against_imports("run", 5)
+
+
+def whole_comparison() -> Iterator[Figure]:
+    yield _against_imports("compare", 4)
 
 
 def panel_memory() -> Iterator[Figure]:

@@ -24,16 +24,15 @@ def passes() -> Iterator[Figure]:
             seconds(lambda: RLACE(device="cpu").fit(vectors, labels), repeats=3),
             seconds(lambda: vectors @ vectors[0], repeats=201),
         )
-        for _ in range(9)
+        for _ in range(5)
     ]
     ratios = sorted(fit / one_pass for fit, one_pass in turns)
     fit, one_pass = np.median(turns, axis=0)
     yield Figure(
         "R-LACE, two classes, 7,000 x 768, in NumPy matrix-vector passes",
-        f"{ratios[4]:.0f} ({fit:.3f} s against {one_pass * 1e3:.2f} ms; {ratios[0]:.0f} to "
-        f"{ratios[-1]:.0f} over nine turns)",
-        "at most 200",
-        ratios[4] <= 200,
+        f"{ratios[0]:.0f} to {ratios[-1]:.0f} ({fit:.3f} s against {one_pass * 1e3:.2f} ms)",
+        "at most 200 in each of five runs",
+        ratios[-1] <= 200,
     )
 
 
@@ -88,14 +87,16 @@ def leace() -> Iterator[Figure]:
     for rows, dimensions, target in ((10_000, 768, 2), (2_000, 2_500, 8)):
         for dtype in (np.float32, np.float64):
             vectors, labels = embeddings(rows, dimensions, dtype)
-            ours = seconds(partial(LEACE().fit, vectors, labels))
             tensors = torch.from_numpy(vectors), torch.from_numpy(labels)
-            theirs = seconds(partial(LeaceEraser.fit, *tensors), repeats=3)
+            fits = partial(LEACE().fit, vectors, labels), partial(LeaceEraser.fit, *tensors)
+            runs = np.array([(seconds(fits[0], 3), seconds(fits[1], 1)) for _ in range(5)])
+            ratios, (ours, theirs) = runs[:, 1] / runs[:, 0], np.median(runs, axis=0)
             yield Figure(
                 f"LEACE against concept-erasure, {rows:,} x {dimensions:,}, {dtype.__name__}",
-                f"{theirs / ours:.1f} times faster ({ours:.2f} s against {theirs:.2f} s)",
-                f"at least {target}",
-                theirs / ours >= target,
+                f"{ratios.min():.1f} to {ratios.max():.1f} times faster ({ours:.2f} s against "
+                f"{theirs:.2f} s)",
+                f"at least {target} in each of five runs",
+                ratios.min() >= target,
             )
 
 

@@ -1,5 +1,6 @@
 """The `erasure` command. Commands import what they need, so that `--help` is instant."""
 
+import os
 import sys
 from importlib.metadata import version
 
@@ -16,6 +17,9 @@ from erasure.cli.output import tell
 from erasure.cli.run import run
 from erasure.cli.scrub import scrub
 from erasure.errors import InputError
+
+# Idle maths threads would spin, and take the cores from the browser and from each other.
+_ENVIRONMENT = {"OPENBLAS_THREAD_TIMEOUT": "18", "OMP_WAIT_POLICY": "PASSIVE"}
 
 cli = typer.Typer(
     help="Erasure Lab: find a concept in vectors, remove it, and see what went and what stayed. "
@@ -36,6 +40,7 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(0)
     if not arguments or (arguments[0].startswith("-") and arguments[0] not in ("-h", "--help")):
         arguments = ["app", *arguments]
+    os.environ.update(_ENVIRONMENT | os.environ)
     try:
         cli(arguments, prog_name="erasure")
     except InputError as error:

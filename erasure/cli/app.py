@@ -24,8 +24,6 @@ from erasure.utils.limits import SHARED_UPLOAD_MEGABYTES
 
 _EVERY_INTERFACE = "0.0.0.0"
 _SHARED_GRACE_SECONDS = 30
-# Idle maths threads would spin, and take the cores from the browser and from each other.
-_ENVIRONMENT = {"OPENBLAS_THREAD_TIMEOUT": "18", "OMP_WAIT_POLICY": "PASSIVE"}
 # Visitors' runs share the cores, and glibc would keep freed memory for each of their threads.
 _SHARED_ENVIRONMENT = {"OMP_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
 
@@ -96,7 +94,6 @@ def serve(
         read_data(data, how)  # a bad file is refused here, not in the browser
     os.environ[DATA_VARIABLE] = data or ""
     os.environ[OPTIONS_VARIABLE] = json.dumps(how, default=str)
-    os.environ.update(_ENVIRONMENT | os.environ)
     if share:
         os.environ.update(_SHARED_ENVIRONMENT | os.environ)
         tell(f"Sharing on {address}: anyone who can reach it can use the app and see its data.")

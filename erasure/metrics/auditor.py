@@ -77,7 +77,8 @@ class Auditor(Prober):
         panel: bool = True,
         fitted_here: bool = True,
     ) -> Measurements:
-        """Without the `panel`, the kernel probe is the only non-linear one."""
+        """Without the `panel`, the kernel probe is the only non-linear one, and the classes'
+        own geometry is not measured."""
 
         def change(concept: Concept, name: str, title: str) -> Change:
             on_stage(f"Training {title}")
@@ -109,7 +110,7 @@ class Auditor(Prober):
         shared = tuple(self._doubts_about_vectors(erasures[0], views[0], overlap))
         concepts = tuple(
             replace(
-                _with_geometry(concept, so_far, views),
+                _with_geometry(concept, so_far, views) if panel else so_far,
                 rows_to_settle=self._rows_to_settle(so_far, views[0][2].shape[1], fitted_here),
                 doubts=(*shared, *self._doubts_about(concept, so_far, views[0])),
             )

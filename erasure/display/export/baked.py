@@ -68,9 +68,7 @@ def read_audit(path: Path) -> dict[str, Any]:
         try:
             return audit_record(json.load(file))
         except (ValueError, KeyError, TypeError) as error:
-            raise InputError(
-                f"{path} is not an audit. Give the audit.json of a run."
-            ) from error
+            raise InputError(f"{path} is not an audit. Give the audit.json of a run.") from error
 
 
 @dataclass(frozen=True)
