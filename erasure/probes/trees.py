@@ -2,6 +2,7 @@
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from threadpoolctl import ThreadpoolController
 
 from erasure.dataset.concept import Concept
 from erasure.probes.shared import for_every_class, on_principal_axes
@@ -9,6 +10,7 @@ from erasure.utils.arrays import Array
 
 _COLUMNS, _COMPONENTS, _BINS = 40, 24, 8
 _NOISE = 1e-4
+_THREADS = ThreadpoolController().select(user_api="openmp")
 
 
 def _telling_columns(features: Array, concept: Concept) -> Array:
@@ -47,7 +49,10 @@ def tree_predictions(
         l2_regularization=1.0,
         max_bins=32,
         random_state=seed,
-    ).fit(lesson, concept.values)
-    if concept.continuous:
-        return np.asarray(model.predict(exam))[:, None]
-    return for_every_class(model.predict_proba(exam), model.classes_, concept)
+    )
+    # A small tree's nodes take less time than waking other threads for them.
+    with _THREADS.limit(limits=1):
+        model.fit(lesson, concept.values)
+        if concept.continuous:
+            return np.asarray(model.predict(exam))[:, None]
+        return for_every_class(model.predict_proba(exam), model.classes_, concept)

@@ -47,6 +47,10 @@ class EraseJob(Job):
         self._held_bytes = 0
         self.early_result: EarlyResult | None = None
 
+    @property
+    def is_hurried(self) -> bool:
+        return self._pace == FULL_SPEED
+
     def erase(self, data: Dataset, question: Question) -> AuditReport:
         from erasure.experiment.live import LiveProbe
         from erasure.experiment.run import Experiment
@@ -56,7 +60,7 @@ class EraseJob(Job):
         if self.curves:
             # The kernel game's curve is its probe's, so that one is never put off.
             relaxed, kernel = self.curves.relaxed, self.curves.kernel
-            hurried = self._pace == FULL_SPEED and not kernel
+            hurried = self.is_hurried and not kernel
             self._probe = LiveProbe(experiment, relaxed=relaxed, hurried=hurried, kernel=kernel)
             self.curves = self._probe.curves
         self._round_began = time.monotonic()

@@ -105,6 +105,11 @@ def show_run_controls(job: EraseJob) -> None:
         st.button("Stop", icon=":material/stop:", on_click=job.stop)
 
 
+def _are_put_off(holder: EraseJob | Outcome, curves: Curves) -> bool:
+    """A quick run's curves come at its end. Drawing them empty would hold up its first scores."""
+    return isinstance(holder, EraseJob) and holder.is_hurried and not curves.points[0].scores
+
+
 def show_curves(workspace: Workspace, holder: EraseJob | Outcome | None) -> None:
     def describe(curves: Curves) -> str:
         return layout.describe(live_figures(curves), height=150, min_width=200)
@@ -112,7 +117,7 @@ def show_curves(workspace: Workspace, holder: EraseJob | Outcome | None) -> None
     # One fragment whether running or not, so that the chart is not remounted at the end.
     @st.fragment(run_every=_tick() if isinstance(holder, EraseJob) else None)
     def part() -> None:
-        if holder and (curves := holder.curves):
+        if holder and (curves := holder.curves) and not _are_put_off(holder, curves):
             plots.show("curves", workspace.memo("curves", curves, lambda: describe(curves)))
 
     part()
