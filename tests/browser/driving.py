@@ -41,7 +41,7 @@ def go_to(page, title):
     menu = next(menu for menu, pages in _MENUS.items() if title.lower() in {*pages, "erase"})
     if menu:
         page.get_by_test_id("stTopNavSection").filter(has_text=menu, visible=True).click()
-    page.get_by_role("link", name=re.compile(f"^(\\w+ )?{title}$")).first.click()
+    page.get_by_role("menuitem" if menu else "link", name=title).first.click()
     settle(page)
 
 
