@@ -21,7 +21,7 @@ _FINISHED = "the strongest probe"
 
 
 def visitors() -> Iterator[Figure]:
-    demos = itertools.cycle(filter(is_ready_demo, DEMOS))
+    demos = itertools.cycle(name for name in filter(is_ready_demo, DEMOS) if not DEMOS[name].inside)
     links = [f"demo={next(demos)}&seed={seed}&erased=1" for seed in range(_VISITORS)]
     everyone = Barrier(_VISITORS)
     with running_app(*SHARED) as server, ThreadPoolExecutor(_VISITORS) as pool:

@@ -2,10 +2,12 @@
 
 import re
 import time
-from collections.abc import Iterator, Sequence
+import weakref
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -104,6 +106,23 @@ def scrubbed_gender() -> Iterator[Figure]:
     yield Figure("The random control", measured, "at least 90%", control[0] >= 0.9)
 
 
+def _most_states_held(model: Any, work: Callable[[], object]) -> int:
+    """In tokens."""
+    block, most = type(model.transformer.h[0]), 0
+    forward, alive = block.forward, list[weakref.ref[torch.Tensor]]()
+
+    def watched(*args: Any, **more: Any) -> Any:
+        nonlocal most
+        alive.append(weakref.ref(states := forward(*args, **more)))
+        held = (tensor for reference in alive if (tensor := reference()) is not None)
+        most = max(most, sum(tensor[..., 0].numel() for tensor in held))
+        return states
+
+    with patch.object(block, "forward", watched):
+        work()
+    return most
+
+
 def scrubbing_speed() -> Iterator[Figure]:
     (model, tokenizer), rows = _opened(), load("demo:reviews", sample=300).columns
     texts, encoder = rows["text"].tolist(), TextEncoder(MODEL, "mean", 0)
@@ -127,6 +146,10 @@ def scrubbing_speed() -> Iterator[Figure]:
     growth = (time.perf_counter() - started) / fitting
     measured = f"{growth:.1f} times the time"
     yield Figure("Fitting, from 300 to 3,000 reviews", measured, "at most 12", growth <= 12)
+
+    held = _most_states_held(model, fit) / sum(map(len, tokenizer(texts)["input_ids"]))
+    measured = f"{held:.2f} of one layer's"
+    yield Figure("The blocks' outputs that are held at once", measured, "about 1", held <= 1.2)
 
     inputs, scrubber = tokenizer("The story began when", return_tensors="pt"), fit()
     write = partial(model.generate, **inputs, min_new_tokens=40, max_new_tokens=40)

@@ -76,6 +76,12 @@ class SavedEraser:
         elif None not in layers and layers[0] != layers[1]:
             text = "The eraser is for layer {}, but the vectors are layer {}.".format(*layers)
             yield AuditWarning("other-encoder", f"{text} Its directions may mean nothing here.")
+        elif layers[0] is not None and layers[1] is None and "text" in data.origin.options:
+            text = (
+                f"The eraser is for layer {layers[0]}, but the texts' vectors are the model's "
+                "output. Choose that layer (--layer)."
+            )
+            yield AuditWarning("other-encoder", text)
 
     def matched_to(self, data: Dataset) -> tuple[BaseEraser, list[AuditWarning]]:
         """The eraser in the order of the data's columns, and what to warn of."""

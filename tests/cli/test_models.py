@@ -291,3 +291,10 @@ def test_baking_says_what_it_cannot_know_and_refuses_what_it_cannot_do(
     card = Path("out/README.md").read_text("utf-8")
     assert ("No audit came" in card, "fitted on vectors from other/model" in card) == (True, True)
     assert "is not empty" in erasure(f"bake e -o out --encoder {bert}", 2)
+
+
+def test_an_eraser_for_a_saved_layer_does_not_pass_for_the_models_output(erasure, folder):
+    metadata = {"encoder": str(folder / "bert"), "layer": 2}
+    Eraser(np.eye(16, 1), np.eye(1, 16), np.zeros(16), metadata).save("e")
+    assert "is for layer 2" in erasure(f"apply e {folder}/t.csv -o out.npy", notes=True)
+    assert "fitted on layer 2" in erasure("bake e -o out", notes=True)

@@ -3,6 +3,7 @@ import pickle
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -219,6 +220,13 @@ def test_a_saved_or_pickled_scrubber_gives_the_same(tmp_path):
         assert list(again.erasers) == [f"bert.encoder.layer.{n}" for n in range(3)]
         with again.applied(model):
             torch.testing.assert_close(outputs(model, tokenizer), expected, atol=0, rtol=0)
+
+
+def test_a_file_of_format_1_still_opens():
+    old = Scrubber.load(Path(__file__).parents[1] / "files" / "scrubber-1.safetensors")
+    assert (list(old.erasers), old.positions) == (["h.1", "h.0.mlp"], "after-first")
+    assert [eraser([3.0, 7.0]).tolist() for eraser in old.erasers.values()] == [[1, 7], [3, 2]]
+    assert repr(old).startswith("Scrubber(model='some/model'")
 
 
 def test_the_wrong_file_is_refused(tmp_path, file):

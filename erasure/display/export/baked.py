@@ -106,8 +106,14 @@ class Recipe:
             f"The eraser was fitted on vectors from {fitted.name}. Unless {encoder.name} is the "
             "same model, it erases nothing here, and the audit does not hold."
         )
+        cautions = (caution,) * (encoder != fitted)
+        if (layer := eraser.metadata.get("layer")) is not None and encoder.layer is None:
+            cautions += (
+                f"The eraser was fitted on layer {layer} of saved states. Unless those are what "
+                f"{encoder.name} gives, it erases nothing here, and the audit does not hold.",
+            )
         audit = audit or eraser.metadata.get(AUDIT_KEY)
-        return cls(eraser, encoder, audit, (caution,) * (encoder != fitted))
+        return cls(eraser, encoder, audit, cautions)
 
 
 def _audit_section(audit: Mapping[str, Any] | None) -> str:

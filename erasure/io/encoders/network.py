@@ -127,7 +127,7 @@ def _load(name: str, config: Any, device: str) -> Network:
     load = partial(_loader(config).from_pretrained, dtype=torch.float32, output_loading_info=True)
     with MODEL_LOCK:
         model, found = open_model(load, name)
-        tokenizer = open_model(AutoTokenizer.from_pretrained, name)
+        tokenizer = open_model(AutoTokenizer.from_pretrained, name, "tokenizer_config.json")
     # The library fills gaps at random, and makes up an empty tokenizer.
     lacking = sorted(key for key in found["missing_keys"] if not key.startswith("pooler."))
     if lacking or len(tokenizer) <= len(tokenizer.all_special_ids):

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from erasure.eraser import Eraser
+from erasure.eraser.base import described
 from erasure.experiment.report import AuditReport
 from erasure.io.encoders.catalogue import SHORT_LIST, TextEncoder
 from erasure.io.encoders.model_files import is_here
@@ -30,12 +31,15 @@ def _bake(result: AuditReport) -> bytes:
     from erasure.experiment.record import audit_record
 
     audit = audit_record(findings(result))
+    # The audit is of these vectors, whatever a saved eraser was fitted on.
+    eraser = described(result.fit.eraser, {"encoder": result.data.encoder})
     with drawing_turn():
-        return baked_zip(Recipe.of(result.fit.eraser, result.data.encoder, audit))
+        return baked_zip(Recipe.of(eraser, None, audit))
 
 
 def is_from_texts(result: AuditReport) -> bool:
-    return bool(result.data.encoder.strip()) and not result.data.pictures
+    """A file of vectors may name an encoder that cannot be loaded, such as a paid service."""
+    return "text" in result.data.origin.options or result.data.encoder in SHORT_LIST
 
 
 def show_baking(result: AuditReport) -> None:
