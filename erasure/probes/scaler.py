@@ -11,6 +11,7 @@ from erasure.utils.linalg import principal_axes
 _NOISE, _QUIET, _LOUD = 3e-5, 0.1, 1.5
 _MOST_DIMENSIONS = 1024  # for a full eigendecomposition
 _TOP_AXES = 32
+_FARTHEST = 1e4  # in standard deviations, for a column that is all but constant on the fitted rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +59,8 @@ class Scaler:
         overall = np.clip(1, change[known].min(), change.max())
         change /= overall
         is_new = ~known & (own.spread > _NOISE * np.median(own.spread[known]))
+        # Some encoders leave columns at 1e-33. On that scale, what an eraser writes there is huge.
+        is_new |= change > 1 / _NOISE
         restored = is_new | ((change > _NOISE) & (change < _QUIET))
         scaler = replace(own, factor=np.where(restored, own.factor, self.factor / overall))
         if after.shape[1] > _MOST_DIMENSIONS and change.max() < _LOUD:
@@ -87,4 +90,4 @@ class Scaler:
         scaled = (vectors - self.mean) * self.factor
         if self.gains.size:
             scaled += np.dot((scaled @ self.axes) * (self.gains - 1), self.axes.T)
-        return np.asarray(scaled, dtype=vectors.dtype)
+        return np.asarray(scaled.clip(-_FARTHEST, _FARTHEST, out=scaled), dtype=vectors.dtype)
