@@ -1,5 +1,7 @@
 """The `erasure` command. Commands import what they need, so that `--help` is instant."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib.metadata import version
@@ -41,6 +43,7 @@ def main(arguments: list[str] | None = None) -> None:
     if not arguments or (arguments[0].startswith("-") and arguments[0] not in ("-h", "--help")):
         arguments = ["app", *arguments]
     os.environ.update(_ENVIRONMENT | os.environ)
+    atexit.register(gc.freeze)  # or Python spends a second on collecting torch's objects at exit
     try:
         cli(arguments, prog_name="erasure")
     except InputError as error:

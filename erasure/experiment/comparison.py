@@ -130,9 +130,17 @@ class Comparison:
 
     @property
     def doubts(self) -> list[AuditWarning]:
-        """What the data itself gives cause to warn of."""
-        found = (d for result in self.results for c in result.audit.concepts for d in c.doubts)
-        return list(dict.fromkeys(found))
+        """What the data gives cause to warn of. One that holds for some methods names them."""
+        titles: dict[AuditWarning, dict[str, None]] = {}
+        for result in self.results:
+            for doubt in (d for concept in result.audit.concepts for d in concept.doubts):
+                titles.setdefault(doubt, {})[result.title] = None
+        return [
+            doubt
+            if len(own) == len(self.by_method())
+            else AuditWarning(doubt.code, f"{', '.join(own)}: {doubt}", voids=doubt.voids)
+            for doubt, own in titles.items()
+        ]
 
     def reasons(self, *, beyond_reach: bool) -> list[str]:
         """Each method's first failure of that kind."""

@@ -28,7 +28,7 @@ from erasure.metrics.measurements import (
 )
 from erasure.metrics.probing import Prober
 from erasure.metrics.scores import metric_of
-from erasure.metrics.status import still_finds
+from erasure.metrics.status import has_fallen, still_finds
 from erasure.metrics.warning import AuditWarning
 from erasure.probes.panel import PANEL
 from erasure.utils.arrays import Array, row_norms
@@ -203,6 +203,9 @@ class Auditor(Prober):
         rows, before, after = view
         if codes := faults.missing_codes(concept.take(self._split.labelled)):
             yield codes
+        same = so_far.probes[SAME]
+        if still_finds(same) and not has_fallen(same.before, same.after):
+            return  # nothing was removed, so no leak needs explaining
         if any(map(still_finds, so_far.probes.values())) and (
             written := faults.written_into_constant_columns(
                 before, after, concept.take(rows), self._names.dimensions

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from erasure import PLS, Dataset
+from erasure import PLS, Dataset, load
 from erasure.display.export.comparison import comparison_table
 from erasure.display.figures.angles import largest_angle
 from erasure.experiment.callbacks import Callbacks
@@ -69,3 +69,23 @@ def test_the_angle_between_two_erasers():
 def test_the_best_trade_offs_are_those_that_nothing_beats():
     points = [(0.1, 0.9), (0.2, 0.9), (0.5, 0.6), (0.6, 0.7), (0.9, 0.5), (0.5, 0.6)]
     assert best_trade_offs(points) == [0, 2, 4, 5]
+
+
+def test_a_warning_about_one_methods_edit_names_that_method():
+    rare = np.arange(1200)[:, None] % 100 == np.arange(3)
+    data = Dataset(np.column_stack([X[:, :4], rare & (Y[:, None] == 0)]), DATA.columns)
+    *_, comparison = compare(
+        Experiment(data, Question(("y",))),
+        ["leace", "random"],
+        [1],
+        Callbacks(),
+        learning_curve=False,
+    )
+    (doubt,) = comparison.doubts
+    assert (doubt.code, doubt[:21]) == ("constant-columns", "LEACE: The edit wrote")
+
+
+def test_random_directions_get_no_warning_for_an_encoders_unused_columns():
+    experiment = Experiment(load("demo:reviews"), Question(("site",)))
+    report = experiment.run(MethodChoice("random", 2), panel=False)
+    assert report.audit.concepts[0].doubts == ()
