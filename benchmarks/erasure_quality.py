@@ -18,16 +18,22 @@ SHUFFLES = 12
 
 
 def print_audits(title: str, data: Dataset, concept: str, *choices: MethodChoice) -> None:
+    """The fresh-rows probe is given against the first choice's, whose own score is in the
+    table of `benchmarks.reproduce`."""
     experiments = [Experiment(data, Question((concept,), seed=seed)) for seed in range(SPLITS)]
+    fresh_scores = []
     for choice in choices:
         results = [experiment.run(choice, panel=False) for experiment in experiments]
         scores = [result.to_dict()["concept"] for result in results]
-        keys = ("chance", "before", "after_same_rows", "after_fresh_rows", "nonlinear_after")
-        means = " | ".join(f"{np.mean([score[key] for score in scores]):.1%}" for key in keys)
+        keys = ("chance", "after_fresh_rows", "nonlinear_after")
+        chance, fresh, kernel = (np.mean([score[key] for score in scores]) for key in keys)
+        fresh_scores.append(100 * fresh)
+        against = f"{fresh_scores[-1] - fresh_scores[0]:+z.1f}" if fresh_scores[1:] else ""
         edit = np.mean([result.audit.edit_size for result in results])
         rounds = max(result.fit.rounds for result in results)
         method, rank = results[0].title, results[0].fit.eraser.rank
-        print(f"| {title} | {method} | {rank} | {rounds} | {means} | {edit:.1%} |")
+        figures = f"{chance:.1%} | {against} | {kernel:.1%} | {edit:.1%}"
+        print(f"| {title} | {method} | {rank} | {rounds} | {figures} |", flush=True)
 
 
 def print_digits() -> None:
@@ -47,7 +53,8 @@ def print_digits() -> None:
 def main() -> None:
     inlp = [MethodChoice("inlp", rank) for rank in (1, 2, 4, 8, 16)]
     exact = MethodChoice("rlace"), MethodChoice("leace")
-    print_audits("GloVe", real_data.glove(), "gender", *exact, *inlp, MethodChoice("random", 8))
+    glove = real_data.glove_words(), real_data.GLOVE_CONCEPT
+    print_audits("GloVe", *glove, *exact, *inlp, MethodChoice("random", 8))
     print_audits("Biographies", real_data.biographies(), "gender", *exact)
     print_audits("Reviews", load("demo:reviews"), "site", *exact)
     print_digits()

@@ -42,7 +42,10 @@ with question.controls(workspace) as stage:
 
 with stage:
     invitation = "Does erasing the concept make a classifier treat the groups more alike?"
-    shown = results.show(workspace, MEASURE, pressed, invitation)
+    first_step = "Press Measure to find out."
+    if workspace.question.task is None:
+        first_step = "Under Task to keep, choose what the classifier predicts. Then press Measure."
+    shown = results.show(workspace, MEASURE, pressed, invitation, first_step)
     if shown.value:
         fairness = shown.value.fairness
         with display:

@@ -148,5 +148,9 @@ class Comparison:
         for failure in self.failures:
             if failure.beyond_reach == beyond_reach:
                 first.setdefault(method_info(failure.choice.method).title, failure.reason)
-        ending = " has no higher ranks here." if beyond_reach else ":"
-        return [f"{title}{ending} {reason}" for title, reason in first.items()]
+        if beyond_reach:  # the error's remedy, which follows its cause, does not apply here
+            return [
+                f"{t} has no higher ranks here. {r.split('. ')[0].rstrip('.')}."
+                for t, r in first.items()
+            ]
+        return [f"{title}: {reason}" for title, reason in first.items()]

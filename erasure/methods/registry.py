@@ -158,7 +158,7 @@ METHODS = {
             "rlace",
             "RLACE",
             "R-LACE",
-            "Pick it to watch the game, or to remove fewer directions than the concept spans.",
+            "Pick it to see an eraser outplay a probe, or to remove only part of a concept.",
             _RLACE_SETTINGS,
             iterative=True,
             relaxed=True,

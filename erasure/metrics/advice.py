@@ -68,7 +68,7 @@ def _fresh_leak(concept: ConceptAudit, dimensions: int, fit_rows: int) -> AuditW
     if _is_sampling_error(concept.fresh_rows.after, dimensions, fit_rows):
         advice = (
             f"The {fit_rows:,} fit rows gave its direction only roughly; with about "
-            f"{concept.rows_to_settle:,} labelled rows it would fall within the margin."
+            f"{concept.rows_to_settle:,} labelled rows it would be too faint to count."
         )
     lead = f"A linear probe trained on fresh rows still finds {quoted(concept.name)}."
     return AuditWarning("fresh-leak", f"{lead} {advice}")

@@ -38,7 +38,8 @@ def upload(page, path, box="Vectors, texts or images"):
 
 
 def go_to(page, title):
-    menu = next(menu for menu, pages in _MENUS.items() if title.lower() in {*pages, "erase"})
+    """By the navigation, or by a link on the page."""
+    menu = next((menu for menu, pages in _MENUS.items() if title.lower() in pages), "")
     if menu:
         page.get_by_test_id("stTopNavSection").filter(has_text=menu, visible=True).click()
     page.get_by_role("menuitem" if menu else "link", name=title).first.click()

@@ -108,3 +108,8 @@ def test_the_menus_reach_every_page(page, url):
         user.go_to(page, name.title())
         page.wait_for_url(f"**/{name}**")
         expect(page.locator(".lab-headline, .lab-plot").first).to_be_visible()
+        if name not in ("learn", "compare"):
+            menu = page.get_by_role(
+                "button", name=re.compile(rf"^(Studies|Your files) ?: {name.title()}")
+            )
+            expect(menu).to_be_visible()

@@ -5,6 +5,7 @@ import pytest
 from erasure import PLS, Dataset, load
 from erasure.display.export.comparison import comparison_table
 from erasure.display.figures.angles import largest_angle
+from erasure.display.figures.comparison import trade_off_figures
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.compare import compare
 from erasure.experiment.comparison import best_trade_offs
@@ -89,3 +90,10 @@ def test_random_directions_get_no_warning_for_an_encoders_unused_columns():
     experiment = Experiment(load("demo:reviews"), Question(("site",)))
     report = experiment.run(MethodChoice("random", 2), panel=False)
     assert report.audit.concepts[0].doubts == ()
+
+
+def test_a_run_that_hides_nothing_is_never_a_best_trade_off():
+    for methods, rings in ((["random"], 0), (["random", "leace"], 1)):
+        for figure in trade_off_figures(finished(methods, [1]), 0):
+            (marks,) = (trace for trace in figure.data if trace.marker.size == 22)
+            assert len(marks.x) == rings

@@ -1,6 +1,7 @@
 """The figures of the Compare page. A method has one colour and one marker in all of them."""
 
 from collections.abc import Callable, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -187,7 +188,7 @@ def trade_off_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
         target = figure(
             f"Strongest probe against {name}",
             f"The best score of {among}, a point for each rank. Lower left is best. A ring marks "
-            "a run that no other beats on both counts.",
+            "a run that clearly lowers the score, and that no other beats on both counts.",
             xaxis={"tickformat": ".0%", "hoverformat": ".1%", "title_text": name},
             yaxis={**_score_axis(first.metric), "title_text": f"best of {among}"},
         )
@@ -196,8 +197,9 @@ def trade_off_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
             own = [(damage(r), r.audit.concepts[concept].strongest.value) for r in results]
             ranks = [f"rank {result.fit.eraser.rank}" for result in results]
             _add(target, method, [x for x, _ in own], [y for _, y in own], hovertext=ranks)
-            points += own
-        across, up = zip(*(points[place] for place in best_trade_offs(points)), strict=True)
+            lowers = (r.audit.concepts[concept].strongest.high < before for r in results)
+            points += compress(own, lowers)
+        across, up = ([points[place][axis] for place in best_trade_offs(points)] for axis in (0, 1))
         ring = {"symbol": "circle-open", "size": 22, "color": GREY, "line_width": 1.5}
         target.add_scatter(
             x=across, y=up, mode="markers", marker=ring, hoverinfo="skip", cliponaxis=False

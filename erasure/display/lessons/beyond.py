@@ -44,7 +44,7 @@ def film(method: str) -> Film:
     names = {"tickvals": [0, 1, 2], "ticktext": ["linear probe", "non-linear", "neighbours kept"]}
     up = {"range": [0, 1.12], "tickformat": ".0%", "dtick": 0.25}
     bars = Scene.chart(
-        "On new points, after the last whole step", names | {"range": [-0.6, 2.6]}, up
+        "On new points, after the last whole edit", names | {"range": [-0.6, 2.6]}, up
     )
     heights = np.stack(np.broadcast_arrays(np.arange(3), np.array(scores)[reached]), axis=-1)
     colours = [ACCENT, ACCENT, SECOND]
@@ -53,11 +53,13 @@ def film(method: str) -> Film:
     add_legend(bars.figure, "within a class", SECOND, "dot")
     add_level(bars.figure, 0.5, "chance")
     captions = [
-        "Nothing is erased yet. Step 1 removes the height, as any linear eraser would.",
-        f"Linearly erased, but a probe that can draw curves still gets {scores[1][1]:.0%}. Step 2 "
+        "Nothing is erased yet. Edit 1 removes the height, as any linear eraser would.",
+        f"Linearly erased, but a probe that can draw curves still gets {scores[1][1]:.0%}. Edit 2 "
         f"is {method}.",
-        f"After {method} it gets {scores[2][1]:.0%}. The cost: a point keeps {scores[2][2]:.0%} of "
+        f"A curved cut now gets {scores[2][1]:.0%}. The cost: a point keeps {scores[2][2]:.0%} of "
         f"its neighbours within its class, where it kept {scores[1][2]:.0%}.",
     ]
     steps = np.arange(2 * _FRAMES + 1) / _FRAMES
-    return Film([space, bars], "Step", steps, [captions[at] for at in reached], stride=_FRAMES)
+    return Film(
+        [space, bars], "Edits made", steps, [captions[at] for at in reached], stride=_FRAMES
+    )

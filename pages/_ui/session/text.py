@@ -20,9 +20,9 @@ def without_options(message: str) -> str:
     return _OPTIONS.sub("", message)
 
 
-def load_styles() -> None:
+def load_styles(extra: str) -> None:
     sheets = (Path(__file__).with_name("styles.css"), STYLES)
-    st.html(f"<style>{''.join(sheet.read_text('utf-8') for sheet in sheets)}</style>")
+    st.html(f"<style>{''.join(sheet.read_text('utf-8') for sheet in sheets)}{extra}</style>")
 
 
 def headline(*sentences: str, early: bool = False) -> None:

@@ -43,7 +43,7 @@ _SMALL_PLOT_POINTS = 700
 _SCORES = {
     "same_rows": ("Same rows", "A linear probe trained on the fit rows."),
     "fresh_rows": ("Fresh rows", "A linear probe trained on other rows."),
-    "fresh_low": ("from", "The low end of its 95% interval."),
+    "fresh_low": ("95% from", "The low end of the fresh-rows score's 95% interval."),
     "fresh_high": ("to", "The high end of its 95% interval."),
     "nonlinear": ("Kernel", "A kernel machine, trained on fresh rows."),
     "mlp_probe": ("MLP", "A network with one hidden layer."),

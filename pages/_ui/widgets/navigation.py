@@ -57,13 +57,25 @@ def _navigation() -> StreamlitPage:
     return st.navigation(menus | {"": [*_erase_pages(), *menus[""]]}, position="top")
 
 
+def _menu_mark(page: StreamlitPage) -> str:
+    """A style that names the open page on its menu, which Streamlit leaves unmarked."""
+    for place, names in enumerate(_MENUS.values(), start=1 + len(_MENUS[""])):
+        if page.url_path in names:
+            menu = f'[data-testid="stTopNav"] > :nth-child({place}) [data-testid="stTopNavSection"]'
+            return (
+                f"{menu} {{ background: rgba(138, 143, 156, 0.2); }}"
+                f'{menu} p::after {{ content: ": {page.title}"; font-weight: 600; }}'
+            )
+    return ""
+
+
 def show_current_page() -> None:
     ignore_clicks_in_timed_redraws()
     if access.is_shared():
         access.keep_uploads_in_memory()
     page = _navigation()
     plots.load_plotly()
-    text.load_styles()
+    text.load_styles(_menu_mark(page))
     # Only now, so that the browser reads Plotly while pandas and the rest are imported.
     from pages._ui.session.jobs import warm_up_soon
     from pages._ui.widgets.frame import framed
