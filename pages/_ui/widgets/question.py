@@ -28,7 +28,7 @@ def controls(
     """Draws into a column under the data's name, and gives the stage beside it."""
     side, stage = st.columns([1, stage_width], gap="medium")
     with side:
-        name = st.container()
+        name = st.container(key="data-name")
         yield stage
         with name:  # last, as the roles can change the size
             text.caption(f"{workspace.title}: {size or workspace.size}")
