@@ -107,7 +107,8 @@ def show_run_controls(job: EraseJob) -> None:
 
 def _are_put_off(holder: EraseJob | Outcome, curves: Curves) -> bool:
     """A quick run's curves come at its end. Drawing them empty would hold up its first scores."""
-    return isinstance(holder, EraseJob) and holder.is_hurried and not curves.points[0].scores
+    has_scores = curves.points and curves.points[0].scores
+    return isinstance(holder, EraseJob) and holder.is_hurried and not has_scores
 
 
 def show_curves(workspace: Workspace, holder: EraseJob | Outcome | None) -> None:
