@@ -24,8 +24,6 @@ from erasure.utils.limits import SHARED_UPLOAD_MEGABYTES
 
 _EVERY_INTERFACE = "0.0.0.0"
 _SHARED_GRACE_SECONDS = 30
-# Visitors' runs share the cores, and glibc would keep freed memory for each of their threads.
-_SHARED_ENVIRONMENT = {"OMP_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
 
 
 def _check_port(address: str, port: int | None) -> None:
@@ -94,8 +92,9 @@ def serve(
         read_data(data, how)  # a bad file is refused here, not in the browser
     os.environ[DATA_VARIABLE] = data or ""
     os.environ[OPTIONS_VARIABLE] = json.dumps(how, default=str)
+    os.environ.setdefault("MALLOC_ARENA_MAX", "2")  # or glibc keeps freed memory for each thread
     if share:
-        os.environ.update(_SHARED_ENVIRONMENT | os.environ)
+        os.environ.setdefault("OMP_NUM_THREADS", "1")  # visitors' runs share the cores
         tell(f"Sharing on {address}: anyone who can reach it can use the app and see its data.")
 
     command = streamlit_command(address, port, browser=not no_browser, share=share)
