@@ -192,7 +192,7 @@ def trade_off_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
             xaxis={"tickformat": ".0%", "hoverformat": ".1%", "title_text": name},
             yaxis={**_score_axis(first.metric), "title_text": f"best of {among}"},
         )
-        points = []
+        points: list[tuple[float, float]] = []
         for method, results in comparison.by_method().items():
             own = [(damage(r), r.audit.concepts[concept].strongest.value) for r in results]
             ranks = [f"rank {result.fit.eraser.rank}" for result in results]
