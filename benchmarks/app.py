@@ -96,11 +96,9 @@ def verdicts() -> Iterator[Figure]:
         "images?demo=faces",
     ]
     times: dict[str, list[tuple[float, float]]] = {link: [] for link in links}
+    versions = [(running_app, "the strongest probe"), (_first_release, "a non-linear one")]
     with chromium() as browser:
-        for start, last_words in (
-            (running_app, "the strongest probe"),
-            (_first_release, "a non-linear one"),
-        ):
+        for start, last_words in versions * 3:  # a new server each time, which has kept nothing
             with start() as server:
                 for position, link in enumerate(links):
                     page = _page(browser)
@@ -108,7 +106,8 @@ def verdicts() -> Iterator[Figure]:
                     page.wait_for_timeout(0 if position else 1000 * _IMPORT_SECONDS)
                     times[link].append(_erase(page, last_words))
                     page.close()
-    for link, ((first, whole), (released, _)) in times.items():
+    for link, taken in times.items():
+        (first, whole), (released, _) = np.median(taken[::2], 0), np.median(taken[1::2], 0)
         yield Figure(
             f"Click to the first sentence at /{link}, against release {_RELEASE}",
             f"{first / released:.2f} ({first:.1f} s against {released:.1f} s); the status by "

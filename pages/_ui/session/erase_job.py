@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 WATCH, FULL_SPEED, BY_HAND = PACES = ("Watch", "Full speed", "By hand")
 _WATCHED_ROUND_SECONDS = 0.35
+_HEAD_START_SECONDS, _MOST_QUICK_BYTES = 1.5, 150_000_000
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class EraseJob(Job):
         self._probe: LiveProbe | None = None
         self._held_bytes = 0
         self.early_result: EarlyResult | None = None
+        self._scored = threading.Event()
 
     @property
     def is_hurried(self) -> bool:
@@ -73,6 +75,12 @@ class EraseJob(Job):
 
     def early(self, erasure: Erasure, sentences: list[str]) -> None:
         self.early_result = EarlyResult(erasure, sentences)
+        self._scored.set()
+
+    def take_head_start(self, data: Dataset) -> None:
+        """Drawing "under way" takes the browser longer than a quick run needs for its scores."""
+        if self.is_hurried and data.vectors.nbytes <= _MOST_QUICK_BYTES and not QUEUE.is_busy:
+            self._scored.wait(_HEAD_START_SECONDS)
 
     def milestone(self) -> object:
         return self.early_result is not None  # there is an eraser to picture

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 
+from erasure.dataset import Dataset
 from erasure.errors import InputError
 from erasure.experiment.callbacks import Callbacks, Cancelled
 from erasure.methods.registry import METHODS
@@ -87,6 +88,9 @@ class Job(Callbacks):
         finally:
             QUEUE.leave(self)
             self.running = False
+
+    def take_head_start(self, data: Dataset) -> None:
+        """Between the click and the page's next drawing."""
 
     def milestone(self) -> object:
         """When this changes, the whole page is drawn again."""

@@ -102,6 +102,7 @@ def _start(
     if pressed or study.name in workspace.wanted:
         workspace.wanted.discard(study.name)
         workspace.run(study, asked, job)
+        workspace.jobs[study.name].take_head_start(workspace.data)
     elif link is not None and (linked := linked_request(session, asked, link)):
         workspace.recall(study, study.narrowed(linked))
 
