@@ -15,6 +15,9 @@ from erasure.utils.linalg import orthonormal, without
 _ENOUGH_ROWS = 10
 # A factorisation is trusted if its condition number leaves about three digits.
 _LEAST_RCOND = {np.dtype(np.float32): 1e-4, np.dtype(np.float64): 1e-13}
+# Computed vectors are off by a few units of their last place. Past the cap, a column that barely
+# varies about its mean would be taken for rounding, though it may hold the concept exactly.
+_ROUNDING_UNITS, _MOST_ROUNDING = 4, 1e-6
 
 
 def oas_shrinkage(upper: Array, rows: int, dimensions: int) -> float:
@@ -26,21 +29,34 @@ def oas_shrinkage(upper: Array, rows: int, dimensions: int) -> float:
     return float(min(1, (squares + trace**2) / excess)) if excess > 0 else 1.0
 
 
-def _by_cholesky(upper: Array, sides: Array) -> Array | None:
+def _rounding(sample: Statistics, scale: Array) -> Array:
+    """The variance that rounding adds to each scaled column. It grows with the column's mean."""
+    offset = (sample.mean * sample.varies / sample.spread) ** 2
+    if _is_wide(sample):
+        offset = offset.sum() / sample.rows
+    unit = _ROUNDING_UNITS * float(np.finfo(sample.dtype).eps)
+    return np.minimum(unit**2 * (1 + offset * scale[:, 0] ** 2), _MOST_ROUNDING)
+
+
+def _by_cholesky(upper: Array, sides: Array, rounding: Array) -> Array | None:
     """For a matrix with a unit diagonal. None if it is singular, or too nearly so for its type."""
     factorise, condition = linalg.get_lapack_funcs(("potrf", "pocon"), (upper,))
     sizes = np.abs(upper)
     norm = (sizes.sum(axis=0) + sizes.sum(axis=1)).max() - 1
     factor, failed = factorise(upper, clean=False)
-    if failed or condition(factor, norm)[0] < _LEAST_RCOND[upper.dtype] / len(upper) ** 0.5:
+    least = max(_LEAST_RCOND[upper.dtype] / len(upper) ** 0.5, rounding.max() / norm)
+    if failed or condition(factor, norm)[0] < least:
         return None
     return linalg.cho_solve((factor, False), sides.astype(upper.dtype), check_finite=False)
 
 
-def _by_eigenvalues(upper: Array, scale: Array, sides: Array, precision: float) -> Array:
+def _by_eigenvalues(
+    upper: Array, scale: Array, sides: Array, precision: float, rounding: Array
+) -> Array:
     """The pseudo-inverse's solution. The rank is read after scaling, so small columns count."""
     values, vectors = linalg.eigh(upper, lower=False)
     kept = values > values[-1] * len(values) * max(precision**2, np.finfo(float).eps)
+    kept &= values > rounding @ vectors**2
     null, inside = orthonormal(scale * vectors[:, ~kept]), scale * vectors[:, kept]
     return without(inside / values[kept] @ (inside.T @ without(sides, null)), null)
 
@@ -62,11 +78,12 @@ def _solve(upper: Array, sample: Statistics, sides: Array, shrinkage: float | st
     upper *= scale.T
     np.fill_diagonal(upper, 1)
 
-    solution = _by_cholesky(upper, scale * sides)
+    rounding = _rounding(sample, scale)
+    solution = _by_cholesky(upper, scale * sides, rounding)
     if solution is not None:
         return scale * solution
     if upper.dtype == np.float64:
-        return _by_eigenvalues(upper, scale, sides, float(np.finfo(sample.dtype).eps))
+        return _by_eigenvalues(upper, scale, sides, float(np.finfo(sample.dtype).eps), rounding)
     return None
 
 

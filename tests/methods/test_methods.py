@@ -237,6 +237,35 @@ def test_closed_forms_erase_unscaled_columns(method, dtype):
     assert oracles.gap(P(method(), X, y), X, y) < 1e-6
 
 
+@pytest.mark.parametrize("offset", [0, 30, 100, 1000])
+@pytest.mark.parametrize("shape", [(600, 16), (40, 60)])
+@pytest.mark.parametrize("way", ["leace", "batches", "splince"])
+def test_rounding_about_a_large_mean_is_not_read_as_a_direction(way, shape, offset):
+    """After a layer norm, vectors lie in a hyperplane but for their rounding."""
+    rng, (rows, dimensions) = np.random.default_rng(0), shape
+    y, task = rng.integers(2, size=(2, rows))
+    X = rng.normal(size=(rows, 15)) + np.outer(y, np.arange(15) == 0)
+    X = X @ rng.normal(size=(15, dimensions)) / 4 + offset * rng.normal(size=dimensions)
+    fit = {
+        "leace": lambda X: LEACE(shrinkage=0).fit(X, y),
+        "batches": lambda X: LEACE(shrinkage=0).partial_fit(X, y),
+        "splince": lambda X: SPLINCE(shrinkage=0).fit(X, y, task=task),
+    }[way]
+    nearby = X + 1e-3 * rng.normal(size=shape)
+    rounded, exact = fit(X.astype(np.float32)).eraser_, fit(X).eraser_
+    np.testing.assert_allclose(rounded(nearby), exact(nearby), atol=0.01, rtol=0)
+
+
+def test_a_concept_in_the_last_place_of_a_large_column_is_still_erased():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=600)
+    X = np.c_[1e7 + y, rng.normal(size=(600, 3))].astype(np.float32)
+    exact = X.astype(float)
+    erased = LEACE().fit(X, y).eraser_(exact)
+    np.testing.assert_allclose(erased, LEACE().fit(exact, y).eraser_(exact), atol=1e-3, rtol=0)
+    assert np.ptp(erased[:, 0]) < 1e-3
+
+
 def test_splince_keeps_the_task_with_the_least_edit():
     task = np.where(np.arange(300) % 7, Z[:, 0], np.nan)
     known = ~np.isnan(task)
