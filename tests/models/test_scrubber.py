@@ -77,9 +77,9 @@ def test_it_matches_running_the_whole_model_for_each_module(kind, layers):
     with scrubber.applied(model):
         ours = outputs(model, tokenizer, new)
     with ExitStack() as hooks, torch.no_grad():
-        slowly(model, tokenizer, scrubber.erasers, EDITED[kind], hooks)
+        slowly(model.double(), tokenizer, scrubber.erasers, EDITED[kind], hooks)
         expected = outputs(model, tokenizer, new)
-    torch.testing.assert_close(ours, expected, atol=5e-4, rtol=0)
+    torch.testing.assert_close(ours, expected, atol=1e-4, rtol=0, check_dtype=False)
     assert (torch.cat(ours) - torch.cat(outputs(model, tokenizer, new))).abs().max() > 0.02
 
 
