@@ -11,7 +11,6 @@ from erasure.dataset import Dataset
 from erasure.errors import InputError
 from erasure.io.formats.arrow import write_arrow
 from erasure.io.formats.csv import write_csv, write_projector, write_tsv
-from erasure.io.formats.images import write_images
 from erasure.io.formats.json import write_json, write_json_lines
 from erasure.io.formats.numpy import write_npy, write_npz
 from erasure.io.formats.parquet import write_parquet
@@ -21,6 +20,7 @@ from erasure.io.formats.word_binary import write_word2vec_binary
 from erasure.io.formats.word_text import write_glove, write_word2vec_text
 from erasure.io.formats.xlsx import write_xlsx
 from erasure.io.images import IMAGES_SUFFIX
+from erasure.io.save_images import write_images
 from erasure.utils.files import open_for_writing
 
 
