@@ -15,7 +15,7 @@ import pandas as pd
 import torch
 
 import erasure
-from tests.releases import manual
+from tests.releases import manual, second_manual, second_store
 
 FORMATS = "npz npy pt safetensors csv tsv xlsx parquet jsonl json txt vec bin zip csv.gz"
 METHODS = "RLACE INLP LEACE SPLINCE MeanProjection PLS PairPCA TopVariance RandomProjection"
@@ -78,9 +78,16 @@ def store(folder):
 
 if __name__ == "__main__":
     import contextlib
+    import shutil
     import tempfile
 
-    store(target := Path(sys.argv[1]))
+    target = Path(sys.argv[1]).resolve()
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        printed = {"library": manual.library(), "command_line": manual.command_line()}
+        # By relative paths, because a pickled data set says where it came from.
+        store(Path("stored"))
+        second_store.store(Path("stored"))
+        shutil.copytree("stored", target)
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        parts = (second_manual.library, second_manual.scrubbing, second_manual.command_line)
+        printed = {part.__name__: part() for part in parts}
     (target / "manual.json").write_text(json.dumps(printed, indent=1) + "\n")
