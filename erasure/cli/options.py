@@ -94,7 +94,11 @@ _READING: _Options = {
         "COLUMNS",
         "In place of the guess: a name, a range (a..z) or a wildcard (dim_*). May repeat.",
     ),
-    "label_columns": (list[str] | None, "COLUMN", "Keep it out of the vectors. May repeat."),
+    "label_columns": (
+        list[str] | None,
+        "COLUMN",
+        "Keep it out of the vectors: a name or a wildcard (meta_*). May repeat.",
+    ),
     "all_columns": (bool, None, "Make features of a table's categories as well as its numbers."),
     "like": (Path | None, "ERASER", "Read a table as it was read for this saved eraser."),
     "layer": (int | None, "N", "Of the encoder or saved states: from 0, or -1 for the last."),
@@ -163,17 +167,17 @@ def completed(
     """Data is read as it was for the `saved` eraser, unless the options say otherwise."""
     from erasure.eraser.base import named_columns
 
-    kept_out = [*how.get("label_columns", ()), *label_columns]
+    kept_out = list(label_columns)
     kept_out += named_columns(saved.eraser, "label_columns") if saved else []
     usual = saved.encoder.strip() if saved else ""
     like = {"like": saved.name} if saved else {}
-    return like | how | {"label_columns": kept_out, "default_encoder": usual or None}
+    return like | how | {"optional_labels": kept_out, "default_encoder": usual or None}
 
 
 def read_data(data: str, how: HowToRead) -> "Dataset":
-    from erasure.io.load import load
+    from erasure.io.load import load_with
 
-    return load(data, **how, progress=ProgressPrinter().advance)
+    return load_with(data, how, ProgressPrinter().advance)
 
 
 @contextmanager

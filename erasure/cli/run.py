@@ -119,7 +119,9 @@ def run(
         experiment = open_experiment(opened, question, words, ProgressPrinter())
         suffixes = list(dict.fromkeys([".npz", *(suffixes or [own_suffix(experiment.data)])]))
         if after:
-            erased = options.read_data(str(after), {"label_columns": list(experiment.data.columns)})
+            erased = options.read_data(
+                str(after), {"optional_labels": list(experiment.data.columns)}
+            )
             matched = from_file(experiment.data, erased, experiment.question.columns)
             choice, suffixes = MethodChoice(outside=matched), []
         if out:

@@ -19,7 +19,7 @@ from erasure.experiment.question import MethodChoice, Question
 from erasure.experiment.report import AuditReport
 from erasure.experiment.run import Experiment
 from erasure.experiment.saved import SavedEraser
-from erasure.io.load import load
+from erasure.io.load import load_with
 from erasure.methods.base import Method
 from erasure.methods.registry import METHODS
 from erasure.utils.arrays import Array, as_vectors, is_tensor
@@ -147,7 +147,7 @@ def _refuse_task_that_is_a_concept(data: Dataset, question: Question) -> None:
 
 def _erased_elsewhere(after: Any, data: Dataset, question: Question) -> outside.Outside:
     if isinstance(after, str | os.PathLike):
-        after = load(after, label_columns=list(data.columns))
+        after = load_with(after, {"optional_labels": list(data.columns)})
     if isinstance(after, Dataset):
         return outside.from_file(data, after, question.columns)
     return outside.ready("the given vectors", outside.checked(after, len(data.vectors), "after="))

@@ -1,7 +1,7 @@
 """What goes into a reader, and what comes out."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import pandas as pd
@@ -12,6 +12,7 @@ from erasure.dataset.pictures import Canvas, ImageFile
 from erasure.errors import InputError, listed, quoted
 from erasure.io.source import Source
 from erasure.utils.arrays import Array
+from erasure.utils.names import matching
 from erasure.utils.progress import ProgressCallback, silent
 
 BY_ORDER = "order"
@@ -76,6 +77,7 @@ class ReadState:
     has_labels_file: bool = False
     labelled_rows: Callable[[], int] = int  # about how many the labels file has
     fitted: Fitted | None = None
+    optional_labels: tuple[str, ...] = ()  # label columns that the file may lack
     notes: list[str] = field(default_factory=list)
     parts: list[str] = field(default_factory=list)
     vector_sets: list[str] = field(default_factory=list)  # arrays, or columns of lists
@@ -95,6 +97,12 @@ class ReadState:
     @property
     def encodes_table(self) -> bool:
         return self.options.all_columns or bool(self.fitted and self.fitted.encoding)
+
+    def resolve_labels(self, names: Collection[str]) -> None:
+        """Put those of `names` that are labels in the place of wildcards."""
+        asked = [n for name in self.options.label_columns for n in matching(name, names) or [name]]
+        asked += [name for name in self.optional_labels if name in names]
+        self.options = replace(self.options, label_columns=tuple(dict.fromkeys(asked)))
 
     def choose_part(self, name: str, parts: list[str], guess: str | None) -> str:
         """One of an archive's files or a workbook's sheets."""

@@ -26,7 +26,7 @@ from erasure.io.demos.demo import PREFIX
 from erasure.io.encoders.catalogue import TEXT_OPTIONS, TextEncoder
 from erasure.io.encoders.image_features import ImageFeatures
 from erasure.io.images import encoded_images, paired_images
-from erasure.io.read import read
+from erasure.io.read import read, refuse_unmatched_labels
 from erasure.io.source import Source
 from erasure.io.texts import Texts
 from erasure.utils.files import PathLike, open_for_reading
@@ -34,6 +34,8 @@ from erasure.utils.progress import ProgressCallback, silent
 
 _IMAGE_OPTIONS = ("features", "size", "colour", "crop", "normalise")
 _ENCODING_OPTIONS = (*_IMAGE_OPTIONS, "encoder", "pooling", "prompt")
+_NOT_FOR_DEMOS = {"label_columns", "optional_labels", "like", "default_encoder"}
+_NOT_FOR_DEMOS |= {"leave_out", "missing"}
 
 
 @dataclass(frozen=True)
@@ -172,6 +174,7 @@ def start_reading(
         k: _names(v) if own[k] == () else v for k, v in options.items() if k in own
     }
     reading = ReadState(ReadOptions(**given), progress)
+    reading.optional_labels = tuple(options.get("optional_labels", ()))
     like = options.get("like")
     if eraser := like if isinstance(like, BaseEraser) else files.eraser():
         name = Path(files.like.name).name if files.like else "the eraser"
@@ -236,7 +239,7 @@ def load(
 
     data: a file or folder in any format of docs/formats.md, or a demo such as "demo:reviews".
     labels: a second file, joined on a shared id column or else by order.
-    label_columns: columns that are never part of the vectors.
+    label_columns: names or wildcards ("meta_*") of columns that are never part of the vectors.
     vector_columns: names, ranges ("a..z") or wildcards ("dim_*"), in place of the guess.
     text: the column to encode; guessed if the table has no vectors.
     encoder: a model's Hub name or folder. pooling: "mean", "cls" or "last", if not the model's own.
@@ -264,16 +267,24 @@ def load(
     """
     options = {name: value for name, value in locals().items() if name not in ("data", "progress")}
     options["encoder"] = encoder and str(encoder)
+    return load_with(data, options, progress or silent)
+
+
+def load_with(
+    data: PathLike, options: Mapping[str, Any], progress: ProgressCallback = silent
+) -> Dataset:
+    """`load`. The options may also hold `optional_labels`: label columns that the data may lack."""
     if str(data).startswith(PREFIX):
-        if labels is not None:
+        if options.get("labels") is not None:
             raise InputError(f"{data} has labels of its own. Leave the labels file out.")
-        passed_over = ("label_columns", "leave_out", "missing", "like", "default_encoder")
-        given = _given({k: v for k, v in options.items() if k not in passed_over})
-        found = load_demo(str(data), given, progress or silent, default_encoder)
-        return mended(found, leave_out, _names(missing))
-    if together:
+        given = _given({k: v for k, v in options.items() if k not in _NOT_FOR_DEMOS})
+        found = load_demo(str(data), given, progress, options.get("default_encoder"))
+        labels = _names(options.get("label_columns", ()))
+        refuse_unmatched_labels(labels, list(found.columns), found.name)
+        return mended(found, options.get("leave_out", ()), _names(options.get("missing", ())))
+    if options.get("together"):
         raise InputError("Only demo:faces can link two attributes. Link none (--together).")
-    return load_files(Files.at(data, options), options, progress or silent)
+    return load_files(Files.at(data, options), options, progress)
 
 
 def load_texts(
@@ -285,7 +296,7 @@ def load_texts(
         raise InputError(f"Texts have no use for {unused[0]}. Leave it out.")
     if str(data).startswith(PREFIX):
         column = options.pop("text", None)
-        found = load(data, **options, progress=progress)
+        found = load_with(data, options, progress)
     else:
         files, column = Files.at(data, options), None
         reading = start_reading(files, options, progress)

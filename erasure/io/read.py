@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from erasure.errors import InputError, counted
+from erasure.errors import InputError, counted, listed, quoted
 from erasure.io.contents import Contents, Format, Labels, ReadState
 from erasure.io.formats.arrow import ARROW, holds_shards, joined_shards
 from erasure.io.formats.csv import CSV
@@ -40,6 +40,7 @@ from erasure.io.source import Source
 from erasure.io.tables.all_columns import encoded_table
 from erasure.utils.arrays import sampled_rows
 from erasure.utils.files import open_for_reading
+from erasure.utils.names import matching
 
 # The first that matches reads the file.
 _BINARY = (NPY, NPZ, XLSX, TORCH, SAFETENSORS, PARQUET, ARROW, MATLAB, WORD_BINARY)
@@ -127,6 +128,24 @@ def _read_folder(folder: Path, labels: Source | None, reading: ReadState) -> Con
     return _read_file(joined_shards(folder.resolve().name, paths, opened, reading), labels, reading)
 
 
+def _check_labels(contents: Contents, reading: ReadState, name: str) -> None:
+    names = dict.fromkeys(
+        [*(contents.layout.columns if contents.layout else ()), *contents.columns]
+    )
+    reading.resolve_labels(names)
+    refuse_unmatched_labels(reading.options.label_columns, list(names), name)
+
+
+def refuse_unmatched_labels(patterns: Iterable[str], names: list[str], source: str) -> None:
+    for pattern in patterns:
+        if not matching(pattern, names):
+            remedy = f"Choose from {listed(names, 20)}" if names else "Name none"
+            raise InputError(
+                f"{source} has no column {quoted(pattern)} to keep out of the vectors. "
+                f"{remedy} (--label-column)."
+            )
+
+
 def _check_options(contents: Contents, reading: ReadState, name: str) -> None:
     """An option that a format has no use for must not pass unnoticed."""
     options = reading.options
@@ -181,6 +200,7 @@ def read(source: Source | Path, labels: Source | None, reading: ReadState) -> Co
             else:
                 contents = _read_file(source, labels, reading)
             _check_options(contents, reading, source.name)
+            _check_labels(contents, reading, source.name)
     except MemoryError as error:
         raise InputError(
             f"There is not enough free memory to read {source.name}. Save a sample of its rows."
@@ -200,6 +220,7 @@ def read_stream(source: Source, labels: Source | None, reading: ReadState) -> St
     if (stream := stream_of(source, reading)) is None:
         return None
     contents = _with_labels(stream.contents, labels, reading) if labels else stream.contents
+    _check_labels(contents, reading, source.name)
     columns = merge_spellings(contents.columns, None, reading.options.keep_case, reading.notes)
     return replace(stream, contents=replace(contents, columns=columns))
 

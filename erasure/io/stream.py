@@ -18,7 +18,7 @@ from erasure.io.source import Source
 from erasure.utils.arrays import Array
 
 _STREAMED_OPTIONS = {"labels", "label_columns", "vector_columns", "keep_case", "join"}
-_STREAMED_OPTIONS |= {"default_encoder", "like"}
+_STREAMED_OPTIONS |= {"default_encoder", "like", "optional_labels"}
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,8 @@
 """Names and text that are safe to write into a file."""
 
 import re
+from collections.abc import Collection
+from fnmatch import fnmatchcase
 from typing import Any
 
 ENCODING_KEY = "table_encoding"  # in an eraser's metadata
@@ -11,6 +13,11 @@ def free_name(name: str, taken: Any) -> str:
     while name in taken:
         name += "_"
     return name
+
+
+def matching(pattern: str, names: Collection[str]) -> list[str]:
+    """The name itself, or else those that it stands for as a wildcard."""
+    return [pattern] if pattern in names else [n for n in names if fnmatchcase(n, pattern)]
 
 
 def flag(argument: str) -> str:

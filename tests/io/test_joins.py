@@ -22,7 +22,7 @@ LABELS = pd.DataFrame({"number": np.arange(N) + 0.5, "group": RNG.choice(["a", "
 
 def joined(data, labels, **options):
     files = (InputFile(n, t.encode()) for n, t in (("d.csv", data), ("l.csv", labels)))
-    return load_files(Files(*files), {"label_columns": ["batch"], **options})
+    return load_files(Files(*files), {"optional_labels": ["batch"], **options})
 
 
 def csv(table, **columns):

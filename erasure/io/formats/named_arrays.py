@@ -237,6 +237,7 @@ def arrays_format(
             if arrays.may_be_turned:
                 entry = _upright(entry, row_counts, key, reading.notes)
             vectors, canvas = _vectors(entry, row_counts, source.name, reading)
+            reading.resolve_labels(lengths)
             for name in reading.options.label_columns:
                 if lengths.get(name, len(vectors)) != len(vectors):
                     raise InputError(

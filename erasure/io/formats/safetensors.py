@@ -10,7 +10,7 @@ from safetensors import SafetensorError, deserialize
 from safetensors.numpy import save
 
 from erasure.dataset import Dataset
-from erasure.eraser.file import FORMAT
+from erasure.eraser.file import FORMAT, SCRUBBER_FORMAT
 from erasure.errors import InputError, quoted
 from erasure.io.formats.named_arrays import (
     Arrays,
@@ -60,10 +60,15 @@ def _open(source: Source) -> Iterator[Arrays]:
     with as_damage(source.name, *errors):
         header = safetensors_header(source.file)
         metadata = header.pop("__metadata__", None) or {}
-        if header.keys() == {"left", "right", "mean"} and FORMAT in str(metadata):
+        if metadata.get("format") == FORMAT:
             raise InputError(
                 f"{source.name} is an eraser, not data. Open data first, then load the eraser on "
                 "the Export page (--eraser)."
+            )
+        if metadata.get("format") == SCRUBBER_FORMAT:
+            raise InputError(
+                f"{source.name} is a scrubber, not data. It works inside its model: open it in "
+                "Python with Scrubber.load."
             )
         source.file.seek(0)
         tensors = dict(deserialize(source.file.read()))

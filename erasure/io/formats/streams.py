@@ -84,9 +84,7 @@ def _parquet(source: Source, reading: ReadState) -> Stream | None:
         if any(map(pa.types.is_struct, schema.types)) or len(set(schema.names)) < len(schema):
             return None
         top = as_typed_table(parts.first(), footer.metadata, source)
-        trial = ReadState(
-            reading.options, has_labels_file=reading.has_labels_file, fitted=reading.fitted
-        )
+        trial = replace(reading, notes=[])
         first = table_contents(top, trial, ".parquet")
         if first.vectors is None or top.names != schema.names:
             return None

@@ -84,6 +84,7 @@ def _refuse_packed(table: Table, survey: Survey) -> None:
 
 
 def table_contents(table: Table, reading: ReadState, suffix: str) -> Contents:
+    reading.resolve_labels(table.names)
     names, notes, options = table.names, reading.notes, reading.options
     survey = Survey(table, reading)
     reading.is_table = not survey.lists

@@ -76,14 +76,14 @@ class Holding:
 
     def _prepare(self, asked: Request) -> Dataset:
         data, saved = self.data, asked.choice.saved
-        kept_out = [*data.origin.options.get("label_columns", ()), *asked.question.columns]
+        kept_out = asked.question.columns
         if saved and self.files and data.dimension_names:  # as the command line reads it
             kept_out += named_columns(saved.eraser, "label_columns")
             data = self._read_again(
-                InputFile(saved.name), label_columns=kept_out, like=saved.eraser
+                InputFile(saved.name), optional_labels=kept_out, like=saved.eraser
             )
         elif self.encodes_every_column:
-            data = self._read_again(label_columns=kept_out)
+            data = self._read_again(optional_labels=kept_out)
         return self.sides(asked.words).added_to(data) if asked.words else data
 
     def prepared(self, asked: Request) -> Dataset:

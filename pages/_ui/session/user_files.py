@@ -69,7 +69,8 @@ def upload_limits() -> Iterator[None]:
 def read_vectors(file: InputFile, label_columns: list[str], job: Job) -> Dataset:
     """An upload that must hold vectors already, so that nothing is encoded."""
     files = Files(file)
-    reading = ReadState(ReadOptions(tuple(label_columns)), lambda text, done: job.stage(text))
+    reading = ReadState(progress=lambda text, done: job.stage(text))
+    reading.optional_labels = tuple(label_columns)
     with files.opened() as sources:
         contents = read(*sources, reading)
     if contents.vectors is None:
