@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+import signal
 import sys
 from importlib.metadata import version
 
@@ -44,6 +45,7 @@ def main(arguments: list[str] | None = None) -> None:
         arguments = ["app", *arguments]
     os.environ.update(_ENVIRONMENT | os.environ)
     atexit.register(gc.freeze)  # or Python spends a second on collecting torch's objects at exit
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that half-written files go
     try:
         cli(arguments, prog_name="erasure")
     except InputError as error:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from erasure.cli.options import Data, HowToRead, completed, open_data, refuse_to_overwrite
+from erasure.cli.options import Data, HowToRead, completed, open_data
 from erasure.cli.output import tell
 
 
@@ -27,9 +27,9 @@ def apply(
     from erasure.io.save import writer_for
     from erasure.io.save_erased import write_erased
     from erasure.io.stream import LargeData
+    from erasure.utils.outputs import OutputFile
 
-    refuse_to_overwrite([output], [eraser, data, how.get("labels")])
-    writer = writer_for(output)
+    writer, target = writer_for(output), OutputFile(output, [eraser, data, *how.values()])
     saved = SavedEraser(str(eraser), Eraser.load(eraser))
     with open_data(data, completed(how, saved=saved), [output.suffix.lower()]) as opened:
         dataset = (
@@ -38,7 +38,8 @@ def apply(
         matched, warnings = saved.matched_to(dataset)
         for line in [*dataset.notes, *(f"Warning: {warning}" for warning in warnings)]:
             tell(line)
-        write_erased(opened, matched, output)
+        with target.writing() as path:
+            write_erased(opened, matched, path)
     tell(f"Wrote {len(opened.columns):,} erased vectors to {output}.")
     if not writer.has_labels and set(dataset.columns) - {"word"}:
         tell(f"{writer.title} holds no labels. NPZ, CSV and Parquet would keep them.")

@@ -11,7 +11,7 @@ from erasure.cli.output import tell
 def bake(
     eraser: Annotated[Path, Argument(metavar="ERASER", help="A saved .safetensors eraser.")],
     output: Annotated[
-        Path, Option("--output", "-o", metavar="FOLDER", help="A new or empty folder.")
+        Path, Option("--output", "-o", metavar="FOLDER", help="A folder for the model alone.")
     ],
     encoder: Annotated[
         str | None,
@@ -25,9 +25,12 @@ def bake(
     """Write a sentence-transformers model with an eraser as its last layer."""
     from erasure.display.export.baked import Recipe, read_audit, write_baked
     from erasure.eraser import Eraser
+    from erasure.utils.outputs import OutputFolder
 
     recipe = Recipe.of(Eraser.load(eraser), encoder, read_audit(audit) if audit else None)
+    folder = OutputFolder(output, "bake", [eraser, audit, recipe.encoder.model])
+    folder.check_all()  # a stray file could become part of the model
     tell(f"Loading {recipe.encoder.model}...")
-    for line in write_baked(recipe, output):
+    for line in write_baked(recipe, folder):
         tell(line)
     tell(f"Wrote the model to {output}.")

@@ -48,11 +48,11 @@ def compare(
     from erasure.experiment.comparison import DEFAULT_METHODS, concept_span, default_ranks
     from erasure.experiment.opening import open_experiment, read_question
     from erasure.io.tables.writing import csv_bytes
-    from erasure.utils.files import open_for_writing
+    from erasure.utils.outputs import OutputFile
 
     names = [method_info(name).name for name in options.items(methods) or DEFAULT_METHODS]
     chosen_ranks = [_rank(text) for text in options.items(ranks)]
-    options.refuse_to_overwrite([csv] if csv else [], [data, how.get("labels")])
+    target = OutputFile(csv, [data, *how.values()]) if csv else None
     question, words = read_question(asked, seed)
     dataset = options.read_data(data, options.completed(how, question.columns))
     experiment = open_experiment(dataset, question, words, ProgressPrinter())
@@ -79,9 +79,8 @@ def compare(
         *failures,
         *comparison.reasons(beyond_reach=True),
     ]
-    if csv:
-        with open_for_writing(csv) as file:
-            file.write(csv_bytes(table))
+    if target:
+        target.write(csv_bytes(table))
         tell(f"Saved to {csv}.")
     if as_json:
         print(json_text({"results": table.to_dict("records"), "notes": notes}))

@@ -57,13 +57,6 @@ def settings(info: "MethodInfo", assignments: list[str]) -> dict[str, Any]:
     return found
 
 
-def refuse_to_overwrite(outputs: Iterable[Path], inputs: Iterable[str | Path | None]) -> None:
-    read = {Path(path).expanduser().resolve() for path in inputs if path}
-    for output in outputs:
-        if output.expanduser().resolve() in read:
-            raise InputError(f"Writing {output} would replace an input. Choose another place.")
-
-
 # Keyword arguments of `erasure.load`.
 HowToRead = dict[str, Any]
 # The options of `_QUESTION` that were given.

@@ -93,6 +93,7 @@ def run(
     from erasure.experiment.saved import SavedEraser
     from erasure.io.demos import first_axes
     from erasure.io.save import own_suffix
+    from erasure.utils.outputs import OutputFolder
 
     if (refit_all or formats) and out is None:
         raise InputError(
@@ -111,6 +112,9 @@ def run(
     saved = SavedEraser(str(eraser), Eraser.load(eraser)) if eraser else None
     choice = MethodChoice(info.name, rank, options.settings(info, assignments or []), saved)
     suffixes = [_suffix(name) for name in formats or []]
+    if folder := OutputFolder(out, "run", [data, eraser, after, *how.values()]) if out else None:
+        known = [] if after else [".npz", *suffixes]
+        folder.check(run_files.run_names(known, has_eraser=not after, has_refit=refit_all))
     question, words = read_question(asked, seed, seeds)
     on_moments = info.streams and not (saved or after or choice.settings.get("use_unlabelled"))
     needs_rows = bool(words) or not on_moments
@@ -124,19 +128,15 @@ def run(
             )
             matched = from_file(experiment.data, erased, experiment.question.columns)
             choice, suffixes = MethodChoice(outside=matched), []
-        if out:
-            inputs = [data, how.get("labels"), how.get("like"), eraser, after]
-            new = run_files.run_names(suffixes, has_eraser=not after, has_refit=refit_all)
-            options.refuse_to_overwrite([out / name for name in new], inputs)
-            old = run_files.files_to_replace(out, new)
-            options.refuse_to_overwrite([out / name for name in old], inputs)
+        if folder:  # again, now that the input's format is known
+            folder.check(run_files.run_names(suffixes, has_eraser=not after, has_refit=refit_all))
         result = experiment.run(choice, ProgressPrinter())
         presentation = Presentation(result, first_axes(result.data))
-        if out:
+        if folder:
             refit = experiment.refit_on_all_rows(choice) if refit_all else None
             tell("Writing the files...")
             rows = experiment.source, experiment.all_roles()
-            run_files.write_run(presentation, out, suffixes, *rows, refit)
+            run_files.write_run(presentation, folder, suffixes, *rows, refit)
             tell(f"Saved to {out}.")
     if as_json:
         print(run_files.json_text(result.to_dict()))

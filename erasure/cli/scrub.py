@@ -35,25 +35,25 @@ def scrub(
     how: HowToRead,
 ) -> None:
     """Erase a concept inside a model (--encoder), and measure what that costs."""
+    from erasure.display.export import scrub_files
     from erasure.experiment.question import MethodChoice
+    from erasure.utils.outputs import OutputFolder
 
     info = method_info(method)
     choice = MethodChoice(info.name, rank, options.settings(info, assignments or []))
     chosen = [
         int(item) if item.removeprefix("-").isdecimal() else item for item in options.items(layers)
     ]
+    if folder := OutputFolder(out, "scrub", [data, *how.values()]) if out else None:
+        folder.check(scrub_files.FILES)
     sweep = open_sweep(data, asked, how, seed)
 
-    from erasure.display.export import scrub_files
     from erasure.display.export.run_files import json_text
     from erasure.experiment.studies.scrubbing import scrub as run_scrubbing
 
-    if out:
-        options.refuse_to_overwrite([out / n for n in scrub_files.FILES], [data, how.get("labels")])
-        scrub_files.files_to_replace(out)
     *_, report = run_scrubbing(sweep, chosen or None, choice, ProgressPrinter())
-    if out:
-        scrub_files.write_scrub(report, out)
+    if folder:
+        scrub_files.write_scrub(report, folder)
         tell(f"Saved to {out}.")
     if as_json:
         print(json_text(report.to_dict()))

@@ -1,5 +1,7 @@
 """A table's numbers and categories as vectors, in a way that an eraser can remember."""
 
+import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -13,6 +15,12 @@ from erasure.utils.limits import check_values
 from erasure.utils.names import ENCODING_KEY
 
 MISSING, OTHER = "(missing)", "(other)"
+
+
+def folded(text: str) -> str:
+    """What spellings of one class share. Some published tables end each line with a full stop."""
+    text = unicodedata.normalize("NFKC", text).casefold()
+    return re.sub(r"(?<=[^\s.,;]) ?[.,;。]$", "", text)
 
 
 def as_categories(column: pd.Series) -> pd.Series:
@@ -70,10 +78,10 @@ class Categories:
 
     def values(self, column: pd.Series, notes: list[str], kind: str = "rare") -> Array:
         codes, found = pd.factorize(as_categories(column))
-        # Another table may spell a category in another case.
-        places = {name.casefold(): i for i, name in enumerate(self.kept)}
+        # Another table may spell a category in another way.
+        places = {folded(name): i for i, name in enumerate(self.kept)}
         places |= {name: i for i, name in enumerate(self.kept)}
-        known = np.array([places.get(name, places.get(name.casefold(), -1)) for name in found])
+        known = np.array([places.get(name, places.get(folded(name), -1)) for name in found])
         if others := sorted(found[known < 0]):
             rows = counted(int((known[codes] < 0).sum()), "row")
             notes.append(

@@ -11,7 +11,8 @@ import numpy as np
 from erasure.eraser import file as eraser_file
 from erasure.errors import InputError
 from erasure.utils.arrays import Array, as_floats, check_finite, frozen, is_tensor, row_chunks
-from erasure.utils.files import PathLike, open_for_writing
+from erasure.utils.files import PathLike
+from erasure.utils.outputs import OutputFile
 
 if TYPE_CHECKING:
     import torch
@@ -100,8 +101,7 @@ class BaseEraser:
 
     def save(self, path: PathLike) -> None:
         """Write a safetensors file at `path`."""
-        with open_for_writing(path) as file:
-            file.write(to_bytes(self))
+        OutputFile(path, own_format=eraser_file.FORMAT).write(to_bytes(self))
 
 
 def named_columns(eraser: BaseEraser, field: str) -> list[str]:

@@ -21,7 +21,6 @@ from erasure.io.formats.word_text import write_glove, write_word2vec_text
 from erasure.io.formats.xlsx import write_xlsx
 from erasure.io.images import IMAGES_SUFFIX
 from erasure.io.save_images import write_images
-from erasure.utils.files import open_for_writing
 
 
 class Writer(NamedTuple):
@@ -61,9 +60,12 @@ def own_suffix(data: Dataset) -> str:
 
 
 def came_as(data: Dataset, suffix: str) -> bool:
-    """Columns between spaces are written with commas."""
-    layout = data.origin.layout
-    return suffix == data.origin.suffix and not (layout and layout.separator == " ")
+    """Columns between spaces are written with commas, and a table may have lost a column."""
+    if layout := data.origin.layout:
+        is_whole = set(layout.columns) <= {*data.columns, *layout.vector_columns}
+        if layout.separator == " " or layout.encoding or not is_whole:
+            return False
+    return suffix == data.origin.suffix
 
 
 def writer_for(path: Path) -> Writer:
@@ -84,9 +86,9 @@ def dataset_bytes(data: Dataset, suffix: str) -> bytes:
 
 
 def write_dataset(data: Dataset, path: Path) -> None:
-    """The suffix chooses the format; a further .gz packs it."""
+    """As a new file. The suffix chooses the format; a further .gz packs it."""
     writer = writer_for(path)
-    with open_for_writing(path) as file:
+    with path.open("xb") as file:
         if path.suffix.lower() == ".gz":
             buffer = io.BytesIO()  # some writers go back in their file, which gzip cannot
             writer.write(data, buffer)

@@ -17,7 +17,6 @@ from erasure.io.formats.numpy import add_to_npz
 from erasure.io.formats.parquet import parquet_table
 from erasure.io.save import write_dataset
 from erasure.io.stream import LargeData
-from erasure.utils.files import open_for_writing
 
 
 def _write_npy(large: LargeData, batches: Iterator[Dataset], file: IO[bytes]) -> None:
@@ -57,5 +56,5 @@ def write_erased(data: Dataset | LargeData, eraser: BaseEraser, path: Path) -> N
         write_dataset(replace(data, vectors=eraser(data.vectors)), path)
         return
     batches = (data.holding(rows, eraser(vectors)) for rows, vectors in data.batches())
-    with open_for_writing(path) as file:
+    with path.open("xb") as file:
         STREAM_WRITERS[path.suffix.lower()](data, batches, file)

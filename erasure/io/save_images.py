@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+import zlib
 from pathlib import PurePosixPath
 from typing import IO
 
@@ -10,12 +11,23 @@ from erasure.dataset.pictures import image_bytes
 from erasure.errors import InputError
 from erasure.io.tables.writing import csv_bytes
 
+# What some disks forbid, hide or drop, and a % that would pass for one of those.
+_UNSAFE = re.compile(r'[\x00-\x1f<>:"|?*]|^\.|[. ]$|%(?=[0-9A-F]{2})')
+_LONGEST_NAME = 230  # bytes, which leaves room for a row's number and the suffix
+
+
+def _safe_name(name: str) -> str:
+    """Names that differ stay different."""
+    safe = _UNSAFE.sub(lambda found: f"%{ord(found[0]):02X}", name).encode(errors="replace")
+    if len(safe) > _LONGEST_NAME:
+        safe = safe[: _LONGEST_NAME - 9] + b"-%08x" % zlib.crc32(safe)
+    return safe.decode(errors="ignore")
+
 
 def _safe_path(source: str) -> str:
     """With its folders and without its suffix, and never leading out of the archive."""
-    path = PurePosixPath(source.replace("\\", "/"))
-    parts = (re.sub(r"[^\w .()-]|^\.", "_", part[:80]) for part in (*path.parent.parts, path.stem))
-    return "/".join(filter(None, (part.strip("_ .") for part in parts)))
+    path = PurePosixPath(source.replace("\\", "/").lstrip("/"))
+    return "/".join(map(_safe_name, (*path.parent.parts, path.stem)))
 
 
 def write_images(data: Dataset, file: IO[bytes]) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from erasure.dataset.concept import read_concepts
 from erasure.eraser import Eraser
+from erasure.eraser.file import SCRUBBER_FORMAT
 from erasure.errors import InputError, quoted
 from erasure.io.encoders.tokens import tokenized
 from erasure.methods.leace import LEACE
@@ -19,9 +20,10 @@ from erasure.models.hooks import erasing, usual_positions
 from erasure.models.identity import Identity
 from erasure.models.relay import Relay
 from erasure.models.structure import named_here, title, transformer_in
-from erasure.utils.files import PathLike, open_for_reading, open_for_writing
+from erasure.utils.files import PathLike, open_for_reading
 from erasure.utils.limits import check_tokens
 from erasure.utils.linalg import orthonormal
+from erasure.utils.outputs import OutputFile
 from erasure.utils.progress import ProgressCallback, silent
 
 # The model will meet text unlike the fit texts. Plain LEACE reads the concept off directions that
@@ -124,8 +126,7 @@ class Scrubber:
 
     def save(self, path: PathLike) -> None:
         """Write a safetensors file at `path`."""
-        with open_for_writing(path) as file:
-            file.write(to_bytes(self))
+        OutputFile(path, own_format=SCRUBBER_FORMAT).write(to_bytes(self))
 
     @classmethod
     def load(cls, path: PathLike) -> "Scrubber":

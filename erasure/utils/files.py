@@ -1,10 +1,7 @@
-"""Read and write whole files, with errors that name the cause."""
+"""Where our files are, and opening one with errors that name the cause."""
 
 import json
 import os
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, BinaryIO
 
@@ -42,25 +39,6 @@ def open_for_reading(path: PathLike) -> BinaryIO:
         raise InputError(
             f"Cannot open {path}: {error.strerror}. Give the path of a file."
         ) from error
-
-
-@contextmanager
-def open_for_writing(path: PathLike) -> Iterator[BinaryIO]:
-    """Write by rename, so that a failure leaves an earlier file whole."""
-    target = Path(path).expanduser()
-    partial = target.parent / f".{uuid.uuid4().hex}.partial"
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with partial.open("wb") as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
 
 
 def safetensors_header(file: IO[bytes]) -> dict[str, Any]:

@@ -290,7 +290,9 @@ def test_baking_says_what_it_cannot_know_and_refuses_what_it_cannot_do(
     erasure(f"bake e -o out --encoder {bert}")
     card = Path("out/README.md").read_text("utf-8")
     assert ("No audit came" in card, "fitted on vectors from other/model" in card) == (True, True)
-    assert "is not empty" in erasure(f"bake e -o out --encoder {bert}", 2)
+    erasure(f"bake e -o out --encoder {bert}")
+    Path("out/adapter_config.json").write_text("{}")
+    assert "'adapter_config.json'" in erasure(f"bake e -o out --encoder {bert}", 2)
 
 
 def test_an_eraser_for_a_saved_layer_does_not_pass_for_the_models_output(erasure, folder):

@@ -118,7 +118,7 @@ def test_a_folder_holds_one_whole_run_and_the_users_own_files(erasure, voices, m
     before = contents("run")
     assert ("erased.csv" in before, "erased.parquet" in before) == (False, True)
     assert (before["notes.txt"], before["erased.xlsx"]) == (b"mine", b"mine too")
-    assert "no run wrote there" in erasure(f"{RUN} --out run --format xlsx", 2)
+    assert "not on record" in erasure(f"{RUN} --out run --format xlsx", 2)
 
     def full_disk(_):
         raise OSError(28, "No space left on device")

@@ -15,6 +15,7 @@ from erasure.display.export.run_files import write_run
 from erasure.display.export.snippets import SNIPPETS
 from erasure.experiment.question import MethodChoice, Question
 from erasure.experiment.run import Experiment
+from erasure.utils.outputs import OutputFolder
 from tests import oracles
 
 X, Y = oracles.blobs(400, 6)
@@ -30,7 +31,8 @@ def presentation():
 @pytest.fixture
 def expected(presentation, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    write_run(presentation, tmp_path, [], presentation.result.data, presentation.result.roles)
+    folder = OutputFolder(tmp_path, "run")
+    write_run(presentation, folder, [], presentation.result.data, presentation.result.roles)
     eraser = presentation.result.fit.eraser
     return (X - eraser.mean) @ eraser.matrix.T + eraser.mean
 

@@ -11,7 +11,6 @@ from typing import Any
 
 import pandas as pd
 
-from erasure.display.export.run_folder import replacing_run
 from erasure.display.export.scores import as_markdown_text
 from erasure.eraser import Eraser
 from erasure.eraser.base import BaseEraser, named_columns
@@ -21,6 +20,7 @@ from erasure.io.encoders.baking import bake
 from erasure.io.encoders.catalogue import TextEncoder
 from erasure.io.encoders.hub import folder_version
 from erasure.utils.files import open_for_reading
+from erasure.utils.outputs import OutputFolder
 
 _CARD = """\
 ---
@@ -152,11 +152,8 @@ def _write(recipe: Recipe, folder: Path) -> list[str]:
     return [*recipe.cautions, check, length, *[_NO_AUDIT] * (not recipe.audit)]
 
 
-def write_baked(recipe: Recipe, folder: Path) -> list[str]:
-    folder = folder.expanduser()
-    if folder.is_dir() and any(folder.iterdir()):
-        raise InputError(f"{folder} is not empty. Choose a new folder, or empty this one.")
-    with replacing_run(folder, []) as new:
+def write_baked(recipe: Recipe, folder: OutputFolder) -> list[str]:
+    with folder.writing() as new:
         return _write(recipe, new)
 
 

@@ -9,7 +9,6 @@ from erasure.dataset import Dataset
 from erasure.display.export.figure import figure_svg
 from erasure.display.export.presentation import Presentation
 from erasure.display.export.report import report_html
-from erasure.display.export.run_folder import LIST_NAME, earlier_run, list_of_files, replacing_run
 from erasure.display.export.scores import scores_latex, scores_markdown
 from erasure.display.export.snippets import ERASER_NAME, snippets_markdown
 from erasure.display.export.tables import rows_table, with_roles
@@ -17,12 +16,12 @@ from erasure.eraser.base import BaseEraser, to_bytes
 from erasure.errors import InputError, quoted
 from erasure.experiment.report import AuditReport
 from erasure.io.demos import first_axes
-from erasure.io.save import ALL_WRITERS
 from erasure.io.save_erased import write_erased
 from erasure.io.stream import LargeData
 from erasure.io.tables.writing import csv_bytes
 from erasure.utils.arrays import Array
-from erasure.utils.files import PathLike, open_for_writing
+from erasure.utils.files import PathLike
+from erasure.utils.outputs import OutputFile, OutputFolder
 
 UNAUDITED_NAME = "eraser-all-rows-not-audited.safetensors"
 
@@ -42,7 +41,7 @@ RUN_FILES: dict[str, Callable[[Presentation], bytes]] = {
     "scores.csv": lambda presentation: csv_bytes(presentation.result.table),
     "scores.md": lambda presentation: scores_markdown(presentation.result).encode(errors="replace"),
     "scores.tex": lambda presentation: scores_latex(presentation.result).encode(errors="replace"),
-    "rows.csv": lambda presentation: csv_bytes(rows_table(presentation.result)),
+    "rows.csv": lambda shown: csv_bytes(rows := rows_table(shown.result), labels=rows),
     "coordinates.csv": lambda presentation: csv_bytes(presentation.coordinates()),
     "figure.svg": lambda presentation: figure_svg(presentation).encode(),
     "report.html": lambda presentation: report_html(presentation).encode(errors="replace"),
@@ -62,9 +61,7 @@ def save_report(report: AuditReport, path: PathLike) -> None:
             f"Cannot save a report as {quoted(Path(path).name)}. End its name in one of "
             f"{', '.join(_BY_SUFFIX)}."
         )
-    contents = RUN_FILES[name](Presentation(report, first_axes(report.data)))
-    with open_for_writing(path) as file:
-        file.write(contents)
+    OutputFile(path).write(RUN_FILES[name](Presentation(report, first_axes(report.data))))
 
 
 def run_names(suffixes: list[str], *, has_eraser: bool, has_refit: bool) -> list[str]:
@@ -72,14 +69,9 @@ def run_names(suffixes: list[str], *, has_eraser: bool, has_refit: bool) -> list
     return [*names, *map(erased_name, suffixes), *[UNAUDITED_NAME] * has_refit]
 
 
-def files_to_replace(folder: Path, wanted: list[str]) -> list[str]:
-    known = run_names(list(ALL_WRITERS), has_eraser=True, has_refit=True)
-    return earlier_run(folder.expanduser(), known, wanted)
-
-
 def write_run(
     presentation: Presentation,
-    folder: Path,
+    folder: OutputFolder,
     suffixes: list[str],
     data: Dataset | LargeData,
     roles: Array,
@@ -87,17 +79,14 @@ def write_run(
 ) -> None:
     """`data` and `roles` cover every row, also where the audit saw
     only a sample. `suffixes` are the formats of the erased vectors."""
-    result, folder = presentation.result, folder.expanduser()
+    result = presentation.result
     wanted = run_names(suffixes, has_eraser=bool(result.fitted), has_refit=bool(refit))
-    makers = RUN_FILES | {"rows.csv": lambda _: csv_bytes(with_roles(data.columns, roles))}
-    with replacing_run(folder, files_to_replace(folder, wanted)) as new:
+    rows = with_roles(data.columns, roles)
+    makers = RUN_FILES | {"rows.csv": lambda _: csv_bytes(rows, labels=rows)}
+    with folder.writing() as new:
         for suffix in suffixes:
             write_erased(data, result.fit.eraser, new / erased_name(suffix))
         if refit:
-            refit.save(new / UNAUDITED_NAME)
-        for name in (name for name in makers if name in wanted and name != LIST_NAME):
-            with open_for_writing(new / name) as file:
-                file.write(makers[name](presentation))
-        report = makers[LIST_NAME](presentation) + list_of_files(new)
-        with open_for_writing(new / LIST_NAME) as file:
-            file.write(report)
+            (new / UNAUDITED_NAME).write_bytes(to_bytes(refit))
+        for name in makers.keys() & wanted:
+            (new / name).write_bytes(makers[name](presentation))

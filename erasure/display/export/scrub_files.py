@@ -1,12 +1,11 @@
 """The files of one scrubbing, for `--out` and the download buttons."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 from erasure.display.export.run_files import json_text
-from erasure.display.export.run_folder import earlier_run, replacing_run
 from erasure.experiment.studies.scrub_report import ScrubReport
 from erasure.models.scrubber import to_bytes
+from erasure.utils.outputs import OutputFolder
 
 SCRUBBER_NAME = "scrubber.safetensors"
 # For each kind of model: its class in transformers, and what to do with it.
@@ -54,11 +53,7 @@ FILES: dict[str, Callable[[ScrubReport], bytes]] = {
 }
 
 
-def files_to_replace(folder: Path) -> list[str]:
-    return earlier_run(folder.expanduser(), FILES, FILES)
-
-
-def write_scrub(report: ScrubReport, folder: Path) -> None:
-    with replacing_run(folder.expanduser(), files_to_replace(folder)) as new:
+def write_scrub(report: ScrubReport, folder: OutputFolder) -> None:
+    with folder.writing() as new:
         for name, make in FILES.items():
             (new / name).write_bytes(make(report))

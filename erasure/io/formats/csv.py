@@ -4,6 +4,7 @@ import re
 import unicodedata
 import zipfile
 from collections.abc import Iterator
+from functools import partial
 from typing import IO
 
 import pandas as pd
@@ -17,7 +18,7 @@ from erasure.io.tables.grid import Grid, as_grid
 from erasure.io.tables.records import ONE_COLUMN, records, sniff_separator
 from erasure.io.tables.splitting import table_contents
 from erasure.io.tables.text_table import as_table, labels_in
-from erasure.io.tables.writing import as_cells, csv_bytes, wide_table
+from erasure.io.tables.writing import as_cells, csv_bytes, in_input_order, list_name, wide_table
 from erasure.utils.limits import MAX_ROWS, check_values
 
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n')
@@ -57,19 +58,21 @@ def _labels(source: Source, rows: int) -> Iterator[Labels]:
 CSV = Format(("csv", "tsv", "txt"), lambda source: True, _read, _labels)
 
 
-def write_csv(data: Dataset, file: IO[bytes]) -> None:
-    """With the separator and decimal mark that a CSV file came with."""
-    layout = data.origin.layout
-    if layout and data.origin.suffix == ".csv" and layout.separator in ",;|":
-        file.write(csv_bytes(wide_table(data), layout.separator, layout.decimal))
-    else:
-        file.write(csv_bytes(wide_table(data)))
+def _write(data: Dataset, file: IO[bytes], separator: str) -> None:
+    """Laid out as it came, if it came in this format."""
+    layout, table = data.origin.layout, wide_table(data)
+    decimal, header = ".", True
+    if layout and data.origin.suffix == {",": ".csv", "\t": ".tsv"}[separator]:
+        if layout.separator in ",;|\t":
+            separator, decimal = layout.separator, layout.decimal
+        header = layout.has_header or tuple(table) != layout.columns
+        if name := list_name(data):
+            lists = [f"[{', '.join(vector.astype(str))}]" for vector in data.vectors]
+            table = data.columns.assign(**{name: lists})[in_input_order(data, [name])]
+    file.write(csv_bytes(table, separator, decimal, header=header, labels=data.columns))
 
 
-def write_tsv(data: Dataset, file: IO[bytes]) -> None:
-    layout = data.origin.layout
-    decimal = layout.decimal if layout and layout.separator == "\t" else "."
-    file.write(csv_bytes(wide_table(data), "\t", decimal))
+write_csv, write_tsv = partial(_write, separator=","), partial(_write, separator="\t")
 
 
 def _metadata_text(text: str) -> str:

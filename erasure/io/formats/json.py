@@ -22,7 +22,7 @@ from erasure.io.formats.json_rows import (
 )
 from erasure.io.source import Source
 from erasure.io.tables.typed_table import TypedTable, typed_format
-from erasure.io.tables.writing import in_input_order
+from erasure.io.tables.writing import in_input_order, list_name
 from erasure.utils.limits import check_unpacked, check_values
 from erasure.utils.names import free_name
 
@@ -229,7 +229,7 @@ JSON = typed_format(_SUFFIXES, _matches, _open)
 
 
 def _json_rows(data: Dataset) -> Iterator[bytes]:
-    key = free_name("embedding", data.columns)
+    key = list_name(data) or free_name("embedding", data.columns)
     columns = data.columns.astype(object).where(data.columns.notna(), None).to_dict("list")
     order = in_input_order(data, [key])
     for row, vector in enumerate(data.vectors):

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from erasure.dataset import Dataset
 from erasure.io.source import Source, as_damage
 from erasure.io.tables.typed_table import TypedTable, typed_format
-from erasure.io.tables.writing import in_input_order, wide_table
+from erasure.io.tables.writing import in_input_order, list_name, wide_table
 from erasure.utils.limits import MAX_ARRAY_BYTES, check_bytes, check_unpacked, check_values
 from erasure.utils.names import free_name
 
@@ -105,7 +105,7 @@ def parquet_table(data: Dataset) -> pa.Table:
         columns = {name: pa.array(c, from_pandas=True) for name, c in data.columns.items()}
         flat = pa.array(np.ascontiguousarray(data.vectors).ravel())
         lists = pa.FixedSizeListArray.from_arrays(flat, data.vectors.shape[1])
-        key = free_name("embedding", columns)
+        key = list_name(data) or free_name("embedding", columns)
         table = pa.table(columns | {key: lists}).select(in_input_order(data, [key]))
     return table.replace_schema_metadata({ENCODER_KEY: data.encoder})
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -88,11 +87,12 @@ def _parquet(source: Source, reading: ReadState) -> Stream | None:
         first = table_contents(top, trial, ".parquet")
         if first.vectors is None or top.names != schema.names:
             return None
-        reading.notes += [note for note in trial.notes if note.startswith("Took")]
+        reading.notes += [note for note in trial.notes if note.startswith(("Took", "Left"))]
         reading.follows_fitted = trial.follows_fitted
         chosen, dimensions = trial.vector_columns, first.vectors.shape[1]
         columns = pd.DataFrame(index=range(footer.num_rows))
-        if rest := [name for name in top.names if name not in chain(chosen, trial.vector_sets)]:
+        taken = {*chosen, *trial.vector_sets} - set(first.columns)
+        if rest := [name for name in top.names if name not in taken]:
             labels = as_typed_table(parts.file.read(rest), footer.metadata, source)
             columns = labels.labels(range(len(rest)), reading.notes)
 

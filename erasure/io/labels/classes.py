@@ -5,6 +5,7 @@ from collections import defaultdict
 
 import pandas as pd
 
+from erasure.dataset.encoding import folded
 from erasure.errors import counted, listed, quoted
 from erasure.io.tables.cells import MISSING_MARKS, UNKNOWN
 from erasure.io.tables.vector_columns import ID_NAME
@@ -14,17 +15,13 @@ _WORDS = ("word", "token", "text", "file")
 _SHOWN_MERGES = 5
 
 
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
-
-
 def _merged(name: str, column: pd.Series, keep_case: bool, notes: list[str]) -> pd.Series:
     counts = column.value_counts(sort=False)
     if len(counts) > 5 * MAX_CLASSES:
         return column
     groups: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
     tidy = {value: unicodedata.normalize("NFC", " ".join(value.split())) for value in counts.index}
-    key = {value: text if keep_case else _folded(text) for value, text in tidy.items()}
+    key = {value: text if keep_case else folded(text) for value, text in tidy.items()}
     for value, count in counts.items():
         groups[key[value]][tidy[value]] += count
     # Among words that hardly recur, "Bill" and "bill" are different words.
@@ -42,7 +39,10 @@ def _merged(name: str, column: pd.Series, keep_case: bool, notes: list[str]) -> 
         notes.append(
             f"In {quoted(name)}, kept {listed(marks)} as a class. Empty a cell to unlabel it."
         )
-    usual = {group: max(found, key=found.__getitem__) for group, found in groups.items()}
+    usual = {
+        group: min(found.items(), key=lambda item: (item[0].endswith("."), -item[1]))[0]
+        for group, found in groups.items()
+    }
     # A spelling that has no rival stays as it is, spaces and all.
     sizes = pd.Series(key).value_counts()
     changes = {v: usual[k] for v, k in key.items() if sizes[k] > 1 and v != usual[k]}
@@ -57,7 +57,7 @@ def _merged(name: str, column: pd.Series, keep_case: bool, notes: list[str]) -> 
 def merge_spellings(
     columns: pd.DataFrame, text: str | None, keep_case: bool, notes: list[str]
 ) -> pd.DataFrame:
-    """`Male` and `male ` become whichever is commoner. Words, ids and `text` are left alone."""
+    """`Male`, `male ` and `male.` become one class. Words, ids and `text` are left alone."""
     merged = columns.copy(deep=False)
     for name, column in columns.items():
         names_rows = name == text or name.lower() in _WORDS or ID_NAME.fullmatch(name)

@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from erasure.dataset.encoding import MISSING, Categories, TableEncoding, as_categories
 from erasure.errors import InputError, counted, listed, quoted
 from erasure.io.contents import Contents, Fitted, ReadState
 from erasure.io.labels.keys import is_identifier
+from erasure.io.tables.cells import label_column, matches, parse_numbers, without_unit
 from erasure.io.tables.features import choose_features
 from erasure.io.tables.vector_columns import ID_NAME
 from erasure.utils.limits import MAX_OBVIOUS_CLASSES
@@ -16,11 +18,24 @@ from erasure.utils.limits import MAX_OBVIOUS_CLASSES
 _PROSE_WORDS, _STRAY_SHARE = 6, 0.02
 
 
+def _has_few_values(column: pd.Series) -> bool:
+    return bool(column.nunique() <= min(MAX_OBVIOUS_CLASSES, column.count() / 2))
+
+
+def _with_amounts(table: pd.DataFrame, names: list[str], decimal: str) -> pd.DataFrame:
+    """Amounts are numbers only as features. A column that passes through keeps its unit."""
+    table = table.copy(deep=False)
+    for name in (name for name in names if pd.api.types.is_string_dtype(table[name].dtype)):
+        cells = pa.array(table[name].fillna("").tolist(), pa.large_string())
+        if not matches(cells, r"\d*").all() and (bare := without_unit(cells, decimal)):
+            table[name] = label_column(name, bare, parse_numbers(bare), []).set_axis(table.index)
+    return table
+
+
 def _is_id_or_text(name: str, column: pd.Series, has_header: bool) -> bool:
-    present = column.dropna()
-    distinct = present.nunique()
-    if distinct <= min(MAX_OBVIOUS_CLASSES, len(present) / 2):
+    if _has_few_values(column):
         return False
+    present, distinct = column.dropna(), column.nunique()
     if not pd.api.types.is_numeric_dtype(column):
         is_prose = present[:1000].str.count(" ").mean() + 1 >= _PROSE_WORDS
         return bool(2 * distinct > len(present) or is_prose or ID_NAME.fullmatch(name))
@@ -48,6 +63,8 @@ def _new_encoding(contents: Contents, reading: ReadState) -> TableEncoding:
     assert contents.layout is not None
     layout, table = contents.layout, contents.columns
     offered = [name for name in layout.vector_columns if name in table]
+    varied = [name for name in offered if not _has_few_values(table[name])]
+    table = _with_amounts(table, varied, layout.decimal)
     for name in offered:
         if not is_identifier(name):
             _refuse_spoilt_numbers(name, table[name])
@@ -103,7 +120,9 @@ def encoded_table(contents: Contents, reading: ReadState) -> Contents:
         )
     else:
         encoding = _new_encoding(contents, reading)
-    vectors = encoding.vectors(contents.columns, reading.notes, is_new=reading.follows_fitted)
+    measures = [part.column for part in encoding.parts if not isinstance(part, Categories)]
+    table = _with_amounts(contents.columns, measures, contents.layout.decimal)
+    vectors = encoding.vectors(table, reading.notes, is_new=reading.follows_fitted)
     kept = reading.options.label_columns
     if dropped := [n for n in encoding.dropped if n in contents.columns and n not in kept]:
         reading.notes.append(

@@ -1,5 +1,7 @@
 """Text cells -> numbers, labels and column names."""
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -12,6 +14,8 @@ from erasure.utils.arrays import Array
 MISSING_MARKS = ("na", "n/a", "nan", "null", "none", "#n/a", "<na>")
 UNKNOWN = "?"  # how published tables mark a missing value
 NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+PHONE = r"\+\d[\d ]{8,}|0\d{8,}"
+_UNIT = r"[A-Z]{0,2}\p{Sc}|%|USD|EUR|GBP|CHF|\pZ\pL{1,6}$"
 _LONGEST_NUMBER = 64
 _SNIFFED_CELLS = 200_000
 
@@ -21,7 +25,7 @@ def matches(cells: pa.Array, pattern: str) -> Array:
     return np.array(found.fill_null(False), dtype=bool)
 
 
-def uses_decimal_comma(cells: pa.Array) -> bool:
+def uses_decimal_comma(cells: pa.Array, *, on_tie: bool = False) -> bool:
     """By the numbers that can be read one way only; 1,234 and 1.234 do not count."""
     cells = cells[:_SNIFFED_CELLS]
     decisive = ~matches(cells, r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -29,7 +33,7 @@ def uses_decimal_comma(cells: pa.Array) -> bool:
         matches(cells, f"[-+\u2212]?[0-9{other}]*[{mark}][0-9]+(?:[eE][-+]?[0-9]+)?")[decisive]
         for mark, other in ((",", "."), (".", ","))
     )
-    return bool(commas.sum() > points.sum())
+    return bool(commas.sum() + on_tie > points.sum())
 
 
 def _as_plain_numbers(cells: pa.Array, decimal_comma: bool) -> pa.Array:
@@ -61,6 +65,21 @@ def parse_numbers(cells: pa.Array, decimal_comma: bool = False) -> Array:
     return numbers
 
 
+def without_unit(cells: pa.Array, decimal: str) -> pa.Array | None:
+    """A column of amounts such as $1,250.00, 12% or 70 kg, as plain numbers; None if it is not.
+    Only the commonest unit goes, so a cell in another currency stays unreadable."""
+    sample = cells[:1000].filter(~is_blank(cells[:1000]))
+    if 2 * matches(sample, r"\D{0,6}\d[\d\pZ.,']*\D{0,7}").sum() <= len(sample):
+        return None
+    units = pc.extract_regex(sample, f"(?P<unit>{_UNIT})").drop_null().field("unit")
+    for unit, _ in Counter(units.to_pylist()).most_common(1):
+        cells = pc.replace_substring_regex(cells, rf"\pZ*\Q{unit}\E\pZ*", "")
+    cells = pc.replace_substring_regex(cells, r"^\((.*)\)$", r"-\1")
+    cells = _as_plain_numbers(cells, uses_decimal_comma(cells, on_tie=decimal == ","))
+    is_amount = matches(cells, NUMBER) & ~matches(cells, PHONE)
+    return cells if 2 * is_amount.sum() > (~is_blank(cells)).sum() else None
+
+
 def is_blank(cells: pa.Array) -> Array:
     """Empty, or a mark for a missing number."""
     return matches(cells, f"(?i)'*(?:{'|'.join(MISSING_MARKS)})|\\{UNKNOWN}|")
@@ -68,7 +87,7 @@ def is_blank(cells: pa.Array) -> Array:
 
 def reads_as_numbers(cells: pa.Array, numbers: Array) -> bool:
     blank = is_blank(cells)
-    is_code = matches(cells, r"0\d+|\d{16,}").any()  # a float would change these
+    is_code = matches(cells, rf"0\d+|\d{{16,}}|{PHONE}").any()  # a float would change these
     return bool(not blank.all() and np.isfinite(numbers[~blank]).all() and not is_code)
 
 

@@ -59,9 +59,9 @@ def _to_be_encoded(table: Table, survey: Survey, reading: ReadState, found: Cont
     """Which columns become features is settled once the rows are."""
     assert found.layout is not None
     options = reading.options
-    if survey.lists:
+    if whole := [table.names[i] for i in sorted(survey.embeddings)]:
         raise InputError(
-            f"{table.name} has whole vectors in {listed(reading.vector_sets)}, and only numbers "
+            f"{table.name} has whole vectors in {listed(whole)}, and only numbers "
             "and categories can be made into features. Do not use all columns (--all-columns)."
         )
     reading.follows_fitted = bool(reading.fitted and reading.fitted.encoding)
@@ -87,7 +87,7 @@ def table_contents(table: Table, reading: ReadState, suffix: str) -> Contents:
     reading.resolve_labels(table.names)
     names, notes, options = table.names, reading.notes, reading.options
     survey = Survey(table, reading)
-    reading.is_table = not survey.lists
+    reading.is_table = not survey.embeddings
     reading.number_columns = [
         name for i, name in enumerate(names) if table.is_numeric[i] and not is_id(table, i)
     ]
@@ -100,13 +100,11 @@ def table_contents(table: Table, reading: ReadState, suffix: str) -> Contents:
     positions = _fitted_columns(table, survey.vectors(), reading) if options.text is None else []
     chosen = reading.vector_columns = [names[i] for i in positions]
     vectors, dimension_names = None, tuple(chosen)
-    if not (survey.lists or options.vector_columns or options.text):
+    if not (survey.embeddings or options.vector_columns or options.text):
         _refuse_packed(table, survey)
 
     if len(positions) == 1 and positions[0] in survey.lists:
-        rivals = [names[i] for i in survey.lists if i not in positions]
-        others = f", not those in {listed(rivals)}" if rivals else ""
-        notes.append(f"Took the lists in {quoted(chosen[0])} as the vectors{others}.")
+        notes.append(f"Took the lists in {quoted(chosen[0])} as the vectors.")
         vectors, dimension_names = _from_lists(table, positions[0], reading), ()
     elif len(positions) > 1:
         vectors = _from_columns(table, positions)
@@ -121,7 +119,12 @@ def table_contents(table: Table, reading: ReadState, suffix: str) -> Contents:
         )
     else:
         reading.text = names[survey.text()]
-    rest = sorted(set(range(len(names))) - set(positions) - set(survey.lists))
+    if rivals := [names[i] for i in sorted(survey.embeddings) if i not in positions]:
+        notes.append(
+            f"Left out the lists in {listed(rivals)}. To keep such a column as it is, name it "
+            "(--label-column)."
+        )
+    rest = sorted(set(range(len(names))) - set(positions) - survey.embeddings)
     return replace(
         found,
         vectors=vectors,

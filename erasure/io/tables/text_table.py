@@ -10,7 +10,14 @@ import pyarrow.compute as pc
 
 from erasure.errors import InputError, counted, quoted
 from erasure.io.contents import Labels
-from erasure.io.tables.cells import is_blank, label_column, matches
+from erasure.io.tables.cells import (
+    PHONE,
+    is_blank,
+    label_column,
+    matches,
+    parse_numbers,
+    without_unit,
+)
 from erasure.io.tables.escaping import unescape
 from erasure.io.tables.grid import Grid
 from erasure.io.tables.list_cells import LIST
@@ -31,9 +38,17 @@ class TextTable(Table):
         super().__init__(name, header or [""] * len(grid.offsets), header is not None)
         self.grid, self.rows, self.decimal = grid, len(grid), grid.decimal
         self.is_numeric = np.isfinite(grid.numbers).sum(axis=0) > grid.filled.sum(axis=0) / 2
+        self._amounts: dict[int, Array] = {}
+        for i in np.flatnonzero(~self.is_numeric).tolist():
+            if (amounts := without_unit(self.cells(i), self.decimal)) is not None:
+                self._amounts[i], self.is_numeric[i] = parse_numbers(amounts), True
+        self.is_numeric &= ~matches(grid.row(0), PHONE)
 
     def numbers(self, positions: list[int]) -> Array:
-        return self.grid.numbers.take(positions, axis=1)
+        numbers = self.grid.numbers.take(positions, axis=1)
+        for i in self._amounts.keys() & positions:
+            numbers[:, positions.index(i)] = self._amounts[i]
+        return numbers
 
     def cells(self, position: int) -> pa.Array:
         return self.grid.column(position)

@@ -9,7 +9,7 @@ import pyarrow as pa
 from erasure.errors import InputError
 from erasure.io.contents import Contents, Format, Labels, ReadState
 from erasure.io.source import Source
-from erasure.io.tables.cells import parse_numbers, text_column
+from erasure.io.tables.cells import matches, parse_numbers, text_column, without_unit
 from erasure.io.tables.list_cells import holds_fractions_as_text, is_number_type, is_text_type
 from erasure.io.tables.splitting import table_contents
 from erasure.io.tables.table import Table
@@ -24,16 +24,15 @@ class TypedTable(Table):
         if not columns or len(columns[0]) == 0:
             raise InputError(f"{name} has no rows. Save it again with a row for each vector.")
         self._columns, self.rows = columns, len(columns[0])
-        self.is_numeric = np.array(
-            [is_number_type(c.type) or holds_fractions_as_text(c) for c in columns]
-        )
+        self.is_numeric = np.array([is_number_type(c.type) or _holds_amounts(c) for c in columns])
 
     def numbers(self, positions: list[int]) -> Array:
         narrow = all(self._columns[i].type in (pa.float16(), pa.float32()) for i in positions)
         numbers = np.full((self.rows, len(positions)), np.nan, np.float32 if narrow else float)
         for place, i in enumerate(positions):
             if is_text_type(self._columns[i].type):
-                numbers[:, place] = parse_numbers(self._columns[i].fill_null(""))
+                cells = self._columns[i].fill_null("")
+                numbers[:, place] = parse_numbers(without_unit(cells, ".") or cells)
             elif self.is_numeric[i] or pa.types.is_boolean(self._columns[i].type):
                 numbers[:, place] = self._columns[i].cast(pa.float64(), safe=False)
         return numbers
@@ -53,6 +52,14 @@ class TypedTable(Table):
         return text_column([_as_text(value) for value in cells.to_pylist()])
 
 
+def _holds_amounts(cells: pa.Array) -> bool:
+    """Digits alone that were stored as text are codes."""
+    sample = cells[:1000].drop_null()
+    if not is_text_type(cells.type) or matches(sample, r"[-+]?\d*").all():
+        return False
+    return holds_fractions_as_text(sample) or without_unit(sample, ".") is not None
+
+
 def _as_text(value: object) -> str | None:
     if isinstance(value, bytes):
         return value.decode(errors="replace")
@@ -61,7 +68,7 @@ def _as_text(value: object) -> str | None:
 
 def typed_format(
     suffixes: tuple[str, ...],
-    matches: Callable[[Source], bool],
+    recognises: Callable[[Source], bool],
     open_table: Callable[[Source, list[str]], TypedTable],
 ) -> Format:
     def read(source: Source, reading: ReadState) -> Contents:
@@ -73,4 +80,4 @@ def typed_format(
         table = open_table(source, notes)
         yield Labels(table.labels(range(len(table.names)), notes), notes)
 
-    return Format(suffixes, matches, read, labels)
+    return Format(suffixes, recognises, read, labels)

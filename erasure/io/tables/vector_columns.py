@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from erasure.errors import InputError, listed, quoted
 from erasure.io.contents import ReadState
+from erasure.io.tables.cells import matches
 from erasure.io.tables.list_cells import is_text_type, list_rank
 from erasure.io.tables.table import Table
 from erasure.utils.arrays import Array
@@ -67,11 +68,15 @@ def _family(table: Table, free: list[int]) -> list[int]:
     return sorted(members, key=lambda i: [int(n) for n in re.findall(r"\d{1,9}", table.names[i])])
 
 
-def _measured(table: Table, free: list[int], has_prose: bool) -> list[int]:
+def _measured(table: Table, free: list[int]) -> list[int]:
     """The numbers that are not labels."""
     numeric = [i for i in free if table.is_numeric[i]]
     columns = zip(numeric, table.numbers(numeric).T, strict=True)
-    measured = [i for i, column in columns if not _looks_like_labels(table.names[i], column)]
+    return [i for i, column in columns if not _looks_like_labels(table.names[i], column)]
+
+
+def _numbers(table: Table, free: list[int], has_prose: bool) -> list[int]:
+    numeric, measured = [i for i in free if table.is_numeric[i]], _measured(table, free)
     if has_prose and len(numeric) < 10:
         return []  # ratings and prices beside a text
     if not table.has_header and measured:
@@ -141,6 +146,25 @@ class Survey:
         self.words = {i: count for i, count in words.items() if count}
         self.free = [i for i in range(len(table.names)) if not is_id(table, i)]
         self.labels = {i for i in self.free if table.names[i] in self.options.label_columns}
+        self.has_prose = any(count >= 4 for count in self.words.values())
+        # Any other list is an ordinary column unless it is chosen.
+        self.embeddings = {i for i in self.lists if self._is_embedding(i)} - self.labels
+
+    def _is_embedding(self, position: int) -> bool:
+        is_long, is_named, has_fractions, _ = self._likelihood_of_list(position)
+        is_typed = not is_text_type(self.table.cells(position).type)
+        return is_named or (is_long and (has_fractions or is_typed))
+
+    def _may_be_vectors(self, position: int, free: list[int]) -> bool:
+        """A few numbers in a cell are as often a phone number, a place or some tags."""
+        is_long, is_named, has_fractions, length = self._likelihood_of_list(position)
+        if is_long or is_named:
+            return True
+        if has_fractions:
+            return length > len(_measured(self.table, free))
+        cells = self.table.cells(position)[:_SNIFFED_ROWS]
+        is_bare = is_text_type(cells.type) and not matches(cells, r".*[\])}]").any()
+        return not (is_bare or self.has_prose or len(_measured(self.table, free)) > 1)
 
     def _guess(self, free: list[int]) -> list[int]:
         table = self.table
@@ -148,10 +172,9 @@ class Survey:
             return free[1:] if _numbers_rows(table, free[0]) else free
         family = _family(table, free)
         lists = [i for i in free if i in self.lists and self.lists[i][1] > len(family)]
-        if lists:
+        if lists := [i for i in lists if self._may_be_vectors(i, free)]:
             return [max(lists, key=self._likelihood_of_list)]
-        has_prose = any(count >= 4 for count in self.words.values())
-        found = family or _measured(table, free, has_prose)
+        found = family or _numbers(table, free, self.has_prose)
         return found if len(found) > 1 else []
 
     def _likelihood_of_list(self, position: int) -> tuple[bool, bool, bool, int]:
@@ -193,7 +216,3 @@ class Survey:
             return bool(_TEXT_NAME.fullmatch(names[i])), variety * self.words[i]
 
         return max(candidates, key=likelihood)
-
-
-def guess_vector_columns(table: Table) -> list[str]:
-    return [table.names[i] for i in Survey(table, ReadState()).vectors()]

@@ -1,7 +1,7 @@
 """Tables to write, in which users' text stays text, and reads back as it was."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import pandas as pd
 import pyarrow as pa
@@ -9,8 +9,6 @@ import pyarrow as pa
 from erasure.dataset import Dataset
 from erasure.io.tables.cells import parse_numbers, reads_as_numbers
 from erasure.io.tables.escaping import escape
-from erasure.io.tables.typed_table import TypedTable
-from erasure.io.tables.vector_columns import guess_vector_columns
 
 Escape = Callable[[str], str]
 
@@ -31,18 +29,32 @@ def as_cells(table: pd.DataFrame, escaped: Escape = escape, decimal: str = ".") 
     return safe.rename(columns=escaped)
 
 
-def csv_bytes(table: pd.DataFrame, separator: str = ",", decimal: str = ".") -> bytes:
+def csv_bytes(
+    table: pd.DataFrame,
+    separator: str = ",",
+    decimal: str = ".",
+    *,
+    header: bool = True,
+    labels: Iterable[str] = (),
+) -> bytes:
     """UTF-8 that spreadsheets open rightly, with an apostrophe before text that they would run."""
+    cells = as_cells(table, escape, decimal)
+    for name in labels:  # a gap or one fraction makes floats of a whole column, but 3 stays 3
+        if pd.api.types.is_float_dtype(table[name]):
+            plain = table[name].astype("str").str.removesuffix(".0")
+            cells[escape(name)] = plain.str.replace(".", decimal)
     # With both line-end characters here, a cell that holds either is quoted.
-    text = as_cells(table, escape, decimal).to_csv(
-        index=False, sep=separator, decimal=decimal, lineterminator="\r\n"
+    text = cells.to_csv(
+        index=False, sep=separator, decimal=decimal, header=header, lineterminator="\r\n"
     )
     return text.encode("utf-8-sig")
 
 
-def _reads_back(table: pd.DataFrame, names: list[str]) -> bool:
-    columns = [pa.array(column, from_pandas=True) for _, column in table.items()]
-    return guess_vector_columns(TypedTable("", list(table.columns), columns)) == names
+def list_name(data: Dataset) -> str | None:
+    """The column in which each vector came whole, if there was one."""
+    layout = data.origin.layout
+    names = layout.vector_columns if layout and not layout.encoding else ()
+    return names[0] if len(names) == 1 and names[0] not in data.columns else None
 
 
 def in_input_order(data: Dataset, dimensions: Sequence[str]) -> list[str]:
@@ -62,16 +74,14 @@ def in_input_order(data: Dataset, dimensions: Sequence[str]) -> list[str]:
 
 
 def wide_table(data: Dataset) -> pd.DataFrame:
-    """A column a dimension, under the names it came with if those are guessed right again."""
+    """A column a dimension, under the names that they came with, if any."""
 
     def under(names: list[str]) -> pd.DataFrame:
         table = pd.concat([data.columns, pd.DataFrame(data.vectors, columns=names)], axis=1)
         return table[in_input_order(data, names)] if table.columns.is_unique else table
 
     names = list(data.dimension_names)
-    can_keep = names and (table := under(names)).columns.is_unique
-    is_told_by_eraser = data.origin.encoding or "like" in data.origin.options
-    if can_keep and (is_told_by_eraser or _reads_back(table, names)):
+    if names and (table := under(names)).columns.is_unique:
         return table
     prefix = "dim_"
     while any(re.fullmatch(rf"(?i){prefix}\d+", name) for name in data.columns):

@@ -183,6 +183,6 @@ def show_choices(user_files: UserFiles, job: ReadJob) -> None:
                 st.rerun()
         elif job.was_cancelled:
             st.button("Read again", on_click=user_files.start)
-        if user_files.options.all_columns or (reading.is_table and not reading.vector_sets):
+        if user_files.options.all_columns or reading.is_table:
             layout.choose_all_columns(user_files)
         _choose_rest(user_files, shows_pattern)

@@ -120,7 +120,7 @@ def test_embeddings_win_over_token_ids(file):
     table = LISTS.assign(input_ids=[[101, 7, 8, 9, 102]] * 6).rename(columns={"embedding": "h"})
     data = load(file(saved(table.to_parquet), "d.parquet"))
     np.testing.assert_array_equal(data.vectors, VECTORS)
-    assert "not those in 'input_ids'" in data.notes[0]
+    assert "Left out the lists in 'input_ids'" in data.notes[1]
 
 
 ODD_WORDS = ["null", "nan", "NA", "None", '"', "the", '"', "N/A"]

@@ -1,0 +1,247 @@
+"""Every write goes through here, and replaces only what we can prove that we wrote.
+
+Files are written aside, and moved in under the folder's lock. The folder's record holds the name
+and checksum of each, so that one which the user has added or edited is never touched.
+"""
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock
+
+from erasure.errors import InputError, listed
+from erasure.utils.files import PathLike, safetensors_header
+
+RECORD_NAME = ".erasure-lab.json"
+_LOCK_NAME = ".erasure-lab.lock"
+_STAGE_PREFIX, _STAGE_SUFFIX = ".erasure-lab-", ".partial"
+
+Inputs = Collection[object]
+
+
+class Written(NamedTuple):
+    """`by` names the command whose set of files this belongs to, if it belongs to one."""
+
+    name: str
+    sha256: str
+    by: str
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _real(path: PathLike) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 - Path's can raise
+
+
+def _is_plain_file(path: Path) -> bool:
+    """No link or `..` leads to it, so a record cannot reach outside its folder."""
+    return path.is_file() and _real(path) == path
+
+
+def _is_among(path: Path, inputs: Inputs) -> bool:
+    for given in (_real(item) for item in inputs if isinstance(item, str | os.PathLike) and item):
+        with suppress(OSError):  # a demo, a Hub name or a broken link
+            if given.samefile(path) or given.samefile(path.parent):
+                return True
+    return False
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    with FileLock(folder / _LOCK_NAME):
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # filelock notices, and whoever waits locks a new file
+                (folder / _LOCK_NAME).unlink()
+
+
+@contextmanager
+def _stage(folder: Path) -> Iterator[Path]:
+    """A private folder, locked while it is in use. One that nobody holds is a killed run's."""
+    with ExitStack() as stack:
+        with _locked(folder):
+            for left in folder.glob(f"{_STAGE_PREFIX}*{_STAGE_SUFFIX}"):
+                with suppress(OSError):  # which a lock's Timeout is
+                    if not left.is_symlink():
+                        with FileLock(left / _LOCK_NAME, blocking=False):
+                            pass
+                        shutil.rmtree(left)
+            stage = Path(tempfile.mkdtemp(_STAGE_SUFFIX, _STAGE_PREFIX, folder))
+            stack.callback(shutil.rmtree, stage, ignore_errors=True)
+            stack.enter_context(FileLock(stage / _LOCK_NAME))
+        yield stage
+
+
+def _sync(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
+def _keep_permissions(old: Path, new: Path) -> None:
+    with suppress(PermissionError, LookupError, AttributeError):  # not our group, or Windows
+        shutil.chown(new, group=old.stat().st_gid)
+    shutil.copymode(old, new)
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    done = []
+    try:
+        for source, target in moves:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            source.replace(target)
+            done.append((source, target))
+    except BaseException:
+        for source, target in reversed(done):
+            target.replace(source)
+        raise
+
+
+class OutputFolder:
+    """Holds one whole set of the files of the command `by`, beside whatever else is in it.
+
+    `inputs` are the command's arguments. Those that are paths are never replaced.
+    """
+
+    def __init__(self, path: PathLike, by: str, inputs: Inputs = ()) -> None:
+        self.path, self.by, self._inputs, self._title = _real(path), by, inputs, str(path)
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            cause = error.strerror or error
+            raise InputError(
+                f"Cannot write {self._title}: {cause}. Choose another place."
+            ) from error
+
+    def _record(self) -> set[Written]:
+        if not os.path.lexists(path := self.path / RECORD_NAME):
+            return set()
+        try:
+            entries = json.loads(path.read_bytes())["files"]
+            return {Written(*(str(entry[key]) for key in Written._fields)) for entry in entries}
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(
+                f"{path} should list the files that Erasure Lab wrote there, but it is damaged. "
+                "Move it away, or choose another place."
+            ) from error
+
+    def _keep_record(self, entries: set[Written], stage: Path) -> None:
+        files = [e._asdict() for e in sorted(entries)]
+        (new := stage / RECORD_NAME).write_text(json.dumps({"files": files}, indent=1))
+        _sync(new)
+        new.replace(self.path / RECORD_NAME)
+
+    def _unchanged(self, entries: Iterable[Written]) -> set[str]:
+        present = (e for e in entries if _is_plain_file(self.path / e.name))
+        return {e.name for e in present if _checksum(self.path / e.name) == e.sha256}
+
+    def _ours(self) -> set[str]:
+        return self._unchanged(entry for entry in self._record() if entry.by == self.by)
+
+    def check(self, names: Collection[str]) -> set[str]:
+        """Refuse now what would be refused after the work. Gives the files that would go."""
+        with self._errors():
+            nearest = next(p for p in (self.path, *self.path.parents) if os.path.lexists(p))
+            tempfile.TemporaryFile(dir=nearest).close()
+            ours = self._ours()
+            present = [name for name in {*names, *ours} if os.path.lexists(self.path / name)]
+            for path in (self.path / name for name in sorted(present)):
+                if _is_among(path, self._inputs):
+                    raise InputError(
+                        f"Writing {self._title} would replace an input, or a file in a folder "
+                        f"of inputs: {path}. Choose another place."
+                    )
+            if taken := sorted(set(present) - ours):
+                raise InputError(
+                    f"{self.path} holds {listed(taken)}, which this would replace. That is not "
+                    "on record as this command's output, or it has been changed since. Move it "
+                    "away, or choose another place."
+                )
+            return ours
+
+    def check_all(self) -> None:
+        """For files that must have the folder to themselves."""
+        names = (p.relative_to(self.path) for p in self.path.rglob("*") if not p.is_dir())
+        self.check([name.as_posix() for name in names if not name.parts[0].startswith(".")])
+
+    def _move_in(self, new: Path, stage: Path) -> None:
+        files = {p.relative_to(new).as_posix(): p for p in sorted(new.rglob("*")) if p.is_file()}
+        for path in files.values():
+            _sync(path)
+        written = {Written(name, _checksum(path), self.by) for name, path in files.items()}
+        with _locked(self.path):
+            old = self.check(files)
+            earlier = {e for e in self._record() if os.path.lexists(self.path / e.name)}
+            for name in old & files.keys():
+                _keep_permissions(self.path / name, files[name])
+            # With both sets on record, a retry knows whatever a kill leaves. The old files all go
+            # before a new one comes, but a lone file is replaced in one step.
+            self._keep_record(earlier | written, stage)
+            leaving = sorted(old) if len(old | files.keys()) > 1 else []
+            moves = [(self.path / name, stage / "old" / name) for name in leaving]
+            _move_all(moves + [(path, self.path / name) for name, path in files.items()])
+            gone = old | files.keys()
+            self._keep_record({e for e in earlier if e.name not in gone} | written, stage)
+
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        """An empty folder to write in. Its files take the earlier ones' place if all goes well."""
+        with self._errors():
+            self.path.mkdir(parents=True, exist_ok=True)
+            with _stage(self.path) as stage:
+                (new := stage / "new").mkdir()
+                yield new
+                self._move_in(new, stage)
+
+
+class OutputFile(OutputFolder):
+    """One file that the user names, which is checked at once. A link is written through.
+
+    A safetensors file needs no record, because its header names `own_format` if we wrote it.
+    """
+
+    def __init__(self, path: PathLike, inputs: Inputs = (), own_format: str | None = None) -> None:
+        self._file, self._own_format = _real(path), own_format
+        super().__init__(self._file.parent, "", inputs)
+        self._title = str(path)
+        self.check([self._file.name])
+
+    def _ours(self) -> set[str]:
+        file = self._file
+        # An empty file, as mktemp makes, has nothing to lose.
+        if file.is_file() and not file.stat().st_size:
+            return {file.name}
+        if file.is_file() and self._own_format:
+            with suppress(ValueError, KeyError, TypeError), file.open("rb") as opened:
+                if safetensors_header(opened)["__metadata__"]["format"] == self._own_format:
+                    return {file.name}
+        return self._unchanged(entry for entry in self._record() if entry.name == file.name)
+
+    def _keep_record(self, entries: set[Written], stage: Path) -> None:
+        if not self._own_format:
+            with suppress(PermissionError):  # in a folder like /tmp, it may be another user's
+                super()._keep_record(entries, stage)
+
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        """A path to write at. It has the name that the user gave, whose suffix sets a format."""
+        with super().writing() as new:
+            yield (path := new / Path(self._title).name)
+            path.replace(new / self._file.name)
+
+    def write(self, contents: bytes) -> None:
+        with self.writing() as path:
+            path.write_bytes(contents)
