@@ -47,6 +47,16 @@ class Concept:
         high = self.values > median if np.nanmax(self.values) > median else self.values == median
         return replace(self, values=np.where(self.labelled, high, -1), classes=("low", "high"))
 
+    def binned(self, count: int) -> "Concept":
+        """A quantity in up to `count` ranges with equally many rows. Ties share a range."""
+        if not self.continuous:
+            return self
+        known, values = self.values[self.labelled], np.full(len(self.values), -1)
+        places = (pd.Series(known).rank().to_numpy() - 0.5) * count // len(known)
+        values[self.labelled] = codes = np.unique(places, return_inverse=True)[1]
+        ranges = pd.Series(known).groupby(codes).agg(["min", "max"]).to_numpy()
+        return Concept(self.name, values, tuple(f"{low:.4g} to {high:.4g}" for low, high in ranges))
+
     def as_labels(self) -> Array:
         """As a method takes them: numbers, with NaN where missing."""
         return np.where(self.labelled, self.values, np.nan)

@@ -92,8 +92,8 @@ class Experiment:
         data, question = self.data, self.question
         concepts, task = question.read(data)
         rows_with_every_label(concepts)
-        split, warnings = split_rows(data, question, concepts, self._groups())
         names = Names(data.dimension_names, self._row_numbers())
+        split, warnings = split_rows(data, question, concepts, self._groups(), names.rows)
         auditor = Auditor(data.vectors, concepts, task, split, question.seed, names)
         return concepts, task, split, warnings, auditor
 

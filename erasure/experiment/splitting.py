@@ -1,8 +1,9 @@
 """Split the rows as asked, with copies kept together, and say what crosses the split."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pandas as pd
 
 from erasure.dataset import Dataset
 from erasure.dataset.concept import Concept, labelled_rows
@@ -10,20 +11,93 @@ from erasure.dataset.roles import read_roles
 from erasure.dataset.split import Split, merge_groups, row_digests
 from erasure.errors import counted
 from erasure.experiment.question import Question
-from erasure.metrics.copies import MOST_ROWS, Copies
+from erasure.metrics.copies import MOST_ROWS, Copies, equal_by_chance
+from erasure.metrics.faults import shown_rows
+from erasure.metrics.status import LARGE_GROUP
 from erasure.metrics.warning import AuditWarning
 from erasure.utils.arrays import Array
+from erasure.utils.memo import remembered
 
 _LEAST_GROUPS = 16
 _NAME_A_GROUP = "If they have a common source, give it as the group (--group, or groups=)."
+# Read perfectly, this share of a class takes up half of the margin.
+_TELLING_SHARE = 0.1
+
+
+def _in_large_sets(keys: Array) -> Array:
+    """The rows whose key is far commoner than keys usually are."""
+    _, key_of, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    return np.asarray(sizes[key_of] >= max(10, len(keys) / 100, 5 * np.median(sizes)))
+
+
+def without_large_sets(digests: Array) -> Array:
+    """A vector that very many rows have is no copy of one record. Kept together, those rows would
+    all be fit rows, and would chain the groups that they belong to into one."""
+    return np.where(_in_large_sets(digests), np.arange(len(digests), dtype=np.uint64), digests)
+
+
+def _digests(data: Dataset) -> Array:
+    """Where a table has few combinations of values, rows that are alike are different people."""
+
+    def compute() -> Array:
+        digests = row_digests(data.vectors)
+        is_coarse = len(np.unique(digests)) < 0.8 * len(digests) and (
+            data.origin.encoding or equal_by_chance(data.vectors, digests)
+        )
+        return np.arange(len(digests), dtype=np.uint64) if is_coarse else digests
+
+    return remembered(data, "digests", compute)
 
 
 def row_identities(data: Dataset) -> Array:
-    """A number for each row, which its duplicates share. Where a table of categories has few
-    combinations, rows that are alike are different people."""
-    digests = row_digests(data.vectors)
-    is_coarse = data.origin.encoding and len(np.unique(digests)) < 0.8 * len(digests)
-    return np.arange(len(digests)) if is_coarse else digests
+    """A number for each row, which its duplicates share."""
+    return without_large_sets(_digests(data))
+
+
+def _share_of_a_class(inside: Array, concepts: Sequence[Concept]) -> float:
+    """The most of any class, or third of a quantity, that is `inside`."""
+    return max(
+        float(pd.Series(inside[c.labelled]).groupby(c.binned(3).values[c.labelled]).mean().max())
+        for c in concepts
+    )
+
+
+def _identical_rows(
+    data: Dataset, concepts: Sequence[Concept], numbers: Array
+) -> Iterator[AuditWarning]:
+    digests = _digests(data)
+    if not (inside := _in_large_sets(digests)).any():
+        return
+    kinds, share = len(np.unique(digests[inside])), _share_of_a_class(inside, concepts)
+    held = "one and the same vector" if kinds == 1 else f"one of only {kinds:,} vectors"
+    if kinds == 1 and not data.vectors[inside.argmax()].any():
+        held = "a vector of zeros"
+    yield AuditWarning(
+        "identical-rows",
+        f"{inside.sum():,} rows are identical: each holds {held}, as failed requests and empty "
+        f"texts do. They are rows {shown_rows(numbers[inside])}, and make up as much as "
+        f"{share:.0%} of a class. No erasure can make them differ. Encode them again, or leave "
+        "them out.",
+        voids=share >= _TELLING_SHARE,
+        leave_out=numbers[inside].tolist(),
+    )
+
+
+def _untested_group(
+    split: Split, concepts: Sequence[Concept], numbers: Array
+) -> Iterator[AuditWarning]:
+    if len(split.rotations) > 1:
+        return  # every row is tested
+    large = np.unique(split.groups[_in_large_sets(split.groups) & split.labelled])
+    for group in np.setdiff1d(large, split.groups[split.rows("test")]):
+        inside = split.groups == group
+        if (share := _share_of_a_class(inside, concepts)) >= _TELLING_SHARE:
+            yield AuditWarning(
+                LARGE_GROUP,
+                f"One group has {inside.sum():,} rows, as much as {share:.0%} of a class, and none "
+                f"of them is a test row: {shown_rows(numbers[inside])}. The scores do not cover "
+                "them. Choose a finer group column, or audit that group and the rest separately.",
+            )
 
 
 def _with_copies(vectors: Array, rows: Array, groups: Array) -> tuple[Array, AuditWarning | None]:
@@ -45,15 +119,18 @@ def _with_copies(vectors: Array, rows: Array, groups: Array) -> tuple[Array, Aud
 
 
 def split_rows(
-    data: Dataset, question: Question, concepts: Sequence[Concept], groups: Array
+    data: Dataset, question: Question, concepts: Sequence[Concept], groups: Array, numbers: Array
 ) -> tuple[Split, tuple[AuditWarning, ...]]:
+    """`numbers` are what the user calls the rows."""
     roles = read_roles(data.columns[question.split]) if question.split else None
     copies = None
     if not data.origin.encoding:  # where rows that share their categories always lie close
-        groups, copies = _with_copies(data.vectors, np.flatnonzero(labelled_rows(concepts)), groups)
-    warnings: tuple[AuditWarning, ...] = (copies,) if copies else ()
+        distinct = labelled_rows(concepts) & ~_in_large_sets(_digests(data))
+        groups, copies = _with_copies(data.vectors, np.flatnonzero(distinct), groups)
+    warnings = (*_identical_rows(data, concepts, numbers), *filter(None, [copies]))
     if roles is None:
-        return Split.of(concepts, groups, question.seed), warnings
+        split = Split.of(concepts, groups, question.seed)
+        return split, (*warnings, *_untested_group(split, concepts, numbers))
     split = Split.by_roles(roles, concepts, groups, question.seed)
     if crossing := split.crossing_rows():
         text = (

@@ -15,6 +15,7 @@ from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.question import MethodChoice, Question
 from erasure.experiment.report import AuditReport
 from erasure.experiment.run import Experiment, labels_of, rows_with_every_label
+from erasure.experiment.splitting import without_large_sets
 from erasure.io.stream import LargeData
 from erasure.methods.base import Method
 from erasure.methods.closed_form import ClosedForm, step_on_batches
@@ -41,7 +42,7 @@ class StreamedExperiment(Experiment):
         for rows, vectors in self._batches():
             sample.append(vectors[np.isin(rows, self._sampled)])
             digests.append(row_digests(vectors))
-        self._all_groups = question.groups(np.concatenate(digests), large.columns)
+        self._all_groups = question.groups(without_large_sets(np.concatenate(digests)), large.columns)
         kinds = tuple(concept.kind for concept in self._all_concepts)
         task_kind = self._all_task.kind if self._all_task else "auto"
         data = large.holding(self._sampled, np.concatenate(sample))

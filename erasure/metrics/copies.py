@@ -1,7 +1,10 @@
 """Rows that are nearly the same, which a probe could learn by heart across a split."""
 
+import copy
+
 import numpy as np
 
+from erasure.dataset.split import row_digests
 from erasure.probes.scaler import Scaler
 from erasure.utils.arrays import Array, row_chunks, sampled_rows
 
@@ -9,6 +12,24 @@ MOST_ROWS = 30_000  # the search grows with their square
 _DIMENSIONS, _NEIGHBOURS, _SCREENED = 64, 32, 150
 _SCALING_VALUES = 500_000
 _LEAST_SHARE = 0.04  # fewer copies than this move no score past the margin
+_BY_CHANCE = 0.2  # if shuffled columns give this share of the copies, they are coincidences
+
+
+def _shuffled(vectors: Array) -> Array:
+    """Each column on its own, so that no row is a copy of another."""
+    return np.random.default_rng(0).permuted(vectors, axis=0)
+
+
+def equal_by_chance(vectors: Array, digests: Array) -> bool:
+    """Whether the columns take so few values that unrelated rows often come out equal."""
+    values, counts = np.unique(digests, return_counts=True)
+    rows = np.flatnonzero(digests != values[counts.argmax()])  # that one may be a filler
+    rows = rows[sampled_rows(len(rows), max(100, 10 * _SCALING_VALUES // vectors.shape[1]))]
+    seen, by_chance = (
+        len(rows) - len(np.unique(keys))
+        for keys in (digests[rows], row_digests(_shuffled(vectors[rows])))
+    )
+    return by_chance > _BY_CHANCE * seen
 
 
 class Copies:
@@ -29,10 +50,12 @@ class Copies:
             onto *= scaler.factor[:, None]
         onto, centre = onto.astype(vectors.dtype), scaler.mean.astype(vectors.dtype)
         parts = [(vectors[rows[c]] - centre) @ onto for c in row_chunks(len(rows), width)]
-        self._points = np.vstack(parts, dtype=np.float64)
-        self._squares = np.einsum("ij,ij->i", self._points, self._points)
-        self._usual = np.sqrt(2 * np.median(self._squares))
+        self._search(np.vstack(parts, dtype=np.float64))
         self._is_flat = width < 4  # where many rows lie close without being copies
+
+    def _search(self, points: Array) -> None:
+        self._points, self._squares = points, np.einsum("ij,ij->i", points, points)
+        self._usual = np.sqrt(2 * np.median(self._squares))
 
     def _links(self, asked: Array) -> Array:
         """Pairs of places, of a row and its copy in another group."""
@@ -55,11 +78,18 @@ class Copies:
         step = max(1, 2_000_000 // len(self._points))
         return np.vstack([self._links(asked[at : at + step]) for at in range(0, len(asked), step)])
 
-    def share(self) -> float:
-        """Of rows with a copy in another group, from a sample; 0 if they are too few to matter."""
+    def _share(self) -> float:
         asked = sampled_rows(len(self._rows), _SCREENED)
-        share = len(np.unique(self._all_links(asked)[:, 0])) / len(asked)
-        return share if share >= _LEAST_SHARE else 0.0
+        return len(np.unique(self._all_links(asked)[:, 0])) / len(asked)
+
+    def share(self) -> float:
+        """Of rows with a copy in another group, from a sample. It is 0 if they are too few to
+        matter, or lie no closer than rows do whose columns take few values, as in a census."""
+        if (share := self._share()) < _LEAST_SHARE:
+            return 0.0
+        unrelated = copy.copy(self)
+        unrelated._search(_shuffled(self._points))
+        return share if share - unrelated._share() >= max(_LEAST_SHARE, share / 2) else 0.0
 
     def pairs(self) -> Array:
         return self._rows[self._all_links(np.arange(len(self._rows)))]

@@ -44,12 +44,16 @@ def wild_rows(vectors_at: Callable[[Array], Array], rows: Array) -> Array:
     return rows[_far_out(distances[:, 0], _WILD) | _far_out(distances[:, 1], _WILD_WHEN_EVENED)]
 
 
+def shown_rows(rows: Array) -> str:
+    more = f" and {len(rows) - 12:,} more" * (len(rows) > 12)
+    return f"{', '.join(map(str, rows[:12]))}{more} (counting from 0)"
+
+
 def wild_rows_warning(rows: Array, when: str = "") -> AuditWarning:
-    shown = ", ".join(map(str, rows[:12])) + (f" and {len(rows) - 12:,} more" * (len(rows) > 12))
     return AuditWarning(
         "wild-rows",
         f"The vectors{when} have {counted(len(rows), 'wild row')}, far larger than the rest: "
-        f"{shown} (counting from 0). Such outliers blind the probes and mislead an eraser. Mend "
+        f"{shown_rows(rows)}. Such outliers blind the probes and mislead an eraser. Mend "
         "them, or leave them out (--leave-out).",
         voids=True,
         leave_out=rows.tolist(),

@@ -16,6 +16,7 @@ ERASED, LINEARLY_ERASED = ALL_CLEARS = ("erased", "linearly-erased")
 REDUCED, NOT_ERASED = "reduced", "not-erased"
 UNDETECTABLE, INCONCLUSIVE = "undetectable", "inconclusive"
 WORST_FIRST = (NOT_ERASED, REDUCED, INCONCLUSIVE, UNDETECTABLE, LINEARLY_ERASED, ERASED)
+LARGE_GROUP, PASSED_THROUGH = "large-group", "passed-through"
 _MOST_LEFT = 0.75  # of the lift, for a fall to count
 
 

@@ -27,6 +27,7 @@ _STATES = {
 }
 _VOIDED_BY = {
     "wild-rows": "A few wild rows make these scores unreliable.",
+    "identical-rows": "Many identical rows make these scores unreliable.",
     "missing-code": "A code for missing values makes these scores unreliable.",
     "rows-shuffled": "The erased rows are out of order.",
     "near-duplicates": "Near copies on both sides of the split make these scores unreliable.",

@@ -7,6 +7,7 @@ import pandas as pd
 
 from erasure.dataset import Dataset
 from erasure.dataset.concept import Concept
+from erasure.dataset.mending import row_numbers
 from erasure.dataset.split import Split
 from erasure.errors import InputError
 from erasure.experiment.callbacks import Callbacks
@@ -133,7 +134,7 @@ def sweep_layers(
 
     last = texts.with_vectors(states[:, -1], encoder, [])
     groups = question.groups(row_identities(last), last.columns)
-    split, warnings = split_rows(last, question, concepts, groups)
+    split, warnings = split_rows(last, question, concepts, groups, row_numbers(last))
     check_spread(concept := concepts[0], split)
     scores = []
     for layer in range(states.shape[1]):

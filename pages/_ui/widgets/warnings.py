@@ -17,7 +17,7 @@ from pages._ui.session.study import Study
 
 def _label(remedy: Mapping[str, Any]) -> str:
     if rows := remedy.get("leave_out"):
-        return f"Leave out the {counted(len(rows), 'wild row')}"
+        return f"Leave out the {counted(len(rows), 'row')}"
     if remedy.get("all_columns"):
         return "Erase from all columns"
     codes = (assignment.rpartition("=")[2] for assignment in remedy["missing"])
