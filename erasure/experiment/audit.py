@@ -150,7 +150,8 @@ def _erased_elsewhere(after: Any, data: Dataset, question: Question) -> outside.
         after = load_with(after, {"optional_labels": list(data.columns)})
     if isinstance(after, Dataset):
         return outside.from_file(data, after, question.columns)
-    return outside.ready("the given vectors", outside.checked(after, len(data.vectors), "after="))
+    erased = outside.checked(after, len(data.vectors), "after=")
+    return outside.ready("the given vectors", erased, columns=pd.DataFrame())
 
 
 def _is_fitted(transformer: Any) -> bool:

@@ -13,6 +13,7 @@ from erasure.metrics.measurements import (
     WITHIN_TASK,
     Change,
     ConceptAudit,
+    rows_to_settle,
 )
 from erasure.metrics.status import INCONCLUSIVE, status_of
 
@@ -73,7 +74,7 @@ def _concept(runs: Sequence[ConceptAudit], status: str) -> dict[str, Any]:
         "rescaled": _scores(concept.probes.get(RESCALED)),
         "within_task": within and {"class": concept.task_class, **within},
         "linear_leak_at_most": concept.linear_ceiling,
-        "rows_to_settle": max(r.rows_to_settle for r in runs) if status == INCONCLUSIVE else None,
+        "rows_to_settle": (status == INCONCLUSIVE and rows_to_settle(runs)) or None,
         "v_measure_before": v_before,
         "v_measure_after": v_after,
         "neighbour_overlap_within_class": concept.neighbours_within_class,

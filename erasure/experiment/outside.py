@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import pandas as pd
+
 from erasure.dataset import Dataset
 from erasure.eraser.applied import ErasedVectors
 from erasure.errors import InputError
@@ -15,13 +17,15 @@ from erasure.utils.arrays import Array, as_vectors, is_tensor
 @dataclass(frozen=True, eq=False)
 class Outside:
     """`apply` takes the fit rows and a seed, and gives the map, if there is one, and every row
-    after it. `path` names the file of vectors erased elsewhere."""
+    after it. `path` names the file of vectors erased elsewhere, and `columns` holds what stands
+    beside them there."""
 
     name: str
     apply: Callable[[Array, int], tuple[Any, ErasedVectors]]
     is_fitted_here: bool = False
     path: str | None = None
     notes: tuple[str, ...] = ()
+    columns: pd.DataFrame | None = None
 
 
 def checked(after: Any, rows: int, name: str) -> ErasedVectors:
@@ -69,10 +73,19 @@ def ready(name: str, erased: ErasedVectors, made: Any = None, **more: Any) -> Ou
     return Outside(name, lambda rows, seed: (made, erased), **more)
 
 
+def beside_vectors(data: Dataset) -> pd.DataFrame:
+    """The columns that the data's own table has, other than those of its vectors."""
+    layout = data.origin.layout
+    return data.columns[[name for name in data.columns if layout and name in layout.columns]]
+
+
 def from_file(data: Dataset, erased: Dataset, labels: list[str]) -> Outside:
-    vectors, note = matched_rows(data, erased, labels)
+    rows, note = matched_rows(data, erased, labels)
     notes = (note, *(f"{erased.name}: {line}" for line in erased.notes))
-    return ready(erased.name, ErasedVectors(vectors), path=erased.origin.path, notes=notes)
+    is_table = data.dimension_names or erased.dimension_names
+    columns = beside_vectors(erased).iloc[rows] if is_table else pd.DataFrame()
+    vectors = ErasedVectors(erased.vectors[rows])
+    return ready(erased.name, vectors, path=erased.origin.path, notes=notes, columns=columns)
 
 
 def unfitted(transformer: Any, X: Any, labels_at: Callable[[Array], tuple[Array, Any]]) -> Outside:

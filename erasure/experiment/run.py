@@ -22,6 +22,7 @@ from erasure.eraser.base import BaseEraser, described
 from erasure.errors import InputError, counted, quoted
 from erasure.experiment.callbacks import Callbacks, Quiet
 from erasure.experiment.findings import findings
+from erasure.experiment.outside import beside_vectors
 from erasure.experiment.question import MethodChoice, Question
 from erasure.experiment.record import AUDIT_KEY, audit_record
 from erasure.experiment.report import AuditReport, Fit
@@ -77,6 +78,8 @@ def _with_record(report: AuditReport) -> AuditReport:
 
 class Experiment:
     """One data set, one question, one split. Another with the same two shares its before scores."""
+
+    _holds_all_rows = True  # if not, more rows in the file would not reach the audit
 
     def __init__(self, data: Dataset, question: Question) -> None:
         self.data = data
@@ -148,7 +151,11 @@ class Experiment:
             fitted_here=choice.is_fitted_here,
         )
         doubted = (
-            replace(c, doubts=(*self._split_warnings, *c.doubts, *self._passed_through(c.name)))
+            replace(
+                c,
+                doubts=(*self._split_warnings, *c.doubts, *self._passed_through(c.name, choice)),
+                rows_to_settle=c.rows_to_settle if self._holds_all_rows else 0,
+            )
             for c in audit.concepts
         )
         audit = replace(audit, concepts=tuple(doubted))
@@ -173,17 +180,21 @@ class Experiment:
             tuple(cautions),
         )
 
-    def _passed_through(self, name: str) -> tuple[AuditWarning, ...]:
-        """Of a table's columns that are neither vectors nor in a role."""
+    def _passed_through(self, name: str, choice: MethodChoice) -> tuple[AuditWarning, ...]:
+        """Of the erased table's columns that are neither vectors nor in a role."""
         data, layout = self.data, self.data.origin.layout
+
+        def find(columns: pd.DataFrame, can_encode: bool) -> tuple[AuditWarning, ...]:
+            concept = next(c for c in self.question.read(data)[0] if c.name == name)
+            others = columns.drop(columns=self.question.columns, errors="ignore")
+            return passed_through(others, concept, self.split, can_encode)
+
+        if choice.outside and choice.outside.columns is not None:
+            return find(choice.outside.columns, False)
         if not (layout and data.dimension_names):
             return ()
-        others = [c for c in data.columns if c in layout.columns and c not in self.question.columns]
-        concept = next(c for c in self.question.read(data)[0] if c.name == name)
-        find = partial(
-            passed_through, data.columns[others], concept, self.split, not layout.encoding
-        )
-        return remembered(data, (replace(self.question.plain(), seeds=1), name), find)
+        own = partial(find, beside_vectors(data), not layout.encoding)
+        return remembered(data, (replace(self.question.plain(), seeds=1), name), own)
 
     def _fit_rows(self) -> int:
         return int((self.all_roles() == "fit").sum())

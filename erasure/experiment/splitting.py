@@ -13,7 +13,7 @@ from erasure.errors import counted
 from erasure.experiment.question import Question
 from erasure.metrics.copies import MOST_ROWS, Copies, equal_by_chance
 from erasure.metrics.faults import shown_rows
-from erasure.metrics.status import LARGE_GROUP
+from erasure.metrics.status import INCONCLUSIVE
 from erasure.metrics.warning import AuditWarning
 from erasure.utils.arrays import Array
 from erasure.utils.memo import remembered
@@ -93,10 +93,12 @@ def _untested_group(
         inside = split.groups == group
         if (share := _share_of_a_class(inside, concepts)) >= _TELLING_SHARE:
             yield AuditWarning(
-                LARGE_GROUP,
+                "large-group",
                 f"One group has {inside.sum():,} rows, as much as {share:.0%} of a class, and none "
                 f"of them is a test row: {shown_rows(numbers[inside])}. The scores do not cover "
                 "them. Choose a finer group column, or audit that group and the rest separately.",
+                at_best=INCONCLUSIVE,
+                reason="A large group has no test rows, so the scores do not cover it.",
             )
 
 

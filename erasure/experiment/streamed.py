@@ -30,6 +30,8 @@ class StreamedExperiment(Experiment):
     """Its `data` is the sample. The eraser sees every row but the sample's probe and test rows,
     their groups and their duplicates."""
 
+    _holds_all_rows = False
+
     def __init__(self, large: LargeData, question: Question, callbacks: Callbacks) -> None:
         self._large, self._asked, self._callbacks = large, question, callbacks
         self._all_concepts, self._all_task = question.read_columns(large.columns)
@@ -42,7 +44,9 @@ class StreamedExperiment(Experiment):
         for rows, vectors in self._batches():
             sample.append(vectors[np.isin(rows, self._sampled)])
             digests.append(row_digests(vectors))
-        self._all_groups = question.groups(without_large_sets(np.concatenate(digests)), large.columns)
+        self._all_groups = question.groups(
+            without_large_sets(np.concatenate(digests)), large.columns
+        )
         kinds = tuple(concept.kind for concept in self._all_concepts)
         task_kind = self._all_task.kind if self._all_task else "auto"
         data = large.holding(self._sampled, np.concatenate(sample))

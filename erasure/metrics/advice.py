@@ -21,11 +21,13 @@ from erasure.metrics.ranking import MARGIN
 from erasure.metrics.status import (
     ALL_CLEARS,
     INCONCLUSIVE,
+    LINEARLY_ERASED,
     NOT_ERASED,
     UNDETECTABLE,
     status_of,
     still_finds,
 )
+from erasure.metrics.verdict import settling
 from erasure.metrics.warning import AuditWarning
 
 # At or under this gap_left, the fit rows count as erased.
@@ -66,19 +68,21 @@ def _fresh_leak(concept: ConceptAudit, dimensions: int, fit_rows: int) -> AuditW
         "or sums of columns, that hardly vary, and for new rows unlike the fit rows."
     )
     if _is_sampling_error(concept.fresh_rows.after, dimensions, fit_rows):
-        advice = (
-            f"The {fit_rows:,} fit rows gave its direction only roughly; with about "
-            f"{concept.rows_to_settle:,} labelled rows it would be too faint to count."
-        )
+        advice = f"The {fit_rows:,} fit rows gave its direction only roughly"
+        if rows := concept.rows_to_settle:
+            advice += f"; with about {rows:,} labelled rows it would be too faint to count"
+        advice += "."
     lead = f"A linear probe trained on fresh rows still finds {quoted(concept.name)}."
     return AuditWarning("fresh-leak", f"{lead} {advice}")
 
 
 def _too_few_rows(concept: ConceptAudit) -> Iterator[AuditWarning]:
     name, fresh = quoted(concept.name), concept.fresh_rows.after
+    if any(doubt.reason and doubt.at_best != LINEARLY_ERASED for doubt in concept.doubts):
+        return  # more rows are not the remedy
     is_open = status_of(concept) == INCONCLUSIVE and not concept.is_void
-    settle = f"about {concept.rows_to_settle:,} labelled rows would settle it"
-    if not concept.rare_class and 2 * sum(r.units for r in fresh.rankings) < fresh.rows:
+    settle = settling(rows := concept.rows_to_settle)
+    if rows and not concept.rare_class and 2 * sum(r.units for r in fresh.rankings) < fresh.rows:
         settle += ", if they come in new groups: duplicates and a group's rows count as one"
     if (rare := concept.rare_class) and (is_open or rare in fresh.too_small):
         yield AuditWarning(

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from math import ceil, floor, log10
 from typing import NamedTuple
 
 import numpy as np
@@ -26,12 +25,18 @@ from erasure.metrics.measurements import (
     Score,
     TaskAudit,
 )
+from erasure.metrics.parts import (
+    doubt_about_parts,
+    probe_parts,
+)
 from erasure.metrics.probing import Prober
+from erasure.metrics.rows_needed import rows_needed
 from erasure.metrics.scores import metric_of
 from erasure.metrics.status import has_fallen, still_finds
 from erasure.metrics.warning import AuditWarning
 from erasure.probes.panel import PANEL
 from erasure.utils.arrays import Array, row_norms
+from erasure.utils.limits import WIDE
 
 _MOST_GEOMETRY_ROWS = 2000
 _MOST_TASK_CLASSES = 10
@@ -104,17 +109,24 @@ class Auditor(Prober):
                 self._beside_task(concept, self._task, so_far, erasures if panel else [])
                 for concept, so_far in zip(self._concepts, found, strict=True)
             ]
+        on_stage("Probing ranges and combinations")
+        parts = probe_parts(self, self._concepts, found, erasures)
         on_stage("Measuring the edit")
         views = [self._test_view(turn, erasure) for turn, erasure in enumerate(erasures)]
         overlap = float(np.mean([geometry.neighbour_overlap(*view[1:]) for view in views]))
         shared = tuple(self._doubts_about_vectors(erasures[0], views[0], overlap))
+        width = views[0][2].shape[1]
         concepts = tuple(
             replace(
                 _with_geometry(concept, so_far, views) if panel else so_far,
-                rows_to_settle=self._rows_to_settle(so_far, views[0][2].shape[1], fitted_here),
-                doubts=(*shared, *self._doubts_about(concept, so_far, views[0])),
+                rows_to_settle=rows_needed(so_far, own, self._split, width, fitted_here),
+                doubts=(
+                    *shared,
+                    *self._doubts_about(concept, so_far, views[0]),
+                    *filter(None, [doubt_about_parts(own, so_far)]),
+                ),
             )
-            for concept, so_far in zip(self._concepts, found, strict=True)
+            for concept, so_far, own in zip(self._concepts, found, parts, strict=True)
         )
         edit_size = None
         if views[0][1].shape == views[0][2].shape:
@@ -131,7 +143,9 @@ class Auditor(Prober):
             return True
         looks_clear, rows = so_far.fresh_rows.after.within_margin, self._split.rows("test")[:200]
         if name == WHITENED:
-            return looks_clear
+            width = rows_after(erasure, self._vectors, rows[:1]).shape[1]
+            can_learn = 2 * width <= min(len(self._split.rows("probe")), 2 * WIDE)
+            return looks_clear or (can_learn and not still_finds(so_far.fresh_rows))
         return (
             (panel or looks_clear)
             and _has_one_length(self._vectors[rows])
@@ -163,18 +177,6 @@ class Auditor(Prober):
         rows = self._split.rows("test", rotation)
         rows = rows[stratified_sample([c.take(rows) for c in self._concepts], _MOST_GEOMETRY_ROWS)]
         return rows, self._vectors[rows], rows_after(erasure, self._vectors, rows)
-
-    def _rows_to_settle(self, so_far: ConceptAudit, dimensions: int, fitted: bool) -> int:
-        """Rounded up to two figures, and always clearly more than there are."""
-        fresh, labelled = so_far.fresh_rows.after, int(self._split.labelled.sum())
-        needed = 2.0 * labelled
-        for ranking, count in zip(fresh.rankings, so_far.counts or [labelled], strict=True):
-            if count and not ranking.units:  # not one test row, so go by the class's share
-                weight = count / labelled * fresh.rows
-                ranking = replace(ranking, error=(3 * weight) ** -0.5)
-            needed = max(needed, ranking.rows_to_clear(dimensions, fresh.rows, fitted=fitted))
-        unit = 10 ** max(0, floor(log10(needed)) - 1)
-        return int(ceil(needed / unit) * unit)
 
     @cached_property
     def _used_rows(self) -> Array:

@@ -77,10 +77,33 @@ def _apart_at_the_top(distinct: Array, counts: Array, sign: int) -> Array:
     return distinct[:0]
 
 
-def missing_codes(concept: Concept) -> AuditWarning | None:
-    """Values of a quantity that stand far apart from the rest, as 999 does among ages."""
-    if not concept.continuous:
+def _missing_class(concept: Concept) -> AuditWarning | None:
+    """A class such as -1 or 99, beside others that are numbered from 0 or 1."""
+    rest = [
+        name
+        for name in concept.classes
+        if name.isdecimal() and int(name) < 2 * len(concept.classes)
+    ]
+    others = [name for name in concept.classes if name not in rest]
+    if len(rest) < 2 or len(others) != 1 or not _LIKE_A_CODE.fullmatch(code := others[0]):
         return None
+    is_code = concept.values == concept.classes.index(code)
+    if {code, *rest} == {"-1", "0", "1"} and 0.05 < is_code.mean() < 0.7:
+        return None  # a scale, as of sentiment
+    return AuditWarning(
+        "missing-code",
+        f"{quoted(concept.name)} is {code} in {counted(int(is_code.sum()), 'row')}, which count as "
+        f"a class of their own. That looks like a code for “no label”. If it is, treat it as "
+        f"missing (--missing {concept.name}={code}).",
+        reason=f"The class {code} looks like a code for “no label”; if it is, treat it as missing.",
+        missing=[f"{concept.name}={code}"],
+    )
+
+
+def missing_codes(concept: Concept) -> AuditWarning | None:
+    """Values that stand far apart from the rest, as 999 does among ages."""
+    if not concept.continuous:
+        return _missing_class(concept)
     distinct, counts = np.unique(concept.values[concept.labelled], return_counts=True)
     low = -_apart_at_the_top(-distinct[::-1], counts[::-1], -1)
     is_code = np.isin(distinct, [*low, *_apart_at_the_top(distinct, counts, 1)])

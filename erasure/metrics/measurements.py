@@ -1,6 +1,6 @@
 """What the audit measures, as plain values."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist, fmean
 
@@ -62,7 +62,10 @@ class Score:
 
     @property
     def is_lopsided(self) -> bool:
-        """Accuracy then says little, since always guessing the commonest class scores well."""
+        """Accuracy then says little, since always guessing the commonest class scores well. So
+        does R², where a few huge values make up most of a quantity's variance."""
+        if self.auc is None:
+            return self.lift**2 > max(self.value, 0) + 0.15
         return self.chance > 1 / len(self.rankings) + 0.15
 
     @property
@@ -104,7 +107,8 @@ class Change:
 @dataclass(frozen=True)
 class ConceptAudit:
     """`counts` holds the labelled rows of each class, and `task_class` the one that the
-    within-task probe speaks of. `doubts` are what the data itself gives cause to warn of."""
+    within-task probe speaks of. `doubts` are what the data itself gives cause to warn of.
+    `rows_to_settle` is 0 if no number can be promised."""
 
     name: str
     metric: str
@@ -168,6 +172,13 @@ class ConceptAudit:
 
     def titled(self) -> dict[str, Change]:
         return {PROBES[name][0]: change for name, change in self.among(*PROBES).items()}
+
+
+def rows_to_settle(runs: Sequence[ConceptAudit]) -> int:
+    """For every seed, or 0 if no number can be promised."""
+    counts = [run.rows_to_settle for run in runs]
+    is_faulty = any(doubt.voids or doubt.reason for run in runs for doubt in run.doubts)
+    return max(counts) if all(counts) and not is_faulty else 0
 
 
 @dataclass(frozen=True)

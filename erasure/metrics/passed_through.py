@@ -1,5 +1,6 @@
 """Columns that reach the erased table untouched, and give the concept away there."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -9,33 +10,54 @@ from sklearn.feature_extraction import FeatureHasher
 from erasure.dataset.concept import Concept
 from erasure.dataset.split import Split
 from erasure.errors import listed, quoted
+from erasure.metrics.measurements import Score
+from erasure.metrics.ranking import MARGIN, Z95, Ranking
 from erasure.metrics.scores import score
+from erasure.metrics.status import REDUCED
 from erasure.metrics.warning import AuditWarning
 from erasure.utils.arrays import Array, sampled_rows
-from erasure.utils.limits import MAX_OBVIOUS_CLASSES
 
-_MOST_ROWS, _MOST_WORDS, _FEATURES, _BINS = 20_000, 50, 1 << 15, 12
+_MOST_ROWS, _MOST_WORDS, _MOST_PLACES, _FEATURES = 10_000, 50, 20, 1 << 15
+_RANGES = (11, 47)
 _PRIOR_ROWS = 5
 _LEAST_LIFT = 0.05  # with many rows, far less than this is still significant
 
 
-def _tokens(column: pd.Series) -> list[list[str]]:
-    """A category, a number's range, or a text's words."""
-    if pd.api.types.is_numeric_dtype(column) and column.nunique() > MAX_OBVIOUS_CLASSES:
-        column = np.ceil(column.rank(pct=True) * _BINS)
+def _views(column: pd.Series) -> Iterator[list[list[str]]]:
+    """Each row's tokens, for each way in which a cell can tell: as a whole, by its size, by its
+    place in the alphabet, by its words, or by one character, as a name's ending does."""
     text = column.astype("str").fillna("")
-    if 4 * text.nunique() <= len(text):
-        return [[cell] for cell in text]
-    return [words[:_MOST_WORDS] for words in text.str.lower().str.findall(r"\w+")]
+    yield [[cell] for cell in text]
+    if text.nunique() <= _RANGES[0]:
+        return
+    if is_number := pd.api.types.is_numeric_dtype(column):
+        orders = [column.astype(float)]
+    else:
+        digits = text.str.replace(r"[^\d.-]", "", regex=True)
+        orders = [text, pd.to_numeric(digits, errors="coerce")]
+    for order in orders:
+        places = order.rank(pct=True).fillna(-1)
+        yield [[f"{count} {place * count // 1}" for count in _RANGES] for place in places]
+    if not is_number:
+        yield [words[:_MOST_WORDS] for words in text.str.lower().str.findall(r"\w+")]
+    if not (is_number and (orders[0] % 1 > 0).any()):
+        yield [
+            [f"{at} {cell[at]}" for at in range(-min(len(cell), _MOST_PLACES), len(cell[:4]))]
+            for cell in text
+        ]
 
 
-def _predictions(column: pd.Series, targets: Array, is_train: Array) -> Array:
-    """Each token pulls towards the average of the training rows that have it."""
+def _pulls(tokens: list[list[str]], centred: Array) -> Array:
+    """Each token pulls towards the average of the training rows, which come first, that have it."""
     seen = FeatureHasher(_FEATURES, input_type="string", alternate_sign=False)
-    features = seen.transform(_tokens(column)).sign()
-    train, centred = features[is_train], targets[is_train] - targets[is_train].mean(axis=0)
+    features = seen.transform(tokens).sign()
+    train = features[: len(centred)]
     pulls = (train.T @ centred) / (np.asarray(train.sum(axis=0)).T + _PRIOR_ROWS)
-    return np.asarray(targets[is_train].mean(axis=0) + features[~is_train] @ pulls)
+    return np.asarray(features[len(centred) :] @ pulls)
+
+
+def _best(found: Score) -> Ranking:
+    return max((r for r in found.rankings if r.units), key=lambda r: r.lift - 3 * r.error)
 
 
 def passed_through(
@@ -45,27 +67,36 @@ def passed_through(
     train, test = (rows[sampled_rows(len(rows), _MOST_ROWS)] for rows in (train, test))
     if not (columns.shape[1] and len(train) and concept.take(test).varies()):
         return ()
-    rows = np.concatenate([train, test])
-    values, is_train = concept.values[rows, None], np.arange(len(rows)) < len(train)
-    targets = values if concept.continuous else 1.0 * (values == np.arange(len(concept.classes)))
-    lifts = {}
-    for name, column in columns.iloc[rows].items():
-        guesses = _predictions(column, targets, is_train)
+    concept = concept.binned(3)
+    targets = concept.values[train, None] == np.arange(len(concept.classes))
+
+    def read(guesses: Array) -> Ranking | None:
         found = score(concept.take(test), guesses, split.groups[test], graded=False)
-        lift = max(ranking.lift for ranking in found.rankings if ranking.units)
-        if replace(found, tries=5 * columns.shape[1]).finds_concept and lift > _LEAST_LIFT:
-            lifts[str(name)] = lift
-    if not lifts:
+        is_found = replace(found, tries=5 * columns.shape[1]).finds_concept
+        return _best(found) if is_found and _best(found).lift > _LEAST_LIFT else None
+
+    telling: dict[str, Ranking] = {}
+    together = np.zeros((len(test), targets.shape[1]))
+    for name, column in columns.iloc[np.concatenate([train, test])].items():
+        views = (_pulls(tokens, targets - targets.mean(axis=0)) for tokens in _views(column))
+        if found := [(ranking, guesses) for guesses in views if (ranking := read(guesses))]:
+            telling[str(name)], guesses = max(found, key=lambda item: item[0].lift)
+            together += guesses
+    if not telling:
         return ()
-    names = sorted(lifts, key=lifts.__getitem__, reverse=True)
-    best = lifts[names[0]]
-    strength = (
-        f"a correlation of {best:.2f}" if concept.continuous else f"an AUC of {(1 + best) / 2:.2f}"
-    )
+    names = sorted(telling, key=lambda name: telling[name].lift, reverse=True)
+    best, joint = telling[names[0]], read(together)
+    strength = f"From {quoted(names[0])} alone it is read with an AUC of {(1 + best.lift) / 2:.2f}"
+    if joint and joint.lift > best.lift + _LEAST_LIFT:
+        best, strength = joint, f"{strength}, and from them all with {(1 + joint.lift) / 2:.2f}"
     advice = "Erase from all columns (--all-columns), or drop" if can_encode else "Drop"
     text = (
         f"Columns that are not part of the vectors pass into the erased table untouched, and "
-        f"these predict {quoted(concept.name)}: {listed(names, len(names))}. From "
-        f"{quoted(names[0])} alone it is read with {strength}. {advice} them before you share it."
+        f"these predict {quoted(concept.name)}: {listed(names, len(names))}. {strength}. {advice} "
+        "them before you share it."
     )
-    return (AuditWarning("passed-through", text, **({"all_columns": True} if can_encode else {})),)
+    warning = AuditWarning("passed-through", text, **({"all_columns": True} if can_encode else {}))
+    if best.lift + Z95 * best.error > MARGIN:
+        warning.at_best = REDUCED
+        warning.reason = "Columns outside the vectors, which stay as they are, still give it away."
+    return (warning,)

@@ -1,7 +1,7 @@
 """Train a probe on one split, and score it on the test rows alone."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
@@ -15,12 +15,13 @@ from erasure.metrics.scores import score
 from erasure.probes.linear import UNTUNED_FREEDOM, fit_tuned
 from erasure.probes.panel import PANEL
 from erasure.probes.scaler import Scaler
-from erasure.probes.whitened import whitened_predictions
+from erasure.probes.whitened import least_squares, whitener
 from erasure.utils.arrays import Array, row_chunks, unit_rows
 
 # A kernel grows with both.
 PANEL_ROWS, PANEL_TESTS = 3000, 5000
 _LEAST_OF_A_CLASS = 200
+_TESTS_OF_A_CLASS = 1000  # with fewer, one of many classes would stray past the margin by chance
 _SCALING_ROWS, _SCALING_VALUES = 3000, 4_000_000
 _LEAST_IN_A_TASK_CLASS = 30
 
@@ -30,6 +31,10 @@ Features = Callable[[Array], Array]
 def _capped(rows: Array, concept: Concept, most: int) -> Array:
     least = min(_LEAST_OF_A_CLASS, most // (2 * len(concept.classes))) if concept.classes else 0
     return rows[stratified_sample([concept.take(rows)], most, least=least)]
+
+
+def _panel_tests(rows: Array, concept: Concept) -> Array:
+    return _capped(rows, concept, max(PANEL_TESTS, _TESTS_OF_A_CLASS * len(concept.classes) // 2))
 
 
 class Prober:
@@ -83,6 +88,8 @@ class Prober:
 
     def probe(self, concept: Concept, name: str, erasures: Sequence[Erasure | None]) -> Score:
         """Only the same-rows probe trains on rows that the eraser was fitted on."""
+        if name == WHITENED:
+            return next(self.probe_whitened([concept], erasures))
         groups, parts, converged = self._split.groups, [], True
         for turn, erasure in zip(self._split.rotations, erasures, strict=True):
             train = self._rows(concept, "fit" if name == SAME else "probe", turn)
@@ -90,24 +97,35 @@ class Prober:
             features = self.features(erasure, turn, rescaled=name == RESCALED)
             if name in PANEL:
                 train = _capped(train, concept, PANEL_ROWS)
-                test = _capped(test, concept, PANEL_TESTS)
+                test = _panel_tests(test, concept)
                 lesson = features(train), concept.take(train), groups[train]
                 parts.append((test, PANEL[name](*lesson, features(test), self._seed)))
-            elif name == WHITENED:
-                guesses = whitened_predictions(features(train), concept.take(train), features(test))
-                parts.append((test, guesses))
             else:
                 model = fit_tuned(features(train), concept.take(train), groups[train])
                 converged &= model.converged
                 parts.append((test, model.predict(features(test))))
-        found = self._scored(concept, parts, graded=name not in (*PANEL, WHITENED))
+        found = self._scored(concept, parts, graded=name not in PANEL)
         if name in PANEL or name == SAME:
             return replace(found, converged=converged)
-        dimensions = features(train[:1]).shape[1]
-        # Least squares spends a row on each dimension's covariance.
-        learnt_from = len(train) - dimensions * (name == WHITENED)
-        blur = dimensions * found.rows / max(learnt_from, 1)
+        blur = features(train[:1]).shape[1] * found.rows / len(train)
         return replace(found, converged=converged, blur=blur)
+
+    def probe_whitened(
+        self, concepts: Iterable[Concept], erasures: Sequence[Erasure | None]
+    ) -> Iterator[Score]:
+        """For concepts that label every probe and test row. The rows are whitened once."""
+        turns = []
+        for turn, erasure in zip(self._split.rotations, erasures, strict=True):
+            train, test = (self._split.rows(role, turn) for role in ("probe", "test"))
+            whiten = whitener(lesson := rows_after(erasure, self._vectors, train))
+            lesson = whiten(lesson)
+            turns.append((train, lesson, test, whiten(rows_after(erasure, self._vectors, test))))
+        # Least squares spends a row on each dimension's covariance.
+        learnt_from = max(len(lesson) - lesson.shape[1], 1)
+        for concept in concepts:
+            parts = [(test, least_squares(a, concept.take(rows), b)) for rows, a, test, b in turns]
+            found = self._scored(concept, parts, graded=False)
+            yield replace(found, blur=lesson.shape[1] * found.rows / learnt_from)
 
     def guesses(self, concept: Concept, name: str, erasure: Erasure) -> tuple[Array, Array]:
         """Held-out rows and a probe's scores for them. Probe and test rows each teach the other."""

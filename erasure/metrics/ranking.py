@@ -5,6 +5,7 @@ from math import sqrt
 from statistics import NormalDist
 
 import numpy as np
+from scipy.stats import rankdata
 
 from erasure.utils.arrays import Array
 
@@ -13,7 +14,7 @@ MARGIN = 0.2
 LEAST_ROWS = 20  # independent test rows, in a class and outside it
 Z95 = 1.959964
 _NORMAL = NormalDist()
-_Z80 = 0.84
+_PROBES = 7  # that must all be clear
 
 
 @dataclass(frozen=True)
@@ -62,15 +63,22 @@ class Ranking:
         best = self.lift_at(_unblurred(self._distance(learnt + reach), blur / self.weight))
         return min(1.0, max(best, abs(self.lift) + reach))
 
-    def rows_to_clear(self, dimensions: int, test_rows: int, *, fitted: bool) -> float:
-        """The labelled rows with which an exact erasure would be cleared four times in five."""
+    def rows_to_clear(
+        self, dimensions: int, test_rows: int, classes: int, *, fitted: bool
+    ) -> float:
+        """The labelled rows with which an exact erasure would be cleared four times in five,
+        if so many `classes` must be clear at once."""
+        # Chance may lift the two probes that are corrected for blur, or move any one either way.
+        luck = _NORMAL.inv_cdf(1 - 0.12 / (2 * classes))
+        any_luck = _NORMAL.inv_cdf(1 - 0.06 / (2 * _PROBES * classes))
         rows = 4.0 * test_rows * LEAST_ROWS / max(self.units, 1)
         while True:
             weight = self.weight * rows / 4 / test_rows
             noise = dimensions / weight
             leak = noise / 2 * fitted  # an eraser's own sampling error, from twice the rows
-            seen = leak / sqrt(leak + noise) + (Z95 + _Z80) / sqrt(weight)
-            if self.lift_at(_unblurred(seen, noise)) <= MARGIN:
+            seen = leak / sqrt(leak + noise) + (Z95 + luck) / sqrt(weight)
+            reach = (Z95 + any_luck) * self.error * sqrt(self.weight / weight)
+            if max(self.lift_at(_unblurred(seen, noise)), reach) <= MARGIN:
                 return rows
             rows *= 1.1
 
@@ -112,14 +120,24 @@ def class_ranking(name: str, inside: Array, scores: Array, groups: Array) -> Ran
     by_chance = (count + others + 1) / (3 * count * others)
     blind = np.where(inside, share, -share)
     error = _error(places * share, (places - lift) * share, blind, groups, by_chance)
-    units = min(len(np.unique(groups[side])) for side in (inside, ~inside))
+    units = min(int(np.count_nonzero(np.bincount(groups, side))) for side in (inside, ~inside))
     return Ranking(name, lift, error, units)
 
 
 def quantity_ranking(truth: Array, guesses: Array, groups: Array) -> Ranking:
-    varies = guesses.std() > 1e-4 * truth.std()
+    """The surer of two correlations: a few huge values drown Pearson's, and Spearman's can miss
+    that those few are read."""
+    guesses = guesses if guesses.std() > 1e-4 * truth.std() else np.zeros(len(truth))
+    both = (
+        _correlation(truth, guesses, groups),
+        _correlation(*rankdata([truth, guesses], axis=1), groups),
+    )
+    return max(both, key=lambda ranking: abs(ranking.lift) - 3 * ranking.error)
+
+
+def _correlation(truth: Array, guesses: Array, groups: Array) -> Ranking:
     truth = (truth - truth.mean()) / truth.std()
-    guesses = (guesses - guesses.mean()) / guesses.std() if varies else np.zeros(len(truth))
+    guesses = (guesses - guesses.mean()) / (guesses.std() or 1)
     parts = truth * guesses / len(truth)
     lift = float(parts.sum())
     centred = parts - lift * (truth**2 + guesses**2) / (2 * len(truth))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from math import hypot
 
 from erasure.metrics.measurements import (
     LINEAR,
@@ -11,12 +12,12 @@ from erasure.metrics.measurements import (
     ConceptAudit,
     Score,
 )
+from erasure.metrics.ranking import LEAST_ROWS
 
 ERASED, LINEARLY_ERASED = ALL_CLEARS = ("erased", "linearly-erased")
 REDUCED, NOT_ERASED = "reduced", "not-erased"
 UNDETECTABLE, INCONCLUSIVE = "undetectable", "inconclusive"
 WORST_FIRST = (NOT_ERASED, REDUCED, INCONCLUSIVE, UNDETECTABLE, LINEARLY_ERASED, ERASED)
-LARGE_GROUP, PASSED_THROUGH = "large-group", "passed-through"
 _MOST_LEFT = 0.75  # of the lift, for a fall to count
 
 
@@ -30,6 +31,18 @@ def still_finds(change: Change) -> bool:
     return after.finds_concept and not (after.within_margin and has_fallen(change.before, after))
 
 
+def got_worse(concept: ConceptAudit) -> str | None:
+    """Of the probes that plainly do better after erasure than before, the one that gains most."""
+    gains = {}
+    for name, change in (concept.comparable | concept.among(WITHIN_TASK)).items():
+        before, after = change.before, change.after
+        gain = after.lift - before.lift
+        is_plain = gain > 3 * hypot(before.error, after.error) or after.low > before.high
+        if gain > 0 and is_plain and still_finds(change):
+            gains[name] = gain
+    return max(gains, key=gains.__getitem__, default=None)
+
+
 def _what_is_left(changes: Collection[Change]) -> str:
     before = max((change.before for change in changes), key=lambda score: score.lift)
     after = max((change.after for change in changes), key=lambda score: score.lift)
@@ -40,10 +53,12 @@ def _by_the_scores(concept: ConceptAudit) -> str:
     linear = concept.among(*LINEAR).values()
     others = concept.among(WITHIN_TASK, *NONLINEAR).values()
     fresh = concept.fresh_rows.after
-    if len(fresh.too_small) == len(fresh.rankings):
+    if sum(ranking.units for ranking in fresh.rankings) < LEAST_ROWS:
         return INCONCLUSIVE
     if any(map(still_finds, linear)):
         return _what_is_left(linear)
+    if len(fresh.too_small) == len(fresh.rankings):
+        return _what_is_left([*linear, *others]) if any(map(still_finds, others)) else INCONCLUSIVE
     if not any(change.before.finds_concept for change in linear):
         if any(map(still_finds, others)):
             return _what_is_left(others)
@@ -61,7 +76,13 @@ def status_of(concept: ConceptAudit) -> str:
     """Faulty data voids the scores, unless a probe plainly reads the concept in spite of it."""
     found = _by_the_scores(concept)
     is_plain = found == NOT_ERASED and concept.fresh_rows.after.beats_chance
-    return INCONCLUSIVE if concept.is_void and not is_plain else found
+    if concept.is_void and not is_plain:
+        return INCONCLUSIVE
+    limits = [doubt.at_best for doubt in concept.doubts if doubt.at_best]
+    if not concept.fresh_rows.before.finds_concept:  # so whatever is found now was not reduced
+        leaks = (REDUCED, LINEARLY_ERASED) if found == UNDETECTABLE else (REDUCED,)
+        limits = [NOT_ERASED if limit in leaks else limit for limit in limits]
+    return min([found, *limits], key=WORST_FIRST.index)
 
 
 def status_over_seeds(statuses: Sequence[str]) -> str:

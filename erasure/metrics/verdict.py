@@ -1,7 +1,7 @@
 """The audit in one plain sentence."""
 
 from collections.abc import Sequence
-from statistics import fmean
+from statistics import fmean, mode
 from typing import Any, Self
 
 from erasure.errors import quoted
@@ -13,6 +13,7 @@ from erasure.metrics.measurements import (
     RESCALED,
     WHITENED,
     ConceptAudit,
+    rows_to_settle,
     show,
 )
 from erasure.metrics.status import status_of, status_over_seeds, still_finds
@@ -50,7 +51,9 @@ class Verdict(str):
 
 def _mean(runs: Sequence[ConceptAudit], probe: str, when: str = "after") -> float:
     scores = [getattr(run.probes[probe], when) for run in runs if probe in run.probes]
-    return fmean(score.auc if runs[0].is_lopsided else score.value for score in scores)
+    if not runs[0].is_lopsided:
+        return fmean(score.value for score in scores)
+    return fmean(score.lift if score.auc is None else score.auc for score in scores)
 
 
 def _shown(runs: Sequence[ConceptAudit], probe: str, when: str = "after") -> str:
@@ -66,7 +69,7 @@ def _linear_clause(runs: Sequence[ConceptAudit]) -> str:
     first = runs[0]
     measure, chance = "" if first.counts else "'s R²", show(first.chance, first.metric)
     if first.is_lopsided:
-        measure, chance = "'s AUC", "0.50"
+        measure, chance = ("'s AUC", "0.50") if first.counts else ("'s rank correlation", "0.00")
     return (
         f"a linear probe{measure} goes from {_shown(runs, FRESH, 'before')} to "
         f"{_shown(runs, FRESH)} (chance is {chance})"
@@ -80,14 +83,37 @@ def progress_sentence(so_far: ConceptAudit) -> str:
     return f"“{so_far.name}”, so far: on new rows {_linear_clause([so_far])}{others}…"
 
 
+def settling(rows: int) -> str:
+    if rows:
+        return f"about {rows:,} labelled rows would settle it"
+    return "no number of rows that the audit can hold is sure to settle it"
+
+
+def _reasons(runs: Sequence[ConceptAudit]) -> list[str]:
+    """One for each kind of doubt, as the first seed that has it words it."""
+    doubts = [doubt for run in reversed(runs) for doubt in run.doubts if doubt.reason]
+    return list({doubt.code: doubt.reason for doubt in doubts}.values())
+
+
 def _why_inconclusive(runs: Sequence[ConceptAudit]) -> str:
     first = runs[0]
     if voided := [doubt.code for run in runs for doubt in run.doubts if doubt.voids]:
-        return _VOIDED_BY[voided[0]]
-    settle = f"{max(run.rows_to_settle for run in runs):,} labelled rows would settle it."
+        return f" {_VOIDED_BY[voided[0]]}"
+    if _reasons(runs):
+        return ""
+    settle = settling(rows_to_settle(runs))
     if (rare := first.rare_class) and rare in first.fresh_rows.after.too_small:
-        return f"The class {quoted(rare.name)} is too small; about {settle}"
-    return f"About {settle}"
+        return f" The class {quoted(rare.name)} is too small; {settle}."
+    return f" {settle.capitalize()}."
+
+
+def _worsening(runs: Sequence[ConceptAudit]) -> str:
+    worse = [probe for run in runs if not run.is_void and (probe := statuses.got_worse(run))]
+    if 2 * len(worse) < len(runs):
+        return ""
+    probe = mode(worse)
+    before, after = (_shown(runs, probe, when) for when in ("before", "after"))
+    return f" It got worse: the score of {PROBES[probe][1]} rose from {before} to {after}."
 
 
 def _is_back_when_rescaled(concept: ConceptAudit) -> bool:
@@ -116,13 +142,11 @@ def verdict(runs: Sequence[ConceptAudit]) -> Verdict:
         f"“{first.name}” {state}: {where} {_linear_clause(runs)}, and {rest} {_shown(runs, best)}."
     )
     if status == statuses.INCONCLUSIVE:
-        text += f" {_why_inconclusive(runs)}"
+        text += _why_inconclusive(runs)
     elif any(doubt.code == "rows-unrelated" for doubt in first.doubts):
         text += " But the erased rows bear no relation to the originals: check their order."
     elif _is_back_when_rescaled(first):
         text += f" Scaled back to length 1, the rows give a linear probe {_shown(runs, RESCALED)}."
     elif any(map(still_finds, first.among(WHITENED).values())):
         text += f" Once whitened, the rows give a linear probe {_shown(runs, WHITENED)}."
-    if any(doubt.code == "passed-through" for doubt in first.doubts):
-        text += " Columns outside the vectors, which stay as they are, still give it away."
-    return Verdict(text, status)
+    return Verdict(" ".join([text + _worsening(runs), *_reasons(runs)]), status)

@@ -6,17 +6,30 @@ from typing import Any, Self
 class AuditWarning(str):
     """Its text, with a `code` for programs.
 
-    One that `voids` the scores rules out an all-clear. `remedy` holds the arguments of
+    One that `voids` the scores makes them inconclusive. Another may keep the status `at_best` at
+    some value, and its `reason` is then a sentence of the verdict. `remedy` holds the arguments of
     `erasure.load` that would mend the data.
     """
 
     code: str
     voids: bool
     remedy: dict[str, Any]
+    at_best: str | None = None
+    reason: str = ""
 
-    def __new__(cls, code: str, text: str, *, voids: bool = False, **remedy: Any) -> Self:
+    def __new__(
+        cls,
+        code: str,
+        text: str,
+        *,
+        voids: bool = False,
+        at_best: str | None = None,
+        reason: str = "",
+        **remedy: Any,
+    ) -> Self:
         warning = super().__new__(cls, text)
         warning.code, warning.voids, warning.remedy = code, voids, remedy
+        warning.at_best, warning.reason = at_best, reason
         return warning
 
     def __getnewargs__(self) -> tuple[Any, ...]:

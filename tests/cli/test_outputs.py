@@ -189,7 +189,7 @@ AS_THEY_CAME = {
 def test_a_table_comes_back_cell_for_cell(case):
     text, vectors = AS_THEY_CAME[case]
     Path("t.csv").write_text(text)
-    data = load("t.csv", vector_columns=vectors)
+    data = load("t.csv", vector_columns=vectors or ())
     assert came_as(data, ".csv")
     assert dataset_bytes(data, ".csv").decode("utf-8-sig").splitlines() == text.splitlines()
 

@@ -46,7 +46,7 @@ def _agreement(mine: pd.Series, theirs: pd.Series) -> float:
 
 
 def matched_rows(data: Dataset, erased: Dataset, labels: list[str]) -> tuple[Array, str]:
-    """The erased vectors in the order of `data`, and a note that says how they were matched.
+    """The row of `erased` for each of `data`, and a note that says how they were matched.
 
     Where both files have one of the `labels` columns, it must agree.
     """
@@ -61,4 +61,4 @@ def matched_rows(data: Dataset, erased: Dataset, labels: list[str]) -> tuple[Arr
                 f"{1 - share:.1%} of the rows, so their rows do not correspond. Put them in the "
                 "same order, or give both files an id column."
             )
-    return erased.vectors[rows], f"Matched all {len(rows):,} rows to {erased.name} {how}."
+    return rows, f"Matched all {len(rows):,} rows to {erased.name} {how}."
