@@ -49,7 +49,7 @@ def show_lift(lift: float, concept: ConceptAudit) -> str:
 
 
 def _show(score: Score, concept: ConceptAudit) -> str:
-    if score.is_lopsided:
+    if score.is_lopsided or score.is_skewed:
         return show_lift(score.lift, concept)
     return f"{'' if concept.counts else 'an R² of '}{show(score.value, concept.metric)}"
 

@@ -62,11 +62,13 @@ class Score:
 
     @property
     def is_lopsided(self) -> bool:
-        """Accuracy then says little, since always guessing the commonest class scores well. So
-        does R², where a few huge values make up most of a quantity's variance."""
-        if self.auc is None:
-            return self.lift**2 > max(self.value, 0) + 0.15
+        """Accuracy then says little, since always guessing the commonest class scores well."""
         return self.chance > 1 / len(self.rankings) + 0.15
+
+    @property
+    def is_skewed(self) -> bool:
+        """R² then says little, since a few huge values hold most of a quantity's variance."""
+        return self.auc is None and self.lift**2 > max(self.value, 0) + 0.15
 
     @property
     def beats_chance(self) -> bool:

@@ -5,7 +5,6 @@ from math import sqrt
 from statistics import NormalDist
 
 import numpy as np
-from scipy.stats import rankdata
 
 from erasure.utils.arrays import Array
 
@@ -128,10 +127,8 @@ def quantity_ranking(truth: Array, guesses: Array, groups: Array) -> Ranking:
     """The surer of two correlations: a few huge values drown Pearson's, and Spearman's can miss
     that those few are read."""
     guesses = guesses if guesses.std() > 1e-4 * truth.std() else np.zeros(len(truth))
-    both = (
-        _correlation(truth, guesses, groups),
-        _correlation(*rankdata([truth, guesses], axis=1), groups),
-    )
+    ranks = _mid_ranks(truth, truth), _mid_ranks(guesses, guesses)
+    both = _correlation(truth, guesses, groups), _correlation(*ranks, groups)
     return max(both, key=lambda ranking: abs(ranking.lift) - 3 * ranking.error)
 
 

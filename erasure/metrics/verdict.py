@@ -51,9 +51,9 @@ class Verdict(str):
 
 def _mean(runs: Sequence[ConceptAudit], probe: str, when: str = "after") -> float:
     scores = [getattr(run.probes[probe], when) for run in runs if probe in run.probes]
-    if not runs[0].is_lopsided:
-        return fmean(score.value for score in scores)
-    return fmean(score.lift if score.auc is None else score.auc for score in scores)
+    if runs[0].fresh_rows.before.is_skewed:
+        return fmean(score.lift for score in scores)
+    return fmean(score.auc if runs[0].is_lopsided else score.value for score in scores)
 
 
 def _shown(runs: Sequence[ConceptAudit], probe: str, when: str = "after") -> str:
@@ -69,7 +69,9 @@ def _linear_clause(runs: Sequence[ConceptAudit]) -> str:
     first = runs[0]
     measure, chance = "" if first.counts else "'s R²", show(first.chance, first.metric)
     if first.is_lopsided:
-        measure, chance = ("'s AUC", "0.50") if first.counts else ("'s rank correlation", "0.00")
+        measure, chance = "'s AUC", "0.50"
+    elif first.fresh_rows.before.is_skewed:
+        measure = "'s rank correlation"
     return (
         f"a linear probe{measure} goes from {_shown(runs, FRESH, 'before')} to "
         f"{_shown(runs, FRESH)} (chance is {chance})"

@@ -1,5 +1,7 @@
 """A machine with a Gaussian kernel."""
 
+from collections.abc import Callable
+
 import numpy as np
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.svm import SVC
@@ -7,8 +9,8 @@ from sklearn.svm import SVC
 from erasure.dataset.concept import Concept
 from erasure.dataset.split import stratified_sample
 from erasure.probes.linear import folds, mean_loss
-from erasure.probes.shared import for_every_class
-from erasure.utils.arrays import Array
+from erasure.probes.shared import MANY_CLASSES, for_every_class
+from erasure.utils.arrays import Array, row_chunks
 
 _MOST_TUNING_ROWS = 1000
 _FREEDOMS = (3.0, 0.5, 30.0)  # the first wins a tie
@@ -22,16 +24,23 @@ def _kernel(first: Array, second: Array, gamma: float) -> Array:
     return np.exp(2 * gamma * kernel).astype(float)
 
 
-def _predict(kernel: Array, concept: Concept, across: Array, freedom: float) -> Array:
-    if concept.continuous:
-        mean = concept.values.mean()
-        ridge = KernelRidge(alpha=1 / freedom, kernel="precomputed")
-        return np.asarray(ridge.fit(kernel, concept.values - mean).predict(across) + mean)[:, None]
+def _fit(kernel: Array, concept: Concept, freedom: float) -> Callable[[Array], Array]:
+    """From new rows' kernel values to their scores."""
+    if concept.continuous or len(concept.classes) > MANY_CLASSES:
+        targets = concept.values[:, None]
+        if concept.classes:
+            targets = targets == np.arange(len(concept.classes))
+        mean = targets.mean(axis=0)
+        ridge = KernelRidge(alpha=1 / freedom, kernel="precomputed").fit(kernel, targets - mean)
+        return lambda across: ridge.predict(across) + mean
     machine = SVC(C=freedom, kernel="precomputed").fit(kernel, concept.values)
-    margins = machine.decision_function(across)
-    if margins.ndim == 1:
-        margins = np.column_stack([-margins, margins])
-    return for_every_class(margins.round(4), machine.classes_, concept)
+
+    def margins(across: Array) -> Array:
+        found = machine.decision_function(across).round(4)
+        both = np.column_stack([-found, found]) if found.ndim == 1 else found
+        return for_every_class(both, machine.classes_, concept)
+
+    return margins
 
 
 def _loss(truth: Concept, predictions: Array) -> float:
@@ -46,7 +55,7 @@ def _tune(kernel: Array, concept: Concept, groups: Array) -> float:
         train, held = rows[train], rows[held]
         inner, across = kernel[np.ix_(train, train)], kernel[np.ix_(held, train)]
         losses = [
-            _loss(concept.take(held), _predict(inner, concept.take(train), across, freedom))
+            _loss(concept.take(held), _fit(inner, concept.take(train), freedom)(across))
             for freedom in _FREEDOMS
         ]
         return _FREEDOMS[int(np.argmin(losses))]
@@ -59,5 +68,6 @@ def kernel_predictions(
     # The floor keeps the kernel from zooming in on rounding noise when little else is left.
     gamma = 1 / max(float(features.var(axis=0).sum()), 1e-3)
     kernel = _kernel(features, features, gamma)
-    freedom = _tune(kernel, concept, groups)
-    return _predict(kernel, concept, _kernel(test, features, gamma), freedom)
+    predict = _fit(kernel, concept, _tune(kernel, concept, groups))
+    chunks = row_chunks(len(test), len(features), least=512)
+    return np.vstack([predict(_kernel(test[chunk], features, gamma)) for chunk in chunks])

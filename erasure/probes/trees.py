@@ -1,11 +1,15 @@
-"""Boosted trees, on the most telling columns and the top principal components."""
+"""Boosted trees, or a forest, on the most telling columns and the top principal components."""
 
 import numpy as np
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+)
 from threadpoolctl import ThreadpoolController
 
 from erasure.dataset.concept import Concept
-from erasure.probes.shared import for_every_class, on_principal_axes
+from erasure.probes.shared import MANY_CLASSES, for_every_class, on_principal_axes
 from erasure.utils.arrays import Array
 
 _COLUMNS, _COMPONENTS, _BINS = 40, 24, 8
@@ -50,6 +54,8 @@ def tree_predictions(
         max_bins=32,
         random_state=seed,
     )
+    if len(concept.classes) > MANY_CLASSES:
+        model = ExtraTreesClassifier(40, min_samples_leaf=5, max_features=0.5, random_state=seed)
     # A small tree's nodes take less time than waking other threads for them.
     with _THREADS.limit(limits=1):
         model.fit(lesson, concept.values)
