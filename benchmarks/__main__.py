@@ -29,7 +29,7 @@ BENCHMARKS = {
         *(audit.whole_run, audit.whole_comparison, audit.panel_memory, audit.panel_strength),
         *(app.cold_start, app.verdicts, app.changes, app.large),
         *(classroom.visitors, classroom.runs, classroom.closed_tab),
-        *(command_line.streams, command_line.help_imports),
+        *(command_line.streams, command_line.many_classes, command_line.help_imports),
         *(words.word_vectors, words.neighbours, images.photographs),
     )
 }

@@ -42,7 +42,7 @@ def _write(folder: Path) -> None:
     wide.join(pd.read_csv(folder / "labels.csv")).to_parquet(folder / "wide.parquet")
 
 
-def _measured(command: str, folder: Path) -> Figure:
+def _seconds_and_peak(command: str, folder: Path) -> tuple[float, int]:
     started, peak = time.perf_counter(), 0
     with (folder / "log").open("w") as log:
         process = subprocess.Popen(
@@ -56,9 +56,14 @@ def _measured(command: str, folder: Path) -> Figure:
         time.sleep(0.02)
     if process.returncode:
         raise RuntimeError((folder / "log").read_text())
+    return time.perf_counter() - started, peak
+
+
+def _measured(command: str, folder: Path) -> Figure:
+    seconds, peak = _seconds_and_peak(command, folder)
     for written in folder.glob("out/erased.*"):
         written.unlink()
-    measured = f"{peak / 1e6:,.0f} MB at its peak, in {time.perf_counter() - started:.0f} s"
+    measured = f"{peak / 1e6:,.0f} MB at its peak, in {seconds:.0f} s"
     name = f"1,000,000 x 768 (3,072 MB): `erasure {command}`"
     return Figure(name, measured, "at most 1,500 MB", peak <= 1.5e9)
 
@@ -74,6 +79,27 @@ def streams() -> Iterator[Figure]:
             "apply out/eraser.safetensors big.parquet -o out/erased.parquet",
         ):
             yield _measured(command, folder)
+
+
+def many_classes() -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory() as name:
+        for classes in (2, 200):
+            rng = np.random.default_rng(0)
+            labels = rng.integers(classes, size=25_000)
+            vectors = rng.normal(size=(25_000, 8)) + 2 * rng.normal(size=(classes, 8))[labels]
+            np.savez(Path(name, f"{classes}.npz"), X=vectors.astype("f"), y=labels.astype(str))
+        for method in ("rlace", "leace"):
+            options = f"--concept y --kind classes --method {method} --rank 1"
+            (two, _), (many, peak) = (
+                _seconds_and_peak(f"run {classes}.npz {options}", Path(name))
+                for classes in (2, 200)
+            )
+            yield Figure(
+                f"25,000 x 8 in 200 classes, against two: `erasure run --method {method} --rank 1`",
+                f"{many / two:.1f} times ({many:.0f} s against {two:.1f} s), {peak / 1e6:,.0f} MB",
+                "under 4, and 1,000 MB",
+                many < 4 * two and peak < 1e9,
+            )
 
 
 def help_imports() -> Iterator[Figure]:

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from erasure.dataset.concept import Concept
+from erasure.dataset.split import stratified_sample
 from erasure.errors import InputError, counted
 from erasure.methods.base import Method
 from erasure.methods.game.objective import Objective
@@ -15,10 +17,13 @@ from erasure.methods.game.solver import play_in_full, play_in_part
 from erasure.methods.game.threads import one_torch_thread
 from erasure.methods.game.tracker import RoundTracker
 from erasure.methods.problem import Problem, Step, span_notes
+from erasure.moments.sample import Sample
+from erasure.utils.limits import MANY_CLASSES
 from erasure.utils.linalg import leading_directions, quietest_directions
 
 # Minibatch noise keeps the paper's solver from going much lower.
 _TOLERANCES = {"fast": 1e-6, "paper": 1e-2}
+_MOST_SCORES = 400_000
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -65,9 +70,12 @@ class RLACE(Method):
     def _play(self, problem: Problem) -> Iterator[Step]:
         sample = problem.sample
         rank = problem.rank_or_span(sample.span)
-        objective = Objective(sample, problem.concepts, self.loss, _device(self.device))
         paper = self.solver == "paper" and sample.span > 0
         played = rank if paper else min(rank, sample.span)
+        board = sample, problem.concepts
+        if not paper and 0 < played < sample.span and len(problem.concepts) == 1:
+            board = _thinned(sample, problem.concepts[0])
+        objective = Objective(*board, self.loss, _device(self.device))
         spare = np.empty((sample.dimensions, 0))
         if rank > played:
             taken = leading_directions(sample.cross, sample.span)
@@ -88,6 +96,20 @@ class RLACE(Method):
         else:
             game = play_in_part(objective, tracker, rank, sample.span, problem.seed)
         yield from game
+
+
+def _thinned(sample: Sample, concept: Concept) -> tuple[Sample, tuple[Concept, ...]]:
+    """A pass scores every class for every row. With many classes, fewer rows play: a sample,
+    shifted so that each class keeps its exact mean."""
+    count = max(_MOST_SCORES // sample.targets.shape[1], 20 * sample.dimensions)
+    if len(concept.classes) <= MANY_CLASSES or count >= sample.rows:
+        return sample, (concept,)
+    rows = stratified_sample([concept], count, least=2)
+    few, vectors = concept.take(rows), sample.centred[rows]
+    for code in np.unique(few.values):
+        mean = sample.centred[concept.values == code].mean(axis=0, dtype=np.float64)
+        vectors[few.values == code] += mean - vectors[few.values == code].mean(axis=0)
+    return Sample(vectors, [few.targets()]), (few,)
 
 
 def _device(name: str) -> torch.device:

@@ -9,8 +9,9 @@ from sklearn.svm import SVC
 from erasure.dataset.concept import Concept
 from erasure.dataset.split import stratified_sample
 from erasure.probes.linear import folds, mean_loss
-from erasure.probes.shared import MANY_CLASSES, for_every_class
+from erasure.probes.shared import for_every_class
 from erasure.utils.arrays import Array, row_chunks
+from erasure.utils.limits import MANY_CLASSES
 
 _MOST_TUNING_ROWS = 1000
 _FREEDOMS = (3.0, 0.5, 30.0)  # the first wins a tie

@@ -17,7 +17,7 @@ from erasure.utils.arrays import Array
 FREEDOMS = (1e-4, 1e-3, 1e-2, 1e-1, 1.0, 10.0, 1e3)
 UNTUNED_FREEDOM = 15.0  # C times the rows, where tuning would be too slow
 _ROWS_FOR_ONE_FOLD = 1200
-_MOST_TUNING_ROWS = 10_000
+_MOST_TUNING_ROWS, _MOST_TUNING_SCORES = 10_000, 400_000
 _MOST_NEWTON_VALUES = 20_000_000
 _WIDE = 1000
 _MAX_ITERATIONS = 200
@@ -127,8 +127,9 @@ def tuning_folds(concept: Concept, groups: Array) -> list[tuple[Array, Array]]:
 
 def tune_freedom(features: Array, concept: Concept, groups: Array) -> float:
     """The regularisation with the least held-out loss."""
-    if len(features) > _MOST_TUNING_ROWS:
-        rows = stratified_sample([concept], _MOST_TUNING_ROWS)
+    most = min(_MOST_TUNING_ROWS, _MOST_TUNING_SCORES // max(len(concept.classes), 1))
+    if len(features) > most:
+        rows = stratified_sample([concept], most)
         features, concept, groups = features[rows], concept.take(rows), groups[rows]
     parts = tuning_folds(concept, groups)
     if not parts:

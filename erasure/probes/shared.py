@@ -6,9 +6,6 @@ from erasure.dataset.concept import Concept
 from erasure.utils.arrays import Array, unit_rows
 from erasure.utils.linalg import principal_axes
 
-# Past this, one model scores every class at once: a model for each, or each two, costs too much.
-MANY_CLASSES = 20
-
 
 def on_principal_axes(features: Array, test: Array, count: int) -> tuple[Array, Array]:
     """Both sets of rows, on the top axes of the first."""

@@ -9,8 +9,9 @@ from sklearn.ensemble import (
 from threadpoolctl import ThreadpoolController
 
 from erasure.dataset.concept import Concept
-from erasure.probes.shared import MANY_CLASSES, for_every_class, on_principal_axes
+from erasure.probes.shared import for_every_class, on_principal_axes
 from erasure.utils.arrays import Array
+from erasure.utils.limits import MANY_CLASSES
 
 _COLUMNS, _COMPONENTS, _BINS = 40, 24, 8
 _NOISE = 1e-4

@@ -18,6 +18,8 @@ MAX_LINE_BYTES = 10_000_000
 MAX_IMAGE_PIXELS = 80_000_000
 MAX_IMAGE_BYTES = 200_000_000
 MAX_CLASSES = 200
+# Past this, a model for each class, or for each two, costs too much.
+MANY_CLASSES = 30
 MOST_SEEDS = 100
 # A scrubber holds one layer's states for all its tokens, and a sweep a vector a text and layer.
 MAX_TOKENS = 200_000
