@@ -23,7 +23,7 @@ from erasure.utils.linalg import leading_directions, quietest_directions
 
 # Minibatch noise keeps the paper's solver from going much lower.
 _TOLERANCES = {"fast": 1e-6, "paper": 1e-2}
-_MOST_SCORES = 400_000
+_MOST_SCORES = 250_000
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

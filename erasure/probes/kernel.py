@@ -33,7 +33,7 @@ def _fit(kernel: Array, concept: Concept, freedom: float) -> Callable[[Array], A
             targets = targets == np.arange(len(concept.classes))
         mean = targets.mean(axis=0)
         ridge = KernelRidge(alpha=1 / freedom, kernel="precomputed").fit(kernel, targets - mean)
-        return lambda across: ridge.predict(across) + mean
+        return lambda across: across @ ridge.dual_coef_ + mean
     machine = SVC(C=freedom, kernel="precomputed").fit(kernel, concept.values)
 
     def margins(across: Array) -> Array:

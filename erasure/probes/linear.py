@@ -17,7 +17,7 @@ from erasure.utils.arrays import Array
 FREEDOMS = (1e-4, 1e-3, 1e-2, 1e-1, 1.0, 10.0, 1e3)
 UNTUNED_FREEDOM = 15.0  # C times the rows, where tuning would be too slow
 _ROWS_FOR_ONE_FOLD = 1200
-_MOST_TUNING_ROWS, _MOST_TUNING_SCORES = 10_000, 400_000
+_MOST_TUNING_ROWS, _MOST_TUNING_SCORES = 10_000, 200_000
 _MOST_NEWTON_VALUES = 20_000_000
 _WIDE = 1000
 _MAX_ITERATIONS = 200
