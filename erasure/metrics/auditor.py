@@ -32,7 +32,7 @@ from erasure.metrics.parts import (
 from erasure.metrics.probing import Prober
 from erasure.metrics.rows_needed import rows_needed
 from erasure.metrics.scores import metric_of
-from erasure.metrics.status import has_fallen, still_finds
+from erasure.metrics.status import still_finds
 from erasure.metrics.warning import AuditWarning
 from erasure.probes.panel import PANEL
 from erasure.utils.arrays import Array, row_norms
@@ -115,11 +115,11 @@ class Auditor(Prober):
         views = [self._test_view(turn, erasure) for turn, erasure in enumerate(erasures)]
         overlap = float(np.mean([geometry.neighbour_overlap(*view[1:]) for view in views]))
         shared = tuple(self._doubts_about_vectors(erasures[0], views[0], overlap))
-        width = views[0][2].shape[1]
+        needed = partial(rows_needed, fitted=fitted_here, is_one_of_several=len(found) > 1)
         concepts = tuple(
             replace(
                 _with_geometry(concept, so_far, views) if panel else so_far,
-                rows_to_settle=rows_needed(so_far, own, self._split, width, fitted_here),
+                rows_to_settle=needed(so_far, self._split, views[0][2].shape[1]),
                 doubts=(
                     *shared,
                     *self._doubts_about(concept, so_far, views[0]),
@@ -205,9 +205,6 @@ class Auditor(Prober):
         rows, before, after = view
         if codes := faults.missing_codes(concept.take(self._split.labelled)):
             yield codes
-        same = so_far.probes[SAME]
-        if still_finds(same) and not has_fallen(same.before, same.after):
-            return  # nothing was removed, so no leak needs explaining
         if any(map(still_finds, so_far.probes.values())) and (
             written := faults.written_into_constant_columns(
                 before, after, concept.take(rows), self._names.dimensions

@@ -130,6 +130,9 @@ def written_into_constant_columns(
     """Columns that held one value in nearly every row, and in those rows now tell the concept."""
     if before.shape != after.shape:
         return None
+    targets = concept.targets() - concept.targets().mean(axis=0)
+    if np.linalg.norm(targets.T @ after) > 0.75 * np.linalg.norm(targets.T @ before):
+        return None  # little was removed, so no leak needs explaining
     is_usual = before == np.median(before[:101], axis=0)
     found = []
     for column in np.flatnonzero(is_usual.mean(axis=0) >= _NEARLY_ALL)[:200]:

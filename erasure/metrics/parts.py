@@ -30,7 +30,7 @@ from erasure.metrics.warning import AuditWarning
 # Primes, so that no period falls in step with them all.
 _RANGES, _ROWS_IN_A_RANGE = (3, 11, 47), 30
 _MOST_COMBINATIONS = 50
-_LARGE_SHARE = 0.1
+LARGE_SHARE = 0.1
 _PLAINLY = 3  # standard errors
 
 
@@ -81,30 +81,28 @@ def _combinations_of(concepts: Sequence[Concept]) -> Iterator[Part]:
         yield from map(_combined, combinations(concepts, 2))
 
 
-def large_classes(score: Score) -> list[Ranking]:
-    """Only these must be shown to lie within the margin, or no number of rows would do."""
-    rankings = [ranking for ranking in score.rankings if ranking.units]
-    return [r for r in rankings if r.units >= _LARGE_SHARE * sum(r.units for r in rankings)]
-
-
-def _is_clear(score: Score) -> bool:
-    return all(ranking.ceiling(score.blur) <= MARGIN for ranking in large_classes(score))
+def _is_clear(part: Part, score: Score) -> bool:
+    """Only large classes must be shown to lie within the margin, or no number of rows would do."""
+    if len(part.sources) == 1 and len(part.labels.classes) > _RANGES[0]:
+        return True
+    least = LARGE_SHARE * sum(ranking.units for ranking in score.rankings)
+    return all(r.ceiling(score.blur) <= MARGIN for r in score.rankings if r.units >= least)
 
 
 def _least_lift(ranking: Ranking) -> float:
     return ranking.lift - _PLAINLY * ranking.error if ranking.units >= LEAST_ROWS else -np.inf
 
 
-def _finds(score: Score) -> bool:
+def _finds(part: Part, score: Score) -> bool:
     is_past_margin = max(map(_least_lift, score.rankings)) > MARGIN
-    return score.finds_concept and (is_past_margin or not _is_clear(score))
+    return score.finds_concept and (is_past_margin or not _is_clear(part, score))
 
 
 def doubt_about_parts(scores: Iterable[PartScore], whole: ConceptAudit) -> AuditWarning | None:
     found, is_open = [], False
     for part, probe, score in scores:
-        is_open |= probe == WHITENED and not _is_clear(score)
-        if _finds(score):
+        is_open |= probe == WHITENED and not _is_clear(part, score)
+        if _finds(part, score):
             found.append((max(score.rankings, key=_least_lift), part, probe))
     if not found:
         if not (is_open and status_of(whole) in ALL_CLEARS):

@@ -21,7 +21,7 @@ from erasure.utils.arrays import Array, row_chunks, unit_rows
 # A kernel grows with both.
 PANEL_ROWS, PANEL_TESTS = 3000, 5000
 _LEAST_OF_A_CLASS = 200
-_TESTS_OF_A_CLASS = 1000  # with fewer, one of many classes would stray past the margin by chance
+_TESTS_OF_A_CLASS = 500  # with fewer, one of many classes would stray past the margin by chance
 _SCALING_ROWS, _SCALING_VALUES = 3000, 4_000_000
 _LEAST_IN_A_TASK_CLASS = 30
 
@@ -34,7 +34,7 @@ def _capped(rows: Array, concept: Concept, most: int) -> Array:
 
 
 def _panel_tests(rows: Array, concept: Concept) -> Array:
-    return _capped(rows, concept, max(PANEL_TESTS, _TESTS_OF_A_CLASS * len(concept.classes) // 2))
+    return _capped(rows, concept, max(PANEL_TESTS, _TESTS_OF_A_CLASS * len(concept.classes)))
 
 
 class Prober:

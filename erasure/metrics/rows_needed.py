@@ -1,17 +1,17 @@
 """How many labelled rows would turn an inconclusive audit into an answer."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from math import ceil, floor, log10
 
 from erasure.dataset.split import Split
-from erasure.metrics.measurements import WHITENED, ConceptAudit
-from erasure.metrics.parts import PartScore, large_classes
+from erasure.metrics.measurements import ConceptAudit
+from erasure.metrics.parts import LARGE_SHARE
+from erasure.metrics.ranking import Ranking
 from erasure.utils.limits import MAX_ROWS, MAX_VALUES
 
 
 def rows_needed(
-    concept: ConceptAudit, parts: Sequence[PartScore], split: Split, dimensions: int, fitted: bool
+    concept: ConceptAudit, split: Split, dimensions: int, *, fitted: bool, is_one_of_several: bool
 ) -> int:
     """Rounded up to two figures, and clearly more than there are; 0 if too many to load."""
     fresh, labelled = concept.fresh_rows.after, int(split.labelled.sum())
@@ -22,7 +22,11 @@ def rows_needed(
         rankings += [ranking] * bool(count)
     if len(rankings) == 2:  # each against the other is one ranking
         rankings.pop()
-    rankings += [r for _, probe, score in parts if probe == WHITENED for r in large_classes(score)]
+    if is_one_of_several or not concept.counts:  # combinations or thirds must be clear too
+        share = LARGE_SHARE if is_one_of_several else 1 / 3
+        own = concept.counts[0] / labelled if concept.counts else 0.5
+        weight = rankings[0].weight * share * (1 - share) / (own * (1 - own) or 0.25)
+        rankings += [Ranking("a part", 0, (3 * weight) ** -0.5, ceil(share * fresh.rows))] * 3
     # Only the least sure of them are likely to stray past the margin.
     least = min(ranking.weight for ranking in rankings)
     unsure = [ranking for ranking in rankings if ranking.weight < 2 * least]

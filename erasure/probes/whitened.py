@@ -7,8 +7,9 @@ import numpy as np
 from erasure.dataset.concept import Concept
 from erasure.utils.arrays import Array, row_chunks
 
-# A spread under the precision to this power is rounding noise: 1.3e-6 in float32, 5e-14 in float64.
-_USABLE_DIGITS = 0.85
+# A spread under the precision to this power is the rounding of an eraser's own sums: 1e-6 in
+# float32 and 2e-14 in float64, growing with the root of the dimensions past these.
+_USABLE_DIGITS, _FEW_DIMENSIONS = 0.87, 16
 
 
 def whitener(rows: Array) -> Callable[[Array], Array]:
@@ -28,7 +29,8 @@ def whitener(rows: Array) -> Callable[[Array], Array]:
     size = np.hypot(np.linalg.norm(factor, axis=0), centre / peak)
     size[size == 0] = 1
     _, spreads, axes = np.linalg.svd(factor / size, full_matrices=False)
-    kept = spreads > np.finfo(np.float32 if is_single else np.float64).eps ** _USABLE_DIGITS
+    noise = float(np.finfo(np.float32 if is_single else np.float64).eps) ** _USABLE_DIGITS
+    kept = spreads > noise * max(1, len(centre) / _FEW_DIMENSIONS) ** 0.5
     weights = axes[kept].T / spreads[kept] / (size * peak)[:, None]
 
     def whiten(new: Array) -> Array:

@@ -76,6 +76,7 @@ def test_no_probe_of_the_panel_trains_on_the_erasers_rows_or_past_its_sample(mon
         monkeypatch.setitem(probing.PANEL, name, spy)
     monkeypatch.setattr(probing, "PANEL_ROWS", 200)
     monkeypatch.setattr(probing, "PANEL_TESTS", 100)
+    monkeypatch.setattr(probing, "_TESTS_OF_A_CLASS", 20)
     report = audit(X, Y, LEACE())
     assert [(set(report.roles[rows]), len(rows), len(test)) for rows, test in seen] == [
         ({"probe"}, 200, 100)

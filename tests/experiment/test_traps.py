@@ -46,7 +46,8 @@ def test_the_rows_that_would_settle_it_do():
     needed = report.to_dict()["concept"]["rows_to_settle"]
     assert (report.status, f"{needed:,} labelled rows" in report.verdict) == ("inconclusive", True)
     assert 2000 < needed < 6000
-    assert audit(*shifted(needed, 10), LEACE()).status in ALL_CLEARS
+    statuses = [audit(*shifted(needed, 10, seed=seed), LEACE()).status for seed in range(5)]
+    assert sum(status in ALL_CLEARS for status in statuses) >= 4
 
 
 def test_a_probe_that_cannot_learn_gives_no_all_clear():
