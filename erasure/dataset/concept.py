@@ -1,5 +1,6 @@
 """Labels, read as classes or as a number."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -12,7 +13,7 @@ from erasure.utils.arrays import Array, is_tensor, tensor_to_numpy
 from erasure.utils.limits import MAX_CLASSES, MAX_OBVIOUS_CLASSES
 
 KINDS = ("auto", "classes", "continuous")
-ColumnKind = Literal["classes", "continuous", "ambiguous", "text", "empty"]
+ColumnKind = Literal["classes", "continuous", "ambiguous", "tags", "text", "empty"]
 _NUMBER_TYPES = ("integer", "floating", "mixed-integer-float")
 
 
@@ -116,7 +117,19 @@ class _Column:
                 return "continuous"
             return "classes" if count <= MAX_OBVIOUS_CLASSES else "ambiguous"
         all_different = count == (self.codes >= 0).sum() > MAX_OBVIOUS_CLASSES
-        return "text" if count > MAX_CLASSES or all_different else "classes"
+        if count > MAX_CLASSES or all_different:
+            return "text"
+        return "tags" if self.joined_tags else "classes"
+
+    @property
+    def joined_tags(self) -> list[str]:
+        """Values such as A|B, where A and B are values too, if there are several."""
+        parts = {
+            name: {p.strip("[]{}'\" ") for p in re.split("[|;,]", name)} for name in self.names
+        }
+        single = {tag for tags in parts.values() if len(tags) == 1 for tag in tags}
+        joined = [name for name, tags in parts.items() if len(tags) > 1 and tags <= single]
+        return joined if len(joined) > 1 else []
 
     def numbers(self, name: str) -> Array:
         numbers = pd.to_numeric(self.distinct, errors="coerce").astype(float)
@@ -161,6 +174,13 @@ def read_concept(
         raise InputError(
             f"{quoted(name)} holds {count:,} different whole numbers; over {MAX_OBVIOUS_CLASSES}, "
             "they may be a quantity or classes. Set its kind to 'continuous' or 'classes'."
+        )
+    if kind == "auto" and found == "tags" and not batch:
+        raise InputError(
+            f"{quoted(name)} holds several tags in a cell, such as {quoted(column.joined_tags[0])}. "
+            "Each combination would be a class, and erasing those removes far more than the tags. "
+            "Give each tag a column of its own (pandas' str.get_dummies) and erase those together, "
+            "or set its kind to 'classes' if you mean the combinations."
         )
     if kind == "continuous" or (kind == "auto" and found == "continuous"):
         return Concept(name, column.numbers(name))

@@ -11,6 +11,7 @@ import numpy as np
 from erasure.eraser import file as eraser_file
 from erasure.errors import InputError
 from erasure.utils.arrays import Array, as_floats, check_finite, frozen, is_tensor, row_chunks
+from erasure.utils.by_name import column_names, column_order
 from erasure.utils.files import PathLike
 from erasure.utils.outputs import OutputFile
 
@@ -62,7 +63,11 @@ class BaseEraser:
         raise NotImplementedError
 
     def __call__(self, vectors: Any) -> Any:
-        """Erase `vectors` along the last axis. A tensor stays a tensor, with its gradients."""
+        """Erase `vectors` along the last axis. A tensor stays a tensor, with its gradients.
+        A DataFrame's columns are matched by name, and come out in its own order."""
+        order = column_order(named_columns(self, "dimension_names"), column_names(vectors))
+        if order and order != sorted(order) and len(order) == self.dimensions:
+            return reordered(self, order)(as_floats(vectors))
         if is_tensor(vectors):
             self._check_width(tuple(vectors.shape))
             if vectors.is_complex() or not vectors.isfinite().all():

@@ -23,6 +23,7 @@ from erasure.io.load import load_with
 from erasure.methods.base import Method
 from erasure.methods.registry import METHODS
 from erasure.utils.arrays import Array, as_vectors, is_tensor
+from erasure.utils.by_name import check_row_order
 from erasure.utils.limits import MOST_SEEDS
 from erasure.utils.names import free_name
 
@@ -69,7 +70,9 @@ def audit(
         kind = erasure.kind if kind == "auto" else kind
         task_kind = getattr(erasure, "task_kind", "auto") if task_kind == "auto" else task_kind
 
-    data, names = _as_dataset(X, {"y": y, "task": task, "groups": groups, "split": split})
+    labels = {"y": y, "task": task, "groups": groups, "split": split}
+    check_row_order(X=X.columns if isinstance(X, Dataset) else X, after=after, **labels)
+    data, names = _as_dataset(X, labels)
     question = Question(
         tuple(names["y"]),
         task=next(iter(names["task"]), None),

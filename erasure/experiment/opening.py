@@ -46,8 +46,7 @@ class WordOptions:
             return data, question
         sides = self.sides(Vocabulary(data))
         concepts = (sides.column, *question.concepts)
-        pairs = sides.pairs_column if question.pairs is None else question.pairs
-        return sides.added_to(data), replace(question, concepts=concepts, pairs=pairs)
+        return sides.added_to(data), replace(question, concepts=concepts)
 
 
 def read_question(

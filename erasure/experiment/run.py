@@ -19,10 +19,11 @@ from erasure.dataset.roles import read_roles
 from erasure.dataset.split import Split
 from erasure.eraser.applied import Erasure
 from erasure.eraser.base import BaseEraser, described
-from erasure.errors import InputError, counted, quoted
+from erasure.errors import InputError, counted
 from erasure.experiment.callbacks import Callbacks, Quiet
 from erasure.experiment.findings import findings
 from erasure.experiment.outside import beside_vectors
+from erasure.experiment.pairs import pairs_among
 from erasure.experiment.question import MethodChoice, Question
 from erasure.experiment.record import AUDIT_KEY, audit_record
 from erasure.experiment.report import AuditReport, Fit
@@ -207,6 +208,7 @@ class Experiment:
             return None, *choice.outside.apply(self._open_rows(0), self.question.seed), []
         if choice.saved:
             eraser, cautions = choice.saved.matched_to(self.data)
+            cautions += choice.saved.other_concept(self.question.concepts)
             rows = self.split.rows("fit")
             targets = [concept.take(rows).targets() for concept in self.concepts]
             gap_left = Sample(self.data.vectors, targets, rows).gap_left(eraser)
@@ -280,9 +282,15 @@ class Experiment:
         return described(eraser, metadata)
 
     def _steps(self, method: Method, needs: str | None, rows: Array) -> Iterator[Step]:
-        given = {needs: self._needed(needs, rows)} if needs else {}
-        if self.task and getattr(method, "keep_task", False):
-            given["task"] = self._needed("task", rows)
+        given = {}
+        if needs == "pairs":
+            pairs = pairs_among(self.data, self.question, rows)
+            rows = np.union1d(rows, pairs)
+            given["pairs"] = np.searchsorted(rows, pairs)
+        elif needs and not self.task:
+            raise InputError("SPLINCE needs a task to keep. Choose a task column (--task).")
+        elif self.task and (needs or getattr(method, "keep_task", False)):
+            given["task"] = self.task.take(rows).as_labels()
         labels = labels_of(self.concepts, rows)
         if getattr(method, "target", None) is not None:  # which names a class
             for concept in (concept for concept in self.concepts if concept.classes):
@@ -303,14 +311,6 @@ class Experiment:
         reason = step.stop_reason or "stopped"
         return Fit(eraser, best.gap_left, step.round, reason, seconds, step.notes)
 
-    def _needed(self, what: str, rows: Array) -> Array:
-        """The task's labels or the pairs, for these rows."""
-        if what == "pairs":
-            return _pairs(self.data, self.question.pairs or self.question.group, rows)
-        if self.task is None:
-            raise InputError("SPLINCE needs a task to keep. Choose a task column (--task).")
-        return self.task.take(rows).as_labels()
-
     def _split_notes(self) -> Iterator[str]:
         split = self.split
         fit, probe, test = (len(split.rows(role)) for role in ("fit", "probe", "test"))
@@ -330,19 +330,3 @@ class Experiment:
                 "Rows are few, so the roles were rotated four ways and the test rows pooled. The "
                 "eraser shown is the first split's."
             )
-
-
-def _pairs(data: Dataset, column: str | None, rows: Array) -> Array:
-    if column is None:
-        raise InputError(
-            "Pair PCA needs pairs of rows, such as he and she. Choose a column in which the two "
-            "rows of a pair share a value (--pairs)."
-        )
-    values = data.column(column).iloc[rows]
-    pairs = [both for both in values.groupby(values).indices.values() if len(both) == 2]
-    if not pairs:
-        raise InputError(
-            f"No value of {quoted(column)} is shared by exactly two fit rows, so there are no "
-            "pairs. Choose another column, or add pairs."
-        )
-    return np.array(pairs)

@@ -1,16 +1,15 @@
 """An eraser from a file, put to other data."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from erasure.dataset import Dataset
 from erasure.dataset.encoding import TableEncoding
-from erasure.dataset.layout import only_count
 from erasure.eraser.base import BaseEraser, described, named_columns, reordered
 from erasure.errors import InputError, listed
 from erasure.io.encoders.image_features import older_features
 from erasure.metrics.warning import AuditWarning
+from erasure.utils.by_name import column_order, only_count
 
 
 @dataclass(frozen=True)
@@ -41,29 +40,18 @@ class SavedEraser:
                 "scaled and encoded. Do not use all columns (--all-columns)."
             )
 
-    def _order(self, data: Dataset) -> list[int] | None:
-        """Each of the data's columns' place in the eraser; None if names cannot tell."""
-        fitted, given = named_columns(self.eraser, "dimension_names"), data.dimension_names
-        if not (fitted and given):
-            return None
-        for fold in (str, lambda name: re.sub(r"[\W_]+", "_", name.casefold())):
-            place = {fold(name): i for i, name in enumerate(fitted)}
-            if sorted(place) == sorted(map(fold, given)):
-                return [place[fold(name)] for name in given]
-        is_unnamed = any(name.startswith("column ") for name in (fitted[0], given[0]))
-        if (only_count(fitted) or only_count(given)) and (is_unnamed or not {*fitted} & {*given}):
-            return None
-        if only_count(fitted) and only_count(given) and len(fitted) != len(given):
-            return None  # which is then refused for its width
-        lacking = [name for name in fitted if name not in given]
-        spare = [name for name in given if name not in fitted]
-        differences = [f"lack {listed(lacking)}"] * bool(lacking)
-        differences += [f"have {listed(spare)}, which the eraser does not"] * bool(spare)
-        raise InputError(
-            f"{self.name} was fitted on other columns: the vectors of {data.name} "
-            f"{', and '.join(differences)}. Rename the columns if they are the same measures, or "
-            "fit an eraser on this table."
-        )
+    @property
+    def concepts(self) -> list[str]:
+        """The columns whose labels it was fitted on, if its file says."""
+        return named_columns(self.eraser, "concepts")
+
+    def other_concept(self, audited: Sequence[str]) -> Iterator[AuditWarning]:
+        if self.concepts and not {*self.concepts} & {*audited}:
+            text = (
+                f"The eraser was fitted to remove {listed(self.concepts)}, but the audit is of "
+                f"{listed(audited)}. Unless those are the same, it says nothing of the former."
+            )
+            yield AuditWarning("other-concept", text)
 
     def _cautions(self, data: Dataset) -> Iterator[AuditWarning]:
         layers = [self.eraser.metadata.get("layer"), data.origin.options.get("layer")]
@@ -86,7 +74,9 @@ class SavedEraser:
     def matched_to(self, data: Dataset) -> tuple[BaseEraser, list[AuditWarning]]:
         """The eraser in the order of the data's columns, and what to warn of."""
         self._check_encoding(data)
-        eraser, order, warnings = self.eraser, self._order(data), list(self._cautions(data))
+        eraser, warnings = self.eraser, list(self._cautions(data))
+        names = (named_columns(eraser, "dimension_names"), data.dimension_names)
+        order = column_order(*names, self.name, data.name)
         if eraser.dimensions != data.vectors.shape[1]:
             source = f" ({self.encoder})" if self.encoder else ""
             raise InputError(
@@ -94,7 +84,6 @@ class SavedEraser:
                 f"has {data.vectors.shape[1]:,}. Use vectors from the same encoder{source}."
                 f"{older_features(self.encoder, data.encoder)}"
             )
-        names = (named_columns(eraser, "dimension_names"), data.dimension_names)
         if order is None and (
             (names[0] and not only_count(names[0])) or (all(names) and not only_count(names[1]))
         ):

@@ -1,6 +1,6 @@
 """The scikit-learn transformer that every method is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -15,6 +15,7 @@ from erasure.errors import InputError, RankError, quoted
 from erasure.methods.problem import Problem, Step, last_step
 from erasure.methods.registry import method_info
 from erasure.utils.arrays import Array, as_vectors, is_tensor
+from erasure.utils.by_name import check_row_order, column_names
 
 
 @dataclass(eq=False, repr=False)
@@ -26,6 +27,8 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     _name: ClassVar[str]
     _needs_labels: ClassVar[bool] = True
+    # With metadata routing on, a concept that is passed reaches the method unasked.
+    __metadata_request__fit: ClassVar = {"concept": True}
 
     rank: int | None = None
     _: KW_ONLY
@@ -35,13 +38,14 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _solve(self, problem: Problem) -> Iterator[Step]:
         raise NotImplementedError
 
-    def steps(self, X: Any, y: Any = None, **given: Any) -> Iterator[Step]:
+    def steps(self, X: Any, y: Any = None, *, concept: Any = None, **given: Any) -> Iterator[Step]:
         """As `fit(X, y, **given)`, a step at a time. Stop at any; the method stays unfitted."""
-        return self._solve(self._problem(X, y, given))
+        return self._solve(self._problem(X, y if concept is None else concept, given))
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """`X` is (n, d). `y` is a concept, or several as columns, with gaps for unlabelled rows."""
-        return self._keep(X, last_step(self.steps(X, y)))
+    def fit(self, X: Any, y: Any = None, *, concept: Any = None) -> Self:
+        """`X` is (n, d). `y` is a concept, or several as columns, with gaps for unlabelled rows.
+        `concept` overrules `y`, for a Pipeline, where `y` is the task."""
+        return self._keep(X, last_step(self.steps(X, y, concept=concept)))
 
     def _keep(self, X: Any, step: Step) -> Self:
         validate_data(self, X, skip_check_array=True)  # records the column names
@@ -70,19 +74,21 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         except ValueError as error:
             raise InputError(f"{error} Give the columns that it was fitted on.") from error
 
-    def _checked_metadata(self, dimensions: int) -> dict[str, Any]:
+    def _checked_metadata(self, dimensions: int, names: Sequence[str] = ()) -> dict[str, Any]:
         settings = self.get_params()
         for setting in method_info(self._name).settings:
             setting.check(settings[setting.name])
         self._check_rank(dimensions)
-        return {"method": self._name, "encoder": "", "settings": settings}
+        named = {"dimension_names": list(names)} if len(names) else {}
+        return {"method": self._name, "encoder": "", "settings": settings, **named}
 
     def _problem(self, X: Any, y: Any, given: dict[str, Any], rows: Array | None = None) -> Problem:
         vectors = as_vectors(X)
         rows = np.arange(len(vectors)) if rows is None else rows
         if len(rows) < 2:
             raise InputError("There is only 1 sample; at least 2 rows are needed. Add more rows.")
-        metadata = self._checked_metadata(vectors.shape[1])
+        check_row_order(X=X, y=y, task=given.get("task"))
+        metadata = self._checked_metadata(vectors.shape[1], column_names(X))
         concepts = self._concepts(y, len(rows))
         labelled = labelled_rows(concepts) if concepts else np.ones(len(rows), bool)
         concepts = tuple(concept.take(labelled) for concept in concepts)

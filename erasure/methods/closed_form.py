@@ -2,7 +2,7 @@
 
 import operator
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import starmap
@@ -102,7 +102,8 @@ class ClosedForm(Method):
         method = vars(self).get("_as_last_fitted") if name in _SOLVED else None
         if not (method and self.moments_ and self.moments_.span >= (method.rank or 1)):
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-        return getattr(self._adopt(method._solve_moments(self.moments_)), name)
+        step = method._solve_moments(self.moments_, vars(self).get("feature_names_in_", ()))
+        return getattr(self._adopt(step), name)
 
     def moments_of(self, X: Any, y: Any, task: Any = None, like: Moments | None = None) -> Moments:
         """Those that this method needs. Labels are read as they were for `like`."""
@@ -118,8 +119,8 @@ class ClosedForm(Method):
             covariance=self._needs_covariance,
         )
 
-    def _solve_moments(self, moments: Moments) -> Step:
-        metadata = self._checked_metadata(moments.dimensions)
+    def _solve_moments(self, moments: Moments, names: Sequence[str] = ()) -> Step:
+        metadata = self._checked_metadata(moments.dimensions, names)
         sample = moments.statistics()
         left, right, reason, notes = self._answer(
             sample, moments.task.statistics() if moments.task else None

@@ -26,9 +26,9 @@ class PairPCA(Baseline):
 
     _name = "pair-pca"
 
-    def fit(self, X: Any, y: Any = None, pairs: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, pairs: Any = None, *, concept: Any = None) -> Self:
         """`pairs` holds row numbers of `X`, (m, 2), in either order. `y` only scores the result."""
-        return self._keep(X, last_step(self.steps(X, y, pairs=pairs)))
+        return self._keep(X, last_step(self.steps(X, y, concept=concept, pairs=pairs)))
 
     def _removed(self, problem: Problem, rank: int) -> Array:
         vectors = problem.vectors

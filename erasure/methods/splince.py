@@ -41,9 +41,9 @@ class SPLINCE(LEACE):
 
     task_kind: Any = "auto"
 
-    def fit(self, X: Any, y: Any = None, task: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, task: Any = None, *, concept: Any = None) -> Self:
         """`X` is (n, d). `y` and `task` are each one column or several, and may have gaps."""
-        return self._keep(X, last_step(self.steps(X, y, task=task)))
+        return self._keep(X, last_step(self.steps(X, y, concept=concept, task=task)))
 
     def partial_fit(self, X: Any, y: Any = None, task: Any = None) -> Self:
         """Add a batch of `X`, `y` and `task` to those of earlier calls."""

@@ -117,7 +117,8 @@ def _other_readers(concept: ConceptAudit) -> Iterator[AuditWarning]:
             "quiet-direction",
             f"Once the rows are whitened, a linear probe finds {name} with "
             f"{show_lift(score.lift, concept)}. A regularised probe can miss such a leak, if it "
-            "lies in a direction of little variance.",
+            "lies in a direction of little variance. An eraser that computes in float32 can leave "
+            "one; if yours does, use float64.",
         )
     if score := reads_more(RESCALED):
         yield AuditWarning(

@@ -20,6 +20,7 @@ from erasure.models.hooks import erasing, usual_positions
 from erasure.models.identity import Identity
 from erasure.models.relay import Relay
 from erasure.models.structure import named_here, title, transformer_in
+from erasure.utils.by_name import check_row_order
 from erasure.utils.files import PathLike, open_for_reading
 from erasure.utils.limits import check_tokens
 from erasure.utils.linalg import orthonormal
@@ -80,6 +81,7 @@ class Scrubber:
         `method` is any that gives a projection, and None takes LEACE with a shrinkage of 0.1.
         `progress` is called with a line of text and the share done.
         """
+        check_row_order(texts=texts, y=y)
         model, texts, report = transformer_in(model), as_texts(texts), progress or silent
         method, positions = (
             LEACE(shrinkage=SHRINKAGE) if method is None else method,

@@ -11,6 +11,7 @@ from erasure.errors import InputError, quoted
 from erasure.moments.sample import Sample
 from erasure.moments.statistics import Statistics
 from erasure.utils.arrays import Array, as_vectors
+from erasure.utils.by_name import check_row_order
 from erasure.utils.limits import MAX_CLASSES
 
 # A column of targets: its concept's position, and its class, or None for a quantity.
@@ -60,6 +61,7 @@ class Moments:
         vectors = as_vectors(X)
         if y is None:
             raise InputError("Moments need y, but the target y is None. Give the concept's labels.")
+        check_row_order(X=X, y=y, task=task)
         concepts = read_concepts(y, len(vectors), kind, batch=True)
         labelled = labelled_rows(concepts)
         moments = cls._of_rows(vectors, concepts, labelled, covariance)

@@ -11,6 +11,7 @@ from erasure.eraser.base import BaseEraser
 from erasure.utils.arrays import Array
 
 # A correlation below this is the rounding of float32 data.
+_DEAD = 1e4  # times less spread than the median column has
 _NO_CORRELATION = 1e-7
 
 
@@ -76,6 +77,10 @@ class Statistics:
     def gap_left(self, eraser: BaseEraser) -> float:
         """|P M| / |M|, raw or with standardised columns, for whichever concept keeps most."""
         remaining = self._cross_after(eraser)
+        # Standardised, whatever an eraser writes into a dead column would dwarf all the others.
+        scales = self._per_deviation[self.varies]
+        dead = self._per_deviation[:, 0] > _DEAD * np.median(scales if scales.size else 0)
+        remaining[dead] = remaining[dead].clip(-abs(self.cross[dead]), abs(self.cross[dead]))
         gaps = [0.0]
         for block in self._blocks:
             before, after = self.cross[:, block], remaining[:, block]

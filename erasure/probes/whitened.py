@@ -7,9 +7,8 @@ import numpy as np
 from erasure.dataset.concept import Concept
 from erasure.utils.arrays import Array, row_chunks
 
-# A spread under the precision to this power is the rounding of an eraser's own sums: 1e-6 in
-# float32 and 2e-14 in float64, growing with the root of the dimensions past these.
-_USABLE_DIGITS, _FEW_DIMENSIONS = 0.87, 16
+# A spread under the precision to this power is taken for rounding: 1e-6, or in float64 2e-14.
+_USABLE_DIGITS = 0.87
 
 
 def whitener(rows: Array) -> Callable[[Array], Array]:
@@ -29,8 +28,7 @@ def whitener(rows: Array) -> Callable[[Array], Array]:
     size = np.hypot(np.linalg.norm(factor, axis=0), centre / peak)
     size[size == 0] = 1
     _, spreads, axes = np.linalg.svd(factor / size, full_matrices=False)
-    noise = float(np.finfo(np.float32 if is_single else np.float64).eps) ** _USABLE_DIGITS
-    kept = spreads > noise * max(1, len(centre) / _FEW_DIMENSIONS) ** 0.5
+    kept = spreads > np.finfo(np.float32 if is_single else np.float64).eps ** _USABLE_DIGITS
     weights = axes[kept].T / spreads[kept] / (size * peak)[:, None]
 
     def whiten(new: Array) -> Array:

@@ -30,7 +30,9 @@ def test_glove_gets_the_statuses_that_scikit_learn_supports(glove):
     vectors, gender = glove.vectors, pd.factorize(glove.columns["gender"])[0]
     roles = np.random.default_rng(0).choice(["train", "train", "dev", "test"], len(gender))
     fit, dev, test = (roles == role for role in ("train", "dev", "test"))
-    leace = LeaceEraser.fit(torch.tensor(vectors[fit]), torch.tensor(gender[fit]))
+    # In float32 this eraser only shrinks the direction, and whitening then reads it perfectly.
+    precise = torch.tensor(vectors).double()
+    leace = LeaceEraser.fit(precise[fit], torch.tensor(gender[fit]))
     data = Dataset(vectors, pd.DataFrame({"gender": gender, "role": roles}))
 
     def scores(after):
@@ -38,7 +40,7 @@ def test_glove_gets_the_statuses_that_scikit_learn_supports(glove):
         return [m.fit(after[dev], gender[dev]).score(after[test], gender[test]) for m in models]
 
     report = audit(data, "gender", leace, split="role")
-    linear, kernel = scores(leace(torch.tensor(vectors)).numpy())
+    linear, kernel = scores(leace(precise).numpy())
     assert (report.status, linear < 0.55, kernel > 0.9) == ("linearly-erased", True, True)
     found = report.to_dict()["concept"]
     assert [found["after_fresh_rows"], found["nonlinear_after"]] == pytest.approx(

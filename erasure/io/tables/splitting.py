@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from erasure.dataset.layout import Layout, only_count
+from erasure.dataset.layout import Layout
 from erasure.errors import InputError, listed, quoted
 from erasure.io.contents import Contents, ReadState
 from erasure.io.layers import one_layer
@@ -13,6 +13,7 @@ from erasure.io.tables.packed_cells import looks_packed
 from erasure.io.tables.table import Table
 from erasure.io.tables.vector_columns import VECTOR_NAME, Survey, is_id
 from erasure.utils.arrays import Array
+from erasure.utils.by_name import only_count
 from erasure.utils.limits import check_values
 
 

@@ -23,9 +23,9 @@ class BeyondTheMeans(Method):
     keep_task: bool = True
     task_kind: Any = "auto"
 
-    def fit(self, X: Any, y: Any = None, task: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, task: Any = None, *, concept: Any = None) -> Self:
         """`X` is (n, d). `y` and the optional `task` are each one column or several, with gaps."""
-        return self._keep(X, last_step(self.steps(X, y, task=task)))
+        return self._keep(X, last_step(self.steps(X, y, concept=concept, task=task)))
 
     def _choose(
         self, problem: Problem, frame: Frame, count: int, pinned: Array, notes: tuple[str, ...]

@@ -38,22 +38,11 @@ class Sides:
     def column(self) -> str:
         return "{} - {}".format(*self.names)
 
-    @property
-    def pairs_column(self) -> str | None:
-        return f"{self.column} pair" if len(self.pairs) > 1 else None
-
     def added_to(self, data: Dataset) -> Dataset:
-        def column(groups: dict[str, Any]) -> pd.Series:
-            values = np.full(len(data.vectors), None, object)
-            for name, rows in groups.items():
-                values[list(rows)] = name
-            return pd.Series(values, dtype="str")
-
-        added = {self.column: column(dict(zip(self.names, self.rows, strict=True)))}
-        if self.pairs_column:
-            added[self.pairs_column] = column(
-                {f"pair {i + 1}": p for i, p in enumerate(self.pairs)}
-            )
+        labels = np.full(len(data.vectors), None, object)
+        for name, rows in zip(self.names, self.rows, strict=True):
+            labels[rows] = name
+        added = {self.column: pd.Series(labels, dtype="str")}
         origin = replace(data.origin, defined=data.origin.defined | {self.column: self.options})
         notes = [note for note in data.notes if note not in self.notes and not self._is_own(note)]
         return replace(

@@ -75,7 +75,7 @@ def _question(take: Take, before: Request, holding: Holding, words: WordOptions)
     with suppress(InputError):  # the Words page says what is wrong with them
         if words:
             sides = holding.sides(words)
-            made = [sides.column, *filter(None, [sides.pairs_column])]
+            made = [sides.column]
             names, labels = names + made, labels + made
             base = base if before.words else replace(base, concepts=(sides.column,))
 

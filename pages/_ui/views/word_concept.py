@@ -75,7 +75,7 @@ def define_concept(workspace: Workspace) -> Sides | None:
     except InputError as error:
         text.error(str(error))
         return None
-    asked = replace(asked, concepts=(sides.column,), pairs=sides.pairs_column or asked.pairs)
+    asked = replace(asked, concepts=(sides.column,))
     words = WordOptions.named(sides.options)  # in one spelling, whatever was typed
     workspace.asked = replace(workspace.asked, question=asked, words=words)
     if not words.options.keys() & set(workspace.asked.differences(before)):

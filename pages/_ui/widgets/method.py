@@ -79,7 +79,7 @@ def choose_method(workspace: Workspace, *, has_task: bool = False) -> None:
     text.caption(f"{METHODS[name].when} Also for this: {' and '.join(others)}.")
     if _shows_task(METHODS[name]) and not has_task:
         question.choose_task(workspace)
-    if METHODS[name].needs == "pairs":
+    if METHODS[name].needs == "pairs" and not workspace.asked.words.pairs:
         question.choose_pairs(workspace)
         if workspace.question.pairs is None and workspace.question.group is None:
             text.caption("Choose the column that pairs the rows, or try data that has one.")

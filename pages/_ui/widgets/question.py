@@ -19,6 +19,10 @@ from pages._ui.session.workspace import Workspace
 from pages._ui.widgets.navigation import PageEnd
 
 _KINDS = {"continuous": "A quantity", "classes": "Classes"}
+_DOUBTS = {
+    "ambiguous": "many whole numbers. They are:",
+    "tags": "several tags in a cell. A column for each tag is better, or take the combinations as:",
+}
 
 
 @contextmanager
@@ -77,13 +81,13 @@ def require_labels(workspace: Workspace) -> None:
 
 
 def _kind(workspace: Workspace, name: str, role: str, current: str) -> str:
-    """Asked only where whole numbers could be either."""
-    if column_kind(workspace.columns[name]) != "ambiguous":
+    """Asked only where a column could be read in two ways."""
+    if (found := column_kind(workspace.columns[name])) not in _DOUBTS:
         return "auto"
-    text.caption(f"“{name}” holds many whole numbers. They are:")
+    text.caption(f"“{name}” holds {_DOUBTS[found]}")
     kind = st.segmented_control(
         f"Kind of {role}",
-        list(_KINDS),
+        ["classes"] if found == "tags" else list(_KINDS),
         default=current if current in _KINDS else None,
         format_func=_KINDS.__getitem__,
         key=workspace.key(f"{role}-kind-{name}"),
