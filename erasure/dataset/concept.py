@@ -125,10 +125,10 @@ class _Column:
     def joined_tags(self) -> list[str]:
         """Values such as A|B, where A and B are values too, if there are several."""
         parts = {
-            name: {p.strip("[]{}'\" ") for p in re.split("[|;,]", name)} for name in self.names
+            name: [p.strip("[]{}'\" ") for p in re.split("[|;,]", name)] for name in self.names
         }
-        single = {tag for tags in parts.values() if len(tags) == 1 for tag in tags}
-        joined = [name for name, tags in parts.items() if len(tags) > 1 and tags <= single]
+        single = {tags[0] for tags in parts.values() if len(tags) == 1}
+        joined = [name for name, tags in parts.items() if len(tags) > 1 and {*tags} <= single]
         return joined if len(joined) > 1 else []
 
     def numbers(self, name: str) -> Array:
@@ -177,7 +177,7 @@ def read_concept(
         )
     if kind == "auto" and found == "tags" and not batch:
         raise InputError(
-            f"{quoted(name)} holds several tags in a cell, such as {quoted(column.joined_tags[0])}. "
+            f"{quoted(name)} has several tags in a cell, such as {quoted(column.joined_tags[0])}. "
             "Each combination would be a class, and erasing those removes far more than the tags. "
             "Give each tag a column of its own (pandas' str.get_dummies) and erase those together, "
             "or set its kind to 'classes' if you mean the combinations."

@@ -33,24 +33,27 @@ def _some_pictures(pictures: Pictures, rows: Array) -> Pictures:
     )
 
 
-def _without_rows(data: Dataset, named: Collection[int | str]) -> Dataset:
+def without_rows(data: Dataset, named: Collection[int | str], why: str = "as asked") -> Dataset:
     numbers = row_numbers(data)
+    last = len(numbers) + len(data.origin.options.get("leave_out", [])) - 1
     typed = [part.strip() for item in named for part in str(item).split(",")]
     for part in typed:
-        if not part.isdecimal() or int(part) > numbers[-1]:
+        if not part.isdecimal() or int(part) > last:
             raise InputError(
-                f"Cannot leave out row {quoted(part)}. Give whole numbers from 0 to {numbers[-1]}."
+                f"Cannot leave out row {quoted(part)}. Give whole numbers from 0 to {last}."
             )
     gone = [int(part) for part in typed]
     if not len(kept := np.flatnonzero(~np.isin(numbers, gone))):
         raise InputError("That would leave out every row. Name fewer.")
+    if len(kept) == len(numbers):
+        return data
     fewer = replace(
         data,
         vectors=data.vectors[kept],
         columns=data.columns.iloc[kept],
         pictures=data.pictures and _some_pictures(data.pictures, kept),
     )
-    note = f"Left out {counted(len(numbers) - len(kept), 'row')}, as asked."
+    note = f"Left out {counted(len(numbers) - len(kept), 'row')}, {why}."
     return _recorded(fewer, "leave_out", gone, note)
 
 
@@ -76,4 +79,4 @@ def mended(
     """`erasure.load` explains both. The origin records them, so that a command can repeat them."""
     for assignment in missing:
         data = _with_missing(data, assignment)
-    return _without_rows(data, leave_out) if len(leave_out) else data
+    return without_rows(data, leave_out) if len(leave_out) else data

@@ -136,6 +136,7 @@ class Contents:
     images: tuple[ImageFile, ...] = ()
     canvas: Canvas | None = None  # if the vectors are an array of images
     layout: Layout | None = None  # if they come from a table
+    has_vector: Array | None = None  # the other rows hold zeros until their labels are joined
 
     @property
     def rows(self) -> int:

@@ -10,7 +10,7 @@ from erasure.errors import counted, listed
 from erasure.io.contents import Contents, ReadState
 from erasure.io.encoders.image_features import ImageFeatures
 from erasure.io.encoders.images import encode_images, thumbnails
-from erasure.io.formats.images import images_in_archive, images_in_folder
+from erasure.io.formats.images import files_in, images_in_archive, images_in_folder
 from erasure.io.labels.images import images_of_rows
 from erasure.io.labels.keys import NO_MATCH
 from erasure.io.source import Source
@@ -42,7 +42,10 @@ def encoded_images(
 
 
 def paired_images(contents: Contents, images: Source | Path, reading: ReadState) -> Pictures:
-    found = images_in_folder(images) if isinstance(images, Path) else images_in_archive(images)
+    if isinstance(images, Path):
+        found = images_in_folder(images, files_in(images))
+    else:
+        found = images_in_archive(images)
     names = [file.name for file in found.files]
     positions = images_of_rows(contents.columns, contents.rows, found, reading.notes)
     used = np.unique(positions[positions != NO_MATCH]).tolist()

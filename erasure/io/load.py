@@ -15,11 +15,11 @@ import numpy as np
 
 from erasure.dataset import Dataset, Origin
 from erasure.dataset.encoding import TableEncoding
-from erasure.dataset.mending import mended
+from erasure.dataset.mending import mended, without_rows
 from erasure.dataset.pictures import Pictures
 from erasure.eraser import read_eraser
 from erasure.eraser.base import BaseEraser, named_columns
-from erasure.errors import InputError
+from erasure.errors import InputError, listed
 from erasure.io.contents import Contents, Fitted, ReadOptions, ReadState
 from erasure.io.demos import load_demo
 from erasure.io.demos.demo import PREFIX
@@ -149,7 +149,7 @@ def as_dataset(
             pictures = paired_images(contents, images, reading)
     assert contents.vectors is not None
     chosen = _given(options)
-    return Dataset(
+    data = Dataset(
         contents.vectors,
         contents.columns,
         reading.notes,
@@ -159,6 +159,10 @@ def as_dataset(
         Origin(files.data.name, chosen, contents.suffix, layout=contents.layout),
         pictures,
     )
+    if contents.has_vector is None or contents.has_vector.all():
+        return data
+    gaps = np.flatnonzero(~contents.has_vector).tolist()
+    return without_rows(data, gaps, f"with no vector: {listed(gaps)} (counting from 0)")
 
 
 def _names(names: Collection[str]) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """One file a format. A file's contents choose its reader, whatever its name."""
 
 from collections.abc import Iterable
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
 from itertools import compress
@@ -11,10 +12,12 @@ import pandas as pd
 
 from erasure.errors import InputError, counted, listed, quoted
 from erasure.io.contents import Contents, Format, Labels, ReadState
-from erasure.io.formats.arrow import ARROW, holds_shards, joined_shards
+from erasure.io.formats.arrow import ARROW
 from erasure.io.formats.csv import CSV
 from erasure.io.formats.images import (
+    IMAGE_NAME,
     ImageSet,
+    files_in,
     images_in_archive,
     images_in_folder,
     is_image_archive,
@@ -23,7 +26,7 @@ from erasure.io.formats.json import JSON
 from erasure.io.formats.kaldi import KALDI
 from erasure.io.formats.matlab import MATLAB
 from erasure.io.formats.numpy import NPY, NPZ
-from erasure.io.formats.packed import gunzip, is_gzip, unzip
+from erasure.io.formats.packed import among_files, gunzip, is_gzip, unzip, without_sprite
 from erasure.io.formats.parquet import PARQUET
 from erasure.io.formats.refusals import refuse_known, refuse_misnamed
 from erasure.io.formats.safetensors import SAFETENSORS
@@ -99,10 +102,13 @@ def _read_images(found: ImageSet, labels: Source | None, reading: ReadState) -> 
     return Contents(None, columns, images=files)
 
 
-def _read_file(source: Source, labels: Source | None, reading: ReadState) -> Contents:
+def _read_file(
+    source: Source, labels: Source | None, reading: ReadState, beside: Source | None = None
+) -> Contents:
     if reading.options.part is None and is_image_archive(source):
         return _read_images(images_in_archive(source), labels, reading)
     form, unpacked, packed_labels = _identify(source, reading)
+    packed_labels = packed_labels or beside
     if first := packed_labels or labels:
         reading.has_labels_file = True
         reading.labelled_rows = cache(
@@ -116,16 +122,16 @@ def _read_file(source: Source, labels: Source | None, reading: ReadState) -> Con
 
 
 def _read_folder(folder: Path, labels: Source | None, reading: ReadState) -> Contents:
-    paths = [
-        p.relative_to(folder).as_posix() for at in ("", "*/") for p in folder.glob(f"{at}*.arrow")
-    ]
-    if not holds_shards(paths):
-        return _read_images(images_in_folder(folder), labels, reading)
+    found = files_in(folder)
+    if not found or any(map(IMAGE_NAME.fullmatch, without_sprite(list(found)))):
+        return _read_images(images_in_folder(folder, found), labels, reading)
+    with ExitStack() as stack:
 
-    def opened(path: str) -> Source:
-        return Source(path, open_for_reading(folder / path))
+        def opened(path: str) -> Source:
+            return Source(Path(path).name, stack.enter_context(open_for_reading(folder / path)))
 
-    return _read_file(joined_shards(folder.resolve().name, paths, opened, reading), labels, reading)
+        source, own = among_files(folder.resolve().name, sorted(found), opened, reading)
+        return _read_file(source, labels, reading, own)
 
 
 def _check_labels(contents: Contents, reading: ReadState, name: str) -> None:
@@ -187,11 +193,12 @@ def _fewer_rows(contents: Contents, reading: ReadState) -> Contents:
     vectors = None if contents.vectors is None else contents.vectors[rows]
     columns = contents.columns.iloc[rows] if contents.columns.shape[1] else pd.DataFrame()
     images = tuple(contents.images[row] for row in rows) if contents.images else ()
-    return replace(contents, vectors=vectors, columns=columns, images=images)
+    has_vector = None if contents.has_vector is None else contents.has_vector[rows]
+    return replace(contents, vectors=vectors, columns=columns, images=images, has_vector=has_vector)
 
 
 def read(source: Source | Path, labels: Source | None, reading: ReadState) -> Contents:
-    """A path is that of a folder: of images, or a saved data set."""
+    """A path is that of a folder: of images, or of one data set's files."""
     try:
         # Overflow and the like end as infinite values, which are refused by name.
         with np.errstate(all="ignore"):

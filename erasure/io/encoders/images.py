@@ -14,10 +14,10 @@ from erasure.errors import InputError, counted, listed
 from erasure.io.encoders.cache import Encoded, VectorCache
 from erasure.io.encoders.image_features import ImageFeatures
 from erasure.io.encoders.image_model import model_features
-from erasure.io.encoders.pixels import decode, pixel_vector, square
+from erasure.io.encoders.pixels import decode, pixel_vector, square, white_level
 from erasure.utils.arrays import Array
 from erasure.utils.limits import check_values
-from erasure.utils.progress import ProgressCallback, with_time_left
+from erasure.utils.progress import ProgressCallback, silent, with_time_left
 
 T = TypeVar("T")
 Contents = bytes | Array
@@ -26,6 +26,7 @@ THUMBNAIL_SIDE = 96
 _MODEL_SIDE = 448  # no usual model looks closer
 _PIXEL_BATCH, _MODEL_BATCH, _BATCH_BYTES = 256, 8, 32_000_000
 _CACHE_VERSION = 2  # users' caches hold raw first tokens under the name alone
+_MAY_BE_DEEP = (".png", ".tif", ".tiff", ".pgm", ".pnm", ".ppm")
 _WORKERS = min(4, os.cpu_count() or 1)
 
 
@@ -51,25 +52,32 @@ def _batches(
             yield [result for part in parts for result in part]
 
 
-def _thumbnail(contents: Contents, name: str, crop: float = 1) -> bytes:
-    image = decode(contents, name, "RGB", THUMBNAIL_SIDE / crop)
+def _white(files: Sequence[ImageFile], progress: ProgressCallback) -> float:
+    """One scale for all the set's deep images, so that a dim one stays dimmer than a bright one."""
+    deep = [file for file in files if file.name.lower().endswith(_MAY_BE_DEEP)]
+    return max(map(max, _batches(deep, _PIXEL_BATCH, white_level, progress)), default=0)
+
+
+def _thumbnail(contents: Contents, name: str, white: float, crop: float = 1) -> bytes:
+    image = decode(contents, name, "RGB", THUMBNAIL_SIDE / crop, white)
     return image_bytes(square(image, THUMBNAIL_SIDE, crop), "JPEG") if image else b""
 
 
 def thumbnails(files: Sequence[ImageFile], progress: ProgressCallback) -> list[bytes]:
     """Empty for a file that cannot be read."""
-    return [jpeg for batch in _batches(files, _PIXEL_BATCH, _thumbnail, progress) for jpeg in batch]
+    work = partial(_thumbnail, white=_white(files, progress))
+    return [jpeg for batch in _batches(files, _PIXEL_BATCH, work, progress) for jpeg in batch]
 
 
 def _pixels(
-    files: Sequence[ImageFile], features: ImageFeatures, progress: ProgressCallback
+    files: Sequence[ImageFile], features: ImageFeatures, white: float, progress: ProgressCallback
 ) -> tuple[Array, list[bool], Pictures]:
     side, mode = features.side, "RGB" if features.colour else "L"
     shape = (side, side, 3) if features.colour else (side, side)
     check_values(len(files), int(np.prod(shape)), "Choose a smaller size, or a sample (--sample).")
 
     def work(contents: Contents, name: str) -> Array | None:
-        image = decode(contents, name, mode, 1.5 * side / features.crop)
+        image = decode(contents, name, mode, 1.5 * side / features.crop, white, exact=True)
         return pixel_vector(image, features) if image else None
 
     vectors, readable, count = np.empty((len(files), np.prod(shape)), np.float32), [], 0
@@ -84,15 +92,18 @@ def _pixels(
 def _through_model(
     files: Sequence[ImageFile],
     features: ImageFeatures,
+    white: float,
     progress: ProgressCallback,
     cache: VectorCache,
 ) -> tuple[Array, list[bool], Pictures, bool]:
     def work(contents: Contents, name: str) -> tuple[bytes, str, Contents]:
         digest = hashlib.sha256(contents if isinstance(contents, bytes) else contents.tobytes())
-        return _thumbnail(contents, name, features.crop), digest.hexdigest(), contents
+        digest.update(str(white or "").encode())
+        return _thumbnail(contents, name, white, features.crop), digest.hexdigest(), contents
 
     def encode(wanted: dict[str, Contents], missing: list[str]) -> Iterator[dict[str, Encoded]]:
-        images = (decode(wanted[key], "", "RGB", _MODEL_SIDE / features.crop) for key in missing)
+        least_side = _MODEL_SIDE / features.crop
+        images = (decode(wanted[key], "", "RGB", least_side, white) for key in missing)
         squares = [square(image, features.size, features.crop) for image in images if image]
         rows, is_own = model_features(squares, features)
         yield {key: Encoded(row, is_own) for key, row in zip(missing, rows, strict=True)}
@@ -118,14 +129,18 @@ def encode_images(
 ) -> tuple[Array, Array, Pictures, str]:
     """The readable files' vectors, a flag for each file that says if it was, their pictures, and
     the features' name."""
-    is_own = False
+    is_own, white = False, _white(files, silent)
+    if white:
+        notes.append(f"In the images of more than 8 bits, took {white:,.0f} as white.")
     if features.model:
         cache = VectorCache(
             features.model, f"{features.name} {_CACHE_VERSION}", notes, on_disk=on_disk
         )
-        vectors, readable, pictures, is_own = _through_model(files, features, progress, cache)
+        vectors, readable, pictures, is_own = _through_model(
+            files, features, white, progress, cache
+        )
     else:
-        vectors, readable, pictures = _pixels(files, features, progress)
+        vectors, readable, pictures = _pixels(files, features, white, progress)
     skipped = [file.name for file, was_read in zip(files, readable, strict=True) if not was_read]
     if not len(vectors):
         raise InputError(

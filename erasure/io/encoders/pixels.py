@@ -1,8 +1,9 @@
-"""An image file, however it was saved -> an upright, opaque, 8-bit square."""
+"""An image file, however it was saved -> an upright, opaque square."""
 
 import io
 import struct
 import warnings
+from contextlib import suppress
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -22,12 +23,19 @@ _NORMAL_MEAN, _NORMAL_DEVIATION = 0.5, 0.2
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
-def _eight_bit(image: Image.Image) -> Image.Image:
-    """Pillow's own conversion clips at 255, which turns a 16-bit image white."""
-    values = np.nan_to_num(np.asarray(image, np.float32))
-    most = values.max()
-    white = 65535 if image.mode != "F" or most > 255 else 255 if most > 1 else 1
-    return Image.fromarray(np.round(255 * (values / max(white, most)).clip(0)).astype(np.uint8))
+def _deep_values(image: Image.Image) -> Array | None:
+    """Of a grey image with more than 8 bits, which Pillow's own conversion would clip."""
+    is_deep = image.mode in ("I", "F") or image.mode.startswith("I;16")
+    return np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0) if is_deep else None
+
+
+def white_level(contents: bytes | Array, name: str) -> float:
+    """For a deep image, the top of the fewest bits that hold its values; for any other, 0."""
+    with suppress(*_DECODING_ERRORS):
+        values = _deep_values(_open(contents, name)) if isinstance(contents, bytes) else None
+        if values is not None:
+            return float(2 ** np.ceil(np.log2(max(float(values.max()), 1) + 1)) - 1)
+    return 0
 
 
 def _opaque(image: Image.Image) -> Image.Image:
@@ -49,8 +57,17 @@ def _open(contents: bytes, name: str) -> Image.Image:
     return image
 
 
-def decode(contents: bytes | Array, name: str, mode: str, least_side: float) -> Image.Image | None:
-    """None if it cannot be read. A JPEG is decoded no larger than `least_side` needs."""
+def decode(
+    contents: bytes | Array,
+    name: str,
+    mode: str,
+    least_side: float,
+    white: float,
+    *,
+    exact: bool = False,
+) -> Image.Image | None:
+    """None if it cannot be read. A JPEG is decoded no larger than `least_side` needs. In a deep
+    image `white` becomes 255, and if `exact` its shades stay fractions."""
     try:
         image = _open(contents, name) if isinstance(contents, bytes) else Image.fromarray(contents)
         image.draft(mode, (round(least_side),) * 2)
@@ -58,8 +75,11 @@ def decode(contents: bytes | Array, name: str, mode: str, least_side: float) -> 
         has_exif = "exif" in image.info or image.format == "TIFF"
         if has_exif and image.getexif().get(_ORIENTATION, 1) != 1:
             image = ImageOps.exif_transpose(image)
-        if image.mode in ("I", "F") or image.mode.startswith("I;16"):
-            image = _eight_bit(image)
+        if (values := _deep_values(image)) is not None:
+            shades = (values * np.float32(255 / (white or 65535))).clip(0, 255)
+            if exact:
+                return Image.fromarray(shades)
+            image = Image.fromarray(shades.round().astype(np.uint8))
         elif image.has_transparency_data:
             image = _opaque(image)
         return image if image.mode == mode else image.convert(mode)
@@ -81,6 +101,8 @@ def square(image: Image.Image, side: int | None, crop: float) -> Image.Image:
 def pixel_vector(image: Image.Image, features: ImageFeatures) -> Array:
     """From 0 for black to 1 for white."""
     vector = np.asarray(square(image, features.side, features.crop), np.float32).ravel() / 255
+    if image.mode == "F":
+        vector = vector.clip(0, 1).repeat(3 if features.colour else 1)
     if features.normalise:
         vector = (vector - vector.mean()) / (vector.std() or 1) * _NORMAL_DEVIATION + _NORMAL_MEAN
     return vector

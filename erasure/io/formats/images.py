@@ -14,6 +14,7 @@ from erasure.errors import InputError, counted, listed, quoted
 from erasure.io.formats.packed import CLUTTER
 from erasure.io.source import ARCHIVE_ERRORS, Source
 from erasure.utils.limits import MAX_IMAGE_BYTES, check_unpacked, check_values
+from erasure.utils.names import natural_order
 
 IMAGE_NAME = re.compile(r"(?is).*\.(?:jpe?g|jfif|png|webp|p[gpbn]m|tiff?|bmp|gif|hei[cf]|avif)")
 _TABLE_NAME = re.compile(r"(?is).*\.(?:csv|tsv|txt|xlsx|jsonl?|parquet)")
@@ -35,13 +36,9 @@ class ImageSet:
     above: tuple[str, ...] = ()
 
 
-def _natural_order(name: str) -> list[str]:
-    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
-
-
 def _image_set(name: str, found: dict[str, tuple[int, Loader]]) -> ImageSet:
     """`found` gives each file's size and how to get its bytes."""
-    images = sorted(filter(IMAGE_NAME.fullmatch, found), key=_natural_order)
+    images = sorted(filter(IMAGE_NAME.fullmatch, found), key=natural_order)
     if not images:
         raise InputError(f"{name} holds no images. Give a file, or a folder of JPEG or PNG files.")
     check_values(len(images), 1, "Move some of the images elsewhere.")
@@ -68,7 +65,7 @@ def _file_bytes(path: str) -> bytes:
         return b""  # which is then named as unreadable
 
 
-def images_in_folder(folder: Path) -> ImageSet:
+def files_in(folder: Path) -> dict[str, tuple[int, Loader]]:
     found: dict[str, tuple[int, Loader]] = {}
     waiting, seen = [(str(folder), "")], set()
     while waiting:
@@ -87,6 +84,10 @@ def images_in_folder(folder: Path) -> ImageSet:
                     found[name] = entry.stat().st_size, partial(_file_bytes, entry.path)
         except OSError as error:
             raise InputError(f"Cannot list {place}: {error.strerror}. Check its rights.") from error
+    return found
+
+
+def images_in_folder(folder: Path, found: dict[str, tuple[int, Loader]]) -> ImageSet:
     named = Path(os.path.abspath(folder))  # noqa: PTH100 - a link goes by its own name
     return replace(_image_set(named.name, found), folder=named.name, above=named.parent.parts)
 

@@ -205,7 +205,10 @@ def _as_array(values: list[Any]) -> pa.Array:
 
 def _open(source: Source, notes: list[str]) -> TypedTable:
     try:
-        values = list(_values(read_text(source, notes), source.name))
+        text = read_text(source, notes)
+        check_values(text.count("}\n{") + text.count("]\n[") + 1, 1)  # before the slow part
+        values = list(_values(text, source.name))
+        del text
         has_lines = len(values) != 1 or source.suffix in ("jsonl", "ndjson")
         if len(values) == 1 and isinstance(values[0], list):
             columns, has_lines = _from_rows(values[0], source, notes), False

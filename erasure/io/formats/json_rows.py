@@ -12,6 +12,9 @@ Row = dict[str, Any]
 
 _OWN_ORDER = ("index", "text_index", "embedding_index", "text_idx")
 _ERROR = re.compile(r"(?i)(?:.*\.)?(?:errors?|error_?message)(?:\..*)?|status")
+_OF_A_REPLY = re.compile(
+    r"(?:^|\.)(?:model$|(?:usage|billed_units)\.|embeddings\.(?:float|base64)$)"
+)
 _FRACTION = re.compile(r"-?\d+\.\d+(?:[eE][-+]?\d+)?")
 _SNIFFED_ITEMS, _SNIFFED_KEYS, _MORE_THAN_COUNTERS = 3, 50, 8
 _RECORDS = 0.5  # the weight of a list of objects without vectors
@@ -36,7 +39,8 @@ def _own_weight(value: Any, key: str) -> float:
 def weight(value: Any, key: str = "") -> float:
     """How much the best vector inside looks like an embedding; 0 if there is none."""
     if isinstance(value, dict):
-        return max((weight(v, k) for k, v in islice(value.items(), _SNIFFED_KEYS)), default=0)
+        members = islice(value.items(), _SNIFFED_KEYS)
+        return max((weight(v, f"{key}.{k}") for k, v in members), default=0)
     if isinstance(value, list) and value and not is_vector(value):
         least = _RECORDS * (len(value) > 1 and isinstance(value[0], dict))
         return max(least, *(weight(item, key) for item in value[:_SNIFFED_ITEMS]))
@@ -100,9 +104,7 @@ def _single_rows(record: Row, notes: list[str]) -> Iterator[Row]:
         if isinstance(cells, list) and len(cells) == len(items) and name != key
         if "layer" not in name.lower()
     }
-    is_reply = any(name.rpartition(".")[2] == "model" for name in flat) and VECTOR_NAME.fullmatch(
-        key
-    )
+    is_reply = VECTOR_NAME.fullmatch(key) and any(map(_OF_A_REPLY.search, flat))
     if isinstance(items[0], list) and not (beside or is_reply):
         yield flat  # one input's layers or tokens
         return

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
@@ -22,6 +23,8 @@ from erasure.utils.limits import MAX_DIMENSIONS, check_total, check_values
 from erasure.utils.names import free_name
 
 _VECTOR_NAMES = ("vectors", "embeddings", "features", "x")
+_SPLIT = "(train|test|val(?:id|idation)?|dev)"
+_OF_A_SPLIT = re.compile(rf"(?i)(.+?)[_ .-]?{_SPLIT}|{_SPLIT}[_ .-]?(.+)")
 ONLY_ARRAY = ""
 
 
@@ -95,6 +98,49 @@ def _among_layers(name: str, entries: dict[str, Entry], key: str, reading: ReadS
     reading.notes.append(f"Took {quoted(key)} as the vectors.{advice}")
     entries[key] = members[list(family.values()).index(key)]
     return key
+
+
+def _stacked(parts: list[Entry | None], sizes: list[int]) -> Entry:
+    """A split that lacks this array gets missing values."""
+    first = next(filter(None, parts))
+    shape, blank = first.shape[1:], np.nan if first.is_numeric else ""
+
+    def load() -> Array:
+        pairs = zip(parts, sizes, strict=True)
+        return np.concatenate([p.load() if p else np.full((n, *shape), blank) for p, n in pairs])
+
+    return Entry((sum(sizes), *shape), first.is_numeric, load)
+
+
+def _with_splits_joined(entries: dict[str, Entry], reading: ReadState) -> dict[str, Entry]:
+    """X_train and X_test become X, beside a column that names each row's split."""
+    stems: dict[str, dict[str, str]] = defaultdict(dict)
+    for key in entries:
+        if match := _OF_A_SPLIT.fullmatch(key):
+            stems[match[1] or match[4]][(match[2] or match[3]).lower()] = key
+    wanted = reading.options.vector_columns
+    for split in {s for keys in stems.values() for s, key in keys.items() if key in wanted}:
+        others = {key for keys in stems.values() for s, key in keys.items() if s != split}
+        return {key: entry for key, entry in entries.items() if key not in others}
+    matrices = [
+        keys
+        for keys in stems.values()
+        if len(keys) > 1 and all(entries[key].is_matrix for key in keys.values())
+        if len({entries[key].shape[1:] for key in keys.values()}) == 1
+    ]
+    if not matrices or any(key.lower() in _VECTOR_NAMES or key in wanted for key in entries):
+        return entries
+    sizes = {split: entries[key].shape[0] for split, key in matrices[0].items()}
+    joined = dict(entries)
+    for stem, keys in stems.items():
+        shapes = {entries[key].shape[1:] for key in keys.values()}
+        fits = all(entries[key].shape[:1] == (sizes.get(s),) for s, key in keys.items())
+        if fits and len(shapes) == 1:
+            parts = [joined.pop(keys[split]) if split in keys else None for split in sizes]
+            joined[free_name(stem, joined)] = _stacked(parts, list(sizes.values()))
+    name, load = free_name("split", joined), lambda: np.repeat([*sizes], [*sizes.values()])
+    reading.notes.append(f"Joined the arrays of {listed([*sizes])}, as {quoted(name)} records.")
+    return joined | {name: Entry((sum(sizes.values()),), False, load)}
 
 
 def _vector_key(name: str, entries: dict[str, Entry], reading: ReadState) -> str:
@@ -227,15 +273,20 @@ def arrays_format(
     def read(source: Source, reading: ReadState) -> Contents:
         with open_arrays(source) as arrays:
             entries = dict(arrays.entries)
+            entries = _with_splits_joined(entries, reading)
             key = _vector_key(source.name, entries, reading)
             reading.vector_columns = [key] if key else []
             entry = entries.pop(key)
             lengths = {key: entry.shape[0] for key, entry in entries.items() if entry.is_column}
             row_counts = list(lengths.values())
-            if (len(entry.shape) > 2 or arrays.may_be_turned) and reading.has_labels_file:
-                row_counts.append(reading.labelled_rows())
-            if arrays.may_be_turned:
-                entry = _upright(entry, row_counts, key, reading.notes)
+            told = [n for name, n in lengths.items() if name in reading.options.label_columns]
+            if reading.has_labels_file:
+                row_counts.append(count := reading.labelled_rows())
+                told += [] if reading.options.join else [count, count - 1]  # less a header
+            # Elsewhere, an array as long as the width is as likely to name the dimensions.
+            if entry.shape[:1] and entry.shape[0] not in row_counts:
+                told += row_counts * arrays.may_be_turned
+                entry = _upright(entry, told, key or source.name, reading.notes)
             vectors, canvas = _vectors(entry, row_counts, source.name, reading)
             reading.resolve_labels(lengths)
             for name in reading.options.label_columns:

@@ -12,6 +12,7 @@ from typing import Any
 from erasure.errors import InputError
 from erasure.io.contents import ReadState
 from erasure.io.formats.arrow import holds_shards, joined_shards
+from erasure.io.formats.parquet import joined_parquet, parquet_shards
 from erasure.io.source import ARCHIVE_ERRORS, Source, as_damage
 from erasure.utils.limits import check_unpacked
 
@@ -20,6 +21,7 @@ CLUTTER = re.compile(
     r"(?i)(?:^|/)(?:__MACOSX/|\.[^./]|(?:readme|licen[cs]e|thumbs\.db|desktop\.ini)[^/]*$)|/$"
 )
 _LABELS_NAME = re.compile(r"(?i)(?:^|[^a-z])(?:meta(?:data)?|labels?)(?:[^a-z/][^/]*)?$")
+_PROJECTORS_OWN = re.compile(r"(?i)(?:^|/)(?:projector_config\.\w+|sprites?\.\w+|events\.out\..*)$")
 _ENCRYPTED = 0x1
 
 
@@ -87,7 +89,6 @@ def open_zip(source: Source) -> Iterator[zipfile.ZipFile]:
 
 
 def unzip(source: Source, reading: ReadState) -> tuple[Source, Source | None]:
-    """The data in a zip archive, and its labels if there is one file of each."""
     names = [name for name in source.zip_names if not CLUTTER.search(name)]
     if not names:
         raise InputError(f"{source.name} holds no data file. Pack it again.")
@@ -100,12 +101,27 @@ def unzip(source: Source, reading: ReadState) -> tuple[Source, Source | None]:
         check_unpacked(source.name, source.stored.size, info.file_size)
         return _inside(source, PurePosixPath(name).name, lambda: archive.open(name))
 
-    if holds_shards(names):
+    if holds_shards(names) or parquet_shards(names):
         check_unpacked(source.name, source.stored.size, sum(i.file_size for i in archive.filelist))
-        return joined_shards(source.name, names, member, reading), None
-    labels = [name for name in names if _LABELS_NAME.search(name)]
-    if len(names) == 2 and len(labels) == 1 and reading.options.part is None:
-        names.remove(labels[0])
-        return member(names[0]), member(labels[0])
-    only = names[0] if len(names) == 1 else None
-    return member(reading.choose_part(source.name, names, only)), None
+    return among_files(source.name, names, member, reading)
+
+
+def without_sprite(names: list[str]) -> list[str]:
+    """The Embedding Projector keeps its settings, and one sheet of thumbnails, beside the data."""
+    is_projector = any(name.endswith(".tsv") for name in names)
+    return [name for name in names if not (is_projector and _PROJECTORS_OWN.search(name))]
+
+
+def among_files(
+    name: str, paths: list[str], opened: Callable[[str], Source], reading: ReadState
+) -> tuple[Source, Source | None]:
+    """The data in a folder or an archive, and its labels if there is one file of each."""
+    if holds_shards(paths):
+        return joined_shards(name, paths, opened, reading), None
+    if (shards := parquet_shards(paths)) and reading.options.part not in paths:
+        return joined_parquet(name, shards, opened, reading), None
+    paths = without_sprite(paths)
+    labels = [path for path in paths if _LABELS_NAME.search(path)]
+    if len(paths) == 2 and len(labels) == 1 and reading.options.part is None:
+        return opened(paths[paths[0] == labels[0]]), opened(labels[0])
+    return opened(reading.choose_part(name, paths, paths[0] if len(paths) == 1 else None)), None

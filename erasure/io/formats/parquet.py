@@ -1,7 +1,12 @@
 """Parquet. Its footer says how large it will become, which is checked first."""
 
+import io
+import re
+from collections.abc import Callable
 from contextlib import suppress
+from pathlib import PurePosixPath
 from typing import IO
+from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
@@ -9,15 +14,18 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from erasure.dataset import Dataset
+from erasure.errors import InputError, counted, listed
+from erasure.io.contents import ReadState
 from erasure.io.source import Source, as_damage
 from erasure.io.tables.typed_table import TypedTable, typed_format
 from erasure.io.tables.writing import in_input_order, list_name, wide_table
 from erasure.utils.limits import MAX_ARRAY_BYTES, check_bytes, check_unpacked, check_values
-from erasure.utils.names import free_name
+from erasure.utils.names import free_name, natural_order
 
 ENCODER_KEY = b"encoder"
 PARQUET_ERRORS = (pa.ArrowException, OSError, ValueError, KeyError)
 _LABEL_COLUMNS = 100
+_SHARD = re.compile(r"(?i).*\d[^/]*\.parquet")
 
 
 def _check_footer(footer: pq.FileMetaData, source: Source) -> None:
@@ -89,6 +97,38 @@ def _open(source: Source, notes: list[str]) -> TypedTable:
         _check_footer(footer, source)
         file = pq.ParquetFile(source.file, metadata=footer, read_dictionary=text_leaves(footer))
         return as_typed_table(with_row_names(file.read()), footer.metadata, source)
+
+
+def parquet_shards(paths: list[str]) -> list[str]:
+    """The numbered Parquet files of one table, if there is nothing else but Spark's marks."""
+    paths = [path for path in paths if not PurePosixPath(path).name.startswith("_")]
+    return sorted(paths, key=natural_order) if all(map(_SHARD.fullmatch, paths)) else []
+
+
+def joined_parquet(
+    name: str, paths: list[str], opened: Callable[[str], Source], reading: ReadState
+) -> Source:
+    """A folder such as lang=de gives a column, as it does in Spark and pyarrow."""
+    tables, values = [], 0
+    for path in paths:
+        with (shard := opened(path).in_memory()).file, as_damage(path, *PARQUET_ERRORS):
+            _check_footer(pq.read_metadata(shard.file), shard)
+            table = pq.read_table(shard.file)
+        for key, value in re.findall(r"([^/=]+)=([^/]*)/", path):
+            cell = None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
+            table = table.append_column(key, pa.repeat(pa.scalar(cell, pa.string()), len(table)))
+        tables.append(table)
+        check_bytes(name, values := values + table.nbytes, MAX_ARRAY_BYTES)
+        if set(table.column_names) != set(tables[0].column_names):
+            raise InputError(
+                f"{path} and {paths[0]} in {name} have different columns. Keep one table's files "
+                "in the folder, or choose a file (--part)."
+            )
+    with as_damage(name, *PARQUET_ERRORS):
+        whole = pa.concat_tables(tables, promote_options="permissive")
+        pq.write_table(whole, joined := io.BytesIO(), compression="none", use_dictionary=False)
+    reading.notes.append(f"Joined {counted(len(paths), 'Parquet file')}: {listed(paths, 3)}.")
+    return Source(name, joined)
 
 
 def _matches(source: Source) -> bool:

@@ -81,12 +81,13 @@ def _blocks(source: Source, notes: list[str]) -> Iterator[pa.Array]:
     garbled = f"Some words in {source.name} have bytes that are not text. They show as \ufffd."
     try:
         while block := text.read(BLOCK_BYTES):
-            if len(rest := text.readline(MAX_LINE_BYTES)) == MAX_LINE_BYTES:
+            block += text.readline(MAX_LINE_BYTES + 1)
+            if len(block[block.rfind("\n", 0, -1) + 1 :].encode()) > MAX_LINE_BYTES:
                 raise InputError(
                     f"{source.name} has a line of over {MAX_LINE_BYTES // 10**6} MB, which is "
                     "the limit. Put each word on a line of its own."
                 )
-            block = (block + rest).removesuffix("\n")
+            block = block.removesuffix("\n")
             if "\ufffd" in block and garbled not in notes:
                 notes.append(garbled)
             yield pc.utf8_rtrim(pc.split_pattern(pa.array([block]), "\n").flatten(), " \t\x1a")

@@ -31,6 +31,13 @@ def folder_columns(names: list[str], notes: list[str]) -> pd.DataFrame:
     parents = [posixpath.dirname(name) for name in names]
     shared = len(posixpath.commonpath(parents))
     splits = [posixpath.split(parent[shared:].lstrip("/")) for parent in parents]
+    if _splits(
+        above.lower() for above, _ in splits
+    ):  # then a bare test/ beside train/a is no class
+        splits = [
+            (own, "") if not above and _splits([own.lower()]) else (above, own)
+            for above, own in splits
+        ]
     columns = {"file": text_column([*names])}
     for title, level in (("label", 1), ("folder", 0)):
         if len(values := {split[level] for split in splits} - {""}) > 1:
@@ -38,7 +45,7 @@ def folder_columns(names: list[str], notes: list[str]) -> pd.DataFrame:
             notes.append(f"Took the folders {listed(sorted(values))} as {quoted(title)}.")
     if "label" in columns and len(loose := columns["file"][columns["label"].isna()]):
         notes.append(
-            f"Kept {counted(len(loose), 'image')} in no folder as unlabelled: "
+            f"Kept {counted(len(loose), 'image')} in no class's folder as unlabelled: "
             f"{listed(list(loose), 20)}."
         )
     return pd.DataFrame(columns)

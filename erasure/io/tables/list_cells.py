@@ -57,6 +57,15 @@ def _items(cells: pa.Array) -> tuple[pa.Array, Array]:
     return items, lengths
 
 
+def is_filled(cells: pa.Array) -> Array:
+    """False for a cell that holds nothing, as a failed request leaves it."""
+    if is_list_type(cells.type):
+        return np.asarray(pc.list_value_length(cells).fill_null(0)) > 0
+    if is_text_type(cells.type):
+        return ~matches(cells.fill_null(""), r"(?i)\s*(?:\[\s*\]|none|null|nan?)?\s*")
+    return ~np.asarray(cells.is_null(nan_is_null=True))
+
+
 def list_rank(cells: pa.Array) -> tuple[bool, int]:
     """Whether a column's lists hold fractions, and their length; 0 if it has no such lists."""
     if packed := packed_type(cells):

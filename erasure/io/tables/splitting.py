@@ -8,7 +8,7 @@ from erasure.dataset.layout import Layout
 from erasure.errors import InputError, listed, quoted
 from erasure.io.contents import Contents, ReadState
 from erasure.io.layers import one_layer
-from erasure.io.tables.list_cells import inner_lists, vectors_in
+from erasure.io.tables.list_cells import inner_lists, is_filled, vectors_in
 from erasure.io.tables.packed_cells import looks_packed
 from erasure.io.tables.table import Table
 from erasure.io.tables.vector_columns import VECTOR_NAME, Survey, is_id
@@ -17,10 +17,15 @@ from erasure.utils.by_name import only_count
 from erasure.utils.limits import check_values
 
 
-def _from_columns(table: Table, positions: list[int]) -> Array:
+def _from_columns(table: Table, positions: list[int]) -> tuple[Array, Array]:
+    """The vectors, and which rows have one."""
     check_values(table.rows, len(positions))
     vectors = table.numbers(positions)
-    is_bad = ~np.isfinite(vectors)
+    is_bad, has_vector = ~np.isfinite(vectors), np.ones(table.rows, bool)
+    if len(blank := np.flatnonzero(is_bad.all(axis=1))) and len(blank) < table.rows:
+        filled = [is_filled(table.cells(i).take(blank)) for i in positions]
+        has_vector[blank] = np.any(filled, axis=0)
+        vectors[~has_vector] = is_bad[~has_vector] = 0
     if is_bad.any():
         row, column = divmod(int(is_bad.argmax()), len(positions))
         cell = table.cells(positions[column])[row].as_py()
@@ -31,14 +36,20 @@ def _from_columns(table: Table, positions: list[int]) -> Array:
             f"{is_bad.sum():,}). Fill them in, drop those rows, choose other columns (--vectors), "
             "or use all columns, which allows gaps (--all-columns)."
         )
-    return vectors
+    return vectors, has_vector
 
 
-def _from_lists(table: Table, position: int, reading: ReadState) -> Array:
-    vectors = vectors_in(table.cells(position), table.place)
-    if (layers := inner_lists(table.cells(position))) < 2 or vectors.shape[1] % layers:
-        return vectors
-    return one_layer(vectors.reshape(len(vectors), layers, -1), 1, table.name, reading)
+def _from_lists(table: Table, position: int, reading: ReadState) -> tuple[Array, Array]:
+    rows = np.flatnonzero(has_vector := is_filled(cells := table.cells(position)))
+    cells = cells if has_vector.all() else cells.take(rows)
+    vectors = vectors_in(cells, lambda row: table.place(int(rows[row])))
+    if (layers := inner_lists(cells)) > 1 and not vectors.shape[1] % layers:
+        vectors = one_layer(vectors.reshape(len(vectors), layers, -1), 1, table.name, reading)
+    if not has_vector.all():
+        check_values(table.rows, vectors.shape[1])
+        gaps = np.flatnonzero(~has_vector)
+        vectors = np.insert(vectors, gaps - np.arange(len(gaps)), 0, axis=0)
+    return vectors, has_vector
 
 
 def _fitted_columns(table: Table, guess: list[int], reading: ReadState) -> list[int]:
@@ -100,15 +111,15 @@ def table_contents(table: Table, reading: ReadState, suffix: str) -> Contents:
         return _to_be_encoded(table, survey, reading, found)
     positions = _fitted_columns(table, survey.vectors(), reading) if options.text is None else []
     chosen = reading.vector_columns = [names[i] for i in positions]
-    vectors, dimension_names = None, tuple(chosen)
+    vectors, has_vector, dimension_names = None, None, tuple(chosen)
     if not (survey.embeddings or options.vector_columns or options.text):
         _refuse_packed(table, survey)
 
     if len(positions) == 1 and positions[0] in survey.lists:
         notes.append(f"Took the lists in {quoted(chosen[0])} as the vectors.")
-        vectors, dimension_names = _from_lists(table, positions[0], reading), ()
+        (vectors, has_vector), dimension_names = _from_lists(table, positions[0], reading), ()
     elif len(positions) > 1:
-        vectors = _from_columns(table, positions)
+        vectors, has_vector = _from_columns(table, positions)
         notes.append(
             f"Took {len(chosen):,} columns, {quoted(chosen[0])} to {quoted(chosen[-1])}, as the "
             f"vectors{', like the eraser' * reading.follows_fitted}."
@@ -129,6 +140,7 @@ def table_contents(table: Table, reading: ReadState, suffix: str) -> Contents:
     return replace(
         found,
         vectors=vectors,
+        has_vector=has_vector,
         columns=table.labels(rest, notes),
         dimension_names=dimension_names,
         layout=replace(layout, vector_columns=tuple(chosen)),

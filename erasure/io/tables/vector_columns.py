@@ -19,7 +19,7 @@ ID_NAME = re.compile(r"(?i:(?:.*[_ .-])?(?:id|uuid|index|idx|key)|row|level_\d)|
 _LABEL_NAME = re.compile(r"(?i)labels?|target|class")
 _DIMENSION_NAME = re.compile(r"(?:[dexv]|dim[a-z]*|emb[a-z]*|vec[a-z]*)?[_ .]*#")
 VECTOR_NAME = re.compile(
-    r"(?i)(?:.*[_ .])?(?:emb|embeddings?|vec|vectors?|features?)(?:\.(?:values|float))?"
+    r"(?i)(?:.*[_ .])?(?:emb|embeddings?|vec|vectors?|features?)(?:\.(?:values|float|base64))?"
 )
 _TEXT_NAME = re.compile(r"(?i)(?:.*[_ .])?(?:text|sentence|review|content|bio|body|comment)s?")
 _SNIFFED_ROWS = 1000
