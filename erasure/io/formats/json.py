@@ -168,7 +168,7 @@ def _from_object(top: Row, source: Source, notes: list[str]) -> Columns:
                 return {"": index, **columns}
             return columns
     holder = max(islice(top, _SNIFFED_MEMBERS), key=lambda key: weight(top[key], key), default="")
-    if isinstance(inner := top.get(holder), dict) and weight(inner):
+    if isinstance(inner := top.get(holder), dict) and weight(inner, holder):
         are_rows = _nearly_all(top, weight)
         if _nearly_all(inner, holds_one_vector) and (len(inner) > len(top) or not are_rows):
             return _from_vectors_by_id(top, holder, source, notes)

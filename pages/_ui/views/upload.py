@@ -8,6 +8,7 @@ import streamlit as st
 from erasure.errors import listed
 from erasure.io.formats.arrow import holds_shards
 from erasure.io.formats.images import IMAGE_NAME, packed_together
+from erasure.io.formats.parquet import parquet_shards
 from erasure.io.load import InputFile
 from pages._ui.session import access, text
 from pages._ui.session.state import Session
@@ -36,7 +37,7 @@ def _as_one(files: list[InputFile]) -> InputFile | None:
     if len(files) == 1:
         return files[0]
     images = sum(bool(IMAGE_NAME.fullmatch(name)) for name in names)
-    if images < 2 and not holds_shards(names):
+    if images < 2 and not (holds_shards(names) or (len(names) > 2 and parquet_shards(names))):
         return None
     packed = packed_together({file.name: file.contents or b"" for file in files})
     return InputFile("images" if images else "dataset", packed)
