@@ -283,8 +283,9 @@ def arrays_format(
             if reading.has_labels_file:
                 row_counts.append(count := reading.labelled_rows())
                 told += [] if reading.options.join else [count, count - 1]  # less a header
-            # Elsewhere, an array as long as the width is as likely to name the dimensions.
-            if entry.shape[:1] and entry.shape[0] not in row_counts:
+            if len(entry.shape) == 2 and entry.shape[0] not in row_counts:
+                # Labels may be a row or two off, and another array may name the dimensions.
+                told *= abs(entry.shape[0] - entry.shape[1]) > 2
                 told += row_counts * arrays.may_be_turned
                 entry = _upright(entry, told, key or source.name, reading.notes)
             vectors, canvas = _vectors(entry, row_counts, source.name, reading)

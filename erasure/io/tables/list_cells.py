@@ -79,7 +79,7 @@ def list_rank(cells: pa.Array) -> tuple[bool, int]:
         items, lengths = _items(sample.filter(is_list))
         if matches(items, rf"(?i){NUMBER}|\.\.\.|-?inf|nan").mean() < 0.75:
             return False, 0
-        return not matches(items, r"-?\d+").all(), int(lengths.max())
+        return not matches(items, r"[-+]?\d+").all(), int(lengths.max())
     if not is_list_type(cells.type):
         return False, 0
     items, lengths = _items(sample[:_SNIFFED_CELLS])

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from erasure import LEACE, InputError, load
+from erasure.eraser.base import described
 from tests.io.saving import saved
 
 RNG, N = np.random.default_rng(0), 120
@@ -95,6 +96,6 @@ def test_a_later_table_may_add_full_stops_and_units(file):
     table = PEOPLE.assign(pay=PAY, job=RNG.choice(["nurse", "pilot"], N))
     first = load(file(table.to_csv(index=False)), all_columns=True, label_columns="sex")
     eraser = LEACE().fit(first.vectors, first.columns["sex"]).eraser_
-    eraser.metadata.update(first.origin.encoding.as_metadata())
+    eraser = described(eraser, first.origin.encoding.as_metadata())
     later = table.assign(pay=[f"${x}" for x in PAY], job=table["job"] + ".")
     np.testing.assert_allclose(load(file(later.to_csv()), like=eraser).vectors, first.vectors)

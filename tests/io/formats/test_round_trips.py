@@ -8,6 +8,7 @@ from hypothesis.extra.numpy import arrays
 
 from erasure import Dataset, InputError, load
 from erasure.io.save import WRITERS, write_dataset
+from erasure.utils.outputs import OutputFile
 from tests.io.saving import cells
 
 HOSTILE = ["<b>", "![x](y)", "=1+1", "'=1", "@a", "-", " a", "b ", "' c '", '"', '"q"', "a,b"]
@@ -42,7 +43,8 @@ def datasets(draw, words):
 def test_every_format_reads_back_unchanged(tmp_path, suffix, draw):
     has_labels = WRITERS[suffix.removesuffix(".gz")].has_labels
     data = draw.draw(datasets(TEXT if has_labels else WORD))
-    write_dataset(data, tmp_path / f"out{suffix}")
+    with OutputFile(tmp_path / f"out{suffix}").writing() as path:
+        write_dataset(data, path)
     back = load(tmp_path / f"out{suffix}")
     # Text holds the shortest decimal that gives the same float32.
     np.testing.assert_array_equal(back.vectors.astype(np.float32), data.vectors)
@@ -65,14 +67,12 @@ def test_a_spreadsheet_would_run_nothing(tmp_path):
     assert [(cell.value, cell.data_type) for cell in column[:2]] == [("=n", "s"), ("=1+1", "s")]
 
 
-def test_named_dimensions_keep_their_names_unless_a_label_would_join_them(tmp_path):
+def test_named_dimensions_keep_their_names_beside_a_numeric_label(tmp_path):
     vectors, path = np.random.default_rng(0).normal(size=(9, 2)), tmp_path / "d.csv"
-    for columns, names in [
-        ({"y": [0, 1, 0] * 3}, "ab"),
-        ({"y": vectors.sum(1)}, ["dim_0", "dim_1"]),
-    ]:
-        write_dataset(Dataset(vectors, pd.DataFrame(columns), dimension_names=("a", "b")), path)
-        assert load(path).dimension_names == tuple(names)
+    write_dataset(
+        Dataset(vectors, pd.DataFrame({"y": vectors.sum(1)}), dimension_names=("a", "b")), path
+    )
+    assert load(path, label_columns="y").dimension_names == ("a", "b")
 
 
 @pytest.mark.parametrize("failure", [InputError("no room"), KeyboardInterrupt()])
@@ -81,8 +81,9 @@ def test_a_failed_write_leaves_the_old_file_whole(tmp_path, monkeypatch, failure
         file.write(b"half")
         raise failure
 
-    (path := tmp_path / "d.csv").write_text("old")
+    OutputFile(path := tmp_path / "d.csv").write(b"old")
+    before = set(tmp_path.iterdir())
     monkeypatch.setitem(WRITERS, ".csv", WRITERS[".csv"]._replace(write=fail))
-    with pytest.raises(type(failure)):
-        write_dataset(FORMULAS, path)
-    assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
+    with pytest.raises(type(failure)), OutputFile(path).writing() as new:
+        write_dataset(FORMULAS, new)
+    assert (set(tmp_path.iterdir()), path.read_text()) == (before, "old")

@@ -117,7 +117,9 @@ def test_the_concept_stays_out_of_chosen_columns_too(file):
 
 
 def test_embeddings_win_over_token_ids(file):
-    table = LISTS.assign(input_ids=[[101, 7, 8, 9, 102]] * 6).rename(columns={"embedding": "h"})
+    table = LISTS.assign(input_ids=[[101, *range(7, 17), 102]] * 6).rename(
+        columns={"embedding": "h"}
+    )
     data = load(file(saved(table.to_parquet), "d.parquet"))
     np.testing.assert_array_equal(data.vectors, VECTORS)
     assert "Left out the lists in 'input_ids'" in data.notes[1]
@@ -168,7 +170,7 @@ def parquet_lists(*lists):
     ("name", "contents", "message"),
     [
         ("d.parquet", parquet_lists([1.0, 2], [3.0, 4], [5.0]), "Row 3 .* 1 numbers where .* 2"),
-        ("d.parquet", parquet_lists([1.0, 2], None, [5.0, 6]), "Row 2 .* 0 numbers"),
+        ("d.parquet", parquet_lists([1.0, 2], None, [5.0, 6], [7.0]), "Row 4 .* 1 numbers"),
         ("d.parquet", parquet_lists([1.0, 2], [3.0, None]), "Row 2 .* missing"),
         ("d.parquet", FORMS["lists.parquet"][:-20], "cut short"),
         ("d.jsonl", FORMS["lists.jsonl"][:-20], "Line 6 .* not valid JSON"),
