@@ -117,12 +117,10 @@ def test_the_concept_stays_out_of_chosen_columns_too(file):
 
 
 def test_embeddings_win_over_token_ids(file):
-    table = LISTS.assign(input_ids=[[101, *range(7, 17), 102]] * 6).rename(
-        columns={"embedding": "h"}
-    )
+    table = LISTS.assign(input_ids=[[101, 7, 8, 9, 102]] * 6).rename(columns={"embedding": "h"})
     data = load(file(saved(table.to_parquet), "d.parquet"))
     np.testing.assert_array_equal(data.vectors, VECTORS)
-    assert "Left out the lists in 'input_ids'" in data.notes[1]
+    assert data.columns["input_ids"][0] == "[101, 7, 8, 9, 102]"
 
 
 ODD_WORDS = ["null", "nan", "NA", "None", '"', "the", '"', "N/A"]
