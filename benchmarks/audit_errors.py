@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from benchmarks.audit_traps import TRAPS, Trap
 from erasure import Dataset, audit
 from erasure.metrics.ranking import MARGIN
 from erasure.metrics.scores import wilson
@@ -70,9 +71,22 @@ def _vectors(case: Case, signal: Array, rng: np.random.Generator) -> Array:
     return (vectors @ turn).astype(np.float32)
 
 
-def _statuses(case: Case, leaks: bool, seed: int) -> list[str]:
+def _trap_statuses(trap: Trap, leaks: bool, rng: np.random.Generator) -> list[str]:
+    data, draw_after = trap.draw(rng, leaks)
+    names = list(data.columns)
+    return [
+        audit(data, names, after=draw_after(), kind=trap.kind).status
+        for _ in range(_DRAWS_FOR_ONE_SET_OF_LABELS)
+    ]
+
+
+def _statuses(case: Case | Trap, leaks: bool, seed: int) -> list[str]:
     """If it `leaks`, the best linear probe reaches exactly the margin, for the last class."""
-    rng, count = np.random.default_rng([seed, leaks]), case.rows // case.group
+    rng = np.random.default_rng([seed, leaks])
+    if isinstance(case, Trap):
+        with threadpool_limits(1):
+            return _trap_statuses(case, leaks, rng)
+    count = case.rows // case.group
     labels: Array
     if case.shares:
         labels = np.repeat(rng.choice(len(case.shares), count, p=case.shares), case.group)
@@ -103,7 +117,8 @@ def main(draws: int) -> int:
     print("| --- | --- | --- | --- |")
     seeds, missed = range(draws // _DRAWS_FOR_ONE_SET_OF_LABELS), False
     with ProcessPoolExecutor() as pool:
-        for case in CASES:
+        cases: list[Case | Trap] = [*TRAPS, *CASES]
+        for case in cases:
             jobs = [
                 [pool.submit(_statuses, case, leaks, s) for s in seeds] for leaks in (True, False)
             ]

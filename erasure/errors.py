@@ -1,5 +1,7 @@
 """The one error that bad input raises."""
 
+from collections.abc import Sequence
+
 
 class InputError(ValueError):
     """The input cannot be used. The message gives the value, the limit and the remedy.
@@ -20,7 +22,7 @@ def quoted(value: object, width: int = 40) -> str:
     return repr(text if len(text) <= width else text[: width - 1] + "…")
 
 
-def listed(values: list[str], most: int = 8) -> str:
+def listed(values: Sequence[object], most: int = 8) -> str:
     """A user's values as a short list, for a message."""
     more = f" and {len(values) - most:,} more" if len(values) > most else ""
     return ", ".join(quoted(value) for value in values[:most]) + more

@@ -95,7 +95,8 @@ def passed_through(
         f"these predict {quoted(concept.name)}: {listed(names, len(names))}. {strength}. {advice} "
         "them before you share it."
     )
-    warning = AuditWarning("passed-through", text, **({"all_columns": True} if can_encode else {}))
+    warning = AuditWarning("passed-through", text)
+    warning.remedy = {"all_columns": True} if can_encode else {}
     if best.lift + Z95 * best.error > MARGIN:
         warning.at_best = REDUCED
         warning.reason = "Columns outside the vectors, which stay as they are, still give it away."

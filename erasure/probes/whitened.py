@@ -17,10 +17,11 @@ def whitener(rows: Array) -> Callable[[Array], Array]:
     peak[peak == 0] = 1
     # QR, because a Gram matrix would square the quiet directions out of reach.
     factor, is_single = np.empty((0, len(centre) + 1)), True
-    for chunk in row_chunks(*rows.shape, least=4 * len(centre)):
+    for chunk in row_chunks(len(rows), len(centre), least=4 * len(centre)):
         block = (rows[chunk] - centre) / peak
         # The column of ones takes up what rounding left of the mean.
-        factor = np.linalg.qr(np.vstack([factor, np.c_[np.ones(len(block)), block]]), mode="r")
+        stacked = np.vstack([factor, np.c_[np.ones(len(block)), block]])
+        factor = np.asarray(np.linalg.qr(stacked, mode="r"))
         with np.errstate(over="ignore"):
             is_single &= bool((rows[chunk].astype(np.float32) == rows[chunk]).all())
     factor = factor[1:, 1:] / np.sqrt(len(rows))
@@ -32,7 +33,7 @@ def whitener(rows: Array) -> Callable[[Array], Array]:
     weights = axes[kept].T / spreads[kept] / (size * peak)[:, None]
 
     def whiten(new: Array) -> Array:
-        chunks = row_chunks(*new.shape, least=128)
+        chunks = row_chunks(len(new), len(centre), least=128)
         return np.vstack([((new[c] - centre) @ weights).astype(np.float32) for c in chunks])
 
     return whiten

@@ -10,13 +10,14 @@ from streamlit.testing.v1 import AppTest
 
 from benchmarks.app import repeated_work
 from erasure.cli.app import streamlit_command
+from erasure.eraser.base import described, to_bytes
 from erasure.io.encoders.catalogue import TextEncoder
 from erasure.io.load import InputFile
 from erasure.methods.registry import METHODS
 from erasure.utils.files import DATA_VARIABLE, app_folder
 from pages._ui.session.text import without_options
 from tests import oracles
-from tests.pages.wandering import FILES, eraser_file
+from tests.pages.wandering import FILES, eraser_file, saved_eraser
 
 FIRST_PAINT = """
 import sys, threading
@@ -122,6 +123,16 @@ def test_a_saved_eraser_is_what_fairness_measures_until_a_method_is_chosen(tab):
     assert "eraser from mine.safetensors to none" in tab.said("mark")[0]
     assert "LEACE on words.npz" in tab.press("Run it again").text
     assert "Each comes from an eraser and a classifier" in tab.text
+
+
+@pytest.mark.parametrize(("named", "chosen"), [("b", ["b"]), ("elsewhere", [])])
+def test_a_saved_eraser_is_audited_on_the_concept_that_it_names(tab, named, chosen):
+    file = {"e.safetensors": to_bytes(described(saved_eraser(), {"concepts": [named]}))}
+    tab.upload({"words.npz": FILES["words.npz"]}).go("export").upload(file, "Eraser")
+    assert tab.widget("Concept to erase").value == chosen
+    assert tab.buttons("Apply and audit")[0].disabled == (not chosen)
+    if chosen:
+        assert tab.press("Apply and audit").said("headline")[0].count("“b”") == 1
 
 
 def test_an_eraser_that_does_not_fit_changes_nothing(new_tab):

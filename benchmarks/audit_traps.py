@@ -1,0 +1,126 @@
+"""Kinds of data on which an audit of the whole concept, on a usual split, would be wrong.
+
+Each gives the data, and a way to draw it as erased. If it `leaks`, what is left reaches the margin.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+
+from erasure import Dataset
+from erasure.dataset import Origin
+from erasure.dataset.layout import Layout
+from erasure.metrics.ranking import MARGIN
+from erasure.utils.arrays import Array
+
+Drawn = tuple[Dataset, Callable[[], Array | Dataset]]
+
+_ROWS, _DIMENSIONS, _AUC = 10_000, 8, (1 + MARGIN) / 2
+
+
+class Trap(NamedTuple):
+    name: str
+    draw: Callable[[Generator, bool], Drawn]
+    must_clear: bool = True
+    kind: str = "auto"
+
+    def __str__(self) -> str:
+        return self.name
+
+
+def _shift(auc: float = _AUC) -> float:
+    return float(2**0.5 * NormalDist().inv_cdf(auc))
+
+
+def _vectors(rng: Generator, *signals: Array, shrink: float = 1) -> Array:
+    vectors = rng.standard_normal((len(signals[0]), _DIMENSIONS))
+    vectors[:, : len(signals)] += np.column_stack(signals)
+    vectors[:, 0] *= shrink
+    turn = np.linalg.qr(rng.standard_normal((_DIMENSIONS, _DIMENSIONS)))[0]
+    return np.asarray(vectors @ turn, np.float32)
+
+
+def _data(vectors: Array, *labels: Array) -> Dataset:
+    return Dataset(vectors, pd.DataFrame(dict(zip("ab", labels, strict=False))))
+
+
+def _identical(rng: Generator, leaks: bool) -> Drawn:
+    labels = rng.integers(2, size=_ROWS)
+    kept = rng.random(_ROWS)[:, None] >= (MARGIN * labels[:, None] if leaks else 0.05)
+    return _data(_vectors(rng, 3 * labels) * kept, labels), lambda: _vectors(rng, 0 * labels) * kept
+
+
+def _quantity(shape: str, rng: Generator, leaks: bool) -> Drawn:
+    z = rng.standard_normal(_ROWS)
+    place = z.argsort().argsort() / _ROWS
+    left = {
+        "U": _shift() * (abs(place - 0.5) < 1 / 6),
+        "periodic": _shift(0.75) * np.cos(10 * np.pi * place),
+        "skewed": z * np.tan(np.arcsin(2 * np.sin(np.pi * MARGIN / 6))),
+    }[shape]
+    labels = np.exp(2 * z) if shape == "skewed" else z
+    return _data(_vectors(rng, 3 * z), labels), partial(_vectors, rng, leaks * left)
+
+
+def _combination(rng: Generator, leaks: bool) -> Drawn:
+    a, b = rng.integers(2, size=(2, _ROWS))
+    left = _shift((3 * _AUC - 0.5) / 2) * (a ^ b)  # a third of the other rows are on its own side
+    return _data(_vectors(rng, 3 * a, 3 * b), a, b), partial(_vectors, rng, leaks * left)
+
+
+def _shrunk(rng: Generator, leaks: bool) -> Drawn:
+    labels = rng.integers(2, size=_ROWS)
+    after = partial(_vectors, rng, leaks * _shift() * labels, shrink=1e-5)
+    return _data(_vectors(rng, 3 * labels), labels), after
+
+
+def _agreeing(rng: Generator, labels: Array, leaks: bool) -> Array:
+    return np.where(rng.random(len(labels)) < (_AUC if leaks else 0.5), labels, 1 - labels)
+
+
+def _passed_through(rng: Generator, leaks: bool) -> Drawn:
+    labels, names = rng.integers(2, size=_ROWS), tuple(f"x{i}" for i in range(_DIMENSIONS))
+    origin = Origin(layout=Layout(("name", *names), names))
+
+    def after() -> Dataset:
+        stems = pd.Series(rng.integers(10**6, size=_ROWS)).astype(str)
+        table = pd.DataFrame({"name": stems + np.array(["a", "o"])[_agreeing(rng, labels, leaks)]})
+        return Dataset(_vectors(rng, 0 * labels), table, dimension_names=names, origin=origin)
+
+    return _data(_vectors(rng, 3 * labels), labels), after
+
+
+def _classes(rows: int, count: int, rng: Generator, leaks: bool) -> Drawn:
+    labels = rng.permutation(rows) % count
+    before = _vectors(rng, *2 * rng.standard_normal((3, count))[:, labels])
+    return _data(before, labels), partial(_vectors, rng, leaks * _shift() * (labels == 0))
+
+
+def _table(rows: int, sizes: tuple[int, ...], rng: Generator, leaks: bool) -> Drawn:
+    labels = rng.integers(2, size=rows)
+
+    def table(last: Array) -> Array:
+        return np.column_stack([*(rng.binomial(n, 0.4, rows) for n in sizes), last]).astype("f")
+
+    before = table(labels ^ (rng.random(rows) < 0.2))
+    return _data(before, labels), lambda: table(_agreeing(rng, labels, leaks))
+
+
+TRAPS = (
+    Trap("10,000 x 8, with rows of zeros", _identical),
+    Trap("10,000 x 8, a U-shaped quantity", partial(_quantity, "U")),
+    Trap("10,000 x 8, a periodic quantity", partial(_quantity, "periodic")),
+    Trap("10,000 x 8, a skewed quantity", partial(_quantity, "skewed")),
+    Trap("10,000 x 8, two concepts combined", _combination),
+    Trap("10,000 x 8, a direction shrunk 100,000 times", _shrunk),
+    Trap("10,000 x 8, beside a column of names", _passed_through),
+    Trap("400 x 8, 40 classes", partial(_classes, 400, 40), must_clear=False, kind="classes"),
+    Trap("48,000 x 8, 32 classes", partial(_classes, 48_000, 32), kind="classes"),
+    Trap("10,000 x 4, few distinct rows", partial(_table, 10_000, (2, 2, 3))),
+    Trap("32,000 x 5, whole numbers as in a census", partial(_table, 32_000, (70, 16, 60, 5))),
+)
