@@ -115,10 +115,12 @@ def _rate(found: Counter[str], statuses: tuple[str, ...]) -> tuple[float, str]:
 def main(draws: int) -> int:
     print("| Rows x dimensions, classes | False all-clears | False finds | True all-clears |")
     print("| --- | --- | --- | --- |")
-    seeds, missed = range(draws // _DRAWS_FOR_ONE_SET_OF_LABELS), False
+    missed = False
     with ProcessPoolExecutor() as pool:
         cases: list[Case | Trap] = [*TRAPS, *CASES]
         for case in cases:
+            sets = draws // _DRAWS_FOR_ONE_SET_OF_LABELS
+            seeds = range(-(-sets // 2) if isinstance(case, Trap) else sets)  # those are slower
             jobs = [
                 [pool.submit(_statuses, case, leaks, s) for s in seeds] for leaks in (True, False)
             ]
