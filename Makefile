@@ -9,7 +9,7 @@ run: .venv/ready
 
 # Idle maths threads spin, and would starve the other workers and the browser.
 test: export OMP_NUM_THREADS = 1
-test: .venv/ready-to-test
+test: .venv/ready-to-test .venv/oldest/ready
 ifdef ARGS
 	$(BIN)/pytest $(ARGS)
 else
@@ -41,3 +41,8 @@ animation: .venv/ready-to-test
 .venv/ready-to-test: requirements.txt tests/requirements.txt pyproject.toml
 	@$(PYTHON) .install.py --tests
 	@touch .venv/ready $@
+
+# The oldest sentence-transformers that must load a baked model. It borrows the rest from .venv.
+.venv/oldest/ready: tests/oldest-requirements.txt .venv/ready-to-test
+	@$(BIN)/python -m pip install --quiet --no-deps --upgrade --target .venv/oldest -r $<
+	@touch $@

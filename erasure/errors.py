@@ -12,6 +12,10 @@ class InputError(ValueError):
     """
 
 
+class ConnectionTrouble(InputError):
+    """A download failed, and trying again may help."""
+
+
 class RankError(InputError):
     """The method cannot remove that many directions from this data."""
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from erasure.dataset.concept import class_codes, column_kind
+from erasure.dataset.encoder import EncoderSpec
 from erasure.dataset.encoding import TableEncoding
 from erasure.dataset.layout import Layout
 from erasure.dataset.pictures import Pictures
@@ -26,6 +27,7 @@ class Origin:
     suffix: str = ""
     defined: dict[str, dict[str, Any]] = field(default_factory=dict)
     layout: Layout | None = None
+    spec: EncoderSpec | None = None  # if the vectors were made here
 
     @property
     def encoding(self) -> TableEncoding | None:

@@ -1,6 +1,7 @@
 """An eraser as a torch layer."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Self
 
 import torch
 
@@ -13,7 +14,19 @@ def _widened(vectors: torch.Tensor) -> tuple[torch.Tensor, torch.dtype]:
     return vectors.to(torch.promote_types(result_type, torch.float32)), result_type
 
 
-class EraserModule(torch.nn.Module):
+class _Movable(torch.nn.Module):
+    def _apply(self, fn: Callable[[torch.Tensor], torch.Tensor], recurse: bool = True) -> Self:
+        def moved(buffer: torch.Tensor) -> torch.Tensor:
+            try:
+                return fn(buffer)
+            except TypeError:  # Apple's MPS has no float64
+                return fn(buffer.float())
+
+        super()._apply(moved, recurse)  # type: ignore[no-untyped-call]
+        return self
+
+
+class EraserModule(_Movable):
     left: torch.Tensor
     right: torch.Tensor
     mean: torch.Tensor
@@ -32,7 +45,7 @@ class EraserModule(torch.nn.Module):
         return f"dimensions={self.left.shape[0]}, rank={self.left.shape[1]}"
 
 
-class TransportModule(torch.nn.Module):
+class TransportModule(_Movable):
     def __init__(self, arrays: dict[str, Array]) -> None:
         super().__init__()
         for name, array in arrays.items():

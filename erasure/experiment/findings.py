@@ -72,6 +72,7 @@ def _concept(runs: Sequence[ConceptAudit], status: str) -> dict[str, Any]:
         "strongest_probe": _strongest(concept)[0],
         "strongest_after": _strongest(concept)[1],
         "rescaled": _scores(concept.probes.get(RESCALED)),
+        "at_unit_length": concept.at_unit_length and {"after": concept.at_unit_length.value},
         "within_task": within and {"class": concept.task_class, **within},
         "linear_leak_at_most": concept.linear_ceiling,
         "rows_to_settle": (status == INCONCLUSIVE and rows_to_settle(runs)) or None,

@@ -24,6 +24,18 @@ def _rows(summary: Mapping[str, Any]) -> Iterator[dict[str, str]]:
         yield row(task, "Task model", task["before"], task["after"])
 
 
+def _cosine_leaks(summary: Mapping[str, Any]) -> Iterator[str]:
+    for concept in summary["concepts"]:
+        if scores := concept.get("at_unit_length") or concept["rescaled"]:
+            name = concept["name"]
+            values = scores["after"], concept["after_fresh_rows"], concept["chance"]
+            leak, audited, chance = (show(value, concept["metric"]) for value in values)
+            yield (
+                f"On the vectors that cosine search compares, a linear probe for “{name}” "
+                f"gets {leak}, against {audited} as audited (chance is {chance})."
+            )
+
+
 def audit_record(summary: Mapping[str, Any]) -> dict[str, Any]:
     """From a report's JSON."""
     return {
@@ -31,5 +43,6 @@ def audit_record(summary: Mapping[str, Any]) -> dict[str, Any]:
         "verdict": str(summary["verdict"]),
         "rows": int(summary["rows"]),
         "scores": list(_rows(summary)),
+        "cosine": " ".join(_cosine_leaks(summary)),
         "warnings": [str(warning["text"]) for warning in summary["warnings"]],
     }

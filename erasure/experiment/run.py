@@ -17,6 +17,7 @@ from erasure.dataset.concept import Concept, labelled_rows
 from erasure.dataset.mending import row_numbers
 from erasure.dataset.roles import read_roles
 from erasure.dataset.split import Split
+from erasure.eraser import Eraser
 from erasure.eraser.applied import Erasure
 from erasure.eraser.base import BaseEraser, described
 from erasure.errors import InputError, counted
@@ -34,6 +35,7 @@ from erasure.methods.problem import Step
 from erasure.methods.registry import method_info
 from erasure.metrics.advice import warnings_for
 from erasure.metrics.auditor import Auditor, Names
+from erasure.metrics.measurements import RESCALED, ConceptAudit, Score
 from erasure.metrics.passed_through import passed_through
 from erasure.metrics.verdict import progress_sentence
 from erasure.metrics.warning import AuditWarning
@@ -155,6 +157,7 @@ class Experiment:
             replace(
                 c,
                 doubts=(*self._split_warnings, *c.doubts, *self._passed_through(c.name, choice)),
+                at_unit_length=self._at_unit_length(c, erasures) if panel else None,
                 rows_to_settle=c.rows_to_settle if self._holds_all_rows else 0,
             )
             for c in audit.concepts
@@ -180,6 +183,14 @@ class Experiment:
             tuple(notes),
             tuple(cautions),
         )
+
+    def _at_unit_length(self, found: ConceptAudit, erasures: Sequence[Erasure]) -> Score | None:
+        """A model that is baked from this eraser says what cosine search would leak."""
+        is_bakeable = "text" in self.data.origin.options and isinstance(erasures[0], Eraser)
+        if RESCALED in found.probes or not is_bakeable:
+            return None
+        concept = next(c for c in self.concepts if c.name == found.name)
+        return self.auditor.probe(concept, RESCALED, erasures)
 
     def _passed_through(self, name: str, choice: MethodChoice) -> tuple[AuditWarning, ...]:
         """Of the erased table's columns that are neither vectors nor in a role."""
@@ -277,6 +288,8 @@ class Experiment:
         }
         if encoding := self.data.origin.encoding:
             metadata |= encoding.as_metadata()
+        if spec := self.data.origin.spec:
+            metadata |= spec.as_metadata()
         if "layer" in self.data.origin.options:
             metadata["layer"] = self.data.origin.options["layer"]
         return described(eraser, metadata)

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from erasure.dataset import Dataset
+from erasure.dataset.encoder import EncoderSpec, mismatch
 from erasure.dataset.encoding import TableEncoding
 from erasure.eraser.base import BaseEraser, described, named_columns, reordered
 from erasure.errors import InputError, listed
-from erasure.io.encoders.image_features import older_features
 from erasure.metrics.warning import AuditWarning
 from erasure.utils.by_name import column_order, only_count
 
@@ -55,12 +55,10 @@ class SavedEraser:
 
     def _cautions(self, data: Dataset) -> Iterator[AuditWarning]:
         layers = [self.eraser.metadata.get("layer"), data.origin.options.get("layer")]
-        if self.encoder and data.encoder and self.encoder != data.encoder:
-            text = (
-                f"The eraser is for {self.encoder}, but the vectors are from {data.encoder}. Its "
-                f"directions may mean nothing here.{older_features(self.encoder, data.encoder)}"
-            )
+        if text := mismatch(self.eraser.metadata, data.encoder, data.origin.spec):
             yield AuditWarning("other-encoder", text)
+        elif data.origin.spec and EncoderSpec.in_metadata(self.eraser.metadata):
+            return
         elif None not in layers and layers[0] != layers[1]:
             text = "The eraser is for layer {}, but the vectors are layer {}.".format(*layers)
             yield AuditWarning("other-encoder", f"{text} Its directions may mean nothing here.")
@@ -82,7 +80,6 @@ class SavedEraser:
             raise InputError(
                 f"{self.name} is for vectors of {eraser.dimensions:,} dimensions, but {data.name} "
                 f"has {data.vectors.shape[1]:,}. Use vectors from the same encoder{source}."
-                f"{older_features(self.encoder, data.encoder)}"
             )
         if order is None and (
             (names[0] and not only_count(names[0])) or (all(names) and not only_count(names[1]))

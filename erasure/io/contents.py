@@ -6,6 +6,7 @@ from typing import Literal
 
 import pandas as pd
 
+from erasure.dataset.encoder import EncoderSpec
 from erasure.dataset.encoding import TableEncoding
 from erasure.dataset.layout import Layout
 from erasure.dataset.pictures import Canvas, ImageFile
@@ -136,6 +137,7 @@ class Contents:
     images: tuple[ImageFile, ...] = ()
     canvas: Canvas | None = None  # if the vectors are an array of images
     layout: Layout | None = None  # if they come from a table
+    spec: EncoderSpec | None = None  # if the vectors were made here
     has_vector: Array | None = None  # the other rows hold zeros until their labels are joined
 
     @property

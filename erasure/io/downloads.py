@@ -10,28 +10,27 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from erasure.errors import InputError
+from erasure.errors import ConnectionTrouble, InputError
 from erasure.utils.files import cache_folder
 from erasure.utils.progress import ProgressCallback, with_time_left
 
 
 def _failure(url: str, path: Path, error: Exception) -> InputError:
     cause = str(error).strip().partition("\n")[0][:200].rstrip(".")
-    return InputError(
+    return ConnectionTrouble(
         f"Could not download {path.name} ({cause}). Nothing was kept. Check the connection and "
         f"try again, or fetch {url} yourself and save it as {path}."
     )
 
 
-def _checked(path: Path) -> Path:
-    """The Hub's library compares only sizes, but it names a large file's blob by its SHA-256."""
-    blob = path.resolve()
-    if re.fullmatch(r"[0-9a-f]{64}", blob.name):
-        with blob.open("rb") as file:
-            is_whole = hashlib.file_digest(file, "sha256").hexdigest() == blob.name
+def _checked(path: Path, etag: str) -> Path:
+    """The Hub's library compares only sizes, but a large file's ETag is its SHA-256."""
+    if re.fullmatch(r"[0-9a-f]{64}", etag):
+        with path.open("rb") as file:
+            is_whole = hashlib.file_digest(file, "sha256").hexdigest() == etag
         if not is_whole:
-            path.unlink()
-            blob.unlink()
+            path.resolve().unlink()
+            path.unlink(missing_ok=True)  # its link, on a disk that has links
             raise OSError("It does not match its checksum")
     return path
 
@@ -65,7 +64,7 @@ def from_hub(repository: str, file: str, name: str, progress: ProgressCallback) 
     """A data set's `repository` starts with "datasets/". A copy saved as `name` is used first."""
     if (by_hand := cache_folder() / "downloads" / name).is_file():
         return by_hand
-    from huggingface_hub import constants, hf_hub_download, hf_hub_url
+    from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
     from huggingface_hub.errors import HTTPError
 
     place = {
@@ -79,8 +78,9 @@ def from_hub(repository: str, file: str, name: str, progress: ProgressCallback) 
         return Path(fetch(local_files_only=True))
     progress(f"Downloading {name}", 0)
     try:
+        etag = get_hf_file_metadata(hf_hub_url(**place), endpoint=place["endpoint"]).etag
         with hub_progress(progress) as bar:
-            return _checked(Path(fetch(tqdm_class=bar)))
+            return _checked(Path(fetch(tqdm_class=bar)), etag or "")
     except (OSError, HTTPError) as error:
         raise _failure(hf_hub_url(**place), by_hand, error) from error
 

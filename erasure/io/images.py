@@ -32,12 +32,18 @@ def encoded_images(
     contents: Contents, reading: ReadState, features: ImageFeatures, on_disk: bool
 ) -> tuple[Contents, Pictures]:
     files = contents.images or _array_rows(contents)
-    vectors, readable, pictures, name = encode_images(
+    vectors, readable, pictures, name, spec = encode_images(
         files, features, reading.notes, reading.progress, on_disk=on_disk
     )
     columns = contents.columns[readable] if contents.columns.shape[1] else contents.columns
     suffix = IMAGES_SUFFIX if contents.images and pictures.canvas else contents.suffix
-    changes = {"vectors": vectors, "columns": columns, "encoder": name, "suffix": suffix}
+    changes = {
+        "vectors": vectors,
+        "columns": columns,
+        "encoder": name,
+        "spec": spec,
+        "suffix": suffix,
+    }
     return replace(contents, **changes), pictures
 
 

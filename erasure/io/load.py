@@ -135,7 +135,11 @@ def as_dataset(
         texts = Texts.among(contents.columns, str(reading.text))
         found = texts.encoded(encoder, reading.progress, on_disk=on_disk)
         contents = replace(
-            contents, vectors=found.vectors, columns=found.columns, encoder=found.encoder
+            contents,
+            vectors=found.vectors,
+            columns=found.columns,
+            encoder=found.encoder,
+            spec=found.origin.spec,
         )
         reading.notes += found.notes
         options |= found.origin.options
@@ -156,7 +160,9 @@ def as_dataset(
         name,
         contents.encoder,
         contents.dimension_names,
-        Origin(files.data.name, chosen, contents.suffix, layout=contents.layout),
+        Origin(
+            files.data.name, chosen, contents.suffix, layout=contents.layout, spec=contents.spec
+        ),
         pictures,
     )
     if contents.has_vector is None or contents.has_vector.all():

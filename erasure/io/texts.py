@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from erasure.dataset import Dataset, Origin, named_column
+from erasure.dataset.encoder import EncoderSpec
 from erasure.errors import InputError, counted, quoted
 from erasure.io.encoders.catalogue import TextEncoder
 from erasure.io.encoders.text import encode_texts, settled
@@ -48,11 +49,15 @@ class Texts:
     def texts(self) -> list[str]:
         return list(named_column(self.columns, self.column).astype("str"))
 
-    def with_vectors(self, vectors: Array, encoder: TextEncoder, notes: list[str]) -> Dataset:
+    def with_vectors(
+        self, vectors: Array, encoder: TextEncoder, spec: EncoderSpec, notes: list[str]
+    ) -> Dataset:
         """Its origin says how `load` gives the same."""
         earlier = {k: v for k, v in self.origin.options.items() if k not in _NOT_FOR_TEXTS}
         options = earlier | {"text": self.column, **encoder.options}
-        origin = Origin(self.origin.path, {k: v for k, v in options.items() if v is not None})
+        origin = Origin(
+            self.origin.path, {k: v for k, v in options.items() if v is not None}, spec=spec
+        )
         notes = [
             *self.notes,
             f"Encoded the texts in {quoted(self.column)} with {encoder.name}.",
@@ -65,8 +70,8 @@ class Texts:
     ) -> Dataset:
         notes: list[str] = []
         encoder = settled(encoder, progress)
-        vectors = encode_texts(self.texts, encoder, notes, progress, on_disk=on_disk)
-        return self.with_vectors(vectors, encoder, notes)
+        vectors, spec = encode_texts(self.texts, encoder, notes, progress, on_disk=on_disk)
+        return self.with_vectors(vectors, encoder, spec, notes)
 
 
 def text_columns(data: Dataset) -> list[str]:

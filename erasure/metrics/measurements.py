@@ -1,10 +1,10 @@
 """What the audit measures, as plain values."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist, fmean
 
-from erasure.metrics.ranking import LEAST_ROWS, MARGIN, Ranking
+from erasure.metrics.ranking import LEAST_ROWS, MARGIN, Z95, Ranking
 from erasure.metrics.warning import AuditWarning
 
 # The chance that one probe finds what is not there. Nine probes together stay under 5%.
@@ -122,6 +122,7 @@ class ConceptAudit:
     neighbours_within_class: float | None = None
     rows_to_settle: int = 0
     doubts: tuple[AuditWarning, ...] = ()
+    at_unit_length: Score | None = None  # for cosine search, where the status does not cover it
 
     @property
     def same_rows(self) -> Change:
@@ -198,6 +199,23 @@ class Measurements:
     task: TaskAudit | None
     edit_size: float | None
     neighbour_overlap: float
+
+
+def measure_for(before: Score, metric: str) -> str:
+    """The one that says most of this concept: its `metric`, "auc" or "correlation"."""
+    return "auc" if before.is_lopsided else "correlation" if before.is_skewed else metric
+
+
+def as_measured(score: Score, measure: str) -> Score:
+    """With its value, interval and chance in that measure."""
+    if measure not in ("auc", "correlation"):
+        return score
+    lifts = (max(-1, min(1, score.lift + side * Z95 * score.error)) for side in (0, -1, 1))
+    value, low, high, chance = ((1 + v) / 2 if measure == "auc" else v for v in (*lifts, 0))
+    return replace(score, value=value, low=low, high=high, chance=chance)
+
+
+MEASURES = {"accuracy": "accuracy", "r2": "R²", "auc": "AUC", "correlation": "rank correlation"}
 
 
 def show(value: float, metric: str, digits: int = 0) -> str:

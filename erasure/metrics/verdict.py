@@ -8,11 +8,14 @@ from erasure.errors import quoted
 from erasure.metrics import status as statuses
 from erasure.metrics.measurements import (
     FRESH,
+    MEASURES,
     NONLINEAR,
     PROBES,
     RESCALED,
     WHITENED,
     ConceptAudit,
+    as_measured,
+    measure_for,
     rows_to_settle,
     show,
 )
@@ -49,15 +52,17 @@ class Verdict(str):
         return str(self), self.status
 
 
+def _measure(runs: Sequence[ConceptAudit]) -> str:
+    return measure_for(runs[0].fresh_rows.before, runs[0].metric)
+
+
 def _mean(runs: Sequence[ConceptAudit], probe: str, when: str = "after") -> float:
     scores = [getattr(run.probes[probe], when) for run in runs if probe in run.probes]
-    if runs[0].fresh_rows.before.is_skewed:
-        return fmean(score.lift for score in scores)
-    return fmean(score.auc if runs[0].is_lopsided else score.value for score in scores)
+    return fmean(as_measured(score, _measure(runs)).value for score in scores)
 
 
 def _shown(runs: Sequence[ConceptAudit], probe: str, when: str = "after") -> str:
-    return show(_mean(runs, probe, when), "auc" if runs[0].is_lopsided else runs[0].metric)
+    return show(_mean(runs, probe, when), _measure(runs))
 
 
 def _strongest(runs: Sequence[ConceptAudit]) -> str:
@@ -66,14 +71,11 @@ def _strongest(runs: Sequence[ConceptAudit]) -> str:
 
 
 def _linear_clause(runs: Sequence[ConceptAudit]) -> str:
-    first = runs[0]
-    measure, chance = "" if first.counts else "'s R²", show(first.chance, first.metric)
-    if first.is_lopsided:
-        measure, chance = "'s AUC", "0.50"
-    elif first.fresh_rows.before.is_skewed:
-        measure = "'s rank correlation"
+    measure = _measure(runs)
+    unit = f"'s {MEASURES[measure]}" * (measure != "accuracy")
+    chance = show(as_measured(runs[0].fresh_rows.before, measure).chance, measure)
     return (
-        f"a linear probe{measure} goes from {_shown(runs, FRESH, 'before')} to "
+        f"a linear probe{unit} goes from {_shown(runs, FRESH, 'before')} to "
         f"{_shown(runs, FRESH)} (chance is {chance})"
     )
 

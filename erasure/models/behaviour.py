@@ -89,7 +89,7 @@ def written_reply(
     made = model.generate(
         ids,
         attention_mask=torch.ones_like(ids),
-        max_new_tokens=min(NEW_TOKENS, longest_text(model.config, tokenizer) - len(prompt) + 1),
+        max_new_tokens=min(NEW_TOKENS, longest_text(model, tokenizer) - len(prompt) + 1),
         do_sample=False,
         num_beams=1,
         logits_processor=[with_noise],

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from transformers import Cache
 
 from erasure.eraser import Eraser
-from erasure.io.encoders.network import kind_of, reads_one_way
+from erasure.io.encoders.architecture import ignored_token, kind_of, reads_one_way, text_part
 from erasure.models.structure import owner_of, states_of
 
 # Which of a text's tokens are fitted and edited.
@@ -30,15 +30,19 @@ def usual_positions(model: Any) -> str:
 
 
 class _Call(NamedTuple):
-    """`earlier` counts the tokens that a key-value cache holds already."""
+    """`earlier` counts the tokens that a key-value cache holds already. `is_read` marks
+    those that a classifier's head does not pass over."""
 
     mask: Tensor | None = None
     position_ids: Tensor | None = None
     earlier: int = 0
+    is_read: Tensor | None = None
 
     def places(self, states: Tensor) -> Tensor:
         """Each token's place in its text, from 0. Padding has -1."""
         length = states.shape[1]
+        if self.is_read is not None:
+            return torch.where(self.is_read, self.is_read.cumsum(1) - 1, -1).to(states.device)
         if self.mask is not None:
             is_real = self.mask.bool()
             places = torch.where(is_real, is_real.cumsum(1) - 1, -1)
@@ -59,7 +63,10 @@ def _chosen(places: Tensor, positions: str) -> Tensor:
 class _Editor:
     """A block is not told where the padding is, so the model's own arguments are noted."""
 
-    def __init__(self, owner: nn.Module, erase: nn.Module, positions: str) -> None:
+    def __init__(
+        self, owner: nn.Module, erase: nn.Module, positions: str, ignored: int | None
+    ) -> None:
+        self._ignored = ignored if positions == LAST else None
         self._parameters = list(inspect.signature(owner.forward).parameters)
         self._erase, self._positions, self._latest = erase, positions, threading.local()
 
@@ -74,7 +81,9 @@ class _Editor:
         )
         # The cache's argument has had several names.
         held = [value.get_seq_length() for value in given.values() if isinstance(value, Cache)]
-        self._latest.call = _Call(mask, ids, int(sum(held)))
+        tokens = None if self._ignored is None else given.get("input_ids")
+        is_read = None if tokens is None else tokens != self._ignored
+        self._latest.call = _Call(mask, ids, int(sum(held)), is_read)
 
     def edit(self, module: nn.Module, args: Any, output: Any) -> Any:
         states = states_of(output)
@@ -88,8 +97,10 @@ class _Editor:
 def erasing(model: Any, name: str, eraser: Eraser, positions: str) -> Iterator[None]:
     """Ahead of the module's other hooks, so that they see the edited states."""
     owner = model.get_submodule(owner_of(model, name))
+    if owner is text_part(model):  # a wrapper gives its text part embeddings and ready masks
+        owner = model.base_model
     erase = eraser.as_module().to(torch.promote_types(model.dtype, torch.float32))
-    editor = _Editor(owner, erase.to(model.device), positions)
+    editor = _Editor(owner, erase.to(model.device), positions, ignored_token(model))
     with (
         owner.register_forward_pre_hook(editor.note, with_kwargs=True),
         model.get_submodule(name).register_forward_hook(editor.edit, prepend=True),

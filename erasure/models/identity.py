@@ -3,45 +3,66 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
+import torch
 
 from erasure.errors import InputError
+from erasure.io.encoders.architecture import text_config, text_part
+from erasure.io.encoders.hub import fingerprint
 from erasure.models.structure import title
 
 _SAMPLED = 4
-_ROUNDING = {"rtol": 2**-7, "atol": 1e-6}  # of half precision
+_HALVES = (torch.float16, torch.bfloat16)
+
+
+def _agree(mine: torch.Tensor, theirs: torch.Tensor) -> bool:
+    """Exactly, unless one of them has been rounded to half precision."""
+    is_rounded = any(v.equal(v.to(half).float()) for v in (mine, theirs) for half in _HALVES)
+    slack = {"rtol": 2**-7, "atol": 1e-6} if is_rounded else {"rtol": 0.0, "atol": 0.0}
+    return mine.shape == theirs.shape and torch.allclose(mine, theirs, slack["rtol"], slack["atol"])
 
 
 @dataclass(frozen=True)
 class Identity:
-    """`sample` holds a few values of each matrix, by which a renamed copy is known."""
+    """The `weights`' fingerprint holds in one `precision`. In another, and in files that have no
+    fingerprint, a model is known by the `sample`: a few values of each matrix."""
 
     name: str
     width: int
     sample: dict[str, list[float]]
+    weights: str = ""
+    precision: str = ""
 
     @classmethod
     def of(cls, model: Any) -> "Identity":
+        # People add rows to the table of tokens, as for padding, and it is still the same model.
+        tokens = model.get_input_embeddings().weight
+        own = {n: w for n, w in text_part(model).named_parameters() if w is not tokens}
+        plain = {n: w for n, w in own.items() if w.is_floating_point() and not w.is_meta}
         sample = {
             name: weights[len(weights) // 2, :_SAMPLED].float().tolist()
-            for name, weights in model.base_model.named_parameters()
-            if weights.ndim == 2 and not weights.is_meta
+            for name, weights in plain.items()
+            if weights.ndim == 2 and "pooler." not in name
         }
-        return cls(str(model.name_or_path), int(model.config.hidden_size), sample)
+        whole = fingerprint(own.items()) if len(plain) == len(own) else ""
+        width = int(text_config(model.config).hidden_size)
+        return cls(str(model.name_or_path), width, sample, whole, str(model.dtype))
 
     def _has_weights_of(self, other: "Identity") -> bool:
-        pairs = [(own, other.sample[n]) for n, own in self.sample.items() if n in other.sample]
-        return bool(pairs) and all(
-            len(mine) == len(theirs) and np.allclose(mine, theirs, **_ROUNDING)  # type: ignore[arg-type]
-            for mine, theirs in pairs
-        )
+        if self.weights and other.weights and self.precision == other.precision:
+            return self.weights == other.weights
+        shared = self.sample.keys() & other.sample.keys()
+        if not shared:  # as when it is quantised, and the name is all that is left
+            return bool(self.name) and self.name == other.name
+        return all(_agree(*(torch.tensor(one.sample[n]) for one in (self, other))) for n in shared)
 
     def check(self, model: Any) -> None:
         other = Identity.of(model)
-        has_name = bool(self.name) and self.name == other.name
-        if self.width != other.width or not (has_name or self._has_weights_of(other)):
-            raise InputError(
-                f"The scrubber is for {self.name or 'another model'}, of width {self.width:,}, "
-                f"and not for {title(model)}, of width {other.width:,}. Load that model, or fit "
-                "a scrubber on this one."
-            )
+        if self.width == other.width and self._has_weights_of(other):
+            return
+        why = f"and not for {title(model)}, of width {other.width:,}"
+        if (self.name, self.width) == (other.name, other.width):
+            why = "but with other weights than it has now"
+        raise InputError(
+            f"The scrubber is for {self.name or 'another model'}, of width {self.width:,}, {why}. "
+            "Load that model, or fit a scrubber on this one."
+        )

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from erasure.eraser import Eraser
+from erasure.io.encoders.architecture import text_config
 from erasure.io.encoders.tokens import Batch
 from erasure.models.hooks import erasing
 from erasure.models.structure import Trace, states_of, twin
@@ -25,13 +26,15 @@ class Relay:
 
     def __init__(self, model: Any, batches: list[Batch]) -> None:
         self.model, self.batches = twin(model), batches
-        self.model.config.use_cache = False
+        config = text_config(self.model.config)
+        # Later blocks that borrow earlier ones' keys and values need those to run each time.
+        config.use_cache = is_shared = bool(getattr(config, "num_kv_shared_layers", 0))
         self.trace = Trace(self.model)
         # For each batch: how many blocks are done, and the last one's output before any hook.
         self._done: list[tuple[int, Any]] = [(0, None) for _ in batches]
         self._current = 0
         self._hooks: dict[str, ExitStack] = {}
-        for place, name in enumerate(self.trace.blocks):
+        for place, name in enumerate([] if is_shared else self.trace.blocks):
             block = self.model.get_submodule(name)
             block.forward = partial(self._run_block, block.forward, place)
 

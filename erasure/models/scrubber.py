@@ -12,6 +12,7 @@ from erasure.dataset.concept import read_concepts
 from erasure.eraser import Eraser
 from erasure.eraser.file import SCRUBBER_FORMAT
 from erasure.errors import InputError, quoted
+from erasure.io.encoders.network import running
 from erasure.io.encoders.tokens import tokenized
 from erasure.methods.leace import LEACE
 from erasure.models import file as scrubber_file
@@ -88,12 +89,12 @@ class Scrubber:
             usual_positions(model),
         )
         concepts = read_concepts(y, len(texts), getattr(method, "kind", "auto"))
-        tokens = tokenized(model.config, tokenizer, texts)
+        tokens = tokenized(model, tokenizer, texts)
         check_tokens(tokens.count)
         lesson = Lesson(concepts, np.arange(len(texts)), method, positions)
         lesson.check(tokens)
         erasers: dict[str, Eraser] = {}
-        with closing(Relay(model, tokens.batches(model.device))) as relay:
+        with running(title(model)), closing(Relay(model, tokens.batches(model.device))) as relay:
             names = relay.trace.modules(layers)
 
             def on_batch(name: str, done: float) -> None:

@@ -11,7 +11,8 @@ import torch
 from torch import nn
 
 from erasure.errors import InputError, listed, quoted
-from erasure.io.encoders.network import check_supported, counted_from_zero
+from erasure.io.encoders.architecture import check_supported, text_config, text_part
+from erasure.io.encoders.network import counted_from_zero
 
 _TRACED_TOKENS = 3
 
@@ -56,11 +57,11 @@ def owner_of(model: Any, name: str) -> str:
 
 def block_names(model: Any) -> list[str]:
     """Those in the one outermost list that has a module for each layer. Empty without such."""
-    count = model.config.num_hidden_layers
+    count, own = text_config(model.config).num_hidden_layers, set(text_part(model).modules())
     lists = [
         name
         for name, module in model.named_modules()
-        if isinstance(module, nn.ModuleList) and len(module) == count
+        if isinstance(module, nn.ModuleList) and len(module) == count and module in own
     ]
     outermost = [n for n in lists if not any(n.startswith(f"{other}.") for other in lists)]
     return [f"{outermost[0]}.{place}" for place in range(count)] if len(outermost) == 1 else []
@@ -135,7 +136,7 @@ class Trace:
     def modules(self, layers: Iterable[int | str] | int | str | None) -> list[str]:
         """The names of these layers, in the order in which they run. None is every block."""
         if layers is None:
-            layers = range(1, self._model.config.num_hidden_layers + 1)
+            layers = range(1, text_config(self._model.config).num_hidden_layers + 1)
         given = [layers] if isinstance(layers, str) or not isinstance(layers, Iterable) else layers
         if not (names := set(map(self._module, given))):
             raise InputError("No layer is chosen. Choose at least one.")

@@ -2,6 +2,7 @@ import copy
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -19,6 +20,8 @@ from tests.models.tiny import table, tiny
 TEXTS, Y = table().to_numpy().T
 EDITED = {"gpt2": slice(1, None), "bert": slice(None)}
 EDITED |= dict.fromkeys(["llama", "opt", "gemma"], EDITED["gpt2"]) | {"mpnet": EDITED["bert"]}
+EDITED |= dict.fromkeys(["gemma3", "gemma4", "mistral3", "qwen3.5"], EDITED["gpt2"])
+EDITED |= {"gemma3-both-ways": EDITED["bert"]}
 EDITED |= {"bert-head": slice(1), "gpt2-head": slice(-1, None)}
 
 
@@ -98,7 +101,9 @@ def test_a_layers_number_is_its_place_in_the_hidden_states(kind, layer):
 
 
 @pytest.mark.parametrize("side", ["left", "right"])
-@pytest.mark.parametrize("kind", ["gpt2", "llama", "bert", "bert-head", "gpt2-head"])
+@pytest.mark.parametrize(
+    "kind", ["gpt2", "llama", "gemma3", "gemma4", "bert", "bert-head", "gpt2-head"]
+)
 def test_padding_changes_nothing(kind, side):
     model, tokenizer, scrubber = fitted(kind)
     batch = tokenizer(list(TEXTS[:6]), padding=True, padding_side=side, return_tensors="pt")
@@ -125,6 +130,37 @@ def test_generating_with_a_cache_and_left_padding_matches_whole_runs(kind, cache
         for row, mask in enumerate(batch["attention_mask"]):
             whole = model(made.sequences[row, (mask == 0).sum() : -1][None]).logits[0, -4:]
             torch.testing.assert_close(torch.stack(made.logits)[:, row], whole, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_a_decoders_head_reads_the_edited_token_when_padding_ends_the_texts(side):
+    model, tokenizer, plain = fitted("gpt2-head")
+    ended = [f"{text} [PAD]" for text in TEXTS]
+    batch = tokenizer(ended[:6], padding=True, padding_side=side, return_tensors="pt")
+    batch["position_ids"] = (batch["attention_mask"].cumsum(1) - 1).clamp(min=0)
+    with plain.applied(model):
+        right = torch.stack(outputs(model, tokenizer))
+    with Scrubber.fit(model, tokenizer, ended, Y).applied(model), torch.no_grad():
+        torch.testing.assert_close(model(**batch).logits, right, atol=1e-4, rtol=0)
+    assert (right - torch.stack(outputs(model, tokenizer))).abs().max() > 0.02
+
+
+def test_other_weights_under_the_same_name_are_refused():
+    model, tokenizer = tiny("llama")
+    model.name_or_path = "mine"
+    scrubber = Scrubber.fit(model, tokenizer, TEXTS, Y, [1])
+    older = replace(scrubber, _model=replace(scrubber._model, weights="", precision=""))
+    halved, widened, nudged, trained = (copy.deepcopy(model) for _ in range(4))
+    widened.resize_token_embeddings(64, mean_resizing=False)
+    nudged.model.layers[2].mlp.up_proj.weight.data[0, 9] += 1e-4
+    trained.model.layers[0].self_attn.q_proj.weight.data += 1e-4
+    for own in (scrubber, older):
+        for same in (halved.bfloat16(), widened):
+            with own.applied(same):
+                assert hook_count(same) == 2
+    for own, other in ((scrubber, nudged), (scrubber, trained), (older, trained)):
+        with pytest.raises(InputError, match="other weights"), own.applied(other):
+            pass
 
 
 def test_a_cache_without_a_mask_still_tells_the_first_token():

@@ -1,5 +1,7 @@
 """Small random transformers, with a tokenizer of whole words."""
 
+import copy
+
 import numpy as np
 import pandas as pd
 import torch
@@ -12,6 +14,32 @@ _SIZES = {"hidden_size": 16, "num_hidden_layers": 3, "num_attention_heads": 2}
 _WIDER = {**_SIZES, "intermediate_size": 32}
 _GROUPED = {**_WIDER, "num_key_value_heads": 1}
 _LABELS = {"id2label": {0: "WOMAN", 1: "MAN"}}  # not in alphabetical order
+_GEMMA = {**_GROUPED, "head_dim": 8}
+_EYES = {
+    **_WIDER,
+    "image_size": 8,
+    "patch_size": 4,
+    "head_dim": 8,
+}  # with as many layers as the text
+_SHARING = {
+    "num_kv_shared_layers": 1,
+    "layer_types": ["full_attention", "sliding_attention", "full_attention"],
+    "global_head_dim": 8,
+    "vocab_size_per_layer_input": len(WORDS),
+    "hidden_size_per_layer_input": 4,
+}
+_QWEN = {
+    "layer_types": ["linear_attention", "full_attention", "linear_attention"],
+    **dict.fromkeys(["linear_key_head_dim", "linear_value_head_dim"], 4),
+    **dict.fromkeys(["linear_num_key_heads", "linear_num_value_heads"], 2),
+}
+_QWENS_EYES = {
+    "depth": 3,
+    "hidden_size": 16,
+    "num_heads": 2,
+    "intermediate_size": 8,
+    "out_hidden_size": 16,
+}
 KINDS = {
     "gpt2": (hf.GPT2LMHeadModel, _SIZES),
     "llama": (hf.LlamaForCausalLM, _GROUPED),
@@ -21,6 +49,18 @@ KINDS = {
     "bert": (hf.BertModel, _WIDER),
     "mpnet": (hf.MPNetModel, _WIDER),
     "albert": (hf.AlbertModel, {**_WIDER, "embedding_size": 8}),
+    "xlm-r": (hf.XLMRobertaModel, _WIDER),
+    "gemma3-both-ways": (hf.Gemma3TextModel, {**_GEMMA, "use_bidirectional_attention": True}),
+    "gemma3": (hf.Gemma3ForConditionalGeneration, {"text_config": _GEMMA, "vision_config": _EYES}),
+    "gemma4": (hf.Gemma4ForConditionalGeneration, {"text_config": _GEMMA | _SHARING}),
+    "mistral3": (
+        hf.Mistral3ForConditionalGeneration,
+        {"text_config": _GEMMA, "vision_config": _EYES},
+    ),
+    "qwen3.5": (
+        hf.Qwen3_5ForConditionalGeneration,
+        {"text_config": _GEMMA | _QWEN, "vision_config": _QWENS_EYES},
+    ),
     "bert-head": (hf.BertForSequenceClassification, _WIDER | _LABELS),
     "gpt2-head": (hf.GPT2ForSequenceClassification, _SIZES | _LABELS),
     "bert-number": (hf.BertForSequenceClassification, {**_WIDER, "num_labels": 1}),
@@ -32,7 +72,10 @@ def tiny(kind, seed=0, **changes):
     shared = {"vocab_size": len(WORDS), "max_position_embeddings": 48, "initializer_range": 0.2}
     shared |= {"pad_token_id": 0, "bos_token_id": 2, "eos_token_id": 3}
     torch.manual_seed(seed)
-    model = build(build.config_class(**shared | sizes | changes)).eval()
+    settings = shared | sizes | changes
+    if "text_config" in sizes:
+        settings = copy.deepcopy(sizes | {"text_config": shared | sizes["text_config"] | changes})
+    model = build(build.config_class(**settings)).eval()
     words = Tokenizer(models.WordLevel({w: n for n, w in enumerate(WORDS)}, "[UNK]"))
     words.pre_tokenizer, special = pre_tokenizers.WhitespaceSplit(), {"pad_token": "[PAD]"}
     if "bert" in kind or kind == "mpnet":

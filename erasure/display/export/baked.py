@@ -40,6 +40,14 @@ from sentence_transformers import SentenceTransformer
 vectors = SentenceTransformer("path/to/this/folder").encode(["A sentence."])
 ```
 
+`encode`, `encode_query` and `encode_document` give the same vectors. {prompt} Another prompt, or
+cutting the vectors shorter, can bring the concept back. {versions}
+
+text-embeddings-inference fails to start on this folder, and so does transformers alone. That is on
+purpose: it needs a `config.json` at the top, and some of its versions and backends would then
+skip the eraser. This was read in its source, and not run. The model in `0_Transformer` has no
+eraser, so do not serve that.
+
 ## The vectors' length
 
 {length}
@@ -55,7 +63,7 @@ vectors = SentenceTransformer("path/to/this/folder").encode(["A sentence."])
 _NOT_RESCALED = "The vectors are not rescaled to length 1 after erasure{though}."
 _RESCALING = (
     "Rescaling them can bring the concept back, and both `normalize_embeddings=True` and cosine "
-    "similarity rescale them."
+    "similarity rescale them. So this model declares {similarity} as its similarity."
 )
 _NO_AUDIT = (
     "No audit came with this eraser, so nothing is known here of what it leaves. Audit it on "
@@ -102,11 +110,7 @@ class Recipe:
                 "sentence-transformers can put a prompt before a text, but not around it. Fit the "
                 "eraser with a prompt that has no {text}."
             )
-        caution = (
-            f"The eraser was fitted on vectors from {fitted.name}. Unless {encoder.name} is the "
-            "same model, it erases nothing here, and the audit does not hold."
-        )
-        cautions = (caution,) * (encoder != fitted)
+        cautions: tuple[str, ...] = ()
         if (layer := eraser.metadata.get("layer")) is not None and encoder.layer is None:
             cautions += (
                 f"The eraser was fitted on layer {layer} of saved states. Unless those are what "
@@ -128,12 +132,19 @@ def _audit_section(audit: Mapping[str, Any] | None) -> str:
 
 def _write(recipe: Recipe, folder: Path) -> list[str]:
     """Gives what the user should be told."""
-    difference, had_unit_length = bake(recipe.encoder, recipe.eraser, folder)
-    though = ", though the encoder's own had that length" * had_unit_length
-    length = f"{_NOT_RESCALED.format(though=though)} {_RESCALING}"
+    baked = bake(recipe.encoder, recipe.eraser, folder)
+    though = ", though the encoder's own had that length" * baked.had_unit_length
+    similarity = {"dot": "the dot product", "euclidean": "Euclidean distance"}[baked.similarity]
+    leak = (recipe.audit or {}).get("cosine") or "What cosine search would leak was not measured."
+    length = f"{_NOT_RESCALED.format(though=though)} {_RESCALING.format(similarity=similarity)}"
+    cautions = [
+        *recipe.cautions,
+        *(f"{c} If so, the audit does not hold." for c in [baked.caution] if c),
+    ]
+    prompt = f"Each puts {baked.spec.prompt!r} before the text, as was audited."
     check = (
-        "Loaded back and tried on a few texts, this model differs from the eraser applied to the "
-        f"encoder's vectors by at most {difference:.0e}."
+        "Loaded back and tried on a few texts through all three calls, this model differs from the "
+        f"eraser applied to the encoder's vectors by at most {baked.difference:.0e}."
     )
     encoder = recipe.encoder
     if folder_version(encoder.model):  # the card is for others, and the path is the user's own
@@ -144,12 +155,18 @@ def _write(recipe: Recipe, folder: Path) -> list[str]:
         encoder=as_markdown_text(encoder.name),
         removed=counted(recipe.eraser.rank, "direction"),
         concepts=as_markdown_text(f", fitted for {listed(concepts)}" if concepts else ""),
-        length=length,
-        audit="\n\n".join([*map(as_markdown_text, recipe.cautions), _audit_section(recipe.audit)]),
+        length=f"{length} {as_markdown_text(leak)}",
+        prompt=as_markdown_text(prompt) if baked.spec.prompt else "None adds a prompt.",
+        versions=(
+            "It needs sentence-transformers 6, for its template."
+            if baked.spec.template
+            else "It loads in sentence-transformers from version 3, if the encoder does."
+        ),
+        audit="\n\n".join([*map(as_markdown_text, cautions), _audit_section(recipe.audit)]),
         check=check,
     )
     (folder / "README.md").write_text(card, "utf-8", errors="replace")
-    return [*recipe.cautions, check, length, *[_NO_AUDIT] * (not recipe.audit)]
+    return [*cautions, check, f"{length} {leak}", *[_NO_AUDIT] * (not recipe.audit)]
 
 
 def write_baked(recipe: Recipe, folder: OutputFolder) -> list[str]:

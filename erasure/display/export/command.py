@@ -1,8 +1,11 @@
 """The command line that repeats a run."""
 
+import platform
 import shlex
 from collections.abc import Iterator
 from typing import Any
+
+import mslex
 
 from erasure.experiment.report import AuditReport
 from erasure.experiment.request import Request
@@ -31,8 +34,6 @@ def _options(result: AuditReport) -> dict[str, Any]:
     demo = DEMOS.get(result.data.name)
     if demo and (demo.group or demo.pairs) and not (question.group or question.pairs):
         roles["group"] = ""  # or the command would take the demo's own
-    if len(request.words.pairs or ()) > 1 and not question.pairs:
-        roles["pairs"] = ""
     settings = [f"{name}={erasure.pop(name)}" for name in request.choice.changed_settings]
     if saved:
         erasure["eraser"] = saved.name
@@ -46,4 +47,5 @@ def repeat_command(result: AuditReport) -> str:
         return ""
     path = result.data.origin.path or result.data.name
     flags = [word for name, value in _options(result).items() for word in _words(name, value)]
-    return shlex.join(["erasure", "run", f"./{path}" if path.startswith("-") else path, *flags])
+    join = mslex.join if platform.system() == "Windows" else shlex.join
+    return join(["erasure", "run", f"./{path}" if path.startswith("-") else path, *flags])

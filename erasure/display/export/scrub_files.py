@@ -8,24 +8,19 @@ from erasure.models.scrubber import to_bytes
 from erasure.utils.outputs import OutputFolder
 
 SCRUBBER_NAME = "scrubber.safetensors"
-# For each kind of model: its class in transformers, and what to do with it.
+# For each kind of model: what to do with it.
 _USES = {
     "decoder": (
-        "AutoModelForCausalLM",
         "ids = model.generate(**inputs, max_new_tokens=20)",
         "print(tokenizer.decode(ids[0]))",
     ),
-    "classifier": (
-        "AutoModelForSequenceClassification",
-        "logits = model(**inputs).logits",
-        "print(logits)",
-    ),
-    "encoder": ("AutoModel", "states = model(**inputs).last_hidden_state", "print(states.shape)"),
+    "classifier": ("logits = model(**inputs).logits", "print(logits)"),
+    "encoder": ("states = model(**inputs).last_hidden_state", "print(states.shape)"),
 }
 
 
 def scrubber_snippet(report: ScrubReport) -> str:
-    loader, use, show = _USES[report.kind]
+    loader, (use, show) = report.loader, _USES[report.kind]
     encoder = report.sweep.encoder
     return f"""\
 from erasure import Scrubber

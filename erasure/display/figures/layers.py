@@ -25,9 +25,14 @@ _HELP = (
 
 
 def scores_by_layer(
-    curves: Mapping[str, Mapping[int, Score]], concept: str, metric: str, chosen: Collection[int]
+    curves: Mapping[str, Mapping[int, Score]],
+    concept: str,
+    metric: str,
+    chosen: Collection[int],
+    strongest: Score | None = None,
 ) -> go.Figure:
-    """`curves` has the "original", and any of "scrubbed" and "control". `chosen` are shaded."""
+    """`curves` has the "original", and any of "scrubbed" and "control". `chosen` are shaded.
+    `strongest` is the best probe of any kind on the scrubbed model's last layer."""
     original = curves["original"]
     lowest = min(min(s.low, s.chance) for curve in curves.values() for s in curve.values())
     target = figure(
@@ -62,5 +67,15 @@ def scores_by_layer(
                 hoverinfo="text",
             )
             add_legend(target, name, colour)
+    if strongest:
+        target.add_scatter(
+            x=[max(original)],
+            y=[strongest.value],
+            marker={"size": 13, "symbol": "diamond", "color": PALETTE[2]},
+            cliponaxis=False,
+            hovertext=[f"strongest probe, scrubbed: {show_interval(strongest, metric, 1)}"],
+            hoverinfo="text",
+        )
+        add_legend(target, "scrubbed, strongest probe", PALETTE[2])
     add_level(target, original[0].chance, f"chance, {show(original[0].chance, metric)}")
     return target

@@ -85,4 +85,4 @@ def score_format(metric: str) -> str:
 
 
 def score_name(metric: str) -> str:
-    return "accuracy" if metric == "accuracy" else "R²"
+    return {"r2": "R²", "auc": "AUC", "correlation": "rank correlation"}.get(metric, metric)

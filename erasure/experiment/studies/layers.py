@@ -7,6 +7,7 @@ import pandas as pd
 
 from erasure.dataset import Dataset
 from erasure.dataset.concept import Concept
+from erasure.dataset.encoder import EncoderSpec
 from erasure.dataset.mending import row_numbers
 from erasure.dataset.split import Split
 from erasure.errors import InputError
@@ -19,7 +20,15 @@ from erasure.io.encoders.network import held_network
 from erasure.io.encoders.text import encode_texts
 from erasure.io.texts import Texts
 from erasure.metrics.auditor import check_spread
-from erasure.metrics.measurements import FRESH, Score, show, show_interval
+from erasure.metrics.measurements import (
+    FRESH,
+    MEASURES,
+    Score,
+    as_measured,
+    measure_for,
+    show,
+    show_interval,
+)
 from erasure.metrics.probing import Prober
 from erasure.metrics.scores import metric_of
 from erasure.metrics.warning import AuditWarning
@@ -42,6 +51,7 @@ class LayerSweep:
 
     texts: Texts
     encoder: TextEncoder
+    spec: EncoderSpec
     question: Question
     concept: Concept
     split: Split
@@ -60,7 +70,16 @@ class LayerSweep:
 
     def at(self, layer: int) -> Dataset:
         encoder = replace(self.encoder, layer=layer)
-        return self.texts.with_vectors(self.states[:, layer].copy(), encoder, list(self.notes))
+        vectors, spec = self.states[:, layer].copy(), replace(self.spec, layer=layer)
+        return self.texts.with_vectors(vectors, encoder, spec, list(self.notes))
+
+    @property
+    def measure(self) -> str:
+        """What every sentence, chart and table of these texts shows."""
+        return measure_for(self.scores[-1], self.metric)
+
+    def shown(self, score: Score) -> Score:
+        return as_measured(score, self.measure)
 
     @property
     def all_notes(self) -> list[str]:
@@ -68,13 +87,18 @@ class LayerSweep:
 
     @property
     def sentence(self) -> str:
-        name, scores = f"“{self.concept.name}”", self.scores
-        if not any(score.finds_concept for score in scores):
-            return f"A linear probe does not find {name} in any layer of {self.encoder.model}."
-        measure, metric = ("auc", "auc") if scores[0].is_lopsided else ("value", self.metric)
-        values = [getattr(score, measure) for score in scores]
-        best, chance = values.index(max(values)), 0.5 if metric == "auc" else scores[0].chance
-        unit = {"auc": "an AUC of ", "r2": "an R² of "}.get(metric, "")
+        name, metric, model = f"“{self.concept.name}”", self.measure, self.encoder.model
+        if not any(score.finds_concept for score in self.scores):
+            if all(score.within_margin for score in self.scores):
+                return f"A linear probe does not find {name} in any layer of {model}."
+            return f"There are too few rows to tell whether {name} can be read in {model}."
+        values = [self.shown(score).value for score in self.scores]
+        best, chance = values.index(max(values)), self.shown(self.scores[0]).chance
+        unit = {
+            "auc": "an AUC of ",
+            "r2": "an R² of ",
+            "correlation": "a rank correlation of ",
+        }.get(metric, "")
         other = 0 if best else self.last_layer
         return (
             f"A linear probe reads {name} best at layer {best}, with {unit}"
@@ -93,10 +117,11 @@ class LayerSweep:
     @property
     def table(self) -> pd.DataFrame:
         rows = [
-            (layer, show_interval(score, self.metric, 1), show(score.chance, self.metric, 1))
-            for layer, score in enumerate(self.scores)
+            (layer, show_interval(score, self.measure, 1), show(score.chance, self.measure, 1))
+            for layer, score in enumerate(map(self.shown, self.scores))
         ]
-        return pd.DataFrame(rows, columns=["Layer", "Score (95% interval)", "Chance"])
+        title = "Score" if self.measure == "accuracy" else MEASURES[self.measure]
+        return pd.DataFrame(rows, columns=["Layer", f"{title} (95% interval)", "Chance"])
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -128,11 +153,12 @@ def sweep_layers(
     rows_with_every_label(concepts)
     network, notes = held_network(encoder.model, callbacks.advance), list[str]()
     encoder = replace(encoder, layer=0, pooling=encoder.pooling or usual_pooling(network.model))
-    states = encode_texts(
+    states, spec = encode_texts(
         texts.texts, encoder, notes, callbacks.advance, on_disk=on_disk, every_layer=True
-    ).reshape(len(texts.columns), network.last_layer + 1, -1)
+    )
+    states = states.reshape(len(states), network.last_layer + 1, -1)
 
-    last = texts.with_vectors(states[:, -1], encoder, [])
+    last = texts.with_vectors(states[:, -1], encoder, spec, [])
     groups = question.groups(row_identities(last), last.columns)
     split, warnings = split_rows(last, question, concepts, groups, row_numbers(last))
     check_spread(concept := concepts[0], split)
@@ -141,7 +167,16 @@ def sweep_layers(
         callbacks.advance(f"Probing layer {layer}", layer / states.shape[1])
         scores.append(layer_score(states[:, layer], concept, split, question.seed))
     return LayerSweep(
-        texts, encoder, question, concept, split, states, tuple(notes), warnings, tuple(scores)
+        texts,
+        encoder,
+        spec,
+        question,
+        concept,
+        split,
+        states,
+        tuple(notes),
+        warnings,
+        tuple(scores),
     )
 
 

@@ -13,7 +13,7 @@ def replies(report: ScrubReport, text: str, seed: int, callbacks: Callbacks) -> 
     assert report.scrubber is not None
     encoder = report.sweep.encoder
     network = held_network(encoder.model, callbacks.advance)
-    tokens = tokenized(network.model.config, network.tokenizer, [encoder.prompted(text)])
+    tokens = tokenized(network.model, network.tokenizer, [text], encoder)
     found = {}
     with three_versions(network, report.scrubber, report.sweep.question.seed) as models:
         for version, model in models.items():

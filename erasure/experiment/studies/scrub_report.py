@@ -11,7 +11,7 @@ from erasure.experiment.report import AuditReport
 from erasure.experiment.studies.layers import LayerSweep, score_entry
 from erasure.experiment.studies.model_cost import CONTROL, ORIGINAL, SCRUBBED, VERSIONS, Cost
 from erasure.methods.registry import method_info
-from erasure.metrics.measurements import FRESH, PROBES, Score, show, show_interval
+from erasure.metrics.measurements import LINEAR, MEASURES, PROBES, Score, show, show_interval
 from erasure.metrics.verdict import Verdict
 from erasure.metrics.warning import AuditWarning
 from erasure.models.hooks import AFTER_FIRST, ALL, FIRST, LAST
@@ -47,6 +47,7 @@ class ScrubReport:
     sweep: LayerSweep
     choice: MethodChoice
     kind: str
+    loader: str  # the model's class in transformers
     curves: dict[str, dict[int, Score]]
     scrubber: "Scrubber | None" = None
     audits: dict[str, AuditReport] = field(default_factory=dict)
@@ -59,9 +60,26 @@ class ScrubReport:
     def _cost(self, *keys: str) -> Cost | None:
         return next((cost for key in keys for cost in self.costs if cost.key == key), None)
 
+    @property
+    def _worst_perplexity(self) -> Cost | None:
+        costs = [cost for cost in self.costs if cost.key.endswith("perplexity")]
+        return max(costs, key=lambda cost: _rise(cost, SCRUBBED), default=None)
+
+    def _probes(self, version: str) -> dict[str, Score]:
+        """On the last layer, in the measure that is shown."""
+        concept = self.audits[CONTROL if version == CONTROL else SCRUBBED].audit.concepts[0]
+        changes = concept.comparable | concept.among(*LINEAR)
+        return {
+            name: self.sweep.shown(change.before if version == ORIGINAL else change.after)
+            for name, change in changes.items()
+        }
+
+    def strongest(self, version: str) -> Score:
+        return max(self._probes(version).values(), key=lambda score: score.value)
+
     def _what_it_cost(self) -> tuple[str, str]:
         """A clause, and the control's figure."""
-        if cost := self._cost("other_perplexity", "perplexity"):
+        if cost := self._worst_perplexity:
             where = "other text" if cost.key == "other_perplexity" else "held-out texts"
             own, control = (f"{_rise(cost, version):+z,.1%}" for version in (SCRUBBED, CONTROL))
             return f"changes the perplexity on {where} by {own}", control
@@ -78,16 +96,19 @@ class ScrubReport:
 
     @property
     def sentence(self) -> str:
-        concept, control = (self.audits[v].audit.concepts[0] for v in (SCRUBBED, CONTROL))
-        measure, metric = ("auc", "auc") if concept.is_lopsided else ("value", concept.metric)
-        scores = concept.fresh_rows.before, concept.fresh_rows.after, control.fresh_rows.after
-        before, after, random = (show(getattr(score, measure), metric) for score in scores)
-        chance = show(0.5 if concept.is_lopsided else concept.chance, metric)
-        unit = {"auc": "'s AUC", "r2": "'s R²"}.get(metric, "")
+        concept, measure = self.audits[SCRUBBED].audit.concepts[0], self.sweep.measure
+        before, after, random = (show(self.strongest(v).value, measure) for v in VERSIONS)
+        chance = show(self.strongest(ORIGINAL).chance, measure)
+        unit = f"'s {MEASURES[measure]}" * (measure != "accuracy")
         cost, random_cost = self._what_it_cost()
+        is_open = (
+            not any(score.finds_concept for score in self._probes(SCRUBBED).values())
+            and not concept.fresh_rows.after.within_margin
+        )
         return (
-            f"Scrubbing takes a linear probe{unit} for “{concept.name}” from {before} to {after} "
-            f"(chance is {chance}), and {cost}; random directions give {random} and {random_cost}."
+            f"Scrubbing takes the strongest probe{unit} for “{concept.name}” from {before} to "
+            f"{after} (chance is {chance}), and {cost}; random directions give {random} and "
+            f"{random_cost}.{' There are too few rows to tell whether it is gone.' * is_open}"
         )
 
     @property
@@ -108,7 +129,7 @@ class ScrubReport:
 
     @property
     def warnings(self) -> list[AuditWarning]:
-        cost = self._cost("other_perplexity", "perplexity")
+        cost = self._worst_perplexity
         found = self.audits[SCRUBBED].warnings
         if cost and _rise(cost, SCRUBBED) > _MOST_PERPLEXITY_RISE:
             text = (
@@ -130,15 +151,11 @@ class ScrubReport:
     @property
     def table(self) -> pd.DataFrame:
         """As people read it: a row for each measure, and a column for each version."""
-        concept, control = (self.audits[v].audit.concepts[0] for v in (SCRUBBED, CONTROL))
-        rows = []
-        for name in dict.fromkeys([FRESH, *concept.comparable]):
-            own = concept.probes[name]
-            scores = own.before, own.after, control.probes[name].after
-            shown = [show_interval(score, concept.metric) for score in scores]
-            rows.append(
-                [f"Probe: {PROBES[name][0]}", *shown, show(own.after.chance, concept.metric)]
-            )
+        probes, measure, rows = [self._probes(v) for v in VERSIONS], self.sweep.measure, []
+        unit = f" ({MEASURES[measure]})" * (measure != "accuracy")
+        for name, first in probes[0].items():
+            shown = [show_interval(own[name], measure) if name in own else "" for own in probes]
+            rows.append([f"Probe: {PROBES[name][0]}{unit}", *shown, show(first.chance, measure)])
         for cost in self.costs:
             ends = {
                 v: [f"{end:{cost.style}}" for end in both] for v, both in cost.intervals.items()

@@ -21,7 +21,8 @@ from erasure.experiment.studies.layers import LayerSweep, layer_score
 from erasure.experiment.studies.model_cost import CONTROL, ORIGINAL, SCRUBBED, Cost
 from erasure.experiment.studies.scrub_report import ScrubReport
 from erasure.io.demos import DEFAULT_DEMO, held_demo
-from erasure.io.encoders.network import Network, held_network
+from erasure.io.encoders.architecture import loader_name, text_config
+from erasure.io.encoders.network import Network, held_network, running
 from erasure.io.encoders.tokens import Tokens, pooled, tokenized
 from erasure.methods.registry import method_info
 from erasure.metrics.measurements import Score
@@ -45,8 +46,8 @@ def three_versions(network: Network, scrubber: Scrubber, seed: int) -> Iterator[
     """Twins, so that no hook touches the model that others use."""
     models = {version: twin(network.model) for version in model_cost.VERSIONS}
     for model in models.values():  # without it, a decoder's head refuses a batch
-        if getattr(model.config, "pad_token_id", None) is None:
-            model.config.pad_token_id = network.tokenizer.eos_token_id
+        if getattr(config := text_config(model.config), "pad_token_id", None) is None:
+            config.pad_token_id = -1  # no token, so the head still reads the last
     with ExitStack() as hooks:
         hooks.enter_context(scrubber.applied(models[SCRUBBED]))
         hooks.enter_context(scrubber.control(seed).applied(models[CONTROL]))
@@ -88,7 +89,7 @@ class _Scrubbing:
     def _vectors_at(self, relay: Relay, name: str, title: str, layer: int) -> Array:
         vectors = np.empty_like(self.sweep.states[:, layer])
         for batch, states in relay.states_at(name):
-            vectors[batch.rows] = pooled(states, self.sweep.encoder.pooling)
+            vectors[batch.rows] = pooled(states, self.sweep.spec.pooling)
             self._tell(title, layer, 1)
         return vectors
 
@@ -102,7 +103,10 @@ class _Scrubbing:
         """Through the model once, with a score after each layer. `eraser_at` gets the relay, a
         module's name and a callback, and puts an eraser there."""
         model = self.network.model
-        with closing(Relay(model, self.tokens.batches(model.device))) as relay:
+        with (
+            running(self.network.name),
+            closing(Relay(model, self.tokens.batches(model.device))) as relay,
+        ):
             chosen, trace = relay.trace.modules(layers), relay.trace
             # The last layer is the model's output, after any final normalisation.
             ends = [*trace.blocks[:-1], owner_of(relay.model, (trace.blocks or chosen)[-1])]
@@ -145,7 +149,7 @@ class _Scrubbing:
             judged = {("perplexity", title): self._some_tokens(held_out)}
             if len(others) >= _OTHER_TEXTS:
                 texts = [others[row] for row in sampled_rows(len(others), _OTHER_TEXTS)]
-                tokens = tokenized(network.model.config, network.tokenizer, texts)
+                tokens = tokenized(network.model, network.tokenizer, texts)
                 judged["other_perplexity", "Perplexity on other text (English reviews)"] = tokens
             return [model_cost.perplexity(*k, models, own, check) for k, own in judged.items()]
         if network.kind == "encoder":
@@ -168,8 +172,7 @@ def scrub(
     """The report so far, after each layer. The last is whole."""
     network, seed = held_network(sweep.encoder.model, callbacks.advance), sweep.question.seed
     model, positions = network.model, usual_positions(network.model)
-    texts = list(map(sweep.encoder.prompted, sweep.texts.texts))
-    tokens = tokenized(model.config, network.tokenizer, texts)
+    tokens = tokenized(model, network.tokenizer, sweep.texts.texts, sweep.encoder)
     check_tokens(tokens.count)
     work = _Scrubbing(sweep, network, tokens, callbacks)
     lesson = Lesson((sweep.concept,), work.split.rows("fit"), _method(choice, seed), positions)
@@ -183,9 +186,9 @@ def scrub(
     def control_at(relay: Relay, name: str, on_batch: Any) -> None:
         relay.erase_at(name, control.erasers[name], positions)
 
-    report = ScrubReport(
-        sweep, choice, network.kind, {ORIGINAL: dict(enumerate(work.original_scores()))}
-    )
+    sweep = replace(sweep, scores=work.original_scores())
+    curves = {ORIGINAL: dict(enumerate(sweep.scores))}
+    report = ScrubReport(sweep, choice, network.kind, loader_name(model.config), curves)
     yield report
     for layer, score in work.walk("Scrubbing", layers, fit_at):
         yield (report := report.with_score(SCRUBBED, layer, score))
@@ -196,6 +199,6 @@ def scrub(
         yield (report := report.with_score(CONTROL, layer, score))
     audits = work.audit(afters | {CONTROL: work.last_vectors})
     callbacks.stage("Measuring what it costs the model")
-    with three_versions(network, scrubber, seed) as models:
+    with running(network.name), three_versions(network, scrubber, seed) as models:
         costs = work.costs(models, audits)
     yield replace(report, audits=audits, costs=tuple(costs))

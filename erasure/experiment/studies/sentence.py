@@ -29,7 +29,9 @@ def read_sentence(
 ) -> Predictions:
     data = fairness.result.data
     notes: list[str] = []
-    vector = encode_texts([text], TextEncoder.named(data.encoder), notes, progress, on_disk=False)
+    vector, _ = encode_texts(
+        [text], TextEncoder.named(data.encoder), notes, progress, on_disk=False
+    )
     if vector.shape[1] != data.vectors.shape[1]:
         raise InputError(
             f"{data.encoder} gives {vector.shape[1]:,} dimensions, but {data.name} has "

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from erasure.dataset import Dataset
+from erasure.dataset import Dataset, Origin
 from erasure.dataset.pictures import ImageFile
 from erasure.errors import InputError
 from erasure.io.demos.demo import Demo
@@ -58,12 +58,14 @@ def _build(name: str, progress: ProgressCallback, **how: Any) -> Dataset:
         eyes = complex(row.eye1_x, row.eye1_y), complex(row.eye2_x, row.eye2_y)
         files.append(ImageFile(file, partial(aligned, path, *eyes)))
     notes = [CREDIT]
-    vectors, _, pictures, name = encode_images(files, features, notes, progress)
+    vectors, _, pictures, name, spec = encode_images(files, features, notes, progress)
     smiles = np.where(table["smile"], "yes", "no")
     columns = pd.DataFrame(
         {"file": [f.name for f in files], "smile": smiles, "person": table["person"]}
     )
-    return Dataset(vectors, columns, notes, encoder=name, pictures=pictures)
+    return Dataset(
+        vectors, columns, notes, encoder=name, origin=Origin(spec=spec), pictures=pictures
+    )
 
 
 LONDON = Demo(

@@ -1,19 +1,23 @@
 """Vectors that a model gave before. It holds hashes of the texts and images, not them."""
 
 import hashlib
+import json
 import sqlite3
 from collections.abc import Callable, Iterable
 from contextlib import closing
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from erasure.dataset.encoder import EncoderSpec
 from erasure.io.encoders import hub
 from erasure.utils.arrays import Array
 from erasure.utils.files import cache_folder
 
 MOST_BYTES = 2_000_000_000
 _TABLE = "CREATE TABLE IF NOT EXISTS vectors (key BLOB UNIQUE, vector BLOB, was_cut INTEGER)"
+_SPECS = "CREATE TABLE IF NOT EXISTS specs (name, version, spec, UNIQUE (name, version))"
 _SIZE = """SELECT (page_count - freelist_count) * page_size
     FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
 
@@ -26,19 +30,41 @@ class Encoded(NamedTuple):
 
 
 class VectorCache:
-    """`name` covers the model and whatever else shapes its vectors.
+    """`name` stands for the options that were asked for. `describe` loads the model to say
+    exactly what they mean, which is kept too, so that cached vectors need no model.
 
     A cache only saves time, so trouble with it goes into `notes` and is never raised.
     """
 
-    def __init__(self, model: str, name: str, notes: list[str], *, on_disk: bool = True) -> None:
+    def __init__(
+        self,
+        model: str,
+        name: str,
+        notes: list[str],
+        describe: Callable[[], EncoderSpec],
+        *,
+        on_disk: bool = True,
+    ) -> None:
         self._model, self._name, self._notes, self._usable = model, name, notes, on_disk
+        self._describe = describe
         self._version: str | None = None
 
-    def _key(self, text: str) -> bytes:
-        return hashlib.sha256(f"{self._name} {self._version}\0{text}".encode()).digest()
+    @cached_property
+    def spec(self) -> EncoderSpec:
+        stored: list[tuple[str]] = []
+        query, name = (
+            "SELECT spec FROM specs WHERE name = ? AND version = ?",
+            hub.short_digest(self._name),
+        )
+        self._use(lambda database: stored.extend(database.execute(query, [name, self._version])))
+        if stored and (spec := EncoderSpec.in_metadata(json.loads(stored[0][0]))):
+            return spec
+        spec, insert = self._describe(), "INSERT OR REPLACE INTO specs VALUES (?, ?, ?)"
+        text = json.dumps(spec.as_metadata())
+        self._use(lambda database: database.execute(insert, [name, self._version, text]))
+        return spec
 
-    def _use(self, work: Callable[[sqlite3.Connection], None]) -> None:
+    def _use(self, work: Callable[[sqlite3.Connection], object]) -> None:
         # A model has no version until its files are on this machine.
         self._version = (self._version or hub.version(self._model)) if self._usable else None
         if self._version is None:
@@ -48,6 +74,7 @@ class VectorCache:
             path.parent.mkdir(parents=True, exist_ok=True)
             with closing(sqlite3.connect(path, timeout=10)) as database, database:
                 database.execute(_TABLE)
+                database.execute(_SPECS)
                 work(database)
         except (sqlite3.Error, OSError) as error:
             self._usable = False
@@ -59,16 +86,20 @@ class VectorCache:
         """`encode` gets the texts, or images' digests, that are missing, and yields batches. Each
         is kept as it ends, so a stopped run goes on where it was."""
         known: dict[str, Encoded] = {}
+        about = f"{self._name} {self.spec}"
+
+        def key(text: str) -> bytes:
+            return hashlib.sha256(f"{about} {self._version}\0{text}".encode()).digest()
 
         def look_up(database: sqlite3.Connection) -> None:
             query = "SELECT vector, was_cut FROM vectors WHERE key = ?"
             database.execute("BEGIN")  # or each query would lock the file anew
             for text in texts:
-                for vector, was_cut in database.execute(query, [self._key(text)]):
+                for vector, was_cut in database.execute(query, [key(text)]):
                     known[text] = Encoded(np.frombuffer(vector, "<f4"), bool(was_cut))
 
         def keep(database: sqlite3.Connection) -> None:
-            rows = [(self._key(t), v.astype("<f4").tobytes(), cut) for t, (v, cut) in fresh.items()]
+            rows = [(key(t), v.astype("<f4").tobytes(), cut) for t, (v, cut) in fresh.items()]
             database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
             if database.execute(_SIZE).fetchone()[0] > MOST_BYTES:  # drop the older half
                 database.execute(

@@ -1,17 +1,21 @@
 """Load a pretrained model by Hub name or folder, without running code that comes with it."""
 
+import hashlib
+import json
 import logging
+import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from erasure.errors import InputError, quoted
+from erasure.errors import ConnectionTrouble, InputError, quoted
 
 # Tokenizers cannot be shared between threads, and one batch fills the cores anyway.
 MODEL_LOCK = threading.Lock()
 MODEL_ERRORS = (RuntimeError, ValueError, IndexError, TypeError, KeyError, AttributeError)
+_HUB_NAME = re.compile(r"\w[\w.-]*(?:/\w[\w.-]*)?")
 
 
 def _folder(model: str) -> Path | None:
@@ -21,31 +25,101 @@ def _folder(model: str) -> Path | None:
     return None
 
 
+def local_copy(model: str) -> Path | None:
+    """Its own folder, or the one in the Hub's cache, which may lack some of its files."""
+    if folder := _folder(model):
+        return folder
+    from huggingface_hub import try_to_load_from_cache
+
+    for name in (model, f"sentence-transformers/{model}"):
+        for file in ("config.json", "modules.json"):
+            with suppress(OSError, ValueError):  # not a Hub name
+                if isinstance(path := try_to_load_from_cache(name, file), str):
+                    return Path(path).parent
+    return None
+
+
+def saved_json(model: str, file: str) -> Any:
+    """None if the copy on this machine has no such file."""
+    path = (folder := local_copy(model)) and folder / file
+    try:
+        return json.loads(path.read_bytes()) if path and path.is_file() else None
+    except (OSError, ValueError) as error:
+        raise failure(model, error) from error
+
+
 def folder_version(model: str) -> str | None:
     if (folder := _folder(model)) is None:
         return None
     files = sorted(path for path in [*folder.glob("*"), *folder.glob("*/*")] if path.is_file())
-    return str([(str(f.resolve()), f.stat().st_size, f.stat().st_mtime_ns) for f in files])
+    return str(
+        [
+            (str(f.resolve()), f.stat().st_size, f.stat().st_ctime_ns, f.stat().st_mtime_ns)
+            for f in files
+        ]
+    )
 
 
 def version(model: str) -> str | None:
     """Changes whenever the model's files do. None until they are on this machine."""
-    if stamps := folder_version(model):
-        return stamps
-    from huggingface_hub import try_to_load_from_cache
-
-    for name in (model, f"sentence-transformers/{model}"):
-        with suppress(OSError, ValueError):  # not a Hub name
-            if isinstance(config := try_to_load_from_cache(name, "config.json"), str):
-                return Path(config).parent.name  # the commit
-    return None
+    return (
+        folder_version(model) or ((copy := local_copy(model)) and copy.name) or None
+    )  # the commit
 
 
-def _knows_of(model: str, file: str) -> bool:
-    """Whether the file is here, or is known not to exist."""
-    from huggingface_hub import try_to_load_from_cache
+def fingerprint(weights: Iterable[tuple[str, Any]]) -> str:
+    """Of named tensors. A sum of their bits is exact on every device, and stays the same when a
+    library renames, splits or turns them. A pooler is left out: it is often made up at random."""
+    import torch
 
-    return bool(_folder(model)) or try_to_load_from_cache(model, file) is not None
+    own = [w.detach() for name, w in weights if "pooler." not in name and w.is_floating_point()]
+    bits = sum(int(w.float().view(torch.int32).sum(dtype=torch.int64)) for w in own)
+    return short_digest(f"{sum(w.numel() for w in own)} {bits}")
+
+
+def short_digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def failure(model: str, error: BaseException) -> InputError:
+    """Why a model did not load, with the remedy for that cause."""
+    causes = [error]
+    while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
+        causes.append(cause)
+    kinds = {kind.__name__ for cause in causes for kind in type(cause).__mro__}
+    codes = {getattr(getattr(cause, "response", None), "status_code", None) for cause in causes}
+    folder, said = _folder(model), str(error).strip().partition("\n")[0][:160].rstrip(".")
+    lead = f"Cannot load the model {quoted(model, 80)}"
+    whole = "a folder that holds its config.json, its weights and its tokenizer"
+    if "trust_remote_code" in str(error):
+        why = (
+            "it needs code of its own, which is never run. Choose another model, or encode the "
+            "data yourself and open the vectors"
+        )
+    elif not (folder or _HUB_NAME.fullmatch(model)):
+        why = f"there is no such folder. Check the path, or give {whole}"
+    elif folder and not any((folder / f).is_file() for f in ("config.json", "modules.json")):
+        why = f"that folder holds no model. Give {whole}"
+    elif "GatedRepoError" in kinds:
+        why = "it is gated. Accept its terms on its Hub page, and sign in with `hf auth login`"
+    elif kinds & {"SafetensorError", "UnpicklingError", "EOFError"} or "PytorchStream" in said:
+        why = f"its weights are damaged or cut short. Replace them in {local_copy(model)}"
+    elif codes & {401, 403, 404}:
+        why = (
+            "there is no such folder, and the Hugging Face Hub offers no such model. Check the "
+            "name, or for a private model sign in with `hf auth login`"
+        )
+    elif not folder and kinds & {"LocalEntryNotFoundError", "HTTPError", "ConnectionError"}:
+        return ConnectionTrouble(
+            f"{lead}: it is not on this machine, and could not be fetched from the Hugging Face "
+            f"Hub ({said}). Check the connection and try again, or give {whole}."
+        )
+    else:
+        why = (
+            f"its files are incomplete, or of a kind that cannot be read here ({said}). "
+            "Save it again whole, or choose another model"
+        )
+    return InputError(f"{lead}: {why}.")
 
 
 def open_model(load: Callable[..., Any], model: str, telling_file: str = "config.json") -> Any:
@@ -59,23 +133,14 @@ def open_model(load: Callable[..., Any], model: str, telling_file: str = "config
     transformers.logging.disable_progress_bar()
     for library in ("sentence_transformers", "huggingface_hub"):
         logging.getLogger(library).setLevel(logging.ERROR)
-    name = str(_folder(model) or model)
+    name, copy = str(_folder(model) or model), local_copy(model)
     with suppress(Exception):  # a copy on disk needs no network; a partial one is completed below
-        if _knows_of(model, telling_file):
+        if copy and (copy / telling_file).is_file():
             return load(name, trust_remote_code=False, local_files_only=True)
     MODEL_LOCK.release()
     try:
         return load(name, trust_remote_code=False)
     except Exception as error:  # the loaders raise errors of many kinds
-        if "trust_remote_code" in str(error):
-            raise InputError(
-                f"The model {quoted(name, 80)} needs code of its own, which is never run. Choose "
-                "another model, or encode the data yourself and open the vectors."
-            ) from error
-        cause = str(error).strip().partition("\n")[0][:160]
-        raise InputError(
-            f"Cannot load the model {quoted(name, 80)} ({cause}). Give its Hugging Face Hub name "
-            "or its folder. A model's first use needs a connection."
-        ) from error
+        raise failure(model, error) from error
     finally:
         MODEL_LOCK.acquire()

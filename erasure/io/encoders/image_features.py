@@ -14,17 +14,6 @@ LEAST_CROP = 0.1
 _OWN = "own embedding"
 
 
-def older_features(*names: str) -> str:
-    """A sentence to add if two encoders' names differ only in the model's own embedding."""
-    plain = {ImageFeatures.named(name).name for name in names if _OWN in name}
-    if not plain & set(names):
-        return ""
-    return (
-        " One is the model's own image embedding, and the other its raw last layer, which earlier "
-        "releases took. Encode the images and fit the eraser again."
-    )
-
-
 @dataclass(frozen=True)
 class ImageFeatures:
     """Pixels, or with a `model` its output. `crop` is the share of the central square kept."""

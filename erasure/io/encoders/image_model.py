@@ -6,7 +6,13 @@ from typing import Any, NamedTuple
 from PIL import Image
 
 from erasure.errors import InputError
-from erasure.io.encoders.hub import MODEL_ERRORS, MODEL_LOCK, folder_version, open_model
+from erasure.io.encoders.hub import (
+    MODEL_ERRORS,
+    MODEL_LOCK,
+    fingerprint,
+    folder_version,
+    open_model,
+)
 from erasure.io.encoders.image_features import ImageFeatures
 from erasure.utils.arrays import Array
 
@@ -18,6 +24,7 @@ class _Parts(NamedTuple):
     tower: Any
     projection: Any  # into the space that the model shares with texts, if it has one
     has_class_token: bool
+    weights: str
 
 
 @lru_cache(maxsize=1)
@@ -39,7 +46,14 @@ def _parts(name: str, version: str | None) -> _Parts:
     tower = getattr(model, "vision_model", model)
     has_token = any(mark in key for key, _ in tower.named_parameters() for mark in _CLASS_TOKENS)
     projection = getattr(model, "visual_projection", None) if is_trained else None
-    return _Parts(processor, tower, projection, has_token)
+    made_up = set(loading["missing_keys"])
+    weights = fingerprint(item for item in model.named_parameters() if item[0] not in made_up)
+    return _Parts(processor, tower, projection, has_token, weights)
+
+
+def model_fingerprint(name: str) -> str:
+    with MODEL_LOCK:
+        return _parts(name, folder_version(name)).weights
 
 
 def _own_embedding(output: Any, parts: _Parts) -> Any:

@@ -9,11 +9,12 @@ from typing import TypeVar
 
 import numpy as np
 
+from erasure.dataset.encoder import EncoderSpec
 from erasure.dataset.pictures import Canvas, ImageFile, Pictures, image_bytes
 from erasure.errors import InputError, counted, listed
 from erasure.io.encoders.cache import Encoded, VectorCache
 from erasure.io.encoders.image_features import ImageFeatures
-from erasure.io.encoders.image_model import model_features
+from erasure.io.encoders.image_model import model_features, model_fingerprint
 from erasure.io.encoders.pixels import decode, pixel_vector, square, white_level
 from erasure.utils.arrays import Array
 from erasure.utils.limits import check_values
@@ -25,7 +26,6 @@ Contents = bytes | Array
 THUMBNAIL_SIDE = 96
 _MODEL_SIDE = 448  # no usual model looks closer
 _PIXEL_BATCH, _MODEL_BATCH, _BATCH_BYTES = 256, 8, 32_000_000
-_CACHE_VERSION = 2  # users' caches hold raw first tokens under the name alone
 _MAY_BE_DEEP = (".png", ".tif", ".tiff", ".pgm", ".pnm", ".ppm")
 _WORKERS = min(4, os.cpu_count() or 1)
 
@@ -98,7 +98,6 @@ def _through_model(
 ) -> tuple[Array, list[bool], Pictures, bool]:
     def work(contents: Contents, name: str) -> tuple[bytes, str, Contents]:
         digest = hashlib.sha256(contents if isinstance(contents, bytes) else contents.tobytes())
-        digest.update(str(white or "").encode())
         return _thumbnail(contents, name, white, features.crop), digest.hexdigest(), contents
 
     def encode(wanted: dict[str, Contents], missing: list[str]) -> Iterator[dict[str, Encoded]]:
@@ -119,6 +118,22 @@ def _through_model(
     return vectors, [bool(jpeg) for jpeg in jpegs], pictures, is_own
 
 
+def _spec(features: ImageFeatures, white: float) -> EncoderSpec:
+    how = [
+        f"{k} {v}"
+        for k, v in features.options.items()
+        if v and k not in ("encoder", "pooling", "size")
+    ]
+    how += [f"size {features.side}"] * bool(features.size or not features.model)
+    return EncoderSpec(
+        features.model or "pixels",
+        model_fingerprint(features.model) if features.model else "",
+        pooling=features.pooling or "",
+        picture=", ".join(how + [f"white {white:.0f}"] * bool(white)),
+        earlier="took 65,535 as white" * (1 < white < 65535),
+    )
+
+
 def encode_images(
     files: Sequence[ImageFile],
     features: ImageFeatures,
@@ -126,15 +141,16 @@ def encode_images(
     progress: ProgressCallback,
     *,
     on_disk: bool = True,
-) -> tuple[Array, Array, Pictures, str]:
+) -> tuple[Array, Array, Pictures, str, EncoderSpec]:
     """The readable files' vectors, a flag for each file that says if it was, their pictures, and
-    the features' name."""
+    the features' name and description."""
     is_own, white = False, _white(files, silent)
     if white:
         notes.append(f"In the images of more than 8 bits, took {white:,.0f} as white.")
     if features.model:
+        describe = partial(_spec, features, white)
         cache = VectorCache(
-            features.model, f"{features.name} {_CACHE_VERSION}", notes, on_disk=on_disk
+            features.model, f"{features.name} {white}", notes, describe, on_disk=on_disk
         )
         vectors, readable, pictures, is_own = _through_model(
             files, features, white, progress, cache
@@ -150,4 +166,10 @@ def encode_images(
         notes.append(f"Skipped {counted(len(skipped), 'unreadable image')}: {listed(skipped, 20)}.")
     name = features.full_name(is_own_embedding=is_own)
     notes.append(f"Turned {counted(len(vectors), 'image')} into {name}.")
-    return vectors, np.array(readable), pictures, name
+    return (
+        vectors,
+        np.array(readable),
+        pictures,
+        name,
+        cache.spec if features.model else _spec(features, white),
+    )

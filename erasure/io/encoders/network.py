@@ -2,16 +2,30 @@
 
 import gc
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache, partial
-from typing import Any, Literal
+from functools import cached_property, lru_cache, partial
+from typing import Any
 
 from erasure.errors import InputError, listed
-from erasure.io.encoders.hub import MODEL_LOCK, folder_version, open_model
-from erasure.io.encoders.model_files import fetch_model
+from erasure.io.encoders.architecture import (
+    Kind,
+    check_supported,
+    kind_of,
+    loader_name,
+    text_config,
+)
+from erasure.io.encoders.hub import (
+    MODEL_ERRORS,
+    MODEL_LOCK,
+    fingerprint,
+    folder_version,
+    local_copy,
+    open_model,
+)
+from erasure.io.encoders.model_files import fetch_model, missing_files
 from erasure.utils.progress import ProgressCallback, silent
-
-Kind = Literal["decoder", "classifier", "encoder"]
 
 _ROOM = 1.2  # beside the weights, for the states
 _loading = threading.Lock()
@@ -31,7 +45,11 @@ class Network:
 
     @property
     def last_layer(self) -> int:
-        return int(self.model.config.num_hidden_layers)
+        return int(text_config(self.model.config).num_hidden_layers)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint(self.model.base_model.named_parameters())
 
     def layer(self, wanted: int) -> int:
         return counted_from_zero(wanted, self.last_layer, self.name)
@@ -44,42 +62,24 @@ def counted_from_zero(layer: int, last: int, model: str) -> int:
     return layer % (last + 1)
 
 
-def reads_one_way(config: Any) -> bool:
-    """Whether each token sees only those before it. BERT and its like can be set up either way."""
-    from transformers.models.auto import modeling_auto as known
-
-    if config.model_type in known.MODEL_FOR_MASKED_LM_MAPPING_NAMES:
-        return bool(getattr(config, "is_decoder", False))
-    return config.model_type in known.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
-
-
-def kind_of(architecture: str, config: Any) -> Kind:
-    """By what the head gives. A model without a head that we can judge counts as an encoder."""
-    from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
-
-    if architecture.endswith("ForSequenceClassification"):
-        return "classifier"
-    writes = architecture == MODEL_FOR_CAUSAL_LM_MAPPING_NAMES.get(config.model_type)
-    return "decoder" if writes and reads_one_way(config) else "encoder"
-
-
-def check_supported(config: Any, name: str) -> None:
-    reads_text = all(hasattr(config, size) for size in ("vocab_size", "num_hidden_layers"))
-    if config.is_encoder_decoder or not reads_text or hasattr(config, "conv_dim"):
+@contextmanager
+def running(model: str) -> Iterator[None]:
+    """Some architectures fail in ways that cannot be foreseen."""
+    try:
+        yield
+    except InputError:
+        raise
+    except MODEL_ERRORS as error:
         raise InputError(
-            f"{name} is a {config.model_type} model, which is not one stack of layers that reads "
-            "text. Choose an encoder such as BERT, or a decoder such as GPT-2."
-        )
+            f"{model} could not be run on these texts ({type(error).__name__}: "
+            f"{str(error)[:160]}). Choose another text model."
+        ) from error
 
 
 def _loader(config: Any) -> Any:
     import transformers
 
-    return {
-        "decoder": transformers.AutoModelForCausalLM,
-        "classifier": transformers.AutoModelForSequenceClassification,
-        "encoder": transformers.AutoModel,
-    }[kind_of((config.architectures or [""])[0], config)]
+    return getattr(transformers, loader_name(config))
 
 
 def _free_bytes() -> dict[str, int]:
@@ -91,15 +91,19 @@ def _free_bytes() -> dict[str, int]:
     return on_card | {"cpu": psutil.virtual_memory().available}
 
 
-def plan(name: str) -> tuple[Any, str]:
-    """The model's configuration, and a device with room for it. Fetches no weights."""
-    import torch
+def model_config(name: str) -> Any:
     from transformers import AutoConfig
 
     with MODEL_LOCK:
-        config = open_model(AutoConfig.from_pretrained, name)
-    check_supported(config, name)
-    with torch.device("meta"):
+        return open_model(AutoConfig.from_pretrained, name)
+
+
+def plan(name: str) -> tuple[Any, str]:
+    """The model's configuration, and a device with room for it. Fetches no weights."""
+    import torch
+
+    check_supported(config := model_config(name), name)
+    with running(name), torch.device("meta"):
         empty = _loader(config).from_config(config, trust_remote_code=False)
     needed, free = _ROOM * 4 * empty.num_parameters(), _free_bytes()
     if needed > free["cpu"]:
@@ -142,6 +146,8 @@ def held_network(name: str, progress: ProgressCallback = silent) -> Network:
         place = _place(name, folder_version(name))
     if not place:
         progress(f"Loading {name}", 0)
+        if not local_copy(name):
+            missing_files(name)  # the Hub's list of files tells a wrong name from a lost connection
         config, device = plan(name)
         fetch_model(name, progress)
         with _loading:

@@ -1,48 +1,47 @@
-"""Texts -> vectors: each distinct text once, in batches of like length, through the cache."""
+"""Texts -> vectors: each distinct text once, through the cache."""
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 
 import numpy as np
 
+from erasure.dataset.encoder import EncoderSpec
+from erasure.io.encoders.architecture import is_one_stack
 from erasure.io.encoders.cache import Encoded, VectorCache
 from erasure.io.encoders.catalogue import TextEncoder
-from erasure.io.encoders.layer_states import layer_batches
-from erasure.io.encoders.network import held_network
+from erasure.io.encoders.layer_states import LayerReader
+from erasure.io.encoders.model_files import has_modules
+from erasure.io.encoders.network import held_network, model_config, running
 from erasure.io.encoders.text_model import TextModel
-from erasure.io.encoders.tokens import cut_notes
+from erasure.io.encoders.tokens import MOST_TEXT_TOKENS, cut_notes
 from erasure.utils.arrays import Array
 from erasure.utils.limits import check_layer_values, check_values
 from erasure.utils.progress import ProgressCallback, silent, with_time_left
 
-# Small enough that a stop is heard within about a second.
-_BATCH_CHARACTERS = 5000
-_LONGEST_COUNTED = 2000  # models cut a text at about this length
-_OVERHEAD = 20
+
+def _in_full(model: str) -> str:
+    """sentence-transformers lets its own models go by a bare name."""
+    if "/" in model or Path(model).expanduser().is_dir():
+        return model
+    from sentence_transformers.util import ORIGINAL_TRANSFORMER_MODELS
+
+    return (
+        model if model.lower() in ORIGINAL_TRANSFORMER_MODELS else f"sentence-transformers/{model}"
+    )
 
 
-def _cost(text: str) -> int:
-    return min(len(text), _LONGEST_COUNTED) + _OVERHEAD
-
-
-def batches_by_length(texts: list[str]) -> Iterator[list[str]]:
-    """Little padding, and about the same work in each."""
-    ordered, start = sorted(texts, key=len, reverse=True), 0
-    while start < len(ordered):
-        size = max(1, _BATCH_CHARACTERS // _cost(ordered[start]))
-        yield ordered[start : start + size]
-        start += size
-
-
-def _output_batches(
-    texts: list[str], encoder: TextEncoder, progress: ProgressCallback
-) -> Iterator[tuple[dict[str, Encoded], float]]:
+def reader_for(
+    encoder: TextEncoder, progress: ProgressCallback = silent, every_layer: bool = False
+) -> LayerReader | TextModel:
+    """A model without modules of its own is read at its last layer, so both routes are one."""
     progress(f"Loading {encoder.model}", 0)
-    model, done, total = TextModel(encoder), 0, sum(map(_cost, texts))
-    for batch in batches_by_length(texts):
-        done += sum(map(_cost, batch))
-        yield model.encode(batch), done / total
+    if encoder.layer is None:
+        encoder = replace(encoder, model=_in_full(encoder.model))
+        if has_modules(encoder.model, progress) or not is_one_stack(model_config(encoder.model)):
+            return TextModel(encoder)
+    return LayerReader(held_network(encoder.model, progress), encoder, every_layer)
 
 
 def encode_texts(
@@ -53,15 +52,14 @@ def encode_texts(
     *,
     on_disk: bool = True,
     every_layer: bool = False,
-) -> Array:
+) -> tuple[Array, EncoderSpec]:
     """With `every_layer`, a row holds each layer's vector in place of the encoder's one."""
     distinct = list(dict.fromkeys(texts))
-    from_inside = partial(layer_batches, every_layer=every_layer)
-    batches = _output_batches if encoder.layer is None else from_inside
+    reader = cache(partial(reader_for, encoder, progress, every_layer))
 
     def encode(missing: list[str]) -> Iterator[dict[str, Encoded]]:
         count, timed = len(distinct) - len(missing), None
-        for fresh, done in batches(missing, encoder, progress):
+        for fresh, done in reader().batches(missing):
             width = len(next(iter(fresh.values())).vector)
             if every_layer:
                 check_layer_values(len(texts), width)
@@ -72,9 +70,17 @@ def encode_texts(
             timed(f"Encoded {count:,} of {len(distinct):,} texts", done)
 
     name = encoder.name + " in every layer" * every_layer
-    encoded = VectorCache(encoder.model, name, notes, on_disk=on_disk).vectors(distinct, encode)
-    notes += cut_notes(sum(encoded[text].is_marked for text in texts))
-    return np.stack([encoded[text].vector for text in texts])
+    store = VectorCache(encoder.model, name, notes, lambda: reader().spec, on_disk=on_disk)
+    with running(encoder.model):
+        encoded, spec = store.vectors(distinct, encode), store.spec
+    cut = sum(encoded[text].is_marked for text in texts)
+    notes += cut_notes(cut)
+    is_cut_anew = encoder.is_template or (
+        encoder.layer is None and spec.most_tokens == MOST_TEXT_TOKENS
+    )
+    if cut and is_cut_anew and not spec.earlier:
+        spec = replace(spec, earlier="cut long texts in another way")
+    return np.stack([encoded[text].vector for text in texts]), spec
 
 
 def settled(encoder: TextEncoder, progress: ProgressCallback) -> TextEncoder:

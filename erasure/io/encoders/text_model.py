@@ -1,70 +1,155 @@
-"""A sentence-transformers or transformers model that turns texts into vectors."""
+"""Texts -> vectors through a sentence-transformers model's own modules."""
 
-from functools import lru_cache
+from collections.abc import Iterator
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
+from erasure.dataset.encoder import EncoderSpec
 from erasure.errors import InputError
+from erasure.io.encoders.architecture import reads_one_way
 from erasure.io.encoders.cache import Encoded
 from erasure.io.encoders.catalogue import TextEncoder
-from erasure.io.encoders.hub import MODEL_ERRORS, MODEL_LOCK, folder_version, open_model
-from erasure.io.encoders.tokens import check_class_token
+from erasure.io.encoders.hub import (
+    MODEL_LOCK,
+    fingerprint,
+    folder_version,
+    open_model,
+    saved_json,
+    short_digest,
+)
+from erasure.io.encoders.layer_states import earlier_ways
+from erasure.io.encoders.tokens import (
+    AFTER_FIRST_MEAN,
+    check_class_token,
+    longest_text,
+    with_prompt,
+)
 
-_POOLING_MODES = {"mean": "mean", "cls": "cls", "last": "lasttoken"}
+POOLING_MODES = {"mean": "mean", "cls": "cls", "last": "lasttoken"}
+# Small enough that a stop is heard within about a second.
+_BATCH_CHARACTERS = 5000
+_LONGEST_COUNTED = 2000  # models cut a text at about this length
+_OVERHEAD = 20
+
+
+def _cost(text: str) -> int:
+    return min(len(text), _LONGEST_COUNTED) + _OVERHEAD
+
+
+def batches_by_length(texts: list[str]) -> Iterator[list[str]]:
+    """Little padding, and about the same work in each."""
+    ordered, start = sorted(texts, key=len, reverse=True), 0
+    while start < len(ordered):
+        size = max(1, _BATCH_CHARACTERS // _cost(ordered[start]))
+        yield ordered[start : start + size]
+        start += size
+
+
+def _without_first_token(pooling: Any, given: tuple[dict[str, Any]]) -> tuple[dict[str, Any]]:
+    mask = given[0]["attention_mask"].clone()
+    mask[mask.sum(1) > 1, 0] = 0
+    return (given[0] | {"attention_mask": mask},)
+
+
+def _takes_decoders_mean(model: Any, pooling: str | None) -> bool:
+    return pooling == "mean" and reads_one_way(model[0].config)
 
 
 def sentence_model(name: str, pooling: str | None) -> Any:
     """A new copy. The caller holds MODEL_LOCK."""
+    import torch
     from sentence_transformers import SentenceTransformer
-    from sentence_transformers.sentence_transformer.modules import Pooling
+    from sentence_transformers.sentence_transformer.modules import Pooling, Transformer
 
-    model = open_model(SentenceTransformer, name, "modules.json")
+    load = partial(SentenceTransformer, model_kwargs={"dtype": torch.float32})
+    is_plain = saved_json(name, "modules.json") is None
+    model = open_model(load, name, "config.json" if is_plain else "modules.json").float()
+    if isinstance(first := model[0], Transformer) and first.tokenizer:
+        model.max_seq_length = longest_text(first.model, first.tokenizer, model.max_seq_length)
+        if is_plain:  # the library would use any chat template that it finds
+            first.modality_config.pop("message", None)
     if pooling:
         places = [i for i, module in enumerate(model) if isinstance(module, Pooling)]
         if not places:
             raise InputError(f"{name} has no pooling to choose. Leave the pooling out.")
         check_class_token(model.tokenizer, pooling, name)
-        model[places[0]] = Pooling(model[places[0]].embedding_dimension, _POOLING_MODES[pooling])
+        model[places[0]] = Pooling(model[places[0]].embedding_dimension, POOLING_MODES[pooling])
+        if _takes_decoders_mean(model, pooling):
+            model[places[0]].register_forward_pre_hook(_without_first_token)
     if getattr(model.tokenizer, "pad_token", "") is None:  # as in GPT-2
-        model.tokenizer.pad_token = model.tokenizer.eos_token
+        model.tokenizer.pad_token = (
+            model.tokenizer.eos_token or model.tokenizer.convert_ids_to_tokens(0)
+        )
     if hasattr(model.tokenizer, "padding_side"):  # or a text's positions would depend on its batch
         model.tokenizer.padding_side = "right"
     return model
 
 
 @lru_cache(maxsize=2)
-def _held(name: str, pooling: str | None, version: str | None) -> Any:
-    return sentence_model(name, pooling)
+def _held(name: str, pooling: str | None, version: str | None) -> tuple[Any, str]:
+    model = sentence_model(name, pooling)
+    return model, fingerprint(model.named_parameters())
+
+
+def _pooling_of(model: Any, chosen: str | None) -> str:
+    """Every step after the transformer, such as "mean, Normalize"."""
+    names = {mode: name for name, mode in POOLING_MODES.items()}
+    if _takes_decoders_mean(model, chosen):
+        names["mean"] = AFTER_FIRST_MEAN
+    steps = [str(getattr(module, "pooling_mode", type(module).__name__)) for module in model][1:]
+    steps += [f"first {model.truncate_dim}"] * bool(model.truncate_dim)
+    return ", ".join(names.get(step, step) for step in steps)
 
 
 class TextModel:
     def __init__(self, encoder: TextEncoder) -> None:
         with MODEL_LOCK:
-            self._model = _held(encoder.model, encoder.pooling, folder_version(encoder.model))
-        self._encoder = encoder
+            model, weights = _held(encoder.model, encoder.pooling, folder_version(encoder.model))
+        self._model, self._encoder = model, encoder
+        template = getattr(model.tokenizer, "chat_template", None)
+        has_template = template and "message" in getattr(model[0], "modality_config", ())
+        pooling, most = _pooling_of(model, encoder.pooling), model.max_seq_length
+        self.spec = EncoderSpec(
+            encoder.model,
+            weights,
+            pooling=pooling,
+            prompt=encoder.prompt or model.prompts.get(model.default_prompt_name) or "",
+            template=short_digest(str(template)) if has_template else "",
+            most_tokens=most if isinstance(most, int) else None,
+            earlier=earlier_ways(encoder, pooling.partition(",")[0]),
+        )
 
     def _were_cut(self, texts: list[str]) -> list[bool]:
-        most = self._model.max_seq_length
+        most = self.spec.most_tokens
         if not most or most >= 4 * max(map(len, texts)) + 2:
             return [False] * len(texts)
         tokens = self._model.tokenizer(texts, truncation=True, max_length=most + 1)["input_ids"]
         return [len(ids) > most for ids in tokens]
 
     def encode(self, texts: list[str]) -> dict[str, Encoded]:
-        encoder = self._encoder
-        whole = list(map(encoder.prompted, texts))
-        # The library is told of a prefix, which some models leave out of their pooling.
-        given, prefix = (whole, "") if encoder.is_template else (texts, encoder.prompt)
-        try:
-            with MODEL_LOCK:
-                vectors = self._model.encode(
-                    given, prompt=prefix, batch_size=len(texts), show_progress_bar=False
+        encoder, model = self._encoder, self._model
+        with MODEL_LOCK:
+            were_cut = self._were_cut(list(map(encoder.prompted, texts)))
+            # The library is told of a prefix, which some models leave out of their pooling.
+            given, prefix = list(texts), self.spec.prompt
+            if encoder.is_template:
+                cut = partial(with_prompt, model.tokenizer, encoder, self.spec.most_tokens or 0)
+                pairs = zip(texts, were_cut, strict=True)
+                given, prefix = (
+                    [cut(t) if is_long else encoder.prompted(t) for t, is_long in pairs],
+                    "",
                 )
-                were_cut = self._were_cut(whole)
-        except MODEL_ERRORS as error:
-            raise InputError(
-                f"{encoder.model} could not encode them ({str(error)[:160]}). Choose a text model."
-            ) from error
+            vectors = model.encode(
+                given, prompt=prefix, batch_size=len(texts), show_progress_bar=False
+            )
         rows = np.asarray(vectors, np.float32)
         return {t: Encoded(row, cut) for t, row, cut in zip(texts, rows, were_cut, strict=True)}
+
+    def batches(self, texts: list[str]) -> Iterator[tuple[dict[str, Encoded], float]]:
+        """And the share done after each."""
+        done, total = 0, sum(map(_cost, texts))
+        for batch in batches_by_length(texts):
+            done += sum(map(_cost, batch))
+            yield self.encode(batch), done / total

@@ -1,11 +1,14 @@
 """Texts -> batches of token ids, and a batch's states -> vectors."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from erasure.errors import InputError, counted, quoted
+from erasure.io.encoders.architecture import ignored_token, text_config
+from erasure.io.encoders.catalogue import TextEncoder
 from erasure.io.encoders.hub import MODEL_LOCK
 from erasure.utils.arrays import Array
 
@@ -15,6 +18,8 @@ if TYPE_CHECKING:
 # Enough to fill the cores, and few enough that a stop is heard soon and the logits stay small.
 _BATCH_TOKENS = 512
 MOST_TEXT_TOKENS = 2048
+# A decoder's first token holds huge values, which would make the mean tell only the text's length.
+AFTER_FIRST_MEAN = "mean after the first token"
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,22 +55,52 @@ class Tokens:
         return [Batch(p, torch.tensor([self.ids[r] for r in p], device=device)) for p in parts]
 
 
-def longest_text(config: Any, tokenizer: Any) -> int:
-    positions = getattr(config, "max_position_embeddings", None) or MOST_TEXT_TOKENS
-    return int(min(MOST_TEXT_TOKENS, positions, tokenizer.model_max_length))
+def longest_text(model: Any, tokenizer: Any, most: int = MOST_TEXT_TOKENS) -> int:
+    positions = getattr(text_config(model.config), "max_position_embeddings", None) or -1
+    # RoBERTa and its like number their positions from after the padding token's.
+    table = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)
+    if (padding := getattr(table, "padding_idx", None)) is not None:
+        positions -= padding + 1
+    return int(min(most, tokenizer.model_max_length, positions if positions > 0 else most))
 
 
-def tokenized(config: Any, tokenizer: Any, texts: Sequence[str]) -> Tokens:
-    most = longest_text(config, tokenizer)
+def with_prompt(tokenizer: Any, encoder: TextEncoder, most: int, text: str) -> str:
+    """For a long text, which is cut so that the whole prompt fits. The caller holds MODEL_LOCK."""
+
+    def is_too_long(length: int) -> bool:
+        whole = encoder.prompted(text[:length])
+        return len(tokenizer(whole, truncation=True, max_length=most + 1)["input_ids"]) > most
+
+    if (length := bisect_left(range(len(text) + 1), True, key=is_too_long) - 1) < 1:
+        raise InputError(
+            f"The prompt leaves no room for a text in the model's {most:,} tokens. Shorten it."
+        )
+    return encoder.prompted(text[:length].rstrip())
+
+
+def tokenized(
+    model: Any, tokenizer: Any, texts: Sequence[str], encoder: TextEncoder | None = None
+) -> Tokens:
+    """With the `encoder`'s prompt."""
+    most, whole = (
+        longest_text(model, tokenizer),
+        [*map(encoder.prompted if encoder else str, texts)],
+    )
     with MODEL_LOCK:
-        ids = tokenizer(list(texts), truncation=True, max_length=most + 1)["input_ids"]
+        ids = tokenizer(whole, truncation=True, max_length=most + 1)["input_ids"]
         were_cut = [len(own) > most for own in ids]
         for row in (row for row, was_cut in enumerate(were_cut) if was_cut):
-            ids[row] = tokenizer(texts[row], truncation=True, max_length=most)["input_ids"]
+            if encoder and encoder.is_template:
+                whole[row] = with_prompt(tokenizer, encoder, most, texts[row])
+            ids[row] = tokenizer(whole[row], truncation=True, max_length=most)["input_ids"]
+    ignored = ignored_token(model)
+    for own in ids:  # so that the last token is the one that the head reads
+        while own[-1:] == [ignored]:
+            own.pop()
     if [] in ids:
         text = quoted(texts[ids.index([])])
         raise InputError(f"The text {text} holds nothing that the model can read. Leave it out.")
-    if max(map(max, ids)) >= config.vocab_size:
+    if max(map(max, ids)) >= text_config(model.config).vocab_size:
         raise InputError("The tokenizer gives tokens that the model lacks. Use the model's own.")
     return Tokens(ids, were_cut)
 
@@ -83,5 +118,7 @@ def check_class_token(tokenizer: Any, pooling: str | None, model: str) -> None:
 
 def pooled(states: "Tensor", pooling: str | None) -> Array:
     """A vector for each text of a batch."""
+    if pooling == AFTER_FIRST_MEAN and states.shape[1] > 1:
+        states = states[:, 1:]
     one = {"cls": 0, "last": -1}.get(pooling or "")
     return (states.float().mean(1) if one is None else states[:, one].float()).cpu().numpy()

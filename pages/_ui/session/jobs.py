@@ -7,7 +7,7 @@ from functools import cache
 from importlib import import_module
 
 from erasure.dataset import Dataset
-from erasure.errors import InputError
+from erasure.errors import ConnectionTrouble, InputError
 from erasure.experiment.callbacks import Callbacks, Cancelled
 from erasure.methods.registry import METHODS
 from pages._ui.session.queue import QUEUE
@@ -54,6 +54,7 @@ class Job(Callbacks):
         self._status = "Loading the solver"
         self.progress = 0.0
         self.error: str | None = None
+        self.may_retry = True  # False if the same request would fail in the same way
         self.running = False
         self.was_cancelled = False
 
@@ -81,6 +82,7 @@ class Job(Callbacks):
         except Cancelled:
             pass
         except InputError as error:
+            self.may_retry = isinstance(error, ConnectionTrouble)
             self.error = str(error)
         except Exception as error:
             _log.exception("A job failed")

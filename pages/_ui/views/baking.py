@@ -7,6 +7,7 @@ from erasure.eraser.base import described
 from erasure.experiment.report import AuditReport
 from erasure.io.encoders.catalogue import SHORT_LIST, TextEncoder
 from erasure.io.encoders.model_files import is_here
+from erasure.io.encoders.tokens import AFTER_FIRST_MEAN
 from pages._ui.session import access, text
 from pages._ui.session.jobs import warm_up
 from pages._ui.session.queue import drawing_turn
@@ -19,6 +20,8 @@ def _why_not(result: AuditReport, encoder: TextEncoder) -> str | None:
         return "Transport's map is not linear, so no stock layer can hold it."
     if encoder.is_template:
         return "sentence-transformers can put a prompt before a text, but not around it."
+    if (spec := result.data.origin.spec) and spec.pooling.startswith(AFTER_FIRST_MEAN):
+        return "No stock layer can leave a decoder's first token out of the mean. Pool by the last."
     if not (access.is_local() or encoder.model in (*SHORT_LIST, *MODELS)):
         return "This encoder needs the app on your own computer, or `erasure bake`."
     return None
@@ -32,7 +35,9 @@ def _bake(result: AuditReport) -> bytes:
 
     audit = audit_record(findings(result))
     # The audit is of these vectors, whatever a saved eraser was fitted on.
-    eraser = described(result.fit.eraser, {"encoder": result.data.encoder})
+    spec = result.data.origin.spec
+    about = {"encoder": result.data.encoder} | (spec.as_metadata() if spec else {})
+    eraser = described(result.fit.eraser, about)
     with drawing_turn():
         return baked_zip(Recipe.of(eraser, None, audit))
 

@@ -44,7 +44,9 @@ def show_layers(
     workspace: Workspace, sweep: "LayerSweep", report: "ScrubReport | None", chosen: Collection[int]
 ) -> None:
     curves = report.curves if report else {"original": dict(enumerate(sweep.scores))}
-    figure = scores_by_layer(curves, sweep.concept.name, sweep.metric, chosen)
+    curves = {v: {n: sweep.shown(s) for n, s in curve.items()} for v, curve in curves.items()}
+    strongest = report.strongest("scrubbed") if report and report.audits else None
+    figure = scores_by_layer(curves, sweep.concept.name, sweep.measure, chosen, strongest)
     clicked = plots.draw_clickable("layers", figure, height=230)
     with st.container(horizontal=True, vertical_alignment="center"):
         with st.container(width="content"):

@@ -183,5 +183,5 @@ def offer_model(workspace: Workspace, model: str) -> None:
         label, icon = "Download it and probe the layers", ":material/cloud_download:"
         arguments = workspace, model
         st.button(label, type="primary", icon=icon, on_click=_start_download, args=arguments)
-    else:
+    elif workspace.jobs["download"].may_retry:
         st.button("Try again", on_click=_start_look_up, args=(workspace, model))

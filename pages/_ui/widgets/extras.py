@@ -28,7 +28,8 @@ def _extra(workspace: Workspace, outcome: Outcome, name: str, work: Callable[[Jo
     if job.was_cancelled or job.error:
         with st.container(horizontal=True, vertical_alignment="center"):
             text.error(job.error) if job.error else text.caption("That was stopped.")
-            st.button("Try again", key=f"again-{name}", on_click=owner.pop, args=(name,))
+            if job.may_retry:
+                st.button("Try again", key=f"again-{name}", on_click=owner.pop, args=(name,))
     else:
         live.follow(job, partial(live.show_progress, job, text.caption, f"stop-{name}"))
     return None
