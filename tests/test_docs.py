@@ -157,4 +157,5 @@ def test_every_warning_is_in_the_manual():
     codes = {code or constants[name] for code, name in raised}
     rows = (app_folder() / "docs" / "audit.md").read_text("utf-8").partition("## Warnings")[2]
     listed = re.findall(r"`([a-z-]+)`", " ".join(re.findall(r"^\| (`.*?) \|", rows, re.M)))
+    codes |= set(re.findall(r'"[a-z-]+" if \w+ else "([a-z]+-leak)"', source))
     assert codes == set(listed)

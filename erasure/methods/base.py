@@ -39,7 +39,8 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         raise NotImplementedError
 
     def steps(self, X: Any, y: Any = None, *, concept: Any = None, **given: Any) -> Iterator[Step]:
-        """As `fit(X, y, **given)`, a step at a time. Stop at any; the method stays unfitted."""
+        """As `fit(X, y, **given)`, a step at a time. Stop at any; the method stays unfitted.
+        `concept` overrules `y`."""
         return self._solve(self._problem(X, y if concept is None else concept, given))
 
     def fit(self, X: Any, y: Any = None, *, concept: Any = None) -> Self:

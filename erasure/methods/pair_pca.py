@@ -27,7 +27,8 @@ class PairPCA(Baseline):
     _name = "pair-pca"
 
     def fit(self, X: Any, y: Any = None, pairs: Any = None, *, concept: Any = None) -> Self:
-        """`pairs` holds row numbers of `X`, (m, 2), in either order. `y` only scores the result."""
+        """`pairs` holds row numbers of `X`, (m, 2), in either order. `y` only scores the result.
+        `concept` overrules `y`."""
         return self._keep(X, last_step(self.steps(X, y, concept=concept, pairs=pairs)))
 
     def _removed(self, problem: Problem, rank: int) -> Array:

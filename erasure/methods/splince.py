@@ -42,7 +42,8 @@ class SPLINCE(LEACE):
     task_kind: Any = "auto"
 
     def fit(self, X: Any, y: Any = None, task: Any = None, *, concept: Any = None) -> Self:
-        """`X` is (n, d). `y` and `task` are each one column or several, and may have gaps."""
+        """`X` is (n, d). `y` and `task` are each one column or several, and may have gaps.
+        `concept` overrules `y`."""
         return self._keep(X, last_step(self.steps(X, y, concept=concept, task=task)))
 
     def partial_fit(self, X: Any, y: Any = None, task: Any = None) -> Self:

@@ -136,9 +136,13 @@ class Scrubber:
         """Read the file at `path`. No code in it is run."""
         with open_for_reading(path) as file:
             erasers, about = scrubber_file.read(file, str(path))
-        return cls(erasers, about["positions"], Identity(**about["model"]))
+        return cls(
+            erasers, about["positions"], Identity(**about["model"], **about.get("exact", {}))
+        )
 
 
 def to_bytes(scrubber: Scrubber) -> bytes:
-    about = {"positions": scrubber.positions, "model": asdict(scrubber._model)}
+    model = asdict(scrubber._model)
+    exact = {key: model.pop(key) for key in ("weights", "precision")}  # optional in this format
+    about = {"positions": scrubber.positions, "model": model, "exact": exact}
     return scrubber_file.encode(scrubber.erasers, about)

@@ -16,9 +16,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from erasure import Eraser, InputError, Scrubber, audit, load
+from erasure.experiment.callbacks import Callbacks
+from erasure.experiment.question import MethodChoice, Question
 from erasure.experiment.studies import scrubbing
+from erasure.experiment.studies.layers import sweep_layers
 from erasure.io.encoders.catalogue import TextEncoder
 from erasure.io.encoders.network import held_network
+from erasure.io.texts import Texts
 from tests.models.tiny import saved, table
 
 ROWS = table(160)
@@ -59,7 +63,9 @@ def test_vectors_match_transformers_one_text_at_a_time(folder, kind, layer, pool
     states = hidden(
         folder / kind, map(read.format, ROWS["text"][:12]), -1 if layer is None else layer
     )
-    expected = [{"last": s[-1], "cls": s[0]}.get(pooling, s.mean(0)) for s in states]
+    expected = [
+        {"last": s[-1], "cls": s[0]}.get(pooling, s[int(kind == "gpt2") :].mean(0)) for s in states
+    ]
     np.testing.assert_allclose(data.vectors, np.stack(expected), atol=1e-5)
     assert TextEncoder.named(data.encoder).layer == (3 if layer == -1 else layer)
 
@@ -173,6 +179,47 @@ def test_a_classifier_is_judged_by_its_labels_names(erasure, folder, kind):
 def test_any_other_model_still_gets_a_cost_and_a_control(erasure, folder, kind, cost):
     said = erasure(f"scrub {folder}/t.csv --concept gender --encoder {folder / kind} --layers 3")
     assert (cost in said, "random directions give" in said) == (True, True)
+
+
+@pytest.mark.parametrize("kind", ["gemma3", "gemma4", "mistral3", "qwen3.5"])
+def test_a_model_that_wraps_a_text_part_is_scrubbed_and_its_snippet_runs(
+    erasure, kind, monkeypatch
+):
+    ROWS.to_csv("t.csv", index=False)
+    erasure(
+        f"scrub t.csv --concept gender --encoder {saved(kind, Path(kind).absolute())} --out out"
+    )
+    found = json.loads(Path("out/scrub.json").read_text())
+    assert (found["kind"], found["positions"], len(found["ranks"])) == ("decoder", "after-first", 3)
+    monkeypatch.chdir("out")
+    names = runpy.run_path("use_the_scrubber.py")
+    assert names["ids"].shape[1] > names["inputs"]["input_ids"].shape[1]
+
+
+def swept_and_scrubbed(rows, concept, encoder):
+    sweep = sweep_layers(Texts(rows, "text"), encoder, Question((concept,)), Callbacks())
+    *_, report = scrubbing.scrub(sweep, [1], MethodChoice("leace"), Callbacks())
+    return sweep, report
+
+
+@pytest.mark.parametrize("every", [2, 6])
+def test_the_summary_quotes_the_tables_strongest_probe_and_larger_cost(folder, every):
+    rows = table(480)
+    rows = rows[(rows["gender"] == "man") | (rows.index % every == 1)]
+    _, report = swept_and_scrubbed(rows, "gender", TextEncoder(str(folder / "gpt2"), "last"))
+    probes = report.table[report.table["Measure"].str.startswith("Probe")]
+    cells = ([cell.split()[0] for cell in probes[version]] for version in ("Original", "Scrubbed"))
+    before, after = (max(column, key=lambda cell: float(cell.rstrip("%"))) for column in cells)
+    assert f"from {before} to {after} " in report.sentence
+    assert ("AUC" in report.sentence, "AUC" in probes.iloc[0, 0]) == (every == 6,) * 2
+    rise = max(cost.values["scrubbed"] / cost.values["original"] - 1 for cost in report.costs)
+    assert f"by {rise:+z,.1%};" in report.sentence
+
+
+def test_too_few_rows_are_not_taken_for_an_absent_concept(folder):
+    rows = table(24).assign(coin=np.random.default_rng(0).permutation(24) % 2)
+    for result in swept_and_scrubbed(rows, "coin", TextEncoder(str(folder / "gpt2"))):
+        assert "too few rows" in result.sentence
 
 
 def test_a_wrecked_model_does_not_pass_for_a_success(erasure, language_model, monkeypatch):
@@ -289,7 +336,7 @@ def test_baking_says_what_it_cannot_know_and_refuses_what_it_cannot_do(
     assert list(Path("out").iterdir()) == []
     erasure(f"bake e -o out --encoder {bert}")
     card = Path("out/README.md").read_text("utf-8")
-    assert ("No audit came" in card, "fitted on vectors from other/model" in card) == (True, True)
+    assert ("No audit came" in card, "The eraser is for other/model" in card) == (True, True)
     erasure(f"bake e -o out --encoder {bert}")
     Path("out/adapter_config.json").write_text("{}")
     assert "'adapter_config.json'" in erasure(f"bake e -o out --encoder {bert}", 2)

@@ -11,6 +11,7 @@ from erasure import LEACE, SPLINCE, Eraser, MeanProjection, load
 from erasure.cli import main
 from erasure.experiment import streamed
 from erasure.io.formats import parquet_batches, streams
+from erasure.utils.outputs import OutputFile
 from tests import oracles
 
 X, Y = oracles.blobs(6000, 6)
@@ -98,7 +99,7 @@ def test_apply_streams(erasure, data, output):
 def test_a_bad_row_far_down_is_named_and_the_old_output_stays(erasure, data, tmp_path):
     FILES[data](np.where(np.arange(6000)[:, None] == 4321, np.nan, X))
     LEACE().fit(X, Y).eraser_.save("e.safetensors")
-    (tmp_path / "out.npy").write_text("old")
+    OutputFile("out.npy").write(b"old")
     assert "Row 4,322 of" in erasure(f"apply e.safetensors {data} -o out.npy", 2)
     assert (tmp_path / "out.npy").read_text() == "old"
 

@@ -67,3 +67,16 @@ def test_the_figure_is_valid_svg_with_a_dot_a_row(presentation, colour, legend):
     root = ElementTree.fromstring(figure_svg(Presentation(presentation.result, colour=colour)))
     assert len(root.findall("./{*}g/{*}g/{*}circle")) == 2 * len(X)
     assert legend in [text.text for text in root.findall("./{*}text")]
+
+
+def test_on_windows_the_command_is_quoted_for_its_shell(tmp_path, monkeypatch):
+    np.savez(
+        tmp_path / "my data.npz",
+        X=np.random.default_rng(0).normal(size=(60, 3)),
+        **{"R&D": np.arange(60) % 2},
+    )
+    result = Experiment(load(tmp_path / "my data.npz"), Question(("R&D",))).run(
+        MethodChoice("leace")
+    )
+    monkeypatch.setattr("platform.system", lambda: "Windows")
+    assert 'my data.npz" --concept "R&D"' in repeat_command(result)

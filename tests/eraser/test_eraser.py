@@ -105,3 +105,15 @@ def test_a_damaged_file_names_the_cause(damage, message, tmp_path):
     path.write_bytes(damage(path.read_bytes()))
     with pytest.raises(InputError, match=message):
         Eraser.load(path)
+
+
+def test_a_module_moves_to_a_device_without_float64():
+    def to_such_a_device(tensor):
+        if tensor.dtype == torch.float64:
+            raise TypeError("Cannot convert a MPS Tensor to float64 dtype")
+        return tensor
+
+    model = torch.nn.Sequential(ERASER.as_module())._apply(to_such_a_device)
+    assert {buffer.dtype for buffer in model.buffers()} == {torch.float32}
+    rows = torch.ones(2, ERASER.dimensions)
+    torch.testing.assert_close(model(rows), ERASER(rows))

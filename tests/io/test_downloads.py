@@ -64,6 +64,17 @@ def test_a_failed_download_leaves_nothing_and_can_be_retried(hub, tmp_path, demo
     assert kept_bytes(tmp_path) > 0
 
 
+@pytest.mark.parametrize("has_links", [True, False])
+def test_a_garbled_download_is_caught_also_on_a_disk_without_links(hub, monkeypatch, has_links):
+    monkeypatch.setattr(
+        "huggingface_hub.file_download.are_symlinks_supported", lambda *_, **__: has_links
+    )
+    hub.faults.append("garbled")
+    with pytest.raises(InputError, match="checksum"):
+        load("demo:glove")
+    assert len(load("demo:glove").vectors) == 3
+
+
 def test_an_interrupted_download_leaves_nothing(hub, tmp_path):
     def interrupt(line, done):
         if line.startswith("Downloaded"):

@@ -82,6 +82,10 @@ def tiny(kind, seed=0, **changes):
         words.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
         special["cls_token"] = "[CLS]"
     tokenizer = hf.PreTrainedTokenizerFast(tokenizer_object=words, model_max_length=40, **special)
+    if kind == "qwen3.5":  # AutoTokenizer insists on its own class
+        letters = {letter: code for code, letter in enumerate("_?[]Ġabcdefhiklmnopstu")}
+        ends = dict.fromkeys(["pad_token", "eos_token", "unk_token"], "_")
+        tokenizer = hf.Qwen3_5Tokenizer(vocab=letters, merges=[], model_max_length=48, **ends)
     return model, tokenizer
 
 

@@ -130,7 +130,7 @@ def test_a_saved_eraser_is_audited_on_the_concept_that_it_names(tab, named, chos
     file = {"e.safetensors": to_bytes(described(saved_eraser(), {"concepts": [named]}))}
     tab.upload({"words.npz": FILES["words.npz"]}).go("export").upload(file, "Eraser")
     assert tab.widget("Concept to erase").value == chosen
-    assert tab.buttons("Apply and audit")[0].disabled == (not chosen)
+    assert bool(tab.buttons("Apply and audit")) == bool(chosen)
     if chosen:
         assert tab.press("Apply and audit").said("headline")[0].count("“b”") == 1
 

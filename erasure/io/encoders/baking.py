@@ -52,7 +52,7 @@ def _ending_at_layer(model: Any, layer: int) -> None:
     model[0].modality_config.pop("message", None)
     if layer < (last := text_config(model[0].config).num_hidden_layers):
         model[0].config.output_hidden_states = True
-        only = torch.nn.Parameter(torch.eye(last + 1 - layer)[0])
+        only = torch.nn.Parameter(torch.eye(1, last + 1 - layer).flatten())
         model.append(WeightedLayerPooling(pooling.embedding_dimension, last, layer, only))
     model.append(pooling)
 

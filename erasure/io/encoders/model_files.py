@@ -42,10 +42,12 @@ def is_here(model: str) -> bool:
 
 
 def _mark_of_whole(model: str) -> Path:
-    return cache_folder() / "whole-models" / short_digest(f"{model} {version(model)}")
+    """Left once the Hub has said which files this version has."""
+    about = model, version(model), saved_json(model, "modules.json")
+    return cache_folder() / "whole-models" / short_digest(str(about))
 
 
-def _wanted(names: list[str]) -> list[str]:
+def _wanted(names: list[str], with_weights: bool) -> list[str]:
     """Of the top folder and of each module's, such as 1_Pooling. Weights come last, so that
     `is_here` means all."""
     small, large = list[str](), list[str]()
@@ -57,26 +59,27 @@ def _wanted(names: list[str]) -> list[str]:
                 sorted((n for n in own if fnmatch(Path(n).name, p)), key=len) for p in _WEIGHTS
             )
             large += reversed(next(filter(None, weights), []))
-    return small + large
+    return small + large * with_weights
 
 
-def missing_files(model: str) -> dict[str, int]:
-    """Each with its size in bytes."""
+def missing_files(model: str, *, with_weights: bool = True) -> dict[str, int]:
+    """Every file that it needs, with the bytes that are still to be fetched."""
     from huggingface_hub import hf_hub_download, list_repo_files
     from huggingface_hub.errors import HTTPError
 
     try:
-        found = [hf_hub_download(model, n, dry_run=True) for n in _wanted(list_repo_files(model))]
+        wanted = _wanted(list_repo_files(model), with_weights)
+        found = [hf_hub_download(model, name, dry_run=True) for name in wanted]
     except (OSError, ValueError, HTTPError) as error:
         raise failure(model, error) from error
-    return {file.filename: file.file_size or 0 for file in found if not file.is_cached}
+    return {file.filename: 0 if file.is_cached else file.file_size or 0 for file in found}
 
 
-def _fetch(model: str, progress: ProgressCallback) -> None:
+def _fetch(model: str, progress: ProgressCallback, *, with_weights: bool = True) -> None:
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import HTTPError
 
-    sizes = missing_files(model)
+    sizes = missing_files(model, with_weights=with_weights)
     total, done = sum(sizes.values()), 0
     for name, size in sizes.items():
         progress(f"Downloading {model}, {total / 1e6:,.0f} MB", done / (total or 1))
@@ -120,7 +123,7 @@ def has_modules(model: str, progress: ProgressCallback) -> bool:
     those files, and is completed first."""
     if not _knows_its_modules(model):
         try:
-            _fetch(model, progress)
+            _fetch(model, progress, with_weights=False)
         except ConnectionTrouble as error:
             if not is_here(model):
                 raise

@@ -24,7 +24,8 @@ class BeyondTheMeans(Method):
     task_kind: Any = "auto"
 
     def fit(self, X: Any, y: Any = None, task: Any = None, *, concept: Any = None) -> Self:
-        """`X` is (n, d). `y` and the optional `task` are each one column or several, with gaps."""
+        """`X` is (n, d). `y` and the optional `task` are each one column or several, with gaps.
+        `concept` overrules `y`."""
         return self._keep(X, last_step(self.steps(X, y, concept=concept, task=task)))
 
     def _choose(

@@ -50,7 +50,7 @@ def test_the_command_reproduces_the_reference_on_glove(capsys):
 def test_the_command_repeats_a_defined_concept(define, capsys):
     data = load("demo:tense")
     sides = define(Vocabulary(data))
-    asked = Question((sides.column,), group="verb", pairs=sides.pairs_column)
+    asked = Question((sides.column,), group="verb")
     result = Experiment(sides.added_to(data), asked).run(MethodChoice("leace"))
     again = run_json(shlex.split(repeat_command(result))[1:], capsys)
     assert again["concept"] == result.to_dict()["concept"]
