@@ -11,7 +11,7 @@ from erasure import InputError, load
 from erasure.io.demos.shipped import PEOPLE
 from erasure.io.encoders.catalogue import DEFAULT_MODEL, TextEncoder
 from erasure.io.encoders.model_files import fetch_model
-from erasure.io.encoders.text_model import TextModel
+from erasure.io.encoders.text import reader_for
 from erasure.utils.progress import silent
 
 if sys.version_info >= (3, 14):  # gensim, their oracle, has no wheel for it
@@ -95,7 +95,7 @@ def model_folder():
     from huggingface_hub import hf_hub_download
 
     try:
-        TextModel(TextEncoder())
+        reader_for(TextEncoder())
     except InputError as error:
         unavailable(str(error))
     return Path(hf_hub_download(DEFAULT_MODEL, "config.json", local_files_only=True)).parent

@@ -25,6 +25,7 @@ TEXTS = TABLE["text"].tolist()
 CASES = {
     "minilm": "--prompt query:",
     "layer": "--encoder bert --layer 1 --pooling cls",
+    "no-pooler": "--encoder distilbert --layer 2",
     "chat": "--encoder chat",
     "inner": "--encoder chat --layer 2 --pooling last",
     "half": "--encoder half",
@@ -38,6 +39,7 @@ def baked(erasure, name):
     if not Path("texts.csv").exists():
         TABLE.to_csv("texts.csv", index=False)
         saved("bert", "bert")
+        saved("distilbert", "distilbert")
         saved("bert", "half", torch.bfloat16)
         saved("llama", "chat", template=CHAT, rope_parameters={"rope_theta": 9.0})
         with_modules("bert", "short", truncate_dim=10)

@@ -144,7 +144,7 @@ def test_a_decoder_is_fitted_on_the_fit_rows_and_judged_on_the_others(erasure, f
         with version.applied(model):
             assert entry["model"]["perplexity"]["after"] == pytest.approx(perplexity(), 1e-4)
             states = [
-                model.transformer(**tokenizer(text, return_tensors="pt"))[0][0].mean(0).detach()
+                model.transformer(**tokenizer(text, return_tensors="pt"))[0][0, 1:].mean(0).detach()
                 for text in ROWS["text"]
             ]
         data = load("t.csv", encoder=folder / "gpt2", layer=3)

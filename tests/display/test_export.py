@@ -8,7 +8,8 @@ import pytest
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 
-from erasure import Dataset
+from erasure import Dataset, load
+from erasure.display.export.command import repeat_command
 from erasure.display.export.figure import figure_svg
 from erasure.display.export.presentation import Presentation
 from erasure.display.export.run_files import write_run

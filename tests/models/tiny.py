@@ -49,6 +49,7 @@ KINDS = {
     "bert": (hf.BertModel, _WIDER),
     "mpnet": (hf.MPNetModel, _WIDER),
     "albert": (hf.AlbertModel, {**_WIDER, "embedding_size": 8}),
+    "distilbert": (hf.DistilBertModel, {**_SIZES, "hidden_dim": 32}),
     "xlm-r": (hf.XLMRobertaModel, _WIDER),
     "gemma3-both-ways": (hf.Gemma3TextModel, {**_GEMMA, "use_bidirectional_attention": True}),
     "gemma3": (hf.Gemma3ForConditionalGeneration, {"text_config": _GEMMA, "vision_config": _EYES}),

@@ -11,7 +11,7 @@ import numpy as np
 from erasure.dataset.encoder import EncoderSpec, mismatch
 from erasure.eraser import Eraser
 from erasure.errors import InputError
-from erasure.io.encoders.architecture import text_config
+from erasure.io.encoders.architecture import reads_one_way, text_config
 from erasure.io.encoders.catalogue import TextEncoder
 from erasure.io.encoders.hub import MODEL_LOCK, open_model, saved_json
 from erasure.io.encoders.network import running
@@ -21,6 +21,7 @@ from erasure.io.encoders.tokens import AFTER_FIRST_MEAN
 
 _TOLERANCE = 1e-4
 _TRIALS = ["Yes", "She said that it would rain today.", "Café <b>au</b> lait, 3 €!", "long " * 600]
+_AFTER_THE_BLOCKS = ("pooler", "norm", "final_norm")
 _CALLS = ("encode", "encode_query", "encode_document")
 _OLDER_POOLING_KEYS = {
     "cls": "cls_token",
@@ -50,10 +51,18 @@ def _ending_at_layer(model: Any, layer: int) -> None:
     pooling = next(module for module in model if isinstance(module, Pooling))
     del model[1:]
     model[0].modality_config.pop("message", None)
-    if layer < (last := text_config(model[0].config).num_hidden_layers):
-        model[0].config.output_hidden_states = True
+    network, config = model[0].model, text_config(model[0].config)
+    last, is_one_way = config.num_hidden_layers, reads_one_way(network.config)
+    # Version 3 sees inner layers only beside a pooler or a cache, so other encoders are cut short.
+    if layer < last and (is_one_way or any(hasattr(network, part) for part in _AFTER_THE_BLOCKS)):
+        network.config.output_hidden_states, config.use_cache = True, is_one_way
         only = torch.nn.Parameter(torch.eye(1, last + 1 - layer).flatten())
         model.append(WeightedLayerPooling(pooling.embedding_dimension, last, layer, only))
+    elif layer < last:
+        config.num_hidden_layers = layer
+        for blocks in list(network.modules()):
+            if isinstance(blocks, torch.nn.ModuleList) and len(blocks) == last:
+                del blocks[layer:]
     model.append(pooling)
 
 

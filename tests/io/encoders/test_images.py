@@ -116,4 +116,4 @@ def test_an_eraser_for_the_raw_last_layer_is_warned_of(pictures, tmp_path):
     eraser = LEACE().fit(*oracles.blobs(100, 16)).eraser_
     saved_eraser = SavedEraser("e", replace(eraser, metadata={"encoder": str(tmp_path / "model")}))
     _, (warning,) = saved_eraser.matched_to(load(pictures, encoder=tmp_path / "model"))
-    assert (warning.code, "fit the eraser again" in warning) == ("other-encoder", True)
+    assert (warning.code, "(own embedding)" in warning) == ("other-encoder", True)

@@ -8,9 +8,10 @@ import torch
 
 from erasure import Eraser, InputError, load
 from erasure.cli import main
-from erasure.io.encoders import cache, hub, text
+from erasure.dataset.encoder import EncoderSpec
+from erasure.io.encoders import cache, text, text_model
 from erasure.io.encoders.catalogue import DEFAULT_MODEL, TextEncoder
-from erasure.io.encoders.text_model import TextModel, sentence_model
+from erasure.io.encoders.text_model import TextModel
 from erasure.utils import progress
 from erasure.utils.files import CACHE_VARIABLE
 
@@ -82,7 +83,7 @@ def test_each_text_is_encoded_once_and_then_cached_for_its_own_encoder(texts, en
 
 
 def test_a_stopped_run_goes_on_where_it_was(texts, encoded, monkeypatch):
-    monkeypatch.setattr(text, "_BATCH_CHARACTERS", 1)
+    monkeypatch.setattr(text_model, "_BATCH_CHARACTERS", 1)
     monkeypatch.setattr(progress, "_STEADY_SECONDS", 0)
 
     def stop_at_two(line, done):
@@ -107,7 +108,7 @@ def test_a_damaged_cache_is_noted_and_costs_only_time(texts):
 def test_a_full_cache_drops_its_oldest(monkeypatch):
     monkeypatch.setattr(cache, "MOST_BYTES", 100_000)
     monkeypatch.setattr(cache.hub, "version", lambda model: "1")
-    store, encoded = cache.VectorCache("model", "name", []), []
+    store, encoded = cache.VectorCache("model", "name", [], lambda: EncoderSpec("model")), []
 
     def encode(missing):
         encoded.extend(missing)
@@ -145,11 +146,8 @@ def test_a_copy_that_only_transformers_fetched_is_completed_first(
     partial = shutil.ignore_patterns("modules.json", "1_Pooling")
     shutil.copytree(repository, tmp_path / repository.name, symlinks=True, ignore=partial)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
-    with hub.MODEL_LOCK:
-        model = sentence_model(DEFAULT_MODEL, None)
-    np.testing.assert_allclose(
-        model.encode(reviews.columns["text"][0]), reviews.vectors[0], atol=1e-3
-    )
+    vectors, _ = text.encode_texts([reviews.columns["text"][0]], TextEncoder(), [])
+    np.testing.assert_allclose(vectors[0], reviews.vectors[0], atol=1e-3)
 
 
 def test_a_folder_without_a_model_is_named(texts, tmp_path):
