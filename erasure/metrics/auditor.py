@@ -109,7 +109,8 @@ class Auditor(Prober):
                 self._beside_task(concept, self._task, so_far, erasures if panel else [])
                 for concept, so_far in zip(self._concepts, found, strict=True)
             ]
-        on_stage("Probing ranges and combinations")
+        if len(found) > 1 or not found[0].counts:
+            on_stage("Probing ranges and combinations")
         parts = probe_parts(self, self._concepts, found, erasures)
         on_stage("Measuring the edit")
         views = [self._test_view(turn, erasure) for turn, erasure in enumerate(erasures)]

@@ -80,4 +80,4 @@ def test_on_windows_the_command_is_quoted_for_its_shell(tmp_path, monkeypatch):
         MethodChoice("leace")
     )
     monkeypatch.setattr("platform.system", lambda: "Windows")
-    assert 'my data.npz" --concept "R&D"' in repeat_command(result)
+    assert 'my data.npz" --concept R^&D' in repeat_command(result)

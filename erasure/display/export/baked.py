@@ -43,9 +43,9 @@ vectors = SentenceTransformer("path/to/this/folder").encode(["A sentence."])
 `encode`, `encode_query` and `encode_document` give the same vectors. {prompt} Another prompt, or
 cutting the vectors shorter, can bring the concept back. {versions}
 
-text-embeddings-inference fails to start on this folder, and so does transformers alone. That is on
-purpose: it needs a `config.json` at the top, and some of its versions and backends would then
-skip the eraser. This was read in its source, and not run. The model in `0_Transformer` has no
+text-embeddings-inference fails to start on this folder, because it needs a `config.json` at the
+top. That is on purpose: some of its versions and backends would skip the eraser. This was read in
+its source, and not run. The model in `0_Transformer` has no
 eraser, so do not serve that.
 
 ## The vectors' length

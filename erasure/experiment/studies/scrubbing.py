@@ -17,7 +17,7 @@ from erasure.experiment.question import MethodChoice
 from erasure.experiment.report import AuditReport
 from erasure.experiment.run import Experiment
 from erasure.experiment.studies import model_cost
-from erasure.experiment.studies.layers import LayerSweep, layer_score
+from erasure.experiment.studies.layers import LayerSweep
 from erasure.experiment.studies.model_cost import CONTROL, ORIGINAL, SCRUBBED, Cost
 from erasure.experiment.studies.scrub_report import ScrubReport
 from erasure.io.demos import DEFAULT_DEMO, held_demo
@@ -25,7 +25,8 @@ from erasure.io.encoders.architecture import loader_name, text_config
 from erasure.io.encoders.network import Network, held_network, running
 from erasure.io.encoders.tokens import Tokens, pooled, tokenized
 from erasure.methods.registry import method_info
-from erasure.metrics.measurements import Score
+from erasure.metrics.measurements import FRESH, Score
+from erasure.metrics.probing import Prober
 from erasure.models.behaviour import picks_one_label
 from erasure.models.fitting import Lesson
 from erasure.models.hooks import usual_positions
@@ -77,14 +78,17 @@ class _Scrubbing:
         self.split = replace(self.sweep.split, given=True)
         self.last_vectors: Array = self.sweep.states[:, -1]
 
-    def score(self, vectors: Array) -> Score:
+    def score(self, layer: int, after: Array | None = None) -> Score:
+        """As the audit takes it, so that the chart ends on the table's figure."""
         self.callbacks.check()
-        return layer_score(vectors, self.sweep.concept, self.split, self.sweep.question.seed)
+        prober = Prober(self.sweep.states[:, layer], self.split, self.sweep.question.seed)
+        erasure = None if after is None else ErasedVectors(after)
+        return prober.probe(self.sweep.concept, FRESH, [erasure])
 
     def original_scores(self) -> tuple[Score, ...]:
         if len(self.sweep.split.rotations) == 1:
             return self.sweep.scores
-        return tuple(map(self.score, self.sweep.states.swapaxes(0, 1)))
+        return tuple(map(self.score, range(self.sweep.last_layer + 1)))
 
     def _vectors_at(self, relay: Relay, name: str, title: str, layer: int) -> Array:
         vectors = np.empty_like(self.sweep.states[:, layer])
@@ -115,7 +119,7 @@ class _Scrubbing:
                 while chosen and trace.order.index(chosen[0]) <= trace.order.index(end):
                     eraser_at(relay, chosen.pop(0), partial(self._tell, title, layer))
                 self.last_vectors = self._vectors_at(relay, end, title, layer)
-                yield layer, self.score(self.last_vectors)
+                yield layer, self.score(layer, self.last_vectors)
             if chosen:
                 raise InputError(f"{chosen[0]} comes after the last layer. Choose an earlier one.")
 

@@ -104,7 +104,8 @@ def _older_module(kind: str, config: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in config.items() if not key.startswith("module_")}
 
 
-def _older_tokenizer(config: dict[str, Any]) -> dict[str, Any]:
+def _older_tokenizer(tokenizer: Any, config: dict[str, Any]) -> dict[str, Any]:
+    config["model_input_names"] = tokenizer.model_input_names  # whose default has changed
     if config.get("tokenizer_class") == "TokenizersBackend":
         config["tokenizer_class"] = "PreTrainedTokenizerFast"
     if isinstance(config.get("extra_special_tokens"), list):
@@ -129,7 +130,7 @@ def _in_older_words(folder: Path, model: Any, source: str, keeps_template: bool)
         # transformers 4 would take defaults for keys that 5 has renamed, such as rope_theta.
         first = (saved_json(source, "config.json") or {}) | {"torch_dtype": "float32"}
         rewrite(own / "config.json", first.__or__)
-        rewrite(own / "tokenizer_config.json", _older_tokenizer)
+        rewrite(own / "tokenizer_config.json", partial(_older_tokenizer, model.tokenizer))
         if not keeps_template:
             (own / "chat_template.jinja").unlink(missing_ok=True)
             older = {
