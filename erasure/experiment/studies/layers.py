@@ -36,11 +36,6 @@ from erasure.models.hooks import FIRST, LAST, usual_positions
 from erasure.utils.arrays import Array
 
 
-def layer_score(vectors: Array, concept: Concept, split: Split, seed: int) -> Score:
-    """That of the audit's linear probe on fresh rows."""
-    return Prober(vectors, split, seed).before(concept, FRESH)
-
-
 def score_entry(score: Score) -> dict[str, Any]:
     return {"score": score.value} | {n: getattr(score, n) for n in ("chance", "low", "high", "auc")}
 
@@ -165,7 +160,7 @@ def sweep_layers(
     scores = []
     for layer in range(states.shape[1]):
         callbacks.advance(f"Probing layer {layer}", layer / states.shape[1])
-        scores.append(layer_score(states[:, layer], concept, split, question.seed))
+        scores.append(Prober(states[:, layer], split, question.seed).before(concept, FRESH))
     return LayerSweep(
         texts,
         encoder,

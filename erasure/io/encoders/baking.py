@@ -104,6 +104,15 @@ def _older_module(kind: str, config: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in config.items() if not key.startswith("module_")}
 
 
+def _older_config(first: dict[str, Any], config: dict[str, Any]) -> dict[str, Any]:
+    """transformers 4 would take defaults for the keys that 5 has renamed, and not say so."""
+    older: dict[str, Any] = {"torch_dtype": "float32"}
+    if "rope_theta" in (rope := config.get("rope_parameters") or {}):
+        older |= {key: rope[key] for key in ("rope_theta", "partial_rotary_factor") if key in rope}
+        older |= {"rope_scaling": rope} if rope.get("rope_type", "default") != "default" else {}
+    return first | config | older
+
+
 def _older_tokenizer(tokenizer: Any, config: dict[str, Any]) -> dict[str, Any]:
     config["model_input_names"] = tokenizer.model_input_names  # whose default has changed
     if config.get("tokenizer_class") == "TokenizersBackend":
@@ -127,9 +136,7 @@ def _in_older_words(folder: Path, model: Any, source: str, keeps_template: bool)
         if kind != "Transformer":
             rewrite(own / "config.json", partial(_older_module, kind))
             continue
-        # transformers 4 would take defaults for keys that 5 has renamed, such as rope_theta.
-        first = (saved_json(source, "config.json") or {}) | {"torch_dtype": "float32"}
-        rewrite(own / "config.json", first.__or__)
+        rewrite(own / "config.json", partial(_older_config, saved_json(source, "config.json") or {}))
         rewrite(own / "tokenizer_config.json", partial(_older_tokenizer, model.tokenizer))
         if not keeps_template:
             (own / "chat_template.jinja").unlink(missing_ok=True)
