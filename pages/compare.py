@@ -22,7 +22,7 @@ with question.controls(workspace) as stage:
         question.choose_pairs(workspace)
         question.choose_split(workspace)
         question.choose_seed(workspace)
-        help = "An MLP, nearest neighbours and boosted trees beside the kernel probe. Slower."
+        help = "An MLP, nearest neighbours and trees beside the kernel probe. Slower."
         remember.switch(workspace, "panel", st.toggle, "Run every probe", help=help)
         help = "Otherwise they go from the concept's span up to most of the directions."
         label = "Same ranks for non-linear methods"

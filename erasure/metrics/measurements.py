@@ -25,7 +25,7 @@ PROBES = {
     "kernel": ("Kernel", "a kernel machine"),
     "mlp": ("MLP", "an MLP"),
     "neighbours": ("Neighbours", "nearest neighbours"),
-    "trees": ("Trees", "boosted trees"),
+    "trees": ("Trees", "a tree ensemble"),
 }
 
 

@@ -21,6 +21,8 @@ def test_from_a_table_of_texts_to_a_scrubber_and_a_baked_model(page, url, tmp_pa
     box.fill(str(saved("gpt2", tmp_path / "tiny")))
     page.get_by_role("option").first.click()
     user.settle(page)
+    page.get_by_text("Tuning").click()
+    user.choose(page, "Pooling", "Last token")
     user.press(page, "Scrub")
     expect(user.headline(page)).to_contain_text("Scrubbing takes the strongest probe")
     user.type_in(page, "Start a text, for the three models to go on", "band <b>*x*</b>")
@@ -36,4 +38,4 @@ def test_from_a_table_of_texts_to_a_scrubber_and_a_baked_model(page, url, tmp_pa
     expect(page.get_by_text("What went, and what stayed")).to_be_visible()
     user.go_to(page, "Export")
     with zipfile.ZipFile(user.download(page, "Download the model", tmp_path)) as packed:
-        assert "tiny (layer 2, mean pooling)" in packed.read("README.md").decode()
+        assert "tiny (layer 2, last pooling)" in packed.read("README.md").decode()

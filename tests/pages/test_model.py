@@ -188,8 +188,14 @@ def test_a_download_says_its_size_first_and_a_lost_network_what_is_missing(
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.setattr("huggingface_hub.hf_api.api.endpoint", model_hub.url)
     tab = opened()
-    tab.go("model", f"{tab.query}&encoder=some/model")
-    assert re.search("'some/model' is not on this machine.*config.json", tab.said("error")[0])
+    query = tab.query
+    tab.go("model", f"{query}&encoder=no/such")
+    assert "offers no such model" in tab.said("error")[0]
+    assert not tab.buttons("Try again")
+    model_hub.refusal = 503
+    tab.go("model", f"{query}&encoder=some/model")
+    assert "Cannot load the model 'some/model'" in tab.said("error")[0]
+    model_hub.refusal = 404
     assert not tab.buttons("Scrub")
 
     files = {
@@ -211,6 +217,8 @@ def test_a_download_says_its_size_first_and_a_lost_network_what_is_missing(
 
 def test_the_export_pages_model_holds_the_audit(opened):
     tab = opened().go("erase").set("Method", "leace").press("Erase").go("export")
+    assert "leave a decoder's first token out" in tab.text
+    tab.go("data").set("Pooling", "last").press("Encode").go("erase").press("Erase").go("export")
     assert "with the eraser as its last layer" in tab.text
     result = tab.session.workspace.answers["erased"].value.result
     with zipfile.ZipFile(io.BytesIO(baking._bake(result))) as packed:

@@ -94,7 +94,7 @@ def test_the_early_result_gives_scores_and_no_status():
     result = job.erase(dataset(), Question(("y",)))
     (early,) = job.early_result.sentences
     assert re.search(r"goes from .*?\)", result.verdict)[0] in early
-    assert ("boosted trees" in early, "erased" in early) == (True, False)
+    assert ("a tree ensemble" in early, "erased" in early) == (True, False)
     assert job.early_result.erasure is result.erasure
     assert all(job.curves.points[i].scores for i in (0, 1, -1))
 

@@ -136,7 +136,9 @@ def _in_older_words(folder: Path, model: Any, source: str, keeps_template: bool)
         if kind != "Transformer":
             rewrite(own / "config.json", partial(_older_module, kind))
             continue
-        rewrite(own / "config.json", partial(_older_config, saved_json(source, "config.json") or {}))
+        rewrite(
+            own / "config.json", partial(_older_config, saved_json(source, "config.json") or {})
+        )
         rewrite(own / "tokenizer_config.json", partial(_older_tokenizer, model.tokenizer))
         if not keeps_template:
             (own / "chat_template.jinja").unlink(missing_ok=True)

@@ -48,7 +48,7 @@ _SCORES = {
     "nonlinear": ("Kernel", "A kernel machine, trained on fresh rows."),
     "mlp_probe": ("MLP", "A network with one hidden layer."),
     "neighbours_probe": ("Nearest", "The labels of the 15 nearest neighbours."),
-    "trees_probe": ("Trees", "Boosted trees."),
+    "trees_probe": ("Trees", "An ensemble of decision trees."),
     "strongest": ("Strongest", "The best score of any probe."),
     "chance": ("Chance", "The score of a constant guess."),
     "task": ("Task", "A linear model for the task, refitted."),
