@@ -121,9 +121,7 @@ def repeated_work() -> dict[str, int]:
     """Calls made by every change of colour, axes and page, after one run."""
     app = AppTest.from_file(str(app_folder() / "app.py"), default_timeout=60).run()
     next(button for button in app.button if button.label == "Erase").click().run()
-    workspace = app.session_state["session"].workspace
-    workspace.jobs["erased"].set_pace("Full speed")
-    while workspace.running("erased"):
+    while any(job.is_running for job in app.session_state["tab"].store.jobs):
         time.sleep(0.05)
     watched = {"fits": (Method, "_problem"), "probes": (Auditor, "probe"), "reads": (Demo, "load")}
     with ExitStack() as stack:

@@ -14,8 +14,9 @@ from sklearn.neural_network import MLPClassifier
 from benchmarks import real_data
 from benchmarks.measuring import Figure, embeddings
 from erasure import Dataset, load
-from erasure.experiment.question import MethodChoice, Question
+from erasure.experiment.question import Question
 from erasure.experiment.run import Experiment
+from erasure.experiment.source import MethodChoice
 from erasure.probes.panel import PANEL
 
 _QUESTION = "demo:reviews --concept site --task sentiment"

@@ -10,8 +10,10 @@ from sklearn.metrics import log_loss
 
 from benchmarks import real_data
 from erasure import RLACE, Dataset, MeanProjection, load
-from erasure.experiment.question import MethodChoice, Question
+from erasure.experiment.findings import findings
+from erasure.experiment.question import Question
 from erasure.experiment.run import Experiment
+from erasure.experiment.source import MethodChoice
 
 SPLITS = 5
 SHUFFLES = 12
@@ -24,7 +26,7 @@ def print_audits(title: str, data: Dataset, concept: str, *choices: MethodChoice
     fresh_scores = []
     for choice in choices:
         results = [experiment.run(choice, panel=False) for experiment in experiments]
-        scores = [result.to_dict()["concept"] for result in results]
+        scores = [findings(result)["concept"] for result in results]
         keys = ("chance", "after_fresh_rows", "nonlinear_after")
         chance, fresh, kernel = (np.mean([score[key] for score in scores]) for key in keys)
         fresh_scores.append(100 * fresh)

@@ -15,8 +15,7 @@ import torch
 from benchmarks.measuring import Figure, seconds
 from erasure import LEACE, Scrubber, load
 from erasure.experiment.callbacks import Callbacks
-from erasure.experiment.opening import with_demo_roles
-from erasure.experiment.question import MethodChoice, Question
+from erasure.experiment.source import MethodChoice
 from erasure.experiment.studies.layers import sweep_layers
 from erasure.experiment.studies.scrubbing import scrub
 from erasure.io.demos.shipped import PEOPLE, SENTIMENT
@@ -24,6 +23,7 @@ from erasure.io.encoders.catalogue import TextEncoder
 from erasure.io.encoders.network import held_network
 from erasure.io.encoders.text import encode_texts
 from erasure.io.load import load_texts
+from erasure.request.codec import from_command
 
 MODEL = "distilbert/distilgpt2"
 NEW_TEMPLATES = ("The doctor told {} that", "While {} was cooking,", "A week ago {} promised that")
@@ -174,7 +174,7 @@ def other_concepts() -> Iterator[Figure]:
         (SENTIMENT.name, "sentiment", SENTIMENT.inside, {}, "leace"),
         (SENTIMENT.name, "sentiment", SENTIMENT.inside, {}, "mean-projection"),
     ):
-        question = with_demo_roles(Question((concept,)), demo)
+        question = from_command(demo, {}, {"concept": [concept]}).question
         sweep = sweep_layers(load_texts(demo, options), encoder, question, Callbacks())
         *_, report = scrub(sweep, None, MethodChoice(method), Callbacks())
         scores = [report.audits[v].audit.concepts[0].fresh_rows.after for v in report.audits]

@@ -12,9 +12,10 @@ import numpy as np
 
 from benchmarks import real_data
 from erasure import Dataset, load
-from erasure.experiment.question import MethodChoice, Question, first_question
-from erasure.experiment.report import AuditReport
+from erasure.experiment.question import Question, first_question
+from erasure.experiment.result import Result
 from erasure.experiment.run import Experiment
+from erasure.experiment.source import MethodChoice
 from erasure.experiment.studies.fairness import BEFORE, REFITTED, study_fairness
 from erasure.experiment.studies.words import WordStudy
 from erasure.metrics.gaps import audit_gaps
@@ -40,12 +41,12 @@ def _change(pairs: Sequence[tuple[float, float]], style: str) -> str:
     return f"{before:{style}} → {after:{style}}"
 
 
-def _probe(results: Sequence[AuditReport], name: str) -> str:
+def _probe(results: Sequence[Result], name: str) -> str:
     changes = [getattr(result.audit.concepts[0], name) for result in results]
     return _change([(change.before.value, change.after.value) for change in changes], ".1%")
 
 
-def _task(results: Sequence[AuditReport]) -> str:
+def _task(results: Sequence[Result]) -> str:
     changes = [result.audit.task.score for result in results if result.audit.task]
     return _change([(change.before.value, change.after.value) for change in changes], ".1%")
 
@@ -123,7 +124,7 @@ def reviews() -> Iterator[Row]:
 
 def verbs() -> Iterator[Row]:
     data = load("demo:tense")
-    asked = [replace(first_question(data), seed=seed) for seed in range(SPLITS)]
+    asked = [replace(first_question(data.name, data.columns), seed=seed) for seed in range(SPLITS)]
     results = [Experiment(data, question).run(MethodChoice(), panel=False) for question in asked]
     yield Row("Tense, fresh rows", _probe(results, "fresh_rows"), "95% → 59%")
     past = [WordStudy(result).partners[0] for result in results]

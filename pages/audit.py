@@ -2,46 +2,56 @@
 
 import streamlit as st
 
-from pages._ui.session import text
-from pages._ui.session.state import current_session
+from erasure.io.load import InputFile
+from erasure.request.codec import held_file
+from pages._ui import text
+from pages._ui.studies import AUDIT
 from pages._ui.views.audit import show_audit
-from pages._ui.views.elsewhere import AUDIT, choose_erased_file
-from pages._ui.widgets import picture, question, results
-from pages._ui.widgets.opening import open_workspace
-from pages._ui.widgets.warnings import show_doubts
+from pages._ui.widgets import picture, question, remember, results
+from pages._ui.widgets.files import upload_box
+from pages._ui.widgets.frame import open_page
+from pages._ui.widgets.verdict import show_doubts
 
-workspace = open_workspace()
-question.require_labels(workspace)
-with question.controls(workspace) as stage:
-    file = choose_erased_file(current_session())
-    question.choose_concepts(workspace)
-    question.choose_split(workspace)
-    icon = ":material/fact_check:"
-    pressed = st.button("Audit", type="primary", icon=icon, width="stretch", disabled=not file)
+HELP = (
+    "The same rows after erasure, in any format and of any width. They are matched on an id column "
+    "that both files have, or else row by row."
+)
+
+
+def take(files: list[InputFile]) -> None:
+    remember.put("after", tab.store.files.setdefault(files[0].tag, files[0]))
+
+
+tab = open_page()
+question.require_labels(tab)
+with question.controls(tab) as stage:
+    upload_box("erased", "Vectors erased elsewhere", take, help=HELP)
+    file = remember.control("after", None, lambda tags: held_file(tags[-1], tab.store.files))
+    text.caption(f"Chosen: {file.name}" if file else "No file yet.")
+    question.choose_concepts(tab)
+    question.choose(tab, "split")
+    pressed = question.run_button("Audit", "fact_check", disabled=not file)
     display = st.container()
     with st.expander("Tuning"):
-        question.choose_task(workspace)
-        question.choose_group(workspace)
-        question.choose_seed(workspace)
-        question.choose_seeds(workspace)
+        question.choose(tab, "task", "group", "seed", "seeds")
 
 with stage:
-    shown = results.show(workspace, AUDIT, pressed, "Audit vectors erased elsewhere")
+    shown = results.show(tab, AUDIT, pressed, "Audit vectors erased elsewhere")
     if outcome := shown.value:
         result = outcome.result
         shown.say(result.verdicts, result.notes[0])
         with display:
-            colour = picture.choose_colour(workspace, shown)
+            colour = picture.choose_colour(tab, shown)
             # With another width after erasure, each side has its own axes.
-            axes = picture.choose_axes(workspace, seen=result.audit.edit_size is not None)
+            axes = picture.choose_axes(tab, seen=result.audit.edit_size is not None)
         with st.container(key="doubts"):
-            show_doubts(result, AUDIT)
-        picture.show_picture(workspace, shown, colour, axes)
-        show_audit(workspace, outcome, axes, colour)
+            show_doubts(tab, result, AUDIT.name)
+        picture.show_picture(tab, shown, colour, axes)
+        show_audit(tab, shown.request, outcome, axes, colour)
     elif not shown.job:
         text.notes(
             [
-                f"The originals are the loaded data, {workspace.title}. Open your own on the Data "
+                f"The originals are the loaded data, {tab.title}. Open your own on the Data "
                 "page, with their labels.",
                 "Add a second file here, with the same rows after any erasure. The audit needs "
                 "only the vectors, and their width may differ.",
@@ -49,4 +59,4 @@ with stage:
                 "as the split. Otherwise the scores may flatter it.",
             ]
         )
-        st.page_link("pages/data.py", label="Open the originals", icon=":material/database:")
+        question.link("data", "Open the originals", "database")

@@ -5,62 +5,59 @@ import streamlit as st
 
 from erasure.display.export.tables import columns_table
 from erasure.metrics.words.vocabulary import word_column
-from pages._ui.session import text
-from pages._ui.session.state import current_session
+from pages._ui import text
 from pages._ui.views.cards import show_cards
 from pages._ui.views.upload import show_reading, show_upload
 from pages._ui.widgets import question
+from pages._ui.widgets.frame import PageEnd, open_page
 from pages._ui.widgets.gallery import show_rows
-from pages._ui.widgets.navigation import PageEnd, link_to_audit_page
-from pages._ui.widgets.opening import open_workspace
 
 PREVIEW_ROWS, PREVIEW_DIMENSIONS = 200, 6
 
-workspace, session = open_workspace(opens_data=True), current_session()
+tab = open_page(opens_data=True)
 sources, preview = st.columns([1, 1.5], gap="medium")
 
 with sources:
     st.subheader("Upload your own", anchor=False)
-    show_upload(session)
+    show_upload(tab)
     st.subheader("Or pick one", anchor=False)
-    show_cards(session)
+    show_cards(tab)
 
 with preview:
     with st.container():
-        show_reading(session.user_files, session.reading)
-    job = session.user_files.job
-    if session.reading or (job and job.texts is not None):
-        # The earlier data's preview would pass for the new file's.
-        text.caption(f"Until this is done, the other pages show {workspace.title}.")
+        show_reading(tab)
+    if tab.is_reading:  # the earlier data's preview would pass for the new file's
+        text.caption(f"Until this is done, the other pages show {tab.title}.")
+    if tab.is_reading or tab.loaded.awaits_encoding:
         raise PageEnd
-    if job and job.error and session.user_files.data:
+    if tab.draft:
         text.caption("The data from before is still loaded:")
     heading = st.container()
-    if (reason := question.missing_labels(workspace)) is None:
+    if (reason := question.missing_labels(tab)) is None:
         concept, task, group = st.columns(3)
         with concept:
-            question.choose_concepts(workspace)
+            question.choose_concepts(tab)
         with task:
-            question.choose_task(workspace)
+            question.choose(tab, "task")
         with group:
-            question.choose_group(workspace)
+            question.choose(tab, "group")
         if st.button("Go and erase", type="primary", icon=":material/arrow_forward:"):
-            st.switch_page("pages/images.py" if workspace.data.pictures else "pages/erase.py")
-        link_to_audit_page()
-    elif word_column(workspace.data) and not workspace.data.pictures:
+            st.switch_page("pages/images.py" if tab.data.pictures else "pages/erase.py")
+        question.link("audit", "Audit vectors erased elsewhere", "fact_check")
+    elif word_column(tab.data) and not tab.data.pictures:
         if st.button("Define a concept", type="primary", icon=":material/arrow_forward:"):
             st.switch_page("pages/words.py")
     else:
         text.notes([reason], warning=True)
-    data = workspace.data  # after the roles, which can decide what the features are
+    data = tab.data  # after the roles, which can decide what the features are
     with heading:
-        text.headline(f"{workspace.title if workspace.number > 1 else data.name}: {workspace.size}")
+        text.headline(f"{tab.request.demo or tab.title}: {tab.size}")
         if data.encoder:
             text.caption(f"Encoder: {data.encoder}")
         text.notes(data.notes)
 
     if data.columns.shape[1]:
-        summary = workspace.memo("summary", data, lambda: columns_table(data))
+        summary = tab.memo("summary", data, lambda: columns_table(data))
         st.dataframe(summary, hide_index=True, alt="What each column holds")
     corner = (
         pd.DataFrame(data.vectors[:PREVIEW_ROWS, :PREVIEW_DIMENSIONS])

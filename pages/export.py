@@ -2,27 +2,26 @@
 
 import streamlit as st
 
-from erasure.display.export.command import repeat_command
 from erasure.display.export.figure import figure_svg
 from erasure.display.export.presentation import Presentation
 from erasure.display.export.snippets import ERASER_NAME, snippets_for
 from erasure.io.images import IMAGES_SUFFIX
 from erasure.io.save import ALL_WRITERS, USUAL_SUFFIXES, came_as, own_suffix
-from pages._ui.session import text
-from pages._ui.session.state import current_session
-from pages._ui.session.workspace import Workspace
+from erasure.request.codec import repeat_command
+from pages._ui import text
+from pages._ui.tab import Tab
 from pages._ui.views.baking import is_from_texts, show_baking
 from pages._ui.views.saved_eraser import choose_saved_eraser
-from pages._ui.widgets import picture, question, remember, results
-from pages._ui.widgets.downloads import (
+from pages._ui.widgets import picture, question, remember
+from pages._ui.widgets.files import (
     SCORE_FILES,
     about_images,
     offer_file,
     offer_vectors,
     presented,
 )
-from pages._ui.widgets.opening import open_workspace
-from pages._ui.widgets.warnings import show_other_warnings
+from pages._ui.widgets.frame import open_page
+from pages._ui.widgets.verdict import show_other_warnings, show_verdict
 
 
 def show_eraser(presentation: Presentation) -> None:
@@ -31,11 +30,11 @@ def show_eraser(presentation: Presentation) -> None:
         offer_file(presentation, ERASER_NAME, primary=True)
     text.caption(presentation.result.account)
     snippets = snippets_for(presentation.result.fit.eraser)
-    for tab, code in zip(st.tabs(list(snippets)), snippets.values(), strict=True):
-        tab.code(code)
+    for place, code in zip(st.tabs(list(snippets)), snippets.values(), strict=True):
+        place.code(code)
 
 
-def show_vectors(workspace: Workspace, presentation: Presentation) -> None:
+def show_vectors(tab: Tab, presentation: Presentation) -> None:
     st.subheader("The erased vectors", anchor=False)
     data = presentation.result.data
     canvas = data.pictures and data.pictures.canvas
@@ -47,7 +46,6 @@ def show_vectors(workspace: Workspace, presentation: Presentation) -> None:
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
         suffix = remember.one_of(
-            workspace,
             "format",
             st.selectbox,
             "Format",
@@ -63,7 +61,7 @@ def show_vectors(workspace: Workspace, presentation: Presentation) -> None:
     text.caption(f"All {len(data.vectors):,} rows, {labels}. {images}")
 
 
-def show_report(workspace: Workspace, presentation: Presentation) -> None:
+def show_report(tab: Tab, presentation: Presentation) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader("The report", anchor=False)
         offer_file(presentation, "report.html", primary=True)
@@ -72,7 +70,7 @@ def show_report(workspace: Workspace, presentation: Presentation) -> None:
         "the start of each drawn row's text. Colours and axes follow the Erase page."
     )
     st.image(
-        workspace.memo("figure", presentation, lambda: figure_svg(presentation)),
+        tab.memo("figure", presentation, lambda: figure_svg(presentation)),
         width="stretch",
         alt="The rows before and after erasure",
     )
@@ -87,30 +85,28 @@ def show_report(workspace: Workspace, presentation: Presentation) -> None:
     st.code(repeat_command(presentation.result), "bash", wrap_lines=True)
 
 
-workspace = open_workspace()
-question.require_labels(workspace)
+tab = open_page()
+question.require_labels(tab)
 top, (left, right) = st.container(), st.columns(2, gap="medium")
 files = left.container()
 with left.container(border=True):
-    pressed = choose_saved_eraser(current_session())
+    pressed = choose_saved_eraser(tab)
 with top:
-    shown = results.show_verdict(
-        workspace, pressed, "Nothing is erased yet, so there is nothing to export."
-    )
-    if shown.value and shown.value.result.choice.saved:
+    shown = show_verdict(tab, pressed, "Nothing is erased yet, so there is nothing to export.")
+    if shown.value and not shown.value.result.source.is_fitted_here:
         show_other_warnings(shown.value.result)
     if not (shown.value or shown.job):
-        st.page_link("pages/erase.py", label="Go and erase", icon=":material/ink_eraser:")
+        question.link("erase", "Go and erase", "ink_eraser")
 
 if outcome := shown.value:
-    colour = picture.choose_colour(workspace, shown, seen=False)
-    presentation = presented(workspace, outcome, picture.choose_axes(workspace, seen=False), colour)
+    colour = picture.choose_colour(tab, shown, seen=False)
+    presentation = presented(tab, outcome, picture.choose_axes(tab, seen=False), colour)
     with files.container(border=True):
         show_eraser(presentation)
     with files.container(border=True):
-        show_vectors(workspace, presentation)
+        show_vectors(tab, presentation)
     if is_from_texts(outcome.result):
         with files.container(border=True):
             show_baking(outcome.result)
     with right.container(border=True):
-        show_report(workspace, presentation)
+        show_report(tab, presentation)

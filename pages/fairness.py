@@ -4,61 +4,58 @@ import streamlit as st
 
 from erasure.experiment.studies.fairness import gap_verdict
 from erasure.io.demos.bios import BIOS
-from pages._ui.session import text
-from pages._ui.session.state import current_session
-from pages._ui.views.fairness import MEASURE, choose_gaps, show_changed, show_gaps, show_sentence
+from pages._ui import text
+from pages._ui.studies import MEASURE
+from pages._ui.views.fairness import choose_gaps, show_changed, show_gaps, show_sentence
 from pages._ui.widgets import method, question, remember, results
 from pages._ui.widgets.fetching import offer_biographies, show_fetch_error
-from pages._ui.widgets.navigation import PageEnd
-from pages._ui.widgets.opening import open_workspace
-from pages._ui.widgets.warnings import show_doubts, show_other_warnings
+from pages._ui.widgets.frame import PageEnd, open_page
+from pages._ui.widgets.verdict import show_doubts, show_other_warnings
 
 GAPS, CHANGED, SENTENCE = VIEWS = ("Gaps", "Changed predictions", "Try a sentence")
 
-workspace, session = open_workspace(), current_session()
-show_fetch_error(session, BIOS.name)
-if len(workspace.candidates) < 2:
+tab = open_page()
+show_fetch_error(tab, BIOS.name)
+if len(tab.candidates) < 2:
     text.headline(
-        f"This page needs two columns of labels, a concept and a task, which "
-        f"{workspace.title} lacks."
+        f"This page needs two columns of labels, a concept and a task, which {tab.title} lacks."
     )
     reviews, biographies = st.columns(2, border=True)
     with reviews:
         question.describe_demo("demo:reviews")
     with biographies:
         text.headline(BIOS.title)
-        offer_biographies(session)
+        offer_biographies(tab)
     raise PageEnd
 
-with question.controls(workspace) as stage:
-    question.choose_concepts(workspace)
-    question.choose_task(workspace)
-    method.choose_method(workspace, has_task=True)
-    pressed = st.button("Measure", type="primary", icon=":material/balance:", width="stretch")
+with question.controls(tab) as stage:
+    question.choose_concepts(tab)
+    question.choose(tab, "task")
+    method.choose_method(tab, has_task=True)
+    pressed = question.run_button("Measure", "balance")
     display = st.container()
-    method.choose_tuning(workspace, has_task=True)
+    method.choose_tuning(tab, has_task=True)
     with st.expander(BIOS.title):
-        offer_biographies(session)
+        offer_biographies(tab)
 
 with stage:
     invitation = "Does erasing the concept make a classifier treat the groups more alike?"
     first_step = "Press Measure to find out."
-    if workspace.question.task is None:
+    if tab.question.task is None:
         first_step = "Under Task to keep, choose what the classifier predicts. Then press Measure."
-    shown = results.show(workspace, MEASURE, pressed, invitation, first_step)
-    if shown.value:
-        fairness = shown.value.fairness
+    shown = results.show(tab, MEASURE, pressed, invitation, first_step)
+    if fairness := shown.value:
         with display:
-            group, classifier, gaps = choose_gaps(workspace, fairness)
+            group, classifier, gaps = choose_gaps(tab, fairness)
         shown.say([gap_verdict(gaps, classifier)], fairness.result.verdicts[0])
         with st.container(key="doubts"):
-            show_doubts(fairness.result, MEASURE)
-        if (view := remember.view(workspace, VIEWS)) == GAPS:
+            show_doubts(tab, fairness.result, MEASURE.name)
+        if (view := remember.view(VIEWS)) == GAPS:
             show_gaps(fairness, gaps, group, classifier)
         elif view == CHANGED:
             show_changed(fairness, classifier)
         else:
-            show_sentence(workspace, shown.value)
+            show_sentence(tab, shown.request, fairness)
         show_other_warnings(fairness.result)
     elif not shown.job:
         text.notes(
@@ -71,5 +68,5 @@ with stage:
                 "reported only if its interval excludes zero.",
             ]
         )
-    if workspace.data.name == BIOS.name:
-        text.notes(workspace.data.notes)
+    if tab.data.name == BIOS.name:
+        text.notes(tab.data.notes)

@@ -8,66 +8,63 @@ from erasure.experiment.studies.images import ImageStudy
 from erasure.io.demos.faces import FACES
 from erasure.io.demos.london import CREDIT, LONDON
 from erasure.io.images import IMAGES_SUFFIX
-from pages._ui.session import text
-from pages._ui.session.state import current_session
+from pages._ui import text
 from pages._ui.views.images import MODEL_VIEWS, PIXEL_VIEWS
-from pages._ui.views.remedy import offer_remedy
-from pages._ui.widgets import gallery, live, method, question, remember, results
-from pages._ui.widgets.downloads import about_images, offer_vectors
+from pages._ui.widgets import gallery, live, method, question, remember
 from pages._ui.widgets.fetching import link_attributes, offer_london, show_fetch_error
-from pages._ui.widgets.navigation import PageEnd
-from pages._ui.widgets.opening import open_workspace
-from pages._ui.widgets.warnings import show_other_warnings
+from pages._ui.widgets.files import about_images, offer_vectors
+from pages._ui.widgets.frame import PageEnd, open_page
+from pages._ui.widgets.verdict import offer_kernel_game, show_other_warnings, show_verdict
 
 PREVIEWED, ACROSS = 24, 8
 
-workspace, session = open_workspace(FACES.name), current_session()
-data = workspace.data
-show_fetch_error(session, LONDON.name)
+tab = open_page(FACES.name)
+data = tab.data
+show_fetch_error(tab, LONDON.name)
 if data.pictures is None:
-    text.headline(f"This page is for images, and {workspace.title} has none.")
+    text.headline(f"This page is for images, and {tab.title} has none.")
     drawn, real, own = st.columns(3, border=True)
     with drawn:
         question.describe_demo(FACES.name)
     with real:
         text.headline(LONDON.title)
-        offer_london(session)
+        offer_london(tab)
     with own:
         text.headline("Your own")
         text.caption("A zip archive or many files, labelled by folder or by a table.")
-        st.page_link("pages/data.py", label="Open them on the Data page", icon=":material/upload:")
+        question.link("data", "Open them on the Data page", "upload")
     raise PageEnd
 
-question.require_labels(workspace)
-with question.controls(workspace, 3.6) as stage:
-    question.choose_concepts(workspace)
-    if not (moves := method.choose_edit(workspace)):
-        method.choose_method(workspace)
-    pressed = method.erase_button("Move" if moves else "Erase")
-    method.choose_tuning(workspace, has_class=True)
+question.require_labels(tab)
+with question.controls(tab, 3.6) as stage:
+    question.choose_concepts(tab)
+    if not (moves := method.choose_edit(tab)):
+        method.choose_method(tab)
+    pressed = question.run_button("Move" if moves else "Erase")
+    method.choose_tuning(tab, has_class=True)
     text.caption(f"Features: {data.encoder or 'as they were given'}")
     if data.name == FACES.name:
         text.notes(data.notes)
         with st.expander("Link two attributes"):
-            link_attributes(session)
+            link_attributes(tab)
     elif data.name == LONDON.name:
         text.caption(CREDIT)
     with st.expander("Other images"):
         question.offer_demo(FACES.name)
-        offer_london(session)
+        offer_london(tab)
 
 with stage:
     invitation = "Choose an attribute and press Erase, to see it go from these images."
     if moves:
         invitation = "Choose a class and press Move, to see every image take it on."
-    if outcome := results.show_verdict(workspace, pressed, invitation).value:
+    if outcome := (shown := show_verdict(tab, pressed, invitation)).value:
         result, canvas = outcome.result, data.pictures.canvas
         views = PIXEL_VIEWS if canvas else MODEL_VIEWS
-        view = views[remember.view(workspace, list(views))]
+        view = views[remember.view(list(views))]
         with st.spinner("Drawing"):
-            view(workspace, workspace.memo("images", result, partial(ImageStudy, result)))
+            view(tab, tab.memo("images", result, partial(ImageStudy, result)))
         show_other_warnings(result)
-        offer_remedy(workspace, result)
+        offer_kernel_game(tab, shown.request, result)
         if canvas:
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
                 offer_vectors(result, IMAGES_SUFFIX, "Erased images")
@@ -75,4 +72,4 @@ with stage:
     else:
         rows = range(0, len(data.vectors), max(1, len(data.vectors) // PREVIEWED))[:PREVIEWED]
         gallery.tiles({f"row {row}": data.pictures.of(row, data.vectors) for row in rows}, ACROSS)
-live.train_probes_ahead(workspace)
+live.train_probes_ahead(tab)

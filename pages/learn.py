@@ -3,7 +3,6 @@
 import streamlit as st
 
 from erasure.display.lessons import CHAPTERS
-from pages._ui.session.state import current_session
 from pages._ui.views import lesson
 from pages._ui.widgets import remember
 from pages._ui.widgets.navigation import enter_through_app
@@ -13,7 +12,7 @@ heading = st.container(horizontal=True, vertical_alignment="center", key="lesson
 title = heading.container(width="stretch")
 with heading:
     number = lesson.choose_chapter()
-    presenting = remember.switch(current_session().lesson, "present", st.toggle, "Present")
+    presenting = remember.switch("present", st.toggle, "Present")
 chapter = CHAPTERS[number - 1]
 with title:
     st.subheader(f"{number}. {chapter.title}", anchor=False)

@@ -4,15 +4,13 @@ import streamlit as st
 
 from erasure.io.demos.shipped import PEOPLE
 from erasure.io.encoders.model_files import is_here
-from erasure.io.texts import text_columns
-from pages._ui.session import text
-from pages._ui.session.scrubbing import MODEL_DEMOS, PROBE, SCRUB
-from pages._ui.session.state import current_session
+from pages._ui import text
+from pages._ui.reading import MODEL_DEMOS
+from pages._ui.studies import PROBE, SCRUB
 from pages._ui.views import model_choices as choices
 from pages._ui.views.model import show_layers, show_replies, show_scores_and_files
-from pages._ui.widgets import live, question, results
-from pages._ui.widgets.navigation import PageEnd
-from pages._ui.widgets.opening import open_workspace
+from pages._ui.widgets import question, results
+from pages._ui.widgets.frame import PageEnd, open_page
 
 INVITATION = "Where in the model is the concept, and does the model use it?"
 STEPS = (
@@ -22,82 +20,80 @@ STEPS = (
     "Read what changed and what it cost, and download the scrubber.",
 )
 
-open_workspace(PEOPLE.name)
-choices.open_first_demo(session := current_session())
-workspace, address = session.workspace, session.address
-columns = workspace.memo("texts", None, lambda: text_columns(workspace.holding.data))
-if not columns:
-    text.headline(f"This page needs a column of texts, which {workspace.title} lacks.")
+choices.open_first_demo(tab := open_page(PEOPLE.name, needs_vectors=False))
+if not (columns := choices.columns_of_texts(tab)):
+    text.headline(f"This page needs a column of texts, which {tab.title} lacks.")
     for card, demo in zip(st.columns(2, border=True), MODEL_DEMOS, strict=True):
         with card:
             question.describe_demo(demo.name)
     raise PageEnd
-question.require_labels(workspace)
+question.require_labels(tab)
 
-with question.controls(workspace, size=f"{len(workspace.columns):,} texts") as stage:
-    model = choices.choose_model(workspace)
-    question.choose_concepts(workspace)
+with question.controls(tab, size=f"{len(tab.columns):,} texts") as stage:
+    has_model = is_here(model := choices.choose_model(tab))
+    question.choose_concepts(tab)
     buttons = st.container()
     with st.expander("Tuning"):
-        choices.choose_reading(workspace, columns)
-        choices.choose_scrubbing_method(workspace)
-        question.choose_task(workspace)
-        question.choose_group(workspace)
-        question.choose_split(workspace)
-        question.choose_seed(workspace)
+        choices.choose_tuning(tab, model, columns)
+        question.choose(tab, "task", "group", "split", "seed")
     with st.expander("Other texts"):
         for demo in MODEL_DEMOS:
             question.offer_demo(demo.name)
-        st.page_link("pages/data.py", label="Open your own table", icon=":material/upload:")
-
-    probed, has_model = workspace.answers.get(PROBE.name), is_here(model)
-    is_probed = bool(probed and probed.request == PROBE.request(workspace.asked, address.values))
+        question.link("data", "Open your own table", "upload")
+    to_probe = PROBE.request(tab.request, tab.address.values)
+    is_probed = bool((known := tab.store.find(to_probe)) and known.is_whole)
     with buttons:
-        probe = st.button(
-            "Probe the layers",
-            type="secondary" if is_probed else "primary",
-            icon=":material/layers:",
-            width="stretch",
-            disabled=is_probed or not has_model,
+        is_off = is_probed or not has_model
+        probe = question.run_button(
+            "Probe the layers", "layers", disabled=is_off, primary=not is_probed
         )
-        knows_layers = probed and probed.request.own["encoder"] == model
-        layers = choices.choose_layers(
-            workspace, model, probed.value.last_layer if probed and knows_layers else None
-        )
-        scrub = st.button(
-            "Scrub",
-            type="primary" if is_probed else "secondary",
-            icon=":material/ink_eraser:",
-            width="stretch",
-            disabled=not has_model,
-        )
+        layers = choices.choose_layers(model, tab.store.like(to_probe))
+        scrub = question.run_button("Scrub", disabled=not has_model, primary=is_probed)
 
 with stage:
-    if not has_model:
-        address.is_waiting = address.is_following_link
-        choices.offer_model(workspace, model)
+    is_fetching = st.session_state.get(f"again-{PROBE.name}") or (known and known.is_running)
+    if not (has_model or is_fetching):
+        tab.address.is_waiting = tab.address.is_following_link
+        if known and known.error:
+            text.error(known.error)
+        choices.offer_model(tab, model)
         text.notes(STEPS)
         raise PageEnd
-    choices.drop_other_download(workspace, model)
-    study = choices.shown_study(workspace, probe, scrub)
-    shown = results.show(workspace, study, probe or scrub, INVITATION, draw_job=live.show_progress)
-    scrubbed = shown.value if study is SCRUB else None
-    report = scrubbed.report if scrubbed else None
-    sweep = report.sweep if report else shown.value or (is_probed and probed and probed.value)
-    if not sweep:
-        text.notes(STEPS)
-        st.dataframe(workspace.columns.head(100), hide_index=True, height=250, alt="The first rows")
+    probing = results.look_up(tab, PROBE, probe)
+    scrubbing = results.look_up(tab, SCRUB, scrub) if has_model else None
+    if scrub and probing and probing.is_running:
+        probing.cancel()  # a scrub begins with its own
+
+    # A scrub shows its own probes. One of other settings stays below the probes of these.
+    to_scrub = SCRUB.request(tab.request, tab.address.values)
+    is_apart = scrubbing and PROBE.request(scrubbing.request, scrubbing.request.own) != to_probe
+    if has_probes := not scrubbing or (is_apart and probing and probing.request == to_probe):
+        if not scrubbing and (failed := tab.store.find(to_scrub)) and failed.error:
+            text.error(failed.error)
+        probed = results.present(tab, PROBE, probing, to_probe)
+        probed.say([sweep.sentence if (sweep := probed.value) else INVITATION])
+        if sweep:
+            text.notes(sweep.warnings, warning=True)
+            show_layers(tab, probed.request, sweep, None, layers)
+            text.notes([sweep.account, *sweep.texts.notes, *sweep.notes, STEPS[1]])
+        elif not scrubbing:
+            text.notes(STEPS)
+            st.dataframe(tab.columns.head(100), hide_index=True, height=250, alt="The first rows")
+    if not scrubbing:
         raise PageEnd
-    is_whole = bool(report and report.audits)
-    if shown.value:
-        shown.say([report.sentence if report and is_whole else sweep.sentence])
-    with st.container(key="doubts"):
-        urgent = [w for w in report.warnings if w.voids] if report and is_whole else sweep.warnings
-        text.notes(urgent, warning=True)
-    show_layers(workspace, sweep, report, shown.request.own.get("layers", layers))
-    if scrubbed and scrubbed.report.scrubber:
-        show_replies(workspace, scrubbed)
-    if report and is_whole:
-        show_scores_and_files(report)
-    elif not shown.job:
-        text.notes([sweep.account, *sweep.texts.notes, *sweep.notes, STEPS[1]])
+    shown = results.present(
+        tab, SCRUB, scrubbing, to_scrub, key="scrub" if has_probes else "banner"
+    )
+    if report := shown.value:
+        shown.say([report.sentence if report.audits else report.sweep.sentence])
+        with st.container(key="doubts"):
+            urgent = (
+                [w for w in report.warnings if w.voids] if report.audits else report.sweep.warnings
+            )
+            text.notes(urgent, warning=True)
+        made, key = scrubbing.request, "scrubbed" if has_probes else "layers"
+        show_layers(tab, made, report.sweep, report, made.own.get("layers", ()), key)
+        if report.scrubber:
+            show_replies(tab, made, report)
+        if report.audits:
+            show_scores_and_files(report)

@@ -9,62 +9,62 @@ from erasure.errors import InputError
 from erasure.experiment.studies.words import WordStudy
 from erasure.io.demos.glove import GLOVE
 from erasure.metrics.words.vocabulary import word_column
-from pages._ui.session import text
-from pages._ui.session.state import current_session
-from pages._ui.views.remedy import offer_remedy
+from pages._ui import text
 from pages._ui.views.word_concept import define_concept, show_picked
 from pages._ui.views.words import VIEWS
-from pages._ui.widgets import method, question, remember, results
+from pages._ui.widgets import method, question, remember
 from pages._ui.widgets.fetching import offer_glove, show_fetch_error
-from pages._ui.widgets.navigation import PageEnd
-from pages._ui.widgets.opening import open_workspace
-from pages._ui.widgets.warnings import show_other_warnings
+from pages._ui.widgets.frame import PageEnd, open_page
+from pages._ui.widgets.verdict import offer_kernel_game, show_other_warnings, show_verdict
 
 PICKED = "Picked words"
 WORD_DEMOS = ("demo:words", "demo:tense")
 
-workspace, session = open_workspace(WORD_DEMOS[0]), current_session()
-show_fetch_error(session, GLOVE.name)
-if not workspace.memo("has words", None, lambda: word_column(workspace.holding.data)):
-    text.headline(f"This page is for word vectors, and {workspace.title} has no column of words.")
+tab = open_page(WORD_DEMOS[0])
+show_fetch_error(tab, GLOVE.name)
+if not tab.memo("has words", None, lambda: word_column(tab.loaded.data)):
+    text.headline(f"This page is for word vectors, and {tab.title} has no column of words.")
     *cards, last = st.columns(3, border=True)
     for card, name in zip(cards, WORD_DEMOS, strict=True):
         with card:
             question.describe_demo(name)
     with last:
         text.headline(GLOVE.title)
-        offer_glove(session)
+        offer_glove(tab)
     raise PageEnd
 
-with question.controls(workspace) as stage:
-    sides = define_concept(workspace)
-    method.choose_method(workspace)
-    pressed = method.erase_button(disabled=not workspace.question.concepts)
-    method.choose_tuning(workspace)
+with question.controls(tab) as stage:
+    sides = define_concept(tab)
+    method.choose_method(tab)
+    pressed = question.run_button("Erase", disabled=not tab.question.concepts)
+    method.choose_tuning(tab)
     with st.expander("Other word vectors"):
         for name in WORD_DEMOS:
             question.offer_demo(name)
-        offer_glove(session)
+        offer_glove(tab)
 
 with stage:
     invitation = "These words define the concept. Press Erase, then see what changes."
-    shown = results.show_verdict(workspace, pressed, invitation)
+    shown = show_verdict(tab, pressed, invitation)
     result, view = shown.value.result if shown.value else None, PICKED
-    changed = shown.request.differences(workspace.asked)
-    if result and {"concept", *workspace.asked.words.options}.isdisjoint(changed):
-        view = remember.view(workspace, [*VIEWS, PICKED])
+    made = shown.request
+    if result and (made.question.concepts, made.words) == (
+        tab.question.concepts,
+        tab.request.words,
+    ):
+        view = remember.view([*VIEWS, PICKED])
     elif result:
         text.caption("These are the words of the concept that the controls now define.")
     if result is None or view == PICKED:
-        show_picked(workspace, sides)
+        show_picked(tab, sides)
     else:
-        study = workspace.memo("words", result, partial(WordStudy, result))
+        study = tab.memo("words", result, partial(WordStudy, result))
         try:
             with st.spinner("Measuring"):
-                VIEWS[view](workspace, study)
+                VIEWS[view](tab, study)
                 if view == "Neighbours":
                     text.notes(partner_findings(study))
         except InputError as error:
             text.error(str(error))
         show_other_warnings(result)
-        offer_remedy(workspace, result)
+        offer_kernel_game(tab, shown.request, result)

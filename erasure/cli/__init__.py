@@ -19,7 +19,7 @@ from erasure.cli.options import with_shared_options
 from erasure.cli.output import tell
 from erasure.cli.run import run
 from erasure.cli.scrub import scrub
-from erasure.errors import InputError
+from erasure.errors import InputError, with_flags
 
 # Idle maths threads would spin, and take the cores from the browser and from each other.
 _ENVIRONMENT = {"OPENBLAS_THREAD_TIMEOUT": "18", "OMP_WAIT_POLICY": "PASSIVE"}
@@ -49,5 +49,5 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         cli(arguments, prog_name="erasure")
     except InputError as error:
-        tell(f"Error: {error}")
+        tell(f"Error: {with_flags(error)}")
         sys.exit(2)

@@ -5,8 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from erasure.cli.options import Data, HowToRead, completed, open_data
-from erasure.cli.output import tell
+from erasure.cli.options import Data, HowToRead
+from erasure.cli.output import ProgressPrinter, tell
+from erasure.errors import with_flags
 
 
 def apply(
@@ -24,19 +25,26 @@ def apply(
     """Erase a file's vectors with a saved eraser."""
     from erasure.eraser import Eraser
     from erasure.experiment.saved import SavedEraser
+    from erasure.io.load import InputFile
     from erasure.io.save import writer_for
     from erasure.io.save_erased import write_erased
     from erasure.io.stream import LargeData
+    from erasure.request.request import Request
+    from erasure.request.run import open_data
     from erasure.utils.outputs import OutputFile
 
     writer, target = writer_for(output), OutputFile(output, [eraser, data, *how.values()])
     saved = SavedEraser(str(eraser), Eraser.load(eraser))
-    with open_data(data, completed(how, saved=saved), [output.suffix.lower()]) as opened:
+    request = Request(InputFile(data), how, source=saved)
+    with open_data(request, ProgressPrinter(), [output.suffix.lower()]) as opened:
         dataset = (
             opened.holding(*next(opened.batches())) if isinstance(opened, LargeData) else opened
         )
         matched, warnings = saved.matched_to(dataset)
-        for line in [*dataset.notes, *(f"Warning: {warning}" for warning in warnings)]:
+        for line in [
+            *map(with_flags, dataset.notes),
+            *(f"Warning: {with_flags(w)}" for w in warnings),
+        ]:
             tell(line)
         with target.writing() as path:
             write_erased(opened, matched, path)

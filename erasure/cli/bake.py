@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from erasure.cli.output import tell
+from erasure.errors import with_flags
 
 
 def bake(
@@ -32,5 +33,5 @@ def bake(
     folder.check_all()  # a stray file could become part of the model
     tell(f"Loading {recipe.encoder.model}...")
     for line in write_baked(recipe, folder):
-        tell(line)
+        tell(with_flags(line))
     tell(f"Wrote the model to {output}.")

@@ -1,15 +1,17 @@
 """`erasure compare`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from erasure.cli import options
-from erasure.cli.options import HowToRead
 from erasure.cli.output import ProgressPrinter, say_notes, say_table, tell
-from erasure.errors import InputError, quoted
+from erasure.errors import InputError, quoted, with_flags
 from erasure.methods.registry import METHODS, method_info
+
+if TYPE_CHECKING:
+    from erasure.request.request import Request
 
 
 def _rank(text: str) -> int:
@@ -19,8 +21,7 @@ def _rank(text: str) -> int:
 
 
 def compare(
-    data: options.Data,
-    asked: options.Asked,
+    request: "Request",
     methods: Annotated[
         list[str] | None,
         Option(
@@ -33,29 +34,25 @@ def compare(
         list[str] | None,
         Option("--rank", metavar="K", help="May repeat, or be a list with commas."),
     ] = None,
-    seed: options.Seed = 0,
     panel: Annotated[
         bool, Option("--panel", help="Run all four non-linear probes, and give each run's status.")
     ] = False,
     csv: Annotated[Path | None, Option(metavar="FILE", help="Save the table.")] = None,
     as_json: options.Json = False,
-    *,
-    how: HowToRead,
 ) -> None:
     """Compare methods and ranks on one split."""
     from erasure.display.export.comparison import comparison_table
     from erasure.display.export.run_files import json_text
     from erasure.experiment.comparison import DEFAULT_METHODS, concept_span, default_ranks
-    from erasure.experiment.opening import open_experiment, read_question
     from erasure.io.tables.writing import csv_bytes
+    from erasure.request.run import open_data, open_experiment
     from erasure.utils.outputs import OutputFile
 
     names = [method_info(name).name for name in options.items(methods) or DEFAULT_METHODS]
     chosen_ranks = [_rank(text) for text in options.items(ranks)]
-    target = OutputFile(csv, [data, *how.values()]) if csv else None
-    question, words = read_question(asked, seed)
-    dataset = options.read_data(data, options.completed(how, question.columns))
-    experiment = open_experiment(dataset, question, words, ProgressPrinter())
+    target = OutputFile(csv, [request.data.name, *request.reading.values()]) if csv else None
+    with open_data(request, ProgressPrinter()) as data:
+        experiment = open_experiment(data, request, ProgressPrinter())
     span, dimensions = concept_span(experiment.concepts), experiment.data.vectors.shape[1]
 
     from erasure.experiment.compare import compare as run_comparison
@@ -71,7 +68,7 @@ def compare(
     )
     failures = comparison.reasons(beyond_reach=False)
     if not comparison.results:
-        raise InputError(" ".join(failures))
+        raise InputError(" ".join(map(with_flags, failures)))
     table = comparison_table(comparison)
     notes = [
         *experiment.data.notes,
@@ -83,7 +80,9 @@ def compare(
         target.write(csv_bytes(table))
         tell(f"Saved to {csv}.")
     if as_json:
-        print(json_text({"results": table.to_dict("records"), "notes": notes}))
+        print(
+            json_text({"results": table.to_dict("records"), "notes": list(map(with_flags, notes))})
+        )
         return
     gaps = table["gap_left"].map("{:.0e}".format)
     say_table(table.map(lambda v: f"{v:.3f}" if isinstance(v, float) else v).assign(gap_left=gaps))

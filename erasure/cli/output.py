@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from erasure.errors import with_flags
 from erasure.experiment.callbacks import Callbacks
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ def tell(text: str) -> None:
 
 def say_notes(notes: Iterable[str]) -> None:
     for note in notes:
-        say(f"- {note}")
+        say(f"- {with_flags(note)}")
 
 
 def say_table(frame: "pd.DataFrame") -> None:

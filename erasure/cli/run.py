@@ -1,19 +1,20 @@
 """`erasure run`."""
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from erasure.cli import options
-from erasure.cli.options import HowToRead
 from erasure.cli.output import ProgressPrinter, say, say_notes, say_table, tell
 from erasure.errors import InputError, quoted
-from erasure.methods.registry import METHODS, method_info
-from erasure.utils.limits import MOST_SEEDS
+from erasure.methods.registry import METHODS
 
 if TYPE_CHECKING:
     from erasure.display.export.presentation import Presentation
+    from erasure.request.request import Request
 
 _METHOD_HELP = "\n\n".join(["Default: rlace.", *(f"{m.name}: {m.when}" for m in METHODS.values())])
 
@@ -47,8 +48,7 @@ def _show(presentation: "Presentation") -> None:
 
 
 def run(
-    data: options.Data,
-    asked: options.Asked,
+    request: "Request",
     method: Annotated[str | None, Option(metavar="NAME", help=_METHOD_HELP)] = None,
     rank: options.Rank = None,
     assignments: options.Assignments = None,
@@ -59,11 +59,6 @@ def run(
         Path | None,
         Option(metavar="FILE", help="Audit these vectors, which were erased elsewhere."),
     ] = None,
-    seed: options.Seed = 0,
-    seeds: Annotated[
-        int,
-        Option(metavar="N", min=1, max=MOST_SEEDS, help="Split, fit and audit this many times."),
-    ] = 1,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Save the eraser, the erased rows and a report.")
     ] = None,
@@ -80,19 +75,16 @@ def run(
         bool, Option("--refit-all", help="With --out, also save a refit on all rows (not audited).")
     ] = False,
     as_json: options.Json = False,
-    *,
-    how: HowToRead,
 ) -> None:
     """Erase a concept and audit the result."""
     from erasure.display.export import run_files
     from erasure.display.export.presentation import Presentation
-    from erasure.eraser import Eraser
-    from erasure.experiment.opening import open_experiment, read_question
-    from erasure.experiment.outside import from_file
-    from erasure.experiment.question import MethodChoice
-    from erasure.experiment.saved import SavedEraser
+    from erasure.experiment.source import MethodChoice, SavedEraser
+    from erasure.experiment.summary import summary
     from erasure.io.demos import first_axes
+    from erasure.io.load import InputFile
     from erasure.io.save import own_suffix
+    from erasure.request.run import open_data, open_experiment, source_for
     from erasure.utils.outputs import OutputFolder
 
     if (refit_all or formats) and out is None:
@@ -108,37 +100,32 @@ def run(
             "--after erases nothing. Leave out --method, --rank, --set, --eraser, --format and "
             "--refit-all."
         )
-    info = method_info(method or MethodChoice.method)
-    saved = SavedEraser(str(eraser), Eraser.load(eraser)) if eraser else None
-    choice = MethodChoice(info.name, rank, options.settings(info, assignments or []), saved)
-    suffixes = [_suffix(name) for name in formats or []]
-    if folder := OutputFolder(out, "run", [data, eraser, after, *how.values()]) if out else None:
-        known = [] if after else [".npz", *suffixes]
-        folder.check(run_files.run_names(known, has_eraser=not after, has_refit=refit_all))
-    question, words = read_question(asked, seed, seeds)
-    on_moments = info.streams and not (saved or after or choice.settings.get("use_unlabelled"))
-    needs_rows = bool(words) or not on_moments
-    how = options.completed(how, question.columns, saved)
-    with options.open_data(data, how, suffixes, needs_rows=needs_rows) as opened:
-        experiment = open_experiment(opened, question, words, ProgressPrinter())
-        suffixes = list(dict.fromkeys([".npz", *(suffixes or [own_suffix(experiment.data)])]))
-        if after:
-            erased = options.read_data(
-                str(after), {"optional_labels": list(experiment.data.columns)}
-            )
-            matched = from_file(experiment.data, erased, experiment.question.columns)
-            choice, suffixes = MethodChoice(outside=matched), []
+    choice = options.method_choice(method or MethodChoice.method, rank, assignments)
+    saved = SavedEraser(str(eraser), InputFile(str(eraser)).eraser()) if eraser else None
+    request = replace(request, source=InputFile(str(after)) if after else saved or choice)
+    suffixes, printer = [_suffix(name) for name in formats or []], ProgressPrinter()
+    inputs = [request.data.name, eraser, after, *request.reading.values()]
+    names = partial(run_files.run_names, has_eraser=not after, has_refit=refit_all)
+    if folder := OutputFolder(out, "run", inputs) if out else None:
+        folder.check(names([] if after else [".npz", *suffixes]))
+    on_moments = choice.info.streams and not choice.settings.get("use_unlabelled")
+    streams = on_moments and request.source is choice and not request.words
+    with open_data(request, printer, suffixes if streams else None) as opened:
+        experiment = open_experiment(opened, request, printer)
+        source = source_for(experiment, request, printer)
+        wanted = [] if after else [".npz", *(suffixes or [own_suffix(experiment.data)])]
+        suffixes = list(dict.fromkeys(wanted))
         if folder:  # again, now that the input's format is known
-            folder.check(run_files.run_names(suffixes, has_eraser=not after, has_refit=refit_all))
-        result = experiment.run(choice, ProgressPrinter())
+            folder.check(names(suffixes))
+        result = experiment.run(source, printer)
         presentation = Presentation(result, first_axes(result.data))
         if folder:
             refit = experiment.refit_on_all_rows(choice) if refit_all else None
             tell("Writing the files...")
-            rows = experiment.source, experiment.all_roles()
+            rows = experiment.rows, experiment.all_roles()
             run_files.write_run(presentation, folder, suffixes, *rows, refit)
             tell(f"Saved to {out}.")
     if as_json:
-        print(run_files.json_text(result.to_dict()))
+        print(run_files.json_text(summary(result)))
     else:
         _show(presentation)

@@ -1,20 +1,20 @@
 """`erasure scrub`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from erasure.cli import options
 from erasure.cli.layers import open_sweep
-from erasure.cli.options import HowToRead
 from erasure.cli.output import ProgressPrinter, say, say_notes, say_table, tell
-from erasure.methods.registry import method_info
+
+if TYPE_CHECKING:
+    from erasure.request.request import Request
 
 
 def scrub(
-    data: options.Texts,
-    asked: options.Asked,
+    request: "Request",
     layers: Annotated[
         list[str] | None,
         Option(
@@ -26,27 +26,26 @@ def scrub(
     method: Annotated[str, Option(metavar="NAME", help="For each layer's eraser.")] = "leace",
     rank: options.Rank = None,
     assignments: options.Assignments = None,
-    seed: options.Seed = 0,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Save the scrubber, its use and its scores.")
     ] = None,
     as_json: options.Json = False,
-    *,
-    how: HowToRead,
 ) -> None:
     """Erase a concept inside a model (--encoder), and measure what that costs."""
     from erasure.display.export import scrub_files
-    from erasure.experiment.question import MethodChoice
     from erasure.utils.outputs import OutputFolder
 
-    info = method_info(method)
-    choice = MethodChoice(info.name, rank, options.settings(info, assignments or []))
+    choice = options.method_choice(method, rank, assignments)
     chosen = [
         int(item) if item.removeprefix("-").isdecimal() else item for item in options.items(layers)
     ]
-    if folder := OutputFolder(out, "scrub", [data, *how.values()]) if out else None:
+    if (
+        folder := OutputFolder(out, "scrub", [request.data.name, *request.reading.values()])
+        if out
+        else None
+    ):
         folder.check(scrub_files.FILES)
-    sweep = open_sweep(data, asked, how, seed)
+    sweep = open_sweep(request)
 
     from erasure.display.export.run_files import json_text
     from erasure.experiment.studies.scrubbing import scrub as run_scrubbing

@@ -11,7 +11,7 @@ from erasure.dataset.encoder import EncoderSpec
 from erasure.dataset.encoding import TableEncoding
 from erasure.dataset.layout import Layout
 from erasure.dataset.pictures import Pictures
-from erasure.errors import InputError, listed, quoted
+from erasure.errors import InputError, listed, quoted, with_flags
 from erasure.utils.arrays import Array, as_vectors, frozen
 
 
@@ -78,8 +78,8 @@ class Dataset:
         layout = self.origin.layout
         if layout and name in layout.vector_columns and name not in self.columns:
             raise InputError(
-                f"{quoted(name)} is part of the vectors. To use it as a label, keep it out of them "
-                f"(label_columns=[{quoted(name)}])."
+                f"{quoted(name)} is part of the vectors. To use it as a label, keep it out.",
+                label_columns=[name],
             )
         return named_column(self.columns, name)
 
@@ -89,8 +89,8 @@ def named_column(columns: pd.DataFrame, name: str) -> pd.Series:
         return columns[name]
     if columns.shape[1] == 0:
         raise InputError(
-            f"There is no column {quoted(name)}: the data has vectors only. "
-            "Add a labels file (--labels)."
+            f"There is no column {quoted(name)}: the data has vectors only. Add a labels file.",
+            labels=None,
         )
     raise InputError(
         f"There is no column {quoted(name)}. Choose one of {listed(list(columns), 20)}."
@@ -117,7 +117,7 @@ def describe(data: Dataset) -> dict[str, Any]:
         "dimensions": data.vectors.shape[1],
         "encoder": data.encoder or None,
         "columns": {name: describe_column(data.columns[name]) for name in data.columns},
-        "notes": list(data.notes),
+        "notes": list(map(with_flags, data.notes)),
     }
 
 

@@ -1,7 +1,7 @@
 """`erasure.audit`: from a user's arrays and erasure to the run that every front end makes."""
 
 import os
-from dataclasses import replace
+from dataclasses import fields, replace
 from numbers import Integral
 from typing import Any
 
@@ -15,10 +15,11 @@ from erasure.dataset.concept import as_table, labelled_rows
 from erasure.eraser.base import BaseEraser
 from erasure.errors import InputError, quoted
 from erasure.experiment import outside
-from erasure.experiment.question import MethodChoice, Question
+from erasure.experiment.question import Question
 from erasure.experiment.report import AuditReport
 from erasure.experiment.run import Experiment
 from erasure.experiment.saved import SavedEraser
+from erasure.experiment.source import MethodChoice, Source
 from erasure.io.load import load_with
 from erasure.methods.base import Method
 from erasure.methods.registry import METHODS
@@ -85,12 +86,14 @@ def audit(
     )
     _refuse_task_that_is_a_concept(data, question)
     experiment = Experiment(data, question)
+    source: Source
     if after is not None:
-        choice = MethodChoice(outside=_erased_elsewhere(after, data, question))
+        source = _erased_elsewhere(after, data, question)
     else:
         given = X if is_tensor(X) or isinstance(X, pd.DataFrame) else data.vectors
-        choice = _as_choice(erasure, given, experiment)
-    return experiment.run(replace(choice, is_from_python=True))
+        source = _as_source(erasure, given, experiment)
+    result = experiment.run(source)
+    return AuditReport(*(getattr(result, field.name) for field in fields(result)))
 
 
 def _as_dataset(X: Any, labels: dict[str, Any]) -> tuple[Dataset, dict[str, list[str]]]:
@@ -165,13 +168,13 @@ def _is_fitted(transformer: Any) -> bool:
     return True
 
 
-def _as_choice(erasure: Any, X: Any, experiment: Experiment) -> MethodChoice:
+def _as_source(erasure: Any, X: Any, experiment: Experiment) -> Source:
     if isinstance(erasure, type):
         raise InputError(f"{erasure.__name__} is a class. Give {erasure.__name__}() instead.")
     if isinstance(erasure, Method) and hasattr(erasure, "eraser_"):
         erasure = erasure.eraser_
     if isinstance(erasure, BaseEraser):
-        return MethodChoice(saved=SavedEraser("the given eraser", erasure))
+        return SavedEraser("the given eraser", erasure)
     if isinstance(erasure, Method) and erasure._name in METHODS:
         return MethodChoice(erasure._name, erasure.rank, instance=erasure)
 
@@ -182,7 +185,7 @@ def _as_choice(erasure: Any, X: Any, experiment: Experiment) -> MethodChoice:
 
     is_estimator = all(hasattr(erasure, name) for name in ("fit", "transform", "get_params"))
     if is_estimator and not _is_fitted(erasure):
-        return MethodChoice(outside=outside.unfitted(erasure, X, labels_at))
+        return outside.unfitted(erasure, X, labels_at)
     is_array = hasattr(erasure, "shape")
     function = None if is_array else getattr(erasure, "transform", erasure)
     if not callable(function):
@@ -191,4 +194,4 @@ def _as_choice(erasure: Any, X: Any, experiment: Experiment) -> MethodChoice:
             "a function of the rows; erased vectors and their files go in after=."
         )
     name = getattr(erasure, "__name__", type(erasure).__name__).replace("<lambda>", "the function")
-    return MethodChoice(outside=outside.ready(name, outside.applied(function, X, name), erasure))
+    return outside.ready(name, outside.applied(function, X, name), erasure)

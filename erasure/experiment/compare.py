@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from erasure.dataset.split import stratified_sample
-from erasure.errors import InputError, RankError
+from erasure.errors import Advice, InputError, RankError, remedy_of
 from erasure.experiment.callbacks import Callbacks, Cancelled, Quiet
 from erasure.experiment.comparison import Comparison, Failure, Leak, concept_span, own_ranks
-from erasure.experiment.question import MethodChoice
-from erasure.experiment.report import AuditReport
+from erasure.experiment.result import Result
 from erasure.experiment.run import Experiment
+from erasure.experiment.source import MethodChoice
 from erasure.methods.registry import method_info
 from erasure.utils.arrays import Array
 
@@ -56,10 +56,14 @@ def compare(
         except Cancelled:
             raise
         except Exception as error:  # one method's failure leaves the rest standing
-            reason = str(error) if isinstance(error, InputError) else f"It failed with {error!r}."
+            reason = error if isinstance(error, InputError) else f"It failed with {error!r}."
             beyond_reach = isinstance(error, RankError) and choice.method in so_far.by_method()
             so_far = replace(
-                so_far, failures=(*so_far.failures, Failure(choice, reason, beyond_reach))
+                so_far,
+                failures=(
+                    *so_far.failures,
+                    Failure(choice, Advice(str(reason), **remedy_of(reason)), beyond_reach),
+                ),
             )
         so_far = replace(so_far, progress=_TABLE_SHARE * done / len(choices))
         yield so_far
@@ -87,18 +91,16 @@ def _fewer_rows(experiment: Experiment, share: float, rotation: int) -> Array:
     return rows[np.isin(split.groups[rows], split.groups[kept]) | ~split.labelled[rows]]
 
 
-def _learning_curve(
-    experiment: Experiment, result: AuditReport, callbacks: Callbacks
-) -> Iterator[Leak]:
-    split = experiment.split
+def _learning_curve(experiment: Experiment, result: Result, callbacks: Callbacks) -> Iterator[Leak]:
+    split, choice = experiment.split, MethodChoice(result.source.method, result.rank)
     groups = len(np.unique(split.groups[split.rows("fit")]))
     for share in (share for share in _SHARES_OF_ROWS if share * groups >= _LEAST_GROUPS):
         parts = [_fewer_rows(experiment, share, turn) for turn in split.rotations]
         try:
-            erasers = [experiment.refit(result.choice, rows, callbacks) for rows in parts]
+            erasers = [experiment.refit(choice, rows, callbacks) for rows in parts]
         except (InputError, np.linalg.LinAlgError):
             continue  # too few rows for this method at this rank
         scores = (experiment.auditor.probe(c, "fresh-rows", erasers) for c in experiment.concepts)
-        yield Leak(result.choice, int(split.labelled[parts[0]].sum()), tuple(scores))
+        yield Leak(choice, int(split.labelled[parts[0]].sum()), tuple(scores))
     audited = tuple(concept.fresh_rows.after for concept in result.audit.concepts)
-    yield Leak(result.choice, len(split.rows("fit")), audited)
+    yield Leak(choice, len(split.rows("fit")), audited)

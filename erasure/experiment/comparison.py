@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from erasure.dataset.concept import Concept
-from erasure.errors import counted
-from erasure.experiment.question import MethodChoice, Question
-from erasure.experiment.report import AuditReport
+from erasure.errors import Advice, counted, remedy_of
+from erasure.experiment.question import Question
+from erasure.experiment.result import Result
+from erasure.experiment.source import MethodChoice
 from erasure.methods.registry import method_info
 from erasure.metrics.measurements import Score, show
 from erasure.metrics.warning import AuditWarning
@@ -41,7 +42,7 @@ def best_trade_offs(points: Sequence[tuple[float, float]]) -> list[int]:
     ]
 
 
-def _at_chance(result: AuditReport) -> bool:
+def _at_chance(result: Result) -> bool:
     return not any(concept.same_rows.after.finds_concept for concept in result.audit.concepts)
 
 
@@ -71,16 +72,16 @@ class Leak:
 class Comparison:
     question: Question
     span: int
-    results: tuple[AuditReport, ...] = ()
+    results: tuple[Result, ...] = ()
     failures: tuple[Failure, ...] = ()
     leaks: tuple[Leak, ...] = ()
     progress: float = 0.0
 
-    def by_method(self) -> dict[str, list[AuditReport]]:
-        methods = dict.fromkeys(result.choice.method for result in self.results)
-        return {name: [r for r in self.results if r.choice.method == name] for name in methods}
+    def by_method(self) -> dict[str, list[Result]]:
+        methods = dict.fromkeys(result.source.method for result in self.results)
+        return {name: [r for r in self.results if r.source.method == name] for name in methods}
 
-    def nearest(self, rank: int) -> list[AuditReport]:
+    def nearest(self, rank: int) -> list[Result]:
         """Each method's result at the rank closest to this one."""
         return [
             min(results, key=lambda result: abs(result.fit.eraser.rank - rank))
@@ -138,7 +139,9 @@ class Comparison:
         return [
             doubt
             if len(own) == len(self.by_method())
-            else AuditWarning(doubt.code, f"{', '.join(own)}: {doubt}", voids=doubt.voids)
+            else AuditWarning(
+                doubt.code, f"{', '.join(own)}: {doubt}", voids=doubt.voids, **doubt.remedy
+            )
             for doubt, own in titles.items()
         ]
 
@@ -147,10 +150,12 @@ class Comparison:
         first: dict[str, str] = {}
         for failure in self.failures:
             if failure.beyond_reach == beyond_reach:
-                first.setdefault(method_info(failure.choice.method).title, failure.reason)
+                first.setdefault(failure.choice.title, failure.reason)
         if beyond_reach:  # the error's remedy, which follows its cause, does not apply here
             return [
                 f"{t} has no higher ranks here. {r.split('. ')[0].rstrip('.')}."
                 for t, r in first.items()
             ]
-        return [f"{title}: {reason}" for title, reason in first.items()]
+        return [
+            Advice(f"{title}: {reason}", **remedy_of(reason)) for title, reason in first.items()
+        ]

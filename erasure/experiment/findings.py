@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from statistics import fmean, stdev
 from typing import Any
 
-from erasure.experiment.report import AuditReport
+from erasure.errors import with_flags
+from erasure.experiment.result import Result
 from erasure.metrics.measurements import (
     FRESH,
     NONLINEAR,
@@ -97,7 +98,7 @@ def _concept(runs: Sequence[ConceptAudit], status: str) -> dict[str, Any]:
     return found
 
 
-def _task(report: AuditReport) -> dict[str, Any] | None:
+def _task(report: Result) -> dict[str, Any] | None:
     if not (task := report.audit.task):
         return None
     found = {"name": task.name, "metric": task.metric, "chance": task.score.before.chance}
@@ -108,13 +109,13 @@ def _task(report: AuditReport) -> dict[str, Any] | None:
     return found
 
 
-def findings(report: AuditReport) -> dict[str, Any]:
-    choice, fit = report.choice, report.fitted
+def findings(report: Result) -> dict[str, Any]:
+    fit = report.fitted
     concepts = [_concept(r, v.status) for r, v in zip(report.runs, report.verdicts, strict=True)]
     return {
         "rows": report.all_rows or report.data.vectors.shape[0],
         "dimensions": report.data.vectors.shape[1],
-        "method": "outside" if choice.outside else "saved" if choice.saved else choice.method,
+        "method": report.source.method,
         "rank": fit and fit.eraser.rank,
         "gap_left": fit and fit.gap_left,
         "edit_size": report.audit.edit_size,
@@ -129,6 +130,8 @@ def findings(report: AuditReport) -> dict[str, Any]:
         "concept": concepts[0],
         "concepts": concepts,
         "task": _task(report),
-        "warnings": [{"code": warning.code, "text": warning.text} for warning in report.warnings],
-        "notes": [str(note) for note in report.all_notes],
+        "warnings": [
+            {"code": warning.code, "text": with_flags(warning)} for warning in report.warnings
+        ],
+        "notes": list(map(with_flags, report.all_notes)),
     }

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import pandas as pd
 
@@ -20,12 +20,13 @@ class Outside:
     after it. `path` names the file of vectors erased elsewhere, and `columns` holds what stands
     beside them there."""
 
-    name: str
+    title: str
     apply: Callable[[Array, int], tuple[Any, ErasedVectors]]
     is_fitted_here: bool = False
     path: str | None = None
     notes: tuple[str, ...] = ()
     columns: pd.DataFrame | None = None
+    method: ClassVar[str] = "outside"
 
 
 def checked(after: Any, rows: int, name: str) -> ErasedVectors:

@@ -19,13 +19,15 @@ def pairs_among(data: Dataset, question: Question, rows: Array) -> Array:
         if "pair" not in typed:
             raise InputError(
                 "Pair PCA needs pairs of words, and two lists have none. Define the concept by "
-                "pairs (--pair), or choose another method."
+                "pairs, or choose another method.",
+                pair=None,
             )
         return np.array(sides_by_pairs(Vocabulary(data), typed["pair"], typed["per_side"]).pairs)
     if not (column := question.pairs or question.group):
         raise InputError(
             "Pair PCA needs pairs of rows, such as he and she. Choose a column in which the two "
-            "rows of a pair share a value (--pairs)."
+            "rows of a pair share a value.",
+            pairs=None,
         )
     values = data.column(column).iloc[rows]
     pairs = [both for both in values.groupby(values).indices.values() if len(both) == 2]

@@ -1,8 +1,7 @@
 """What a user asks for. Light to import, so that a page can paint before anything is fitted."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from collections.abc import Collection
+from dataclasses import replace
 
 import pandas as pd
 
@@ -11,34 +10,16 @@ from erasure.dataset.concept import Concept, column_kind, read_concept, read_con
 from erasure.dataset.roles import holds_roles
 from erasure.dataset.split import group_rows
 from erasure.errors import InputError, quoted
-from erasure.experiment.outside import Outside
-from erasure.experiment.saved import SavedEraser
+from erasure.experiment.source import MethodChoice as MethodChoice  # for pickled reports
 from erasure.io.demos import DEMOS
-from erasure.methods.registry import method_info
+from erasure.request.options import Roles
 from erasure.utils.arrays import Array
-
-if TYPE_CHECKING:
-    from erasure.methods.base import Method
 
 _NAMED_AS_CONCEPT = {"concept": 2, "label": 1, "labels": 1, "task": -1}
 
 
-@dataclass(frozen=True)
-class Question:
-    """The columns in their roles. `kinds` has one entry for all concepts, or one each.
-
-    `split` gives each row its role. `seeds` counts the runs, from `seed` upwards.
-    """
-
-    concepts: tuple[str, ...]
-    task: str | None = None
-    group: str | None = None
-    pairs: str | None = None
-    kinds: tuple[str, ...] = ("auto",)
-    task_kind: str = "auto"
-    seed: int = 0
-    split: str | None = None
-    seeds: int = 1
+class Question(Roles):
+    """The roles, put to a table."""
 
     @property
     def columns(self) -> list[str]:
@@ -51,6 +32,12 @@ class Question:
     def about(self, concepts: tuple[str, ...]) -> "Question":
         """With other concepts, and without a task that is now one of them."""
         return replace(self, concepts=concepts, task=None if self.task in concepts else self.task)
+
+    def within(self, names: Collection[str], usual: "Question") -> "Question":
+        """A role whose column is not among `names` becomes the `usual` one."""
+        roles = ("task", "group", "pairs", "split")
+        lost = {r: getattr(usual, r) for r in roles if (n := getattr(self, r)) and n not in names}
+        return replace(self, **lost).about(tuple(n for n in self.concepts if n in names))
 
     def groups(self, digests: Array, columns: pd.DataFrame) -> Array:
         """A number for each row. Duplicates, groups and pairs share one, and are never parted."""
@@ -88,29 +75,6 @@ class Question:
         return concepts, read_concept(self.task, columns[self.task], self.task_kind)
 
 
-@dataclass(frozen=True)
-class MethodChoice:
-    """A method by its command-line name, with its rank and settings; or in its place a saved
-    eraser, or an erasure from `outside`. An `instance` of the method overrides the settings."""
-
-    method: str = "rlace"
-    rank: int | None = None
-    settings: Mapping[str, Any] = field(default_factory=dict)
-    saved: SavedEraser | None = None
-    outside: Outside | None = None
-    instance: "Method | None" = None
-    is_from_python: bool = False
-
-    @property
-    def is_fitted_here(self) -> bool:
-        return self.outside.is_fitted_here if self.outside else self.saved is None
-
-    @property
-    def changed_settings(self) -> dict[str, Any]:
-        info = method_info(self.method)
-        return {k: v for k, v in self.settings.items() if v != info.setting(k).default}
-
-
 def label_candidates(columns: pd.DataFrame) -> list[str]:
     """The columns that can be a concept or a task. Names that never repeat cannot."""
     return [
@@ -121,16 +85,16 @@ def label_candidates(columns: pd.DataFrame) -> list[str]:
     ]
 
 
-def first_question(data: Dataset) -> Question:
+def first_question(data_name: str, columns: pd.DataFrame) -> Question:
     """A demo's own question. Otherwise a column's name decides, and then the fewest classes."""
-    if (demo := DEMOS.get(data.name)) and demo.concept:
+    if (demo := DEMOS.get(data_name)) and demo.concept:
         return Question((demo.concept,), demo.task, demo.group, demo.pairs)
 
     def likelihood(name: str) -> tuple[bool, int, int]:
-        distinct = data.columns[name].nunique()
-        is_useful = distinct > 1 and not holds_roles(data.columns[name])
+        distinct = columns[name].nunique()
+        is_useful = distinct > 1 and not holds_roles(columns[name])
         return is_useful, _NAMED_AS_CONCEPT.get(name.lower(), 0), -distinct
 
-    ranked = sorted(label_candidates(data.columns), key=likelihood, reverse=True)
+    ranked = sorted(label_candidates(columns), key=likelihood, reverse=True)
     task = next((n for n in ranked[1:] if n.lower() == "task" and likelihood(n)[0]), None)
     return Question(tuple(ranked[:1]), task)

@@ -1,52 +1,15 @@
-"""One audit, as every front end gets it."""
+"""A result as `erasure.audit` gives it, which saves and draws itself. Only that imports this."""
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
-import pandas as pd
-
-from erasure.dataset import Dataset
-from erasure.dataset.split import Split
-from erasure.eraser.applied import Erasure
-from erasure.eraser.base import BaseEraser
-from erasure.eraser.transport import TransportMap
-from erasure.errors import counted
-from erasure.experiment.question import MethodChoice, Question
-from erasure.methods.registry import method_info
-from erasure.metrics.measurements import ConceptAudit, Measurements
-from erasure.metrics.status import WORST_FIRST, status_of
-from erasure.metrics.table import scores_frame
-from erasure.metrics.verdict import Verdict, verdict
-from erasure.metrics.warning import AuditWarning
-from erasure.utils.arrays import Array
+from erasure.errors import with_keywords
+from erasure.experiment.result import Fit as Fit  # pickled reports name it here
+from erasure.experiment.result import Result
+from erasure.experiment.summary import summary
 from erasure.utils.files import PathLike
 
-_ENDINGS = {
-    "converged": "converged after {rounds}",
-    "levelled_off": "the probe's loss levelled off after {rounds}",
-    "max_rounds": "reached its limit of {rounds}",
-    "rank_reached": "reached the rank after {rounds}",
-    "closed_form": "no iteration needed",
-    "nothing_to_erase": "found nothing linear to erase",
-    "stopped": "stopped after {rounds}, keeping the best eraser so far",
-}
 
-
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """`seconds` is the method's own time, without pauses or probes."""
-
-    eraser: BaseEraser
-    gap_left: float
-    rounds: int
-    stop_reason: str
-    seconds: float
-    notes: tuple[str, ...]
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class AuditReport:
+class AuditReport(Result):
     """What an erasure left. Programs may rely on these:
 
     verdict: one plain sentence for each concept.
@@ -59,92 +22,10 @@ class AuditReport:
     to_dict, save: the whole as JSON, and as files.
     """
 
-    data: Dataset
-    question: Question
-    choice: MethodChoice
-    split: Split
-    fitted: Fit | None  # None unless the eraser is one of ours
-    eraser: Any
-    erasure: Erasure
-    audit: Measurements
-    notes: tuple[str, ...]
-    first_warnings: tuple[AuditWarning, ...]
-    repeats: tuple[Measurements, ...] = ()  # with the further seeds
-    all_rows: int | None = None  # if `data` is only the audit's sample
-
-    @property
-    def fit(self) -> Fit:
-        assert self.fitted is not None
-        return self.fitted
-
-    @cached_property
-    def roles(self) -> Array:
-        return self.split.roles()
-
-    @property
-    def runs(self) -> list[tuple[ConceptAudit, ...]]:
-        """For each concept, its audit with every seed."""
-        return list(zip(*(audit.concepts for audit in (self.audit, *self.repeats)), strict=True))
-
-    @cached_property
-    def verdicts(self) -> list[Verdict]:
-        return [verdict(runs) for runs in self.runs]
-
-    @property
-    def verdict(self) -> str:
-        return " ".join(self.verdicts)
-
-    @property
-    def status(self) -> str:
-        return min((sentence.status for sentence in self.verdicts), key=WORST_FIRST.index)
-
-    @property
-    def warnings(self) -> list[AuditWarning]:
-        found = list(self.first_warnings)
-        for runs in self.runs:
-            if len(set(statuses := [status_of(run) for run in runs])) > 1:
-                text = (
-                    f"The seeds disagree on “{runs[0].name}”: {', '.join(statuses)}. The leak is "
-                    "near the edge of what these rows can show, and an all-clear needs every seed."
-                )
-                found.append(AuditWarning("seeds-disagree", text))
-        return found
-
-    @property
-    def all_notes(self) -> list[str]:
-        return [*self.data.notes, *self.notes, *self.warnings]
-
-    @property
-    def table(self) -> pd.DataFrame:
-        return scores_frame([self.audit, *self.repeats])
-
-    @property
-    def title(self) -> str:
-        if self.choice.outside:
-            return self.choice.outside.name
-        return "the saved eraser" if self.choice.saved else method_info(self.choice.method).title
-
-    @property
-    def account(self) -> str:
-        """What ran, and why it stopped."""
-        if not (fit := self.fitted):
-            how = ", fitted on the fit rows" if self.choice.is_fitted_here else ""
-            return f"Audited: {self.title}{how}. The audit saw only the vectors before and after."
-        removed, moves = counted(fit.eraser.rank, "direction"), isinstance(fit.eraser, TransportMap)
-        if self.choice.saved:
-            name = (
-                "eraser" if self.choice.is_from_python else f"saved eraser {self.choice.saved.name}"
-            )
-            name += " moves the rows and" * moves
-            return f"The {name} removes {removed}, with gap_left {fit.gap_left:.1e} here."
-        ending = _ENDINGS[fit.stop_reason].format(rounds=counted(fit.rounds, "round"))
-        did = f"{self.title}{' moved the rows and' * moves} removed {removed}"
-        return f"{did} in {fit.seconds:.2f} s: {ending}, with gap_left {fit.gap_left:.1e}."
+    is_from_python = True
 
     def to_dict(self) -> dict[str, Any]:
         """What `erasure run --json` prints."""
-        from erasure.experiment.summary import summary
-
         return summary(self)
 
     def save(self, path: PathLike) -> None:
@@ -159,4 +40,9 @@ class AuditReport:
         return notebook_html(self)
 
     def __repr__(self) -> str:
-        return "\n".join([*self.verdicts, *(f"- {warning}" for warning in self.warnings)])
+        return "\n".join([*self.verdicts, *(f"- {with_keywords(w)}" for w in self.warnings)])
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if choice := state.pop("choice", None):  # as 0.2.0 pickled it
+            state["source"] = choice.saved or choice
+        vars(self).update(state)

@@ -25,14 +25,14 @@ from erasure.experiment.callbacks import Callbacks, Quiet
 from erasure.experiment.findings import findings
 from erasure.experiment.outside import beside_vectors
 from erasure.experiment.pairs import pairs_among
-from erasure.experiment.question import MethodChoice, Question
+from erasure.experiment.question import Question
 from erasure.experiment.record import AUDIT_KEY, audit_record
-from erasure.experiment.report import AuditReport, Fit
+from erasure.experiment.result import Fit, Result
+from erasure.experiment.source import MethodChoice, Outside, SavedEraser, Source
 from erasure.experiment.splitting import row_identities, split_rows
 from erasure.io.stream import LargeData
 from erasure.methods.base import Method, steps_on_rows
 from erasure.methods.problem import Step
-from erasure.methods.registry import method_info
 from erasure.metrics.advice import warnings_for
 from erasure.metrics.auditor import Auditor, Names
 from erasure.metrics.measurements import RESCALED, ConceptAudit, Score
@@ -46,7 +46,8 @@ from erasure.utils.memo import remembered
 _UNKNOWN_FIT_ROWS = AuditWarning(
     "unknown-fit-rows",
     "The audit cannot know which rows this erasure was fitted on. If probe or test rows were among "
-    "them, the scores flatter it. To tell it, give each row's role (split=, or --split).",
+    "them, the scores flatter it. To tell it, give each row's role.",
+    split=None,
 )
 
 
@@ -71,9 +72,9 @@ def _as_long_as(like: Fit | None, callbacks: Callbacks) -> Callable[[Step], bool
     return go_on
 
 
-def _with_record(report: AuditReport) -> AuditReport:
+def _with_record(report: Result) -> Result:
     """An eraser that was fitted here carries its audit."""
-    if not (report.fitted and report.choice.is_fitted_here):
+    if not (report.fitted and report.source.is_fitted_here):
         return report
     eraser = described(report.fit.eraser, {AUDIT_KEY: audit_record(findings(report))})
     return replace(report, fitted=replace(report.fit, eraser=eraser), eraser=eraser)
@@ -86,7 +87,7 @@ class Experiment:
 
     def __init__(self, data: Dataset, question: Question) -> None:
         self.data = data
-        self.source: Dataset | LargeData = data  # all the rows, where `data` is only a sample
+        self.rows: Dataset | LargeData = data  # all the rows, where `data` is only a sample
         self.question = question
         self.concepts, self.task, self.split, self._split_warnings, self.auditor = remembered(
             data, replace(question.plain(), seeds=1), self._prepare
@@ -126,55 +127,55 @@ class Experiment:
         return narrowed
 
     def run(
-        self, choice: MethodChoice, callbacks: Callbacks | None = None, *, panel: bool = True
-    ) -> AuditReport:
+        self, source: Source, callbacks: Callbacks | None = None, *, panel: bool = True
+    ) -> Result:
         """Every audit is made here. The report's eraser and pictures are the first seed's."""
         callbacks, question = callbacks or Callbacks(), self.question
-        report, repeats = self._run_once(choice, callbacks, panel), []
+        report, repeats = self._run_once(source, callbacks, panel), []
         for run in range(1, question.seeds):
             quiet = Quiet(callbacks, f"Seed {run + 1} of {question.seeds}")
             again = self._with_seed((question.seed + run) % 2**32)
-            repeats.append(again._run_once(choice, quiet, panel, like=report.fitted).audit)
+            repeats.append(again._run_once(source, quiet, panel, like=report.fitted).audit)
         return _with_record(replace(report, repeats=tuple(repeats)))
 
     def _run_once(
-        self, choice: MethodChoice, callbacks: Callbacks, panel: bool, like: Fit | None = None
-    ) -> AuditReport:
-        fit, made, first, cautions = self._erase_first(choice, callbacks, like)
+        self, source: Source, callbacks: Callbacks, panel: bool, like: Fit | None = None
+    ) -> Result:
+        fit, made, first, cautions = self._erase_first(source, callbacks, like)
         erasures = [first]
         for turn in self.split.rotations[1:]:
             callbacks.stage(f"Rotating the rows' roles, {turn} of {len(self.split.rotations) - 1}")
             rows = self._open_rows(turn)
-            erasures.append(self.erase_again(choice, rows, callbacks, first, fit))
+            erasures.append(self.erase_again(source, rows, callbacks, first, fit))
         audit = self.auditor.measure(
             erasures,
             callbacks.stage,
             lambda found: callbacks.early(first, [progress_sentence(c) for c in found]),
             panel=panel,
-            fitted_here=choice.is_fitted_here,
+            fitted_here=source.is_fitted_here,
         )
         doubted = (
             replace(
                 c,
-                doubts=(*self._split_warnings, *c.doubts, *self._passed_through(c.name, choice)),
+                doubts=(*self._split_warnings, *c.doubts, *self._passed_through(c.name, source)),
                 at_unit_length=self._at_unit_length(c, erasures) if panel else None,
                 rows_to_settle=c.rows_to_settle if self._holds_all_rows else 0,
             )
             for c in audit.concepts
         )
         audit = replace(audit, concepts=tuple(doubted))
-        if not (choice.is_fitted_here or self.split.given):
+        if not (source.is_fitted_here or self.split.given):
             cautions.append(_UNKNOWN_FIT_ROWS)
-        gap_left = fit.gap_left if fit and choice.is_fitted_here else None
+        gap_left = fit.gap_left if fit and source.is_fitted_here else None
         cautions += warnings_for(audit, gap_left, self.data.vectors.shape[1], self._fit_rows())
-        own_notes = fit.notes if fit else choice.outside.notes if choice.outside else ()
+        own_notes = fit.notes if fit else source.notes if isinstance(source, Outside) else ()
         notes = [*own_notes, *self._split_notes()]
         if audit.edit_size is None:
             notes.append("The edit's size is left out: it needs equal widths before and after.")
-        return AuditReport(
+        return Result(
             self.data,
             self.question,
-            choice,
+            source,
             self.split,
             fit,
             made,
@@ -192,7 +193,7 @@ class Experiment:
         concept = next(c for c in self.concepts if c.name == found.name)
         return self.auditor.probe(concept, RESCALED, erasures)
 
-    def _passed_through(self, name: str, choice: MethodChoice) -> tuple[AuditWarning, ...]:
+    def _passed_through(self, name: str, source: Source) -> tuple[AuditWarning, ...]:
         """Of the erased table's columns that are neither vectors nor in a role."""
         data, layout = self.data, self.data.origin.layout
 
@@ -201,8 +202,8 @@ class Experiment:
             others = columns.drop(columns=self.question.columns, errors="ignore")
             return passed_through(others, concept, self.split, can_encode)
 
-        if choice.outside and choice.outside.columns is not None:
-            return find(choice.outside.columns, False)
+        if isinstance(source, Outside) and source.columns is not None:
+            return find(source.columns, False)
         if not (layout and data.dimension_names):
             return ()
         own = partial(find, beside_vectors(data), not layout.encoding)
@@ -212,37 +213,37 @@ class Experiment:
         return int((self.all_roles() == "fit").sum())
 
     def _erase_first(
-        self, choice: MethodChoice, callbacks: Callbacks, like: Fit | None
+        self, source: Source, callbacks: Callbacks, like: Fit | None
     ) -> tuple[Fit | None, Any, Erasure, list[AuditWarning]]:
         """The fit, if the eraser is ours; the map; how the audit sees it; and what to warn of."""
-        if choice.outside:
-            return None, *choice.outside.apply(self._open_rows(0), self.question.seed), []
-        if choice.saved:
-            eraser, cautions = choice.saved.matched_to(self.data)
-            cautions += choice.saved.other_concept(self.question.concepts)
+        if isinstance(source, Outside):
+            return None, *source.apply(self._open_rows(0), self.question.seed), []
+        if isinstance(source, SavedEraser):
+            eraser, cautions = source.matched_to(self.data)
+            cautions += source.other_concept(self.question.concepts)
             rows = self.split.rows("fit")
             targets = [concept.take(rows).targets() for concept in self.concepts]
             gap_left = Sample(self.data.vectors, targets, rows).gap_left(eraser)
             return Fit(eraser, gap_left, 0, "loaded", 0.0, ()), eraser, eraser, cautions
-        callbacks.stage(f"Fitting {method_info(choice.method).title}")
+        callbacks.stage(f"Fitting {source.title}")
         go_on = _as_long_as(like, callbacks) if like else callbacks.step
-        fit = self._fit(choice, self._open_rows(0), go_on)
+        fit = self._fit(source, self._open_rows(0), go_on)
         return fit, fit.eraser, fit.eraser, []
 
     def erase_again(
         self,
-        choice: MethodChoice,
+        source: Source,
         rows: Array,
         callbacks: Callbacks,
         first: Erasure,
         like: Fit | None,
     ) -> Erasure:
         """From other fit rows. An erasure that came ready stays as the `first`."""
-        if not choice.is_fitted_here:
-            return first
-        if choice.outside:
-            return choice.outside.apply(rows, self.question.seed)[1]
-        return self.refit(choice, rows, callbacks, like)
+        if isinstance(source, MethodChoice):
+            return self.refit(source, rows, callbacks, like)
+        if isinstance(source, Outside) and source.is_fitted_here:
+            return source.apply(rows, self.question.seed)[1]
+        return first
 
     def refit(
         self, choice: MethodChoice, rows: Array, callbacks: Callbacks, like: Fit | None = None
@@ -253,13 +254,13 @@ class Experiment:
         self, choice: MethodChoice, callbacks: Callbacks | None = None
     ) -> BaseEraser:
         """Uses every label, and so cannot be audited."""
-        eraser = self.refit(choice, np.arange(len(self.source.columns)), callbacks or Callbacks())
+        eraser = self.refit(choice, np.arange(len(self.rows.columns)), callbacks or Callbacks())
         return described(eraser, {"audited": False})
 
     def _method(self, choice: MethodChoice) -> Method:
         if choice.instance is not None:
             return self._copy_of(choice.instance)
-        return method_info(choice.method).build(
+        return choice.info.build(
             choice.settings,
             rank=choice.rank,
             kind=[concept.kind for concept in self.concepts],
@@ -301,7 +302,7 @@ class Experiment:
             rows = np.union1d(rows, pairs)
             given["pairs"] = np.searchsorted(rows, pairs)
         elif needs and not self.task:
-            raise InputError("SPLINCE needs a task to keep. Choose a task column (--task).")
+            raise InputError("SPLINCE needs a task to keep. Choose a task column.", task=None)
         elif self.task and (needs or getattr(method, "keep_task", False)):
             given["task"] = self.task.take(rows).as_labels()
         labels = labels_of(self.concepts, rows)
@@ -313,7 +314,7 @@ class Experiment:
     def _fit(self, choice: MethodChoice, rows: Array, go_on: Callable[[Step], bool]) -> Fit:
         method = self._method(choice)
         seconds, started = 0.0, time.perf_counter()
-        for step in self._steps(method, method_info(choice.method).needs, rows):
+        for step in self._steps(method, choice.info.needs, rows):
             seconds += time.perf_counter() - started
             if step.best:
                 best = step

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 from erasure.dataset import Dataset
 from erasure.dataset.encoder import EncoderSpec, mismatch
@@ -19,6 +20,9 @@ class SavedEraser:
     name: str
     eraser: BaseEraser
     tag: str = ""
+    method: ClassVar[str] = "saved"
+    title: ClassVar[str] = "the saved eraser"
+    is_fitted_here: ClassVar[bool] = False
 
     @property
     def encoder(self) -> str:
@@ -32,12 +36,14 @@ class SavedEraser:
             if given or list(data.dimension_names) != names:
                 raise InputError(
                     f"{self.name} needs its table encoded as it was when it was fitted. Read "
-                    f"{data.name} again for that eraser (like=, or --like)."
+                    f"{data.name} again for that eraser.",
+                    like=None,
                 )
         elif given and names and not own:
             raise InputError(
                 f"{self.name} was fitted on columns as they stood, and those of {data.name} are "
-                "scaled and encoded. Do not use all columns (--all-columns)."
+                "scaled and encoded. Do not use all columns.",
+                all_columns=None,
             )
 
     @property
@@ -65,9 +71,9 @@ class SavedEraser:
         elif layers[0] is not None and layers[1] is None and "text" in data.origin.options:
             text = (
                 f"The eraser is for layer {layers[0]}, but the texts' vectors are the model's "
-                "output. Choose that layer (--layer)."
+                "output. Choose that layer."
             )
-            yield AuditWarning("other-encoder", text)
+            yield AuditWarning("other-encoder", text, layer=None)
 
     def matched_to(self, data: Dataset) -> tuple[BaseEraser, list[AuditWarning]]:
         """The eraser in the order of the data's columns, and what to warn of."""

@@ -19,7 +19,7 @@ from erasure.utils.arrays import Array
 from erasure.utils.memo import remembered
 
 _LEAST_GROUPS = 16
-_NAME_A_GROUP = "If they have a common source, give it as the group (--group, or groups=)."
+_NAME_A_GROUP = "If they have a common source, give it as the group."
 # Read perfectly, this share of a class takes up half of the margin.
 _TELLING_SHARE = 0.1
 
@@ -111,13 +111,13 @@ def _with_copies(vectors: Array, rows: Array, groups: Array) -> tuple[Array, Aud
     found = f"About {share:.0%} of the rows have near duplicates, which a probe can learn by heart."
     if len(rows) > MOST_ROWS:
         text = f"{found} They are too many to trace, so scores may be too high. {_NAME_A_GROUP}"
-        return groups, AuditWarning("near-duplicates", text, voids=True)
+        return groups, AuditWarning("near-duplicates", text, voids=True, group=None)
     merged = merge_groups(groups, copies.pairs())
     sizes = np.unique(merged[rows], return_counts=True)[1]
     if len(sizes) < _LEAST_GROUPS or sizes.max() > len(rows) / 8:
         return groups, None  # tight clusters this large are the data's structure
     text = f"{found} They count as {counted(len(sizes), 'group')}. {_NAME_A_GROUP}"
-    return merged, AuditWarning("near-duplicates", text)
+    return merged, AuditWarning("near-duplicates", text, group=None)
 
 
 def split_rows(

@@ -11,10 +11,12 @@ import pandas as pd
 
 from erasure.dataset.roles import read_roles
 from erasure.dataset.split import FEW_ROWS, row_digests, stratified_sample
+from erasure.errors import Advice
 from erasure.experiment.callbacks import Callbacks
-from erasure.experiment.question import MethodChoice, Question
-from erasure.experiment.report import AuditReport
+from erasure.experiment.question import Question
+from erasure.experiment.result import Result
 from erasure.experiment.run import Experiment, labels_of, rows_with_every_label
+from erasure.experiment.source import Source
 from erasure.experiment.splitting import without_large_sets
 from erasure.io.stream import LargeData
 from erasure.methods.base import Method
@@ -52,7 +54,7 @@ class StreamedExperiment(Experiment):
         data = large.holding(self._sampled, np.concatenate(sample))
         del sample
         super().__init__(data, replace(question, kinds=kinds, task_kind=task_kind))
-        self.source = large
+        self.rows = large
 
     def _batches(self) -> Iterator[tuple[Array, Array]]:
         told_at = time.monotonic()
@@ -102,17 +104,18 @@ class StreamedExperiment(Experiment):
 
     def _split_notes(self) -> Iterator[str]:
         fit_rows = self._fit_rows()
-        yield (
+        yield Advice(
             f"The file was streamed: the eraser was fitted on {fit_rows:,} rows, and "
-            f"audited on a sample of {len(self._sampled):,}. To audit more rows, hold them in "
-            "memory with --sample N."
+            f"audited on a sample of {len(self._sampled):,}. To audit more rows, hold a larger "
+            "sample in memory.",
+            sample=None,
         )
         if len(self.split.rows("fit")) < fit_rows:
             yield "The same-rows probe saw only the sample, so it is not exactly at chance."
         yield from (f"In the sample: {note}" for note in super()._split_notes())
 
     def run(
-        self, choice: MethodChoice, callbacks: Callbacks | None = None, *, panel: bool = True
-    ) -> AuditReport:
-        report = super().run(choice, callbacks, panel=panel)
+        self, source: Source, callbacks: Callbacks | None = None, *, panel: bool = True
+    ) -> Result:
+        report = super().run(source, callbacks, panel=panel)
         return replace(report, question=self._asked, all_rows=self._large.rows)

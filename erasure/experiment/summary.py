@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from math import isfinite
 from typing import Any
 
-from erasure.errors import InputError
+from erasure.errors import InputError, with_flags
 from erasure.experiment.findings import findings
-from erasure.experiment.report import AuditReport
+from erasure.experiment.result import Result
 from erasure.experiment.studies.fairness import Fairness, study_fairness
 from erasure.experiment.studies.words import word_study
 from erasure.metrics.gaps import Estimate
@@ -37,11 +37,11 @@ def _gaps(fairness: Fairness, group: str) -> dict[str, Any]:
     }
 
 
-def _fairness(report: AuditReport) -> dict[str, Any]:
+def _fairness(report: Result) -> dict[str, Any]:
     try:
         fairness = study_fairness(report)
     except InputError as error:
-        return {"groups": {}, "notes": [str(error)]}
+        return {"groups": {}, "notes": [with_flags(error)]}
     groups, notes = fairness.concept.classes, list(fairness.notes)
     if len(groups) > _MOST_GROUPS:
         notes.append(f"Only the first {_MOST_GROUPS} groups are given.")
@@ -54,7 +54,7 @@ def _fairness(report: AuditReport) -> dict[str, Any]:
     }
 
 
-def summary(report: AuditReport) -> dict[str, Any]:
+def summary(report: Result) -> dict[str, Any]:
     found = findings(report)
     found["fairness"] = report.audit.task and remembered(report, "gaps", lambda: _fairness(report))
     study = word_study(report)

@@ -54,6 +54,7 @@ class Fitted:
     """What a saved eraser knows of the table that it was fitted on."""
 
     name: str
+    path: str
     columns: tuple[str, ...]
     encoding: TableEncoding | None
 
@@ -86,6 +87,7 @@ class ReadState:
     text_columns: list[str] = field(default_factory=list)
     layers: list[int] = field(default_factory=list)
     is_table: bool = False
+    has_images: bool = False
     whole_table: pd.DataFrame | None = None  # before its columns were encoded
     # The choices that were made, by the user or by a guess.
     part: str | None = None
@@ -115,7 +117,7 @@ class ReadState:
         chosen = wanted or guess
         if chosen is None:
             raise InputError(
-                f"{name} holds several files: {listed(parts)}. Choose the one to read (--part)."
+                f"{name} holds several files: {listed(parts)}. Choose the one to read.", part=None
             )
         if len(parts) > 1 and wanted is None:
             others = listed([part for part in parts if part != chosen])

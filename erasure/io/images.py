@@ -29,11 +29,11 @@ def _array_rows(contents: Contents) -> list[ImageFile]:
 
 
 def encoded_images(
-    contents: Contents, reading: ReadState, features: ImageFeatures, on_disk: bool
+    contents: Contents, reading: ReadState, features: ImageFeatures
 ) -> tuple[Contents, Pictures]:
     files = contents.images or _array_rows(contents)
     vectors, readable, pictures, name, spec = encode_images(
-        files, features, reading.notes, reading.progress, on_disk=on_disk
+        files, features, reading.notes, reading.progress
     )
     columns = contents.columns[readable] if contents.columns.shape[1] else contents.columns
     suffix = IMAGES_SUFFIX if contents.images and pictures.canvas else contents.suffix

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from erasure.errors import InputError
+from erasure.errors import Advice, AnyOf, InputError
 from erasure.io.contents import ReadState
 from erasure.utils.arrays import Array
 
@@ -21,7 +21,8 @@ def layer_axis(shape: tuple[int, ...], row_counts: list[int], name: str, reading
         reading.layers, reading.layer_axis = list(range(shape[0])), 1
         raise InputError(
             f"{name} has the shape {shape}, so either of its first two axes could count the "
-            "layers. Say which does (--layer-axis 0 or 1)."
+            "layers. Say which does.",
+            layer_axis=AnyOf((0, 1)),
         )
     return 0 if shape[0] < min(shape[1], _MOST_LAYERS) else 1
 
@@ -40,8 +41,10 @@ def ask_for_layer(shape: tuple[int, ...], axis: int, name: str, reading: ReadSta
     reading.layers, reading.layer_axis = list(range(shape[axis])), axis
     return InputError(
         f"{name} has the shape {shape}, which looks like {shape[axis]:,} layers of "
-        f"{shape[1 - axis]:,} rows. Choose a layer from 0 to {shape[axis] - 1} (--layer). If it is "
-        f"{shape[axis]:,} rows instead, choose the other axis (--layer-axis {1 - axis})."
+        f"{shape[1 - axis]:,} rows. Choose a layer from 0 to {shape[axis] - 1}. If it is "
+        f"{shape[axis]:,} rows instead, choose the other axis.",
+        layer=None,
+        layer_axis=1 - axis,
     )
 
 
@@ -52,8 +55,11 @@ def one_layer(array: Array, axis: int, name: str, reading: ReadState) -> Array:
     reading.layer_axis = axis
     if layer is None and count > 1:
         reading.notes.append(
-            f"Took each row's {array.shape[axis : axis + 1] + array.shape[2:]} values, flattened, "
-            f"as one vector. If these are {count:,} layers, choose one of them (--layer)."
+            Advice(
+                f"Took each row's {array.shape[axis : axis + 1] + array.shape[2:]} values, "
+                f"flattened, as one vector. If these are {count:,} layers, choose one of them.",
+                layer=None,
+            )
         )
         return np.moveaxis(array, axis, 1).reshape(rows, -1)
     taken = array.take(layer or 0, axis)

@@ -5,9 +5,10 @@ import os
 import re
 import zlib
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -32,10 +33,11 @@ from erasure.io.texts import Texts
 from erasure.utils.files import PathLike, open_for_reading
 from erasure.utils.progress import ProgressCallback, silent
 
+_MOST_STAMPED = 200_000
 _IMAGE_OPTIONS = ("features", "size", "colour", "crop", "normalise")
 _ENCODING_OPTIONS = (*_IMAGE_OPTIONS, "encoder", "pooling", "prompt")
 _NOT_FOR_DEMOS = {"label_columns", "optional_labels", "like", "default_encoder"}
-_NOT_FOR_DEMOS |= {"leave_out", "missing"}
+_NOT_FOR_DEMOS |= {"like_eraser", "leave_out", "missing"}
 
 
 @dataclass(frozen=True)
@@ -50,8 +52,14 @@ class InputFile:
 
     @cached_property
     def tag(self) -> str:
-        """Its name and a checksum, which tell it from a user's other files."""
-        checked = os.fsencode(self.name) if self.contents is None else self.contents
+        """Its name and a checksum, which tell it from other files and from its own past."""
+        if (checked := self.contents) is None:
+            path = Path(os.path.expanduser(self.name))  # noqa: PTH111
+            with suppress(OSError, ValueError):  # reading it will say why
+                files = (path, *islice(path.rglob("*"), _MOST_STAMPED))
+                stats = (file.stat() for file in files if file.exists())
+                checked = str([(s.st_size, s.st_mtime_ns) for s in stats]).encode()
+            checked = os.fsencode(self.name) + (checked or b"")
         return f"{Path(self.name).name}~{zlib.crc32(checked):08x}"
 
     @contextmanager
@@ -67,26 +75,26 @@ class InputFile:
         is_folder = self.contents is None and os.path.isdir(folder)  # noqa: PTH112
         return nullcontext(Path(folder)) if is_folder else self.opened()
 
+    def eraser(self) -> BaseEraser:
+        with self.opened() as source:
+            return read_eraser(source.file, self.name)
+
+
+def _as_file(file: PathLike | InputFile) -> InputFile:
+    return file if isinstance(file, InputFile) else InputFile(str(file))
+
 
 @dataclass(frozen=True)
 class Files:
     data: InputFile
     labels: InputFile | None = None
     images: InputFile | None = None
-    like: InputFile | None = None  # a saved eraser
 
     @classmethod
-    def at(cls, path: PathLike, options: Mapping[str, Any]) -> "Files":
+    def at(cls, data: PathLike | InputFile, options: Mapping[str, Any]) -> "Files":
         """With the files that `load`'s arguments name."""
-        paths = (options.get(role) for role in ("labels", "images", "like"))
-        beside = (InputFile(str(p)) if p and not isinstance(p, BaseEraser) else None for p in paths)
-        return cls(InputFile(str(path)), *beside)
-
-    def eraser(self) -> BaseEraser | None:
-        if self.like is None:
-            return None
-        with self.like.opened() as source:
-            return read_eraser(source.file, self.like.name)
+        labels, images = (options.get(role) for role in ("labels", "images"))
+        return cls(_as_file(data), labels and _as_file(labels), images and _as_file(images))
 
     @contextmanager
     def opened(self) -> Iterator[tuple[Source | Path, Source | None]]:
@@ -111,29 +119,27 @@ def as_dataset(
     files: Files,
     encoding: Mapping[str, Any],
     default_encoder: str | None = None,
-    *,
-    on_disk: bool = True,
 ) -> Dataset:
     """`encoding` holds the arguments of `load` that say how texts or images become vectors; an
-    array of images stays as it is without any. `on_disk` lets a model's vectors into the cache."""
+    array of images stays as it is without any."""
     name = Path(files.data.name).name or files.data.name
     beside = {"labels": files.labels, "images": files.images}
-    beside["like"] = files.like if reading.follows_fitted else None
     options = asdict(reading.options) | {role: file.name for role, file in beside.items() if file}
+    options["like"] = reading.fitted and reading.follows_fitted and reading.fitted.path
     pictures = Pictures(contents.canvas) if contents.canvas else None
     if "prompt" in encoding and contents.holds == "images":
         raise InputError(f"{name} holds images, so it has no use for a prompt. Leave it out.")
     if contents.holds == "images":
         if contents.images or encoding or default_encoder:
             features = ImageFeatures.named(default_encoder or "pixels").changed(**encoding)
-            contents, pictures = encoded_images(contents, reading, features, on_disk)
+            contents, pictures = encoded_images(contents, reading, features)
             options |= features.options
     elif unused := [option for option in encoding if option in _IMAGE_OPTIONS]:
         raise InputError(f"{name} holds no images, so it has no use for {unused[0]}. Leave it out.")
     elif contents.holds == "texts":
         encoder = TextEncoder.chosen({"layer": options["layer"], **encoding}, default_encoder)
         texts = Texts.among(contents.columns, str(reading.text))
-        found = texts.encoded(encoder, reading.progress, on_disk=on_disk)
+        found = texts.encoded(encoder, reading.progress)
         contents = replace(
             contents,
             vectors=found.vectors,
@@ -145,8 +151,9 @@ def as_dataset(
         options |= found.origin.options
     elif encoding:
         raise InputError(
-            f"{name} has vectors already. To encode one of its columns instead, name it "
-            "(--text); otherwise leave the encoder, pooling and prompt out."
+            f"{name} has vectors already. To encode one of its columns instead, name it; "
+            "otherwise leave the encoder, pooling and prompt out.",
+            text=None,
         )
     if files.images:
         with files.images.opened_or_folder() as images:
@@ -175,9 +182,7 @@ def _names(names: Collection[str]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(dict.fromkeys(names))
 
 
-def start_reading(
-    files: Files, options: Mapping[str, Any], progress: ProgressCallback = silent
-) -> ReadState:
+def start_reading(options: Mapping[str, Any], progress: ProgressCallback = silent) -> ReadState:
     """`options` holds arguments of `load`. Those that are not for the readers are passed over."""
     own = {option.name: option.default for option in fields(ReadOptions)}
     given: dict[str, Any] = {
@@ -185,32 +190,13 @@ def start_reading(
     }
     reading = ReadState(ReadOptions(**given), progress)
     reading.optional_labels = tuple(options.get("optional_labels", ()))
-    like = options.get("like")
-    if eraser := like if isinstance(like, BaseEraser) else files.eraser():
-        name = Path(files.like.name).name if files.like else "the eraser"
-        columns = tuple(named_columns(eraser, "dimension_names"))
-        reading.fitted = Fitted(name, columns, TableEncoding.in_metadata(eraser.metadata, name))
+    if like := options.get("like"):
+        path = "" if isinstance(like, BaseEraser) else _as_file(like).name
+        eraser = options.get("like_eraser") or (_as_file(like).eraser() if path else like)
+        name, columns = Path(path).name or "the eraser", named_columns(eraser, "dimension_names")
+        encoding = TableEncoding.in_metadata(eraser.metadata, name)
+        reading.fitted = Fitted(name, path, tuple(columns), encoding)
     return reading
-
-
-def encoding_options(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of `load`'s arguments that say how texts or images become vectors."""
-    return _given({name: options.get(name) for name in _ENCODING_OPTIONS})
-
-
-def load_files(
-    files: Files,
-    options: Mapping[str, Any],
-    progress: ProgressCallback = silent,
-    *,
-    on_disk: bool = True,
-) -> Dataset:
-    """`load`, for uploads too."""
-    reading, encoding = start_reading(files, options, progress), encoding_options(options)
-    with files.opened() as sources:
-        contents, usual = read(*sources, reading), options.get("default_encoder")
-        found = as_dataset(contents, reading, files, encoding, usual, on_disk=on_disk)
-    return mended(found, options.get("leave_out", ()), _names(options.get("missing", ())))
 
 
 def load(
@@ -281,45 +267,52 @@ def load(
 
 
 def load_with(
-    data: PathLike, options: Mapping[str, Any], progress: ProgressCallback = silent
+    data: PathLike | InputFile,
+    options: Mapping[str, Any],
+    progress: ProgressCallback = silent,
+    reading: ReadState | None = None,
+    *,
+    encodes_texts: bool = True,
 ) -> Dataset:
-    """`load`. The options may also hold `optional_labels`: label columns that the data may lack."""
-    if str(data).startswith(PREFIX):
+    """`load`, for uploads too. The options may also hold `optional_labels`, which the data may
+    lack, and `like_eraser`, which saves reading `like`. Texts that are not encoded get a stand-in
+    for their vectors. Give a `reading` to see afterwards what was guessed."""
+    files = Files.at(data, options)
+    if files.data.contents is None and (name := files.data.name).startswith(PREFIX):
         if options.get("labels") is not None:
-            raise InputError(f"{data} has labels of its own. Leave the labels file out.")
+            raise InputError(f"{name} has labels of its own. Leave the labels file out.")
         given = _given({k: v for k, v in options.items() if k not in _NOT_FOR_DEMOS})
-        found = load_demo(str(data), given, progress, options.get("default_encoder"))
+        found = load_demo(name, given, progress, options.get("default_encoder"))
         labels = _names(options.get("label_columns", ()))
         refuse_unmatched_labels(labels, list(found.columns), found.name)
-        return mended(found, options.get("leave_out", ()), _names(options.get("missing", ())))
-    if options.get("together"):
-        raise InputError("Only demo:faces can link two attributes. Link none (--together).")
-    return load_files(Files.at(data, options), options, progress)
+    elif options.get("together"):
+        raise InputError("Only demo:faces can link two attributes. Link none.", together=None)
+    else:
+        reading = reading or start_reading(options, progress)
+        encoding = _given({name: options.get(name) for name in _ENCODING_OPTIONS})
+        with files.opened() as sources:
+            contents = read(*sources, reading)
+            reading.has_images = contents.holds == "images"
+            if reading.text is not None and not encodes_texts:
+                kept, encoding = Texts.among(contents.columns, reading.text), {}
+                reading.notes += kept.notes
+                stand_in = np.zeros((len(kept.columns), 1))
+                contents = replace(contents, vectors=stand_in, columns=kept.columns, encoder="")
+            found = as_dataset(contents, reading, files, encoding, options.get("default_encoder"))
+    return mended(found, options.get("leave_out", ()), _names(options.get("missing", ())))
 
 
 def load_texts(
-    data: PathLike, options: Mapping[str, Any], progress: ProgressCallback = silent
+    data: PathLike | InputFile, options: Mapping[str, Any], progress: ProgressCallback = silent
 ) -> Texts:
     """As `load` with these arguments, but nothing is encoded."""
     options = {k: v for k, v in options.items() if k not in TEXT_OPTIONS}
     if unused := [name for name in (*_IMAGE_OPTIONS, "together") if options.get(name)]:
         raise InputError(f"Texts have no use for {unused[0]}. Leave it out.")
-    if str(data).startswith(PREFIX):
-        column = options.pop("text", None)
-        found = load_with(data, options, progress)
-    else:
-        files, column = Files.at(data, options), None
-        reading = start_reading(files, options, progress)
-        with files.opened() as sources:
-            contents = read(*sources, reading)
-            if contents.holds == "images":
-                raise InputError(f"{data} holds images. Give a table of texts.")
-            if column := reading.text:  # a stand-in for vectors, so that the rows can be mended
-                kept = Texts.among(contents.columns, column)
-                reading.notes += kept.notes
-                stand_in = np.zeros((len(kept.columns), 1))
-                contents = replace(contents, vectors=stand_in, columns=kept.columns)
-            found = as_dataset(contents, reading, files, {})
-        found = mended(found, options.get("leave_out", ()), _names(options.get("missing", ())))
-    texts = Texts.of(found, column)
+    column = options.pop("text", None) if _as_file(data).name.startswith(PREFIX) else None
+    reading = start_reading(options, progress)
+    found = load_with(data, options, progress, reading, encodes_texts=False)
+    if reading.has_images:
+        raise InputError(f"{found.name} holds images. Give a table of texts.")
+    texts = Texts.of(found, column or reading.text)
     return replace(texts, notes=(*found.notes, *texts.notes))

@@ -147,8 +147,8 @@ def refuse_unmatched_labels(patterns: Iterable[str], names: list[str], source: s
         if not matching(pattern, names):
             remedy = f"Choose from {listed(names, 20)}" if names else "Name none"
             raise InputError(
-                f"{source} has no column {quoted(pattern)} to keep out of the vectors. "
-                f"{remedy} (--label-column)."
+                f"{source} has no column {quoted(pattern)} to keep out of the vectors. {remedy}.",
+                label_columns=None,
             )
 
 
@@ -158,25 +158,25 @@ def _check_options(contents: Contents, reading: ReadState, name: str) -> None:
     is_for_encoder = reading.text is not None
     has_layer = (options.layer is not None and not is_for_encoder) or options.layer_axis is not None
     unused = {
-        "is not a table with text to encode. Choose no text column (--text).": (
+        ("text", "is not a table with text to encode. Choose no text column."): (
             options.text is not None and reading.text is None
         ),
-        "has only one set of vectors. Choose no columns (--vectors).": (
+        ("vector_columns", "has only one set of vectors. Choose no columns."): (
             options.vector_columns and not reading.vector_columns
         ),
-        "has no files or sheets to choose from. Choose no part (--part).": (
+        ("part", "has no files or sheets to choose from. Choose no part."): (
             options.part is not None and reading.part is None
         ),
-        "has no labels file to join. Add one, or choose no join (--join).": (
+        ("join", "has no labels file to join. Add one, or choose no join."): (
             options.join and reading.join is None
         ),
-        "has no axis of layers. Choose no layer (--layer).": has_layer and not reading.layers,
-        "is not a table of numbers and categories. Do not use all columns (--all-columns).": (
+        ("layer", "has no axis of layers. Choose no layer."): has_layer and not reading.layers,
+        ("all_columns", "is not a table of numbers and categories. Do not use all columns."): (
             options.all_columns and contents.layout is None
         ),
     }
-    for problem in filter(unused.get, unused):
-        raise InputError(f"{name} {problem}")
+    for option, problem in filter(unused.get, unused):
+        raise InputError(f"{name} {problem}", **{option: None})
 
 
 def _fewer_rows(contents: Contents, reading: ReadState) -> Contents:

@@ -18,7 +18,7 @@ from erasure.io.source import Source
 from erasure.utils.arrays import Array
 
 _STREAMED_OPTIONS = {"labels", "label_columns", "vector_columns", "keep_case", "join"}
-_STREAMED_OPTIONS |= {"default_encoder", "like", "optional_labels"}
+_STREAMED_OPTIONS |= {"default_encoder", "like", "like_eraser", "optional_labels"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ def open_large(path: str, how: dict[str, Any]) -> Iterator[LargeData | None]:
         yield None
         return
     files = Files.at(path, how)
-    reading = start_reading(files, how)
+    reading = start_reading(how)
     with files.opened() as (source, labels):
         stream = read_stream(source, labels, reading) if isinstance(source, Source) else None
         yield LargeData(stream, reading, files) if stream else None

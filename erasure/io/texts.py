@@ -13,7 +13,7 @@ from erasure.utils.arrays import Array
 from erasure.utils.progress import ProgressCallback, silent
 
 _SNIFFED_ROWS = 1000
-_NOT_FOR_TEXTS = ("vector_columns", "all_columns", "layer_axis", "like")
+NOT_FOR_TEXTS = ("vector_columns", "all_columns", "layer_axis", "like")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class Texts:
         has_text = named_column(columns, column).astype("str").fillna("").str.strip() != ""
         if not has_text.any():
             raise InputError(
-                f"The column {quoted(column)} is empty. Choose the one with the texts (--text)."
+                f"The column {quoted(column)} is empty. Choose the one with the texts.", text=None
             )
         empty = int((~has_text).sum())
         note = f"Skipped {counted(empty, 'row')} with no text in {quoted(column)}."
@@ -53,7 +53,7 @@ class Texts:
         self, vectors: Array, encoder: TextEncoder, spec: EncoderSpec, notes: list[str]
     ) -> Dataset:
         """Its origin says how `load` gives the same."""
-        earlier = {k: v for k, v in self.origin.options.items() if k not in _NOT_FOR_TEXTS}
+        earlier = {k: v for k, v in self.origin.options.items() if k not in NOT_FOR_TEXTS}
         options = earlier | {"text": self.column, **encoder.options}
         origin = Origin(
             self.origin.path, {k: v for k, v in options.items() if v is not None}, spec=spec
@@ -65,12 +65,10 @@ class Texts:
         ]
         return Dataset(vectors, self.columns, notes, self.name, encoder.name, origin=origin)
 
-    def encoded(
-        self, encoder: TextEncoder, progress: ProgressCallback = silent, *, on_disk: bool = True
-    ) -> Dataset:
+    def encoded(self, encoder: TextEncoder, progress: ProgressCallback = silent) -> Dataset:
         notes: list[str] = []
         encoder = settled(encoder, progress)
-        vectors, spec = encode_texts(self.texts, encoder, notes, progress, on_disk=on_disk)
+        vectors, spec = encode_texts(self.texts, encoder, notes, progress)
         return self.with_vectors(vectors, encoder, spec, notes)
 
 

@@ -54,7 +54,7 @@ def wild_rows_warning(rows: Array, when: str = "") -> AuditWarning:
         "wild-rows",
         f"The vectors{when} have {counted(len(rows), 'wild row')}, far larger than the rest: "
         f"{shown_rows(rows)}. Such outliers blind the probes and mislead an eraser. Mend "
-        "them, or leave them out (--leave-out).",
+        "them, or leave them out.",
         voids=True,
         leave_out=rows.tolist(),
     )
@@ -94,7 +94,7 @@ def _missing_class(concept: Concept) -> AuditWarning | None:
         "missing-code",
         f"{quoted(concept.name)} is {code} in {counted(int(is_code.sum()), 'row')}, which count as "
         f"a class of their own. That looks like a code for “no label”. If it is, treat it as "
-        f"missing (--missing {concept.name}={code}).",
+        "missing.",
         reason=f"The class {code} looks like a code for “no label”; if it is, treat it as missing.",
         missing=[f"{concept.name}={code}"],
     )
@@ -118,7 +118,7 @@ def missing_codes(concept: Concept) -> AuditWarning | None:
         "missing-code",
         f"{quoted(concept.name)} is {found}, while the rest run from {rest[0]:.4g} to "
         f"{rest[-1]:.4g}. That looks like a code for a missing value, and it distorts the eraser "
-        "and the scores. Correct it, or treat it as missing (--missing).",
+        "and the scores. Correct it, or treat it as missing.",
         voids=True,
         missing=[f"{concept.name}={_number(code)}" for code in codes],
     )

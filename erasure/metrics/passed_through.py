@@ -19,7 +19,7 @@ from erasure.utils.arrays import Array, sampled_rows
 
 _MOST_ROWS, _MOST_WORDS, _MOST_PLACES, _FEATURES = 10_000, 50, 20, 1 << 15
 _RANGES = (11, 47)
-_PRIOR_ROWS = 5
+_PRIOR_ROWS, _SURE = 5, 3.5  # the latter in standard errors
 _LEAST_LIFT = 0.05  # with many rows, far less than this is still significant
 
 
@@ -47,13 +47,16 @@ def _views(column: pd.Series) -> Iterator[list[list[str]]]:
         ]
 
 
-def _pulls(tokens: list[list[str]], centred: Array) -> Array:
-    """Each token pulls towards the average of the training rows, which come first, that have it."""
+def _pulls(tokens: list[list[str]], centred: Array) -> Iterator[Array]:
+    """Each token pulls towards the average of the training rows, which come first, that have it.
+    Then only the sure ones do, since the many that mean nothing would blur a faint leak."""
     seen = FeatureHasher(_FEATURES, input_type="string", alternate_sign=False)
     features = seen.transform(tokens).sign()
-    train = features[: len(centred)]
-    pulls = (train.T @ centred) / (np.asarray(train.sum(axis=0)).T + _PRIOR_ROWS)
-    return np.asarray(features[len(centred) :] @ pulls)
+    train, test = features[: len(centred)], features[len(centred) :]
+    sums, counts = train.T @ centred, np.asarray(train.sum(axis=0)).T
+    pulls = sums / (counts + _PRIOR_ROWS)
+    is_sure = sums**2 > _SURE**2 * centred.var(axis=0) * counts * (1 - counts / len(centred))
+    yield from (np.asarray(test @ weights) for weights in (pulls, pulls * is_sure))
 
 
 def _best(found: Score) -> Ranking:
@@ -72,13 +75,15 @@ def passed_through(
 
     def read(guesses: Array) -> Ranking | None:
         found = score(concept.take(test), guesses, split.groups[test], graded=False)
-        is_found = replace(found, tries=5 * columns.shape[1]).finds_concept
+        is_found = replace(found, tries=10 * columns.shape[1]).finds_concept
         return _best(found) if is_found and _best(found).lift > _LEAST_LIFT else None
 
     telling: dict[str, Ranking] = {}
     together = np.zeros((len(test), targets.shape[1]))
     for name, column in columns.iloc[np.concatenate([train, test])].items():
-        views = (_pulls(tokens, targets - targets.mean(axis=0)) for tokens in _views(column))
+        views = (
+            p for tokens in _views(column) for p in _pulls(tokens, targets - targets.mean(axis=0))
+        )
         if found := [(ranking, guesses) for guesses in views if (ranking := read(guesses))]:
             telling[str(name)], guesses = max(found, key=lambda item: item[0].lift)
             together += guesses
@@ -89,7 +94,7 @@ def passed_through(
     strength = f"From {quoted(names[0])} alone it is read with an AUC of {(1 + best.lift) / 2:.2f}"
     if joint and joint.lift > best.lift + _LEAST_LIFT:
         best, strength = joint, f"{strength}, and from them all with {(1 + joint.lift) / 2:.2f}"
-    advice = "Erase from all columns (--all-columns), or drop" if can_encode else "Drop"
+    advice = "Erase from all columns, or drop" if can_encode else "Drop"
     text = (
         f"Columns that are not part of the vectors pass into the erased table untouched, and "
         f"these predict {quoted(concept.name)}: {listed(names, len(names))}. {strength}. {advice} "

@@ -2,18 +2,18 @@
 
 from typing import Any, Self
 
+from erasure.errors import Advice
 
-class AuditWarning(str):
+
+class AuditWarning(Advice):
     """Its text, with a `code` for programs.
 
     One that `voids` the scores makes them inconclusive. Another may keep the status `at_best` at
-    some value, and its `reason` is then a sentence of the verdict. `remedy` holds the arguments of
-    `erasure.load` that would mend the data.
+    some value, and its `reason` is then a sentence of the verdict.
     """
 
     code: str
     voids: bool
-    remedy: dict[str, Any]
     at_best: str | None = None
     reason: str = ""
 
@@ -27,8 +27,8 @@ class AuditWarning(str):
         reason: str = "",
         **remedy: Any,
     ) -> Self:
-        warning = super().__new__(cls, text)
-        warning.code, warning.voids, warning.remedy = code, voids, remedy
+        warning = super().__new__(cls, text, **remedy)
+        warning.code, warning.voids = code, voids
         warning.at_best, warning.reason = at_best, reason
         return warning
 

@@ -34,7 +34,8 @@ class Lesson:
         if not all(c.take(self._is_used & (edited > 0)).varies() for c in self.concepts):
             raise InputError(
                 "Too few labelled texts have more than one token, and a decoder's first token is "
-                "never edited. Put some words before each text (--prompt)."
+                "never edited. Put some words before each text.",
+                prompt=None,
             )
 
     @property

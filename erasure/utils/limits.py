@@ -1,8 +1,10 @@
 """Sizes past which input is refused. docs/formats.md lists them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 
-from erasure.errors import InputError
+from erasure.errors import InputError, remedy_of
 
 MAX_ROWS = 5_000_000
 MAX_DIMENSIONS = 65_536
@@ -31,15 +33,31 @@ MAX_OBVIOUS_CLASSES = 30
 SHARED_UPLOAD_MEGABYTES = 25
 SHARED_VALUES = 10_000_000
 SHARED_TOKENS = 30_000
-# Set by the thread that reads a visitor's file.
+# Set while a visitor's work is done. Their vectors stay off the disk.
 most_values = ContextVar("most_values", default=MAX_VALUES)
+may_cache = ContextVar("may_cache", default=True)
 
 _IN_PARTS = "Fit on a sample of the rows, then apply the eraser to the rest in parts."
 
 
+@contextmanager
+def as_visitor(is_visitor: bool) -> Iterator[None]:
+    limit, caching = (
+        most_values.set(SHARED_VALUES if is_visitor else MAX_VALUES),
+        may_cache.set(not is_visitor),
+    )
+    try:
+        yield
+    finally:
+        most_values.reset(limit)
+        may_cache.reset(caching)
+
+
 def check_values(rows: int, dimensions: int, remedy: str = _IN_PARTS) -> None:
     if rows > MAX_ROWS:
-        raise InputError(f"The data has {rows:,} rows; the limit is {MAX_ROWS:,}. {remedy}")
+        raise InputError(
+            f"The data has {rows:,} rows; the limit is {MAX_ROWS:,}. {remedy}", **remedy_of(remedy)
+        )
     if dimensions > MAX_DIMENSIONS:
         raise InputError(
             f"The data has {dimensions:,} dimensions; the limit is {MAX_DIMENSIONS:,}. Check "
@@ -49,7 +67,8 @@ def check_values(rows: int, dimensions: int, remedy: str = _IN_PARTS) -> None:
         where = " on a shared app" if limit < MAX_VALUES else ""
         raise InputError(
             f"The data has {rows:,} x {dimensions:,} values; the limit is {limit:,}{where}. "
-            f"{remedy}"
+            f"{remedy}",
+            **remedy_of(remedy),
         )
 
 
@@ -67,7 +86,8 @@ def _check_for_texts(amount: int, what: str, limit: int, shared_limit: int) -> N
         raise InputError(
             f"The texts have {amount:,} {what}; the limit is {limit:,}"
             f"{' on a shared app' * is_shared}. Take a random sample of about "
-            f"{limit * 90 // amount}% of them, or fewer (--sample)."
+            f"{limit * 90 // amount}% of them, or fewer.",
+            sample=None,
         )
 
 

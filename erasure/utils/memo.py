@@ -7,19 +7,18 @@ from weakref import WeakKeyDictionary
 
 T = TypeVar("T")
 
-_MOST_KEPT = 12
 _shelves: WeakKeyDictionary[object, tuple[threading.RLock, dict[Hashable, Any]]] = (
     WeakKeyDictionary()
 )
 _shelving = threading.Lock()
 
 
-def remembered(owner: object, key: Hashable, compute: Callable[[], T]) -> T:
+def remembered(owner: object, key: Hashable, compute: Callable[[], T], most: int = 12) -> T:
     """Keeps the latest few. A value must not refer to its owner, or neither is ever freed."""
     with _shelving:
         lock, kept = _shelves.setdefault(owner, (threading.RLock(), {}))
     with lock:
         kept[key] = value = kept.pop(key) if key in kept else compute()
-        if len(kept) > _MOST_KEPT:
+        if len(kept) > most:
             del kept[next(iter(kept))]
         return value

@@ -20,12 +20,6 @@ def matching(pattern: str, names: Collection[str]) -> list[str]:
     return [pattern] if pattern in names else [n for n in names if fnmatchcase(n, pattern)]
 
 
-def flag(argument: str) -> str:
-    """What the command line calls an argument of the library."""
-    unlike = {"vector_columns": "vectors", "label_columns": "label-column"}
-    return "--" + unlike.get(argument, argument.replace("_", "-"))
-
-
 def natural_order(name: str) -> list[str]:
     """A key under which part-2 comes before part-10."""
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]

@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 
 from benchmarks.serving import serving
 from erasure import load
-from erasure.experiment.question import MethodChoice, first_question
 from erasure.experiment.run import Experiment
+from erasure.experiment.source import MethodChoice, first_question
 from erasure.utils.files import app_folder
 from tests import oracles
 from tests.browser import driving as user

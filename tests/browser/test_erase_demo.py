@@ -8,8 +8,9 @@ import pytest
 from playwright.sync_api import expect
 
 from erasure import Eraser
-from erasure.experiment.question import MethodChoice, Question
+from erasure.experiment.question import Question
 from erasure.experiment.run import Experiment
+from erasure.experiment.source import MethodChoice
 from erasure.utils.files import app_folder
 from tests.browser import driving as user
 from tests.browser import playing

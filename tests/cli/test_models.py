@@ -17,7 +17,8 @@ from hypothesis import strategies as st
 
 from erasure import Eraser, InputError, Scrubber, audit, load
 from erasure.experiment.callbacks import Callbacks
-from erasure.experiment.question import MethodChoice, Question
+from erasure.experiment.question import Question
+from erasure.experiment.source import MethodChoice
 from erasure.experiment.studies import scrubbing
 from erasure.experiment.studies.layers import sweep_layers
 from erasure.io.encoders.catalogue import TextEncoder

@@ -9,13 +9,14 @@ from sklearn.base import clone
 from sklearn.decomposition import PCA
 
 from erasure import Dataset, load
-from erasure.display.export.command import repeat_command
 from erasure.display.export.figure import figure_svg
 from erasure.display.export.presentation import Presentation
 from erasure.display.export.run_files import write_run
 from erasure.display.export.snippets import SNIPPETS
-from erasure.experiment.question import MethodChoice, Question
+from erasure.experiment.question import Question
 from erasure.experiment.run import Experiment
+from erasure.experiment.source import MethodChoice
+from erasure.request.codec import repeat_command
 from erasure.utils.outputs import OutputFolder
 from tests import oracles
 

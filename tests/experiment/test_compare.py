@@ -9,8 +9,9 @@ from erasure.display.figures.comparison import trade_off_figures
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.compare import compare
 from erasure.experiment.comparison import best_trade_offs
-from erasure.experiment.question import MethodChoice, Question
+from erasure.experiment.question import Question
 from erasure.experiment.run import Experiment
+from erasure.experiment.source import MethodChoice
 from tests import oracles
 
 X, Y = oracles.blobs(1200, 40)

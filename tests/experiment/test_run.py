@@ -4,8 +4,10 @@ import pytest
 
 from erasure import RLACE, Dataset, InputError
 from erasure.experiment.callbacks import Callbacks
-from erasure.experiment.question import MethodChoice, Question
+from erasure.experiment.question import Question
 from erasure.experiment.run import Experiment
+from erasure.experiment.source import MethodChoice
+from erasure.experiment.summary import summary
 from tests import oracles
 
 
@@ -39,7 +41,7 @@ def test_the_reviews_lose_their_site_and_keep_their_sentiment(reviews):
 
 def test_probes_do_not_depend_on_scale():
     X, y = oracles.blobs(1000, classes=3)
-    plain, tiny = (run(v, y).to_dict()["concept"] for v in (X, X * 1e-4))
+    plain, tiny = (summary(run(v, y))["concept"] for v in (X, X * 1e-4))
     for key in ("before", "after_same_rows", "after_fresh_rows", "nonlinear_after"):
         assert tiny[key] == pytest.approx(plain[key], abs=0.005)
 
@@ -88,7 +90,7 @@ def test_a_task_that_is_hurt_is_flagged():
 
 def test_a_continuous_concept_is_scored_by_r2():
     X, _ = oracles.blobs(1000)
-    concept = run(X, X @ np.arange(12)).to_dict()["concept"]
+    concept = summary(run(X, X @ np.arange(12)))["concept"]
     assert (concept["metric"], concept["chance"]) == ("r2", 0)
     assert concept["before"] > 0.99
     assert abs(concept["after_same_rows"]) < 0.02

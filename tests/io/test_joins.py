@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from erasure import InputError, load
-from erasure.io.load import Files, InputFile, load_files
+from erasure.io.load import InputFile, load_with
 from tests.io.saving import cells, saved, zipped
 
 N = 60
@@ -21,8 +21,8 @@ LABELS = pd.DataFrame({"number": np.arange(N) + 0.5, "group": RNG.choice(["a", "
 
 
 def joined(data, labels, **options):
-    files = (InputFile(n, t.encode()) for n, t in (("d.csv", data), ("l.csv", labels)))
-    return load_files(Files(*files), {"optional_labels": ["batch"], **options})
+    data, labels = (InputFile(n, t.encode()) for n, t in (("d.csv", data), ("l.csv", labels)))
+    return load_with(data, {"labels": labels, "optional_labels": ["batch"], **options})
 
 
 def csv(table, **columns):

@@ -12,8 +12,11 @@ from sklearn.preprocessing import FunctionTransformer
 import erasure
 from erasure import LEACE, SPLINCE, Dataset, Eraser, InputError, Moments, RandomProjection, audit
 from erasure.experiment.callbacks import Callbacks
-from erasure.experiment.opening import WordOptions, open_experiment
-from erasure.experiment.question import MethodChoice, Question
+from erasure.experiment.source import MethodChoice
+from erasure.io.load import InputFile
+from erasure.request.options import Words
+from erasure.request.request import Request
+from erasure.request.run import open_experiment
 
 rng = np.random.default_rng(0)
 Z, TASK = (pd.Series(labels) for labels in rng.integers(2, size=(2, 600)))
@@ -89,15 +92,17 @@ def test_pair_pca_takes_the_typed_pair_and_not_the_demos():
     data = Dataset(X.to_numpy(), columns, name="demo:tense")
 
     def fit(options):
-        experiment = open_experiment(data, Question(()), options, Callbacks())
+        experiment = open_experiment(
+            data, Request(InputFile(data.name), words=options), Callbacks()
+        )
         return experiment.run(MethodChoice("pair-pca"), panel=False).eraser
 
     for first in range(4):  # whatever role its rows have
         difference = X.iloc[first] - X.iloc[50]
-        removed = fit(WordOptions([f"w{first},w50"], 100)).left[:, 0]
+        removed = fit(Words([f"w{first},w50"], 100)).left[:, 0]
         assert abs(removed @ difference) == pytest.approx(np.linalg.norm(difference))
     with pytest.raises(InputError, match="two lists have none"):
-        fit(WordOptions(lists=[",".join(words[:40]), ",".join(words[40:80])]))
+        fit(Words(list=[",".join(words[:40]), ",".join(words[40:80])]))
 
 
 @pytest.mark.parametrize("join", ["|".join, "; ".join, str])

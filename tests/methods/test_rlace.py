@@ -9,8 +9,9 @@ from sklearn.metrics import log_loss
 from sklearn.preprocessing import scale
 
 from erasure import RLACE, InputError
-from erasure.experiment.question import MethodChoice, Question
+from erasure.experiment.question import Question
 from erasure.experiment.run import Experiment
+from erasure.experiment.source import MethodChoice
 from tests import oracles
 
 

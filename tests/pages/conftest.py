@@ -1,6 +1,6 @@
 import pytest
 
-from pages._ui.session import erase_job
+from pages._ui import jobs
 from pages._ui.widgets import live, plots
 from tests.pages.driving import Tab
 
@@ -9,8 +9,8 @@ from tests.pages.driving import Tab
 def new_tab(monkeypatch):
     """Opens the app without a browser, which has no use for Plotly or for waiting."""
     monkeypatch.setattr(plots, "load_plotly", lambda: None)
-    monkeypatch.setattr(live, "train_probes_ahead", lambda workspace: None)
-    monkeypatch.setattr(erase_job, "_WATCHED_ROUND_SECONDS", 0)
+    monkeypatch.setattr(live, "train_probes_ahead", lambda tab: None)
+    monkeypatch.setattr(jobs, "_WATCHED_ROUND_SECONDS", 0)
     return Tab
 
 

@@ -8,6 +8,7 @@ from urllib.parse import parse_qs
 
 from streamlit.testing.v1 import AppTest
 
+from erasure.io.encoders.catalogue import TextEncoder
 from erasure.utils.files import app_folder
 
 _WIDGETS = (
@@ -17,22 +18,33 @@ _WIDGETS = (
 
 
 class Tab:
-    def __init__(self, page="erase", query=""):
+    """With `browser`, another tab's, it is that tab reloaded."""
+
+    def __init__(self, page="erase", query="", browser=None):
         self.app = AppTest.from_file(str(app_folder() / "app.py"), default_timeout=120)
+        if browser:
+            self.app.session_state["tab"] = browser.state.copy(is_second=False)
         self.page = None
         self.go(page, query)
 
     @property
-    def session(self):
-        return self.app.session_state["session"]
+    def state(self):
+        return self.app.session_state["tab"]
 
     @property
     def query(self):
-        return self.session.address.query
+        return self.state.address.query
+
+    def job(self, study="erased"):
+        """The one that this tab shows."""
+        jobs = [job for (name, _), job in self.state.shown.items() if name == study]
+        return max(jobs, key=self.state.store.jobs.index)
+
+    def result(self, study="erased"):
+        return self.job(study).value.result
 
     def _is_busy(self):
-        jobs = [self.session.user_files.job, *self.session.workspaces[-1].jobs.values()]
-        return any(job and job.running and not job.was_cancelled for job in jobs)
+        return any(job.is_running and not job.is_paused for job in self.state.store.jobs)
 
     def run(self, *, wait=True):
         self.app.run()
@@ -46,22 +58,22 @@ class Tab:
     def _is_following(self):
         return any(self.buttons(label) for label in ("Stop", "Cancel"))
 
-    def go(self, page, query=""):
+    def go(self, page, query="", *, wait=True):
         """With a `query`, as Back or a link arrives."""
         if page == self.page and query:
-            self.app.session_state["current_page"] = None
+            self.app.session_state["page"] = None
         self.app.switch_page(f"pages/{page}.py")
         self.app.query_params = parse_qs(query, keep_blank_values=True)
         self.page = page
-        return self.run()
+        return self.run(wait=wait)
 
     def widget(self, label):
         found = (w for kind in _WIDGETS.split() for w in getattr(self.app, kind))
         return next((widget for widget in found if widget.label == label), None)
 
-    def set(self, label, value):
+    def set(self, label, value, *, wait=True):
         self.widget(label).set_value(value)
-        return self.run()
+        return self.run(wait=wait)
 
     def buttons(self, label):
         return [b for b in self.app.button if b.label == label and not b.disabled]
@@ -75,6 +87,15 @@ class Tab:
         given = [(name, contents, "application/octet-stream") for name, contents in files.items()]
         uploader.set_value(given if uploader.accept_multiple_files else given[0])
         return self.run()
+
+    def type_model(self, name):
+        """AppTest cannot type a new option into a box."""
+        self.state.controls.setdefault("", {})["encoder"] = TextEncoder(name)
+        return self.go("erase").go("data")
+
+    @property
+    def downloads(self):
+        return [button.proto.label for button in self.app.get("download_button")]
 
     def load(self, title):
         """Press the button of the card with this title."""

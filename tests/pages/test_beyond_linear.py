@@ -26,8 +26,12 @@ def tab(new_tab, tmp_path, monkeypatch):
     return new_tab("erase", "concept=y").set("Method", "leace")
 
 
-def result(tab, name="erased"):
-    return tab.session.workspace.answers[name].value.result
+def result(tab):
+    return tab.result()
+
+
+def results(tab):
+    return [job.value.result for job in tab.state.store.jobs if job.request.study == "erased"]
 
 
 def test_every_method_serves_a_goal_and_the_controls_come_last():
@@ -41,16 +45,16 @@ def test_a_goal_picks_a_method_and_a_method_shows_its_goal(tab):
     assert tab.widget("Method").value == "kernel-game"
     assert tab.set("Method", "quadratic").widget("I want to").value == "Stop non-linear probes"
     assert tab.set("Method", "random").widget("I want to").value == "Run a control"
-    assert tab.session.workspace.answers == {}
+    assert results(tab) == []
 
 
 def test_the_remedy_stands_beside_the_result_until_it_is_adopted(tab, new_tab):
     tab.press("Erase").set("Method", "inlp").press(REMEDY)
-    linear, beside = result(tab), result(tab, "beside")
-    assert (linear.status, linear.choice.method) == ("linearly-erased", "leace")
-    assert (beside.status, beside.choice.method) == ("erased", "kernel-game")
+    linear, beside = tab.result(), tab.result("beside")
+    assert (linear.status, linear.source.method) == ("linearly-erased", "leace")
+    assert (beside.status, beside.source.method) == ("erased", "kernel-game")
     assert beside.verdicts[0] in tab.text
-    assert result(new_tab("erase", tab.query), "beside").verdict == beside.verdict
+    assert new_tab("erase", tab.query).result("beside").verdict == beside.verdict
 
     tab.press("Go on with the kernel game")
     assert result(tab) is beside
@@ -60,7 +64,7 @@ def test_the_remedy_stands_beside_the_result_until_it_is_adopted(tab, new_tab):
 
 def test_a_remedy_goes_with_the_result_that_it_was_for(tab):
     tab.press("Erase").press(REMEDY).set("Seed", 1).press("Erase")
-    assert "beside" not in tab.session.workspace.answers
+    assert "beside" not in tab.query
     assert len(tab.buttons(REMEDY)) == 1
 
 
@@ -70,10 +74,10 @@ def test_the_map_shows_the_patches_go_and_is_made_once(tab):
 
     tab.press("Erase").set("Picture", "Map")
     before, linear = alike()
-    made = tab.session.workspace.answers["erased"].value.extras["map"]
+    made = tab.job("erased.map").value
     assert set(result(tab).roles[made.view.rows]) == {"probe", "test"}
     tab.set("Picture", "PCA").set("Colour by", "role").set("Picture", "Map")
-    assert tab.session.workspace.answers["erased"].value.extras["map"] is made
+    assert tab.job("erased.map").value is made
 
     tab.set("Method", "kernel-game").press("Erase")
     assert before > linear > 60 > 54 > alike()[1]
@@ -97,7 +101,7 @@ def test_the_explorer_finds_ranks_and_shows_neighbours(tab):
     assert listed().index.tolist() == moved[:50].tolist()
     tab.set("Rows to list", "Rows that give it away")
     assert set(listed()["role"]) <= {"probe", "test"}
-    assert "no more than luck" not in tab.text
+    assert tab.job("erased.guesses").value.finds_concept
 
 
 def test_compare_names_the_run_that_leaves_least(tab):
@@ -119,4 +123,4 @@ def test_images_are_moved_to_the_chosen_class_and_erased_again(new_tab):
     ]
     assert apart[1] < apart[0] / 2
     assert tab.set("What to do", "Erase").said("mark") != []
-    assert result(tab.press("Erase")).choice.method == "rlace"
+    assert result(tab.press("Erase")).source.method == "rlace"

@@ -13,6 +13,7 @@ from erasure.cli import main
 from erasure.display.export.run_files import json_text
 from erasure.eraser.base import to_bytes
 from erasure.experiment.run import Experiment
+from erasure.experiment.summary import summary
 from erasure.io.demos import DEMOS, is_ready_demo
 from erasure.io.save import WRITERS, dataset_bytes
 from tests import oracles
@@ -32,14 +33,14 @@ LABELS = csv(pd.DataFrame({"label": Y}))
 
 
 def data(tab):
-    return tab.session.workspace.data
+    return tab.state.data
 
 
 def test_a_second_file_asks_for_its_own_labels(tab):
     tab.upload({"y.csv": LABELS}, "Labels").upload({"first.npy": NPY})
     assert "1,000 of 1,000 rows matched" in tab.text
     assert "second.npy has no column of labels" in tab.upload({"second.npy": OTHER}).text
-    assert "Labels in use" not in tab.text
+    assert tab.state.request.reading == {}
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -63,14 +64,14 @@ def test_the_controls_follow_a_card_and_namesakes_are_told_apart(tab):
     tab.upload({"third.csv": LABELS}, "Labels")
     np.testing.assert_array_equal(data(tab).vectors, X)
     assert "Labels in use: second.csv" in tab.load("x.npy (2)").text
-    assert "In use" not in tab.load("Tense in verbs").text
+    assert tab.load("Tense in verbs").said("caption")[0].startswith("Tables, JSON")
 
 
 def test_only_the_last_uploads_are_kept_and_the_page_says_so(tab):
     for number in range(5):
         tab.upload({f"{number}.npy": NPY})
     assert "0.npy was closed" in tab.text
-    assert [workspace.title for workspace in tab.session.uploads] == [
+    assert [read.data.name for read in tab.state.requests if not read.demo] == [
         f"{n}.npy" for n in (1, 2, 3, 4)
     ]
 
@@ -129,8 +130,8 @@ def repeats(tab, files, folder, capsys):
     command = shlex.split(tab.go("export").app.code[-1].value)
     with pytest.raises(SystemExit, match=r"^0$"), chdir(folder):
         main([*command[1:], "--json"])
-    result = tab.session.workspace.answers["erased"].value.result
-    audits = [json.loads(text) for text in (capsys.readouterr().out, json_text(result.to_dict()))]
+    result = tab.result()
+    audits = [json.loads(text) for text in (capsys.readouterr().out, json_text(summary(result)))]
     printed, shown = (
         {k: a[k] for k in ("concept", "task", "verdict", "dimensions")} for a in audits
     )
@@ -146,7 +147,7 @@ def test_a_census_is_erased_from_all_columns_and_its_eraser_reads_the_next(tab, 
     assert "goes from 85% to 59% (chance is 59%)" in verdict
     width, eraser = (
         data(tab).vectors.shape[1],
-        tab.session.workspace.answers["erased"].value.result.eraser,
+        tab.result().eraser,
     )
     tab.set("Task to keep", "job").press("Run it again")  # a feature until now
     assert data(tab).vectors.shape[1] < width

@@ -1,26 +1,29 @@
 import re
 from dataclasses import fields, replace
+from functools import partial
+from inspect import signature
+from pathlib import Path
+from urllib.parse import parse_qs, urlencode
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as some
 
+from erasure import load
 from erasure.display.lessons import CHAPTERS
-from erasure.experiment.question import MethodChoice, Question
-from erasure.io.demos import held_demo
+from erasure.experiment.question import Question
+from erasure.experiment.source import MethodChoice
+from erasure.io.load import InputFile
 from erasure.methods.registry import METHODS
+from erasure.request import codec
+from erasure.request.options import READING
+from erasure.request.request import Request
 from erasure.utils.files import app_folder
-from pages._ui.session import links
-from pages._ui.session.address import Address
-from pages._ui.session.holding import Holding
-from tests.pages.test_session import eventually
+from pages._ui.address import Address
+from tests.pages.test_jobs import eventually
 from tests.pages.wandering import FILES, eraser_file
 
-TENSE = held_demo("demo:tense")
 NAMES = ["tense", "a,b", "a", "&=?"]
-HOLDING = Holding(
-    replace(TENSE, columns=TENSE.columns.assign(**dict.fromkeys(NAMES, TENSE.columns["tense"])))
-)
 ROLE = some.none() | some.sampled_from(NAMES)
 ROLES = {
     "concepts": some.lists(some.sampled_from(NAMES), max_size=2, unique=True).map(tuple),
@@ -37,7 +40,7 @@ TUNED = some.sampled_from(
     [{"max_rounds": 7}, {"solver": "paper", "eraser_lr": 0.5}, {"keep_mean": False}]
 )
 REQUESTS = some.builds(
-    lambda question, choice: replace(HOLDING.first_request, question=question, choice=choice),
+    lambda question, choice: Request(InputFile("demo:tense"), question=question, source=choice),
     some.builds(Question, **ROLES).map(lambda question: question.about(question.concepts)),
     CHOICES | some.builds(MethodChoice, settings=TUNED),
 )
@@ -46,9 +49,37 @@ REQUESTS = some.builds(
 @given(REQUESTS, REQUESTS)
 def test_a_link_carries_every_field_from_any_request_to_any_other(base, request):
     assert ROLES.keys() == {field.name for field in fields(Question)}
-    link, address = links.changes(request, base), Address()
-    assert links.changed(base, link, HOLDING, address, None) == request
+    link, address = codec.changes(request, base), Address()
+    take = partial(address.parsed, link)
+    question = codec.linked_question(take, base.question, NAMES, NAMES)
+    source = codec.linked_source(take, base.source, {})
+    assert replace(base, question=question, source=source) == request
     assert (link, address.notes) == ({}, {})
+
+
+@given(some.data())
+def test_a_link_carries_every_reading_option(data):
+    assert READING.keys() == signature(load).parameters.keys() - {
+        "data",
+        "progress",
+        "default_encoder",
+    }
+    file = InputFile("a,b.csv", b"1")
+    kinds = {
+        Path: some.just(file),
+        int: some.integers(-1, 3),
+        float: some.just(0.5),
+        bool: some.booleans(),
+    }
+    reading = {}
+    for name, option in READING.items():
+        values = kinds.get(option.type, some.sampled_from(["3", "17"] if option.commas else NAMES))
+        reading[name] = data.draw(
+            some.none() | (some.lists(values, max_size=2) if option.many else values)
+        )
+    request = Request(file, reading)
+    link = parse_qs(urlencode(codec.link_to(request, Question()), doseq=True))
+    assert codec.linked_data(link, {file.tag: file}, None) == request
 
 
 @pytest.mark.parametrize(
@@ -76,7 +107,7 @@ def test_a_link_may_leave_settings_out(new_tab, page, query, made_by):
     tab = new_tab(page, query)
     assert made_by in tab.text
     assert "a linear probe" in tab.said("headline")[0]
-    assert not any("link" in line for line in tab.said("warning"))
+    assert (tab.state.address.notes, tab.state.address.unread) == ({}, None)
 
 
 def screen(tab):
@@ -111,12 +142,13 @@ def test_the_address_gives_the_same_screen_in_another_browser(new_tab, page, bef
 
 def test_a_run_that_was_stopped_by_hand_is_marked_and_linked_with_its_limit(new_tab):
     tab = new_tab("erase", "demo=tense&pace=by-hand").press("Erase", wait=False)
-    job = tab.session.workspace.jobs["erased"]
+    job = tab.job("erased")
     eventually(lambda: "Round 1:" in job.status)
-    job.stop()
+    tab.run(wait=False).press("Stop")
     assert tab.run().said("mark") == ["Stopped early. This is what was done by then."]
-    assert tab.query.endswith("erased=1&erased.max_rounds=1")
-    assert new_tab("erase", tab.query).said("headline") == tab.said("headline")
+    assert tab.query.endswith("erased=1&erased.stopped=1")
+    assert screen(new_tab("erase", tab.query)) == screen(tab)
+    assert "--set max_rounds=1" in tab.go("export").app.code[-1].value
 
 
 def test_a_link_to_an_upload_names_it_and_opens_it_for_no_one_else(tab, new_tab):
@@ -131,7 +163,7 @@ def test_a_link_to_an_upload_names_it_and_opens_it_for_no_one_else(tab, new_tab)
     tab.go("export").upload(eraser_file(), "Eraser").press("Apply and audit")
     other.go("erase", tab.query)
     assert "needs the saved eraser mine.safetensors" in other.text
-    assert "The saved eraser" not in other.text
+    assert other.result().source.method == "leace"
 
 
 @pytest.mark.parametrize("chapter", ["0", "10", "x", "²"])
@@ -147,8 +179,11 @@ def test_a_spoilt_lesson_link_opens_the_start(new_tab, chapter):
         ("demo=glove", "This link needs GloVe"),
         ("demo=x", "Its demo is 'x'; choose one of reviews"),
         ("read.together=x&demo=faces", "Cannot link 'x'"),
-        ("read.part=x", "has no use for 'read.part'"),
-        ("read.layer=2", "needs Review sentences, read with layer 2"),
+        ("read.part=x", "has no use for part"),
+        ("read.parts=x", "no reading option 'read.parts'"),
+        ("read.encoder=a/b", "Other models need the app on your own computer"),
+        ("read.labels=/etc/hostname", "needs the file /etc/hostname"),
+        ("seeds=11", "at most 10"),
         ("rank=-1", "rank is '-1', which cannot be used"),
         ("seed=" + "9" * 5000, "seed is '999"),
         ("colur=role", "no use for the link's 'colur'"),

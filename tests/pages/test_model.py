@@ -13,17 +13,16 @@ from huggingface_hub import constants
 
 from erasure import load
 from erasure.experiment.callbacks import Callbacks
-from erasure.experiment.request import Request
 from erasure.experiment.studies.replies import replies
 from erasure.io.encoders import network
-from erasure.io.encoders.catalogue import TextEncoder
 from erasure.models import hooks
 from erasure.models.fitting import Lesson
-from pages._ui.session import access, scrubbing
+from pages._ui import host, reading
+from pages._ui.jobs import Job
 from pages._ui.views import baking
 from tests.models.tiny import saved, table
+from tests.pages.test_jobs import eventually
 from tests.pages.test_network import model_hub
-from tests.pages.test_session import eventually
 
 __all__ = ["model_hub"]
 FILES = {"t.csv": table(120).to_csv(index=False).encode()}
@@ -39,12 +38,12 @@ def models(tmp_path_factory):
 @pytest.fixture
 def opened(new_tab, models, monkeypatch):
     """A tab on the Model page, with a table of texts that a tiny model has encoded."""
-    monkeypatch.setattr(access, "is_local", lambda: True)
+    monkeypatch.setattr(host, "is_local", lambda: True)
 
     def open_tab(kind="gpt2"):
         tab = new_tab("data").upload(FILES)
-        tab.session.user_files.encoder = TextEncoder(models[kind])
-        return tab.go("erase").go("data").press("Encode").go("model")
+        tab.type_model(models[kind])
+        return tab.press("Encode").go("model")
 
     return open_tab
 
@@ -59,7 +58,7 @@ def shown(tab, kind):
 
 
 def report_of(tab):
-    return tab.session.workspace.answers["scrubbed"].value.report
+    return tab.job("scrubbed").value
 
 
 def test_it_opens_on_its_demo_unless_the_visitor_has_begun(new_tab, language_model):
@@ -95,7 +94,9 @@ def test_the_four_steps_and_a_change_of_mind(opened, models):
 
     assert "layers from 2 to 1, 3" in tab.set("Layers to scrub", [1, 3]).said("mark")[0]
     report = report_of(tab)
-    assert "Scrubbing takes" not in tab.set("Pooling", "last").press("Probe the layers").text
+    tab.set("Pooling", "last").press("Probe the layers")
+    assert tab.said("headline")[:2] == [tab.job("probed").value.sentence, report.sentence]
+    assert (len(tab.said("mark")), tab.downloads[0]) == (1, "Download the scrubber")
     assert (report_of(tab.go("model", link)), tab.said("mark")) == (report, [])
 
 
@@ -103,15 +104,9 @@ def test_a_layer_opens_on_the_erase_page_as_the_command_would_read_it(opened, mo
     tab = opened().set("Prompt", "bill ").press("Probe the layers")
     score = curves(tab)["original"][2]
     tab.set("Open a layer", 2)
-    result = (
-        tab.go("erase")
-        .set("Method", "leace")
-        .press("Erase")
-        .session.workspace.answers["erased"]
-        .value.result
-    )
+    result = tab.go("erase").set("Method", "leace").press("Erase").result()
     assert result.audit.concepts[0].fresh_rows.before.value == score
-    reading = Request.of(result).reading
+    reading = result.data.origin.options
     assert (reading["layer"], reading["prompt"]) == (2, "bill ")
     np.testing.assert_allclose(
         load(file(FILES["t.csv"]), **reading).vectors, result.data.vectors, atol=1e-6
@@ -138,12 +133,12 @@ def test_scrubbing_can_be_stopped_and_keeps_the_curve_so_far(opened, monkeypatch
         return fit_at(self, relay, name, on_batch)
 
     monkeypatch.setattr(Lesson, "fit_at", held_up)
-    job = tab.press("Scrub", wait=False).session.workspace.jobs["scrubbed"]
+    job = tab.press("Scrub", wait=False).job("scrubbed")
     assert reached.wait(60)
     assert len(curves(tab.run(wait=False))["scrubbed"]) == 2
     tab.press("Stop")
     go_on.set()
-    eventually(lambda: not job.running)
+    eventually(lambda: not job.is_alive)
     assert "Stopped early" in tab.run().said("mark")[0]
     assert (len(curves(tab)["scrubbed"]), tab.widget(PROMPT), len(tab.app.code)) == (2, None, 0)
 
@@ -179,7 +174,7 @@ def test_two_visitors_share_the_weights_and_never_each_others_hooks(opened, mode
 def test_a_shared_app_takes_only_its_listed_models(new_tab, models, language_model):
     tab = new_tab("model", f"demo=people&encoder={models['gpt2']}")
     assert "Other models need the app on your own computer" in tab.said("warning")[0]
-    assert tab.widget("Model").value == language_model == scrubbing.MODELS[0]
+    assert tab.widget("Model").value == language_model == reading.MODELS[0]
 
 
 def test_a_download_says_its_size_first_and_a_lost_network_what_is_missing(
@@ -210,7 +205,7 @@ def test_a_download_says_its_size_first_and_a_lost_network_what_is_missing(
     assert not list((tmp_path / "hub").rglob("*.safetensors"))
 
     told = []
-    monkeypatch.setattr(scrubbing.Job, "advance", lambda job, text, done: told.append(text))
+    monkeypatch.setattr(Job, "advance", lambda job, text, done: told.append(text))
     assert "“gender”" in tab.press("Download it and probe the layers").said("headline")[0]
     assert "Downloaded 8 of 8 MB" in told
 
@@ -220,7 +215,7 @@ def test_the_export_pages_model_holds_the_audit(opened):
     assert "leave a decoder's first token out" in tab.text
     tab.go("data").set("Pooling", "last").press("Encode").go("erase").press("Erase").go("export")
     assert "with the eraser as its last layer" in tab.text
-    result = tab.session.workspace.answers["erased"].value.result
+    result = tab.result()
     with zipfile.ZipFile(io.BytesIO(baking._bake(result))) as packed:
         assert result.verdict in packed.read("README.md").decode()
         assert "2_Dense/model.safetensors" in packed.namelist()

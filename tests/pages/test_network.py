@@ -9,15 +9,14 @@ import pytest
 from huggingface_hub import constants
 from PIL import Image
 
-from erasure.io.encoders.catalogue import DEFAULT_MODEL, TextEncoder
-from erasure.io.encoders.image_features import ImageFeatures
-from pages._ui.session import access
+from erasure.io.encoders.catalogue import DEFAULT_MODEL
+from pages._ui import host
 from tests.io.demos.test_london import london_site
 from tests.io.encoders.test_images import PIXELS, tiny_model
 from tests.io.saving import saved, zipped
 from tests.io.stand_in import stand_in
 from tests.io.test_downloads import hub
-from tests.pages.test_session import eventually
+from tests.pages.test_jobs import eventually
 
 __all__ = ["hub", "london_site"]
 TEXTS = {
@@ -31,7 +30,7 @@ def model_hub(model_folder, monkeypatch):
         monkeypatch.setattr(constants, "ENDPOINT", server.url)
         template = server.url + "/{repo_id}/resolve/{revision}/{filename}"
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
-        monkeypatch.setattr(access, "is_local", lambda: True)
+        monkeypatch.setattr(host, "is_local", lambda: True)
         monkeypatch.setattr(
             "huggingface_hub.utils._http.time",
             SimpleNamespace(sleep=lambda s: None, time=time.time),
@@ -40,8 +39,7 @@ def model_hub(model_folder, monkeypatch):
 
 
 def with_model(tab, model):
-    tab.upload(TEXTS).session.user_files.encoder = TextEncoder(model)
-    return tab.go("erase").go("data")
+    return tab.upload(TEXTS).type_model(model)
 
 
 @pytest.mark.parametrize("status", [404, 503])
@@ -56,13 +54,13 @@ def test_a_hub_that_hangs_can_be_stopped_and_holds_no_other_model_up(tab, model_
     model_hub.hangs = True
     with_model(tab, "nobody/nothing").press("Encode", wait=False)
     assert model_hub.is_hanging.wait(120)
-    hanging = tab.session.user_files.job
+    hanging = tab.state.draft
     assert "Loading nobody/nothing" in tab.run(wait=False).text
     assert "Stopped reading t.csv" in tab.press("Stop").text
     assert "t.csv: 20 rows" in tab.set("Model", DEFAULT_MODEL).press("Encode").text
-    assert hanging.running
+    assert hanging.is_alive
     model_hub.let_go.set()
-    eventually(lambda: not hanging.running)
+    eventually(lambda: not hanging.is_alive)
 
 
 @pytest.mark.parametrize(
@@ -83,13 +81,13 @@ def test_a_download_that_is_cut_or_garbled_says_so_and_can_be_tried_again(
     ):
         server.faults[:] = faults
         assert re.search(f"Could not download.*({cause})", tab.press(button).said("error")[0], re.I)
-        assert tab.session.workspace.title == "Review sentences"
-    assert "Could not download" not in tab.press(button).text
-    assert f"{tab.session.workspace.title}: {tab.session.workspace.size}".startswith(loaded)
+        assert tab.state.title == "Review sentences"
+    assert tab.press(button).said("error") == []
+    assert f"{tab.state.title}: {tab.state.size}".startswith(loaded)
 
 
 def test_images_get_their_features_from_a_model(tab, tmp_path, monkeypatch):
-    monkeypatch.setattr(access, "is_local", lambda: True)
+    monkeypatch.setattr(host, "is_local", lambda: True)
     own = tiny_model("ViTForImageClassification", tmp_path)
     rng = np.random.default_rng(0)
     more = rng.integers(0, 200, (60, *PIXELS.shape[1:]), dtype="uint8")
@@ -103,14 +101,8 @@ def test_images_get_their_features_from_a_model(tab, tmp_path, monkeypatch):
             )
         }
     )
-    tab.session.user_files.features = ImageFeatures(str(tmp_path))
-    data = (
-        tab.go("erase")
-        .go("data")
-        .set("Features", str(tmp_path))
-        .press("Apply")
-        .session.workspace.data
-    )
+    tab.state.read(tab.state.request.reread(encoder=str(tmp_path)))
+    data = tab.run().set("Features", str(tmp_path)).press("Apply").state.data
     row = data.columns["file"].tolist().index("a/!.png")
     np.testing.assert_allclose(data.vectors[row], own[0], atol=1e-4)
     tab.go("images").set("Method", "leace").press("Erase")

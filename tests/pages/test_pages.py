@@ -2,29 +2,26 @@ import ast
 import re
 import subprocess
 import sys
-import time
 
 import numpy as np
 import pytest
-from streamlit.testing.v1 import AppTest
 
 from benchmarks.app import repeated_work
 from erasure.cli.app import streamlit_command
 from erasure.eraser.base import described, to_bytes
-from erasure.io.encoders.catalogue import TextEncoder
 from erasure.io.load import InputFile
 from erasure.methods.registry import METHODS
-from erasure.utils.files import DATA_VARIABLE, app_folder
-from pages._ui.session.text import without_options
+from erasure.request.request import Request
+from erasure.utils.files import DATA_VARIABLE, OPTIONS_VARIABLE, app_folder
 from tests import oracles
 from tests.pages.wandering import FILES, eraser_file, saved_eraser
 
 FIRST_PAINT = """
-import sys, threading
+import sys
 from streamlit.testing.v1 import AppTest
-from pages._ui.session import jobs
+from pages._ui.jobs import Job
 
-jobs.warm_up_soon = threading.Thread  # never started, so nothing loads behind the picture
+Job.start = lambda job, work: job  # so that nothing loads behind the picture
 app = AppTest.from_file("app.py", default_timeout=60).run()
 print([error.value for error in app.exception], [button.label for button in app.button])
 print(sorted({"torch", "sklearn"} & set(sys.modules)))
@@ -47,7 +44,7 @@ def test_every_method_runs_on_the_erase_page(method, new_tab, tmp_path, monkeypa
     if needs := METHODS[method].needs:
         tab.set(*{"task": ("Task to keep", "t"), "pairs": ("Pairs", "pair")}[needs])
     assert tab.press("Erase").said("error") == []
-    eraser = tab.session.workspace.answers["erased"].value.result.fit.eraser
+    eraser = tab.result().fit.eraser
     assert (eraser.metadata["method"], tab.app.metric[0].value) == (method, f"{eraser.rank} of 6")
 
 
@@ -60,21 +57,31 @@ def test_every_method_runs_on_the_erase_page(method, new_tab, tmp_path, monkeypa
     ],
     ids=["erasure app", "--share", "streamlit run"],
 )
-def test_paths_and_other_models_need_plain_erasure_app(flags, allowed, file, monkeypatch):
+def test_paths_and_other_models_need_plain_erasure_app(flags, allowed, new_tab, file, monkeypatch):
     monkeypatch.setattr(sys, "argv", ["app.py", *flags])
-    app = AppTest.from_file(str(app_folder() / "app.py"), default_timeout=60).run()
-    app.switch_page("pages/data.py").run()
-    assert any("Path" in box.label for box in app.text_input) == allowed
+    tab = new_tab("data")
+    assert any("Path" in box.label for box in tab.app.text_input) == allowed
 
     # The page offers neither, and the reading itself refuses both.
-    user_files = app.session_state["session"].user_files
-    user_files.encoder = TextEncoder(str(file("", "not-a-model").parent))
-    for brought in (InputFile(str(file("1.5,2\n3,4.5\n"))), InputFile("t.csv", b"text\nA cat.\n")):
-        user_files.data = brought
-        user_files.start(encode=True)
-        while user_files.busy:
-            time.sleep(0.05)
-        assert ("on your own computer" not in (user_files.job.error or "")) == allowed
+    model = {"encoder": str(file("", "not-a-model").parent)}
+    texts = InputFile("t.csv", b"text\nA cat.\n")
+    for request in (Request(InputFile(str(file("1.5,2\n3,4.5\n")))), Request(texts, model)):
+        tab.state.read(request)
+        job = tab.state.draft
+        tab.run()
+        assert ("on your own computer" not in (job.error or "")) == allowed
+
+
+def test_a_visitor_gets_no_more_of_the_owners_file_than_the_app_was_started_on(
+    new_tab, file, monkeypatch
+):
+    monkeypatch.setenv(DATA_VARIABLE, str(file(FILES["words.npz"], "words.npz")))
+    monkeypatch.setenv(OPTIONS_VARIABLE, '{"first": 200}')
+    tab = new_tab()
+    link = tab.query
+    assert "on your own computer" in tab.go("erase", link.replace("=200", "=900")).text
+    assert tab.state.size == "200 rows, 64 dimensions"
+    assert tab.go("erase", f"{link}&read.leave_out=3").state.size == "199 rows, 64 dimensions"
 
 
 def test_a_change_of_colour_axes_or_page_repeats_no_work():
@@ -83,20 +90,13 @@ def test_a_change_of_colour_axes_or_page_repeats_no_work():
 
 @pytest.mark.usefixtures("model_folder")
 @pytest.mark.parametrize("share", [False, True])
-def test_only_a_private_server_caches_encodings(share, tmp_path, monkeypatch):
+def test_only_a_private_server_caches_encodings(share, new_tab, tmp_path, monkeypatch):
     flags = streamlit_command("127.0.0.1", None, browser=False, share=share)[-1:]
     monkeypatch.setattr(sys, "argv", ["app.py", *flags])
     monkeypatch.setenv("ERASURE_CACHE", str(tmp_path))
-    app = AppTest.from_file(str(app_folder() / "app.py"), default_timeout=60).run()
-    app.switch_page("pages/data.py").run()
     rows = "".join(f"This is page number {n} of a diary.,{'ab'[n % 2]}\n" for n in range(20))
-    user_files = app.session_state["session"].user_files
-    user_files.data = InputFile("t.csv", f"text,label\n{rows}".encode())
-    user_files.start(encode=True)
-    while user_files.busy:
-        time.sleep(0.05)
-    app.run()
-    assert app.session_state["session"].workspaces[-1].data.vectors.shape == (20, 384)
+    tab = new_tab("data").upload({"t.csv": f"text,label\n{rows}".encode()}).press("Encode")
+    assert tab.state.data.vectors.shape == (20, 384)
     assert [path.name for path in tmp_path.iterdir()] == ([] if share else ["vectors.sqlite"])
 
 
@@ -176,7 +176,7 @@ def test_lessons_keep_their_settings(new_tab):
 
 
 def test_no_message_that_a_page_can_show_names_a_flag():
-    only_for_commands = {"opening.py", "streamed.py", "files.py"}
+    only_for_commands = {"errors.py", "files.py"}
     for path in (app_folder() / "erasure").rglob("*.py"):
         if "cli" in path.parts or path.name in only_for_commands:
             continue
@@ -189,4 +189,4 @@ def test_no_message_that_a_page_can_show_names_a_flag():
                 message = "".join(
                     str(p.value) if isinstance(p, ast.Constant) else "x" for p in parts
                 )
-                assert not re.search(r"[ (]--[a-z]", without_options(message)), (path, message)
+                assert not re.search(r"[ (]--[a-z]", message), (path, message)

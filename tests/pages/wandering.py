@@ -11,13 +11,16 @@ from erasure import LEACE, Eraser, load
 from erasure.eraser.base import to_bytes
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.compare import compare
-from erasure.experiment.opening import WordOptions
 from erasure.experiment.outside import from_file
-from erasure.experiment.question import MethodChoice, Question
-from erasure.experiment.run import Experiment
+from erasure.experiment.question import Question
 from erasure.experiment.saved import SavedEraser
+from erasure.experiment.source import MethodChoice
 from erasure.experiment.studies.attributes import cross_erase
 from erasure.experiment.studies.fairness import REFITTED, gap_verdict, study_fairness
+from erasure.io.load import InputFile
+from erasure.request.options import Words
+from erasure.request.request import Request
+from erasure.request.run import open_experiment
 from tests.io.saving import saved
 
 ROWS, SIDE = 1000, 4
@@ -87,12 +90,14 @@ class Controls:
 
     def experiment(self):
         question = Question(tuple(filter(None, [self.concept])), self.task, seed=self.seed)
-        words = WordOptions([self.pair] if self.pair else None)
-        return Experiment(*words.applied(dataset(self.file), question))
+        request = Request(
+            InputFile(self.file), question=question, words=Words([self.pair] * bool(self.pair))
+        )
+        return open_experiment(dataset(self.file), request, Callbacks())
 
     def choice(self):
         if self.method == SAVED:
-            return MethodChoice(saved=SavedEraser("mine.safetensors", saved_eraser()))
+            return SavedEraser("mine.safetensors", saved_eraser())
         return MethodChoice(self.method, self.rank)
 
 
@@ -119,7 +124,7 @@ def sentence(page, controls):
     if page == "audit":
         experiment = controls.experiment()
         outside = from_file(experiment.data, dataset(controls.after), experiment.question.columns)
-        return experiment.run(MethodChoice(outside=outside)).verdict
+        return experiment.run(outside).verdict
     return report(controls).verdict
 
 

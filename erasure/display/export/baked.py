@@ -14,7 +14,7 @@ import pandas as pd
 from erasure.display.export.scores import as_markdown_text
 from erasure.eraser import Eraser
 from erasure.eraser.base import BaseEraser, named_columns
-from erasure.errors import InputError, counted, listed
+from erasure.errors import Advice, InputError, counted, listed
 from erasure.experiment.record import AUDIT_KEY, audit_record
 from erasure.io.encoders.baking import bake
 from erasure.io.encoders.catalogue import TextEncoder
@@ -65,9 +65,10 @@ _RESCALING = (
     "Rescaling them can bring the concept back, and both `normalize_embeddings=True` and cosine "
     "similarity rescale them. So this model declares {similarity} as its similarity."
 )
-_NO_AUDIT = (
+_NO_AUDIT = Advice(
     "No audit came with this eraser, so nothing is known here of what it leaves. Audit it on "
-    "labelled texts (--eraser), and bake it again with that run's audit.json (--audit)."
+    "labelled texts with `erasure run`, and bake it again with that run's audit.json.",
+    audit=None,
 )
 
 
@@ -100,7 +101,7 @@ class Recipe:
             )
         own = str(eraser.metadata.get("encoder") or "").strip()
         if not (model or own):
-            raise InputError("The eraser does not name its encoder. Name one (--encoder).")
+            raise InputError("The eraser does not name its encoder. Name one.", encoder=None)
         fitted = TextEncoder.named(own or str(model))
         encoder = TextEncoder.named(model or own)
         if encoder == TextEncoder(encoder.model):

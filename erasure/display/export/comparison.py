@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from erasure.experiment.comparison import Comparison
-from erasure.experiment.report import AuditReport
+from erasure.experiment.result import Result
 from erasure.metrics.measurements import ConceptAudit
 from erasure.metrics.status import status_of
 
@@ -18,10 +18,10 @@ def _panel(concept: ConceptAudit) -> dict[str, Any]:
     return scores | {"strongest": concept.strongest.value, "status": status_of(concept)}
 
 
-def _row(result: AuditReport, concept: ConceptAudit) -> dict[str, Any]:
+def _row(result: Result, concept: ConceptAudit) -> dict[str, Any]:
     fresh, task = concept.fresh_rows.after, result.audit.task
     return {
-        "method": result.choice.method,
+        "method": result.source.method,
         "rank": result.fit.eraser.rank,
         "concept": concept.name,
         "metric": concept.metric,

@@ -35,7 +35,7 @@ def figure_svg(presentation: Presentation) -> str:
     assert placed.after is not None
     result = presentation.result
     title = one_line(NOT_IN_XML.sub(" ", result.title))
-    after = f"After: {title}" if result.choice.outside else f"After {title}"
+    after = f"After: {title}" if not result.fitted else f"After {title}"
     panels = {"Before": placed.before, after: placed.after}
     low, high = np.array(shared_ranges(list(panels.values()))).T
     order = unlabelled_first(placed, colours)

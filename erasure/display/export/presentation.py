@@ -10,14 +10,14 @@ from erasure.display.export.tables import rows_table
 from erasure.display.figures.colouring import Colouring, colouring
 from erasure.display.figures.views import MOST_POINTS, View, most_points, view
 from erasure.experiment.curves import Curves
-from erasure.experiment.report import AuditReport
+from erasure.experiment.result import Result
 from erasure.experiment.studies.words import WordStudy, word_study
 from erasure.utils.names import free_name
 
 
 @dataclass(frozen=True, eq=False)
 class Presentation:
-    result: AuditReport
+    result: Result
     axes: str = "shared"
     colour: str | None = None
     curves: Curves | None = None

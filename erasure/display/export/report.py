@@ -10,7 +10,6 @@ from plotly.offline import get_plotlyjs
 
 from erasure.dataset import row_captions
 from erasure.dataset.pictures import data_url
-from erasure.display.export.command import repeat_command
 from erasure.display.export.figure import figure_svg
 from erasure.display.export.presentation import Presentation
 from erasure.display.export.rendering import render
@@ -25,9 +24,10 @@ from erasure.display.figures.probes import describe_probes
 from erasure.display.figures.scatter import before_and_after
 from erasure.display.figures.style import STATUS_COLOURS
 from erasure.display.figures.views import AXES
-from erasure.experiment.report import AuditReport
+from erasure.experiment.result import Result
 from erasure.experiment.studies.images import ImageStudy
 from erasure.io.demos import first_axes
+from erasure.request.codec import repeat_command
 
 _GALLERY_ROWS = 8
 _NOTEBOOK_POINTS = 2500
@@ -35,7 +35,7 @@ _PACKAGES = ("erasure-lab", "numpy", "scipy", "scikit-learn", "torch", "pandas",
 _ENCODING_PACKAGES = ("sentence-transformers", "transformers")
 
 
-def _versions(result: AuditReport) -> dict[str, str]:
+def _versions(result: Result) -> dict[str, str]:
     found = {"Python": platform.python_version()}
     for name in _PACKAGES + (_ENCODING_PACKAGES if "encoder" in result.data.origin.options else ()):
         with suppress(PackageNotFoundError):  # run from a checkout that was never installed
@@ -85,7 +85,7 @@ def _charts(presentation: Presentation) -> dict[str, str]:
     return charts
 
 
-def _gallery(result: AuditReport) -> list[dict[str, str]]:
+def _gallery(result: Result) -> list[dict[str, str]]:
     if not (result.fitted and result.data.pictures and result.data.pictures.canvas):
         return []
     study = ImageStudy(result)
@@ -118,7 +118,7 @@ def report_html(presentation: Presentation) -> str:
     )
 
 
-def notebook_html(result: AuditReport) -> str:
+def notebook_html(result: Result) -> str:
     """With no script, so that it also shows in a notebook that is not trusted."""
     presentation = Presentation(result, first_axes(result.data), most_drawn=_NOTEBOOK_POINTS)
     return render(

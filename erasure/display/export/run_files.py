@@ -14,7 +14,8 @@ from erasure.display.export.snippets import ERASER_NAME, snippets_markdown
 from erasure.display.export.tables import rows_table, with_roles
 from erasure.eraser.base import BaseEraser, to_bytes
 from erasure.errors import InputError, quoted
-from erasure.experiment.report import AuditReport
+from erasure.experiment.result import Result
+from erasure.experiment.summary import summary
 from erasure.io.demos import first_axes
 from erasure.io.save_erased import write_erased
 from erasure.io.stream import LargeData
@@ -37,7 +38,7 @@ def erased_name(suffix: str) -> str:
 RUN_FILES: dict[str, Callable[[Presentation], bytes]] = {
     ERASER_NAME: lambda presentation: to_bytes(presentation.result.fit.eraser),
     "using-the-eraser.md": lambda shown: snippets_markdown(shown.result.fit.eraser).encode(),
-    "audit.json": lambda presentation: json_text(presentation.result.to_dict()).encode(),
+    "audit.json": lambda presentation: json_text(summary(presentation.result)).encode(),
     "scores.csv": lambda presentation: csv_bytes(presentation.result.table),
     "scores.md": lambda presentation: scores_markdown(presentation.result).encode(errors="replace"),
     "scores.tex": lambda presentation: scores_latex(presentation.result).encode(errors="replace"),
@@ -55,7 +56,7 @@ _BY_SUFFIX = {
 }
 
 
-def save_report(report: AuditReport, path: PathLike) -> None:
+def save_report(report: Result, path: PathLike) -> None:
     if (name := _BY_SUFFIX.get(Path(path).suffix.lower())) is None:
         raise InputError(
             f"Cannot save a report as {quoted(Path(path).name)}. End its name in one of "

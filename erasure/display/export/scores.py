@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from erasure.experiment.report import AuditReport
+from erasure.experiment.result import Result
 from erasure.metrics.measurements import show
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|~&$#!]")
@@ -44,13 +44,13 @@ def _as_text(row: dict[str, Any]) -> dict[str, str]:
     }
 
 
-def score_table(report: AuditReport) -> pd.DataFrame:
+def score_table(report: Result) -> pd.DataFrame:
     """With intervals; or over several seeds, as the mean and standard deviation."""
     table = pd.DataFrame(map(_as_text, report.table.to_dict("records")))
     return table.loc[:, (table != "").any()]
 
 
-def _on_one_line(report: AuditReport) -> pd.DataFrame:
+def _on_one_line(report: Result) -> pd.DataFrame:
     return score_table(report).map(lambda cell: " ".join(cell.split()))
 
 
@@ -58,11 +58,11 @@ def as_markdown_text(text: str) -> str:
     return _MARKDOWN.sub(r"\\\g<0>", " ".join(text.split()))
 
 
-def scores_markdown(report: AuditReport) -> str:
+def scores_markdown(report: Result) -> str:
     table = score_table(report).map(as_markdown_text)
     return f"{table.to_markdown(index=False, disable_numparse=True)}\n"
 
 
-def scores_latex(report: AuditReport) -> str:
+def scores_latex(report: Result) -> str:
     """For the booktabs package."""
     return str(_on_one_line(report).map(lambda cell: cell.translate(_LATEX)).to_latex(index=False))

@@ -5,13 +5,13 @@ from typing import Any
 import pandas as pd
 
 from erasure.dataset import Dataset, describe
-from erasure.experiment.report import AuditReport
+from erasure.experiment.result import Result
 from erasure.metrics.measurements import FRESH, NONLINEAR, PROBES, Measurements, show
 from erasure.utils.arrays import Array
 from erasure.utils.names import free_name
 
 
-def rows_table(result: AuditReport) -> pd.DataFrame:
+def rows_table(result: Result) -> pd.DataFrame:
     """Each row's role in the audit, beside its labels."""
     return with_roles(result.data.columns, result.roles)
 
@@ -38,7 +38,7 @@ def columns_table(data: Dataset) -> pd.DataFrame:
     )
 
 
-def measures(result: AuditReport) -> list[tuple[str, str, str]]:
+def measures(result: Result) -> list[tuple[str, str, str]]:
     """The cost of the edit: each figure's name, value and meaning."""
     audit, concept, found = result.audit, result.audit.concepts[0], []
     if fit := result.fitted:
@@ -58,7 +58,7 @@ def measures(result: AuditReport) -> list[tuple[str, str, str]]:
     return found
 
 
-def side_by_side(*results: AuditReport) -> pd.DataFrame:
+def side_by_side(*results: Result) -> pd.DataFrame:
     """Of one question: a row for the data as it was, and one for each result."""
 
     def scores(audit: Measurements, when: str) -> dict[str, str]:

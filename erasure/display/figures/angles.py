@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 
 from erasure.display.figures.style import ACCENT, figure
 from erasure.eraser.base import BaseEraser, removed_directions
-from erasure.experiment.report import AuditReport
+from erasure.experiment.result import Result
 from erasure.utils.linalg import orthonormal
 
 
@@ -18,7 +18,7 @@ def largest_angle(first: BaseEraser, second: BaseEraser) -> float:
     return float(np.degrees(np.arccos(cosines.min(initial=1))))
 
 
-def angles_figure(results: Sequence[AuditReport]) -> go.Figure:
+def angles_figure(results: Sequence[Result]) -> go.Figure:
     names = [f"{result.title} ({result.fit.eraser.rank})" for result in results]
     angles = [[largest_angle(a.fit.eraser, b.fit.eraser) for a in results] for b in results]
     return figure(

@@ -20,7 +20,7 @@ from erasure.display.figures.style import (
     score_name,
 )
 from erasure.experiment.comparison import Comparison, best_trade_offs
-from erasure.experiment.report import AuditReport
+from erasure.experiment.result import Result
 from erasure.methods.registry import METHODS
 from erasure.metrics.advice import is_two_balanced_classes, leak_ceiling
 from erasure.metrics.measurements import Change, Score
@@ -90,7 +90,7 @@ def _by_rank(
     title: str,
     help: str,
     yaxis: dict[str, Any],
-    value: Callable[[AuditReport], Change | float],
+    value: Callable[[Result], Change | float],
 ) -> go.Figure:
     """Every line starts at rank 0, with the data as it was."""
     ranks = sorted({0, *(result.fit.eraser.rank for result in comparison.results)})
@@ -132,7 +132,7 @@ def leak_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
     return [same, fresh]
 
 
-def _linear_scores(result: AuditReport, concept: int) -> list[Score]:
+def _linear_scores(result: Result, concept: int) -> list[Score]:
     audit = result.audit.concepts[concept]
     return [
         s for change in (audit.same_rows, audit.fresh_rows) for s in (change.before, change.after)
@@ -179,7 +179,7 @@ def trade_off_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
     first = comparison.results[0].audit.concepts[concept]
     before = max(change.before.value for change in first.comparable.values())
     among = "every probe" if "trees" in first.probes else "the linear and kernel probes"
-    damages: dict[str, Callable[[AuditReport], float]] = {
+    damages: dict[str, Callable[[Result], float]] = {
         "neighbours lost": lambda result: 1 - result.audit.neighbour_overlap,
         "edit size": lambda result: result.audit.edit_size or 0.0,
     }

@@ -9,7 +9,7 @@ from erasure.dataset.concept import Concept
 from erasure.dataset.split import stratified_sample
 from erasure.display.figures.views import Panel, View
 from erasure.eraser.applied import rows_after
-from erasure.experiment.report import AuditReport
+from erasure.experiment.result import Result
 from erasure.utils.arrays import Array, unit_rows
 from erasure.utils.memo import remembered
 
@@ -54,7 +54,7 @@ def _mapped(vectors: Array, concept: Concept) -> tuple[Array, float]:
     return points / (points.std() or 1), alike
 
 
-def neighbourhood_map(result: AuditReport, report: Callable[[str, float], None]) -> Map:
+def neighbourhood_map(result: Result, report: Callable[[str, float], None]) -> Map:
     vectors, concept = result.data.vectors, result.question.read(result.data)[0][0].as_classes()
     rows = np.flatnonzero(np.isin(result.roles, ("probe", "test")))
     rows = rows[stratified_sample([concept.take(rows)], _MOST_ROWS)]

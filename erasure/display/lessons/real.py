@@ -16,7 +16,7 @@ _MOST_VALUES = 5_000_000
 
 def film(data: str) -> Film:
     demo = held_demo(PREFIX + data.lower())
-    (concept,), _ = first_question(demo).read(demo)
+    (concept,), _ = first_question(demo.name, demo.columns).read(demo)
     rows = np.random.default_rng(0).permutation(np.flatnonzero(concept.labelled))
     rows = rows[: _MOST_VALUES // demo.vectors.shape[1]]
     vectors, concept = demo.vectors[rows], concept.take(rows)

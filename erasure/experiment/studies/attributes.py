@@ -9,7 +9,8 @@ from erasure.dataset.concept import column_kind
 from erasure.eraser.base import BaseEraser
 from erasure.errors import InputError, quoted
 from erasure.experiment.callbacks import Callbacks
-from erasure.experiment.question import MethodChoice, Question
+from erasure.experiment.question import Question
+from erasure.experiment.source import MethodChoice
 from erasure.utils.arrays import Array
 
 _MOST_CLASSES = 10

@@ -12,7 +12,7 @@ from erasure.dataset.concept import Concept
 from erasure.eraser.applied import Erasure, rows_after
 from erasure.errors import InputError, quoted
 from erasure.experiment.callbacks import Callbacks
-from erasure.experiment.report import AuditReport
+from erasure.experiment.result import Result
 from erasure.metrics.gaps import LEAST_ROWS, GapAudit, audit_gaps
 from erasure.utils.arrays import Array
 
@@ -30,7 +30,7 @@ class Fairness:
     `readers` gives the first split's concept probes and task classifiers, for original vectors.
     """
 
-    result: AuditReport
+    result: Result
     concept: Concept
     task: Concept
     rows: Array
@@ -87,7 +87,7 @@ def gap_verdict(audit: GapAudit, classifier: str) -> str:
     )
 
 
-def study_fairness(result: AuditReport, callbacks: Callbacks | None = None) -> Fairness:
+def study_fairness(result: Result, callbacks: Callbacks | None = None) -> Fairness:
     """A split that the user gave does not rotate."""
     from erasure.experiment.run import Experiment
     from erasure.probes.linear import fit_tuned
@@ -96,7 +96,7 @@ def study_fairness(result: AuditReport, callbacks: Callbacks | None = None) -> F
     callbacks = callbacks or Callbacks()
     experiment = Experiment(result.data, result.question)
     if experiment.task is None:
-        raise InputError("Gaps are measured on a task. Choose the task column (--task).")
+        raise InputError("Gaps are measured on a task. Choose the task column.", task=None)
     vectors, split = result.data.vectors, result.split
     both = experiment.concepts[0], experiment.task
     concept, task = (c.as_classes() for c in both)
@@ -129,7 +129,7 @@ def study_fairness(result: AuditReport, callbacks: Callbacks | None = None) -> F
         erasure = result.erasure
         if turn:
             rows = split.open_rows(turn)
-            erasure = experiment.erase_again(result.choice, rows, callbacks, erasure, result.fitted)
+            erasure = experiment.erase_again(result.source, rows, callbacks, erasure, result.fitted)
         old, new = (train(task, split.rows("fit", turn), e) for e in (None, erasure))
         tests.append(test := (rows := split.rows("test", turn))[task.labelled[rows]])
         before, after = vectors[test], rows_after(erasure, vectors, test)

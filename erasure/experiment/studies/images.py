@@ -9,7 +9,7 @@ from PIL.Image import Image
 
 from erasure.dataset.pictures import Canvas, Pictures
 from erasure.eraser import Eraser
-from erasure.experiment.report import AuditReport
+from erasure.experiment.result import Result
 from erasure.metrics.words.space import Space
 from erasure.utils.arrays import Array
 
@@ -30,7 +30,7 @@ class Step:
 class ImageStudy:
     """A quantity counts as two classes here: below its median, and above."""
 
-    def __init__(self, result: AuditReport) -> None:
+    def __init__(self, result: Result) -> None:
         assert result.data.pictures is not None
         self.result, self.eraser, self.vectors = result, result.fit.eraser, result.data.vectors
         self.pictures: Pictures = result.data.pictures

@@ -138,8 +138,6 @@ def sweep_layers(
     encoder: TextEncoder,
     question: Question,
     callbacks: Callbacks,
-    *,
-    on_disk: bool = True,
 ) -> LayerSweep:
     """Without a pooling in the `encoder`, the one that suits the model is taken."""
     if len(question.concepts) > 1:
@@ -148,9 +146,7 @@ def sweep_layers(
     rows_with_every_label(concepts)
     network, notes = held_network(encoder.model, callbacks.advance), list[str]()
     encoder = replace(encoder, layer=0, pooling=encoder.pooling or usual_pooling(network.model))
-    states, spec = encode_texts(
-        texts.texts, encoder, notes, callbacks.advance, on_disk=on_disk, every_layer=True
-    )
+    states, spec = encode_texts(texts.texts, encoder, notes, callbacks.advance, every_layer=True)
     states = states.reshape(len(states), network.last_layer + 1, -1)
 
     last = texts.with_vectors(states[:, -1], encoder, spec, [])

@@ -8,7 +8,7 @@ import pandas as pd
 
 from erasure.dataset.concept import Concept
 from erasure.eraser.applied import Erasure, rows_after
-from erasure.experiment.report import AuditReport
+from erasure.experiment.result import Result
 from erasure.metrics.measurements import FRESH, NONLINEAR, PROBES
 from erasure.metrics.status import still_finds
 from erasure.utils.arrays import Array, row_chunks, row_norms
@@ -68,7 +68,7 @@ class Guesses:
         return pd.Series(lead, self.rows)[lead > 0].nlargest(count)
 
 
-def strongest_guesses(result: AuditReport) -> Guesses:
+def strongest_guesses(result: Result) -> Guesses:
     from erasure.experiment.run import Experiment
 
     experiment = Experiment(result.data, result.question)

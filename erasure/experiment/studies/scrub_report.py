@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from erasure.errors import counted
-from erasure.experiment.question import MethodChoice
-from erasure.experiment.report import AuditReport
+from erasure.errors import Advice, counted, with_flags
+from erasure.experiment.result import Result
+from erasure.experiment.source import MethodChoice
 from erasure.experiment.studies.layers import LayerSweep, score_entry
 from erasure.experiment.studies.model_cost import CONTROL, ORIGINAL, SCRUBBED, VERSIONS, Cost
-from erasure.methods.registry import method_info
+from erasure.experiment.summary import summary
 from erasure.metrics.measurements import LINEAR, MEASURES, PROBES, Score, show, show_interval
 from erasure.metrics.verdict import Verdict
 from erasure.metrics.warning import AuditWarning
@@ -30,9 +30,10 @@ _ONE_TOKEN = (
     "Each eraser is fitted on all the tokens together. A probe that reads one token can therefore "
     "find more of the concept than a probe that reads their mean."
 )
-_FIRST_TOKEN = (
+_FIRST_TOKEN = Advice(
     "A decoder's first token is never edited, since that wrecks the model. If it gives the concept "
-    "away, put some words before the texts (--prompt)."
+    "away, put some words before the texts.",
+    prompt=None,
 )
 
 
@@ -50,7 +51,7 @@ class ScrubReport:
     loader: str  # the model's class in transformers
     curves: dict[str, dict[int, Score]]
     scrubber: "Scrubber | None" = None
-    audits: dict[str, AuditReport] = field(default_factory=dict)
+    audits: dict[str, Result] = field(default_factory=dict)
     costs: tuple[Cost, ...] = ()
 
     def with_score(self, version: str, layer: int, score: Score) -> "ScrubReport":
@@ -121,7 +122,7 @@ class ScrubReport:
         erasers, fitted = self.scrubber.erasers, len(self.audits[SCRUBBED].split.rows("fit"))
         removed = counted(sum(eraser.rank for eraser in erasers.values()), "direction")
         return (
-            f"{method_info(self.choice.method).title} removed {removed} in all from "
+            f"{self.choice.title} removed {removed} in all from "
             f"{counted(len(erasers), 'module')} of {self.sweep.encoder.model}, at "
             f"{_TOKENS[self.scrubber.positions]}. It was fitted on {fitted:,} texts. The audit is "
             f"of the last layer, with {self.sweep.encoder.pooling} pooling."
@@ -166,7 +167,7 @@ class ScrubReport:
 
     def to_dict(self) -> dict[str, Any]:
         assert self.scrubber is not None
-        found = {version: report.to_dict() for version, report in self.audits.items()}
+        found = {version: summary(report) for version, report in self.audits.items()}
 
         def costs(version: str) -> dict[str, Any]:
             return {
@@ -202,5 +203,5 @@ class ScrubReport:
                 {"layer": n, **score_entry(s)} for n, s in self.curves[ORIGINAL].items()
             ],
             "warnings": [{"code": warning.code, "text": warning.text} for warning in self.warnings],
-            "notes": [str(note) for note in (*self.notes, *self.warnings)],
+            "notes": [with_flags(note) for note in (*self.notes, *self.warnings)],
         }

@@ -13,9 +13,9 @@ from erasure.eraser.applied import ErasedVectors
 from erasure.errors import InputError
 from erasure.experiment import outside
 from erasure.experiment.callbacks import Callbacks, Quiet
-from erasure.experiment.question import MethodChoice
-from erasure.experiment.report import AuditReport
+from erasure.experiment.result import Result
 from erasure.experiment.run import Experiment
+from erasure.experiment.source import MethodChoice
 from erasure.experiment.studies import model_cost
 from erasure.experiment.studies.layers import LayerSweep
 from erasure.experiment.studies.model_cost import CONTROL, ORIGINAL, SCRUBBED, Cost
@@ -24,7 +24,6 @@ from erasure.io.demos import DEFAULT_DEMO, held_demo
 from erasure.io.encoders.architecture import loader_name, text_config
 from erasure.io.encoders.network import Network, held_network, running
 from erasure.io.encoders.tokens import Tokens, pooled, tokenized
-from erasure.methods.registry import method_info
 from erasure.metrics.measurements import FRESH, Score
 from erasure.metrics.probing import Prober
 from erasure.models.behaviour import picks_one_label
@@ -56,10 +55,10 @@ def three_versions(network: Network, scrubber: Scrubber, seed: int) -> Iterator[
 
 
 def _method(choice: MethodChoice, seed: int) -> Any:
-    info = method_info(choice.method)
-    if choice.saved or info.needs:
+    info = choice.info
+    if info.needs:
         raise InputError(
-            f"{'A saved eraser' if choice.saved else info.title} cannot be fitted on a model's "
+            f"{info.title} cannot be fitted on a model's "
             "tokens. Choose a method that needs only the concept's labels, such as LEACE."
         )
     usual = {"shrinkage": SHRINKAGE} if info.name == "leace" else {}
@@ -123,7 +122,7 @@ class _Scrubbing:
             if chosen:
                 raise InputError(f"{chosen[0]} comes after the last layer. Choose an earlier one.")
 
-    def audit(self, afters: Mapping[str, Array]) -> dict[str, AuditReport]:
+    def audit(self, afters: Mapping[str, Array]) -> dict[str, Result]:
         """Of the last layer. The two share the scores from before."""
         data, question = self.sweep.at(self.sweep.last_layer), self.sweep.question
         if question.split is None:
@@ -133,9 +132,8 @@ class _Scrubbing:
         experiment, reports = Experiment(data, replace(question, seeds=1)), {}
         for version, vectors in afters.items():
             erased = outside.ready(f"the {version} model", ErasedVectors(vectors))
-            choice = MethodChoice(outside=erased, is_from_python=True)
             quiet = Quiet(self.callbacks, f"Auditing the {version} model")
-            reports[version] = experiment.run(choice, quiet)
+            reports[version] = experiment.run(erased, quiet)
         return reports
 
     def _some_tokens(self, rows: Array) -> Tokens:
@@ -143,7 +141,7 @@ class _Scrubbing:
         ends = np.cumsum([len(self.tokens.ids[row]) for row in rows])
         return self.tokens.take(rows[: 1 + np.searchsorted(ends, _JUDGED_TOKENS)])
 
-    def costs(self, models: dict[str, Any], audits: dict[str, AuditReport]) -> list[Cost]:
+    def costs(self, models: dict[str, Any], audits: dict[str, Result]) -> list[Cost]:
         network, check = self.network, self.callbacks.check
         held_out = np.concatenate([self.split.rows("probe"), self.split.rows("test")])
         if network.kind == "decoder":

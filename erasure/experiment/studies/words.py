@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from erasure.experiment.report import AuditReport
+from erasure.experiment.result import Result
 from erasure.metrics.words.simlex import SimLex, simlex
 from erasure.metrics.words.space import Space
 from erasure.metrics.words.vocabulary import Vocabulary, word_column
@@ -52,7 +52,7 @@ class Positions:
 class WordStudy:
     """Each part is computed when it is first asked for."""
 
-    def __init__(self, result: AuditReport, vocabulary: Vocabulary | None = None) -> None:
+    def __init__(self, result: Result, vocabulary: Vocabulary | None = None) -> None:
         self.result, self.eraser = result, result.fit.eraser
         self.vocabulary = vocabulary or Vocabulary(result.data)
         self.concept = result.question.read(result.data)[0][0]
@@ -145,7 +145,7 @@ class WordStudy:
         }
 
 
-def word_study(result: AuditReport) -> WordStudy | None:
+def word_study(result: Result) -> WordStudy | None:
     """Where the rows are words and the eraser is ours. A sample lacks most of the tests' words."""
     applies = result.fitted and result.all_rows is None and word_column(result.data)
     return WordStudy(result) if applies else None

@@ -158,12 +158,14 @@ def bake(encoder: TextEncoder, eraser: Eraser, folder: Path) -> Baked:
     if before.shape[1] != eraser.dimensions:
         raise InputError(
             f"The eraser is for vectors of {eraser.dimensions:,} dimensions, but {encoder.model} "
-            f"gives {before.shape[1]:,}. Name the encoder that it was fitted on (--encoder)."
+            f"gives {before.shape[1]:,}. Name the encoder that it was fitted on.",
+            encoder=None,
         )
     if spec.pooling.startswith(AFTER_FIRST_MEAN):
         raise InputError(
             "No stock layer can leave a decoder's first token out of the mean. Fit the eraser on "
-            "the last token's vectors (--pooling last)."
+            "the last token's vectors.",
+            pooling="last",
         )
     caution = mismatch(eraser.metadata, encoder.name, spec)
     had_unit_length = bool(np.allclose(np.linalg.norm(before, axis=1), 1, atol=1e-3))

@@ -14,6 +14,7 @@ from erasure.dataset.encoder import EncoderSpec
 from erasure.io.encoders import hub
 from erasure.utils.arrays import Array
 from erasure.utils.files import cache_folder
+from erasure.utils.limits import may_cache
 
 MOST_BYTES = 2_000_000_000
 _TABLE = "CREATE TABLE IF NOT EXISTS vectors (key BLOB UNIQUE, vector BLOB, was_cut INTEGER)"
@@ -45,7 +46,8 @@ class VectorCache:
         *,
         on_disk: bool = True,
     ) -> None:
-        self._model, self._name, self._notes, self._usable = model, name, notes, on_disk
+        self._model, self._name, self._notes = model, name, notes
+        self._usable = on_disk and may_cache.get()
         self._describe = describe
         self._version: str | None = None
 

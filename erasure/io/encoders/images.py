@@ -11,7 +11,7 @@ import numpy as np
 
 from erasure.dataset.encoder import EncoderSpec
 from erasure.dataset.pictures import Canvas, ImageFile, Pictures, image_bytes
-from erasure.errors import InputError, counted, listed
+from erasure.errors import Advice, InputError, counted, listed
 from erasure.io.encoders.cache import Encoded, VectorCache
 from erasure.io.encoders.image_features import ImageFeatures
 from erasure.io.encoders.image_model import model_features, model_fingerprint
@@ -74,7 +74,8 @@ def _pixels(
 ) -> tuple[Array, list[bool], Pictures]:
     side, mode = features.side, "RGB" if features.colour else "L"
     shape = (side, side, 3) if features.colour else (side, side)
-    check_values(len(files), int(np.prod(shape)), "Choose a smaller size, or a sample (--sample).")
+    fewer = Advice("Choose a smaller size, or a sample.", size=None, sample=None)
+    check_values(len(files), int(np.prod(shape)), fewer)
 
     def work(contents: Contents, name: str) -> Array | None:
         image = decode(contents, name, mode, 1.5 * side / features.crop, white, exact=True)
@@ -139,8 +140,6 @@ def encode_images(
     features: ImageFeatures,
     notes: list[str],
     progress: ProgressCallback,
-    *,
-    on_disk: bool = True,
 ) -> tuple[Array, Array, Pictures, str, EncoderSpec]:
     """The readable files' vectors, a flag for each file that says if it was, their pictures, and
     the features' name and description."""
@@ -149,9 +148,7 @@ def encode_images(
         notes.append(f"In the images of more than 8 bits, took {white:,.0f} as white.")
     if features.model:
         describe = partial(_spec, features, white)
-        cache = VectorCache(
-            features.model, f"{features.name} {white}", notes, describe, on_disk=on_disk
-        )
+        cache = VectorCache(features.model, f"{features.name} {white}", notes, describe)
         vectors, readable, pictures, is_own = _through_model(
             files, features, white, progress, cache
         )

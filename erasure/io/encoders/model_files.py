@@ -129,6 +129,7 @@ def has_modules(model: str, progress: ProgressCallback) -> bool:
                 raise
             raise ConnectionTrouble(
                 f"The copy of {model} on this machine lacks the files that say how it pools its "
-                "tokens, and they could not be fetched. Connect once, or choose a layer (--layer)."
+                "tokens, and they could not be fetched. Connect once, or choose a layer.",
+                layer=None,
             ) from error
     return saved_json(model, "modules.json") is not None

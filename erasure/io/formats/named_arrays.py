@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from erasure.dataset.pictures import Canvas
-from erasure.errors import InputError, listed, quoted
+from erasure.errors import Advice, InputError, listed, quoted
 from erasure.io.contents import Contents, Format, Labels, ReadState
 from erasure.io.formats.bit_patterns import bit_pattern_note
 from erasure.io.layers import ask_for_layer, chosen_layer, layer_axis, one_layer
@@ -92,10 +92,12 @@ def _among_layers(name: str, entries: dict[str, Entry], key: str, reading: ReadS
         return key
     if (layer := chosen_layer(list(family), name, reading)) is not None:
         key = family[layer]
-    advice = f" If its {len(family)} like arrays are layers, choose one (--layer)." * (
-        layer is None
-    )
-    reading.notes.append(f"Took {quoted(key)} as the vectors.{advice}")
+    note = f"Took {quoted(key)} as the vectors."
+    if layer is None:
+        note = Advice(
+            f"{note} If its {len(family)} like arrays are layers, choose one.", layer=None
+        )
+    reading.notes.append(note)
     entries[key] = members[list(family.values()).index(key)]
     return key
 
@@ -212,8 +214,11 @@ def _of_many_axes(
         if canvas := _canvas(array := entry.load()):
             reading.layers = list(range(shape[1]))
             reading.notes.append(
-                f"Took each row's {shape[1:]} values as an image. If they are hidden states "
-                "instead, choose a layer (--layer)."
+                Advice(
+                    f"Took each row's {shape[1:]} values as an image. If they are hidden states "
+                    "instead, choose a layer.",
+                    layer=None,
+                )
             )
             return array.reshape(len(array), -1), canvas
         entry = Entry(shape, True, lambda: array)

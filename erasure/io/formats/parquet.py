@@ -122,7 +122,8 @@ def joined_parquet(
         if set(table.column_names) != set(tables[0].column_names):
             raise InputError(
                 f"{path} and {paths[0]} in {name} have different columns. Keep one table's files "
-                "in the folder, or choose a file (--part)."
+                "in the folder, or choose a file.",
+                part=None,
             )
     with as_damage(name, *PARQUET_ERRORS):
         whole = pa.concat_tables(tables, promote_options="permissive")

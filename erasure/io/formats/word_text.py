@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from erasure.dataset import Dataset, row_captions
-from erasure.errors import InputError, counted, quoted
+from erasure.errors import Advice, InputError, counted, quoted
 from erasure.io.contents import Contents, Format, ReadState
 from erasure.io.decoding import opening_text
 from erasure.io.source import Source
@@ -23,7 +23,7 @@ from erasure.utils.limits import MAX_ARRAY_BYTES, MAX_LINE_BYTES, check_bytes, c
 from erasure.utils.progress import with_time_left
 
 COUNTS = r" *(\d{1,18}) +(\d{1,18})[ \r]*\n"
-FEWER_WORDS = "Read only the first words (--first)."
+FEWER_WORDS = Advice("Read only the first words.", first=None)
 BLOCK_BYTES = 1 << 22
 _VALUE = re.compile(rf"(?i){NUMBER}|[-+]?(?:nan|inf)")
 _SNIFFED_LINES = 20

@@ -142,8 +142,8 @@ class FileMatcher:
                 f"{table_name} names other files, or files in another folder: "
                 f"{listed(list(column.dropna()[:2].astype('str')))} against {quoted(where, 80)}. "
                 "Give the table that belongs to these images. If their folder was only renamed, "
-                f"give it its old name, or join labels on bare names (--join "
-                f"{quoted(f'{BARE_NAME}={column.name}', 100)})."
+                "give it its old name, or join labels on bare names.",
+                join=f"{BARE_NAME}={column.name}",
             )
         return positions
 

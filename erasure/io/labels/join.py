@@ -6,14 +6,14 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from erasure.errors import InputError, counted, listed, quoted
+from erasure.errors import AnyOf, InputError, counted, listed, quoted
 from erasure.io.contents import BY_ORDER, Contents, JoinChoice, Labels, ReadState
 from erasure.io.labels.keys import (
     NO_MATCH,
     NUMBERED,
     ROW_NUMBERS,
     Key,
-    as_options,
+    as_option,
     find_key,
     first_number,
     key_column,
@@ -21,7 +21,6 @@ from erasure.io.labels.keys import (
 from erasure.io.labels.order import Doubt, doubts_about_order, support
 from erasure.utils.arrays import Array
 
-_BY_ORDER = f"--join {BY_ORDER}"
 _BORNE_OUT = "the one way in which the labels go with the vectors"
 
 
@@ -41,7 +40,7 @@ def _chosen_key(own: pd.DataFrame, labels: pd.DataFrame, wishes: Iterable[str], 
 
 
 def _check(key: Key, labels: pd.DataFrame, name: str) -> None:
-    remedy = f"choose other columns or the order ({_BY_ORDER})"
+    remedy = "choose other columns or the order"
     if not key.matched:
         raise InputError(
             f"Both files have {key.title}, but no value in common: "
@@ -110,10 +109,11 @@ def _decide(
     keys = [way for _, way in doubts if way and way.is_one_to_one]
     if ways := _borne_out(contents.vectors, labels, keys):
         return ways[0], f"{_BORNE_OUT} ({doubts[0][0]})"
-    choices = dict.fromkeys([*(as_options(way) for _, way in doubts if way), _BY_ORDER])
+    choices = dict.fromkeys([*(as_option(way) for _, way in doubts if way), BY_ORDER])
     raise InputError(
         f"It is unclear which rows of {name} belong to which vectors: {doubts[0][0]}. Choose how "
-        f"to join them ({', or '.join(choices)}), or give both files an id column."
+        "to join them, or give both files an id column.",
+        join=AnyOf(choices),
     )
 
 

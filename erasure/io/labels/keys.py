@@ -220,9 +220,8 @@ def _by_names(own: pd.DataFrame, other: pd.DataFrame) -> list[Key]:
     return keys
 
 
-def as_options(key: Key) -> str:
-    pairs = (mine if mine == theirs else f"{mine}={theirs}" for mine, theirs in key.pairs)
-    return " ".join(f"--join {quoted(pair, 100)}" for pair in pairs)
+def as_option(key: Key) -> tuple[str, ...]:
+    return tuple(mine if mine == theirs else f"{mine}={theirs}" for mine, theirs in key.pairs)
 
 
 def _the_one(keys: list[Key]) -> Key:
@@ -231,7 +230,8 @@ def _the_one(keys: list[Key]) -> Key:
         if ((key.rows != fullest.rows) & (key.rows != NO_MATCH)).any():
             raise InputError(
                 "The files could be joined in several ways that disagree: "
-                f"{', or '.join(key.title for key in keys)}. Choose one ({as_options(keys[0])})."
+                f"{', or '.join(key.title for key in keys)}. Choose one.",
+                join=as_option(keys[0]),
             )
     return fullest
 

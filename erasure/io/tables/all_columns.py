@@ -55,7 +55,8 @@ def _refuse_spoilt_numbers(name: str, column: pd.Series) -> None:
     if 0 < len(others) <= _STRAY_SHARE * len(present):
         raise InputError(
             f"{quoted(name)} holds numbers, and also {listed(list(others.unique()), 3)}. Correct "
-            "that or leave those cells empty, or keep the column out (--label-column)."
+            "that or leave those cells empty, or keep the column out.",
+            label_columns=None,
         )
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from erasure.dataset.layout import Layout
-from erasure.errors import InputError, listed, quoted
+from erasure.errors import Advice, InputError, listed, quoted
 from erasure.io.contents import Contents, ReadState
 from erasure.io.layers import one_layer
 from erasure.io.tables.list_cells import inner_lists, is_filled, vectors_in
@@ -33,8 +33,10 @@ def _from_columns(table: Table, positions: list[int]) -> tuple[Array, Array]:
         raise InputError(
             f"{table.place(row)} has {found} in column {quoted(table.names[positions[column]])}, "
             "where a vector needs a finite number (NaN, infinite or unreadable cells: "
-            f"{is_bad.sum():,}). Fill them in, drop those rows, choose other columns (--vectors), "
-            "or use all columns, which allows gaps (--all-columns)."
+            f"{is_bad.sum():,}). Fill them in, drop those rows, choose other columns, "
+            "or use all columns, which allows gaps.",
+            vector_columns=None,
+            all_columns=None,
         )
     return vectors, has_vector
 
@@ -74,7 +76,8 @@ def _to_be_encoded(table: Table, survey: Survey, reading: ReadState, found: Cont
     if whole := [table.names[i] for i in sorted(survey.embeddings)]:
         raise InputError(
             f"{table.name} has whole vectors in {listed(whole)}, and only numbers "
-            "and categories can be made into features. Do not use all columns (--all-columns)."
+            "and categories can be made into features. Do not use all columns.",
+            all_columns=None,
         )
     reading.follows_fitted = bool(reading.fitted and reading.fitted.encoding)
     reading.vector_columns = [n for n in table.names if n not in options.label_columns]
@@ -132,10 +135,8 @@ def table_contents(table: Table, reading: ReadState, suffix: str) -> Contents:
     else:
         reading.text = names[survey.text()]
     if rivals := [names[i] for i in sorted(survey.embeddings) if i not in positions]:
-        notes.append(
-            f"Left out the lists in {listed(rivals)}. To keep such a column as it is, name it "
-            "(--label-column)."
-        )
+        text = f"Left out the lists in {listed(rivals)}. To keep such a column as it is, name it."
+        notes.append(Advice(text, label_columns=None))
     rest = sorted(set(range(len(names))) - set(positions) - survey.embeddings)
     return replace(
         found,

@@ -92,7 +92,7 @@ def sides_by_pairs(vocabulary: Vocabulary, typed: list[str], per_side: int | Non
 def sides_by_lists(vocabulary: Vocabulary, typed: list[str]) -> Sides:
     if len(typed) != 2:
         raise InputError(
-            f"A concept needs two lists of words, not {len(typed)}. Give two (--list, twice)."
+            f"A concept needs two lists of words, not {len(typed)}. Give two.", list=None
         )
     lists = [typed_words(text) for text in typed]
     (first, lacking), (second, more) = map(vocabulary.rows, lists)

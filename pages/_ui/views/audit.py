@@ -9,16 +9,19 @@ from erasure.display.export.scores import score_table
 from erasure.display.export.snippets import ERASER_NAME
 from erasure.display.export.tables import measures
 from erasure.display.figures.probes import describe_probes
-from erasure.eraser.base import to_bytes
-from pages._ui.session import text
-from pages._ui.session.erasing import Outcome
-from pages._ui.session.jobs import Job
-from pages._ui.session.workspace import Workspace
-from pages._ui.views.remedy import offer_remedy
-from pages._ui.widgets import plots
-from pages._ui.widgets.downloads import SCORE_FILES, offer, offer_file, presented
-from pages._ui.widgets.live import follow
-from pages._ui.widgets.warnings import show_other_warnings
+from erasure.eraser.base import BaseEraser, to_bytes
+from erasure.experiment.callbacks import Quiet
+from erasure.experiment.result import Result
+from erasure.experiment.source import MethodChoice
+from erasure.request.request import Request
+from erasure.request.run import open_experiment
+from pages._ui import text
+from pages._ui.jobs import Job
+from pages._ui.studies import Outcome
+from pages._ui.tab import Tab
+from pages._ui.widgets import plots, question, results
+from pages._ui.widgets.files import SCORE_FILES, offer, offer_file, presented
+from pages._ui.widgets.verdict import offer_kernel_game, show_other_warnings
 
 _COLUMN_HELP = {
     "Before": "Accuracy, or R² for a quantity, on the test rows, with its 95% interval.",
@@ -32,11 +35,11 @@ _COLUMN_HELP = {
 }
 
 
-def show_audit(workspace: Workspace, outcome: Outcome, axes: str, colour: str) -> None:
+def show_audit(tab: Tab, made: Request, outcome: Outcome, axes: str, colour: str) -> None:
     result = outcome.result
     st.subheader("What went, and what stayed", anchor=False)
-    plots.show("probes", workspace.memo("probes", result, partial(describe_probes, result.audit)))
-    scores = workspace.memo("scores", result, partial(score_table, result))
+    plots.show("probes", tab.memo("probes", result, partial(describe_probes, result.audit)))
+    scores = tab.memo("scores", result, partial(score_table, result))
     text.table(scores, _COLUMN_HELP, "Every score before and after erasure")
     if result.repeats:
         text.caption(
@@ -47,10 +50,10 @@ def show_audit(workspace: Workspace, outcome: Outcome, axes: str, colour: str) -
         for label, value, help in measures(result):
             st.metric(label, value, help=help, border=True)
     show_other_warnings(result)
-    offer_remedy(workspace, result)
+    offer_kernel_game(tab, made, result)
     text.notes([result.account, *result.notes])
 
-    presentation = presented(workspace, outcome, axes, colour)
+    presentation = presented(tab, outcome, axes, colour)
     if not result.fitted:
         with st.container(horizontal=True):
             offer_file(presentation, "report.html", primary=True)
@@ -60,41 +63,18 @@ def show_audit(workspace: Workspace, outcome: Outcome, axes: str, colour: str) -
     with st.container(horizontal=True, vertical_alignment="center"):
         offer_file(presentation, ERASER_NAME, primary=True)
         offer_file(presentation, "report.html")
-        if not result.choice.saved:
-            _offer_refit(workspace, outcome)
-        st.page_link(
-            "pages/export.py", label="Vectors, figure and code", icon=":material/arrow_forward:"
-        )
-    workspace.show_error(_refit_name(outcome))
+        if isinstance(choice := result.source, MethodChoice):
+            _offer_refit(tab, made, result, choice)
+        question.link("export", "Vectors, figure and code")
 
 
-def _refit_name(outcome: Outcome) -> str:
-    return f"refit-{id(outcome)}"
+def _offer_refit(tab: Tab, made: Request, result: Result, choice: MethodChoice) -> None:
+    def refit(job: Job[BaseEraser]) -> BaseEraser:
+        job.stage("Refitting on all rows")
+        return open_experiment(result.data, made, job).refit_on_all_rows(choice, Quiet(job))
 
-
-def _offer_refit(workspace: Workspace, outcome: Outcome) -> None:
     help = "Uses every label, so it may leak less, but no rows are left to audit it on."
-    if outcome.refit:
-        offer(
-            "All-rows eraser (not audited)", partial(to_bytes, outcome.refit), UNAUDITED_NAME, help
-        )
-    elif job := workspace.running(_refit_name(outcome)):
-        st.button("Stop refitting", on_click=job.cancel, icon="spinner")
-        follow(job, lambda: None)
-    else:
-        st.button(
-            "Refit on all rows (not audited)", help=help, on_click=_refit, args=(workspace, outcome)
-        )
-
-
-def _refit(workspace: Workspace, outcome: Outcome) -> None:
-    job, result = Job(), outcome.result
-
-    def work() -> None:
-        from erasure.experiment.run import Experiment
-
-        outcome.refit = Experiment(result.data, result.question).refit_on_all_rows(
-            result.choice, job
-        )
-
-    workspace.start(_refit_name(outcome), job, work)
+    if eraser := results.extra(
+        tab, made, "refit", refit, ("Refit on all rows (not audited)", help)
+    ):
+        offer("All-rows eraser (not audited)", partial(to_bytes, eraser), UNAUDITED_NAME, help)

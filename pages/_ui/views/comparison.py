@@ -1,6 +1,6 @@
 """A comparison, shown as it fills in."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,7 +8,6 @@ from typing import Any
 import plotly.graph_objects as go
 import streamlit as st
 
-from erasure.dataset import Dataset
 from erasure.display.export.comparison import comparison_table
 from erasure.display.figures import layout
 from erasure.display.figures.angles import angles_figure
@@ -22,22 +21,20 @@ from erasure.display.figures.comparison import (
 )
 from erasure.display.figures.scatter import small_multiples
 from erasure.display.figures.views import view
-from erasure.errors import InputError
 from erasure.experiment.comparison import DEFAULT_METHODS, Comparison, concept_span, default_ranks
-from erasure.experiment.question import MethodChoice, Question
-from erasure.experiment.report import AuditReport
-from erasure.experiment.request import Request
+from erasure.experiment.question import Question
+from erasure.experiment.result import Result
+from erasure.experiment.source import MethodChoice
 from erasure.io.tables.writing import csv_bytes
 from erasure.methods.goals import IN_ORDER
 from erasure.methods.registry import METHODS
-from pages._ui.session import text
-from pages._ui.session.erasing import ERASE
-from pages._ui.session.jobs import Job
-from pages._ui.session.study import Study
-from pages._ui.session.workspace import Workspace
+from erasure.request.request import Request
+from pages._ui import text
+from pages._ui.studies import ERASE
+from pages._ui.tab import Tab
 from pages._ui.widgets import picture, plots, remember
-from pages._ui.widgets.downloads import offer
-from pages._ui.widgets.warnings import show_warnings
+from pages._ui.widgets.files import offer
+from pages._ui.widgets.verdict import show_warnings
 
 _SMALL_PLOT_POINTS = 700
 _SCORES = {
@@ -57,34 +54,9 @@ _SCORES = {
 }
 
 
-def _compare(data: Dataset, request: Request, job: Job) -> Iterator[Comparison]:
-    from erasure.experiment.compare import compare
-    from erasure.experiment.run import Experiment
-
-    job.stage("Splitting the rows")
-    experiment, own = Experiment(data, request.question), request.own
-    how = {name: own[name] for name in ("panel", "same_ranks")}
-    for so_far in compare(experiment, own["methods"], own["ranks"], job, **how):
-        job.progress = so_far.progress
-        if so_far.results:
-            yield so_far
-    if not so_far.results:
-        raise InputError(" ".join(so_far.reasons(beyond_reach=False)))
-
-
-COMPARE = Study(
-    "compared",
-    _compare,
-    title=lambda request: ", ".join(METHODS[name].title for name in request.own["methods"]),
-    own=("methods", "ranks", "panel", "same_ranks"),
-    narrowed=lambda r: replace(r, choice=MethodChoice(), question=replace(r.question, seeds=1)),
-)
-
-
-def choose_runs(workspace: Workspace) -> tuple[str, ...]:
+def choose_runs(tab: Tab) -> tuple[str, ...]:
     """The methods, which it gives, and their ranks."""
     methods = remember.some_of(
-        workspace,
         "methods",
         "Methods",
         IN_ORDER,
@@ -94,11 +66,10 @@ def choose_runs(workspace: Workspace) -> tuple[str, ...]:
         help="\n\n".join(f"**{info.title}.** {info.when}" for info in METHODS.values()),
     )
     # Of the concept alone, so that a fault in another role does not reset the ranks.
-    alone = Question(workspace.question.concepts, kinds=workspace.question.kinds)
-    span = concept_span(alone.readable_concepts(workspace.data)) or 1
-    dimensions = workspace.data.vectors.shape[1]
+    alone = Question(tab.question.concepts, kinds=tab.question.kinds)
+    span = concept_span(alone.readable_concepts(tab.data)) or 1
+    dimensions = tab.data.vectors.shape[1]
     remember.some_of(
-        workspace,
         "ranks",
         "Ranks",
         sorted(rank for rank in {*range(1, 33), 48, 64, 96, 128, 256, span} if rank < dimensions),
@@ -113,15 +84,15 @@ def choose_runs(workspace: Workspace) -> tuple[str, ...]:
     return methods
 
 
-def _choose_concept(workspace: Workspace, comparison: Comparison) -> int:
+def _choose_concept(tab: Tab, comparison: Comparison) -> int:
     names, label = comparison.question.concepts, "Show the probes for"
     if len(names) == 1:
         return 0
-    return names.index(remember.one_of(workspace, "shown", st.selectbox, label, names, width=260))
+    return names.index(remember.one_of("shown", st.selectbox, label, names, width=260))
 
 
-def show_comparison(workspace: Workspace, comparison: Comparison) -> None:
-    concept = _choose_concept(workspace, comparison)
+def show_comparison(tab: Tab, made: Request, comparison: Comparison) -> None:
+    concept = _choose_concept(tab, comparison)
 
     def chart(
         name: str, figures: Callable[[], list[go.Figure]], height: int, min_width: int
@@ -130,14 +101,13 @@ def show_comparison(workspace: Workspace, comparison: Comparison) -> None:
             legend = method_legend(comparison)
             return layout.describe(figures(), height=height, min_width=min_width, legend=legend)
 
-        plots.show(name, workspace.memo(name, (comparison, concept), spec))
+        plots.show(name, tab.memo(name, (comparison, concept), spec))
 
     deciding = partial(
         chart, "trade-offs", lambda: trade_off_figures(comparison, concept), 270, 340
     )
     # By what was asked, so that the charts keep their places while the runs come in.
-    methods = workspace.answers[COMPARE.name].request.own["methods"]
-    if goes_beyond_lines := any(METHODS[name].nonlinear for name in methods):
+    if goes_beyond_lines := any(METHODS[name].nonlinear for name in made.own["methods"]):
         deciding()
     chart("leaks", lambda: leak_figures(comparison, concept), 230, 340)
     chart("costs", lambda: cost_figures(comparison, concept), 190, 240)
@@ -145,12 +115,14 @@ def show_comparison(workspace: Workspace, comparison: Comparison) -> None:
         deciding()
         text.caption("To bring the strongest probe down, add Kernel game, Transport or Quadratic.")
     with st.container():
-        show_warnings([*comparison.doubts, *comparison.reasons(beyond_reach=False)], COMPARE)
-    _show_table(workspace, comparison)
-    nearest = _show_pictures(workspace, comparison, concept)
+        show_warnings(
+            tab, [*comparison.doubts, *comparison.reasons(beyond_reach=False)], made.study
+        )
+    _show_table(tab, made, comparison)
+    nearest = _show_pictures(tab, made, comparison, concept)
     angles, learning = st.columns(2)
     with angles:
-        spec = workspace.memo(
+        spec = tab.memo(
             "angles",
             nearest,
             lambda: layout.describe([angles_figure(nearest)], height=300, min_width=200),
@@ -161,18 +133,19 @@ def show_comparison(workspace: Workspace, comparison: Comparison) -> None:
             chart("learning", lambda: [learning_figure(comparison, concept)], 280, 200)
 
 
-def _show_pictures(workspace: Workspace, comparison: Comparison, concept: int) -> list[AuditReport]:
+def _show_pictures(tab: Tab, made: Request, comparison: Comparison, concept: int) -> list[Result]:
     """Gives the runs that are drawn."""
     st.subheader("What each method leaves", anchor=False)
-    ranks = sorted({*workspace.answers[COMPARE.name].request.own["ranks"], comparison.span})
-    ranks = sorted({*ranks, *(result.choice.rank or 0 for result in comparison.results)})
+    ranks = sorted(
+        {*made.own["ranks"], comparison.span, *(r.rank or 0 for r in comparison.results)}
+    )
     with st.container(horizontal=True):
         help, span = "A method without that rank is drawn at its nearest.", comparison.span
         rank = remember.one_of(
-            workspace, "at_rank", st.selectbox, "At rank", ranks, span, span, width=230, help=help
+            "at_rank", st.selectbox, "At rank", ranks, span, span, width=230, help=help
         )
         with st.container(width=420):
-            axes = picture.choose_axes(workspace)
+            axes = picture.choose_axes(tab)
     results = comparison.nearest(rank)
 
     def spec() -> str:
@@ -200,11 +173,11 @@ def _show_pictures(workspace: Workspace, comparison: Comparison, concept: int) -
             fill=True,
         )
 
-    plots.show("multiples", workspace.memo("multiples", (results, axes, concept), spec))
+    plots.show("multiples", tab.memo("multiples", (results, axes, concept), spec))
     return results
 
 
-def _show_table(workspace: Workspace, comparison: Comparison) -> None:
+def _show_table(tab: Tab, made: Request, comparison: Comparison) -> None:
     st.subheader("Every run", anchor=False)
     table = comparison_table(comparison)
     shown = table.assign(use="Use", method=[METHODS[name].title for name in table["method"]])
@@ -243,9 +216,8 @@ def _show_table(workspace: Workspace, comparison: Comparison) -> None:
     )
     if click := st.session_state.get("use-row"):
         result = comparison.results[table.index[click["row"]]]
-        asked = workspace.answers[COMPARE.name].request
-        workspace.set_controls(replace(asked, choice=result.choice, own={}))
-        workspace.wanted.add(ERASE.name)
+        tab.set_controls(replace(made, source=MethodChoice(result.source.method, result.rank)))
+        tab.wanted = ERASE.name
         st.switch_page("pages/erase.py")
     with st.container(horizontal=True, vertical_alignment="center"):
         offer("Download as CSV", partial(csv_bytes, table), "comparison.csv", None)

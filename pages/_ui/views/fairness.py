@@ -1,7 +1,5 @@
 """The gaps, the rows that changed, and a sentence of the user's own."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 
 import streamlit as st
@@ -10,18 +8,15 @@ from erasure.dataset import row_captions
 from erasure.display.export.text_tables import gap_table
 from erasure.display.figures.fairness import gap_against_share, gaps_by_class
 from erasure.errors import listed
-from erasure.experiment.request import Request
-from erasure.experiment.studies.fairness import FROZEN, REFITTED, Fairness, study_fairness
+from erasure.experiment.studies.fairness import FROZEN, REFITTED, Fairness
 from erasure.experiment.studies.sentence import Predictions, read_sentence
 from erasure.io.encoders.catalogue import SHORT_LIST, TextEncoder
 from erasure.metrics.gaps import LEAST_ROWS, GapAudit
-from pages._ui.session import access, text
-from pages._ui.session.erasing import ERASE, Outcome
-from pages._ui.session.jobs import Job
-from pages._ui.session.study import Study
-from pages._ui.session.workspace import Workspace
-from pages._ui.widgets import plots, remember
-from pages._ui.widgets.live import follow, show_status
+from erasure.request.request import Request
+from pages._ui import host, text
+from pages._ui.jobs import Job
+from pages._ui.tab import Tab
+from pages._ui.widgets import plots, remember, results
 
 _MOST_LISTED = 2000
 _COLUMN_HELP = {
@@ -33,26 +28,9 @@ _COLUMN_HELP = {
 }
 
 
-@dataclass(eq=False)
-class Measured:
-    """`predictions` are for the last sentence that was `tried`."""
-
-    fairness: Fairness
-    tried: str = ""
-    predictions: Predictions | None = None
-
-
-def _measure(outcome: Outcome, request: Request, job: Job) -> Iterator[Measured]:
-    yield Measured(study_fairness(outcome.result, job))
-
-
-MEASURE = Study("measured", _measure, upon=ERASE)
-
-
-def choose_gaps(workspace: Workspace, fairness: Fairness) -> tuple[str, str, GapAudit]:
+def choose_gaps(tab: Tab, fairness: Fairness) -> tuple[str, str, GapAudit]:
     """The group, the classifier after erasure, and the gaps."""
     classifier = remember.one_of(
-        workspace,
         "classifier",
         st.segmented_control,
         "Classifier after erasure",
@@ -61,12 +39,12 @@ def choose_gaps(workspace: Workspace, fairness: Fairness) -> tuple[str, str, Gap
     )
     concept, help = fairness.concept, "Its rows are compared with all the others."
     group = remember.one_of(
-        workspace, "class", st.selectbox, "Gaps for", concept.classes, None, concept.name, help=help
+        "class", st.selectbox, "Gaps for", concept.classes, None, concept.name, help=help
     )
     return (
         group,
         classifier,
-        workspace.memo("gaps", (fairness, group), partial(fairness.gaps, group)),
+        tab.memo("gaps", (fairness, group), partial(fairness.gaps, group)),
     )
 
 
@@ -83,7 +61,7 @@ def show_gaps(fairness: Fairness, audit: GapAudit, group: str, classifier: str) 
     if fairness.result.split.given:
         source = f"{rows} are those of the given split's test rows."
     unseen = (
-        "an eraser and a classifier" if fairness.result.choice.is_fitted_here else "a classifier"
+        "an eraser and a classifier" if fairness.result.source.is_fitted_here else "a classifier"
     )
     notes = [f"{source} Each comes from {unseen} that never saw that row.", *fairness.notes]
     if small := [name for name, flag in zip(classes, audit.is_small, strict=True) if flag]:
@@ -113,24 +91,12 @@ def _why_no_sentences(fairness: Fairness) -> str | None:
     data = fairness.result.data
     if not data.encoder.strip():
         return f"{data.name} does not name its encoder. Open the texts themselves to try new ones."
-    if not access.is_local() and TextEncoder.named(data.encoder).model not in SHORT_LIST:
+    if not host.is_local() and TextEncoder.named(data.encoder).model not in SHORT_LIST:
         return f"{data.encoder} can be loaded only in the app on your own computer."
     return None
 
 
-def _ask(workspace: Workspace, measured: Measured, sentence: str) -> None:
-    job, measured.tried, measured.predictions = Job(), sentence, None
-
-    def work() -> None:
-        predictions = read_sentence(measured.fairness, sentence, lambda line, done: job.stage(line))
-        job.check()
-        measured.predictions = predictions
-
-    workspace.start("sentence", job, work)
-
-
-def show_sentence(workspace: Workspace, measured: Measured) -> None:
-    fairness = measured.fairness
+def show_sentence(tab: Tab, made: Request, fairness: Fairness) -> None:
     if reason := _why_no_sentences(fairness):
         text.notes([reason])
         return
@@ -139,17 +105,15 @@ def show_sentence(workspace: Workspace, measured: Measured) -> None:
         st.container(horizontal=True, vertical_alignment="bottom"),
     ):
         box = {"max_chars": 2000, "placeholder": "Type a sentence"}
-        sentence = remember.typed(workspace, "sentence", st.text_input, "Any text", "", **box)
-        pressed = st.form_submit_button("Try it")
-    if not sentence.strip():
-        return
-    if pressed or sentence != measured.tried:
-        _ask(workspace, measured, sentence)
-    if job := workspace.running("sentence"):
-        follow(job, partial(show_status, job))
-        return
-    workspace.show_error("sentence")
-    if predictions := measured.predictions:
+        sentence = remember.typed("sentence", st.text_input, "Any text", "", **box)
+        st.form_submit_button("Try it")
+
+    def read(job: Job[Predictions]) -> Predictions:
+        return read_sentence(fairness, sentence, job.advance)
+
+    if sentence.strip() and (
+        predictions := results.extra(tab, made, "sentence", read, text=sentence)
+    ):
         text.headline(f"“{predictions.text}”")
         for title, guesses in (
             (

@@ -1,26 +1,21 @@
 """What erasure did to the images: one function a view."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Callable
 from typing import Any
 
 import streamlit as st
 
-from erasure.dataset import Dataset
 from erasure.display.figures.images import matrix_figure
 from erasure.eraser import Eraser
-from erasure.errors import InputError
-from erasure.experiment.request import Request
-from erasure.experiment.studies.attributes import CrossErasure, attribute_columns, cross_erase
+from erasure.experiment.studies.attributes import attribute_columns
 from erasure.experiment.studies.images import ImageStudy
-from pages._ui.session import text
-from pages._ui.session.address import whole_number
-from pages._ui.session.jobs import Job
-from pages._ui.session.study import Study
-from pages._ui.session.workspace import Workspace
+from erasure.request.codec import number
+from pages._ui import text
+from pages._ui.studies import CROSS
+from pages._ui.tab import Tab
 from pages._ui.widgets import gallery, plots, remember, results
 
-View = Callable[[Workspace, ImageStudy], None]
+View = Callable[[Tab, ImageStudy], None]
 
 _ALL = "All classes"
 _ACROSS, _ACROSS_ENLARGED = 8, 4
@@ -28,14 +23,13 @@ _STOPS = {"-3": -3.0, "-1.5": -1.5, "Erased": 0.0, "+1.5": 1.5, "+3": 3.0}
 _MOST_ATTRIBUTES = 8
 
 
-def _shuffles(workspace: Workspace) -> int:
-    return remember.count(workspace, "shuffle", st.button("Shuffle", icon=":material/shuffle:"))
+def _shuffles(tab: Tab) -> int:
+    return remember.count("shuffle", st.button("Shuffle", icon=":material/shuffle:"))
 
 
-def _test_rows(workspace: Workspace, study: ImageStudy, count: int) -> tuple[list[int], int]:
+def _test_rows(tab: Tab, study: ImageStudy, count: int) -> tuple[list[int], int]:
     """Draws the filter and the shuffle button, in the row that is open."""
     only = remember.one_of(
-        workspace,
         "class",
         st.selectbox,
         "Class",
@@ -45,11 +39,11 @@ def _test_rows(workspace: Workspace, study: ImageStudy, count: int) -> tuple[lis
         label_visibility="collapsed",
         width=200,
     )
-    shuffles = _shuffles(workspace)
+    shuffles = _shuffles(tab)
     return study.test_rows(count, None if only == _ALL else only, shuffles), shuffles
 
 
-def _one_row(workspace: Workspace, study: ImageStudy) -> int | None:
+def _one_row(tab: Tab, study: ImageStudy) -> int | None:
     last = len(study.vectors) - 1
 
     def draw(start: int | None, key: str) -> int | None:
@@ -66,10 +60,8 @@ def _one_row(workspace: Workspace, study: ImageStudy) -> int | None:
         )
 
     with st.container(horizontal=True, vertical_alignment="center"):
-        rows, shuffles = _test_rows(workspace, study, 1)
-        typed = remember.control(
-            workspace, "row", None, whole_number(0, last), draw, scope=shuffles
-        )
+        rows, shuffles = _test_rows(tab, study, 1)
+        typed = remember.control("row", None, number(int, 0, last), draw, scope=shuffles)
     row = next(iter(rows), None) if typed is None else typed
     if row is None or not study.concept.labelled[row]:
         text.caption("There is no labelled image here. Choose another.")
@@ -77,13 +69,13 @@ def _one_row(workspace: Workspace, study: ImageStudy) -> int | None:
     return row
 
 
-def _gallery(workspace: Workspace, study: ImageStudy) -> None:
+def _gallery(tab: Tab, study: ImageStudy) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        enlarged = remember.switch(workspace, "enlarge", st.toggle, "Enlarge")
-        rows, _ = _test_rows(workspace, study, _ACROSS_ENLARGED if enlarged else _ACROSS)
+        enlarged = remember.switch("enlarge", st.toggle, "Enlarge")
+        rows, _ = _test_rows(tab, study, _ACROSS_ENLARGED if enlarged else _ACROSS)
     strips = [(f"{study.class_of(row)} · {row}", study.strip(row)) for row in rows]
     gallery.columns(strips, _ACROSS_ENLARGED if enlarged else _ACROSS)
-    unseen = ", which the eraser never saw," * study.result.choice.is_fitted_here or ","
+    unseen = ", which the eraser never saw," * study.result.source.is_fitted_here or ","
     text.caption(
         f"Test images{unseen} with their class and row. The last row is the difference, amplified "
         f"{study.amplification:.1f} times; mid grey is no change."
@@ -105,14 +97,14 @@ def _gallery(workspace: Workspace, study: ImageStudy) -> None:
         "those who wear one. It gives every image the same, average amount: half a hat. Then the "
         "amount tells nothing. To take it right off, choose “Move to a class”."
     )
-    if study.pictures.without is None and study.result.choice.method != "leace":
+    if study.pictures.without is None and study.result.source.method != "leace":
         text.caption(
             "In photographs the direction overlaps with brightness, so a very dark or light one "
             "can change a lot. LEACE allows for that, and edits least."
         )
 
 
-def _direction(workspace: Workspace, study: ImageStudy) -> None:
+def _direction(tab: Tab, study: ImageStudy) -> None:
     direction, means = st.columns([1, 1.25], gap="large")
     before, after = study.class_means()
     with direction:
@@ -128,14 +120,21 @@ def _direction(workspace: Workspace, study: ImageStudy) -> None:
         text.caption("Each class's mean image. Linear erasure is complete when they are the same.")
 
 
-def _slider(workspace: Workspace, study: ImageStudy) -> None:
-    if (row := _one_row(workspace, study)) is None:
+def _slider(tab: Tab, study: ImageStudy) -> None:
+    if (row := _one_row(tab, study)) is None:
         return
     face, controls = st.columns([1, 2.2], gap="large")
     with controls:
         label = "From the opposite class, through erased, to exaggerated"
         help = "In standard deviations of the images along the removed direction."
-        amount = remember.slider(workspace, "amount", label, 3.0, 2.0, 0.1, help)
+        amount = remember.control(
+            "amount",
+            2.0,
+            number(float, -3, 3),
+            lambda start, key: round(
+                st.slider(label, -3.0, 3.0, start, 0.1, key=key, help=help), 6
+            ),
+        )
         chosen, *stops = study.slide(row, [amount, *_STOPS.values()])
         pairs = zip(_STOPS, stops, strict=True)
         gallery.tiles({f"{name}: {stop.probability:.0%}": stop.image for name, stop in pairs}, 5)
@@ -153,8 +152,8 @@ def _slider(workspace: Workspace, study: ImageStudy) -> None:
         gallery.tiles({f"{chosen.probability:.0%} sure of “{label}”": chosen.image}, 1)
 
 
-def _neighbours(workspace: Workspace, study: ImageStudy) -> None:
-    if (row := _one_row(workspace, study)) is None:
+def _neighbours(tab: Tab, study: ImageStudy) -> None:
+    if (row := _one_row(tab, study)) is None:
         return
 
     def tile(near: int) -> str:
@@ -176,32 +175,18 @@ def _neighbours(workspace: Workspace, study: ImageStudy) -> None:
         )
 
 
-def _cross(data: Dataset, request: Request, job: Job) -> Iterator[CrossErasure]:
-    if request.choice.saved:
-        raise InputError("This view fits an eraser for each attribute. Choose a method for it.")
-    yield cross_erase(data, list(request.own["attributes"]), request.question, request.choice, job)
-
-
-def _for_any_concept(request: Request) -> Request:
-    question = replace(request.question, concepts=(), kinds=("auto",), seeds=1)
-    return replace(request, question=question, choice=replace(request.choice, rank=None))
-
-
-CROSS = Study("crossed", _cross, own=("attributes",), narrowed=_for_any_concept)
-
-
-def _attributes(workspace: Workspace, study: ImageStudy) -> None:
+def _attributes(tab: Tab, study: ImageStudy) -> None:
     data = study.result.data
-    columns = workspace.memo("attributes", data, lambda: attribute_columns(data))
+    columns = tab.memo("attributes", data, lambda: attribute_columns(data))
     if len(columns) < 2:
         text.notes(["This view compares attributes, and needs two columns with few classes."])
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
         box: dict[str, Any] = {"max_selections": _MOST_ATTRIBUTES, "label_visibility": "collapsed"}
-        remember.some_of(workspace, "attributes", "Attributes", columns, columns[:6], **box)
-        pressed, shuffles = st.button("Erase each"), _shuffles(workspace)
+        remember.some_of("attributes", "Attributes", columns, columns[:6], **box)
+        pressed, shuffles = st.button("Erase each"), _shuffles(tab)
     invitation = "Fit an eraser for each attribute, and see what that does to the others."
-    cross = results.show(workspace, CROSS, pressed, invitation, key="each").value
+    cross = results.show(tab, CROSS, pressed, invitation, key="each").value
     if cross is None:
         return
     if canvas := study.pictures.canvas:

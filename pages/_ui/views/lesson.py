@@ -1,6 +1,7 @@
 """The Learn page's parts. The URL holds the chapter, its settings and the slider."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +9,8 @@ import streamlit as st
 
 from erasure.display.lessons import CHAPTERS
 from erasure.display.lessons.chapter import Chapter, Quiz
-from pages._ui.session.jobs import warm_up
-from pages._ui.session.state import current_session
+from pages._ui.jobs import load_solvers
+from pages._ui.tab import current_tab
 from pages._ui.widgets import plots, remember
 
 _NUMBERS = range(1, len(CHAPTERS) + 1)
@@ -26,15 +27,10 @@ def load_styles(presenting: bool) -> None:
     st.html(f"<style>{''.join(sheets)}</style>")
 
 
-def _open_chapter(number: int) -> None:
-    current_session().lesson.kept[remember.slot_of("chapter")] = number
-
-
 def choose_chapter() -> int:
-    session = current_session()
-    number = remember.one_of(session.lesson, "chapter", None, "", _NUMBERS)
+    number, address = remember.one_of("chapter", None, "", _NUMBERS), current_tab().address
     # Always written, or Back to the first chapter would look like a plain change of page.
-    session.address.moves["chapter"] = session.address.written["chapter"] = [str(number)]
+    address.moves["chapter"] = address.written["chapter"] = [str(number)]
     with st.container(horizontal=True, gap="xxsmall", width="content", key="lesson-chapters"):
         for other, chapter in zip(_NUMBERS, CHAPTERS, strict=True):
             st.button(
@@ -42,8 +38,7 @@ def choose_chapter() -> int:
                 type="primary" if other == number else "secondary",
                 key=f"chapter-{other}",
                 help=chapter.title,
-                on_click=_open_chapter,
-                args=(other,),
+                on_click=partial(remember.put, "chapter", other),
             )
         # A presenter's remote sends these keys.
         for label, key, other in (("Back", "PageUp", number - 1), ("Next", "PageDown", number + 1)):
@@ -51,17 +46,16 @@ def choose_chapter() -> int:
                 label,
                 shortcut=key,
                 disabled=other not in _NUMBERS,
-                on_click=_open_chapter,
-                args=(other,),
+                on_click=partial(remember.put, "chapter", other),
             )
     return number
 
 
 def choose_settings(chapter: Chapter) -> dict[str, str]:
-    place, widget = current_session().lesson, st.segmented_control
+    widget = st.segmented_control
     return {
         name: remember.one_of(
-            place, name, widget, name.capitalize(), options, None, chapter.module, width="stretch"
+            name, widget, name.capitalize(), options, None, chapter.module, width="stretch"
         )
         for name, options in chapter.settings.items()
     }
@@ -70,21 +64,18 @@ def choose_settings(chapter: Chapter) -> dict[str, str]:
 @st.cache_resource(max_entries=64, show_spinner="Working out the pictures")
 def _film(number: int, settings: dict[str, str]) -> tuple[str, dict[str, Any]]:
     """Its description, and that of its slider."""
-    warm_up().join()
+    load_solvers()
     spec = CHAPTERS[number - 1].film(**settings).describe()
     film = json.loads(spec)["film"]
     return spec, {name: film[name] for name in ("label", "values", "start")}
 
 
 def show_film(number: int, settings: dict[str, str], large: bool) -> None:
-    place, (spec, slider) = current_session().lesson, _film(number, settings)
+    spec, slider = _film(number, settings)
     stops, scope = slider["values"], (number, slider["label"])
-    at = remember.one_of(place, "at", None, "", stops, stops[slider["start"]], scope)
-
-    def rest(at: str) -> None:
-        place.kept[remember.slot_of("at", scope)] = at
-
-    plots.show_film(f"film-{number}", spec, at, large, place.key("link"), rest)
+    at = remember.one_of("at", None, "", stops, stops[slider["start"]], scope)
+    rest = partial(remember.put, "at", scope=scope)
+    plots.show_film(f"film-{number}", spec, at, large, current_tab().key("link"), rest)
 
 
 def show_demo_links() -> None:

@@ -1,22 +1,22 @@
 """A model's layers, its replies to a prompt, and its scrubber's scores and files."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import streamlit as st
 
 from erasure.display.figures.layers import scores_by_layer
 from erasure.io.demos import DEMOS
 from erasure.metrics.advice import NONLINEAR_LEAK
-from pages._ui.session import text
-from pages._ui.session.holding import Holding
-from pages._ui.session.jobs import Job
-from pages._ui.session.scrubbing import PROBE, SCRUB, Scrubbed
-from pages._ui.session.state import current_session
-from pages._ui.session.workspace import Workspace
-from pages._ui.widgets import live, plots, remember
-from pages._ui.widgets.downloads import offer
+from erasure.request.request import Request
+from erasure.request.run import Loaded
+from pages._ui import text
+from pages._ui.jobs import Job
+from pages._ui.tab import Tab
+from pages._ui.widgets import plots, remember, results
+from pages._ui.widgets.files import offer
 
 if TYPE_CHECKING:
     from erasure.experiment.studies.layers import LayerSweep
@@ -31,56 +31,51 @@ _COLUMN_HELP = {
 }
 
 
-def _open_on_erase_page(workspace: Workspace, sweep: "LayerSweep", layer: int) -> None:
-    session = current_session()
-    session.open(Holding(sweep.at(layer), workspace.holding.files))
-    for study in (PROBE, SCRUB):  # the texts are the same, so this page's results still hold
-        if answer := workspace.answers.get(study.name):
-            session.workspace.answers.setdefault(study.name, answer)
+def _open_on_erase_page(tab: Tab, made: Request, sweep: "LayerSweep", layer: int) -> None:
+    """As another reading of the same texts, which is there already."""
+    encoder = replace(sweep.encoder, layer=layer)
+    read = made.read.reread(text=sweep.texts.column, **encoder.options)
+    job = tab.store.find(read)
+    tab.open(
+        job if job and job.is_whole else Job[Loaded](read).take([Loaded(sweep.at(layer))]),
+        carry_over=True,
+    )
     st.switch_page("pages/erase.py")
 
 
 def show_layers(
-    workspace: Workspace, sweep: "LayerSweep", report: "ScrubReport | None", chosen: Collection[int]
+    tab: Tab,
+    made: Request,
+    sweep: "LayerSweep",
+    report: "ScrubReport | None",
+    chosen: Collection[int],
+    key: str = "layers",
 ) -> None:
     curves = report.curves if report else {"original": dict(enumerate(sweep.scores))}
     curves = {v: {n: sweep.shown(s) for n, s in curve.items()} for v, curve in curves.items()}
     strongest = report.strongest("scrubbed") if report and report.audits else None
     figure = scores_by_layer(curves, sweep.concept.name, sweep.measure, chosen, strongest)
-    clicked = plots.draw_clickable("layers", figure, height=230)
+    clicked = plots.draw_clickable(key, figure, height=230)
     with st.container(horizontal=True, vertical_alignment="center"):
         with st.container(width="content"):
             text.caption("Click a layer to open its original vectors on the Erase page:")
         picked = st.pills(
             "Open a layer",
             range(sweep.last_layer + 1),
-            key=workspace.key("open-layer"),
+            key=tab.key(f"open-{key}"),
             label_visibility="collapsed",
         )
     layer = picked if clicked is None else clicked
     if layer is not None and layer in range(sweep.last_layer + 1):
-        _open_on_erase_page(workspace, sweep, int(layer))
-
-
-def _ask(workspace: Workspace, scrubbed: Scrubbed, prompt: str, seed: int) -> None:
-    job, scrubbed.trial.tried, scrubbed.trial.replies = Job(), (prompt, seed), {}
-
-    def work() -> None:
-        from erasure.experiment.studies.replies import replies
-
-        found = replies(scrubbed.report, prompt, seed, job)
-        job.check()
-        scrubbed.trial.replies = found
-
-    workspace.start("reply", job, work)
+        _open_on_erase_page(tab, made, sweep, int(layer))
 
 
 def _word(token: str) -> str:
     return token.strip() or repr(token)
 
 
-def show_replies(workspace: Workspace, scrubbed: Scrubbed) -> None:
-    report, demo = scrubbed.report, DEMOS.get(workspace.data.name)
+def show_replies(tab: Tab, made: Request, report: "ScrubReport") -> None:
+    demo = DEMOS.get(tab.data.name)
     if report.kind == "encoder":
         text.caption("This model has no head that writes or labels, so there is no prompt to try.")
         return
@@ -93,19 +88,18 @@ def show_replies(workspace: Workspace, scrubbed: Scrubbed) -> None:
         box = {"max_chars": 1000, "placeholder": "Type some words"}
         first = demo.to_try if demo else ""
         # A tokenizer takes a space for the start of the next word.
-        prompt = remember.typed(workspace, "try", st.text_input, label, first, **box).rstrip()
-        pressed = st.form_submit_button("Try it")
+        prompt = remember.typed("try", st.text_input, label, first, **box).rstrip()
+        st.form_submit_button("Try it")
         again = writes and st.form_submit_button("Write again", help="With the next seed.")
-    seed = remember.count(workspace, "draw", again)
-    if not prompt:
-        return
-    if pressed or (prompt, seed) != scrubbed.trial.tried:
-        _ask(workspace, scrubbed, prompt, seed)
-    if job := workspace.running("reply"):
-        live.follow(job, partial(live.show_status, job))
-        return
-    workspace.show_error("reply")
-    for place, (version, reply) in zip(st.columns(3), scrubbed.trial.replies.items(), strict=False):
+    seed = remember.count("draw", again)
+
+    def reply_to(job: Job[Any]) -> dict[str, Any]:
+        from erasure.experiment.studies.replies import replies
+
+        return replies(report, prompt, seed, job)
+
+    found = results.extra(tab, made, "reply", reply_to, said=prompt, draw=seed) if prompt else None
+    for place, (version, reply) in zip(st.columns(3), (found or {}).items(), strict=False):
         with place:
             entries = [(_word(word), "", chance) for word, chance in reply.chances]
             text.ranking(

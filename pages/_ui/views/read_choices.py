@@ -1,33 +1,74 @@
-"""Show what was guessed about a file, and let the user change it."""
+"""Show what was guessed about a file, and let the user change it. Each change reads it again."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
 from erasure.errors import counted, quoted
-from erasure.io.contents import ReadState
-from erasure.io.encoders.catalogue import SHORT_LIST, TextEncoder
-from erasure.io.encoders.image_features import ImageFeatures
-from pages._ui.session import access, text
-from pages._ui.session.user_files import ReadJob, UserFiles
-from pages._ui.views import layout_choices as layout
-from pages._ui.views.image_choices import choose_features
-from pages._ui.views.layout_choices import on_change
-from pages._ui.widgets.encoders import POOLING_HELP, POOLINGS, PROMPT_HELP
+from erasure.io.contents import BY_ORDER, JoinChoice, ReadState
+from erasure.io.encoders.catalogue import SHORT_LIST, TEXT_OPTIONS, TextEncoder
+from erasure.io.encoders.image_features import DEFAULT_IMAGE_MODEL, LEAST_CROP, SIZES, ImageFeatures
+from erasure.request.options import READING
+from erasure.request.request import Request
+from pages._ui import text
+from pages._ui.tab import Tab
+from pages._ui.widgets.files import POOLINGS, choose_model
 
-_NUMBERS = ("numbers", "")
+_NUMBERS, _PIXELS = ("numbers", ""), "Pixels"
+_AXES = {0: "First: layers, rows", 1: "Second: rows, layers"}
+Changes = Callable[[Any], dict[str, Any]]
 
 
-def _choose_source(user_files: UserFiles, reading: ReadState) -> tuple[str, str] | None:
-    numbers = reading.number_columns
-    sources = {("set", name): f"The vectors in {quoted(name)}" for name in reading.vector_sets}
+@dataclass(frozen=True)
+class Choices:
+    """For one `request`, and the `state` that reading it left."""
+
+    tab: Tab
+    request: Request
+    state: ReadState
+
+    def key(self, name: str) -> str:
+        return self.tab.key(f"read-{name}-{hash(self.request)}")
+
+    def change(self, **options: Any) -> None:
+        """Texts then wait for Encode again, which can take minutes."""
+        unencoded = dict.fromkeys(TEXT_OPTIONS) if self.state.text is not None else {}
+        self.tab.read(self.request.reread(**unencoded | options))
+
+    def on_change(self, name: str, shown: Any, changes: Changes) -> dict[str, Any]:
+        def changed() -> None:
+            # Streamlit also calls this for an untouched widget, after an interrupted run.
+            if (value := st.session_state[key]) != shown:
+                self.change(**changes(value))
+
+        return {"key": (key := self.key(name)), "on_change": changed}
+
+    def select(
+        self, label: str, options: list[Any], shown: Any, changes: Changes, **more: Any
+    ) -> Any:
+        index = options.index(shown) if shown in options else None
+        shown = None if index is None else shown
+        return st.selectbox(label, options, index, **more, **self.on_change(label, shown, changes))
+
+    def option(self, widget: Callable[..., Any], name: str, label: str, **more: Any) -> None:
+        option, also = READING[name], more.pop("also", {})
+        value = self.request.reading.get(name, {bool: False, str: ""}.get(option.type))
+        rereads = self.on_change(name, value, lambda new: {name: new, **also})
+        widget(label, value=value, **{"help": option.help} | more, **rereads)
+
+
+def _choose_source(choices: Choices) -> tuple[str, str] | None:
+    state, numbers = choices.state, choices.state.number_columns
+    sources = {("set", name): f"The vectors in {quoted(name)}" for name in state.vector_sets}
     sources |= {_NUMBERS: "Columns of numbers"} if len(numbers) > 1 else {}
-    sources |= {("text", name): f"The text in {quoted(name)}" for name in reading.text_columns}
-    current = ("set", next(iter(reading.vector_columns), ""))
-    if reading.text is not None:
-        current = ("text", reading.text)
+    sources |= {("text", name): f"The text in {quoted(name)}" for name in state.text_columns}
+    current = ("set", next(iter(state.vector_columns), ""))
+    if state.text is not None:
+        current = ("text", state.text)
     elif current not in sources:
         current = _NUMBERS
 
@@ -40,17 +81,16 @@ def _choose_source(user_files: UserFiles, reading: ReadState) -> tuple[str, str]
 
     if not sources:
         return None
-    chosen: tuple[str, str] | None = layout.select(
-        user_files, "Vectors come from", list(sources), current, changes, format_func=sources.get
+    return choices.select(
+        "Vectors come from", [*sources], current, changes, format_func=sources.get
     )
-    return chosen
 
 
-def _choose_columns(user_files: UserFiles, reading: ReadState) -> None:
-    names, taken = reading.number_columns, set(reading.vector_columns)
+def _choose_columns(choices: Choices) -> None:
+    names, taken = choices.state.number_columns, set(choices.state.vector_columns)
     used = [i for i, name in enumerate(names) if name in taken] or [0, len(names) - 1]
     first, last = names[used[0]], names[used[-1]]
-    skipped = {*user_files.options.label_columns, *names[used[0] : used[-1]]} - taken
+    skipped = {*choices.state.options.label_columns, *names[used[0] : used[-1]]} - taken
     left_out = [name for name in names if name in skipped]
 
     def span(first: str, last: str) -> dict[str, Any]:
@@ -63,12 +103,8 @@ def _choose_columns(user_files: UserFiles, reading: ReadState) -> None:
         ends = sorted((first, last, *back), key=names.index)
         return span(ends[0], ends[-1]) | {"label_columns": tuple(chosen)}
 
-    st.selectbox(
-        "From", names, used[0], **on_change(user_files, "from", first, lambda n: span(n, last))
-    )
-    st.selectbox(
-        "To", names, used[-1], **on_change(user_files, "to", last, lambda n: span(first, n))
-    )
+    choices.select("From", names, first, partial(span, last))
+    choices.select("To", names, last, partial(span, first))
     st.multiselect(
         "Except these labels",
         names,
@@ -76,113 +112,150 @@ def _choose_columns(user_files: UserFiles, reading: ReadState) -> None:
         select_all=False,
         placeholder="None",
         help="Where a column of numbers, such as an age, was taken for part of the vectors.",
-        **on_change(user_files, "except", left_out, without),
+        **choices.on_change("except", left_out, without),
     )
 
 
-def _choose_encoder(user_files: UserFiles) -> None:
-    models = list(dict.fromkeys([*SHORT_LIST, user_files.encoder.model]))
-    typed = " Or type any model's Hugging Face name, or its folder." if access.is_local() else ""
-    model = st.selectbox(
-        "Model",
-        models,
-        models.index(user_files.encoder.model),
-        format_func=lambda name: name.removeprefix("sentence-transformers/"),
-        accept_new_options=access.is_local(),
-        key=f"model-{user_files.attempt}",
-        help=" ".join(f"**{Path(name).name}**: {use}." for name, use in SHORT_LIST.items()) + typed,
+def _choose_layer(choices: Choices) -> None:
+    state, look = choices.state, {"placeholder": "Choose one", "width": 150}
+    choices.select("Layer", state.layers, state.options.layer, lambda n: {"layer": n}, **look)
+    if state.layer_axis is not None:
+        choices.select(
+            "The layers' axis",
+            list(_AXES),
+            state.layer_axis,
+            lambda axis: {"layer_axis": axis, "layer": None},
+            format_func=_AXES.get,
+        )
+
+
+def _choose_join(choices: Choices, join: JoinChoice) -> None:
+    sides = list(zip(*join.made, strict=True)) if join.made else [(), ()]
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        own, theirs = (
+            st.multiselect(
+                label,
+                list(dict.fromkeys([*names, *made])),
+                made,
+                key=choices.key(label),
+                select_all=False,
+                placeholder="(row by row)" if join.made == () else "Choose a column",
+                help="Several columns make one key, in the order chosen.",
+            )
+            for label, names, made in zip(
+                ("Join the data's", "to the labels'"), (join.own, join.theirs), sides, strict=True
+            )
+        )
+        pairs = tuple(zip(own, theirs, strict=False))
+        wish = tuple(mine if mine == other else f"{mine}={other}" for mine, other in pairs)
+        is_ready = bool(pairs) and len(own) == len(theirs) and pairs != join.made
+        st.button("Join", disabled=not is_ready, on_click=choices.change, kwargs={"join": wish})
+        if join.may_go_by_order and join.made != ():
+            st.button("Join row by row", on_click=choices.change, kwargs={"join": (BY_ORDER,)})
+    if join.made is not None and (tuple(own), tuple(theirs)) != tuple(sides):
+        with st.container(key="stale-join"):
+            text.mark("This is out of date.", "The rows below are still joined as before.")
+
+
+def _choose_encoder(choices: Choices) -> TextEncoder:
+    kept, reading = choices.tab.controls.setdefault("", {}), dict(choices.request.reading)
+    was = (
+        TextEncoder.chosen(reading) if "encoder" in reading else kept.get("encoder", TextEncoder())
     )
+    about = " ".join(f"**{Path(name).name}**: {use}." for name, use in SHORT_LIST.items())
+    model = choose_model("Model", list(SHORT_LIST), was.model, choices.key("model"), about)
+    index, help = list(POOLINGS).index(was.pooling or ""), READING["pooling"].help
     pooling = st.selectbox(
-        "Pooling",
-        list(POOLINGS),
-        list(POOLINGS).index(user_files.encoder.pooling or ""),
-        format_func=POOLINGS.__getitem__,
-        key=f"pooling-{user_files.attempt}",
-        help=POOLING_HELP,
+        "Pooling", POOLINGS, index, POOLINGS.__getitem__, choices.key("pooling"), help
     )
     with st.popover("Layer and prompt", type="tertiary"):
         layer = st.number_input(
             "The model's layer",
-            value=user_files.encoder.layer,
+            value=was.layer,
             step=1,
             placeholder="Its output",
-            key=f"model-layer-{user_files.attempt}",
+            key=choices.key("model-layer"),
             help="0 is the embeddings, and -1 the last. The Model page compares them all.",
         )
-        key = f"prompt-{user_files.attempt}"
-        prompt = st.text_input("Prompt", user_files.encoder.prompt or "", key=key, help=PROMPT_HELP)
-    user_files.encoder = TextEncoder(
-        (model or "").strip() or user_files.encoder.model, pooling or None, layer, prompt
+        key, help = choices.key("prompt"), READING["prompt"].help
+        prompt = st.text_input("Prompt", was.prompt or "", key=key, help=help)
+    kept["encoder"] = encoder = TextEncoder(model, pooling or None, layer, prompt)
+    return encoder
+
+
+def _choose_features(choices: Choices, was: ImageFeatures) -> ImageFeatures:
+    key, about = (
+        choices.key,
+        "Erased pixels can be drawn. A pretrained model sees more, but slowly.",
     )
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        models = [_PIXELS, DEFAULT_IMAGE_MODEL]
+        chosen = choose_model("Features", models, was.model or _PIXELS, key("features"), about)
+        help = READING["crop"].help
+        crop = st.slider("Crop", LEAST_CROP, 1.0, was.crop, 0.05, key=key("crop"), help=help)
+        if chosen != _PIXELS:
+            return ImageFeatures(chosen, crop=crop)
+        size = st.number_input("Size", SIZES[0], SIZES[-1], was.side, key=key("size"), width=130)
+        with st.container(gap=None, width="content"):
+            colour = st.checkbox("Colour", was.colour, key=key("colour"))
+            normalise = st.checkbox("Even out the light", was.normalise, key=key("light"))
+    return ImageFeatures(None, size, colour, crop, normalise)
 
 
-def _choose_rest(user_files: UserFiles, shows_pattern: bool) -> None:
-    def option(widget: Callable[..., Any], name: str, label: str, **more: Any) -> None:
-        value = getattr(user_files.options, name)
-        rereads = on_change(user_files, name, value, lambda new: {name: new})
-        widget(label, value=value, **more, **rereads)
-
-    count = {"min_value": 1, "step": 1000, "placeholder": "All"}
-    with st.popover("More", type="tertiary"):
-        option(st.number_input, "first", "Only the first rows or words", **count)
-        option(st.number_input, "sample", "Only a random sample of", **count)
-        option(st.checkbox, "keep_case", "Keep classes like Male and male apart")
-        if not shows_pattern:
-            layout.choose_name_pattern(user_files)
-
-
-def _mark_other_features(job: ReadJob, is_same: bool, button: str) -> None:
-    if job.encoder and not is_same:
-        with st.container(key="stale-features"):
-            text.mark(
-                "This is out of date.",
-                f"The vectors below are still from {job.encoder}. Press {button} to change them.",
-            )
-
-
-def show_choices(user_files: UserFiles, job: ReadJob) -> None:
-    assert user_files.data is not None
-    reading, name = job.reading, Path(user_files.data.name).name
-    if job.texts is not None:
-        text.headline(f"{name} has {counted(job.text_count, 'text')} to turn into vectors")
-        text.caption(" · ".join(quoted(sample, 70) for sample in job.texts))
-    elif job.was_cancelled:
+def show_choices(choices: Choices, is_stopped: bool) -> None:
+    tab, request, state = choices.tab, choices.request, choices.state
+    name, data = Path(request.data.name).name, tab.loaded.data
+    if waits := not tab.draft and tab.loaded.awaits_encoding:
+        text.headline(f"{name} has {counted(len(data.columns), 'text')} to turn into vectors")
+        text.caption(" · ".join(quoted(sample, 70) for sample in data.columns[state.text][:3]))
+    elif is_stopped:
         text.headline(f"Stopped reading {name}")
     else:
         text.caption(f"How {name} is read")
+    help = "Each name in braces becomes a column, and a star stands for anything."
+    pattern = partial(choices.option, st.text_input, "name_pattern", "Labels in the files' names")
+    pattern = partial(pattern, placeholder="{age}_{gender}_*", help=help)
+    encoder: TextEncoder | ImageFeatures | None = None
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        if len(reading.parts) > 1:
-            fresh = {"vector_columns": (), "label_columns": (), "text": None, "layer": None}
-            parts, label = reading.parts, "File or sheet"
-            layout.select(user_files, label, parts, reading.part, lambda p: {"part": p, **fresh})
-        if reading.layers:
-            layout.choose_layer(user_files, reading)
-        if not user_files.options.all_columns and _choose_source(user_files, reading) == _NUMBERS:
-            _choose_columns(user_files, reading)
-        if reading.text is not None:
-            _choose_encoder(user_files)
-        if shows_pattern := bool(job.has_images or user_files.options.name_pattern):
-            layout.choose_name_pattern(user_files)
-    if reading.join:
-        layout.choose_join(user_files, reading.join)
-    features, applied = None, user_files.features or ImageFeatures()
-    if job.has_images:
-        features = choose_features(applied, user_files.attempt)
-        _mark_other_features(job, features.name == applied.name, "Apply")
-    elif reading.text is not None:
-        _mark_other_features(job, user_files.encoder.name == job.encoder, "Encode")
+        if len(state.parts) > 1:
+            fresh = dict.fromkeys(("vector_columns", "label_columns", "text", "layer", "leave_out"))
+            choices.select("File or sheet", state.parts, state.part, lambda p: {"part": p, **fresh})
+        if state.layers:
+            _choose_layer(choices)
+        if not state.options.all_columns and _choose_source(choices) == _NUMBERS:
+            _choose_columns(choices)
+        if state.text is not None:
+            encoder = _choose_encoder(choices)
+        if shows_pattern := bool(state.has_images or state.options.name_pattern):
+            pattern()
+    if state.join:
+        _choose_join(choices, state.join)
+    button, applied = "Encode", data.encoder
+    if state.has_images:
+        names = ("features", "encoder", *(field.name for field in fields(ImageFeatures)))
+        was = ImageFeatures().changed(**{k: v for k, v in request.reading.items() if k in names})
+        encoder, button, applied = _choose_features(choices, was), "Apply", was.name
+    if encoder and data.encoder and encoder.name != applied and not tab.draft:
+        with st.container(key="stale-features"):
+            still = f"The vectors below are still from {data.encoder}."
+            text.mark("This is out of date.", f"{still} Press {button} to change them.")
     with st.container(horizontal=True, vertical_alignment="center"):
-        if features and st.button("Apply"):
-            user_files.features = features
-            user_files.start()
+        if encoder and st.button(button, type="primary" if waits or is_stopped else "secondary"):
+            tab.read(request.reread(features=None, **encoder.options))
             st.rerun()
-        if reading.text is not None:
-            waits = job.texts is not None or job.was_cancelled
-            if st.button("Encode", type="primary" if waits else "secondary"):
-                user_files.start(encode=True)
-                st.rerun()
-        elif job.was_cancelled:
-            st.button("Read again", on_click=user_files.start)
-        if user_files.options.all_columns or reading.is_table:
-            layout.choose_all_columns(user_files)
-        _choose_rest(user_files, shows_pattern)
+        if is_stopped and not encoder:
+            st.button("Read again", on_click=tab.read, args=(request,))
+        if state.options.all_columns or state.is_table:
+            help = (
+                "For tables about people. Categories become features too, and numbers get a common "
+                "scale. The concept, task, group, ids and free text stay out."
+            )
+            also = {"vector_columns": (), "text": None}
+            choices.option(st.toggle, "all_columns", "Use all columns", help=help, also=also)
+        with st.popover("More", type="tertiary"):
+            count = {"min_value": 1, "step": 1000, "placeholder": "All", "also": {"leave_out": ()}}
+            choices.option(st.number_input, "first", "Only the first rows or words", **count)
+            choices.option(st.number_input, "sample", "Only a random sample of", **count)
+            choices.option(st.checkbox, "keep_case", "Keep classes like Male and male apart")
+            if not shows_pattern:
+                pattern()

@@ -2,20 +2,22 @@
 
 import re
 from functools import partial
+from pathlib import Path
 
 import streamlit as st
 
 from erasure.errors import listed
+from erasure.io.contents import ReadState
 from erasure.io.formats.arrow import holds_shards
 from erasure.io.formats.images import IMAGE_NAME, packed_together
 from erasure.io.formats.parquet import parquet_shards
 from erasure.io.load import InputFile
-from pages._ui.session import access, text
-from pages._ui.session.state import Session
-from pages._ui.session.user_files import ReadJob, UserFiles
-from pages._ui.views.read_choices import show_choices
-from pages._ui.widgets import uploads
-from pages._ui.widgets.live import follow_reading
+from erasure.request.request import Request
+from pages._ui import host, text
+from pages._ui.tab import Tab
+from pages._ui.views.read_choices import Choices, show_choices
+from pages._ui.widgets import live
+from pages._ui.widgets.files import upload_box
 
 _FORMATS = (
     "Tables, JSON, NumPy, Arrow, safetensors, PyTorch, MATLAB, Kaldi or word vectors; plain, .gz "
@@ -27,6 +29,12 @@ _LABELS_HELP = (
     "Joined on identifiers if both files have them, and row by row only if nothing speaks against "
     "it. You can choose the columns afterwards."
 )
+_PATHS = {
+    "data": "Path of the file, or of a folder of images",
+    "labels": "Path of the labels, if any",
+    "images": "Path of pictures for the vectors, if any",
+}
+_WAITING = "labels that came before their data"
 _NAMED_AS_LABELS = re.compile(r"(?i)label|meta|annot|attr|target|^y[_.]")
 _TABLE = re.compile(r"(?i)\.(csv|tsv|txt|xlsx|jsonl?)(\.gz)?$")
 
@@ -48,84 +56,93 @@ def _likely_labels(file: InputFile) -> tuple[bool, bool, int]:
     return is_table, is_named, -len(file.contents or b"")
 
 
-def _take_data(session: Session, files: list[InputFile]) -> None:
-    user_files = session.user_files
-    if data := _as_one(files):
-        # Labels that are in use belong to the earlier file.
-        user_files.bring(data, None if user_files.data else user_files.labels)
+def _on_controls(tab: Tab) -> Request | None:
+    """The user's own file that is being read, was refused, or else is in use."""
+    request = tab.draft.request if tab.draft else tab.request.read
+    is_own = not request.demo and (request.data.contents is not None or host.is_local())
+    return request if is_own else None
+
+
+def _take_data(tab: Tab, files: list[InputFile]) -> None:
+    if data := _as_one(files):  # labels that are in use belong to the earlier file
+        tab.read(Request(data, {"labels": st.session_state.pop(_WAITING, None)}))
     elif len(files) == 2:
         data, labels = sorted(files, key=_likely_labels)
-        user_files.bring(data, labels)
+        tab.read(Request(data, {"labels": labels}))
     else:
-        session.address.note(
+        tab.address.note(
             f"Nothing was read from {listed([file.name for file in files])}. Add one file at a "
             "time, or one with its labels."
         )
 
 
-def _take_labels(user_files: UserFiles, files: list[InputFile]) -> None:
-    user_files.bring(user_files.data, files[0], user_files.images)
+def _take_labels(tab: Tab, files: list[InputFile]) -> None:
+    labels = next(iter(files), None)
+    if request := _on_controls(tab):
+        tab.read(request.reread(labels=labels, join=(), missing=()))
+    else:
+        st.session_state[_WAITING] = labels
 
 
-def _take_pictures(user_files: UserFiles, files: list[InputFile]) -> None:
-    user_files.bring(user_files.data, user_files.labels, _as_one(files) or files[-1])
+def _open_paths(tab: Tab) -> None:
+    paths = {role: st.session_state[f"path-{role}"].strip().strip("\"'") for role in _PATHS}
+    files = {role: InputFile(path) for role, path in paths.items() if path}
+    if data := files.pop("data", None):
+        tab.read(Request(data, files))
 
 
-def _open_paths(user_files: UserFiles) -> None:
-    paths = (
-        st.session_state[key].strip().strip("\"'") for key in ("path", "labels-path", "images-path")
-    )
-    data, labels, images = (InputFile(path) if path else None for path in paths)
-    if data:
-        user_files.bring(data, labels, images)
-
-
-def _show_labels(user_files: UserFiles) -> None:
-    data, labels, images = user_files.data, user_files.labels, user_files.images
-    if labels is None:
+def _show_labels(tab: Tab, request: Request | None) -> None:
+    if not (labels := request.reading.get("labels") if request else st.session_state.get(_WAITING)):
         return
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        text.caption(
-            f"Labels in use: {labels.name}" if data else f"Now add the data for {labels.name}."
-        )
-        if data:
-            help = "If the two files were taken the wrong way round."
-            st.button(
-                "Swap", type="tertiary", help=help, on_click=user_files.bring, args=(labels, data)
+        if request:
+            is_used = (
+                labels == tab.request.reading.get("labels") and request.data == tab.request.data
             )
-        st.button("Remove", type="tertiary", on_click=user_files.bring, args=(data, None, images))
+            text.caption(f"Labels {'in use' if is_used else 'not read'}: {labels.name}")
+            help = "If the two files were taken the wrong way round."
+            swap = partial(tab.read, Request(labels, {"labels": request.data}))
+            st.button("Swap", type="tertiary", help=help, on_click=swap)
+        else:
+            text.caption(f"Now add the data for {labels.name}.")
+        st.button("Remove", type="tertiary", on_click=_take_labels, args=(tab, []))
 
 
-def show_upload(session: Session) -> None:
-    user_files, many = session.user_files, {"accept_multiple_files": True}
-    uploads.box("vectors", "Vectors, texts or images", partial(_take_data, session), **many)
-    text.caption(f"In use: {user_files.data.name}" if user_files.data else _FORMATS)
+def show_upload(tab: Tab) -> None:
+    request, many = _on_controls(tab), {"accept_multiple_files": True}
+    upload_box("vectors", "Vectors, texts or images", partial(_take_data, tab), **many)
+    text.caption(_FORMATS if tab.request.demo else f"In use: {Path(tab.request.data.name).name}")
     label = "Labels, if they are in a second file"
-    uploads.box("labels", label, partial(_take_labels, user_files), help=_LABELS_HELP)
-    _show_labels(user_files)
-    if user_files.data and user_files.job and not user_files.job.has_images:
+    upload_box("labels", label, partial(_take_labels, tab), help=_LABELS_HELP)
+    _show_labels(tab, request)
+    if request and not tab.draft and tab.loaded.state and not tab.loaded.state.has_images:
+
+        def take(files: list[InputFile]) -> None:
+            tab.read(request.reread(images=_as_one(files) or files[-1]))
+
         with st.expander("Pictures of these rows"):
-            label, take = "A zip archive, or the image files", partial(_take_pictures, user_files)
-            uploads.box("pictures", label, take, help=_PICTURES_HELP, **many)
-            if user_files.images:
-                text.caption(f"Pictures in use: {user_files.images.name}")
-    if access.is_local():
+            label = "A zip archive, or the image files"
+            upload_box("pictures", label, take, help=_PICTURES_HELP, **many)
+            if images := request.reading.get("images"):
+                text.caption(f"Pictures in use: {images.name}")
+    if host.is_local():
         with st.expander("Open a file or folder by its path"), st.form("paths", border=False):
-            st.text_input("Path of the file, or of a folder of images", key="path")
-            st.text_input("Path of the labels, if any", key="labels-path")
-            st.text_input("Path of pictures for the vectors, if any", key="images-path")
-            st.form_submit_button("Open", on_click=_open_paths, args=(user_files,))
+            for role, label in _PATHS.items():
+                st.text_input(label, key=f"path-{role}")
+            st.form_submit_button("Open", on_click=_open_paths, args=(tab,))
 
 
-def show_reading(user_files: UserFiles, busy: ReadJob | None) -> None:
+def show_reading(tab: Tab) -> None:
     """Progress while the file is read; then what was guessed, to be changed."""
-    job = user_files.job
-    if job is None or (user_files.data is None and not busy):
+    request, job = _on_controls(tab), tab.draft
+    state = job.preview if job else tab.loaded.state
+    if not (job or (request and state)):
         return
     with st.container(border=True):
-        if busy:
-            follow_reading(busy)
+        if job and tab.is_reading:
+            live.follow_part(job)
             return
-        if job.error:
+        if job and job.error:
             text.error(job.error)
-        show_choices(user_files, job)
+        if request:
+            show_choices(Choices(tab, request, state or ReadState()), bool(job and not job.error))

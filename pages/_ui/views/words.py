@@ -12,8 +12,8 @@ from erasure.experiment.studies.words import WordStudy
 from erasure.metrics.words.space import Rankings
 from erasure.metrics.words.vocabulary import typed_words
 from erasure.metrics.words.weat import OWN, WordSets, weat
-from pages._ui.session import text
-from pages._ui.session.workspace import Workspace
+from pages._ui import text
+from pages._ui.tab import Tab
 from pages._ui.widgets import plots, remember
 
 _OCCUPATIONS = (
@@ -56,22 +56,21 @@ def _side_by_side(study: WordStudy, found: Rankings) -> None:
             text.ranking(title, entries)
 
 
-def _neighbours(workspace: Workspace, study: WordStudy) -> None:
+def _neighbours(tab: Tab, study: WordStudy) -> None:
     word = remember.typed(
-        workspace, "word", st.text_input, "Search a word", _example(study, "nurse", "walked")
+        "word", st.text_input, "Search a word", _example(study, "nurse", "walked")
     )
     if word.strip():
         _side_by_side(study, study.space.neighbours(study.vocabulary.row(word.strip())))
         text.caption("The ten nearest by cosine. Marked words left, arrived or changed place.")
 
 
-def _analogies(workspace: Workspace, study: WordStudy) -> None:
+def _analogies(tab: Tab, study: WordStudy) -> None:
     usual = [*_example(study, "man, doctor, woman", "walk, walked, go").split(", "), "", ""]
     with st.container(horizontal=True):
         boxes = zip("abc", ("This word", "is to", "as this word is to …?"), usual, strict=False)
-        typed = [remember.typed(workspace, name, st.text_input, *box) for name, *box in boxes]
+        typed = [remember.typed(name, st.text_input, *box) for name, *box in boxes]
     lenient = remember.switch(
-        workspace,
         "lenient",
         st.checkbox,
         "Let the answer be one of the three",
@@ -82,9 +81,9 @@ def _analogies(workspace: Workspace, study: WordStudy) -> None:
         _side_by_side(study, study.space.analogy(a, b, c, 8, strict=not lenient))
 
 
-def _axis(workspace: Workspace, study: WordStudy) -> None:
+def _axis(tab: Tab, study: WordStudy) -> None:
     usual = _example(study, _OCCUPATIONS)
-    typed = typed_words(remember.typed(workspace, "words", st.text_input, "Words to place", usual))
+    typed = typed_words(remember.typed("words", st.text_input, "Words to place", usual))
     rows, missing = study.vocabulary.rows(typed)
     if missing:
         close = study.vocabulary.suggestions(missing[0])
@@ -110,14 +109,12 @@ def _axis(workspace: Workspace, study: WordStudy) -> None:
         text.caption("The edit's length over the vector's.")
 
 
-def _associations(workspace: Workspace, study: WordStudy) -> None:
+def _associations(tab: Tab, study: WordStudy) -> None:
     shown = st.container()
     with st.expander("Your own test: do X and Y go with A and B?"):
         places = zip(st.columns(4), _OWN_SETS, strict=True)
         own = tuple(
-            typed_words(
-                remember.typed(workspace, f"set_{label[-1].lower()}", p.text_area, label, "")
-            )
+            typed_words(remember.typed(f"set_{label[-1].lower()}", p.text_area, label, ""))
             for p, label in places
         )
     tests = study.weats
@@ -135,7 +132,7 @@ def _associations(workspace: Workspace, study: WordStudy) -> None:
         )
 
 
-def _meaning(workspace: Workspace, study: WordStudy) -> None:
+def _meaning(tab: Tab, study: WordStudy) -> None:
     text.notes(word_findings(study))
     if study.simlex is None:
         text.caption("Too few of SimLex-999's words have vectors here.")
@@ -143,7 +140,7 @@ def _meaning(workspace: Workspace, study: WordStudy) -> None:
         plots.draw("clusters", clusters_figure(study.clusterings), height=280)
 
 
-VIEWS: dict[str, Callable[[Workspace, WordStudy], None]] = {
+VIEWS: dict[str, Callable[[Tab, WordStudy], None]] = {
     "Neighbours": _neighbours,
     "Analogies": _analogies,
     "Along the axis": _axis,

@@ -1,4 +1,4 @@
-// Writes the address bar and the session's cookie. Streamlit would add a step to the history for
+// Writes the address bar. Streamlit would add a step to the history for
 // every change of the query; here only a move does.
 
 function takeOver() {
@@ -7,14 +7,11 @@ function takeOver() {
     if (new URL(url, location).pathname !== location.pathname) tab.push(state, title, url)
   }
   addEventListener("popstate", () => (tab.left = tab.arrival))
-  // Of several tabs, the one that reloads must be the last to have written.
-  addEventListener("pagehide", () => (document.cookie = tab.cookie))
   return tab
 }
 
 export default function ({ data }) {
   const tab = (window.labAddress ??= takeOver())
-  document.cookie = tab.cookie = data.cookie
   // What was drawn before the user pressed Back says nothing of the step that is now current.
   if (data.arrival === tab.left) return
   const embedding = location.search.slice(1).split("&").filter((part) => part.startsWith("embed"))

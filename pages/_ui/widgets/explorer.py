@@ -13,11 +13,11 @@ from erasure.errors import counted
 from erasure.experiment.studies.rows import Guesses, matching_rows, moved_most, nearest
 from erasure.io.tables.writing import csv_bytes
 from erasure.utils.names import free_name
-from pages._ui.session import text
-from pages._ui.session.erasing import Outcome
-from pages._ui.session.workspace import Workspace
+from pages._ui import text
+from pages._ui.studies import Outcome
+from pages._ui.tab import Tab
 from pages._ui.widgets import gallery, remember
-from pages._ui.widgets.downloads import offer
+from pages._ui.widgets.files import offer
 
 _NO_LIST, MOVED, TELLING = "No list", "Rows that moved most", "Rows that give it away"
 _LISTED, _NEIGHBOURS, _MOST_SHOWN = 50, 8, 2000
@@ -39,11 +39,17 @@ class Listing:
     caption: str = ""
 
 
-def select(workspace: Workspace, rows: list[int]) -> None:
-    workspace.kept["selection"] = sorted(rows)
+def select(tab: Tab, rows: list[int]) -> None:
+    tab.kept["selection"] = tab.request.read, sorted(rows)
 
 
-def ask(workspace: Workspace, table: pd.DataFrame, outcome: Outcome | None) -> Asked:
+def _selection(tab: Tab) -> list[int]:
+    """Another reading may number its rows differently."""
+    reading, rows = tab.kept.get("selection", (None, []))
+    return rows if reading == tab.request.read else []
+
+
+def ask(tab: Tab, table: pd.DataFrame, outcome: Outcome | None) -> Asked:
     """Changing any of these drops a selection made by hand, which would hide what they find."""
     look: dict[str, Any] = {"label_visibility": "collapsed"}
     search, within, ranked = st.columns([3, 2, 2.6], gap="xsmall")
@@ -53,20 +59,20 @@ def ask(workspace: Workspace, table: pd.DataFrame, outcome: Outcome | None) -> A
             "icon": ":material/search:",
             "max_chars": 200,
         }
-        wanted = remember.typed(workspace, "search", st.text_input, "Search", "", **hint, **look)
+        wanted = remember.typed("search", st.text_input, "Search", "", **hint, **look)
     with within:
         anywhere = free_name("in any column", table.columns)
         columns = [anywhere, *table]
-        column = remember.one_of(workspace, "search_in", st.selectbox, "Search in", columns, **look)
+        column = remember.one_of("search_in", st.selectbox, "Search in", columns, **look)
     with ranked:
         lists = [_NO_LIST, MOVED, TELLING]
         ranking = remember.one_of(
-            workspace, "rows", st.selectbox, "Rows to list", lists, disabled=not outcome, **look
+            "rows", st.selectbox, "Rows to list", lists, disabled=not outcome, **look
         )
     asked = Asked(wanted.strip(), None if column == anywhere else column, ranking)
-    if workspace.kept.get("explored", asked) != asked:
-        select(workspace, [])
-    workspace.kept["explored"] = asked
+    if tab.kept.get("explored", asked) != asked:
+        select(tab, [])
+    tab.kept["explored"] = asked
     return asked
 
 
@@ -97,16 +103,16 @@ def _ranked(
 
 
 def listing(
-    workspace: Workspace,
+    tab: Tab,
     table: pd.DataFrame,
     asked: Asked,
     outcome: Outcome | None,
     guesses: Guesses | None,
 ) -> Listing | None:
     """A search narrows a ranking."""
-    if selection := workspace.kept.get("selection"):
+    if selection := _selection(tab):
         return Listing("selected", table.iloc[selection])
-    found = workspace.memo(
+    found = tab.memo(
         "ranked",
         (outcome, asked.ranking, guesses),
         partial(_ranked, table, asked.ranking, outcome, guesses),
@@ -124,12 +130,12 @@ def _csv(table: pd.DataFrame) -> bytes:
     return csv_bytes(table.rename_axis(free_name("row", table.columns)).reset_index())
 
 
-def show_listing(workspace: Workspace, data: Dataset, found: Listing) -> None:
+def show_listing(tab: Tab, data: Dataset, found: Listing) -> None:
     table = found.table
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"**{counted(len(table), 'row')} {found.title}**")
-        if workspace.kept.get("selection"):
-            clear = partial(select, workspace, [])
+        if _selection(tab):
+            clear = partial(select, tab, [])
             st.button("Clear", on_click=clear, type="tertiary", icon=":material/close:")
         if len(table):
             offer("These rows", partial(_csv, table), "selection.csv", "As CSV, with every column.")
@@ -143,10 +149,10 @@ def show_listing(workspace: Workspace, data: Dataset, found: Listing) -> None:
 
 
 def show_neighbours(
-    workspace: Workspace, data: Dataset, row: int, concept: str | None, outcome: Outcome | None
+    tab: Tab, data: Dataset, row: int, concept: str | None, outcome: Outcome | None
 ) -> None:
     erasures = {"before": None} | ({"after": outcome.result.erasure} if outcome else {})
-    found = workspace.memo(
+    found = tab.memo(
         "nearest",
         (data, outcome, row),
         lambda: {when: nearest(data.vectors, e, row, _NEIGHBOURS) for when, e in erasures.items()},

@@ -9,9 +9,12 @@ from erasure.io.demos.faces import ATTRIBUTES, FACES, MOST_TOGETHER
 from erasure.io.demos.london import CREDIT, LONDON
 from erasure.io.encoders.catalogue import DEFAULT_MODEL
 from erasure.io.encoders.estimate import seconds_to_encode
+from erasure.io.load import InputFile
+from erasure.request.request import Request
 from erasure.utils.progress import duration
-from pages._ui.session import access, text
-from pages._ui.session.state import Session
+from pages._ui import host, text
+from pages._ui.tab import Tab
+from pages._ui.widgets import question
 
 _BIO_ENCODERS = {
     "MiniLM": (DEFAULT_MODEL, None),
@@ -20,26 +23,21 @@ _BIO_ENCODERS = {
 _BIO_SIZES = (2_000, 5_000, 10_000, 25_000, 50_000, bios.ROWS)
 
 
-def offer_download(session: Session, label: str, name: str, **options: Any) -> None:
-    if access.is_shared():
+def offer_download(tab: Tab, label: str, name: str, **options: Any) -> None:
+    if host.is_shared():
         text.caption("This app is shared, so it fetches no data sets. Run it on your own computer.")
         return
-    st.button(
-        label,
-        icon=":material/cloud_download:",
-        disabled=session.reading is not None,
-        on_click=session.user_files.fetch,
-        args=(name, options),
-    )
+    request, icon = Request(InputFile(name), options), ":material/cloud_download:"
+    st.button(label, icon=icon, disabled=tab.is_reading, on_click=tab.read, args=(request,))
 
 
-def show_fetch_error(session: Session, name: str) -> None:
+def show_fetch_error(tab: Tab, name: str) -> None:
     with st.container(key="notice"):
-        if (job := session.user_files.job) and job.name == name and job.error:
+        if (job := tab.draft) and job.request.demo == name and job.error:
             text.error(job.error)
 
 
-def offer_glove(session: Session) -> None:
+def offer_glove(tab: Tab) -> None:
     text.caption(glove.GLOVE.about)
     with st.container(horizontal=True):
         dimensions = st.selectbox("Dimensions", list(glove.PARTS), len(glove.PARTS) - 1)
@@ -49,13 +47,11 @@ def offer_glove(session: Session) -> None:
             format_func="{:,}".format,
             help="The commonest ones. The paper takes 150,000.",
         )
-    offer_download(
-        session, "Get GloVe", glove.GLOVE.name, part=glove.PARTS[dimensions], first=words
-    )
-    st.page_link("pages/data.py", label="Or open your own copy", icon=":material/upload:")
+    offer_download(tab, "Get GloVe", glove.GLOVE.name, part=glove.PARTS[dimensions], first=words)
+    question.link("data", "Or open your own copy", "upload")
 
 
-def offer_biographies(session: Session) -> None:
+def offer_biographies(tab: Tab) -> None:
     text.caption(f"{bios.BIOS.about} {bios.ABOUT_LABELS}")
     with st.container(horizontal=True):
         size = st.selectbox("Biographies", _BIO_SIZES, 2, format_func="{:,}".format)
@@ -65,27 +61,27 @@ def offer_biographies(session: Session) -> None:
         f"Encoding will take roughly {duration(seconds)} here. You can stop and go on later."
     )
     options = {"sample": size, "encoder": model, "pooling": pooling}
-    offer_download(session, "Get Bias in Bios", bios.BIOS.name, **options)
+    offer_download(tab, "Get Bias in Bios", bios.BIOS.name, **options)
 
 
-def offer_london(session: Session) -> None:
+def offer_london(tab: Tab) -> None:
     text.caption(f"{LONDON.about} {CREDIT}")
-    offer_download(session, "Get the photographs", LONDON.name)
+    offer_download(tab, "Get the photographs", LONDON.name)
 
 
-def link_attributes(session: Session) -> None:
+def link_attributes(tab: Tab) -> None:
     text.caption("When two attributes go together, erasing one damages the other.")
-    if access.is_shared():
+    if host.is_shared():
         text.caption("A shared app keeps one set of faces for all. Run it on your own computer.")
         return
-    workspace, names = session.workspace, list(ATTRIBUTES)
-    drawn = workspace.data.origin.options.get("together") or f"{names[0]},{names[1]},0.8"
+    names = list(ATTRIBUTES)
+    drawn = tab.data.origin.options.get("together") or f"{names[0]},{names[1]},0.8"
     was, other, share = (part.strip() for part in drawn.split(","))
-    first = st.selectbox("Faces with", names, names.index(was), key=workspace.key("with"))
+    first = st.selectbox("Faces with", names, names.index(was), key=tab.key("with"))
     names.remove(first)
-    index, key = names.index(other) if other in names else 0, workspace.key(f"also-{first}")
+    index, key = names.index(other) if other in names else 0, tab.key(f"also-{first}")
     second = st.selectbox("also tend to have", names, index, key=key)
-    key = workspace.key("strength")
+    key = tab.key("strength")
     strength = st.slider("How strongly", 0.0, MOST_TOGETHER, float(share), 0.05, key=key)
-    options = {"together": f"{first},{second},{strength:g}"}
-    st.button("Draw them again", on_click=session.user_files.fetch, args=(FACES.name, options))
+    request = Request(InputFile(FACES.name), {"together": f"{first},{second},{strength:g}"})
+    st.button("Draw them again", on_click=tab.read, args=(request,))

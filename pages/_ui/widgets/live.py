@@ -1,7 +1,10 @@
 """Show work while it goes."""
 
+import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -9,12 +12,12 @@ from erasure.display.figures import layout
 from erasure.display.figures.live import live_figures
 from erasure.experiment.curves import Curves
 from erasure.metrics.measurements import FRESH, SAME
-from pages._ui.session import access, text
-from pages._ui.session.erase_job import EraseJob
-from pages._ui.session.erasing import Outcome
-from pages._ui.session.jobs import Job, warm_up, warm_up_soon
-from pages._ui.session.queue import QUEUE
-from pages._ui.session.workspace import Workspace
+from erasure.request.run import open_experiment
+from pages._ui import host, reading, text
+from pages._ui.jobs import DRAWING_SECONDS, FULL_SPEED, Job, load_solvers
+from pages._ui.queue import QUEUE
+from pages._ui.studies import Preview
+from pages._ui.tab import Tab
 from pages._ui.widgets import plots
 
 _TICK_SECONDS, _BUSY_TICK_SECONDS = 0.25, 1.5
@@ -22,29 +25,23 @@ _PLAYING = "A predictor looks for the concept; the projection takes away what it
 _AUDITING = "Once there is an eraser, probes look for what it leaves."
 
 
-def train_probes_ahead(workspace: Workspace) -> None:
+def train_probes_ahead(tab: Tab) -> None:
     """While a demo is being looked at, train its linear probes from before erasure."""
-    job, data, question = Job(), workspace.data, workspace.question
-    if (
-        access.is_shared()
-        or not workspace.holding.is_plain_demo
-        or workspace.asked.words
-        or workspace.kept.get("ahead") == question
-    ):
+    data, request = tab.data, replace(tab.request.read, question=tab.question, study="read.ahead")
+    is_demo = request.demo and reading.is_held(request.read) and not tab.request.words
+    if host.is_shared() or not is_demo or tab.store.find(request):
         return
-    workspace.kept["ahead"], job.needs_solver = question, False
 
-    def work() -> None:
-        warm_up_soon().join()
-        warm_up().join()
-        from erasure.experiment.run import Experiment
-
-        experiment = Experiment(data, question)
+    def work(job: Job[None]) -> list[None]:
+        time.sleep(DRAWING_SECONDS * (len(tab.store.like(request)) < 2))
+        load_solvers()
+        experiment = open_experiment(data, request, job)
         for name in (FRESH, SAME):
             job.check()
             experiment.auditor.before(experiment.concepts[0], name)
+        return [None]
 
-    workspace.start("ahead", job, work)
+    tab.start(request, work)
 
 
 def _tick() -> float:
@@ -52,7 +49,7 @@ def _tick() -> float:
     return _BUSY_TICK_SECONDS if QUEUE.is_busy else _TICK_SECONDS
 
 
-def follow(job: Job, draw: Callable[[], None], stale: Callable[[], bool] = lambda: False) -> None:
+def follow(job: Job[Any], draw: Callable[[], None], stale: Callable[[], bool] = bool) -> None:
     """Redraw a part of the page while the job runs, and all of it when it ends or is `stale`."""
     first, tick = True, _tick()
 
@@ -60,7 +57,7 @@ def follow(job: Job, draw: Callable[[], None], stale: Callable[[], bool] = lambd
     def part() -> None:
         nonlocal first
         # Not while the whole page is being drawn, which would lose the click that started it.
-        if not first and (not job.running or job.was_cancelled or stale() or tick != _tick()):
+        if not first and (not job.is_running or stale() or tick != _tick()):
             st.rerun()
         first = False
         draw()
@@ -68,57 +65,54 @@ def follow(job: Job, draw: Callable[[], None], stale: Callable[[], bool] = lambd
     part()
 
 
-def show_status(job: Job) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        text.headline(job.status)
-        st.button("Stop", icon="spinner", on_click=job.cancel)
-
-
-def show_progress(job: Job, say: Callable[[str], None] = text.headline, key: str = "stop") -> None:
+def show_progress(job: Job[Any], say: Callable[[str], None] = text.headline, key: str = "") -> None:
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         with st.container(gap="xsmall"):
-            say(job.status)
-            st.progress(job.progress)
-        st.button("Stop", key=key, icon=":material/stop:", on_click=job.cancel)
+            say(job.says)
+            if job.progress:
+                st.progress(job.progress)
+        icon = ":material/stop:" if job.progress else "spinner"
+        st.button("Stop", key=key or f"stop-{job.request.study}", icon=icon, on_click=job.cancel)
 
 
-def follow_reading(job: Job) -> None:
-    follow(job, partial(show_progress, job, text.caption, "stop-reading"))
+def follow_part(job: Job[Any], key: str = "") -> None:
+    """Of work that is not the page's main result."""
+    follow(job, partial(show_progress, job, text.caption, key))
 
 
-def show_run_controls(job: EraseJob) -> None:
+def show_run_controls(job: Job[Any]) -> None:
+    preview, name = job.preview or Preview(), id(job)
     with st.container(horizontal=True, vertical_alignment="center"):
-        playing = job.fitting and not QUEUE.place(job)
+        playing = job.is_fitting and not QUEUE.place(job)
         with st.container(gap=None):
-            if job.early_result:
-                text.headline(*job.early_result.sentences, early=True)
-                text.caption(f"{job.status}…")
+            if preview.sentences:
+                text.headline(*preview.sentences, early=True)
+                text.caption(f"{job.says}…")
             else:
-                text.headline(job.status + (" (paused)" if job.paused and playing else ""))
-                text.caption(_PLAYING if job.fitting else _AUDITING)
+                text.headline(job.says + (" (paused)" if job.is_paused and playing else ""))
+                text.caption(_PLAYING if job.is_fitting else _AUDITING)
         if not playing:
-            st.button("Cancel", on_click=job.cancel, help="Go back to the last result.")
+            st.button("Cancel", f"cancel-{name}", "Go back to the last result.", job.cancel)
             return
-        label, icon = ("Resume", "play_arrow") if job.paused else ("Pause", "pause")
-        st.button(label, icon=f":material/{icon}:", on_click=job.set_paused, args=(not job.paused,))
-        st.button("Step", icon=":material/skip_next:", on_click=job.step_once)
-        st.button("Stop", icon=":material/stop:", on_click=job.stop)
+        pause = ("Resume", "play_arrow") if job.is_paused else ("Pause", "pause")
+        for label, icon, act in (
+            (*pause, partial(job.update, is_paused=not job.is_paused)),
+            ("Step", "skip_next", job.step_once),
+            ("Stop", "stop", partial(job.update, is_fitting=False, is_paused=False)),
+        ):
+            st.button(label, f"{label}-{name}", icon=f":material/{icon}:", on_click=act)
 
 
-def _are_put_off(holder: EraseJob | Outcome, curves: Curves) -> bool:
-    """A quick run's curves come at its end. Drawing them empty would hold up its first scores."""
-    has_scores = curves.points and curves.points[0].scores
-    return isinstance(holder, EraseJob) and holder.is_hurried and not has_scores
-
-
-def show_curves(workspace: Workspace, holder: EraseJob | Outcome | None) -> None:
+def show_curves(tab: Tab, job: Job[Any] | None, finished: Curves | None) -> None:
     def describe(curves: Curves) -> str:
         return layout.describe(live_figures(curves), height=150, min_width=200)
 
     # One fragment whether running or not, so that the chart is not remounted at the end.
-    @st.fragment(run_every=_tick() if isinstance(holder, EraseJob) else None)
+    @st.fragment(run_every=_tick() if job else None)
     def part() -> None:
-        if holder and (curves := holder.curves) and not _are_put_off(holder, curves):
-            plots.show("curves", workspace.memo("curves", curves, lambda: describe(curves)))
+        curves = (job.preview or Preview()).curves if job else finished
+        # A quick run's curves come at its end. Drawing them empty would hold up its first scores.
+        if curves and not (job and job.pace == FULL_SPEED and not curves.points[0].scores):
+            plots.show("curves", tab.memo("curves", curves, lambda: describe(curves)))
 
     part()

@@ -13,18 +13,20 @@ from erasure.display.export.tables import rows_table
 from erasure.display.figures import layout
 from erasure.display.figures.colouring import colouring, guessed
 from erasure.display.figures.images import sprite
+from erasure.display.figures.neighbourhoods import Map, neighbourhood_map
 from erasure.display.figures.scatter import before_and_after
 from erasure.display.figures.views import AXES, CONCEPT_AXES, View, drawn_count, most_points, view
 from erasure.eraser.applied import Erasure
+from erasure.experiment.studies.rows import Guesses, strongest_guesses
 from erasure.io.demos import first_axes
 from erasure.utils.arrays import Array
 from erasure.utils.memo import remembered
 from erasure.utils.names import free_name
-from pages._ui.session import text
-from pages._ui.session.erase_job import EraseJob
-from pages._ui.session.erasing import Outcome
-from pages._ui.session.workspace import Workspace
-from pages._ui.widgets import explorer, extras, plots, remember
+from pages._ui import text
+from pages._ui.jobs import Job
+from pages._ui.studies import Outcome
+from pages._ui.tab import Tab
+from pages._ui.widgets import explorer, plots, remember, results
 from pages._ui.widgets.results import Shown
 
 _GUESS = "the probe's guess"
@@ -39,35 +41,32 @@ _AXES_NOTES = {
 }
 
 
-def _data(workspace: Workspace, shown: Shown[Outcome]) -> Dataset:
-    return shown.value.result.data if shown.value else workspace.data_for(shown.request)
+def _data(tab: Tab, shown: Shown[Outcome]) -> Dataset:
+    return shown.value.result.data if shown.value else tab.data_for(shown.request)
 
 
-def _columns(workspace: Workspace, shown: Shown[Outcome]) -> pd.DataFrame:
-    return rows_table(shown.value.result) if shown.value else _data(workspace, shown).columns
+def _columns(tab: Tab, shown: Shown[Outcome]) -> pd.DataFrame:
+    return rows_table(shown.value.result) if shown.value else _data(tab, shown).columns
 
 
-def choose_colour(workspace: Workspace, shown: Shown[Outcome], *, seen: bool = True) -> str:
-    names = list(_columns(workspace, shown))
+def choose_colour(tab: Tab, shown: Shown[Outcome], *, seen: bool = True) -> str:
+    names = list(_columns(tab, shown))
     if not shown.value and (shown.job or not names):  # the rows' roles come with the result
         names.append(free_name("role", names))
     concept = next((name for name in shown.request.question.concepts if name in names), names[0])
     names.append(free_name(_GUESS, names))
     widget, help = st.selectbox if seen else None, "Any column, or what the strongest probe says."
-    return remember.one_of(
-        workspace, "colour", widget, "Colour by", names, concept, concept, help=help
-    )
+    return remember.one_of("colour", widget, "Colour by", names, concept, concept, help=help)
 
 
-def choose_axes(workspace: Workspace, *, seen: bool = True) -> str:
+def choose_axes(tab: Tab, *, seen: bool = True) -> str:
     axes = remember.one_of(
-        workspace,
         "axes",
         st.selectbox if seen else None,
         "Axes",
         list(AXES),
-        first_axes(workspace.data),
-        first_axes(workspace.data),
+        first_axes(tab.data),
+        first_axes(tab.data),
         format_func=AXES.__getitem__,
         help="Which two directions to draw. PC 1 and PC 2 are those in which the rows vary most.",
     )
@@ -76,11 +75,9 @@ def choose_axes(workspace: Workspace, *, seen: bool = True) -> str:
     return axes
 
 
-def _placed(
-    workspace: Workspace, shown: Shown[Outcome], eraser: Erasure | None, axes: str
-) -> tuple[View, str]:
+def _placed(tab: Tab, shown: Shown[Outcome], eraser: Erasure | None, axes: str) -> tuple[View, str]:
     """The view, and its name for the browser."""
-    data = _data(workspace, shown)
+    data = _data(tab, shown)
     most = most_points(data)
     follows_concept = axes in CONCEPT_AXES or drawn_count(data.vectors, most) < len(data.vectors)
     question = shown.request.question
@@ -92,10 +89,10 @@ def _placed(
         return placed, uuid.uuid4().hex
 
     if eraser is None:  # the same for every visitor
-        return workspace.memo(
+        return tab.memo(
             "view", (data, axes, concept), lambda: remembered(data, (axes, concept), place)
         )
-    return workspace.memo("view", (data, eraser, axes, concept), place)
+    return tab.memo("view", (data, eraser, axes, concept), place)
 
 
 def _thumbnails(data: Dataset, rows: Array) -> dict[str, Any] | None:
@@ -104,13 +101,22 @@ def _thumbnails(data: Dataset, rows: Array) -> dict[str, Any] | None:
     return remembered(data.pictures, ("sprite", rows.tobytes()), lambda: sprite(data, rows))
 
 
-def show_picture(workspace: Workspace, shown: Shown[Outcome], colour: str, axes: str) -> None:
+def _map(outcome: Outcome, job: Job[Any]) -> Map:
+    return neighbourhood_map(outcome.result, job.advance)
+
+
+def _guesses(outcome: Outcome, job: Job[Any]) -> Guesses:
+    job.stage("Asking the strongest probe about each row")
+    return strongest_guesses(outcome.result)
+
+
+def show_picture(tab: Tab, shown: Shown[Outcome], colour: str, axes: str) -> None:
     """The eraser may be there before its result is."""
     outcome, job = shown.value, shown.job
-    so_far = outcome.result if outcome else job.early_result if isinstance(job, EraseJob) else None
+    so_far = outcome.result if outcome else job and job.preview
     eraser = so_far.erasure if so_far else None
     waiting = "Erasing…" if job else "Nothing erased yet"
-    data, table = _data(workspace, shown), _columns(workspace, shown)
+    data, table = _data(tab, shown), _columns(tab, shown)
     concept = next(iter(shown.request.question.concepts), None)
 
     progress, figure, note = st.container(key="extras"), st.container(), st.container(key="drawn")
@@ -121,23 +127,21 @@ def show_picture(workspace: Workspace, shown: Shown[Outcome], colour: str, axes:
     with kind:
         help = "The map keeps neighbours together, and so shows what a non-linear probe reads."
         look: dict[str, Any] = {"label_visibility": "collapsed", "width": "stretch", "help": help}
-        picture = remember.one_of(
-            workspace, "picture", st.segmented_control, "Picture", (_PCA, _MAP), **look
-        )
+        picture = remember.one_of("picture", st.segmented_control, "Picture", (_PCA, _MAP), **look)
     with tools:
-        asked = explorer.ask(workspace, table, outcome)
+        asked = explorer.ask(tab, table, outcome)
     is_guessed = colour == free_name(_GUESS, table.columns)
     mapped = guesses = None
     with progress:
         if outcome and picture == _MAP:
-            mapped = extras.map_of(workspace, outcome)
+            mapped = results.extra(tab, shown.request, "map", partial(_map, outcome))
         if outcome and (is_guessed or asked.ranking == explorer.TELLING):
-            guesses = extras.guesses_of(workspace, outcome)
+            guesses = results.extra(tab, shown.request, "guesses", partial(_guesses, outcome))
 
     if mapped:
         placed, revision = mapped.view, f"map-{id(mapped)}"
     else:
-        placed, revision = _placed(workspace, shown, eraser, axes)
+        placed, revision = _placed(tab, shown, eraser, axes)
     by_guess = guesses if is_guessed else None
 
     def spec() -> str:
@@ -154,13 +158,11 @@ def show_picture(workspace: Workspace, shown: Shown[Outcome], colour: str, axes:
         )
 
     inputs = placed, colour, by_guess, concept, eraser or waiting, colour in data.columns or outcome
-    found = explorer.listing(workspace, table, asked, outcome, guesses)
+    found = explorer.listing(tab, table, asked, outcome, guesses)
     marked = np.intersect1d(found.table.index, placed.rows).tolist() if found else []
     with figure:
-        described = workspace.memo("picture", inputs, spec)
-        plots.show_pair(
-            workspace.key("picture"), described, marked, partial(explorer.select, workspace)
-        )
+        described = tab.memo("picture", inputs, spec)
+        plots.show_pair(tab.key("picture"), described, marked, partial(explorer.select, tab))
     with note:
         if mapped:
             text.caption(mapped.caption)
@@ -179,8 +181,8 @@ def show_picture(workspace: Workspace, shown: Shown[Outcome], colour: str, axes:
         elif is_guessed:
             text.caption("These are the true classes. The probe's guesses come with a result.")
     if found:
-        explorer.show_listing(workspace, data, found)
+        explorer.show_listing(tab, data, found)
         if len(marked) < len(found.table):
             text.caption(f"The picture has {len(marked):,} of these.")
         if len(found.table) == 1:
-            explorer.show_neighbours(workspace, data, int(found.table.index[0]), concept, outcome)
+            explorer.show_neighbours(tab, data, int(found.table.index[0]), concept, outcome)

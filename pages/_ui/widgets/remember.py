@@ -8,17 +8,15 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from erasure.errors import InputError
-from pages._ui.session.address import Parser, items, option_named, slugs, spelled, whole_number
-from pages._ui.session.state import current_session
-from pages._ui.session.workspace import Controls
+from erasure.request import codec
+from erasure.request.codec import Parser
+from pages._ui.tab import current_tab
 
 T = TypeVar("T")
 Widget = Callable[..., Any]
 
 
 def control(
-    place: Controls,
     name: str,
     first: T,
     parse: Parser,
@@ -27,57 +25,42 @@ def control(
     scope: object = "",
 ) -> T:
     """`draw` gets the value to start from, and a key."""
-    address, slot = current_session().address, slot_of(name, scope)
-    place.kept[slot] = start = address.take(name, parse, first, place.kept.get(slot, first))
-    place.kept[slot] = address.values[name] = value = draw(start, place.key(slot))
+    tab, slot = current_tab(), f"{name}-{scope}"
+    start = tab.address.take(name, parse, first, tab.kept.get(slot, first))
+    is_pending = name in tab.address.refused  # the link's value will need a new widget
+    tab.kept[slot] = start
+    tab.kept[slot] = tab.address.values[name] = value = draw(
+        start, tab.key(slot + "?" * is_pending)
+    )
+    if value != start:
+        tab.address.settle(name)
     if value != first:
-        address.written[name] = spelled(spell(value))
+        tab.address.written[name] = codec.spelled(spell(value))
     return value
 
 
-def slot_of(name: str, scope: object = "") -> str:
-    """Where `kept` has a control's value."""
-    return f"{name}-{scope}"
+def put(name: str, value: Any, scope: object = "") -> None:
+    """For a control without a widget of its own."""
+    current_tab().kept[f"{name}-{scope}"] = value
 
 
-def typed(place: Controls, name: str, widget: Widget, label: str, first: str, **more: Any) -> str:
+def typed(name: str, widget: Widget, label: str, first: str, **more: Any) -> str:
     def draw(start: str, key: str) -> str:
         return str(widget(label, start, key=key, **more))
 
-    return control(place, name, first, lambda given: given[-1][: more.get("max_chars")], draw)
+    return control(name, first, lambda given: given[-1][: more.get("max_chars")], draw)
 
 
-def switch(place: Controls, name: str, widget: Widget, label: str, **more: Any) -> bool:
-    def parse(given: list[str]) -> bool:
-        return bool(option_named(given[-1], ["false", "true", "0", "1"]) in ("true", "1"))
-
-    return control(place, name, False, parse, lambda on, key: widget(label, on, key=key, **more))
+def switch(name: str, widget: Widget, label: str, **more: Any) -> bool:
+    return control(name, False, codec.switch, lambda on, key: widget(label, on, key=key, **more))
 
 
-def count(place: Controls, name: str, more: bool) -> int:
+def count(name: str, more: bool) -> int:
     """How often a button was pressed, with `more` if it just was."""
-    return control(place, name, 0, whole_number(0, 10**6), lambda start, key: start + more)
-
-
-def slider(
-    place: Controls, name: str, label: str, reach: float, first: float, step: float, help: str
-) -> float:
-    def parse(given: list[str]) -> float:
-        try:
-            if abs(value := float(given[-1])) <= reach:
-                return value
-        except ValueError:
-            pass
-        raise InputError(f"Give a number from {-reach:g} to {reach:g}.")
-
-    def draw(start: float, key: str) -> float:
-        return round(st.slider(label, -reach, reach, start, step, key=key, help=help), 6)
-
-    return control(place, name, first, parse, draw)
+    return control(name, 0, codec.number(int, 0, 10**6), lambda start, key: start + more)
 
 
 def one_of(
-    place: Controls,
     name: str,
     widget: Widget | None,
     label: str,
@@ -98,27 +81,21 @@ def one_of(
         return widget(label, choices, default=start, required=True, key=key, **more) or start
 
     def parse(given: list[str]) -> Any:
-        return option_named(given[-1], choices)
+        return codec.option_named(given[-1], choices)
 
-    return control(place, name, usual, parse, draw, slugs(choices).get, scope)
+    return control(name, usual, parse, draw, codec.slugs(choices).get, scope)
 
 
-def view(place: Controls, views: Sequence[str]) -> str:
+def view(views: Sequence[str]) -> str:
     """Which of a result's views is open."""
-    widget = st.segmented_control
+    hidden = "collapsed"
     return one_of(
-        place, "view", widget, "View", views, None, views[0], label_visibility="collapsed"
+        "view", st.segmented_control, "View", views, None, views[0], label_visibility=hidden
     )
 
 
 def some_of(
-    place: Controls,
-    name: str,
-    label: str,
-    options: Sequence[T],
-    first: Sequence[T],
-    scope: object = "",
-    **more: Any,
+    name: str, label: str, options: Sequence[T], first: Sequence[T], scope: object = "", **more: Any
 ) -> tuple[T, ...]:
     choices = list(options)
 
@@ -127,7 +104,7 @@ def some_of(
         return tuple(st.multiselect(label, choices, default, key=key, **more))
 
     def parse(given: list[str]) -> tuple[T, ...]:
-        named = (option_named(text, choices) for text in items(given, choices.__contains__))
+        named = (codec.option_named(text, choices) for text in codec.items(given, choices))
         return tuple(dict.fromkeys(named))[: more.get("max_selections")]
 
-    return control(place, name, tuple(first), parse, draw, scope=scope)
+    return control(name, tuple(first), parse, draw, scope=scope)

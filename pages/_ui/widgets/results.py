@@ -1,39 +1,40 @@
-"""The one way in which a page gets a result: run, named, linked, and marked once it is stale."""
+"""The one way in which a page gets a result: looked up or run, named, linked, and marked."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Generic, TypeVar
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from erasure.experiment.request import Request
+from erasure.errors import InputError
 from erasure.io.load import untagged
 from erasure.methods.registry import METHODS
-from pages._ui.session import links, text
-from pages._ui.session.erasing import ERASE, Outcome
-from pages._ui.session.jobs import Job
-from pages._ui.session.state import current_session
-from pages._ui.session.study import Answer, Study
-from pages._ui.session.workspace import Workspace
+from erasure.request import codec
+from erasure.request.request import Request
+from pages._ui import text
+from pages._ui.jobs import FULL_SPEED, Job, load_solvers
+from pages._ui.store import Study
+from pages._ui.tab import Tab
 from pages._ui.widgets import live
-from pages._ui.widgets.opening import linked_request
-from pages._ui.widgets.warnings import show_doubts
+from pages._ui.widgets.frame import linked_request
 
 T = TypeVar("T")
 
 _UNSET = {"rank": "auto", "seeds": "1", "kind": "auto", "task_kind": "auto"}
+_WORDS = ("pair", "per_side", "list")
 _MOST_SPELLED = 80
+_HEAD_START_SECONDS, _MOST_QUICK_BYTES = 1.5, 150_000_000
 
 
 @dataclass(frozen=True)
 class Shown(Generic[T]):
-    """While `job` runs, `value` is only what that job has given so far. `request` is theirs, and
-    with neither it is the controls'."""
+    """While `job` runs, `value` is what it has given so far. `request` is theirs, and with neither
+    it is the controls'."""
 
     value: T | None
-    job: Job | None
+    job: Job[T] | None
     request: Request
     _place: DeltaGenerator
 
@@ -48,9 +49,9 @@ class Shown(Generic[T]):
 
 
 def _spelled(request: Request, name: str) -> str:
-    value = request.fields.get(name)
-    if value is None:
-        return _UNSET.get(name, "the usual" if name in request.choice.settings else "none")
+    if (value := request.fields.get(name)) is None:
+        is_setting = name in getattr(request.source, "settings", ())
+        return _UNSET.get(name, "the usual" if is_setting else "none")
     parts = [str(part) for part in (value if isinstance(value, tuple) else [value])]
     if name in ("method", "methods"):
         parts = [METHODS[part].title for part in parts]
@@ -58,115 +59,160 @@ def _spelled(request: Request, name: str) -> str:
     return spelled if len(spelled) <= _MOST_SPELLED else f"{spelled[:_MOST_SPELLED]}…"
 
 
-def _label(name: str) -> str:
-    return name.replace("_", " ")
-
-
 def _what_changed(made: Request, asked: Request) -> str:
-    names = made.differences(asked)
-    if {"method", "eraser"} & set(names):  # their settings need no mention
-        names = [
-            n for n in names if n in ("method", "eraser") or n not in made.erasure | asked.erasure
-        ]
-    if "concept" in names:
-        names = [name for name in names if name not in ("pair", "per_side", "list")]
-    changes = [f"{_label(n)} from {_spelled(made, n)} to {_spelled(asked, n)}" for n in names]
+    names, sources = made.differences(asked), {"method", "eraser", "after"}
+    if sources & set(names):  # their settings need no mention
+        names = [n for n in names if n in sources or n not in made.erasure | asked.erasure]
+    changes = (
+        f"{name.replace('_', ' ')} from {_spelled(made, name)} to {_spelled(asked, name)}"
+        for name in names
+        if not ("concept" in names and name in _WORDS)
+    )
     return f"The controls have changed: {'; '.join(changes)}."
 
 
-def _made_by(workspace: Workspace, study: Study[Any], request: Request) -> str:
-    names = [*request.roles, *request.choice.changed_settings]
-    shown = [n for n in names if n not in ("pair", "per_side", "list")]
-    columns = " · ".join(f"{_label(name)}: {_spelled(request, name)}" for name in shown)
-    return f"{study.title(request)} on {workspace.title} · {columns}"
+def _made_by(tab: Tab, study: Study[Any], request: Request) -> str:
+    names = [
+        n for n in (*request.roles, *getattr(request.source, "changed", ())) if n not in _WORDS
+    ]
+    columns = " · ".join(f"{name.replace('_', ' ')}: {_spelled(request, name)}" for name in names)
+    return f"{study.title(request)} on {tab.title_of(request)} · {columns}"
 
 
-def _mark(study: Study[Any], asked: Request, made: Request, is_stopped: bool, key: str) -> None:
-    if made == asked and not is_stopped:
+def _whole(job: Job[Any]) -> Request:
+    return replace(job.request, stopped=None)
+
+
+def _mark(tab: Tab, asked: Request, job: Job[Any], key: str) -> None:
+    is_stopped = job.made.stopped is not None and not job.is_running
+    if _whole(job) == asked and not is_stopped:
         return
-    with st.container(
-        key=f"stale-{study.name}", horizontal=True, vertical_alignment="center", wrap=False
-    ):
-        if made == asked:
+    with st.container(key=f"stale-{key}", horizontal=True, vertical_alignment="center", wrap=False):
+        if _whole(job) == asked:
             text.mark("Stopped early.", "This is what was done by then.")
         else:
-            text.mark("This is out of date.", _what_changed(made, asked))
-        st.button("Run it again", key=key, icon=":material/refresh:")
+            text.mark("This is out of date.", _what_changed(_whole(job), asked))
+        st.button("Run it again", key=f"again-{key}", icon=":material/refresh:")
+        if is_stopped and (last := next((j for j in tab.store.like(asked) if j.is_whole), None)):
+            link = codec.link_to(last.request, tab.loaded.first_question) | {asked.study: ["1"]}
+            st.button(
+                "Back to the last whole one",
+                f"whole-{key}",
+                on_click=tab.address.arrive,
+                args=(link,),
+            )
 
 
-def _start(
-    workspace: Workspace, study: Study[Any], asked: Request, job: Job | None, pressed: bool
-) -> None:
-    session = current_session()
-    link = session.address.take_result(study.name)
-    if pressed or study.name in workspace.wanted:
-        workspace.wanted.discard(study.name)
-        workspace.run(study, asked, job)
-        workspace.jobs[study.name].take_head_start(workspace.data)
-    elif link is not None and (linked := linked_request(session, asked, link)):
-        workspace.recall(study, study.narrowed(linked))
+def look_up(tab: Tab, study: Study[T], pressed: bool, pace: str = FULL_SPEED) -> Job[T] | None:
+    """Call it after every control. Only a button starts work, or a link to what is not stored.
+
+    A job under way comes first, then a result for the controls, and then the last one shown.
+    """
+    own = {name: tab.address.values[name] for name in study.own}
+    asked, link = study.request(tab.request, own), tab.address.take_result(study.name)
+    if tab.wanted == study.name and not tab.draft:
+        tab.wanted, link = "", {}
+    if pressed or st.session_state.get(f"again-{study.name}"):
+        job = tab.show(tab.run(study, asked, pace))
+        if pace == FULL_SPEED and tab.data.vectors.nbytes <= _MOST_QUICK_BYTES and study.waits:
+            job.wait(_HEAD_START_SECONDS, lambda: job.preview and job.preview.sentences)
+    elif link is not None:
+        try:
+            stopped = tab.address.parsed(link, "stopped", codec.number(int, 1), None)
+            linked = linked_request(tab, replace(tab.request, own=own, stopped=stopped), link)
+            linked = study.request(linked, linked.own)
+            tab.show(tab.store.find(linked) or tab.run(study, linked))
+        except InputError as error:
+            tab.address.note(str(error))
+    last = tab.last_shown(asked)
+    is_current = last and (last.is_running or _whole(last) == asked)
+    jobs = [last if is_current else None, tab.store.find(asked), last, *tab.store.like(asked)]
+    usable = [job for job in jobs if job and (job.is_running or job.parts)]
+    if not study.is_useful_in_part:
+        usable.sort(key=lambda job: not (job.is_running or job.is_whole))
+    return tab.show(usable[0]) if usable else None
+
+
+def present(
+    tab: Tab,
+    study: Study[T],
+    job: Job[T] | None,
+    asked: Request,
+    draw_job: Callable[[Job[T]], None] = live.show_progress,
+    key: str = "banner",
+    flag: str = "",
+) -> Shown[T]:
+    """Say what made the result, and put it in the address under the study's name or a `flag`."""
+    address, flag = tab.address, flag or study.name
+
+    def state() -> object:
+        return job and (job.parts, bool(getattr(job.preview, "erasure", None)))
+
+    running, drawn = job if job and job.is_running else None, state()  # before the value is read
+    made = job.made if job else asked
+    address.moves |= asked.own
+    address.is_waiting |= bool(running)
+    if job:
+        changes = codec.changes(made, asked).items()
+        address.written |= {flag: ["1"], **{f"{flag}.{name}": value for name, value in changes}}
+    with st.container(key=f"mark-{flag}"):
+        if (tried := tab.store.find(asked)) and tried.error:
+            text.error(tried.error)
+        if job:
+            _mark(tab, asked, job, flag)
+    with st.container(key=key, gap=None):
+        place = st.container(key=f"said-{flag}", gap=None)
+        if running:
+            live.follow(running, partial(draw_job, running), lambda: state() != drawn)
+        if job:
+            text.caption(_made_by(tab, study, made))
+    return Shown(job.value if job else None, running, made, place)
 
 
 def show(
-    workspace: Workspace,
+    tab: Tab,
     study: Study[T],
     pressed: bool,
     invitation: str,
     caption: str = "",
-    *,
-    draw_job: Callable[[Any], None] = live.show_status,
-    new_job: Job | None = None,
-    key: str = "banner",
+    pace: str = FULL_SPEED,
+    **more: Any,
 ) -> Shown[T]:
-    """Call it after every control. Without a result, it says the `invitation` and `caption`."""
-    address, name, again = current_session().address, study.name, f"again-{study.name}"
-    asked = study.request(workspace.asked, address.values)
-    _start(workspace, study, asked, new_job, pressed or bool(st.session_state.get(again)))
-    job = workspace.running(name)  # first, so that one that ends just now still redraws the page
-    milestone = job and job.milestone()
-    answer: Answer[T] | None = workspace.answers.get(name)
-    latest = answer
-    if job and answer and (answer.is_whole or answer.asked != workspace.started[name]):
-        answer = None
-    made = workspace.started[name] if job else answer.request if answer else None
-
-    address.moves |= asked.own
-    address.is_waiting |= bool(job)
-    if made:
-        changes = links.changes(made, asked).items()
-        address.written |= {name: ["1"], **{f"{name}.{field}": v for field, v in changes}}
-
-    def is_outdrawn() -> bool:
-        return workspace.answers.get(name) is not latest or milestone != (job and job.milestone())
-
-    with st.container(key=f"mark-{name}"):
-        if workspace.started.get(name) == asked:
-            workspace.show_error(name)
-        if answer and not job and answer.asked == asked:
-            _mark(study, asked, asked, answer.request != asked or not answer.is_whole, again)
-        elif made:
-            _mark(study, asked, made, bool(answer and not job and not answer.is_whole), again)
-    with st.container(key=key, gap=None):
-        place = st.container(key=f"said-{name}", gap=None)
-        if job:
-            live.follow(job, partial(draw_job, job), is_outdrawn)
-        if made:
-            text.caption(_made_by(workspace, study, made))
-    shown = Shown(answer.value if answer else None, job, made or asked, place)
-    if not answer:
-        shown.say([invitation] * bool(invitation), caption)
+    """Without a result, it says the `invitation` and `caption`."""
+    job = look_up(tab, study, pressed, pace)
+    shown = present(tab, study, job, study.request(tab.request, tab.address.values), **more)
+    if shown.value is None:
+        shown.say([invitation], caption)
     return shown
 
 
-def show_verdict(
-    workspace: Workspace, pressed: bool, invitation: str, caption: str = "", **more: Any
-) -> Shown[Outcome]:
-    """Of the erasure that the pages share."""
-    shown = show(
-        workspace, ERASE, pressed, invitation, caption, draw_job=live.show_run_controls, **more
-    )
-    with st.container(key="doubts"):
-        if shown.value:
-            shown.say(shown.value.result.verdicts)
-            show_doubts(shown.value.result, ERASE)
-    return shown
+def extra(
+    tab: Tab,
+    of: Request,
+    name: str,
+    work: Callable[[Job[T]], T],
+    button: tuple[str, str] | None = None,
+    **own: Any,
+) -> T | None:
+    """A slow view of a result, worked out once: when first looked at, or when its `button`, given
+    as a label and a tooltip, is pressed. Until it is there, shows its progress."""
+    request = replace(of, study=f"{of.study}.{name}", own={**of.own, **own})
+
+    def parts(job: Job[T]) -> Iterable[T]:
+        load_solvers()
+        return [work(job)]
+
+    job = tab.store.find(request)
+    if st.session_state.get(again := f"again-{request.study}") or not (job or button):
+        job = tab.start(request, parts)
+    if button and not job:
+        st.button(button[0], again, button[1])
+    if job and job.is_running:
+        live.follow_part(job)
+        return None
+    if job and not job.is_whole:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            text.error(job.error) if job.error else text.caption("That was stopped.")
+            if job.may_retry:
+                st.button("Try again", again)
+    return job.value if job else None

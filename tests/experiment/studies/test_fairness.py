@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 
 from erasure import Dataset
-from erasure.experiment.question import MethodChoice, Question
+from erasure.experiment.question import Question
 from erasure.experiment.run import Experiment
+from erasure.experiment.source import MethodChoice
 from erasure.experiment.studies.fairness import (
     BEFORE,
     FROZEN,

@@ -3,10 +3,12 @@ import pytest
 
 from erasure import Dataset, load
 from erasure.experiment.callbacks import Callbacks
-from erasure.experiment.question import MethodChoice, Question
+from erasure.experiment.question import Question
 from erasure.experiment.run import Experiment
+from erasure.experiment.source import MethodChoice
 from erasure.experiment.studies.attributes import cross_erase
 from erasure.experiment.studies.images import ImageStudy
+from erasure.experiment.summary import summary
 from erasure.io.demos.faces import ATTRIBUTES
 
 
@@ -44,7 +46,7 @@ def test_real_smiles_are_erased_and_their_direction_lies_on_the_mouth(real_folde
     result = Experiment(load(real_folder / "genki-smiles.zip"), Question(("smile",))).run(
         MethodChoice()
     )
-    found = result.to_dict()["concept"]
+    found = summary(result)["concept"]
     assert found["before"] >= 0.86
     assert found["after_same_rows"] == pytest.approx(found["chance"], abs=0.02)
     assert found["after_fresh_rows"] <= 0.65

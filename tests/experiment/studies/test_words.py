@@ -9,12 +9,14 @@ from gensim.models import KeyedVectors
 from benchmarks import real_data
 from erasure import load
 from erasure.cli import main
-from erasure.display.export.command import repeat_command
-from erasure.experiment.question import MethodChoice, Question, first_question
+from erasure.experiment.question import Question
 from erasure.experiment.run import Experiment
+from erasure.experiment.source import MethodChoice, first_question
 from erasure.experiment.studies.words import WordStudy
+from erasure.experiment.summary import summary
 from erasure.metrics.words.concepts import sides_by_lists, sides_by_pairs
 from erasure.metrics.words.vocabulary import Vocabulary
+from erasure.request.codec import repeat_command
 
 
 def in_gensim(words, vectors):
@@ -53,7 +55,7 @@ def test_the_command_repeats_a_defined_concept(define, capsys):
     asked = Question((sides.column,), group="verb")
     result = Experiment(sides.added_to(data), asked).run(MethodChoice("leace"))
     again = run_json(shlex.split(repeat_command(result))[1:], capsys)
-    assert again["concept"] == result.to_dict()["concept"]
+    assert again["concept"] == summary(result)["concept"]
 
 
 def test_a_verbs_forms_stay_together_and_draw_nearer():

@@ -1,53 +1,12 @@
 """The address bar's query: the link that was followed, and the one that the page now makes."""
 
 import uuid
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlencode
 
 from erasure.errors import InputError, listed, quoted
-
-Link = dict[str, list[str]]
-Parser = Callable[[list[str]], Any]
-
-
-def spelled(value: Any) -> list[str]:
-    """Several values are joined by commas, unless that would be ambiguous."""
-    if isinstance(value, list | tuple):
-        parts = [part for item in value for part in spelled(item)]
-        return [",".join(parts)] if all(part and "," not in part for part in parts) else parts
-    return [str(value).lower() if isinstance(value, bool) else "" if value is None else str(value)]
-
-
-def items(typed: list[str], whole: Callable[[str], bool] = lambda text: False) -> list[str]:
-    """The reverse of `spelled`. A text that is one `whole` value keeps its commas."""
-    return [part for text in typed for part in ([text] if whole(text) else text.split(",")) if part]
-
-
-def whole_number(low: int, high: int) -> Parser:
-    def parse(typed: list[str]) -> int:
-        text = typed[-1]
-        if not (len(text) <= 12 and text.isdecimal() and low <= int(text) <= high):
-            raise InputError(f"Give a whole number from {low:,} to {high:,}.")
-        return int(text)
-
-    return parse
-
-
-def slugs(options: Mapping[Any, Any] | list[Any]) -> dict[Any, str]:
-    """How each option is written in a link."""
-    short = {option: str(option).lower().replace(" ", "-") for option in options}
-    return short if len(set(short.values())) == len(short) else {o: str(o) for o in options}
-
-
-def option_named(text: str, options: list[Any]) -> Any:
-    names = slugs(options)
-    for name in (str, names.__getitem__):
-        for option in options:
-            if name(option) in (text, text.lower().replace(" ", "-")):
-                return option
-    raise InputError(f"Choose from {listed(list(names.values()), 12)}.")
+from erasure.request.codec import Link, Parser
 
 
 @dataclass
@@ -64,6 +23,7 @@ class Address:
     arrivals: int = 0
     _last_moves: dict[str, Any] = field(default_factory=dict)
     _settled: set[str] = field(default_factory=set)
+    refused: dict[str, InputError] = field(default_factory=dict)  # so far, among `unread`
     # What this drawing of the page has said so far.
     written: Link = field(default_factory=dict)
     values: dict[str, Any] = field(default_factory=dict)
@@ -75,7 +35,7 @@ class Address:
     def arrive(self, link: Link) -> None:
         self.arrivals += 1
         self.arrival, self.unread, self._settled = uuid.uuid4().hex, link or None, set()
-        self.is_request_read, self._last_moves = not link, {}
+        self.is_request_read, self._last_moves, self.refused = not link, {}, {}
         self.notes = {note: False for note, shown in self.notes.items() if not shown}
 
     @property
@@ -89,21 +49,36 @@ class Address:
     def note(self, line: str) -> None:
         self.notes.setdefault(line, False)
 
-    def parsed(self, name: str, typed: list[str] | None, parse: Parser, usual: Any) -> Any:
+    def _note_refusal(self, name: str, typed: list[str], error: InputError) -> None:
+        self.note(f"The link's {name} is {quoted(','.join(typed))}, which cannot be used. {error}")
+
+    def parsed(self, link: Link, name: str, parse: Parser, usual: Any) -> Any:
+        """Takes a value out of the link. A bad one is noted."""
+        typed = link.pop(name, None)
         try:
             return usual if typed is None else parse(typed)
         except InputError as error:
-            given = quoted(",".join(typed or ()))
-            self.note(f"The link's {name} is {given}, which cannot be used. {error}")
+            self._note_refusal(name, typed or [], error)
             return usual
 
     def take(self, name: str, parse: Parser, first: Any, kept: Any) -> Any:
-        """A control's value. Once for each link it is the link's, or else `first`."""
+        """A control's value. Once for each link it is the link's, or else `first`. A value that the
+        control does not offer yet stays in the link, as the result may bring it."""
         self.parsers[name] = parse
         if self.unread is None or name in self._settled:
             return kept
+        try:
+            first = parse(self.unread[name]) if name in self.unread else first
+        except InputError as error:
+            self.refused[name] = error
+        else:
+            self.settle(name)
+        return first
+
+    def settle(self, name: str) -> None:
         self._settled.add(name)
-        return self.parsed(name, self.unread.pop(name, None), parse, first)
+        self.refused.pop(name, None)
+        (self.unread or {}).pop(name, None)
 
     def take_result(self, name: str) -> Link | None:
         """If the link asks for this result, how that differs from the link's controls."""
@@ -119,8 +94,11 @@ class Address:
     def end(self) -> None:
         """Controls that come with a result are waited for."""
         if not self.is_waiting:
-            if self.unread:
-                self.note(f"This page has no use for the link's {listed(list(self.unread))}.")
+            unread = self.unread or {}
+            for name in self.refused.keys() & unread.keys():
+                self._note_refusal(name, unread.pop(name), self.refused[name])
+            if unread:
+                self.note(f"This page has no use for the link's {listed(list(unread))}.")
             self.unread = None
         self.query = urlencode(self.written | (self.unread or {}), doseq=True, safe=",:")
         has_moved = any(self._last_moves.get(k, v) != v for k, v in self.moves.items())

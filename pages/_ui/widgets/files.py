@@ -1,8 +1,9 @@
-"""Buttons that download a result. A file is made only when its button is pressed."""
+"""Files in and out: upload boxes, the choice of a model, and buttons that download."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import streamlit as st
@@ -11,10 +12,12 @@ from erasure.dataset.pictures import Canvas
 from erasure.display.export.presentation import Presentation
 from erasure.display.export.run_files import RUN_FILES, erased_name
 from erasure.display.export.snippets import ERASER_NAME
-from erasure.experiment.report import AuditReport
+from erasure.experiment.result import Result
+from erasure.io.load import InputFile
 from erasure.io.save import dataset_bytes
-from pages._ui.session.erasing import Outcome
-from pages._ui.session.workspace import Workspace
+from pages._ui import host
+from pages._ui.studies import Outcome
+from pages._ui.tab import Tab
 
 _LABELS = {
     ERASER_NAME: ("Download the eraser", "The audited eraser, for `erasure apply` or your code."),
@@ -27,17 +30,55 @@ _LABELS = {
     "scores.md": ("Markdown", "The table of scores."),
     "scores.tex": ("LaTeX", "The table of scores, for the booktabs package."),
 }
+POOLINGS = {
+    "": "The usual for the model",
+    "mean": "Mean of the tokens",
+    "cls": "First token (CLS)",
+    "last": "Last token",
+}
 SCORE_FILES = ("audit.json", "scores.csv", "scores.md", "scores.tex")
 
 
-def presented(workspace: Workspace, outcome: Outcome, axes: str, colour: str) -> Presentation:
+def upload_box(name: str, label: str, take: Callable[[list[InputFile]], None], **more: Any) -> None:
+    """It hands its files over and is empty again, so that it never shows one that is not in use."""
+    uses = f"{name}-uploads"
+    key = f"{uses}-{st.session_state.get(uses, 0)}"
+
+    def hand_over() -> None:
+        held = st.session_state.get(key) or []
+        if uploads := held if isinstance(held, list) else [held]:
+            st.session_state[uses] = st.session_state.get(uses, 0) + 1
+            take([InputFile(upload.name, upload.getvalue()) for upload in uploads])
+        for upload in uploads:
+            host.release_upload(upload.file_id)
+
+    with st.container(key=name):
+        st.file_uploader(label, key=key, on_change=hand_over, **more)
+
+
+def choose_model(label: str, listed: list[str], start: str, key: str, help: str) -> str:
+    models, is_local = list(dict.fromkeys([*listed, start])), host.is_local()
+    model = st.selectbox(
+        label,
+        models,
+        models.index(start),
+        lambda name: name.rpartition("/")[2] if name in listed else name,
+        key,
+        help + " Or type any model's Hugging Face name, or its folder." * is_local,
+        accept_new_options=is_local,
+    )
+    return (model or "").strip() or start
+
+
+def presented(tab: Tab, outcome: Outcome, axes: str, colour: str) -> Presentation:
     parts = outcome.result, axes, colour, outcome.curves
-    return workspace.memo("presentation", parts, lambda: Presentation(*parts))
+    return tab.memo("presentation", parts, lambda: Presentation(*parts))
 
 
 def offer(
     label: str, make: Callable[[], bytes], name: str, help: str | None, primary: bool = False
 ) -> None:
+    """The file is made only when the button is pressed."""
     st.download_button(
         label,
         make,
@@ -54,7 +95,7 @@ def offer_file(presentation: Presentation, name: str, *, primary: bool = False) 
     offer(label, partial(RUN_FILES[name], presentation), name, help, primary)
 
 
-def offer_vectors(result: AuditReport, suffix: str, label: str = "Erased vectors") -> None:
+def offer_vectors(result: Result, suffix: str, label: str = "Erased vectors") -> None:
     def make() -> bytes:
         data, eraser = result.data, result.fit.eraser
         return dataset_bytes(replace(data, vectors=eraser(data.vectors)), suffix)

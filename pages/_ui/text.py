@@ -1,6 +1,5 @@
 """Show users' text as text. Most Streamlit elements would render it as Markdown."""
 
-import re
 from collections.abc import Iterable
 from html import escape
 from pathlib import Path
@@ -11,13 +10,6 @@ import streamlit as st
 from erasure.display.figures.layout import STYLES
 from erasure.display.figures.style import STATUS_COLOURS
 from erasure.metrics.verdict import Verdict
-
-# The library's messages name the command line's options in brackets, after the plain remedy.
-_OPTIONS = re.compile(r" \((?:--[a-z]|[a-z_]+=[,\[])(?:[^()']|'[^']*')*\)")
-
-
-def without_options(message: str) -> str:
-    return _OPTIONS.sub("", message)
 
 
 def load_styles(extra: str) -> None:
@@ -34,15 +26,11 @@ def headline(*sentences: str, early: bool = False) -> None:
             return f' data-status="{sentence.status}" style="--status: {colour}"'
         return ' aria-busy="true"' if early else ""
 
-    st.html(
-        "".join(
-            f'<p class="lab-headline"{marks(s)}>{escape(without_options(s))}</p>' for s in sentences
-        )
-    )
+    st.html("".join(f'<p class="lab-headline"{marks(s)}>{escape(s)}</p>' for s in sentences))
 
 
 def caption(text: str) -> None:
-    st.html(f'<p class="lab-caption">{escape(without_options(text))}</p>')
+    st.html(f'<p class="lab-caption">{escape(text)}</p>')
 
 
 def mark(lead: str, text: str) -> None:
@@ -50,11 +38,11 @@ def mark(lead: str, text: str) -> None:
 
 
 def error(text: str) -> None:
-    st.html(f'<p class="lab-box lab-error" role="alert">{escape(without_options(text))}</p>')
+    st.html(f'<p class="lab-box lab-error" role="alert">{escape(text)}</p>')
 
 
 def notes(lines: Iterable[str], *, warning: bool = False) -> None:
-    if items := "".join(f"<li>{escape(without_options(line))}</li>" for line in lines):
+    if items := "".join(f"<li>{escape(line)}</li>" for line in lines):
         st.html(f'<ul class="lab-box {"lab-warning" if warning else "lab-notes"}">{items}</ul>')
 
 

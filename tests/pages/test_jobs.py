@@ -9,11 +9,16 @@ import pandas as pd
 import pytest
 
 from erasure import Dataset
-from erasure.experiment.question import MethodChoice, Question
+from erasure.experiment.question import Question
 from erasure.experiment.run import Experiment
+from erasure.experiment.source import MethodChoice
+from erasure.io.load import InputFile
 from erasure.metrics import probing
-from pages._ui.session import erase_job, jobs
-from pages._ui.session.queue import Queue
+from erasure.request.request import Request
+from pages._ui import jobs
+from pages._ui.jobs import BY_HAND, FULL_SPEED, Job
+from pages._ui.queue import Queue
+from pages._ui.studies import ERASE
 from tests import oracles
 
 X, Y = oracles.blobs(1000)
@@ -31,48 +36,47 @@ def dataset():
     return Dataset(X, pd.DataFrame({"y": Y}))
 
 
+def erasing(job):
+    request = Request(InputFile("d"), question=Question(("y",)))
+    return job.start(lambda job: ERASE.work(dataset(), request, job))
+
+
 @pytest.fixture
 def one_place(monkeypatch):
     queue = Queue(1, resting_bytes=1.5 * X.nbytes)
-    for module in (jobs, erase_job):
-        monkeypatch.setattr(module, "QUEUE", queue)
+    monkeypatch.setattr(jobs, "QUEUE", queue)
     return queue
 
 
 def test_visitors_see_their_place_and_an_error_reaches_only_its_own(one_place):
     gate, order = threading.Event(), []
-    first, leaving, failing, last = visitors = [jobs.Job() for _ in range(4)]
-    first.start(lambda: order.append("first") or gate.wait())
+    first, leaving, failing, last = visitors = [Job() for _ in range(4)]
+    first.start(lambda job: [order.append("first"), gate.wait()])
     eventually(lambda: order)
     for place, work in enumerate([order.clear, lambda: 1 / 0, lambda: order.append("last")], 1):
-        visitors[place].start(work)
-        eventually(lambda place=place: f"number {place} in the queue" in visitors[place].status)
+        visitors[place].start(lambda job, work=work: [work()])
+        eventually(lambda place=place: f"number {place} in the queue" in visitors[place].says)
     leaving.cancel()
-    eventually(lambda: "number 2 in" in last.status)
+    eventually(lambda: "number 2 in" in last.says)
     gate.set()
-    eventually(lambda: not any(job.running for job in visitors))
+    eventually(lambda: not any(job.is_alive for job in visitors))
     assert order == ["first", "last"]
     assert [bool(job.error) for job in visitors] == [False, False, True, False]
     assert "ZeroDivisionError" in failing.error
 
 
 def test_a_paused_run_holds_nobody_up(one_place):
-    def start(pace):
-        job = erase_job.EraseJob(MethodChoice(), pace)
-        job.start(lambda: job.erase(dataset(), Question(("y",))))
-        return job
-
-    resting = start(erase_job.BY_HAND)
+    resting = erasing(Job(pace=BY_HAND))
     eventually(lambda: "Round 1:" in resting.status)
-    too_large = start(erase_job.BY_HAND)
+    too_large = erasing(Job(pace=BY_HAND))
     eventually(lambda: "Round 1:" in too_large.status)
-    waiting = start(erase_job.FULL_SPEED)
-    eventually(lambda: not (waiting.running or too_large.running))
-    assert (resting.running, resting.paused, waiting.error) == (True, True, None)
+    waiting = erasing(Job(pace=FULL_SPEED))
+    eventually(lambda: not (waiting.is_alive or too_large.is_alive))
+    assert (resting.is_alive, resting.is_paused, waiting.error) == (True, True, None)
     resting.step_once()
     eventually(lambda: "Round 2:" in resting.status)
     resting.cancel()
-    eventually(lambda: not resting.running)
+    eventually(lambda: not resting.is_alive)
 
 
 def test_before_scores_are_computed_once_and_freed_with_their_data(monkeypatch):
@@ -90,26 +94,25 @@ def test_before_scores_are_computed_once_and_freed_with_their_data(monkeypatch):
 
 
 def test_the_early_result_gives_scores_and_no_status():
-    job = erase_job.EraseJob(MethodChoice(), erase_job.FULL_SPEED)
-    result = job.erase(dataset(), Question(("y",)))
-    (early,) = job.early_result.sentences
+    job = erasing(Job())
+    eventually(lambda: job.is_whole)
+    result, (early,) = job.value.result, job.preview.sentences
     assert re.search(r"goes from .*?\)", result.verdict)[0] in early
     assert ("a tree ensemble" in early, "erased" in early) == (True, False)
-    assert job.early_result.erasure is result.erasure
-    assert all(job.curves.points[i].scores for i in (0, 1, -1))
+    assert job.preview.erasure is result.erasure
+    assert all(job.value.curves.points[i].scores for i in (0, 1, -1))
 
 
 @pytest.mark.parametrize("presses", [1, 2])
 def test_a_step_asked_for_during_a_round_is_that_round(presses):
-    class Pressed(erase_job.EraseJob):
-        def step(self, step):
-            for _ in range(presses * (step.round == 3)):  # round 2 is the last one shown
+    class Pressed(Job):
+        def after_round(self, round, *rest):
+            for _ in range(presses * (round == 3)):  # round 2 is the last one shown
                 self.step_once()
-            return super().step(step)
+            return super().after_round(round, *rest)
 
-    job = Pressed(MethodChoice(), erase_job.FULL_SPEED)
-    job.start(lambda: job.erase(dataset(), Question(("y",))))
-    eventually(lambda: job.paused and f"Round {2 + presses}:" in job.status)
+    job = erasing(Pressed())
+    eventually(lambda: job.is_paused and f"Round {2 + presses}:" in job.status)
     time.sleep(0.3)
-    assert job.curves.points[-1].round == 2 + presses
+    assert job.preview.curves.points[-1].round == 2 + presses
     job.cancel()

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from pages._ui.session import access
+from pages._ui import host
 
 _RESTING_BYTES = 300_000_000
 _LOOK_UP_SECONDS = 0.2
@@ -64,7 +64,7 @@ class Queue:
 
 
 _CORES = max(2, os.cpu_count() or 1)
-QUEUE = Queue(_CORES, _RESTING_BYTES) if access.is_shared() else Queue(math.inf, math.inf)
+QUEUE = Queue(_CORES, _RESTING_BYTES) if host.is_shared() else Queue(math.inf, math.inf)
 _drawing = threading.Semaphore(_CORES)
 _has_turn = ContextVar("has_turn", default=False)
 
@@ -72,7 +72,7 @@ _has_turn = ContextVar("has_turn", default=False)
 @contextmanager
 def drawing_turn() -> Iterator[None]:
     """For work done while a page is drawn: thirty pictures at once would take too much memory."""
-    if _has_turn.get() or not access.is_shared():
+    if _has_turn.get() or not host.is_shared():
         yield
         return
     with _drawing:

@@ -1,0 +1,133 @@
+"""One audit, as every front end gets it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from erasure.dataset import Dataset
+from erasure.dataset.split import Split
+from erasure.eraser.applied import Erasure
+from erasure.eraser.base import BaseEraser
+from erasure.eraser.transport import TransportMap
+from erasure.errors import counted
+from erasure.experiment.question import Question
+from erasure.experiment.source import SavedEraser, Source
+from erasure.metrics.measurements import ConceptAudit, Measurements
+from erasure.metrics.status import WORST_FIRST, status_of
+from erasure.metrics.table import scores_frame
+from erasure.metrics.verdict import Verdict, verdict
+from erasure.metrics.warning import AuditWarning
+from erasure.utils.arrays import Array
+
+_ENDINGS = {
+    "converged": "converged after {rounds}",
+    "levelled_off": "the probe's loss levelled off after {rounds}",
+    "max_rounds": "reached its limit of {rounds}",
+    "rank_reached": "reached the rank after {rounds}",
+    "closed_form": "no iteration needed",
+    "nothing_to_erase": "found nothing linear to erase",
+    "stopped": "stopped after {rounds}, keeping the best eraser so far",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """`seconds` is the method's own time, without pauses or probes."""
+
+    eraser: BaseEraser
+    gap_left: float
+    rounds: int
+    stop_reason: str
+    seconds: float
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """`eraser` is the map as it was given or fitted, and `erasure` how the audit sees it."""
+
+    data: Dataset
+    question: Question
+    source: Source
+    split: Split
+    fitted: Fit | None  # None unless the eraser is one of ours
+    eraser: Any
+    erasure: Erasure
+    audit: Measurements
+    notes: tuple[str, ...]
+    first_warnings: tuple[AuditWarning, ...]
+    repeats: tuple[Measurements, ...] = ()  # with the further seeds
+    all_rows: int | None = None  # if `data` is only the audit's sample
+    is_from_python: ClassVar[bool] = False
+
+    @property
+    def fit(self) -> Fit:
+        assert self.fitted is not None
+        return self.fitted
+
+    @cached_property
+    def roles(self) -> Array:
+        return self.split.roles()
+
+    @property
+    def runs(self) -> list[tuple[ConceptAudit, ...]]:
+        """For each concept, its audit with every seed."""
+        return list(zip(*(audit.concepts for audit in (self.audit, *self.repeats)), strict=True))
+
+    @cached_property
+    def verdicts(self) -> list[Verdict]:
+        return [verdict(runs) for runs in self.runs]
+
+    @property
+    def verdict(self) -> str:
+        return " ".join(self.verdicts)
+
+    @property
+    def status(self) -> str:
+        return min((sentence.status for sentence in self.verdicts), key=WORST_FIRST.index)
+
+    @property
+    def warnings(self) -> list[AuditWarning]:
+        found = list(self.first_warnings)
+        for runs in self.runs:
+            if len(set(statuses := [status_of(run) for run in runs])) > 1:
+                text = (
+                    f"The seeds disagree on “{runs[0].name}”: {', '.join(statuses)}. The leak is "
+                    "near the edge of what these rows can show, and an all-clear needs every seed."
+                )
+                found.append(AuditWarning("seeds-disagree", text))
+        return found
+
+    @property
+    def all_notes(self) -> list[str]:
+        return [*self.data.notes, *self.notes, *self.warnings]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return scores_frame([self.audit, *self.repeats])
+
+    @property
+    def rank(self) -> int | None:
+        """As it was asked for."""
+        return getattr(self.source, "rank", None)
+
+    @property
+    def title(self) -> str:
+        return self.source.title
+
+    @property
+    def account(self) -> str:
+        """What ran, and why it stopped."""
+        if not (fit := self.fitted):
+            how = ", fitted on the fit rows" if self.source.is_fitted_here else ""
+            return f"Audited: {self.title}{how}. The audit saw only the vectors before and after."
+        removed, moves = counted(fit.eraser.rank, "direction"), isinstance(fit.eraser, TransportMap)
+        if isinstance(self.source, SavedEraser):
+            name = "eraser" if self.is_from_python else f"saved eraser {self.source.name}"
+            name += " moves the rows and" * moves
+            return f"The {name} removes {removed}, with gap_left {fit.gap_left:.1e} here."
+        ending = _ENDINGS[fit.stop_reason].format(rounds=counted(fit.rounds, "round"))
+        did = f"{self.title}{' moved the rows and' * moves} removed {removed}"
+        return f"{did} in {fit.seconds:.2f} s: {ending}, with gap_left {fit.gap_left:.1e}."

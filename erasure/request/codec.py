@@ -1,0 +1,241 @@
+"""A request as a link and as a command line, and back. docs/teaching.md lists a link's names."""
+
+import platform
+import shlex
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import mslex
+
+from erasure.dataset.concept import KINDS
+from erasure.errors import InputError, flag_words, listed, quoted
+from erasure.experiment.question import Question
+from erasure.experiment.result import Result
+from erasure.experiment.source import MethodChoice, Outside, SavedEraser
+from erasure.io.demos import DEMOS
+from erasure.io.demos.demo import PREFIX
+from erasure.io.load import InputFile, untagged
+from erasure.methods.registry import METHODS
+from erasure.request.options import RANK, READING, Option, Roles, Words, options_of
+from erasure.request.request import Request
+
+Link = dict[str, list[str]]
+Parser = Callable[[list[str]], Any]
+# Gets a parameter's name, its parser, and the value for when the link lacks it or it is bad.
+Take = Callable[[str, Parser, Any], Any]
+
+_NEVER_JOINED = {f"read.{o.name}" for o in READING.values() if not o.commas} | {"pair", "list"}
+
+
+def spelled(value: Any, name: str = "") -> list[str]:
+    """Several values are joined by commas, unless that would be ambiguous."""
+    if isinstance(value, list | tuple):
+        parts = [part for item in value for part in spelled(item)]
+        can_join = name not in _NEVER_JOINED and all(part and "," not in part for part in parts)
+        return [",".join(parts)] if can_join else parts
+    return [str(value).lower() if isinstance(value, bool) else "" if value is None else str(value)]
+
+
+def items(typed: list[str], whole: Collection[Any] = ()) -> list[str]:
+    """The reverse of `spelled`. A text that is one of the `whole` values keeps its commas."""
+    return [p for text in typed for p in ([text] if text in whole else text.split(",")) if p]
+
+
+def number(kind: Any, low: float | None = None, high: float | None = None) -> Parser:
+    least, most = -(2**32) if low is None else low, 2**32 if high is None else high
+
+    def parse(typed: list[str]) -> Any:
+        with suppress(ValueError):
+            if least <= (value := kind(typed[-1])) <= most:
+                return value
+        raise InputError(f"Give a {'whole ' * (kind is int)}number from {least:,} to {most:,}.")
+
+    return parse
+
+
+def switch(typed: list[str]) -> bool:
+    return option_named(typed[-1], ["false", "true", "0", "1"]) in ("true", "1")
+
+
+def slugs(options: Collection[Any]) -> dict[Any, str]:
+    """How each option is written in a link."""
+    short = {option: str(option).lower().replace(" ", "-") for option in options}
+    return short if len(set(short.values())) == len(short) else {o: str(o) for o in options}
+
+
+def option_named(text: str, options: Collection[Any]) -> Any:
+    names = slugs(options)
+    for name in (str, names.__getitem__):
+        for option in options:
+            if name(option) in (text, text.lower().replace(" ", "-")):
+                return option
+    raise InputError(f"Choose from {listed(list(names.values()), 12)}.")
+
+
+def _parser(option: Option, among: Collection[str] | None = None) -> Parser:
+    def one(text: str) -> Any:
+        if among is not None and text not in among:
+            raise InputError(f"There is no {quoted(text)} here. Choose {listed(list(among))}.")
+        if option.type in (int, float):
+            return number(option.type, option.low, option.high)([text])
+        return switch([text]) if option.type is bool else text
+
+    def parse(typed: list[str]) -> Any:
+        if typed == [""]:
+            return option.default
+        if option.many:
+            return tuple(map(one, items(typed, among or ()) if option.commas else typed))
+        return one(typed[-1])
+
+    return parse
+
+
+def changes(request: Request, base: Request) -> Link:
+    """What a link must say, to get from `base` to `request`."""
+    names = request.differences(base)
+    if {"method", "eraser"} & set(names):  # with another of these, the rest start afresh
+        names = [*request.erasure, *(name for name in names if name not in base.erasure)]
+    return {name: spelled(request.fields.get(name), name) for name in names}
+
+
+def link_to(request: Request, first: Question) -> Link:
+    """`first` is the data's own question. The method is always named, so that the link outlasts a
+    change of the default."""
+    always = [name for name in request.read.fields if name in request.fields and name != "seed"]
+    link = {name: spelled(request.fields[name], name) for name in always}
+    return link | changes(request, replace(request.read, question=first))
+
+
+class MissingFile(InputError):
+    """A link names a file that is not here."""
+
+
+def held_file(tag: str, files: Mapping[str, Any], what: str = "file") -> Any:
+    """A link reaches only what its visitor has opened, and never a path."""
+    if (file := files.get(tag)) is None:
+        raise MissingFile(f"This link needs the {what} {untagged(tag)}.")
+    return file
+
+
+def linked_data(link: Link, files: Mapping[str, InputFile], usual: Request) -> Request:
+    """The data that a link names, or else the `usual` data."""
+    if "file" in link:
+        usual = Request(held_file(link["file"][-1], files))
+    elif "demo" in link:
+        if (name := PREFIX + link["demo"][-1].removeprefix(PREFIX)) not in DEMOS:
+            known = ", ".join(demo.removeprefix(PREFIX) for demo in DEMOS)
+            raise InputError(f"Its demo is {quoted(link['demo'][-1])}; choose one of {known}.")
+        usual = Request(InputFile(name))
+    for name in (name for name in link if name.startswith("read.")):
+        if (option := READING.get(name.removeprefix("read."))) is None:
+            raise InputError(f"There is no reading option {quoted(name)}.")
+        is_file = option.type is Path
+        value = held_file(link[name][-1], files) if is_file else _parser(option)(link[name])
+        usual = usual.reread(**{option.name: value})
+    return usual
+
+
+def linked_words(take: Take, base: Words) -> Words:
+    taken = {f: take(o.name, _parser(o), getattr(base, f)) for f, o in options_of(Words).items()}
+    return Words(**taken)
+
+
+def linked_question(take: Take, base: Question, labels: list[str], names: list[str]) -> Question:
+    """`labels` are the columns that can be a concept, a task or a split, among all the `names`."""
+    among = dict.fromkeys(("concepts", "task", "split"), labels)
+    among |= {"group": names, "pairs": names, "kinds": list(KINDS), "task_kind": list(KINDS)}
+    taken = {
+        field: take(option.name, _parser(option, among.get(field)), getattr(base, field))
+        for field, option in options_of(Roles).items()
+    }
+    return Question(**taken).about(tuple(dict.fromkeys(taken["concepts"])))
+
+
+def linked_source(take: Take, base: Any, erasers: Mapping[str, SavedEraser]) -> Any:
+    if tag := take("eraser", lambda typed: typed[-1], None):
+        return held_file(tag, erasers, "saved eraser")
+    if method := take("method", lambda typed: option_named(typed[-1], METHODS), None):
+        base = MethodChoice(method)
+    if not isinstance(base, MethodChoice):
+        return base
+    settings = {s.name: base.settings.get(s.name, s.default) for s in base.info.settings}
+    for name, value in settings.items():
+
+        def parse(typed: list[str], setting: Any = base.info.setting(name)) -> Any:  # noqa: B008
+            return setting.parse(typed[-1]) if typed[-1] else setting.default
+
+        settings[name] = take(name, parse, value)
+    return MethodChoice(base.method, take("rank", _parser(RANK), base.rank), settings)
+
+
+def from_command(data: str, reading: Mapping[str, Any], given: Mapping[str, Any]) -> Request:
+    """`given` holds the command line's options of `Roles` and `Words`, by their names."""
+    roles: dict[str, Any]
+    made: dict[str, Any]
+    roles, made = (
+        {
+            field: tuple(given[option.name]) if option.many else given[option.name]
+            for field, option in options_of(kind).items()
+            if option.name in given
+        }
+        for kind in (Roles, Words)
+    )
+    question, words = Question(**roles), Words(**made)
+    if words.pair and words.list:
+        raise InputError("Pairs and lists each define the concept. Give one.", pair=None, list=None)
+    if words.per_side is not None and not words.pair:
+        raise InputError("Words on each side are counted for a pair. Add one.", pair=None)
+    if not (question.concepts or words):
+        raise InputError(
+            "No concept is chosen. Name its column, or for word vectors give a pair.",
+            concept=None,
+            pair="he,she",
+        )
+    # As on the pages. An empty name for the group or the pairs turns the demo's own off.
+    if question.pairs is None and question.group is None and (demo := DEMOS.get(data)):
+        question = replace(question, group=demo.group, pairs=demo.pairs)
+    question = replace(question, group=question.group or None, pairs=question.pairs or None)
+    return Request(InputFile(data), reading, question, words=words)
+
+
+def _repeating(result: Result, choice: MethodChoice) -> MethodChoice:
+    """A stop by hand becomes a limit."""
+    if (fit := result.fit).stop_reason != "stopped":
+        return choice
+    if any(setting.name == "max_rounds" for setting in choice.info.settings):
+        return replace(choice, settings={**choice.settings, "max_rounds": fit.rounds})
+    return replace(choice, rank=fit.eraser.rank)
+
+
+def repeat_command(result: Result) -> str:
+    """Empty for an audit made in Python, which a command may not be able to repeat."""
+    if result.is_from_python:
+        return ""
+    origin, question, reading = result.data.origin, result.question, {**result.data.origin.options}
+    path = origin.path or result.data.name
+    made = next((origin.defined[n] for n in question.concepts if n in origin.defined), {})
+    roles = Request(InputFile(path), question=question, words=Words(**made)).roles
+    roles["concept"] = [name for name in question.concepts if name not in origin.defined]
+    demo = DEMOS.get(result.data.name)
+    if demo and (demo.group or demo.pairs) and not (question.group or question.pairs):
+        roles["group"] = ""  # or the command would take the demo's own
+    kept_out = [name for name in reading.pop("label_columns", ()) if name not in question.columns]
+    erasure: dict[str, Any]
+    match result.source:
+        case Outside() as outside:
+            erasure = {"after": outside.path}
+        case SavedEraser() as saved:
+            erasure = {"eraser": saved.name}
+            reading = {k: v for k, v in reading.items() if (k, v) != ("like", saved.name)}
+        case choice:
+            choice = _repeating(result, choice)
+            settings = [f"{name}={value}" for name, value in choice.changed.items()]
+            erasure = {"method": choice.method, "rank": choice.rank, "set": settings}
+    last = {name: roles.pop(name, None) for name in ("seed", "seeds")}
+    options = {**reading, "label_columns": kept_out, **roles, **erasure, **last}
+    flags = [word for k, v in options.items() if v is not None for word in flag_words(k, v)]
+    join = mslex.join if platform.system() == "Windows" else shlex.join
+    return join(["erasure", "run", f"./{path}" if path.startswith("-") else path, *flags])

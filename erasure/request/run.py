@@ -1,0 +1,132 @@
+"""Prepare the data that a request names, and find the source of its erasure."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from erasure.dataset import Dataset
+from erasure.dataset.mending import row_numbers
+from erasure.eraser.base import named_columns
+from erasure.experiment.callbacks import Callbacks
+from erasure.experiment.outside import from_file
+from erasure.experiment.question import Question, first_question, label_candidates
+from erasure.experiment.source import SavedEraser, Source
+from erasure.io.contents import ReadState
+from erasure.io.load import InputFile, load_with
+from erasure.io.save_erased import STREAM_WRITERS
+from erasure.io.stream import LargeData, open_large
+from erasure.metrics.words.concepts import Sides, sides_by_lists, sides_by_pairs
+from erasure.metrics.words.vocabulary import Vocabulary
+from erasure.request.options import Words
+from erasure.request.request import Request
+from erasure.utils.memo import remembered
+
+if TYPE_CHECKING:
+    from erasure.experiment.run import Experiment
+
+
+def load_options(request: Request) -> dict[str, Any]:
+    """Columns in a role stay out of the vectors, and data is read as it was for a saved eraser,
+    unless the request says otherwise."""
+    options = {**request.reading, "optional_labels": request.question.columns}
+    if not isinstance(saved := request.source, SavedEraser):
+        return options
+    options["optional_labels"] += named_columns(saved.eraser, "label_columns")
+    like = {} if "like" in options else {"like": saved.name, "like_eraser": saved.eraser}
+    return like | options | {"default_encoder": saved.encoder.strip() or None}
+
+
+def sides_of(words: Words, vocabulary: Vocabulary) -> Sides:
+    if words.pair:
+        return sides_by_pairs(vocabulary, list(filter(str.strip, words.pair)), words.per_side)
+    return sides_by_lists(vocabulary, list(words.list))
+
+
+@contextmanager
+def open_data(
+    request: Request, callbacks: Callbacks, output_suffixes: Iterable[str] | None = None
+) -> Iterator[Dataset | LargeData]:
+    """A large file is streamed, if its outputs are named and all can be."""
+    options = load_options(request)
+    streams = output_suffixes is not None and set(output_suffixes) <= STREAM_WRITERS.keys()
+    with open_large(request.data.name, options) if streams else nullcontext() as large:
+        yield large or load_with(request.data, options, callbacks.advance)
+
+
+def open_experiment(
+    data: Dataset | LargeData, request: Request, callbacks: Callbacks
+) -> "Experiment":
+    question = request.question
+    if isinstance(data, LargeData):
+        from erasure.experiment.streamed import StreamedExperiment
+
+        return StreamedExperiment(data, question, callbacks)
+    if request.words and not data.origin.defined:
+        sides = sides_of(request.words, Vocabulary(data))
+        data = sides.added_to(data)
+        question = replace(question, concepts=(sides.column, *question.concepts))
+    question.read(data)  # a wrong column is refused before the slow imports
+    from erasure.experiment.run import Experiment
+
+    return Experiment(data, question)
+
+
+def source_for(experiment: "Experiment", request: Request, callbacks: Callbacks) -> Source:
+    if not isinstance(source := request.source, InputFile):
+        return source
+    labels = {"optional_labels": list(experiment.data.columns)}
+    erased = load_with(source, labels, callbacks.advance)
+    return from_file(experiment.data, erased, experiment.question.columns)
+
+
+@dataclass(eq=False)
+class Loaded:
+    """Data that is read before its roles are chosen, as in the app. `state` has what the reader
+    guessed, and what it offers in its place."""
+
+    data: Dataset
+    state: ReadState | None = None
+
+    @property
+    def awaits_encoding(self) -> bool:
+        """The vectors are then only a stand-in."""
+        return bool(self.state and self.state.text is not None and not self.data.encoder)
+
+    @cached_property
+    def columns(self) -> pd.DataFrame:
+        """Where all columns are features, any of them can still be given a role."""
+        if self.state is None or self.state.whole_table is None:
+            return self.data.columns
+        return self.state.whole_table.iloc[row_numbers(self.data)].reset_index(drop=True)
+
+    @cached_property
+    def candidates(self) -> list[str]:
+        return label_candidates(self.columns)
+
+    @cached_property
+    def first_question(self) -> Question:
+        return first_question(self.data.name, self.columns)
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.data)
+
+    def sides(self, words: Words) -> Sides:
+        return remembered(self.vocabulary, words, lambda: sides_of(words, self.vocabulary))
+
+    def prepared(self, request: Request) -> Dataset:
+        """The roles decide which columns are features, a saved eraser how a table is read, and
+        words add a column."""
+        saved = request.source if isinstance(request.source, SavedEraser) else None
+        rereads = self.data.dimension_names and (saved or request.reading.get("all_columns"))
+
+        def prepare() -> Dataset:
+            data = load_with(request.data, load_options(request)) if rereads else self.data
+            return self.sides(request.words).added_to(data) if request.words else data
+
+        table = (frozenset(request.question.columns), saved and saved.tag) if rereads else None
+        return remembered(self, (table, request.words), prepare, most=3)

@@ -1,0 +1,133 @@
+"""The server: how it was started, its routes and its cookie.
+
+Every call outside Streamlit's public interface is here, and tests/pages/test_host.py or
+tests/browser/test_host.py fails if one stops working.
+"""
+
+import secrets
+import sys
+from collections.abc import Callable
+from functools import cache
+
+import streamlit as st
+from starlette.datastructures import MutableHeaders
+from starlette.formparsers import MultiPartParser
+from starlette.middleware import Middleware
+from starlette.requests import HTTPConnection, Request
+from starlette.responses import RedirectResponse
+from starlette.routing import BaseRoute, Route
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from streamlit import runtime
+from streamlit.proto.ClientState_pb2 import ClientState
+from streamlit.runtime.app_session import AppSession
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from erasure.utils.files import LOCAL_FLAG, LOOPBACK, SHARED_FLAG
+
+_TOKEN_BYTES = 32
+
+
+def is_shared() -> bool:
+    return SHARED_FLAG in sys.argv[1:]
+
+
+def is_local() -> bool:
+    """Only under plain `erasure app`: the visitor owns this machine's files and disk space."""
+    on_loopback = st.get_option("server.address") == LOOPBACK
+    return LOCAL_FLAG in sys.argv[1:] and on_loopback and not is_shared()
+
+
+def routes() -> list[BaseRoute]:
+    """The default page answers at / only, but /erase is the link that people will try."""
+
+    def home(request: Request) -> RedirectResponse:
+        return RedirectResponse(f"./?{request.url.query}".removesuffix("?"))
+
+    base = st.get_option("server.baseUrlPath").strip("/")
+    return [Route(f"/{base}/erase" if base else "/erase", home)]
+
+
+def _cookie_name() -> str:
+    """Cookies do not tell ports apart."""
+    return f"erasure-lab-{st.get_option('server.port')}"
+
+
+def _with_cookie(app: ASGIApp) -> ASGIApp:
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        async def marked(message: Message) -> None:
+            is_page = message["type"] == "http.response.start" and "text/html" in (
+                headers := MutableHeaders(scope=message)
+            ).get("content-type", "")
+            if is_page and not _is_token(HTTPConnection(scope).cookies.get(_cookie_name())):
+                # Not Strict: a link from another site would come without it, and get a new one.
+                value = f"{secrets.token_hex(_TOKEN_BYTES)}; Path=/; HttpOnly; SameSite=Lax"
+                headers.append("set-cookie", f"{_cookie_name()}={value}")
+            await send(message)
+
+        await app(scope, receive, marked)
+
+    return serve
+
+
+def middleware() -> list[Middleware]:
+    return [Middleware(_with_cookie)]
+
+
+def _is_token(value: object) -> bool:
+    return isinstance(value, str) and len(value) == 2 * _TOKEN_BYTES
+
+
+def browser_token() -> str:
+    """The secret that a browser's tabs share. Without cookies, each tab has its own."""
+    token = st.context.cookies.get(_cookie_name())
+    return str(token) if _is_token(token) else secrets.token_hex(_TOKEN_BYTES)
+
+
+@st.cache_resource(scope="session", on_release=lambda act: act(), show_spinner=False)
+def on_disconnect(_act: Callable[[], None]) -> Callable[[], None]:
+    return _act
+
+
+# What follows is not in the public interface.
+
+
+def session_id() -> str:
+    return run.session_id if (run := get_script_run_ctx()) else ""
+
+
+def is_connected(session: str) -> bool:
+    return runtime.exists() and runtime.get_instance().is_active_session(session)
+
+
+def close(session: str) -> None:
+    """Streamlit would hold an expired session, and all that it refers to, until another ends."""
+    runtime.get_instance().close_session(session)
+
+
+def came_by_history() -> bool:
+    """Whether this drawing follows the browser's Back or Forward."""
+    return bool((run := get_script_run_ctx()) and run.is_history_navigation)
+
+
+def release_upload(file_id: str) -> None:
+    """Streamlit would hold it until the tab closes."""
+    if run := get_script_run_ctx():
+        run.uploaded_file_mgr.remove_file(run.session_id, file_id)  # type: ignore[attr-defined]
+
+
+@cache
+def patch() -> None:
+    """Two things that no argument or setting can change."""
+    if is_shared():  # an upload over 1 MB would be spooled to a temporary file
+        MultiPartParser.spool_max_size = sys.maxsize
+    request_rerun = AppSession.request_rerun
+
+    def without_clicks(session: AppSession, client_state: ClientState | None) -> None:
+        # A timed redraw that falls between a click and its message would carry that click too.
+        if client_state and client_state.is_auto_rerun:
+            for widget in client_state.widget_states.widgets:
+                if widget.trigger_value:
+                    widget.trigger_value = False
+        request_rerun(session, client_state)
+
+    AppSession.request_rerun = without_clicks  # type: ignore[assignment,method-assign]

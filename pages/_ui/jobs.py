@@ -1,0 +1,173 @@
+"""The one way to work in the background, so that no click or change of page ends the work."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from importlib import import_module
+from typing import Any, Generic, TypeVar
+
+from erasure.errors import ConnectionTrouble, InputError
+from erasure.experiment.callbacks import Callbacks, Cancelled
+from erasure.methods.registry import METHODS
+from erasure.request.request import Request
+from erasure.utils.limits import as_visitor
+from pages._ui import host
+from pages._ui.queue import QUEUE
+
+T = TypeVar("T")
+
+WATCH, FULL_SPEED, BY_HAND = PACES = ("Watch", "Full speed", "By hand")
+DRAWING_SECONDS, _WATCHED_ROUND_SECONDS = 1.5, 0.35
+_log = logging.getLogger(__name__)
+_importing = threading.Lock()
+
+
+def load_solvers() -> None:
+    """Call it before importing torch or scikit-learn: two threads at once can see half a module."""
+    with _importing:
+        import_module("erasure.experiment.live")
+        import_module("erasure.experiment.compare")
+        for info in METHODS.values():
+            info.load()
+
+
+@cache
+def load_solvers_soon() -> None:
+    """Once the browser has drawn the first picture, for which it needs the processor too."""
+
+    def work(job: Job[None]) -> list[None]:
+        time.sleep(DRAWING_SECONDS)
+        load_solvers()
+        return []
+
+    Job[None]().start(work)
+
+
+class Job(Callbacks, Generic[T]):
+    """The work for one request, and its `value` so far: running, stopped, failed or whole.
+
+    The work yields its value in `parts`, each of which replaces the last. The page polls the rest.
+    A fit goes round by round at the job's `pace`, and leaves a `preview` for the page to draw.
+    """
+
+    def __init__(self, request: Any = None, pace: str = FULL_SPEED) -> None:
+        self.request: Request = request
+        self.value: T | None = None
+        self.preview: Any = None
+        self.parts, self.progress, self.status = 0, 0.0, "Loading the solver"
+        self.error: str | None = None
+        self.may_retry = True  # False if the same request would fail in the same way
+        self.pace, self.is_paused = pace, pace == BY_HAND
+        self.is_alive = self.is_cancelled = self.is_fitting = self._is_done = False
+        self._last_round: int | None = None  # if the fit was ended early
+        self._round = self._granted_round = 0
+        self._round_began = time.monotonic()
+        self._changed = threading.Condition()
+
+    @property
+    def is_running(self) -> bool:
+        return self.is_alive and not self.is_cancelled
+
+    @property
+    def is_whole(self) -> bool:
+        return self._is_done and not self._last_round
+
+    @property
+    def made(self) -> Request:
+        """The request that gives this very value again."""
+        if self.is_running or self.is_whole or not self.parts:
+            return self.request
+        return replace(self.request, stopped=self._last_round or self.parts)
+
+    @property
+    def says(self) -> str:
+        place = QUEUE.place(self)
+        return f"The server is busy. You are number {place} in the queue." if place else self.status
+
+    def start(self, work: "Callable[[Job[T]], Iterable[T]]") -> "Job[T]":
+        self.is_alive = True
+        threading.Thread(target=self._run, args=(work,), daemon=True).start()
+        return self
+
+    def _run(self, work: "Callable[[Job[T]], Iterable[T]]") -> None:
+        try:
+            with suppress(Cancelled), as_visitor(host.is_shared()):
+                QUEUE.enter(self, self.check)
+                self.take(work(self))
+        except InputError as error:
+            self.error, self.may_retry = str(error), isinstance(error, ConnectionTrouble)
+        except Exception as error:
+            _log.exception("A job failed")
+            self.error = f"Something went wrong ({error!r}). The server's log has the details."
+        finally:
+            QUEUE.leave(self)
+            with self._changed:
+                self.is_alive = False
+                self._changed.notify_all()
+
+    def take(self, parts: Iterable[T]) -> "Job[T]":
+        for value in parts:
+            with self._changed:
+                self.check()
+                self.value, self.parts = value, self.parts + 1
+            if self.request and self.parts == self.request.stopped:
+                return self
+        with self._changed:
+            self.check()
+            self._is_done = True
+        return self
+
+    def wait(self, seconds: float, is_enough: Callable[[], object] = bool) -> None:
+        """Drawing "under way" takes the browser longer than quick work needs."""
+        with self._changed:
+            self._changed.wait_for(
+                lambda: not self.is_running or QUEUE.is_busy or is_enough(), seconds
+            )
+
+    def check(self) -> None:
+        if self.is_cancelled:
+            raise Cancelled
+
+    def stage(self, text: str) -> None:
+        self.check()
+        self.status = text
+
+    def advance(self, text: str, done: float) -> None:
+        self.stage(text)
+        self.progress = min(1.0, done)
+
+    def update(self, **changes: Any) -> None:
+        with self._changed:
+            vars(self).update(changes)
+            self._changed.notify_all()
+
+    def cancel(self) -> None:
+        """The parts so far stay."""
+        self.update(is_cancelled=not self._is_done, is_fitting=False)
+
+    def step_once(self) -> None:
+        """A round that is under way counts as the step."""
+        self.update(is_paused=True, _granted_round=max(self._granted_round, self._round) + 1)
+
+    def after_round(self, round: int, limit: int | None, held_bytes: int) -> bool:
+        """Holds the fit to the pace, and says whether it goes on."""
+        with self._changed:
+            self._round = round
+            self.is_fitting &= round != limit
+            while self.is_fitting and round >= self._granted_round:
+                left = self._round_began + _WATCHED_ROUND_SECONDS - time.monotonic()
+                if not self.is_paused and (self.pace == FULL_SPEED or left <= 0 or QUEUE.is_busy):
+                    break
+                if self.is_paused and not QUEUE.rest(self, held_bytes) and QUEUE.is_busy:
+                    self.is_paused = False  # too large to set aside, and others are waiting
+                    break
+                self._changed.wait(_WATCHED_ROUND_SECONDS if self.is_paused else left)
+            if not (goes_on := self.is_fitting):
+                self._last_round = round
+        QUEUE.enter(self, self.check, first=True)
+        self._round_began = time.monotonic()
+        return goes_on

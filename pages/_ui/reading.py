@@ -1,0 +1,122 @@
+"""Read the data that a request names, if this visitor may."""
+
+import json
+import os
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+import streamlit as st
+
+from erasure.errors import InputError
+from erasure.io.demos import DEFAULT_DEMO, DEMOS, held_demo, is_ready_demo
+from erasure.io.encoders.catalogue import DEFAULT_MODEL, SHORT_LIST, TEXT_OPTIONS, TextEncoder
+from erasure.io.encoders.image_features import DEFAULT_IMAGE_MODEL
+from erasure.io.encoders.model_files import is_here
+from erasure.io.load import InputFile, load_with, start_reading
+from erasure.io.read import may_need_torch
+from erasure.request.options import READING
+from erasure.request.request import Request
+from erasure.request.run import Loaded
+from erasure.utils.files import DATA_VARIABLE, OPTIONS_VARIABLE
+from erasure.utils.limits import may_cache
+from pages._ui import host
+from pages._ui.jobs import Job, load_solvers
+
+MODEL_DEMOS = [demo for demo in DEMOS.values() if demo.inside]
+MODELS = (*(demo.inside.model for demo in MODEL_DEMOS if demo.inside), DEFAULT_MODEL)
+_CHOOSE_ROWS = ("first", "sample", "part", "labels", "join", "images")
+
+
+@cache
+def _started_on(name: str, options: str) -> Request:
+    reading = json.loads(options).items()
+    files = {k: InputFile(v) if READING[k].type is Path else v for k, v in reading}
+    return Request(InputFile(name), files)
+
+
+def opening() -> Request:
+    """For the data that the app was started on."""
+    name, options = os.environ.get(DATA_VARIABLE), os.environ.get(OPTIONS_VARIABLE)
+    return _started_on(name or DEFAULT_DEMO, options or "{}")
+
+
+def is_held(request: Request) -> bool:
+    """Once, for all visitors."""
+    return request == opening() or (is_ready_demo(request.demo or "") and not request.reading)
+
+
+@st.cache_resource(max_entries=len(DEMOS), show_spinner="Getting the data ready")
+def held(fields: str, _request: Request) -> Loaded:
+    if is_ready_demo(_request.demo or "") and not _request.reading:
+        return Loaded(held_demo(_request.data.name))
+    state = start_reading(_request.reading)
+    data = load_with(_request.data, _request.reading, reading=state)
+    return Loaded(data, None if _request.demo else state)
+
+
+def model_of(request: Request) -> str | None:
+    """The model that reading would run."""
+    reading = request.reading
+    if "encoder" in reading:
+        return TextEncoder.named(reading["encoder"]).model
+    if reading.get("features") == "model":
+        return DEFAULT_IMAGE_MODEL
+    return DEFAULT_MODEL if request.demo and reading.keys() & {"text", *TEXT_OPTIONS} else None
+
+
+def needs_download(request: Request) -> bool:
+    model = model_of(request)
+    return bool(
+        (request.demo and not is_ready_demo(request.demo)) or (model and not is_here(model))
+    )
+
+
+def check_model(model: str | None) -> None:
+    if not (host.is_local() or model in (None, DEFAULT_IMAGE_MODEL, *SHORT_LIST, *MODELS)):
+        raise InputError(
+            "Other models need the app on your own computer. Choose a listed model, or start it "
+            "with `erasure app`."
+        )
+
+
+def check_allowed(request: Request) -> None:
+    """Others than the server's owner get no more of its files than it was started on."""
+    check_model(model_of(request))
+    own, files = opening(), (request.data, *request.reading.values())
+    if request.demo:
+        is_copy = not is_ready_demo(request.demo) or "together" in request.reading
+        if is_copy and host.is_shared():
+            raise InputError(
+                "A shared app keeps one set of data for all. Run it on your own computer."
+            )
+    elif any(isinstance(file, InputFile) and file.contents is None for file in files):
+        is_same = all(request.reading.get(n) == own.reading.get(n) for n in _CHOOSE_ROWS)
+        if not (host.is_local() or (request.data == own.data and is_same)):
+            raise InputError(
+                "Paths on the server need the app on your own computer. Upload the file, or start "
+                "it with `erasure app`."
+            )
+
+
+def keep_off_disk(request: Request, prompt: str | None) -> None:
+    """A shared app caches the vectors of the demos' own texts, and no others."""
+    may_cache.set(not host.is_shared() or bool(request.demo and not prompt))
+
+
+def read(job: Job[Loaded]) -> Iterator[Loaded]:
+    """Texts wait for the user to choose a model. What the reader offers is left as the job's
+    preview, and so outlives a failure."""
+    request = job.request
+    job.stage(f"Reading {Path(request.data.name).name}")
+    check_allowed(request)
+    keep_off_disk(request, request.reading.get("prompt"))
+    job.preview = state = start_reading(request.reading, job.advance)
+    if encodes := bool(model_of(request)) or request.data == opening().data:
+        load_solvers()
+    for file in () if request.demo else filter(None, (request.data, request.reading.get("labels"))):
+        with file.opened_or_folder() as source:
+            if may_need_torch(source):
+                load_solvers()
+    data = load_with(request.data, request.reading, job.advance, state, encodes_texts=encodes)
+    yield Loaded(data, None if request.demo else state)

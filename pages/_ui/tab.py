@@ -1,0 +1,241 @@
+"""What one browser tab is looking at: its data, its controls, and which results."""
+
+import uuid
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pandas as pd
+import streamlit as st
+
+from erasure.dataset import Dataset
+from erasure.errors import InputError
+from erasure.experiment.question import Question
+from erasure.io.demos import DEMOS
+from erasure.io.load import InputFile
+from erasure.request.request import READ, Request
+from erasure.request.run import Loaded
+from pages._ui import reading
+from pages._ui.address import Address
+from pages._ui.jobs import FULL_SPEED, Job
+from pages._ui.queue import drawing_turn
+from pages._ui.store import MOST_FILES, Store, Study, prepared
+
+T = TypeVar("T")
+
+_READING_SECONDS = 0.3
+
+
+@dataclass(eq=False)
+class Tab:
+    """`request` is what the controls say, and `requests` has that for each reading that was open.
+    `draft` is for data that is still being read, or was refused. `shown` has the job that each
+    study last showed, and `wanted` names a study that a button elsewhere has asked for."""
+
+    store: Store
+    requests: dict[Request, Request] = field(default_factory=dict)
+    shown: dict[tuple[str, Request], Job[Any]] = field(default_factory=dict)
+    controls: dict[str, dict[str, Any]] = field(default_factory=dict)  # by file
+    draft: Job[Loaded] | None = None
+    wanted: str = ""
+    address: Address = field(default_factory=Address)
+    request: Request = field(init=False)
+    loaded: Loaded = field(init=False)
+    is_reading: bool = field(default=False, init=False)  # when this drawing began
+    _memos: dict[str, tuple[Any, Any]] = field(default_factory=dict, init=False)
+    _widgets: str = field(default="", init=False)
+
+    def copy(self, *, is_second: bool) -> "Tab":
+        """After a reload; or for a second tab, which must not stop this one's work."""
+        shown = {k: job for k, job in self.shown.items() if not (is_second and job.is_running)}
+        controls = {tag: dict(kept) for tag, kept in self.controls.items()}
+        tab = Tab(
+            self.store, dict(self.requests), shown, controls, None if is_second else self.draft
+        )
+        tab.request, tab.loaded = self.request, self.loaded
+        return tab
+
+    # The data
+
+    def open(self, job: Job[Loaded], *, carry_over: bool = False) -> None:
+        """Turn to data that has been read. Another reading of a file can take over the controls."""
+        assert job.value is not None
+        read, loaded, old = job.request, job.value, getattr(self, "request", None)
+        request = self.requests.get(read) or replace(read, question=loaded.first_question)
+        if old:
+            self.requests[old.read] = old
+            if carry_over and old.data.tag == read.data.tag:
+                request = self._carried_over(read, loaded)
+        self.request, self.loaded, self.requests[read], self._memos = request, loaded, request, {}
+        self.restart_widgets()
+        self.drop_draft()
+        self.store.file(job)
+        for closed in self.store.close_oldest():
+            if closed in self.requests:
+                self.address.note(
+                    f"{self.title_of(closed)} was closed: the last {MOST_FILES} data sets are kept."
+                )
+        tags = {"", *(job.request.data.tag for job in self.store.jobs)}
+        self.requests = {k: v for k, v in self.requests.items() if self.store.find(k)}
+        self.shown = {k: job for k, job in self.shown.items() if self.store.like(job.request)}
+        self.controls = {tag: kept for tag, kept in self.controls.items() if tag in tags}
+
+    def _carried_over(self, read: Request, loaded: Loaded) -> Request:
+        """As far as it has their columns."""
+        old, asked = self.request, self.question
+        # Roles that were only guessed give way to those of a new labels file.
+        is_guess = asked == self.loaded.first_question
+        is_outdated = is_guess and old.reading.get("labels") != read.reading.get("labels")
+        names = {*loaded.columns, *(asked.columns if old.words else ())}
+        question = replace(loaded.first_question, seed=asked.seed, seeds=asked.seeds)
+        if asked.concepts and names >= set(asked.concepts) and not is_outdated:
+            question = asked.within(names, Question())
+        return replace(old, reading=read.reading, question=question)
+
+    def reading_of(self, request: Request, *, again: bool = False) -> Job[Loaded]:
+        """The job that reads this data, started unless there is one."""
+        found = self.store.find(read := request.read)
+        if found and (found.is_whole or found.is_running or not again):
+            return found
+        if reading.is_held(read):
+            return self.store.file(Job[Loaded](read).take([reading.held(repr(read.fields), read)]))
+        job = self.store.file(Job[Loaded](read).start(reading.read))
+        job.wait(_READING_SECONDS)
+        return job
+
+    def open_demo(self, name: str) -> None:
+        self.open(self.reading_of(Request(InputFile(name))))
+
+    def read(self, request: Request, then: str = "") -> None:
+        """Turn to this data once it is read, and `then` run a study on it."""
+        if self.draft and self.draft.request != request.read:
+            self.drop_draft()
+        self.draft, self.wanted = self.reading_of(request, again=True), then
+
+    def drop_draft(self) -> None:
+        if self.draft:
+            self.draft.cancel()
+        self.draft, self.is_reading = None, False
+
+    def settle(self) -> None:
+        """Open the draft if it has been read. A reading that it corrects is not offered again."""
+        self.is_reading = bool(self.draft and self.draft.is_running)
+        if not (job := self.draft) or self.is_reading:
+            return
+        if not job.is_whole:
+            if self.wanted and job.error:
+                self.address.note(job.error)
+            self.wanted = ""
+            return
+        old, said = self.request.read, self.data.notes if self.wanted else None
+        self.open(job, carry_over=True)
+        self.address.drop_link()
+        is_corrected = old.data.tag == job.request.data.tag and old != job.request
+        if is_corrected and not (self.store.results(old) or reading.is_held(old)):
+            self.requests.pop(old, None)
+        for note in self.data.notes if said is not None else ():
+            if note not in (said or ()):  # what a remedy did to the data
+                self.address.note(note)
+
+    def data_for(self, request: Request) -> Dataset:
+        """If the request is faulty, running it will say why."""
+
+        def prepare() -> Dataset:
+            try:
+                return prepared(self.loaded, request)
+            except InputError:
+                return self.loaded.data
+
+        return self.memo("data", request, prepare)
+
+    @property
+    def data(self) -> Dataset:
+        return self.data_for(self.request)
+
+    def title_of(self, request: Request) -> str:
+        name = DEMOS[request.demo].title if request.demo else Path(request.data.name).name
+        files = (other.data for other in (*self.requests, request))
+        namesakes = list({f.tag: 0 for f in files if Path(f.name).name == name})
+        number = 1 + namesakes.index(request.data.tag) if namesakes and not request.demo else 1
+        layer = request.reading.get("layer")
+        return name + f" ({number})" * (number > 1) + f", layer {layer}" * (layer is not None)
+
+    @property
+    def title(self) -> str:
+        return self.title_of(self.request)
+
+    @property
+    def size(self) -> str:
+        return "{:,} rows, {:,} dimensions".format(*self.data.vectors.shape)
+
+    @property
+    def columns(self) -> pd.DataFrame:
+        """Those that can be given a role."""
+        own, data = self.loaded.columns, self.data
+        added = [name for name in data.columns if name not in own]
+        return self.memo("columns", data, lambda: own.assign(**data.columns[added]))
+
+    @property
+    def candidates(self) -> list[str]:
+        return [*self.loaded.candidates, *self.data.origin.defined]
+
+    # The controls
+
+    @property
+    def question(self) -> Question:
+        return self.request.question
+
+    def ask(self, **changes: Any) -> None:
+        self.request = replace(self.request, **changes)
+
+    def set_controls(self, request: Request) -> None:
+        self.request = replace(
+            request, reading=self.request.reading, study=READ, own={}, stopped=None
+        )
+        self.restart_widgets()
+
+    @property
+    def kept(self) -> dict[str, Any]:
+        """Values that outlast their widgets, which start from them and write back."""
+        return self.controls.setdefault(
+            self.request.data.tag if self.address.shows_data else "", {}
+        )
+
+    def key(self, name: str) -> str:
+        return f"{name}-{self._widgets}"
+
+    def restart_widgets(self) -> None:
+        self._widgets = uuid.uuid4().hex[:8]
+
+    def memo(self, name: str, inputs: Any, compute: Callable[[], T]) -> T:
+        """Keeps the latest value under each name."""
+        if name not in self._memos or self._memos[name][0] != inputs:
+            with drawing_turn():
+                self._memos[name] = inputs, compute()
+        return self._memos[name][1]
+
+    # The results
+
+    def last_shown(self, request: Request) -> Job[Any] | None:
+        return self.shown.get((request.study, request.read))
+
+    def show(self, job: Job[T], slot: Request | None = None) -> Job[T]:
+        """A tab has one job of a kind under way, so an earlier one stops, and keeps its parts."""
+        slot = slot or job.request
+        if (earlier := self.last_shown(slot)) and earlier is not job and job.is_running:
+            earlier.cancel()
+        self.shown[slot.study, slot.read] = job
+        return self.store.file(job)
+
+    def start(self, request: Request, work: Callable[[Job[T]], Iterable[T]]) -> Job[T]:
+        return self.show(Job[T](request).start(work))
+
+    def run(self, study: Study[T], request: Request, pace: str = FULL_SPEED) -> Job[T]:
+        store, loaded = self.store, self.loaded
+        return Job[T](request, pace).start(lambda job: store.work(study, request, loaded, job))
+
+
+def current_tab() -> Tab:
+    tab: Tab = st.session_state["tab"]
+    return tab
