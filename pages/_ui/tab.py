@@ -13,7 +13,7 @@ from erasure.dataset import Dataset
 from erasure.errors import InputError
 from erasure.experiment.question import Question
 from erasure.io.demos import DEMOS
-from erasure.io.load import InputFile
+from erasure.io.load import InputFile, untagged
 from erasure.request.request import READ, Request
 from erasure.request.run import Loaded
 from pages._ui import reading
@@ -36,7 +36,7 @@ class Tab:
     store: Store
     requests: dict[Request, Request] = field(default_factory=dict)
     shown: dict[tuple[str, Request], Job[Any]] = field(default_factory=dict)
-    controls: dict[str, dict[str, Any]] = field(default_factory=dict)  # by file
+    controls: dict[str, dict[str, Any]] = field(default_factory=dict)  # by file, oldest first
     draft: Job[Loaded] | None = None
     wanted: str = ""
     address: Address = field(default_factory=Address)
@@ -68,6 +68,7 @@ class Tab:
             if carry_over and old.data.tag == read.data.tag:
                 request = self._carried_over(read, loaded)
         self.request, self.loaded, self.requests[read], self._memos = request, loaded, request, {}
+        self.controls.setdefault(read.data.tag, {})
         self.restart_widgets()
         self.drop_draft()
         self.store.file(job)
@@ -155,9 +156,8 @@ class Tab:
 
     def title_of(self, request: Request) -> str:
         name = DEMOS[request.demo].title if request.demo else Path(request.data.name).name
-        files = (other.data for other in (*self.requests, request))
-        namesakes = list({f.tag: 0 for f in files if Path(f.name).name == name})
-        number = 1 + namesakes.index(request.data.tag) if namesakes and not request.demo else 1
+        namesakes = [tag for tag in self.controls if untagged(tag) == name]
+        number = 1 + [*namesakes, request.data.tag].index(request.data.tag)
         layer = request.reading.get("layer")
         return name + f" ({number})" * (number > 1) + f", layer {layer}" * (layer is not None)
 

@@ -1,8 +1,12 @@
 import pytest
 
-from pages._ui import jobs
+from erasure.metrics.auditor import Auditor
+from pages._ui import host, jobs
 from pages._ui.widgets import live, plots
-from tests.pages.driving import Tab
+from tests.models.tiny import saved, table
+from tests.pages.driving import Gate, Tab
+
+TEXTS = {"t.csv": table(120).to_csv(index=False).encode()}
 
 
 @pytest.fixture
@@ -17,3 +21,29 @@ def new_tab(monkeypatch):
 @pytest.fixture
 def tab(new_tab):
     return new_tab("data")
+
+
+@pytest.fixture
+def gate(monkeypatch):
+    """Holds work up before an audit, so that a test can act in the middle of it."""
+    gate, measure = Gate(), Auditor.measure
+    monkeypatch.setattr(Auditor, "measure", lambda *a, **k: gate.pass_through() or measure(*a, **k))
+    yield gate
+    gate.open()
+
+
+@pytest.fixture(scope="package")
+def models(tmp_path_factory):
+    root = tmp_path_factory.mktemp("models")
+    return {kind: str(saved(kind, root / kind)) for kind in ("gpt2", "bert-head")}
+
+
+@pytest.fixture
+def opened(new_tab, models, monkeypatch):
+    """A tab on the Model page, with a table of texts that a tiny model has encoded."""
+    monkeypatch.setattr(host, "is_local", lambda: True)
+
+    def open_tab(kind="gpt2"):
+        return new_tab("data").upload(TEXTS).type_model(models[kind]).press("Encode").go("model")
+
+    return open_tab

@@ -3,6 +3,7 @@
 import html
 import json
 import re
+import threading
 import time
 from urllib.parse import parse_qs
 
@@ -17,15 +18,38 @@ _WIDGETS = (
 )
 
 
+class Gate:
+    """Counts what passes. Once it is shut, it lets only so many more through."""
+
+    def __init__(self):
+        self.passed, self._left = 0, None
+        self.reached, self._opened = threading.Event(), threading.Event()
+
+    def shut(self, after=0):
+        self._left, self.reached, self._opened = after, threading.Event(), threading.Event()
+
+    def open(self):
+        self._left = None
+        self._opened.set()
+
+    def pass_through(self):
+        self.passed += 1
+        if self._left == 0:
+            self.reached.set()
+            assert self._opened.wait(120)
+        elif self._left:
+            self._left -= 1
+
+
 class Tab:
     """With `browser`, another tab's, it is that tab reloaded."""
 
-    def __init__(self, page="erase", query="", browser=None):
+    def __init__(self, page="erase", query="", browser=None, *, wait=True):
         self.app = AppTest.from_file(str(app_folder() / "app.py"), default_timeout=120)
         if browser:
             self.app.session_state["tab"] = browser.state.copy(is_second=False)
         self.page = None
-        self.go(page, query)
+        self.go(page, query, wait=wait)
 
     @property
     def state(self):
@@ -66,6 +90,26 @@ class Tab:
         self.app.query_params = parse_qs(query, keep_blank_values=True)
         self.page = page
         return self.run(wait=wait)
+
+    def reloaded(self, *, wait=True):
+        return Tab(self.page, self.query, self, wait=wait)
+
+    def press_and_hold(self, label, gate, after=0):
+        """Leaves the work under way, and drawn as far as it has got."""
+        gate.shut(after)
+        self.press(label, wait=False)
+        assert gate.reached.wait(60), self.text
+        return self.run(wait=False)
+
+    def stop(self, gate):
+        self.press("Stop" if self.buttons("Stop") else "Cancel", wait=False)
+        gate.open()
+        return self.run()
+
+    @property
+    def outcome(self):
+        """The result's first sentence, and how it is marked."""
+        return self.said("headline")[0], [mark.partition(".")[0] for mark in self.said("mark")]
 
     def widget(self, label):
         found = (w for kind in _WIDGETS.split() for w in getattr(self.app, kind))

@@ -1,7 +1,9 @@
-"""After any steps, a result on screen is what the controls would give now, or it is marked."""
+"""After any steps, a result on screen is what the controls would give now, or it is marked. No step
+loses one, and the address gives it again."""
 
 import os
 import random
+import re
 from dataclasses import replace
 
 import pytest
@@ -11,14 +13,27 @@ from tests.pages import wandering
 from tests.pages.wandering import AFTER, COLUMNS, FILES, SAVED, Controls
 
 SEQUENCES, STEPS = int(os.environ.get("ERASURE_SEQUENCES", "4")), 50
-PAGES = ("erase", "compare", "audit", "words", "fairness", "images", "export", "data")
+pytestmark = pytest.mark.slow
+PAGES = (
+    "erase",
+    "compare",
+    "erase",
+    "compare",
+    "audit",
+    "words",
+    "fairness",
+    "images",
+    "export",
+    "data",
+)
 RUNS = ("Erase", "Compare", "Audit", "Measure", "Erase each", "Run it again")
 INVITATIONS = ("Press Erase", "Nothing is erased", "?", "Audit vectors", "This page", "press Erase")
+MARK = results._mark
 
 
 class Wanderer:
-    def __init__(self, tab, seed):
-        self.tab, self.random, self.steps = tab, random.Random(seed), []
+    def __init__(self, tab, seed, gate):
+        self.tab, self.random, self.steps, self.gate = tab, random.Random(seed), [], gate
         self.controls, self.history, self.has_eraser = {}, [], False
         for self.file, contents in FILES.items():
             tab.go("data").upload({self.file: contents})
@@ -94,6 +109,48 @@ class Wanderer:
         if labels := [label for label in RUNS if self.tab.buttons(label)]:
             self.steps.append(label := self.random.choice(labels))
             self.tab.press(label)
+            is_main = label in RUNS[:4] and not self.tab.said("error")
+            assert not (is_main and self.tab.buttons("Run it again") and self.is_simple), (
+                "A fresh result has a mark"
+            )
+
+    @property
+    def is_simple(self):
+        """The page has only one result."""
+        return "matrix" not in self.tab.charts()
+
+    def hold(self):
+        """A comparison has its first run by then, if it has two."""
+        label = {"compare": "Compare", "erase": "Erase"}[self.tab.page]
+        self.tab.press_and_hold(label, self.gate, label == "Compare" and len(self.now.methods) - 1)
+
+    def stop_midway(self):
+        had_result = self.check() is not None
+        self.hold()
+        self.tab.stop(self.gate)
+        assert self.check() is not None or not had_result, "Stopping lost a result"
+        self.reload()
+
+    def leave_midway(self):
+        page = self.tab.page
+        self.hold()
+        self.tab.go("data", wait=False)
+        self.gate.open()
+        assert self.tab.run().go(page).outcome == (wandering.sentence(page, self.now), [])
+
+    def reload(self):
+        seen, audits = self.tab.outcome, self.gate.passed
+        self.tab = self.tab.reloaded()
+        assert (self.tab.outcome, self.gate.passed) == (seen, audits), "A reload changed the result"
+
+    def share(self):
+        other = type(self.tab)("data").upload({self.file: FILES[self.file]})
+        if self.tab.page != "data" and not {"eraser=", "after="} & {
+            *re.findall(r"\w+=", self.tab.query)
+        }:
+            assert other.go(self.tab.page, self.tab.query).outcome == self.tab.outcome, (
+                "A link differs"
+            )
 
     def go_back(self):
         page, query, controls, sentence = self.random.choice(self.history)
@@ -102,7 +159,8 @@ class Wanderer:
         own = {"compare": "methods", "audit": "after"}
         kept = {name: getattr(self.now, name) for at, name in own.items() if at != page}
         self.controls[self.file] = replace(controls, **kept)
-        assert self.tab.said("headline")[0] == sentence, "Back gave another result"
+        if self.tab.said("headline")[0] != sentence:  # unless its controls have been run since
+            assert self.check() is False, "Back gave another result"
 
     def step(self):
         tab = self.tab
@@ -119,7 +177,8 @@ class Wanderer:
         own = {"export": self.eraser, "audit": self.after, "images": self.view}
         moves += [own[tab.page]] * 2 if tab.page in own else []
         moves += [self.run] * 4 + [self.page] * 3 + [self.other_data]
-        moves += [self.go_back] * bool(self.history)
+        moves += [self.go_back] * bool(self.history) + [self.reload, self.share]
+        moves += [self.stop_midway, self.leave_midway] * 2 * (tab.page in ("erase", "compare"))
         move = self.random.choice(moves)
         self.steps.append(f"{tab.page}: {move.__name__}")
         move()
@@ -134,7 +193,8 @@ class Wanderer:
         sentence = tab.said("headline")[0]
         if tab.page == "data" or any(words in sentence for words in INVITATIONS):
             return None
-        marks = tab.text.count("This is out of date")
+        marks = tab.said("mark")
+        assert not any(mark.endswith("changed: .") for mark in marks), "A fresh result has a mark"
         if not marks:
             assert sentence == wandering.sentence(tab.page, now), "A stale result has no mark"
         if chart := tab.charts().get("matrix"):
@@ -144,26 +204,71 @@ class Wanderer:
         return bool(marks)
 
 
-def wander(tab, seed):
-    user, seen = Wanderer(tab, seed), []
+def wander(tab, seed, gate):
+    user, seen = Wanderer(tab, seed, gate), []
     for _ in range(STEPS):
-        user.step()
         try:
+            user.step()
             seen.append(is_marked := user.check())
         except AssertionError as error:
             error.add_note(f"After {user.steps}")
             raise
         if is_marked is not None:
-            user.history.append((tab.page, tab.query, user.now, tab.said("headline")[0]))
+            user.history.append((user.tab.page, user.tab.query, user.now, user.tab.outcome[0]))
     return seen
 
 
 @pytest.mark.parametrize("seed", range(SEQUENCES))
-def test_a_result_is_fresh_or_marked(tab, seed):
-    assert False in wander(tab, seed), "No result was ever compared"
+def test_a_result_is_fresh_or_marked(tab, seed, gate):
+    assert False in wander(tab, seed, gate), "No result was ever compared"
 
 
-def test_the_property_fails_where_a_changed_control_goes_unmarked(tab, monkeypatch):
-    monkeypatch.setattr(results, "_mark", lambda *given: None)
-    with pytest.raises(AssertionError, match="has no mark"):
-        wander(tab, 0)
+@pytest.mark.parametrize(
+    ("mark", "fault"),
+    [
+        (lambda *given: None, "A stale result has no mark"),
+        (
+            lambda tab, asked, job, key: MARK(tab, asked.asking(seed=9), job, key),
+            "fresh result has a mark",
+        ),
+    ],
+    ids=["never", "always"],
+)
+def test_the_property_fails_where_results_are_marked(mark, fault, tab, gate, monkeypatch):
+    monkeypatch.setattr(results, "_mark", mark)
+    with pytest.raises(AssertionError, match=fault):
+        wander(tab, 0, gate)
+
+
+@pytest.mark.parametrize("seed", range(-(-SEQUENCES // 2)))
+def test_a_finished_scrub_stays_and_is_fresh_or_marked(opened, seed, gate):
+    tab, chance, steps = opened().press("Probe the layers"), random.Random(seed), []
+    now, sentences = {"Layers to scrub": [], "Pooling": "mean"}, {}
+    moves = ["layers", "pooling", "probe", "scrub", "scrub", "stop", "leave", "open", "reload"]
+    for step in ["scrub", *chance.sample(moves, len(moves)), *chance.sample(moves, len(moves))]:
+        steps.append(step)
+        if step in ("layers", "pooling"):
+            label, values = list(zip(now, ([[1], [2], [1, 3]], ["mean", "last"]), strict=True))[
+                step == "pooling"
+            ]
+            now[label] = chance.choice(values)
+            tab.set(label, now[label])
+        elif step == "probe" and tab.buttons("Probe the layers"):
+            tab.press("Probe the layers")
+        elif step == "stop":
+            tab.press_and_hold("Scrub", gate).stop(gate)
+        elif step in ("scrub", "leave"):
+            tab.press_and_hold("Scrub", gate)
+            if step == "leave":
+                tab.set("Open a layer", chance.randrange(4), wait=False).go("erase", wait=False)
+            gate.open()
+            sentence, marks = tab.run().go("model").outcome
+            assert (sentences.setdefault(str(now), sentence), marks) == (sentence, []), steps
+        elif step == "open":
+            tab.set("Open a layer", chance.randrange(4)).go("erase").go("model")
+        elif step == "reload":
+            tab = tab.reloaded()
+        assert "Download the scrubber" in tab.downloads, steps
+        (shown,) = (line for line in tab.said("headline") if line.startswith("Scrubbing takes"))
+        assert tab.said("mark") or shown == sentences.get(str(now)), steps
+        assert not (tab.said("mark") and str(now) in sentences), steps

@@ -7,7 +7,6 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import pytest
 import transformers as hf
 from huggingface_hub import constants
 
@@ -17,35 +16,16 @@ from erasure.experiment.studies.replies import replies
 from erasure.io.encoders import network
 from erasure.models import hooks
 from erasure.models.fitting import Lesson
-from pages._ui import host, reading
+from pages._ui import reading
 from pages._ui.jobs import Job
 from pages._ui.views import baking
-from tests.models.tiny import saved, table
+from tests.models.tiny import saved
+from tests.pages.conftest import TEXTS
 from tests.pages.test_jobs import eventually
 from tests.pages.test_network import model_hub
 
 __all__ = ["model_hub"]
-FILES = {"t.csv": table(120).to_csv(index=False).encode()}
 PROMPT = "Start a text, for the three models to go on"
-
-
-@pytest.fixture(scope="module")
-def models(tmp_path_factory):
-    root = tmp_path_factory.mktemp("models")
-    return {kind: str(saved(kind, root / kind)) for kind in ("gpt2", "bert-head")}
-
-
-@pytest.fixture
-def opened(new_tab, models, monkeypatch):
-    """A tab on the Model page, with a table of texts that a tiny model has encoded."""
-    monkeypatch.setattr(host, "is_local", lambda: True)
-
-    def open_tab(kind="gpt2"):
-        tab = new_tab("data").upload(FILES)
-        tab.type_model(models[kind])
-        return tab.press("Encode").go("model")
-
-    return open_tab
 
 
 def curves(tab):
@@ -109,7 +89,7 @@ def test_a_layer_opens_on_the_erase_page_as_the_command_would_read_it(opened, mo
     reading = result.data.origin.options
     assert (reading["layer"], reading["prompt"]) == (2, "bill ")
     np.testing.assert_allclose(
-        load(file(FILES["t.csv"]), **reading).vectors, result.data.vectors, atol=1e-6
+        load(file(TEXTS["t.csv"]), **reading).vectors, result.data.vectors, atol=1e-6
     )
     assert (curves(tab.go("model"))["original"][2], tab.said("mark")) == (score, [])
 
@@ -181,7 +161,6 @@ def test_a_download_says_its_size_first_and_a_lost_network_what_is_missing(
     opened, model_hub, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
-    monkeypatch.setattr("huggingface_hub.hf_api.api.endpoint", model_hub.url)
     tab = opened()
     query = tab.query
     tab.go("model", f"{query}&encoder=no/such")

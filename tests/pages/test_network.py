@@ -28,6 +28,7 @@ TEXTS = {
 def model_hub(model_folder, monkeypatch):
     with stand_in({}) as server:
         monkeypatch.setattr(constants, "ENDPOINT", server.url)
+        monkeypatch.setattr("huggingface_hub.hf_api.api.endpoint", server.url)
         template = server.url + "/{repo_id}/resolve/{revision}/{filename}"
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
         monkeypatch.setattr(host, "is_local", lambda: True)
@@ -53,7 +54,7 @@ def test_a_hub_that_fails_is_named_and_another_model_then_works(tab, model_hub, 
 def test_a_hub_that_hangs_can_be_stopped_and_holds_no_other_model_up(tab, model_hub):
     model_hub.hangs = True
     with_model(tab, "nobody/nothing").press("Encode", wait=False)
-    assert model_hub.is_hanging.wait(120)
+    assert model_hub.is_hanging.wait(60)
     hanging = tab.state.draft
     assert "Loading nobody/nothing" in tab.run(wait=False).text
     assert "Stopped reading t.csv" in tab.press("Stop").text
@@ -82,7 +83,7 @@ def test_a_download_that_is_cut_or_garbled_says_so_and_can_be_tried_again(
         server.faults[:] = faults
         assert re.search(f"Could not download.*({cause})", tab.press(button).said("error")[0], re.I)
         assert tab.state.title == "Review sentences"
-    assert tab.press(button).said("error") == []
+    assert tab.press(button).state.draft is None
     assert f"{tab.state.title}: {tab.state.size}".startswith(loaded)
 
 
