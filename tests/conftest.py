@@ -28,6 +28,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "url" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("browser"))
+        if {"browser", "model_folder", "language_model"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 def pytest_collection_finish():

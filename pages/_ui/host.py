@@ -1,7 +1,7 @@
 """The server: how it was started, its routes and its cookie.
 
-Every call outside Streamlit's public interface is here, and tests/pages/test_host.py or
-tests/browser/test_host.py fails if one stops working.
+Every call outside Streamlit's public interface is here, and tests/pages/test_host.py fails if one
+stops working.
 """
 
 import secrets

@@ -63,9 +63,12 @@ def test_an_upload_stays_with_its_visitor_and_off_the_disk(page, browser, server
         expect(other.get_by_text("This link needs the file private.npz")).to_be_visible()
 
         (cookie,) = (c for c in other.context.cookies() if c["name"].startswith("erasure-lab"))
-        assert cookie["value"].removesuffix(".files") not in link + other.url
+        assert (cookie["value"] in link + other.url, cookie["httpOnly"]) == (False, True)
+        user.press(other, "Go on without it")
+        expect(other).to_have_url(re.compile("file=theirs.npz"))
+        own = other.url
         other.goto("about:blank")
-        other.context.add_cookies([cookie | {"value": "expired.files"}])
-        other.goto(f"{server.url}/data")
-        expect(other.get_by_text("Your uploads and their results are gone")).to_be_visible()
-        expect(other.get_by_text("theirs.npz")).to_have_count(0)
+        other.context.add_cookies([cookie | {"value": "0" * 64}])  # as if it had expired
+        other.goto(own)
+        expect(other.get_by_text("the tab was away for too long")).to_be_visible()
+        expect(other.get_by_text("500 rows")).to_have_count(0)

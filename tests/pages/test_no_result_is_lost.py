@@ -128,7 +128,7 @@ def test_a_file_that_is_refused_is_not_in_use(tab):
 
 
 def test_erasing_from_all_columns_says_what_stays_out_and_forgets_earlier_roles(tab):
-    table = census(1500).assign(remark=[f"Seen on day {n} of the year" for n in range(1500)])
+    table = census(1500).assign(remark=[f"k{n}" for n in range(1500)])
     tab.upload({"c.csv": csv(table)}).go("erase").set("Method", "leace").set("Task to keep", "job")
     tab.press("Erase").press("Erase from all columns")
     assert "Kept 'remark' out, as ids or free text." in tab.said("warning")[0]

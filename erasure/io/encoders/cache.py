@@ -5,7 +5,6 @@ import json
 import sqlite3
 from collections.abc import Callable, Iterable
 from contextlib import closing
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -48,11 +47,17 @@ class VectorCache:
     ) -> None:
         self._model, self._name, self._notes = model, name, notes
         self._usable = on_disk and may_cache.get()
+        self._spec: EncoderSpec | None = None
         self._describe = describe
         self._version: str | None = None
 
-    @cached_property
+    @property
     def spec(self) -> EncoderSpec:
+        # Python 3.11's cached_property has one lock for all, which a download would hold.
+        self._spec = self._spec or self._stored_spec()
+        return self._spec
+
+    def _stored_spec(self) -> EncoderSpec:
         stored: list[tuple[str]] = []
         query, name = (
             "SELECT spec FROM specs WHERE name = ? AND version = ?",
