@@ -2,19 +2,22 @@ PYTHON ?= python3
 BIN := .venv/bin
 export ERASURE_TEST_DATA ?= $(abspath $(wildcard ../shared/data))
 
-.PHONY: run test lint bench audit-errors reproduce animation
+.PHONY: run test test-slow test-all lint bench audit-errors reproduce animation
 
 run: .venv/ready
 	$(BIN)/erasure app $(ARGS)
 
 # Idle maths threads spin, and would starve the other workers and the browser.
-test: export OMP_NUM_THREADS = 1
-test: .venv/ready-to-test .venv/oldest/ready
-ifdef ARGS
-	$(BIN)/pytest $(ARGS)
-else
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
-endif
+PYTEST = OMP_NUM_THREADS=1 $(BIN)/pytest $(or $(ARGS),--numprocesses auto --maxprocesses 4 --dist loadgroup)
+
+test: .venv/ready-to-test
+	$(PYTEST) -m "not slow"
+
+test-slow: .venv/ready-to-test .venv/oldest/ready
+	$(PYTEST) -m slow
+
+test-all: .venv/ready-to-test .venv/oldest/ready
+	$(PYTEST)
 
 lint: .venv/ready-to-test
 	$(BIN)/ruff check .

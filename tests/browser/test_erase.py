@@ -8,8 +8,9 @@ from playwright.sync_api import expect
 
 from benchmarks.serving import serving
 from erasure import load
+from erasure.experiment.question import first_question
 from erasure.experiment.run import Experiment
-from erasure.experiment.source import MethodChoice, first_question
+from erasure.experiment.source import MethodChoice
 from erasure.utils.files import app_folder
 from tests import oracles
 from tests.browser import driving as user
@@ -66,7 +67,7 @@ def test_plain_streamlit_is_private_and_follows_a_deep_link_when_cold(page, tmp_
     with serving([*command, "--server.port"], tmp_path) as (url, _):
         page.goto(f"{url}/erase?demo=tense&method=inlp&rank=2&seed=7&erased=1")
         data = load("demo:tense")
-        expected = Experiment(data, replace(first_question(data), seed=7)).run(
+        expected = Experiment(data, replace(first_question(data.name, data.columns), seed=7)).run(
             MethodChoice("inlp", 2)
         )
         expect(user.headline(page)).to_have_text(expected.verdicts[0])

@@ -136,7 +136,9 @@ class Wanderer:
         self.hold()
         self.tab.go("data", wait=False)
         self.gate.open()
-        assert self.tab.run().go(page).outcome == (wandering.sentence(page, self.now), [])
+        sentence, marks = self.tab.run().go(page).outcome
+        assert sentence == wandering.sentence(page, self.now), "Leaving lost the work"
+        assert not marks, "A fresh result has a mark"
 
     def reload(self):
         seen, audits = self.tab.outcome, self.gate.passed
@@ -243,12 +245,12 @@ def test_the_property_fails_where_results_are_marked(mark, fault, tab, gate, mon
 @pytest.mark.parametrize("seed", range(-(-SEQUENCES // 2)))
 def test_a_finished_scrub_stays_and_is_fresh_or_marked(opened, seed, gate):
     tab, chance, steps = opened().press("Probe the layers"), random.Random(seed), []
-    now, sentences = {"Layers to scrub": [], "Pooling": "mean"}, {}
+    now, sentences = {"Layers to scrub": [], "Pooling": ""}, {}
     moves = ["layers", "pooling", "probe", "scrub", "scrub", "stop", "leave", "open", "reload"]
     for step in ["scrub", *chance.sample(moves, len(moves)), *chance.sample(moves, len(moves))]:
         steps.append(step)
         if step in ("layers", "pooling"):
-            label, values = list(zip(now, ([[1], [2], [1, 3]], ["mean", "last"]), strict=True))[
+            label, values = list(zip(now, ([[1], [2], [1, 3]], ["", "last"]), strict=True))[
                 step == "pooling"
             ]
             now[label] = chance.choice(values)

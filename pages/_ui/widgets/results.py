@@ -23,6 +23,7 @@ from pages._ui.widgets.frame import linked_request
 T = TypeVar("T")
 
 _UNSET = {"rank": "auto", "seeds": "1", "kind": "auto", "task_kind": "auto"}
+_UNSET |= {"pooling": "the usual", "layers": "every block"}
 _WORDS = ("pair", "per_side", "list")
 _MOST_SPELLED = 80
 _HEAD_START_SECONDS, _MOST_QUICK_BYTES = 1.5, 150_000_000
@@ -49,7 +50,7 @@ class Shown(Generic[T]):
 
 
 def _spelled(request: Request, name: str) -> str:
-    if (value := request.fields.get(name)) is None:
+    if (value := request.fields.get(name)) in (None, ""):
         is_setting = name in getattr(request.source, "settings", ())
         return _UNSET.get(name, "the usual" if is_setting else "none")
     parts = [str(part) for part in (value if isinstance(value, tuple) else [value])]

@@ -9,9 +9,9 @@ from gensim.models import KeyedVectors
 from benchmarks import real_data
 from erasure import load
 from erasure.cli import main
-from erasure.experiment.question import Question
+from erasure.experiment.question import Question, first_question
 from erasure.experiment.run import Experiment
-from erasure.experiment.source import MethodChoice, first_question
+from erasure.experiment.source import MethodChoice
 from erasure.experiment.studies.words import WordStudy
 from erasure.experiment.summary import summary
 from erasure.metrics.words.concepts import sides_by_lists, sides_by_pairs
@@ -60,7 +60,9 @@ def test_the_command_repeats_a_defined_concept(define, capsys):
 
 def test_a_verbs_forms_stay_together_and_draw_nearer():
     data = load("demo:tense")
-    result = Experiment(data, first_question(data)).run(MethodChoice("mean-projection"))
+    result = Experiment(data, first_question(data.name, data.columns)).run(
+        MethodChoice("mean-projection")
+    )
     assert pd.Series(result.roles).groupby(data.columns["verb"]).nunique().max() == 1
     past = WordStudy(result).partners[0]
     rows = np.flatnonzero((data.columns["tense"] == "past") & (result.roles != "fit"))

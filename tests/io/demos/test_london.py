@@ -26,7 +26,10 @@ def test_london_is_checked_fetched_once_and_aligned(london_site):
     load("demo:london")
     assert len(london_site.asked) == 1 + 6
     assert data.columns.groupby("person")["smile"].agg(set).tolist() == [{"yes", "no"}] * 3
-    assert (first_question(data).group, "DeBruine" in data.notes[0]) == ("person", True)
+    assert (first_question(data.name, data.columns).group, "DeBruine" in data.notes[0]) == (
+        "person",
+        True,
+    )
     for face in data.vectors.reshape(6, 100, 100):
         for across in (33, 67):
             eye, cheek = (face[y - 1 : y + 1, across - 1 : across + 1].mean() for y in (40, 54))
