@@ -12,7 +12,7 @@ from benchmarks.measuring import Figure, seconds
 from erasure import Dataset, load
 from erasure.experiment.question import Question
 from erasure.experiment.run import Experiment
-from erasure.probes.linear import FREEDOMS, fit_tuned, tune_freedom, tuning_folds
+from erasure.probes.linear import C_GRID, fit_tuned, tune_c, tuning_folds
 
 
 def _compared(title: str, data: Dataset, column: str) -> Figure:
@@ -20,14 +20,14 @@ def _compared(title: str, data: Dataset, column: str) -> Figure:
     fit, test = (experiment.split.rows(role) for role in ("fit", "test"))
     features, exam = map(experiment.auditor.features(None), (fit, test))
     concept, groups = experiment.concepts[0].take(fit), experiment.split.groups[fit]
-    freedom = tune_freedom(features, concept, groups)
-    single = LogisticRegression(C=freedom, max_iter=10_000)
+    c = tune_c(features, concept, groups)
+    single = LogisticRegression(C=c, max_iter=10_000)
     tuned = LogisticRegressionCV(
-        Cs=FREEDOMS, cv=tuning_folds(concept, groups), scoring="neg_log_loss", max_iter=10_000
+        Cs=C_GRID, cv=tuning_folds(concept, groups), scoring="neg_log_loss", max_iter=10_000
     )
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
         theirs = [seconds(partial(m.fit, features, concept.values), 3) for m in (single, tuned)]
-    ours = [seconds(partial(fit_tuned, features, concept, groups, f), 3) for f in (freedom, None)]
+    ours = [seconds(partial(fit_tuned, features, concept, groups, f), 3) for f in (c, None)]
     guesses = (
         fit_tuned(features, concept, groups).predict(exam).argmax(axis=1),
         single.predict(exam),

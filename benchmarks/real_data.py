@@ -9,7 +9,7 @@ import pandas as pd
 
 from erasure import Dataset, load
 from erasure.metrics.words.concepts import PAPER_PER_SIDE, sides_by_pairs
-from erasure.metrics.words.vocabulary import Vocabulary
+from erasure.metrics.words.space import Vocabulary
 
 GLOVE_CONCEPT = "he - she"
 

@@ -4,10 +4,9 @@ import pandas as pd
 import streamlit as st
 
 from erasure.display.export.tables import columns_table
-from erasure.metrics.words.vocabulary import word_column
+from erasure.metrics.words.space import word_column
 from pages._ui import text
-from pages._ui.views.cards import show_cards
-from pages._ui.views.upload import show_reading, show_upload
+from pages._ui.views.data import show_cards, show_reading, show_upload
 from pages._ui.widgets import question
 from pages._ui.widgets.frame import PageEnd, open_page
 from pages._ui.widgets.gallery import show_rows

@@ -2,16 +2,15 @@
 
 import streamlit as st
 
-from erasure.display.export.figure import figure_svg
 from erasure.display.export.presentation import Presentation
+from erasure.display.export.report import figure_svg
 from erasure.display.export.snippets import ERASER_NAME, snippets_for
 from erasure.io.images import IMAGES_SUFFIX
 from erasure.io.save import ALL_WRITERS, USUAL_SUFFIXES, came_as, own_suffix
 from erasure.request.codec import repeat_command
 from pages._ui import text
 from pages._ui.tab import Tab
-from pages._ui.views.baking import is_from_texts, show_baking
-from pages._ui.views.saved_eraser import choose_saved_eraser
+from pages._ui.views.export import choose_saved_eraser, is_from_texts, show_baking
 from pages._ui.widgets import picture, question, remember
 from pages._ui.widgets.files import (
     SCORE_FILES,

@@ -7,8 +7,7 @@ from erasure.io.encoders.model_files import is_here
 from pages._ui import text
 from pages._ui.reading import MODEL_DEMOS
 from pages._ui.studies import PROBE, SCRUB
-from pages._ui.views import model_choices as choices
-from pages._ui.views.model import show_layers, show_replies, show_scores_and_files
+from pages._ui.views import model as view
 from pages._ui.widgets import question, results
 from pages._ui.widgets.frame import PageEnd, open_page
 
@@ -20,8 +19,8 @@ STEPS = (
     "Read what changed and what it cost, and download the scrubber.",
 )
 
-choices.open_first_demo(tab := open_page(PEOPLE.name, needs_vectors=False))
-if not (columns := choices.columns_of_texts(tab)):
+view.open_first_demo(tab := open_page(PEOPLE.name, needs_vectors=False))
+if not (columns := view.columns_of_texts(tab)):
     text.headline(f"This page needs a column of texts, which {tab.title} lacks.")
     for card, demo in zip(st.columns(2, border=True), MODEL_DEMOS, strict=True):
         with card:
@@ -30,11 +29,11 @@ if not (columns := choices.columns_of_texts(tab)):
 question.require_labels(tab)
 
 with question.controls(tab, size=f"{len(tab.columns):,} texts") as stage:
-    has_model = is_here(model := choices.choose_model(tab))
+    has_model = is_here(model := view.choose_model(tab))
     question.choose_concepts(tab)
     buttons = st.container()
     with st.expander("Tuning"):
-        choices.choose_tuning(tab, model, columns)
+        view.choose_tuning(tab, model, columns)
         question.choose(tab, "task", "group", "split", "seed")
     with st.expander("Other texts"):
         for demo in MODEL_DEMOS:
@@ -47,7 +46,7 @@ with question.controls(tab, size=f"{len(tab.columns):,} texts") as stage:
         probe = question.run_button(
             "Probe the layers", "layers", disabled=is_off, primary=not is_probed
         )
-        layers = choices.choose_layers(model, tab.store.like(to_probe))
+        layers = view.choose_layers(model, tab.store.like(to_probe))
         scrub = question.run_button("Scrub", disabled=not has_model, primary=is_probed)
 
 with stage:
@@ -56,7 +55,7 @@ with stage:
         tab.address.is_waiting = tab.address.is_following_link
         if known and known.error:
             text.error(known.error)
-        choices.offer_model(tab, model)
+        view.offer_model(tab, model)
         text.notes(STEPS)
         raise PageEnd
     probing = results.look_up(tab, PROBE, probe)
@@ -74,7 +73,7 @@ with stage:
         probed.say([sweep.sentence if (sweep := probed.value) else INVITATION])
         if sweep:
             text.notes(sweep.warnings, warning=True)
-            show_layers(tab, probed.request, sweep, None, layers)
+            view.show_layers(tab, probed.request, sweep, None, layers)
             text.notes([sweep.account, *sweep.texts.notes, *sweep.notes, STEPS[1]])
         elif not scrubbing:
             text.notes(STEPS)
@@ -92,8 +91,8 @@ with stage:
             )
             text.notes(urgent, warning=True)
         made, key = scrubbing.request, "scrubbed" if has_probes else "layers"
-        show_layers(tab, made, report.sweep, report, made.own.get("layers", ()), key)
+        view.show_layers(tab, made, report.sweep, report, made.own.get("layers", ()), key)
         if report.scrubber:
-            show_replies(tab, made, report)
+            view.show_replies(tab, made, report)
         if report.audits:
-            show_scores_and_files(report)
+            view.show_scores_and_files(report)

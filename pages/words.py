@@ -4,14 +4,13 @@ from functools import partial
 
 import streamlit as st
 
-from erasure.display.export.text_tables import partner_findings
+from erasure.display.export.tables import partner_findings
 from erasure.errors import InputError
 from erasure.experiment.studies.words import WordStudy
 from erasure.io.demos.glove import GLOVE
-from erasure.metrics.words.vocabulary import word_column
+from erasure.metrics.words.space import word_column
 from pages._ui import text
-from pages._ui.views.word_concept import define_concept, show_picked
-from pages._ui.views.words import VIEWS
+from pages._ui.views.words import VIEWS, define_concept, show_picked
 from pages._ui.widgets import method, question, remember
 from pages._ui.widgets.fetching import offer_glove, show_fetch_error
 from pages._ui.widgets.frame import PageEnd, open_page

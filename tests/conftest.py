@@ -17,7 +17,14 @@ from erasure.utils.progress import silent
 if sys.version_info >= (3, 14):  # gensim, their oracle, has no wheel for it
     collect_ignore_glob = ["*/test_words.py", "*/test_word_vectors.py"]
 
-_SLOW_FIXTURES = {"browser", "model_folder", "language_model", "real_folder", "glove", "biographies"}
+_SLOW_FIXTURES = {
+    "browser",
+    "model_folder",
+    "language_model",
+    "real_folder",
+    "glove",
+    "biographies",
+}
 
 gc.set_threshold(50_000)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)

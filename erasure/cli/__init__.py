@@ -11,14 +11,12 @@ import typer
 
 from erasure.cli.app import serve
 from erasure.cli.apply import apply
-from erasure.cli.bake import bake
 from erasure.cli.compare import compare
 from erasure.cli.inspect import inspect
-from erasure.cli.layers import layers
+from erasure.cli.models import bake, layers, scrub
 from erasure.cli.options import with_shared_options
 from erasure.cli.output import tell
 from erasure.cli.run import run
-from erasure.cli.scrub import scrub
 from erasure.errors import InputError, with_flags
 
 # Idle maths threads would spin, and take the cores from the browser and from each other.

@@ -26,8 +26,7 @@ def apply(
     from erasure.eraser import Eraser
     from erasure.experiment.saved import SavedEraser
     from erasure.io.load import InputFile
-    from erasure.io.save import writer_for
-    from erasure.io.save_erased import write_erased
+    from erasure.io.save import write_erased, writer_for
     from erasure.io.stream import LargeData
     from erasure.request.request import Request
     from erasure.request.run import open_data

@@ -41,8 +41,8 @@ def compare(
     as_json: options.Json = False,
 ) -> None:
     """Compare methods and ranks on one split."""
-    from erasure.display.export.comparison import comparison_table
     from erasure.display.export.run_files import json_text
+    from erasure.display.export.tables import comparison_table
     from erasure.experiment.comparison import DEFAULT_METHODS, concept_span, default_ranks
     from erasure.io.tables.writing import csv_bytes
     from erasure.request.run import open_data, open_experiment

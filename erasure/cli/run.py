@@ -29,9 +29,7 @@ def _suffix(name: str) -> str:
 
 
 def _show(presentation: "Presentation") -> None:
-    from erasure.display.export.scores import score_table
-    from erasure.display.export.tables import measures
-    from erasure.display.export.text_tables import weat_table, word_findings
+    from erasure.display.export.tables import measures, score_table, weat_table, word_findings
 
     result = presentation.result
     for verdict in result.verdicts:

@@ -1,8 +1,8 @@
-"""What every fitted map offers, whatever its kind."""
+"""What every eraser does, and an erasure as the audit sees it."""
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -143,3 +143,20 @@ def to_bytes(eraser: BaseEraser) -> bytes:
 
 def _plain(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else str(value)
+
+
+@dataclass(frozen=True, eq=False)
+class ErasedVectors:
+    """Every row after an erasure that is not ours. The width may have changed."""
+
+    vectors: Array
+
+
+Erasure = BaseEraser | ErasedVectors
+
+
+def rows_after(erasure: Erasure | None, vectors: Array, rows: Array) -> Array:
+    """A copy. With no erasure, the rows as they were."""
+    if isinstance(erasure, ErasedVectors):
+        return erasure.vectors[rows]
+    return vectors[rows] if erasure is None else erasure(vectors[rows])

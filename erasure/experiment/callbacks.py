@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # so that the command line's help loads no NumPy
-    from erasure.eraser.applied import Erasure
+    from erasure.eraser.base import Erasure
     from erasure.methods.problem import Step
 
 

@@ -1,6 +1,9 @@
-"""A report's own scores as JSON. Programs rely on every key; docs/command-line.md lists them."""
+"""A result's own scores as JSON, and their gist, which travels in its eraser's metadata.
 
-from collections.abc import Sequence
+Programs rely on every key; docs/command-line.md lists them.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean, stdev
 from typing import Any
 
@@ -9,12 +12,14 @@ from erasure.experiment.result import Result
 from erasure.metrics.measurements import (
     FRESH,
     NONLINEAR,
+    PROBES,
     RESCALED,
     SAME,
     WITHIN_TASK,
     Change,
     ConceptAudit,
     rows_to_settle,
+    show,
 )
 from erasure.metrics.status import INCONCLUSIVE, status_of
 
@@ -134,4 +139,47 @@ def findings(report: Result) -> dict[str, Any]:
             {"code": warning.code, "text": with_flags(warning)} for warning in report.warnings
         ],
         "notes": list(map(with_flags, report.all_notes)),
+    }
+
+
+AUDIT_KEY = "audit"
+
+
+def _rows(summary: Mapping[str, Any]) -> Iterator[dict[str, str]]:
+    def row(column: Mapping[str, Any], probe: str, before: float, after: float) -> dict[str, str]:
+        scores = {"Before": before, "After": after, "Chance": column["chance"]}
+        shown = {name: show(value, column["metric"], 1) for name, value in scores.items()}
+        return {"Column": str(column["name"]), "Probe": probe, **shown}
+
+    for concept in summary["concepts"]:
+        fresh = concept["before_fresh_rows"], concept["after_fresh_rows"]
+        yield row(concept, PROBES[FRESH][0], *fresh)
+        for probe, scores in {RESCALED: concept["rescaled"], **concept["probes"]}.items():
+            if scores:
+                yield row(concept, PROBES[probe][0], scores["before"], scores["after"])
+    if task := summary["task"]:
+        yield row(task, "Task model", task["before"], task["after"])
+
+
+def _cosine_leaks(summary: Mapping[str, Any]) -> Iterator[str]:
+    for concept in summary["concepts"]:
+        if scores := concept.get("at_unit_length") or concept["rescaled"]:
+            name = concept["name"]
+            values = scores["after"], concept["after_fresh_rows"], concept["chance"]
+            leak, audited, chance = (show(value, concept["metric"]) for value in values)
+            yield (
+                f"On the vectors that cosine search compares, a linear probe for “{name}” "
+                f"gets {leak}, against {audited} as audited (chance is {chance})."
+            )
+
+
+def audit_record(summary: Mapping[str, Any]) -> dict[str, Any]:
+    """From a report's JSON."""
+    return {
+        "status": str(summary["status"]),
+        "verdict": str(summary["verdict"]),
+        "rows": int(summary["rows"]),
+        "scores": list(_rows(summary)),
+        "cosine": " ".join(_cosine_leaks(summary)),
+        "warnings": [str(warning["text"]) for warning in summary["warnings"]],
     }

@@ -11,8 +11,8 @@ from erasure.experiment.run import Experiment
 from erasure.methods.problem import Step
 from erasure.metrics.probing import PANEL_ROWS
 from erasure.metrics.scores import metric_of
-from erasure.probes.linear import UNTUNED_FREEDOM, LinearModel, blind_loss, fit_tuned, mean_loss
-from erasure.probes.neighbours import neighbour_predictions
+from erasure.probes.linear import UNTUNED_C, LinearModel, blind_loss, fit_tuned, mean_loss
+from erasure.probes.panel import neighbour_predictions
 from erasure.utils.arrays import Array
 
 _MOST_VALUES = 16_000_000
@@ -69,7 +69,7 @@ class LiveProbe:
         models: list[LinearModel] = []
         for role in ("probe", "fit"):
             features, truth = seen(rows := self._rows[role]), self._truth[role]
-            models.insert(0, fit_tuned(features, truth, rows, UNTUNED_FREEDOM / len(rows)))
+            models.insert(0, fit_tuned(features, truth, rows, UNTUNED_C / len(rows)))
         loss = mean_loss(truth, models[0].predict(features))
         features, test = seen(self._rows["test"]), self._truth["test"]
         same, fresh = (_score(test, model.predict(features)) for model in models)

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import pandas as pd
 
 from erasure.dataset import Dataset
-from erasure.eraser.applied import ErasedVectors
+from erasure.eraser.base import ErasedVectors
 from erasure.errors import InputError
 from erasure.io.labels.erased import matched_rows
 from erasure.utils.arrays import Array, as_vectors, is_tensor

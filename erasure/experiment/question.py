@@ -7,8 +7,7 @@ import pandas as pd
 
 from erasure.dataset import Dataset, named_column
 from erasure.dataset.concept import Concept, column_kind, read_concept, read_concepts
-from erasure.dataset.roles import holds_roles
-from erasure.dataset.split import group_rows
+from erasure.dataset.split import group_rows, holds_roles
 from erasure.errors import InputError, quoted
 from erasure.experiment.source import MethodChoice as MethodChoice  # for pickled reports
 from erasure.io.demos import DEMOS

@@ -8,8 +8,7 @@ import pandas as pd
 
 from erasure.dataset import Dataset
 from erasure.dataset.split import Split
-from erasure.eraser.applied import Erasure
-from erasure.eraser.base import BaseEraser
+from erasure.eraser.base import BaseEraser, Erasure
 from erasure.eraser.transport import TransportMap
 from erasure.errors import counted
 from erasure.experiment.question import Question

@@ -15,21 +15,17 @@ from sklearn.base import clone
 from erasure.dataset import Dataset
 from erasure.dataset.concept import Concept, labelled_rows
 from erasure.dataset.mending import row_numbers
-from erasure.dataset.roles import read_roles
-from erasure.dataset.split import Split
+from erasure.dataset.split import Split, read_roles
 from erasure.eraser import Eraser
-from erasure.eraser.applied import Erasure
-from erasure.eraser.base import BaseEraser, described
+from erasure.eraser.base import BaseEraser, Erasure, described
 from erasure.errors import InputError, counted
 from erasure.experiment.callbacks import Callbacks, Quiet
-from erasure.experiment.findings import findings
+from erasure.experiment.findings import AUDIT_KEY, audit_record, findings
 from erasure.experiment.outside import beside_vectors
-from erasure.experiment.pairs import pairs_among
 from erasure.experiment.question import Question
-from erasure.experiment.record import AUDIT_KEY, audit_record
 from erasure.experiment.result import Fit, Result
 from erasure.experiment.source import MethodChoice, Outside, SavedEraser, Source
-from erasure.experiment.splitting import row_identities, split_rows
+from erasure.experiment.splitting import pairs_among, row_identities, split_rows
 from erasure.io.stream import LargeData
 from erasure.methods.base import Method, steps_on_rows
 from erasure.methods.problem import Step

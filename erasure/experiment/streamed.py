@@ -9,8 +9,7 @@ from itertools import starmap
 import numpy as np
 import pandas as pd
 
-from erasure.dataset.roles import read_roles
-from erasure.dataset.split import FEW_ROWS, row_digests, stratified_sample
+from erasure.dataset.split import FEW_ROWS, read_roles, row_digests, stratified_sample
 from erasure.errors import Advice
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.question import Question

@@ -32,13 +32,11 @@ from erasure.io.formats.refusals import refuse_known, refuse_misnamed
 from erasure.io.formats.safetensors import SAFETENSORS
 from erasure.io.formats.streams import Stream, stream_of
 from erasure.io.formats.torch import TORCH
-from erasure.io.formats.word_binary import WORD_BINARY
-from erasure.io.formats.word_text import WORD_TEXT
+from erasure.io.formats.word_vectors import WORD_BINARY, WORD_TEXT
 from erasure.io.formats.xlsx import XLSX
 from erasure.io.labels.classes import merge_spellings
-from erasure.io.labels.images import folder_columns, joined_on_files
+from erasure.io.labels.images import folder_columns, joined_on_files, with_name_labels
 from erasure.io.labels.join import join_labels
-from erasure.io.labels.name_pattern import with_name_labels
 from erasure.io.source import Source
 from erasure.io.tables.all_columns import encoded_table
 from erasure.utils.arrays import sampled_rows

@@ -1,4 +1,4 @@
-"""The scikit-learn transformer that every method is."""
+"""What every method shares: scikit-learn's interface, and the steps of a fit."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -148,3 +148,17 @@ def _seed(random_state: Any) -> int:
             f"random_state is {random_state!r}; it must be a whole number from 0 to 2**32 - 1, "
             "a RandomState or None."
         ) from error
+
+
+class Baseline(Method):
+    """Labels are optional. Without them the default rank is 1, and `gap_left` is NaN."""
+
+    _needs_labels = False
+
+    def _removed(self, problem: Problem, rank: int) -> Array:
+        """Orthonormal columns."""
+        raise NotImplementedError
+
+    def _solve(self, problem: Problem) -> Iterator[Step]:
+        rank = problem.rank_or_span(max(1, problem.sample.span))
+        yield problem.step(self._removed(problem, rank), stop_reason="closed_form")

@@ -6,7 +6,7 @@ from erasure.dataset.concept import Concept
 from erasure.errors import InputError, quoted
 from erasure.methods.problem import Problem
 from erasure.moments.sample import Sample
-from erasure.probes.linear import LinearModel, folds, tune_freedom
+from erasure.probes.linear import LinearModel, folds, tune_c
 from erasure.probes.scaler import Scaler
 from erasure.utils.arrays import Array
 
@@ -30,12 +30,12 @@ def _stand_in_targets(features: Array, labelled: Array, concept: Concept, seed: 
             f"{quoted(concept.name)} has too few labels ({len(rows)}) to use the unlabelled rows: "
             f"a probe is fitted in {_FOLDS} folds. Label more rows, or turn use_unlabelled off."
         )
-    freedom = tune_freedom(features[rows], concept, groups)
+    c = tune_c(features[rows], concept, groups)
 
     predicted = np.zeros((len(features), targets.shape[1]))
     held_out = np.zeros_like(targets)
     for train, held in parts:
-        model = LinearModel(concept.take(train)).fit(features[rows[train]], freedom)
+        model = LinearModel(concept.take(train)).fit(features[rows[train]], c)
         predictions = model.predict(features)[:, outputs].astype(float)
         if not concept.continuous:
             predictions /= predictions.sum(axis=1, keepdims=True)  # or rounding adds a direction

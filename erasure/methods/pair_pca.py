@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from erasure.errors import InputError, RankError, counted
-from erasure.methods.baseline import Baseline
+from erasure.methods.base import Baseline
 from erasure.methods.problem import Problem, last_step
 from erasure.utils.arrays import Array, is_tensor, tensor_to_numpy
 from erasure.utils.linalg import fix_signs

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from erasure.methods.distributions.frame import Frame
-from erasure.methods.distributions.keeping import BeyondTheMeans
-from erasure.methods.distributions.spreads import most_alike
+from erasure.methods.distributions.keeping import BeyondTheMeans, most_alike
 from erasure.methods.problem import Problem, Step
 from erasure.utils.arrays import Array
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from erasure.methods.baseline import Baseline
+from erasure.methods.base import Baseline
 from erasure.methods.problem import Problem
 from erasure.utils.arrays import Array
 from erasure.utils.linalg import orthonormal

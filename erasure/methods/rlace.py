@@ -11,11 +11,11 @@ from erasure.dataset.concept import Concept
 from erasure.dataset.split import stratified_sample
 from erasure.errors import InputError, counted
 from erasure.methods.base import Method
+from erasure.methods.game.fantope import RoundTracker
 from erasure.methods.game.objective import Objective
 from erasure.methods.game.paper import Rates, play_as_published
 from erasure.methods.game.solver import play_in_full, play_in_part
 from erasure.methods.game.threads import one_torch_thread
-from erasure.methods.game.tracker import RoundTracker
 from erasure.methods.problem import Problem, Step, span_notes
 from erasure.moments.sample import Sample
 from erasure.utils.limits import MANY_CLASSES

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from erasure.methods.baseline import Baseline
+from erasure.methods.base import Baseline
 from erasure.methods.problem import Problem
 from erasure.methods.rayleigh import solve_rayleigh_of_factor
 from erasure.utils.arrays import Array

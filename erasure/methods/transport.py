@@ -12,9 +12,8 @@ from erasure.errors import InputError, listed, quoted
 from erasure.methods.base import Method
 from erasure.methods.distributions import moves
 from erasure.methods.distributions.frame import Frame
-from erasure.methods.distributions.guessing import Guesser, fit_guesser
 from erasure.methods.distributions.inpainting import differs_locally, inpainting_moves
-from erasure.methods.distributions.moves import Moves
+from erasure.methods.distributions.moves import Guesser, Moves, fit_guesser
 from erasure.methods.problem import Problem, Step
 from erasure.utils.arrays import Array
 from erasure.utils.limits import WIDE

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from erasure.dataset.concept import Concept, labelled_rows
-from erasure.eraser.applied import Erasure
+from erasure.eraser.base import Erasure
 from erasure.errors import listed, quoted
 from erasure.metrics.measurements import LINEAR, PROBES, WHITENED, ConceptAudit, Score
 from erasure.metrics.probing import Prober

@@ -9,13 +9,12 @@ import numpy as np
 
 from erasure.dataset.concept import Concept
 from erasure.dataset.split import Split, strata, stratified_sample
-from erasure.eraser.applied import Erasure, rows_after
+from erasure.eraser.base import Erasure, rows_after
 from erasure.metrics.measurements import RESCALED, SAME, WHITENED, Score
 from erasure.metrics.scores import score
-from erasure.probes.linear import UNTUNED_FREEDOM, fit_tuned
+from erasure.probes.linear import UNTUNED_C, fit_tuned, least_squares, whitener
 from erasure.probes.panel import PANEL
 from erasure.probes.scaler import Scaler
-from erasure.probes.whitened import least_squares, whitener
 from erasure.utils.arrays import Array, row_chunks, unit_rows
 
 # A kernel grows with both.
@@ -164,8 +163,8 @@ class Prober:
                 return None
             train, test = _capped(train, concept, PANEL_ROWS), _capped(test, concept, PANEL_TESTS)
             features = self.features(erasure, turn)
-            freedom = UNTUNED_FREEDOM / len(train)
-            model = fit_tuned(features(train), concept.take(train), train, freedom)
+            c = UNTUNED_C / len(train)
+            model = fit_tuned(features(train), concept.take(train), train, c)
             parts.append((test, model.predict(features(test))))
         return self._scored(concept, parts)
 

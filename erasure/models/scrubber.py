@@ -16,10 +16,9 @@ from erasure.io.encoders.network import running
 from erasure.io.encoders.tokens import tokenized
 from erasure.methods.leace import LEACE
 from erasure.models import file as scrubber_file
-from erasure.models.fitting import Lesson, as_texts
+from erasure.models.fitting import Lesson, Relay, as_texts
 from erasure.models.hooks import erasing, usual_positions
 from erasure.models.identity import Identity
-from erasure.models.relay import Relay
 from erasure.models.structure import named_here, title, transformer_in
 from erasure.utils.by_name import check_row_order
 from erasure.utils.files import PathLike, open_for_reading

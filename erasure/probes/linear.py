@@ -1,4 +1,4 @@
-"""Linear models that pick their regularisation on their own training rows."""
+"""Linear probes: those that pick their own regularisation, and least squares on whitened rows."""
 
 import warnings
 from collections.abc import Callable, Iterator
@@ -11,11 +11,11 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from erasure.dataset.concept import Concept
 from erasure.dataset.split import assign_folds, strata, stratified_sample
-from erasure.utils.arrays import Array
+from erasure.utils.arrays import Array, row_chunks
 
 # scikit-learn's C, for standardised columns, from the strongest ridge to the weakest.
-FREEDOMS = (1e-4, 1e-3, 1e-2, 1e-1, 1.0, 10.0, 1e3)
-UNTUNED_FREEDOM = 15.0  # C times the rows, where tuning would be too slow
+C_GRID = (1e-4, 1e-3, 1e-2, 1e-1, 1.0, 10.0, 1e3)
+UNTUNED_C = 15.0  # C times the rows, where tuning would be too slow
 _ROWS_FOR_ONE_FOLD = 1200
 _MOST_TUNING_ROWS, _MOST_TUNING_SCORES = 10_000, 200_000
 _MOST_NEWTON_VALUES = 20_000_000
@@ -44,15 +44,15 @@ class LinearModel:
             else LogisticRegression(solver="newton-cg", max_iter=_MAX_ITERATIONS, warm_start=True)
         )
 
-    def fit(self, features: Array, freedom: float) -> "LinearModel":
+    def fit(self, features: Array, c: float) -> "LinearModel":
         """A later fit starts from this one."""
         model, truth = self._model, self._concept.values
         if self._concept.continuous:
-            model.set_params(alpha=1 / freedom).fit(features.astype(float), truth)
+            model.set_params(alpha=1 / c).fit(features.astype(float), truth)
         else:
             if features.size > _MOST_NEWTON_VALUES:  # newton-cg would copy the features twice
                 model.set_params(solver="lbfgs", max_iter=10 * _MAX_ITERATIONS)
-            model.set_params(C=freedom).fit(features, truth)
+            model.set_params(C=c).fit(features, truth)
             self.converged = bool(model.n_iter_.max() < model.max_iter)
         self.weights, self.bias = np.atleast_2d(model.coef_).T, np.atleast_1d(model.intercept_)
         return self
@@ -125,7 +125,7 @@ def tuning_folds(concept: Concept, groups: Array) -> list[tuple[Array, Array]]:
     return list(folds(concept, groups, 4))[: 1 if len(groups) >= _ROWS_FOR_ONE_FOLD else 4]
 
 
-def tune_freedom(features: Array, concept: Concept, groups: Array) -> float:
+def tune_c(features: Array, concept: Concept, groups: Array) -> float:
     """The regularisation with the least held-out loss."""
     most = min(_MOST_TUNING_ROWS, _MOST_TUNING_SCORES // max(len(concept.classes), 1))
     if len(features) > most:
@@ -137,19 +137,59 @@ def tune_freedom(features: Array, concept: Concept, groups: Array) -> float:
     trials = [(LinearModel(concept.take(train)), features[train], held) for train, held in parts]
     truth = concept.take(np.concatenate([held for _, held in parts]))
     losses: dict[float, float] = {}
-    for freedom in FREEDOMS:
-        predictions = [m.fit(rows, freedom).predict(features[held]) for m, rows, held in trials]
-        losses[freedom] = mean_loss(truth, np.vstack(predictions))
-        if losses[freedom] > 1.1 * min(losses.values()):
+    for c in C_GRID:
+        predictions = [m.fit(rows, c).predict(features[held]) for m, rows, held in trials]
+        losses[c] = mean_loss(truth, np.vstack(predictions))
+        if losses[c] > 1.1 * min(losses.values()):
             break  # clearly overfitting; a small rise may still be followed by a fall
     return min(losses, key=losses.__getitem__)
 
 
 def fit_tuned(
-    features: Array, concept: Concept, groups: Array, freedom: float | None = None
+    features: Array, concept: Concept, groups: Array, c: float | None = None
 ) -> LinearModel:
-    """A `freedom` saves the tuning."""
+    """A given C saves the tuning."""
     narrow, widen = _in_own_span(features)
-    model = LinearModel(concept).fit(narrow, freedom or tune_freedom(narrow, concept, groups))
+    model = LinearModel(concept).fit(narrow, c or tune_c(narrow, concept, groups))
     model.weights = widen(model.weights)
     return model
+
+
+# A spread under the precision to this power is taken for rounding: 1e-6, or in float64 2e-14.
+_USABLE_DIGITS = 0.87
+
+
+def whitener(rows: Array) -> Callable[[Array], Array]:
+    """Gives these rows a variance of 1 in every direction that their precision carries."""
+    centre, peak = rows.mean(axis=0, dtype=np.float64), np.abs(rows).max(axis=0).astype(np.float64)
+    peak[peak == 0] = 1
+    # QR, because a Gram matrix would square the quiet directions out of reach.
+    factor, is_single = np.empty((0, len(centre) + 1)), True
+    for chunk in row_chunks(len(rows), len(centre), least=4 * len(centre)):
+        block = (rows[chunk] - centre) / peak
+        # The column of ones takes up what rounding left of the mean.
+        stacked = np.vstack([factor, np.c_[np.ones(len(block)), block]])
+        factor = np.asarray(np.linalg.qr(stacked, mode="r"))
+        with np.errstate(over="ignore"):
+            is_single &= bool((rows[chunk].astype(np.float32) == rows[chunk]).all())
+    factor = factor[1:, 1:] / np.sqrt(len(rows))
+    # A column's rounding error grows with its size, not with its spread.
+    size = np.hypot(np.linalg.norm(factor, axis=0), centre / peak)
+    size[size == 0] = 1
+    _, spreads, axes = np.linalg.svd(factor / size, full_matrices=False)
+    kept = spreads > np.finfo(np.float32 if is_single else np.float64).eps ** _USABLE_DIGITS
+    weights = axes[kept].T / spreads[kept] / (size * peak)[:, None]
+
+    def whiten(new: Array) -> Array:
+        chunks = row_chunks(len(new), len(centre), least=128)
+        return np.vstack([((new[c] - centre) @ weights).astype(np.float32) for c in chunks])
+
+    return whiten
+
+
+def least_squares(white: Array, concept: Concept, test: Array) -> Array:
+    values = concept.values
+    targets = np.column_stack([values == code for code in range(len(concept.classes))] or [values])
+    mean, spread = targets.mean(axis=0), targets.std() or 1
+    weights = white.T @ ((targets - mean) / spread / len(white)).astype(np.float32)
+    return np.asarray((test @ weights).astype(float) * spread + mean)

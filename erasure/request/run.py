@@ -17,10 +17,10 @@ from erasure.experiment.question import Question, first_question, label_candidat
 from erasure.experiment.source import SavedEraser, Source
 from erasure.io.contents import ReadState
 from erasure.io.load import InputFile, load_with
-from erasure.io.save_erased import STREAM_WRITERS
+from erasure.io.save import STREAM_WRITERS
 from erasure.io.stream import LargeData, open_large
 from erasure.metrics.words.concepts import Sides, sides_by_lists, sides_by_pairs
-from erasure.metrics.words.vocabulary import Vocabulary
+from erasure.metrics.words.space import Vocabulary
 from erasure.request.options import Words
 from erasure.request.request import Request
 from erasure.utils.memo import remembered

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from erasure.dataset import Dataset
-from erasure.eraser.applied import Erasure
+from erasure.eraser.base import Erasure
 from erasure.errors import InputError
 from erasure.experiment.callbacks import Quiet
 from erasure.experiment.comparison import Comparison

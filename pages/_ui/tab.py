@@ -18,8 +18,7 @@ from erasure.request.request import READ, Request
 from erasure.request.run import Loaded
 from pages._ui import reading
 from pages._ui.address import Address
-from pages._ui.jobs import FULL_SPEED, Job
-from pages._ui.queue import drawing_turn
+from pages._ui.jobs import FULL_SPEED, Job, drawing_turn
 from pages._ui.store import MOST_FILES, Store, Study, prepared
 
 T = TypeVar("T")

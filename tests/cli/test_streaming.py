@@ -10,7 +10,8 @@ import pytest
 from erasure import LEACE, SPLINCE, Eraser, MeanProjection, load
 from erasure.cli import main
 from erasure.experiment import streamed
-from erasure.io.formats import parquet_batches, streams
+from erasure.io.formats import streams
+from erasure.io.formats import streams as parquet_batches
 from erasure.utils.outputs import OutputFile
 from tests import oracles
 

@@ -9,8 +9,8 @@ from sklearn.base import clone
 from sklearn.decomposition import PCA
 
 from erasure import Dataset, load
-from erasure.display.export.figure import figure_svg
 from erasure.display.export.presentation import Presentation
+from erasure.display.export.report import figure_svg
 from erasure.display.export.run_files import write_run
 from erasure.display.export.snippets import SNIPPETS
 from erasure.experiment.question import Question

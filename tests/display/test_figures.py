@@ -5,8 +5,7 @@ from sklearn.decomposition import PCA
 
 from erasure import RLACE
 from erasure.dataset.concept import read_concepts
-from erasure.display.figures.colouring import colouring
-from erasure.display.figures.scatter import before_and_after
+from erasure.display.figures.scatter import before_and_after, colouring
 from erasure.display.figures.views import view
 from tests import oracles
 

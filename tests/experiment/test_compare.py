@@ -3,9 +3,8 @@ import pandas as pd
 import pytest
 
 from erasure import PLS, Dataset, load
-from erasure.display.export.comparison import comparison_table
-from erasure.display.figures.angles import largest_angle
-from erasure.display.figures.comparison import trade_off_figures
+from erasure.display.export.tables import comparison_table
+from erasure.display.figures.comparison import largest_angle, trade_off_figures
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.compare import compare
 from erasure.experiment.comparison import best_trade_offs

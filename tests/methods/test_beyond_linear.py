@@ -14,7 +14,7 @@ import erasure
 from erasure import InputError, KernelGame, MeanProjection, Quadratic, Transport
 from erasure.dataset.concept import Concept
 from erasure.methods.distributions.frame import joint_classes
-from erasure.methods.distributions.mmd import mmd_and_gradient
+from erasure.methods.kernel_game import mmd_and_gradient
 from tests import oracles
 
 BOTH = pytest.mark.parametrize("method", [Quadratic, KernelGame])

@@ -28,7 +28,7 @@ from erasure import (
     TopVariance,
     solve_rayleigh,
 )
-from erasure.display.figures.angles import largest_angle
+from erasure.display.figures.comparison import largest_angle
 from erasure.experiment.question import Question
 from erasure.experiment.run import Experiment
 from tests import oracles

@@ -15,7 +15,7 @@ import erasure
 from erasure import Eraser, InputError, Transport, TransportMap
 from erasure.display.export.snippets import ERASER_NAME, snippets_for
 from erasure.eraser.base import reordered
-from erasure.methods.distributions.gaussians import maps_to_barycentre
+from erasure.methods.distributions.moves import maps_to_barycentre
 from erasure.metrics.words.space import Space
 from tests import oracles
 

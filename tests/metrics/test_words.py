@@ -9,10 +9,8 @@ from scipy.stats import permutation_test
 
 from erasure import Dataset, Eraser, InputError, load
 from erasure.metrics.words.concepts import sides_by_lists, sides_by_pairs
-from erasure.metrics.words.simlex import simlex
-from erasure.metrics.words.space import Space
-from erasure.metrics.words.vocabulary import Vocabulary, word_column
-from erasure.metrics.words.weat import WordSets, association, weat
+from erasure.metrics.words.space import Space, Vocabulary, word_column
+from erasure.metrics.words.word_tests import WordSets, association, simlex, weat
 from tests.watching import memory_below
 
 

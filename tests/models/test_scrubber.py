@@ -13,7 +13,7 @@ import transformers as hf
 from concept_erasure import LeaceEraser
 
 from erasure import INLP, LEACE, Eraser, InputError, MeanProjection, Scrubber, Transport
-from erasure.models import relay
+from erasure.models import fitting as relay
 from erasure.utils import limits
 from tests.models.tiny import table, tiny
 

@@ -5,8 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from erasure.methods.goals import GOALS, IN_ORDER
-from erasure.methods.registry import METHODS
+from erasure.methods.registry import GOALS, IN_ORDER, METHODS
 from erasure.utils.files import DATA_VARIABLE
 from tests.pages.wandering import FILES
 

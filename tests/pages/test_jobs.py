@@ -16,8 +16,7 @@ from erasure.io.load import InputFile
 from erasure.metrics import probing
 from erasure.request.request import Request
 from pages._ui import jobs
-from pages._ui.jobs import BY_HAND, FULL_SPEED, Job
-from pages._ui.queue import Queue
+from pages._ui.jobs import BY_HAND, FULL_SPEED, Job, Queue
 from pages._ui.studies import ERASE
 from tests import oracles
 

@@ -12,13 +12,13 @@ from huggingface_hub import constants
 
 from erasure import load
 from erasure.experiment.callbacks import Callbacks
-from erasure.experiment.studies.replies import replies
+from erasure.experiment.studies.scrubbing import replies
 from erasure.io.encoders import network
 from erasure.models import hooks
 from erasure.models.fitting import Lesson
 from pages._ui import reading
 from pages._ui.jobs import Job
-from pages._ui.views import baking
+from pages._ui.views import export as baking
 from tests.models.tiny import saved
 from tests.pages.conftest import TEXTS
 from tests.pages.test_jobs import eventually

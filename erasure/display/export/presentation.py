@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from erasure.display.export.tables import rows_table
-from erasure.display.figures.colouring import Colouring, colouring
+from erasure.display.figures.scatter import Colouring, colouring
 from erasure.display.figures.views import MOST_POINTS, View, most_points, view
 from erasure.experiment.curves import Curves
 from erasure.experiment.result import Result

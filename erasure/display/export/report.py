@@ -1,33 +1,101 @@
-"""One HTML file that tells a run, and needs nothing else to open."""
+"""The report as HTML and its figure as SVG, from templates that escape every value."""
 
 import platform
 from base64 import b64encode
+from collections.abc import Iterator
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
 from erasure.dataset import row_captions
 from erasure.dataset.pictures import data_url
-from erasure.display.export.figure import figure_svg
 from erasure.display.export.presentation import Presentation
-from erasure.display.export.rendering import render
-from erasure.display.export.scores import score_table
 from erasure.display.export.snippets import snippets_for
-from erasure.display.export.tables import measures
-from erasure.display.export.text_tables import weat_table, word_findings
+from erasure.display.export.tables import measures, score_table, weat_table, word_findings
 from erasure.display.figures import layout
 from erasure.display.figures.images import sprite
 from erasure.display.figures.live import live_figures
 from erasure.display.figures.probes import describe_probes
-from erasure.display.figures.scatter import before_and_after
-from erasure.display.figures.style import STATUS_COLOURS
+from erasure.display.figures.scatter import (
+    before_and_after,
+    marker_size,
+    shared_ranges,
+    unlabelled_first,
+)
+from erasure.display.figures.style import STATUS_COLOURS, one_line
 from erasure.display.figures.views import AXES
 from erasure.experiment.result import Result
 from erasure.experiment.studies.images import ImageStudy
 from erasure.io.demos import first_axes
 from erasure.request.codec import repeat_command
+from erasure.utils.names import NOT_IN_XML
+
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def render(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(template).render(**values)
+
+
+_WIDTH, _PANEL, _TOP = 1000, np.array([440, 360]), 40
+_LEFTS = (45, 545)
+_LETTER_WIDTH, _LINE_HEIGHT = 9, 24
+
+
+def _legend(presentation: Presentation) -> Iterator[dict[str, Any]]:
+    """Entries placed in lines."""
+    x, y = _LEFTS[0], _TOP + _PANEL[1] + 60
+    heading = {"name": f"{presentation.colour_name}:", "colour": "", "mark": ""}
+    for entry in [heading, *presentation.colours.legend]:
+        name = one_line(NOT_IN_XML.sub(" ", entry["name"]))
+        mark = {"": 0, "dot": 16, "scale": 104}[entry["mark"]]
+        width = mark + _LETTER_WIDTH * len(name) + 12
+        if x + width > _WIDTH:
+            x, y = _LEFTS[0], y + _LINE_HEIGHT
+        yield {**entry, "name": name, "x": x, "y": y, "text_x": x + mark}
+        x += width
+
+
+def figure_svg(presentation: Presentation) -> str:
+    placed, colours = presentation.view, presentation.colours
+    assert placed.after is not None
+    result = presentation.result
+    title = one_line(NOT_IN_XML.sub(" ", result.title))
+    after = f"After: {title}" if not result.fitted else f"After {title}"
+    panels = {"Before": placed.before, after: placed.after}
+    low, high = np.array(shared_ranges(list(panels.values()))).T
+    order = unlabelled_first(placed, colours)
+    codes = colours.codes[placed.rows[order]].tolist()
+    drawn = []
+    for left, (title, panel) in zip(_LEFTS, panels.items(), strict=True):
+        x, y = ((panel.points[order] - low) / (high - low) * _PANEL).T
+        dots = zip(x.round(1).tolist(), (_PANEL[1] - y).round(1).tolist(), codes, strict=True)
+        drawn.append({"left": left, "title": title, "axes": panel.titles, "dots": dots})
+    legend = list(_legend(presentation))
+    return render(
+        "figure.svg",
+        width=_WIDTH,
+        height=legend[-1]["y"] + 20,
+        top=_TOP,
+        size=_PANEL,
+        panels=drawn,
+        # Not every drawing program reads rgba().
+        fills=["#DDDEE3", *colours.colours[1:]],
+        radius=round(marker_size(len(order)) / 2, 1),
+        legend=legend,
+    )
+
 
 _GALLERY_ROWS = 8
 _NOTEBOOK_POINTS = 2500

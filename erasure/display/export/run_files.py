@@ -6,18 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from erasure.dataset import Dataset
-from erasure.display.export.figure import figure_svg
 from erasure.display.export.presentation import Presentation
-from erasure.display.export.report import report_html
-from erasure.display.export.scores import scores_latex, scores_markdown
+from erasure.display.export.report import figure_svg, report_html
 from erasure.display.export.snippets import ERASER_NAME, snippets_markdown
-from erasure.display.export.tables import rows_table, with_roles
+from erasure.display.export.tables import rows_table, scores_latex, scores_markdown, with_roles
 from erasure.eraser.base import BaseEraser, to_bytes
 from erasure.errors import InputError, quoted
 from erasure.experiment.result import Result
 from erasure.experiment.summary import summary
 from erasure.io.demos import first_axes
-from erasure.io.save_erased import write_erased
+from erasure.io.save import write_erased
 from erasure.io.stream import LargeData
 from erasure.io.tables.writing import csv_bytes
 from erasure.utils.arrays import Array

@@ -1,12 +1,22 @@
-"""Results as tables."""
+"""Results as tables, for the pages, the terminal and the files."""
 
+import re
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from erasure.dataset import Dataset, describe
+from erasure.errors import quoted
+from erasure.experiment.comparison import Comparison
 from erasure.experiment.result import Result
-from erasure.metrics.measurements import FRESH, NONLINEAR, PROBES, Measurements, show
+from erasure.experiment.studies.fairness import BEFORE
+from erasure.experiment.studies.words import WordStudy
+from erasure.metrics.gaps import Estimate, GapAudit
+from erasure.metrics.measurements import FRESH, NONLINEAR, PROBES, ConceptAudit, Measurements, show
+from erasure.metrics.status import status_of
+from erasure.metrics.words.word_tests import CALISKAN, OWN, PAPER, Association, Weat
 from erasure.utils.arrays import Array
 from erasure.utils.names import free_name
 
@@ -80,3 +90,166 @@ def side_by_side(*results: Result) -> pd.DataFrame:
         }
         rows.append({"Erasure": result.title, **scores(result.audit, "after"), **costs})
     return pd.DataFrame(rows).fillna("")
+
+
+_MARKDOWN = re.compile(r"[\\`*_\[\]<>|~&$#!]")
+_LATEX = str.maketrans(
+    {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}"}
+    | {"→": r"$\rightarrow$", "±": r"$\pm$"}
+)
+
+
+def _as_text(row: dict[str, Any]) -> dict[str, str]:
+    def shown(name: str) -> str:
+        return "" if pd.isna(row.get(name)) else show(row[name], row["metric"], 1)
+
+    def score(when: str) -> str:
+        if f"{when}_sd" in row:
+            return f"{shown(when)} ± {shown(f'{when}_sd').rstrip('%')}".removesuffix(" ± ")
+        return f"{shown(when)} ({shown(f'{when}_low').rstrip('%')} to {shown(f'{when}_high')})"
+
+    def both(name: str, style: str) -> str:
+        old, new = row.get(f"{name}_before"), row.get(f"{name}_after")
+        return "" if pd.isna(old) or pd.isna(new) else f"{old:{style}} → {new:{style}}"
+
+    return {
+        "Column": row["column"],
+        "Probe": row["probe"],
+        "Before": score("before"),
+        "After": score("after"),
+        "Chance": shown("chance"),
+        "From task": shown("from_task"),
+        "Balanced": both("balanced", ".0%"),
+        "AUC": both("auc", ".2f"),
+        "Log-loss": both("log_loss", ".2f"),
+        "Entropy": "" if pd.isna(row.get("entropy")) else f"{row['entropy']:.2f}",
+    }
+
+
+def score_table(report: Result) -> pd.DataFrame:
+    """With intervals; or over several seeds, as the mean and standard deviation."""
+    table = pd.DataFrame(map(_as_text, report.table.to_dict("records")))
+    return table.loc[:, (table != "").any()]
+
+
+def _on_one_line(report: Result) -> pd.DataFrame:
+    return score_table(report).map(lambda cell: " ".join(cell.split()))
+
+
+def as_markdown_text(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def scores_markdown(report: Result) -> str:
+    table = score_table(report).map(as_markdown_text)
+    return f"{table.to_markdown(index=False, disable_numparse=True)}\n"
+
+
+def scores_latex(report: Result) -> str:
+    """For the booktabs package."""
+    return str(_on_one_line(report).map(lambda cell: cell.translate(_LATEX)).to_latex(index=False))
+
+
+_FORMS = {PAPER: "The paper's", CALISKAN: "Caliskan's", OWN: "Yours"}
+
+
+def _association(found: Association | None) -> str:
+    if found is None:
+        return "too few words"
+    p = "< 0.001" if found.p < 0.001 else f"= {found.p:.3f}"
+    return f"{found.effect:+.2f} (p {p})"
+
+
+def weat_table(tests: Sequence[Weat]) -> pd.DataFrame:
+    table = pd.DataFrame(
+        {
+            "WEAT": test.title,
+            "Form": _FORMS[test.form],
+            "Before": _association(test.before),
+            "After": _association(test.after),
+            "Missing words": ", ".join(test.missing),
+        }
+        for test in tests
+    )
+    return table.loc[:, (table != "").any()]
+
+
+def partner_findings(study: WordStudy) -> Iterator[str]:
+    for found in study.partners:
+        yield (
+            f"The nearest neighbour of a {quoted(found.name)} word is its own "
+            f"{quoted(found.other)} form for {found.before:.0%} of {found.words:,} held-out "
+            f"words before, and {found.after:.0%} after."
+        )
+
+
+def word_findings(study: WordStudy) -> Iterator[str]:
+    """All but the association tests."""
+    yield from partner_findings(study)
+    if simlex := study.simlex:
+        yield (
+            f"On {simlex.pairs} of SimLex-999's pairs, cosines correlate with people's ratings at "
+            f"{simlex.pearson_before:.3f} before and {simlex.pearson_after:.3f} after (Pearson; "
+            f"Spearman: {simlex.spearman_before:.3f} and {simlex.spearman_after:.3f})."
+        )
+    if study.clusterings:
+        scores = (f"{c.before:.2f} → {c.after:.2f} at {c.clusters}" for c in study.clusterings[::2])
+        yield f"V-measure, by the number of clusters: {', '.join(scores)}."
+
+
+def _interval(estimate: Estimate, style: str) -> str:
+    value, low, high = (format(number, style) for number in estimate)
+    return "too few classes" if np.isnan(estimate.value) else f"{value} ({low} to {high})"
+
+
+def gap_table(audit: GapAudit) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Classifier": name,
+            "Accuracy": _interval(gaps.accuracy, ".1%"),
+            "RMS gap": _interval(gaps.rms, ".3f"),
+            "Change": "" if name == BEFORE else _interval(gaps.change, "+.3f"),
+            "Noise": "" if np.isnan(gaps.noise) else f"{gaps.noise:.3f}",
+            "Correlation": _interval(gaps.correlation, ".2f"),
+        }
+        for name, gaps in audit.classifiers.items()
+    )
+
+
+def _panel(concept: ConceptAudit) -> dict[str, Any]:
+    """Only if the whole panel was run."""
+    if not (others := concept.among("mlp", "neighbours", "trees")):
+        return {}
+    scores = {f"{name}_probe": change.after.value for name, change in others.items()}
+    return scores | {"strongest": concept.strongest.value, "status": status_of(concept)}
+
+
+def _row(result: Result, concept: ConceptAudit) -> dict[str, Any]:
+    fresh, task = concept.fresh_rows.after, result.audit.task
+    return {
+        "method": result.source.method,
+        "rank": result.fit.eraser.rank,
+        "concept": concept.name,
+        "metric": concept.metric,
+        "chance": concept.chance,
+        "before": concept.same_rows.before.value,
+        "same_rows": concept.same_rows.after.value,
+        "fresh_rows": fresh.value,
+        "fresh_low": fresh.low,
+        "fresh_high": fresh.high,
+        "nonlinear": concept.nonlinear.after.value,
+        **_panel(concept),
+        **({"task": task.score.after.value} if task else {}),
+        "edit_size": result.audit.edit_size,
+        "neighbours": result.audit.neighbour_overlap,
+        "gap_left": result.fit.gap_left,
+        "fit_seconds": result.fit.seconds,
+    }
+
+
+def comparison_table(comparison: Comparison) -> pd.DataFrame:
+    """A row for each result and concept. The index is the position in `comparison.results`."""
+    rows = [(i, _row(r, c)) for i, r in enumerate(comparison.results) for c in r.audit.concepts]
+    return pd.DataFrame([row for _, row in rows], index=[i for i, _ in rows])

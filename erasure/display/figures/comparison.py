@@ -1,4 +1,4 @@
-"""The figures of the Compare page. A method has one colour and one marker in all of them."""
+"""The charts of a comparison."""
 
 from collections.abc import Callable, Sequence
 from itertools import compress
@@ -19,11 +19,13 @@ from erasure.display.figures.style import (
     score_format,
     score_name,
 )
+from erasure.eraser.base import BaseEraser, removed_directions
 from erasure.experiment.comparison import Comparison, best_trade_offs
 from erasure.experiment.result import Result
 from erasure.methods.registry import METHODS
 from erasure.metrics.advice import is_two_balanced_classes, leak_ceiling
 from erasure.metrics.measurements import Change, Score
+from erasure.utils.linalg import orthonormal
 
 # Exact erasers often land on one spot; open markers of different shapes all stay visible there.
 _MARKERS = (
@@ -244,3 +246,35 @@ def learning_figure(comparison: Comparison, concept: int) -> go.Figure:
         add_legend(target, "ceiling for an exact eraser", GREY, "dotted")
     add_level(target, audit.chance, "chance")
     return target
+
+
+def largest_angle(first: BaseEraser, second: BaseEraser) -> float:
+    """In degrees: 0 when one eraser's removed subspace lies inside the other's."""
+    one, other = (orthonormal(removed_directions(eraser)) for eraser in (first, second))
+    cosines = np.linalg.svd(one.T @ other, compute_uv=False)
+    return float(np.degrees(np.arccos(cosines.min(initial=1))))
+
+
+def angles_figure(results: Sequence[Result]) -> go.Figure:
+    names = [f"{result.title} ({result.fit.eraser.rank})" for result in results]
+    angles = [[largest_angle(a.fit.eraser, b.fit.eraser) for a in results] for b in results]
+    return figure(
+        "Angles between the removed subspaces",
+        "The largest principal angle, with ranks in brackets. At 0°, two methods remove the same "
+        "directions, though they may move the points differently; at 90°, one removes a direction "
+        "that the other leaves whole.",
+        xaxis_showgrid=False,
+        yaxis={"autorange": "reversed", "showgrid": False, "ticksuffix": " "},
+    ).add_heatmap(
+        x=names,
+        y=names,
+        z=angles,
+        zmin=0,
+        zmax=90,
+        colorscale=[[0, ACCENT], [1, "#E4E0FA"]],
+        showscale=False,
+        xgap=2,
+        ygap=2,
+        texttemplate="%{z:.0f}°",
+        hovertemplate="%{x} and %{y}: %{z:.1f}°<extra></extra>",
+    )

@@ -8,7 +8,7 @@ import numpy as np
 from erasure.dataset.concept import Concept
 from erasure.dataset.split import stratified_sample
 from erasure.display.figures.views import Panel, View
-from erasure.eraser.applied import rows_after
+from erasure.eraser.base import rows_after
 from erasure.experiment.result import Result
 from erasure.utils.arrays import Array, unit_rows
 from erasure.utils.memo import remembered

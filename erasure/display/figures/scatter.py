@@ -1,15 +1,91 @@
-"""The before and after scatterplots."""
+"""The before and after scatterplots. A class has the same colour wherever it is drawn."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
+from plotly.colors import sample_colorscale
 
-from erasure.display.figures.colouring import Colouring
-from erasure.display.figures.style import figure, wrapped
+from erasure.dataset.concept import class_codes, column_kind
+from erasure.display.figures.style import GREY, PALETTE, figure, wrapped
 from erasure.display.figures.views import Panel, View
+from erasure.experiment.studies.rows import Guesses
 from erasure.utils.arrays import Array
+
+_FAINT = "rgba(138,143,156,0.22)"
+_SHADES = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Colouring:
+    """`codes` index `colours`. Code 0 is for rows without a value."""
+
+    codes: Array
+    colours: list[str]
+    legend: list[dict[str, Any]]
+
+    def marker(self, rows: Array) -> dict[str, Any]:
+        count = len(self.colours)
+        bands = [[(i + end) / count, c] for i, c in enumerate(self.colours) for end in (0, 1)]
+        codes = self.codes[rows].astype(np.uint8)
+        return {"color": codes, "colorscale": bands, "cmin": -0.5, "cmax": count - 0.5}
+
+
+def _dot(name: str, colour: str) -> dict[str, Any]:
+    return {"name": name, "colour": colour, "mark": "dot"}
+
+
+def _by_number(column: pd.Series) -> Colouring:
+    numbers = column.to_numpy(dtype=float, na_value=np.nan)
+    present = np.isfinite(numbers)
+    low, high = numbers[present].min(), numbers[present].max()
+    codes = np.zeros(len(numbers), int)
+    codes[present] = 1 + np.round((numbers[present] - low) / ((high - low) or 1) * (_SHADES - 1))
+    # Viridis without its ends, which vanish on a dark or a light page.
+    shades = sample_colorscale("Viridis", np.linspace(0.15, 0.95, _SHADES).tolist())
+    scale = f"linear-gradient(to right, {', '.join(shades)})"
+    legend = [{"name": f"{low:.4g} to {high:.4g}", "colour": scale, "mark": "scale"}]
+    return Colouring(codes, [_FAINT, *shades], legend)
+
+
+def _by_class(column: pd.Series) -> Colouring:
+    codes, names = class_codes(column)
+    counts = np.bincount(codes[codes >= 0], minlength=len(names))
+    shown = np.sort(np.argsort(-counts, kind="stable")[: len(PALETTE)])
+    code_of = np.append(np.full(len(names), len(PALETTE) + 1), 0)
+    code_of[shown] = 1 + np.arange(len(shown))
+    legend = [_dot(names[i], colour) for i, colour in zip(shown, PALETTE, strict=False)]
+    if len(names) > len(shown):
+        legend.append(_dot(f"{len(names) - len(shown):,} others", GREY))
+    return Colouring(code_of[codes], [_FAINT, *PALETTE, GREY], legend)
+
+
+def colouring(column: pd.Series | None, rows: int) -> Colouring:
+    if column is None:
+        return Colouring(np.ones(rows, int), [_FAINT, PALETTE[0]], [])
+    numeric = column_kind(column) in ("continuous", "ambiguous")
+    result = _by_number(column) if numeric else _by_class(column)
+    if not result.codes.all():
+        result.legend.append(_dot("unlabelled", _FAINT))
+    return result
+
+
+def guessed(own: Colouring, guesses: Guesses) -> Colouring:
+    """By what a probe says, in the colours that the concept has as its `own`."""
+    concept = guesses.concept
+    if concept.continuous:
+        said = pd.Series(guesses.said, guesses.rows).reindex(range(len(own.codes)))
+        own = _by_number(said)
+        codes = own.codes
+    else:
+        of_class = np.zeros(len(concept.classes), int)
+        of_class[concept.values[concept.labelled]] = own.codes[concept.labelled]
+        codes = np.zeros_like(own.codes)
+        codes[guesses.rows] = of_class[guesses.said]
+    legend = [entry for entry in own.legend if entry["colour"] != _FAINT]
+    return Colouring(codes, own.colours, [*legend, _dot("not asked", _FAINT)])
 
 
 def shared_ranges(panels: list[Panel]) -> list[list[float]]:

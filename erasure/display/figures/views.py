@@ -7,7 +7,7 @@ import numpy as np
 from erasure.dataset import Dataset
 from erasure.dataset.concept import Concept
 from erasure.eraser import Eraser
-from erasure.eraser.applied import Erasure, rows_after
+from erasure.eraser.base import Erasure, rows_after
 from erasure.moments.sample import concept_direction
 from erasure.utils.arrays import Array
 from erasure.utils.linalg import orthonormal, principal_axes, without

@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 
 from erasure.display.figures.style import ACCENT, GREY, add_legend, add_level, figure, plain
 from erasure.experiment.studies.words import Clustering, Positions
-from erasure.metrics.words.weat import Weat
+from erasure.metrics.words.word_tests import Weat
 
 _WHEN = (("before", GREY), ("after", ACCENT))
 

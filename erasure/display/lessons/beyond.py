@@ -8,7 +8,7 @@ from erasure.display.lessons.toys import noise, probe, two_classes
 from erasure.methods.mean_projection import MeanProjection
 from erasure.methods.registry import METHODS
 from erasure.metrics.geometry import overlap_within_classes
-from erasure.probes.kernel import kernel_predictions
+from erasure.probes.panel import kernel_predictions
 from erasure.utils.arrays import Array
 
 _ROWS, _FRAMES = 500, 10

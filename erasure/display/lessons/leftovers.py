@@ -9,7 +9,7 @@ from erasure.display.figures.style import ACCENT, GREY, SECOND, add_legend, add_
 from erasure.display.lessons.toys import CONCEPT_ANGLE, clouds, noise, probe, two_classes, unit
 from erasure.eraser.base import BaseEraser, removed_directions
 from erasure.methods.mean_projection import MeanProjection
-from erasure.probes.kernel import kernel_predictions
+from erasure.probes.panel import kernel_predictions
 from erasure.utils.arrays import Array
 
 _ROWS = 400

@@ -10,7 +10,7 @@ from erasure.display.figures.style import ACCENT, GREY, PALETTE, SECOND, add_leg
 from erasure.display.lessons.game import objective_of
 from erasure.display.lessons.toys import clouds, unit
 from erasure.methods.game.fantope import clip_to_trace
-from erasure.methods.game.predictor import Predictor
+from erasure.methods.game.objective import Predictor
 from erasure.utils.arrays import Array
 
 SIZES = np.linspace(0, 8, 41)

@@ -1,4 +1,4 @@
-"""A task classifier's predictions before and after erasure, pooled over rotated splits."""
+"""A task's classifiers before and after erasure: their gaps, and what they make of a new text."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -9,12 +9,15 @@ import numpy as np
 import pandas as pd
 
 from erasure.dataset.concept import Concept
-from erasure.eraser.applied import Erasure, rows_after
+from erasure.eraser.base import Erasure, rows_after
 from erasure.errors import InputError, quoted
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.result import Result
+from erasure.io.encoders.catalogue import TextEncoder
+from erasure.io.encoders.text import encode_texts
 from erasure.metrics.gaps import LEAST_ROWS, GapAudit, audit_gaps
 from erasure.utils.arrays import Array
+from erasure.utils.progress import ProgressCallback, silent
 
 BEFORE, FROZEN, REFITTED = "Before", "Frozen", "Refitted"
 _ROTATIONS = 4
@@ -156,3 +159,49 @@ def study_fairness(result: Result, callbacks: Callbacks | None = None) -> Fairne
     return Fairness(
         result, concept, task, pooled, split.groups[pooled], predictions, cache(readers), notes
     )
+
+
+Guesses = dict[str, list[tuple[str, float]]]
+
+_SHOWN_CLASSES = 3
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """Each model's likeliest classes, with their probabilities."""
+
+    text: str
+    concept: Guesses
+    task: Guesses
+    notes: list[str]
+
+
+def read_sentence(
+    fairness: Fairness, text: str, progress: ProgressCallback = silent
+) -> Predictions:
+    data = fairness.result.data
+    notes: list[str] = []
+    vector, _ = encode_texts(
+        [text], TextEncoder.named(data.encoder), notes, progress, on_disk=False
+    )
+    if vector.shape[1] != data.vectors.shape[1]:
+        raise InputError(
+            f"{data.encoder} gives {vector.shape[1]:,} dimensions, but {data.name} has "
+            f"{data.vectors.shape[1]:,}. Open the texts themselves, and encode them here."
+        )
+
+    def guesses(models: dict[str, Classifier], target: Concept) -> Guesses:
+        found = {
+            name: model(vector.astype(data.vectors.dtype))[0] for name, model in models.items()
+        }
+        return {
+            name: [
+                (target.classes[i], float(chances[i]))
+                for i in (-chances).argsort()[:_SHOWN_CLASSES]
+            ]
+            for name, chances in found.items()
+        }
+
+    probes, classifiers = fairness.readers()
+    concept, task = guesses(probes, fairness.concept), guesses(classifiers, fairness.task)
+    return Predictions(text, concept, task, notes)

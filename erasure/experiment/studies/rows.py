@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from erasure.dataset.concept import Concept
-from erasure.eraser.applied import Erasure, rows_after
+from erasure.eraser.base import Erasure, rows_after
 from erasure.experiment.result import Result
 from erasure.metrics.measurements import FRESH, NONLINEAR, PROBES
 from erasure.metrics.status import still_finds

@@ -1,4 +1,4 @@
-"""Scrub a model on the fit rows, and judge it on the others, beside a random control."""
+"""Scrub a concept from a model, measure what that did, and let the three models reply."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from erasure.eraser import Eraser
-from erasure.eraser.applied import ErasedVectors
+from erasure.eraser.base import ErasedVectors
 from erasure.errors import InputError
 from erasure.experiment import outside
 from erasure.experiment.callbacks import Callbacks, Quiet
@@ -26,11 +26,10 @@ from erasure.io.encoders.network import Network, held_network, running
 from erasure.io.encoders.tokens import Tokens, pooled, tokenized
 from erasure.metrics.measurements import FRESH, Score
 from erasure.metrics.probing import Prober
-from erasure.models.behaviour import picks_one_label
-from erasure.models.fitting import Lesson
+from erasure.models.behaviour import Reply, label_reply, picks_one_label, written_reply
+from erasure.models.fitting import Lesson, Relay
 from erasure.models.hooks import usual_positions
 from erasure.models.identity import Identity
-from erasure.models.relay import Relay
 from erasure.models.scrubber import SHRINKAGE, Scrubber
 from erasure.models.structure import owner_of, twin
 from erasure.utils.arrays import Array, sampled_rows
@@ -204,3 +203,21 @@ def scrub(
     with running(network.name), three_versions(network, scrubber, seed) as models:
         costs = work.costs(models, audits)
     yield replace(report, audits=audits, costs=tuple(costs))
+
+
+def replies(report: ScrubReport, text: str, seed: int, callbacks: Callbacks) -> dict[str, Reply]:
+    """`seed` is for the writing. The control is the one that the report judged."""
+    assert report.scrubber is not None
+    encoder = report.sweep.encoder
+    network = held_network(encoder.model, callbacks.advance)
+    tokens = tokenized(network.model, network.tokenizer, [text], encoder)
+    found = {}
+    with three_versions(network, report.scrubber, report.sweep.question.seed) as models:
+        for version, model in models.items():
+            callbacks.stage(f"Asking the {version} model")
+            found[version] = (
+                written_reply(model, network.tokenizer, tokens, seed, callbacks.check)
+                if network.kind == "decoder"
+                else label_reply(model, tokens)
+            )
+    return found

@@ -8,10 +8,8 @@ import numpy as np
 import pandas as pd
 
 from erasure.experiment.result import Result
-from erasure.metrics.words.simlex import SimLex, simlex
-from erasure.metrics.words.space import Space
-from erasure.metrics.words.vocabulary import Vocabulary, word_column
-from erasure.metrics.words.weat import Weat, standard_sets, weat
+from erasure.metrics.words.space import Space, Vocabulary, word_column
+from erasure.metrics.words.word_tests import SimLex, Weat, simlex, standard_sets, weat
 from erasure.moments.sample import concept_direction
 from erasure.utils.arrays import Array, sampled_rows
 

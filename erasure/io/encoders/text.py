@@ -1,5 +1,6 @@
 """Texts -> vectors: each distinct text once, through the cache."""
 
+import timeit
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
@@ -10,11 +11,10 @@ import numpy as np
 from erasure.dataset.encoder import EncoderSpec
 from erasure.io.encoders.architecture import is_one_stack
 from erasure.io.encoders.cache import Encoded, VectorCache
-from erasure.io.encoders.catalogue import TextEncoder
-from erasure.io.encoders.layer_states import LayerReader
+from erasure.io.encoders.catalogue import DEFAULT_MODEL, TextEncoder
 from erasure.io.encoders.model_files import has_modules
 from erasure.io.encoders.network import held_network, model_config, running
-from erasure.io.encoders.text_model import TextModel
+from erasure.io.encoders.text_model import LayerReader, TextModel
 from erasure.io.encoders.tokens import MOST_TEXT_TOKENS, cut_notes
 from erasure.utils.arrays import Array
 from erasure.utils.limits import check_layer_values, check_values
@@ -88,3 +88,19 @@ def settled(encoder: TextEncoder, progress: ProgressCallback) -> TextEncoder:
     if encoder.layer is None or encoder.layer >= 0:
         return encoder
     return replace(encoder, layer=held_network(encoder.model, progress).layer(encoder.layer))
+
+
+# Weights outside the embedding table; each costs two operations a token.
+_WEIGHTS = {DEFAULT_MODEL: 10.6e6, "bert-base-uncased": 85e6}
+# The share of plain matrix speed that they reach; docs/text.md has the method.
+_EFFICIENCY = {DEFAULT_MODEL: 0.42, "bert-base-uncased": 0.48}
+
+_trials: list[float] = []
+
+
+def seconds_to_encode(model: str, tokens: int) -> float:
+    """By this processor's best matrix speed so far, since other work only slows a trial down."""
+    matrix = np.ones((512, 512), np.float32)
+    _trials.append(min(timeit.repeat(lambda: matrix @ matrix, repeat=4, number=1)))
+    operations_per_second = 2 * len(matrix) ** 3 / min(_trials)
+    return 2 * _WEIGHTS[model] * tokens / (_EFFICIENCY[model] * operations_per_second)

@@ -11,9 +11,8 @@ import pandas as pd
 
 from erasure.dataset import Dataset
 from erasure.io.contents import Contents, Format, Labels, ReadState
-from erasure.io.decoding import read_text
-from erasure.io.source import Source
-from erasure.io.tables.escaping import TO_PICTURES, escape
+from erasure.io.source import Source, read_text
+from erasure.io.tables.cells import TO_PICTURES, escape
 from erasure.io.tables.grid import Grid, as_grid
 from erasure.io.tables.records import ONE_COLUMN, records, sniff_separator
 from erasure.io.tables.splitting import table_contents

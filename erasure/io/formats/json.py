@@ -11,7 +11,6 @@ import pyarrow as pa
 
 from erasure.dataset import Dataset
 from erasure.errors import InputError, counted, listed, quoted
-from erasure.io.decoding import opening_text, read_text
 from erasure.io.formats.json_rows import (
     Row,
     flat_rows,
@@ -20,7 +19,7 @@ from erasure.io.formats.json_rows import (
     is_vector,
     weight,
 )
-from erasure.io.source import Source
+from erasure.io.source import Source, opening_text, read_text
 from erasure.io.tables.typed_table import TypedTable, typed_format
 from erasure.io.tables.writing import in_input_order, list_name
 from erasure.utils.limits import check_unpacked, check_values

@@ -6,8 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from erasure.errors import InputError, quoted
-from erasure.io.decoding import opening_text, read_text
-from erasure.io.source import Source
+from erasure.io.source import Source, opening_text, read_text
 from erasure.io.tables.typed_table import TypedTable, typed_format
 from erasure.utils.limits import check_values
 

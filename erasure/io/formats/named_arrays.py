@@ -14,7 +14,7 @@ import pandas as pd
 from erasure.dataset.pictures import Canvas
 from erasure.errors import Advice, InputError, listed, quoted
 from erasure.io.contents import Contents, Format, Labels, ReadState
-from erasure.io.formats.bit_patterns import bit_pattern_note
+from erasure.io.formats.refusals import bit_pattern_note
 from erasure.io.layers import ask_for_layer, chosen_layer, layer_axis, one_layer
 from erasure.io.source import Source
 from erasure.io.tables.cells import text_column

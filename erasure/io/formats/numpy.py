@@ -16,7 +16,6 @@ from numpy.lib import format as npy
 
 from erasure.dataset import Dataset
 from erasure.errors import InputError, quoted
-from erasure.io.formats.bit_patterns import BFLOAT16
 from erasure.io.formats.named_arrays import (
     ONLY_ARRAY,
     Arrays,
@@ -26,6 +25,7 @@ from erasure.io.formats.named_arrays import (
     encoder_entry,
 )
 from erasure.io.formats.packed import open_zip
+from erasure.io.formats.refusals import BFLOAT16
 from erasure.io.source import Source, as_damage
 from erasure.utils.arrays import Array
 from erasure.utils.limits import MAX_ARRAY_BYTES, check_bytes, check_values

@@ -13,7 +13,7 @@ from erasure.errors import InputError
 from erasure.io.contents import Contents, Format, Labels, ReadState
 from erasure.io.formats.packed import open_zip
 from erasure.io.source import Source, as_damage
-from erasure.io.tables.escaping import escape, unescape
+from erasure.io.tables.cells import escape, unescape
 from erasure.io.tables.grid import Grid, as_grid
 from erasure.io.tables.splitting import table_contents
 from erasure.io.tables.text_table import as_table, labels_in

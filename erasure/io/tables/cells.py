@@ -1,5 +1,6 @@
-"""Text cells -> numbers, labels and column names."""
+"""A table's cells as text, as numbers and as labels."""
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -8,8 +9,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from erasure.errors import listed, quoted
-from erasure.io.tables.escaping import unescape
 from erasure.utils.arrays import Array
+
+# Both allow for apostrophes already there, so that unescaping undoes exactly one escape.
+_FORMULA = re.compile(r"'*[=+\-@]")
+_PADDED = re.compile(r"'*\s.*|.*\s'*", re.DOTALL)
+# The Embedding Projector knows no quoting, so tabs and line ends are written as their pictures.
+TO_PICTURES = str.maketrans("\t\n\r", "\u2409\u240a\u240d")
+_FROM_PICTURES = str.maketrans("\u2409\u240a\u240d", "\t\n\r")
+
+
+def escape(text: str) -> str:
+    if _PADDED.fullmatch(text):
+        return f"'{text}'"
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unescape(cell: str) -> str:
+    cell = cell.translate(_FROM_PICTURES)
+    if not cell.startswith("'"):
+        return cell
+    if cell.endswith("'") and _PADDED.fullmatch(cell[1:-1]):
+        return cell[1:-1]
+    return cell[1:] if _FORMULA.match(cell, 1) else cell
+
 
 MISSING_MARKS = ("na", "n/a", "nan", "null", "none", "#n/a", "<na>")
 UNKNOWN = "?"  # how published tables mark a missing value

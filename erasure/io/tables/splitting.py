@@ -8,8 +8,7 @@ from erasure.dataset.layout import Layout
 from erasure.errors import Advice, InputError, listed, quoted
 from erasure.io.contents import Contents, ReadState
 from erasure.io.layers import one_layer
-from erasure.io.tables.list_cells import inner_lists, is_filled, vectors_in
-from erasure.io.tables.packed_cells import looks_packed
+from erasure.io.tables.list_cells import inner_lists, is_filled, looks_packed, vectors_in
 from erasure.io.tables.table import Table
 from erasure.io.tables.vector_columns import VECTOR_NAME, Survey, is_id
 from erasure.utils.arrays import Array

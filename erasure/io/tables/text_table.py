@@ -16,9 +16,9 @@ from erasure.io.tables.cells import (
     label_column,
     matches,
     parse_numbers,
+    unescape,
     without_unit,
 )
-from erasure.io.tables.escaping import unescape
 from erasure.io.tables.grid import Grid
 from erasure.io.tables.list_cells import LIST
 from erasure.io.tables.table import Table

@@ -7,8 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from erasure.dataset import Dataset
-from erasure.io.tables.cells import parse_numbers, reads_as_numbers
-from erasure.io.tables.escaping import escape
+from erasure.io.tables.cells import escape, parse_numbers, reads_as_numbers
 
 Escape = Callable[[str], str]
 

@@ -1,4 +1,4 @@
-"""A projection that removes more than the means, and can keep a task while it does."""
+"""Projections that remove more than the means, and can keep a task."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +11,33 @@ from erasure.methods.base import Method
 from erasure.methods.distributions.frame import Frame
 from erasure.methods.problem import Problem, Step, last_step, span_notes, task_targets
 from erasure.utils.arrays import Array
-from erasure.utils.linalg import leading_directions
+from erasure.utils.linalg import complement, leading_directions
+
+
+def class_covariances(rows: Array, classes: Array) -> Iterator[Array]:
+    for code in range(classes.max() + 1):
+        own = rows[classes == code]
+        own -= own.mean(axis=0)
+        yield own.T @ own / len(own)
+
+
+def disagreement(frame: Frame, power: float = 0) -> Array:
+    """The sum of share x (S_c - S)^2, with each axis first divided by its variance to `power`."""
+    scale = (frame.variances + 0.01 * frame.variances.mean()) ** -power
+    mean, squares = np.zeros((2, frame.width, frame.width))
+    covariances = class_covariances(frame.rows * scale, frame.classes)
+    for share, covariance in zip(frame.shares, covariances, strict=True):
+        mean += share * covariance
+        squares += share * covariance @ covariance
+    return squares - mean @ mean
+
+
+def most_alike(frame: Frame, count: int, pinned: Array, power: float = 0) -> Array:
+    """`count` orthonormal columns: the `pinned` ones, and then where the spreads differ least."""
+    free = complement(pinned)
+    axes = np.linalg.eigh(free.T @ disagreement(frame, power) @ free)[1]
+    return np.hstack([pinned, free @ axes[:, : count - pinned.shape[1]]])
+
 
 _TASK_RIDGE = 0.9  # of the mean variance
 

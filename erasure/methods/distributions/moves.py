@@ -1,13 +1,41 @@
-"""Each class's move, for Transport."""
+"""Each class's move, for Transport, and the probe that guesses a row's class."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import log_softmax
 
 from erasure.methods.distributions.frame import Frame
-from erasure.methods.distributions.gaussians import maps_to, maps_to_barycentre
-from erasure.methods.distributions.spreads import class_covariances, disagreement
-from erasure.utils.arrays import Array
+from erasure.methods.distributions.keeping import class_covariances, disagreement
+from erasure.utils.arrays import Array, sampled_rows
+
+_MOST_ROUNDS, _CLOSE_ENOUGH = 20, 1e-3
+
+
+def _power(matrix: Array, power: float) -> Array:
+    values, axes = np.linalg.eigh(matrix)
+    values = np.maximum(values, 1e-15 * values.max(initial=1e-15))
+    return (axes * values**power) @ axes.T
+
+
+def maps_to(target: Array, covariances: Sequence[Array]) -> Array:
+    """For each covariance S, the symmetric A with A S A = target."""
+    root = _power(target, 0.5)
+    return np.array([root @ _power(root @ own @ root, -0.5) @ root for own in covariances])
+
+
+def maps_to_barycentre(covariances: Sequence[Array], shares: Array) -> Array:
+    """By the fixed point of Álvarez-Esteban and others (2016)."""
+    centre = np.tensordot(shares, covariances, 1)
+    for _ in range(_MOST_ROUNDS):
+        maps = maps_to(centre, covariances)
+        pull = np.tensordot(shares, np.linalg.inv(maps), 1)
+        if np.abs(pull - np.eye(len(pull))).max(initial=0) < _CLOSE_ENOUGH:
+            break
+        centre = pull @ centre @ pull
+    return maps
+
 
 _WHITENING = (
     0.75  # so that a quiet axis that tells the class fades before a loud one that hardly does
@@ -61,3 +89,53 @@ def levelling_shifts(moved: Array, guesses: Array, classes: Array) -> Array:
     """Those that bring every true class's mean to zero, wrong guesses included."""
     confusion = class_means(guesses, classes)
     return -np.linalg.lstsq(confusion, class_means(moved, classes), rcond=1e-9)[0]
+
+
+_RIDGES = (1.0, 0.1, 0.01, 1e-4)  # of the mean variance
+_SHARPNESSES = 2.0 ** np.arange(-4, 2)
+_MOST_JUDGED = 2000
+
+
+class Guesser(NamedTuple):
+    """`recall` is the mean over the classes of the share of held-out rows that it gets right."""
+
+    weights: Array
+    bias: Array
+    recall: float
+
+
+def _discriminants(rows: Array, classes: Array, count: int) -> list[tuple[Array, Array]]:
+    """For each ridge, weights and a bias that leave the classes' shares out."""
+    members = np.eye(count)[classes]
+    means = members.T @ rows / np.maximum(1, members.sum(axis=0))[:, None]
+    within = rows - means[classes]
+    variances, axes = np.linalg.eigh(within.T @ within / len(rows))
+    unit = max(variances.mean(), 1e-6)
+    turned = axes.T @ means.T
+    weights = (axes @ (turned / (variances + ridge * unit)[:, None]) for ridge in _RIDGES)
+    return [(own, -np.einsum("cd,dc->c", means, own) / 2) for own in weights]
+
+
+def fit_guesser(rows: Array, classes: Array) -> Guesser:
+    """The ridge and the sharpness are chosen on held-out halves, so that its doubt is honest."""
+    count, prior = classes.max() + 1, np.log(np.bincount(classes) / len(classes))
+    order = np.argsort(classes, kind="stable")
+    scores, truth = [], []
+    for train, held in ((order[::2], order[1::2]), (order[1::2], order[::2])):
+        held = held[sampled_rows(len(held), _MOST_JUDGED // 2)]
+        fitted = _discriminants(rows[train], classes[train], count)
+        scores.append([rows[held] @ weights + bias for weights, bias in fitted])
+        truth.append(classes[held])
+    held_out, labels = np.concatenate(scores, axis=1), np.concatenate(truth)
+    losses = [
+        -log_softmax(sharpness * held_out + prior, axis=2)[:, np.arange(len(labels)), labels].mean(
+            1
+        )
+        for sharpness in _SHARPNESSES
+    ]
+    sharpest, ridge = np.unravel_index(np.argmin(np.round(losses, 6)), np.shape(losses))
+    is_right = held_out[ridge].argmax(axis=1) == labels
+    recall = np.mean([is_right[labels == code].mean() for code in np.unique(labels)])
+    weights, bias = _discriminants(rows, classes, count)[ridge]
+    sharpness = _SHARPNESSES[sharpest]
+    return Guesser(sharpness * weights, sharpness * bias + prior, float(recall))

@@ -9,10 +9,8 @@ import torch
 from torch import Tensor
 
 from erasure.errors import InputError
-from erasure.methods.game.fantope import FantopePoint, clip_to_trace
-from erasure.methods.game.objective import Objective
-from erasure.methods.game.predictor import Predictor
-from erasure.methods.game.tracker import RoundTracker
+from erasure.methods.game.fantope import FantopePoint, RoundTracker, clip_to_trace
+from erasure.methods.game.objective import Objective, Predictor
 from erasure.methods.problem import Step
 
 STEPS_A_ROUND = 50

@@ -7,10 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from erasure.methods.game.fantope import FantopePoint
-from erasure.methods.game.objective import Objective
-from erasure.methods.game.predictor import Predictor
-from erasure.methods.game.tracker import RoundTracker
+from erasure.methods.game.fantope import FantopePoint, RoundTracker
+from erasure.methods.game.objective import Objective, Predictor
 from erasure.methods.problem import Step
 
 _WARM_UP_ROUNDS = 5

@@ -8,7 +8,7 @@ import pandas as pd
 
 from erasure.dataset import Dataset
 from erasure.errors import InputError, listed, quoted
-from erasure.metrics.words.vocabulary import Vocabulary, typed_words
+from erasure.metrics.words.space import Vocabulary, typed_words
 from erasure.utils.arrays import Array, row_norms
 
 PAPER_PER_SIDE = 7500

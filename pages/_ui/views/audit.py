@@ -5,9 +5,8 @@ from functools import partial
 import streamlit as st
 
 from erasure.display.export.run_files import UNAUDITED_NAME
-from erasure.display.export.scores import score_table
 from erasure.display.export.snippets import ERASER_NAME
-from erasure.display.export.tables import measures
+from erasure.display.export.tables import measures, score_table
 from erasure.display.figures.probes import describe_probes
 from erasure.eraser.base import BaseEraser, to_bytes
 from erasure.experiment.callbacks import Quiet

@@ -8,26 +8,24 @@ from typing import Any
 import plotly.graph_objects as go
 import streamlit as st
 
-from erasure.display.export.comparison import comparison_table
+from erasure.display.export.tables import comparison_table
 from erasure.display.figures import layout
-from erasure.display.figures.angles import angles_figure
-from erasure.display.figures.colouring import colouring
 from erasure.display.figures.comparison import (
+    angles_figure,
     cost_figures,
     leak_figures,
     learning_figure,
     method_legend,
     trade_off_figures,
 )
-from erasure.display.figures.scatter import small_multiples
+from erasure.display.figures.scatter import colouring, small_multiples
 from erasure.display.figures.views import view
 from erasure.experiment.comparison import DEFAULT_METHODS, Comparison, concept_span, default_ranks
 from erasure.experiment.question import Question
 from erasure.experiment.result import Result
 from erasure.experiment.source import MethodChoice
 from erasure.io.tables.writing import csv_bytes
-from erasure.methods.goals import IN_ORDER
-from erasure.methods.registry import METHODS
+from erasure.methods.registry import IN_ORDER, METHODS
 from erasure.request.request import Request
 from pages._ui import text
 from pages._ui.studies import ERASE

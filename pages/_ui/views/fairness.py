@@ -5,11 +5,16 @@ from functools import partial
 import streamlit as st
 
 from erasure.dataset import row_captions
-from erasure.display.export.text_tables import gap_table
+from erasure.display.export.tables import gap_table
 from erasure.display.figures.fairness import gap_against_share, gaps_by_class
 from erasure.errors import listed
-from erasure.experiment.studies.fairness import FROZEN, REFITTED, Fairness
-from erasure.experiment.studies.sentence import Predictions, read_sentence
+from erasure.experiment.studies.fairness import (
+    FROZEN,
+    REFITTED,
+    Fairness,
+    Predictions,
+    read_sentence,
+)
 from erasure.io.encoders.catalogue import SHORT_LIST, TextEncoder
 from erasure.metrics.gaps import LEAST_ROWS, GapAudit
 from erasure.request.request import Request

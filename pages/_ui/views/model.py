@@ -1,4 +1,4 @@
-"""A model's layers, its replies to a prompt, and its scrubber's scores and files."""
+"""The Model page's controls, its layers, its replies to a prompt, and its scrubber's files."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -8,19 +8,136 @@ from typing import TYPE_CHECKING, Any
 import streamlit as st
 
 from erasure.display.figures.layers import scores_by_layer
-from erasure.io.demos import DEMOS
+from erasure.errors import InputError
+from erasure.io.demos import DEFAULT_DEMO, DEMOS
+from erasure.io.demos.shipped import PEOPLE
+from erasure.io.encoders.catalogue import TextEncoder
+from erasure.io.encoders.model_files import missing_files
+from erasure.io.texts import text_columns
+from erasure.methods.registry import METHODS
 from erasure.metrics.advice import NONLINEAR_LEAK
+from erasure.request import codec
+from erasure.request.options import READING
 from erasure.request.request import Request
 from erasure.request.run import Loaded
-from pages._ui import text
+from pages._ui import host, text
 from pages._ui.jobs import Job
+from pages._ui.reading import MODELS, check_model
+from pages._ui.studies import PROBE
 from pages._ui.tab import Tab
-from pages._ui.widgets import plots, remember, results
+from pages._ui.widgets import files, plots, remember, results
 from pages._ui.widgets.files import offer
 
 if TYPE_CHECKING:
     from erasure.experiment.studies.layers import LayerSweep
     from erasure.experiment.studies.scrub_report import ScrubReport
+
+_MOST_LAYERS = 999
+
+
+def open_first_demo(tab: Tab) -> None:
+    """Unless the visitor has chosen or done something already."""
+    read = tab.request.read
+    is_untouched = tab.request == read.asking(**vars(tab.loaded.first_question))
+    has_begun = len(tab.requests) > 1 or tab.draft or tab.store.results(read) or read.reading
+    if (
+        read.demo == DEFAULT_DEMO
+        and is_untouched
+        and not (has_begun or tab.address.is_following_link)
+    ):
+        tab.open_demo(PEOPLE.name)
+
+
+def columns_of_texts(tab: Tab) -> list[str]:
+    own = [state.text] if (state := tab.loaded.state) and state.text else []
+    return tab.memo("texts", None, lambda: [*dict.fromkeys(own + text_columns(tab.loaded.data))])
+
+
+def _usual_encoder(tab: Tab) -> TextEncoder:
+    data = tab.loaded.data
+    if (demo := DEMOS.get(data.name)) and demo.inside:
+        return demo.inside
+    own = (
+        TextEncoder.named(data.encoder) if data.encoder and "text" in data.origin.options else None
+    )
+    return own if own and (host.is_local() or own.model in MODELS) else TextEncoder(MODELS[0])
+
+
+def choose_model(tab: Tab) -> str:
+    def parse(typed: list[str]) -> str:
+        check_model(model := TextEncoder(typed[-1]).model)
+        return model
+
+    def draw(start: str, key: str) -> str:
+        help = "One that writes text, a sentiment classifier, or a sentence encoder."
+        return TextEncoder(files.choose_model("Model", list(MODELS), start, key, help)).model
+
+    return remember.control("encoder", _usual_encoder(tab).model, parse, draw)
+
+
+def choose_tuning(tab: Tab, model: str, columns: list[str]) -> None:
+    usual, poolings = _usual_encoder(tab), files.POOLINGS
+    remember.one_of("text", st.selectbox if columns[1:] else None, "Texts", columns)
+    more = {"format_func": poolings.get, "help": READING["pooling"].help}
+    first = (usual.pooling or "") if model == usual.model else ""
+    remember.one_of("pooling", st.selectbox, "Pooling", list(poolings), first, model, **more)
+    box = {"help": READING["prompt"].help, "max_chars": 500}
+    remember.typed("prompt", st.text_input, "Prompt", usual.prompt or "", **box)
+    remember.one_of(
+        "scrub_with",
+        st.selectbox,
+        "Method",
+        ("leace", "mean-projection"),
+        format_func=lambda name: METHODS[name].title,
+        help="LEACE makes the smallest edit. Mean projection removes the direction between the "
+        "classes' means outright, which can do more, and cost more.",
+    )
+
+
+def choose_layers(model: str, probes: list[Job[Any]]) -> tuple[int, ...]:
+    """Until the model is probed, its layers are not known."""
+    sweeps = (job.value for job in probes if job.value and job.request.own["encoder"] == model)
+    known = next((range(sweep.last_layer + 1) for sweep in sweeps), ())
+
+    def parse(typed: list[str]) -> tuple[int, ...]:
+        return tuple(sorted({codec.number(int, 0, _MOST_LAYERS)([n]) for n in codec.items(typed)}))
+
+    def draw(start: tuple[int, ...], key: str) -> tuple[int, ...]:
+        chosen = st.multiselect(
+            "Layers to scrub",
+            sorted({*start, *known}),
+            start,
+            key=key,
+            placeholder="Every block",
+            select_all=False,
+            disabled=not (start or known),
+            help="Each gets an eraser on its output. Layer 0 is the embeddings.",
+        )
+        return tuple(sorted(chosen))
+
+    return remember.control("layers", (), parse, draw, scope=model)
+
+
+def _download_size(model: str, job: Job[int]) -> int:
+    from erasure.io.encoders.network import plan
+
+    job.stage(f"Looking up {model}")
+    size = sum(missing_files(model).values())
+    plan(model)  # which refuses one that is too large, or of another kind
+    if not size:
+        raise InputError(f"{model} has no weights for PyTorch. Choose another model.")
+    return size
+
+
+def offer_model(tab: Tab, model: str) -> None:
+    """For one that is not on this machine: its size first, and then a button."""
+    work = partial(_download_size, model)
+    if size := results.extra(tab, tab.request.read, "size", work, model=model):
+        text.headline(f"This page needs the model {model}, a download of {size / 1e6:,.0f} MB.")
+        text.caption("It comes from the Hugging Face Hub once, and is kept. No code in it is run.")
+        label, icon = "Download it and probe the layers", ":material/cloud_download:"
+        st.button(label, f"again-{PROBE.name}", type="primary", icon=icon)
+
 
 _TITLES = {"original": "Original", "scrubbed": "Scrubbed", "control": "Random control"}
 _COLUMN_HELP = {
@@ -94,7 +211,7 @@ def show_replies(tab: Tab, made: Request, report: "ScrubReport") -> None:
     seed = remember.count("draw", again)
 
     def reply_to(job: Job[Any]) -> dict[str, Any]:
-        from erasure.experiment.studies.replies import replies
+        from erasure.experiment.studies.scrubbing import replies
 
         return replies(report, prompt, seed, job)
 

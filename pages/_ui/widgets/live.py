@@ -14,8 +14,7 @@ from erasure.experiment.curves import Curves
 from erasure.metrics.measurements import FRESH, SAME
 from erasure.request.run import open_experiment
 from pages._ui import host, reading, text
-from pages._ui.jobs import DRAWING_SECONDS, FULL_SPEED, Job, load_solvers
-from pages._ui.queue import QUEUE
+from pages._ui.jobs import DRAWING_SECONDS, FULL_SPEED, QUEUE, Job, load_solvers
 from pages._ui.studies import Preview
 from pages._ui.tab import Tab
 from pages._ui.widgets import plots

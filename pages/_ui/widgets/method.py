@@ -8,9 +8,7 @@ import streamlit as st
 from erasure.errors import InputError
 from erasure.experiment.question import Question
 from erasure.experiment.source import MethodChoice, SavedEraser
-from erasure.methods.goals import GOALS, IN_ORDER, goal_of
-from erasure.methods.registry import METHODS, MethodInfo
-from erasure.methods.settings import Setting
+from erasure.methods.registry import GOALS, IN_ORDER, METHODS, MethodInfo, Setting, goal_of
 from erasure.request.options import RANK
 from pages._ui import text
 from pages._ui.tab import Tab

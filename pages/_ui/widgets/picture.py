@@ -11,12 +11,11 @@ import streamlit as st
 from erasure.dataset import Dataset, row_captions
 from erasure.display.export.tables import rows_table
 from erasure.display.figures import layout
-from erasure.display.figures.colouring import colouring, guessed
 from erasure.display.figures.images import sprite
 from erasure.display.figures.neighbourhoods import Map, neighbourhood_map
-from erasure.display.figures.scatter import before_and_after
+from erasure.display.figures.scatter import before_and_after, colouring, guessed
 from erasure.display.figures.views import AXES, CONCEPT_AXES, View, drawn_count, most_points, view
-from erasure.eraser.applied import Erasure
+from erasure.eraser.base import Erasure
 from erasure.experiment.studies.rows import Guesses, strongest_guesses
 from erasure.io.demos import first_axes
 from erasure.utils.arrays import Array

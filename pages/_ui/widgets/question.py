@@ -9,7 +9,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from erasure.dataset.concept import column_kind
 from erasure.io.demos import DEFAULT_DEMO, DEMOS
-from erasure.metrics.words.vocabulary import word_column
+from erasure.metrics.words.space import word_column
 from erasure.request.options import Roles, Words, options_of
 from pages._ui import text
 from pages._ui.tab import Tab, current_tab

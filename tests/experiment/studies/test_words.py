@@ -15,7 +15,7 @@ from erasure.experiment.source import MethodChoice
 from erasure.experiment.studies.words import WordStudy
 from erasure.experiment.summary import summary
 from erasure.metrics.words.concepts import sides_by_lists, sides_by_pairs
-from erasure.metrics.words.vocabulary import Vocabulary
+from erasure.metrics.words.space import Vocabulary
 from erasure.request.codec import repeat_command
 
 

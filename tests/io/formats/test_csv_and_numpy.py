@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_diabetes, load_digits, load_wine
 
 from erasure import InputError, load
-from erasure.io.decoding import read_text
-from erasure.io.source import Source
+from erasure.io.source import Source, read_text
 from tests.io.saving import saved
 
 VECTORS = np.array([[0.5, -1.25, 1200.5], [2.5, 0.125, -3], [-0.75, 4, 1e-5], [1.5, 2, 3]])

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from erasure import InputError, load
-from erasure.io.formats import word_text
+from erasure.io.formats import word_vectors as word_text
 from erasure.utils import limits
 
 rng = np.random.default_rng(0)

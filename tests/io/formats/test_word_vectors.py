@@ -5,7 +5,8 @@ import pytest
 from gensim.models import KeyedVectors
 
 from erasure import InputError, load
-from erasure.io.formats import word_binary, word_text
+from erasure.io.formats import word_vectors as word_binary
+from erasure.io.formats import word_vectors as word_text
 from erasure.io.save import write_dataset
 from tests.io.saving import zipped
 

@@ -1,0 +1,127 @@
+"""`erasure layers`, `scrub` and `bake`: the commands that work inside a model."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from erasure.cli import options
+from erasure.cli.output import ProgressPrinter, say, say_notes, say_table, tell
+from erasure.errors import InputError, with_flags
+
+if TYPE_CHECKING:
+    from erasure.experiment.studies.layers import LayerSweep
+    from erasure.request.request import Request
+
+
+def open_sweep(request: "Request") -> "LayerSweep":
+    from erasure.io.demos import DEMOS
+    from erasure.io.encoders.catalogue import TextEncoder
+    from erasure.io.load import load_texts
+    from erasure.request.run import load_options
+
+    if request.words:
+        raise InputError("--pair and --list need word vectors. Name a column with --concept.")
+    if "layer" in request.reading:
+        raise InputError("This command reads every layer. Leave --layer out.")
+    usual = demo.inside.name if (demo := DEMOS.get(request.data.name)) and demo.inside else None
+    encoder, printer = TextEncoder.chosen(dict(request.reading), usual), ProgressPrinter()
+    texts = load_texts(request.data, load_options(request), printer.advance)
+    request.question.read_columns(texts.columns)  # refused before the slow imports
+    from erasure.experiment.studies.layers import sweep_layers
+
+    return sweep_layers(texts, encoder, request.question, printer)
+
+
+def layers(
+    request: "Request",
+    as_json: options.Json = False,
+) -> None:
+    """Probe every layer of a model (--encoder) for a concept."""
+    sweep = open_sweep(request)
+    from erasure.display.export.run_files import json_text
+
+    if as_json:
+        print(json_text(sweep.to_dict()))
+        return
+    say(sweep.sentence)
+    say_table(sweep.table)
+    say_notes([sweep.account, *sweep.all_notes])
+
+
+def scrub(
+    request: "Request",
+    layers: Annotated[
+        list[str] | None,
+        Option(
+            metavar="LAYERS",
+            help="Numbers as `erasure layers` gives them, or module names, with commas. "
+            "Default: every block, which is 1 to the last.",
+        ),
+    ] = None,
+    method: Annotated[str, Option(metavar="NAME", help="For each layer's eraser.")] = "leace",
+    rank: options.Rank = None,
+    assignments: options.Assignments = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Save the scrubber, its use and its scores.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Erase a concept inside a model (--encoder), and measure what that costs."""
+    from erasure.display.export import scrub_files
+    from erasure.utils.outputs import OutputFolder
+
+    choice = options.method_choice(method, rank, assignments)
+    chosen = [
+        int(item) if item.removeprefix("-").isdecimal() else item for item in options.items(layers)
+    ]
+    if (
+        folder := OutputFolder(out, "scrub", [request.data.name, *request.reading.values()])
+        if out
+        else None
+    ):
+        folder.check(scrub_files.FILES)
+    sweep = open_sweep(request)
+
+    from erasure.display.export.run_files import json_text
+    from erasure.experiment.studies.scrubbing import scrub as run_scrubbing
+
+    *_, report = run_scrubbing(sweep, chosen or None, choice, ProgressPrinter())
+    if folder:
+        scrub_files.write_scrub(report, folder)
+        tell(f"Saved to {out}.")
+    if as_json:
+        print(json_text(report.to_dict()))
+        return
+    say(report.sentence)
+    say(report.verdict)
+    say_table(report.table)
+    say_notes([*report.warnings, *report.notes])
+
+
+def bake(
+    eraser: Annotated[Path, Argument(metavar="ERASER", help="A saved .safetensors eraser.")],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="FOLDER", help="A folder for the model alone.")
+    ],
+    encoder: Annotated[
+        str | None,
+        Option(metavar="MODEL", help="A Hub name or a folder. Default: the eraser's own encoder."),
+    ] = None,
+    audit: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="An audit.json for the model card. Default: the eraser's own."),
+    ] = None,
+) -> None:
+    """Write a sentence-transformers model with an eraser as its last layer."""
+    from erasure.display.export.baked import Recipe, read_audit, write_baked
+    from erasure.eraser import Eraser
+    from erasure.utils.outputs import OutputFolder
+
+    recipe = Recipe.of(Eraser.load(eraser), encoder, read_audit(audit) if audit else None)
+    folder = OutputFolder(output, "bake", [eraser, audit, recipe.encoder.model])
+    folder.check_all()  # a stray file could become part of the model
+    tell(f"Loading {recipe.encoder.model}...")
+    for line in write_baked(recipe, folder):
+        tell(with_flags(line))
+    tell(f"Wrote the model to {output}.")
