@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import psutil
 from playwright.sync_api import expect
 
 from benchmarks.serving import serving
@@ -64,7 +65,7 @@ def test_plain_streamlit_is_private_and_follows_a_deep_link_when_cold(page, tmp_
         app_folder() / "app.py",
         "--server.headless=true",
     ]
-    with serving([*command, "--server.port"], tmp_path) as (url, _):
+    with serving([*command, "--server.port"], tmp_path) as (url, pid):
         page.goto(f"{url}/erase?demo=tense&method=inlp&rank=2&seed=7&erased=1")
         data = load("demo:tense")
         expected = Experiment(data, replace(first_question(data.name, data.columns), seed=7)).run(
@@ -79,4 +80,5 @@ def test_plain_streamlit_is_private_and_follows_a_deep_link_when_cold(page, tmp_
         user.settle(page)
         expect(page.get_by_role("spinbutton", name="Rank")).to_have_value("2")
         expect(page.get_by_text("Page not found")).to_have_count(0)
-        assert "started on 127.0.0.1" in (tmp_path / "server.log").read_text()
+        sockets = psutil.Process(pid).net_connections()
+        assert {s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN} == {"127.0.0.1"}

@@ -140,7 +140,7 @@ def test_vectors_erased_elsewhere_are_audited_once_wild_rows_are_left_out(visit,
     user.choose(page, "Split", "part")
     user.press(page, "Audit")
     user.press(page, "Leave out the 2 rows")
-    expect(page.get_by_text("before.npz (2): 998 rows")).to_be_visible()
+    expect(page.get_by_text("before.npz: 998 rows")).to_be_visible()
     kept = np.delete(np.arange(1000), [3, 8])
     expected = audit(X[kept], y[kept], after=X[kept, :4], split=roles[kept])
     expect(user.headline(page)).to_have_text(expected.verdict)

@@ -11,7 +11,6 @@ from erasure import LEACE, SPLINCE, Eraser, MeanProjection, load
 from erasure.cli import main
 from erasure.experiment import streamed
 from erasure.io.formats import streams
-from erasure.io.formats import streams as parquet_batches
 from erasure.utils.outputs import OutputFile
 from tests import oracles
 
@@ -35,8 +34,8 @@ def erasure(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(streams, "STREAMED_FROM_VALUES", 30_000)
     monkeypatch.setattr(streams, "_BATCH_VALUES", 2500)
-    monkeypatch.setattr(parquet_batches, "_SMALL_GROUP_BYTES", 0)
-    monkeypatch.setattr(parquet_batches, "_STRIP_COLUMNS", 4)
+    monkeypatch.setattr(streams, "_SMALL_GROUP_BYTES", 0)
+    monkeypatch.setattr(streams, "_STRIP_COLUMNS", 4)
     monkeypatch.setattr(streamed, "AUDITED_VALUES", 6000)
     monkeypatch.setattr("erasure.io.load.load", None)  # nothing may read the whole file
     LABELS.to_csv("labels.csv", index=False)

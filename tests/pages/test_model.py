@@ -18,7 +18,7 @@ from erasure.models import hooks
 from erasure.models.fitting import Lesson
 from pages._ui import reading
 from pages._ui.jobs import Job
-from pages._ui.views import export as baking
+from pages._ui.views import export
 from tests.models.tiny import saved
 from tests.pages.conftest import TEXTS
 from tests.pages.test_jobs import eventually
@@ -195,7 +195,7 @@ def test_the_export_pages_model_holds_the_audit(opened):
     tab.go("data").set("Pooling", "last").press("Encode").go("erase").press("Erase").go("export")
     assert "with the eraser as its last layer" in tab.text
     result = tab.result()
-    with zipfile.ZipFile(io.BytesIO(baking._bake(result))) as packed:
+    with zipfile.ZipFile(io.BytesIO(export._bake(result))) as packed:
         assert result.verdict in packed.read("README.md").decode()
         assert "2_Dense/model.safetensors" in packed.namelist()
     tab.go("erase").set("Method", "transport").press("Erase")

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from erasure import InputError, load
-from erasure.io.formats import word_vectors as word_text
+from erasure.io.formats import word_vectors
 from erasure.utils import limits
 
 rng = np.random.default_rng(0)
@@ -143,7 +143,7 @@ def test_too_many_json_lines_are_refused_before_any_is_parsed(tmp_path, monkeypa
 
 
 def test_a_long_line_of_word_vectors_is_measured_whole(tmp_path):
-    line = "w" * (word_text.MAX_LINE_BYTES + 10) + " 0.5 0.25\n"
+    line = "w" * (word_vectors.MAX_LINE_BYTES + 10) + " 0.5 0.25\n"
     (tmp_path / "d.txt").write_text("cat 0.1 0.2\n" * 30 + line + "dog 0.3 0.4\n")
     with pytest.raises(InputError, match="line of over 10 MB"):
         load("d.txt")

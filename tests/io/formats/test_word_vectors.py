@@ -5,8 +5,7 @@ import pytest
 from gensim.models import KeyedVectors
 
 from erasure import InputError, load
-from erasure.io.formats import word_vectors as word_binary
-from erasure.io.formats import word_vectors as word_text
+from erasure.io.formats import word_vectors
 from erasure.io.save import write_dataset
 from tests.io.saving import zipped
 
@@ -24,7 +23,7 @@ def model():
 @pytest.mark.parametrize("pack", [bytes, gzip.compress, lambda raw: zipped({"w": raw})])
 @pytest.mark.parametrize("options", [{}, {"binary": True}, {"write_header": False}])
 def test_what_gensim_writes(model, tmp_path, file, monkeypatch, options, pack):
-    for module in (word_text, word_binary):
+    for module in (word_vectors, word_binary):
         monkeypatch.setattr(module, "BLOCK_BYTES", 50)  # shorter than a line
     model.save_word2vec_format(tmp_path / "w", **options)
     path = file(pack((tmp_path / "w").read_bytes()), "words")
