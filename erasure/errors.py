@@ -37,7 +37,7 @@ class InputError(ValueError):
         super().__init__(str(message))
         self.remedy = remedy_of(message) | remedy
         if self.remedy:
-            self.add_note(f"See {_examples(self, _as_keyword)}.")
+            self.add_note(f"The option for that: {_examples(self, _as_keyword)}")
 
 
 class ConnectionTrouble(InputError):

@@ -50,6 +50,7 @@ def test_the_library_examples_save_an_eraser(example):
     assert Eraser.load("site.safetensors").rank == 2
 
 
+@pytest.mark.slow
 def test_two_dask_workers_give_the_eraser_of_one_fit(reviews):
     Path("reviews").mkdir()
     rows = reviews.columns[["site"]].assign(vector=list(reviews.vectors))
@@ -136,6 +137,7 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
 
 
+@pytest.mark.slow
 def test_the_notebook_runs_and_its_reports_draw_themselves():
     notebook = nbformat.read(app_folder() / "docs" / "audit.ipynb", as_version=4)
     NotebookClient(notebook).execute()

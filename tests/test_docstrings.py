@@ -24,6 +24,7 @@ def test_help_explains_every_parameter(name):
         assert unexplained(member, r"`[^`]*\b{}\b") == [], member
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", erasure.__all__)
 def test_help_has_an_example_that_is_true(name):
     public = getattr(erasure, name)

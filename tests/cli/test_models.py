@@ -128,6 +128,7 @@ def scrubbed(erasure, folder, kind, more=""):
     )
 
 
+@pytest.mark.slow
 def test_a_decoder_is_fitted_on_the_fit_rows_and_judged_on_the_others(erasure, folder, capsys):
     found, scrubber, tokenizer = scrubbed(erasure, folder, "gpt2", "--layers 1,3")
     model = hf.AutoModelForCausalLM.from_pretrained(folder / "gpt2")
@@ -182,6 +183,7 @@ def test_any_other_model_still_gets_a_cost_and_a_control(erasure, folder, kind, 
     assert (cost in said, "random directions give" in said) == (True, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["gemma3", "gemma4", "mistral3", "qwen3.5"])
 def test_a_model_that_wraps_a_text_part_is_scrubbed_and_its_snippet_runs(
     erasure, kind, monkeypatch
@@ -233,6 +235,7 @@ def test_a_wrecked_model_does_not_pass_for_a_success(erasure, language_model, mo
     assert found["warnings"][0]["code"] == "model-damaged"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "message"),
     [

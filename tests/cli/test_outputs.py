@@ -67,7 +67,7 @@ def test_known_names_prove_nothing_and_the_refusal_comes_first(erasure):
         Path("o", name).write_text("mine")
     for command in (
         "run missing.csv --concept y --out o",
-        "compare missing.csv --csv o/scores.csv",
+        "compare missing.csv --concept y --csv o/scores.csv",
     ):
         assert "'scores.csv'" in erasure(command, 2)
     Path("o/scrub.json").write_text("mine")

@@ -47,6 +47,7 @@ def percentages(caption):
     return [int(number) for number in re.findall(r"(\d+)%", caption)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("number", "settings"), SETTINGS, ids=str)
 def test_every_setting_has_a_frame_for_every_place_on_the_slider(number, settings):
     shown = json.loads(film(number, **settings).describe())["film"]

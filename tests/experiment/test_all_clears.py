@@ -5,8 +5,12 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from benchmarks.audit_traps import TRAPS
 from erasure import LEACE, Dataset, audit, load
 from erasure.dataset.mending import mended
+from erasure.experiment.question import Question
+from erasure.experiment.run import Experiment
+from erasure.metrics.passed_through import passed_through
 from tests.experiment.test_traps import ALL_CLEARS, shifted, warning
 
 ROWS = 6000
@@ -51,6 +55,7 @@ def test_a_large_census_table_can_be_cleared(rng):
     assert audit(np.c_[after, y + rng.integers(3, size=len(y))], y, after=after).status == "erased"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "shape", [np.square, lambda z: np.sin(9 * z), lambda z: np.cos(22 * z)], ids=["U", "5", "12"]
 )
@@ -81,6 +86,7 @@ def test_a_skewed_quantity_is_judged_by_ranks(rng):
     assert audit(X, np.exp(2 * z), after=noise).status == "erased"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [2, 3])
 def test_the_combination_of_concepts_is_probed(rng, count):
     labels = rng.integers(2, size=(10_000, count))
@@ -114,6 +120,7 @@ def test_a_shrunk_column_is_found_however_small(factor):
     assert audit(X.astype("f"), y, after=(X * [factor, 1, 1, 1]).astype("f")).status == "not-erased"
 
 
+@pytest.mark.slow
 def test_few_rows_a_class_do_not_hide_a_plain_find(rng):
     y = np.repeat(np.arange(40), 10)
     X = rng.normal(size=(400, 32)) + 2 * rng.normal(size=(40, 32))[y]
@@ -121,6 +128,7 @@ def test_few_rows_a_class_do_not_hide_a_plain_find(rng):
     assert audit(X, y.astype(str), after=rng.normal(size=(400, 8))).status == "inconclusive"
 
 
+@pytest.mark.slow
 def test_many_classes_are_cleared_with_the_promised_rows(rng):
     def of_noise(rows):
         y, noise = rng.integers(35, size=rows), rng.normal(size=(rows, 3)).astype("f")
@@ -178,6 +186,7 @@ def _table(path, X, y, other):
     return load(path, vector_columns=[f"x{i}" for i in range(X.shape[1])])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", TELLING)
 def test_a_telling_column_bars_an_all_clear(tmp_path, rng, kind):
     (X, y), numbers = shifted(4000, 2), rng.integers(100_000, size=4000)
@@ -194,3 +203,12 @@ def test_the_erased_files_own_columns_are_judged(tmp_path):
     erased = _table(tmp_path / "b.csv", X - np.outer(y, [3, 0]), y, np.array(["m", "f"])[y])
     report = audit(_table(tmp_path / "a.csv", X, y, "same"), "y", after=erased)
     assert (report.status, warning(report, "passed-through").remedy) == ("reduced", {})
+
+
+def test_a_faint_leak_in_a_names_last_letter_is_not_blurred_by_its_other_letters():
+    trap = next(trap for trap in TRAPS if "column of names" in trap.name)
+    for leaks in (True, False):
+        data, after = trap.draw(np.random.default_rng(50), leaks)
+        run = Experiment(data, Question(tuple(data.columns)))
+        found = [passed_through(after().columns, *run.concepts, run.split, False) for _ in range(8)]
+        assert sum(w.at_best == "reduced" for warnings in found for w in warnings) == 8 * leaks

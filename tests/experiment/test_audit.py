@@ -14,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from erasure import LEACE, SPLINCE, Dataset, InputError, audit
+from erasure.errors import with_keywords
 from erasure.metrics import probing
 
 RNG = np.random.default_rng(0)
@@ -68,7 +69,7 @@ def test_a_map_and_its_output_get_the_same_audit():
         pd.testing.assert_frame_equal(report.table, fitted.table, atol=0.01)
         assert "unknown-fit-rows" not in codes(report)
     unknown = audit(X, Y, eraser).warnings[0]
-    assert (unknown.code, "split=" in unknown) == ("unknown-fit-rows", True)
+    assert (unknown.code, with_keywords(unknown)[-9:]) == ("unknown-fit-rows", "(split=).")
 
 
 def test_no_probe_of_the_panel_trains_on_the_erasers_rows_or_past_its_sample(monkeypatch):

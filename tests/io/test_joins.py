@@ -80,9 +80,9 @@ def test_no_order_or_number_of_labels_moves_one_to_another_row(order, name, kept
 def test_the_order_is_not_trusted_where_a_file_speaks_against_it():
     batch = np.arange(N) % 3
     noise = VECTORS.drop(columns="dim_0")
-    with pytest.raises(InputError, match=r"'batch', in different orders.*--join order"):
+    with pytest.raises(InputError, match=r"'batch', in different orders.*\n.*join='order'"):
         joined(csv(noise, batch=batch), shuffled(batch=batch))
-    with pytest.raises(InputError, match=r"numbers its rows in another order.*row0=id.*order"):
+    with pytest.raises(InputError, match=r"numbers its rows in another order.*\n.*row0=id.*order"):
         joined(csv(noise), shuffled(id=np.arange(N)))
 
 

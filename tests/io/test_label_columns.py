@@ -71,7 +71,7 @@ def test_new_rows_and_erased_rows_need_not_have_the_labels():
 
 @pytest.mark.parametrize(
     ("name", "remedy"),
-    [("eraser", "--eraser"), ("Transport", "--eraser"), ("scrubber", "Scrubber.load")],
+    [("eraser", "Eraser.load"), ("Transport", "Eraser.load"), ("scrubber", "Scrubber.load")],
 )
 def test_an_eraser_or_a_scrubber_is_no_data_set_and_holds_no_labels(name, remedy):
     path = SECOND / f"{name}.safetensors"

@@ -171,6 +171,7 @@ def is_refused(suffix, raw, as_labels):
     return False
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("as_labels", [False, True], ids=["data", "labels"])
 @pytest.mark.parametrize("suffix", [*WRITERS, ".csv.gz", ".vec.gz"])
 def test_fuzzing_raises_nothing_but_input_errors(suffix, as_labels):
@@ -197,6 +198,7 @@ READ_ONLY = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", READ_ONLY)
 def test_fuzzing_the_layouts_that_are_only_read(name):
     suffix, clean = Path(name).suffix, READ_ONLY[name]

@@ -82,6 +82,7 @@ def test_one_huge_column_does_not_fool_the_certificate():
     assert (np.ptp(centres, axis=0) < 0.005 * erased.std(0)).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shuffle", [0, 4])
 def test_below_full_rank_the_game_beats_truncated_svd(shuffle):
     X, y = load_digits(return_X_y=True)

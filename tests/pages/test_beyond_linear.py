@@ -67,6 +67,7 @@ def test_a_remedy_goes_with_the_result_that_it_was_for(tab):
     assert len(tab.buttons(REMEDY)) == 1
 
 
+@pytest.mark.slow
 def test_the_map_shows_the_patches_go_and_is_made_once(tab):
     def alike():
         return [int(n) for n in re.search(r"(\d+)% share its class.*?(\d+)%", tab.text).groups()]

@@ -138,6 +138,7 @@ def repeats(tab, files, folder, capsys):
     return printed == shown
 
 
+@pytest.mark.slow
 def test_a_census_is_erased_from_all_columns_and_its_eraser_reads_the_next(tab, tmp_path, capsys):
     files = {"first.csv": csv(census(1500))}
     tab.upload(files).go("erase").set("Method", "leace").press("Erase")
@@ -168,6 +169,7 @@ def quick(monkeypatch):
     monkeypatch.setattr(Experiment, "run", lambda *given: run(*given, panel=False))
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("quick")
 @pytest.mark.parametrize("suffix", WRITERS)
 def test_the_repeat_command_repeats_in_every_format(tab, suffix, tmp_path, capsys):
@@ -180,6 +182,7 @@ def test_the_repeat_command_repeats_in_every_format(tab, suffix, tmp_path, capsy
     assert repeats(tab, files, tmp_path, capsys)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("quick")
 @pytest.mark.parametrize(
     "query",

@@ -82,6 +82,7 @@ def test_a_link_carries_every_reading_option(data):
     assert codec.linked_data(link, {file.tag: file}, None) == request
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("page", "query", "made_by"),
     [
@@ -116,6 +117,7 @@ def screen(tab):
     return re.sub(r"in \d+\.\d+ s", "", tab.text), charts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("page", "before", "button", "after"),
     [
@@ -173,6 +175,7 @@ def test_a_spoilt_lesson_link_opens_the_start(new_tab, chapter):
     assert "The link's at is 'nan', which cannot be used" in tab.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("query", "note"),
     [

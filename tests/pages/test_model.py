@@ -7,6 +7,7 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pytest
 import transformers as hf
 from huggingface_hub import constants
 
@@ -51,6 +52,7 @@ def test_it_opens_on_its_demo_unless_the_visitor_has_begun(new_tab, language_mod
     assert "needs a column of texts" in new_tab("model", "demo=faces").text
 
 
+@pytest.mark.slow
 def test_the_four_steps_and_a_change_of_mind(opened, models):
     tab = opened().press("Probe the layers")
     assert "A linear probe reads “gender” best at layer" in tab.said("headline")[0]
@@ -80,6 +82,7 @@ def test_the_four_steps_and_a_change_of_mind(opened, models):
     assert (report_of(tab.go("model", link)), tab.said("mark")) == (report, [])
 
 
+@pytest.mark.slow
 def test_a_layer_opens_on_the_erase_page_as_the_command_would_read_it(opened, models, file):
     tab = opened().set("Prompt", "bill ").press("Probe the layers")
     score = curves(tab)["original"][2]
@@ -123,6 +126,7 @@ def test_scrubbing_can_be_stopped_and_keeps_the_curve_so_far(opened, monkeypatch
     assert (len(curves(tab)["scrubbed"]), tab.widget(PROMPT), len(tab.app.code)) == (2, None, 0)
 
 
+@pytest.mark.slow
 def test_two_visitors_share_the_weights_and_never_each_others_hooks(opened, models, monkeypatch):
     tabs = [opened().press("Probe the layers") for _ in range(2)]
     reports = [
@@ -189,6 +193,7 @@ def test_a_download_says_its_size_first_and_a_lost_network_what_is_missing(
     assert "Downloaded 8 of 8 MB" in told
 
 
+@pytest.mark.slow
 def test_the_export_pages_model_holds_the_audit(opened):
     tab = opened().go("erase").set("Method", "leace").press("Erase").go("export")
     assert "leave a decoder's first token out" in tab.text

@@ -35,6 +35,7 @@ def test_the_first_picture_needs_neither_torch_nor_scikit_learn():
     assert printed.splitlines() == ["[] ['Erase']", "[]"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_runs_on_the_erase_page(method, new_tab, tmp_path, monkeypatch):
     X, y = oracles.blobs(1000, 6)
@@ -84,6 +85,7 @@ def test_a_visitor_gets_no_more_of_the_owners_file_than_the_app_was_started_on(
     assert tab.go("erase", f"{link}&read.leave_out=3").state.size == "199 rows, 64 dimensions"
 
 
+@pytest.mark.slow
 def test_a_change_of_colour_axes_or_page_repeats_no_work():
     assert repeated_work() == {"fits": 0, "probes": 0, "reads": 0}
 

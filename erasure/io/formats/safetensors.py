@@ -63,7 +63,7 @@ def _open(source: Source) -> Iterator[Arrays]:
         if metadata.get("format") == FORMAT:
             raise InputError(
                 f"{source.name} is an eraser, not data. Open data first, then load the eraser on "
-                "the Export page.",
+                "the Export page, or with Eraser.load.",
                 eraser=None,
             )
         if metadata.get("format") == SCRUBBER_FORMAT:

@@ -17,6 +17,7 @@ def faces():
     return load("demo:faces")
 
 
+@pytest.mark.slow
 def test_every_drawn_attribute_is_found_and_then_erased(faces):
     for name in ATTRIBUTES:
         experiment = Experiment(faces, Question((name,)))

@@ -42,6 +42,7 @@ def test_the_command_reproduces_the_reference_on_glove(capsys):
     assert found["concept"]["after_fresh_rows"] == pytest.approx(0.52, abs=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "define",
     [

@@ -119,6 +119,7 @@ def test_an_eraser_knows_its_encoder_by_weights_and_not_by_name():
         cautions(eraser, load("texts.csv", encoder="m"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "how", "said"),
     [

@@ -7,6 +7,7 @@ import scipy.io
 import torch
 
 from erasure import InputError, load
+from erasure.errors import with_flags
 from tests.io.saving import arrow_stream, saved, torch_saved, zipped
 
 N = 40
@@ -31,15 +32,15 @@ def test_a_layer_is_taken_from_either_axis_and_never_in_silence(file, name, has_
         load(*paths, layer=5)
     try:
         data = load(*paths)
-        said, pictures = " ".join(data.notes), data.pictures
+        said, pictures = " ".join(map(with_flags, data.notes)), data.pictures
     except InputError as error:
-        said, pictures = str(error), None
+        said, pictures = with_flags(error), None
     assert ("--layer" in said, pictures) == (True, None)
 
 
 def test_equal_axes_must_be_told_apart(file):
     path = file(saved(np.save, STATES[:, :5]), "d.npy")
-    with pytest.raises(InputError, match="--layer-axis"):
+    with pytest.raises(InputError, match="layer_axis=0, or layer_axis=1"):
         load(path, layer=1)
     np.testing.assert_array_equal(load(path, layer=1, layer_axis=1).vectors, STATES[:, 1])
 

@@ -23,8 +23,7 @@ def model():
 @pytest.mark.parametrize("pack", [bytes, gzip.compress, lambda raw: zipped({"w": raw})])
 @pytest.mark.parametrize("options", [{}, {"binary": True}, {"write_header": False}])
 def test_what_gensim_writes(model, tmp_path, file, monkeypatch, options, pack):
-    for module in (word_vectors, word_binary):
-        monkeypatch.setattr(module, "BLOCK_BYTES", 50)  # shorter than a line
+    monkeypatch.setattr(word_vectors, "BLOCK_BYTES", 50)  # shorter than a line
     model.save_word2vec_format(tmp_path / "w", **options)
     path = file(pack((tmp_path / "w").read_bytes()), "words")
     for first in (None, 5, 10_000):
