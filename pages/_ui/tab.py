@@ -38,6 +38,7 @@ class Tab:
     controls: dict[str, dict[str, Any]] = field(default_factory=dict)  # by file, oldest first
     draft: Job[Loaded] | None = None
     wanted: str = ""
+    _after_draft: str = ""
     address: Address = field(default_factory=Address)
     request: Request = field(init=False)
     loaded: Loaded = field(init=False)
@@ -111,7 +112,7 @@ class Tab:
         """Turn to this data once it is read, and `then` run a study on it."""
         if self.draft and self.draft.request != request.read:
             self.drop_draft()
-        self.draft, self.wanted = self.reading_of(request, again=True), then
+        self.draft, self._after_draft = self.reading_of(request, again=True), then
 
     def drop_draft(self) -> None:
         if self.draft:
@@ -123,19 +124,19 @@ class Tab:
         self.is_reading = bool(self.draft and self.draft.is_running)
         if not (job := self.draft) or self.is_reading:
             return
+        then, self._after_draft = self._after_draft, ""
         if not job.is_whole:
-            if self.wanted and job.error:
+            if then and job.error:
                 self.address.note(job.error)
-            self.wanted = ""
             return
-        old, said = self.request.read, self.data.notes if self.wanted else None
+        old, said, self.wanted = self.request.read, self.data.notes, then
         self.open(job, carry_over=True)
         self.address.drop_link()
         is_corrected = old.data.tag == job.request.data.tag and old != job.request
         if is_corrected and not (self.store.results(old) or reading.is_held(old)):
             self.requests.pop(old, None)
-        for note in self.data.notes if said is not None else ():
-            if note not in (said or ()):  # what a remedy did to the data
+        for note in self.data.notes if then else ():
+            if note not in said:  # what a remedy did to the data
                 self.address.note(note)
 
     def data_for(self, request: Request) -> Dataset:

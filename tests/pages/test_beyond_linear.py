@@ -55,7 +55,9 @@ def test_the_remedy_stands_beside_the_result_until_it_is_adopted(tab, new_tab):
     assert beside.verdicts[0] in tab.text
     assert new_tab("erase", tab.query).result("beside").verdict == beside.verdict
 
+    tab.go("data").upload({"refused.npy": b"\x93NUMPY"}).go("erase")
     tab.press("Go on with the kernel game")
+    assert tab.state.wanted == ""
     assert result(tab) is beside
     assert (tab.widget("Method").value, tab.said("mark")) == ("kernel-game", [])
     assert tab.buttons(REMEDY) == []

@@ -111,7 +111,7 @@ def look_up(tab: Tab, study: Study[T], pressed: bool, pace: str = FULL_SPEED) ->
     """
     own = {name: tab.address.values[name] for name in study.own}
     asked, link = study.request(tab.request, own), tab.address.take_result(study.name)
-    if tab.wanted == study.name and not tab.draft:
+    if tab.wanted == study.name:
         tab.wanted, link = "", {}
     if pressed or st.session_state.get(f"again-{study.name}"):
         job = tab.show(tab.run(study, asked, pace))
