@@ -18,6 +18,7 @@ from erasure.cli.options import with_shared_options
 from erasure.cli.output import tell
 from erasure.cli.run import run
 from erasure.errors import InputError, with_flags
+from erasure.utils.progress import OWNS_PROCESS
 
 # Idle maths threads would spin, and take the cores from the browser and from each other.
 _ENVIRONMENT = {"OPENBLAS_THREAD_TIMEOUT": "18", "OMP_WAIT_POLICY": "PASSIVE"}
@@ -42,6 +43,7 @@ def main(arguments: list[str] | None = None) -> None:
     if not arguments or (arguments[0].startswith("-") and arguments[0] not in ("-h", "--help")):
         arguments = ["app", *arguments]
     os.environ.update(_ENVIRONMENT | os.environ)
+    OWNS_PROCESS.set()
     atexit.register(gc.freeze)  # or Python spends a second on collecting torch's objects at exit
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that half-written files go
     try:

@@ -12,7 +12,7 @@ from typing import Any
 
 from erasure.errors import ConnectionTrouble, InputError
 from erasure.utils.files import cache_folder
-from erasure.utils.progress import ProgressCallback, with_time_left
+from erasure.utils.progress import OWNS_PROCESS, ProgressCallback, with_time_left
 
 
 def _failure(url: str, path: Path, error: Exception) -> InputError:
@@ -88,7 +88,8 @@ def from_hub(repository: str, file: str, name: str, progress: ProgressCallback) 
 def from_site(url: str, name: str, sha256: str) -> Path:
     import pooch
 
-    pooch.get_logger().setLevel(logging.WARNING)
+    if OWNS_PROCESS.is_set():
+        pooch.get_logger().setLevel(logging.WARNING)
     path = cache_folder() / "downloads" / name
     try:
         return Path(pooch.retrieve(url, sha256, path.name, path.parent))

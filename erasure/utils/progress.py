@@ -1,5 +1,6 @@
 """Progress of reading and encoding, with an estimate of the time left."""
 
+import threading
 import time
 from collections.abc import Callable
 
@@ -7,6 +8,9 @@ from collections.abc import Callable
 ProgressCallback = Callable[[str, float], None]
 
 _STEADY_SECONDS = 1.0
+# Set by the command line and the app, which report for themselves. In a user's own program, other
+# libraries' logs and progress bars stay as that program has them.
+OWNS_PROCESS = threading.Event()
 
 
 def silent(text: str, done: float) -> None:

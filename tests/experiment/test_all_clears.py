@@ -11,6 +11,7 @@ from erasure.dataset.mending import mended
 from erasure.experiment.question import Question
 from erasure.experiment.run import Experiment
 from erasure.metrics.passed_through import passed_through
+from erasure.metrics.status import got_worse
 from tests.experiment.test_traps import ALL_CLEARS, shifted, warning
 
 ROWS = 6000
@@ -151,7 +152,7 @@ def test_the_verdict_says_when_it_got_worse():
     X, y = shifted(2000, 4)
     weaker = X - np.outer(y, [2, 0, 0, 0])
     assert "got worse" in audit(weaker, y, after=X).verdict
-    assert "got worse" not in audit(X, y, after=X.copy()).verdict
+    assert got_worse(audit(X, y, after=X.copy()).audit.concepts[0]) is None
 
 
 @pytest.mark.parametrize(("code", "is_named"), [(-1, True), (99, True), (2, False)])

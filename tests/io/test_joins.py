@@ -1,5 +1,7 @@
 """Every vector's first value is its number, and so is its right label: a wrong join shows."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -65,7 +67,7 @@ def test_identifiers_find_each_other_and_one_note_says_so(case):
     assert is_right(data)
     (note,) = (note for note in data.notes if note.startswith("Joined l.csv"))
     assert f"{len(data.vectors)} of {len(data.vectors)} rows matched" in note
-    assert "by order" not in note
+    assert re.search(r" on '", note)
 
 
 @given(st.permutations(range(N)), st.sampled_from(["id", "", "who"]), st.integers(30, N))

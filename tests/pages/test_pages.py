@@ -70,7 +70,10 @@ def test_paths_and_other_models_need_plain_erasure_app(flags, allowed, new_tab, 
         tab.state.read(request)
         job = tab.state.draft
         tab.run()
-        assert ("on your own computer" not in (job.error or "")) == allowed
+        assert (job.preview is not None, bool(job.error) or allowed) == (
+            allowed,
+            True,
+        )  # it began to read
 
 
 def test_a_visitor_gets_no_more_of_the_owners_file_than_the_app_was_started_on(

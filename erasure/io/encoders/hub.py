@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from erasure.errors import ConnectionTrouble, InputError, quoted
+from erasure.utils.progress import OWNS_PROCESS
 
 # Tokenizers cannot be shared between threads, and one batch fills the cores anyway.
 MODEL_LOCK = threading.Lock()
@@ -129,10 +130,11 @@ def open_model(load: Callable[..., Any], model: str, telling_file: str = "config
     """
     import transformers
 
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    for library in ("sentence_transformers", "huggingface_hub"):
-        logging.getLogger(library).setLevel(logging.ERROR)
+    if OWNS_PROCESS.is_set():
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        for library in ("sentence_transformers", "huggingface_hub"):
+            logging.getLogger(library).setLevel(logging.ERROR)
     name, copy = str(_folder(model) or model), local_copy(model)
     with suppress(Exception):  # a copy on disk needs no network; a partial one is completed below
         if copy and (copy / telling_file).is_file():

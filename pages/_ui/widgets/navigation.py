@@ -6,6 +6,7 @@ import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
 from erasure.utils.files import app_folder
+from erasure.utils.progress import OWNS_PROCESS
 from pages._ui import host, text
 from pages._ui.widgets import plots
 
@@ -51,6 +52,7 @@ def _menu_mark(page: StreamlitPage) -> str:
 
 
 def show_current_page() -> None:
+    OWNS_PROCESS.set()
     host.patch()
     page = _navigation()
     plots.load_plotly()

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -179,3 +180,12 @@ def test_each_answer_of_the_hub_has_its_own_remedy(code, mark, said):
         hf_raise_for_status(httpx.Response(code, headers={"X-Error-Code": mark}, request=request))
     error = hub.failure("some/model", raised.value)
     assert (said in str(error), isinstance(error, ConnectionTrouble)) == (True, code == 503)
+
+
+@pytest.mark.parametrize("is_ours", [False, True])
+def test_only_our_own_front_ends_silence_other_libraries(is_ours, tmp_path, monkeypatch):
+    monkeypatch.setattr(hub, "OWNS_PROCESS", Mock(is_set=lambda: is_ours))
+    monkeypatch.setattr("transformers.logging.set_verbosity_error", silence := Mock())
+    (tmp_path / "config.json").touch()
+    hub.open_model(Mock(), str(tmp_path))
+    assert silence.called == is_ours
