@@ -88,7 +88,7 @@ def _erase(data: Dataset, request: Request, job: Job[Any]) -> Iterator[Outcome]:
 
 
 def _audit(data: Dataset, request: Request, job: Job[Any]) -> Iterator[Outcome]:
-    if isinstance(request.source, MethodChoice):
+    if getattr(request.source, "contents", None) is None:  # an upload, and never a path
         raise InputError("There is nothing to audit. Add the file of erased vectors.")
     return _erase(data, request, job)
 

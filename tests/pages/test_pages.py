@@ -85,6 +85,8 @@ def test_a_visitor_gets_no_more_of_the_owners_file_than_the_app_was_started_on(
     link = tab.query
     assert "on your own computer" in tab.go("erase", link.replace("=200", "=900")).text
     assert tab.state.size == "200 rows, 64 dimensions"
+    tab.go("audit", f"{link}&after={tab.state.request.data.tag}&audited=1")
+    assert "nothing to audit" in tab.said("error")[0]
     assert tab.go("erase", f"{link}&read.leave_out=3").state.size == "199 rows, 64 dimensions"
 
 
