@@ -66,7 +66,7 @@ with stage:
     # A scrub shows its own probes. One of other settings stays below the probes of these.
     to_scrub = SCRUB.request(tab.request, tab.address.values)
     is_apart = scrubbing and PROBE.request(scrubbing.request, scrubbing.request.own) != to_probe
-    if has_probes := not scrubbing or (is_apart and probing and probing.request == to_probe):
+    if has_probes := not scrubbing or (is_apart and tab.store.find(to_probe)):
         if not scrubbing and (failed := tab.store.find(to_scrub)) and failed.error:
             text.error(failed.error)
         probed = results.present(tab, PROBE, probing, to_probe)
