@@ -128,6 +128,7 @@ def tuning_folds(concept: Concept, groups: Array) -> list[tuple[Array, Array]]:
 def tune_c(features: Array, concept: Concept, groups: Array) -> float:
     """The regularisation with the least held-out loss."""
     most = min(_MOST_TUNING_ROWS, _MOST_TUNING_SCORES // max(len(concept.classes), 1))
+    most = max(most, _ROWS_FOR_ONE_FOLD)  # fewer would take four folds, and longer
     if len(features) > most:
         rows = stratified_sample([concept], most)
         features, concept, groups = features[rows], concept.take(rows), groups[rows]
