@@ -135,9 +135,7 @@ def findings(report: Result) -> dict[str, Any]:
         "concept": concepts[0],
         "concepts": concepts,
         "task": _task(report),
-        "warnings": [
-            {"code": warning.code, "text": with_flags(warning)} for warning in report.warnings
-        ],
+        "warnings": [warning.as_json() for warning in report.warnings],
         "notes": list(map(with_flags, report.all_notes)),
     }
 

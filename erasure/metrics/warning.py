@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from erasure.errors import Advice
+from erasure.errors import Advice, with_flags
 
 
 class AuditWarning(Advice):
@@ -34,6 +34,9 @@ class AuditWarning(Advice):
 
     def __getnewargs__(self) -> tuple[Any, ...]:
         return self.code, self.text
+
+    def as_json(self) -> dict[str, str]:
+        return {"code": self.code, "text": with_flags(self)}
 
     @property
     def text(self) -> str:

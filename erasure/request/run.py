@@ -11,12 +11,13 @@ import pandas as pd
 from erasure.dataset import Dataset
 from erasure.dataset.mending import row_numbers
 from erasure.eraser.base import named_columns
+from erasure.errors import InputError
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.outside import from_file
 from erasure.experiment.question import Question, first_question, label_candidates
 from erasure.experiment.source import SavedEraser, Source
 from erasure.io.contents import ReadState
-from erasure.io.load import InputFile, load_with
+from erasure.io.load import InputFile, load_with, start_reading
 from erasure.io.save import STREAM_WRITERS
 from erasure.io.stream import LargeData, open_large
 from erasure.metrics.words.concepts import Sides, sides_by_lists, sides_by_pairs
@@ -75,11 +76,18 @@ def open_experiment(
     return Experiment(data, question)
 
 
-def source_for(experiment: "Experiment", request: Request, callbacks: Callbacks) -> Source:
+def source_for(
+    experiment: "Experiment", request: Request, callbacks: Callbacks, *, encodes: bool = True
+) -> Source:
+    """Unless it `encodes`, a file that was erased elsewhere must hold vectors already."""
     if not isinstance(source := request.source, InputFile):
         return source
     labels = {"optional_labels": list(experiment.data.columns)}
-    erased = load_with(source, labels, callbacks.advance)
+    reading = start_reading(labels, callbacks.advance)
+    erased = load_with(source, labels, callbacks.advance, reading, encodes_texts=encodes)
+    if not encodes and (reading.text is not None or (reading.has_images and erased.encoder)):
+        holds = "images" if reading.has_images else "texts"
+        raise InputError(f"{source.name} holds {holds}. Give the erased vectors instead.")
     return from_file(experiment.data, erased, experiment.question.columns)
 
 

@@ -77,7 +77,7 @@ def _erase(data: Dataset, request: Request, job: Job[Any]) -> Iterator[Outcome]:
 
     job.stage("Splitting the rows")
     experiment, probe = open_experiment(data, request, job), None
-    source = source_for(experiment, request, job)
+    source = source_for(experiment, request, job, encodes=False)
     if isinstance(source, MethodChoice) and (info := source.info).iterative:
         # The kernel game's curve is its probe's, so that one is never put off.
         hurried = job.pace == FULL_SPEED and not info.nonlinear

@@ -145,3 +145,9 @@ def test_labels_inside_file_names_become_columns(file):
     for pattern, problem in (("*", "no column"), ("{a}{b}", "nothing between"), ("{a}-*", "none")):
         with pytest.raises(InputError, match=problem):
             load(path, name_pattern=pattern)
+
+
+def test_keys_with_nothing_in_common_offer_the_order():
+    with pytest.raises(InputError, match="no value in common") as refused:
+        joined(csv(VECTORS, id=np.arange(N)), csv(LABELS, id=np.arange(N) + 10 * N), join="id")
+    assert refused.value.remedy == {"join": "order"}

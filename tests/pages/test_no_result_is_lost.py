@@ -172,3 +172,8 @@ def test_a_path_is_read_again_once_its_file_has_changed(new_tab, file, monkeypat
         os.utime(path := file(contents, "x.npy"), (second, second))
         tab.widget("Path of the file, or of a folder of images").set_value(str(path))
         np.testing.assert_array_equal(tab.press("Open").state.data.vectors[0], first_row)
+
+
+def test_texts_are_not_taken_for_erased_vectors(tab):
+    tab.upload(WORDS).go("audit").upload(TEXTS).press("Audit")
+    assert tab.said("error") == ["t.csv holds texts. Give the erased vectors instead."]

@@ -10,7 +10,7 @@ from erasure.dataset.concept import Concept
 from erasure.dataset.encoder import EncoderSpec
 from erasure.dataset.mending import row_numbers
 from erasure.dataset.split import Split
-from erasure.errors import InputError
+from erasure.errors import InputError, with_flags
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.question import Question
 from erasure.experiment.run import rows_with_every_label
@@ -128,8 +128,8 @@ class LayerSweep:
             "texts": len(self.states),
             "verdict": self.sentence,
             "layers": [{"layer": n, **score_entry(s)} for n, s in enumerate(self.scores)],
-            "warnings": [{"code": warning.code, "text": warning.text} for warning in self.warnings],
-            "notes": [str(note) for note in self.all_notes],
+            "warnings": [warning.as_json() for warning in self.warnings],
+            "notes": list(map(with_flags, self.all_notes)),
         }
 
 

@@ -202,6 +202,6 @@ class ScrubReport:
             "layers_before": [
                 {"layer": n, **score_entry(s)} for n, s in self.curves[ORIGINAL].items()
             ],
-            "warnings": [{"code": warning.code, "text": warning.text} for warning in self.warnings],
+            "warnings": [warning.as_json() for warning in self.warnings],
             "notes": [with_flags(note) for note in (*self.notes, *self.warnings)],
         }

@@ -45,7 +45,8 @@ def _check(key: Key, labels: pd.DataFrame, name: str) -> None:
         raise InputError(
             f"Both files have {key.title}, but no value in common: "
             f"{listed(list(key.wanted[:3]))} against {listed(list(key.given[:3]))}. Make them "
-            f"match, or {remedy}."
+            f"match, or {remedy}.",
+            join=BY_ORDER,
         )
     if key.is_in_order or key.given.dropna().is_unique:
         return
@@ -53,7 +54,8 @@ def _check(key: Key, labels: pd.DataFrame, name: str) -> None:
     if len(twice := different[different.duplicated()]):
         raise InputError(
             f"{name} has different rows for the {key.title} {quoted(twice.iloc[0])}, so it is "
-            f"unclear which labels are meant. Keep one row for each, or {remedy}."
+            f"unclear which labels are meant. Keep one row for each, or {remedy}.",
+            join=BY_ORDER,
         )
 
 
