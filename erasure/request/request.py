@@ -60,7 +60,8 @@ class Request:
     @property
     def roles(self) -> dict[str, Any]:
         """The question, by its options' names."""
-        roles = {o.name: getattr(self.question.plain(), f) for f, o in options_of(Roles).items()}
+        question = self.question.plain()
+        roles = {o.name: getattr(question, f) for f, o in options_of(Roles).items()}
         usual = {"kind": ("auto",), "task_kind": "auto", "seeds": 1}
         return _said(asdict(self.words) | {k: v for k, v in roles.items() if v != usual.get(k)})
 

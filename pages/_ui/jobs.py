@@ -97,7 +97,7 @@ def drawing_turn() -> Iterator[None]:
 T = TypeVar("T")
 
 WATCH, FULL_SPEED, BY_HAND = PACES = ("Watch", "Full speed", "By hand")
-DRAWING_SECONDS, _WATCHED_ROUND_SECONDS = 1.5, 0.35
+_DRAWING_SECONDS, _WATCHED_ROUND_SECONDS = 1.5, 0.35
 _log = logging.getLogger(__name__)
 _importing = threading.Lock()
 
@@ -112,15 +112,15 @@ def load_solvers() -> None:
 
 
 @cache
-def load_solvers_soon() -> None:
+def load_solvers_soon() -> "Job[None]":
     """Once the browser has drawn the first picture, for which it needs the processor too."""
 
     def work(job: Job[None]) -> list[None]:
-        time.sleep(DRAWING_SECONDS)
+        time.sleep(_DRAWING_SECONDS)
         load_solvers()
         return []
 
-    Job[None]().start(work)
+    return Job[None]().start(work)
 
 
 class Job(Callbacks, Generic[T]):
@@ -197,7 +197,7 @@ class Job(Callbacks, Generic[T]):
             self._is_done = True
         return self
 
-    def wait(self, seconds: float, is_enough: Callable[[], object] = bool) -> None:
+    def wait(self, seconds: float | None, is_enough: Callable[[], object] = bool) -> None:
         """Drawing "under way" takes the browser longer than quick work needs."""
         with self._changed:
             self._changed.wait_for(

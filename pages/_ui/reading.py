@@ -41,14 +41,18 @@ def opening() -> Request:
     return _started_on(name or DEFAULT_DEMO, options or "{}")
 
 
+def is_plain_demo(request: Request) -> bool:
+    return is_ready_demo(request.demo or "") and not request.reading
+
+
 def is_held(request: Request) -> bool:
     """Once, for all visitors."""
-    return request == opening() or (is_ready_demo(request.demo or "") and not request.reading)
+    return request == opening() or is_plain_demo(request)
 
 
 @st.cache_resource(max_entries=len(DEMOS), show_spinner="Getting the data ready")
 def held(fields: str, _request: Request) -> Loaded:
-    if is_ready_demo(_request.demo or "") and not _request.reading:
+    if is_plain_demo(_request):
         return Loaded(held_demo(_request.data.name))
     state = start_reading(_request.reading)
     data = load_with(_request.data, _request.reading, reading=state)

@@ -83,7 +83,8 @@ def _erase(data: Dataset, request: Request, job: Job[Any]) -> Iterator[Outcome]:
         hurried = job.pace == FULL_SPEED and not info.nonlinear
         probe = LiveProbe(experiment, relaxed=info.relaxed, hurried=hurried, kernel=info.nonlinear)
     result = experiment.run(source, _Watcher(job, request, probe, data.vectors.nbytes))
-    job.stage("Finishing the curves" if probe else job.status)
+    if probe:
+        job.stage("Finishing the curves")
     yield Outcome(result, probe.catch_up() if probe else None)
 
 

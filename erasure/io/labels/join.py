@@ -111,7 +111,7 @@ def _decide(
     keys = [way for _, way in doubts if way and way.is_one_to_one]
     if ways := _borne_out(contents.vectors, labels, keys):
         return ways[0], f"{_BORNE_OUT} ({doubts[0][0]})"
-    choices = dict.fromkeys([*(as_option(way) for _, way in doubts if way), BY_ORDER])
+    choices = dict.fromkeys([*(as_option(way.pairs) for _, way in doubts if way), BY_ORDER])
     raise InputError(
         f"It is unclear which rows of {name} belong to which vectors: {doubts[0][0]}. Choose how "
         "to join them, or give both files an id column.",

@@ -1,7 +1,7 @@
 """Find the columns by which two tables name the same rows."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -220,8 +220,8 @@ def _by_names(own: pd.DataFrame, other: pd.DataFrame) -> list[Key]:
     return keys
 
 
-def as_option(key: Key) -> tuple[str, ...]:
-    return tuple(mine if mine == theirs else f"{mine}={theirs}" for mine, theirs in key.pairs)
+def as_option(pairs: Iterable[tuple[str, str]]) -> tuple[str, ...]:
+    return tuple(mine if mine == theirs else f"{mine}={theirs}" for mine, theirs in pairs)
 
 
 def _the_one(keys: list[Key]) -> Key:
@@ -231,7 +231,7 @@ def _the_one(keys: list[Key]) -> Key:
             raise InputError(
                 "The files could be joined in several ways that disagree: "
                 f"{', or '.join(key.title for key in keys)}. Choose one.",
-                join=as_option(keys[0]),
+                join=as_option(keys[0].pairs),
             )
     return fullest
 

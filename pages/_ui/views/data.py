@@ -9,7 +9,7 @@ import streamlit as st
 
 from erasure.errors import counted, listed
 from erasure.io.contents import ReadState
-from erasure.io.demos import DEMOS, is_ready_demo
+from erasure.io.demos import DEMOS
 from erasure.io.formats.arrow import holds_shards
 from erasure.io.formats.images import IMAGE_NAME, packed_together
 from erasure.io.formats.parquet import parquet_shards
@@ -18,6 +18,7 @@ from erasure.request.request import Request
 from erasure.request.run import Loaded
 from pages._ui import host, text
 from pages._ui.jobs import Job
+from pages._ui.reading import is_plain_demo
 from pages._ui.tab import Tab
 from pages._ui.views.read_choices import Choices, show_choices
 from pages._ui.widgets import live
@@ -177,8 +178,7 @@ def show_cards(tab: Tab) -> None:
     # While another file is on the controls, the loaded data can be picked to go back to it.
     current = None if tab.draft else tab.request.read
     for read in sorted(tab.requests, key=tab.title_of):
-        is_plain = is_ready_demo(read.demo or "") and not read.reading
-        if not is_plain and (job := tab.store.find(read)) and job.is_whole:
+        if not is_plain_demo(read) and (job := tab.store.find(read)) and job.is_whole:
             about, load = _about(tab, job), partial(tab.open, job)
             _card(str(hash(read)), tab.title_of(read), about, read == current, load)
     for name, demo in DEMOS.items():

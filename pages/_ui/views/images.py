@@ -23,11 +23,11 @@ _STOPS = {"-3": -3.0, "-1.5": -1.5, "Erased": 0.0, "+1.5": 1.5, "+3": 3.0}
 _MOST_ATTRIBUTES = 8
 
 
-def _shuffles(tab: Tab) -> int:
+def _shuffles() -> int:
     return remember.count("shuffle", st.button("Shuffle", icon=":material/shuffle:"))
 
 
-def _test_rows(tab: Tab, study: ImageStudy, count: int) -> tuple[list[int], int]:
+def _test_rows(study: ImageStudy, count: int) -> tuple[list[int], int]:
     """Draws the filter and the shuffle button, in the row that is open."""
     only = remember.one_of(
         "class",
@@ -39,11 +39,11 @@ def _test_rows(tab: Tab, study: ImageStudy, count: int) -> tuple[list[int], int]
         label_visibility="collapsed",
         width=200,
     )
-    shuffles = _shuffles(tab)
+    shuffles = _shuffles()
     return study.test_rows(count, None if only == _ALL else only, shuffles), shuffles
 
 
-def _one_row(tab: Tab, study: ImageStudy) -> int | None:
+def _one_row(study: ImageStudy) -> int | None:
     last = len(study.vectors) - 1
 
     def draw(start: int | None, key: str) -> int | None:
@@ -60,7 +60,7 @@ def _one_row(tab: Tab, study: ImageStudy) -> int | None:
         )
 
     with st.container(horizontal=True, vertical_alignment="center"):
-        rows, shuffles = _test_rows(tab, study, 1)
+        rows, shuffles = _test_rows(study, 1)
         typed = remember.control("row", None, number(int, 0, last), draw, scope=shuffles)
     row = next(iter(rows), None) if typed is None else typed
     if row is None or not study.concept.labelled[row]:
@@ -72,7 +72,7 @@ def _one_row(tab: Tab, study: ImageStudy) -> int | None:
 def _gallery(tab: Tab, study: ImageStudy) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         enlarged = remember.switch("enlarge", st.toggle, "Enlarge")
-        rows, _ = _test_rows(tab, study, _ACROSS_ENLARGED if enlarged else _ACROSS)
+        rows, _ = _test_rows(study, _ACROSS_ENLARGED if enlarged else _ACROSS)
     strips = [(f"{study.class_of(row)} · {row}", study.strip(row)) for row in rows]
     gallery.columns(strips, _ACROSS_ENLARGED if enlarged else _ACROSS)
     unseen = ", which the eraser never saw," * study.result.source.is_fitted_here or ","
@@ -121,7 +121,7 @@ def _direction(tab: Tab, study: ImageStudy) -> None:
 
 
 def _slider(tab: Tab, study: ImageStudy) -> None:
-    if (row := _one_row(tab, study)) is None:
+    if (row := _one_row(study)) is None:
         return
     face, controls = st.columns([1, 2.2], gap="large")
     with controls:
@@ -153,7 +153,7 @@ def _slider(tab: Tab, study: ImageStudy) -> None:
 
 
 def _neighbours(tab: Tab, study: ImageStudy) -> None:
-    if (row := _one_row(tab, study)) is None:
+    if (row := _one_row(study)) is None:
         return
 
     def tile(near: int) -> str:
@@ -184,7 +184,7 @@ def _attributes(tab: Tab, study: ImageStudy) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         box: dict[str, Any] = {"max_selections": _MOST_ATTRIBUTES, "label_visibility": "collapsed"}
         remember.some_of("attributes", "Attributes", columns, columns[:6], **box)
-        pressed, shuffles = st.button("Erase each"), _shuffles(tab)
+        pressed, shuffles = st.button("Erase each"), _shuffles()
     invitation = "Fit an eraser for each attribute, and see what that does to the others."
     cross = results.show(tab, CROSS, pressed, invitation, key="each").value
     if cross is None:

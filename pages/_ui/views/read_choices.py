@@ -12,6 +12,7 @@ from erasure.errors import counted, quoted
 from erasure.io.contents import BY_ORDER, JoinChoice, ReadState
 from erasure.io.encoders.catalogue import SHORT_LIST, TEXT_OPTIONS, TextEncoder
 from erasure.io.encoders.image_features import DEFAULT_IMAGE_MODEL, LEAST_CROP, SIZES, ImageFeatures
+from erasure.io.labels.keys import as_option
 from erasure.request.options import READING
 from erasure.request.request import Request
 from pages._ui import text
@@ -147,7 +148,7 @@ def _choose_join(choices: Choices, join: JoinChoice) -> None:
             )
         )
         pairs = tuple(zip(own, theirs, strict=False))
-        wish = tuple(mine if mine == other else f"{mine}={other}" for mine, other in pairs)
+        wish = as_option(pairs)
         is_ready = bool(pairs) and len(own) == len(theirs) and pairs != join.made
         st.button("Join", disabled=not is_ready, on_click=choices.change, kwargs={"join": wish})
         if join.may_go_by_order and join.made != ():

@@ -1,6 +1,5 @@
 """Show work while it goes."""
 
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -14,7 +13,7 @@ from erasure.experiment.curves import Curves
 from erasure.metrics.measurements import FRESH, SAME
 from erasure.request.run import open_experiment
 from pages._ui import host, reading, text
-from pages._ui.jobs import DRAWING_SECONDS, FULL_SPEED, QUEUE, Job, load_solvers
+from pages._ui.jobs import FULL_SPEED, QUEUE, Job, load_solvers_soon
 from pages._ui.studies import Preview
 from pages._ui.tab import Tab
 from pages._ui.widgets import plots
@@ -31,9 +30,10 @@ def train_probes_ahead(tab: Tab) -> None:
     if host.is_shared() or not is_demo or tab.store.find(request):
         return
 
+    warming_up = load_solvers_soon()
+
     def work(job: Job[None]) -> list[None]:
-        time.sleep(DRAWING_SECONDS * (len(tab.store.like(request)) < 2))
-        load_solvers()
+        warming_up.wait(None)
         experiment = open_experiment(data, request, job)
         for name in (FRESH, SAME):
             job.check()

@@ -12,6 +12,7 @@ from erasure.errors import InputError
 from erasure.io.load import untagged
 from erasure.methods.registry import METHODS
 from erasure.request import codec
+from erasure.request.options import Words, options_of
 from erasure.request.request import Request
 from pages._ui import text
 from pages._ui.jobs import FULL_SPEED, Job, load_solvers
@@ -24,7 +25,7 @@ T = TypeVar("T")
 
 _UNSET = {"rank": "auto", "seeds": "1", "kind": "auto", "task_kind": "auto"}
 _UNSET |= {"pooling": "the usual", "layers": "every block"}
-_WORDS = ("pair", "per_side", "list")
+_WORDS = [option.name for option in options_of(Words).values()]
 _MOST_SPELLED = 80
 _HEAD_START_SECONDS, _MOST_QUICK_BYTES = 1.5, 150_000_000
 
