@@ -73,9 +73,10 @@ def _vectors(case: Case, signal: Array, rng: np.random.Generator) -> Array:
 
 def _trap_statuses(trap: Trap, leaks: bool, rng: np.random.Generator) -> list[str]:
     data, draw_after = trap.draw(rng, leaks)
-    names = list(data.columns)
+    names = [name for name in data.columns if name != "task"]
+    task = "task" if "task" in data.columns else None
     return [
-        audit(data, names, after=draw_after(), kind=trap.kind).status
+        audit(data, names, after=draw_after(), task=task, kind=trap.kind).status
         for _ in range(_DRAWS_FOR_ONE_SET_OF_LABELS)
     ]
 

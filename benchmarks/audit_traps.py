@@ -111,7 +111,19 @@ def _table(rows: int, sizes: tuple[int, ...], rng: Generator, leaks: bool) -> Dr
     return _data(before, labels), lambda: table(_agreeing(rng, labels, leaks))
 
 
+def _linked(shape: str, rng: Generator, leaks: bool) -> Drawn:
+    """The task stays loud after erasure. What leaks lies along it, as after plain erasure."""
+    task = rng.standard_normal(_ROWS) if shape == "numeric" else rng.integers(2, size=_ROWS)
+    labels = (task - task.mean() + 1.2 * task.std() * rng.standard_normal(_ROWS) > 0).astype(int)
+    left = leaks * _shift() * (labels - 0.5) * (2 * task - 1 if shape == "opposite" else 1)
+    data = Dataset(_vectors(rng, 3 * task, 3 * labels), pd.DataFrame({"a": labels, "task": task}))
+    return data, partial(_vectors, rng, 3 * task + left)
+
+
 TRAPS = (
+    Trap("10,000 x 8, beyond a linked task", partial(_linked, "plain")),
+    Trap("10,000 x 8, beyond a numeric task", partial(_linked, "numeric")),
+    Trap("10,000 x 8, opposite leaks in a task's classes", partial(_linked, "opposite")),
     Trap("10,000 x 8, with rows of zeros", _identical),
     Trap("10,000 x 8, a U-shaped quantity", partial(_quantity, "U")),
     Trap("10,000 x 8, a periodic quantity", partial(_quantity, "periodic")),

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 _FLAGS = {"vector_columns": "vectors", "label_columns": "label-column"}
+_SETTINGS = ("drop_quiet",)  # those of a method that advice names
 _LONGEST_EXAMPLE = 120
 
 
@@ -77,6 +78,10 @@ def flag_words(option: str, value: Any) -> list[str]:
     """The option repeats for each item of a list."""
     if isinstance(value, list | tuple):
         return [word for item in value for word in flag_words(option, item)]
+    if option in _SETTINGS:
+        return ["--set", f"{option}={str(value).lower()}"]
+    if value is False:
+        return [flag(f"no_{option}")]
     return [flag(option)] if value is None or value is True else [flag(option), str(value)]
 
 

@@ -2,32 +2,18 @@
 
 import streamlit as st
 
-from erasure.io.load import InputFile
-from erasure.request.codec import held_file
 from pages._ui import text
 from pages._ui.studies import AUDIT
 from pages._ui.views.audit import show_audit
-from pages._ui.widgets import picture, question, remember, results
-from pages._ui.widgets.files import upload_box
+from pages._ui.widgets import picture, question, results
+from pages._ui.widgets.files import choose_erased_file
 from pages._ui.widgets.frame import open_page
 from pages._ui.widgets.verdict import show_doubts
-
-HELP = (
-    "The same rows after erasure, in any format and of any width. They are matched on an id column "
-    "that both files have, or else row by row."
-)
-
-
-def take(files: list[InputFile]) -> None:
-    remember.put("after", tab.store.files.setdefault(files[0].tag, files[0]))
-
 
 tab = open_page()
 question.require_labels(tab)
 with question.controls(tab) as stage:
-    upload_box("erased", "Vectors erased elsewhere", take, help=HELP)
-    file = remember.control("after", None, lambda tags: held_file(tags[-1], tab.store.files))
-    text.caption(f"Chosen: {file.name}" if file else "No file yet.")
+    file = choose_erased_file(tab)
     question.choose_concepts(tab)
     question.choose(tab, "split")
     pressed = question.run_button("Audit", "fact_check", disabled=not file)

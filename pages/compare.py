@@ -7,6 +7,7 @@ from pages._ui import text
 from pages._ui.studies import COMPARE
 from pages._ui.views.comparison import choose_runs, show_comparison
 from pages._ui.widgets import question, remember, results
+from pages._ui.widgets.files import choose_erased_file
 from pages._ui.widgets.frame import open_page
 
 tab = open_page()
@@ -16,6 +17,9 @@ with question.controls(tab) as stage:
     methods = choose_runs(tab)
     pressed = question.run_button("Compare", "stacked_line_chart")
     question.choose(tab, "task")
+    with st.expander("Add a result from elsewhere"):
+        if choose_erased_file(tab):
+            st.button("Leave it out", on_click=remember.put, args=("after", None))
     with st.expander("Tuning"):
         question.choose(tab, "group", "pairs", "split", "seed")
         help = "An MLP, nearest neighbours and trees beside the kernel probe. Slower."

@@ -1,4 +1,4 @@
-"""The paper's argument, in nine short chapters."""
+"""The paper's argument, in ten short chapters."""
 
 import streamlit as st
 

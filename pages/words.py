@@ -14,7 +14,7 @@ from pages._ui.views.words import VIEWS, define_concept, show_picked
 from pages._ui.widgets import method, question, remember
 from pages._ui.widgets.fetching import offer_glove, show_fetch_error
 from pages._ui.widgets.frame import PageEnd, open_page
-from pages._ui.widgets.verdict import offer_kernel_game, show_other_warnings, show_verdict
+from pages._ui.widgets.verdict import offer_next_steps, show_other_warnings, show_verdict
 
 PICKED = "Picked words"
 WORD_DEMOS = ("demo:words", "demo:tense")
@@ -66,4 +66,4 @@ with stage:
         except InputError as error:
             text.error(str(error))
         show_other_warnings(result)
-        offer_kernel_game(tab, shown.request, result)
+        offer_next_steps(tab, shown.request, result)

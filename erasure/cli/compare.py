@@ -1,5 +1,6 @@
 """`erasure compare`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +10,7 @@ from erasure.cli import options
 from erasure.cli.output import ProgressPrinter, say_notes, say_table, tell
 from erasure.errors import InputError, quoted, with_flags
 from erasure.methods.registry import METHODS, method_info
+from erasure.metrics.gains import GAINS
 
 if TYPE_CHECKING:
     from erasure.request.request import Request
@@ -37,23 +39,36 @@ def compare(
     panel: Annotated[
         bool, Option("--panel", help="Run all four non-linear probes, and give each run's status.")
     ] = False,
+    after: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="Vectors erased elsewhere, as one more row. May repeat."),
+    ] = None,
+    by: Annotated[
+        str | None, Option(metavar="GAIN", help=f"Put the best first: {', '.join(GAINS)}.")
+    ] = None,
     csv: Annotated[Path | None, Option(metavar="FILE", help="Save the table.")] = None,
     as_json: options.Json = False,
 ) -> None:
     """Compare methods and ranks on one split."""
     from erasure.display.export.run_files import json_text
     from erasure.display.export.tables import comparison_table
-    from erasure.experiment.comparison import DEFAULT_METHODS, concept_span, default_ranks
+    from erasure.experiment.comparison import DEFAULT_METHODS, default_ranks
+    from erasure.io.load import InputFile
     from erasure.io.tables.writing import csv_bytes
-    from erasure.request.run import open_data, open_experiment
+    from erasure.request.run import open_data, open_experiment, source_for
     from erasure.utils.outputs import OutputFile
 
     names = [method_info(name).name for name in options.items(methods) or DEFAULT_METHODS]
     chosen_ranks = [_rank(text) for text in options.items(ranks)]
-    target = OutputFile(csv, [request.data.name, *request.reading.values()]) if csv else None
+    if by and (by := by.replace("-", "_")) not in GAINS:
+        raise InputError(f"There is no gain {quoted(by)}. Choose from {', '.join(GAINS)}.")
+    inputs = [request.data.name, *(after or ()), *request.reading.values()]
+    target = OutputFile(csv, inputs) if csv else None
     with open_data(request, ProgressPrinter()) as data:
         experiment = open_experiment(data, request, ProgressPrinter())
-    span, dimensions = concept_span(experiment.concepts), experiment.data.vectors.shape[1]
+    peers = (replace(request, source=InputFile(str(path))) for path in after or ())
+    outside = [source_for(experiment, peer, ProgressPrinter()) for peer in peers]
+    span, dimensions = experiment.span, experiment.data.vectors.shape[1]
 
     from erasure.experiment.compare import compare as run_comparison
 
@@ -65,12 +80,14 @@ def compare(
         learning_curve=False,
         panel=panel,
         same_ranks=bool(chosen_ranks),
+        outside=outside,
     )
     failures = comparison.reasons(beyond_reach=False)
     if not comparison.results:
         raise InputError(" ".join(map(with_flags, failures)))
-    table = comparison_table(comparison)
+    table = comparison_table(comparison, by)
     notes = [
+        *comparison.notes,
         *experiment.data.notes,
         *comparison.doubts,
         *failures,
@@ -79,11 +96,14 @@ def compare(
     if target:
         target.write(csv_bytes(table))
         tell(f"Saved to {csv}.")
+    cells = table.astype(object).where(table.notna(), None)
     if as_json:
-        print(
-            json_text({"results": table.to_dict("records"), "notes": list(map(with_flags, notes))})
-        )
+        found = {"results": cells.to_dict("records"), "notes": list(map(with_flags, notes))}
+        print(json_text(found | {"erased_within_task": comparison.results[0].is_within_task}))
         return
-    gaps = table["gap_left"].map("{:.0e}".format)
-    say_table(table.map(lambda v: f"{v:.3f}" if isinstance(v, float) else v).assign(gap_left=gaps))
+    cells["gap_left"] = table["gap_left"].map("{:.0e}".format, na_action="ignore").fillna("")
+    shown = cells.map(lambda v: f"{v:.3f}" if isinstance(v, float) else "" if v is None else v)
+    say_table(shown.drop(columns=list(GAINS), errors="ignore"))
+    if gains := [name for name in GAINS if name in table]:
+        say_table(shown[["method", "rank", "concept", *gains]])
     say_notes(notes)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from erasure.experiment.source import MethodChoice
 
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
+_ONLY_FOR = {"seeds": ["run"], "within_task": ["run", "compare"]}
 DATA_HELP = "A file of vectors or texts, a folder or zip of images, or a demo such as demo:reviews."
 
 Data = Annotated[str, Argument(metavar="DATA", help=DATA_HELP)]
@@ -52,12 +53,15 @@ HowToRead = dict[str, Any]  # keyword arguments of `erasure.load`
 
 
 def _parameter(option: options.Option, panel: str | None = None) -> inspect.Parameter:
+    """A role's switch has three states, and one for reading has two."""
+    is_plain_switch, name = option.type is bool and panel, flag(option.name)
+    name += f"/{flag(f'no_{option.name}')}" * (option.type is bool and not panel)
     help = option.help + " May repeat." * option.many
     kind: Any = GenericAlias(list, option.type) if option.many else option.type
     limits: dict[str, Any] = {"min": option.low, "max": option.high, "rich_help_panel": panel}
-    declared = Option(flag(option.name), metavar=option.metavar, help=help, **limits)
-    default = False if kind is bool else option.default if kind is int else None
-    annotation = Annotated[kind if kind is bool else kind | None, declared]  # type: ignore[valid-type]
+    declared = Option(name, metavar=option.metavar, help=help, **limits)
+    default = False if is_plain_switch else option.default if kind is int else None
+    annotation = Annotated[kind if is_plain_switch else kind | None, declared]  # type: ignore[valid-type]
     return inspect.Parameter(option.name, _KEYWORD, default=default, annotation=annotation)
 
 
@@ -68,16 +72,14 @@ def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
         name: p.replace(kind=_KEYWORD) for name, p in inspect.signature(command).parameters.items()
     }
     roles = [*options_of(Roles).values(), *options_of(Words).values()] * ("request" in own)
-    roles = [option for option in roles if option.name != "seeds" or command.__name__ == "run"]
+    roles = [o for o in roles if command.__name__ in _ONLY_FOR.get(o.name, [command.__name__])]
     reading = list(READING.values()) * bool(own.keys() & {"request", "how"})
 
     @wraps(command)
     def with_options(**given: Any) -> None:
         asked, how = ({o.name: given.pop(o.name) for o in group} for group in (roles, reading))
-        asked, how = (
-            {k: v for k, v in values.items() if v is not None and v is not False}
-            for values in (asked, how)
-        )
+        asked = {k: v for k, v in asked.items() if v is not None}
+        how = {k: v for k, v in how.items() if v is not None and v is not False}
         if roles:
             from erasure.request.codec import from_command
 

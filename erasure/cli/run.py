@@ -29,12 +29,20 @@ def _suffix(name: str) -> str:
 
 
 def _show(presentation: "Presentation") -> None:
-    from erasure.display.export.tables import measures, score_table, weat_table, word_findings
+    from erasure.display.export.tables import (
+        gain_table,
+        measures,
+        score_table,
+        weat_table,
+        word_findings,
+    )
 
     result = presentation.result
     for verdict in result.verdicts:
         say(verdict)
     say_table(score_table(result))
+    if len(gains := gain_table(result)):
+        say_table(gains)
     say(result.account)
     say("; ".join(f"{label}: {value}" for label, value, _ in measures(result)) + ".")
     if study := presentation.words:
@@ -106,7 +114,7 @@ def run(
     names = partial(run_files.run_names, has_eraser=not after, has_refit=refit_all)
     if folder := OutputFolder(out, "run", inputs) if out else None:
         folder.check(names([] if after else [".npz", *suffixes]))
-    on_moments = choice.info.streams and not choice.settings.get("use_unlabelled")
+    on_moments = choice.info.streams and not {"use_unlabelled", "drop_quiet"} & {*choice.changed}
     streams = on_moments and request.source is choice and not request.words
     with open_data(request, printer, suffixes if streams else None) as opened:
         experiment = open_experiment(opened, request, printer)

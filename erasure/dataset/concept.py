@@ -19,11 +19,13 @@ _NUMBER_TYPES = ("integer", "floating", "mixed-integer-float")
 
 @dataclass(frozen=True, eq=False)
 class Concept:
-    """One column of labels: positions in `classes` (-1 if missing), or numbers (NaN)."""
+    """One column of labels: positions in `classes` (-1 if missing), or numbers (NaN).
+    If it has a task to be `within`, probes know that task, and score only what they add to it."""
 
     name: str
     values: Array
     classes: tuple[str, ...] = ()
+    within: "Concept | None" = None
 
     @property
     def continuous(self) -> bool:
@@ -38,7 +40,9 @@ class Concept:
         return ~np.isnan(self.values) if self.continuous else self.values >= 0
 
     def take(self, rows: Array) -> "Concept":
-        return replace(self, values=self.values[rows])
+        return replace(
+            self, values=self.values[rows], within=self.within and self.within.take(rows)
+        )
 
     def as_classes(self) -> "Concept":
         """A quantity is cut at its median."""
@@ -56,7 +60,8 @@ class Concept:
         places = (pd.Series(known).rank().to_numpy() - 0.5) * count // len(known)
         values[self.labelled] = codes = np.unique(places, return_inverse=True)[1]
         ranges = pd.Series(known).groupby(codes).agg(["min", "max"]).to_numpy()
-        return Concept(self.name, values, tuple(f"{low:.4g} to {high:.4g}" for low, high in ranges))
+        names = tuple(f"{low:.4g} to {high:.4g}" for low, high in ranges)
+        return replace(self, values=values, classes=names)
 
     def as_labels(self) -> Array:
         """As a method takes them: numbers, with NaN where missing."""

@@ -36,6 +36,7 @@ def audit(
     *,
     after: Any = None,
     task: Any = None,
+    within_task: bool | None = None,
     groups: Any = None,
     split: Any = None,
     seeds: int = 1,
@@ -51,6 +52,8 @@ def audit(
         fitted one, an `Eraser`, or any function of the rows.
     after: in place of `erasure`, the vectors as erased elsewhere, or their file. Any width serves.
     task: labels that should stay predictable.
+    within_task: erase within each class of the task, and probe for what is left beyond it. None
+        does so if the concept explains a tenth or more of the task's variance.
     groups: rows that share a value stay on one side of the split.
     split: a role for each row: fit, probe and test, or train, dev and test.
     seeds: how many times to split, fit and audit. The report gives the mean and the spread.
@@ -69,7 +72,7 @@ def audit(
             raise InputError(f"{name} is {value!r}; give a whole number from {least} to {most:,}.")
     if isinstance(erasure, Method):
         kind = erasure.kind if kind == "auto" else kind
-        task_kind = getattr(erasure, "task_kind", "auto") if task_kind == "auto" else task_kind
+        task_kind = erasure.task_kind if task_kind == "auto" else task_kind
 
     labels = {"y": y, "task": task, "groups": groups, "split": split}
     check_row_order(X=X.columns if isinstance(X, Dataset) else X, after=after, **labels)
@@ -83,6 +86,7 @@ def audit(
         seed=int(seed),
         split=next(iter(names["split"]), None),
         seeds=int(seeds),
+        within_task=None if within_task is None else bool(within_task),
     )
     _refuse_task_that_is_a_concept(data, question)
     experiment = Experiment(data, question)

@@ -8,10 +8,10 @@ import numpy as np
 from erasure.dataset.split import stratified_sample
 from erasure.errors import Advice, InputError, RankError, remedy_of
 from erasure.experiment.callbacks import Callbacks, Cancelled, Quiet
-from erasure.experiment.comparison import Comparison, Failure, Leak, concept_span, own_ranks
+from erasure.experiment.comparison import Comparison, Failure, Leak, own_ranks
 from erasure.experiment.result import Result
 from erasure.experiment.run import Experiment
-from erasure.experiment.source import MethodChoice
+from erasure.experiment.source import MethodChoice, Source
 from erasure.methods.registry import method_info
 from erasure.utils.arrays import Array
 
@@ -29,29 +29,28 @@ def compare(
     learning_curve: bool = True,
     panel: bool = False,
     same_ranks: bool = True,
+    outside: Sequence[Source] = (),
 ) -> Iterator[Comparison]:
     """Yield the comparison so far, as each part finishes.
 
     Unless `same_ranks`, the non-linear methods take their own. With one of them the whole panel is
-    run, since each is flattered by a different probe.
+    run, since each is flattered by a different probe. So it is beside an `outside` erasure.
     """
     titles = {name: method_info(name).title for name in methods}
-    span, beyond = (
-        concept_span(experiment.concepts),
-        [n for n in titles if method_info(n).nonlinear],
-    )
+    span, beyond = experiment.span, [n for n in titles if method_info(n).nonlinear]
     size = experiment.data.vectors.shape[1], len(experiment.split.rows("fit"))
     own = {} if same_ranks else {name: own_ranks(name, span, *size) for name in beyond}
     choices = [MethodChoice(name, rank) for name in titles for rank in {*own.get(name, ranks)}]
     choices.sort(key=lambda choice: choice.rank or 0)
     if not choices:
         raise InputError("There is nothing to compare. Choose at least one method and one rank.")
-    so_far = Comparison(experiment.question, span)
     quiet = Quiet(callbacks)
+    peers = tuple(experiment.run(peer, Quiet(callbacks, peer.title)) for peer in outside)
+    so_far = Comparison(experiment.question, span, outside=peers)
     for done, choice in enumerate(choices, start=1):
         callbacks.stage(f"{titles[choice.method]} at rank {choice.rank} ({done} of {len(choices)})")
         try:
-            result = experiment.run(choice, quiet, panel=panel or bool(beyond))
+            result = experiment.run(choice, quiet, panel=panel or bool(beyond or peers))
             so_far = replace(so_far, results=(*so_far.results, result))
         except Cancelled:
             raise
@@ -100,7 +99,9 @@ def _learning_curve(experiment: Experiment, result: Result, callbacks: Callbacks
             erasers = [experiment.refit(choice, rows, callbacks) for rows in parts]
         except (InputError, np.linalg.LinAlgError):
             continue  # too few rows for this method at this rank
-        scores = (experiment.auditor.probe(c, "fresh-rows", erasers) for c in experiment.concepts)
+        scores = (
+            experiment.auditor.probe(c, "fresh-rows", erasers) for c in experiment.auditor.concepts
+        )
         yield Leak(choice, int(split.labelled[parts[0]].sum()), tuple(scores))
     audited = tuple(concept.fresh_rows.after for concept in result.audit.concepts)
     yield Leak(choice, len(split.rows("fit")), audited)

@@ -3,23 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from erasure.dataset.concept import Concept
 from erasure.errors import Advice, counted, remedy_of
 from erasure.experiment.question import Question
 from erasure.experiment.result import Result
 from erasure.experiment.source import MethodChoice
 from erasure.methods.registry import method_info
+from erasure.metrics.gains import GAINS
 from erasure.metrics.measurements import Score, show
 from erasure.metrics.warning import AuditWarning
 from erasure.utils.limits import COMPONENTS, WIDE
 
 DEFAULT_METHODS = ("rlace", "inlp", "leace", "random")
 _DEFAULT_RANKS = (1, 2, 4, 8)
-
-
-def concept_span(concepts: tuple[Concept, ...]) -> int:
-    """The most directions that these concepts can span."""
-    return sum(max(1, len(concept.classes) - 1) for concept in concepts)
 
 
 def default_ranks(span: int, dimensions: int) -> list[int]:
@@ -76,6 +71,27 @@ class Comparison:
     failures: tuple[Failure, ...] = ()
     leaks: tuple[Leak, ...] = ()
     progress: float = 0.0
+    outside: tuple[Result, ...] = ()  # of vectors that were erased elsewhere
+
+    @property
+    def runs(self) -> tuple[Result, ...]:
+        return self.results + self.outside
+
+    def gains(self, concept: int = 0) -> list[str]:
+        """The names of those that apply."""
+        found = {g.name for run in self.runs for g in run.audit.concepts[concept].gains}
+        return [name for name in GAINS if name in found]
+
+    @property
+    def notes(self) -> list[str]:
+        within = max((run.within_note for run in self.results), key=lambda text: "erased" in text)
+        unknown = (
+            Advice(f"{run.title}: {warning}", **warning.remedy)
+            for run in self.outside
+            for warning in run.warnings
+            if warning.code == "unknown-fit-rows"
+        )
+        return [*filter(None, [within]), *unknown]
 
     def by_method(self) -> dict[str, list[Result]]:
         methods = dict.fromkeys(result.source.method for result in self.results)
@@ -133,12 +149,12 @@ class Comparison:
     def doubts(self) -> list[AuditWarning]:
         """What the data gives cause to warn of. One that holds for some methods names them."""
         titles: dict[AuditWarning, dict[str, None]] = {}
-        for result in self.results:
+        for result in self.runs:
             for doubt in (d for concept in result.audit.concepts for d in concept.doubts):
                 titles.setdefault(doubt, {})[result.title] = None
         return [
             doubt
-            if len(own) == len(self.by_method())
+            if len(own) == len({run.title for run in self.runs})
             else AuditWarning(
                 doubt.code, f"{', '.join(own)}: {doubt}", voids=doubt.voids, **doubt.remedy
             )

@@ -9,6 +9,7 @@ from typing import Any
 
 from erasure.errors import with_flags
 from erasure.experiment.result import Result
+from erasure.metrics.gains import GAINS, Gain
 from erasure.metrics.measurements import (
     FRESH,
     NONLINEAR,
@@ -58,6 +59,11 @@ def _strongest(concept: ConceptAudit) -> tuple[str, float]:
     return max(after.items(), key=lambda item: item[1])
 
 
+def _gain(gain: Gain) -> dict[str, Any]:
+    found = {name: getattr(gain, name) for name in ("before", "after", "low", "high", "outcome")}
+    return found if gain.mixed is None else found | {"mixed": gain.mixed}
+
+
 def _concept(runs: Sequence[ConceptAudit], status: str) -> dict[str, Any]:
     concept = runs[0]
     v_before, v_after = concept.v_measure or (None, None)
@@ -85,6 +91,7 @@ def _concept(runs: Sequence[ConceptAudit], status: str) -> dict[str, Any]:
         "v_measure_before": v_before,
         "v_measure_after": v_after,
         "neighbour_overlap_within_class": concept.neighbours_within_class,
+        "gains": dict.fromkeys(GAINS) | {gain.name: _gain(gain) for gain in concept.gains},
         "details": {
             "same_rows": _details(concept.same_rows),
             "fresh_rows": _details(concept.fresh_rows),
@@ -108,6 +115,7 @@ def _task(report: Result) -> dict[str, Any] | None:
         return None
     found = {"name": task.name, "metric": task.metric, "chance": task.score.before.chance}
     found |= _scores(task.score) or {}
+    found["explained_by_concept"] = report.link and report.link.share
     if report.repeats:
         audits = (report.audit, *report.repeats)
         found["over_seeds"] = _over_seeds([audit.task.score for audit in audits if audit.task])
@@ -135,6 +143,8 @@ def findings(report: Result) -> dict[str, Any]:
         "concept": concepts[0],
         "concepts": concepts,
         "task": _task(report),
+        "erased_within_task": report.is_within_task,
+        "gains": concepts[0]["gains"],
         "warnings": [warning.as_json() for warning in report.warnings],
         "notes": list(map(with_flags, report.all_notes)),
     }

@@ -3,15 +3,18 @@
 import time
 from dataclasses import replace
 
+import numpy as np
+
 from erasure.dataset.concept import Concept
 from erasure.dataset.split import stratified_sample
+from erasure.dataset.task import expected
 from erasure.eraser.base import BaseEraser
 from erasure.experiment.curves import Curves, Point, ProbeScores
 from erasure.experiment.run import Experiment
 from erasure.methods.problem import Step
-from erasure.metrics.probing import PANEL_ROWS
+from erasure.metrics.probing import PANEL_ROWS, knowing_the_task
 from erasure.metrics.scores import metric_of
-from erasure.probes.linear import UNTUNED_C, LinearModel, blind_loss, fit_tuned, mean_loss
+from erasure.probes.linear import UNTUNED_C, blind_loss, fit_tuned, mean_loss
 from erasure.probes.panel import neighbour_predictions
 from erasure.utils.arrays import Array
 
@@ -29,24 +32,32 @@ class LiveProbe:
         self, experiment: Experiment, *, relaxed: bool, hurried: bool = False, kernel: bool = False
     ) -> None:
         self._auditor, self._hurried = experiment.auditor, hurried
-        concept, most = experiment.concepts[0], _MOST_VALUES // experiment.data.vectors.shape[1]
+        concept, most = (
+            experiment.auditor.concepts[0],
+            _MOST_VALUES // experiment.data.vectors.shape[1],
+        )
         self._rows = {}
         for role in ("fit", "probe", "test"):
             rows = experiment.split.rows(role)
+            rows = rows[concept.labelled[rows]]
             self._rows[role] = rows[stratified_sample([concept.take(rows)], most)]
         self._truth = {role: concept.take(rows) for role, rows in self._rows.items()}
         self._free_at = time.monotonic() + _HEAD_START_SECONDS * hurried
         self._owed: dict[int, BaseEraser | None] = {0: None}
         test = self._truth["test"]
         chance = 0.0 if concept.continuous else float(test.targets().mean(axis=0).max())
+        entropy, self._concept = blind_loss(self._truth["fit"]), concept
+        if concept.within:
+            chance = self._auditor.from_labels(concept, concept.within, ["probe"]).value
+            entropy = _loss_knowing_the_task(self._truth["fit"])
         start = Point(0, None, 1.0, (), None)
-        self.curves = Curves(
-            relaxed, metric_of(concept), chance, blind_loss(self._truth["fit"]), (start,), kernel
-        )
+        self.curves = Curves(relaxed, metric_of(concept), chance, entropy, (start,), kernel)
 
     def add(self, step: Step, *, thorough: bool = False) -> Curves:
         """Unless `thorough`, skips the probe in enough rounds to leave the method half the time."""
-        point = Point(step.round, step.loss, step.gap_left, step.eigenvalues, None)
+        # Within a task, a linear predictor names the task too, so its loss is on another scale.
+        loss = None if self._concept.within and not self.curves.kernel else step.loss
+        point = Point(step.round, loss, step.gap_left, step.eigenvalues, None)
         self.curves = replace(self.curves, points=(*self.curves.points, point))
         last = step.stop_reason is not None
         due = thorough or (time.monotonic() >= self._free_at and not (last and self._hurried))
@@ -65,23 +76,33 @@ class LiveProbe:
 
     def _read(self, eraser: BaseEraser | None) -> ProbeScores:
         started = time.monotonic()
-        seen = self._auditor.features(eraser)
-        models: list[LinearModel] = []
+        seen, test, scores = self._auditor.features(eraser), self._truth["test"], []
         for role in ("probe", "fit"):
-            features, truth = seen(rows := self._rows[role]), self._truth[role]
-            models.insert(0, fit_tuned(features, truth, rows, UNTUNED_C / len(rows)))
-        loss = mean_loss(truth, models[0].predict(features))
-        features, test = seen(self._rows["test"]), self._truth["test"]
-        same, fresh = (_score(test, model.predict(features)) for model in models)
+            knowing = knowing_the_task(seen, self._concept, rows := self._rows[role])
+            features, truth = knowing(rows), self._truth[role]
+            model = fit_tuned(features, truth, rows, UNTUNED_C / len(rows))
+            scores.append(_score(test, model.predict(knowing(self._rows["test"]))))
+        loss, (fresh, same) = mean_loss(truth, model.predict(features)), scores
         nearest = None
         if self.curves.kernel:
-            rows = self._rows["probe"]
+            seen = knowing_the_task(
+                seen, self._concept, rows := self._rows["probe"], is_linear=False
+            )
+            features = seen(self._rows["test"])
             few = stratified_sample([self._truth["probe"]], PANEL_ROWS)
             tested = stratified_sample([test], PANEL_ROWS)
             lesson = seen(rows[few]), self._truth["probe"].take(few), rows[few]
             nearest = _score(test.take(tested), neighbour_predictions(*lesson, features[tested], 0))
         self._free_at = 2 * time.monotonic() - started
         return ProbeScores(loss, same, fresh, nearest)
+
+
+def _loss_knowing_the_task(truth: Concept) -> float:
+    assert truth.within is not None
+    if truth.continuous:
+        return mean_loss(truth, expected(truth.within, truth.values[:, None]))
+    shares = expected(truth.within.binned(8), np.eye(len(truth.classes))[truth.values])
+    return mean_loss(truth, shares)
 
 
 def _score(truth: Concept, predictions: Array) -> float:

@@ -1,16 +1,19 @@
 """What a user asks for. Light to import, so that a page can paint before anything is fitted."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from erasure.dataset import Dataset, named_column
-from erasure.dataset.concept import Concept, column_kind, read_concept, read_concepts
+from erasure.dataset import task as tasks
+from erasure.dataset.concept import Concept, column_kind, labelled_rows, read_concept, read_concepts
 from erasure.dataset.split import group_rows, holds_roles
 from erasure.errors import InputError, quoted
 from erasure.experiment.source import MethodChoice as MethodChoice  # for pickled reports
 from erasure.io.demos import DEMOS
+from erasure.metrics.measurements import TaskLink
 from erasure.request.options import Roles
 from erasure.utils.arrays import Array
 
@@ -30,7 +33,9 @@ class Question(Roles):
 
     def about(self, concepts: tuple[str, ...]) -> "Question":
         """With other concepts, and without a task that is now one of them."""
-        return replace(self, concepts=concepts, task=None if self.task in concepts else self.task)
+        task = None if self.task in concepts else self.task
+        within_task = self.within_task if task else None
+        return replace(self, concepts=concepts, task=task, within_task=within_task)
 
     def within(self, names: Collection[str], usual: "Question") -> "Question":
         """A role whose column is not among `names` becomes the `usual` one."""
@@ -47,6 +52,26 @@ class Question(Roles):
         for name in self.columns:
             data.column(name)
         return self.read_columns(data.columns)
+
+    def link(
+        self, concepts: Sequence[Concept], task: Concept | None, rows: Array
+    ) -> TaskLink | None:
+        """How far the task goes with the concepts in these rows, and so which way to erase."""
+        if task is None:
+            return None
+        rows = rows[labelled_rows([*concepts, task])[rows]]
+        concepts, task = [concept.take(rows) for concept in concepts], task.take(rows)
+        share = tasks.link(concepts, task)
+        is_within = share >= tasks.LINKED if self.within_task is None else self.within_task
+        return TaskLink(share, tasks.tells(task, concepts[0]), is_within)
+
+    def span(self, data: Dataset) -> int:
+        """The most directions that the concepts can span, going by all the rows."""
+        concepts, task = self.read(data)
+        link = self.link(concepts, task, np.arange(len(data.vectors)))
+        return tasks.span(
+            concepts, task if link and link.is_within else None, data.vectors.shape[1]
+        )
 
     def readable_concepts(self, data: Dataset) -> tuple[Concept, ...]:
         """None at all if the question is faulty. Running it will say why."""
@@ -69,6 +94,8 @@ class Question(Roles):
             )
         kind = self.kinds[0] if len(self.kinds) == 1 else self.kinds
         concepts = read_concepts(columns[list(self.concepts)], len(columns), kind)
+        if self.within_task and self.task is None:
+            raise InputError("There is no task to erase within. Choose its column.", task=None)
         if self.task is None:
             return concepts, None
         return concepts, read_concept(self.task, columns[self.task], self.task_kind)
@@ -87,7 +114,7 @@ def label_candidates(columns: pd.DataFrame) -> list[str]:
 def first_question(data_name: str, columns: pd.DataFrame) -> Question:
     """A demo's own question. Otherwise a column's name decides, and then the fewest classes."""
     if (demo := DEMOS.get(data_name)) and demo.concept:
-        return Question((demo.concept,), demo.task, demo.group, demo.pairs)
+        return Question((demo.concept,), demo.task, demo.group, demo.pairs, split=demo.split)
 
     def likelihood(name: str) -> tuple[bool, int, int]:
         distinct = columns[name].nunique()

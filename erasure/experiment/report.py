@@ -40,7 +40,8 @@ class AuditReport(Result):
         return notebook_html(self)
 
     def __repr__(self) -> str:
-        return "\n".join([*self.verdicts, *(f"- {with_keywords(w)}" for w in self.warnings)])
+        lines = [self.within_note, *self.warnings]
+        return "\n".join([*self.verdicts, *(f"- {with_keywords(line)}" for line in lines if line)])
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if choice := state.pop("choice", None):  # as 0.2.0 pickled it

@@ -13,7 +13,7 @@ from erasure.eraser.transport import TransportMap
 from erasure.errors import counted
 from erasure.experiment.question import Question
 from erasure.experiment.source import SavedEraser, Source
-from erasure.metrics.measurements import ConceptAudit, Measurements
+from erasure.metrics.measurements import ConceptAudit, Measurements, TaskLink, show
 from erasure.metrics.status import WORST_FIRST, status_of
 from erasure.metrics.table import scores_frame
 from erasure.metrics.verdict import Verdict, verdict
@@ -59,6 +59,7 @@ class Result:
     first_warnings: tuple[AuditWarning, ...]
     repeats: tuple[Measurements, ...] = ()  # with the further seeds
     all_rows: int | None = None  # if `data` is only the audit's sample
+    link: TaskLink | None = None
     is_from_python: ClassVar[bool] = False
 
     @property
@@ -101,7 +102,36 @@ class Result:
 
     @property
     def all_notes(self) -> list[str]:
-        return [*self.data.notes, *self.notes, *self.warnings]
+        return [*filter(None, [self.within_note]), *self.data.notes, *self.notes, *self.warnings]
+
+    @property
+    def is_within_task(self) -> bool:
+        return bool(self.link and self.link.is_within)
+
+    @property
+    def within_note(self) -> str:
+        """Empty unless the work was done within the task."""
+        if not (self.link and self.link.is_within):
+            return ""
+        first, task = self.audit.concepts[0], f"“{self.question.task}”"
+        names = " and ".join(f"“{name}”" for name in self.question.concepts)
+        was_erased = (
+            self.source.is_fitted_here and self.fitted and "within" in self.fit.eraser.metadata
+        )
+        did = "it was erased only" if was_erased else "the audit looks"
+        score = (
+            f"{'an accuracy' if first.counts else 'an R²'} of {show(self.link.tells, first.metric)}"
+        )
+        text = (
+            f"{names} explains {self.link.share:.0%} of the task {task} in the fit rows, so {did} "
+            f"within that task, which by itself still tells “{first.name}” with {score}."
+        )
+        if self.question.within_task:
+            text = (
+                f"As asked, {did} within the task {task}, which by itself still tells "
+                f"“{first.name}” with {score} in the fit rows."
+            )
+        return text
 
     @property
     def table(self) -> pd.DataFrame:

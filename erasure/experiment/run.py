@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from erasure.dataset import Dataset
 from erasure.dataset.concept import Concept, labelled_rows
 from erasure.dataset.mending import row_numbers
 from erasure.dataset.split import Split, read_roles
+from erasure.dataset.task import beyond, span
 from erasure.eraser import Eraser
 from erasure.eraser.base import BaseEraser, Erasure, described
 from erasure.errors import InputError, counted
@@ -29,14 +30,15 @@ from erasure.experiment.splitting import pairs_among, row_identities, split_rows
 from erasure.io.stream import LargeData
 from erasure.methods.base import Method, steps_on_rows
 from erasure.methods.problem import Step
-from erasure.metrics.advice import warnings_for
+from erasure.metrics.advice import Circumstances, warnings_for
 from erasure.metrics.auditor import Auditor, Names
-from erasure.metrics.measurements import RESCALED, ConceptAudit, Score
+from erasure.metrics.measurements import RESCALED, ConceptAudit, Score, TaskLink
 from erasure.metrics.passed_through import passed_through
 from erasure.metrics.verdict import progress_sentence
 from erasure.metrics.warning import AuditWarning
 from erasure.moments.sample import Sample
 from erasure.utils.arrays import Array
+from erasure.utils.limits import MOST_QUIET_DIMENSIONS
 from erasure.utils.memo import remembered
 
 _UNKNOWN_FIT_ROWS = AuditWarning(
@@ -76,6 +78,15 @@ def _with_record(report: Result) -> Result:
     return replace(report, fitted=replace(report.fit, eraser=eraser), eraser=eraser)
 
 
+class _Prepared(NamedTuple):
+    concepts: tuple[Concept, ...]
+    task: Concept | None
+    link: TaskLink | None
+    split: Split
+    warnings: tuple[AuditWarning, ...]
+    auditor: Auditor
+
+
 class Experiment:
     """One data set, one question, one split. Another with the same two shares its before scores."""
 
@@ -85,23 +96,37 @@ class Experiment:
         self.data = data
         self.rows: Dataset | LargeData = data  # all the rows, where `data` is only a sample
         self.question = question
-        self.concepts, self.task, self.split, self._split_warnings, self.auditor = remembered(
-            data, replace(question.plain(), seeds=1), self._prepare
+        prepared = remembered(data, replace(question.plain(), seeds=1), self._prepare)
+        self.concepts, self.task, self.link, self.split, self._split_warnings, self.auditor = (
+            prepared
         )
+        self.within = self.task if self.link and self.link.is_within else None
 
-    def _prepare(
-        self,
-    ) -> tuple[tuple[Concept, ...], Concept | None, Split, tuple[AuditWarning, ...], Auditor]:
+    def _prepare(self) -> _Prepared:
         data, question = self.data, self.question
         concepts, task = question.read(data)
         rows_with_every_label(concepts)
         names = Names(data.dimension_names, self._row_numbers())
         split, warnings = split_rows(data, question, concepts, self._groups(), names.rows)
-        auditor = Auditor(data.vectors, concepts, task, split, question.seed, names)
-        return concepts, task, split, warnings, auditor
+        link = question.link(concepts, task, split.rows("fit"))
+        named = question.group or question.pairs
+        matches = pd.factorize(data.columns[named])[0] if named else None
+        given = names, matches, bool(link and link.is_within)
+        auditor = Auditor(data.vectors, concepts, task, split, question.seed, *given)
+        return _Prepared(concepts, task, link, split, warnings, auditor)
+
+    @property
+    def span(self) -> int:
+        return span(self.concepts, self.within, self.data.vectors.shape[1])
+
+    def _seeded(self, seed: int) -> Question:
+        """Every seed answers the first one's question."""
+        return replace(
+            self.question, seed=seed, within_task=bool(self.within) if self.task else None
+        )
 
     def _with_seed(self, seed: int) -> "Experiment":
-        return Experiment(self.data, replace(self.question, seed=seed))
+        return Experiment(self.data, self._seeded(seed))
 
     def _row_numbers(self) -> Array:
         return row_numbers(self.data)
@@ -162,8 +187,7 @@ class Experiment:
         audit = replace(audit, concepts=tuple(doubted))
         if not (source.is_fitted_here or self.split.given):
             cautions.append(_UNKNOWN_FIT_ROWS)
-        gap_left = fit.gap_left if fit and source.is_fitted_here else None
-        cautions += warnings_for(audit, gap_left, self.data.vectors.shape[1], self._fit_rows())
+        cautions += warnings_for(audit, self._circumstances(source, fit))
         own_notes = fit.notes if fit else source.notes if isinstance(source, Outside) else ()
         notes = [*own_notes, *self._split_notes()]
         if audit.edit_size is None:
@@ -179,14 +203,25 @@ class Experiment:
             audit,
             tuple(notes),
             tuple(cautions),
+            link=self.link,
         )
+
+    def _circumstances(self, source: Source, fit: Fit | None) -> Circumstances:
+        dimensions, rows = self.data.vectors.shape[1], self._fit_rows()
+        if not (fit and isinstance(source, MethodChoice)):
+            return Circumstances(None, dimensions, rows, False, False)
+        method = self._method(source)
+        is_loud_only = getattr(method, "drop_quiet", True)
+        can_drop = not is_loud_only and dimensions <= MOST_QUIET_DIMENSIONS and self._holds_all_rows
+        can_go_within = method._needs_labels and bool(self.task) and not self.within
+        return Circumstances(fit.gap_left, dimensions, rows, can_drop, can_go_within)
 
     def _at_unit_length(self, found: ConceptAudit, erasures: Sequence[Erasure]) -> Score | None:
         """A model that is baked from this eraser says what cosine search would leak."""
         is_bakeable = "text" in self.data.origin.options and isinstance(erasures[0], Eraser)
         if RESCALED in found.probes or not is_bakeable:
             return None
-        concept = next(c for c in self.concepts if c.name == found.name)
+        concept = next(c for c in self.auditor.concepts if c.name == found.name)
         return self.auditor.probe(concept, RESCALED, erasures)
 
     def _passed_through(self, name: str, source: Source) -> tuple[AuditWarning, ...]:
@@ -218,7 +253,10 @@ class Experiment:
             eraser, cautions = source.matched_to(self.data)
             cautions += source.other_concept(self.question.concepts)
             rows = self.split.rows("fit")
+            rows = rows[self.within.labelled[rows]] if self.within else rows
             targets = [concept.take(rows).targets() for concept in self.concepts]
+            if self.within:
+                targets = [beyond(self.within.take(rows), own) for own in targets]
             gap_left = Sample(self.data.vectors, targets, rows).gap_left(eraser)
             return Fit(eraser, gap_left, 0, "loaded", 0.0, ()), eraser, eraser, cautions
         callbacks.stage(f"Fitting {source.title}")
@@ -255,7 +293,7 @@ class Experiment:
 
     def _method(self, choice: MethodChoice) -> Method:
         if choice.instance is not None:
-            return self._copy_of(choice.instance)
+            return self._copy_of(choice.instance).set_params(**choice.settings)
         return choice.info.build(
             choice.settings,
             rank=choice.rank,
@@ -269,7 +307,7 @@ class Experiment:
         method: Method = clone(instance)
         own = method.get_params()
         settings: dict[str, Any] = {"kind": [concept.kind for concept in self.concepts]}
-        if self.task and "task_kind" in own:
+        if self.task:
             settings["task_kind"] = self.task.kind
         if isinstance(seed := own.get("random_state"), Integral):
             settings["random_state"] = (int(seed) + self.question.seed) % 2**32
@@ -292,15 +330,22 @@ class Experiment:
         return described(eraser, metadata)
 
     def _steps(self, method: Method, needs: str | None, rows: Array) -> Iterator[Step]:
-        given = {}
+        given: dict[str, Any] = {}
         if needs == "pairs":
             pairs = pairs_among(self.data, self.question, rows)
             rows = np.union1d(rows, pairs)
             given["pairs"] = np.searchsorted(rows, pairs)
         elif needs and not self.task:
             raise InputError("SPLINCE needs a task to keep. Choose a task column.", task=None)
-        elif self.task and (needs or getattr(method, "keep_task", False)):
-            given["task"] = self.task.take(rows).as_labels()
+        if self.task:
+            task = pd.Series(self.task.take(rows).as_labels(), name=self.task.name)
+            keeps = (
+                needs == "task"
+                or getattr(method, "keep_task", False)
+                or getattr(method, "drop_quiet", False)
+            )
+            given |= {"task": task} if keeps else {}
+            given |= {"within": task} if self.within and method._needs_labels else {}
         labels = labels_of(self.concepts, rows)
         if getattr(method, "target", None) is not None:  # which names a class
             for concept in (concept for concept in self.concepts if concept.classes):

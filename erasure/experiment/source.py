@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class MethodChoice:
-    """A method by its command-line name. An `instance` of it overrides the settings."""
+    """A method by its command-line name. An `instance` of it gives the other settings."""
 
     method: str = "rlace"
     rank: int | None = None

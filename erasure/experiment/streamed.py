@@ -9,7 +9,9 @@ from itertools import starmap
 import numpy as np
 import pandas as pd
 
+from erasure.dataset.concept import labelled_rows
 from erasure.dataset.split import FEW_ROWS, read_roles, row_digests, stratified_sample
+from erasure.dataset.task import gaps_within
 from erasure.errors import Advice
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.question import Question
@@ -71,7 +73,7 @@ class StreamedExperiment(Experiment):
 
     def _with_seed(self, seed: int) -> Experiment:
         again = copy.copy(self)  # the same sample, split anew
-        Experiment.__init__(again, self.data, replace(self.question, seed=seed))
+        Experiment.__init__(again, self.data, self._seeded(seed))
         return again
 
     def _open_rows(self, rotation: int) -> Array:
@@ -92,14 +94,24 @@ class StreamedExperiment(Experiment):
         assert isinstance(method, ClosedForm)
         self._callbacks.stage(f"Streaming {self._large.rows:,} rows")
         is_closed = np.isin(np.arange(self._large.rows), rows, invert=True)
+        columns, within = self._all_concepts, self.within and self._all_task
+        if within:
+            is_closed |= ~labelled_rows([*columns, within])
+            known = [column.take(~is_closed) for column in columns]
+            gaps = gaps_within(known, within.take(~is_closed), self._large.stream.dimensions)[0]
+            places = np.cumsum(~is_closed) - 1
+            columns = (*(gap.take(places) for gap in gaps), within)
+            method.set_params(kind=[column.kind for column in columns])
 
         def labelled(batch: Array, vectors: Array) -> tuple[Array, pd.DataFrame, Array | None]:
-            labels = labels_of(self._all_concepts, batch)
+            labels = pd.concat([labels_of([column], batch) for column in columns], axis=1)
             labels[is_closed[batch]] = np.nan
             task = self._all_task.take(batch).as_labels() if needs and self._all_task else None
             return vectors, labels, task
 
-        yield step_on_batches(method, starmap(labelled, self._batches()))
+        yield step_on_batches(
+            method, starmap(labelled, self._batches()), within.name if within else None
+        )
 
     def _split_notes(self) -> Iterator[str]:
         fit_rows = self._fit_rows()

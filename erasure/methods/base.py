@@ -11,6 +11,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from erasure.dataset.concept import Concept, labelled_rows, read_concepts
+from erasure.dataset.task import check_varies_within
 from erasure.errors import InputError, RankError, quoted
 from erasure.methods.problem import Problem, Step, last_step
 from erasure.methods.registry import method_info
@@ -34,6 +35,7 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     _: KW_ONLY
     kind: Any = "auto"
     keep_mean: bool = True
+    task_kind: Any = "auto"
 
     def _solve(self, problem: Problem) -> Iterator[Step]:
         raise NotImplementedError
@@ -41,12 +43,19 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def steps(self, X: Any, y: Any = None, *, concept: Any = None, **given: Any) -> Iterator[Step]:
         """As `fit(X, y, **given)`, a step at a time. Stop at any; the method stays unfitted.
         `concept` overrules `y`."""
-        return self._solve(self._problem(X, y if concept is None else concept, given))
+        return self._steps(self._problem(X, y if concept is None else concept, given))
 
-    def fit(self, X: Any, y: Any = None, *, concept: Any = None) -> Self:
+    def _steps(self, problem: Problem) -> Iterator[Step]:
+        return self._solve(problem)
+
+    def fit(
+        self, X: Any, y: Any = None, task: Any = None, *, concept: Any = None, within: Any = None
+    ) -> Self:
         """`X` is (n, d). `y` is a concept, or several as columns, with gaps for unlabelled rows.
-        `concept` overrules `y`, for a Pipeline, where `y` is the task."""
-        return self._keep(X, last_step(self.steps(X, y, concept=concept)))
+        `concept` overrules `y`, for a Pipeline, where `y` is the task. With `within`, a task's
+        labels, the concept is erased within each class of that task. `task` is for the methods and
+        settings that keep a task's directions."""
+        return self._keep(X, last_step(self.steps(X, y, concept=concept, task=task, within=within)))
 
     def _keep(self, X: Any, step: Step) -> Self:
         validate_data(self, X, skip_check_array=True)  # records the column names
@@ -88,22 +97,34 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         rows = np.arange(len(vectors)) if rows is None else rows
         if len(rows) < 2:
             raise InputError("There is only 1 sample; at least 2 rows are needed. Add more rows.")
-        check_row_order(X=X, y=y, task=given.get("task"))
+        check_row_order(X=X, y=y, task=given.get("task"), within=given.get("within"))
         metadata = self._checked_metadata(vectors.shape[1], column_names(X))
         concepts = self._concepts(y, len(rows))
-        labelled = labelled_rows(concepts) if concepts else np.ones(len(rows), bool)
+        tasks, within = (self._tasks(given, role, len(rows)) for role in ("task", "within"))
+        if len(within) > 1:
+            raise InputError(
+                f"within has {len(within)} columns. Give one, with a class for each combination."
+            )
+        labelled = labelled_rows(concepts + within) if concepts else np.ones(len(rows), bool)
         concepts = tuple(concept.take(labelled) for concept in concepts)
+        inside = within[0].take(labelled) if within and concepts else None
         for concept in concepts:
             if not concept.varies():
                 raise InputError(
                     f"{quoted(concept.name)} has only one class or value on the rows that carry "
-                    "every concept's label. Label more rows, or erase the concepts one by one."
+                    "every label. Label more rows, or erase the concepts one by one."
                 )
+            if inside:
+                check_varies_within(concept, inside)
         rank = None if self.rank is None else int(self.rank)
         seed = _seed(getattr(self, "random_state", 0))
-        return Problem(
-            vectors, rows, labelled, concepts, rank, seed, self.keep_mean, metadata, given
-        )
+        metadata |= {"within": inside.name} if inside else {}
+        checked = vectors, rows, labelled, concepts, rank, seed, self.keep_mean, metadata
+        return Problem(*checked, given.get("pairs"), tasks or within, inside)
+
+    def _tasks(self, given: dict[str, Any], role: str, rows: int) -> tuple[Concept, ...]:
+        labels = given.get(role)
+        return () if labels is None else read_concepts(labels, rows, self.task_kind, role)
 
     def _concepts(self, y: Any, rows: int) -> tuple[Concept, ...]:
         if y is not None:
@@ -137,7 +158,7 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
 def steps_on_rows(method: Method, X: Array, rows: Array, y: Any, **given: Any) -> Iterator[Step]:
     """As `method.steps(X[rows], y)` for ascending rows, without that copy."""
-    return method._solve(method._problem(X, y, given, rows))
+    return method._steps(method._problem(X, y, given, rows))
 
 
 def _seed(random_state: Any) -> int:
@@ -158,6 +179,14 @@ class Baseline(Method):
     def _removed(self, problem: Problem, rank: int) -> Array:
         """Orthonormal columns."""
         raise NotImplementedError
+
+    def _tasks(self, given: dict[str, Any], role: str, rows: int) -> tuple[Concept, ...]:
+        if role == "within" and given.get(role) is not None:
+            raise InputError(
+                f"{type(self).__name__} uses no labels, and so cannot erase within a task. Leave "
+                "within out, or choose a method such as LEACE."
+            )
+        return ()
 
     def _solve(self, problem: Problem) -> Iterator[Step]:
         rank = problem.rank_or_span(max(1, problem.sample.span))

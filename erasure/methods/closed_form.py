@@ -14,9 +14,9 @@ from sklearn.utils.validation import validate_data
 
 from erasure.eraser import Eraser
 from erasure.errors import InputError, RankError, counted
-from erasure.methods.base import Method
 from erasure.methods.few_labels import sample_with_unlabelled
 from erasure.methods.problem import Problem, Step, StopReason, rank_or_span, span_notes
+from erasure.methods.quiet import LinearMethod
 from erasure.moments import Moments
 from erasure.moments.sample import Sample
 from erasure.moments.statistics import Statistics
@@ -33,7 +33,7 @@ class Answer(NamedTuple):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class ClosedForm(Method):
+class ClosedForm(LinearMethod):
     _needs_covariance: ClassVar[bool] = False
 
     use_unlabelled: bool = False
@@ -44,6 +44,9 @@ class ClosedForm(Method):
     ) -> tuple[Array, Array]:
         """The eraser's left and right."""
         raise NotImplementedError
+
+    def _sample(self, problem: Problem) -> Sample:
+        return problem.sample_within
 
     def _task_sample(self, sample: Sample, problem: Problem) -> Sample | None:
         return None
@@ -64,7 +67,13 @@ class ClosedForm(Method):
 
     def _solve(self, problem: Problem) -> Iterator[Step]:
         unlabelled = int((~problem.labelled).sum()) if self.use_unlabelled else 0
-        sample = sample_with_unlabelled(problem) if unlabelled else problem.sample
+        if unlabelled and problem.within:
+            raise InputError(
+                "use_unlabelled cannot erase within a task. Turn it off, or erase regardless of "
+                "the task.",
+                within_task=False,
+            )
+        sample = sample_with_unlabelled(problem) if unlabelled else self._sample(problem)
         left, right, reason, notes = self._answer(sample, self._task_sample(sample, problem))
         if unlabelled and len(right):
             notes += (
@@ -77,9 +86,15 @@ class ClosedForm(Method):
         self.moments_: Moments | None = None
         return super()._keep(X, step)
 
-    def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Add a batch of `X` and `y`. The eraser of all the batches is solved when asked for."""
-        return self._add(X, y, None)
+    def partial_fit(self, X: Any, y: Any = None, task: Any = None, *, within: Any = None) -> Self:
+        """Add a batch of `X` and `y`, and for SPLINCE of the `task`. The eraser of all the batches
+        is solved when asked for. `within` is refused."""
+        if within is not None:
+            raise InputError(
+                "partial_fit cannot erase within a task, which needs every label before the first "
+                "batch. Use fit, or `erasure run`, which streams a large file."
+            )
+        return self._add(X, y, task)
 
     def _add(self, X: Any, y: Any, task: Any) -> Self:
         earlier = getattr(self, "moments_", None)
@@ -107,9 +122,10 @@ class ClosedForm(Method):
 
     def moments_of(self, X: Any, y: Any, task: Any = None, like: Moments | None = None) -> Moments:
         """Those that this method needs. Labels are read as they were for `like`."""
-        if self.use_unlabelled:
-            raise InputError("use_unlabelled needs all the rows at once. Turn it off, or use fit.")
-        kind, task_kind = self.kind, getattr(self, "task_kind", "auto")
+        if self.use_unlabelled or self.drop_quiet:
+            setting = "drop_quiet" if self.drop_quiet else "use_unlabelled"
+            raise InputError(f"{setting} needs all the rows at once. Turn it off, or use fit.")
+        kind, task_kind = self.kind, self.task_kind
         return Moments.of(
             X,
             y,
@@ -119,8 +135,8 @@ class ClosedForm(Method):
             covariance=self._needs_covariance,
         )
 
-    def _solve_moments(self, moments: Moments, names: Sequence[str] = ()) -> Step:
-        metadata = self._checked_metadata(moments.dimensions, names)
+    def _solve_moments(self, moments: Moments, names: Sequence[str] = (), **more: str) -> Step:
+        metadata = self._checked_metadata(moments.dimensions, names) | more
         sample = moments.statistics()
         left, right, reason, notes = self._answer(
             sample, moments.task.statistics() if moments.task else None
@@ -135,6 +151,12 @@ class ClosedForm(Method):
         return self
 
 
-def step_on_batches(method: ClosedForm, batches: Iterable[tuple[Array, Any, Any]]) -> Step:
-    """The one step for rows that come as batches of (X, y, task). The method stays unfitted."""
-    return method._solve_moments(reduce(operator.add, starmap(method.moments_of, batches)))
+def step_on_batches(
+    method: ClosedForm, batches: Iterable[tuple[Array, Any, Any]], within: str | None = None
+) -> Step:
+    """The one step for rows that come as batches of (X, y, task). The method stays unfitted.
+    To erase `within` a task, give its name, and its labels as the last column of y."""
+    moments = reduce(operator.add, starmap(method.moments_of, batches))
+    if within is None:
+        return method._solve_moments(moments)
+    return method._solve_moments(moments.within_last(), within=within)

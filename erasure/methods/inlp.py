@@ -8,8 +8,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 from erasure.dataset.concept import Concept
-from erasure.methods.base import Method
 from erasure.methods.problem import NOTHING_TO_ERASE, Problem, Step
+from erasure.methods.quiet import LinearMethod
 from erasure.probes.linear import mean_loss
 from erasure.utils.arrays import Array
 from erasure.utils.linalg import fix_signs, orthonormal, quietest_directions, without
@@ -22,15 +22,17 @@ _SPARE = (
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class INLP(Method):
+class INLP(LinearMethod):
     """Train a linear predictor, remove the directions that it uses one a step, and repeat.
 
     rank: the number of directions to remove. None goes on until the next predictor is at chance.
     model: "logistic", "svm", "least-squares" or "pls". For a continuous concept, the first two
         mean least squares.
     C: for "logistic" and "svm"; lower regularises more.
+    drop_quiet: also remove the directions of least variance, so that it holds on new rows.
     kind: "auto", "classes" or "continuous", or a list with one for each concept.
     keep_mean: project about the data's mean. False gives the plain x -> Px.
+    task_kind: as `kind`, for the task.
 
     >>> data = erasure.load("demo:reviews")
     >>> INLP(2).fit(data.vectors, data.columns["site"]).eraser_.rank
@@ -43,7 +45,7 @@ class INLP(Method):
     C: float = 1.0
 
     def _solve(self, problem: Problem) -> Iterator[Step]:
-        sample = problem.sample
+        sample = problem.sample_within
         removed = np.empty((sample.dimensions, 0))
         if problem.rank_or_span(sample.span) == 0:
             yield problem.step(removed, stop_reason="nothing_to_erase", notes=(NOTHING_TO_ERASE,))
@@ -70,15 +72,15 @@ class INLP(Method):
 
     def _train(self, problem: Problem, removed: Array) -> tuple[Array, float, bool]:
         """The predictor's directions, strongest first; its loss; and whether it is at chance."""
-        sample = problem.sample
+        sample = problem.sample_within
         features = sample.centred - (sample.centred @ removed) @ removed.T
-        fits = [_fit(self.model, self.C, features, concept) for concept in problem.concepts]
+        fits = [_fit(self.model, self.C, features, concept) for concept in problem.erased]
         weights = without(np.hstack([weights for weights, _ in fits]), removed)
         directions, strengths, _ = np.linalg.svd(weights, full_matrices=False)
         gone = problem.step(removed).gap_left < 1e-9
         count = 0 if gone else min(sample.span, int((strengths > 1e-8 * strengths[0]).sum()))
         scores = features @ directions[:, :count]
-        at_chance = all(_explained(scores, concept) < _CHANCE_R2 for concept in problem.concepts)
+        at_chance = all(_explained(scores, concept) < _CHANCE_R2 for concept in problem.erased)
         return directions[:, :count], sum(loss for _, loss in fits), at_chance
 
 

@@ -127,8 +127,12 @@ def _descend(frame: Frame, kept: Array, pinned: int, seed: int) -> Iterator[tupl
         step += 1
         batch = rng.choice(total, min(total, _BATCH_ROWS), replace=False)
         batch = batch[np.lexsort((batch, frame.classes[batch]))]
-        own = rows[batch]
-        value, slopes = mmd_and_gradient(own @ kept.astype(own.dtype), frame.classes[batch])
+        own, value = rows[batch], 0.0
+        slopes = own @ kept.astype(own.dtype)  # the points, until each stratum's turn
+        for part in (frame.stratum[batch] == code for code in np.unique(frame.stratum[batch])):
+            classes = frame.classes[batch[part]]
+            distance, pull = mmd_and_gradient(slopes[part], classes - classes[0])
+            value, slopes[part] = value + part.mean() * distance, part.mean() * pull
         gradient = without((own.T @ slopes).astype(float), kept)
         gradient[:, :pinned] = 0
         velocity += (1 - _MOMENTUM) * (gradient - velocity)

@@ -18,8 +18,10 @@ class LEACE(ClosedForm):
     shrinkage: how far to even out the covariance, from 0 to 1. "auto" does so when rows are few.
     use_unlabelled: sharpen the estimate with a probe's guesses on rows that have no label.
     random_state: the seed for those guesses.
+    drop_quiet: also remove the directions of least variance, so that it holds on new rows.
     kind: "auto", "classes" or "continuous", or a list with one for each concept.
     keep_mean: project about the data's mean. False gives the plain x -> Px.
+    task_kind: as `kind`, for the task.
 
     >>> data = erasure.load("demo:reviews")
     >>> LEACE().fit(data.vectors, data.columns["site"]).eraser_.rank

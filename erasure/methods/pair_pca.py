@@ -19,6 +19,7 @@ class PairPCA(Baseline):
     rank: the number of directions to remove. None takes the concept's span, or 1 without labels.
     kind: "auto", "classes" or "continuous", or a list with one for each concept.
     keep_mean: project about the data's mean. False gives the plain x -> Px.
+    task_kind: as `kind`, for the task.
 
     >>> PairPCA().fit([[1, 5], [-1, 5]], pairs=[[0, 1]]).transform([[3, 7]]).tolist()
     [[0.0, 7.0]]
@@ -26,14 +27,14 @@ class PairPCA(Baseline):
 
     _name = "pair-pca"
 
-    def fit(self, X: Any, y: Any = None, pairs: Any = None, *, concept: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, pairs: Any = None, *, concept: Any = None) -> Self:  # type: ignore[override]
         """`pairs` holds row numbers of `X`, (m, 2), in either order. `y` only scores the result.
         `concept` overrules `y`."""
         return self._keep(X, last_step(self.steps(X, y, concept=concept, pairs=pairs)))
 
     def _removed(self, problem: Problem, rank: int) -> Array:
         vectors = problem.vectors
-        first, second = _checked(problem.given.get("pairs"), len(vectors)).T
+        first, second = _checked(problem.pairs, len(vectors)).T
         differences = vectors[first].astype(np.float64) - vectors[second]
         directions, strengths, _ = np.linalg.svd(differences.T, full_matrices=False)
         span = int((strengths > 1e-7 * strengths[0]).sum())

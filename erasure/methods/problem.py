@@ -2,13 +2,14 @@
 
 from collections import deque
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
 from erasure.dataset.concept import Concept
+from erasure.dataset.task import beyond, gaps_within
 from erasure.eraser import Eraser
 from erasure.eraser.transport import TransportMap
 from erasure.errors import InputError, RankError
@@ -68,6 +69,7 @@ class Problem:
     """Checked input. `vectors` has every row; `concepts` and `sample` only the `labelled` ones.
 
     The rows are the `chosen` ones of `source`, and are copied only for a method that needs them.
+    `tasks` are what to keep, on all of those, and `within` the task to erase within.
     """
 
     source: Array
@@ -78,16 +80,41 @@ class Problem:
     seed: int
     keep_mean: bool
     metadata: Mapping[str, Any]
-    given: Mapping[str, Any] = field(default_factory=dict)
+    pairs: Any = None
+    tasks: tuple[Concept, ...] = ()
+    within: Concept | None = None
 
     @cached_property
     def vectors(self) -> Array:
         return self.source if len(self.chosen) == len(self.source) else self.source[self.chosen]
 
     @cached_property
+    def erased(self) -> tuple[Concept, ...]:
+        """What a predictor looks for in `sample_within`."""
+        if self.within is None:
+            return self.concepts
+        return gaps_within(self.concepts, self.within, self.source.shape[1])[0]
+
+    def targets(self, concept: Concept) -> Array:
+        return beyond(self.within, concept.targets()) if self.within else concept.targets()
+
+    @cached_property
     def sample(self) -> Sample:
-        rows, targets = self.chosen[self.labelled], [c.targets() for c in self.concepts]
+        rows, targets = self.chosen[self.labelled], list(map(self.targets, self.erased))
         return Sample(self.source, targets, None if len(rows) == len(self.source) else rows)
+
+    @cached_property
+    def sample_within(self) -> Sample:
+        """With the task's classes moved onto one mean, so that the task is no clue."""
+        if self.within is None:
+            return self.sample
+        rows = beyond(self.within, self.source[self.chosen[self.labelled]])
+        rows += self.sample.mean.astype(rows.dtype)
+        return Sample(rows, list(map(self.targets, self.erased)))
+
+    @property
+    def task_targets(self) -> list[Array]:
+        return [task_targets(task.take(self.labelled)) for task in self.tasks]
 
     def rank_or_span(self, span: int) -> int:
         return rank_or_span(self.rank, span, self.source.shape[1])

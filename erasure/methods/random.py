@@ -19,6 +19,7 @@ class RandomProjection(Baseline):
     random_state: the seed for the directions.
     kind: "auto", "classes" or "continuous", or a list with one for each concept.
     keep_mean: project about the data's mean. False gives the plain x -> Px.
+    task_kind: as `kind`, for the task.
 
     >>> data = erasure.load("demo:reviews")
     >>> RandomProjection(3).fit(data.vectors).eraser_.rank

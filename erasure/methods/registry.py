@@ -117,6 +117,10 @@ class MethodInfo:
         return (*self.own_settings, KEEP_MEAN)
 
     @property
+    def can_drop_quiet(self) -> bool:
+        return _DROP_QUIET in self.own_settings
+
+    @property
     def can_keep_task(self) -> bool:
         return _KEEP_TASK in self.own_settings
 
@@ -207,6 +211,12 @@ _SHRINKAGE = Setting(
     "auto",
     high=1,
 )
+_DROP_QUIET = Setting(
+    "drop_quiet",
+    "Drop the quiet directions",
+    "Keep only the loudest directions and the task's, so that the erasure holds on new rows.",
+    False,
+)
 _KEEP_TASK = Setting(
     "keep_task",
     "Keep the task",
@@ -246,7 +256,7 @@ METHODS = {
             "RLACE",
             "R-LACE",
             "Pick it to see an eraser outplay a probe, or to remove only part of a concept.",
-            _RLACE_SETTINGS,
+            (*_RLACE_SETTINGS, _DROP_QUIET),
             iterative=True,
             relaxed=True,
         ),
@@ -255,7 +265,7 @@ METHODS = {
             "INLP",
             "INLP",
             "Pick it to see the older way, which needs many directions where the game needs one.",
-            (_MODEL, _FREEDOM),
+            (_MODEL, _FREEDOM, _DROP_QUIET),
             iterative=True,
         ),
         MethodInfo(
@@ -263,15 +273,15 @@ METHODS = {
             "LEACE",
             "LEACE",
             "Pick it for the smallest edit that erases the concept; its projection is oblique.",
-            (_SHRINKAGE, _UNLABELLED),
+            (_SHRINKAGE, _UNLABELLED, _DROP_QUIET),
             streams=True,
         ),
         MethodInfo(
             "splince",
             "SPLINCE",
             "SPLINCE",
-            "Pick it when a task is correlated with the concept and its covariance must survive.",
-            (_SHRINKAGE, _UNLABELLED),
+            "Pick it to leave the vectors' covariance with a task exactly as it was.",
+            (_SHRINKAGE, _UNLABELLED, _DROP_QUIET),
             needs="task",
             streams=True,
         ),
@@ -280,7 +290,7 @@ METHODS = {
             "MeanProjection",
             "Mean projection",
             "Pick it for the game's answer at full rank, at once: it removes the mean differences.",
-            (_UNLABELLED,),
+            (_UNLABELLED, _DROP_QUIET),
             streams=True,
         ),
         MethodInfo(
@@ -288,7 +298,7 @@ METHODS = {
             "PLS",
             "PLS",
             "Pick it to leave the least covariance with the concept for a given rank.",
-            (_UNLABELLED,),
+            (_UNLABELLED, _DROP_QUIET),
             streams=True,
         ),
         MethodInfo(

@@ -10,13 +10,13 @@ import torch
 from erasure.dataset.concept import Concept
 from erasure.dataset.split import stratified_sample
 from erasure.errors import InputError, counted
-from erasure.methods.base import Method
 from erasure.methods.game.fantope import RoundTracker
 from erasure.methods.game.objective import Objective
 from erasure.methods.game.paper import Rates, play_as_published
 from erasure.methods.game.solver import play_in_full, play_in_part
 from erasure.methods.game.threads import one_torch_thread
 from erasure.methods.problem import Problem, Step, span_notes
+from erasure.methods.quiet import LinearMethod
 from erasure.moments.sample import Sample
 from erasure.utils.limits import MANY_CLASSES
 from erasure.utils.linalg import leading_directions, quietest_directions
@@ -27,7 +27,7 @@ _MOST_SCORES = 250_000
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class RLACE(Method):
+class RLACE(LinearMethod):
     """Find the orthogonal projection that most raises the best linear predictor's loss.
 
     rank: the number of directions to remove. None takes the least that can erase the concept.
@@ -38,8 +38,10 @@ class RLACE(Method):
     predictor_lr, eraser_lr, batch_size: the step sizes and rows a step of the paper's solver.
     device: a torch device. "auto" uses CUDA when there is one.
     random_state: the seed for the start and the minibatches.
+    drop_quiet: also remove the directions of least variance, so that it holds on new rows.
     kind: "auto", "classes" or "continuous", or a list with one for each concept.
     keep_mean: project about the data's mean. False gives the plain x -> Px.
+    task_kind: as `kind`, for the task.
 
     >>> data = erasure.load("demo:reviews")
     >>> RLACE().fit(data.vectors, data.columns["site"]).stop_reason_
@@ -68,13 +70,13 @@ class RLACE(Method):
                 return
 
     def _play(self, problem: Problem) -> Iterator[Step]:
-        sample = problem.sample
+        sample, concepts = problem.sample_within, problem.erased
         rank = problem.rank_or_span(sample.span)
         paper = self.solver == "paper" and sample.span > 0
         played = rank if paper else min(rank, sample.span)
-        board = sample, problem.concepts
-        if not paper and 0 < played < sample.span and len(problem.concepts) == 1:
-            board = _thinned(sample, problem.concepts[0])
+        board = sample, concepts
+        if not paper and 0 < played < sample.span and len(concepts) == 1:
+            board = _thinned(sample, concepts[0])
         objective = Objective(*board, self.loss, _device(self.device))
         spare = np.empty((sample.dimensions, 0))
         if rank > played:

@@ -6,11 +6,10 @@ from typing import Any, Self
 import numpy as np
 from scipy.linalg import subspace_angles
 
-from erasure.dataset.concept import read_concepts
 from erasure.errors import InputError
 from erasure.methods.covariance import solve_covariance
 from erasure.methods.leace import LEACE, most_predictable
-from erasure.methods.problem import Problem, last_step, task_targets
+from erasure.methods.problem import Problem, task_targets
 from erasure.moments.sample import Sample
 from erasure.moments.statistics import Statistics
 from erasure.utils.arrays import Array
@@ -27,6 +26,7 @@ class SPLINCE(LEACE):
     shrinkage: how far to even out the covariance, from 0 to 1. "auto" does so when rows are few.
     use_unlabelled: sharpen the estimate with a probe's guesses on rows that have no label.
     random_state: the seed for those guesses.
+    drop_quiet: also remove the directions of least variance, so that it holds on new rows.
     kind: "auto", "classes" or "continuous", or a list with one for each concept.
     keep_mean: project about the data's mean. False gives the plain x -> Px.
     task_kind: as `kind`, for the task.
@@ -39,26 +39,18 @@ class SPLINCE(LEACE):
 
     _name = "splince"
 
-    task_kind: Any = "auto"
-
-    def fit(self, X: Any, y: Any = None, task: Any = None, *, concept: Any = None) -> Self:
-        """`X` is (n, d). `y` and `task` are each one column or several, and may have gaps.
-        `concept` overrules `y`."""
-        return self._keep(X, last_step(self.steps(X, y, concept=concept, task=task)))
-
-    def partial_fit(self, X: Any, y: Any = None, task: Any = None) -> Self:
-        """Add a batch of `X`, `y` and `task` to those of earlier calls."""
+    def _add(self, X: Any, y: Any, task: Any) -> Self:
         if task is None:
             raise InputError(_NO_TASK)
-        return self._add(X, y, task)
+        return super()._add(X, y, task)
+
+    def _sample(self, problem: Problem) -> Sample:
+        return problem.sample
 
     def _task_sample(self, sample: Sample, problem: Problem) -> Sample | None:
-        if problem.given.get("task") is None:
-            return None
-        tasks = read_concepts(problem.given["task"], len(problem.chosen), self.task_kind, "task")
-        if sample.rows < len(problem.chosen):
-            tasks = tuple(task.take(problem.labelled) for task in tasks)
-        return Sample(sample.centred, [task_targets(task) for task in tasks])
+        on_all_rows = sample.rows == len(problem.chosen)
+        targets = list(map(task_targets, problem.tasks)) if on_all_rows else problem.task_targets
+        return Sample(sample.centred, targets) if targets else None
 
     def _directions(
         self, sample: Statistics, rank: int, task: Statistics | None

@@ -14,6 +14,7 @@ class TopVariance(Baseline):
     rank: the number of directions to remove. None takes the concept's span, or 1 without labels.
     kind: "auto", "classes" or "continuous", or a list with one for each concept.
     keep_mean: project about the data's mean. False gives the plain x -> Px.
+    task_kind: as `kind`, for the task.
 
     >>> data = erasure.load("demo:reviews")
     >>> TopVariance(3).fit(data.vectors).eraser_.rank

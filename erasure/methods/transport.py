@@ -11,7 +11,7 @@ from erasure.eraser.transport import TransportMap
 from erasure.errors import InputError, listed, quoted
 from erasure.methods.base import Method
 from erasure.methods.distributions import moves
-from erasure.methods.distributions.frame import Frame
+from erasure.methods.distributions.frame import Frame, mean_directions
 from erasure.methods.distributions.inpainting import differs_locally, inpainting_moves
 from erasure.methods.distributions.moves import Guesser, Moves, fit_guesser
 from erasure.methods.problem import Problem, Step
@@ -35,6 +35,7 @@ class Transport(Method):
     random_state: the seed for the batches when refining.
     kind: "auto" or "classes", or a list with one for each concept.
     keep_mean: remove directions about the data's mean. False removes them about the origin.
+    task_kind: as `kind`, for the task.
 
     >>> data = erasure.load("demo:reviews")
     >>> Transport(target="yelp").fit(data.vectors, data.columns["site"]).eraser_.rank
@@ -73,9 +74,15 @@ class Transport(Method):
                     f"Transport moves classes, but {quoted(concept.name)} is a quantity. Cut it "
                     "into a few classes, or use Quadratic or the kernel game."
                 )
+        if problem.within and (self.refine or self.target is not None):
+            raise InputError(
+                "Within a task, Transport takes neither refine nor a target. Leave those out, or "
+                "erase regardless of the task.",
+                within_task=False,
+            )
         sample, target = problem.sample, self._target_code(problem)
         rank = problem.rank_or_span(sample.span) if target is None else problem.rank or 0
-        frame = Frame.of(problem, min(rank, sample.span))
+        frame = Frame.of(problem, mean_directions(problem, rank))
         _check_size(frame)
         kept, left_of_each = moves.fading(frame, frame.further(rank, 0))
         seen = np.hstack([sample.centred @ frame.means.astype(sample.dtype), frame.rows])
@@ -112,9 +119,10 @@ class Transport(Method):
     ) -> Moves:
         rows, axes = frame.rows @ kept, frame.axes @ kept
         guesses = softmax(seen @ guesser.weights + guesser.bias, axis=1)
-        maps = moves.class_maps(rows, frame.classes, None)
+        maps = np.concatenate([moves.class_maps(rows[at], own, None) for at, own in frame.strata])
         moved = moves.mixed(rows, guesses, maps)
-        shifts = moves.levelling_shifts(moved, guesses, frame.classes)
+        centres = moves.class_means(rows, frame.stratum)[frame.stratum]
+        shifts = moves.levelling_shifts(moved - centres, guesses, frame.classes)
         shared = np.diag(left_of_each)
         if self.refine and len(shared):
             from erasure.methods.distributions.refining import refined  # loads torch

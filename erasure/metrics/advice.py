@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from statistics import NormalDist
+from typing import NamedTuple
 
 from erasure.errors import counted, quoted
+from erasure.metrics.gains import gap_losses
 from erasure.metrics.measurements import (
     FRESH,
     NONLINEAR,
@@ -35,6 +37,22 @@ EXACT_GAP = 1e-4
 NONLINEAR_LEAK = "nonlinear-leak"
 
 
+class Circumstances(NamedTuple):
+    """`gap_left` is None unless the eraser was fitted here. The last two say what else its method
+    could have done."""
+
+    gap_left: float | None
+    dimensions: int
+    fit_rows: int
+    could_drop_quiet: bool
+    could_go_within: bool
+
+    def or_within(self, code: str, text: str) -> AuditWarning:
+        if not self.could_go_within:
+            return AuditWarning(code, text)
+        return AuditWarning(code, f"{text} Erase within the task.", within_task=True)
+
+
 def leak_ceiling(dimensions: int, fit_rows: int) -> float:
     """About the most that sampling error leaves a fresh probe, for two balanced classes."""
     return NormalDist().cdf((dimensions / fit_rows) ** 0.5)
@@ -61,19 +79,23 @@ def _is_sampling_error(fresh: Score, dimensions: int, fit_rows: int) -> bool:
     )
 
 
-def _fresh_leak(concept: ConceptAudit, dimensions: int, fit_rows: int) -> AuditWarning:
+def _fresh_leak(concept: ConceptAudit, made: Circumstances) -> AuditWarning:
     """Of an eraser that is exact on its fit rows."""
-    advice = (
-        "That is more than sampling error explains, so more rows may not help. Look for columns, "
-        "or sums of columns, that hardly vary, and for new rows unlike the fit rows."
-    )
-    if _is_sampling_error(concept.fresh_rows.after, dimensions, fit_rows):
-        advice = f"The {fit_rows:,} fit rows gave its direction only roughly"
-        if rows := concept.rows_to_settle:
-            advice += f"; with about {rows:,} labelled rows it would be too faint to count"
-        advice += "."
     lead = f"A linear probe trained on fresh rows still finds {quoted(concept.name)}."
-    return AuditWarning("fresh-leak", f"{lead} {advice}")
+    if not _is_sampling_error(concept.fresh_rows.after, made.dimensions, made.fit_rows):
+        return AuditWarning(
+            "fresh-leak",
+            f"{lead} That is more than sampling error explains, so more rows may not help. Look "
+            "for columns, or sums of columns, that hardly vary, and for new rows unlike the fit "
+            "rows.",
+        )
+    text = f"{lead} The {made.fit_rows:,} fit rows gave its direction only roughly"
+    if made.could_drop_quiet:
+        text += ". Drop the quiet directions too, which leak as much as the loud ones."
+        return AuditWarning("fresh-leak", text, drop_quiet=True)
+    if rows := concept.rows_to_settle:
+        text += f"; with about {rows:,} labelled rows it would be too faint to count"
+    return AuditWarning("fresh-leak", f"{text}.")
 
 
 def _too_few_rows(concept: ConceptAudit) -> Iterator[AuditWarning]:
@@ -102,7 +124,7 @@ def _too_few_rows(concept: ConceptAudit) -> Iterator[AuditWarning]:
         yield AuditWarning("few-rows", f"Rows are few: {bound}. In these dimensions, {settle}.")
 
 
-def _other_readers(concept: ConceptAudit) -> Iterator[AuditWarning]:
+def _other_readers(concept: ConceptAudit, made: Circumstances) -> Iterator[AuditWarning]:
     name, fresh = quoted(concept.name), concept.fresh_rows.after
 
     def reads_more(probe: str) -> Score | None:
@@ -128,11 +150,10 @@ def _other_readers(concept: ConceptAudit) -> Iterator[AuditWarning]:
             "them after erasure, or erase the vectors from before they were normalised.",
         )
     if score := reads_more(WITHIN_TASK):
-        yield AuditWarning(
+        yield made.or_within(
             "within-task",
             f"Within the task class {quoted(concept.task_class)}, a linear probe reads {name} with "
-            f"{_show(score, concept)}. So can any model that knows the task's class. Where that "
-            "class is known, fit an eraser for each.",
+            f"{_show(score, concept)}. So can any model that knows the task's class.",
         )
     finders = {p: c.after for p, c in concept.among(*NONLINEAR).items() if still_finds(c)}
     if finders and not (status_of(concept) == NOT_ERASED and still_finds(concept.fresh_rows)):
@@ -148,9 +169,8 @@ def _other_readers(concept: ConceptAudit) -> Iterator[AuditWarning]:
         )
 
 
-def _about_concept(
-    concept: ConceptAudit, exact: bool, dimensions: int, fit_rows: int
-) -> Iterator[AuditWarning]:
+def _about_concept(concept: ConceptAudit, made: Circumstances) -> Iterator[AuditWarning]:
+    exact = made.gap_left is not None and made.gap_left <= EXACT_GAP
     name, fresh, status = quoted(concept.name), concept.fresh_rows, status_of(concept)
     linear = concept.among(SAME, FRESH).values()
     scores = [s for change in concept.probes.values() for s in (change.before, change.after)]
@@ -172,8 +192,10 @@ def _about_concept(
                 f"{show_lift(concept.linear_ceiling, concept)}.",
             )
     elif exact and all(doubt.code != "constant-columns" for doubt in concept.doubts):
-        yield _fresh_leak(concept, dimensions, fit_rows)
-    yield from _other_readers(concept)
+        yield _fresh_leak(concept, made)
+    yield from _other_readers(concept, made)
+    if losses := " ".join(gap_losses(concept.gains)):
+        yield made.or_within("gap-worse", f"{losses} Erasure does not promise equal errors.")
     if any(s.below_chance for change in linear for s in (change.before, change.after)):
         yield AuditWarning(
             "below-chance",
@@ -181,7 +203,7 @@ def _about_concept(
             "happens when the vectors were erased using all of these rows.",
         )
     for after in (change.after for change in linear if still_finds(change)):
-        if after.auc is not None and not after.beats_chance:
+        if after.auc is not None and not (after.beats_chance or after.beyond_task):
             yield AuditWarning(
                 "accuracy-hides-leak",
                 f"A linear probe's accuracy on {name} looks like chance, but it still ranks the "
@@ -194,15 +216,11 @@ def _about_concept(
         )
 
 
-def warnings_for(
-    audit: Measurements, gap_left: float | None, dimensions: int, fit_rows: int
-) -> list[AuditWarning]:
-    """`gap_left` is None unless the eraser was fitted here."""
-    exact = gap_left is not None and gap_left <= EXACT_GAP
-    found = [w for c in audit.concepts for w in _about_concept(c, exact, dimensions, fit_rows)]
+def warnings_for(audit: Measurements, made: Circumstances) -> list[AuditWarning]:
+    found = [warning for concept in audit.concepts for warning in _about_concept(concept, made)]
     if audit.task and audit.task.score.after.high < audit.task.score.before.low:
         change = audit.task.score
         before, after = (show(s.value, audit.task.metric) for s in (change.before, change.after))
         text = f"Erasure hurt the task {quoted(audit.task.name)}: {before} fell to {after}."
-        found.append(AuditWarning("task-hurt", text))
+        found.append(made.or_within("task-hurt", text))
     return list(dict.fromkeys(found))

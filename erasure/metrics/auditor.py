@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import product
 from math import ceil, floor, log10
 from typing import NamedTuple
 
@@ -10,9 +11,11 @@ import numpy as np
 
 from erasure.dataset.concept import Concept
 from erasure.dataset.split import Split, stratified_sample
+from erasure.dataset.task import as_seen_within, check_varies_within
 from erasure.eraser.base import ErasedVectors, Erasure, rows_after
 from erasure.errors import InputError, quoted
 from erasure.metrics import faults, geometry
+from erasure.metrics.gains import GAINS, Gain
 from erasure.metrics.measurements import (
     FRESH,
     PROBES,
@@ -25,6 +28,13 @@ from erasure.metrics.measurements import (
     Measurements,
     Score,
     TaskAudit,
+)
+from erasure.metrics.measuring_gains import (
+    Seen,
+    fairness_gains,
+    neighbour_gains,
+    task_gains,
+    whole_groups,
 )
 from erasure.metrics.parts import (
     LARGE_SHARE,
@@ -103,11 +113,20 @@ class Auditor(Prober):
         split: Split,
         seed: int,
         names: Names,
+        matches: Array | None = None,
+        is_within: bool = False,
     ) -> None:
+        """`matches` numbers the user's own groups. If it `is_within` the task, the probes look for
+        what the vectors tell beyond it."""
         for concept in (*concepts, *filter(None, [task])):
             check_spread(concept, split)
         super().__init__(vectors, split, seed)
-        self._concepts, self._task, self._names = concepts, task, names
+        self._whole_concepts, self._task, self._names = concepts, task, names
+        self._matches, self.concepts = matches, concepts
+        if task and is_within:
+            for concept in concepts:
+                check_spread_within(concept, task, split)
+            self.concepts = [as_seen_within(concept, task) for concept in concepts]
 
     def measure(
         self,
@@ -127,48 +146,88 @@ class Auditor(Prober):
             return Change(before, self.probe(concept, name, erasures))
 
         found = [
-            ConceptAudit(c.name, metric_of(c), self._counts(c), probes={}) for c in self._concepts
+            ConceptAudit(c.name, metric_of(c), self._counts(c), probes={}) for c in self.concepts
         ]
         for name in (FRESH, SAME, WHITENED, RESCALED, *(PANEL if panel else ["kernel"])):
-            for place, (concept, so_far) in enumerate(zip(self._concepts, found, strict=True)):
+            for place, (concept, so_far) in enumerate(zip(self.concepts, found, strict=True)):
                 if not self._is_needed(name, erasures[0], so_far, panel):
                     continue
                 added = {name: change(concept, name, f"the probe “{PROBES[name][0]}”")}
                 found[place] = replace(so_far, probes={**so_far.probes, **added})
             on_progress(list(found))
 
-        task = None
+        task, answers = None, []
         if self._task:
-            task_score = change(self._task, SAME, "the task model")
-            task = TaskAudit(self._task.name, metric_of(self._task), task_score)
+            on_stage("Training the task model")
+            before, after = self._task_before, self.task_model(self._task, erasures)
+            task = TaskAudit(self._task.name, metric_of(self._task), Change(before[0], after[0]))
+            answers = [before[1], after[1]]
             found = [
                 self._beside_task(concept, self._task, so_far, erasures if panel else [])
-                for concept, so_far in zip(self._concepts, found, strict=True)
+                for concept, so_far in zip(self.concepts, found, strict=True)
             ]
         if len(found) > 1 or not found[0].counts:
             on_stage("Probing ranges and combinations")
-        parts = probe_parts(self, self._concepts, found, erasures)
+        parts = probe_parts(self, self.concepts, found, erasures)
         on_stage("Measuring the edit")
         views = [self._test_view(turn, erasure) for turn, erasure in enumerate(erasures)]
         overlap = float(np.mean([geometry.neighbour_overlap(*view[1:]) for view in views]))
         shared = tuple(self._doubts_about_vectors(erasures[0], views[0], overlap))
         needed = partial(rows_needed, fitted=fitted_here, is_one_of_several=len(found) > 1)
+        gains = self._gains(erasures, answers)
         concepts = tuple(
             replace(
-                _with_geometry(concept, so_far, views) if panel else so_far,
+                _with_geometry(whole, so_far, views) if panel else so_far,
+                gains=gained,
                 rows_to_settle=needed(so_far, self._split, views[0][2].shape[1]),
                 doubts=(
                     *shared,
-                    *self._doubts_about(concept, so_far, views[0]),
+                    *self._doubts_about(whole, so_far, views[0]),
                     *filter(None, [doubt_about_parts(own, so_far)]),
                 ),
             )
-            for concept, so_far, own in zip(self._concepts, found, parts, strict=True)
+            for whole, so_far, own, gained in zip(
+                self._whole_concepts, found, parts, gains, strict=True
+            )
         )
         edit_size = None
         if views[0][1].shape == views[0][2].shape:
             edit_size = float(np.mean([geometry.edit_size(*view[1:]) for view in views]))
         return Measurements(concepts, task, edit_size, overlap)
+
+    @cached_property
+    def _task_before(self) -> tuple[Score, Array]:
+        assert self._task is not None
+        return self.task_model(self._task, [None for _ in self._split.rotations])
+
+    def _gains(
+        self, erasures: Sequence[Erasure], answers: Sequence[Array]
+    ) -> list[tuple[Gain, ...]]:
+        """For each concept. `answers` are the task model's, before and after."""
+        groups, task, pools = self._split.groups, self._task, []
+        for turn, erasure in reversed(list(enumerate(erasures))):
+            rows = whole_groups(self.held_out(self._whole_concepts[0], turn), groups)
+            view = Seen(rows, self._vectors[rows], rows_after(erasure, self._vectors, rows))
+            pools.append(
+                Seen(rows, *(rows[geometry.nearest_rows(v)] for v in (view.before, view.after)))
+            )
+        shared, said = [], None
+        if task and task.classes:
+            shared = list(task_gains(Seen.joined(pools), view, task, groups))
+            rows = np.concatenate([self.held_out(task, turn) for turn in self._split.rotations])
+            said = Seen(rows, *answers)
+
+        def of(concept: Concept) -> Iterator[Gain]:
+            yield from shared
+            if concept.classes:
+                yield from neighbour_gains(pools, concept, groups, self._matches)
+            if concept.classes and task and said:
+                yield from fairness_gains(said, concept, task, groups)
+
+        order = list(GAINS)
+        return [
+            tuple(sorted(of(c), key=lambda g: order.index(g.name))) for c in self._whole_concepts
+        ]
 
     def _counts(self, concept: Concept) -> tuple[int, ...]:
         values = concept.values[self._split.labelled]
@@ -194,6 +253,8 @@ class Auditor(Prober):
     ) -> ConceptAudit:
         """What the task alone tells, and the class of it within which most is left."""
         so_far = replace(so_far, from_task=self.from_labels(concept, task))
+        if concept.within and task.continuous:  # half of its range would still tell the concept
+            return so_far
         classes = task.as_classes()
         sizes = np.bincount(classes.values[classes.labelled])
         largest = np.argsort(-sizes, kind="stable")[:_MOST_TASK_CLASSES]
@@ -212,7 +273,9 @@ class Auditor(Prober):
 
     def _test_view(self, rotation: int, erasure: Erasure) -> View:
         rows = self._split.rows("test", rotation)
-        rows = rows[stratified_sample([c.take(rows) for c in self._concepts], _MOST_GEOMETRY_ROWS)]
+        rows = rows[
+            stratified_sample([c.take(rows) for c in self._whole_concepts], _MOST_GEOMETRY_ROWS)
+        ]
         return rows, self._vectors[rows], rows_after(erasure, self._vectors, rows)
 
     @cached_property
@@ -267,6 +330,13 @@ def check_spread(concept: Concept, split: Split) -> None:
             "(duplicate rows share one), and two of its values must each be in at least 4. Add "
             "rows, or choose a finer group column."
         )
+
+
+def check_spread_within(concept: Concept, task: Concept, split: Split) -> None:
+    for role, turn in product(("fit", "probe", "test"), split.rotations):
+        rows = split.rows(role, turn)
+        rows = rows[task.labelled[rows]]
+        check_varies_within(concept.take(rows), task.take(rows), f"{role} rows")
 
 
 def _with_geometry(concept: Concept, so_far: ConceptAudit, views: list[View]) -> ConceptAudit:

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import NormalDist, fmean
 
-from erasure.metrics.ranking import LEAST_ROWS, MARGIN, Z95, Ranking
+from erasure.metrics.gains import Gain
+from erasure.metrics.ranking import LEAST_ROWS, MARGIN, Z95, Ranking, judged
 from erasure.metrics.warning import AuditWarning
 
 # The chance that one probe finds what is not there. Nine probes together stay under 5%.
@@ -35,6 +36,7 @@ class Score:
 
     `evidence` is how many standard errors the probe's `rankings` together lie above chance.
     `blur` is as in `Ranking.ceiling`, and `tries` counts the probes that this one was the best of.
+    If it is `beyond_task`, chance is the task's own score, and rankings lie within its classes.
     """
 
     value: float
@@ -51,24 +53,27 @@ class Score:
     converged: bool = True
     blur: float = 0.0
     tries: int = 1
+    beyond_task: bool = False
 
     @property
     def lift(self) -> float:
-        return fmean(ranking.lift for ranking in self.rankings if ranking.units)
+        return fmean(ranking.lift for ranking in judged(self.rankings))
 
     @property
     def error(self) -> float:
-        return fmean(ranking.error for ranking in self.rankings if ranking.units)
+        return fmean(ranking.error for ranking in judged(self.rankings))
 
     @property
     def is_lopsided(self) -> bool:
         """Accuracy then says little, since always guessing the commonest class scores well."""
+        if self.beyond_task:
+            return self.auc is not None
         return self.chance > 1 / len(self.rankings) + 0.15
 
     @property
     def is_skewed(self) -> bool:
         """R² then says little, since a few huge values hold most of a quantity's variance."""
-        return self.auc is None and self.lift**2 > max(self.value, 0) + 0.15
+        return self.auc is None and (self.beyond_task or self.lift**2 > max(self.value, 0) + 0.15)
 
     @property
     def beats_chance(self) -> bool:
@@ -123,6 +128,11 @@ class ConceptAudit:
     rows_to_settle: int = 0
     doubts: tuple[AuditWarning, ...] = ()
     at_unit_length: Score | None = None  # for cosine search, where the status does not cover it
+    gains: tuple[Gain, ...] = ()
+
+    @property
+    def beyond_task(self) -> bool:
+        return self.fresh_rows.before.beyond_task
 
     @property
     def same_rows(self) -> Change:
@@ -199,6 +209,16 @@ class Measurements:
     task: TaskAudit | None
     edit_size: float | None
     neighbour_overlap: float
+
+
+@dataclass(frozen=True)
+class TaskLink:
+    """In the fit rows, the concepts explain this `share` of the task's variance, and the task alone
+    `tells` the first concept with this score."""
+
+    share: float
+    tells: float
+    is_within: bool
 
 
 def measure_for(before: Score, metric: str) -> str:

@@ -70,7 +70,9 @@ def _combined(concepts: Sequence[Concept]) -> Part:
         for cell in cells[order[:_MOST_COMBINATIONS]]
     ]
     names += ["the rarest"] * (len(cells) > len(names))
-    return Part(Concept("", values, tuple(names)), tuple(part.name for part in parts))
+    return Part(
+        Concept("", values, tuple(names), concepts[0].within), tuple(part.name for part in parts)
+    )
 
 
 def _combinations_of(concepts: Sequence[Concept]) -> Iterator[Part]:

@@ -1,7 +1,7 @@
 """Train a probe on one split, and score it on the test rows alone."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from erasure.dataset.concept import Concept
 from erasure.dataset.split import Split, strata, stratified_sample
+from erasure.dataset.task import beyond, expected
 from erasure.eraser.base import Erasure, rows_after
 from erasure.metrics.measurements import RESCALED, SAME, WHITENED, Score
 from erasure.metrics.scores import score
@@ -23,6 +24,7 @@ _LEAST_OF_A_CLASS = 200
 _TESTS_OF_A_CLASS = 500  # with fewer, one of many classes would stray past the margin by chance
 _SCALING_ROWS, _SCALING_VALUES = 3000, 4_000_000
 _LEAST_IN_A_TASK_CLASS = 30
+_PAST_THE_RIDGE = 30
 
 Features = Callable[[Array], Array]
 
@@ -34,6 +36,29 @@ def _capped(rows: Array, concept: Concept, most: int) -> Array:
 
 def _panel_tests(rows: Array, concept: Concept) -> Array:
     return _capped(rows, concept, max(PANEL_TESTS, _TESTS_OF_A_CLASS * len(concept.classes)))
+
+
+def knowing_the_task(
+    features: Features, concept: Concept, train: Array, *, is_linear: bool = True
+) -> Features:
+    """With what the task says of the concept as further columns. They are loud enough to escape a
+    linear probe's ridge, or to count in a distance."""
+    if not (task := concept.within):
+        return features
+    known, targets = task.take(train), concept.take(train).targets()
+
+    def told(rows: Array) -> Array:
+        means = expected(known, targets, task.take(rows))
+        return np.log(means + 1 / len(train)) if concept.classes and task.classes else means
+
+    centre, spread = told(train).mean(axis=0), np.linalg.norm(told(train).std(axis=0)) or 1
+
+    def seen(rows: Array) -> Array:
+        own = features(rows)
+        loudness = _PAST_THE_RIDGE if is_linear else own.shape[1] ** 0.5 / 2
+        return np.hstack([own, (told(rows) - centre) * (loudness / spread)], dtype=own.dtype)
+
+    return seen
 
 
 class Prober:
@@ -79,21 +104,51 @@ class Prober:
         return seen
 
     def _scored(
-        self, concept: Concept, parts: list[tuple[Array, Array]], *, graded: bool = True
+        self,
+        concept: Concept,
+        parts: list[tuple[Array, Array]],
+        taught: str = "probe",
+        *,
+        graded: bool = True,
     ) -> Score:
-        """From test rows and their predictions."""
+        """From test rows and their predictions, by a probe that the `taught` rows trained."""
         rows, predictions = (np.concatenate(side) for side in zip(*parts, strict=True))
-        return score(concept.take(rows), predictions, self._split.groups[rows], graded=graded)
+        turns = np.repeat(np.arange(len(parts)), [len(part[0]) for part in parts])
+        found = score(
+            concept.take(rows), predictions, self._split.groups[rows], turns, graded=graded
+        )
+        if not concept.within:
+            return found
+        known = self.from_labels(concept, concept.within, [taught])
+        entropy = known.log_loss if graded else None
+        return replace(found, chance=known.value, entropy=entropy, beyond_task=True)
+
+    def task_model(self, task: Concept, erasures: Sequence[Erasure | None]) -> tuple[Score, Array]:
+        """The same-rows probe's score, and its answers on every rotation's `held_out` rows."""
+        parts, answers = [], []
+        for turn, erasure in zip(self._split.rotations, erasures, strict=True):
+            train, test = (self._rows(task, role, turn) for role in ("fit", "test"))
+            features = self.features(erasure, turn)
+            model = fit_tuned(features(train), task.take(train), self._split.groups[train])
+            parts.append((test, model.predict(features(test))))
+            probe = model.predict(features(self._rows(task, "probe", turn)))
+            answers += [probe.argmax(axis=1), parts[-1][1].argmax(axis=1)]
+        return self._scored(task, parts), np.concatenate(answers)
+
+    def held_out(self, concept: Concept, rotation: int) -> Array:
+        return np.concatenate([self._rows(concept, role, rotation) for role in ("probe", "test")])
 
     def probe(self, concept: Concept, name: str, erasures: Sequence[Erasure | None]) -> Score:
         """Only the same-rows probe trains on rows that the eraser was fitted on."""
         if name == WHITENED:
             return next(self.probe_whitened([concept], erasures))
         groups, parts, converged = self._split.groups, [], True
+        role = "fit" if name == SAME else "probe"
         for turn, erasure in zip(self._split.rotations, erasures, strict=True):
-            train = self._rows(concept, "fit" if name == SAME else "probe", turn)
+            train = self._rows(concept, role, turn)
             test = self._rows(concept, "test", turn)
             features = self.features(erasure, turn, rescaled=name == RESCALED)
+            features = knowing_the_task(features, concept, train, is_linear=name not in PANEL)
             if name in PANEL:
                 train = _capped(train, concept, PANEL_ROWS)
                 test = _panel_tests(test, concept)
@@ -103,28 +158,39 @@ class Prober:
                 model = fit_tuned(features(train), concept.take(train), groups[train])
                 converged &= model.converged
                 parts.append((test, model.predict(features(test))))
-        found = self._scored(concept, parts, graded=name not in PANEL)
+        found = self._scored(concept, parts, role, graded=name not in PANEL)
         if name in PANEL or name == SAME:
             return replace(found, converged=converged)
-        blur = features(train[:1]).shape[1] * found.rows / len(train)
+        width = features(train[:1]).shape[1] - getattr(erasure, "rank", 0)
+        blur = width * found.rows / len(train)
         return replace(found, converged=converged, blur=blur)
 
     def probe_whitened(
-        self, concepts: Iterable[Concept], erasures: Sequence[Erasure | None]
+        self, concepts: Sequence[Concept], erasures: Sequence[Erasure | None]
     ) -> Iterator[Score]:
-        """For concepts that label every probe and test row. The rows are whitened once."""
-        turns = []
+        """For concepts within one task, or none. The rows are whitened once."""
+        turns, task = [], concepts[0].within
         for turn, erasure in zip(self._split.rotations, erasures, strict=True):
-            train, test = (self._split.rows(role, turn) for role in ("probe", "test"))
-            whiten = whitener(lesson := rows_after(erasure, self._vectors, train))
-            lesson = whiten(lesson)
-            turns.append((train, lesson, test, whiten(rows_after(erasure, self._vectors, test))))
+            train, test = (self._rows(task or concepts[0], r, turn) for r in ("probe", "test"))
+            lesson, exam = (rows_after(erasure, self._vectors, rows) for rows in (train, test))
+            if task:
+                exam = exam - expected(task.take(train), lesson, task.take(test))
+                lesson = beyond(task.take(train), lesson) + (centre := lesson.mean(axis=0))
+                exam += centre  # which tells the whitener how coarse the rounding is
+            whiten = whitener(lesson)
+            turns.append((train, whiten(lesson), test, whiten(exam)))
         # Least squares spends a row on each dimension's covariance.
-        learnt_from = max(len(lesson) - lesson.shape[1], 1)
+        width = turns[-1][1].shape[1]
+        learnt_from = max(len(train) - width - (len(task.classes) if task else 0), 1)
         for concept in concepts:
-            parts = [(test, least_squares(a, concept.take(rows), b)) for rows, a, test, b in turns]
+            parts = []
+            for train, lesson, test, exam in turns:
+                taught, tested = concept.labelled[train], concept.labelled[test]
+                truth, rows = concept.take(train[taught]), test[tested]
+                new = task and task.take(rows)
+                parts.append((rows, least_squares(lesson[taught], truth, exam[tested], new)))
             found = self._scored(concept, parts, graded=False)
-            yield replace(found, blur=lesson.shape[1] * found.rows / learnt_from)
+            yield replace(found, blur=width * found.rows / learnt_from)
 
     def guesses(self, concept: Concept, name: str, erasure: Erasure) -> tuple[Array, Array]:
         """Held-out rows and a probe's scores for them. Probe and test rows each teach the other."""
@@ -152,7 +218,7 @@ class Prober:
         self, concept: Concept, inside: Array, erasures: Sequence[Erasure | None]
     ) -> Score | None:
         """A fresh linear probe on the rows that are `inside` alone; None if they are too few."""
-        parts = []
+        concept, parts = replace(concept, within=None), []
         for turn, erasure in zip(self._split.rotations, erasures, strict=True):
             train, test = (self._rows(concept, role, turn) for role in ("probe", "test"))
             train, test = train[inside[train]], test[inside[test]]
@@ -168,13 +234,15 @@ class Prober:
             parts.append((test, model.predict(features(test))))
         return self._scored(concept, parts)
 
-    def from_labels(self, concept: Concept, other: Concept) -> Score:
+    def from_labels(
+        self, concept: Concept, other: Concept, roles: Sequence[str] = ("fit", "probe")
+    ) -> Score:
         """What guessing the concept from another column alone scores."""
-        bins = np.zeros(len(other.values), int)
+        concept, bins = replace(concept, within=None), np.zeros(len(other.values), int)
         bins[other.labelled] = 1 + strata([other.take(other.labelled)])
         parts = []
         for turn in self._split.rotations:
-            train = np.concatenate([self._rows(concept, role, turn) for role in ("fit", "probe")])
+            train = np.concatenate([self._rows(concept, role, turn) for role in roles])
             values = concept.values[train]
             targets = [values == code for code in range(len(concept.classes))] or [values]
             # One more row, of the average, in each bin.

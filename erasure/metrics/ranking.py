@@ -1,5 +1,6 @@
 """How well a probe orders the test rows: the one score that unequal classes cannot fool."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import sqrt
 from statistics import NormalDist
@@ -82,6 +83,11 @@ class Ranking:
             rows *= 1.1
 
 
+def judged(rankings: Sequence[Ranking]) -> Sequence[Ranking]:
+    """Those that had rows to compare, if any had."""
+    return [ranking for ranking in rankings if ranking.units] or rankings
+
+
 def _unblurred(seen: float, noise: float) -> float:
     """A probe's direction is the true one plus squared `noise`, so of a distance D it sees only
     D² / sqrt(D² + noise). This solves for D."""
@@ -107,33 +113,44 @@ def _mid_ranks(values: Array, among: Array) -> Array:
     return places / len(among) - 1
 
 
-def class_ranking(name: str, inside: Array, scores: Array, groups: Array) -> Ranking:
-    """DeLong's placements, summed by group as Obuchowski does."""
-    count, others = int(inside.sum()), int((~inside).sum())
-    if not (count and others):
+def class_ranking(
+    name: str, inside: Array, scores: Array, groups: Array, strata: Sequence[Array] = ()
+) -> Ranking:
+    """DeLong's placements, summed by group as Obuchowski does. Given the rows of some `strata`,
+    only those of one stratum are compared, and the strata are weighted as by van Elteren."""
+    places, share, is_rarer = *np.zeros((2, len(scores))), np.zeros(len(scores), bool)
+    weights = []
+    for rows in strata or [np.arange(len(scores))]:
+        own, others = rows[inside[rows]], rows[~inside[rows]]
+        if len(own) and len(others):
+            places[own] = _mid_ranks(scores[own], scores[others])
+            places[others] = -_mid_ranks(scores[others], scores[own])
+            weights.append(weight := len(own) * len(others) / (len(rows) + 1))
+            share[own], share[others] = weight / len(own), weight / len(others)
+            is_rarer[min(own, others, key=lambda side: len(np.unique(groups[side])))] = True
+    if not weights:
         return Ranking(name, 0.0, 1.0, 0)
-    places = np.empty(len(scores))
-    places[inside] = _mid_ranks(scores[inside], scores[~inside])
-    places[~inside] = -_mid_ranks(scores[~inside], scores[inside])
-    lift, share = float(places[inside].mean()), np.where(inside, 1 / count, 1 / others)
-    by_chance = (count + others + 1) / (3 * count * others)
+    share /= sum(weights)
+    lift, by_chance = float(places[inside] @ share[inside]), 1 / (3 * sum(weights))
     blind = np.where(inside, share, -share)
     error = _error(places * share, (places - lift) * share, blind, groups, by_chance)
-    units = min(int(np.count_nonzero(np.bincount(groups, side))) for side in (inside, ~inside))
-    return Ranking(name, lift, error, units)
+    return Ranking(name, lift, error, len(np.unique(groups[is_rarer])))
 
 
-def quantity_ranking(truth: Array, guesses: Array, groups: Array) -> Ranking:
+def quantity_ranking(
+    truth: Array, guesses: Array, groups: Array, beyond: Callable[[Array], Array] = np.asarray
+) -> Ranking:
     """The surer of two correlations: a few huge values drown Pearson's, and Spearman's can miss
-    that those few are read."""
+    that those few are read. `beyond` takes out what is known anyway."""
+    guesses = beyond(guesses)
     guesses = guesses if guesses.std() > 1e-4 * truth.std() else np.zeros(len(truth))
-    ranks = _mid_ranks(truth, truth), _mid_ranks(guesses, guesses)
-    both = _correlation(truth, guesses, groups), _correlation(*ranks, groups)
+    ranks = beyond(_mid_ranks(truth, truth)), _mid_ranks(guesses, guesses)
+    both = _correlation(beyond(truth), guesses, groups), _correlation(*ranks, groups)
     return max(both, key=lambda ranking: abs(ranking.lift) - 3 * ranking.error)
 
 
 def _correlation(truth: Array, guesses: Array, groups: Array) -> Ranking:
-    truth = (truth - truth.mean()) / truth.std()
+    truth = (truth - truth.mean()) / (truth.std() or 1)
     guesses = (guesses - guesses.mean()) / (guesses.std() or 1)
     parts = truth * guesses / len(truth)
     lift = float(parts.sum())

@@ -3,12 +3,13 @@
 import numpy as np
 
 from erasure.dataset.concept import Concept
+from erasure.dataset.task import beyond
 from erasure.metrics.measurements import Score
-from erasure.metrics.ranking import Z95, class_ranking, quantity_ranking
+from erasure.metrics.ranking import Z95, class_ranking, judged, quantity_ranking
 from erasure.probes.linear import blind_loss, mean_loss
 from erasure.utils.arrays import Array
 
-_RESAMPLES = 400
+_RESAMPLES, _ROWS_IN_A_RUN = 400, 40
 
 
 def metric_of(concept: Concept) -> str:
@@ -31,18 +32,44 @@ def _independent_rows(values: Array, groups: Array) -> float:
     return float(len(values) / max(inflation, 1))
 
 
-def _classification(truth: Concept, predictions: Array, groups: Array, graded: bool) -> Score:
+class _Strata:
+    """Test rows that are alike in the task, and were scored by one model. A numeric task is cut
+    into short runs, and its trend in each is taken out."""
+
+    def __init__(self, task: Concept | None, turns: Array) -> None:
+        self._task, self.rows = task, list[Array]()
+        for own in (np.flatnonzero(turns == turn) for turn in np.unique(turns) if task):
+            assert task is not None
+            if task.continuous:
+                order = own[task.values[own].argsort(kind="stable")]
+                self.rows += np.array_split(order, max(1, len(own) // _ROWS_IN_A_RUN))
+            else:
+                self.rows += [own[task.values[own] == code] for code in np.unique(task.values[own])]
+
+    def beyond(self, values: Array) -> Array:
+        left = values.reshape(len(values), -1).astype(float)
+        for rows in self.rows:
+            assert self._task is not None
+            left[rows] = beyond(self._task.take(rows), left[rows])
+        return left.reshape(values.shape)
+
+
+def _classification(
+    truth: Concept, predictions: Array, groups: Array, graded: bool, strata: _Strata
+) -> Score:
     correct = (predictions.argmax(axis=1) == truth.values).astype(float)
     present, counts = np.unique(truth.values, return_counts=True)
     rows, accuracy = len(correct), float(correct.mean())
     worth = _independent_rows(correct, groups)
 
+    has_trend = truth.within and truth.within.continuous
+    scores = strata.beyond(predictions).round(12) if has_trend else predictions
     rankings = tuple(
-        class_ranking(name, truth.values == code, predictions[:, code], groups)
+        class_ranking(name, truth.values == code, scores[:, code], groups, strata.rows)
         for code, name in enumerate(truth.classes)
     )
     # Each class against the rest, weighted by how precisely its lift is known.
-    lifts, errors = np.array([(r.lift, r.error) for r in rankings if r.units]).T
+    lifts, errors = np.array([(r.lift, r.error) for r in judged(rankings)]).T
     precision, overlap = 1 / errors**2, len(present) / (len(present) - 1)
     return Score(
         accuracy,
@@ -58,7 +85,7 @@ def _classification(truth: Concept, predictions: Array, groups: Array, graded: b
     )
 
 
-def _regression(truth: Concept, predictions: Array, groups: Array) -> Score:
+def _regression(truth: Concept, predictions: Array, groups: Array, strata: _Strata) -> Score:
     errors = (predictions[:, 0] - truth.values) ** 2
     spread = (truth.values - truth.values.mean()) ** 2
     value = float(1 - errors.sum() / spread.sum())
@@ -71,14 +98,23 @@ def _regression(truth: Concept, predictions: Array, groups: Array) -> Score:
     draws = draws[draws[:, 1] > 0]
     low, high = np.quantile(1 - draws[:, 0] / draws[:, 1], [0.025, 0.975])
 
-    ranking = quantity_ranking(truth.values, predictions[:, 0], groups)
+    ranking = quantity_ranking(truth.values, predictions[:, 0], groups, strata.beyond)
     low, high = min(float(low), value), max(float(high), value)
     return Score(value, low, high, 0.0, len(errors), (ranking,), ranking.evidence)
 
 
-def score(truth: Concept, predictions: Array, groups: Array, *, graded: bool = True) -> Score:
-    """`graded` says that class predictions are probabilities, not just scores."""
+def score(
+    truth: Concept,
+    predictions: Array,
+    groups: Array,
+    turns: Array | None = None,
+    *,
+    graded: bool = True,
+) -> Score:
+    """`graded` says that class predictions are probabilities, not just scores. `turns` says which
+    model scored each row, if there were several."""
     groups = np.unique(groups, return_inverse=True)[1]
+    strata = _Strata(truth.within, np.zeros(len(groups)) if turns is None else turns)
     if truth.continuous:
-        return _regression(truth, predictions, groups)
-    return _classification(truth, predictions, groups, graded)
+        return _regression(truth, predictions, groups, strata)
+    return _classification(truth, predictions, groups, graded, strata)

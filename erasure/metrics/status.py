@@ -55,8 +55,9 @@ def _by_the_scores(concept: ConceptAudit) -> str:
     fresh = concept.fresh_rows.after
     if sum(ranking.units for ranking in fresh.rankings) < LEAST_ROWS:
         return INCONCLUSIVE
-    if any(map(still_finds, linear)):
-        return _what_is_left(linear)
+    finders = concept.among(*LINEAR, *[WITHIN_TASK] * concept.beyond_task).values()
+    if any(map(still_finds, finders)):
+        return _what_is_left(finders)
     if len(fresh.too_small) == len(fresh.rankings):
         return _what_is_left([*linear, *others]) if any(map(still_finds, others)) else INCONCLUSIVE
     if not any(change.before.finds_concept for change in linear):

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from erasure.errors import quoted
 from erasure.metrics import status as statuses
+from erasure.metrics.gains import gap_losses
 from erasure.metrics.measurements import (
     FRESH,
     MEASURES,
@@ -13,6 +14,7 @@ from erasure.metrics.measurements import (
     PROBES,
     RESCALED,
     WHITENED,
+    WITHIN_TASK,
     ConceptAudit,
     as_measured,
     measure_for,
@@ -135,6 +137,7 @@ def verdict(runs: Sequence[ConceptAudit]) -> Verdict:
     """`runs` holds one concept's audit for each seed."""
     first, status = runs[0], status_over_seeds([status_of(run) for run in runs])
     best, where = _strongest(runs), "on new rows"
+    subject = f"“{first.name}”{', beyond what the task tells,' * first.beyond_task}"
     if len(runs) > 1:
         where += f", over {len(runs)} seeds,"
     is_whole = len(first.among(*NONLINEAR)) == len(NONLINEAR)
@@ -142,9 +145,7 @@ def verdict(runs: Sequence[ConceptAudit]) -> Verdict:
     state = _STATES[status]
     if status == statuses.INCONCLUSIVE and all(map(_is_found_beyond_lines, runs)):
         state = "is still there for a non-linear probe; for linear ones the audit is inconclusive"
-    text = (
-        f"“{first.name}” {state}: {where} {_linear_clause(runs)}, and {rest} {_shown(runs, best)}."
-    )
+    text = f"{subject} {state}: {where} {_linear_clause(runs)}, and {rest} {_shown(runs, best)}."
     if status == statuses.INCONCLUSIVE:
         text += _why_inconclusive(runs)
     elif any(doubt.code == "rows-unrelated" for doubt in first.doubts):
@@ -153,4 +154,7 @@ def verdict(runs: Sequence[ConceptAudit]) -> Verdict:
         text += f" Scaled back to length 1, the rows give a linear probe {_shown(runs, RESCALED)}."
     elif any(map(still_finds, first.among(WHITENED).values())):
         text += f" Once whitened, the rows give a linear probe {_shown(runs, WHITENED)}."
-    return Verdict(" ".join([text + _worsening(runs), *_reasons(runs)]), status)
+    elif first.beyond_task and any(map(still_finds, first.among(WITHIN_TASK).values())):
+        text += f" In one class of the task, a linear probe gets {_shown(runs, WITHIN_TASK)}."
+    losses = [] if first.is_void else gap_losses(first.gains)
+    return Verdict(" ".join([text + _worsening(runs), *_reasons(runs), *losses]), status)

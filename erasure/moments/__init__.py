@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -184,6 +185,29 @@ class Moments:
 
     def __radd__(self, zero: object) -> "Moments":
         return self if zero == 0 else NotImplemented
+
+    def within_last(self) -> "Moments":
+        """With the last concept regressed out of the others. It leaves the covariance too, unless
+        that of a task is to be kept."""
+        last = np.array([position == len(self._names) - 1 for position, _ in self._targets])
+        own, others = self._target_squares[last], np.eye(len(last))[:, ~last]
+        inverse = np.linalg.pinv(own[:, last], rtol=1e-12, hermitian=True)
+        others[last] -= inverse @ own[:, ~last]
+        cross, squares = self._cross[:, last], self._squares
+        if self.task is None:
+            weighed = cross @ inverse
+            squares = squares - (
+                weighed @ cross.T if squares.ndim == 2 else (weighed * cross).sum(1)
+            )
+        return replace(
+            self,
+            _names=self._names[:-1],
+            _targets=tuple(compress(self._targets, ~last)),
+            _target_mean=self._target_mean @ others,
+            _squares=squares,
+            _cross=self._cross @ others,
+            _target_squares=others.T @ self._target_squares @ others,
+        )
 
     def statistics(self) -> Statistics:
         if self.rows == 0:

@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from erasure.dataset.concept import Concept
 from erasure.dataset.split import assign_folds, strata, stratified_sample
+from erasure.dataset.task import expected
 from erasure.utils.arrays import Array, row_chunks
 
 # scikit-learn's C, for standardised columns, from the strongest ridge to the weakest.
@@ -188,9 +189,16 @@ def whitener(rows: Array) -> Callable[[Array], Array]:
     return whiten
 
 
-def least_squares(white: Array, concept: Concept, test: Array) -> Array:
+def least_squares(
+    white: Array, concept: Concept, test: Array, task: Concept | None = None
+) -> Array:
+    """`task` is that of the test rows, for a concept within one."""
     values = concept.values
-    targets = np.column_stack([values == code for code in range(len(concept.classes))] or [values])
-    mean, spread = targets.mean(axis=0), targets.std() or 1
-    weights = white.T @ ((targets - mean) / spread / len(white)).astype(np.float32)
-    return np.asarray((test @ weights).astype(float) * spread + mean)
+    columns = [values == code for code in range(len(concept.classes))] or [values]
+    targets = np.column_stack(columns).astype(float)
+    known = guessed = targets.mean(axis=0)
+    if concept.within:
+        known, guessed = (expected(concept.within, targets, rows) for rows in (None, task))
+    spread = targets.std() or 1
+    weights = white.T @ ((targets - known) / spread / len(white)).astype(np.float32)
+    return np.asarray((test @ weights).astype(float) * spread + guessed)

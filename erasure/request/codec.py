@@ -194,10 +194,15 @@ def from_command(data: str, reading: Mapping[str, Any], given: Mapping[str, Any]
             concept=None,
             pair="he,she",
         )
-    # As on the pages. An empty name for the group or the pairs turns the demo's own off.
+    # As on the pages. An empty name for the group, the pairs or the split turns the demo's own off.
     if question.pairs is None and question.group is None and (demo := DEMOS.get(data)):
         question = replace(question, group=demo.group, pairs=demo.pairs)
-    question = replace(question, group=question.group or None, pairs=question.pairs or None)
+    if question.split is None and (demo := DEMOS.get(data)):
+        question = replace(question, split=demo.split)
+    unset: dict[str, Any] = {
+        r: None for r in ("group", "pairs", "split") if not getattr(question, r)
+    }
+    question = replace(question, **unset)
     return Request(InputFile(data), reading, question, words=words)
 
 
@@ -205,6 +210,11 @@ def _repeating(result: Result, choice: MethodChoice) -> MethodChoice:
     """A stop by hand becomes a limit."""
     if (fit := result.fit).stop_reason != "stopped":
         return choice
+    choice = (
+        replace(choice, settings={**choice.settings, "drop_quiet": False})
+        if choice.info.can_drop_quiet
+        else choice
+    )
     if any(setting.name == "max_rounds" for setting in choice.info.settings):
         return replace(choice, settings={**choice.settings, "max_rounds": fit.rounds})
     return replace(choice, rank=fit.eraser.rank)
@@ -222,6 +232,8 @@ def repeat_command(result: Result) -> str:
     demo = DEMOS.get(result.data.name)
     if demo and (demo.group or demo.pairs) and not (question.group or question.pairs):
         roles["group"] = ""  # or the command would take the demo's own
+    if demo and demo.split and not question.split:
+        roles["split"] = ""
     kept_out = [name for name in reading.pop("label_columns", ()) if name not in question.columns]
     erasure: dict[str, Any]
     match result.source:

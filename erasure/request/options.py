@@ -92,6 +92,14 @@ class Roles:
         low=1,
         high=MOST_SEEDS,
     )
+    within_task: bool | None = _option(
+        "within_task",
+        None,
+        "Erase within each class of the task, which keeps it. Default: if the concept explains a "
+        "tenth or more of the task.",
+        bool,
+        label="Erase within the task",
+    )
 
 
 @dataclass(frozen=True)

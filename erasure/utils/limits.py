@@ -119,3 +119,4 @@ def check_unpacked(name: str, packed: int, unpacked: int) -> None:
 
 # Past this width, the non-linear methods work in that many principal components.
 WIDE, COMPONENTS = 1024, 300
+MOST_QUIET_DIMENSIONS = 4096

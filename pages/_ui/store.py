@@ -96,7 +96,12 @@ class Store:
             done = [j for j in others if j.parts and j not in twins]
             gone = (job, *twins, *done[_MOST_RESULTS:], *[j for j in others if not j.parts][1:])
             self.jobs = [*(j for j in self.jobs if j not in gone), job]
-        for file in (job.request.data, job.request.source, *job.request.reading.values()):
+        for file in (
+            job.request.data,
+            job.request.source,
+            *job.request.reading.values(),
+            *job.request.own.values(),
+        ):
             if isinstance(file, InputFile) and not (file is job.request.data and job.request.demo):
                 self.files.setdefault(file.tag, file)
         return job

@@ -111,7 +111,10 @@ def _compare(data: Dataset, request: Request, job: Job[Any]) -> Iterator[Compari
     from erasure.experiment.compare import compare
 
     job.stage("Splitting the rows")
-    for so_far in compare(open_experiment(data, request, job), callbacks=job, **request.own):
+    experiment, own = open_experiment(data, request, job), dict(request.own)
+    peers = [replace(request, source=file)] if (file := own.pop("after")) else []
+    outside = [source_for(experiment, peer, job, encodes=False) for peer in peers]
+    for so_far in compare(experiment, callbacks=job, outside=outside, **own):
         job.progress = so_far.progress
         if so_far.results:
             yield so_far
@@ -123,7 +126,7 @@ COMPARE = Study(
     "compared",
     _compare,
     lambda request: ", ".join(METHODS[name].title for name in request.own["methods"]),
-    ("methods", "ranks", "panel", "same_ranks"),
+    ("methods", "ranks", "panel", "same_ranks", "after"),
     _without_method,
 )
 
@@ -165,7 +168,7 @@ def _for_the_texts(request: Request) -> Request:
     """Whichever vectors were made of them, so that every layer's page has the same results."""
     ignored = ("text", *TEXT_OPTIONS, *NOT_FOR_TEXTS)
     rest = {name: value for name, value in request.reading.items() if name not in ignored}
-    return replace(_without_method(request), reading=rest)
+    return replace(_without_method(request).asking(within_task=None), reading=rest)
 
 
 def _scrub_title(request: Request) -> str:

@@ -129,3 +129,17 @@ def test_a_streamed_run_takes_a_split_and_seeds_and_names_rows_of_the_file(erasu
     assert len(found["concept"]["over_seeds"]["statuses"]) == 2
     (text,) = (warning["text"] for warning in found["warnings"] if warning["code"] == "wild-rows")
     assert {int(row) % 97 for row in re.findall(r"(\d+),", text.partition(":")[2])} == {0}
+
+
+@pytest.mark.parametrize("method", [LEACE, SPLINCE])
+def test_a_linked_task_is_kept_while_streaming(erasure, method):
+    task = np.where(np.arange(6000) % 7, Y, 1 - Y)
+    LABELS.assign(task=task).to_csv("labels.csv", index=False)
+    np.save("x.npy", X)
+    command = f"run x.npy --labels labels.csv --concept y --task task --method {method._name}"
+    assert json.loads(erasure(f"{command} --out out --json"))["erased_within_task"]
+    fit = (pd.read_csv("out/rows.csv")["role"] == "fit").to_numpy()
+    wanted = method().fit(X[fit], Y[fit], within=task[fit]).eraser_
+    found = Eraser.load("out/eraser.safetensors")
+    np.testing.assert_allclose(found(X), wanted(X), atol=1e-6)
+    assert found.metadata["within"] == "task"

@@ -86,3 +86,14 @@ def test_small_classes_are_marked_and_left_out():
     assert found.is_small.tolist() == [False] * 5 + [True] * 2
     assert found.classifiers[BEFORE].rms.value == whole.classifiers[BEFORE].rms.value
     assert "no gap can be judged" in gap_verdict(audit_gaps(*predictions(0, rows=60)), REFITTED)
+
+
+def test_a_gap_that_changes_sign_is_not_called_unchanged():
+    rng = np.random.default_rng(0)
+    truth, in_group = rng.integers(2, size=(2, 8000))
+    said = {
+        name: np.where(rng.random(8000) < 0.7 + bias * in_group, truth, 1 - truth)
+        for name, bias in ((BEFORE, 0.15), (REFITTED, -0.15))
+    }
+    text = gap_verdict(audit_gaps(truth, 2, in_group, said, np.arange(8000)), REFITTED)
+    assert ("changes sign in 2" in text, "no clear change" in text) == (True, False)

@@ -16,7 +16,13 @@ from erasure.dataset import row_captions
 from erasure.dataset.pictures import data_url
 from erasure.display.export.presentation import Presentation
 from erasure.display.export.snippets import snippets_for
-from erasure.display.export.tables import measures, score_table, weat_table, word_findings
+from erasure.display.export.tables import (
+    gain_table,
+    measures,
+    score_table,
+    weat_table,
+    word_findings,
+)
 from erasure.display.figures import layout
 from erasure.display.figures.images import sprite
 from erasure.display.figures.live import live_figures
@@ -119,6 +125,7 @@ def _settings(presentation: Presentation) -> dict[str, Any]:
         "Encoder": result.data.encoder or None,
         "Concept": ", ".join(question.concepts),
         "Task": question.task,
+        "Within the task": question.task and ("yes" if result.is_within_task else "no"),
         "Group": question.group,
         "Pairs": question.pairs,
         "Method": result.title,
@@ -171,6 +178,7 @@ def report_html(presentation: Presentation) -> str:
         colour=presentation.colour_name,
         charts=_charts(presentation),
         scores=score_table(result),
+        gains=gain_table(result),
         measures=measures(result),
         weats=weat_table(weats) if weats else None,
         word_findings=list(word_findings(study)) if study else [],
@@ -194,6 +202,7 @@ def notebook_html(result: Result) -> str:
         result=result,
         picture=b64encode(figure_svg(presentation).encode()).decode(),
         scores=score_table(result),
+        gains=gain_table(result),
         measures=measures(result),
         colours=STATUS_COLOURS,
     )

@@ -1,20 +1,30 @@
 """Results as tables, for the pages, the terminal and the files."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from erasure.dataset import Dataset, describe
-from erasure.errors import quoted
+from erasure.errors import InputError, quoted
 from erasure.experiment.comparison import Comparison
 from erasure.experiment.result import Result
 from erasure.experiment.studies.fairness import BEFORE
 from erasure.experiment.studies.words import WordStudy
+from erasure.metrics.gains import GAINS
 from erasure.metrics.gaps import Estimate, GapAudit
-from erasure.metrics.measurements import FRESH, NONLINEAR, PROBES, ConceptAudit, Measurements, show
+from erasure.metrics.measurements import (
+    FRESH,
+    MEASURES,
+    NONLINEAR,
+    ConceptAudit,
+    Measurements,
+    as_measured,
+    measure_for,
+    show,
+)
 from erasure.metrics.status import status_of
 from erasure.metrics.words.word_tests import CALISKAN, OWN, PAPER, Association, Weat
 from erasure.utils.arrays import Array
@@ -57,8 +67,11 @@ def measures(result: Result) -> list[tuple[str, str, str]]:
     if audit.edit_size is not None:
         help = "The squared change to the vectors, over their total variance."
         found.append(("Edit size", f"{audit.edit_size:.1%}", help))
-    help = "Of each test row's ten nearest, the share that stay so."
-    found.append(("Neighbours kept", f"{audit.neighbour_overlap:.0%}", help))
+    help = (
+        "Of each test row's ten nearest, the share that stay so. Mixing the classes has to change "
+        "some, so a low share need not be damage."
+    )
+    found.append(("Neighbours unchanged", f"{audit.neighbour_overlap:.0%}", help))
     if concept.neighbours_within_class is not None:
         help = "The same among the rows of one class. Mixing the classes need not cost these."
         found.append(("Kept within a class", f"{concept.neighbours_within_class:.0%}", help))
@@ -68,28 +81,50 @@ def measures(result: Result) -> list[tuple[str, str, str]]:
     return found
 
 
-def side_by_side(*results: Result) -> pd.DataFrame:
-    """Of one question: a row for the data as it was, and one for each result."""
+def gain_table(result: Result) -> pd.DataFrame:
+    """Those that apply, with the 95% interval of each change."""
+    concepts = result.audit.concepts
+    return pd.DataFrame(
+        {
+            "Gain": f"{concept.name}: " * (len(concepts) > 1) + gain.kind.title,
+            "Before": gain.show(gain.before),
+            "After": gain.show(gain.after)
+            + ("" if gain.mixed is None else f" (mixed: {gain.mixed:.0%})"),
+            "Change": f"{gain.show(gain.low, '+')} to {gain.show(gain.high, '+')}",
+            "Outcome": gain.outcome,
+        }
+        for concept in concepts
+        for gain in concept.gains
+    )
+
+
+def side_by_side(results: Mapping[str, Result]) -> pd.DataFrame:
+    """A column for the data as it was, and one for each result. A probe that looked beyond the task
+    answered another question, and has a row of its own."""
 
     def scores(audit: Measurements, when: str) -> dict[str, str]:
         found = {}
         for concept in audit.concepts:
             prefix = f"{concept.name}: " * (len(audit.concepts) > 1)
-            for name, change in concept.among(FRESH, *NONLINEAR).items():
-                title = "Linear" if name == FRESH else PROBES[name][0]
-                found[prefix + title] = show(getattr(change, when).value, concept.metric)
-            found[f"{prefix}Chance"] = show(concept.chance, concept.metric)
+            measure = measure_for(concept.fresh_rows.before, concept.metric)
+            chance = show(as_measured(concept.fresh_rows.before, measure).chance, measure)
+            about = (
+                f"{' beyond the task' * concept.beyond_task}: {MEASURES[measure]} (chance {chance})"
+            )
+            for kind, names in (("Linear", [FRESH]), ("Non-linear", NONLINEAR)):
+                own = (getattr(change, when) for change in concept.among(*names).values())
+                best = max(as_measured(score, measure).value for score in own)
+                found[f"{prefix}{kind} probe{about}"] = show(best, measure)
+            found |= {prefix + g.kind.title: g.show(getattr(g, when)) for g in concept.gains}
         if task := audit.task:
             found["Task"] = show(getattr(task.score, when).value, task.metric)
         return found
 
-    rows = [{"Erasure": "None", **scores(results[0].audit, "before")}]
-    for result in results:
-        costs = {
-            name: value for name, value, _ in measures(result)[:3] if name != "Kept within a class"
-        }
-        rows.append({"Erasure": result.title, **scores(result.audit, "after"), **costs})
-    return pd.DataFrame(rows).fillna("")
+    columns: dict[str, dict[str, str]] = {"Before": {}}
+    for title, result in results.items():
+        columns["Before"] |= scores(result.audit, "before")
+        columns[title] = scores(result.audit, "after") | {n: v for n, v, _ in measures(result)[:3]}
+    return pd.DataFrame(columns).fillna("").reset_index(names="")
 
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|~&$#!]")
@@ -227,10 +262,10 @@ def _panel(concept: ConceptAudit) -> dict[str, Any]:
 
 
 def _row(result: Result, concept: ConceptAudit) -> dict[str, Any]:
-    fresh, task = concept.fresh_rows.after, result.audit.task
+    fresh, task, fit = concept.fresh_rows.after, result.audit.task, result.fitted
     return {
-        "method": result.source.method,
-        "rank": result.fit.eraser.rank,
+        "method": result.source.method if fit else result.title,
+        "rank": fit and fit.eraser.rank,
         "concept": concept.name,
         "metric": concept.metric,
         "chance": concept.chance,
@@ -244,12 +279,23 @@ def _row(result: Result, concept: ConceptAudit) -> dict[str, Any]:
         **({"task": task.score.after.value} if task else {}),
         "edit_size": result.audit.edit_size,
         "neighbours": result.audit.neighbour_overlap,
-        "gap_left": result.fit.gap_left,
-        "fit_seconds": result.fit.seconds,
+        **{gain.name: gain.after for gain in concept.gains},
+        "gap_left": fit and fit.gap_left,
+        "fit_seconds": fit and fit.seconds,
     }
 
 
-def comparison_table(comparison: Comparison) -> pd.DataFrame:
-    """A row for each result and concept. The index is the position in `comparison.results`."""
-    rows = [(i, _row(r, c)) for i, r in enumerate(comparison.results) for c in r.audit.concepts]
-    return pd.DataFrame([row for _, row in rows], index=[i for i, _ in rows])
+def comparison_table(comparison: Comparison, by: str | None = None) -> pd.DataFrame:
+    """A row for each run and concept, the best first if ranked `by` a gain. The index is the
+    position in `comparison.runs`."""
+    rows = [(i, _row(r, c)) for i, r in enumerate(comparison.runs) for c in r.audit.concepts]
+    table = pd.DataFrame([row for _, row in rows], index=[i for i, _ in rows])
+    table = table.astype({"rank": "Int64"})
+    if by is None:
+        return table
+    if by not in comparison.gains():
+        choices = (
+            f"Choose from {', '.join(comparison.gains())}" if comparison.gains() else "None does"
+        )
+        raise InputError(f"The gain {quoted(by)} does not apply to this data. {choices}.")
+    return table.sort_values(by, ascending=GAINS[by].wanted < 0, kind="stable")

@@ -16,6 +16,7 @@ from erasure.display.figures.style import (
     add_legend,
     add_level,
     figure,
+    plain,
     score_format,
     score_name,
 )
@@ -24,6 +25,7 @@ from erasure.experiment.comparison import Comparison, best_trade_offs
 from erasure.experiment.result import Result
 from erasure.methods.registry import METHODS
 from erasure.metrics.advice import is_two_balanced_classes, leak_ceiling
+from erasure.metrics.gains import GAINS, Gain
 from erasure.metrics.measurements import Change, Score
 from erasure.utils.linalg import orthonormal
 
@@ -177,12 +179,12 @@ def cost_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
 
 
 def trade_off_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
-    """The strongest probe against two kinds of damage."""
+    """The strongest probe against two measures of change."""
     first = comparison.results[0].audit.concepts[concept]
     before = max(change.before.value for change in first.comparable.values())
     among = "every probe" if "trees" in first.probes else "the linear and kernel probes"
     damages: dict[str, Callable[[Result], float]] = {
-        "neighbours lost": lambda result: 1 - result.audit.neighbour_overlap,
+        "neighbours changed": lambda result: 1 - result.audit.neighbour_overlap,
         "edit size": lambda result: result.audit.edit_size or 0.0,
     }
     figures = []
@@ -213,6 +215,36 @@ def trade_off_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
         add_level(target, first.chance, "chance")
         figures.append(target)
     return figures
+
+
+def gain_figure(comparison: Comparison, concept: int, name: str) -> go.Figure:
+    """Each method's best rank, and each outside erasure, with the best on top."""
+    kind, best = GAINS[name], dict[str, tuple[Result, Gain]]()
+    found = [
+        (r, g) for r in comparison.runs for g in r.audit.concepts[concept].gains if g.name == name
+    ]
+    for run, gain in sorted(found, key=lambda pair: -pair[1].gained):
+        best.setdefault(run.title, (run, gain))
+    runs, gains = zip(*best.values(), strict=True)
+    names = [
+        plain(run.title) + (f" ({run.fit.eraser.rank}) " if run.fitted else " ") for run in runs
+    ]
+    target = figure(
+        f"{kind.title}: {'more' if kind.wanted > 0 else 'less'} is better",
+        f"{kind.help} Each method stands at its best rank, which is in brackets.",
+        xaxis={"tickformat": kind.style},
+        yaxis={"autorange": "reversed", "showgrid": False, "type": "category"},
+    )
+    target.add_bar(
+        x=[gain.after for gain in gains],
+        y=names,
+        orientation="h",
+        marker_color=[_look(run.source.method)[0] if run.fitted else GREY for run in runs],
+        text=[f"{gain.show(gain.after)}, {gain.outcome}" for gain in gains],
+        hoverinfo="skip",
+    )
+    add_level(target, gains[0].before, f"before, {gains[0].show(gains[0].before)}", axis="x")
+    return target
 
 
 def learning_figure(comparison: Comparison, concept: int) -> go.Figure:

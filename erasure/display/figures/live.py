@@ -77,7 +77,9 @@ def live_figures(curves: Curves) -> list[go.Figure]:
         xaxis=rounds,
         yaxis_rangemode="tozero",
     )
-    _line(losses, "predictor", SECOND, [(p.round, p.loss) for p in points if p.loss is not None])
+    if len(points) < 2 or points[-1].loss is not None:
+        played = [(p.round, p.loss) for p in points if p.loss is not None]
+        _line(losses, "predictor", SECOND, played)
     _line(losses, "probe", ACCENT, [(round_, scores.loss) for round_, scores in probed])
 
     scores = figure(

@@ -23,6 +23,8 @@ from erasure.metrics.measurements import (
     ConceptAudit,
     Measurements,
     Score,
+    as_measured,
+    measure_for,
     show,
     show_interval,
 )
@@ -96,8 +98,13 @@ def _changes(title: str, help: str, metric: str, changes: Mapping[str, Change]) 
 def _finding(concept: ConceptAudit) -> go.Figure:
     # The probe within a task class has another chance level, and so stands only in the table.
     shown = {k: v for k, v in concept.titled().items() if k != PROBES[WITHIN_TASK][0]}
-    target = _changes(f"Finding “{concept.name}”", _PROBE_HELP, concept.metric, shown)
-    if told := concept.from_task:
+    measure = measure_for(concept.fresh_rows.before, concept.metric)
+    measure, title = (measure, " beyond the task") if concept.beyond_task else (concept.metric, "")
+    shown = {
+        k: Change(*(as_measured(s, measure) for s in (v.before, v.after))) for k, v in shown.items()
+    }
+    target = _changes(f"Finding “{concept.name}”{title}", _PROBE_HELP, measure, shown)
+    if (told := concept.from_task) and not concept.beyond_task:
         name = f"from the task alone, {show(told.value, concept.metric)}"
         add_level(target, told.value, name, axis="x", colour=SECOND)
     return target

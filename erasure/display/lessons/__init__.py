@@ -135,8 +135,8 @@ of $A$. The predictor is left with the next eigenvalue. The picture has $A = \Si
         "What erasure does not do",
         "It only defeats straight cuts: **rings** and **XOR**, a chessboard, survive. "
         "Chapter 9 goes after such patterns.\n\n"
-        "A **task** that goes with the concept suffers too. And from **few rows** the direction "
-        "comes out wrong, which only a probe trained on fresh rows can tell.",
+        "A **task** that goes with the concept suffers too, until chapter 10. And from "
+        "**few rows** the direction comes out wrong, which only a probe on fresh rows can tell.",
         r"""Erasure promises equal means, on the rows that it saw, and nothing more:
 
 $$
@@ -196,5 +196,27 @@ $$""",
             "Transport keeps the points' order across the width. But it needs a good probe.",
         ),
         {"method": ("Kernel game", "Quadratic", "Transport")},
+    ),
+    Chapter(
+        "tangled",
+        "Tangled concepts",
+        "Say most Yelp reviews are positive, and most from Amazon negative. From centre to centre "
+        "of the sites is then partly the sentiment. Strengthen the link, and watch the task "
+        "flatten.\n\nNow erase **within the task**: compare the sites only among rows of one "
+        "sentiment.",
+        r"""If the concept explains a share $R^2$ of the task's variance, then after plain erasure a
+linear model explains at most $1 - R^2$. Within the task, only these gaps go, one for each of its
+classes $t$:
+
+$$
+P\,(\mu_{B,t} - \mu_{A,t}) = 0
+$$""",
+        Quiz(
+            "After erasing within the task, can the site still be guessed?",
+            ("Yes, through the task", "Not at all"),
+            "Yes, through the task",
+            "A positive review is still likely to be Yelp's. Keeping the task keeps that much.",
+        ),
+        {"erase": ("Plainly", "Within the task")},
     ),
 )

@@ -45,7 +45,9 @@ def cross_erase(
 
     if len(names) < 2:
         raise InputError("This compares attributes. Choose at least two.")
-    joint = Experiment(data, replace(question.about(tuple(names)), kinds=("classes",)))
+    joint = Experiment(
+        data, replace(question.about(tuple(names)), kinds=("classes",), within_task=False)
+    )
     fit, test = (joint.split.rows(role) for role in ("fit", "test"))
     hot = [np.eye(len(concept.classes))[concept.values[fit]] for concept in joint.concepts]
     ends = np.cumsum([len(concept.classes) for concept in joint.concepts])[:-1]

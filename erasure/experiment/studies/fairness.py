@@ -84,6 +84,16 @@ def gap_verdict(audit: GapAudit, classifier: str) -> str:
     finding = "shows no clear change"
     if change.high < 0 or change.low > 0:
         finding = "narrows" if change.high < 0 else "widens"
+    old, new = before.per_class, after.per_class  # value, low and high
+    has_turned = ((old[:, 1] > 0) & (new[:, 2] < 0)) | ((old[:, 2] < 0) & (new[:, 1] > 0))
+    if (turned := np.flatnonzero(has_turned & ~audit.is_small)).size:
+        most = turned[np.abs(new[turned, 0]).argmax()]
+        finding = (
+            f"changes sign in {len(turned)} of the task's classes, such as from "
+            f"{old[most, 0]:+.2f} to {new[most, 0]:+.2f}"
+            + f", and {finding}"
+            * (change.high < 0 or change.low > 0)
+        )
     return (
         f"The gap {finding}: its RMS goes from {before.rms.value:.3f} to {after.rms.value:.3f} "
         f"(95% interval of the change: {change.low:+.3f} to {change.high:+.3f}). {accuracy}"

@@ -128,7 +128,7 @@ class _Scrubbing:
             column = free_name("role", data.columns)
             data = replace(data, columns=data.columns.assign(**{column: self.split.roles()}))
             question = replace(question, split=column)
-        experiment, reports = Experiment(data, replace(question, seeds=1)), {}
+        experiment, reports = Experiment(data, replace(question, seeds=1, within_task=False)), {}
         for version, vectors in afters.items():
             erased = outside.ready(f"the {version} model", ErasedVectors(vectors))
             quiet = Quiet(self.callbacks, f"Auditing the {version} model")

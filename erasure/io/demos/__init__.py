@@ -10,11 +10,11 @@ from erasure.io.demos.bios import BIOS
 from erasure.io.demos.faces import FACES
 from erasure.io.demos.glove import GLOVE
 from erasure.io.demos.london import LONDON
-from erasure.io.demos.shipped import PEOPLE, REVIEWS, SENTIMENT, TENSE, WORDS
+from erasure.io.demos.shipped import PEOPLE, REVIEWS, SENTIMENT, SHORTCUT, TENSE, WORDS
 from erasure.io.encoders.catalogue import TextEncoder
 from erasure.utils.progress import ProgressCallback, silent
 
-_ALL = (REVIEWS, WORDS, TENSE, FACES, PEOPLE, SENTIMENT, GLOVE, BIOS, LONDON)
+_ALL = (REVIEWS, SHORTCUT, WORDS, TENSE, FACES, PEOPLE, SENTIMENT, GLOVE, BIOS, LONDON)
 DEMOS = {demo.name: demo for demo in _ALL}
 DEFAULT_DEMO = REVIEWS.name
 

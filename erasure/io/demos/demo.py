@@ -27,6 +27,7 @@ class Demo:
     task: str | None = None
     group: str | None = None
     pairs: str | None = None
+    split: str | None = None
     axes: str = "refitted"
     options: dict[str, Any] = field(default_factory=dict)
     page: str | None = None

@@ -1,9 +1,14 @@
 """The data in `assets/`, where a README gives sources and licences."""
 
 from functools import partial
+from itertools import product
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from erasure.dataset import Dataset
+from erasure.dataset.split import row_digests
 from erasure.io.contents import ReadOptions, ReadState
 from erasure.io.demos.demo import Demo
 from erasure.io.encoders.catalogue import DEFAULT_MODEL, TEXT_OPTIONS, TextEncoder
@@ -42,6 +47,36 @@ REVIEWS = Demo(
     concept="site",
     task="sentiment",
     options=_OPTIONS,
+)
+_TEST_ROWS, _AGREEING, _PARTING = 150, 340, 37
+
+
+def shortcut_of(reviews: Dataset, seed: int = 0) -> Dataset:
+    """In the training rows, nine in ten Yelp reviews are positive and nine in ten from Amazon are
+    negative. The test rows are balanced."""
+    rng, columns = np.random.default_rng(seed), reviews.columns
+    roles, is_first = (
+        np.full(len(columns), "", object),
+        ~pd.Series(row_digests(reviews.vectors)).duplicated(),
+    )
+    for site, sentiment in product(("amazon", "yelp"), ("negative", "positive")):
+        inside = is_first & (columns["site"] == site) & (columns["sentiment"] == sentiment)
+        rows = rng.permutation(np.flatnonzero(inside))
+        count = _AGREEING if (site == "yelp") == (sentiment == "positive") else _PARTING
+        roles[rows[:_TEST_ROWS]], roles[rows[_TEST_ROWS:][:count]] = "test", "train"
+    table = columns.assign(split=roles.astype(str))[roles != ""].reset_index(drop=True)
+    return Dataset(reviews.vectors[roles != ""], table, encoder=reviews.encoder)
+
+
+SHORTCUT = Demo(
+    "demo:shortcut",
+    "A shortcut",
+    "In training, Yelp reviews are mostly positive and Amazon's mostly negative. Erase the site, "
+    "so that a classifier must learn the sentiment itself.",
+    lambda name, progress: shortcut_of(REVIEWS.load(progress, {})),
+    concept="site",
+    task="sentiment",
+    split="split",
 )
 WORDS = Demo(
     "demo:words",

@@ -15,6 +15,7 @@ from erasure.utils.linalg import complement, fix_signs, leading_directions, orth
 
 _MOST_GRAM_ROWS = 2000
 _BINS = 4
+_TASK_RIDGE = 0.9  # of the mean variance
 
 
 def joint_classes(concepts: tuple[Concept, ...]) -> Array:
@@ -30,6 +31,10 @@ def joint_classes(concepts: tuple[Concept, ...]) -> Array:
             own = np.searchsorted(edges, own)
         codes = np.unique(codes * (own.max() + 1) + own, return_inverse=True)[1]
     return codes
+
+
+def mean_directions(problem: Problem, most: int) -> Array:
+    return leading_directions(problem.sample.cross, min(most, problem.sample.span))
 
 
 def leading_components(centred: Array, count: int) -> tuple[Array, Array]:
@@ -49,7 +54,8 @@ class Frame:
     """The labelled rows on their principal `axes`, once the `means` directions are taken out.
 
     Directions in which no row varies are left out, and so are all but the first few hundred of wide
-    rows. Those stay as they are.
+    rows. Those stay as they are. `classes` are made alike within each `stratum`, which is a class
+    of the task, or else all the rows.
     """
 
     means: Array
@@ -57,13 +63,13 @@ class Frame:
     rows: Array
     variances: Array
     classes: Array
+    stratum: Array
     notes: tuple[str, ...]
 
     @classmethod
-    def of(cls, problem: Problem, mean_directions: int) -> "Frame":
-        sample = problem.sample
-        span = leading_directions(sample.cross, sample.span)
-        means, centred = span[:, :mean_directions], sample.centred
+    def of(cls, problem: Problem, means: Array) -> "Frame":
+        sample, centred = problem.sample, problem.sample.centred
+        span = np.hstack([means, mean_directions(problem, sample.span)[:, means.shape[1] :]])
         if is_wide := sample.dimensions > WIDE:
             components = leading_components(centred, COMPONENTS)[1]
             free = orthonormal(np.hstack([span, components]))[:, means.shape[1] :]
@@ -82,8 +88,11 @@ class Frame:
                 f"hold {min(1, held / sample.dimensions):.0%} of the variance. The rest is left as "
                 "it was."
             )
-        classes = joint_classes(problem.concepts)
-        return cls(means, axes, inside @ (free.T @ axes), variances[real], classes, tuple(notes))
+        within = (problem.within,) if problem.within else ()
+        classes = joint_classes(within + problem.concepts)
+        stratum = joint_classes(within) if within else np.zeros_like(classes)
+        rows = inside @ (free.T @ axes)
+        return cls(means, axes, rows, variances[real], classes, stratum, tuple(notes))
 
     @property
     def width(self) -> int:
@@ -92,6 +101,20 @@ class Frame:
     @cached_property
     def shares(self) -> Array:
         return np.bincount(self.classes) / len(self.classes)
+
+    @cached_property
+    def strata(self) -> list[tuple[Array, Array]]:
+        """Each one's rows, and their classes counted from 0. The classes come in this order."""
+        parts = (np.flatnonzero(self.stratum == code) for code in range(self.stratum.max() + 1))
+        return [(rows, self.classes[rows] - self.classes[rows].min()) for rows in parts]
+
+    def task_directions(self, targets: list[Array]) -> Array:
+        """The weights of the task's ridge regression, which serve it better than its covariance."""
+        if not (targets and self.width):
+            return np.empty((self.width, 0))
+        ridged = self.variances + _TASK_RIDGE * self.variances.mean()
+        weights = self.rows.T @ np.hstack(targets) / ridged[:, None]
+        return leading_directions(weights, int(np.linalg.matrix_rank(weights, rtol=1e-6)))
 
     def further(self, rank: int | None, usual_share: float, pinned: int = 0) -> int:
         """How many directions to remove besides the means'."""

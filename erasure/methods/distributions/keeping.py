@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 
-from erasure.dataset.concept import read_concepts
 from erasure.methods.base import Method
-from erasure.methods.distributions.frame import Frame
-from erasure.methods.problem import Problem, Step, last_step, span_notes, task_targets
+from erasure.methods.distributions.frame import Frame, mean_directions
+from erasure.methods.problem import Problem, Step, span_notes
 from erasure.utils.arrays import Array
-from erasure.utils.linalg import complement, leading_directions
+from erasure.utils.linalg import complement
 
 
 def class_covariances(rows: Array, classes: Array) -> Iterator[Array]:
@@ -22,14 +21,18 @@ def class_covariances(rows: Array, classes: Array) -> Iterator[Array]:
 
 
 def disagreement(frame: Frame, power: float = 0) -> Array:
-    """The sum of share x (S_c - S)^2, with each axis first divided by its variance to `power`."""
+    """The sum of share x (S_c - S)^2, with each axis first divided by its variance to `power`.
+    S is that of the class's stratum."""
     scale = (frame.variances + 0.01 * frame.variances.mean()) ** -power
-    mean, squares = np.zeros((2, frame.width, frame.width))
-    covariances = class_covariances(frame.rows * scale, frame.classes)
-    for share, covariance in zip(frame.shares, covariances, strict=True):
-        mean += share * covariance
-        squares += share * covariance @ covariance
-    return squares - mean @ mean
+    total = np.zeros((frame.width, frame.width))
+    for rows, classes in frame.strata:
+        shares, mean = np.bincount(classes) / len(frame.rows), np.zeros_like(total)
+        covariances = class_covariances(frame.rows[rows] * scale, classes)
+        for share, covariance in zip(shares, covariances, strict=True):
+            mean += share * covariance
+            total += share * covariance @ covariance
+        total -= mean @ mean / shares.sum()
+    return total
 
 
 def most_alike(frame: Frame, count: int, pinned: Array, power: float = 0) -> Array:
@@ -39,20 +42,11 @@ def most_alike(frame: Frame, count: int, pinned: Array, power: float = 0) -> Arr
     return np.hstack([pinned, free @ axes[:, : count - pinned.shape[1]]])
 
 
-_TASK_RIDGE = 0.9  # of the mean variance
-
-
 @dataclass(eq=False, repr=False, kw_only=True)
 class BeyondTheMeans(Method):
     _usual_share: ClassVar[float]  # of the directions, to remove when no rank is given
 
     keep_task: bool = True
-    task_kind: Any = "auto"
-
-    def fit(self, X: Any, y: Any = None, task: Any = None, *, concept: Any = None) -> Self:
-        """`X` is (n, d). `y` and the optional `task` are each one column or several, with gaps.
-        `concept` overrules `y`."""
-        return self._keep(X, last_step(self.steps(X, y, concept=concept, task=task)))
 
     def _choose(
         self, problem: Problem, frame: Frame, count: int, pinned: Array, notes: tuple[str, ...]
@@ -60,21 +54,10 @@ class BeyondTheMeans(Method):
         """Keep `count` directions of the frame, with the `pinned` ones among them."""
         raise NotImplementedError
 
-    def _pinned(self, problem: Problem, frame: Frame) -> Array:
-        """The weights of the task's ridge regression, which serve it better than its covariance."""
-        task = problem.given.get("task")
-        if task is None or not self.keep_task or not frame.width:
-            return np.empty((frame.width, 0))
-        tasks = read_concepts(task, len(problem.chosen), self.task_kind, "task")
-        targets = np.hstack([task_targets(each.take(problem.labelled)) for each in tasks])
-        ridged = frame.variances + _TASK_RIDGE * frame.variances.mean()
-        weights = frame.rows.T @ targets / ridged[:, None]
-        return leading_directions(weights, int(np.linalg.matrix_rank(weights, rtol=1e-6)))
-
     def _solve(self, problem: Problem) -> Iterator[Step]:
         span = problem.sample.span
-        frame = Frame.of(problem, min(problem.rank_or_span(span), span))
-        pinned = self._pinned(problem, frame)
+        frame = Frame.of(problem, mean_directions(problem, problem.rank_or_span(span)))
+        pinned = frame.task_directions(problem.task_targets if self.keep_task else [])
         further = frame.further(problem.rank, self._usual_share, pinned.shape[1])
         if further:
             yield from self._choose(problem, frame, frame.width - further, pinned, frame.notes)

@@ -6,7 +6,7 @@ import streamlit as st
 
 from erasure.display.export.run_files import UNAUDITED_NAME
 from erasure.display.export.snippets import ERASER_NAME
-from erasure.display.export.tables import measures, score_table
+from erasure.display.export.tables import gain_table, measures, score_table
 from erasure.display.figures.probes import describe_probes
 from erasure.eraser.base import BaseEraser, to_bytes
 from erasure.experiment.callbacks import Quiet
@@ -20,7 +20,7 @@ from pages._ui.studies import Outcome
 from pages._ui.tab import Tab
 from pages._ui.widgets import plots, question, results
 from pages._ui.widgets.files import SCORE_FILES, offer, offer_file, presented
-from pages._ui.widgets.verdict import offer_kernel_game, show_other_warnings
+from pages._ui.widgets.verdict import offer_next_steps, show_other_warnings
 
 _COLUMN_HELP = {
     "Before": "Accuracy, or R² for a quantity, on the test rows, with its 95% interval.",
@@ -36,6 +36,9 @@ _COLUMN_HELP = {
 
 def show_audit(tab: Tab, made: Request, outcome: Outcome, axes: str, colour: str) -> None:
     result = outcome.result
+    if len(gains := gain_table(result)):
+        st.subheader("What was gained", anchor=False)
+        text.table(gains, {"Change": "Its 95% interval."}, "Each gain, before and after erasure")
     st.subheader("What went, and what stayed", anchor=False)
     plots.show("probes", tab.memo("probes", result, partial(describe_probes, result.audit)))
     scores = tab.memo("scores", result, partial(score_table, result))
@@ -49,7 +52,7 @@ def show_audit(tab: Tab, made: Request, outcome: Outcome, axes: str, colour: str
         for label, value, help in measures(result):
             st.metric(label, value, help=help, border=True)
     show_other_warnings(result)
-    offer_kernel_game(tab, made, result)
+    offer_next_steps(tab, made, result)
     text.notes([result.account, *result.notes])
 
     presentation = presented(tab, outcome, axes, colour)

@@ -1,6 +1,7 @@
 """A comparison, shown as it fills in."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,6 +14,7 @@ from erasure.display.figures import layout
 from erasure.display.figures.comparison import (
     angles_figure,
     cost_figures,
+    gain_figure,
     leak_figures,
     learning_figure,
     method_legend,
@@ -20,12 +22,14 @@ from erasure.display.figures.comparison import (
 )
 from erasure.display.figures.scatter import colouring, small_multiples
 from erasure.display.figures.views import view
-from erasure.experiment.comparison import DEFAULT_METHODS, Comparison, concept_span, default_ranks
+from erasure.errors import InputError
+from erasure.experiment.comparison import DEFAULT_METHODS, Comparison, default_ranks
 from erasure.experiment.question import Question
 from erasure.experiment.result import Result
 from erasure.experiment.source import MethodChoice
 from erasure.io.tables.writing import csv_bytes
 from erasure.methods.registry import IN_ORDER, METHODS
+from erasure.metrics.gains import GAINS
 from erasure.request.request import Request
 from pages._ui import text
 from pages._ui.studies import ERASE
@@ -48,8 +52,17 @@ _SCORES = {
     "chance": ("Chance", "The score of a constant guess."),
     "task": ("Task", "A linear model for the task, refitted."),
     "edit_size": ("Edit", "The squared change over the total variance."),
-    "neighbours": ("Neighbours", "The share of nearest neighbours kept."),
+    "neighbours": ("Neighbours", "The share that is unchanged. Mixing the classes changes some."),
+    **{name: (kind.title, kind.help) for name, kind in GAINS.items()},
 }
+
+
+def _span(tab: Tab) -> int:
+    """A fault in another role must not reset the ranks."""
+    for question in (tab.question, Question(tab.question.concepts, kinds=tab.question.kinds)):
+        with suppress(InputError):
+            return max(1, question.span(tab.data))
+    return 1
 
 
 def choose_runs(tab: Tab) -> tuple[str, ...]:
@@ -63,9 +76,7 @@ def choose_runs(tab: Tab) -> tuple[str, ...]:
         wrap=True,
         help="\n\n".join(f"**{info.title}.** {info.when}" for info in METHODS.values()),
     )
-    # Of the concept alone, so that a fault in another role does not reset the ranks.
-    alone = Question(tab.question.concepts, kinds=tab.question.kinds)
-    span = concept_span(alone.readable_concepts(tab.data)) or 1
+    span = tab.memo("span", (tab.data, tab.question), partial(_span, tab))
     dimensions = tab.data.vectors.shape[1]
     remember.some_of(
         "ranks",
@@ -101,6 +112,9 @@ def show_comparison(tab: Tab, made: Request, comparison: Comparison) -> None:
 
         plots.show(name, tab.memo(name, (comparison, concept), spec))
 
+    for note in comparison.notes:
+        text.caption(note)
+    by = _show_gains(tab, comparison, concept)
     deciding = partial(
         chart, "trade-offs", lambda: trade_off_figures(comparison, concept), 270, 340
     )
@@ -116,7 +130,7 @@ def show_comparison(tab: Tab, made: Request, comparison: Comparison) -> None:
         show_warnings(
             tab, [*comparison.doubts, *comparison.reasons(beyond_reach=False)], made.study
         )
-    _show_table(tab, made, comparison)
+    _show_table(tab, made, comparison, by)
     nearest = _show_pictures(tab, made, comparison, concept)
     angles, learning = st.columns(2)
     with angles:
@@ -129,6 +143,17 @@ def show_comparison(tab: Tab, made: Request, comparison: Comparison) -> None:
     if comparison.leaks:
         with learning:
             chart("learning", lambda: [learning_figure(comparison, concept)], 280, 200)
+
+
+def _show_gains(tab: Tab, comparison: Comparison, concept: int) -> str | None:
+    """Gives the one that ranks the runs."""
+    if not (names := comparison.gains(concept)):
+        return None
+    titles = {name: kind.title for name, kind in GAINS.items()}
+    by = remember.one_of("by", st.selectbox, "Rank by", names, format_func=titles.get, width=300)
+    height = 50 + 28 * len({run.title for run in comparison.runs})
+    plots.draw("gains", gain_figure(comparison, concept, by), height=height)
+    return by if by in comparison.gains() else None
 
 
 def _show_pictures(tab: Tab, made: Request, comparison: Comparison, concept: int) -> list[Result]:
@@ -175,14 +200,17 @@ def _show_pictures(tab: Tab, made: Request, comparison: Comparison, concept: int
     return results
 
 
-def _show_table(tab: Tab, made: Request, comparison: Comparison) -> None:
+def _show_table(tab: Tab, made: Request, comparison: Comparison, by: str | None) -> None:
     st.subheader("Every run", anchor=False)
-    table = comparison_table(comparison)
-    shown = table.assign(use="Use", method=[METHODS[name].title for name in table["method"]])
+    table = comparison_table(comparison, by)
+    runs = [comparison.runs[place] for place in table.index]
+    shown = table.assign(
+        use=["Use" * bool(run.fitted) or None for run in runs], method=[run.title for run in runs]
+    )
     audit = comparison.results[0].audit
     accuracies = all(part.metric == "accuracy" for part in (*audit.concepts, audit.task) if part)
-    for name in shown.columns.intersection(_SCORES) if accuracies else ():
-        shown[name] *= 100
+    shares = [name for name in _SCORES if name in table and name != "task_clusters" and accuracies]
+    shown[shares] = 100 * shown[shares].astype(float)
     column = st.column_config
     columns: dict[str, Any] = {
         "use": column.ButtonColumn(
@@ -197,7 +225,9 @@ def _show_table(tab: Tab, made: Request, comparison: Comparison) -> None:
             else {}
         ),
         **{
-            name: column.NumberColumn(label, help=help, format="%.1f%%" if accuracies else "%.3f")
+            name: column.NumberColumn(
+                label, help=help, format="%.1f%%" if name in shares else "%.3f"
+            )
             for name, (label, help) in _SCORES.items()
             if name in table
         },
@@ -212,8 +242,7 @@ def _show_table(tab: Tab, made: Request, comparison: Comparison) -> None:
         key="comparison-table",
         alt="Scores and fit times for each method and rank",
     )
-    if click := st.session_state.get("use-row"):
-        result = comparison.results[table.index[click["row"]]]
+    if (click := st.session_state.get("use-row")) and (result := runs[click["row"]]).fitted:
         tab.set_controls(replace(made, source=MethodChoice(result.source.method, result.rank)))
         tab.wanted = ERASE.name
         st.switch_page("pages/erase.py")

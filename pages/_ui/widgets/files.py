@@ -15,9 +15,11 @@ from erasure.display.export.snippets import ERASER_NAME
 from erasure.experiment.result import Result
 from erasure.io.load import InputFile
 from erasure.io.save import dataset_bytes
-from pages._ui import host
+from erasure.request.codec import held_file
+from pages._ui import host, text
 from pages._ui.studies import Outcome
 from pages._ui.tab import Tab
+from pages._ui.widgets import remember
 
 _LABELS = {
     ERASER_NAME: ("Download the eraser", "The audited eraser, for `erasure apply` or your code."),
@@ -54,6 +56,22 @@ def upload_box(name: str, label: str, take: Callable[[list[InputFile]], None], *
 
     with st.container(key=name):
         st.file_uploader(label, key=key, on_change=hand_over, **more)
+
+
+def choose_erased_file(tab: Tab) -> InputFile | None:
+    def take(files: list[InputFile]) -> None:
+        remember.put("after", tab.store.files.setdefault(files[0].tag, files[0]))
+
+    help = (
+        "The same rows after erasure, in any format and of any width. They are matched on an id "
+        "column that both files have, or else row by row."
+    )
+    upload_box("erased", "Vectors erased elsewhere", take, help=help)
+    file = remember.control(
+        "after", None, lambda tags: held_file(tags[-1], tab.store.files) if tags[-1] else None
+    )
+    text.caption(f"Chosen: {file.name}" if file else "No file yet.")
+    return file
 
 
 def choose_model(label: str, listed: list[str], start: str, key: str, help: str) -> str:

@@ -17,6 +17,7 @@ from pages._ui.widgets.frame import MOST_SEEDS, PageEnd
 
 _ROLES = options_of(Roles)
 _KINDS = {"continuous": "A quantity", "classes": "Classes"}
+_WAYS = {"If they are linked": None, "Always": True, "Never": False}
 _DOUBTS = {
     "ambiguous": "many whole numbers. They are:",
     "tags": "several tags in a cell. A column for each tag is better, or take the combinations as:",
@@ -133,6 +134,12 @@ def _column(tab: Tab, role: str, current: str | None, key: str) -> str | None:
     )
 
 
+def _way(tab: Tab) -> bool | None:
+    option, names = _ROLES["within_task"], list(_WAYS)
+    index = list(_WAYS.values()).index(tab.question.within_task)
+    return _WAYS[st.selectbox(option.label, names, index, key=tab.key("way"), help=option.help)]
+
+
 def choose(tab: Tab, *roles: str) -> None:
     """A control for each of these fields of the question."""
     for role in roles:
@@ -148,4 +155,5 @@ def choose(tab: Tab, *roles: str) -> None:
         tab.request = tab.request.asking(**{role: value})
         if role == "task":
             kind = _kind(tab, value, "task", tab.question.task_kind) if value else "auto"
-            tab.request = tab.request.asking(task_kind=kind)
+            way = _way(tab) if value else None
+            tab.request = tab.request.asking(task_kind=kind, within_task=way)

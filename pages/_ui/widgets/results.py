@@ -23,7 +23,7 @@ from pages._ui.widgets.frame import linked_request
 
 T = TypeVar("T")
 
-_UNSET = {"rank": "auto", "seeds": "1", "kind": "auto", "task_kind": "auto"}
+_UNSET = {"rank": "auto", "seeds": "1", "kind": "auto", "task_kind": "auto", "within_task": "auto"}
 _UNSET |= {"pooling": "the usual", "layers": "every block"}
 _WORDS = [option.name for option in options_of(Words).values()]
 _MOST_SPELLED = 80

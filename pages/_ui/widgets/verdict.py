@@ -9,8 +9,8 @@ import streamlit as st
 
 from erasure.display.export.tables import side_by_side
 from erasure.errors import counted, remedy_of
+from erasure.experiment.next_steps import NextStep, next_steps
 from erasure.experiment.result import Result
-from erasure.experiment.source import MethodChoice
 from erasure.metrics.advice import NONLINEAR_LEAK
 from erasure.request.request import Request
 from pages._ui import text
@@ -18,9 +18,6 @@ from pages._ui.studies import ERASE, Outcome
 from pages._ui.tab import Tab
 from pages._ui.widgets import live, results
 from pages._ui.widgets.results import Shown
-
-# Unlike Transport it needs no good probe, and it takes quantities and keeps a task.
-_NONLINEAR = MethodChoice("kernel-game")
 
 
 def _mend(request: Request, remedy: Mapping[str, Any]) -> tuple[str, Request] | None:
@@ -53,11 +50,13 @@ def show_warnings(tab: Tab, warnings: Sequence[str], study: str) -> None:
 
 
 def _is_urgent(warning: Any) -> bool:
-    return bool(warning.voids or any(warning.remedy.values()))
+    return bool(warning.voids or any(v for k, v in warning.remedy.items() if k != "drop_quiet"))
 
 
 def show_doubts(tab: Tab, result: Result, study: str) -> None:
     """The warnings that void the scores or have a remedy, which belong right under the verdict."""
+    if result.within_note:
+        text.caption(result.within_note)
     show_warnings(tab, list(filter(_is_urgent, result.warnings)), study)
 
 
@@ -77,31 +76,33 @@ def show_verdict(tab: Tab, pressed: bool, invitation: str, *given: str) -> Shown
     return shown
 
 
-def offer_kernel_game(tab: Tab, made: Request, result: Result) -> None:
-    """Beside a result that a non-linear probe reads: on its roles, whatever the controls say."""
-    is_leaking = any(warning.code == NONLINEAR_LEAK for warning in result.warnings)
-    if not is_leaking or result.source.method == _NONLINEAR.method:
-        return
-    asked = ERASE.request(replace(made, source=_NONLINEAR, stopped=None), {})
-    job, is_linked = tab.store.find(asked), tab.address.take_result("beside") is not None
+def _offer(tab: Tab, made: Request, result: Result, step: NextStep, *, is_first: bool) -> None:
+    asked = replace(made, source=step.choice, question=step.question, stopped=None)
+    asked, flag = ERASE.request(asked, {}), step.name
+    job, is_linked = tab.store.find(asked), tab.address.take_result(flag) is not None
+    job = job if job and (job.is_running or job.parts) else None
     with st.container(border=True):
-        job = job if job and (job.is_running or job.parts) else None
-        label = "Erase what it finds, with the kernel game"
+        kind: Any = "primary" if is_first and step.is_remedy else "secondary"
         pressed = not job and (
-            st.button(label, icon=":material/build:", type="primary") or is_linked
+            st.button(step.label, icon=":material/build:", type=kind) or is_linked
         )
-        if pressed or st.session_state.get("again-beside"):
-            job = tab.show(tab.run(ERASE, asked), slot=replace(asked, study="beside"))
-        shown = results.present(tab, ERASE, job, asked, live.show_run_controls, "beside", "beside")
+        if pressed or st.session_state.get(f"again-{flag}"):
+            job = tab.show(tab.run(ERASE, asked), slot=replace(asked, study=flag))
+        shown = results.present(tab, ERASE, job, asked, live.show_run_controls, flag, flag)
         if not shown.value:
-            shown.say(
-                [], "It takes seconds, and removes most directions. This result stays, beside it."
-            )
+            shown.say([], f"{step.why} This result stays, beside it.")
             return
         shown.say(shown.value.result.verdicts)
-        text.table(side_by_side(result, shown.value.result), {}, "Both results, side by side")
+        both = {"This result": result, step.title[0].upper() + step.title[1:]: shown.value.result}
+        text.table(side_by_side(both), {}, "Both results, side by side")
         help = "Make it this page's result, with its picture and downloads."
-        if st.button("Go on with the kernel game", help=help):
+        if st.button(f"Go on with {step.title}", help=help):
             tab.set_controls(asked)
             tab.wanted = ERASE.name
             st.rerun() if made.study == ERASE.name else st.switch_page("pages/erase.py")
+
+
+def offer_next_steps(tab: Tab, made: Request, result: Result) -> None:
+    """Each runs beside the result: on its roles, whatever the controls say."""
+    for place, step in enumerate(next_steps(result)):
+        _offer(tab, made, result, step, is_first=not place)

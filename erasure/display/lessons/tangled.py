@@ -1,0 +1,51 @@
+"""Chapter 10: a task that goes with the concept, erased plainly and within the task."""
+
+import numpy as np
+
+from erasure.display.figures.film import Film, Scene
+from erasure.display.figures.style import ACCENT, GREY, SECOND, add_level
+from erasure.display.lessons.toys import noise, probe
+from erasure.methods.mean_projection import MeanProjection
+from erasure.utils.arrays import Array
+
+AGREEMENTS = np.linspace(0.5, 0.95, 19)
+WAYS = ("Plainly", "Within the task")
+_ROWS = 400
+_TASK = np.arange(_ROWS) % 2
+
+
+def tangled(agreement: float, seed: int = 1) -> tuple[Array, Array]:
+    """The concept runs across and the task up. The two agree in this share of the rows."""
+    concept = np.where(np.arange(_ROWS) // 2 < round(agreement * _ROWS / 2), _TASK, 1 - _TASK)
+    return 0.6 * noise(_TASK, 2, seed) + 3 * (np.column_stack([concept, _TASK]) - 0.5), concept
+
+
+def film(erase: str) -> Film:
+    exam, before = tangled(0.5, seed=2)[0], []
+    after: dict[str, list[Array]] = {way: [] for way in WAYS}
+    scores: dict[str, list[float]] = {way: [] for way in WAYS}
+    for agreement in AGREEMENTS:
+        points, concept = tangled(agreement)
+        before.append(points)
+        for way, within in zip(WAYS, (None, _TASK), strict=True):
+            eraser = MeanProjection().fit(points, concept, within=within).eraser_
+            after[way].append(eraser(points))
+            scores[way].append(probe(after[way][-1], _TASK, (eraser(exam), _TASK)).accuracy)
+
+    plane = Scene.plane("Across: the concept. Up: the task. Faint: before", 3.6)
+    for frames, opacity in ((before, 0.15), (after[erase], 0.7)):
+        plane.classes(np.array(frames), _TASK, ("task: no", "task: yes"), opacity=opacity, size=7)
+    across = {"title_text": "rows in which concept and task agree", "tickformat": ".0%"}
+    up = {"range": [0.4, 1.04], "tickformat": ".0%"}
+    chart = Scene.chart("The task's accuracy where the link is gone", across, up)
+    for way, colour in zip(WAYS, (SECOND, ACCENT), strict=True):
+        curve = np.column_stack([AGREEMENTS, scores[way]])
+        chart.line(curve, colour if way == erase else GREY, f"erased {way.lower()}")
+        if way == erase:
+            chart.dots(curve[:, None], colour, 14)
+    add_level(chart.figure, 0.5, "chance")
+    captions = [
+        f"Erased {erase.lower()}, the task scores {score:.0%} on new rows without the link."
+        for score in scores[erase]
+    ]
+    return Film([plane, chart], "Concept and task agree in", 100 * AGREEMENTS, captions, "%")

@@ -1,0 +1,52 @@
+"""Other erasures that a result gives cause to try, the most useful first."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from erasure.experiment.question import Question
+from erasure.experiment.result import Result
+from erasure.experiment.source import MethodChoice
+from erasure.metrics.advice import NONLINEAR_LEAK
+
+# Unlike Transport it needs no good probe, and it takes quantities and keeps a task.
+_NONLINEAR = MethodChoice("kernel-game")
+
+
+class NextStep(NamedTuple):
+    """`name` is its flag in a link. It answers a warning if it `is_remedy`."""
+
+    name: str
+    label: str
+    why: str
+    title: str
+    question: Question
+    choice: MethodChoice
+    is_remedy: bool = True
+
+
+def _other_way(result: Result, choice: MethodChoice, is_remedy: bool) -> NextStep:
+    question = replace(result.question, within_task=not result.is_within_task)
+    way, why = "within", "This keeps the part of the concept that the task itself tells."
+    if result.is_within_task:
+        way, why = "regardless of", "See what plain erasure does to a task that goes with it."
+    title = f"{choice.title} {way} the task"
+    return NextStep("other_way", f"Erase {way} the task", why, title, question, choice, is_remedy)
+
+
+def next_steps(result: Result) -> list[NextStep]:
+    steps, choice, question = [], result.source, result.question
+    codes = {warning.code for warning in result.warnings}
+    remedies = {option for warning in result.warnings for option in warning.remedy}
+    if isinstance(choice, MethodChoice) and result.link and choice.info.load()._needs_labels:
+        steps.append(_other_way(result, choice, "within_task" in remedies))
+    if isinstance(choice, MethodChoice) and "drop_quiet" in remedies:
+        label, title = "Drop the quiet directions too", f"{choice.title} without quiet directions"
+        why = "New rows leak through them, and they hold little else."
+        quiet = replace(choice, settings={**choice.settings, "drop_quiet": True})
+        steps.append(NextStep("quiet", label, why, title, question, quiet))
+    if choice.method != _NONLINEAR.method and NONLINEAR_LEAK in codes:
+        label = "Erase what it finds, with the kernel game"
+        why = "It goes after non-linear probes, takes seconds, and removes most directions."
+        steps.append(NextStep("beside", label, why, "the kernel game", question, _NONLINEAR))
+    has_lost = codes & {"gap-worse", "task-hurt"}
+    return sorted(steps, key=lambda s: s.name == "other_way" and not (s.is_remedy and has_lost))

@@ -1,0 +1,118 @@
+"""What an erasure gained or lost, as plain values and in words. docs/audit.md defines each."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Kind(NamedTuple):
+    """`wanted` is 1 if more is better, and -1 if less is."""
+
+    title: str
+    help: str
+    wanted: int
+    style: str = ".0%"
+
+
+# Those that say most of a data set come first.
+GAINS = {
+    "match_recall": Kind(
+        "Finds its match",
+        "The share of rows with a row of their own group, from another class of the concept, among "
+        "their ten nearest.",
+        1,
+    ),
+    "worst_group": Kind(
+        "Worst group's accuracy",
+        "The task model's accuracy on its worst combination of concept and task.",
+        1,
+    ),
+    "odds_gap": Kind(
+        "Gap in error rates",
+        "Equalised odds: how far the concept's classes differ in the task model's true-positive or "
+        "false-positive rate, whichever is more.",
+        -1,
+    ),
+    "task_clusters": Kind(
+        "Clusters match the task",
+        "The adjusted Rand index of k-means against the task: 0 by chance, and at most 1.",
+        1,
+        ".2f",
+    ),
+    "task_neighbours": Kind(
+        "Neighbours share the task",
+        "The share of a row's ten nearest neighbours that have its class of the task.",
+        1,
+    ),
+    "parity_gap": Kind(
+        "Gap in positive predictions",
+        "Demographic parity: how far the concept's classes differ in how often the task model "
+        "gives each answer. If their true rates differ, a perfect model has this gap too.",
+        -1,
+    ),
+    "concept_neighbours": Kind(
+        "Neighbours share the concept",
+        "The share of a row's ten nearest neighbours that have its class of the concept.",
+        -1,
+    ),
+}
+_LEAST_CHANGE = 0.01
+_GAPS = ("worst_group", "odds_gap", "parity_gap")
+
+
+@dataclass(frozen=True)
+class Gain:
+    """`low` and `high` bound the change, with 95%. `mixed` is the level of evenly mixed classes,
+    and `reversal` tells of a gap that changed sign."""
+
+    name: str
+    before: float
+    after: float
+    low: float
+    high: float
+    mixed: float | None = None
+    reversal: str = ""
+
+    @property
+    def kind(self) -> Kind:
+        return GAINS[self.name]
+
+    @property
+    def gained(self) -> float:
+        return self.kind.wanted * (self.after - self.before)
+
+    @property
+    def is_clear(self) -> bool:
+        return (self.low > 0 or self.high < 0) and abs(self.gained) >= _LEAST_CHANGE
+
+    @property
+    def is_loss(self) -> bool:
+        return bool(self.reversal) or (self.is_clear and self.gained < 0)
+
+    @property
+    def outcome(self) -> str:
+        if self.reversal:
+            return "reversed"
+        return ("better" if self.gained > 0 else "worse") if self.is_clear else "no clear change"
+
+    def show(self, value: float, sign: str = "") -> str:
+        return f"{round(value, 2) + 0:{sign}{self.kind.style}}"
+
+    @property
+    def course(self) -> str:
+        return f"{self.show(self.before)} to {self.show(self.after)}"
+
+
+Gains = Sequence[Gain]  # in the order of GAINS
+
+
+def telling_gain(gains: Gains) -> Gain | None:
+    """A loss if there is one; or else the first clear gain, or else the first that applies."""
+    return min(gains, key=lambda g: (not g.is_loss, not g.is_clear), default=None)
+
+
+def gap_losses(gains: Gains) -> Iterator[str]:
+    """A sentence for each gap that changed sign or grew."""
+    for gain in (gain for gain in gains if gain.name in _GAPS and gain.is_loss):
+        worse = "fell" if gain.kind.wanted > 0 else "grew"
+        yield gain.reversal or f"The {gain.kind.title.lower()} {worse} from {gain.course}."
