@@ -155,7 +155,7 @@ def test_the_audits_example_runs():
 def test_every_warning_is_in_the_manual():
     source = "".join(path.read_text("utf-8") for path in (app_folder() / "erasure").rglob("*.py"))
     constants = dict(re.findall(r'^([A-Z_]+) = "([a-z-]+)"', source, re.M))
-    raised = re.findall(r'AuditWarning\(\s*(?:"([a-z-]+)"|([A-Z_]+),)', source)
+    raised = re.findall(r'(?:AuditWarning|or_within)\(\s*(?:"([a-z-]+)"|([A-Z_]+),)', source)
     codes = {code or constants[name] for code, name in raised}
     rows = (app_folder() / "docs" / "audit.md").read_text("utf-8").partition("## Warnings")[2]
     listed = re.findall(r"`([a-z-]+)`", " ".join(re.findall(r"^\| (`.*?) \|", rows, re.M)))

@@ -156,5 +156,5 @@ def verdict(runs: Sequence[ConceptAudit]) -> Verdict:
         text += f" Once whitened, the rows give a linear probe {_shown(runs, WHITENED)}."
     elif first.beyond_task and any(map(still_finds, first.among(WITHIN_TASK).values())):
         text += f" In one class of the task, a linear probe gets {_shown(runs, WITHIN_TASK)}."
-    losses = [] if first.is_void else gap_losses(first.gains)
+    losses = [] if first.is_void else list(gap_losses(first.gains))[:1]
     return Verdict(" ".join([text + _worsening(runs), *_reasons(runs), *losses]), status)

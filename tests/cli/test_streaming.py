@@ -63,7 +63,9 @@ def erasure(tmp_path, monkeypatch, capsys):
 )
 def test_a_streamed_run_fits_as_in_memory_and_keeps_the_test_rows_out(erasure, data, name, method):
     FILES[data](X)
-    options = f"--method {name} --task task --group person --out out --refit-all --json"
+    options = (
+        f"--method {name} --task task --no-within-task --group person --out out --refit-all --json"
+    )
     found = json.loads(erasure(f"run {data} --concept y {options}"))
     assert (found["rows"], found["gap_left"] < 1e-9) == (6000, True)
     assert found["concept"]["after_fresh_rows"] < 0.6 < 0.8 < found["concept"]["before"]

@@ -18,7 +18,9 @@ DATA = Dataset(X, pd.DataFrame({"y": Y, "copy": Y}))
 
 
 def finished(methods, ranks, task=None):
-    *_, comparison = compare(Experiment(DATA, Question(("y",), task)), methods, ranks, Callbacks())
+    *_, comparison = compare(
+        Experiment(DATA, Question(("y",), task, within_task=False)), methods, ranks, Callbacks()
+    )
     return comparison
 
 

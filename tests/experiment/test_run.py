@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from erasure import RLACE, Dataset, InputError
+from erasure import LEACE, RLACE, Dataset, InputError, audit
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.question import Question
 from erasure.experiment.run import Experiment
@@ -85,7 +85,7 @@ def test_too_few_test_rows_to_tell_is_flagged():
 
 def test_a_task_that_is_hurt_is_flagged():
     X, y = oracles.blobs(1000)
-    assert "hurt the task" in run(X, y, task=y).warnings[-1]
+    assert "hurt the task" in audit(X, y, LEACE(), task=-y, within_task=False).warnings[-1]
 
 
 def test_a_continuous_concept_is_scored_by_r2():

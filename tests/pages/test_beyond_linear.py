@@ -109,7 +109,7 @@ def test_the_explorer_finds_ranks_and_shows_neighbours(tab):
 def test_compare_names_the_run_that_leaves_least(tab):
     tab.go("compare", "concept=y&methods=leace,quadratic&compared=1")
     assert re.search(r"gets least, 5\d.*after Quadratic at rank", tab.said("headline")[0])
-    assert next(iter(tab.charts())) == "trade-offs"
+    assert list(tab.charts())[:2] == ["gains", "trade-offs"]
 
 
 def test_images_are_moved_to_the_chosen_class_and_erased_again(new_tab):

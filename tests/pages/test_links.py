@@ -31,6 +31,7 @@ ROLES = {
     "task_kind": some.sampled_from(["auto", "continuous"]),
     "seed": some.integers(0, 2**32 - 1),
     "seeds": some.integers(1, 3),
+    "within_task": some.none() | some.booleans(),
     **dict.fromkeys(("task", "group", "pairs", "split"), ROLE),
 }
 CHOICES = some.builds(
@@ -168,7 +169,7 @@ def test_a_link_to_an_upload_names_it_and_opens_it_for_no_one_else(tab, new_tab)
     assert other.result().source.method == "leace"
 
 
-@pytest.mark.parametrize("chapter", ["0", "10", "x", "²"])
+@pytest.mark.parametrize("chapter", ["0", "11", "x", "²"])
 def test_a_spoilt_lesson_link_opens_the_start(new_tab, chapter):
     tab = new_tab("learn", f"chapter={chapter}&shape=<b>&at=nan")
     assert (tab.app.subheader[0].value, tab.query) == ("1. A concept is a direction", "chapter=1")

@@ -243,8 +243,8 @@ def gain_figure(comparison: Comparison, concept: int, name: str) -> go.Figure:
         text=[f"{gain.show(gain.after)}, {gain.outcome}" for gain in gains],
         hoverinfo="skip",
     )
-    add_level(target, gains[0].before, f"before, {gains[0].show(gains[0].before)}", axis="x")
-    return target
+    add_level(target, gains[0].before, f"before, {gains[0].show(gains[0].before)}", "x", SECOND)
+    return target.update_shapes(layer="above")
 
 
 def learning_figure(comparison: Comparison, concept: int) -> go.Figure:

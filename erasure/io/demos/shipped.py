@@ -12,12 +12,14 @@ from erasure.dataset.split import row_digests
 from erasure.io.contents import ReadOptions, ReadState
 from erasure.io.demos.demo import Demo
 from erasure.io.encoders.catalogue import DEFAULT_MODEL, TEXT_OPTIONS, TextEncoder
+from erasure.io.encoders.image_features import DEFAULT_IMAGE_MODEL, ImageFeatures
 from erasure.io.read import read
 from erasure.io.source import Source
 from erasure.io.texts import Texts
 from erasure.utils.files import app_folder, open_for_reading
 from erasure.utils.progress import ProgressCallback
 
+EMOJI_FEATURES, EMOJI_TILE = ImageFeatures(DEFAULT_IMAGE_MODEL, 112), 48
 _OPTIONS: dict[str, Any] = dict.fromkeys(("sample", "text", *TEXT_OPTIONS))
 
 
