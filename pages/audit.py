@@ -4,11 +4,11 @@ import streamlit as st
 
 from pages._ui import text
 from pages._ui.studies import AUDIT
-from pages._ui.views.audit import show_audit
+from pages._ui.views.audit import show_downloads, show_rest
 from pages._ui.widgets import picture, question, results
 from pages._ui.widgets.files import choose_erased_file
 from pages._ui.widgets.frame import open_page
-from pages._ui.widgets.verdict import show_doubts
+from pages._ui.widgets.verdict import offer_next_steps, say_result, show_doubts
 
 tab = open_page()
 question.require_labels(tab)
@@ -25,15 +25,16 @@ with stage:
     shown = results.show(tab, AUDIT, pressed, "Audit vectors erased elsewhere")
     if outcome := shown.value:
         result = outcome.result
-        shown.say(result.verdicts, result.notes[0])
+        say_result(shown, result.notes[0])
         with display:
             colour = picture.choose_colour(tab, shown)
             # With another width after erasure, each side has its own axes.
             axes = picture.choose_axes(tab, seen=result.audit.edit_size is not None)
-        with st.container(key="doubts"):
-            show_doubts(tab, result, AUDIT.name)
-        picture.show_picture(tab, shown, colour, axes)
-        show_audit(tab, shown.request, outcome, axes, colour)
+        show_doubts(tab, result, AUDIT.name)
+        with picture.show_picture(tab, shown, colour, axes):
+            steps = offer_next_steps(tab, shown.request, result)
+        show_rest(tab, shown.request, result, steps)
+        show_downloads(tab, shown.request, outcome, axes, colour)
     elif not shown.job:
         text.notes(
             [

@@ -1,19 +1,22 @@
 """Erase a concept, live."""
 
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
+from erasure.display.answers import named
 from erasure.io.demos import DEMOS
 from pages._ui import text
 from pages._ui.jobs import BY_HAND, FULL_SPEED, PACES
-from pages._ui.views.audit import show_audit
+from pages._ui.views.audit import show_downloads, show_rest
 from pages._ui.widgets import live, method, picture, question, remember
 from pages._ui.widgets.frame import open_page
-from pages._ui.widgets.verdict import show_verdict
+from pages._ui.widgets.verdict import offer_next_steps, show_verdict
 
 tab = open_page()
 question.require_labels(tab)
+question.show_demo_cards(tab)
 with question.controls(tab) as stage:
     question.choose_concepts(tab)
     method.choose_method(tab)
@@ -28,7 +31,8 @@ with question.controls(tab) as stage:
     question.link("audit", "Audit vectors erased elsewhere", "fact_check")
 
 with stage:
-    invitation = "Press Erase to remove the concept from these vectors, and see what is left."
+    concepts = " and ".join(map(named, tab.question.concepts)) or "the concept"
+    invitation = f"Press Erase to remove {concepts} from these vectors, and see what that gains."
     about = demo.about if (demo := DEMOS.get(tab.data.name)) else ""
     shown = show_verdict(tab, pressed, invitation, about, pace)
     outcome, job = shown.value, shown.job
@@ -38,16 +42,21 @@ with stage:
     with display:
         colour = picture.choose_colour(tab, shown)
         axes = picture.choose_axes(tab)
-    with st.container():
-        picture.show_picture(tab, shown, colour, axes)
-    with st.container():
-        live.show_curves(tab, job, outcome.curves if outcome else None)
+    curves = outcome.curves if outcome else None
+    under = picture.show_picture(
+        tab, shown, colour, axes, partial(live.show_curves, tab, job, curves)
+    )
+    if job or curves:
+        live.show_other_curves(tab, job, curves)
     if outcome:
-        show_audit(tab, shown.request, outcome, axes, colour)
+        with under:
+            steps = offer_next_steps(tab, shown.request, outcome.result)
+        show_rest(tab, shown.request, outcome.result, steps)
+        show_downloads(tab, shown.request, outcome, axes, colour)
     elif not job:
-        text.caption(
-            "Each dot is a row, placed by its vector. Hover over one to read it, click it for its "
-            "neighbours, or draw around some to list them. Erasing squashes the vectors along a "
-            "few directions, chosen so that no straight cut can tell the classes apart."
-        )
+        with under:
+            text.caption(
+                "Each point is a row, placed by its vector. Hover over one to read it, click it for "
+                "its neighbours, or draw around some to list them."
+            )
 live.train_probes_ahead(tab)

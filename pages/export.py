@@ -10,6 +10,7 @@ from erasure.io.save import ALL_WRITERS, USUAL_SUFFIXES, came_as, own_suffix
 from erasure.request.codec import repeat_command
 from pages._ui import text
 from pages._ui.tab import Tab
+from pages._ui.views.audit import show_rest
 from pages._ui.views.export import choose_saved_eraser, is_from_texts, show_baking
 from pages._ui.widgets import picture, question, remember
 from pages._ui.widgets.files import (
@@ -20,7 +21,7 @@ from pages._ui.widgets.files import (
     presented,
 )
 from pages._ui.widgets.frame import open_page
-from pages._ui.widgets.verdict import show_other_warnings, show_verdict
+from pages._ui.widgets.verdict import show_verdict
 
 
 def show_eraser(presentation: Presentation) -> None:
@@ -92,8 +93,8 @@ with left.container(border=True):
     pressed = choose_saved_eraser(tab)
 with top:
     shown = show_verdict(tab, pressed, "Nothing is erased yet, so there is nothing to export.")
-    if shown.value and not shown.value.result.source.is_fitted_here:
-        show_other_warnings(shown.value.result)
+    if shown.value:
+        show_rest(tab, shown.request, shown.value.result)
     if not (shown.value or shown.job):
         question.link("erase", "Go and erase", "ink_eraser")
 

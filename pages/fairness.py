@@ -2,15 +2,17 @@
 
 import streamlit as st
 
+from erasure.display.answers import answers
 from erasure.experiment.studies.fairness import gap_verdict
 from erasure.io.demos.bios import BIOS
 from pages._ui import text
 from pages._ui.studies import MEASURE
+from pages._ui.views.audit import show_rest
 from pages._ui.views.fairness import choose_gaps, show_changed, show_gaps, show_sentence
 from pages._ui.widgets import method, question, remember, results
 from pages._ui.widgets.fetching import offer_biographies, show_fetch_error
 from pages._ui.widgets.frame import PageEnd, open_page
-from pages._ui.widgets.verdict import show_doubts, show_other_warnings
+from pages._ui.widgets.verdict import show_doubts
 
 GAPS, CHANGED, SENTENCE = VIEWS = ("Gaps", "Changed predictions", "Try a sentence")
 
@@ -47,16 +49,17 @@ with stage:
     if fairness := shown.value:
         with display:
             group, classifier, gaps = choose_gaps(tab, fairness)
-        shown.say([gap_verdict(gaps, classifier)], fairness.result.verdicts[0])
-        with st.container(key="doubts"):
-            show_doubts(tab, fairness.result, MEASURE.name)
+        shown.say([gap_verdict(gaps, classifier)], answers=answers(fairness.result))
+        show_doubts(tab, fairness.result, MEASURE.name)
         if (view := remember.view(VIEWS)) == GAPS:
             show_gaps(fairness, gaps, group, classifier)
         elif view == CHANGED:
             show_changed(fairness, classifier)
         else:
             show_sentence(tab, shown.request, fairness)
-        show_other_warnings(fairness.result)
+        if fairness.result.within_note:
+            text.caption(fairness.result.within_note)
+        show_rest(tab, shown.request, fairness.result)
     elif not shown.job:
         text.notes(
             [

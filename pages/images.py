@@ -9,12 +9,13 @@ from erasure.io.demos.faces import FACES
 from erasure.io.demos.london import CREDIT, LONDON
 from erasure.io.images import IMAGES_SUFFIX
 from pages._ui import text
+from pages._ui.views.audit import show_rest
 from pages._ui.views.images import MODEL_VIEWS, PIXEL_VIEWS
 from pages._ui.widgets import gallery, live, method, question, remember
 from pages._ui.widgets.fetching import link_attributes, offer_london, show_fetch_error
 from pages._ui.widgets.files import about_images, offer_vectors
 from pages._ui.widgets.frame import PageEnd, open_page
-from pages._ui.widgets.verdict import offer_next_steps, show_other_warnings, show_verdict
+from pages._ui.widgets.verdict import offer_next_steps, show_verdict
 
 PREVIEWED, ACROSS = 24, 8
 
@@ -63,8 +64,7 @@ with stage:
         view = views[remember.view(list(views))]
         with st.spinner("Drawing"):
             view(tab, tab.memo("images", result, partial(ImageStudy, result)))
-        show_other_warnings(result)
-        offer_next_steps(tab, shown.request, result)
+        show_rest(tab, shown.request, result, offer_next_steps(tab, shown.request, result))
         if canvas:
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
                 offer_vectors(result, IMAGES_SUFFIX, "Erased images")

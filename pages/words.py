@@ -10,11 +10,12 @@ from erasure.experiment.studies.words import WordStudy
 from erasure.io.demos.glove import GLOVE
 from erasure.metrics.words.space import word_column
 from pages._ui import text
+from pages._ui.views.audit import show_rest
 from pages._ui.views.words import VIEWS, define_concept, show_picked
 from pages._ui.widgets import method, question, remember
 from pages._ui.widgets.fetching import offer_glove, show_fetch_error
 from pages._ui.widgets.frame import PageEnd, open_page
-from pages._ui.widgets.verdict import offer_next_steps, show_other_warnings, show_verdict
+from pages._ui.widgets.verdict import offer_next_steps, show_verdict
 
 PICKED = "Picked words"
 WORD_DEMOS = ("demo:words", "demo:tense")
@@ -65,5 +66,4 @@ with stage:
                     text.notes(partner_findings(study))
         except InputError as error:
             text.error(str(error))
-        show_other_warnings(result)
-        offer_next_steps(tab, shown.request, result)
+        show_rest(tab, shown.request, result, offer_next_steps(tab, shown.request, result))

@@ -7,12 +7,21 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from erasure.cli import options
-from erasure.cli.output import ProgressPrinter, say_notes, say_table, tell
+from erasure.cli.output import (
+    LINES,
+    ProgressPrinter,
+    say_briefly,
+    say_notes,
+    say_table,
+    tell,
+    wrapped,
+)
 from erasure.errors import InputError, quoted, with_flags
 from erasure.methods.registry import METHODS, method_info
 from erasure.metrics.gains import GAINS
 
 if TYPE_CHECKING:
+    from erasure.experiment.comparison import Comparison
     from erasure.request.request import Request
 
 
@@ -20,6 +29,28 @@ def _rank(text: str) -> int:
     if not (text.isdecimal() and int(text) > 0):
         raise InputError(f"The rank is {quoted(text)}; it must be a whole number from 1 up.")
     return int(text)
+
+
+def _show_briefly(
+    comparison: "Comparison", by: str | None, warnings: list[str], notes: list[str]
+) -> None:
+    from erasure.display.export.comparison import brief_comparison
+
+    for note in notes:
+        tell(with_flags(note))
+    lines, last = wrapped(comparison.verdict), ["--verbose prints every run, figure and note."]
+    table = brief_comparison(comparison, by)
+    warnings = [*warnings, *comparison.notes]
+    if len(lines) + len(table) + 2 + 2 * len(warnings) > LINES:
+        nearest = comparison.nearest(comparison.span)
+        is_first = ~table["Method"].duplicated()
+        table = table[
+            is_first
+            if by
+            else [comparison.runs[i] in (*nearest, *comparison.outside) for i in table.index]
+        ]
+        table = table[~table.index.duplicated()].head(LINES - len(lines) - 2)
+    say_briefly([*lines, *table.to_string(index=False).splitlines()], warnings, last)
 
 
 def compare(
@@ -47,11 +78,12 @@ def compare(
         str | None, Option(metavar="GAIN", help=f"Put the best first: {', '.join(GAINS)}.")
     ] = None,
     csv: Annotated[Path | None, Option(metavar="FILE", help="Save the table.")] = None,
+    verbose: options.Verbose = False,
     as_json: options.Json = False,
 ) -> None:
     """Compare methods and ranks on one split."""
+    from erasure.display.export.comparison import comparison_table
     from erasure.display.export.run_files import json_text
-    from erasure.display.export.tables import comparison_table
     from erasure.experiment.comparison import DEFAULT_METHODS, default_ranks
     from erasure.io.load import InputFile
     from erasure.io.tables.writing import csv_bytes
@@ -100,6 +132,9 @@ def compare(
     if as_json:
         found = {"results": cells.to_dict("records"), "notes": list(map(with_flags, notes))}
         print(json_text(found | {"erased_within_task": comparison.results[0].is_within_task}))
+        return
+    if not verbose:
+        _show_briefly(comparison, by, [*comparison.doubts, *failures], experiment.data.notes)
         return
     cells["gap_left"] = table["gap_left"].map("{:.0e}".format, na_action="ignore").fillna("")
     shown = cells.map(lambda v: f"{v:.3f}" if isinstance(v, float) else "" if v is None else v)

@@ -24,6 +24,7 @@ DATA_HELP = "A file of vectors or texts, a folder or zip of images, or a demo su
 
 Data = Annotated[str, Argument(metavar="DATA", help=DATA_HELP)]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Verbose = Annotated[bool, Option("--verbose", help="Print every figure, warning and note.")]
 Rank = Annotated[int | None, Option(metavar=RANK.metavar, help=RANK.help)]
 Assignments = Annotated[
     list[str] | None,

@@ -1,8 +1,9 @@
 """Print users' text as text: no markup, and no control codes."""
 
 import re
+import textwrap
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -16,8 +17,10 @@ from erasure.experiment.callbacks import Callbacks
 if TYPE_CHECKING:
     import pandas as pd
 
+    from erasure.display.answers import Answer
     from erasure.methods.problem import Step
 
+COLUMNS, LINES, _BAR = 100, 20, 30
 _SECONDS_BETWEEN_LINES = 2
 
 
@@ -41,6 +44,34 @@ def say_notes(notes: Iterable[str]) -> None:
         say(f"- {with_flags(note)}")
 
 
+def wrapped(text: str, indent: str = "") -> list[str]:
+    return textwrap.wrap(text, COLUMNS, initial_indent=indent, subsequent_indent=" " * len(indent))
+
+
+def say_briefly(lines: list[str], warnings: Sequence[str], last: list[str]) -> None:
+    """Within one screen. Warnings for which there is no room go to standard error."""
+    for warning in warnings:
+        own = wrapped(with_flags(warning), "! ")
+        if len(lines) + len(own) + len(last) <= LINES:
+            lines = [*lines, *own]
+        else:
+            tell(f"! {with_flags(warning)}")
+    for line in (*lines, *last):
+        shown = _text(line)
+        shown.truncate(COLUMNS, overflow="crop")
+        Console().print(shown, soft_wrap=True)
+
+
+def answer_lines(answers: Iterable["Answer"]) -> Iterator[str]:
+    for answer in answers:
+        yield f"{answer.question} {answer.word}."
+        for bar in answer.bars:
+            before, after = (round(_BAR * share) for share in (bar.before, bar.after))
+            drawn = ("#" * after).ljust(before, "-").ljust(_BAR)
+            yield f"  {bar.label:<14}{bar.was:>5} -> {bar.now:<5} |{drawn}|"
+        yield from wrapped(answer.note, "  ")
+
+
 def say_table(frame: "pd.DataFrame") -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for name in frame.columns:
@@ -52,7 +83,7 @@ def say_table(frame: "pd.DataFrame") -> None:
 
 
 class ProgressPrinter(Callbacks):
-    """Tells every stage, and how far a long one has got."""
+    """Tells a log every stage, and a terminal enough to show that work goes on."""
 
     def __init__(self) -> None:
         self._told_at = time.monotonic()
@@ -66,7 +97,7 @@ class ProgressPrinter(Callbacks):
         self._tell(f"{text}...", always=text.startswith("Loading"))
 
     def stage(self, text: str) -> None:
-        self._tell(f"{text}...", always=True)
+        self._tell(f"{text}...", always=not Console(stderr=True).is_terminal)
 
     def step(self, step: "Step") -> bool:
         if step.round > 1:

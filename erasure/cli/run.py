@@ -8,12 +8,22 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from erasure.cli import options
-from erasure.cli.output import ProgressPrinter, say, say_notes, say_table, tell
-from erasure.errors import InputError, quoted
+from erasure.cli.output import (
+    ProgressPrinter,
+    answer_lines,
+    say,
+    say_briefly,
+    say_notes,
+    say_table,
+    tell,
+    wrapped,
+)
+from erasure.errors import Advice, InputError, quoted, with_flags
 from erasure.methods.registry import METHODS
 
 if TYPE_CHECKING:
     from erasure.display.export.presentation import Presentation
+    from erasure.experiment.result import Result
     from erasure.request.request import Request
 
 _METHOD_HELP = "\n\n".join(["Default: rlace.", *(f"{m.name}: {m.when}" for m in METHODS.values())])
@@ -28,7 +38,26 @@ def _suffix(name: str) -> str:
     return suffix
 
 
+def _show_briefly(result: "Result") -> None:
+    from erasure.display.answers import answers
+    from erasure.display.export.tables import folded
+    from erasure.experiment.next_steps import next_remedy
+
+    for note in result.data.notes:  # how the file was read is never folded away
+        tell(with_flags(note))
+    grave = [warning for warning in result.warnings if warning.is_grave]
+    last = wrapped(result.within_note)
+    if step := next_remedy(result):
+        last.append(
+            with_flags(Advice(f"Next: {step.label[0].lower()}{step.label[1:]}.", **step.remedy))
+        )
+    rest = folded(len(result.warnings) - len(grave), len(result.notes))
+    last.append(f"--verbose prints every figure, with {rest}.")
+    say_briefly(list(answer_lines(answers(result))), grave, last)
+
+
 def _show(presentation: "Presentation") -> None:
+    from erasure.display.answers import answers
     from erasure.display.export.tables import (
         gain_table,
         measures,
@@ -38,8 +67,8 @@ def _show(presentation: "Presentation") -> None:
     )
 
     result = presentation.result
-    for verdict in result.verdicts:
-        say(verdict)
+    for line in (*result.verdicts, *answer_lines(answers(result))):
+        say(line)
     say_table(score_table(result))
     if len(gains := gain_table(result)):
         say_table(gains)
@@ -80,6 +109,7 @@ def run(
     refit_all: Annotated[
         bool, Option("--refit-all", help="With --out, also save a refit on all rows (not audited).")
     ] = False,
+    verbose: options.Verbose = False,
     as_json: options.Json = False,
 ) -> None:
     """Erase a concept and audit the result."""
@@ -87,7 +117,6 @@ def run(
     from erasure.display.export.presentation import Presentation
     from erasure.experiment.source import MethodChoice, SavedEraser
     from erasure.experiment.summary import summary
-    from erasure.io.demos import first_axes
     from erasure.io.load import InputFile
     from erasure.io.save import own_suffix
     from erasure.request.run import open_data, open_experiment, source_for
@@ -124,7 +153,7 @@ def run(
         if folder:  # again, now that the input's format is known
             folder.check(names(suffixes))
         result = experiment.run(source, printer)
-        presentation = Presentation(result, first_axes(result.data))
+        presentation = Presentation(result)
         if folder:
             refit = experiment.refit_on_all_rows(choice) if refit_all else None
             tell("Writing the files...")
@@ -133,5 +162,7 @@ def run(
             tell(f"Saved to {out}.")
     if as_json:
         print(run_files.json_text(summary(result)))
-    else:
+    elif verbose:
         _show(presentation)
+    else:
+        _show_briefly(result)

@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from erasure.utils.arrays import Array
+from erasure.utils.memo import remembered
 
 _GREY = (200, 200, 205)
 
@@ -44,8 +45,27 @@ class Canvas:
 
 
 @dataclass(frozen=True, eq=False)
+class Sheet:
+    """Every row's picture in one WebP image, line by line, which a browser can take as it is."""
+
+    contents: bytes
+    side: int
+    across: int
+
+    def of(self, row: int) -> Image.Image:
+        top, left = (self.side * place for place in divmod(row, self.across))
+        whole = remembered(self, "image", lambda: Image.open(io.BytesIO(self.contents)).copy())
+        return whole.crop((left, top, left + self.side, top + self.side))
+
+    @property
+    def url(self) -> str:
+        return f"data:image/webp;base64,{base64.b64encode(self.contents).decode()}"
+
+
+@dataclass(frozen=True, eq=False)
 class Pictures:
-    """With a `canvas` the vectors are pixels. Otherwise each row has a JPEG, or empty bytes.
+    """With a `canvas` the vectors are pixels. Otherwise each row has a place on the `sheet`, or a
+    JPEG, or empty bytes.
 
     `without` gives a row's vector as it would be without an attribute, where that is known.
     """
@@ -53,10 +73,13 @@ class Pictures:
     canvas: Canvas | None = None
     thumbnails: Sequence[bytes] = ()
     without: Callable[[int, str], Array | None] | None = None
+    sheet: Sheet | None = None
 
     def of(self, row: int, vectors: Array) -> Image.Image:
         if self.canvas:
             return self.canvas.draw(vectors[row])
+        if self.sheet:
+            return self.sheet.of(row)
         if not self.thumbnails[row]:
             return Image.new("RGB", (8, 8), _GREY)
         return Image.open(io.BytesIO(self.thumbnails[row]))

@@ -1,7 +1,7 @@
 """Other erasures that a result gives cause to try, the most useful first."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from erasure.experiment.question import Question
 from erasure.experiment.result import Result
@@ -13,7 +13,7 @@ _NONLINEAR = MethodChoice("kernel-game")
 
 
 class NextStep(NamedTuple):
-    """`name` is its flag in a link. It answers a warning if it `is_remedy`."""
+    """`name` is its flag in a link, and `remedy` its options. One that `is_remedy` has a warning."""
 
     name: str
     label: str
@@ -21,6 +21,7 @@ class NextStep(NamedTuple):
     title: str
     question: Question
     choice: MethodChoice
+    remedy: dict[str, Any]
     is_remedy: bool = True
 
 
@@ -30,7 +31,20 @@ def _other_way(result: Result, choice: MethodChoice, is_remedy: bool) -> NextSte
     if result.is_within_task:
         way, why = "regardless of", "See what plain erasure does to a task that goes with it."
     title = f"{choice.title} {way} the task"
-    return NextStep("other_way", f"Erase {way} the task", why, title, question, choice, is_remedy)
+    return NextStep(
+        "other_way",
+        f"Erase {way} the task",
+        why,
+        title,
+        question,
+        choice,
+        {"within_task": question.within_task},
+        is_remedy,
+    )
+
+
+def next_remedy(result: Result) -> NextStep | None:
+    return next((step for step in next_steps(result) if step.is_remedy), None)
 
 
 def next_steps(result: Result) -> list[NextStep]:
@@ -43,10 +57,20 @@ def next_steps(result: Result) -> list[NextStep]:
         label, title = "Drop the quiet directions too", f"{choice.title} without quiet directions"
         why = "New rows leak through them, and they hold little else."
         quiet = replace(choice, settings={**choice.settings, "drop_quiet": True})
-        steps.append(NextStep("quiet", label, why, title, question, quiet))
+        steps.append(NextStep("quiet", label, why, title, question, quiet, {"drop_quiet": True}))
     if choice.method != _NONLINEAR.method and NONLINEAR_LEAK in codes:
         label = "Erase what it finds, with the kernel game"
         why = "It goes after non-linear probes, takes seconds, and removes most directions."
-        steps.append(NextStep("beside", label, why, "the kernel game", question, _NONLINEAR))
+        steps.append(
+            NextStep(
+                "beside",
+                label,
+                why,
+                "the kernel game",
+                question,
+                _NONLINEAR,
+                {"method": _NONLINEAR.method},
+            )
+        )
     has_lost = codes & {"gap-worse", "task-hurt"}
     return sorted(steps, key=lambda s: s.name == "other_way" and not (s.is_remedy and has_lost))

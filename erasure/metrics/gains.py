@@ -9,50 +9,66 @@ class Kind(NamedTuple):
     """`wanted` is 1 if more is better, and -1 if less is."""
 
     title: str
-    help: str
+    better: str
+    worse: str
+    meaning: str
     wanted: int
     style: str = ".0%"
+
+    def explained(self, concept: str = "concept", task: str = "task", group: str = "group") -> str:
+        return self.meaning.format(concept=concept, task=task, group=group)
 
 
 # Those that say most of a data set come first.
 GAINS = {
     "match_recall": Kind(
-        "Finds its match",
-        "The share of rows with a row of their own group, from another class of the concept, among "
-        "their ten nearest.",
+        "Match found",
+        "Search finds more",
+        "Search finds less",
+        "Rows whose ten nearest hold the same {group} in another {concept}.",
         1,
     ),
     "worst_group": Kind(
-        "Worst group's accuracy",
-        "The task model's accuracy on its worst combination of concept and task.",
+        "Worst group",
+        "A fairer classifier",
+        "The worst group fell",
+        "Accuracy on the {task}, in its worst combination with the {concept}.",
         1,
     ),
     "odds_gap": Kind(
-        "Gap in error rates",
-        "Equalised odds: how far the concept's classes differ in the task model's true-positive or "
-        "false-positive rate, whichever is more.",
+        "Error gap",
+        "More equal errors",
+        "Less equal errors",
+        "How far errors on the {task} differ by {concept} (equalised odds).",
         -1,
     ),
     "task_clusters": Kind(
-        "Clusters match the task",
-        "The adjusted Rand index of k-means against the task: 0 by chance, and at most 1.",
+        "Cluster match",
+        "Better clusters",
+        "Worse clusters",
+        "How well k-means clusters follow the {task}: 0 by chance, 1 at best.",
         1,
         ".2f",
     ),
     "task_neighbours": Kind(
-        "Neighbours share the task",
-        "The share of a row's ten nearest neighbours that have its class of the task.",
+        "Same task",
+        "Better neighbours",
+        "Worse neighbours",
+        "The share of a row's ten nearest with the same {task}.",
         1,
     ),
     "parity_gap": Kind(
-        "Gap in positive predictions",
-        "Demographic parity: how far the concept's classes differ in how often the task model "
-        "gives each answer. If their true rates differ, a perfect model has this gap too.",
+        "Parity gap",
+        "More equal answers",
+        "Less equal answers",
+        "How far predictions of the {task} differ by {concept} (demographic parity).",
         -1,
     ),
     "concept_neighbours": Kind(
-        "Neighbours share the concept",
-        "The share of a row's ten nearest neighbours that have its class of the concept.",
+        "Same class",
+        "The classes mix more",
+        "The classes mix less",
+        "The share of a row's ten nearest with the same {concept}.",
         -1,
     ),
 }

@@ -129,8 +129,14 @@ def _is_back_when_rescaled(concept: ConceptAudit) -> bool:
     return not still_finds(fresh) or statuses.has_fallen(rescaled.after, fresh.after)
 
 
-def _is_found_beyond_lines(concept: ConceptAudit) -> bool:
+def is_found_beyond_lines(concept: ConceptAudit) -> bool:
     return not concept.is_void and any(map(still_finds, concept.among(*NONLINEAR).values()))
+
+
+def caveat(runs: Sequence[ConceptAudit]) -> str:
+    """What the status and the scores alone would leave unsaid."""
+    is_open = status_over_seeds([status_of(run) for run in runs]) == statuses.INCONCLUSIVE
+    return ((_why_inconclusive(runs) if is_open else "") + _worsening(runs)).strip()
 
 
 def verdict(runs: Sequence[ConceptAudit]) -> Verdict:
@@ -143,7 +149,7 @@ def verdict(runs: Sequence[ConceptAudit]) -> Verdict:
     is_whole = len(first.among(*NONLINEAR)) == len(NONLINEAR)
     rest = f"the strongest probe{'' if is_whole else ' that was run'}, {PROBES[best][1]}, gets"
     state = _STATES[status]
-    if status == statuses.INCONCLUSIVE and all(map(_is_found_beyond_lines, runs)):
+    if status == statuses.INCONCLUSIVE and all(map(is_found_beyond_lines, runs)):
         state = "is still there for a non-linear probe; for linear ones the audit is inconclusive"
     text = f"{subject} {state}: {where} {_linear_clause(runs)}, and {rest} {_shown(runs, best)}."
     if status == statuses.INCONCLUSIVE:

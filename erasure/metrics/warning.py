@@ -4,6 +4,15 @@ from typing import Any, Self
 
 from erasure.errors import Advice, with_flags
 
+# These only explain what the scores show anyway.
+_EXPLANATIONS = frozenset(
+    (
+        *("fresh-leak", "trace", "nonlinear-leak", "unit-length", "within-task", "few-rows"),
+        *("quiet-direction", "accuracy-hides-leak", "rare-class", "near-duplicates"),
+        *("columns-reordered", "seeds-disagree"),
+    )
+)
+
 
 class AuditWarning(Advice):
     """Its text, with a `code` for programs.
@@ -34,6 +43,11 @@ class AuditWarning(Advice):
 
     def __getnewargs__(self) -> tuple[Any, ...]:
         return self.code, self.text
+
+    @property
+    def is_grave(self) -> bool:
+        """Whether it voids or worsens the result, or the result may flatter without it."""
+        return bool(self.voids or self.at_best or self.reason or self.code not in _EXPLANATIONS)
 
     def as_json(self) -> dict[str, str]:
         return {"code": self.code, "text": with_flags(self)}

@@ -76,8 +76,12 @@ def needs_download(request: Request) -> bool:
     )
 
 
+def may_load(model: str | None) -> bool:
+    return host.is_local() or not model or model in (DEFAULT_IMAGE_MODEL, *SHORT_LIST, *MODELS)
+
+
 def check_model(model: str | None) -> None:
-    if not (host.is_local() or model in (None, DEFAULT_IMAGE_MODEL, *SHORT_LIST, *MODELS)):
+    if not may_load(model):
         raise InputError(
             "Other models need the app on your own computer. Choose a listed model, or start it "
             "with `erasure app`."

@@ -3,18 +3,19 @@
 from collections.abc import Iterable
 from html import escape
 from pathlib import Path
+from typing import Any
 
-import pandas as pd
 import streamlit as st
 
-from erasure.display.figures.layout import STYLES
+from erasure.display.figures.layout import styles
 from erasure.display.figures.style import STATUS_COLOURS
+from erasure.display.html import part
 from erasure.metrics.verdict import Verdict
 
 
 def load_styles(extra: str) -> None:
-    sheets = (Path(__file__).with_name("styles.css"), STYLES)
-    st.html(f"<style>{''.join(sheet.read_text('utf-8') for sheet in sheets)}{extra}</style>")
+    own = Path(__file__).with_name("styles.css").read_text("utf-8")
+    st.html(f"<style>{styles()}{own}{extra}</style>")
 
 
 def headline(*sentences: str, early: bool = False) -> None:
@@ -42,13 +43,17 @@ def error(text: str) -> None:
 
 
 def notes(lines: Iterable[str], *, warning: bool = False) -> None:
-    if items := "".join(f"<li>{escape(line)}</li>" for line in lines):
-        st.html(f'<ul class="lab-box {"lab-warning" if warning else "lab-notes"}">{items}</ul>')
+    if listed := list(lines):
+        st.html(part("box", listed, "warning" if warning else "notes"))
 
 
-def table(rows: pd.DataFrame, tooltips: dict[str, str], alt: str) -> None:
-    columns = {name: st.column_config.Column(help=help) for name, help in tooltips.items()}
-    st.dataframe(rows, hide_index=True, column_config=columns, alt=alt)
+def table(rows: Any, tooltips: dict[str, str], alt: str) -> None:
+    """A DataFrame, which wraps where Streamlit's own would be cut off."""
+    st.html(part("table", rows, tooltips, alt))
+
+
+def answers(found: Iterable[Any]) -> None:
+    st.html(part("answers", found))
 
 
 def chips(words: Iterable[str], colour: str) -> None:

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from erasure import PLS, Dataset, load
-from erasure.display.export.tables import comparison_table
+from erasure.display.export.comparison import comparison_table
 from erasure.display.figures.comparison import largest_angle, trade_off_figures
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.compare import compare

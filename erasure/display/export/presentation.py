@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from erasure.dataset.concept import Concept
 from erasure.display.export.tables import rows_table
 from erasure.display.figures.scatter import Colouring, colouring
-from erasure.display.figures.views import MOST_POINTS, View, most_points, view
+from erasure.display.figures.views import MOST_POINTS, View, first_axes, view
 from erasure.experiment.curves import Curves
 from erasure.experiment.result import Result
 from erasure.experiment.studies.words import WordStudy, word_study
@@ -18,7 +19,7 @@ from erasure.utils.names import free_name
 @dataclass(frozen=True, eq=False)
 class Presentation:
     result: Result
-    axes: str = "shared"
+    axes: str | None = None
     colour: str | None = None
     curves: Curves | None = None
     most_drawn: int = MOST_POINTS
@@ -26,9 +27,16 @@ class Presentation:
     @cached_property
     def view(self) -> View:
         result = self.result
-        concept = result.question.read(result.data)[0][0]
-        most = min(self.most_drawn, most_points(result.data))
-        return view(result.data.vectors, result.erasure, self.axes, concept, most)
+        axes = self.axes_name
+        return view(result.data.vectors, result.erasure, axes, self._concept, self.most_drawn)
+
+    @cached_property
+    def _concept(self) -> Concept:
+        return self.result.question.read(self.result.data)[0][0]
+
+    @property
+    def axes_name(self) -> str:
+        return self.axes or first_axes(self.result.data, self._concept)
 
     @property
     def colour_name(self) -> str:

@@ -5,18 +5,17 @@ from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
-from erasure.dataset import row_captions
 from erasure.dataset.pictures import data_url
+from erasure.display.answers import answers
 from erasure.display.export.presentation import Presentation
 from erasure.display.export.snippets import snippets_for
 from erasure.display.export.tables import (
+    folded,
     gain_table,
     measures,
     score_table,
@@ -24,38 +23,25 @@ from erasure.display.export.tables import (
     word_findings,
 )
 from erasure.display.figures import layout
-from erasure.display.figures.images import sprite
-from erasure.display.figures.live import live_figures
+from erasure.display.figures.explorer import describe_pair, describe_rows
+from erasure.display.figures.live import describe_curves
 from erasure.display.figures.probes import describe_probes
 from erasure.display.figures.scatter import (
-    before_and_after,
     marker_size,
     shared_ranges,
     unlabelled_first,
 )
 from erasure.display.figures.style import STATUS_COLOURS, one_line
 from erasure.display.figures.views import AXES
+from erasure.display.html import render
+from erasure.experiment.next_steps import next_remedy
 from erasure.experiment.result import Result
 from erasure.experiment.studies.images import ImageStudy
-from erasure.io.demos import first_axes
 from erasure.request.codec import repeat_command
 from erasure.utils.names import NOT_IN_XML
 
-_TEMPLATES = Environment(
-    loader=FileSystemLoader(Path(__file__).with_name("templates")),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-
-
-def render(template: str, **values: Any) -> str:
-    return _TEMPLATES.get_template(template).render(**values)
-
-
 _WIDTH, _PANEL, _TOP = 1000, np.array([440, 360]), 40
-_LEFTS = (45, 545)
+_LEFTS, _MOST_DOTS = (45, 545), 20_000
 _LETTER_WIDTH, _LINE_HEIGHT = 9, 24
 
 
@@ -82,6 +68,7 @@ def figure_svg(presentation: Presentation) -> str:
     panels = {"Before": placed.before, after: placed.after}
     low, high = np.array(shared_ranges(list(panels.values()))).T
     order = unlabelled_first(placed, colours)
+    order = order[order < _MOST_DOTS]
     codes = colours.codes[placed.rows[order]].tolist()
     drawn = []
     for left, (title, panel) in zip(_LEFTS, panels.items(), strict=True):
@@ -133,31 +120,35 @@ def _settings(presentation: Presentation) -> dict[str, Any]:
         "Split": question.split,
         "Seed": question.seed,
         "Seeds": question.seeds if question.seeds > 1 else None,
-        "Axes": AXES[presentation.axes],
+        "Axes": AXES[presentation.axes_name],
     }
     own = {k: v for k, v in used.items() if k != "rank"} if isinstance(used, dict) else {}
     return {name: value for name, value in (shown | own).items() if value is not None}
 
 
-def _charts(presentation: Presentation) -> dict[str, str]:
-    result, colours = presentation.result, presentation.colours
-    pair = before_and_after(presentation.view, colours, row_captions(result.data), "")
+def charts_of(presentation: Presentation) -> dict[str, str]:
+    result, drawn = presentation.result, (presentation.view, presentation.colours)
     charts = {
-        "picture": layout.describe(
-            pair,
-            height=380,
-            min_width=300,
-            legend=colours.legend,
-            revision=1,
-            sprite=sprite(result.data, presentation.view.rows),
-        ),
+        "picture": describe_pair(result.data, *drawn, revision=1, glides=True),
         "probes": describe_probes(result.audit),
     }
-    if presentation.curves:
-        charts["curves"] = layout.describe(
-            live_figures(presentation.curves), height=170, min_width=220
-        )
+    if curves := presentation.curves:
+        charts |= {
+            "curve": describe_curves(curves, first=True),
+            "curves": describe_curves(curves, first=False),
+        }
     return charts
+
+
+def _figures(result: Result) -> dict[str, Any]:
+    return {
+        "result": result,
+        "answers": answers(result),
+        "step": next_remedy(result),
+        "scores": score_table(result),
+        "gains": gain_table(result),
+        "measures": measures(result),
+    }
 
 
 def _gallery(result: Result) -> list[dict[str, str]]:
@@ -173,13 +164,12 @@ def report_html(presentation: Presentation) -> str:
     weats = [test for test in study.weats if test.before] if study else []
     return render(
         "report.html",
-        result=result,
+        **_figures(result),
         drawn=len(presentation.view.rows),
         colour=presentation.colour_name,
-        charts=_charts(presentation),
-        scores=score_table(result),
-        gains=gain_table(result),
-        measures=measures(result),
+        charts=charts_of(presentation),
+        rows=describe_rows(result.data, presentation.view.rows),
+        folded=folded,
         weats=weat_table(weats) if weats else None,
         word_findings=list(word_findings(study)) if study else [],
         gallery=_gallery(result),
@@ -188,7 +178,7 @@ def report_html(presentation: Presentation) -> str:
         command=repeat_command(result),
         snippets=snippets_for(result.fit.eraser) if result.fitted else {},
         colours=STATUS_COLOURS,
-        chart_styles=layout.STYLES.read_text("utf-8"),
+        chart_styles=layout.styles(),
         chart_script=layout.script(),
         plotly=get_plotlyjs(),
     )
@@ -196,13 +186,8 @@ def report_html(presentation: Presentation) -> str:
 
 def notebook_html(result: Result) -> str:
     """With no script, so that it also shows in a notebook that is not trusted."""
-    presentation = Presentation(result, first_axes(result.data), most_drawn=_NOTEBOOK_POINTS)
+    presentation = Presentation(result, most_drawn=_NOTEBOOK_POINTS)
+    picture = b64encode(figure_svg(presentation).encode()).decode()
     return render(
-        "notebook.html",
-        result=result,
-        picture=b64encode(figure_svg(presentation).encode()).decode(),
-        scores=score_table(result),
-        gains=gain_table(result),
-        measures=measures(result),
-        colours=STATUS_COLOURS,
+        "notebook.html", **_figures(result), picture=picture, styles=layout.styles("result")
     )

@@ -14,7 +14,6 @@ from erasure.eraser.base import BaseEraser, to_bytes
 from erasure.errors import InputError, quoted
 from erasure.experiment.result import Result
 from erasure.experiment.summary import summary
-from erasure.io.demos import first_axes
 from erasure.io.save import write_erased
 from erasure.io.stream import LargeData
 from erasure.io.tables.writing import csv_bytes
@@ -60,7 +59,7 @@ def save_report(report: Result, path: PathLike) -> None:
             f"Cannot save a report as {quoted(Path(path).name)}. End its name in one of "
             f"{', '.join(_BY_SUFFIX)}."
         )
-    OutputFile(path).write(RUN_FILES[name](Presentation(report, first_axes(report.data))))
+    OutputFile(path).write(RUN_FILES[name](Presentation(report)))
 
 
 def run_names(suffixes: list[str], *, has_eraser: bool, has_refit: bool) -> list[str]:

@@ -8,24 +8,20 @@ import numpy as np
 import pandas as pd
 
 from erasure.dataset import Dataset, describe
-from erasure.errors import InputError, quoted
-from erasure.experiment.comparison import Comparison
+from erasure.errors import counted, quoted
 from erasure.experiment.result import Result
 from erasure.experiment.studies.fairness import BEFORE
 from erasure.experiment.studies.words import WordStudy
-from erasure.metrics.gains import GAINS
 from erasure.metrics.gaps import Estimate, GapAudit
 from erasure.metrics.measurements import (
     FRESH,
     MEASURES,
     NONLINEAR,
-    ConceptAudit,
     Measurements,
     as_measured,
     measure_for,
     show,
 )
-from erasure.metrics.status import status_of
 from erasure.metrics.words.word_tests import CALISKAN, OWN, PAPER, Association, Weat
 from erasure.utils.arrays import Array
 from erasure.utils.names import free_name
@@ -81,6 +77,13 @@ def measures(result: Result) -> list[tuple[str, str, str]]:
     return found
 
 
+def folded(warnings: int, notes: int) -> str:
+    """The title of a fold."""
+    return " and ".join(
+        [counted(warnings, "more warning")] * bool(warnings) + [counted(notes, "note")]
+    )
+
+
 def gain_table(result: Result) -> pd.DataFrame:
     """Those that apply, with the 95% interval of each change."""
     concepts = result.audit.concepts
@@ -92,6 +95,7 @@ def gain_table(result: Result) -> pd.DataFrame:
             + ("" if gain.mixed is None else f" (mixed: {gain.mixed:.0%})"),
             "Change": f"{gain.show(gain.low, '+')} to {gain.show(gain.high, '+')}",
             "Outcome": gain.outcome,
+            "Meaning": gain.kind.explained(),
         }
         for concept in concepts
         for gain in concept.gains
@@ -251,51 +255,3 @@ def gap_table(audit: GapAudit) -> pd.DataFrame:
         }
         for name, gaps in audit.classifiers.items()
     )
-
-
-def _panel(concept: ConceptAudit) -> dict[str, Any]:
-    """Only if the whole panel was run."""
-    if not (others := concept.among("mlp", "neighbours", "trees")):
-        return {}
-    scores = {f"{name}_probe": change.after.value for name, change in others.items()}
-    return scores | {"strongest": concept.strongest.value, "status": status_of(concept)}
-
-
-def _row(result: Result, concept: ConceptAudit) -> dict[str, Any]:
-    fresh, task, fit = concept.fresh_rows.after, result.audit.task, result.fitted
-    return {
-        "method": result.source.method if fit else result.title,
-        "rank": fit and fit.eraser.rank,
-        "concept": concept.name,
-        "metric": concept.metric,
-        "chance": concept.chance,
-        "before": concept.same_rows.before.value,
-        "same_rows": concept.same_rows.after.value,
-        "fresh_rows": fresh.value,
-        "fresh_low": fresh.low,
-        "fresh_high": fresh.high,
-        "nonlinear": concept.nonlinear.after.value,
-        **_panel(concept),
-        **({"task": task.score.after.value} if task else {}),
-        "edit_size": result.audit.edit_size,
-        "neighbours": result.audit.neighbour_overlap,
-        **{gain.name: gain.after for gain in concept.gains},
-        "gap_left": fit and fit.gap_left,
-        "fit_seconds": fit and fit.seconds,
-    }
-
-
-def comparison_table(comparison: Comparison, by: str | None = None) -> pd.DataFrame:
-    """A row for each run and concept, the best first if ranked `by` a gain. The index is the
-    position in `comparison.runs`."""
-    rows = [(i, _row(r, c)) for i, r in enumerate(comparison.runs) for c in r.audit.concepts]
-    table = pd.DataFrame([row for _, row in rows], index=[i for i, _ in rows])
-    table = table.astype({"rank": "Int64"})
-    if by is None:
-        return table
-    if by not in comparison.gains():
-        choices = (
-            f"Choose from {', '.join(comparison.gains())}" if comparison.gains() else "None does"
-        )
-        raise InputError(f"The gain {quoted(by)} does not apply to this data. {choices}.")
-    return table.sort_values(by, ascending=GAINS[by].wanted < 0, kind="stable")

@@ -231,7 +231,7 @@ def gain_figure(comparison: Comparison, concept: int, name: str) -> go.Figure:
     ]
     target = figure(
         f"{kind.title}: {'more' if kind.wanted > 0 else 'less'} is better",
-        f"{kind.help} Each method stands at its best rank, which is in brackets.",
+        f"{kind.explained()} Each method stands at its best rank, which is in brackets.",
         xaxis={"tickformat": kind.style},
         yaxis={"autorange": "reversed", "showgrid": False, "type": "category"},
     )

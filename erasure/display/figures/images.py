@@ -1,32 +1,10 @@
-"""Figures for images: the matrix of attributes, and thumbnails for the scatterplots."""
-
-import math
-from typing import Any
+"""The matrix of what erasing each attribute does to the others."""
 
 import numpy as np
 import plotly.graph_objects as go
-from PIL import Image
 
-from erasure.dataset import Dataset
-from erasure.dataset.pictures import data_url
 from erasure.display.figures.style import figure, plain
 from erasure.experiment.studies.attributes import CrossErasure
-from erasure.utils.arrays import Array
-
-_SPRITE_SIDE = 48
-
-
-def sprite(data: Dataset, rows: Array) -> dict[str, Any] | None:
-    """Every drawn row's thumbnail in one JPEG, for the browser to show on hover."""
-    if data.pictures is None:
-        return None
-    across = math.ceil(math.sqrt(len(rows)))
-    sheet = Image.new("RGB", (across * _SPRITE_SIDE,) * 2)
-    for position, row in enumerate(rows.tolist()):
-        down, along = divmod(position, across)
-        thumbnail = data.pictures.of(row, data.vectors).resize((_SPRITE_SIDE,) * 2)
-        sheet.paste(thumbnail, (along * _SPRITE_SIDE, down * _SPRITE_SIDE))
-    return {"url": data_url(sheet, "JPEG"), "across": across, "rows": rows.tolist()}
 
 
 def matrix_figure(cross: CrossErasure) -> go.Figure:

@@ -6,6 +6,8 @@ from typing import Any
 
 import plotly.graph_objects as go
 
+from erasure.display.figures import layout
+from erasure.display.figures.explorer import HEIGHT
 from erasure.display.figures.style import (
     ACCENT,
     SECOND,
@@ -36,7 +38,7 @@ def _line(target: go.Figure, name: str, colour: str, pairs: Sequence[tuple[int, 
 
 def _kernel_figures(curves: Curves, rounds: dict[str, Any]) -> list[go.Figure]:
     distance = figure(
-        "The kernel predictor's best score",
+        "Loss: down is erased",
         "The squared MMD between the classes, on the fit rows. At 0, no predictor built from "
         "the kernel tells them apart on those rows. Only fresh rows show what is really left.",
         xaxis=rounds,
@@ -62,6 +64,15 @@ def _kernel_figures(curves: Curves, rounds: dict[str, Any]) -> list[go.Figure]:
     return [distance, scores]
 
 
+def describe_curves(curves: Curves, *, first: bool) -> str:
+    """The `first`, which is the loss and is drawn large; or else the others."""
+    main, *others = live_figures(curves)
+    if not first:
+        return layout.describe(others, height=170, min_width=200)
+    main.update_traces(line_width=4, marker_size=7).update_shapes(line_width=2)
+    return layout.describe([main], height=f"calc({HEIGHT} - 1.5rem)", min_width=200, large=True)
+
+
 def live_figures(curves: Curves) -> list[go.Figure]:
     points = curves.points
     probed = [(p.round, p.scores) for p in points if p.scores]
@@ -71,9 +82,9 @@ def live_figures(curves: Curves) -> list[go.Figure]:
         return _kernel_figures(curves, rounds)
 
     losses = figure(
-        "Loss",
-        "The predictor's loss inside the game is no evidence. A probe refitted on the erased rows "
-        "is: once its loss reaches the labels' entropy, it has learnt nothing.",
+        "Loss: up is erased",
+        "The predictor's loss inside the game is no evidence. A probe refitted on the erased fit "
+        "rows is: once its loss is that of a blind guess, it has learnt nothing from them.",
         xaxis=rounds,
         yaxis_rangemode="tozero",
     )
@@ -94,7 +105,7 @@ def live_figures(curves: Curves) -> list[go.Figure]:
     if not probed:  # Plotly's own empty axis would run to 400%
         scores.update_yaxes(range=[0, 1])
     if curves.entropy is not None and curves.chance is not None:
-        add_level(losses, curves.entropy, "entropy" if curves.metric == "accuracy" else "variance")
+        add_level(losses, curves.entropy, "blind guess")
         add_level(scores, curves.chance, "chance")
 
     gaps = [(p.round, max(p.gap_left, _GAP_FLOOR)) for p in points]

@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 from plotly.colors import sample_colorscale
 
 from erasure.dataset.concept import class_codes, column_kind
-from erasure.display.figures.style import GREY, PALETTE, figure, wrapped
+from erasure.display.figures.style import GREY, PALETTE, figure
 from erasure.display.figures.views import Panel, View
 from erasure.experiment.studies.rows import Guesses
 from erasure.utils.arrays import Array
@@ -97,20 +97,19 @@ def shared_ranges(panels: list[Panel]) -> list[list[float]]:
 
 def _frame(title: str, panel: Panel, ranges: list[list[float]]) -> go.Figure:
     axes: dict[str, Any] = {
-        f"{axis}axis": {"title_text": name, "range": span, "showticklabels": False, "nticks": 7}
+        f"{axis}axis": {
+            "title": {"text": name, "font_size": 11},
+            "range": span,
+            "showticklabels": False,
+            "nticks": 7,
+        }
         for axis, name, span in zip("xy", panel.titles, ranges, strict=True)
     }
-    return figure(title, dragmode="lasso", hovermode="closest", **axes)
+    return figure(title, dragmode="lasso", hovermode=False, **axes)
 
 
 def marker_size(count: int) -> float:
-    return float(np.clip(240 / np.sqrt(count), 3.5, 8))
-
-
-def _hover(captions: pd.Series | None, rows: Array) -> list[str]:
-    if captions is None:
-        return [f"row {row}" for row in rows]
-    return [wrapped(text) for text in captions.iloc[rows].fillna("")]
+    return float(np.clip(240 / np.sqrt(count), 2, 8))
 
 
 def unlabelled_first(view: View, colours: Colouring) -> Array:
@@ -118,18 +117,15 @@ def unlabelled_first(view: View, colours: Colouring) -> Array:
     return np.argsort(colours.codes[view.rows] > 0, kind="stable")
 
 
-def before_and_after(
-    view: View, colours: Colouring, captions: pd.Series | None, waiting: str
-) -> list[go.Figure]:
+def before_and_after(view: View, colours: Colouring, waiting: str) -> list[go.Figure]:
     """Two figures with the same rows in the same order; `waiting` stands in for a missing after."""
-    view, order = view.magnified(), unlabelled_first(view, colours)
+    order = unlabelled_first(view, colours)
     rows = view.rows[order]
     ranges = shared_ranges([view.before, *filter(None, [view.after])])
     figures = [
         _frame("Before", view.before, ranges),
         _frame("After", view.after or view.before, ranges),
     ]
-    hover = np.array(_hover(captions, rows), dtype=object)
     for target, panel in zip(figures, (view.before, view.after), strict=True):
         if panel is None:
             target.add_annotation(
@@ -141,8 +137,7 @@ def before_and_after(
             x=panel.points[order, 0],
             y=panel.points[order, 1],
             customdata=rows.astype(np.int32),
-            hovertext=hover,
-            hoverinfo="text",
+            hoverinfo="none",
             mode="markers",
             marker={**colours.marker(rows), "size": marker_size(len(rows)), "opacity": 0.8},
         )

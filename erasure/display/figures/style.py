@@ -1,7 +1,6 @@
 """Colours and layout that every figure shares."""
 
 import html
-import re
 from typing import Any
 
 import plotly.graph_objects as go
@@ -31,8 +30,6 @@ STATUS_COLOURS = {
     "inconclusive": GREY,
 }
 
-_LINE = re.compile(r".{1,50}(?: |$)|.{50}")  # textwrap is ten times slower
-
 
 def one_line(text: object, most: int = 40) -> str:
     line = " ".join(str(text).split())
@@ -42,11 +39,6 @@ def one_line(text: object, most: int = 40) -> str:
 def plain(text: object, most: int = 40) -> str:
     """Users' text for Plotly, which would otherwise render tags."""
     return html.escape(one_line(text, most), quote=False)
-
-
-def wrapped(text: object, most: int = 150) -> str:
-    lines = _LINE.findall(one_line(text, most))
-    return "<br>".join(html.escape(part.rstrip(), quote=False) for part in lines)
 
 
 def figure(title: str, help: str = "", **layout: Any) -> go.Figure:

@@ -13,8 +13,7 @@ from erasure.eraser.base import Erasure, rows_after
 from erasure.errors import InputError, quoted
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.result import Result
-from erasure.io.encoders.catalogue import TextEncoder
-from erasure.io.encoders.text import encode_texts
+from erasure.experiment.studies.guests import text_vector
 from erasure.metrics.gaps import LEAST_ROWS, GapAudit, audit_gaps
 from erasure.utils.arrays import Array
 from erasure.utils.progress import ProgressCallback, silent
@@ -191,19 +190,10 @@ def read_sentence(
 ) -> Predictions:
     data = fairness.result.data
     notes: list[str] = []
-    vector, _ = encode_texts(
-        [text], TextEncoder.named(data.encoder), notes, progress, on_disk=False
-    )
-    if vector.shape[1] != data.vectors.shape[1]:
-        raise InputError(
-            f"{data.encoder} gives {vector.shape[1]:,} dimensions, but {data.name} has "
-            f"{data.vectors.shape[1]:,}. Open the texts themselves, and encode them here."
-        )
+    vector = text_vector(data, text, notes, progress)[None]
 
     def guesses(models: dict[str, Classifier], target: Concept) -> Guesses:
-        found = {
-            name: model(vector.astype(data.vectors.dtype))[0] for name, model in models.items()
-        }
+        found = {name: model(vector)[0] for name, model in models.items()}
         return {
             name: [
                 (target.classes[i], float(chances[i]))

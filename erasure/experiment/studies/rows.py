@@ -36,11 +36,10 @@ def moved_most(vectors: Array, erasure: Erasure, count: int) -> pd.Series:
     return pd.Series(edits / (usual or 1)).nlargest(count)
 
 
-def nearest(vectors: Array, erasure: Erasure | None, row: int, count: int) -> pd.Series:
-    """By row: the cosines of the nearest, after the erasure if there is one."""
-    own = rows_after(erasure, vectors, np.array([row]))
-    products = [after @ own[0] / row_norms(after) for _, after in _pairs(vectors, erasure)]
-    return pd.Series(np.concatenate(products) / row_norms(own)).drop(row).nlargest(count)
+def nearest(vectors: Array, erasure: Erasure | None, own: Array, count: int) -> pd.Series:
+    """By row: the cosines of those nearest to `own`, after the erasure if there is one."""
+    products = [after @ own / row_norms(after) for _, after in _pairs(vectors, erasure)]
+    return pd.Series(np.concatenate(products) / row_norms(own[None])).nlargest(count)
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,7 +20,8 @@ from erasure.experiment.studies import model_cost
 from erasure.experiment.studies.layers import LayerSweep
 from erasure.experiment.studies.model_cost import CONTROL, ORIGINAL, SCRUBBED, Cost
 from erasure.experiment.studies.scrub_report import ScrubReport
-from erasure.io.demos import DEFAULT_DEMO, held_demo
+from erasure.io.demos import held_demo
+from erasure.io.demos.shipped import REVIEWS
 from erasure.io.encoders.architecture import loader_name, text_config
 from erasure.io.encoders.network import Network, held_network, running
 from erasure.io.encoders.tokens import Tokens, pooled, tokenized
@@ -144,7 +145,7 @@ class _Scrubbing:
         network, check = self.network, self.callbacks.check
         held_out = np.concatenate([self.split.rows("probe"), self.split.rows("test")])
         if network.kind == "decoder":
-            own, reviews = set(self.sweep.texts.texts), held_demo(DEFAULT_DEMO).columns["text"]
+            own, reviews = set(self.sweep.texts.texts), held_demo(REVIEWS.name).columns["text"]
             others = [text for text in reviews if text not in own]
             title = "Perplexity on held-out texts"
             judged = {("perplexity", title): self._some_tokens(held_out)}

@@ -10,13 +10,13 @@ from erasure.io.demos.bios import BIOS
 from erasure.io.demos.faces import FACES
 from erasure.io.demos.glove import GLOVE
 from erasure.io.demos.london import LONDON
-from erasure.io.demos.shipped import PEOPLE, REVIEWS, SENTIMENT, SHORTCUT, TENSE, WORDS
+from erasure.io.demos.shipped import EMOJI, PEOPLE, REVIEWS, SENTIMENT, SHORTCUT, TENSE, WORDS
 from erasure.io.encoders.catalogue import TextEncoder
 from erasure.utils.progress import ProgressCallback, silent
 
-_ALL = (REVIEWS, SHORTCUT, WORDS, TENSE, FACES, PEOPLE, SENTIMENT, GLOVE, BIOS, LONDON)
+_ALL = (EMOJI, REVIEWS, SHORTCUT, WORDS, TENSE, FACES, PEOPLE, SENTIMENT, GLOVE, BIOS, LONDON)
 DEMOS = {demo.name: demo for demo in _ALL}
-DEFAULT_DEMO = REVIEWS.name
+DEFAULT_DEMO = EMOJI.name
 
 
 def load_demo(
@@ -47,12 +47,6 @@ def held_demo(name: str) -> Dataset:
         if name not in _held:
             _held[name] = load_demo(name, {}, silent)
         return _held[name]
-
-
-def first_axes(data: Dataset) -> str:
-    if data.name in DEMOS:
-        return DEMOS[data.name].axes
-    return "remains" if data.origin.defined else "refitted"
 
 
 def is_ready_demo(name: str) -> bool:

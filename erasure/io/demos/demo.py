@@ -16,7 +16,8 @@ class Demo:
     """`build` takes the name, a progress callback and any of `options`, which holds the defaults.
 
     A demo with a `page` needs a download, and is started from that page. One that is made for
-    the Model page names the model to look `inside`, and a text `to_try`.
+    the Model page names the model to look `inside`, and a text `to_try`. One that `asks` a
+    question has a card on the first page.
     """
 
     name: str
@@ -28,11 +29,11 @@ class Demo:
     group: str | None = None
     pairs: str | None = None
     split: str | None = None
-    axes: str = "refitted"
     options: dict[str, Any] = field(default_factory=dict)
     page: str | None = None
     inside: TextEncoder | None = None
     to_try: str = ""
+    asks: str = ""
 
     def load(self, progress: ProgressCallback, given: dict[str, Any]) -> Dataset:
         return self.build(self.name, progress, **(self.options | given))

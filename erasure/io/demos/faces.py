@@ -135,6 +135,6 @@ FACES = Demo(
     f"{COUNT:,} portraits with smiles, glasses, beards and hats. Erase one, and see it go.",
     _build,
     concept="smile",
-    axes="remains",
+    asks="Can a face lose its smile?",
     options={"together": None},
 )

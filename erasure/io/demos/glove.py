@@ -29,7 +29,6 @@ GLOVE = Demo(
     "GloVe",
     "The classic word vectors. A download of 862 MB, once.",
     _build,
-    axes="remains",
     options={"part": PARTS[300], "first": PAPER_WORDS},
     page="words",
 )

@@ -75,7 +75,6 @@ LONDON = Demo(
     _build,
     concept="smile",
     group="person",
-    axes="remains",
     options=dict.fromkeys(
         ("features", "encoder", "pooling", "size", "colour", "crop", "normalise")
     ),

@@ -1,5 +1,7 @@
 """The data in `assets/`, where a README gives sources and licences."""
 
+import math
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from typing import Any
@@ -8,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from erasure.dataset import Dataset
+from erasure.dataset.pictures import Pictures, Sheet
 from erasure.dataset.split import row_digests
 from erasure.io.contents import ReadOptions, ReadState
 from erasure.io.demos.demo import Demo
@@ -41,6 +44,33 @@ def _build(
     return Texts.of(data, text).encoded(encoder, progress)
 
 
+def _emoji(name: str, progress: ProgressCallback) -> Dataset:
+    data = _build("emoji.npz", name, progress, None, None)
+    sheet = Sheet(
+        (app_folder() / "assets" / "emoji.webp").read_bytes(),
+        EMOJI_TILE,
+        math.ceil(len(data.vectors) ** 0.5),
+    )
+    return replace(
+        data, encoder=EMOJI_FEATURES.name, notes=[_EMOJI_CREDIT], pictures=Pictures(sheet=sheet)
+    )
+
+
+_EMOJI_CREDIT = (
+    "The emoji are Twitter's Twemoji and EmojiOne's (CC BY 4.0), Google's Noto (Apache 2.0) and "
+    "Microsoft's Fluent (MIT), drawn small. Their names and topics are Unicode's."
+)
+EMOJI = Demo(
+    "demo:emoji",
+    "Emoji",
+    "An image model sorts these emoji by style, colour or ink. Erase the style, and see whether it "
+    "sorts them by what they show.",
+    _emoji,
+    concept="style",
+    task="topic",
+    group="name",
+    asks="Can style go, and content stay?",
+)
 REVIEWS = Demo(
     "demo:reviews",
     "Review sentences",
@@ -48,6 +78,7 @@ REVIEWS = Demo(
     partial(_build, "reviews.npz"),
     concept="site",
     task="sentiment",
+    asks="Can reviews forget their site?",
     options=_OPTIONS,
 )
 _TEST_ROWS, _AGREEING, _PARTING = 150, 340, 37
@@ -79,6 +110,7 @@ SHORTCUT = Demo(
     concept="site",
     task="sentiment",
     split="split",
+    asks="Can a shortcut be broken?",
 )
 WORDS = Demo(
     "demo:words",
@@ -87,7 +119,7 @@ WORDS = Demo(
     partial(_build, "words.npz"),
     concept="gender",
     pairs="pair",
-    axes="remains",
+    asks="Can words lose their gender?",
     options=_OPTIONS,
 )
 TENSE = Demo(
@@ -97,7 +129,7 @@ TENSE = Demo(
     partial(_build, "tense.npz"),
     concept="tense",
     group="verb",
-    axes="remains",
+    asks="Will “walked” meet “walk”?",
     options=_OPTIONS,
 )
 PEOPLE = Demo(

@@ -1,15 +1,17 @@
 """A result's scores, warnings and downloads."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import streamlit as st
 
 from erasure.display.export.run_files import UNAUDITED_NAME
 from erasure.display.export.snippets import ERASER_NAME
-from erasure.display.export.tables import gain_table, measures, score_table
+from erasure.display.export.tables import folded, gain_table, measures, score_table
 from erasure.display.figures.probes import describe_probes
 from erasure.eraser.base import BaseEraser, to_bytes
 from erasure.experiment.callbacks import Quiet
+from erasure.experiment.next_steps import NextStep
 from erasure.experiment.result import Result
 from erasure.experiment.source import MethodChoice
 from erasure.request.request import Request
@@ -20,7 +22,7 @@ from pages._ui.studies import Outcome
 from pages._ui.tab import Tab
 from pages._ui.widgets import plots, question, results
 from pages._ui.widgets.files import SCORE_FILES, offer, offer_file, presented
-from pages._ui.widgets.verdict import offer_next_steps, show_other_warnings
+from pages._ui.widgets.verdict import offer_step
 
 _COLUMN_HELP = {
     "Before": "Accuracy, or R² for a quantity, on the test rows, with its 95% interval.",
@@ -34,27 +36,35 @@ _COLUMN_HELP = {
 }
 
 
-def show_audit(tab: Tab, made: Request, outcome: Outcome, axes: str, colour: str) -> None:
-    result = outcome.result
-    if len(gains := gain_table(result)):
-        st.subheader("What was gained", anchor=False)
-        text.table(gains, {"Change": "Its 95% interval."}, "Each gain, before and after erasure")
-    st.subheader("What went, and what stayed", anchor=False)
-    plots.show("probes", tab.memo("probes", result, partial(describe_probes, result.audit)))
-    scores = tab.memo("scores", result, partial(score_table, result))
-    text.table(scores, _COLUMN_HELP, "Every score before and after erasure")
-    if result.repeats:
-        text.caption(
-            f"The table gives the mean and standard deviation over {result.question.seeds} seeds. "
-            "The charts, the figures below and the eraser are the first seed's."
-        )
-    with st.container(horizontal=True):
-        for label, value, help in measures(result):
-            st.metric(label, value, help=help, border=True)
-    show_other_warnings(result)
-    offer_next_steps(tab, made, result)
-    text.notes([result.account, *result.notes])
+def show_rest(tab: Tab, made: Request, result: Result, steps: Sequence[NextStep] = ()) -> None:
+    """All that the answers leave out, in two folds."""
+    with st.expander("Every figure"):
+        text.notes(result.verdicts)
+        if len(gains := gain_table(result)):
+            text.table(
+                gains, {"Change": "Its 95% interval."}, "Each gain, before and after erasure"
+            )
+        plots.show("probes", tab.memo("probes", result, partial(describe_probes, result.audit)))
+        scores = tab.memo("scores", result, partial(score_table, result))
+        text.table(scores, _COLUMN_HELP, "Every score before and after erasure")
+        if result.repeats:
+            text.caption(
+                f"The table gives the mean and standard deviation over {result.question.seeds} "
+                "seeds. The other figures and the eraser are the first seed's."
+            )
+        with st.container(horizontal=True):
+            for label, value, help in measures(result):
+                st.metric(label, value, help=help, border=True)
+    others, notes = [w for w in result.warnings if not w.is_grave], [result.account, *result.notes]
+    with st.expander(folded(len(others), len(notes))):
+        text.notes(others, warning=True)
+        for step in steps:
+            offer_step(tab, made, step)
+        text.notes(notes)
 
+
+def show_downloads(tab: Tab, made: Request, outcome: Outcome, axes: str, colour: str) -> None:
+    result = outcome.result
     presentation = presented(tab, outcome, axes, colour)
     if not result.fitted:
         with st.container(horizontal=True):

@@ -9,7 +9,7 @@ from typing import Any
 import plotly.graph_objects as go
 import streamlit as st
 
-from erasure.display.export.tables import comparison_table
+from erasure.display.export.comparison import comparison_table
 from erasure.display.figures import layout
 from erasure.display.figures.comparison import (
     angles_figure,
@@ -53,7 +53,15 @@ _SCORES = {
     "task": ("Task", "A linear model for the task, refitted."),
     "edit_size": ("Edit", "The squared change over the total variance."),
     "neighbours": ("Neighbours", "The share that is unchanged. Mixing the classes changes some."),
-    **{name: (kind.title, kind.help) for name, kind in GAINS.items()},
+    **{name: (kind.title, kind.explained()) for name, kind in GAINS.items()},
+    "fit_seconds": ("Seconds", "The time that the fit took."),
+}
+_GROUPS = {
+    "In short": ("status", "fresh_rows", "nonlinear", "task", "neighbours", "by"),
+    "Linear probes": ("same_rows", "fresh_rows", "fresh_low", "fresh_high", "chance"),
+    "Other probes": ("nonlinear", "mlp_probe", "neighbours_probe", "trees_probe", "strongest"),
+    "Cost": ("task", "edit_size", "neighbours", "fit_seconds"),
+    "Gains": tuple(GAINS),
 }
 
 
@@ -209,8 +217,15 @@ def _show_table(tab: Tab, made: Request, comparison: Comparison, by: str | None)
     )
     audit = comparison.results[0].audit
     accuracies = all(part.metric == "accuracy" for part in (*audit.concepts, audit.task) if part)
-    shares = [name for name in _SCORES if name in table and name != "task_clusters" and accuracies]
+    shares = [
+        name
+        for name in _SCORES
+        if name in table and name not in ("task_clusters", "fit_seconds") and accuracies
+    ]
     shown[shares] = 100 * shown[shares].astype(float)
+    group = remember.one_of(
+        "columns", st.segmented_control, "Columns", list(_GROUPS), label_visibility="collapsed"
+    )
     column = st.column_config
     columns: dict[str, Any] = {
         "use": column.ButtonColumn(
@@ -218,27 +233,27 @@ def _show_table(tab: Tab, made: Request, comparison: Comparison, by: str | None)
         ),
         "method": column.TextColumn("Method"),
         "rank": column.NumberColumn("Rank"),
-        **({"status": column.TextColumn("Status")} if "status" in table else {}),
         **(
             {"concept": column.TextColumn("Concept")}
             if len(comparison.question.concepts) > 1
             else {}
         ),
-        **{
-            name: column.NumberColumn(
+    }
+    for name in (by if name == "by" else name for name in _GROUPS[group]):
+        if name == "status" and name in table:
+            columns[name] = column.TextColumn("Status")
+        elif name in table:
+            label, help = _SCORES[name]
+            columns[name] = column.NumberColumn(
                 label, help=help, format="%.1f%%" if name in shares else "%.3f"
             )
-            for name, (label, help) in _SCORES.items()
-            if name in table
-        },
-        "fit_seconds": column.NumberColumn("Fit time", format="%.2f s"),
-    }
     st.dataframe(
         shown[list(columns)],
         column_config=columns,
         hide_index=True,
-        height=min(600, 38 + 33 * len(table)),
+        height=38 + 33 * len(table),
         row_height=33,
+        placeholder="",
         key="comparison-table",
         alt="Scores and fit times for each method and rank",
     )

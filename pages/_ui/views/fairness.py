@@ -105,13 +105,9 @@ def show_sentence(tab: Tab, made: Request, fairness: Fairness) -> None:
     if reason := _why_no_sentences(fairness):
         text.notes([reason])
         return
-    with (
-        st.form("sentence", border=False),
-        st.container(horizontal=True, vertical_alignment="bottom"),
-    ):
-        box = {"max_chars": 2000, "placeholder": "Type a sentence"}
-        sentence = remember.typed("sentence", st.text_input, "Any text", "", **box)
-        st.form_submit_button("Try it")
+    sentence = remember.private(
+        "sentence", "Any text", max_chars=2000, placeholder="Type a sentence"
+    )
 
     def read(job: Job[Predictions]) -> Predictions:
         return read_sentence(fairness, sentence, job.advance)

@@ -197,17 +197,12 @@ def show_replies(tab: Tab, made: Request, report: "ScrubReport") -> None:
         text.caption("This model has no head that writes or labels, so there is no prompt to try.")
         return
     writes = report.kind == "decoder"
-    with (
-        st.form("try", border=False),
-        st.container(horizontal=True, vertical_alignment="bottom"),
-    ):
+    with st.container(horizontal=True, vertical_alignment="bottom"):
         label = "Start a text, for the three models to go on" if writes else "A text to label"
         box = {"max_chars": 1000, "placeholder": "Type some words"}
-        first = demo.to_try if demo else ""
         # A tokenizer takes a space for the start of the next word.
-        prompt = remember.typed("try", st.text_input, label, first, **box).rstrip()
-        st.form_submit_button("Try it")
-        again = writes and st.form_submit_button("Write again", help="With the next seed.")
+        prompt = remember.private("try", label, demo.to_try if demo else "", **box).rstrip()
+        again = writes and st.button("Write again", help="With the next seed.")
     seed = remember.count("draw", again)
 
     def reply_to(job: Job[Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The rows behind the picture: a search, two rankings, a selection and a row's neighbours."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -9,6 +10,7 @@ import pandas as pd
 import streamlit as st
 
 from erasure.dataset import Dataset, row_captions
+from erasure.eraser.base import ErasedVectors, Erasure, rows_after
 from erasure.errors import counted
 from erasure.experiment.studies.rows import Guesses, matching_rows, moved_most, nearest
 from erasure.io.tables.writing import csv_bytes
@@ -18,6 +20,7 @@ from pages._ui.studies import Outcome
 from pages._ui.tab import Tab
 from pages._ui.widgets import gallery, remember
 from pages._ui.widgets.files import offer
+from pages._ui.widgets.guest import Guest
 
 _NO_LIST, MOVED, TELLING = "No list", "Rows that moved most", "Rows that give it away"
 _LISTED, _NEIGHBOURS, _MOST_SHOWN = 50, 8, 2000
@@ -59,7 +62,7 @@ def ask(tab: Tab, table: pd.DataFrame, outcome: Outcome | None) -> Asked:
             "icon": ":material/search:",
             "max_chars": 200,
         }
-        wanted = remember.typed("search", st.text_input, "Search", "", **hint, **look)
+        wanted = remember.private("search", "Search", **hint, **look)
     with within:
         anywhere = free_name("in any column", table.columns)
         columns = [anywhere, *table]
@@ -148,15 +151,27 @@ def show_listing(tab: Tab, data: Dataset, found: Listing) -> None:
         text.caption(found.caption)
 
 
-def show_neighbours(
-    tab: Tab, data: Dataset, row: int, concept: str | None, outcome: Outcome | None
-) -> None:
-    erasures = {"before": None} | ({"after": outcome.result.erasure} if outcome else {})
-    found = tab.memo(
-        "nearest",
-        (data, outcome, row),
-        lambda: {when: nearest(data.vectors, e, row, _NEIGHBOURS) for when, e in erasures.items()},
-    )
+def neighbours(
+    tab: Tab, data: Dataset, erasure: Erasure | None, of: Guest | int | None
+) -> list[pd.Series]:
+    """A row's or a guest's nearest rows, before erasure and if possible after."""
+
+    def find() -> Iterator[pd.Series]:
+        for own in dict.fromkeys([None, erasure]):
+            if isinstance(of, int):
+                vector = rows_after(own, data.vectors, np.array([of]))[0]
+                yield nearest(data.vectors, own, vector, _NEIGHBOURS + 1).drop(of, errors="ignore")[
+                    :_NEIGHBOURS
+                ]
+            elif of and not isinstance(own, ErasedVectors):
+                yield nearest(data.vectors, own, own(of.vector) if own else of.vector, _NEIGHBOURS)
+
+    return tab.memo("nearest", (data, erasure, of), lambda: list(find()))
+
+
+def show_neighbours(data: Dataset, near: list[pd.Series], concept: str | None) -> None:
+    if not (found := dict(zip(("before", "after"), near, strict=False))):
+        return
     labels, captions = data.columns.get(concept), row_captions(data)
 
     def name(near: int) -> str:
@@ -170,7 +185,7 @@ def show_neighbours(
         with place:
             if pictures := data.pictures:
                 text.caption(title)
-                gallery.tiles({name(n): pictures.of(n, data.vectors) for n in cosines.index}, 4)
+                gallery.tiles({name(n): pictures.of(n, data.vectors) for n in cosines.index}, 8)
                 continue
             other = found.get("after" if when == "before" else "before", cosines)
             marks = np.where(

@@ -7,8 +7,7 @@ from typing import Any
 
 import streamlit as st
 
-from erasure.display.figures import layout
-from erasure.display.figures.live import live_figures
+from erasure.display.figures.live import describe_curves
 from erasure.experiment.curves import Curves
 from erasure.metrics.measurements import FRESH, SAME
 from erasure.request.run import open_experiment
@@ -102,9 +101,11 @@ def show_run_controls(job: Job[Any]) -> None:
             st.button(label, f"{label}-{name}", icon=f":material/{icon}:", on_click=act)
 
 
-def show_curves(tab: Tab, job: Job[Any] | None, finished: Curves | None) -> None:
-    def describe(curves: Curves) -> str:
-        return layout.describe(live_figures(curves), height=150, min_width=200)
+def show_curves(
+    tab: Tab, job: Job[Any] | None, finished: Curves | None, first: bool = True
+) -> None:
+    """The loss, or else the others."""
+    name = "curve" if first else "curves"
 
     # One fragment whether running or not, so that the chart is not remounted at the end.
     @st.fragment(run_every=_tick() if job else None)
@@ -112,6 +113,13 @@ def show_curves(tab: Tab, job: Job[Any] | None, finished: Curves | None) -> None
         curves = (job.preview or Preview()).curves if job else finished
         # A quick run's curves come at its end. Drawing them empty would hold up its first scores.
         if curves and not (job and job.pace == FULL_SPEED and not curves.points[0].scores):
-            plots.show("curves", tab.memo("curves", curves, lambda: describe(curves)))
+            plots.show(name, tab.memo(name, curves, lambda: describe_curves(curves, first=first)))
 
     part()
+
+
+def show_other_curves(tab: Tab, job: Job[Any] | None, finished: Curves | None) -> None:
+    """Only while their fold is open, as they are redrawn several times a second."""
+    with (fold := st.expander("The other curves", key="other-curves", on_change="rerun")):
+        if fold.open:
+            show_curves(tab, job, finished, first=False)

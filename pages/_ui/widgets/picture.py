@@ -1,24 +1,24 @@
 """The before and after scatterplots, and their controls."""
 
 import uuid
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from erasure.dataset import Dataset, row_captions
+from erasure.dataset import Dataset
 from erasure.display.export.tables import rows_table
-from erasure.display.figures import layout
-from erasure.display.figures.images import sprite
+from erasure.display.figures.explorer import describe_pair, describe_rows
 from erasure.display.figures.neighbourhoods import Map, neighbourhood_map
-from erasure.display.figures.scatter import before_and_after, colouring, guessed
-from erasure.display.figures.views import AXES, CONCEPT_AXES, View, drawn_count, most_points, view
-from erasure.eraser.base import Erasure
+from erasure.display.figures.scatter import colouring, guessed
+from erasure.display.figures.views import AXES, CONCEPT_AXES, MOST_POINTS, View, first_axes, view
+from erasure.eraser.base import BaseEraser, Erasure
+from erasure.experiment.question import Question
 from erasure.experiment.studies.rows import Guesses, strongest_guesses
-from erasure.io.demos import first_axes
-from erasure.utils.arrays import Array
 from erasure.utils.memo import remembered
 from erasure.utils.names import free_name
 from pages._ui import text
@@ -26,6 +26,7 @@ from pages._ui.jobs import Job
 from pages._ui.studies import Outcome
 from pages._ui.tab import Tab
 from pages._ui.widgets import explorer, plots, remember, results
+from pages._ui.widgets.guest import ask_for_guest
 from pages._ui.widgets.results import Shown
 
 _GUESS = "the probe's guess"
@@ -59,13 +60,17 @@ def choose_colour(tab: Tab, shown: Shown[Outcome], *, seen: bool = True) -> str:
 
 
 def choose_axes(tab: Tab, *, seen: bool = True) -> str:
+    alone = Question(tab.question.concepts[:1], kinds=tab.question.kinds[:1])
+    usual = tab.memo(
+        "axes", (tab.data, alone), lambda: first_axes(tab.data, *alone.readable_concepts(tab.data))
+    )
     axes = remember.one_of(
         "axes",
         st.selectbox if seen else None,
         "Axes",
         list(AXES),
-        first_axes(tab.data),
-        first_axes(tab.data),
+        usual,
+        usual,
         format_func=AXES.__getitem__,
         help="Which two directions to draw. PC 1 and PC 2 are those in which the rows vary most.",
     )
@@ -77,14 +82,13 @@ def choose_axes(tab: Tab, *, seen: bool = True) -> str:
 def _placed(tab: Tab, shown: Shown[Outcome], eraser: Erasure | None, axes: str) -> tuple[View, str]:
     """The view, and its name for the browser."""
     data = _data(tab, shown)
-    most = most_points(data)
-    follows_concept = axes in CONCEPT_AXES or drawn_count(data.vectors, most) < len(data.vectors)
+    follows_concept = axes in CONCEPT_AXES or len(data.vectors) > MOST_POINTS
     question = shown.request.question
     concept = (question.concepts[:1], question.kinds[:1]) if follows_concept else ()
 
     def place() -> tuple[View, str]:
         concepts = question.readable_concepts(data)
-        placed = view(data.vectors, eraser, axes, next(iter(concepts), None), most)
+        placed = view(data.vectors, eraser, axes, next(iter(concepts), None))
         return placed, uuid.uuid4().hex
 
     if eraser is None:  # the same for every visitor
@@ -92,12 +96,6 @@ def _placed(tab: Tab, shown: Shown[Outcome], eraser: Erasure | None, axes: str) 
             "view", (data, axes, concept), lambda: remembered(data, (axes, concept), place)
         )
     return tab.memo("view", (data, eraser, axes, concept), place)
-
-
-def _thumbnails(data: Dataset, rows: Array) -> dict[str, Any] | None:
-    if not data.pictures:
-        return None
-    return remembered(data.pictures, ("sprite", rows.tobytes()), lambda: sprite(data, rows))
 
 
 def _map(outcome: Outcome, job: Job[Any]) -> Map:
@@ -109,8 +107,10 @@ def _guesses(outcome: Outcome, job: Job[Any]) -> Guesses:
     return strongest_guesses(outcome.result)
 
 
-def show_picture(tab: Tab, shown: Shown[Outcome], colour: str, axes: str) -> None:
-    """The eraser may be there before its result is."""
+def show_picture(
+    tab: Tab, shown: Shown[Outcome], colour: str, axes: str, beside: Callable[[], object] = bool
+) -> DeltaGenerator:
+    """The eraser may be there before its result is. Gives the place right under the picture."""
     outcome, job = shown.value, shown.job
     so_far = outcome.result if outcome else job and job.preview
     eraser = so_far.erasure if so_far else None
@@ -118,11 +118,13 @@ def show_picture(tab: Tab, shown: Shown[Outcome], colour: str, axes: str) -> Non
     data, table = _data(tab, shown), _columns(tab, shown)
     concept = next(iter(shown.request.question.concepts), None)
 
-    progress, figure, note = st.container(key="extras"), st.container(), st.container(key="drawn")
-    # Hidden during a run, which needs the room for its curves.
-    kind, tools = st.container(key="tools-resting" if job else "tools").columns(
-        [1, 4.6], gap="xsmall"
-    )
+    progress = st.container(key="extras")
+    with st.container(key="stage", horizontal=True, gap="xsmall"):
+        figure = st.container()
+        with st.container():
+            beside()
+    note, under = st.container(key="drawn"), st.container()
+    kind, tools = st.container(key="tools").columns([1, 4.6], gap="xsmall")
     with kind:
         help = "The map keeps neighbours together, and so shows what a non-linear probe reads."
         look: dict[str, Any] = {"label_visibility": "collapsed", "width": "stretch", "help": help}
@@ -146,22 +148,31 @@ def show_picture(tab: Tab, shown: Shown[Outcome], colour: str, axes: str) -> Non
     def spec() -> str:
         colours = colouring(table.get(concept if is_guessed else colour), len(data.vectors))
         colours = guessed(colours, by_guess) if by_guess else colours
-        figures = before_and_after(placed, colours, row_captions(data), waiting)
-        return layout.describe(
-            figures,
-            height=290,
-            min_width=300,
-            legend=colours.legend,
-            revision=revision,
-            sprite=_thumbnails(data, placed.rows),
-        )
+        return describe_pair(data, placed, colours, waiting, revision=revision)
 
     inputs = placed, colour, by_guess, concept, eraser or waiting, colour in data.columns or outcome
     found = explorer.listing(tab, table, asked, outcome, guesses)
     marked = np.intersect1d(found.table.index, placed.rows).tolist() if found else []
+    guest = ask_for_guest(tab, data)
+    one = int(found.table.index[0]) if found and len(found.table) == 1 else None
+    near = explorer.neighbours(tab, data, eraser, guest if one is None else one)
+    marks: dict[str, Any] = {"selected": marked, "near": [own.index.tolist() for own in near]}
+    if guest and one is None:
+        sides = placed.magnified()
+        after = (
+            isinstance(eraser, BaseEraser)
+            and sides.after
+            and sides.after.place(eraser(guest.vector))
+        )
+        marks["guest"] = {
+            "text": guest.name,
+            "points": [sides.before.place(guest.vector), after or None],
+        }
     with figure:
         described = tab.memo("picture", inputs, spec)
-        plots.show_pair(tab.key("picture"), described, marked, partial(explorer.select, tab))
+        plots.show_pair(tab.key("picture"), described, marks, partial(explorer.select, tab))
+        key = "rows", placed.rows.tobytes()
+        plots.send_rows(remembered(data, key, partial(describe_rows, data, placed.rows)))
     with note:
         if mapped:
             text.caption(mapped.caption)
@@ -179,9 +190,9 @@ def show_picture(tab: Tab, shown: Shown[Outcome], colour: str, axes: str) -> Non
             )
         elif is_guessed:
             text.caption("These are the true classes. The probe's guesses come with a result.")
+    explorer.show_neighbours(data, near, concept)
     if found:
         explorer.show_listing(tab, data, found)
         if len(marked) < len(found.table):
             text.caption(f"The picture has {len(marked):,} of these.")
-        if len(found.table) == 1:
-            explorer.show_neighbours(tab, data, int(found.table.index[0]), concept, outcome)
+    return under

@@ -45,14 +45,20 @@ def draw(key: str, *figures: go.Figure, height: int, min_width: int = 280) -> No
 
 
 def show_pair(
-    key: str, spec: str, selected: list[int], on_select: Callable[[list[int]], None]
+    key: str, spec: str, marks: dict[str, Any], on_select: Callable[[list[int]], None]
 ) -> None:
-    """The before and after scatterplots, with their slider."""
+    """The before and after scatterplots, with their slider and what is marked in them."""
 
     def picked() -> None:
         on_select(st.session_state[key]["picked"]["rows"])
 
-    _mount(key, {"spec": spec, "selected": selected}, on_picked_change=picked)
+    _mount(key, {"spec": spec, **marks}, on_picked_change=picked)
+
+
+def send_rows(rows: dict[str, Any]) -> None:
+    """Apart from the pair, so that Streamlit's cache spares sending them again."""
+    with st.container(key="rows"):
+        _mount("drawn-rows", rows)
 
 
 def show_film(

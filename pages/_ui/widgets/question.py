@@ -39,7 +39,9 @@ def run_button(
     label: str, icon: str = "ink_eraser", *, disabled: bool = False, primary: bool = True
 ) -> bool:
     kind, icon = ("primary" if primary else "secondary"), f":material/{icon}:"
-    return st.button(label, type=kind, icon=icon, width="stretch", disabled=disabled)  # type: ignore[arg-type]
+    return st.button(
+        label, "run" if primary else None, type=kind, icon=icon, width="stretch", disabled=disabled
+    )  # type: ignore[arg-type]
 
 
 def link(page: str, label: str, icon: str = "arrow_forward") -> None:
@@ -48,6 +50,22 @@ def link(page: str, label: str, icon: str = "arrow_forward") -> None:
 
 def offer_demo(name: str = DEFAULT_DEMO) -> None:
     st.button(f"Open the demo: {DEMOS[name].title}", on_click=current_tab().open_demo, args=(name,))
+
+
+def show_demo_cards(tab: Tab) -> None:
+    """Beside a demo, the others."""
+    if not tab.request.demo:
+        return
+    with st.container(key="demos", horizontal=True, gap="xsmall", wrap=False):
+        for demo in (demo for demo in DEMOS.values() if demo.asks):
+            is_open = demo.name == tab.request.demo
+            st.button(
+                demo.asks,
+                on_click=tab.open_demo,
+                args=(demo.name,),
+                disabled=is_open,
+                width="stretch",
+            )
 
 
 def describe_demo(name: str) -> None:

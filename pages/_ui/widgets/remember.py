@@ -4,6 +4,7 @@ A `scope` keeps apart the values of one control, such as a class for each concep
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import streamlit as st
@@ -49,6 +50,20 @@ def typed(name: str, widget: Widget, label: str, first: str, **more: Any) -> str
         return str(widget(label, start, key=key, **more))
 
     return control(name, first, lambda given: given[-1][: more.get("max_chars")], draw)
+
+
+def private(name: str, label: str, first: str = "", **more: Any) -> str:
+    """A visitor's own text. The address holds it only if it came in a link, or once they ask."""
+    tab, slot = current_tab(), f"linked-{name}"
+    linked = (tab.address.unread or {}).get(name, [None])[-1]
+    if linked is None and tab.address.is_following_link:  # so that a reload keeps what was typed
+        tab.address.settle(name)
+    if (value := typed(name, st.text_input, label, first, **more)) == linked:
+        tab.kept[slot] = value
+    if tab.kept.get(slot) != value and tab.address.written.pop(name, None) and value:
+        keep, icon = partial(tab.kept.update, {slot: value}), ":material/link:"
+        st.button("Put my text in the link", slot, on_click=keep, type="tertiary", icon=icon)
+    return value
 
 
 def switch(name: str, widget: Widget, label: str, **more: Any) -> bool:

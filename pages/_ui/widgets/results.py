@@ -40,12 +40,14 @@ class Shown(Generic[T]):
     request: Request
     _place: DeltaGenerator
 
-    def say(self, sentences: Sequence[str], caption: str = "") -> None:
-        """The result in words, above all else."""
+    def say(self, sentences: Sequence[str], caption: str = "", answers: Sequence[Any] = ()) -> None:
+        """The result in words, or as three answers, above all else."""
         if not self.job:
             with self._place:
                 if sentences:
                     text.headline(*sentences)
+                if answers:
+                    text.answers(answers)
                 if caption:
                     text.caption(caption)
 

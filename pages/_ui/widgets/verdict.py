@@ -1,4 +1,4 @@
-"""An erasure's verdict and warnings, with a button wherever the app can follow the advice."""
+"""An erasure's answers, warnings and next steps, with a button wherever the app can follow the advice."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -7,13 +7,14 @@ from typing import Any
 
 import streamlit as st
 
+from erasure.display.answers import answers
 from erasure.display.export.tables import side_by_side
 from erasure.errors import counted, remedy_of
 from erasure.experiment.next_steps import NextStep, next_steps
 from erasure.experiment.result import Result
-from erasure.metrics.advice import NONLINEAR_LEAK
 from erasure.request.request import Request
 from pages._ui import text
+from pages._ui.jobs import Job
 from pages._ui.studies import ERASE, Outcome
 from pages._ui.tab import Tab
 from pages._ui.widgets import live, results
@@ -49,52 +50,66 @@ def show_warnings(tab: Tab, warnings: Sequence[str], study: str) -> None:
         )
 
 
-def _is_urgent(warning: Any) -> bool:
-    return bool(warning.voids or any(v for k, v in warning.remedy.items() if k != "drop_quiet"))
-
-
 def show_doubts(tab: Tab, result: Result, study: str) -> None:
-    """The warnings that void the scores or have a remedy, which belong right under the verdict."""
-    if result.within_note:
-        text.caption(result.within_note)
-    show_warnings(tab, list(filter(_is_urgent, result.warnings)), study)
+    """The warnings that void or worsen the result, which belong right under the answers."""
+    with st.container(key="doubts"):
+        show_warnings(tab, [warning for warning in result.warnings if warning.is_grave], study)
 
 
-def show_other_warnings(result: Result) -> None:
-    """That of a non-linear probe comes last, next to the button that answers it."""
-    others = [warning for warning in result.warnings if not _is_urgent(warning)]
-    text.notes(sorted(others, key=lambda w: w.code == NONLINEAR_LEAK), warning=True)
+def say_result(shown: Shown[Outcome], caption: str = "") -> None:
+    assert shown.value is not None
+    shown.say(shown.value.result.verdicts, caption, answers(shown.value.result))
 
 
 def show_verdict(tab: Tab, pressed: bool, invitation: str, *given: str) -> Shown[Outcome]:
     """Of the erasure that the pages share."""
     shown = results.show(tab, ERASE, pressed, invitation, *given, draw_job=live.show_run_controls)
-    with st.container(key="doubts"):
-        if shown.value:
-            shown.say(shown.value.result.verdicts)
-            show_doubts(tab, shown.value.result, ERASE.name)
+    if shown.value:
+        say_result(shown)
+        show_doubts(tab, shown.value.result, ERASE.name)
+    else:
+        st.container(key="doubts")  # what follows keeps its place, and so its charts
     return shown
 
 
-def _offer(tab: Tab, made: Request, result: Result, step: NextStep, *, is_first: bool) -> None:
-    asked = replace(made, source=step.choice, question=step.question, stopped=None)
-    asked, flag = ERASE.request(asked, {}), step.name
-    job, is_linked = tab.store.find(asked), tab.address.take_result(flag) is not None
-    job = job if job and (job.is_running or job.parts) else None
-    with st.container(border=True):
-        kind: Any = "primary" if is_first and step.is_remedy else "secondary"
-        pressed = not job and (
-            st.button(step.label, icon=":material/build:", type=kind) or is_linked
+def _asked(made: Request, step: NextStep) -> Request:
+    return ERASE.request(
+        replace(made, source=step.choice, question=step.question, stopped=None), {}
+    )
+
+
+def _found(tab: Tab, made: Request, step: NextStep) -> Job[Outcome] | None:
+    job = tab.store.find(_asked(made, step))
+    return job if job and (job.is_running or job.parts) else None
+
+
+def offer_step(tab: Tab, made: Request, step: NextStep, kind: Any = "secondary") -> None:
+    if not _found(tab, made, step):
+        help = f"{step.why} This result stays, beside it."
+        st.button(
+            step.label, f"again-{step.name}", help, icon=":material/arrow_forward:", type=kind
         )
-        if pressed or st.session_state.get(f"again-{flag}"):
-            job = tab.show(tab.run(ERASE, asked), slot=replace(asked, study=flag))
+
+
+def _show_beside(tab: Tab, made: Request, result: Result, step: NextStep) -> None:
+    asked, flag, job = _asked(made, step), step.name, _found(tab, made, step)
+    is_linked = tab.address.take_result(flag) is not None
+    if st.session_state.get(f"again-{flag}") or (is_linked and not job):
+        job = tab.show(tab.run(ERASE, asked), slot=replace(asked, study=flag))
+    if not job and not ((tried := tab.store.find(asked)) and tried.error):
+        return
+    with st.container(border=True):
         shown = results.present(tab, ERASE, job, asked, live.show_run_controls, flag, flag)
         if not shown.value:
-            shown.say([], f"{step.why} This result stays, beside it.")
             return
-        shown.say(shown.value.result.verdicts)
-        both = {"This result": result, step.title[0].upper() + step.title[1:]: shown.value.result}
-        text.table(side_by_side(both), {}, "Both results, side by side")
+        say_result(shown)
+        text.notes((w for w in shown.value.result.warnings if w.is_grave), warning=True)
+        with st.expander("Both results, side by side"):
+            both = {
+                "This result": result,
+                step.title[0].upper() + step.title[1:]: shown.value.result,
+            }
+            text.table(side_by_side(both), {}, "Both results, side by side")
         help = "Make it this page's result, with its picture and downloads."
         if st.button(f"Go on with {step.title}", help=help):
             tab.set_controls(asked)
@@ -102,7 +117,23 @@ def _offer(tab: Tab, made: Request, result: Result, step: NextStep, *, is_first:
             st.rerun() if made.study == ERASE.name else st.switch_page("pages/erase.py")
 
 
-def offer_next_steps(tab: Tab, made: Request, result: Result) -> None:
-    """Each runs beside the result: on its roles, whatever the controls say."""
-    for place, step in enumerate(next_steps(result)):
-        _offer(tab, made, result, step, is_first=not place)
+def offer_next_steps(tab: Tab, made: Request, result: Result) -> list[NextStep]:
+    """The most useful one, and the other way to treat the task. Gives the rest. Each runs beside
+    the result: on its roles, whatever the controls say."""
+    steps, row = (
+        next_steps(result),
+        st.container(key="step", horizontal=True, vertical_alignment="center"),
+    )
+    for step in steps:
+        _show_beside(tab, made, result, step)
+    first = next((step for step in steps if step.is_remedy), None)
+    with row:
+        if first and not _found(tab, made, first):
+            offer_step(tab, made, first, "primary")
+            with st.container(width="stretch"):
+                text.caption(first.why)
+        for step in (step for step in steps if step.name == "other_way" and step is not first):
+            offer_step(tab, made, step, "tertiary")
+    if result.within_note:
+        text.caption(result.within_note)
+    return [step for step in steps if step is not first and step.name != "other_way"]

@@ -1,102 +1,161 @@
-// What the before and after pair adds to plots.js: the slider, and one selection for both.
+// What the before and after pair adds to plots.js: the slider, hovering, and one zoom and selection
+// for both. Plotly draws the dots, and overlay.js all that lies over them.
 
-const MORPH_MILLISECONDS = 1400
-const FEW_POINTS = 50 // so few are lost in the cloud unless they are enlarged
+const GLIDE_MILLISECONDS = 1400
+const REACH = 14 // pixels, within which the pointer means a point
 
-function between({ start, end }, share) {
-  const mix = (axis) => end[axis].map((to, i) => to * share + start[axis][i] * (1 - share))
-  return { x: mix("x"), y: mix("y") }
+// The rows' captions and pictures come apart from the figures, since they seldom change.
+function registerRows({ id, rows, captions, sheet }) {
+  const known = { captions, sheet, place: new Map(rows.map((row, place) => [row, place])) }
+  const announce = () => window.dispatchEvent(new Event("lab-rows"))
+  if (sheet) known.image = Object.assign(new Image(), { src: sheet.url, onload: announce })
+  window.labRows = Object.fromEntries([...Object.entries(window.labRows ?? {}).slice(-1), [id, known]])
+  announce()
 }
 
-// Runs before drawing, and edits the figures to match the slider and the selection.
-function preparePair(chart, spec, selected) {
-  const [before, after] = spec.figures.map(({ data }) => data[0])
-  const chosen = new Set(selected)
-  const points = [...before.customdata.keys()].filter((i) => chosen.has(before.customdata[i]))
-  for (const trace of [before, after]) {
-    if (!trace) continue
-    trace.selectedpoints = points.length ? points : null
-    const size = points.length > FEW_POINTS ? trace.marker.size : 12
-    trace.selected = { marker: { size, opacity: 1 } }
-    trace.unselected = { marker: { opacity: 0.15 } }
-  }
-  for (const { layout } of spec.figures) {
-    layout.uirevision = spec.revision
-    layout.selectionrevision = Math.random()
-  }
+function between(from, to, share) {
+  return share === 1 ? to : to.map((end, point) => end * share + from[point] * (1 - share))
+}
 
-  const isNew = chart.revision !== spec.revision
-  const play = isNew && chart.revision !== undefined && !chart.hadAfter && Boolean(after)
+function slide(pair, share) {
+  const [before, after] = pair.sides
+  if (after) Object.assign(after, { x: between(before.x, after.end.x, share), y: between(before.y, after.end.y, share) })
+  pair.share = share
+  return after
+}
+
+// Runs before drawing, and edits the figures to match the slider.
+function preparePair(chart, spec) {
+  const traces = spec.figures.map(({ data }) => data[0]).filter(Boolean)
+  const [{ customdata: rows, marker }] = traces
+  const sides = traces.map(({ x, y }, side) => ({ x, y, end: { x, y }, labels: spec.regions?.[side] ?? [] }))
+  const colours = marker.colorscale.filter((_, band) => band % 2 === 0).map(([, colour]) => colour)
+  const isNew = chart.pair?.revision !== spec.revision
+  const glides = isNew && sides.length === 2 && (spec.glides || chart.pair?.sides.length === 1)
     && !matchMedia("(prefers-reduced-motion: reduce)").matches
-  Object.assign(chart, { revision: spec.revision, hadAfter: Boolean(after) })
   if (isNew) {
     chart.playing = null
-    chart.slider.value = play ? 0 : 1
+    chart.slider.value = glides ? 0 : 1
   }
-  chart.morph.hidden = !after
-  chart.path = after && { start: { x: before.x, y: before.y }, end: { x: after.x, y: after.y } }
-  if (after) Object.assign(after, between(chart.path, chart.slider.valueAsNumber))
-  return { play, sprite: spec.sprite }
-}
-
-// Plotly's own hover label cannot hold an image.
-function thumbnailHandlers(chart, sprite) {
-  chart.thumbnail?.remove()
-  if (!sprite) return { plotly_hover: () => {}, plotly_unhover: () => {} }
-  const box = (chart.thumbnail = element("div", "lab-thumbnail", chart.root))
-  box.hidden = true
-  box.style.backgroundImage = `url(${sprite.url})`
-  box.style.backgroundSize = `${sprite.across * 100}%`
-  const share = (place) => `${(100 * place) / Math.max(1, sprite.across - 1)}%`
-  return {
-    plotly_hover: ({ points: [{ data, pointIndex }], event }) => {
-      const place = sprite.rows.indexOf(data.customdata[pointIndex])
-      const [down, along] = [Math.floor(place / sprite.across), place % sprite.across]
-      box.style.backgroundPosition = `${share(along)} ${share(down)}`
-      Object.assign(box.style, { left: `${event.clientX}px`, top: `${event.clientY}px` })
-      box.hidden = false
-    },
-    plotly_unhover: () => (box.hidden = true),
+  const pair = (chart.pair = {
+    rows, sides, glides, revision: spec.revision, rowsId: spec.rows, hovered: -1, size: marker.size,
+    colour: (point) => colours[marker.color[point]],
+    point: new Map(Array.from(rows, (row, point) => [row, point])),
+  })
+  chart.morph.hidden = sides.length < 2
+  const after = slide(pair, chart.slider.valueAsNumber)
+  if (after) Object.assign(traces[1], { x: after.x, y: after.y })
+  for (const { layout } of spec.figures) {
+    layout.uirevision = spec.revision
+    // A finger must be able to scroll the page.
+    if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false
   }
 }
 
-function connectPair(chart, Plotly, { play, sprite }, { setStateValue }) {
+function markPair(chart, { selected, near = [], guest }) {
+  const { pair } = chart
+  const points = (rows) => rows.map((row) => pair.point.get(row)).filter((point) => point !== undefined)
+  Object.assign(pair, { selected: points(selected), guest })
+  pair.sides.forEach((side, index) => Object.assign(side, { near: points(near[index] ?? []), thinned: null }))
+  paintPair(chart)
+}
+
+function pointAt(chart, index, event) {
+  const side = chart.pair.sides[index]
+  if (!side || event.target.closest?.(".modebar")) return -1
+  const box = chart.plots[index].getBoundingClientRect()
+  const frame = frameOf(chart.plots[index])
+  const [x, y] = [event.clientX - box.left, event.clientY - box.top]
+  const nearest = (points, reach) => {
+    let found = -1
+    for (const point of points) {
+      const distance = Math.max(Math.abs(frame.x(side.x[point]) - x), Math.abs(frame.y(side.y[point]) - y))
+      if (distance < reach) [found, reach] = [point, distance]
+    }
+    return found
+  }
+  const pictured = nearest(side.thinned?.points ?? [], (side.thinned?.tile ?? 0) / 2)
+  return pictured >= 0 ? pictured : nearest(side.x.keys(), REACH)
+}
+
+function showTip(chart, event) {
+  const { pair } = chart
+  const tip = (chart.tip ??= element("div", "lab-tip", chart.root))
+  tip.hidden = pair.hovered < 0
+  if (tip.hidden) return
+  const row = pair.rows[pair.hovered]
+  const known = window.labRows?.[pair.rowsId]
+  tip.textContent = known?.captions?.[known.place.get(row)] || `row ${row}`
+  tip.style.left = `${Math.max(130, Math.min(innerWidth - 130, event.clientX))}px`
+  tip.style.top = `${event.clientY}px`
+}
+
+function followPointer(chart, index) {
+  const plot = chart.plots[index]
+  const hover = (point, event) => {
+    const hasChanged = point !== chart.pair.hovered
+    chart.pair.hovered = point
+    showTip(chart, event)
+    if (hasChanged) paintPair(chart)
+  }
+  plot.onpointermove = (event) => hover(event.buttons ? -1 : pointAt(chart, index, event), event)
+  plot.onpointerleave = (event) => hover(-1, event)
+  // Plotly covers the page during a press, so the release comes to the window.
+  plot.onpointerdown = (press) => window.addEventListener("pointerup", (release) => {
+    const isClick = Math.hypot(release.clientX - press.clientX, release.clientY - press.clientY) < 4
+    if (!isClick || press.target.closest(".modebar")) return
+    const point = pointAt(chart, index, press)
+    if (point >= 0 || chart.pair.selected.length) pick(chart, point < 0 ? [] : [point])
+  }, { once: true })
+}
+
+function pick(chart, points) {
+  const rows = points.map((point) => chart.pair.rows[point])
+  markPair(chart, { selected: rows })
+  // With the time, so that picking the same rows again counts as a change.
+  chart.latest.setStateValue?.("picked", { rows, at: Date.now() })
+}
+
+function connectPair(chart, Plotly) {
   const move = () => {
-    if (!chart.path) return
-    const { x, y } = between(chart.path, chart.slider.valueAsNumber)
-    Plotly.restyle(chart.plots[1], { x: [x], y: [y] })
+    const { x, y } = slide(chart.pair, chart.slider.valueAsNumber)
+    return Plotly.restyle(chart.plots[1], { x: [x], y: [y] })
   }
   chart.slider.oninput = () => {
     chart.playing = null
-    move()
+    return move()
   }
-  if (play) {
+  if (chart.pair.glides) {
     const started = (chart.playing = performance.now())
     const frame = () => {
       if (chart.playing !== started) return
-      const time = Math.min(1, (performance.now() - started) / MORPH_MILLISECONDS)
+      const time = Math.min(1, (performance.now() - started) / GLIDE_MILLISECONDS)
       chart.slider.value = time * time * (3 - 2 * time)
       move()
       if (time < 1) requestAnimationFrame(frame)
     }
     requestAnimationFrame(frame)
   }
-
-  const report = (points) => setStateValue("picked", {
-    rows: points.map(({ data, pointIndex }) => data.customdata[pointIndex]),
-    at: Date.now(), // so that picking the same rows again counts as a change
-  })
-  // Redrawing also emits plotly_selected, but with no outline.
-  const handlers = {
-    plotly_selected: (event) => (event?.lassoPoints || event?.range) && report(event.points),
-    plotly_click: (event) => report(event.points),
-    plotly_doubleclick: () => report([]),
-    ...thumbnailHandlers(chart, sprite),
-  }
-  for (const plot of chart.plots) {
+  chart.plots.forEach((plot, index) => {
+    const other = chart.plots[1 - index]
+    const handlers = {
+      // Redrawing also emits this, but with no outline.
+      plotly_selected: (event) => {
+        if (!(event?.lassoPoints || event?.range)) return
+        pick(chart, event.points.map(({ pointIndex }) => pointIndex))
+        Plotly.update(plot, { selectedpoints: [null] }, { selections: [] })
+      },
+      plotly_relayout: () => {
+        const [own, theirs] = [plot, other].map(({ layout }) => [layout.xaxis.range, layout.yaxis.range])
+        if (`${own}` !== `${theirs}`) Plotly.relayout(other, { "xaxis.range": [...own[0]], "yaxis.range": [...own[1]] })
+      },
+      plotly_relayouting: () => paintSide(chart, index),
+      plotly_afterplot: () => paintSide(chart, index),
+    }
     for (const [name, handler] of Object.entries(handlers)) {
       plot.removeAllListeners(name)
       plot.on(name, handler)
     }
-  }
+    followPointer(chart, index)
+  })
 }

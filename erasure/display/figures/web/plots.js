@@ -64,10 +64,13 @@ function createChart(parent) {
       if (target.data && target.offsetParent) window.labPlotly.Plots.resize(target)
     }
   })
+  chart.repaint = () => paintPair(chart)
+  window.addEventListener("lab-rows", chart.repaint)
   return chart
 }
 
-function fitCards(chart, Plotly, { figures, height, minWidth, fill }) {
+function fitCards(chart, Plotly, { figures, height, minWidth, fill, large }) {
+  chart.root.classList.toggle("lab-large", Boolean(large))
   const column = `minmax(min(${minWidth}px, 100%), 1fr)`
   chart.grid.style.gridTemplateColumns = `repeat(${fill ? "auto-fill" : "auto-fit"}, ${column})`
   for (const plot of chart.plots.splice(figures.length)) {
@@ -86,7 +89,7 @@ function fitCards(chart, Plotly, { figures, height, minWidth, fill }) {
     title.textContent = meta.title
     meta.help ? (title.title = meta.help) : title.removeAttribute("title")
     drawLegend(legend, meta.legend)
-    plot.style.height = `${height}px`
+    plot.style.height = typeof height === "number" ? `${height}px` : height
     plot.ariaLabel = meta.title
   })
 }
@@ -100,24 +103,37 @@ function unpack(key, value) {
   return new types[value.dtype](bytes.buffer)
 }
 
+// A chart in a fold is drawn when that is opened.
+function whenShown({ root }) {
+  const fold = root.closest("details:not([open])")
+  return fold && new Promise((resolve) => fold.addEventListener("toggle", resolve, { once: true }))
+}
+
 async function draw(chart, component) {
   const Plotly = await plotlyReady()
   const { spec: text, selected } = component.data
+  const look = getComputedStyle(chart.root).getPropertyValue("--st-text-color")
+  if (selected && chart.text === text && chart.look === look) return markPair(chart, component.data)
+  Object.assign(chart, { text, look })
   const spec = JSON.parse(text, unpack)
   fitCards(chart, Plotly, spec)
   chart.bar.hidden = !spec.legend
   drawLegend(chart.legend, spec.legend ?? [])
   chart.morph.hidden = true
-  const pair = selected ? preparePair(chart, spec, selected) : null
+  if (selected) preparePair(chart, spec)
   if (spec.film) prepareFilm(chart, Plotly, spec, component)
   const config = {
     displaylogo: false,
-    displayModeBar: pair ? "hover" : false,
-    modeBarButtons: [["lasso2d", "select2d", "zoom2d", "resetScale2d", "toImage"]],
+    displayModeBar: selected ? "hover" : false,
+    modeBarButtons: [["lasso2d", "pan2d", "zoom2d", "zoomIn2d", "resetScale2d"]],
+    doubleClick: "reset",
   }
   await Promise.all(spec.figures.map(({ data, layout }, index) =>
     Plotly.react(chart.plots[index], data, themed(layout, chart.root), config)))
-  if (pair) connectPair(chart, Plotly, pair, component)
+  if (selected) {
+    connectPair(chart, Plotly)
+    markPair(chart, component.data)
+  }
   for (const plot of spec.clicks ? chart.plots : []) {
     plot.removeAllListeners("plotly_click")
     plot.on("plotly_click", ({ points }) => component.setTriggerValue("clicked", points[0].x))
@@ -126,10 +142,12 @@ async function draw(chart, component) {
 
 function mount(component) {
   const { parentElement } = component
+  if (component.data.id) return void (window.labRows?.[component.data.id] ?? registerRows(component.data))
   if (!charts.has(parentElement)) charts.set(parentElement, createChart(parentElement))
   const chart = charts.get(parentElement)
   chart.latest = component
   chart.queue = chart.queue
+    .then(() => whenShown(chart))
     .then(() => chart.latest === component && draw(chart, component))
     .catch(console.error)
   return () => {
@@ -138,6 +156,7 @@ function mount(component) {
     chart.playing = null
     chart.film?.stop()
     chart.resizer.disconnect()
+    window.removeEventListener("lab-rows", chart.repaint)
     chart.plots.forEach((plot) => window.labPlotly.purge(plot))
     chart.root.remove()
   }

@@ -1,0 +1,23 @@
+"""HTML from templates that escape every value. The pages and the files share its parts."""
+
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("export") / "templates"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def render(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(template).render(**values)
+
+
+def part(name: str, *given: Any) -> str:
+    """One of the macros in parts.html."""
+    return str(getattr(_TEMPLATES.get_template("parts.html").module, name)(*given))
