@@ -22,10 +22,10 @@ from erasure.probes.panel import PANEL
 _QUESTION = "demo:reviews --concept site --task sentiment"
 
 
-def _against_imports(command: str, most: int) -> Figure:
+def _against_imports(command: str, most: int, question: str = _QUESTION) -> Figure:
     times: tuple[list[float], list[float]] = [], []
     ours_and_baseline = (
-        ["-m", "erasure", command, *_QUESTION.split()],
+        ["-m", "erasure", command, *question.split()],
         ["-c", "import pandas, sklearn.linear_model"],
     )
     for _ in range(6):
@@ -35,7 +35,7 @@ def _against_imports(command: str, most: int) -> Figure:
             taken.append(time.perf_counter() - started)
     ours, baseline = (statistics.median(taken[1:]) for taken in times)
     return Figure(
-        f"`erasure {command} {_QUESTION}`, against importing pandas and scikit-learn's linear "
+        f"`erasure {command} {question}`, against importing pandas and scikit-learn's linear "
         "models",
         f"{ours / baseline:.1f} times ({ours:.1f} s against {baseline:.1f} s)",
         f"at most {most}",
@@ -45,6 +45,7 @@ def _against_imports(command: str, most: int) -> Figure:
 
 def whole_run() -> Iterator[Figure]:
     yield _against_imports("run", 5)
+    yield _against_imports("run", 6, "demo:faces --concept smile")
 
 
 def whole_comparison() -> Iterator[Figure]:

@@ -56,7 +56,7 @@ with stage:
     elif not job:
         with under:
             text.caption(
-                "Each point is a row, placed by its vector. Hover over one to read it, click it for "
-                "its neighbours, or draw around some to list them."
+                "Each point is a row, placed by its vector. Hover over one to read it, click it "
+                "for its neighbours, or draw around some to list them."
             )
 live.train_probes_ahead(tab)

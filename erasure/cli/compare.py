@@ -88,6 +88,7 @@ def compare(
     from erasure.io.load import InputFile
     from erasure.io.tables.writing import csv_bytes
     from erasure.request.run import open_data, open_experiment, source_for
+    from erasure.utils.machine import cores
     from erasure.utils.outputs import OutputFile
 
     names = [method_info(name).name for name in options.items(methods) or DEFAULT_METHODS]
@@ -113,6 +114,7 @@ def compare(
         panel=panel,
         same_ranks=bool(chosen_ranks),
         outside=outside,
+        workers=cores(),
     )
     failures = comparison.reasons(beyond_reach=False)
     if not comparison.results:

@@ -110,7 +110,7 @@ def what_was_kept(result: Result) -> Answer:
         amount = "Most" if share >= 2 / 3 else "Some" if share >= 1 / 3 else "Few"
         note = f"Of each row's ten nearest{among}, those that are still its nearest."
         return Answer(
-            question, f"{amount} neighbours", GOOD if amount == "Most" else GREY, [bar], note
+            question, f"{amount} neighbours stay", GOOD if amount == "Most" else GREY, [bar], note
         )
     before, after = task.score.before, task.score.after
     word, colour = f"{named(task.name)} is kept", GOOD

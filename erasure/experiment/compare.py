@@ -1,7 +1,10 @@
 """Run several methods at several ranks on one split."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -14,10 +17,31 @@ from erasure.experiment.run import Experiment
 from erasure.experiment.source import MethodChoice, Source
 from erasure.methods.registry import method_info
 from erasure.utils.arrays import Array
+from erasure.utils.linalg import one_blas_thread, one_openmp_thread
 
 _SHARES_OF_ROWS = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
 _LEAST_GROUPS = 12
+_MOST_VALUES_AT_ONCE = 20_000_000  # past this, a run uses the cores itself, and much memory
 _TABLE_SHARE = 0.85  # of the time, roughly; the learning curve takes the rest
+
+
+def _at_once(
+    run: Callable[[MethodChoice], Result], choices: Sequence[MethodChoice], workers: int
+) -> Iterator[tuple[MethodChoice, Callable[[], Result]]]:
+    """Each choice in order, with what waits for its result."""
+    if workers == 1:
+        yield from ((choice, partial(run, choice)) for choice in choices)
+        return
+    for choice in choices:
+        choice.info.load()  # two threads that import at once can see half a module
+    pool = ThreadPoolExecutor(workers, initializer=one_openmp_thread)
+    try:
+        with one_blas_thread():
+            yield from [
+                (choice, pool.submit(copy_context().run, run, choice).result) for choice in choices
+            ]
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def compare(
@@ -30,8 +54,9 @@ def compare(
     panel: bool = False,
     same_ranks: bool = True,
     outside: Sequence[Source] = (),
+    workers: int = 1,
 ) -> Iterator[Comparison]:
-    """Yield the comparison so far, as each part finishes.
+    """Yield the comparison so far, as each part finishes. `workers` make runs at once.
 
     Unless `same_ranks`, the non-linear methods take their own. With one of them the whole panel is
     run, since each is flattered by a different probe. So it is beside an `outside` erasure.
@@ -47,11 +72,13 @@ def compare(
     quiet = Quiet(callbacks)
     peers = tuple(experiment.run(peer, Quiet(callbacks, peer.title)) for peer in outside)
     so_far = Comparison(experiment.question, span, outside=peers)
-    for done, choice in enumerate(choices, start=1):
+    run = partial(experiment.run, callbacks=quiet, panel=panel or bool(beyond or peers))
+    if experiment.data.vectors.size > _MOST_VALUES_AT_ONCE:
+        workers = 1
+    for done, (choice, outcome) in enumerate(_at_once(run, choices, workers), start=1):
         callbacks.stage(f"{titles[choice.method]} at rank {choice.rank} ({done} of {len(choices)})")
         try:
-            result = experiment.run(choice, quiet, panel=panel or bool(beyond or peers))
-            so_far = replace(so_far, results=(*so_far.results, result))
+            so_far = replace(so_far, results=(*so_far.results, outcome()))
         except Cancelled:
             raise
         except Exception as error:  # one method's failure leaves the rest standing

@@ -13,7 +13,7 @@ _NONLINEAR = MethodChoice("kernel-game")
 
 
 class NextStep(NamedTuple):
-    """`name` is its flag in a link, and `remedy` its options. One that `is_remedy` has a warning."""
+    """`name` is its flag in a link, and `remedy` its options. One that `is_remedy` was advised."""
 
     name: str
     label: str

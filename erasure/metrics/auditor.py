@@ -15,7 +15,7 @@ from erasure.dataset.task import as_seen_within, check_varies_within
 from erasure.eraser.base import ErasedVectors, Erasure, rows_after
 from erasure.errors import InputError, quoted
 from erasure.metrics import faults, geometry
-from erasure.metrics.gains import GAINS, Gain
+from erasure.metrics.gains import Gain
 from erasure.metrics.measurements import (
     FRESH,
     PROBES,
@@ -29,13 +29,7 @@ from erasure.metrics.measurements import (
     Score,
     TaskAudit,
 )
-from erasure.metrics.measuring_gains import (
-    Seen,
-    fairness_gains,
-    neighbour_gains,
-    task_gains,
-    whole_groups,
-)
+from erasure.metrics.measuring_gains import Pool, Seen, gains_of, whole_groups
 from erasure.metrics.parts import (
     LARGE_SHARE,
     doubt_about_parts,
@@ -159,7 +153,8 @@ class Auditor(Prober):
         task, answers = None, []
         if self._task:
             on_stage("Training the task model")
-            before, after = self._task_before, self.task_model(self._task, erasures)
+            unerased = partial(self.task_model, self._task, [None for _ in erasures])
+            before, after = self._once("task", unerased), self.task_model(self._task, erasures)
             task = TaskAudit(self._task.name, metric_of(self._task), Change(before[0], after[0]))
             answers = [before[1], after[1]]
             found = [
@@ -169,15 +164,17 @@ class Auditor(Prober):
         if len(found) > 1 or not found[0].counts:
             on_stage("Probing ranges and combinations")
         parts = probe_parts(self, self.concepts, found, erasures)
+        self.forget_features(erasures)
         on_stage("Measuring the edit")
         views = [self._test_view(turn, erasure) for turn, erasure in enumerate(erasures)]
-        overlap = float(np.mean([geometry.neighbour_overlap(*view[1:]) for view in views]))
+        shapes = [(rows, *map(geometry.compact, both)) for rows, *both in views]
+        overlap = float(np.mean([geometry.neighbour_overlap(*shape[1:]) for shape in shapes]))
         shared = tuple(self._doubts_about_vectors(erasures[0], views[0], overlap))
         needed = partial(rows_needed, fitted=fitted_here, is_one_of_several=len(found) > 1)
         gains = self._gains(erasures, answers)
         concepts = tuple(
             replace(
-                _with_geometry(whole, so_far, views) if panel else so_far,
+                _with_geometry(whole, so_far, shapes) if panel else so_far,
                 gains=gained,
                 rows_to_settle=needed(so_far, self._split, views[0][2].shape[1]),
                 doubts=(
@@ -195,38 +192,26 @@ class Auditor(Prober):
             edit_size = float(np.mean([geometry.edit_size(*view[1:]) for view in views]))
         return Measurements(concepts, task, edit_size, overlap)
 
-    @cached_property
-    def _task_before(self) -> tuple[Score, Array]:
-        assert self._task is not None
-        return self.task_model(self._task, [None for _ in self._split.rotations])
-
     def _gains(
         self, erasures: Sequence[Erasure], answers: Sequence[Array]
     ) -> list[tuple[Gain, ...]]:
         """For each concept. `answers` are the task model's, before and after."""
-        groups, task, pools = self._split.groups, self._task, []
-        for turn, erasure in reversed(list(enumerate(erasures))):
-            rows = whole_groups(self.held_out(self._whole_concepts[0], turn), groups)
-            view = Seen(rows, self._vectors[rows], rows_after(erasure, self._vectors, rows))
-            pools.append(
-                Seen(rows, *(rows[geometry.nearest_rows(v)] for v in (view.before, view.after)))
-            )
-        shared, said = [], None
-        if task and task.classes:
-            shared = list(task_gains(Seen.joined(pools), view, task, groups))
-            rows = np.concatenate([self.held_out(task, turn) for turn in self._split.rotations])
-            said = Seen(rows, *answers)
+        split, task = self._split, self._task if self._task and self._task.classes else None
 
-        def of(concept: Concept) -> Iterator[Gain]:
-            yield from shared
-            if concept.classes:
-                yield from neighbour_gains(pools, concept, groups, self._matches)
-            if concept.classes and task and said:
-                yield from fairness_gains(said, concept, task, groups)
+        def looked_at(turn: int, erasure: Erasure | None) -> Pool:
+            rows = whole_groups(self.held_out(self._whole_concepts[0], turn), split.groups)
+            return Pool.of(rows, rows_after(erasure, self._vectors, rows), None if turn else task)
 
-        order = list(GAINS)
+        pools = [
+            (self._once(("pool", turn), partial(looked_at, turn, None)), looked_at(turn, erasure))
+            for turn, erasure in enumerate(erasures)
+        ]
+        said = None
+        if task:
+            said = Seen(np.concatenate([self.held_out(task, t) for t in split.rotations]), *answers)
         return [
-            tuple(sorted(of(c), key=lambda g: order.index(g.name))) for c in self._whole_concepts
+            gains_of(c, task, pools, said, split.groups, self._matches)
+            for c in self._whole_concepts
         ]
 
     def _counts(self, concept: Concept) -> tuple[int, ...]:
@@ -339,7 +324,9 @@ def check_spread_within(concept: Concept, task: Concept, split: Split) -> None:
         check_varies_within(concept.take(rows), task.take(rows), f"{role} rows")
 
 
-def _with_geometry(concept: Concept, so_far: ConceptAudit, views: list[View]) -> ConceptAudit:
+def _with_geometry(
+    concept: Concept, so_far: ConceptAudit, views: list[tuple[Array, ...]]
+) -> ConceptAudit:
     if concept.continuous:
         return so_far
     scores = [[geometry.v_measure(v, concept.take(rows)) for v in both] for rows, *both in views]

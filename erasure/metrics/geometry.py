@@ -5,6 +5,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import v_measure_score
 
 from erasure.dataset.concept import Concept
+from erasure.probes.linear import in_own_span
 from erasure.utils.arrays import Array
 
 NEIGHBOURS = 10
@@ -12,19 +13,21 @@ NEIGHBOURS = 10
 
 def edit_size(before: Array, after: Array) -> float:
     """The mean squared edit over the total variance."""
-    edit = np.square(before - after, dtype=np.float64).sum(axis=1).mean()
+    edit = np.einsum("ij,ij->", moved := before - after, moved, dtype=np.float64) / len(before)
     return float(edit / (before.var(axis=0, dtype=np.float64).sum() or 1))
 
 
-def _normalised(vectors: Array) -> Array:
-    centred = vectors - vectors.mean(axis=0, dtype=np.float64)
-    return np.asarray(centred / (np.abs(centred).max() or 1), dtype=vectors.dtype)
+def compact(vectors: Array) -> Array:
+    """The same shape of points, centred, near unit size, and in no more dimensions than it needs.
+    The functions below want this form, unless the vectors are like that anyway."""
+    centred = vectors - vectors.mean(axis=0, dtype=np.float64).astype(vectors.dtype)
+    centred /= max(centred.max(), -centred.min()) or 1
+    return in_own_span(centred)[0]
 
 
 def nearest_rows(vectors: Array) -> Array:
     """For a few thousand rows, where this is twice as quick as scikit-learn's search."""
-    rows, count = _normalised(vectors), max(1, min(NEIGHBOURS, len(vectors) // 4))
-    closeness = rows @ rows.T
+    closeness, count = vectors @ vectors.T, max(1, min(NEIGHBOURS, len(vectors) // 4))
     closeness -= closeness.diagonal() / 2
     np.fill_diagonal(closeness, -np.inf)
     return closeness.argpartition(-count, axis=1)[:, -count:]
@@ -46,7 +49,7 @@ def overlap_within_classes(before: Array, after: Array, concept: Concept) -> flo
 
 def clusters(vectors: Array, count: int) -> Array:
     count = min(count, len(np.unique(vectors.sum(axis=1))))
-    return np.asarray(KMeans(count, n_init=4, random_state=0).fit_predict(_normalised(vectors)))
+    return np.asarray(KMeans(count, n_init=4, random_state=0).fit_predict(vectors))
 
 
 def v_measure(vectors: Array, concept: Concept, count: int | None = None) -> float:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -10,7 +11,7 @@ from scipy.sparse import csr_array
 from erasure.dataset.concept import Concept
 from erasure.errors import quoted
 from erasure.metrics import geometry
-from erasure.metrics.gains import Gain
+from erasure.metrics.gains import GAINS, Gain
 from erasure.utils.arrays import Array
 
 _DRAWS, _LEAST_IN_A_CELL = 400, 10
@@ -32,6 +33,24 @@ class Seen:
 
     def where(self, kept: Array) -> "Seen":
         return Seen(self.rows[kept], self.before[kept], self.after[kept])
+
+
+class Pool(NamedTuple):
+    """Rows in one state: each one's nearest, and the clusters of those with a task's label."""
+
+    rows: Array
+    nearest: Array
+    clusters: Array | None
+
+    @classmethod
+    def of(cls, rows: Array, vectors: Array, task: Concept | None) -> "Pool":
+        points, clusters = geometry.compact(vectors), None
+        if task:
+            known = task.labelled[rows]
+            count = len(np.unique(task.values[rows[known]]))
+            if 1 < count <= min(_MOST_CLUSTERS, known.sum() // 2):
+                clusters = geometry.clusters(points[known], count)
+        return cls(rows, rows[geometry.nearest_rows(points)], clusters)
 
 
 def whole_groups(rows: Array, groups: Array) -> Array:
@@ -94,7 +113,7 @@ def _sharing(name: str, near: Seen, labels: Concept, groups: Array) -> Iterator[
     return _mean_gain(name, _of_each(near, share), groups)
 
 
-def neighbour_gains(
+def _neighbour_gains(
     pools: Sequence[Seen], concept: Concept, groups: Array, matches: Array | None
 ) -> Iterator[Gain]:
     """In each pool, every row has the numbers of its nearest rows. `matches` numbers the user's own
@@ -128,15 +147,17 @@ def _adjusted_rand(tables: Array) -> Array:
     return np.asarray((both - by_chance) / np.maximum((first + second) / 2 - by_chance, 1e-12))
 
 
-def task_gains(near: Seen, view: Seen, task: Concept, groups: Array) -> Iterator[Gain]:
-    """`view` holds the vectors that k-means sees."""
-    yield from _sharing("task_neighbours", near, task, groups)
-    view = view.where(task.labelled[view.rows])
-    present, truth = np.unique(task.values[view.rows], return_inverse=True)
-    if 1 < (count := len(present)) <= min(_MOST_CLUSTERS, len(truth) // 2):
-        cells = (truth * count + geometry.clusters(v, count) for v in (view.before, view.after))
-        tables = (_tallies(own, count**2, groups[view.rows]) for own in cells)
-        yield _gain("task_clusters", *(_adjusted_rand(t.reshape(-1, count, count)) for t in tables))
+def _cluster_gain(before: Pool, after: Pool, task: Concept, groups: Array) -> Iterator[Gain]:
+    if before.clusters is None or after.clusters is None:
+        return
+    rows = before.rows[task.labelled[before.rows]]
+    present, truth = np.unique(task.values[rows], return_inverse=True)
+    count = len(present)
+    tables = (
+        _tallies(truth * count + c, count**2, groups[rows])
+        for c in (before.clusters, after.clusters)
+    )
+    yield _gain("task_clusters", *(_adjusted_rand(t.reshape(-1, count, count)) for t in tables))
 
 
 def _spread(rates: Array) -> Array:
@@ -178,3 +199,23 @@ def fairness_gains(said: Seen, concept: Concept, task: Concept, groups: Array) -
             gain = _gain(name, *np.fmax.reduce([_spread(rates) for rates in parts.values()]))
             reversals = filter(None, (_reversal(r, what, concept) for what, r in parts.items()))
             yield replace(gain, reversal=next(reversals, ""))
+
+
+def gains_of(
+    concept: Concept,
+    task: Concept | None,
+    pools: Sequence[tuple[Pool, Pool]],
+    said: Seen | None,
+    groups: Array,
+    matches: Array | None,
+) -> tuple[Gain, ...]:
+    """`pools` has each rotation's rows before and after."""
+    near, found = [Seen(old.rows, old.nearest, new.nearest) for old, new in pools], list[Gain]()
+    if concept.classes:
+        found += _neighbour_gains(near, concept, groups, matches)
+    if task:
+        found += _sharing("task_neighbours", Seen.joined(near), task, groups)
+        found += _cluster_gain(*pools[0], task, groups)
+    if concept.classes and task and said:
+        found += fairness_gains(said, concept, task, groups)
+    return tuple(sorted(found, key=lambda gain: list(GAINS).index(gain.name)))

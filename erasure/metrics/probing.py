@@ -1,8 +1,10 @@
 """Train a probe on one split, and score it on the test rows alone."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
+from itertools import product
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -11,12 +13,13 @@ from erasure.dataset.concept import Concept
 from erasure.dataset.split import Split, strata, stratified_sample
 from erasure.dataset.task import beyond, expected
 from erasure.eraser.base import Erasure, rows_after
-from erasure.metrics.measurements import RESCALED, SAME, WHITENED, Score
+from erasure.metrics.measurements import FRESH, RESCALED, SAME, WHITENED, Score
 from erasure.metrics.scores import score
-from erasure.probes.linear import UNTUNED_C, fit_tuned, least_squares, whitener
+from erasure.probes.linear import UNTUNED_C, fit_tuned, in_own_span, least_squares, whitener
 from erasure.probes.panel import PANEL
 from erasure.probes.scaler import Scaler
 from erasure.utils.arrays import Array, row_chunks, unit_rows
+from erasure.utils.limits import WIDE
 
 # A kernel grows with both.
 PANEL_ROWS, PANEL_TESTS = 3000, 5000
@@ -25,6 +28,9 @@ _TESTS_OF_A_CLASS = 500  # with fewer, one of many classes would stray past the 
 _SCALING_ROWS, _SCALING_VALUES = 3000, 4_000_000
 _LEAST_IN_A_TASK_CLASS = 30
 _PAST_THE_RIDGE = 30
+_SHARED_VALUES = 20_000_000
+
+T = TypeVar("T")
 
 Features = Callable[[Array], Array]
 
@@ -69,8 +75,34 @@ class Prober:
         self._scalers = [Scaler.of(vectors, split.rows("fit", turn)) for turn in split.rotations]
         self._scalers_after: WeakKeyDictionary[Erasure, dict[tuple[int, bool], Scaler]]
         self._scalers_after = WeakKeyDictionary()
-        self._before: dict[tuple[Concept, str], Score] = {}
-        self._working_out: dict[tuple[Concept, str], threading.Lock] = {}
+        self._known: dict[Hashable, Any] = {}
+        self._working_out: dict[Hashable, threading.Lock] = {}
+
+    def _once(self, key: Hashable, compute: Callable[[], T]) -> T:
+        with self._working_out.setdefault(key, threading.Lock()):
+            if (found := self._known.get(key)) is None:
+                found = self._known[key] = compute()
+            return found
+
+    def _shared_features(self, erasure: Erasure | None, turn: int, name: str) -> Features:
+        """Wide held-out rows are scaled once for all the probes, and put in a basis of their own
+        span for those that see only lengths and angles."""
+        features = self.features(erasure, turn, rescaled=name == RESCALED)
+        rows = np.union1d(*(self._split.rows(role, turn) for role in ("probe", "test")))
+        width = len(self._scalers[turn].mean)
+        if name in (SAME, RESCALED) or not max(
+            WIDE, 2 * len(rows)
+        ) < width <= _SHARED_VALUES // len(rows):
+            return features
+        wide = table = self._once(("wide", erasure, turn), lambda: features(rows))
+        if name in (FRESH, "kernel", "neighbours"):
+            table = self._once(("narrow", erasure, turn), lambda: in_own_span(wide)[0])
+        return lambda wanted: table[rows.searchsorted(wanted)]
+
+    def forget_features(self, erasures: Sequence[Erasure]) -> None:
+        for key in product(("wide", "narrow"), (None, *erasures), self._split.rotations):
+            self._known.pop(key, None)
+            self._working_out.pop(key, None)
 
     def _rows(self, concept: Concept, role: str, rotation: int) -> Array:
         rows = self._split.rows(role, rotation)
@@ -147,7 +179,7 @@ class Prober:
         for turn, erasure in zip(self._split.rotations, erasures, strict=True):
             train = self._rows(concept, role, turn)
             test = self._rows(concept, "test", turn)
-            features = self.features(erasure, turn, rescaled=name == RESCALED)
+            features = self._shared_features(erasure, turn, name)
             features = knowing_the_task(features, concept, train, is_linear=name not in PANEL)
             if name in PANEL:
                 train = _capped(train, concept, PANEL_ROWS)
@@ -161,7 +193,7 @@ class Prober:
         found = self._scored(concept, parts, role, graded=name not in PANEL)
         if name in PANEL or name == SAME:
             return replace(found, converged=converged)
-        width = features(train[:1]).shape[1] - getattr(erasure, "rank", 0)
+        width = rows_after(erasure, self._vectors, train[:1]).shape[1] - getattr(erasure, "rank", 0)
         blur = width * found.rows / len(train)
         return replace(found, converged=converged, blur=blur)
 
@@ -208,11 +240,8 @@ class Prober:
 
     def before(self, concept: Concept, name: str) -> Score:
         """Worked out once."""
-        with self._working_out.setdefault((concept, name), threading.Lock()):
-            if (concept, name) not in self._before:
-                unerased = [None for _ in self._split.rotations]
-                self._before[concept, name] = self.probe(concept, name, unerased)
-        return self._before[concept, name]
+        unerased = [None for _ in self._split.rotations]
+        return self._once((concept, name), lambda: self.probe(concept, name, unerased))
 
     def probe_among(
         self, concept: Concept, inside: Array, erasures: Sequence[Erasure | None]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 from scipy.special import softmax
+from sklearn import config_context
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from erasure.dataset.concept import Concept
@@ -21,6 +22,7 @@ _ROWS_FOR_ONE_FOLD = 1200
 _MOST_TUNING_ROWS, _MOST_TUNING_SCORES = 10_000, 200_000
 _MOST_NEWTON_VALUES = 20_000_000
 _WIDE = 1000
+_ROUGHNESS = 0.01
 _MAX_ITERATIONS = 200
 _SMALLEST_PROBABILITY = 1e-6
 
@@ -36,13 +38,15 @@ class LinearModel:
     weights: Array
     bias: Array
 
-    def __init__(self, concept: Concept) -> None:
+    def __init__(self, concept: Concept, tolerance: float = 1e-4) -> None:
         self._concept = concept
         self.converged = True
         self._model: Any = (
             Ridge()
             if concept.continuous
-            else LogisticRegression(solver="newton-cg", max_iter=_MAX_ITERATIONS, warm_start=True)
+            else LogisticRegression(
+                solver="newton-cg", tol=tolerance, max_iter=_MAX_ITERATIONS, warm_start=True
+            )
         )
 
     def fit(self, features: Array, c: float) -> "LinearModel":
@@ -53,7 +57,9 @@ class LinearModel:
         else:
             if features.size > _MOST_NEWTON_VALUES:  # newton-cg would copy the features twice
                 model.set_params(solver="lbfgs", max_iter=10 * _MAX_ITERATIONS)
-            model.set_params(C=c).fit(features, truth)
+            model.C = c
+            with config_context(assume_finite=True, skip_parameter_validation=True):
+                model.fit(features, truth)
             self.converged = bool(model.n_iter_.max() < model.max_iter)
         self.weights, self.bias = np.atleast_2d(model.coef_).T, np.atleast_1d(model.intercept_)
         return self
@@ -71,7 +77,7 @@ class LinearModel:
         return probabilities
 
 
-def _in_own_span(features: Array) -> tuple[Array, Callable[[Array], Array]]:
+def in_own_span(features: Array) -> tuple[Array, Callable[[Array], Array]]:
     """Wide rows in a basis of their own span, and the way back for weights.
 
     A model with a ridge has its weights in that span, so it is the same model at less cost.
@@ -136,7 +142,12 @@ def tune_c(features: Array, concept: Concept, groups: Array) -> float:
     parts = tuning_folds(concept, groups)
     if not parts:
         return 1.0
-    trials = [(LinearModel(concept.take(train)), features[train], held) for train, held in parts]
+    # Rough fits rank the choices alike. A rare class has small gradients, and needs finer ones.
+    rarest = concept.targets().mean(axis=0).min() if concept.classes else 0
+    tolerance = max(1e-4, _ROUGHNESS * rarest)
+    trials = [
+        (LinearModel(concept.take(rows), tolerance), features[rows], held) for rows, held in parts
+    ]
     truth = concept.take(np.concatenate([held for _, held in parts]))
     losses: dict[float, float] = {}
     for c in C_GRID:
@@ -151,7 +162,7 @@ def fit_tuned(
     features: Array, concept: Concept, groups: Array, c: float | None = None
 ) -> LinearModel:
     """A given C saves the tuning."""
-    narrow, widen = _in_own_span(features)
+    narrow, widen = in_own_span(features)
     model = LinearModel(concept).fit(narrow, c or tune_c(narrow, concept, groups))
     model.weights = widen(model.weights)
     return model

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -13,15 +14,29 @@ from erasure.utils.arrays import Array
 _EXACT_UP_TO = 600
 _POWER_ROUNDS = 12
 _thread_pools = cache(ThreadpoolController)
-_thread_limit_lock = threading.RLock()
+_counting, _limiting = threading.Lock(), list[Any]()
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """For small products, where waking other threads costs more than they save."""
-    # The limit is process-wide, so overlapping uses would restore each other's.
-    with _thread_limit_lock, _thread_pools().limit(limits=1, user_api="blas"):
+    # The limit is process-wide, so the first user sets it and the last restores it.
+    with _counting:
+        _limiting.append(
+            _limiting[0] if _limiting else _thread_pools().limit(limits=1, user_api="blas")
+        )
+    try:
         yield
+    finally:
+        with _counting:
+            limit = _limiting.pop()
+            if not _limiting:
+                limit.restore_original_limits()
+
+
+def one_openmp_thread() -> None:
+    """For the thread that calls it, as one of several that share the cores."""
+    _thread_pools().limit(limits=1, user_api="openmp")
 
 
 def fix_signs(columns: Array) -> Array:

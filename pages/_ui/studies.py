@@ -21,7 +21,8 @@ from erasure.methods.problem import Step
 from erasure.methods.registry import METHODS
 from erasure.request.request import Request
 from erasure.request.run import open_experiment, source_for
-from pages._ui import reading
+from erasure.utils.machine import cores
+from pages._ui import host, reading
 from pages._ui.jobs import FULL_SPEED, Job
 from pages._ui.store import Study
 
@@ -114,7 +115,8 @@ def _compare(data: Dataset, request: Request, job: Job[Any]) -> Iterator[Compari
     experiment, own = open_experiment(data, request, job), dict(request.own)
     peers = [replace(request, source=file)] if (file := own.pop("after")) else []
     outside = [source_for(experiment, peer, job, encodes=False) for peer in peers]
-    for so_far in compare(experiment, callbacks=job, outside=outside, **own):
+    workers = 1 if host.is_shared() else cores()
+    for so_far in compare(experiment, callbacks=job, outside=outside, workers=workers, **own):
         job.progress = so_far.progress
         if so_far.results:
             yield so_far

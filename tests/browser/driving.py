@@ -83,3 +83,10 @@ def download(page, label, folder):
         press(page, label)
     started.value.save_as(path := folder / started.value.suggested_filename)
     return path
+
+
+def painted(page, title):
+    """How many pixels the canvas over a plot has drawn."""
+    script = """(canvas) => canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height)
+        .data.filter((value, place) => place % 4 === 3 && value > 0).length"""
+    return plot(page, title).locator(".lab-overlay").evaluate(script)

@@ -21,7 +21,7 @@ from tests.browser.conftest import watched_page
 def page(browser, url):
     with watched_page(browser) as opened:
         opened.add_init_script(playing.KEEP_TIMERS)
-        opened.goto(url)
+        opened.goto(f"{url}/?demo=reviews")
         user.wait_for_points(opened, "Before", 3000)
         playing.watch_to_the_end(opened, "site")
         yield opened
@@ -57,7 +57,8 @@ def test_the_picture_morphs_recolours_and_selects(page):
     count = int(re.sub(r"\D", "", listed.inner_text()))
     user.choose(page, "Axes", "Refitted")
     expect(listed).to_be_visible()
-    assert len(user.trace(page, "After", "selectedpoints")) == count > 100
+    assert (count > 100, user.painted(page, "After") > 0) == (True, True)
+    expect(user.plot(page, "After")).to_have_class(re.compile("lab-dimmed"))
     user.press(page, "Clear")
     user.settle(page)
 
@@ -72,7 +73,7 @@ def test_a_clicked_point_gets_its_neighbours_and_downloads(page, reviews, tmp_pa
     before.scroll_into_view_if_needed()
     box, point = before.bounding_box(), before.evaluate(place)
     page.mouse.move(box["x"] + point["x"], box["y"] + point["y"], steps=5)
-    expect(before.locator(".hovertext")).to_be_visible(timeout=5000)
+    expect(page.locator(".lab-tip")).to_be_visible(timeout=5000)
     page.mouse.down()
     page.mouse.up()
     expect(page.get_by_text("1 row selected")).to_be_visible()

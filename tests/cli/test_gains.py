@@ -46,3 +46,17 @@ def test_a_peer_stands_beside_our_methods_and_a_gain_ranks_them(erasure):
     )
     assert "does not apply" in erasure(f"{command} --by match_recall", 2)
     assert "peer.npy" in erasure(f"{command} --csv peer.npy", 2)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "run",
+        "run --no-within-task",
+        "compare --method leace,pls,random,top-variance --rank 1,2,3,4,5,6,7",
+    ],
+)
+def test_the_summary_fits_a_screen(erasure, command):
+    lines = erasure(f"{command} {ASKED}").splitlines()
+    assert (5 < len(lines) <= 20, max(map(len, lines)) <= 100) == (True, True)
+    assert len(erasure(f"{command} {ASKED} --verbose").splitlines()) > 25

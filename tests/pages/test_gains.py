@@ -1,8 +1,10 @@
 import io
+import json
 
 import numpy as np
 
 from erasure import load
+from erasure.dataset.pictures import image_bytes
 
 
 def test_the_other_way_is_one_click_away_and_stays_beside_the_first(new_tab):
@@ -32,3 +34,36 @@ def test_compare_ranks_a_peer_among_the_methods(new_tab):
         ]
     assert tab.press("Leave it out").outcome[1] == ["This is out of date"]
     assert "after" in tab.reloaded().said("mark")[0]
+
+
+def test_a_card_switches_the_demo(new_tab):
+    tab = new_tab().press("Can a shortcut be broken?")
+    assert (tab.query, tab.buttons("Can a shortcut be broken?")) == (
+        "demo=shortcut&method=rlace",
+        [],
+    )
+
+
+def test_an_image_lands_among_the_rows_and_a_broken_one_is_refused(new_tab):
+    tab, data = new_tab("erase", "demo=faces"), load("demo:faces")
+    tab.upload({"me.png": image_bytes(data.pictures.of(7, data.vectors))}, "Drop an image")
+    (marks,) = (
+        json.loads(n.proto.json) for n in tab.app.get("bidi_component") if '"near"' in n.proto.json
+    )
+    assert (marks["near"][0][0], marks["guest"]["text"]) == (7, "me.png")
+    assert "can be read" in tab.upload({"x.png": b"no picture"}, "Drop an image").said("error")[0]
+
+
+def test_own_text_stays_out_of_the_address_until_it_is_asked_for(new_tab, model_folder):
+    tab = new_tab("erase", "demo=reviews&method=leace&erased=1")
+    tab.set("Your own text", "The soup was cold.").set("Search", "secret")
+    assert ("soup" in tab.query, "secret" in tab.query) == (False, False)
+    assert tab.reloaded().widget("Your own text").value == "The soup was cold."
+    lists = [
+        n.proto.body
+        for n in tab.set("Search", "").app.get("html")
+        if '"lab-ranking"' in n.proto.body
+    ]
+    assert ["soup" in body for body in lists] == [True, True]
+    assert "soup" in new_tab("erase", tab.press("Put my text in the link").query).query
+    assert "rice" not in tab.set("Your own text", "The rice was cold.").query

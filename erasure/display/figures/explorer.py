@@ -16,7 +16,7 @@ from erasure.display.figures.style import one_line
 from erasure.display.figures.views import View
 from erasure.utils.arrays import Array
 
-HEIGHT = "clamp(270px, 100vh - 432px, 34vw)"  # what a screen has left under the three answers
+HEIGHT = "clamp(270px, 100vh - 412px, 34vw)"  # what a screen has left under the three answers
 _MOST_PICTURED, _TILE = 3000, 48
 _LONGEST_CAPTION, _MOST_CHARACTERS = 150, 4_000_000
 

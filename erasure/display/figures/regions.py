@@ -17,7 +17,7 @@ _FILLERS = frozenset(
     re.findall(
         r"\w+",
         "the and was were are this that with for but not have has had you they very its from all "
-        "just will would there here our when what been don didn one out can about also really too",
+        "just will would there here our when what been don won didn one out can about also too",
     )
 )
 
@@ -60,10 +60,7 @@ def region_labels(points: Array, captions: pd.Series) -> list[dict[str, Any]]:
             names = texts.iloc[own[np.argsort(-scaled[own] @ centre)[:2]]].tolist()
         else:
             names = _telling_terms([terms[row] for row in own], overall, len(own) / len(terms))
-        # Labels are wide, so each needs a line of its own unless the two lie far apart.
-        places = (np.array([label["x"], label["y"]]) for label in labels)
-        gaps = (abs(centre - (place - middle) / spread) for place in places)
-        if names and not any(across < 1.8 and up < 0.4 for across, up in gaps):
-            x, y = (centre * spread + middle).tolist()
+        if names:  # further out than the centre, where it hides fewer points
+            x, y = (1.5 * centre * spread + middle).tolist()
             labels.append({"text": ", ".join(one_line(name, 14) for name in names), "x": x, "y": y})
     return labels

@@ -40,6 +40,12 @@ class Panel:
     def place(self, vector: Array) -> list[float] | None:
         return None if self.axes is None else ((vector - self.mean) @ self.axes).tolist()
 
+    def magnified(self, factor: float, *, upright: bool = True) -> "Panel":
+        if not 2 <= factor <= _MOST_MAGNIFIED:
+            return self
+        titles = f"{self.titles[0]}, magnified {int(factor)} times", self.titles[1]
+        return self.times(np.diag([int(factor), int(factor) if upright else 1]), titles)
+
     def times(self, factor: Any, titles: tuple[str, str]) -> "Panel":
         """`factor` is a 2 x 2 matrix."""
         axes = None if self.axes is None else self.axes @ factor
@@ -57,12 +63,9 @@ class View:
         """A cloud on axes of its own need not keep the other's scale. Its title says so."""
         if not (self.after and self.is_refitted):
             return self
-        reach = [np.abs(panel.points).max(axis=0) for panel in (self.before, self.after)]
-        if not 2 <= (factor := (reach[0] / np.maximum(reach[1], 1e-30)).min()) <= _MOST_MAGNIFIED:
-            return self
-        across, up = self.after.titles
-        titles = f"{across}, magnified {int(factor)} times", up
-        return replace(self, after=self.after.times(int(factor) * np.eye(2), titles))
+        reach = [np.abs(p.points).max(axis=0).clip(1e-30) for p in (self.before, self.after)]
+        before = self.before.magnified(reach[1][0] / reach[0][0], upright=False)
+        return replace(self, before=before, after=self.after.magnified((reach[0] / reach[1]).min()))
 
 
 def drawn_rows(vectors: Array, most: int, concept: Concept | None) -> Array:
@@ -108,7 +111,7 @@ class _Cloud:
         axes = np.pad(axes, [(0, 0), (0, 2 - axes.shape[1])])
         own, wanted = (v / (np.abs(v).max() or 1) for v in (self.centred @ axes, other.points))
         left, _, right = np.linalg.svd(own.T @ wanted[: len(own)])
-        return self.panel(axes @ left @ right, ("Own PC 1 and 2, turned", "Across that"))
+        return self.panel(axes @ left @ right, ("PC 1 and 2, turned", "At right angles"))
 
 
 def view(

@@ -73,7 +73,7 @@ class WordStudy:
 
     @cached_property
     def clusterings(self) -> list[Clustering]:
-        from erasure.metrics.geometry import v_measure
+        from erasure.metrics.geometry import compact, v_measure
 
         if self.concept.continuous:
             return []
@@ -81,7 +81,8 @@ class WordStudy:
         before, concept = self.vocabulary.vectors[rows], self.concept.take(rows)
         return [
             Clustering(
-                count, *(v_measure(v, concept, count) for v in (before, self.eraser(before)))
+                count,
+                *(v_measure(compact(v), concept, count) for v in (before, self.eraser(before))),
             )
             for count in CLUSTER_COUNTS
             if count == 2 or 4 * count <= len(rows)

@@ -129,7 +129,7 @@ TENSE = Demo(
     partial(_build, "tense.npz"),
     concept="tense",
     group="verb",
-    asks="Will “walked” meet “walk”?",
+    asks="Can verbs lose their tense?",
     options=_OPTIONS,
 )
 PEOPLE = Demo(

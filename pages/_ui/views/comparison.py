@@ -239,7 +239,7 @@ def _show_table(tab: Tab, made: Request, comparison: Comparison, by: str | None)
             else {}
         ),
     }
-    for name in (by if name == "by" else name for name in _GROUPS[group]):
+    for name in (str(by) if name == "by" else name for name in _GROUPS[group]):
         if name == "status" and name in table:
             columns[name] = column.TextColumn("Status")
         elif name in table:

@@ -199,7 +199,7 @@ def show_replies(tab: Tab, made: Request, report: "ScrubReport") -> None:
     writes = report.kind == "decoder"
     with st.container(horizontal=True, vertical_alignment="bottom"):
         label = "Start a text, for the three models to go on" if writes else "A text to label"
-        box = {"max_chars": 1000, "placeholder": "Type some words"}
+        box: dict[str, Any] = {"max_chars": 1000, "placeholder": "Type some words"}
         # A tokenizer takes a space for the start of the next word.
         prompt = remember.private("try", label, demo.to_try if demo else "", **box).rstrip()
         again = writes and st.button("Write again", help="With the next seed.")

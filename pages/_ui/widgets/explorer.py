@@ -177,7 +177,7 @@ def show_neighbours(data: Dataset, near: list[pd.Series], concept: str | None) -
     def name(near: int) -> str:
         label = [labels.iloc[near]] if labels is not None and labels.notna().iloc[near] else []
         is_named = captions is not None and captions.name != concept and not data.pictures
-        own = captions.iloc[near] if captions is not None and is_named else f"row {near}"
+        own = captions.iloc[near] if captions is not None and is_named else f"#{near}"
         return " · ".join(map(str, [*label, own]))
 
     for place, (when, cosines) in zip(st.columns(2), found.items(), strict=False):

@@ -1,7 +1,8 @@
-"""A sentence or an image of the visitor's own, placed among the rows. It is never stored on disk."""
+"""A sentence or an image of the visitor's own, to place among the rows."""
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -26,7 +27,10 @@ class Guest:
 
 def _asked(tab: Tab, data: Dataset) -> str | InputFile | None:
     if not data.pictures:
-        box = {"placeholder": "Type a sentence, and see where it lands", "max_chars": 2000}
+        box: dict[str, Any] = {
+            "placeholder": "Type a sentence, and see where it lands",
+            "max_chars": 2000,
+        }
         return remember.private(
             "sentence", "Your own text", label_visibility="collapsed", **box
         ).strip()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -38,10 +39,8 @@ def controls(tab: Tab, stage_width: float = 3.2, size: str = "") -> Iterator[Del
 def run_button(
     label: str, icon: str = "ink_eraser", *, disabled: bool = False, primary: bool = True
 ) -> bool:
-    kind, icon = ("primary" if primary else "secondary"), f":material/{icon}:"
-    return st.button(
-        label, "run" if primary else None, type=kind, icon=icon, width="stretch", disabled=disabled
-    )  # type: ignore[arg-type]
+    look: dict[str, Any] = {"type": "primary", "key": "run"} if primary else {}
+    return st.button(label, icon=f":material/{icon}:", width="stretch", disabled=disabled, **look)
 
 
 def link(page: str, label: str, icon: str = "arrow_forward") -> None:

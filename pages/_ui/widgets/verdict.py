@@ -1,4 +1,4 @@
-"""An erasure's answers, warnings and next steps, with a button wherever the app can follow the advice."""
+"""An erasure's answers and warnings, with a button wherever the app can follow the advice."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

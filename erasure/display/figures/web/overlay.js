@@ -15,7 +15,7 @@ function frameOf({ _fullLayout: { xaxis, yaxis } }) {
 // The pictures that fit without covering each other where they end up, so that the same ones travel.
 function thinned(side, frame, candidates) {
   const [left, top, width, height] = frame.box
-  const tile = Math.round(Math.max(22, Math.min(40, width / 13)))
+  const tile = Math.round(Math.max(22, Math.min(36, width / 15)))
   const placed = []
   for (const point of candidates) {
     const [x, y] = [frame.x(side.end.x[point]), frame.y(side.end.y[point])]
@@ -29,6 +29,7 @@ function thinned(side, frame, candidates) {
 function painter(context, style) {
   const theme = (name) => style.getPropertyValue(`--st-${name}`).trim()
   const [ink, paper] = [theme("text-color"), theme("background-color")]
+  const labelled = []
   const stroke = (colour, width) => Object.assign(context, { strokeStyle: colour, lineWidth: width }).stroke()
   return {
     ink,
@@ -46,14 +47,17 @@ function painter(context, style) {
       context.roundRect(x - size / 2, y - size / 2, size, size, 2)
       stroke(ring, width)
     },
-    label(text, x, y, [left, , width], colour = ink) {
+    // Unless it would cover an earlier one.
+    label(text, x, y, [left, , width]) {
       Object.assign(context, { font: `600 14px ${theme("font")}`, textAlign: "center", textBaseline: "middle" })
       const half = context.measureText(text).width / 2 + 4
       x = Math.max(left + half, Math.min(left + width - half, x))
+      if (labelled.some((other) => Math.abs(other.x - x) < other.half + half && Math.abs(other.y - y) < 20)) return
+      labelled.push({ x, y, half })
       context.beginPath()
       context.roundRect(x - half, y - 10, 2 * half, 20, 5)
       Object.assign(context, { fillStyle: paper, globalAlpha: 0.82 }).fill()
-      Object.assign(context, { fillStyle: colour, globalAlpha: 1 }).fillText(text, x, y)
+      Object.assign(context, { fillStyle: ink, globalAlpha: 1 }).fillText(text, x, y)
     },
   }
 }
@@ -76,7 +80,7 @@ function paintSide(chart, index) {
   const known = window.labRows?.[pair.rowsId]
   const placeOf = (point) => known.place.get(pair.rows[point])
   const isPictured = (point) => known?.image?.naturalWidth > 0 && placeOf(point) < known.sheet.count
-  const picture = (point, size, ring = pair.colour(point), width = 1.5) => {
+  const picture = (point, size, ring = pair.colour(point), width = 1) => {
     const { across, side: pixels, places } = known.sheet
     const place = places ? pair.rows[point] : placeOf(point)
     const source = [(place % across) * pixels, Math.floor(place / across) * pixels, pixels, pixels]
@@ -120,7 +124,7 @@ function paintSide(chart, index) {
     const x = Math.max(left + 8, Math.min(left + width - 8, frame.x(across)))
     const y = Math.max(top + 32, Math.min(top + height - 8, frame.y(up)))
     paint.dot(x, y, 8, paint.accent, paint.ink)
-    paint.label(pair.guest.text, x, y - 21, frame.box, paint.accent)
+    paint.label(pair.guest.text, x, y - 21, frame.box)
   }
   if (pair.hovered >= 0) mark(pair.hovered, isPictured(pair.hovered) ? 64 : 36, paint.ink)
 }

@@ -1,0 +1,76 @@
+"""The first screen: three answers, and a picture that answers in the browser."""
+
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.explorer import gestures
+from erasure import load
+from tests.browser import driving as user
+from tests.browser.conftest import watched_page
+
+SENT = []
+
+
+@pytest.fixture(scope="module")
+def page(browser, url):
+    with watched_page(browser) as opened:
+        opened.on("websocket", lambda socket: socket.on("framesent", lambda f: SENT.append(f)))
+        opened.goto(f"{url}/?erased=1")
+        expect(opened.locator(".lab-answer")).to_have_count(3)
+        expect(opened.get_by_role("slider")).to_have_value("1")
+        user.settle(opened)
+        yield opened
+
+
+def test_the_answers_the_picture_and_the_loss_fit_on_the_screen(page):
+    expect(page.locator(".lab-answers")).to_contain_text("Search finds more")
+    for part in (
+        page.locator(".lab-answers"),
+        *(user.plot(page, t) for t in ("After", "Loss: up is erased")),
+    ):
+        expect(part).to_be_in_viewport(ratio=1)
+    assert user.painted(page, "After") > 3000  # pictures, and not only dots
+
+
+def test_gestures_stay_in_the_browser_and_reach_both_sides(page):
+    page.wait_for_timeout(1000)
+    before = len(SENT)
+    gestures(page)
+    resting, box = user.painted(page, "Before"), user.plot(page, "After").bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    assert page.locator(".lab-tip").inner_text() in set(load("demo:emoji").columns["name"])
+    assert user.painted(page, "Before") != resting
+    user.plot(page, "After").locator('[data-title="Zoom in"]').click()
+    ranges = [
+        user.plot(page, t).evaluate("(p) => p.layout.xaxis.range") for t in ("Before", "After")
+    ]
+    assert (ranges[0] == ranges[1], before > 0, len(SENT)) == (True, True, before)
+
+
+def test_no_table_is_cut_off_and_a_phone_shows_the_result_first(page):
+    page.get_by_text("Every figure").click()
+    for width in (1280, 390):
+        page.set_viewport_size({"width": width, "height": 720})
+        page.wait_for_timeout(800)
+        boxes = [table.bounding_box() for table in page.locator(".lab-table").all()]
+        assert (len(boxes), max(box["x"] + box["width"] for box in boxes) <= width) == (2, True)
+    tops = [
+        page.locator(name).bounding_box()["y"]
+        for name in (".lab-answers", ".st-key-stage", ".st-key-data-name")
+    ]
+    assert tops == sorted(tops)
+
+
+def test_reduced_motion_gets_no_glide(browser, url):
+    with watched_page(browser) as page:
+        page.emulate_media(reduced_motion="reduce")
+        page.goto(f"{url}/?demo=tense&method=leace")
+        user.wait_for_points(page, "Before", 3000)
+        page.evaluate("""() => {
+            window.shares = new Set()
+            setInterval(() => shares.add(document.querySelector(".lab-morph input").value), 10)
+        }""")
+        user.press(page, "Erase")
+        user.wait_for_points(page, "After", 3000)
+        page.wait_for_timeout(700)
+        assert page.evaluate("[...shares]") == ["1"]
