@@ -18,7 +18,7 @@ from erasure.cli.output import (
     tell,
     wrapped,
 )
-from erasure.errors import Advice, InputError, quoted, with_flags
+from erasure.errors import Advice, InputError, counted, quoted, with_flags
 from erasure.methods.registry import METHODS
 
 if TYPE_CHECKING:
@@ -53,7 +53,14 @@ def _show_briefly(result: "Result") -> None:
         )
     rest = folded(len(result.warnings) - len(grave), len(result.notes))
     last.append(f"--verbose prints every figure, with {rest}.")
-    say_briefly(list(answer_lines(answers(result))), grave, last)
+    ran = (
+        f"{result.title} removed {counted(result.fit.eraser.rank, 'direction')}"
+        if result.fitted
+        else f"The audit is of {result.title}"
+    )
+    worst = next(verdict for verdict in result.verdicts if verdict.status == result.status)
+    first = wrapped(f"{worst.partition(': on new rows')[0]}. {ran[0].upper()}{ran[1:]}.")[:2]
+    say_briefly([*first, *answer_lines(answers(result))], grave, last)
 
 
 def _show(presentation: "Presentation") -> None:

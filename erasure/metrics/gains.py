@@ -73,7 +73,7 @@ GAINS = {
     ),
 }
 _LEAST_CHANGE = 0.01
-_GAPS = ("worst_group", "odds_gap", "parity_gap")
+_GAPS = ("odds_gap", "parity_gap", "worst_group")
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,8 @@ def telling_gain(gains: Gains) -> Gain | None:
 
 
 def gap_losses(gains: Gains) -> Iterator[str]:
-    """A sentence for each gap that changed sign or grew."""
-    for gain in (gain for gain in gains if gain.name in _GAPS and gain.is_loss):
+    """A sentence for each gap that changed sign or grew, the gravest first."""
+    losses = (gain for gain in gains if gain.name in _GAPS and gain.is_loss)
+    for gain in sorted(losses, key=lambda gain: (not gain.reversal, _GAPS.index(gain.name))):
         worse = "fell" if gain.kind.wanted > 0 else "grew"
         yield gain.reversal or f"The {gain.kind.title.lower()} {worse} from {gain.course}."

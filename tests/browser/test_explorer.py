@@ -1,10 +1,12 @@
 """The first screen: three answers, and a picture that answers in the browser."""
 
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
 from benchmarks.explorer import gestures
-from erasure import load
+from erasure import LEACE, Dataset, audit, load
+from tests import oracles
 from tests.browser import driving as user
 from tests.browser.conftest import watched_page
 
@@ -59,6 +61,21 @@ def test_no_table_is_cut_off_and_a_phone_shows_the_result_first(page):
         for name in (".lab-answers", ".st-key-stage", ".st-key-data-name")
     ]
     assert tops == sorted(tops)
+
+
+def test_users_text_stays_text_in_a_report(browser, tmp_path):
+    X, y = oracles.blobs(200)
+    texts = [f'</script><img src=x onerror="document.title=1"> {row}' for row in range(200)]
+    audit(Dataset(X, pd.DataFrame({"y": y, "text": texts})), "y", LEACE()).save(tmp_path / "r.html")
+    with watched_page(browser) as page:
+        page.goto((tmp_path / "r.html").as_uri())
+        user.wait_for_points(page, "Before", 200)
+        box, tip = user.plot(page, "Before").bounding_box(), page.locator(".lab-tip")
+        for step in range(20):
+            page.mouse.move(box["x"] + box["width"] * step / 20, box["y"] + box["height"] / 2)
+            if tip.is_visible():
+                break
+        assert (tip.inner_text() in texts, page.locator("img").count()) == (True, 0)
 
 
 def test_reduced_motion_gets_no_glide(browser, url):

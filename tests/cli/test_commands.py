@@ -91,7 +91,7 @@ def test_compare_prints_and_saves_one_table(erasure):
     pd.testing.assert_frame_equal(pd.read_csv("table.csv"), table)
     assert list(table["method"]) == ["leace", "random", "random"]
     assert "needs a task" in found["notes"][1]
-    assert f"{table['edit_size'][0]:.3f}" in erasure(command)
+    assert f"{table['edit_size'][0]:.3f}" in erasure(f"{command} --verbose")
 
 
 def test_a_class_and_a_number_at_once(erasure):

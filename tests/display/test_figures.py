@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.linalg import orthogonal_procrustes
 from sklearn.decomposition import PCA
 
 from erasure import RLACE
@@ -24,7 +25,8 @@ def test_the_axes_are_principal_components(dimensions):
     np.testing.assert_allclose(abs(shared.after.points), abs(pca.transform(eraser(X))), atol=1e-3)
     assert f"{pca.explained_variance_ratio_[0]:.1%}" in shared.before.titles[0]
     own = PCA(2, svd_solver="full").fit_transform(eraser(X))
-    np.testing.assert_allclose(abs(refitted.after.points), abs(own), atol=1e-3)
+    turn = orthogonal_procrustes(own, refitted.before.points)[0]
+    np.testing.assert_allclose(refitted.after.points, own @ turn, atol=1e-3)
 
 
 def test_the_concept_direction_collapses():
@@ -37,17 +39,10 @@ def test_recolouring_never_moves_a_point():
     placed = view(X, ERASER)
 
     def positions(column):
-        traces = [f.data[0] for f in before_and_after(placed, colouring(column, 200), None, "")]
+        traces = [f.data[0] for f in before_and_after(placed, colouring(column, 200), "")]
         return [sorted(zip(t.customdata, t.x, t.y, strict=True)) for t in traces]
 
     assert positions(pd.Series(Y)) == positions(pd.Series(X[:, 0]).mask(Y == 0))
-
-
-def test_hover_text_stays_text():
-    captions = pd.Series(['<a href="x">%{x}</a>'] * 200)
-    figure, _ = before_and_after(view(X, None), colouring(None, 200), captions, "")
-    assert figure.data[0].hovertext[0] == '&lt;a href="x"&gt;%{x}&lt;/a&gt;'
-    assert figure.data[0].hovertemplate is None
 
 
 def test_classes_get_colours_and_quantities_a_scale():

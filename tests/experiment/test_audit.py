@@ -99,7 +99,7 @@ def test_a_transformer_is_fitted_on_the_fit_rows_and_may_change_the_width(tmp_pa
     assert any("needs equal widths" in note for note in found["notes"])
     assert list(found["fairness"]["groups"]["0"]) == ["before", "refitted"]
     report.save(tmp_path / "report.html")
-    assert "Its own PC 1" in (tmp_path / "report.html").read_text()
+    assert "PC 1 and 2, turned" in (tmp_path / "report.html").read_text()
 
 
 def test_a_function_cannot_change_the_originals():

@@ -99,3 +99,14 @@ def test_a_run_that_hides_nothing_is_never_a_best_trade_off():
         for figure in trade_off_figures(finished(methods, [1]), 0):
             (marks,) = (trace for trace in figure.data if trace.marker.size == 22)
             assert len(marks.x) == rings
+
+
+def test_runs_at_once_give_what_runs_in_turn_do():
+    def table(workers):
+        experiment = Experiment(Dataset(X, DATA.columns), Question(("y",)))
+        *_, done = compare(
+            experiment, ["rlace", "leace", "random"], [1, 2], Callbacks(), workers=workers
+        )
+        return comparison_table(done).drop(columns=["fit_seconds", "gap_left"])
+
+    pd.testing.assert_frame_equal(table(1), table(3))

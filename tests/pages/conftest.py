@@ -1,7 +1,7 @@
 import pytest
 
 from erasure.metrics.auditor import Auditor
-from pages._ui import host, jobs
+from pages._ui import host, jobs, studies
 from pages._ui.widgets import live, plots
 from tests.models.tiny import saved, table
 from tests.pages.driving import Gate, Tab
@@ -28,6 +28,7 @@ def gate(monkeypatch):
     """Holds work up before an audit, so that a test can act in the middle of it."""
     gate, measure = Gate(), Auditor.measure
     monkeypatch.setattr(Auditor, "measure", lambda *a, **k: gate.pass_through() or measure(*a, **k))
+    monkeypatch.setattr(studies, "cores", lambda: 1)  # so that the audits come in order
     yield gate
     gate.open()
 

@@ -67,12 +67,10 @@ def test_the_four_steps_and_a_change_of_mind(opened, models):
     assert repr(models["gpt2"]) in tab.app.code[0].value
 
     tab.widget(PROMPT).set_value("band <b>*x*</b>")
-    first = shown(tab.press("Try it"), "passage")
+    first = shown(tab.run(), "passage")
     assert [html.escape("band <b>*x*</b>") in text for text in first] == [True] * 3
     assert not any("<b>*" in text for text in first + shown(tab, "ranking"))
-    assert (
-        shown(tab.press("Try it"), "passage") == first != shown(tab.press("Write again"), "passage")
-    )
+    assert shown(tab.run(), "passage") == first != shown(tab.press("Write again"), "passage")
 
     assert "layers from 2 to 1, 3" in tab.set("Layers to scrub", [1, 3]).said("mark")[0]
     report = report_of(tab)
@@ -100,7 +98,7 @@ def test_a_layer_opens_on_the_erase_page_as_the_command_would_read_it(opened, mo
 def test_a_classifier_shows_its_three_predictions(opened, models):
     tab = opened("bert-head").press("Scrub")
     tab.widget("A text to label").set_value("band he bill")
-    original, scrubbed, _ = shown(tab.press("Try it"), "ranking")
+    original, scrubbed, _ = shown(tab.run(), "ranking")
     (best,) = hf.pipeline("text-classification", models["bert-head"])("band he bill")
     assert re.search(f"<ol>[^/]*>{best['label']}<.*?{best['score']:.1%}", original)
     assert original.partition("<ol>")[2] != scrubbed.partition("<ol>")[2]

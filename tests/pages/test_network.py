@@ -82,7 +82,7 @@ def test_a_download_that_is_cut_or_garbled_says_so_and_can_be_tried_again(
     ):
         server.faults[:] = faults
         assert re.search(f"Could not download.*({cause})", tab.press(button).said("error")[0], re.I)
-        assert tab.state.title == "Review sentences"
+        assert tab.state.title == "Emoji"
     assert tab.press(button).state.draft is None
     assert f"{tab.state.title}: {tab.state.size}".startswith(loaded)
 

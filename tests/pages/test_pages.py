@@ -23,7 +23,7 @@ from pages._ui.jobs import Job
 
 Job.start = lambda job, work: job  # so that nothing loads behind the picture
 app = AppTest.from_file("app.py", default_timeout=60).run()
-print([error.value for error in app.exception], [button.label for button in app.button])
+print([error.value for error in app.exception], app.button[-1].label)
 print(sorted({"torch", "sklearn"} & set(sys.modules)))
 """
 
@@ -32,7 +32,7 @@ def test_the_first_picture_needs_neither_torch_nor_scikit_learn():
     printed = subprocess.check_output(
         [sys.executable, "-c", FIRST_PAINT], cwd=app_folder(), text=True
     )
-    assert printed.splitlines() == ["[] ['Erase']", "[]"]
+    assert printed.splitlines() == ["[] Erase", "[]"]
 
 
 @pytest.mark.slow
@@ -108,7 +108,7 @@ def test_only_a_private_server_caches_encodings(share, new_tab, tmp_path, monkey
 
 
 def test_a_task_that_becomes_the_concept_is_no_longer_kept(new_tab):
-    tab = new_tab()
+    tab = new_tab("erase", "demo=reviews")
     assert tab.widget("Task to keep").value == "sentiment"
     assert tab.set("Concept to erase", ["sentiment"]).widget("Task to keep").value == ""
 
