@@ -17,6 +17,7 @@ from benchmarks import (
     models,
     nonlinear,
     probes,
+    repainting,
     words,
 )
 
@@ -25,7 +26,8 @@ BENCHMARKS = {
     for benchmark in (
         *(methods.passes, methods.classes, methods.growth, methods.memory, methods.solvers),
         *(methods.leace, images.pixels, probes.probes),
-        *(nonlinear.nonlinear_glove, nonlinear.nonlinear_tasks, nonlinear.moved_faces),
+        *(nonlinear.nonlinear_glove, nonlinear.nonlinear_tasks, repainting.moved_faces),
+        *(repainting.repainted_photographs, repainting.repainting_speed),
         *(nonlinear.nonlinear_speed, nonlinear.nonlinear_growth),
         *(models.scrubbed_gender, models.scrubbing_speed, models.other_concepts),
         *(audit.whole_run, audit.whole_comparison, audit.panel_memory, audit.panel_strength),

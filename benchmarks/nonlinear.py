@@ -12,8 +12,7 @@ from benchmarks import real_data
 from benchmarks.measuring import Figure, embeddings, seconds
 from benchmarks.methods import peak_bytes
 from benchmarks.strongest import Judged, fit_probe_and_test_rows, judge
-from erasure import LEACE, Dataset, KernelGame, MeanProjection, Quadratic, Transport, audit, load
-from erasure.io.demos.faces import ATTRIBUTES
+from erasure import Dataset, KernelGame, MeanProjection, Quadratic, Transport, load
 from erasure.methods.game.threads import one_torch_thread
 from erasure.utils.arrays import Array
 
@@ -129,35 +128,3 @@ def nonlinear_growth() -> Iterator[Figure]:
             "at most 12, and under 0.1",
             longer <= 12 * base and share < 0.1,
         )
-
-
-def _share_left(faces: Dataset, attribute: str, method: Any) -> float:
-    """Of held-out faces' squared distance to the same faces drawn without the attribute."""
-    assert faces.pictures
-    assert faces.pictures.without
-    labels, shares = faces.columns[attribute].to_numpy(), []
-    for seed in _SEEDS:
-        fit, _, test = fit_probe_and_test_rows(len(labels), seed)
-        rows = test[labels[test] == "yes"]
-        truth = np.array([faces.pictures.without(row, attribute) for row in rows])
-        after = method.fit(faces.vectors[fit], labels[fit]).transform(faces.vectors[rows])
-        shares.append(np.square(after - truth).sum() / np.square(faces.vectors[rows] - truth).sum())
-    return float(np.mean(shares))
-
-
-def moved_faces() -> Iterator[Figure]:
-    faces = load("demo:faces")
-    for attribute in ATTRIBUTES:
-        moved, erased = (
-            _share_left(faces, attribute, m) for m in (Transport(target="no"), LEACE())
-        )
-        yield Figure(
-            f"Drawn faces (12,288 values) moved to no {attribute}: the squared distance left",
-            f"{moved:.1%}, where LEACE leaves {erased:.1%}",
-            "at most 12%" if attribute == "smile" else "none",
-            attribute != "smile" or moved <= 0.12,
-        )
-    smiles = real_data.smiles()
-    target = min(smiles.columns["smile"].astype(str))
-    report = audit(smiles, "smile", Transport(target=target))
-    yield Figure(f"GENKI's photographs moved to {target}", report.verdict, "none", True)

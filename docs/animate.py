@@ -24,8 +24,8 @@ Frame = tuple[float, str]  # its time, and a PNG in base 64
 
 def _act(page: Page) -> None:
     page.wait_for_timeout(1200)
-    page.get_by_test_id("stBaseButton-primary").click()
-    page.locator(".st-key-banner").get_by_text("the strongest probe").wait_for()
+    page.locator(".st-key-run button").click()
+    page.locator(".lab-answers").wait_for()
     page.wait_for_timeout(2500)
     for position in (*range(9, -1, -1), *range(11)):
         page.get_by_role("slider").fill(f"{position / 10:g}")

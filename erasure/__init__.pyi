@@ -13,6 +13,7 @@ from .methods.pls import PLS as PLS
 from .methods.quadratic import Quadratic as Quadratic
 from .methods.random import RandomProjection as RandomProjection
 from .methods.rayleigh import solve_rayleigh as solve_rayleigh
+from .methods.repaint import Repaint as Repaint
 from .methods.rlace import RLACE as RLACE
 from .methods.splince import SPLINCE as SPLINCE
 from .methods.top_variance import TopVariance as TopVariance

@@ -5,6 +5,7 @@ import streamlit as st
 from erasure.display.export.presentation import Presentation
 from erasure.display.export.report import figure_svg
 from erasure.display.export.snippets import ERASER_NAME, snippets_for
+from erasure.eraser.repainting import NO_FILE
 from erasure.io.images import IMAGES_SUFFIX
 from erasure.io.save import ALL_WRITERS, USUAL_SUFFIXES, came_as, own_suffix
 from erasure.request.codec import repeat_command
@@ -25,10 +26,12 @@ from pages._ui.widgets.verdict import show_verdict
 
 
 def show_eraser(presentation: Presentation) -> None:
+    if not presentation.result.has_eraser_file:
+        text.caption(NO_FILE)
+        return
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader("The eraser", anchor=False)
         offer_file(presentation, ERASER_NAME, primary=True)
-    text.caption(presentation.result.account)
     snippets = snippets_for(presentation.result.fit.eraser)
     for place, code in zip(st.tabs(list(snippets)), snippets.values(), strict=True):
         place.code(code)

@@ -5,6 +5,7 @@ import streamlit as st
 from erasure.display.answers import answers
 from erasure.experiment.studies.fairness import gap_verdict
 from erasure.io.demos.bios import BIOS
+from erasure.io.demos.shipped import REVIEWS
 from pages._ui import text
 from pages._ui.studies import MEASURE
 from pages._ui.views.audit import show_rest
@@ -16,7 +17,7 @@ from pages._ui.widgets.verdict import show_doubts
 
 GAPS, CHANGED, SENTENCE = VIEWS = ("Gaps", "Changed predictions", "Try a sentence")
 
-tab = open_page()
+question.open_if_untouched(tab := open_page(REVIEWS.name), REVIEWS.name)
 show_fetch_error(tab, BIOS.name)
 if len(tab.candidates) < 2:
     text.headline(
@@ -24,7 +25,7 @@ if len(tab.candidates) < 2:
     )
     reviews, biographies = st.columns(2, border=True)
     with reviews:
-        question.describe_demo("demo:reviews")
+        question.describe_demo(REVIEWS.name)
     with biographies:
         text.headline(BIOS.title)
         offer_biographies(tab)

@@ -19,7 +19,7 @@ from pages._ui.widgets.verdict import offer_next_steps, show_verdict
 
 PREVIEWED, ACROSS = 24, 8
 
-tab = open_page(FACES.name)
+question.open_if_untouched(tab := open_page(FACES.name), FACES.name)
 data = tab.data
 show_fetch_error(tab, LONDON.name)
 if data.pictures is None:
@@ -44,15 +44,16 @@ with question.controls(tab, 3.6) as stage:
     pressed = question.run_button("Move" if moves else "Erase")
     method.choose_tuning(tab, has_class=True)
     text.caption(f"Features: {data.encoder or 'as they were given'}")
-    if data.name == FACES.name:
-        text.notes(data.notes)
-        with st.expander("Link two attributes"):
-            link_attributes(tab)
-    elif data.name == LONDON.name:
+    if data.name == LONDON.name:
         text.caption(CREDIT)
-    with st.expander("Other images"):
-        question.offer_demo(FACES.name)
+    else:
         offer_london(tab)
+    if data.name == FACES.name:
+        with st.expander("Link two attributes"):
+            text.notes(data.notes)
+            link_attributes(tab)
+    else:
+        question.offer_demo(FACES.name)
 
 with stage:
     invitation = "Choose an attribute and press Erase, to see it go from these images."
@@ -67,7 +68,8 @@ with stage:
         show_rest(tab, shown.request, result, offer_next_steps(tab, shown.request, result))
         if canvas:
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-                offer_vectors(result, IMAGES_SUFFIX, "Erased images")
+                done = "Erased" if result.fit.eraser.target is None else "Moved"
+                offer_vectors(result, IMAGES_SUFFIX, f"{done} images")
                 text.caption(about_images(canvas))
     else:
         rows = range(0, len(data.vectors), max(1, len(data.vectors) // PREVIEWED))[:PREVIEWED]

@@ -19,7 +19,7 @@ STEPS = (
     "Read what changed and what it cost, and download the scrubber.",
 )
 
-view.open_first_demo(tab := open_page(PEOPLE.name, needs_vectors=False))
+question.open_if_untouched(tab := open_page(PEOPLE.name, needs_vectors=False), PEOPLE.name)
 if not (columns := view.columns_of_texts(tab)):
     text.headline(f"This page needs a column of texts, which {tab.title} lacks.")
     for card, demo in zip(st.columns(2, border=True), MODEL_DEMOS, strict=True):

@@ -18,7 +18,7 @@ from erasure.cli.output import (
     tell,
     wrapped,
 )
-from erasure.errors import Advice, InputError, counted, quoted, with_flags
+from erasure.errors import Advice, InputError, quoted, with_flags
 from erasure.methods.registry import METHODS
 
 if TYPE_CHECKING:
@@ -53,11 +53,7 @@ def _show_briefly(result: "Result") -> None:
         )
     rest = folded(len(result.warnings) - len(grave), len(result.notes))
     last.append(f"--verbose prints every figure, with {rest}.")
-    ran = (
-        f"{result.title} removed {counted(result.fit.eraser.rank, 'direction')}"
-        if result.fitted
-        else f"The audit is of {result.title}"
-    )
+    ran = result.deed if result.fitted else f"The audit is of {result.title}"
     worst = next(verdict for verdict in result.verdicts if verdict.status == result.status)
     first = wrapped(f"{worst.partition(': on new rows')[0]}. {ran[0].upper()}{ran[1:]}.")[:2]
     say_briefly([*first, *answer_lines(answers(result))], grave, last)
@@ -143,11 +139,13 @@ def run(
             "--refit-all."
         )
     choice = options.method_choice(method or MethodChoice.method, rank, assignments)
+    if (repaints := choice.info.needs == "pictures") and refit_all:
+        raise InputError("Repainting gives pictures, and no eraser. Leave out --refit-all.")
     saved = SavedEraser(str(eraser), InputFile(str(eraser)).eraser()) if eraser else None
     request = replace(request, source=InputFile(str(after)) if after else saved or choice)
     suffixes, printer = [_suffix(name) for name in formats or []], ProgressPrinter()
     inputs = [request.data.name, eraser, after, *request.reading.values()]
-    names = partial(run_files.run_names, has_eraser=not after, has_refit=refit_all)
+    names = partial(run_files.run_names, has_eraser=not (after or repaints), has_refit=refit_all)
     if folder := OutputFolder(out, "run", inputs) if out else None:
         folder.check(names([] if after else [".npz", *suffixes]))
     on_moments = choice.info.streams and not {"use_unlabelled", "drop_quiet"} & {*choice.changed}

@@ -36,6 +36,18 @@ class Canvas:
             shares = np.moveaxis(shares, 0, 2)
         return np.round(255 * shares.clip(0, 1)).astype(np.uint8)
 
+    def planes(self, vectors: Array) -> Array:
+        """(pictures, channels, height, width), from 0 for black to 1 for white."""
+        shares = (vectors.astype(np.float32) - self.black) / (self.white - self.black)
+        if self.shape[2:] == (3,):
+            return np.ascontiguousarray(shares.reshape(-1, *self.shape).transpose(0, 3, 1, 2))
+        return shares.reshape(len(vectors), -1, *self.shape[-2:])
+
+    def vector_of(self, change: Array) -> Array:
+        """Of a change to one picture's planes."""
+        change = change.transpose(1, 2, 0) if self.shape[2:] == (3,) else change
+        return change.ravel() * (self.white - self.black)
+
     def draw(self, vector: Array) -> Image.Image:
         return Image.fromarray(self.pixels(vector))
 

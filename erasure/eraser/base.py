@@ -23,6 +23,7 @@ class BaseEraser:
     """Subclasses are frozen dataclasses: the arrays of their `_kind`, and then `metadata`."""
 
     _kind: ClassVar[str]
+    has_file: ClassVar[bool] = True
     metadata: Mapping[str, Any]
 
     def __post_init__(self) -> None:
@@ -54,6 +55,13 @@ class BaseEraser:
     def rank(self) -> int:
         """The number of directions removed."""
         return int(self._removed.shape[1])
+
+    @property
+    def target(self) -> str | None:
+        """The class that it moves every row to, if that is what it does."""
+        settings = self.metadata.get("settings")
+        target = settings.get("target") if isinstance(settings, dict) else None
+        return None if target is None else str(target)
 
     @property
     def dimensions(self) -> int:

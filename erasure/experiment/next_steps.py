@@ -48,7 +48,9 @@ def next_remedy(result: Result) -> NextStep | None:
 
 
 def next_steps(result: Result) -> list[NextStep]:
-    steps, choice, question = [], result.source, result.question
+    steps, choice, question = list[NextStep](), result.source, result.question
+    if result.fitted and result.fit.eraser.target is not None:
+        return []  # it was not meant to erase
     codes = {warning.code for warning in result.warnings}
     remedies = {option for warning in result.warnings for option in warning.remedy}
     if isinstance(choice, MethodChoice) and result.link and choice.info.load()._needs_labels:

@@ -67,6 +67,20 @@ class Result:
         assert self.fitted is not None
         return self.fitted
 
+    @property
+    def has_eraser_file(self) -> bool:
+        return bool(self.fitted and self.fit.eraser.has_file)
+
+    @property
+    def deed(self) -> str:
+        """What a method did."""
+        eraser = self.fit.eraser
+        removed = f"removed {counted(eraser.rank, 'direction')}"
+        if eraser.target is not None:
+            moved = f"moved the {'pictures' if self.data.pictures else 'rows'} to “{eraser.target}”"
+            return f"{self.title} {moved}{f' and {removed}' * bool(eraser.rank)}"
+        return f"{self.title}{' moved the rows and' * isinstance(eraser, TransportMap)} {removed}"
+
     @cached_property
     def roles(self) -> Array:
         return self.split.roles()
@@ -158,5 +172,4 @@ class Result:
             name += " moves the rows and" * moves
             return f"The {name} removes {removed}, with gap_left {fit.gap_left:.1e} here."
         ending = _ENDINGS[fit.stop_reason].format(rounds=counted(fit.rounds, "round"))
-        did = f"{self.title}{' moved the rows and' * moves} removed {removed}"
-        return f"{did} in {fit.seconds:.2f} s: {ending}, with gap_left {fit.gap_left:.1e}."
+        return f"{self.deed} in {fit.seconds:.2f} s: {ending}, with gap_left {fit.gap_left:.1e}."

@@ -335,6 +335,9 @@ class Experiment:
             pairs = pairs_among(self.data, self.question, rows)
             rows = np.union1d(rows, pairs)
             given["pairs"] = np.searchsorted(rows, pairs)
+        elif needs == "pictures":
+            canvas = self.data.pictures and self.data.pictures.canvas
+            given |= {"canvas": canvas, "groups": self.split.groups}
         elif needs and not self.task:
             raise InputError("SPLINCE needs a task to keep. Choose a task column.", task=None)
         if self.task:
@@ -345,9 +348,13 @@ class Experiment:
                 or getattr(method, "drop_quiet", False)
             )
             given |= {"task": task} if keeps else {}
-            given |= {"within": task} if self.within and method._needs_labels else {}
+            given |= (
+                {"within": task}
+                if self.within and method._needs_labels and needs != "pictures"
+                else {}
+            )
         labels = labels_of(self.concepts, rows)
-        if getattr(method, "target", None) is not None:  # which names a class
+        if needs == "pictures" or getattr(method, "target", None) is not None:  # names a class
             for concept in (concept for concept in self.concepts if concept.classes):
                 labels[concept.name] = labels[concept.name].map(dict(enumerate(concept.classes)))
         return steps_on_rows(method, self.data.vectors, rows, labels, **given)

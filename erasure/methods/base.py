@@ -120,7 +120,7 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         seed = _seed(getattr(self, "random_state", 0))
         metadata |= {"within": inside.name} if inside else {}
         checked = vectors, rows, labelled, concepts, rank, seed, self.keep_mean, metadata
-        return Problem(*checked, given.get("pairs"), tasks or within, inside)
+        return Problem(*checked, given, tasks or within, inside)
 
     def _tasks(self, given: dict[str, Any], role: str, rows: int) -> tuple[Concept, ...]:
         labels = given.get(role)

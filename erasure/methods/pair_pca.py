@@ -34,7 +34,7 @@ class PairPCA(Baseline):
 
     def _removed(self, problem: Problem, rank: int) -> Array:
         vectors = problem.vectors
-        first, second = _checked(problem.pairs, len(vectors)).T
+        first, second = _checked(problem.given.get("pairs"), len(vectors)).T
         differences = vectors[first].astype(np.float64) - vectors[second]
         directions, strengths, _ = np.linalg.svd(differences.T, full_matrices=False)
         span = int((strengths > 1e-7 * strengths[0]).sum())

@@ -11,8 +11,8 @@ import numpy as np
 from erasure.dataset.concept import Concept
 from erasure.dataset.task import beyond, gaps_within
 from erasure.eraser import Eraser
-from erasure.eraser.transport import TransportMap
-from erasure.errors import InputError, RankError
+from erasure.eraser.base import BaseEraser
+from erasure.errors import InputError, RankError, listed, quoted
 from erasure.moments.sample import Sample
 from erasure.utils.arrays import Array
 
@@ -42,7 +42,7 @@ class Step:
     round: int
     loss: float
     gap_left: float
-    eraser: Eraser | TransportMap
+    eraser: BaseEraser
     eigenvalues: tuple[float, ...] = ()
     best: bool = True
     stop_reason: StopReason | None = None
@@ -80,7 +80,7 @@ class Problem:
     seed: int
     keep_mean: bool
     metadata: Mapping[str, Any]
-    pairs: Any = None
+    given: Mapping[str, Any]  # what only some methods take, such as pairs
     tasks: tuple[Concept, ...] = ()
     within: Concept | None = None
 
@@ -115,6 +115,18 @@ class Problem:
     @property
     def task_targets(self) -> list[Array]:
         return [task_targets(task.take(self.labelled)) for task in self.tasks]
+
+    def class_code(self, name: Any) -> int:
+        """Of the first concept's class of that name. None takes its first class."""
+        concept, codes = self.concepts[0], np.unique(self.concepts[0].values).tolist()
+        present = {concept.classes[code]: int(code) for code in codes}
+        for spelling in present if name is None else (str(name), str(name).removesuffix(".0")):
+            if spelling in present:
+                return present[spelling]
+        raise InputError(
+            f"The target is {quoted(name)}, but no row of {quoted(concept.name)} that is fitted "
+            f"on has that class. Choose from {listed(list(present))}."
+        )
 
     def rank_or_span(self, span: int) -> int:
         return rank_or_span(self.rank, span, self.source.shape[1])

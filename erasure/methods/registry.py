@@ -114,7 +114,7 @@ class MethodInfo:
 
     @property
     def settings(self) -> tuple[Setting, ...]:
-        return (*self.own_settings, KEEP_MEAN)
+        return self.own_settings + (KEEP_MEAN,) * (self.needs != "pictures")
 
     @property
     def can_drop_quiet(self) -> bool:
@@ -225,6 +225,9 @@ _KEEP_TASK = Setting(
 )
 _KERNEL_ROUNDS = Setting(
     "max_rounds", "Rounds", "The game's length. Each round takes three steps.", 20, low=1
+)
+_REPAINT_TARGET = Setting(
+    "target", "Move every picture to", "The class to borrow from. With none, the first.", None
 )
 _TRANSPORT_SETTINGS = (
     Setting(
@@ -343,6 +346,15 @@ METHODS = {
             "Quadratic",
             "Pick it to remove, at once, the directions in which the classes' spreads differ.",
             (_KEEP_TASK,),
+            nonlinear=True,
+        ),
+        MethodInfo(
+            "repaint",
+            "Repaint",
+            "Repaint",
+            "Pick it to take a smile or glasses right off aligned pictures, or to put them on.",
+            (_REPAINT_TARGET,),
+            needs="pictures",
             nonlinear=True,
         ),
     )

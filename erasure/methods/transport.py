@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import softmax
 
 from erasure.eraser.transport import TransportMap
-from erasure.errors import InputError, listed, quoted
+from erasure.errors import InputError, quoted
 from erasure.methods.base import Method
 from erasure.methods.distributions import moves
 from erasure.methods.distributions.frame import Frame, mean_directions
@@ -57,14 +57,8 @@ class Transport(Method):
                 "A target class goes with one concept, and without refine. Leave the target out, "
                 "or move to it for one concept alone."
             )
-        (concept,) = problem.concepts
-        present = [concept.classes[code] for code in np.unique(concept.values)]
-        for spelling in (str(self.target), str(self.target).removesuffix(".0")):
-            if spelling in present:
-                return present.index(spelling)
-        raise InputError(
-            f"The target is {quoted(self.target)}, but no row of {quoted(concept.name)} that is "
-            f"fitted on has that class. Choose from {listed(present)}."
+        return int(
+            np.searchsorted(np.unique(problem.concepts[0].values), problem.class_code(self.target))
         )
 
     def _solve(self, problem: Problem) -> Iterator[Step]:

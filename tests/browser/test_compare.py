@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from erasure.cli import main
+from erasure.methods.registry import METHODS
 from tests import oracles
 from tests.browser import driving as user
 
@@ -46,12 +47,14 @@ def test_a_comparison_matches_the_command_and_a_row_becomes_the_eraser(visit, tm
         main(["compare", str(path), *flags])
     printed = capsys.readouterr().out
     tables = pd.read_csv(download.value.path()), pd.DataFrame(json.loads(printed)["results"])
-    pd.testing.assert_frame_equal(*(table.drop(columns="fit_seconds") for table in tables))
+    ordered = (table.sort_values(["method", "rank"], ignore_index=True) for table in tables)
+    pd.testing.assert_frame_equal(*(table.drop(columns="fit_seconds") for table in ordered))
 
     grid = page.get_by_test_id("stDataFrame")
     grid.scroll_into_view_if_needed()
     third_row = {"x": 28, "y": 35 + 2.5 * 33}
     grid.hover(position=third_row)
     grid.click(position=third_row, delay=100)
-    expect(page.get_by_text("LEACE removed 1 direction")).to_be_attached()
-    expect(page.get_by_role("combobox", name="Method")).to_have_value("LEACE")
+    method = METHODS[tables[0]["method"][2]].title
+    expect(page.get_by_text(f"{method} removed {tables[0]['rank'][2]} direction")).to_be_attached()
+    expect(page.get_by_role("combobox", name="Method")).to_have_value(method)

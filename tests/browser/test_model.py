@@ -35,7 +35,7 @@ def test_from_a_table_of_texts_to_a_scrubber_and_a_baked_model(page, url, tmp_pa
     user.choose(page, "Method", "LEACE")
     user.press(page, "Erase")
     expect(user.headline(page)).to_contain_text("“gender” ")
-    expect(page.get_by_text("What went, and what stayed")).to_be_visible()
+    expect(page.locator(".lab-answer")).to_have_count(3)
     user.go_to(page, "Export")
     with zipfile.ZipFile(user.download(page, "Download the model", tmp_path)) as packed:
         assert "tiny (layer 2, last pooling)" in packed.read("README.md").decode()

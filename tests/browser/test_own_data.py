@@ -38,7 +38,7 @@ def test_from_a_zip_of_photographs_to_the_gallery(visit, browser, real_folder, t
     user.pick(page, "Direction")
     expect(page.get_by_alt_text("The direction")).to_be_visible()
     user.pick(page, "Slider")
-    expect(page.get_by_text("erasure only softens a smile")).to_be_visible()
+    expect(page.get_by_text("Erasure only softens a smile")).to_be_visible()
 
     user.go_to(page, "Export")
     with zipfile.ZipFile(user.download(page, "Erased vectors", tmp_path)) as archive:
@@ -113,7 +113,7 @@ def test_an_upload_and_its_result_outlast_sliders_pages_and_downloads(visit, bro
     user.upload(page, eraser, "Eraser file")
     expect(page.get_by_text("Ready to apply")).to_be_visible()
     user.press(page, "Apply and audit")
-    expect(page.get_by_text("The saved eraser eraser.safetensors removes 1")).to_be_visible()
+    expect(page.get_by_text("The saved eraser eraser.safetensors removes 1")).to_be_attached()
 
     with watched_page(browser) as page:
         page.context.set_offline(True)

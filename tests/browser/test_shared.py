@@ -45,7 +45,9 @@ def test_an_upload_stays_with_its_visitor_and_off_the_disk(page, browser, server
     with watched_page(browser) as other:
         other.goto(f"{server.url}/erase")
         user.wait_for_points(other, "Before", len(tense.vectors))
-        assert "walked" in user.trace(other, "Before", "hovertext")
+        assert other.evaluate(
+            "Object.values(labRows).some((rows) => rows.captions.includes('walked'))"
+        )
         expect(user.headline(other)).to_contain_text("Press Erase")
         user.go_to(other, "Data")
         expect(other.get_by_text(f"demo:tense: {len(tense.vectors):,} rows")).to_be_visible()

@@ -56,12 +56,15 @@ def test_the_numpy_snippet_needs_nothing_else():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
-def test_the_coordinates_are_each_rows_principal_components(expected):
-    table, pca = pd.read_csv("coordinates.csv"), PCA(2).fit(X)
+def test_the_coordinates_are_each_rows_principal_components(presentation, expected):
+    table = Presentation(presentation.result, "refitted").coordinates()
     assert table["row"].tolist() == list(range(len(X)))
     for when, vectors in (("before", X), ("after", expected)):
-        points = (vectors - vectors.mean(0)) @ pca.components_.T
-        np.testing.assert_allclose(abs(table[[f"{when}_x", f"{when}_y"]]), abs(points), atol=1e-3)
+        drawn, points = table[[f"{when}_x", f"{when}_y"]].to_numpy(), PCA(2).fit_transform(vectors)
+        np.testing.assert_allclose(drawn @ drawn.T, points @ points.T, atol=1e-2)  # however turned
+    shared = Presentation(presentation.result, "shared").coordinates()[["after_x", "after_y"]]
+    points = (expected - expected.mean(0)) @ PCA(2).fit(X).components_.T
+    np.testing.assert_allclose(abs(shared), abs(points), atol=1e-3)
 
 
 @pytest.mark.parametrize(("colour", "legend"), [(None, "</text><b>&"), ("age", "age:")])

@@ -25,10 +25,11 @@ GIVEN = {
     "task": {"task": (X[:, 0] - X[:, 1] > 0).astype(int)},
     "pairs": {"pairs": np.arange(120).reshape(-1, 2)},
 }
-PROJECTIONS = [name for name in METHODS if name != "transport"]
+FOR_VECTORS = [name for name, info in METHODS.items() if info.needs != "pictures"]
+PROJECTIONS = [name for name in FOR_VECTORS if name != "transport"]
 
 
-@pytest.fixture(params=list(METHODS))
+@pytest.fixture(params=FOR_VECTORS)
 def info(request):
     return METHODS[request.param]
 

@@ -176,7 +176,7 @@ def report_html(presentation: Presentation) -> str:
         settings=_settings(presentation),
         versions=_versions(result),
         command=repeat_command(result),
-        snippets=snippets_for(result.fit.eraser) if result.fitted else {},
+        snippets=snippets_for(result.fit.eraser) if result.has_eraser_file else {},
         colours=STATUS_COLOURS,
         chart_styles=layout.styles(),
         chart_script=layout.script(),

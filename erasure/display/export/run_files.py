@@ -78,7 +78,7 @@ def write_run(
     """`data` and `roles` cover every row, also where the audit saw
     only a sample. `suffixes` are the formats of the erased vectors."""
     result = presentation.result
-    wanted = run_names(suffixes, has_eraser=bool(result.fitted), has_refit=bool(refit))
+    wanted = run_names(suffixes, has_eraser=result.has_eraser_file, has_refit=bool(refit))
     rows = with_roles(data.columns, roles)
     makers = RUN_FILES | {"rows.csv": lambda _: csv_bytes(rows, labels=rows)}
     with folder.writing() as new:

@@ -57,7 +57,7 @@ def columns_table(data: Dataset) -> pd.DataFrame:
 def measures(result: Result) -> list[tuple[str, str, str]]:
     """The cost of the edit: each figure's name, value and meaning."""
     audit, concept, found = result.audit, result.audit.concepts[0], []
-    if fit := result.fitted:
+    if (fit := result.fitted) and fit.eraser.has_file:
         removed = f"{fit.eraser.rank} of {fit.eraser.dimensions}"
         found.append(("Directions removed", removed, "The eraser's rank."))
     if audit.edit_size is not None:

@@ -11,7 +11,7 @@ def matrix_figure(cross: CrossErasure) -> go.Figure:
     names = [plain(name, 18) for name in cross.erasers]
     places = list(range(len(names)))
     target = figure(
-        "Each probe's accuracy, after erasing each attribute",
+        "Each probe's accuracy, after editing each attribute",
         "Ridge probes trained on the fit rows. Colour shows how much of its lead over chance a "
         "probe lost; off the diagonal, that is collateral damage.",
         xaxis={
@@ -25,7 +25,10 @@ def matrix_figure(cross: CrossErasure) -> go.Figure:
         yaxis={
             "autorange": "reversed",
             "tickvals": [*places, len(names)],
-            "ticktext": ["nothing erased ", *(f"{name} erased " for name in names)],
+            "ticktext": [
+                "as it was ",
+                *(f"{done} " for done in map(cross.done_to, cross.erasers, names)),
+            ],
             "showgrid": False,
         },
     )

@@ -200,10 +200,9 @@ $$""",
     Chapter(
         "tangled",
         "Tangled concepts",
-        "Say most Yelp reviews are positive, and most from Amazon negative. From centre to centre "
-        "of the sites is then partly the sentiment. Strengthen the link, and watch the task "
-        "flatten.\n\nNow erase **within the task**: compare the sites only among rows of one "
-        "sentiment.",
+        "If most Yelp reviews are positive, the site's direction is partly the sentiment. "
+        "Strengthen the link, and watch the task flatten.\n\nNow erase **within the task**: "
+        "compare the sites among rows of one sentiment.",
         r"""If the concept explains a share $R^2$ of the task's variance, then after plain erasure a
 linear model explains at most $1 - R^2$. Within the task, only these gaps go, one for each of its
 classes $t$:

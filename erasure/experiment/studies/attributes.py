@@ -26,6 +26,10 @@ class CrossErasure:
     chance: Array
     telling_rows: Array  # test rows, those with most attributes first
 
+    def done_to(self, name: str, shown: str = "") -> str:
+        target = self.erasers[name].target
+        return f"{shown or name} {'erased' if target is None else 'moved'}"
+
 
 def attribute_columns(data: Dataset) -> list[str]:
     return [

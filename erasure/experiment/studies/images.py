@@ -1,7 +1,7 @@
 """What an erasure did to images."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,9 +9,13 @@ from PIL.Image import Image
 
 from erasure.dataset.pictures import Canvas, Pictures
 from erasure.eraser import Eraser
+from erasure.eraser.base import BaseEraser
+from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.result import Result
+from erasure.experiment.source import MethodChoice
 from erasure.metrics.words.space import Space
 from erasure.utils.arrays import Array
+from erasure.utils.memo import remembered
 
 Strip = dict[str, Image]
 
@@ -69,7 +73,36 @@ class ImageStudy:
     @property
     def target(self) -> str | None:
         """The class that every image was moved to, if that is what was done."""
-        return self.eraser.metadata.get("settings", {}).get("target")
+        return self.eraser.target
+
+    def _fitted(self, choice: MethodChoice) -> BaseEraser:
+        """Another method, on the same fit rows."""
+        from erasure.experiment.run import Experiment
+
+        def fit() -> BaseEraser:
+            experiment = Experiment(self.result.data, self.result.question)
+            return experiment.refit(choice, self._fit_rows, Callbacks())
+
+        return remembered(self, (choice.method, *choice.settings.values()), fit)
+
+    @property
+    def projection(self) -> BaseEraser:
+        """Beside a move, the paper's: the game's answer, which mean projection gives at once."""
+        return self.eraser if self.target is None else self._fitted(MethodChoice("mean-projection"))
+
+    def every_edit(self, vector: Array) -> Strip:
+        """Of a picture from elsewhere, whose class no probe here can be trusted to tell."""
+        edits = {"Original": vector, "Erased": self.projection(vector)}
+        for name in self.concept.classes[:_MOST_CLASSES]:
+            move = self._fitted(MethodChoice("repaint", settings={"target": name}))
+            edits[f"Moved to {self.concept.name}: {name}"] = replace(move, bar=-np.inf)(vector)  # type: ignore[type-var]
+        return {title: self.canvas.draw(edited) for title, edited in edits.items()}
+
+    def blend(self, row: int, shares: list[float]) -> list[Image]:
+        """From the original at 0 to the edited picture at 1."""
+        original = self.vectors[row]
+        change = self.eraser(original) - original
+        return [self.canvas.draw(original + share * change) for share in shares]
 
     @cached_property
     def full_change(self) -> float:
@@ -84,11 +117,14 @@ class ImageStudy:
         original = self.vectors[row]
         erased, title = self.eraser(original), "Erased" if self.target is None else "Moved"
         strip = {"Original": self.canvas.draw(original), title: self.canvas.draw(erased)}
+        if self.target is not None:
+            strip["Erased"] = self.canvas.draw(self.projection(original))
         without = self.pictures.without if self.target != self.concept.classes[-1] else None
         if without and (truth := without(row, self.concept.name)) is not None:
             strip["Drawn without"] = self.canvas.draw(truth)
-        title = "Removed" if self.target is None else "Change"
-        return strip | {title: self.canvas.draw_change(original - erased, self.full_change)}
+        if self.target is not None:
+            return strip
+        return strip | {"Removed": self.canvas.draw_change(original - erased, self.full_change)}
 
     def directions(self) -> Strip:
         """The directions along which images are moved, each pointing to the last class."""

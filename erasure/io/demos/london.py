@@ -15,6 +15,7 @@ from erasure.io.demos.demo import Demo
 from erasure.io.downloads import from_site
 from erasure.io.encoders.image_features import ImageFeatures
 from erasure.io.encoders.images import encode_images
+from erasure.io.encoders.pixels import aligned
 from erasure.utils.arrays import Array
 from erasure.utils.files import app_folder
 from erasure.utils.progress import ProgressCallback, with_time_left
@@ -33,17 +34,11 @@ def photographs() -> pd.DataFrame:
     return pd.read_csv(app_folder() / "assets" / "london.csv", dtype={"person": "str"})
 
 
-def aligned(path: Path, first_eye: complex, second_eye: complex) -> Array:
+def on_the_eyes(path: Path, *eyes: complex) -> Array:
     """The two sittings are framed differently, which a probe would learn in place of the smile."""
-    scale = (second_eye - first_eye) / (SIDE * (EYES[1] - EYES[0]))
-    shift = first_eye - scale * SIDE * EYES[0]
-    matrix = (scale.real, -scale.imag, shift.real, scale.imag, scale.real, shift.imag)
     try:
         with Image.open(path) as image:
-            bicubic = Image.Resampling.BICUBIC
-            return np.asarray(
-                image.transform((SIDE, SIDE), Image.Transform.AFFINE, matrix, bicubic)
-            )
+            return np.asarray(aligned(image, (eyes[0], eyes[1]), EYES, (SIDE, SIDE)))
     except OSError as error:
         raise InputError(f"{path} is damaged. Delete it, and try again.") from error
 
@@ -56,7 +51,7 @@ def _build(name: str, progress: ProgressCallback, **how: Any) -> Dataset:
         file = Path(row.path).name
         path = from_site(f"{SITE}/{row.path}", f"london/{file}", row.sha256)
         eyes = complex(row.eye1_x, row.eye1_y), complex(row.eye2_x, row.eye2_y)
-        files.append(ImageFile(file, partial(aligned, path, *eyes)))
+        files.append(ImageFile(file, partial(on_the_eyes, path, *eyes)))
     notes = [CREDIT]
     vectors, _, pictures, name, spec = encode_images(files, features, notes, progress)
     smiles = np.where(table["smile"], "yes", "no")

@@ -13,6 +13,8 @@ from erasure.io.encoders.image_features import ImageFeatures
 from erasure.utils.arrays import Array
 from erasure.utils.limits import MAX_IMAGE_PIXELS
 
+Eyes = tuple[complex, complex]  # across + down * 1j
+
 # Named, because Pillow's other decoders include one that runs Ghostscript.
 _FORMATS = ("JPEG", "PNG", "WEBP", "PPM", "TIFF", "BMP", "GIF")
 _DECODING_ERRORS = (OSError, ValueError, SyntaxError, EOFError, struct.error, TypeError, KeyError)
@@ -103,6 +105,16 @@ def pixel_vector(image: Image.Image, features: ImageFeatures) -> Array:
     vector = np.asarray(square(image, features.side, features.crop), np.float32).ravel() / 255
     if image.mode == "F":
         vector = vector.clip(0, 1).repeat(3 if features.colour else 1)
-    if features.normalise:
-        vector = (vector - vector.mean()) / (vector.std() or 1) * _NORMAL_DEVIATION + _NORMAL_MEAN
-    return vector
+    return normalised(vector) if features.normalise else vector
+
+
+def normalised(pixels: Array) -> Array:
+    return (pixels - pixels.mean()) / (pixels.std() or 1) * _NORMAL_DEVIATION + _NORMAL_MEAN
+
+
+def aligned(image: Image.Image, eyes: Eyes, onto: Eyes, size: tuple[int, int]) -> Image.Image:
+    """Turned, scaled and cropped so that `eyes`, in pixels, land `onto` shares of the width."""
+    scale = (eyes[1] - eyes[0]) / (size[0] * (onto[1] - onto[0]))
+    shift = eyes[0] - scale * size[0] * onto[0]
+    matrix = (scale.real, -scale.imag, shift.real, scale.imag, scale.real, shift.imag)
+    return image.transform(size, Image.Transform.AFFINE, matrix, Image.Resampling.BICUBIC)

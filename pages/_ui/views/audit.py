@@ -66,7 +66,7 @@ def show_rest(tab: Tab, made: Request, result: Result, steps: Sequence[NextStep]
 def show_downloads(tab: Tab, made: Request, outcome: Outcome, axes: str, colour: str) -> None:
     result = outcome.result
     presentation = presented(tab, outcome, axes, colour)
-    if not result.fitted:
+    if not result.has_eraser_file:
         with st.container(horizontal=True):
             offer_file(presentation, "report.html", primary=True)
             for name in SCORE_FILES:

@@ -6,13 +6,13 @@ from typing import Any
 import streamlit as st
 
 from erasure.display.figures.images import matrix_figure
-from erasure.eraser import Eraser
 from erasure.experiment.studies.attributes import attribute_columns
 from erasure.experiment.studies.images import ImageStudy
 from erasure.request.codec import number
 from pages._ui import text
 from pages._ui.studies import CROSS
 from pages._ui.tab import Tab
+from pages._ui.views.own_photograph import show_own_photograph
 from pages._ui.widgets import gallery, plots, remember, results
 
 View = Callable[[Tab, ImageStudy], None]
@@ -75,23 +75,23 @@ def _gallery(tab: Tab, study: ImageStudy) -> None:
         rows, _ = _test_rows(study, _ACROSS_ENLARGED if enlarged else _ACROSS)
     strips = [(f"{study.class_of(row)} · {row}", study.strip(row)) for row in rows]
     gallery.columns(strips, _ACROSS_ENLARGED if enlarged else _ACROSS)
-    unseen = ", which the eraser never saw," * study.result.source.is_fitted_here or ","
+    unseen = ", which nothing was fitted on," * study.result.source.is_fitted_here or ","
+    if study.target is not None:
+        text.caption(
+            f"Test images{unseen} with their class and row. Moving makes each look like "
+            f"“{study.target}”, and is not told its label. Erasing, by the paper's projection, only "
+            "gives every image the average amount."
+        )
+        if study.result.audit.concepts[0].strongest.finds_concept:
+            text.caption(
+                "Looking alike is not being erased: the probes above are trained on the moved "
+                "images, and tell an image's old class from whatever traces are left."
+            )
+        return
     text.caption(
         f"Test images{unseen} with their class and row. The last row is the difference, amplified "
         f"{study.amplification:.1f} times; mid grey is no change."
     )
-    if not isinstance(study.eraser, Eraser):
-        text.caption(
-            "No label is used here: a probe guesses each image's class, and the image is moved "
-            "accordingly. On real photographs, whose features do not line up, expect a softer "
-            "smile and not a different mouth."
-        )
-        if study.result.audit.concepts[0].strongest.finds_concept:
-            text.caption(
-                "Looking alike is not being erased: the verdict's probes are trained on the moved "
-                "images, and tell an image's old class from whatever traces are left."
-            )
-        return
     text.caption(
         "Why a trace on every face? An eraser is not told the class, so it cannot take a hat off "
         "those who wear one. It gives every image the same, average amount: half a hat. Then the "
@@ -120,10 +120,27 @@ def _direction(tab: Tab, study: ImageStudy) -> None:
         text.caption("Each class's mean image. Linear erasure is complete when they are the same.")
 
 
+def _blend(study: ImageStudy, row: int, face: Any) -> None:
+    def draw(start: int, key: str) -> int:
+        label = "From the original to the moved picture"
+        return int(st.slider(label, 0, 100, start, format="%d%%", key=key))
+
+    shares = [remember.control("moved", 100, number(int, 0, 100), draw), 0, 25, 50, 75, 100]
+    titles = [f"{share}% moved" for share in shares]
+    chosen, *stops = study.blend(row, [share / 100 for share in shares])
+    gallery.tiles(dict(zip(titles[1:], stops, strict=True)), len(stops))
+    with face:
+        gallery.tiles({titles[0]: chosen}, 1)
+
+
 def _slider(tab: Tab, study: ImageStudy) -> None:
     if (row := _one_row(study)) is None:
         return
     face, controls = st.columns([1, 2.2], gap="large")
+    if study.target is not None:
+        with controls:
+            _blend(study, row, face)
+        return
     with controls:
         label = "From the opposite class, through erased, to exaggerated"
         help = "In standard deviations of the images along the removed direction."
@@ -143,10 +160,7 @@ def _slider(tab: Tab, study: ImageStudy) -> None:
             "own class. It never saw an erased image, so it can be sure of one, even 100%, and be "
             "as sure and wrong on the next. The verdict counts probes trained on erased images."
         )
-        text.caption(
-            "On real photographs, erasure only softens a smile; pushing further along the same "
-            "direction is what makes the concept visible."
-        )
+        text.caption("Erasure only softens a smile. Choose “Move to a class” to take it off.")
     with face:
         label = f"{study.concept.name}: {study.class_of(row)}"
         gallery.tiles({f"{chosen.probability:.0%} sure of “{label}”": chosen.image}, 1)
@@ -184,7 +198,10 @@ def _attributes(tab: Tab, study: ImageStudy) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         box: dict[str, Any] = {"max_selections": _MOST_ATTRIBUTES, "label_visibility": "collapsed"}
         remember.some_of("attributes", "Attributes", columns, columns[:6], **box)
-        pressed, shuffles = st.button("Erase each"), _shuffles()
+        pressed, shuffles = (
+            st.button("Erase each" if study.target is None else "Move each"),
+            _shuffles(),
+        )
     invitation = "Fit an eraser for each attribute, and see what that does to the others."
     cross = results.show(tab, CROSS, pressed, invitation, key="each").value
     if cross is None:
@@ -192,7 +209,8 @@ def _attributes(tab: Tab, study: ImageStudy) -> None:
     if canvas := study.pictures.canvas:
         vector = study.vectors[cross.telling_rows[shuffles % len(cross.telling_rows)]]
         erased = {
-            f"{name} erased": canvas.draw(eraser(vector)) for name, eraser in cross.erasers.items()
+            cross.done_to(name): canvas.draw(eraser(vector))
+            for name, eraser in cross.erasers.items()
         }
         gallery.tiles({"Original": canvas.draw(vector), **erased}, max(7, 1 + len(erased)))
     plots.draw("matrix", matrix_figure(cross), height=50 + 34 * len(cross.accuracy))
@@ -203,5 +221,6 @@ PIXEL_VIEWS: dict[str, View] = {
     "Gallery": _gallery,
     "Direction": _direction,
     "Slider": _slider,
+    "Your photograph": show_own_photograph,
     **dict(reversed(MODEL_VIEWS.items())),
 }

@@ -9,8 +9,7 @@ import streamlit as st
 
 from erasure.display.figures.layers import scores_by_layer
 from erasure.errors import InputError
-from erasure.io.demos import DEFAULT_DEMO, DEMOS
-from erasure.io.demos.shipped import PEOPLE
+from erasure.io.demos import DEMOS
 from erasure.io.encoders.catalogue import TextEncoder
 from erasure.io.encoders.model_files import missing_files
 from erasure.io.texts import text_columns
@@ -33,19 +32,6 @@ if TYPE_CHECKING:
     from erasure.experiment.studies.scrub_report import ScrubReport
 
 _MOST_LAYERS = 999
-
-
-def open_first_demo(tab: Tab) -> None:
-    """Unless the visitor has chosen or done something already."""
-    read = tab.request.read
-    is_untouched = tab.request == read.asking(**vars(tab.loaded.first_question))
-    has_begun = len(tab.requests) > 1 or tab.draft or tab.store.results(read) or read.reading
-    if (
-        read.demo == DEFAULT_DEMO
-        and is_untouched
-        and not (has_begun or tab.address.is_following_link)
-    ):
-        tab.open_demo(PEOPLE.name)
 
 
 def columns_of_texts(tab: Tab) -> list[str]:

@@ -23,12 +23,12 @@ _BIO_ENCODERS = {
 _BIO_SIZES = (2_000, 5_000, 10_000, 25_000, 50_000, bios.ROWS)
 
 
-def offer_download(tab: Tab, label: str, name: str, **options: Any) -> None:
+def offer_download(tab: Tab, label: str, name: str, key: str | None = None, **options: Any) -> None:
     if host.is_shared():
         text.caption("This app is shared, so it fetches no data sets. Run it on your own computer.")
         return
     request, icon = Request(InputFile(name), options), ":material/cloud_download:"
-    st.button(label, icon=icon, disabled=tab.is_reading, on_click=tab.read, args=(request,))
+    st.button(label, key, icon=icon, disabled=tab.is_reading, on_click=tab.read, args=(request,))
 
 
 def show_fetch_error(tab: Tab, name: str) -> None:
@@ -61,12 +61,12 @@ def offer_biographies(tab: Tab) -> None:
         f"Encoding will take roughly {duration(seconds)} here. You can stop and go on later."
     )
     options = {"sample": size, "encoder": model, "pooling": pooling}
-    offer_download(tab, "Get Bias in Bios", bios.BIOS.name, **options)
+    offer_download(tab, "Get Bias in Bios", bios.BIOS.name, None, **options)
 
 
-def offer_london(tab: Tab) -> None:
-    text.caption(f"{LONDON.about} {CREDIT}")
-    offer_download(tab, "Get the photographs", LONDON.name)
+def offer_london(tab: Tab, key: str | None = None) -> None:
+    offer_download(tab, "Get real faces (95 MB)", LONDON.name, key, size=100, colour=True)
+    text.caption(CREDIT)
 
 
 def link_attributes(tab: Tab) -> None:

@@ -41,7 +41,13 @@ POOLINGS = {
 SCORE_FILES = ("audit.json", "scores.csv", "scores.md", "scores.tex")
 
 
-def upload_box(name: str, label: str, take: Callable[[list[InputFile]], None], **more: Any) -> None:
+def upload_box(
+    name: str,
+    label: str,
+    take: Callable[[list[InputFile]], None],
+    widget: Callable[..., Any] = st.file_uploader,
+    **more: Any,
+) -> None:
     """It hands its files over and is empty again, so that it never shows one that is not in use."""
     uses = f"{name}-uploads"
     key = f"{uses}-{st.session_state.get(uses, 0)}"
@@ -55,7 +61,7 @@ def upload_box(name: str, label: str, take: Callable[[list[InputFile]], None], *
             host.release_upload(upload.file_id)
 
     with st.container(key=name):
-        st.file_uploader(label, key=key, on_change=hand_over, **more)
+        widget(label, key=key, on_change=hand_over, **more)
 
 
 def choose_erased_file(tab: Tab) -> InputFile | None:

@@ -50,6 +50,8 @@ def choose_method(tab: Tab, *, has_task: bool = False) -> None:
     source, choice, goal = tab.request.source, chosen_method(tab), st.container()
     erasers = tab.store.erasers | ({source.tag: source} if isinstance(source, SavedEraser) else {})
     titles = {name: METHODS[name].title for name in IN_ORDER}
+    if (tab.data.pictures and tab.data.pictures.canvas) or (choice and choice.method not in titles):
+        titles["repaint"] = METHODS["repaint"].title
     for number, (tag, saved) in enumerate(erasers.items(), start=1):
         titles[tag] = f"Saved{f' {number}' * (len(erasers) > 1)}: {saved.name}"
     left, right = st.columns([7, 3], gap="xsmall", wrap=False)
@@ -77,7 +79,9 @@ def choose_method(tab: Tab, *, has_task: bool = False) -> None:
     if name in erasers:
         text.caption("It is applied as it is, and nothing is fitted.")
         return
-    text.caption(f"{METHODS[name].when} Also for this: {' and '.join(others)}.")
+    text.caption(
+        METHODS[name].when + f" Also for this: {' and '.join(others)}." * (name in IN_ORDER)
+    )
     if _shows_task(METHODS[name]) and not has_task:
         question.choose(tab, "task")
     if METHODS[name].needs == "pairs" and not tab.request.words.pair:
@@ -110,19 +114,25 @@ def choose_edit(tab: Tab) -> bool:
     if edit == _ERASE and target is not None:
         _start_over(tab, MethodChoice())
     if edit == _MOVE and target is None and classes:
-        _start_over(tab, MethodChoice("transport", settings={"target": classes[0]}))
+        # Transport does better on drawn faces, whose parts line up exactly.
+        pictures = tab.data.pictures
+        method = "repaint" if pictures and pictures.canvas and not pictures.without else "transport"
+        _start_over(tab, MethodChoice(method, settings={"target": classes[0]}))
     if target is None:
         return False
     options = classes or (target,)
     index = options.index(target) if target in options else 0
     target = st.selectbox("Move every image to", options, index, key=tab.key("moved-to"))
     tab.ask(source=replace(choice, settings={**choice.settings, "target": target}))
-    text.caption("Transport guesses each image's class, and redraws what sets it apart.")
+    how = "Transport guesses each image's class, and redraws what sets it apart."
+    if choice.method == "repaint":
+        how = "Repaint fills the part in which the classes differ from that class's pictures."
+    text.caption(how)
     return True
 
 
 def _class_name(option: str | None) -> str:
-    return "no class: the middle" if option is None else option
+    return "no class chosen" if option is None else option
 
 
 def _widget(tab: Tab, setting: Setting, value: Any, key: str) -> Any:

@@ -51,6 +51,19 @@ def offer_demo(name: str = DEFAULT_DEMO) -> None:
     st.button(f"Open the demo: {DEMOS[name].title}", on_click=current_tab().open_demo, args=(name,))
 
 
+def open_if_untouched(tab: Tab, demo: str) -> None:
+    """A demo that suits the page, unless the visitor has chosen or done something already."""
+    read = tab.request.read
+    is_untouched = tab.request == read.asking(**vars(tab.loaded.first_question))
+    has_begun = len(tab.requests) > 1 or tab.draft or tab.store.results(read) or read.reading
+    if (
+        read.demo == DEFAULT_DEMO
+        and is_untouched
+        and not (has_begun or tab.address.is_following_link)
+    ):
+        tab.open_demo(demo)
+
+
 def show_demo_cards(tab: Tab) -> None:
     """Beside a demo, the others."""
     if not tab.request.demo:

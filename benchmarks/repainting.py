@@ -1,0 +1,130 @@
+"""Repainting photographs and drawn faces: what a judge says, and what it takes."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from benchmarks import real_data
+from benchmarks.measuring import Figure, seconds
+from benchmarks.strongest import fit_probe_and_test_rows
+from erasure import LEACE, Dataset, Repaint, Transport, audit, load
+from erasure.dataset.pictures import Canvas, ImageFile
+from erasure.io.demos.faces import ATTRIBUTES
+from erasure.io.encoders.image_features import DEFAULT_IMAGE_MODEL, ImageFeatures
+from erasure.io.encoders.images import encode_images
+from erasure.utils.arrays import Array
+from erasure.utils.progress import silent
+
+_SEEDS = (0, 1, 2)  # the settings were chosen on seeds 10 and 11
+_JUDGED = 100
+
+
+def _canvas(data: Dataset) -> Canvas:
+    assert data.pictures
+    assert data.pictures.canvas
+    return data.pictures.canvas
+
+
+def _features(canvas: Canvas, vectors: Array) -> Array:
+    files = [ImageFile("", partial(canvas.pixels, vector)) for vector in vectors]
+    return encode_images(files, ImageFeatures(DEFAULT_IMAGE_MODEL, 112), [], silent)[0]
+
+
+def _judged(data: Dataset, features: Array, target: int, seed: int) -> tuple[float, float, float]:
+    """Of held-out faces outside the target class: the shares that the judge calls so before and
+    after, and the share that is nearest to its own person's real photograph."""
+    smiles, canvas = data.columns["smile"].to_numpy(int), _canvas(data)
+    is_paired = "person" in data.columns
+    people = data.columns["person"].factorize()[0] if is_paired else np.arange(len(smiles))
+    fit = np.random.default_rng(seed).permutation(people.max() + 1)[people] <= people.max() // 2
+    judge = LogisticRegression(C=0.01, max_iter=500).fit(features[fit], smiles[fit])
+    method = Repaint(target=target, shape=canvas.shape).fit(data.vectors[fit], smiles[fit])
+    rows = np.flatnonzero(~fit & (smiles != target))[:_JUDGED]
+    after = _features(canvas, method.transform(data.vectors[rows]))
+    real = np.flatnonzero(smiles == target if is_paired else ~fit)
+    known = features[real] - features.mean(axis=0)
+    nearest = ((after - features.mean(axis=0)) @ known.T / np.linalg.norm(known, axis=1)).argmax(1)
+    was, still = ((judge.predict(own) != target).mean() for own in (features[rows], after))
+    return was, still, (people[real[nearest]] == people[rows]).mean()
+
+
+def _photographs() -> dict[str, Dataset]:
+    return {
+        "London": load(real_data.folder() / "london-aligned.zip", size=100, colour=True),
+        "GENKI": load(real_data.folder() / "genki-smiles.zip", size=64),
+    }
+
+
+def repainted_photographs() -> Iterator[Figure]:
+    for (name, data), most in zip(_photographs().items(), (0.15, 0.25), strict=True):
+        features = _features(_canvas(data), data.vectors)
+        for target, called in ((0, "smiling"), (1, "neutral")):
+            was, still, same = np.mean([_judged(data, features, target, s) for s in _SEEDS], axis=0)
+            yield Figure(
+                f"{name}, repainted: {called} faces that are still called {called}",
+                f"{still:.1%}, from {was:.1%}; {same:.1%} nearest to the same person",
+                "none" if target else f"at most {most:.0%}; at least 98%",
+                bool(target) or (still <= most and same >= 0.98),
+            )
+
+
+def repainting_speed() -> Iterator[Figure]:
+    london, genki = _photographs().values()
+
+    def moved(data: Dataset, fitted: int, shown: int) -> Array:
+        method = Repaint(shape=_canvas(data).shape)
+        method.fit(data.vectors[:fitted], data.columns["smile"][:fitted])
+        return np.asarray(method.transform(data.vectors[-shown:]))
+
+    def audited() -> None:
+        fresh = Dataset(london.vectors, london.columns)  # which has kept no scores
+        audit(fresh, "smile", LEACE(), group="person")
+
+    gallery, leace = seconds(partial(moved, london, 102, 8)), seconds(audited, 5)
+    yield Figure(
+        "Fitting Repaint on London and a gallery of eight, against one LEACE fit and audit",
+        f"{gallery / leace:.2f} ({gallery:.2f} s against {leace:.1f} s)",
+        "at most 1",
+        gallery <= leace,
+    )
+    shuffled = np.random.default_rng(0).permutation(len(genki.vectors))
+    genki = Dataset(
+        genki.vectors[shuffled], genki.columns.iloc[shuffled].reset_index(), pictures=genki.pictures
+    )
+    few, many = (seconds(partial(moved, genki, count, count), 5) for count in (360, 3600))
+    yield Figure(
+        "Fitting and repainting 3,600 of GENKI's faces, against 360",
+        f"{many / few:.1f} times ({many:.1f} s)",
+        "at most 12",
+        many <= 12 * few,
+    )
+
+
+def _share_left(faces: Dataset, attribute: str, method: Any) -> float:
+    """Of held-out faces' squared distance to the same faces drawn without the attribute."""
+    assert faces.pictures
+    assert faces.pictures.without
+    labels, shares = faces.columns[attribute].to_numpy(), []
+    for seed in _SEEDS:
+        fit, _, test = fit_probe_and_test_rows(len(labels), seed)
+        rows = test[labels[test] == "yes"]
+        truth = np.array([faces.pictures.without(row, attribute) for row in rows])
+        after = method.fit(faces.vectors[fit], labels[fit]).transform(faces.vectors[rows])
+        shares.append(np.square(after - truth).sum() / np.square(faces.vectors[rows] - truth).sum())
+    return float(np.mean(shares))
+
+
+def moved_faces() -> Iterator[Figure]:
+    faces = load("demo:faces")
+    methods = Transport(target="no"), Repaint(target="no", shape=_canvas(faces).shape), LEACE()
+    for attribute in ATTRIBUTES:
+        moved, repainted, erased = (_share_left(faces, attribute, method) for method in methods)
+        yield Figure(
+            f"Drawn faces moved to no {attribute}: the squared distance left",
+            f"Transport {moved:.1%}, Repaint {repainted:.1%}, LEACE {erased:.1%}",
+            "at most 12%" if attribute == "smile" else "none",
+            attribute != "smile" or moved <= 0.12,
+        )

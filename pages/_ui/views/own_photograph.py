@@ -1,0 +1,81 @@
+"""The Images page's view of a photograph that the visitor brings."""
+
+from functools import partial
+from pathlib import Path
+
+import streamlit as st
+from PIL.Image import Image
+
+from erasure.dataset.pictures import data_url
+from erasure.errors import InputError
+from erasure.experiment.studies.images import ImageStudy
+from erasure.experiment.studies.own_photograph import clicked_eyes, known_eyes, opened, own_vector
+from erasure.io.encoders.pixels import Eyes
+from erasure.io.load import InputFile
+from pages._ui import text
+from pages._ui.tab import Tab
+from pages._ui.widgets import gallery
+from pages._ui.widgets.fetching import offer_london
+from pages._ui.widgets.files import upload_box
+
+_SCRIPT = Path(__file__).parents[1] / "widgets" / "eyes.js"
+_PHOTOGRAPH, _OWN_EYES, _THEIR_EYES = "photograph", "own-eyes", "their-eyes"
+
+
+def _eyes(tab: Tab, slot: str, image: Image, title: str) -> Eyes | None:
+    def take() -> None:
+        tab.kept[slot] = st.session_state[slot]["clicked"]
+
+    text.caption(title)
+    component = st.components.v2.component(
+        "eyes",
+        html='<div class="lab-eyes"><img></div>',
+        js=_SCRIPT.read_text("utf-8"),
+        isolate_styles=False,
+    )
+    data = {"url": data_url(image, "JPEG"), "alt": title, "marks": tab.kept.get(slot, [])}
+    component(key=slot, data=data, on_clicked_change=take)
+    return clicked_eyes(tab.kept[slot]) if slot in tab.kept else None
+
+
+def _keep(tab: Tab, files: list[InputFile]) -> None:
+    tab.kept.pop(_OWN_EYES, None)
+    tab.kept[_PHOTOGRAPH] = files[0] if files else None
+
+
+def _show_edits(tab: Tab, study: ImageStudy, file: InputFile) -> None:
+    data = study.result.data
+    image = tab.memo(_PHOTOGRAPH, file, partial(opened, file.contents or b"", file.name))
+    clicked, edited = st.columns([1, 2.6], gap="medium")
+    with clicked:
+        eyes = _eyes(tab, _OWN_EYES, image, "Click the two eyes.")
+    with edited:
+        place, onto = st.container(), known_eyes(data)
+        if eyes and not onto:
+            mean = study.canvas.draw(data.vectors[:1000].mean(axis=0))
+            with st.container(width=220):
+                onto = _eyes(tab, _THEIR_EYES, mean, "Click them in this set's mean picture too.")
+        if eyes and onto:
+            with place:
+                edits = study.every_edit(own_vector(data, study.canvas, image, eyes, onto))
+                gallery.tiles(edits, min(4, len(edits)))
+
+
+def show_own_photograph(tab: Tab, study: ImageStudy) -> None:
+    if study.pictures.without:
+        text.caption("Your photograph needs real faces to borrow from, and these are drawn.")
+        offer_london(tab, "own")
+        return
+    if file := tab.kept.get(_PHOTOGRAPH):
+        try:
+            _show_edits(tab, study, file)
+        except InputError as error:
+            text.error(str(error))
+        st.button(
+            "Take my photograph away", on_click=_keep, args=(tab, []), icon=":material/close:"
+        )
+    elif st.toggle("Use the camera"):
+        upload_box("camera", "Look straight ahead", partial(_keep, tab), st.camera_input, width=420)
+    else:
+        upload_box("photograph", "A face, seen from the front", partial(_keep, tab))
+    text.caption("Your photograph stays in the app's memory. Nothing is fitted on it.")
