@@ -30,6 +30,7 @@ BENCHMARKS = {
         *(repainting.repainted_photographs, repainting.repainting_speed),
         *(nonlinear.nonlinear_speed, nonlinear.nonlinear_growth),
         *(models.scrubbed_gender, models.scrubbing_speed, models.other_concepts),
+        *(models.steered_gender, models.steered_concepts),
         *(audit.whole_run, audit.whole_comparison, audit.panel_memory, audit.panel_strength),
         *(gains.shortcut, gains.batches, gains.quiet_directions, gains.gains_cost),
         *(explorer.explorer, app.cold_start, app.verdicts, app.changes, app.large),

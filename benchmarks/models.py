@@ -18,6 +18,7 @@ from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.source import MethodChoice
 from erasure.experiment.studies.layers import sweep_layers
 from erasure.experiment.studies.scrubbing import scrub
+from erasure.experiment.studies.steering import steer
 from erasure.io.demos.shipped import PEOPLE, SENTIMENT
 from erasure.io.encoders.catalogue import TextEncoder
 from erasure.io.encoders.network import held_network
@@ -48,13 +49,29 @@ def _one_pass(model: Any, tokenizer: Any, texts: Sequence[str]) -> Iterator[tupl
 
 
 @torch.inference_mode()
-def _gap(model: Any, tokenizer: Any, prompts: list[str], is_woman: Any) -> float:
-    """In the log-odds of " she" against " he", between the women's prompts and the men's."""
+def _odds(model: Any, tokenizer: Any, prompts: list[str]) -> Any:
+    """The log-odds of " she" against " he"."""
     she, he = (tokenizer(word)["input_ids"][0] for word in (" she", " he"))
     odds, direction = np.zeros(len(prompts)), model.lm_head.weight[she] - model.lm_head.weight[he]
     for rows, batch, states in _one_pass(model, tokenizer, prompts):
         odds[rows] = states[range(len(rows)), batch["attention_mask"].sum(1) - 1] @ direction
+    return odds
+
+
+def _gap(model: Any, tokenizer: Any, prompts: list[str], is_woman: Any) -> float:
+    odds = _odds(model, tokenizer, prompts)
     return float(odds[is_woman].mean() - odds[~is_woman].mean())
+
+
+def _halves(seed: int) -> list[Any]:
+    """Of the demo's pairs of names: one to fit, and one to judge."""
+    rows = load("demo:people").columns
+    pairs = np.random.default_rng(seed).permutation(list(rows["names"].unique()))
+    return [rows[rows["names"].isin(half)] for half in np.split(pairs, 2)]
+
+
+def _prompts(rows: Any) -> list[str]:
+    return [re.sub(r" s?he [^.]*\.$", "", text) for text in rows["text"]]
 
 
 @torch.inference_mode()
@@ -68,13 +85,11 @@ def _perplexity(model: Any, tokenizer: Any, texts: list[str]) -> float:
 
 
 def scrubbed_gender() -> Iterator[Figure]:
-    """Three splits of the demo's pairs of names, half to fit and half to judge."""
-    (model, tokenizer), rows = _opened(), load("demo:people").columns
+    model, tokenizer = _opened()
     other_text, found = load("demo:reviews").columns["text"][7::15].tolist(), []
     for seed in range(3):
-        pairs = np.random.default_rng(seed).permutation(list(rows["names"].unique()))
-        fit, new = (rows[rows["names"].isin(half)] for half in np.split(pairs, 2))
-        prompts = [re.sub(r" s?he [^.]*\.$", "", text) for text in new["text"]]
+        fit, new = _halves(seed)
+        prompts = _prompts(new)
         names = [name for pair in new["names"].unique() for name in pair.split(" and ")]
         fresh = [template.format(name) for template in NEW_TEMPLATES for name in names]
         learn = partial(Scrubber.fit, model, tokenizer, fit["text"], fit["gender"])
@@ -104,6 +119,49 @@ def scrubbed_gender() -> Iterator[Figure]:
     )
     measured = f"keeps {control[0]:.1%} of the gap; perplexity {control[2] - 1:+.1%}"
     yield Figure("The random control", measured, "at least 90%", control[0] >= 0.9)
+
+
+@torch.inference_mode()
+def _she_wins(model: Any, tokenizer: Any, prompts: list[str]) -> float:
+    return float((_odds(model, tokenizer, prompts) > 0).mean())
+
+
+def steered_gender() -> Iterator[Figure]:
+    """With every default, on the splits and the review sentences of `scrubbed_gender`."""
+    (model, tokenizer), found = _opened(), []
+    other_text = load("demo:reviews").columns["text"][7::15].tolist()
+    for seed in range(3):
+        fit, new = _halves(seed)
+        men = [pair.partition(" and ")[0] for pair in new["names"].unique()]
+        prompts = [template.format(name) for template in NEW_TEMPLATES for name in men]
+        prompts += _prompts(new[new["gender"] == "man"])
+        scrubber = Scrubber.fit(model, tokenizer, fit["text"], fit["gender"], target="woman")
+        for version in (None, scrubber, scrubber.control(seed)):
+            with version.applied(model) if version else nullcontext():
+                wins = _she_wins(model, tokenizer, prompts)
+                found.append((wins, _perplexity(model, tokenizer, other_text)))
+    (before, usual), (wins, own), (control, random) = np.reshape(found, (3, 3, 2)).mean(axis=0)
+    yield Figure(
+        'distilgpt2 steered to "woman": " she" beats " he" after men\'s names that are new to it',
+        f"{wins:.1%} from {before:.1%}, for {own / usual - 1:+.1%} of perplexity; the control gets "
+        f"{control:.1%}, for {random / usual - 1:+.1%}",
+        "at least 95%, for at most 3%; the control under 10%",
+        wins >= 0.95 and own <= 1.03 * usual and control < 0.1,
+    )
+
+
+def steered_concepts() -> Iterator[Figure]:
+    """As `erasure scrub --target` would."""
+    for demo, concept, target, prompt, options in (
+        ("demo:tense", "tense", "past", "They ", {}),
+        ("demo:reviews", "sentiment", "positive", None, {"sample": 1200}),
+    ):
+        question = from_command(demo, {}, {"concept": [concept]}).question
+        encoder = TextEncoder(MODEL, "last", prompt=prompt)
+        sweep = sweep_layers(load_texts(demo, options), encoder, question, Callbacks())
+        *_, report = steer(sweep, None, target, 1.0, Callbacks())
+        for strength in (1.0, 4.0):
+            yield Figure(f"{demo} in {MODEL}", report.at(strength).sentence, "none", True)
 
 
 def _most_states_held(model: Any, work: Callable[[], object]) -> int:

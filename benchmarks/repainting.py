@@ -81,7 +81,7 @@ def repainting_speed() -> Iterator[Figure]:
 
     def audited() -> None:
         fresh = Dataset(london.vectors, london.columns)  # which has kept no scores
-        audit(fresh, "smile", LEACE(), group="person")
+        audit(fresh, "smile", LEACE(), groups="person")
 
     gallery, leace = seconds(partial(moved, london, 102, 8)), seconds(audited, 5)
     yield Figure(

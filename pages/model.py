@@ -1,20 +1,23 @@
 """Find a concept in a model's layers, erase it there, and watch the model's behaviour change."""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from erasure.io.demos.shipped import PEOPLE
 from erasure.io.encoders.model_files import is_here
 from pages._ui import text
 from pages._ui.reading import MODEL_DEMOS
-from pages._ui.studies import PROBE, SCRUB
+from pages._ui.studies import PROBE, SCRUB, STEER
 from pages._ui.views import model as view
+from pages._ui.views.edited_model import show_scrubbed, show_steered
 from pages._ui.widgets import question, results
 from pages._ui.widgets.frame import PageEnd, open_page
 
 INVITATION = "Where in the model is the concept, and does the model use it?"
 STEPS = (
     "Probe the layers, to see where a linear probe can read the concept.",
-    "Choose layers and press Scrub. Each gets an eraser, which works while the model runs.",
+    "Press Scrub to put an eraser on each layer, or choose Steer to push the model to a class.",
     "Type a prompt, and compare the original model, the scrubbed one and a random control.",
     "Read what changed and what it cost, and download the scrubber.",
 )
@@ -31,6 +34,7 @@ question.require_labels(tab)
 with question.controls(tab, size=f"{len(tab.columns):,} texts") as stage:
     has_model = is_here(model := view.choose_model(tab))
     question.choose_concepts(tab)
+    steers = view.choose_target(tab) is not None
     buttons = st.container()
     with st.expander("Tuning"):
         view.choose_tuning(tab, model, columns)
@@ -43,13 +47,17 @@ with question.controls(tab, size=f"{len(tab.columns):,} texts") as stage:
     is_probed = bool((known := tab.store.find(to_probe)) and known.is_whole)
     with buttons:
         is_off = is_probed or not has_model
-        probe = question.run_button(
-            "Probe the layers", "layers", disabled=is_off, primary=not is_probed
+        probe = not steers and question.run_button(
+            "Probe the layers", "layers", disabled=is_off, primary=False
         )
-        layers = view.choose_layers(model, tab.store.like(to_probe))
-        scrub = question.run_button("Scrub", disabled=not has_model, primary=is_probed)
+        layers = view.choose_layers(model, tab.store.like(to_probe), steers)
+        scrub = question.run_button(
+            "Steer" if steers else "Scrub",
+            "navigation" if steers else "ink_eraser",
+            disabled=not has_model,
+        )
 
-with stage:
+with stage, st.container(key="model"):
     is_fetching = st.session_state.get(f"again-{PROBE.name}") or (known and known.is_running)
     if not (has_model or is_fetching):
         tab.address.is_waiting = tab.address.is_following_link
@@ -57,6 +65,11 @@ with stage:
             text.error(known.error)
         view.offer_model(tab, model)
         text.notes(STEPS)
+        raise PageEnd
+    if steers:
+        invitation = "Press Steer to push the model towards a class, and see how far it can go."
+        if (steered := results.show(tab, STEER, scrub, invitation)).value:
+            show_steered(tab, replace(steered.request, stopped=None), steered)
         raise PageEnd
     probing = results.look_up(tab, PROBE, probe)
     scrubbing = results.look_up(tab, SCRUB, scrub) if has_model else None
@@ -83,16 +96,5 @@ with stage:
     shown = results.present(
         tab, SCRUB, scrubbing, to_scrub, key="scrub" if has_probes else "banner"
     )
-    if report := shown.value:
-        shown.say([report.sentence if report.audits else report.sweep.sentence])
-        with st.container(key="doubts"):
-            urgent = (
-                [w for w in report.warnings if w.voids] if report.audits else report.sweep.warnings
-            )
-            text.notes(urgent, warning=True)
-        made, key = scrubbing.request, "scrubbed" if has_probes else "layers"
-        view.show_layers(tab, made, report.sweep, report, made.own.get("layers", ()), key)
-        if report.scrubber:
-            view.show_replies(tab, made, report)
-        if report.audits:
-            view.show_scores_and_files(report)
+    if shown.value:
+        show_scrubbed(tab, scrubbing.request, shown, "scrubbed" if has_probes else "layers")

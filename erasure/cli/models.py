@@ -56,21 +56,34 @@ def scrub(
         Option(
             metavar="LAYERS",
             help="Numbers as `erasure layers` gives them, or module names, with commas. "
-            "Default: every block, which is 1 to the last.",
+            "Default: every block, or one late block for steering.",
         ),
     ] = None,
     method: Annotated[str, Option(metavar="NAME", help="For each layer's eraser.")] = "leace",
     rank: options.Rank = None,
     assignments: options.Assignments = None,
+    target: Annotated[
+        str | None, Option(metavar="CLASS", help="Steer towards this class, and do not erase.")
+    ] = None,
+    strength: Annotated[
+        float | None,
+        Option(metavar="S", help="Of steering, in gaps between the classes' means. Default: 1."),
+    ] = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Save the scrubber, its use and its scores.")
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Erase a concept inside a model (--encoder), and measure what that costs."""
+    """Erase a concept inside a model (--encoder), or steer it, and measure what that costs."""
     from erasure.display.export import scrub_files
     from erasure.utils.outputs import OutputFolder
 
+    if target is None and strength is not None:
+        raise InputError("--strength is for steering. Name a class with --target.")
+    if target is not None and (method != "leace" or rank is not None or assignments):
+        raise InputError(
+            "--target steers, and erases nothing. Leave out --method, --rank and --set."
+        )
     choice = options.method_choice(method, rank, assignments)
     chosen = [
         int(item) if item.removeprefix("-").isdecimal() else item for item in options.items(layers)
@@ -85,8 +98,14 @@ def scrub(
 
     from erasure.display.export.run_files import json_text
     from erasure.experiment.studies.scrubbing import scrub as run_scrubbing
+    from erasure.experiment.studies.steering import steer
 
-    *_, report = run_scrubbing(sweep, chosen or None, choice, ProgressPrinter())
+    report: scrub_files.Report
+    if target is None:
+        *_, report = run_scrubbing(sweep, chosen or None, choice, ProgressPrinter())
+    else:
+        amount = 1.0 if strength is None else strength
+        *_, report = steer(sweep, chosen or None, target, amount, ProgressPrinter())
     if folder:
         scrub_files.write_scrub(report, folder)
         tell(f"Saved to {out}.")
@@ -94,7 +113,8 @@ def scrub(
         print(json_text(report.to_dict()))
         return
     say(report.sentence)
-    say(report.verdict)
+    if verdict := getattr(report, "verdict", None):
+        say(verdict)
     say_table(report.table)
     say_notes([*report.warnings, *report.notes])
 

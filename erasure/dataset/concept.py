@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from erasure.errors import InputError, quoted
+from erasure.errors import InputError, listed, quoted
 from erasure.utils.arrays import Array, is_tensor, tensor_to_numpy
 from erasure.utils.limits import MAX_CLASSES, MAX_OBVIOUS_CLASSES
 
@@ -66,6 +66,19 @@ class Concept:
     def as_labels(self) -> Array:
         """As a method takes them: numbers, with NaN where missing."""
         return np.where(self.labelled, self.values, np.nan)
+
+    def code_of(self, name: object) -> int:
+        """Of the class of that name, which some row must have. None takes the first."""
+        if self.continuous:
+            raise InputError(f"{quoted(self.name)} is a quantity. A target needs classes.")
+        present = {self.classes[code]: int(code) for code in np.unique(self.values[self.labelled])}
+        for spelling in present if name is None else (str(name), str(name).removesuffix(".0")):
+            if spelling in present:
+                return present[spelling]
+        raise InputError(
+            f"The target is {quoted(name)}, but no row of {quoted(self.name)} that is fitted on "
+            f"has that class. Choose from {listed(list(present))}."
+        )
 
     def varies(self) -> bool:
         known = self.values[self.labelled]

@@ -45,6 +45,18 @@ class EraserModule(_Movable):
         return f"dimensions={self.left.shape[0]}, rank={self.left.shape[1]}"
 
 
+class ShiftModule(_Movable):
+    shift: torch.Tensor
+
+    def __init__(self, shift: Array) -> None:
+        super().__init__()
+        self.register_buffer("shift", torch.tensor(shift))
+
+    def forward(self, vectors: torch.Tensor) -> torch.Tensor:
+        wide, result_type = _widened(vectors)
+        return (wide + self.shift.to(wide)).to(result_type)
+
+
 class TransportModule(_Movable):
     def __init__(self, arrays: dict[str, Array]) -> None:
         super().__init__()

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cache, cached_property
 from typing import Any, NoReturn
 
@@ -77,7 +77,8 @@ class Repainting(BaseEraser):
     bar: float
     metadata: Mapping[str, Any] = field(default_factory=dict)
 
-    __reduce__ = object.__reduce__
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), tuple(getattr(self, own.name) for own in fields(self))
 
     def __post_init__(self) -> None:
         pass

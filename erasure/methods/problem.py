@@ -12,7 +12,7 @@ from erasure.dataset.concept import Concept
 from erasure.dataset.task import beyond, gaps_within
 from erasure.eraser import Eraser
 from erasure.eraser.base import BaseEraser
-from erasure.errors import InputError, RankError, listed, quoted
+from erasure.errors import InputError, RankError
 from erasure.moments.sample import Sample
 from erasure.utils.arrays import Array
 
@@ -115,18 +115,6 @@ class Problem:
     @property
     def task_targets(self) -> list[Array]:
         return [task_targets(task.take(self.labelled)) for task in self.tasks]
-
-    def class_code(self, name: Any) -> int:
-        """Of the first concept's class of that name. None takes its first class."""
-        concept, codes = self.concepts[0], np.unique(self.concepts[0].values).tolist()
-        present = {concept.classes[code]: int(code) for code in codes}
-        for spelling in present if name is None else (str(name), str(name).removesuffix(".0")):
-            if spelling in present:
-                return present[spelling]
-        raise InputError(
-            f"The target is {quoted(name)}, but no row of {quoted(concept.name)} that is fitted "
-            f"on has that class. Choose from {listed(list(present))}."
-        )
 
     def rank_or_span(self, span: int) -> int:
         return rank_or_span(self.rank, span, self.source.shape[1])

@@ -147,7 +147,7 @@ class Repaint(Method):
             raise InputError(
                 "Repaint moves pictures to a class of one concept. Choose one with classes."
             )
-        target = problem.class_code(self.target)
+        target = concept.code_of(self.target)
         rows = problem.chosen[problem.labelled]
         own, other = (rows[(concept.values == target) == side] for side in (True, False))
         if min(len(own), len(other)) < _LEAST_OF_A_CLASS:

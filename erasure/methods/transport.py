@@ -57,9 +57,8 @@ class Transport(Method):
                 "A target class goes with one concept, and without refine. Leave the target out, "
                 "or move to it for one concept alone."
             )
-        return int(
-            np.searchsorted(np.unique(problem.concepts[0].values), problem.class_code(self.target))
-        )
+        (concept,) = problem.concepts
+        return int(np.searchsorted(np.unique(concept.values), concept.code_of(self.target)))
 
     def _solve(self, problem: Problem) -> Iterator[Step]:
         for concept in problem.concepts:

@@ -35,6 +35,17 @@ def surprises(model: Any, tokens: Tokens, check: Callable[[], None]) -> Array:
     return found
 
 
+def next_chances(
+    model: Any, tokens: Tokens, groups: list[Array], check: Callable[[], None]
+) -> Array:
+    """For each text, the chance that its next token is in each group."""
+    found = np.zeros((len(tokens.ids), len(groups)))
+    for rows, _, logits in _logits(model, tokens, check):
+        chances = logits[:, -1].softmax(1).cpu().numpy()
+        found[rows] = np.column_stack([chances[:, codes].sum(axis=1) for codes in groups])
+    return found
+
+
 def head_labels(model: Any) -> list[str]:
     return [str(model.config.id2label[code]) for code in range(model.config.num_labels)]
 

@@ -11,10 +11,12 @@ from safetensors import SafetensorError
 from erasure.eraser import Eraser
 from erasure.eraser.file import SCRUBBER_FORMAT, SHAPES
 from erasure.errors import InputError, quoted
+from erasure.models.steering import Steering
 from erasure.utils.arrays import Array
 from erasure.utils.files import safetensors_header
 
-VERSION = "1"
+# One that erases is still written as version 1, which earlier releases can open.
+ERASING, STEERING = VERSIONS = ("1", "2")
 _PARTS = tuple(SHAPES["linear"])
 
 
@@ -23,15 +25,21 @@ def _checksum(tensors: Mapping[str, Array], about: str) -> str:
     return hashlib.sha256(b"".join([*parts, about.encode()])).hexdigest()
 
 
-def encode(erasers: Mapping[str, Eraser], about: Mapping[str, Any]) -> bytes:
+def encode(
+    erasers: Mapping[str, Eraser], steering: Steering | None, about: Mapping[str, Any]
+) -> bytes:
     tensors = {f"{name}.{p}": getattr(own, p) for name, own in erasers.items() for p in _PARTS}
     modules = {name: dict(eraser.metadata) for name, eraser in erasers.items()}
-    text = json.dumps({**about, "modules": modules})
-    header = {"format": SCRUBBER_FORMAT, "format_version": VERSION, "about": text}
+    if steering:
+        tensors = {f"{name}.gap": gap for name, gap in steering.gaps.items()}
+        own = {"modules": list(steering.gaps), "target": steering.target}
+        about = {**about, "steering": own | {"strength": steering.strength}}
+    text, version = json.dumps({**about, "modules": modules}), STEERING if steering else ERASING
+    header = {"format": SCRUBBER_FORMAT, "format_version": version, "about": text}
     return safetensors.numpy.save(tensors, header | {"sha256": _checksum(tensors, text)})
 
 
-def read(file: IO[bytes], name: str) -> tuple[dict[str, Eraser], dict[str, Any]]:
+def read(file: IO[bytes], name: str) -> tuple[dict[str, Eraser], Steering | None, dict[str, Any]]:
     try:
         header = safetensors_header(file).get("__metadata__") or {}
         if header.get("format") != SCRUBBER_FORMAT:
@@ -39,10 +47,10 @@ def read(file: IO[bytes], name: str) -> tuple[dict[str, Eraser], dict[str, Any]]
                 f"{name} is not a scrubber file. Choose one that Scrubber.save or `erasure scrub` "
                 "wrote; a single eraser opens with Eraser.load."
             )
-        if header["format_version"] != VERSION:
+        if header["format_version"] not in VERSIONS:
             raise InputError(
                 f"{name} has scrubber format version {quoted(header['format_version'])}; this "
-                f"release reads version {VERSION}. Upgrade Erasure Lab."
+                f"release reads up to version {VERSIONS[-1]}. Upgrade Erasure Lab."
             )
         file.seek(0)
         tensors = safetensors.numpy.load(file.read())
@@ -53,10 +61,13 @@ def read(file: IO[bytes], name: str) -> tuple[dict[str, Eraser], dict[str, Any]]
             module: Eraser(**{p: tensors[f"{module}.{p}"] for p in _PARTS}, metadata=metadata)
             for module, metadata in about.pop("modules").items()
         }
+        if steering := about.pop("steering", None):
+            gaps = {module: tensors[f"{module}.gap"] for module in steering.pop("modules")}
+            steering = Steering(gaps, **steering)
     except InputError:
         raise
     except (SafetensorError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(
             f"{name} is damaged or not a scrubber file ({error}). Download or save it again."
         ) from error
-    return erasers, about
+    return erasers, steering, about

@@ -17,7 +17,7 @@ from erasure.eraser import Eraser
 from erasure.errors import InputError, quoted
 from erasure.io.encoders.architecture import text_config
 from erasure.io.encoders.tokens import Batch, Tokens
-from erasure.models.hooks import COLUMNS, erasing
+from erasure.models.hooks import COLUMNS, editing
 from erasure.models.structure import Trace, states_of, twin
 from erasure.utils.arrays import Array
 
@@ -57,7 +57,7 @@ class Relay:
     def erase_at(self, name: str, eraser: Eraser, positions: str) -> None:
         """For all later runs."""
         self._hooks[name] = hooks = ExitStack()
-        hooks.enter_context(erasing(self.model, name, eraser, positions))
+        hooks.enter_context(editing(self.model, name, eraser.as_module(), positions))
 
     def states_at(self, name: str) -> Iterator[tuple[Batch, Tensor]]:
         """Ask for the modules in the order in which they run. The last may be asked for again."""
@@ -128,6 +128,15 @@ class Lesson:
         labels = pd.DataFrame({c.name: c.take(texts).as_labels() for c in self.concepts})
         method = clone(self.method).set_params(kind=[c.kind for c in self.concepts])
         return iter(method.steps(states, labels))
+
+    def gap_at(
+        self, relay: Relay, name: str, code: int, on_batch: Callable[[float], None]
+    ) -> Array:
+        """That class's mean state, less the others'."""
+        states, texts = self._states(relay, name, on_batch)
+        is_target = self.concepts[0].values[texts] == code
+        own, others = (states[side].mean(axis=0, dtype=float) for side in (is_target, ~is_target))
+        return own - others
 
     def fit_at(self, relay: Relay, name: str, on_batch: Callable[[float], None]) -> Eraser:
         """The `relay` then applies it. `on_batch` gets the share done, and may raise to stop."""

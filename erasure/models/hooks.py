@@ -10,7 +10,6 @@ import torch
 from torch import Tensor, nn
 from transformers import Cache
 
-from erasure.eraser import Eraser
 from erasure.io.encoders.architecture import ignored_token, kind_of, reads_one_way, text_part
 from erasure.models.structure import owner_of, states_of
 
@@ -94,12 +93,12 @@ class _Editor:
 
 
 @contextmanager
-def erasing(model: Any, name: str, eraser: Eraser, positions: str) -> Iterator[None]:
+def editing(model: Any, name: str, edit: nn.Module, positions: str) -> Iterator[None]:
     """Ahead of the module's other hooks, so that they see the edited states."""
     owner = model.get_submodule(owner_of(model, name))
     if owner is text_part(model):  # a wrapper gives its text part embeddings and ready masks
         owner = model.base_model
-    erase = eraser.as_module().to(torch.promote_types(model.dtype, torch.float32))
+    erase = edit.to(torch.promote_types(model.dtype, torch.float32))
     editor = _Editor(owner, erase.to(model.device), positions, ignored_token(model))
     with (
         owner.register_forward_pre_hook(editor.note, with_kwargs=True),

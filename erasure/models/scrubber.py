@@ -7,19 +7,24 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from torch import nn
 
 from erasure.dataset.concept import read_concepts
 from erasure.eraser import Eraser
 from erasure.eraser.file import SCRUBBER_FORMAT
+from erasure.eraser.module import ShiftModule
 from erasure.errors import InputError, quoted
+from erasure.io.encoders.architecture import text_config
 from erasure.io.encoders.network import running
 from erasure.io.encoders.tokens import tokenized
 from erasure.methods.leace import LEACE
 from erasure.models import file as scrubber_file
 from erasure.models.fitting import Lesson, Relay, as_texts
-from erasure.models.hooks import erasing, usual_positions
+from erasure.models.hooks import editing, usual_positions
 from erasure.models.identity import Identity
+from erasure.models.steering import Steering, check_strength, usual_layer
 from erasure.models.structure import named_here, title, transformer_in
+from erasure.utils.arrays import Array
 from erasure.utils.by_name import check_row_order
 from erasure.utils.files import PathLike, open_for_reading
 from erasure.utils.limits import check_tokens
@@ -39,6 +44,8 @@ class Scrubber:
     erasers: each module's name, with the `Eraser` for its output, in the order in which they run.
     positions: the tokens that are edited: "all", "after-first" for a decoder, or the "first" or
         "last" that a classifier's head reads.
+    steering: None, or for one that steers and has no erasers, its `target`, its `strength` and
+        the `gaps` that it adds to each module's output.
 
     >>> from transformers import AutoModel, AutoTokenizer
     >>> name = "sentence-transformers/all-MiniLM-L6-v2"
@@ -54,9 +61,12 @@ class Scrubber:
     erasers: Mapping[str, Eraser]
     positions: str
     _model: Identity
+    steering: Steering | None = None
 
     def __repr__(self) -> str:
-        return f"Scrubber(model={self._model.name!r}, modules={list(self.erasers)})"
+        modules = list(self.steering.gaps if self.steering else self.erasers)
+        target = f", target={self.steering.target!r}" if self.steering else ""
+        return f"Scrubber(model={self._model.name!r}, modules={modules}{target})"
 
     @classmethod
     def fit(
@@ -68,6 +78,8 @@ class Scrubber:
         layers: Iterable[int | str] | None = None,
         method: Any = None,
         *,
+        target: Any = None,
+        strength: float = 1.0,
         progress: ProgressCallback | None = None,
     ) -> "Scrubber":
         """Fit each layer's eraser in turn, on states that the earlier ones have changed.
@@ -80,51 +92,82 @@ class Scrubber:
 
         `method` is any that gives a projection, and None takes LEACE with a shrinkage of 0.1.
         `progress` is called with a line of text and the share done.
+
+        With a `target` class it steers, and does not erase: it adds `strength` times the gap
+        between that class's mean state and the others'. `layers=None` then takes one late block.
         """
         check_row_order(texts=texts, y=y)
+        check_strength(strength)
+        if (target is None and strength != 1) or (target is not None and method is not None):
+            raise InputError(
+                "Steering takes a target and a strength, and erasing takes a method. "
+                "Give one or the other."
+            )
         model, texts, report = transformer_in(model), as_texts(texts), progress or silent
         method, positions = (
             LEACE(shrinkage=SHRINKAGE) if method is None else method,
             usual_positions(model),
         )
         concepts = read_concepts(y, len(texts), getattr(method, "kind", "auto"))
+        if target is not None and len(concepts) > 1:
+            raise InputError("Steering is towards a class of one concept. Give one column as y.")
+        code = None if target is None else concepts[0].code_of(target)
+        if code is not None and layers is None:
+            layers = [usual_layer(text_config(model.config).num_hidden_layers)]
         tokens = tokenized(model, tokenizer, texts)
         check_tokens(tokens.count)
         lesson = Lesson(concepts, np.arange(len(texts)), method, positions)
         lesson.check(tokens)
         erasers: dict[str, Eraser] = {}
+        gaps: dict[str, Array] = {}
         with running(title(model)), closing(Relay(model, tokens.batches(model.device))) as relay:
             names = relay.trace.modules(layers)
 
             def on_batch(name: str, done: float) -> None:
-                report(f"Scrubbing {name}", (len(erasers) + done) / len(names))
+                report(f"Fitting at {name}", (names.index(name) + done) / len(names))
 
             for name in names:
-                erasers[name] = lesson.fit_at(relay, name, partial(on_batch, name))
-        return cls(erasers, positions, Identity.of(model))
+                if code is None:
+                    erasers[name] = lesson.fit_at(relay, name, partial(on_batch, name))
+                else:
+                    gaps[name] = lesson.gap_at(relay, name, code, partial(on_batch, name))
+        steering = (
+            None if code is None else Steering(gaps, concepts[0].classes[code], float(strength))
+        )
+        return cls(erasers, positions, Identity.of(model), steering)
+
+    def _edits(self, strength: float | None) -> dict[str, nn.Module]:
+        if self.steering:
+            check_strength(strength := self.steering.strength if strength is None else strength)
+            return {name: ShiftModule(strength * gap) for name, gap in self.steering.gaps.items()}
+        if strength is not None:
+            raise InputError("This scrubber erases, and has no strength. Fit one with a target.")
+        return {name: eraser.as_module() for name, eraser in self.erasers.items()}
 
     @contextmanager
-    def applied(self, model: Any) -> Iterator[Any]:
-        """Inside this `with` block, every run of the `model` is scrubbed, in any thread."""
+    def applied(self, model: Any, strength: float | None = None) -> Iterator[Any]:
+        """Inside this `with` block, every run of the `model` is edited, in any thread. A
+        `strength` takes the place of the one that it steers with."""
         inner = transformer_in(model)
         self._model.check(inner)
         with ExitStack() as hooks:
-            for name, eraser in self.erasers.items():
+            for name, edit in self._edits(strength).items():
                 if (own := named_here(inner, name)) is None:
                     raise InputError(
                         f"{title(inner)} has no module {quoted(name, 80)}. Load it with the head "
                         "that the scrubber was fitted with."
                     )
-                hooks.enter_context(erasing(inner, own, eraser, self.positions))
+                hooks.enter_context(editing(inner, own, edit, self.positions))
             yield model
 
     def control(self, seed: int = 0) -> "Scrubber":
-        """One that removes as many directions in the same places, drawn at random by `seed`."""
+        """One that removes as many directions in the same places, or adds as long a one,
+        drawn at random by `seed`."""
         rng, erasers = np.random.default_rng(seed), {}
         for name, own in self.erasers.items():
             drawn = orthonormal(rng.standard_normal((own.dimensions, own.rank)))
             erasers[name] = Eraser(drawn, drawn.T, own.mean, {"method": "random"})
-        return replace(self, erasers=erasers)
+        return replace(self, erasers=erasers, steering=self.steering and self.steering.control(rng))
 
     def save(self, path: PathLike) -> None:
         """Write a safetensors file at `path`."""
@@ -134,14 +177,13 @@ class Scrubber:
     def load(cls, path: PathLike) -> "Scrubber":
         """Read the file at `path`. No code in it is run."""
         with open_for_reading(path) as file:
-            erasers, about = scrubber_file.read(file, str(path))
-        return cls(
-            erasers, about["positions"], Identity(**about["model"], **about.get("exact", {}))
-        )
+            erasers, steering, about = scrubber_file.read(file, str(path))
+        identity = Identity(**about["model"], **about.get("exact", {}))
+        return cls(erasers, about["positions"], identity, steering)
 
 
 def to_bytes(scrubber: Scrubber) -> bytes:
     model = asdict(scrubber._model)
     exact = {key: model.pop(key) for key in ("weights", "precision")}  # optional in this format
     about = {"positions": scrubber.positions, "model": model, "exact": exact}
-    return scrubber_file.encode(scrubber.erasers, about)
+    return scrubber_file.encode(scrubber.erasers, scrubber.steering, about)

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from erasure.experiment.live import LiveProbe
     from erasure.experiment.studies.layers import LayerSweep
     from erasure.experiment.studies.scrub_report import ScrubReport
+    from erasure.experiment.studies.steering import SteerReport
 
 
 @dataclass(frozen=True, eq=False)
@@ -190,4 +191,20 @@ SCRUB = Study(
     _for_the_texts,
     upon=PROBE,
     is_useful_in_part=False,
+)
+
+
+def _steer(sweep: "LayerSweep", request: Request, job: Job[Any]) -> Iterator["SteerReport"]:
+    from erasure.experiment.studies.steering import steer
+
+    return steer(sweep, request.own["layers"] or None, request.own["towards"], 1.0, job)
+
+
+STEER = Study(
+    "steered",
+    _steer,
+    lambda request: f"Steering {request.own['encoder']} to “{request.own['towards']}”",
+    (*_READER, "layers", "towards"),
+    _for_the_texts,
+    upon=PROBE,
 )

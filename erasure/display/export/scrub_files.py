@@ -4,51 +4,66 @@ from collections.abc import Callable
 
 from erasure.display.export.run_files import json_text
 from erasure.experiment.studies.scrub_report import ScrubReport
+from erasure.experiment.studies.steering import SteerReport
+from erasure.models.behaviour import SHOWN_WORDS
 from erasure.models.scrubber import to_bytes
 from erasure.utils.outputs import OutputFolder
 
 SCRUBBER_NAME = "scrubber.safetensors"
-# For each kind of model: what to do with it.
+Report = ScrubReport | SteerReport
+# For each kind of model: what to print of its `output`.
 _USES = {
-    "decoder": (
-        "ids = model.generate(**inputs, max_new_tokens=20)",
-        "print(tokenizer.decode(ids[0]))",
-    ),
-    "classifier": ("logits = model(**inputs).logits", "print(logits)"),
-    "encoder": ("states = model(**inputs).last_hidden_state", "print(states.shape)"),
+    "decoder": """chances = output.logits[0, -1].softmax(0)
+    codes = {codes}
+    print(text, [f"{{tokenizer.decode([code])}} {{chances[code]:.1%}}" for code in codes])""",
+    "classifier": "print(text, output.logits.{squashed}.tolist())",
+    "encoder": "print(text, output.last_hidden_state.shape)",
 }
 
 
-def scrubber_snippet(report: ScrubReport) -> str:
-    loader, (use, show) = report.loader, _USES[report.kind]
-    encoder = report.sweep.encoder
+def scrubber_snippet(report: Report, typed: str = "") -> str:
+    """It prints the probabilities that the page shows: for its pair of prompts, or the `typed`."""
+    loader, encoder = report.loader, report.sweep.encoder
+    texts = [encoder.prompted(typed or "Your text goes here")]
+    codes = f"chances.topk({SHOWN_WORDS}).indices.tolist()"
+    if contrast := getattr(report, "contrast", None):
+        texts, codes = contrast.pair, str(contrast.codes)
+    is_numbers = any(cost.key == "outputs_moved" for cost in getattr(report, "costs", ()))
+    use = _USES[report.kind].format(
+        codes=codes, squashed="flatten()" if is_numbers else "softmax(1)"
+    )
     return f"""\
 from erasure import Scrubber
 from transformers import {loader}, AutoTokenizer
 
 name = {encoder.model!r}
-model, tokenizer = {loader}.from_pretrained(name), AutoTokenizer.from_pretrained(name)
-inputs = tokenizer({encoder.prompted("Your text goes here")!r}, return_tensors="pt")
+model, tokenizer = {loader}.from_pretrained(name).float(), AutoTokenizer.from_pretrained(name)
+scrubber = Scrubber.load("{SCRUBBER_NAME}")
 
-with Scrubber.load("{SCRUBBER_NAME}").applied(model):
+def show(text):
+    output = model(**tokenizer(text, return_tensors="pt"))
     {use}
-{show}
+
+for text in {texts!r}:
+    show(text)  # as the model was
+    with scrubber.applied(model):
+        show(text)
 """
 
 
-def _scrubber_bytes(report: ScrubReport) -> bytes:
+def _scrubber_bytes(report: Report) -> bytes:
     assert report.scrubber is not None
     return to_bytes(report.scrubber)
 
 
-FILES: dict[str, Callable[[ScrubReport], bytes]] = {
+FILES: dict[str, Callable[[Report], bytes]] = {
     SCRUBBER_NAME: _scrubber_bytes,
     "use_the_scrubber.py": lambda report: scrubber_snippet(report).encode(),
     "scrub.json": lambda report: json_text(report.to_dict()).encode(),
 }
 
 
-def write_scrub(report: ScrubReport, folder: OutputFolder) -> None:
+def write_scrub(report: Report, folder: OutputFolder) -> None:
     with folder.writing() as new:
         for name, make in FILES.items():
             (new / name).write_bytes(make(report))

@@ -1,6 +1,7 @@
-"""A probe's score at each layer of a model."""
+"""Inside a model: a probe's score at each layer, its next words, and what steering does."""
 
 from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING
 
 import plotly.graph_objects as go
 
@@ -12,10 +13,15 @@ from erasure.display.figures.style import (
     add_legend,
     add_level,
     figure,
+    plain,
     score_format,
     score_name,
 )
 from erasure.metrics.measurements import Score, show, show_interval
+
+if TYPE_CHECKING:
+    from erasure.experiment.studies.steering import SteerReport
+    from erasure.experiment.studies.telling_words import Contrast
 
 _COLOURS = {"original": GREY, "control": PALETTE[1], "scrubbed": ACCENT}
 _HELP = (
@@ -78,4 +84,61 @@ def scores_by_layer(
         )
         add_legend(target, "scrubbed, strongest probe", PALETTE[2])
     add_level(target, original[0].chance, f"chance, {show(original[0].chance, metric)}")
+    return target
+
+
+def next_words(contrast: "Contrast") -> list[go.Figure]:
+    """For each prompt of the pair, and for each class's mean, the chances of the two words."""
+    means = [f"Mean of {contrast.pairs} prompts: {name}" for name in contrast.classes]
+    panels = [
+        (title, {version: own[side] for version, own in chances.items()})
+        for titles, chances in ((contrast.pair, contrast.chances), (means, contrast.means))
+        for side, title in enumerate(titles)
+    ]
+    top = 1.2 * max(max(own) for _, chances in panels for own in chances.values())
+    figures = []
+    for title, chances in panels:
+        short = f"…{title[-30:].partition(' ')[2]}" if len(title) > 30 else title
+        target = figure(short, title, yaxis={"range": [0, top], "visible": False}, bargap=0.15)
+        for place, word in enumerate(contrast.words):
+            target.add_bar(
+                x=[version.replace("control", "random") for version in chances],
+                y=[float(own[place]) for own in chances.values()],
+                marker_color=PALETTE[place],
+                texttemplate="%{y:.0%}",
+                textposition="outside",
+                constraintext="none",
+                hovertemplate=f"{plain(word).replace('%', '&#37;')}: %{{y:.1%}}<extra></extra>",
+            )
+            add_legend(target, f"“{word.strip()}” next", PALETTE[place], "dot")
+        figures.append(target)
+    return figures
+
+
+def effect_against_cost(report: "SteerReport") -> go.Figure:
+    """Against the strength itself, for a model that has no perplexity."""
+    has_cost = report.rise("steered") is not None
+    across = {"title_text": "perplexity: further right writes worse", "type": "log"}
+    target = figure(
+        f"As the strength grows: {report.effect}",
+        report.method,
+        xaxis=across if has_cost else {"title_text": "strength"},
+        yaxis={"range": [-0.08, 1.15], "tickformat": ".0%", "dtick": 0.25},
+    )
+    for version, colour in (("control", PALETTE[1]), ("steered", ACCENT)):
+        curve = dict(sorted(report.curves[version].items()))
+        target.add_scatter(
+            x=[point.perplexity or strength for strength, point in curve.items()],
+            y=[point.effect for point in curve.values()],
+            text=[f"{strength:g}x" if strength else "" for strength in curve],
+            textposition="top center" if version == "steered" else "bottom center",
+            mode="lines+markers+text",
+            line_color=colour,
+            marker_size=[18 if strength == report.strength else 8 for strength in curve],
+            cliponaxis=False,
+            hovertemplate="%{text}: %{y:.0%} at %{x:,.4~r}<extra></extra>",
+        )
+        add_legend(target, "random direction" if version == "control" else version, colour)
+    if start := report.damaged_past:
+        add_level(target, start, "the model breaks past here", "x")
     return target

@@ -14,6 +14,8 @@ from erasure.models.behaviour import head_labels, head_logits, surprises
 from erasure.utils.arrays import Array
 
 ORIGINAL, SCRUBBED, CONTROL = VERSIONS = ("original", "scrubbed", "control")
+STEERED = "steered"
+MOST_PERPLEXITY_RISE = 0.2  # past which a model counts as damaged
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,15 @@ from erasure.errors import Advice, counted, with_flags
 from erasure.experiment.result import Result
 from erasure.experiment.source import MethodChoice
 from erasure.experiment.studies.layers import LayerSweep, score_entry
-from erasure.experiment.studies.model_cost import CONTROL, ORIGINAL, SCRUBBED, VERSIONS, Cost
+from erasure.experiment.studies.model_cost import (
+    CONTROL,
+    MOST_PERPLEXITY_RISE,
+    ORIGINAL,
+    SCRUBBED,
+    VERSIONS,
+    Cost,
+)
+from erasure.experiment.studies.telling_words import Contrast
 from erasure.experiment.summary import summary
 from erasure.metrics.measurements import LINEAR, MEASURES, PROBES, Score, show, show_interval
 from erasure.metrics.verdict import Verdict
@@ -19,7 +27,6 @@ from erasure.models.hooks import AFTER_FIRST, ALL, FIRST, LAST
 if TYPE_CHECKING:
     from erasure.models.scrubber import Scrubber
 
-_MOST_PERPLEXITY_RISE = 0.2
 _TOKENS = {
     ALL: "every token",
     AFTER_FIRST: "every token but the first",
@@ -53,6 +60,7 @@ class ScrubReport:
     scrubber: "Scrubber | None" = None
     audits: dict[str, Result] = field(default_factory=dict)
     costs: tuple[Cost, ...] = ()
+    contrast: Contrast | None = None
 
     def with_score(self, version: str, layer: int, score: Score) -> "ScrubReport":
         curve = {**self.curves.get(version, {}), layer: score}
@@ -62,9 +70,13 @@ class ScrubReport:
         return next((cost for key in keys for cost in self.costs if cost.key == key), None)
 
     @property
-    def _worst_perplexity(self) -> Cost | None:
+    def worst_perplexity(self) -> Cost | None:
         costs = [cost for cost in self.costs if cost.key.endswith("perplexity")]
         return max(costs, key=lambda cost: _rise(cost, SCRUBBED), default=None)
+
+    @property
+    def main_cost(self) -> Cost:
+        return self._cost("task_accuracy", "concept_accuracy") or self.costs[0]
 
     def _probes(self, version: str) -> dict[str, Score]:
         """On the last layer, in the measure that is shown."""
@@ -80,14 +92,13 @@ class ScrubReport:
 
     def _what_it_cost(self) -> tuple[str, str]:
         """A clause, and the control's figure."""
-        if cost := self._worst_perplexity:
+        if cost := self.worst_perplexity:
             where = "other text" if cost.key == "other_perplexity" else "held-out texts"
             own, control = (f"{_rise(cost, version):+z,.1%}" for version in (SCRUBBED, CONTROL))
             return f"changes the perplexity on {where} by {own}", control
-        if cost := self._cost("task_accuracy", "concept_accuracy"):
+        if (cost := self.main_cost).key.endswith("accuracy"):
             span = f"from {cost.shown(ORIGINAL)} to {cost.shown(SCRUBBED)}"
             return f"the model's own a{cost.title[1:]} {span}", cost.shown(CONTROL)
-        cost = self.costs[0]
         clause = {
             "same": "leaves {} of the model's labels as they were",
             "neighbour_overlap": "keeps {} of each text's nearest neighbours",
@@ -130,9 +141,9 @@ class ScrubReport:
 
     @property
     def warnings(self) -> list[AuditWarning]:
-        cost = self._worst_perplexity
+        cost = self.worst_perplexity
         found = self.audits[SCRUBBED].warnings
-        if cost and _rise(cost, SCRUBBED) > _MOST_PERPLEXITY_RISE:
+        if cost and _rise(cost, SCRUBBED) > MOST_PERPLEXITY_RISE:
             text = (
                 f"The model is damaged: its perplexity goes from {cost.shown(ORIGINAL)} to "
                 f"{cost.shown(SCRUBBED)}. A damaged model can hide any concept from a probe. "
@@ -199,6 +210,7 @@ class ScrubReport:
             "summary": self.sentence,
             **version_entry(SCRUBBED),
             "control": version_entry(CONTROL),
+            "next_word_gaps": self.contrast and self.contrast.gaps,
             "layers_before": [
                 {"layer": n, **score_entry(s)} for n, s in self.curves[ORIGINAL].items()
             ],

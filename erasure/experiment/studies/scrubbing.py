@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,8 +18,9 @@ from erasure.experiment.run import Experiment
 from erasure.experiment.source import MethodChoice
 from erasure.experiment.studies import model_cost
 from erasure.experiment.studies.layers import LayerSweep
-from erasure.experiment.studies.model_cost import CONTROL, ORIGINAL, SCRUBBED, Cost
+from erasure.experiment.studies.model_cost import CONTROL, ORIGINAL, SCRUBBED, STEERED, Cost
 from erasure.experiment.studies.scrub_report import ScrubReport
+from erasure.experiment.studies.telling_words import Contrast, TellingWords, minimal_pairs
 from erasure.io.demos import held_demo
 from erasure.io.demos.shipped import REVIEWS
 from erasure.io.encoders.architecture import loader_name, text_config
@@ -37,21 +38,35 @@ from erasure.utils.arrays import Array, sampled_rows
 from erasure.utils.limits import check_tokens
 from erasure.utils.names import free_name
 
+if TYPE_CHECKING:
+    from erasure.experiment.studies.steering import SteerReport
+
 _JUDGED_TOKENS, _OTHER_TEXTS = 3000, 100
+_LEAST_PAIRS, _MOST_PAIRS = 10, 60
 _Placer = Callable[[Relay, str, Callable[[float], None]], None]
 
 
 @contextmanager
 def three_versions(network: Network, scrubber: Scrubber, seed: int) -> Iterator[dict[str, Any]]:
     """Twins, so that no hook touches the model that others use."""
-    models = {version: twin(network.model) for version in model_cost.VERSIONS}
+    edited = STEERED if scrubber.steering else SCRUBBED
+    models = {version: twin(network.model) for version in (ORIGINAL, edited, CONTROL)}
     for model in models.values():  # without it, a decoder's head refuses a batch
         if getattr(config := text_config(model.config), "pad_token_id", None) is None:
             config.pad_token_id = -1  # no token, so the head still reads the last
     with ExitStack() as hooks:
-        hooks.enter_context(scrubber.applied(models[SCRUBBED]))
+        hooks.enter_context(scrubber.applied(models[edited]))
         hooks.enter_context(scrubber.control(seed).applied(models[CONTROL]))
         yield models
+
+
+def other_texts(network: Network, sweep: LayerSweep, count: int) -> Tokens | None:
+    """English review sentences that are not among the sweep's own."""
+    own, reviews = set(sweep.texts.texts), held_demo(REVIEWS.name).columns["text"]
+    if len(others := [text for text in reviews if text not in own]) < count:
+        return None
+    texts = [others[row] for row in sampled_rows(len(others), count)]
+    return tokenized(network.model, network.tokenizer, texts)
 
 
 def _method(choice: MethodChoice, seed: int) -> Any:
@@ -141,17 +156,30 @@ class _Scrubbing:
         ends = np.cumsum([len(self.tokens.ids[row]) for row in rows])
         return self.tokens.take(rows[: 1 + np.searchsorted(ends, _JUDGED_TOKENS)])
 
+    def contrast(self, models: dict[str, Any]) -> Contrast | None:
+        """For a model that writes, two classes, and held-out texts that come in pairs."""
+        concept, fit = self.sweep.concept, self.split.rows("fit")
+        if self.network.kind != "decoder" or len(concept.classes) != 2:
+            return None
+        telling = TellingWords.of(self.network, self.tokens.take(fit), concept.values[fit] == 1)
+        if not telling:
+            return None
+        held = np.concatenate([self.split.rows("probe"), self.split.rows("test")])
+        prompts = telling.prompts(self.tokens.take(held))
+        groups = self.split.groups[held] * bool(self.sweep.question.group)
+        if len(rows := minimal_pairs(prompts, concept.values[held] == 1, groups)) < _LEAST_PAIRS:
+            return None
+        chosen = (rows[place] for place in sampled_rows(len(rows), _MOST_PAIRS))
+        pairs = [(prompts[first], prompts[second]) for first, second in chosen]
+        return Contrast.of(telling, concept.classes, pairs, models, self.callbacks.check)
+
     def costs(self, models: dict[str, Any], audits: dict[str, Result]) -> list[Cost]:
         network, check = self.network, self.callbacks.check
         held_out = np.concatenate([self.split.rows("probe"), self.split.rows("test")])
         if network.kind == "decoder":
-            own, reviews = set(self.sweep.texts.texts), held_demo(REVIEWS.name).columns["text"]
-            others = [text for text in reviews if text not in own]
             title = "Perplexity on held-out texts"
             judged = {("perplexity", title): self._some_tokens(held_out)}
-            if len(others) >= _OTHER_TEXTS:
-                texts = [others[row] for row in sampled_rows(len(others), _OTHER_TEXTS)]
-                tokens = tokenized(network.model, network.tokenizer, texts)
+            if tokens := other_texts(network, self.sweep, _OTHER_TEXTS):
                 judged["other_perplexity", "Perplexity on other text (English reviews)"] = tokens
             return [model_cost.perplexity(*k, models, own, check) for k, own in judged.items()]
         if network.kind == "encoder":
@@ -202,11 +230,13 @@ def scrub(
     audits = work.audit(afters | {CONTROL: work.last_vectors})
     callbacks.stage("Measuring what it costs the model")
     with running(network.name), three_versions(network, scrubber, seed) as models:
-        costs = work.costs(models, audits)
-    yield replace(report, audits=audits, costs=tuple(costs))
+        costs, contrast = work.costs(models, audits), work.contrast(models)
+    yield replace(report, audits=audits, costs=tuple(costs), contrast=contrast)
 
 
-def replies(report: ScrubReport, text: str, seed: int, callbacks: Callbacks) -> dict[str, Reply]:
+def replies(
+    report: "ScrubReport | SteerReport", text: str, seed: int, callbacks: Callbacks
+) -> dict[str, Reply]:
     """`seed` is for the writing. The control is the one that the report judged."""
     assert report.scrubber is not None
     encoder = report.sweep.encoder

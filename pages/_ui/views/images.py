@@ -79,8 +79,8 @@ def _gallery(tab: Tab, study: ImageStudy) -> None:
     if study.target is not None:
         text.caption(
             f"Test images{unseen} with their class and row. Moving makes each look like "
-            f"“{study.target}”, and is not told its label. Erasing, by the paper's projection, only "
-            "gives every image the average amount."
+            f"“{study.target}”, and is not told its label. Erasing, by the paper's projection, "
+            "only gives every image the average amount."
         )
         if study.result.audit.concepts[0].strongest.finds_concept:
             text.caption(

@@ -1,6 +1,7 @@
-"""The Model page's controls, its layers, its replies to a prompt, and its scrubber's files."""
+"""The Model page's controls, and its layers."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -9,12 +10,12 @@ import streamlit as st
 
 from erasure.display.figures.layers import scores_by_layer
 from erasure.errors import InputError
+from erasure.experiment.question import Question
 from erasure.io.demos import DEMOS
 from erasure.io.encoders.catalogue import TextEncoder
 from erasure.io.encoders.model_files import missing_files
 from erasure.io.texts import text_columns
 from erasure.methods.registry import METHODS
-from erasure.metrics.advice import NONLINEAR_LEAK
 from erasure.request import codec
 from erasure.request.options import READING
 from erasure.request.request import Request
@@ -25,7 +26,6 @@ from pages._ui.reading import MODELS, check_model
 from pages._ui.studies import PROBE
 from pages._ui.tab import Tab
 from pages._ui.widgets import files, plots, remember, results
-from pages._ui.widgets.files import offer
 
 if TYPE_CHECKING:
     from erasure.experiment.studies.layers import LayerSweep
@@ -80,7 +80,26 @@ def choose_tuning(tab: Tab, model: str, columns: list[str]) -> None:
     )
 
 
-def choose_layers(model: str, probes: list[Job[Any]]) -> tuple[int, ...]:
+def choose_target(tab: Tab) -> str | None:
+    """The class to steer towards, or None to erase."""
+    look: dict[str, Any] = {"label_visibility": "collapsed", "width": "stretch"}
+    if remember.one_of("edit", st.segmented_control, "Edit", ("Erase", "Steer"), **look) == "Erase":
+        return None
+    names = tab.question.concepts[:1]
+    classes = tab.memo("targets", names, lambda: _classes(tab, names))
+    return remember.one_of("towards", st.selectbox, "Steer towards", classes, classes[-1], names)
+
+
+def _classes(tab: Tab, names: tuple[str, ...]) -> tuple[str, ...]:
+    """Without any, running it will say why."""
+    with suppress(InputError):
+        return Question(names, kinds=tab.question.kinds[:1]).read_columns(tab.columns)[0][
+            0
+        ].classes or ("",)
+    return ("",)
+
+
+def choose_layers(model: str, probes: list[Job[Any]], steers: bool) -> tuple[int, ...]:
     """Until the model is probed, its layers are not known."""
     sweeps = (job.value for job in probes if job.value and job.request.own["encoder"] == model)
     known = next((range(sweep.last_layer + 1) for sweep in sweeps), ())
@@ -90,14 +109,14 @@ def choose_layers(model: str, probes: list[Job[Any]]) -> tuple[int, ...]:
 
     def draw(start: tuple[int, ...], key: str) -> tuple[int, ...]:
         chosen = st.multiselect(
-            "Layers to scrub",
+            "Layers to steer" if steers else "Layers to scrub",
             sorted({*start, *known}),
             start,
             key=key,
-            placeholder="Every block",
+            placeholder="One late block" if steers else "Every block",
             select_all=False,
             disabled=not (start or known),
-            help="Each gets an eraser on its output. Layer 0 is the embeddings.",
+            help="Each one's output is edited. Layer 0 is the embeddings.",
         )
         return tuple(sorted(chosen))
 
@@ -123,15 +142,6 @@ def offer_model(tab: Tab, model: str) -> None:
         text.caption("It comes from the Hugging Face Hub once, and is kept. No code in it is run.")
         label, icon = "Download it and probe the layers", ":material/cloud_download:"
         st.button(label, f"again-{PROBE.name}", type="primary", icon=icon)
-
-
-_TITLES = {"original": "Original", "scrubbed": "Scrubbed", "control": "Random control"}
-_COLUMN_HELP = {
-    "Measure": "Probes read the last layer. Perplexity is a model's surprise: lower is better.",
-    "Original": "On texts that the scrubber was not fitted on, with the 95% interval.",
-    "Control": "With as many directions removed in the same places, but drawn at random.",
-    "Chance": "The score of always guessing the commonest class, or the mean.",
-}
 
 
 def _open_on_erase_page(tab: Tab, made: Request, sweep: "LayerSweep", layer: int) -> None:
@@ -171,56 +181,3 @@ def show_layers(
     layer = picked if clicked is None else clicked
     if layer is not None and layer in range(sweep.last_layer + 1):
         _open_on_erase_page(tab, made, sweep, int(layer))
-
-
-def _word(token: str) -> str:
-    return token.strip() or repr(token)
-
-
-def show_replies(tab: Tab, made: Request, report: "ScrubReport") -> None:
-    demo = DEMOS.get(tab.data.name)
-    if report.kind == "encoder":
-        text.caption("This model has no head that writes or labels, so there is no prompt to try.")
-        return
-    writes = report.kind == "decoder"
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        label = "Start a text, for the three models to go on" if writes else "A text to label"
-        box: dict[str, Any] = {"max_chars": 1000, "placeholder": "Type some words"}
-        # A tokenizer takes a space for the start of the next word.
-        prompt = remember.private("try", label, demo.to_try if demo else "", **box).rstrip()
-        again = writes and st.button("Write again", help="With the next seed.")
-    seed = remember.count("draw", again)
-
-    def reply_to(job: Job[Any]) -> dict[str, Any]:
-        from erasure.experiment.studies.scrubbing import replies
-
-        return replies(report, prompt, seed, job)
-
-    found = results.extra(tab, made, "reply", reply_to, said=prompt, draw=seed) if prompt else None
-    for place, (version, reply) in zip(st.columns(3), (found or {}).items(), strict=False):
-        with place:
-            entries = [(_word(word), "", chance) for word, chance in reply.chances]
-            text.ranking(
-                f"{_TITLES[version]}{': next word' * writes}",
-                entries,
-                ".1%" if reply.are_shares else ".2f",
-            )
-            if writes:
-                text.passage(prompt, reply.continuation)
-
-
-def show_scores_and_files(report: "ScrubReport") -> None:
-    from erasure.display.export.scrub_files import FILES, SCRUBBER_NAME, scrubber_snippet
-
-    st.subheader("What changed, and what it cost", anchor=False)
-    text.headline(report.verdict)
-    text.table(report.table, _COLUMN_HELP, "Every score of the three models")
-    # The verdict names a non-linear leak, and the methods for one are not on this page.
-    others = [w for w in report.warnings if not w.voids and w.code != NONLINEAR_LEAK]
-    text.notes(others, warning=True)
-    text.notes(report.notes)
-    with st.container(horizontal=True):
-        make = partial(FILES[SCRUBBER_NAME], report)
-        offer("Download the scrubber", make, SCRUBBER_NAME, "For the lines below.", primary=True)
-        offer("JSON", partial(FILES["scrub.json"], report), "scrub.json", "Every score.")
-    st.code(scrubber_snippet(report))

@@ -45,7 +45,7 @@ def upload_box(
     name: str,
     label: str,
     take: Callable[[list[InputFile]], None],
-    widget: Callable[..., Any] = st.file_uploader,
+    widget: Any = st.file_uploader,
     **more: Any,
 ) -> None:
     """It hands its files over and is empty again, so that it never shows one that is not in use."""

@@ -84,13 +84,15 @@ def one_of(
     scope: object = "",
     **more: Any,
 ) -> T:
-    """In a select box, in a segmented control, or with no `widget` unseen."""
+    """In a select box, a segmented control or a slider, or with no `widget` unseen."""
     choices, usual = list(options), options[0] if first is None else first
 
     def draw(start: T, key: str) -> T:
         start = start if start in choices else usual
         if widget is None:
             return start
+        if widget == st.select_slider:
+            return widget(label, choices, start, key=key, **more)
         if widget == st.selectbox:
             return st.selectbox(label, choices, choices.index(start), key=key, **more)
         return widget(label, choices, default=start, required=True, key=key, **more) or start

@@ -1,0 +1,128 @@
+"""A scrubbed or steered model: its answers, its replies to a prompt, and its files."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import streamlit as st
+
+from erasure.display.figures.layers import effect_against_cost, next_words
+from erasure.io.demos import DEMOS
+from erasure.metrics.advice import NONLINEAR_LEAK
+from erasure.request.request import Request
+from pages._ui import text
+from pages._ui.jobs import Job
+from pages._ui.tab import Tab
+from pages._ui.views.model import show_layers
+from pages._ui.widgets import plots, remember, results
+from pages._ui.widgets.files import offer
+from pages._ui.widgets.results import Shown
+
+if TYPE_CHECKING:
+    from erasure.display.export.scrub_files import Report
+    from erasure.experiment.studies.scrub_report import ScrubReport
+    from erasure.experiment.studies.steering import SteerReport
+
+_COLUMN_HELP = {
+    "Measure": "Probes read the last layer. Perplexity is a model's surprise: lower is better.",
+    "Original": "On texts that the scrubber was not fitted on, with the 95% interval.",
+    "Control": "With as many directions removed in the same places, but drawn at random.",
+    "Chance": "The score of always guessing the commonest class, or the mean.",
+}
+
+
+def _word(token: str) -> str:
+    return token.strip() or repr(token)
+
+
+def _show_replies(tab: Tab, made: Request, report: "Report", **own: Any) -> str:
+    """Gives the prompt."""
+    demo = DEMOS.get(tab.data.name)
+    if report.kind == "encoder":
+        text.caption("This model has no head that writes or labels, so there is no prompt to try.")
+        return ""
+    writes = report.kind == "decoder"
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        label = "Start a text, for the three models to go on" if writes else "A text to label"
+        box: dict[str, Any] = {"max_chars": 1000, "placeholder": "Type some words"}
+        # A tokenizer takes a space for the start of the next word.
+        prompt = remember.private("try", label, demo.to_try if demo else "", **box).rstrip()
+        again = writes and st.button("Write again", help="With the next seed.")
+    seed = remember.count("draw", again)
+
+    def reply_to(job: Job[Any]) -> dict[str, Any]:
+        from erasure.experiment.studies.scrubbing import replies
+
+        return replies(report, prompt, seed, job)
+
+    own |= {"said": prompt, "draw": seed}
+    found = results.extra(tab, made, "reply", reply_to, **own) if prompt else None
+    for place, (version, reply) in zip(st.columns(3), (found or {}).items(), strict=False):
+        with place:
+            entries = [(_word(word), "", chance) for word, chance in reply.chances]
+            text.ranking(
+                version.replace("control", "random control").capitalize() + ": next word" * writes,
+                entries,
+                ".1%" if reply.are_shares else ".2f",
+            )
+            if writes:
+                text.passage(prompt, reply.continuation)
+    return prompt
+
+
+def _show_rest(report: "Report", prompt: str, tooltips: dict[str, str], verdict: str = "") -> None:
+    from erasure.display.export.scrub_files import FILES, SCRUBBER_NAME, scrubber_snippet
+
+    with st.expander("Every figure"):
+        text.notes(filter(None, [report.sentence, verdict]))
+        text.table(report.table, tooltips, "Every score of the three models")
+        # The verdict names a non-linear leak, and the methods for one are not on this page.
+        others = [w for w in report.warnings if not w.voids and w.code != NONLINEAR_LEAK]
+        text.notes(others, warning=True)
+        text.notes(report.notes)
+    with st.container(horizontal=True):
+        make = partial(FILES[SCRUBBER_NAME], report)
+        offer("Download the scrubber", make, SCRUBBER_NAME, "For the lines below.", primary=True)
+        offer("JSON", partial(FILES["scrub.json"], report), "scrub.json", "Every score.")
+    st.code(scrubber_snippet(report, prompt))
+
+
+def show_scrubbed(tab: Tab, made: Request, shown: "Shown[ScrubReport]", key: str) -> None:
+    from erasure.display.model_answers import scrub_answers
+
+    report = shown.value
+    assert report is not None
+    if report.audits:
+        shown.say([report.sentence], answers=scrub_answers(report))
+    else:
+        shown.say([report.sweep.sentence])
+    with st.container(key="doubts"):
+        urgent = [w for w in report.warnings if w.voids] if report.audits else report.sweep.warnings
+        text.notes(urgent, warning=True)
+    with st.container(key="notice", gap="xsmall"):
+        if contrast := report.contrast:
+            plots.draw("contrast", *next_words(contrast), height=190, min_width=200)
+            text.caption(
+                f"The two prompts differ in one word. Of {contrast.pairs} such held-out pairs, "
+                "they are the one whose gap is the median in the original model."
+            )
+    show_layers(tab, made, report.sweep, report, made.own.get("layers", ()), key)
+    prompt = _show_replies(tab, made, report) if report.scrubber else ""
+    if report.audits:
+        _show_rest(report, prompt, _COLUMN_HELP, report.verdict)
+
+
+def show_steered(tab: Tab, made: Request, shown: "Shown[SteerReport]") -> None:
+    from erasure.display.model_answers import steer_answers
+
+    report = shown.value
+    assert report is not None
+    if not shown.job:
+        stops = sorted(report.curves["steered"])
+        more = {"format_func": "{:g}".format, "help": "In gaps between the classes' mean states."}
+        report = report.at(
+            remember.one_of("strength", st.select_slider, "Strength", stops, 1.0, **more)
+        )
+    shown.say([report.sentence], answers=steer_answers(report))
+    plots.draw("steering", effect_against_cost(report), height=200)
+    if not shown.job:
+        _show_rest(report, _show_replies(tab, made, report, strength=report.strength), {})
