@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 export ERASURE_TEST_DATA ?= $(abspath $(wildcard ../shared/data))
 
-.PHONY: run test test-slow test-all lint bench audit-errors reproduce animation
+.PHONY: run site test test-slow test-all lint bench audit-errors reproduce animation
 
 run: .venv/ready
 	$(BIN)/erasure app $(ARGS)
+
+site: .venv/ready
+	$(BIN)/erasure site site
 
 # Idle maths threads spin, and would starve the other workers and the browser.
 PYTEST = OMP_NUM_THREADS=1 $(BIN)/pytest $(or $(ARGS),--numprocesses auto --maxprocesses 4 --dist loadgroup)

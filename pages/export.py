@@ -18,6 +18,7 @@ from pages._ui.widgets.files import (
     SCORE_FILES,
     about_images,
     offer_file,
+    offer_report,
     offer_vectors,
     presented,
 )
@@ -65,13 +66,12 @@ def show_vectors(tab: Tab, presentation: Presentation) -> None:
 
 
 def show_report(tab: Tab, presentation: Presentation) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.subheader("The report", anchor=False)
-        offer_file(presentation, "report.html", primary=True)
+    st.subheader("The report", anchor=False)
     text.caption(
-        "The verdict, figures, settings and versions in one file that opens offline. It holds "
-        "the start of each drawn row's text. Colours and axes follow the Erase page."
+        "The answers, the explorer and every figure in one file that opens offline. Colours and "
+        "axes follow the Erase page."
     )
+    offer_report(presentation, primary=True)
     st.image(
         tab.memo("figure", presentation, lambda: figure_svg(presentation)),
         width="stretch",

@@ -21,10 +21,11 @@ with title:
 words, pictures = st.columns([1, 2.15], gap="medium")
 with words, st.container(key="lesson-words", gap="xsmall"):
     st.markdown(chapter.text)
-    if chapter.module == "real":
-        lesson.show_demo_links()
+    lesson.show_demo_links(chapter)
     settings = lesson.choose_settings(chapter)
-    with st.popover("The formula", icon=":material/function:", type="tertiary"):
+    with st.popover(
+        "The formula", icon=":material/function:", type="tertiary", key=f"formula-{number}"
+    ):
         st.markdown(chapter.formula)
 with pictures:
     stage = st.container(key="lesson-film")

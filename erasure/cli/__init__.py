@@ -17,6 +17,7 @@ from erasure.cli.models import bake, layers, scrub
 from erasure.cli.options import with_shared_options
 from erasure.cli.output import tell
 from erasure.cli.run import run
+from erasure.cli.site import site
 from erasure.errors import InputError, with_flags
 from erasure.utils.progress import OWNS_PROCESS
 
@@ -31,7 +32,7 @@ cli = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 cli.command("app")(with_shared_options(serve))
-for command in (inspect, run, compare, apply, layers, scrub, bake):
+for command in (inspect, run, compare, apply, layers, scrub, bake, site):
     cli.command()(with_shared_options(command))
 
 

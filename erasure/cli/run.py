@@ -112,6 +112,9 @@ def run(
     refit_all: Annotated[
         bool, Option("--refit-all", help="With --out, also save a refit on all rows (not audited).")
     ] = False,
+    bare_report: Annotated[
+        bool, Option("--bare-report", help="Leave the rows' texts and pictures out of report.html.")
+    ] = False,
     verbose: options.Verbose = False,
     as_json: options.Json = False,
 ) -> None:
@@ -158,13 +161,14 @@ def run(
         if folder:  # again, now that the input's format is known
             folder.check(names(suffixes))
         result = experiment.run(source, printer)
-        presentation = Presentation(result)
+        presentation = Presentation(result, is_bare=bare_report)
         if folder:
             refit = experiment.refit_on_all_rows(choice) if refit_all else None
             tell("Writing the files...")
             rows = experiment.rows, experiment.all_roles()
             run_files.write_run(presentation, folder, suffixes, *rows, refit)
-            tell(f"Saved to {out}.")
+            advice = presentation.holds and f" {presentation.holds} --bare-report leaves that out."
+            tell(f"Saved to {out}.{advice}")
     if as_json:
         print(run_files.json_text(summary(result)))
     elif verbose:

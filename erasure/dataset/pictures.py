@@ -97,11 +97,12 @@ class Pictures:
         return Image.open(io.BytesIO(self.thumbnails[row]))
 
 
-def image_bytes(image: Image.Image, kind: str = "PNG") -> bytes:
+def image_bytes(image: Image.Image, kind: str = "PNG", quality: int = 85) -> bytes:
     buffer = io.BytesIO()
-    image.save(buffer, kind, quality=85, compress_level=3)
+    image.save(buffer, kind, quality=quality, compress_level=3)
     return buffer.getvalue()
 
 
-def data_url(image: Image.Image, kind: str = "PNG") -> str:
-    return f"data:image/{kind.lower()};base64,{base64.b64encode(image_bytes(image, kind)).decode()}"
+def data_url(image: Image.Image, kind: str = "PNG", quality: int = 85) -> str:
+    packed = base64.b64encode(image_bytes(image, kind, quality)).decode()
+    return f"data:image/{kind.lower()};base64,{packed}"

@@ -28,11 +28,12 @@ class AuditReport(Result):
         """What `erasure run --json` prints."""
         return summary(self)
 
-    def save(self, path: PathLike) -> None:
-        """Write to `path` the report as .html or .json, or its table as .csv, .md or .tex."""
+    def save(self, path: PathLike, *, bare: bool = False) -> None:
+        """Write to `path` the report as .html or .json, or its table as .csv, .md or .tex.
+        The HTML holds the rows' texts and pictures, unless it is `bare`."""
         from erasure.display.export.run_files import save_report
 
-        save_report(self, path)
+        save_report(self, path, bare)
 
     def _repr_html_(self) -> str:
         from erasure.display.export.report import notebook_html

@@ -1,5 +1,6 @@
 """What an erasure gained or lost, as plain values and in words. docs/audit.md defines each."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -95,7 +96,8 @@ class Gain:
 
     @property
     def gained(self) -> float:
-        return self.kind.wanted * (self.after - self.before)
+        least = -math.inf if self.mixed is None else self.mixed  # nothing is gained past that
+        return self.kind.wanted * (max(self.after, least) - max(self.before, least))
 
     @property
     def is_clear(self) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from erasure.eraser import Eraser
 from erasure.errors import InputError, quoted
 from erasure.io.encoders.architecture import text_config
 from erasure.io.encoders.tokens import Batch, Tokens
-from erasure.models.hooks import COLUMNS, editing
+from erasure.models.hooks import AFTER_FIRST, COLUMNS, editing
 from erasure.models.structure import Trace, states_of, twin
 from erasure.utils.arrays import Array
 
@@ -135,8 +136,28 @@ class Lesson:
         """That class's mean state, less the others'."""
         states, texts = self._states(relay, name, on_batch)
         is_target = self.concepts[0].values[texts] == code
-        own, others = (states[side].mean(axis=0, dtype=float) for side in (is_target, ~is_target))
+        sides = [is_target, ~is_target]
+        if self.positions == AFTER_FIRST:
+            # Until a text parts from one of the other side, their states are the very same, and
+            # would only thin the gap out.
+            starts = self._starts(relay.batches)
+            sides = [side & ~np.isin(starts, starts[~side]) for side in sides]
+        if not all(map(np.any, sides)):
+            raise InputError("The classes have the same texts. Give texts that tell them apart.")
+        own, others = (states[side].mean(axis=0, dtype=float) for side in sides)
         return own - others
+
+    def _starts(self, batches: list[Batch]) -> Array:
+        """For each token after a first, a hash of its text so far."""
+        is_used = self._is_used
+        texts = (
+            ids
+            for batch in batches
+            for ids in batch.ids.cpu().numpy()[is_used[batch.rows]].tolist()
+        )
+        return np.array(
+            [h for ids in texts for h in [*accumulate(ids, lambda *both: hash(both))][1:]]
+        )
 
     def fit_at(self, relay: Relay, name: str, on_batch: Callable[[float], None]) -> Eraser:
         """The `relay` then applies it. `on_batch` gets the share done, and may raise to stop."""

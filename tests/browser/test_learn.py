@@ -24,14 +24,31 @@ def test_all_the_chapters_play_and_fit_a_projector(page, url):
         expect(page.get_by_text(chapter.quiz.why)).to_be_visible()
         assert page.evaluate(FITS), number
         page.keyboard.press("PageDown")
-    page.keyboard.press("PageUp")
-    expect(page).to_have_url(re.compile(r"chapter=8"))
+    for number in (9, 8):
+        page.keyboard.press("PageUp")
+        expect(page.get_by_role("heading", name=f"{number}. ")).to_be_visible()
+        user.settle(page)
     page.get_by_role("link", name="Erase the site from reviews").click()
     expect(user.headline(page)).to_contain_text("“site” is reduced, not gone")
     page.go_back()
     expect(page).to_have_url(re.compile(r"chapter=8&present=true"))
     expect(page.get_by_role("heading", name="8. ")).to_be_visible()
     expect(page.get_by_test_id("stHeader")).to_be_hidden()
+
+
+def test_the_keys_work_after_present_and_a_formula_stays_with_its_chapter(page, url):
+    page.goto(f"{url}/learn?chapter=1")
+    expect(page.get_by_role("slider")).to_be_visible()
+    page.get_by_text("Present", exact=True).click()
+    expect(page.get_by_test_id("stHeader")).to_be_hidden()
+    page.keyboard.press("PageDown")
+    expect(page.get_by_role("heading", name="2. ")).to_be_visible()
+    user.settle(page)
+    page.get_by_text("The formula").click()
+    expect(page.locator(".katex").first).to_be_visible()
+    page.keyboard.press("PageDown")
+    expect(page.get_by_role("heading", name="3. ")).to_be_visible()
+    expect(page.locator(".katex").first).to_be_hidden()
 
 
 def test_a_link_opens_its_picture_which_moves_without_the_server(page, url):

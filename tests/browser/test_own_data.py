@@ -40,6 +40,18 @@ def test_from_a_zip_of_photographs_to_the_gallery(visit, browser, real_folder, t
     user.pick(page, "Slider")
     expect(page.get_by_text("Erasure only softens a smile")).to_be_visible()
 
+    user.pick(page, "Your photograph")
+    user.upload(page, real_folder / "london" / "index.csv", "A face, seen from the front")
+    expect(page.locator(".lab-error")).to_contain_text("is no picture")
+    user.press(page, "Take my photograph away")
+    user.upload(page, next(real_folder.glob("london/inst/*/*.jpg")), "A face, seen from the front")
+    for picture, clicks in ((0, (90, 90)), (0, (115, 90)), (1, (70, 150))):
+        for across in clicks:
+            page.locator(".lab-eyes img").nth(picture).click(position={"x": across, "y": 88})
+        user.settle(page)
+        expect(page.get_by_text("on one spot")).to_have_count(int(clicks[0] == clicks[1]))
+    expect(page.locator("img[alt^='Moved to smile']")).to_have_count(2)
+
     user.go_to(page, "Export")
     with zipfile.ZipFile(user.download(page, "Erased vectors", tmp_path)) as archive:
         drawn = {name for name in archive.namelist() if name.endswith(".png")}

@@ -15,7 +15,7 @@ import pytest
 from benchmarks.command_line import help_imports
 from erasure import LEACE, Eraser, audit, load
 from erasure.experiment.studies.fairness import study_fairness
-from erasure.methods.registry import METHODS
+from erasure.methods.registry import IN_ORDER
 from tests import oracles
 
 X, Y = oracles.blobs(1000, 6)
@@ -57,7 +57,7 @@ def test_an_ascii_terminal_does_not_crash():
     assert b"[b]? (500)" in printed
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", IN_ORDER)
 def test_run_prints_the_contracts_keys(erasure, method):
     found = json.loads(
         erasure(

@@ -1,9 +1,12 @@
 """Reading a model's layers, and the commands that work inside one."""
 
+import io
 import json
+import re
 import runpy
 import subprocess
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +18,8 @@ import transformers as hf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from erasure import Eraser, InputError, Scrubber, audit, load
+from erasure import Dataset, Eraser, InputError, Scrubber, audit, load
+from erasure.display.export.scrub_files import scrubber_snippet
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.question import Question
 from erasure.experiment.source import MethodChoice
@@ -155,7 +159,8 @@ def test_a_decoder_is_fitted_on_the_fit_rows_and_judged_on_the_others(erasure, f
         assert entry["layers"][-1]["score"] == entry["concept"]["after_fresh_rows"]
     assert found["concept"]["after_fresh_rows"] < found["control"]["concept"]["after_fresh_rows"]
     runpy.run_path("use_the_scrubber.py")
-    assert capsys.readouterr().out.startswith("[UNK] " * 4)
+    before, after = capsys.readouterr().out.splitlines()
+    assert (before.count("%"), before != after) == (6, True)
 
 
 @pytest.mark.parametrize("kind", ["bert-head", "gpt2-head"])
@@ -195,8 +200,9 @@ def test_a_model_that_wraps_a_text_part_is_scrubbed_and_its_snippet_runs(
     found = json.loads(Path("out/scrub.json").read_text())
     assert (found["kind"], found["positions"], len(found["ranks"])) == ("decoder", "after-first", 3)
     monkeypatch.chdir("out")
-    names = runpy.run_path("use_the_scrubber.py")
-    assert names["ids"].shape[1] > names["inputs"]["input_ids"].shape[1]
+    with redirect_stdout(io.StringIO()) as printed:
+        runpy.run_path("use_the_scrubber.py")
+    assert len(set(printed.getvalue().splitlines())) == 2
 
 
 def swept_and_scrubbed(rows, concept, encoder):
@@ -351,3 +357,42 @@ def test_an_eraser_for_a_saved_layer_does_not_pass_for_the_models_output(erasure
     Eraser(np.eye(16, 1), np.eye(1, 16), np.zeros(16), metadata).save("e")
     assert "is for layer 2" in erasure(f"apply e {folder}/t.csv -o out.npy", notes=True)
     assert "fitted on layer 2" in erasure("bake e -o out", notes=True)
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "bert-head"])
+def test_steering_is_measured_at_each_strength_and_saved(erasure, folder, kind):
+    command = f"scrub {folder}/t.csv --concept gender --encoder {folder}/{kind}"
+    found = json.loads(erasure(f"{command} --target woman --strength 3 --out o --json"))
+    assert [point["strength"] for point in found["steered"]] == [0, 0.5, 1, 2, 3, 4, 8]
+    assert found["steered"][0] == found["control"][0]
+    assert Scrubber.load("o/scrubber.safetensors").steering.strength == 3
+    assert "Name a class with --target" in erasure(f"{command} --strength 2", 2)
+    assert "Choose from 'man', 'woman'" in erasure(f"{command} --target x", 2)
+
+
+def test_the_lines_of_python_print_the_chances_of_the_typical_pair(
+    folder, tmp_path, monkeypatch, capsys
+):
+    starts = [" ".join(text.split()[2:]) for text in ROWS["text"][:80]]
+    texts = [
+        f"{start} {name} {word}"
+        for start in starts
+        for name, word in (("bill", "he"), ("band", "she"))
+    ]
+    # Each name goes with either pronoun half of the time, so only the pronouns are telling.
+    texts[::4], texts[1::4] = (
+        [text.replace(f"{old} {word}", f"{new} {word}") for text in texts[first::4]]
+        for first, old, new, word in ((0, "bill", "band", "he"), (1, "band", "bill", "she"))
+    )
+    rows = pd.DataFrame({"text": texts, "gender": ["m", "w"] * 80, "pair": np.arange(160) // 2})
+    data = Texts.of(Dataset(np.zeros((160, 2)), rows), "text")
+    question = Question(("gender",), group="pair")
+    sweep = sweep_layers(data, TextEncoder(str(folder / "gpt2")), question, Callbacks())
+    *_, report = scrubbing.scrub(sweep, [2], MethodChoice("leace"), Callbacks())
+    monkeypatch.chdir(tmp_path)
+    report.scrubber.save("scrubber.safetensors")
+    exec(scrubber_snippet(report), {})
+    chances = report.contrast.chances
+    shown = np.stack([chances["original"], chances["scrubbed"]], axis=1).ravel()
+    assert report.contrast.words == ["he", "she"]
+    assert re.findall(r"[\d.]+%", capsys.readouterr().out) == [f"{p:.1%}" for p in shown]

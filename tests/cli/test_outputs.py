@@ -20,6 +20,7 @@ from erasure.display.export.run_files import run_names
 from erasure.io.save import came_as, dataset_bytes
 from erasure.utils.outputs import RECORD_NAME, OutputFile, OutputFolder
 from tests import oracles
+from tests.methods.test_repaint import spotted
 
 X, Y = oracles.blobs(80, 4)
 RUN = "run d.csv --concept y --method leace"
@@ -197,3 +198,13 @@ def test_a_table_comes_back_cell_for_cell(case):
 def test_a_table_that_lost_a_column_is_not_said_to_be_as_it_came():
     Path("t.csv").write_text("embedding,vector\n" + '"[0.5, 1.5]","[1.5, 2.5]"\n' * 3)
     assert not came_as(load("t.csv"), ".csv")
+
+
+def test_repainting_writes_pictures_and_no_eraser(erasure, tmp_path):
+    np.savez("p.npz", **spotted())
+    command = "run p.npz --concept spot --method repaint --set target=no --out o"
+    assert "Repaint moved the pictures to “no”" in " ".join(erasure(command).split())
+    pixels = np.load("o/erased.npz")["vectors"].reshape(200, 24, 24)
+    assert pixels[1::2, 14:19, 5:10].mean() > 0.8 * pixels[::2, 14:19, 5:10].mean()
+    assert not [path for path in (tmp_path / "o").iterdir() if "eraser" in path.name]
+    assert "no eraser" in erasure(f"{command} --refit-all", 2)

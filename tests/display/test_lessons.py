@@ -87,13 +87,11 @@ def test_the_classifiers_direction_leaves_the_concept_and_the_games_does_not():
 
 def test_the_players_take_turns_and_settle_or_circle():
     settle, circle = (places(film(4, rates=r).scenes[1].tracks[0]) for r in ("Settle", "Circle"))
-    assert np.abs(settle[-20:, 0] - 30).max() < 3 < np.ptp(settle[:, 0])
-    assert np.abs(settle[-20:, 1]).max() < 0.1
-    settling, circling = (
-        np.ptp(np.unwrap(np.arctan2(y / np.abs(y).max(), (x - 30) / 20))[np.abs(x - 30) > 2])
-        for x, y in (settle.T, circle.T)
-    )
-    assert settling < np.pi < 3 * np.pi < circling
+    settling, circling = (path[:, 0] - 30 for path in (settle, circle))
+    assert np.abs(settling[-48:]).max() < 4 < np.ptp(settling)
+    assert circling[-48:].min() < -8 < 8 < circling[-48:].max()
+    turns = [np.count_nonzero(np.diff(np.sign(path))) for path in (settling, circling)]
+    assert turns[0] < 3 < 10 < turns[1]
     assert (np.diff(settle[:, 0])[::2] == 0).all()
 
 

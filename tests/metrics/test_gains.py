@@ -10,7 +10,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from erasure import LEACE, audit
 from erasure.dataset.concept import Concept
-from erasure.metrics.gains import telling_gain
+from erasure.metrics.gains import Gain, telling_gain
 from erasure.metrics.measuring_gains import Seen, fairness_gains
 from erasure.metrics.ranking import class_ranking
 
@@ -98,3 +98,8 @@ def test_a_ranking_within_strata_is_the_weighted_mean_of_their_aucs(seed):
     weights = [inside[r].sum() * (~inside[r]).sum() / (len(r) + 1) for r in strata[:2]]
     found = class_ranking("a", inside, scores, np.arange(300), strata)
     assert (1 + found.lift) / 2 == pytest.approx(np.average(aucs, weights=weights))
+
+
+def test_nothing_is_gained_where_the_classes_were_mixed_already():
+    assert not Gain("concept_neighbours", 0.50, 0.47, -0.04, -0.02, mixed=0.5).is_clear
+    assert Gain("concept_neighbours", 0.60, 0.47, -0.15, -0.1, mixed=0.5).outcome == "better"

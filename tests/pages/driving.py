@@ -14,7 +14,7 @@ from erasure.utils.files import app_folder
 
 _WIDGETS = (
     "selectbox multiselect number_input text_input text_area toggle checkbox button_group slider "
-    "radio"
+    "radio select_slider"
 )
 
 

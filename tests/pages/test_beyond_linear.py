@@ -7,7 +7,8 @@ import pytest
 
 from erasure.methods.registry import GOALS, IN_ORDER, METHODS
 from erasure.utils.files import DATA_VARIABLE
-from tests.pages.wandering import FILES
+from tests.io.saving import saved
+from tests.methods.test_repaint import spotted
 
 REMEDY = "Erase what it finds, with the kernel game"
 
@@ -34,7 +35,7 @@ def results(tab):
 
 
 def test_every_method_serves_a_goal_and_the_controls_come_last():
-    assert sorted(IN_ORDER) == sorted(METHODS)
+    assert sorted([*IN_ORDER, "repaint"]) == sorted(METHODS)
     assert IN_ORDER[-3:] == GOALS["Run a control"]
 
 
@@ -113,16 +114,15 @@ def test_compare_names_the_run_that_leaves_least(tab):
 
 
 def test_images_are_moved_to_the_chosen_class_and_erased_again(new_tab):
-    tab = new_tab("data").upload({"faces.npz": FILES["faces.npz"]}).go("images")
+    tab = new_tab("data").upload({"spots.npz": saved(np.savez, **spotted())}).go("images")
     tab.set("What to do", "Move to a class")
-    target = tab.widget("Move every image to").options[-1]
-    moved = result(tab.set("Move every image to", target).press("Move"))
-    vectors, labels = moved.data.vectors, moved.data.columns[moved.question.concepts[0]]
-    inside = (labels.astype(str) == target).to_numpy()
+    moved = result(tab.set("Move every image to", "yes").press("Move"))
+    vectors, inside = moved.data.vectors, (moved.data.columns["spot"] == "yes").to_numpy()
     apart = [
         np.linalg.norm(rows[~inside].mean(0) - vectors[inside].mean(0))
         for rows in (vectors, moved.eraser(vectors))
     ]
-    assert apart[1] < apart[0] / 2
-    assert tab.set("What to do", "Erase").said("mark") != []
+    assert (moved.source.method, apart[1] < apart[0] / 2) == ("repaint", True)
+    assert "Download the eraser" not in tab.go("erase").downloads + tab.go("export").downloads
+    assert tab.go("images").set("What to do", "Erase").said("mark") != []
     assert result(tab.press("Erase")).source.method == "rlace"

@@ -48,7 +48,7 @@ def test_it_opens_on_its_demo_unless_the_visitor_has_begun(new_tab, language_mod
         language_model,
         True,
     )
-    assert "Review sentences" in new_tab("erase").set("Method", "leace").go("model").text
+    assert "which Emoji lacks" in new_tab("erase").set("Method", "leace").go("model").text
     assert "needs a column of texts" in new_tab("model", "demo=faces").text
 
 
@@ -93,6 +93,17 @@ def test_a_layer_opens_on_the_erase_page_as_the_command_would_read_it(opened, mo
         load(file(TEXTS["t.csv"]), **reading).vectors, result.data.vectors, atol=1e-6
     )
     assert (curves(tab.go("model"))["original"][2], tab.said("mark")) == (score, [])
+
+
+def test_steering_follows_its_slider_and_its_link(opened):
+    tab = opened().set("Edit", "Steer").set("Steer towards", "man").press("Steer")
+    report, weak = tab.job("steered").value, shown(tab, "ranking")
+    assert tab.said("headline") == [report.sentence]
+    strong = shown(tab.set("Strength", 8.0), "ranking")
+    assert tab.said("headline") == [report.at(8).sentence]
+    assert (weak[0] == strong[0], weak[1] == strong[1]) == (True, False)
+    link = tab.query
+    assert tab.go("data").go("model", link).said("headline") == [report.at(8).sentence]
 
 
 def test_a_classifier_shows_its_three_predictions(opened, models):

@@ -10,7 +10,7 @@ from benchmarks.app import repeated_work
 from erasure.cli.app import streamlit_command
 from erasure.eraser.base import described, to_bytes
 from erasure.io.load import InputFile
-from erasure.methods.registry import METHODS
+from erasure.methods.registry import IN_ORDER, METHODS
 from erasure.request.request import Request
 from erasure.utils.files import DATA_VARIABLE, OPTIONS_VARIABLE, app_folder
 from tests import oracles
@@ -36,7 +36,7 @@ def test_the_first_picture_needs_neither_torch_nor_scikit_learn():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", IN_ORDER)
 def test_every_method_runs_on_the_erase_page(method, new_tab, tmp_path, monkeypatch):
     X, y = oracles.blobs(1000, 6)
     np.savez(tmp_path / "d.npz", vectors=X, y=y, t=X[:, 0], pair=np.arange(1000) // 2)

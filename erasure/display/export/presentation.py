@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from erasure.dataset import row_captions
 from erasure.dataset.concept import Concept
 from erasure.display.export.tables import rows_table
 from erasure.display.figures.scatter import Colouring, colouring
@@ -23,6 +24,16 @@ class Presentation:
     colour: str | None = None
     curves: Curves | None = None
     most_drawn: int = MOST_POINTS
+    is_bare: bool = False  # without the rows' texts and pictures
+
+    @property
+    def holds(self) -> str:
+        """What a report gives away of the rows themselves. Empty if that is nothing."""
+        data = self.result.data
+        captions = row_captions(data)
+        held = [f"the start of each drawn row's “{captions.name}”"] if captions is not None else []
+        held += ["small copies of the pictures"] * bool(data.pictures)
+        return "" if self.is_bare or not held else f"The report holds {' and '.join(held)}."
 
     @cached_property
     def view(self) -> View:

@@ -4,11 +4,11 @@ import platform
 from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 import numpy as np
-from plotly.offline import get_plotlyjs
 
 from erasure.dataset.pictures import data_url
 from erasure.display.answers import answers
@@ -23,7 +23,7 @@ from erasure.display.export.tables import (
     word_findings,
 )
 from erasure.display.figures import layout
-from erasure.display.figures.explorer import describe_pair, describe_rows
+from erasure.display.figures.explorer import describe_neighbours, describe_pair, describe_rows
 from erasure.display.figures.live import describe_curves
 from erasure.display.figures.probes import describe_probes
 from erasure.display.figures.scatter import (
@@ -126,10 +126,11 @@ def _settings(presentation: Presentation) -> dict[str, Any]:
     return {name: value for name, value in (shown | own).items() if value is not None}
 
 
-def charts_of(presentation: Presentation) -> dict[str, str]:
+def _charts(presentation: Presentation) -> dict[str, str]:
     result, drawn = presentation.result, (presentation.view, presentation.colours)
+    named = not presentation.is_bare
     charts = {
-        "picture": describe_pair(result.data, *drawn, revision=1, glides=True),
+        "picture": describe_pair(result.data, *drawn, names_regions=named, revision=1, glides=True),
         "probes": describe_probes(result.audit),
     }
     if curves := presentation.curves:
@@ -159,29 +160,40 @@ def _gallery(result: Result) -> list[dict[str, str]]:
     return [{title: data_url(image) for title, image in strip.items()} for strip in strips]
 
 
-def report_html(presentation: Presentation) -> str:
-    result, study = presentation.result, presentation.words
+def report_values(presentation: Presentation) -> dict[str, Any]:
+    """For report.html, and for a template that extends it."""
+    result, is_bare = presentation.result, presentation.is_bare
+    if is_bare:  # any other column could be the texts themselves
+        presentation = replace(presentation, colour=None)
+    study, rows = None if is_bare else presentation.words, presentation.view.rows
     weats = [test for test in study.weats if test.before] if study else []
-    return render(
-        "report.html",
+    labels = result.data.columns[result.question.concepts[0]].iloc[rows].astype("str").fillna("")
+    return {
         **_figures(result),
-        drawn=len(presentation.view.rows),
-        colour=presentation.colour_name,
-        charts=charts_of(presentation),
-        rows=describe_rows(result.data, presentation.view.rows),
-        folded=folded,
-        weats=weat_table(weats) if weats else None,
-        word_findings=list(word_findings(study)) if study else [],
-        gallery=_gallery(result),
-        settings=_settings(presentation),
-        versions=_versions(result),
-        command=repeat_command(result),
-        snippets=snippets_for(result.fit.eraser) if result.has_eraser_file else {},
-        colours=STATUS_COLOURS,
-        chart_styles=layout.styles(),
-        chart_script=layout.script(),
-        plotly=get_plotlyjs(),
-    )
+        "drawn": len(rows),
+        "colour": presentation.colour_name,
+        "explored": {
+            "charts": _charts(presentation),
+            "rows": describe_rows(result.data, rows, bare=is_bare),
+            "labels": [one_line(label, 24) for label in labels],
+            "nearest": describe_neighbours(result.data, result.erasure, rows),
+        },
+        "folded": folded,
+        "notes": [result.account, *([] if is_bare else result.data.notes), *result.notes],
+        "weats": weat_table(weats) if weats else None,
+        "word_findings": list(word_findings(study)) if study else [],
+        "gallery": [] if is_bare else _gallery(result),
+        "settings": _settings(presentation),
+        "versions": _versions(result),
+        "command": repeat_command(result),
+        "snippets": snippets_for(result.fit.eraser) if result.has_eraser_file else {},
+        "colours": STATUS_COLOURS,
+        "chart_styles": layout.styles(),
+    }
+
+
+def report_html(presentation: Presentation) -> str:
+    return render("report.html", **report_values(presentation), script=layout.script_for_files())
 
 
 def notebook_html(result: Result) -> str:

@@ -53,13 +53,13 @@ _BY_SUFFIX = {
 }
 
 
-def save_report(report: Result, path: PathLike) -> None:
+def save_report(report: Result, path: PathLike, bare: bool) -> None:
     if (name := _BY_SUFFIX.get(Path(path).suffix.lower())) is None:
         raise InputError(
             f"Cannot save a report as {quoted(Path(path).name)}. End its name in one of "
             f"{', '.join(_BY_SUFFIX)}."
         )
-    OutputFile(path).write(RUN_FILES[name](Presentation(report)))
+    OutputFile(path).write(RUN_FILES[name](Presentation(report, is_bare=bare)))
 
 
 def run_names(suffixes: list[str], *, has_eraser: bool, has_refit: bool) -> list[str]:

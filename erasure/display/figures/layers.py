@@ -130,7 +130,10 @@ def effect_against_cost(report: "SteerReport") -> go.Figure:
         target.add_scatter(
             x=[point.perplexity or strength for strength, point in curve.items()],
             y=[point.effect for point in curve.values()],
-            text=[f"{strength:g}x" if strength else "" for strength in curve],
+            text=[
+                f"{strength:g}x" if strength > 2 * (version == "control") else ""
+                for strength in curve
+            ],
             textposition="top center" if version == "steered" else "bottom center",
             mode="lines+markers+text",
             line_color=colour,

@@ -1,5 +1,7 @@
 """What a browser needs to draw a grid of figures, on a page or in the report."""
 
+import gzip
+from base64 import b64encode
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -7,6 +9,7 @@ from typing import Any
 
 import plotly.graph_objects as go
 from plotly.io.json import to_json_plotly
+from plotly.offline import get_plotlyjs
 
 _WEB = Path(__file__).with_name("web")
 
@@ -19,10 +22,18 @@ def styles(*names: str) -> str:
 
 
 @cache
-def script() -> str:
+def script(*more: str) -> str:
     """Defines `mount`."""
-    names = ("pair.js", "overlay.js", "film.js", "plots.js")
-    return "\n".join((_WEB / name).read_text("utf-8") for name in names)
+    names = ("pair", "overlay", "film", "plots", *more)
+    return "\n".join((_WEB / f"{name}.js").read_text("utf-8") for name in names)
+
+
+@cache
+def script_for_files() -> str:
+    """With Plotly, packed to a third of its size, since no server is there to compress it."""
+    packed = b64encode(gzip.compress(get_plotlyjs().encode(), 6, mtime=0)).decode()
+    notice = "// Holds plotly.js, by Plotly, Inc., under the MIT licence."
+    return f'{notice}\n{script("result", "lesson")}\nunpackPlotly("{packed}")\n'
 
 
 def describe(

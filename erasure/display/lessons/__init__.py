@@ -171,6 +171,11 @@ $$""",
             "Three centres lie in a plane, and two directions bring them together. Choose Reviews.",
         ),
         {"data": ("Words", "Reviews", "Faces")},
+        (
+            ("Erase gender from words", "erase", "words"),
+            ("Erase the site from reviews", "erase", "reviews"),
+            ("Erase a smile from faces", "images", "faces"),
+        ),
     ),
     Chapter(
         "beyond",

@@ -14,6 +14,9 @@ class Quiz:
     answer: str
     why: str
 
+    def reply(self, guess: str) -> str:
+        return "Right." if guess == self.answer else f"The answer: {self.answer.lower()}."
+
 
 @dataclass(frozen=True)
 class Chapter:
@@ -28,6 +31,7 @@ class Chapter:
     formula: str
     quiz: Quiz
     settings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    links: tuple[tuple[str, str, str], ...] = ()  # each a label, a page of the app, and a demo
 
     def film(self, **settings: str) -> Film:
         """Loads torch and scikit-learn."""

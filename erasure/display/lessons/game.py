@@ -14,8 +14,10 @@ from erasure.moments.sample import Sample
 from erasure.utils.arrays import Array
 
 ROUNDS = 60
-RATES = {"Settle": Rates(1, 0.05, 2000), "Circle": Rates(0.03, 8, 2000)}
-_ROWS, _DRAWN_EVERY = 2000, 10  # many rows keep the batches' noise out of the path
+# On all the rows at once, any rates would settle in the end. Batches keep the circling going.
+_BATCH = 32
+RATES = {"Settle": Rates(1, 0.05, _BATCH), "Circle": Rates(0.04, 20, _BATCH)}
+_ROWS, _DRAWN_EVERY = 2000, 10
 _OPENING_ANGLE = 10
 
 
@@ -87,7 +89,8 @@ def film(rates: str) -> Film:
     captions = [
         f"{('The eraser turned', 'The predictor learnt')[move % 2] if move else 'The start'}: the "
         f"loss is {loss:.3f}, and pure guessing has {np.log(2):.3f}. The predictor's learning "
-        f"rate is {chosen.predictor:g}, and the eraser's {chosen.eraser:g}."
+        f"rate is {chosen.predictor:g}, and the eraser's {chosen.eraser:g}. "
+        f"Each step sees {_BATCH} rows."
         for move, loss in enumerate(losses)
     ]
     scenes = [plane, _surface(points, labels, angles, slopes)]

@@ -41,6 +41,7 @@ class SteerReport:
     scrubber: Scrubber
     effect: str
     method: str
+    example: str  # a held-out text from outside the class, or its start
     curves: dict[str, dict[float, Point]]
 
     @property
@@ -132,11 +133,18 @@ class SteerReport:
 class _Judge(NamedTuple):
     effect: str
     method: str
+    example: str
     measure: Callable[[Any], Point]
 
 
 def _of_writing(
-    network: Network, fit: Tokens, is_target: Array, held: Tokens, other: Tokens, check: Any
+    network: Network,
+    fit: Tokens,
+    is_target: Array,
+    held: Tokens,
+    other: Tokens,
+    lead: str,
+    check: Any,
 ) -> _Judge:
     telling = TellingWords.of(network, fit, is_target)
     if not (telling and (prompts := [*filter(None, telling.prompts(held))])):
@@ -151,6 +159,9 @@ def _of_writing(
         effect = target_shares(telling.chances(model, prompts, check)).mean()
         return Point(float(effect), float(np.exp(min(loss, 700))))
 
+    shares = target_shares(telling.chances(network.model, prompts, check))
+    typical = prompts[np.argsort(shares)[len(prompts) // 2]]
+    typical = typical.removeprefix(lead.rstrip()).lstrip()
     theirs, own = (
         f"“{word.strip()}”" + " and its like" * (len(side) > 1)
         for word, side in zip(telling.words, telling.codes, strict=True)
@@ -160,15 +171,16 @@ def _of_writing(
         f"telling words, after {counted(len(prompts), 'held-out prompt')} from outside the class. "
         f"Perplexity is the model's surprise at {counted(len(other.ids), 'other text')}."
     )
-    return _Judge(f"the share of {own} against {theirs}", method, measure)
+    return _Judge(f"the share of {own} against {theirs}", method, typical, measure)
 
 
-def _of_labelling(network: Network, own: Tokens, held: Tokens, check: Any) -> _Judge:
+def _of_labelling(network: Network, own: Tokens, held: Tokens, example: str, check: Any) -> _Judge:
     label = int(np.bincount(head_logits(network.model, own, check).argmax(axis=1)).argmax())
     return _Judge(
         f"the share labelled “{head_labels(network.model)[label]}”",
         f"The effect is measured on {counted(len(held.ids), 'held-out text')} from outside the "
         "class. The label is the one that the model gives most often inside it.",
+        example,
         lambda model: Point(
             float((head_logits(model, held, check).argmax(1) == label).mean()), None
         ),
@@ -214,12 +226,20 @@ def steer(
     with running(network.name):
         if network.kind == "decoder":
             other = other_texts(network, sweep, _JUDGED_TEXTS) or held
-            judge = _of_writing(network, tokens.take(fit), is_target[fit], held, other, check)
+            judge = _of_writing(
+                network,
+                tokens.take(fit),
+                is_target[fit],
+                held,
+                other,
+                sweep.encoder.prompted("\0").partition("\0")[0],
+                check,
+            )
         else:
-            judge = _of_labelling(network, inside, held, check)
+            judge = _of_labelling(network, inside, held, texts[rest[~is_target[rest]][0]], check)
         start = {0.0: judge.measure(twin(model))}
     curves = {STEERED: start, CONTROL: start}
-    about = network.kind, loader_name(model.config), scrubber, judge.effect, judge.method
+    about = network.kind, loader_name(model.config), scrubber, *judge[:3]
     report, tried = SteerReport(sweep, *about, curves), list(dict.fromkeys([strength, *STRENGTHS]))
     for done, own in enumerate(tried):
         callbacks.advance(f"Steering at strength {own:g}", done / len(tried))

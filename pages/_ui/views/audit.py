@@ -21,7 +21,7 @@ from pages._ui.jobs import Job
 from pages._ui.studies import Outcome
 from pages._ui.tab import Tab
 from pages._ui.widgets import plots, question, results
-from pages._ui.widgets.files import SCORE_FILES, offer, offer_file, presented
+from pages._ui.widgets.files import SCORE_FILES, offer, offer_file, offer_report, presented
 from pages._ui.widgets.verdict import offer_step
 
 _COLUMN_HELP = {
@@ -68,16 +68,16 @@ def show_downloads(tab: Tab, made: Request, outcome: Outcome, axes: str, colour:
     presentation = presented(tab, outcome, axes, colour)
     if not result.has_eraser_file:
         with st.container(horizontal=True):
-            offer_file(presentation, "report.html", primary=True)
             for name in SCORE_FILES:
                 offer_file(presentation, name)
+        offer_report(presentation, primary=True)
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         offer_file(presentation, ERASER_NAME, primary=True)
-        offer_file(presentation, "report.html")
         if isinstance(choice := result.source, MethodChoice):
             _offer_refit(tab, made, result, choice)
         question.link("export", "Vectors, figure and code")
+    offer_report(presentation)
 
 
 def _offer_refit(tab: Tab, made: Request, result: Result, choice: MethodChoice) -> None:

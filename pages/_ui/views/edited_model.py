@@ -34,9 +34,10 @@ def _word(token: str) -> str:
     return token.strip() or repr(token)
 
 
-def _show_replies(tab: Tab, made: Request, report: "Report", **own: Any) -> str:
+def _show_replies(
+    tab: Tab, made: Request, report: "Report", name: str, first: str, **own: Any
+) -> str:
     """Gives the prompt."""
-    demo = DEMOS.get(tab.data.name)
     if report.kind == "encoder":
         text.caption("This model has no head that writes or labels, so there is no prompt to try.")
         return ""
@@ -45,7 +46,7 @@ def _show_replies(tab: Tab, made: Request, report: "Report", **own: Any) -> str:
         label = "Start a text, for the three models to go on" if writes else "A text to label"
         box: dict[str, Any] = {"max_chars": 1000, "placeholder": "Type some words"}
         # A tokenizer takes a space for the start of the next word.
-        prompt = remember.private("try", label, demo.to_try if demo else "", **box).rstrip()
+        prompt = remember.private(name, label, first, **box).rstrip()
         again = writes and st.button("Write again", help="With the next seed.")
     seed = remember.count("draw", again)
 
@@ -106,7 +107,8 @@ def show_scrubbed(tab: Tab, made: Request, shown: "Shown[ScrubReport]", key: str
                 "they are the one whose gap is the median in the original model."
             )
     show_layers(tab, made, report.sweep, report, made.own.get("layers", ()), key)
-    prompt = _show_replies(tab, made, report) if report.scrubber else ""
+    first = demo.to_try if (demo := DEMOS.get(tab.data.name)) else ""
+    prompt = _show_replies(tab, made, report, "try", first) if report.scrubber else ""
     if report.audits:
         _show_rest(report, prompt, _COLUMN_HELP, report.verdict)
 
@@ -125,4 +127,5 @@ def show_steered(tab: Tab, made: Request, shown: "Shown[SteerReport]") -> None:
     shown.say([report.sentence], answers=steer_answers(report))
     plots.draw("steering", effect_against_cost(report), height=200)
     if not shown.job:
-        _show_rest(report, _show_replies(tab, made, report, strength=report.strength), {})
+        prompt = _show_replies(tab, made, report, "say", report.example, strength=report.strength)
+        _show_rest(report, prompt, {})

@@ -80,7 +80,7 @@ def _gallery(tab: Tab, study: ImageStudy) -> None:
         text.caption(
             f"Test images{unseen} with their class and row. Moving makes each look like "
             f"“{study.target}”, and is not told its label. Erasing, by the paper's projection, "
-            "only gives every image the average amount."
+            "only gives every image the average amount, and can take brightness for the concept."
         )
         if study.result.audit.concepts[0].strongest.finds_concept:
             text.caption(

@@ -14,11 +14,6 @@ from pages._ui.tab import current_tab
 from pages._ui.widgets import plots, remember
 
 _NUMBERS = range(1, len(CHAPTERS) + 1)
-_DEMOS = (
-    ("Erase gender from words", "erase", "words"),
-    ("Erase the site from reviews", "erase", "reviews"),
-    ("Erase a smile from faces", "images", "faces"),
-)
 
 
 def load_styles(presenting: bool) -> None:
@@ -78,8 +73,8 @@ def show_film(number: int, settings: dict[str, str], large: bool) -> None:
     plots.show_film(f"film-{number}", spec, at, large, current_tab().key("link"), rest)
 
 
-def show_demo_links() -> None:
-    for label, page, demo in _DEMOS:
+def show_demo_links(chapter: Chapter) -> None:
+    for label, page, demo in chapter.links:
         link = {"demo": demo, "erased": "1"}
         st.page_link(
             f"pages/{page}.py", label=label, icon=":material/arrow_forward:", query_params=link
@@ -95,7 +90,6 @@ def show_quiz(number: int, quiz: Quiz) -> None:
             )
         if guess is None:
             st.markdown(":gray[Choose an answer to reveal it.]")
-        elif guess == quiz.answer:
-            st.markdown(f":green[**Right.**] {quiz.why}")
         else:
-            st.markdown(f":orange[**The answer: {quiz.answer.lower()}.**] {quiz.why}")
+            colour = "green" if guess == quiz.answer else "orange"
+            st.markdown(f":{colour}[**{quiz.reply(guess)}**] {quiz.why}")

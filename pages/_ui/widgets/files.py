@@ -18,7 +18,7 @@ from erasure.io.save import dataset_bytes
 from erasure.request.codec import held_file
 from pages._ui import host, text
 from pages._ui.studies import Outcome
-from pages._ui.tab import Tab
+from pages._ui.tab import Tab, current_tab
 from pages._ui.widgets import remember
 
 _LABELS = {
@@ -119,6 +119,18 @@ def offer_file(presentation: Presentation, name: str, *, primary: bool = False) 
     offer(label, partial(RUN_FILES[name], presentation), name, help, primary)
 
 
+def offer_report(presentation: Presentation, *, primary: bool = False) -> None:
+    """With what it gives away, and a way to keep that out."""
+    if holds := current_tab().memo("holds", presentation, lambda: presentation.holds):
+        text.caption(holds)
+    with st.container(horizontal=True):
+        offer_file(presentation, "report.html", primary=primary)
+        if holds:
+            bare = partial(RUN_FILES["report.html"], replace(presentation, is_bare=True))
+            help = "It keeps the scores, the points and the concept's labels."
+            offer("Without texts and pictures", bare, "report.html", help)
+
+
 def offer_vectors(result: Result, suffix: str, label: str = "Erased vectors") -> None:
     def make() -> bytes:
         data, eraser = result.data, result.fit.eraser
@@ -132,5 +144,5 @@ def about_images(canvas: Canvas) -> str:
     height, width, *colours = canvas.pixels(np.zeros(np.prod(canvas.shape))).shape
     return (
         f"The images are {width} x {height} pixels, in {'colour' if colours else 'grey'}: the "
-        "features that were erased, and not the original files. They keep their folders."
+        "features that were edited, and not the original files. They keep their folders."
     )

@@ -1,6 +1,17 @@
 // Plays a film: figures whose traces have a place in every frame. Nothing here asks the server.
 
+// Page Up and Page Down change the chapter, which they cannot do from inside a slider or a switch.
+function passPageKeys(event) {
+  const isPageKey = ["PageUp", "PageDown"].includes(event.key)
+  if (!(isPageKey && event.target.matches("input") && document.querySelector(".lab-player"))) return
+  event.preventDefault()
+  event.stopPropagation()
+  event.target.blur()
+  for (const type of ["keydown", "keyup"]) document.body.dispatchEvent(new KeyboardEvent(type, event))
+}
+
 function createPlayer(chart, Plotly) {
+  window.addEventListener("keydown", passPageKeys, true)
   const bar = element("div", "lab-player", chart.root)
   const [play, step] = [element("button", "", bar), element("button", "", bar)]
   const label = element("label", "", bar)
@@ -59,15 +70,6 @@ function createPlayer(chart, Plotly) {
     show(slider.value)
   }
   slider.onchange = rest
-  // Page Up and Page Down change the chapter, which they cannot do from inside an input.
-  slider.onkeydown = (event) => {
-    if (!["PageUp", "PageDown"].includes(event.key)) return
-    event.preventDefault()
-    event.stopPropagation()
-    slider.blur()
-    document.body.dispatchEvent(new KeyboardEvent("keydown", event))
-    document.body.dispatchEvent(new KeyboardEvent("keyup", event))
-  }
   player.stop()
   return player
 }

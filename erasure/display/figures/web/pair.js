@@ -6,7 +6,7 @@ const REACH = 14 // pixels, within which the pointer means a point
 
 // The rows' captions and pictures come apart from the figures, since they seldom change.
 function registerRows({ id, rows, captions, sheet }) {
-  const known = { captions, sheet, place: new Map(rows.map((row, place) => [row, place])) }
+  const known = { rows, captions, sheet, place: new Map(rows.map((row, place) => [row, place])) }
   const announce = () => window.dispatchEvent(new Event("lab-rows"))
   if (sheet) known.image = Object.assign(new Image(), { src: sheet.url, onload: announce })
   window.labRows = Object.fromEntries([...Object.entries(window.labRows ?? {}).slice(-1), [id, known]])

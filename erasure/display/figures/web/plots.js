@@ -7,6 +7,18 @@ function plotlyReady() {
     window.addEventListener("lab-plotly", () => resolve(window.labPlotly), { once: true }))
 }
 
+function bytesOf(base64) {
+  return Uint8Array.from(atob(base64), (character) => character.charCodeAt(0))
+}
+
+async function unpackPlotly(base64) {
+  const stream = new Blob([bytesOf(base64)]).stream().pipeThrough(new DecompressionStream("gzip"))
+  const module = { exports: {} }
+  new Function("module", "exports", await new Response(stream).text())(module, {})
+  window.labPlotly = module.exports
+  window.dispatchEvent(new Event("lab-plotly"))
+}
+
 function element(tag, className, parent) {
   return parent.appendChild(Object.assign(document.createElement(tag), { className }))
 }
@@ -99,8 +111,7 @@ function unpack(key, value) {
   if (!value?.bdata || value.shape) return value
   const types = { f4: Float32Array, f8: Float64Array, i4: Int32Array, u1: Uint8Array }
   if (!types[value.dtype]) return value
-  const bytes = Uint8Array.from(atob(value.bdata), (character) => character.charCodeAt(0))
-  return new types[value.dtype](bytes.buffer)
+  return new types[value.dtype](bytesOf(value.bdata).buffer)
 }
 
 // A chart in a fold is drawn when that is opened.

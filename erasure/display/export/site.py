@@ -1,0 +1,126 @@
+"""The lesson and the demos as static pages, computed and drawn by what the app uses."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from importlib.metadata import version
+from itertools import product
+
+from latex2mathml.converter import convert
+from markdown_it import MarkdownIt
+
+from erasure.display.export.presentation import Presentation
+from erasure.display.export.report import report_values
+from erasure.display.figures import layout
+from erasure.display.html import render
+from erasure.display.lessons import CHAPTERS
+from erasure.experiment.callbacks import Callbacks, Quiet
+from erasure.experiment.live import LiveProbe
+from erasure.experiment.question import first_question
+from erasure.experiment.run import Experiment
+from erasure.experiment.source import MethodChoice
+from erasure.io.demos import DEFAULT_DEMO, DEMOS, held_demo, is_ready_demo
+from erasure.io.demos.demo import PREFIX, Demo
+from erasure.io.demos.faces import FACES
+from erasure.methods.problem import Step
+from erasure.utils.files import app_folder
+
+_METHODS = (MethodChoice("rlace"), MethodChoice("leace"), MethodChoice("kernel-game"))
+_MOVE = MethodChoice("transport", settings={"target": "no"})
+_FRONT_POINTS = 900  # so that the first page stays under 3 MB
+_FORMULA = re.compile(r"\$\$(.+?)\$\$|\$(.+?)\$", re.DOTALL)
+
+File = tuple[str, str]  # its name and its text
+
+
+def _demos() -> list[Demo]:
+    return [demo for name, demo in DEMOS.items() if is_ready_demo(name)]
+
+
+def _choices(demo: Demo) -> tuple[MethodChoice, ...]:
+    return (*_METHODS[:2], _MOVE) if demo is FACES else _METHODS
+
+
+def _page_of(demo: Demo, choice: MethodChoice) -> str:
+    return f"{demo.name.removeprefix(PREFIX)}-{choice.method}"
+
+
+def _page(template: str, name: str, **values: object) -> File:
+    demos = ((demo.title, _page_of(demo, _METHODS[0])) for demo in _demos())
+    menu = [("The lesson", "lesson-1"), *demos, ("The app", "about")]
+    shared = {"menu": menu, "here": name, "chart_styles": layout.styles()}
+    return f"{name}.html", render(f"site-{template}.html", **shared | values)
+
+
+def _html(markdown: str) -> str:
+    """With its formulas as MathML, which browsers draw by themselves."""
+    formulas = [
+        convert(found[1] or found[2], display="block" if found[1] else "inline")
+        for found in _FORMULA.finditer(markdown)
+    ]
+    first, *rest = (
+        MarkdownIt().enable("table").render(_FORMULA.sub("\ue000", markdown)).split("\ue000")
+    )
+    return first + "".join(formula + text for formula, text in zip(formulas, rest, strict=True))
+
+
+def _chapters(callbacks: Callbacks) -> Iterator[File]:
+    chapters = [(number, f"lesson-{number}") for number in range(1, len(CHAPTERS) + 1)]
+    for (number, name), chapter in zip(chapters, CHAPTERS, strict=True):
+        callbacks.stage(f"Chapter {number}")
+        films = {
+            ",".join(own): chapter.film(**dict(zip(chapter.settings, own, strict=True))).describe()
+            for own in product(*chapter.settings.values())
+        }
+        words = {"text": _html(chapter.text), "formula": _html(chapter.formula)}
+        yield _page(
+            "chapter", name, number=number, chapter=chapter, chapters=chapters, films=films, **words
+        )
+
+
+class _Recorder(Quiet):
+    def __init__(self, callbacks: Callbacks, probe: LiveProbe | None) -> None:
+        super().__init__(callbacks)
+        self._probe = probe
+
+    def step(self, step: Step) -> bool:
+        if self._probe:
+            self._probe.add(step, thorough=True)
+        return super().step(step)
+
+
+def _demo_pages(demo: Demo, callbacks: Callbacks) -> Iterator[File]:
+    data = held_demo(demo.name)
+    experiment = Experiment(data, first_question(data.name, data.columns))
+    methods = [(choice.title, _page_of(demo, choice)) for choice in _choices(demo)]
+    page = partial(_page, "demo", demo=demo, methods=methods)
+    for choice in _choices(demo):
+        callbacks.stage(f"{demo.title} with {choice.title}")
+        info, probe = choice.info, None
+        if info.iterative:
+            probe = LiveProbe(experiment, relaxed=info.relaxed, kernel=info.nonlinear)
+        result = experiment.run(choice, _Recorder(callbacks, probe))
+        shown = Presentation(result, curves=probe.curves if probe else None)
+        yield page(_page_of(demo, choice), is_front=False, **report_values(shown))
+        if (demo.name, choice) == (DEFAULT_DEMO, _METHODS[0]):
+            front = replace(shown, most_drawn=_FRONT_POINTS)
+            yield page("index", is_front=True, **report_values(front))
+
+
+def site_names() -> list[str]:
+    pages = [_page_of(demo, choice) for demo in _demos() for choice in _choices(demo)]
+    pages += [f"lesson-{number}" for number in range(1, len(CHAPTERS) + 1)]
+    return ["lab.js", *(f"{name}.html" for name in ("index", "about", *pages))]
+
+
+def site_files(callbacks: Callbacks) -> Iterator[File]:
+    yield "lab.js", layout.script_for_files()
+    credits, notices = (
+        (app_folder() / "assets" / name).read_text("utf-8") for name in ("README.md", "NOTICES.txt")
+    )
+    about = {"credits": _html(credits), "notices": notices, "version": version("erasure-lab")}
+    yield _page("about", "about", **about)
+    yield from _chapters(callbacks)
+    for demo in _demos():
+        yield from _demo_pages(demo, callbacks)

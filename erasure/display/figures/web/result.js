@@ -1,0 +1,73 @@
+// A result in a file: what the app's page does around the picture, with no server to ask.
+
+const MOST_LISTED = 24
+const REPLAY_MILLISECONDS = 3000
+
+function showResult({ charts: specs, rows, labels, nearest }) {
+  registerRows(rows)
+  const known = window.labRows[rows.id]
+  const part = (id) => document.getElementById(id)
+  const show = (id, spec, more) => mount({ parentElement: part(id), ...more, data: { spec, ...more?.data } })
+  const neighbours = nearest?.map((packed) => new Uint16Array(bytesOf(packed).buffer))
+  const nearTo = (row) => (neighbours ?? []).map((all) => {
+    const [count, place] = [all.length / rows.rows.length, known.place.get(row)]
+    return Array.from(all.subarray(count * place, count * (place + 1)), (near) => rows.rows[near])
+  })
+
+  function list(title, listed) {
+    const section = element("section", "", part("found"))
+    element("b", "", section).textContent = title
+    for (const row of listed.slice(0, MOST_LISTED)) {
+      const [button, place] = [element("button", "", section), known.place.get(row)]
+      if (place < known.sheet?.count) {
+        const { across, side, places } = known.sheet
+        const tile = places ? row : place
+        Object.assign(element("canvas", "", button), { width: side, height: side }).getContext("2d")
+          .drawImage(known.image, -(tile % across) * side, -Math.floor(tile / across) * side)
+      }
+      button.append([...new Set([labels[place], known.captions?.[place] || `row ${row}`])].filter(Boolean).join(" · "))
+      button.onclick = () => select([row])
+    }
+  }
+
+  function select(selected) {
+    const near = selected.length === 1 ? nearTo(selected[0]) : []
+    show("picture", specs.picture, { data: { selected, near }, setStateValue: (_, picked) => select(picked.rows) })
+    part("found").replaceChildren()
+    part("count").textContent = selected.length ? `${selected.length.toLocaleString("en")} selected` : ""
+    if (selected.length) list(selected.length > MOST_LISTED ? `The first ${MOST_LISTED}` : "Selected", selected)
+    near.forEach((own, side) => list(`Nearest ${side ? "after" : "before"}, by cosine`, own))
+    if (selected.length === 1 && !nearest) part("count").append(". The rows are too many to hold their neighbours here; the app finds them.")
+  }
+
+  let timer
+  function replay() {
+    clearInterval(timer)
+    if (!specs.curve) return
+    const began = matchMedia("(prefers-reduced-motion: reduce)").matches ? -Infinity : performance.now()
+    timer = setInterval(() => {
+      const [curve, share] = [JSON.parse(specs.curve), (performance.now() - began) / REPLAY_MILLISECONDS]
+      const traces = curve.figures[0].data
+      const round = share * Math.max(...traces.flatMap(({ x }) => x))
+      for (const trace of traces) trace.y = trace.y.map((y, step) => (trace.x[step] > round ? null : y))
+      show("curve", JSON.stringify(curve))
+      if (share >= 1) clearInterval(timer)
+    }, 120)
+  }
+
+  part("search").oninput = ({ target }) => {
+    const wanted = target.value.trim().toLowerCase()
+    const texts = rows.rows.map((_, place) => (known.captions?.[place] ?? labels[place]).toLowerCase())
+    const where = (matches) => rows.rows.filter((_, place) => wanted && matches(texts[place]))
+    const exact = where((text) => text === wanted)
+    select(exact.length ? exact : where((text) => text.includes(wanted)))
+  }
+  part("replay").onclick = () => {
+    specs.picture = JSON.stringify({ ...JSON.parse(specs.picture), revision: Date.now() })
+    select([])
+    replay()
+  }
+  select([])
+  for (const id of ["probes", "curves"]) if (specs[id] && part(id)) show(id, specs[id])
+  Promise.resolve(plotlyReady()).then(replay)
+}

@@ -1,0 +1,138 @@
+"""Repaint, on pictures whose truth is known and on real photographs."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from sklearn.linear_model import LogisticRegression
+
+from erasure import Dataset, InputError, Repaint, audit, load
+from erasure.dataset.pictures import Canvas, Pictures
+from erasure.experiment.studies.images import ImageStudy
+from erasure.experiment.studies.own_photograph import clicked_eyes, own_vector
+
+SIDE = 24
+
+
+def backgrounds(count):
+    rng = np.random.default_rng(0)
+    pattern = 0.5 + 0.1 * np.random.default_rng(1).normal(size=(SIDE, SIDE))
+    light = rng.uniform(0.6, 1.2, (count, 1, 1))
+    return (pattern * light + 0.02 * rng.normal(size=(count, SIDE, SIDE))).clip(0, 1)
+
+
+def spotted(count=200):
+    """Every second picture has a dark spot."""
+    pictures = backgrounds(count)
+    pictures[1::2, 14:19, 5:10] *= 0.1
+    return {
+        "images": (255 * pictures).round().astype("uint8"),
+        "spot": ["no", "yes"] * (count // 2),
+    }
+
+
+X, Y = spotted()["images"].reshape(200, -1) / 255, np.array(spotted()["spot"])
+
+
+def fitted(X=X, y=Y, groups=None, **settings):
+    return Repaint(**{"shape": (SIDE, SIDE), **settings}).fit(X, y, groups=groups)
+
+
+def test_the_spot_goes_or_comes_and_nothing_else_changes():
+    clean, fit, new = backgrounds(200).reshape(200, -1), slice(100), slice(101, None, 2)
+    method = fitted(X[fit], Y[fit], target="no")
+    after = pickle.loads(pickle.dumps(method)).transform(X)
+    assert np.square(after - clean)[new].sum() < 0.05 * np.square(X - clean)[new].sum()
+    far = np.s_[:, :10]
+    np.testing.assert_array_equal(*(v.reshape(-1, SIDE, SIDE)[far] for v in (after, X)))
+    np.testing.assert_array_equal(after[100::2], X[100::2])
+    added = fitted(X[fit], Y[fit], target="yes").transform(X[100::2]).reshape(-1, SIDE, SIDE)
+    assert added[:, 15:18, 6:9].max() < 0.15
+
+
+@pytest.mark.parametrize("shape", [(SIDE, SIDE, 3), (3, SIDE, SIDE), (SIDE, SIDE // 2)])
+def test_any_layout_of_pixels_is_kept(shape):
+    grey = X.reshape(-1, SIDE, SIDE)
+    pictures = (
+        grey[..., : shape[1]] if len(shape) == 2 else np.stack([grey] * 3, 1 + shape.index(3))
+    )
+    after = fitted(pictures.reshape(200, -1), shape=shape).transform(pictures.reshape(200, -1))
+    planes = Canvas(shape).planes(after)
+    assert planes[1::2, :, 14:19, 5:10].mean() > 0.35
+
+
+def as_data(vectors):
+    columns = pd.DataFrame({"spot": Y, "person": np.arange(200) // 2})
+    return Dataset(vectors, columns, pictures=Pictures(Canvas((SIDE, SIDE))))
+
+
+def test_it_borrows_from_no_held_out_row_and_not_from_its_own_group():
+    twins = X.copy()
+    twins[1::2] = twins[::2] * np.where(X[1::2].mean(0) < 0.5 * X[::2].mean(0), 0.1, 1)
+    report = audit(as_data(twins), "spot", Repaint(target="no"), groups="person")
+    eraser = report.eraser
+    lenders = [np.abs(twins - d.ravel()).sum(axis=1).argmin() for d in eraser.donors]
+    assert set(report.roles[lenders]) == {"fit"}
+    own, moved = twins[[lenders[0] + 1]], []
+    for _ in range(2):
+        moved.append([eraser(own), eraser(own + 0.01)])  # and a stranger who looks the same
+        eraser.donors[0, 0, 15:18, 6:9] = 1  # what the person's other picture would lend
+        eraser.agreement[0] = eraser.agreement[:, 0] = 2
+    np.testing.assert_array_equal(moved[0][0], moved[1][0])
+    assert (moved[1][1] - moved[0][1]).max() > 0.05
+
+
+def test_there_is_no_eraser_file(tmp_path):
+    with pytest.raises(InputError, match="other people's photographs"):
+        fitted().eraser_.save(tmp_path / "e.safetensors")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"y": np.random.default_rng(0).permutation(Y)}, "differ in no one part"),
+        ({"X": np.array([np.roll(row, 7 * n) for n, row in enumerate(X)])}, "not aligned"),
+        ({"X": X[:12], "y": Y[:12]}, "needs 10 pictures"),
+        ({"X": 255 * X}, "from 0 to 1"),
+        ({"shape": None}, "needs pictures as pixels"),
+        ({"target": "maybe"}, "Choose from 'no', 'yes'"),
+        ({"rank": 1}, "Leave the rank out"),
+        ({"groups": np.zeros(200)}, "all in one group"),
+        ({"y": np.linspace(0, 1, 200)}, "with classes"),
+    ],
+)
+def test_what_cannot_be_repainted_is_refused(changes, message):
+    with pytest.raises(InputError, match=message):
+        fitted(**changes)
+
+
+def test_a_real_smile_goes_and_unaligned_photographs_are_refused(real_folder):
+    data = load(real_folder / "london-aligned.zip", size=64)
+    faces, smiles = data.vectors, data.columns["smile"].to_numpy(int)
+    judge = LogisticRegression(max_iter=500).fit(faces[:102], smiles[:102])
+    new = faces[102:][smiles[102:] == 1]
+    after = fitted(faces[:102], smiles[:102], shape=(64, 64), target=0).transform(new)
+    assert (judge.predict(new).mean() > 0.75, judge.predict(after).mean() < 0.15) == (True, True)
+    shifts = np.random.default_rng(0).integers(-6, 7, (204, 2))
+    loose = [
+        np.roll(f.reshape(64, 64), by, (0, 1)).ravel() for f, by in zip(faces, shifts, strict=True)
+    ]
+    with pytest.raises(InputError, match="not aligned"):
+        fitted(np.array(loose), smiles, shape=(64, 64))
+
+
+def test_a_turned_photograph_is_aligned_on_two_clicks_and_edited_both_ways():
+    data = as_data(X)
+    large = Image.fromarray(spotted()["images"][1]).resize((240, 240), Image.Resampling.NEAREST)
+    turned = large.transpose(Image.Transpose.ROTATE_270).convert("RGB")
+    eyes = clicked_eyes([[0.6001, 0.7], [0.6, 0.3]])
+    vector = own_vector(data, data.pictures.canvas, turned, eyes, (0.3 + 0.4j, 0.7 + 0.4j))
+    assert np.corrcoef(vector, X[1])[0, 1] > 0.95
+    edits = ImageStudy(audit(data, "spot", Repaint())).every_edit(vector)
+    spots = {title: np.asarray(image)[15:18, 6:9].mean() for title, image in edits.items()}
+    assert spots["Moved to spot: yes"] < 30 < spots["Erased"] < spots["Moved to spot: no"]
+    with pytest.raises(InputError, match="one spot"):
+        clicked_eyes([[0.5, 0.5], [0.505, 0.5]])
