@@ -11,6 +11,7 @@ def main() -> None:
     show_current_page()
 
 
+host.configure()
 app = st.App(main, routes=host.routes(), middleware=host.middleware())
 
 if __name__ == "__main__":  # run as a plain script, as by Streamlit's AppTest

@@ -35,7 +35,12 @@ BENCHMARKS = {
         *(gains.shortcut, gains.batches, gains.quiet_directions, gains.gains_cost),
         *(explorer.explorer, app.cold_start, app.verdicts, app.changes, app.large),
         *(classroom.visitors, classroom.runs, classroom.closed_tab),
-        *(command_line.streams, command_line.many_classes, command_line.help_imports),
+        *(
+            command_line.streams,
+            command_line.many_classes,
+            command_line.site,
+            command_line.help_imports,
+        ),
         *(words.word_vectors, words.neighbours, images.photographs),
     )
 }

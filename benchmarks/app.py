@@ -1,7 +1,6 @@
 """The app as one person meets it, in a real browser."""
 
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -23,13 +22,19 @@ from erasure.utils.files import app_folder
 
 _BARE_PAGE = """
 import numpy as np, plotly.graph_objects as go, streamlit as st
-x, y = np.random.default_rng(0).normal(size=(2, 3000))
+is_pressed = st.button("Go", key="run")
+x, y = np.random.default_rng(int(is_pressed)).normal(size=(2, 3000))
 st.plotly_chart(go.Figure(go.Scattergl(x=x, y=y, mode="markers")))
+st.text("Pressed" * is_pressed)
 """
 _DRAWN = "document.querySelector('.js-plotly-plot .gl-canvas-context')"
 _SAYS = "text => document.querySelector('[data-testid=stMain]')?.innerText.includes(text)"
 _IMPORT_SECONDS = 10
-_RELEASE = "b059c86"
+_MOST_CLICKS = {
+    **{f"?demo={name}": 3 for name in ("emoji", "reviews", "words", "tense")},
+    "?demo=faces": 6,
+    "images?demo=faces": 4,
+}
 
 
 def _page(browser: Browser) -> Page:
@@ -38,14 +43,21 @@ def _page(browser: Browser) -> Page:
     return page
 
 
+@contextmanager
+def _bare_app() -> Iterator[Server]:
+    with tempfile.TemporaryDirectory() as folder:
+        (script := Path(folder) / "bare.py").write_text(_BARE_PAGE)
+        command = [sys.executable, "-m", "streamlit", "run", str(script), "--server.headless=true"]
+        command += ["--server.address=127.0.0.1", "--browser.gatherUsageStats=false"]
+        with serving([*command, "--server.port"], Path(folder)) as server:
+            yield server
+
+
 def cold_start() -> Iterator[Figure]:
     times: tuple[list[float], list[float]] = [], []
-    with chromium() as browser, tempfile.TemporaryDirectory() as folder:
-        (script := Path(folder) / "bare.py").write_text(_BARE_PAGE)
-        private = ["--server.address=127.0.0.1", "--browser.gatherUsageStats=false"]
-        bare = [sys.executable, "-m", "streamlit", "run", str(script), "--server.headless=true"]
+    with chromium() as browser:
         for _ in range(5):
-            servers = running_app(), serving([*bare, *private, "--server.port"], Path(folder))
+            servers = running_app(), _bare_app()
             for taken, starting in zip(times, servers, strict=True):
                 page, started = _page(browser), time.perf_counter()
                 with starting as server:
@@ -62,58 +74,49 @@ def cold_start() -> Iterator[Figure]:
     )
 
 
-def _erase(page: Page, last_words: str = "the strongest probe") -> tuple[float, float]:
-    """Seconds from the click to the first sentence, and to the last probe."""
+def _erase(page: Page) -> tuple[float, float]:
+    """Seconds from the click to the first sentence, and to the three answers."""
     if "/images" in page.url:
         page.locator(".lab-gallery img").first.wait_for()
     else:
         page.wait_for_function(_DRAWN)
         page.get_by_text("Full speed", exact=True).click()
+    return _clicked(page, "goes from", "What was kept?")
+
+
+def _clicked(page: Page, *awaited: str) -> tuple[float, float]:
     page.wait_for_timeout(2000)
-    page.get_by_test_id("stBaseButton-primary").click()
-    started = time.perf_counter()
-    page.wait_for_function(_SAYS, arg="goes from", polling=50)
-    verdict = time.perf_counter() - started
-    page.wait_for_function(_SAYS, arg=last_words, polling=50)
-    return verdict, time.perf_counter() - started
-
-
-@contextmanager
-def _first_release() -> Iterator[Server]:
-    """Python finds the package in the folder that the server starts in."""
-    with tempfile.TemporaryDirectory() as folder:
-        packed = subprocess.check_output(["git", "archive", _RELEASE], cwd=app_folder())
-        subprocess.run(["tar", "-x", "-C", folder], input=packed, check=True)
-        command = [sys.executable, "-m", "erasure", "app", "--no-browser", "--port"]
-        with serving(command, Path(folder)) as server:
-            yield server
+    page.locator(".st-key-run button").click()
+    started, times = time.perf_counter(), []
+    for words in awaited:
+        page.wait_for_function(_SAYS, arg=words, polling=20)
+        times.append(time.perf_counter() - started)
+    return times[0], times[-1]
 
 
 def verdicts() -> Iterator[Figure]:
-    """On the demos that both versions have."""
-    links = [
-        *(f"?demo={name}" for name in ("reviews", "words", "tense", "faces")),
-        "images?demo=faces",
-    ]
-    times: dict[str, list[tuple[float, float]]] = {link: [] for link in links}
-    versions = [(running_app, "the strongest probe"), (_first_release, "a non-linear one")]
-    with chromium() as browser:
-        for start, last_words in versions * 3:  # a new server each time, which has kept nothing
-            with start() as server:
-                for position, link in enumerate(links):
+    times: dict[str, list[tuple[float, ...]]] = {link: [] for link in _MOST_CLICKS}
+    with chromium() as browser, _bare_app() as bare:
+        for _ in range(5):
+            with running_app() as server:  # a new one each time, which has kept nothing
+                for position, link in enumerate(times):
                     page = _page(browser)
+                    page.goto(bare.url)
+                    page.wait_for_function(_DRAWN)
+                    baseline = _clicked(page, "Pressed")[0]
                     page.goto(f"{server.url}/{link}")
                     page.wait_for_timeout(0 if position else 1000 * _IMPORT_SECONDS)
-                    times[link].append(_erase(page, last_words))
+                    first, whole = _erase(page)
+                    times[link].append((first / baseline, first, baseline, whole))
                     page.close()
-    for link, taken in times.items():
-        (first, whole), (released, _) = np.median(taken[::2], 0), np.median(taken[1::2], 0)
+    for link, most in _MOST_CLICKS.items():
+        ratio, first, baseline, whole = np.median(times[link], axis=0)
         yield Figure(
-            f"Click to the first sentence at /{link}, against release {_RELEASE}",
-            f"{first / released:.2f} ({first:.1f} s against {released:.1f} s); the status by "
+            f"Click to the first scores at /{link}, against a click on a bare Streamlit page",
+            f"{ratio:.1f} times ({first:.2f} s against {baseline:.2f} s); the verdict by "
             f"{whole:.1f} s",
-            "at most 0.5",
-            first <= released / 2,
+            f"at most {most}",
+            ratio <= most,
         )
 
 
@@ -130,7 +133,7 @@ def repeated_work() -> dict[str, int]:
             for name, at in watched.items()
         }
         app.run()
-        for label, value in (("Colour by", "role"), ("Axes", "refitted"), ("Axes", "concept")):
+        for label, value in (("Colour by", "role"), ("Axes", "shared"), ("Axes", "concept")):
             next(box for box in app.selectbox if box.label == label).set_value(value).run()
         for page in ("compare", "audit", "words", "fairness", "images", "data", "export", "erase"):
             app.query_params.clear()  # as the navigation bar does

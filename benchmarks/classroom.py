@@ -8,23 +8,57 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from threading import Barrier
+from urllib.parse import parse_qs, urlencode, urlparse
 
 import numpy as np
+from playwright.sync_api import Browser, Page
 
 from benchmarks.measuring import Figure, embeddings, memory_of
 from benchmarks.serving import SHARED, chromium, running_app
 from benchmarks.visitor import visit
-from erasure.io.demos import DEMOS, is_ready_demo
+from erasure.io.demos import DEMOS
+from erasure.utils.limits import SHARED_CLASSES, SHARED_ROWS, SHARED_VALUES
 
-_VISITORS, _RUNS, _UPLOADERS = 30, 200, 4
+_VISITORS, _RUNS, _UPLOADERS = 100, 200, 4
 _FINISHED = "the strongest probe"
 
 
+def _ask_for_the_most(browser: Browser, url: str, folder: Path) -> Page:
+    """The largest upload in the most classes, and on it the largest comparison and a run that
+    never converges."""
+    rng, width = np.random.default_rng(0), SHARED_VALUES // SHARED_ROWS
+    labels, task = (rng.integers(count, size=SHARED_ROWS) for count in (SHARED_CLASSES - 2, 2))
+    vectors = rng.normal(size=(SHARED_ROWS, width)) + rng.normal(0, 0.2, (30, width))[labels]
+    columns = {"label": labels.astype("U2"), "task": task}
+    np.savez(path := folder / "most.npz", vectors=vectors.astype("float16"), **columns)
+    page = browser.new_context().new_page()
+    page.set_default_timeout(200_000)
+    page.goto(f"{url}/data")
+    page.locator(".st-key-vectors input").set_input_files(path)
+    page.get_by_text("most.npz: 50,000 rows").wait_for()
+    page.wait_for_url("**file=most*")
+    file = parse_qs(urlparse(page.url).query)["file"][0]
+    roles = urlencode({"file": file, "concept": "label", "task": "task"})
+    methods = "kernel-game,transport,quadratic,rlace,inlp,leace&ranks=29,40,60,90,120"
+    page.goto(f"{url}/compare?{roles}&methods={methods}&compared=1")
+    page.get_by_role("button", name="Stop").first.wait_for()
+    tuning = "set.solver=paper&set.tol=0&set.max_rounds=1000000"
+    other = page.context.new_page()
+    other.goto(f"{url}/?{roles}&method=rlace&{tuning}&erased=1")
+    other.get_by_text("Round").first.wait_for(timeout=200_000)
+    return page
+
+
 def visitors() -> Iterator[Figure]:
-    demos = itertools.cycle(name for name in filter(is_ready_demo, DEMOS) if not DEMOS[name].inside)
-    links = [f"demo={next(demos)}&seed={seed}&erased=1" for seed in range(_VISITORS)]
+    demos = [name for name, demo in DEMOS.items() if demo.asks]
+    questions = [f"demo={d}&method={m}&erased=1" for m in ("rlace", "leace") for d in demos]
     everyone = Barrier(_VISITORS)
-    with running_app(*SHARED) as server, ThreadPoolExecutor(_VISITORS) as pool:
+    with (
+        running_app(*SHARED) as server,
+        chromium() as browser,
+        tempfile.TemporaryDirectory() as folder,
+        ThreadPoolExecutor(_VISITORS) as pool,
+    ):
 
         def attend(link: str) -> str:
             with visit(server.url) as visitor:
@@ -34,16 +68,30 @@ def visitors() -> Iterator[Figure]:
                     everyone.wait()  # tabs stay open to the end
                 return " ".join(visitor.heard)
 
+        def alone(seed: int) -> float:
+            with visit(server.url) as visitor:
+                started = time.perf_counter()
+                visitor.follow(f"demo=shortcut&method=leace&seed={seed}&erased=1")
+                return time.perf_counter() - started
+
+        idle = statistics.median([*map(alone, range(1, 7))][1:])
+        _ask_for_the_most(browser, server.url, Path(folder))
+        beside = statistics.median(map(alone, range(7, 12)))
         started = time.perf_counter()
-        heard = list(pool.map(attend, links))
+        heard = list(pool.map(attend, itertools.islice(itertools.cycle(questions), _VISITORS)))
         taken, peak = time.perf_counter() - started, memory_of("VmHWM", server.pid)
-    finished, queued = (sum(part in text for text in heard) for part in (_FINISHED, "in the queue"))
+    finished = sum(_FINISHED in text for text in heard)
     yield Figure(
-        f"{_VISITORS} visitors at once on a cold server, over all four demos, each with a seed",
-        f"{finished} finished within {taken:.0f} s, and {queued} saw their place in the queue; the "
-        f"peak was {peak / 1e6:,.0f} MB",
+        "A short run, while one visitor asks for the heaviest work allowed",
+        f"{beside:.1f} s, against {idle:.1f} s on an idle server",
+        "at most 5 s more",
+        beside <= idle + 5,
+    )
+    yield Figure(
+        f"{_VISITORS} visitors at once beside that work, over six demos and two methods",
+        f"{finished} finished within {taken:.0f} s; the peak was {peak / 1e6:,.0f} MB",
         "all, under 2,000 MB",
-        finished == _VISITORS and queued > 0 and peak < 2e9,
+        finished == _VISITORS and peak < 2e9,
     )
 
 

@@ -90,16 +90,28 @@ def many_classes() -> Iterator[Figure]:
             np.savez(Path(name, f"{classes}.npz"), X=vectors.astype("f"), y=labels.astype(str))
         for method in ("rlace", "leace"):
             options = f"--concept y --kind classes --method {method} --rank 1"
-            (two, _), (many, peak) = (
-                _seconds_and_peak(f"run {classes}.npz {options}", Path(name))
-                for classes in (2, 200)
-            )
+            commands = [f"run {classes}.npz {options}" for classes in (2, 200)]
+            runs = [[_seconds_and_peak(own, Path(name)) for own in commands] for _ in range(5)]
+            (two, _), (many, peak) = sorted(runs, key=lambda run: run[1][0] / run[0][0])[2]
             yield Figure(
                 f"25,000 x 8 in 200 classes, against two: `erasure run --method {method} --rank 1`",
                 f"{many / two:.1f} times ({many:.0f} s against {two:.1f} s), {peak / 1e6:,.0f} MB",
                 "under 4, and 1,000 MB",
                 many < 4 * two and peak < 1e9,
             )
+
+
+def site() -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory() as name:
+        seconds, _ = _seconds_and_peak("site site", Path(name))
+        sizes = {path.name: path.stat().st_size / 1e6 for path in Path(name, "site").iterdir()}
+    first = sizes["index.html"] + sizes["lab.js"]
+    yield Figure(
+        "`erasure site`: the build, and what its first picture needs",
+        f"{seconds:.0f} s, and {first:.1f} MB of {sum(sizes.values()):.0f} MB",
+        "at most 300 s on two cores, and 3 MB",
+        seconds <= 300 and first <= 3,
+    )
 
 
 def help_imports() -> Iterator[Figure]:

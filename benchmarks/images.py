@@ -22,7 +22,7 @@ def pixels() -> Iterator[Figure]:
     data = real_data.smiles()
     fit = seconds(lambda: RLACE(device="cpu").fit(data.vectors, data.columns["smile"]))
     square = torch.tensor(np.cov(data.vectors.T), dtype=torch.float32)
-    eigh = seconds(lambda: torch.linalg.eigh(square), repeats=3)
+    eigh = seconds(lambda: torch.linalg.eigh(square))
     yield Figure(
         "R-LACE on GENKI, 3,685 x 2,500, against one 2,500 x 2,500 float32 eigendecomposition",
         f"{fit / eigh:.2f} of its time ({fit:.2f} s against {eigh:.2f} s)",
@@ -47,7 +47,7 @@ def photographs() -> Iterator[Figure]:
         folder = Path(name)
         for number in range(_PHOTOGRAPHS):
             (folder / f"{number:06}.jpg").write_bytes(jpegs[number % len(jpegs)])
-        ours, plain = seconds(lambda: load(folder), 1), seconds(lambda: _plain_loop(folder), 1)
+        ours, plain = seconds(lambda: load(folder)), seconds(lambda: _plain_loop(folder))
         tracemalloc.start()
         size = load(folder).vectors.nbytes
         share = tracemalloc.get_traced_memory()[1] / size

@@ -19,7 +19,7 @@ class Figure(NamedTuple):
     met: bool
 
 
-def seconds(work: Callable[[], object], repeats: int = 7) -> float:
+def seconds(work: Callable[[], object], repeats: int = 5) -> float:
     """The median, after a warm-up and a pause in which other libraries' threads fall asleep."""
     work()
     time.sleep(0.3)
@@ -29,6 +29,13 @@ def seconds(work: Callable[[], object], repeats: int = 7) -> float:
         work()
         times.append(time.perf_counter() - started)
     return statistics.median(times)
+
+
+def median_of_five(run: Callable[[], tuple[float, float]]) -> tuple[float, float, float]:
+    """Of runs that each time two things in turn: the ratio of the first to the second, and each."""
+    runs = np.array([run() for _ in range(5)])
+    first, second = np.median(runs, axis=0)
+    return float(np.median(runs[:, 0] / runs[:, 1])), float(first), float(second)
 
 
 def memory_of(field: str, process: int | str = "self") -> int:

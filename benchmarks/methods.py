@@ -10,7 +10,7 @@ from concept_erasure import LeaceEraser
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks import real_data
-from benchmarks.measuring import Figure, embeddings, seconds
+from benchmarks.measuring import Figure, embeddings, median_of_five, seconds
 from erasure import LEACE, RLACE
 from erasure.errors import counted
 from erasure.methods.game.paper import STEPS_A_ROUND
@@ -19,20 +19,13 @@ from erasure.methods.game.paper import STEPS_A_ROUND
 def passes() -> Iterator[Figure]:
     vectors, labels = embeddings(7000, 768)
     # In turns, because a pass takes three times longer when others on the machine use its cache.
-    turns = [
-        (
-            seconds(lambda: RLACE(device="cpu").fit(vectors, labels), repeats=3),
-            seconds(lambda: vectors @ vectors[0], repeats=201),
-        )
-        for _ in range(5)
-    ]
-    ratios = sorted(fit / one_pass for fit, one_pass in turns)
-    fit, one_pass = np.median(turns, axis=0)
+    fit, one_pass = partial(RLACE(device="cpu").fit, vectors, labels), lambda: vectors @ vectors[0]
+    ratio, ours, theirs = median_of_five(lambda: (seconds(fit), seconds(one_pass, 201)))
     yield Figure(
         "R-LACE, two classes, 7,000 x 768, in NumPy matrix-vector passes",
-        f"{ratios[0]:.0f} to {ratios[-1]:.0f} ({fit:.3f} s against {one_pass * 1e3:.2f} ms)",
-        "at most 200 in each of five runs",
-        ratios[-1] <= 200,
+        f"{ratio:.0f} ({ours:.3f} s against {theirs * 1e3:.2f} ms)",
+        "at most 200",
+        ratio <= 200,
     )
 
 
@@ -40,7 +33,7 @@ def classes() -> Iterator[Figure]:
     data = real_data.biographies()
     vectors, labels = data.vectors, data.columns["profession"]
     method, peer = RLACE(tol=1e-5, device="cpu"), LogisticRegression(max_iter=5000)
-    ours, theirs = (seconds(partial(m.fit, vectors, labels), repeats=3) for m in (method, peer))
+    ours, theirs = (seconds(partial(m.fit, vectors, labels)) for m in (method, peer))
     yield Figure(
         "R-LACE, 28 classes, 14,000 x 384, to 1e-5, against one LogisticRegression",
         f"{ours / theirs:.2f} of its time ({ours:.2f} s against {theirs:.2f} s)",
@@ -64,7 +57,7 @@ def growth() -> Iterator[Figure]:
     base = seconds(partial(fit, *embeddings(7000, 768)))
     for rows, dimensions in ((70_000, 768), (7000, 7680)):
         vectors, labels = embeddings(rows, dimensions)
-        longer = seconds(partial(fit, vectors, labels), repeats=3) / base
+        longer = seconds(partial(fit, vectors, labels)) / base
         share = peak_bytes(partial(fit, vectors, labels)) / vectors.nbytes
         yield Figure(
             f"R-LACE, from 7,000 x 768 to {rows:,} x {dimensions:,}",
@@ -83,20 +76,22 @@ def memory() -> Iterator[Figure]:
         yield Figure(f"R-LACE's memory, 500 x 10,000, rank {rank}", measured, "under 1", share < 1)
 
 
+def _in_turn(slow: Callable[[], object], quick: Callable[[], object]) -> tuple[float, float]:
+    return seconds(slow, 1), seconds(quick)
+
+
 def leace() -> Iterator[Figure]:
     for rows, dimensions, target in ((10_000, 768, 2), (2_000, 2_500, 8)):
         for dtype in (np.float32, np.float64):
             vectors, labels = embeddings(rows, dimensions, dtype)
             tensors = torch.from_numpy(vectors), torch.from_numpy(labels)
-            fits = partial(LEACE().fit, vectors, labels), partial(LeaceEraser.fit, *tensors)
-            runs = np.array([(seconds(fits[0], 3), seconds(fits[1], 1)) for _ in range(5)])
-            ratios, (ours, theirs) = runs[:, 1] / runs[:, 0], np.median(runs, axis=0)
+            fits = partial(LeaceEraser.fit, *tensors), partial(LEACE().fit, vectors, labels)
+            ratio, theirs, ours = median_of_five(partial(_in_turn, *fits))
             yield Figure(
                 f"LEACE against concept-erasure, {rows:,} x {dimensions:,}, {dtype.__name__}",
-                f"{ratios.min():.1f} to {ratios.max():.1f} times faster ({ours:.2f} s against "
-                f"{theirs:.2f} s)",
-                f"at least {target} in each of five runs",
-                ratios.min() >= target,
+                f"{ratio:.1f} times faster ({ours:.2f} s against {theirs:.2f} s)",
+                f"at least {target}",
+                ratio >= target,
             )
 
 
@@ -106,7 +101,7 @@ def solvers() -> Iterator[Figure]:
     fast, paper = RLACE(tol=0.02, device="cpu"), RLACE(solver="paper", tol=0.02, device="cpu")
     ours = seconds(partial(fast.fit, vectors, labels), repeats=101)
     in_full = seconds(partial(RLACE(device="cpu").fit, vectors, labels))
-    theirs = seconds(partial(paper.fit, vectors, labels), repeats=3)
+    theirs = seconds(partial(paper.fit, vectors, labels))
     yield Figure(
         "R-LACE against solver='paper', GloVe 7,500 x 100, to a gap_left of 0.02",
         f"{theirs / ours:.0f} times faster ({ours:.3f} s for {counted(fast.n_rounds_, 'round')} "

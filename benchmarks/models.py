@@ -1,7 +1,6 @@
 """Scrubbing distilgpt2: what it changes, and what it takes."""
 
 import re
-import time
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
@@ -184,24 +183,23 @@ def _most_states_held(model: Any, work: Callable[[], object]) -> int:
 def scrubbing_speed() -> Iterator[Figure]:
     (model, tokenizer), rows = _opened(), load("demo:reviews", sample=300).columns
     texts, encoder = rows["text"].tolist(), TextEncoder(MODEL, "mean", 0)
-    passing = seconds(lambda: [None for _ in _one_pass(model, tokenizer, texts)], 3)
+    passing = seconds(lambda: [None for _ in _one_pass(model, tokenizer, texts)])
     fit = partial(Scrubber.fit, model, tokenizer, texts, rows["site"])
-    fitting = seconds(fit, 3)
+    fitting = seconds(fit)
     yield Figure(
         "Fitting every block on 300 reviews, with the solves, against one forward pass",
         f"{fitting / passing:.2f} times ({fitting:.1f} s against {passing:.1f} s)",
         "at most 3, without the solves",
         fitting <= 3 * passing,
     )
-    sweep = seconds(partial(encode_texts, texts, encoder, [], on_disk=False, every_layer=True), 3)
+    sweep = seconds(partial(encode_texts, texts, encoder, [], on_disk=False, every_layer=True))
     measured = f"{sweep / passing:.2f} times"
     yield Figure(
         "Encoding every layer, against the same", measured, "at most 1.3", sweep <= 1.3 * passing
     )
 
-    more, started = load("demo:reviews").columns, time.perf_counter()
-    Scrubber.fit(model, tokenizer, more["text"], more["site"])
-    growth = (time.perf_counter() - started) / fitting
+    more = load("demo:reviews").columns
+    growth = seconds(partial(Scrubber.fit, model, tokenizer, more["text"], more["site"])) / fitting
     measured = f"{growth:.1f} times the time"
     yield Figure("Fitting, from 300 to 3,000 reviews", measured, "at most 12", growth <= 12)
 

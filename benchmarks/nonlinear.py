@@ -99,7 +99,7 @@ def nonlinear_speed() -> Iterator[Figure]:
     fit = fit_probe_and_test_rows(len(data.vectors), 0)[0]
     vectors, labels = data.vectors[fit], data.columns["gender"].to_numpy()[fit]
     with one_torch_thread(), threadpool_limits(1):
-        baseline = seconds(partial(_autograd_steps, vectors, labels == "he"), repeats=1)
+        baseline = seconds(partial(_autograd_steps, vectors, labels == "he"))
         baseline *= _BASELINE_STEPS / _TIMED_STEPS
         for method, target in (
             (KernelGame(), 30),
@@ -107,7 +107,7 @@ def nonlinear_speed() -> Iterator[Figure]:
             (Transport(), 300),
             (Transport(16, refine=True), 0),
         ):
-            ours = seconds(partial(method.fit, vectors, labels), repeats=3)
+            ours = seconds(partial(method.fit, vectors, labels))
             yield Figure(
                 f"{method!r} on GloVe, one thread, against 1,000 autograd steps on the MMD",
                 f"{baseline / ours:.0f} times faster ({ours:.2f} s against {baseline:.0f} s)",
@@ -119,7 +119,7 @@ def nonlinear_speed() -> Iterator[Figure]:
 def nonlinear_growth() -> Iterator[Figure]:
     few, many = embeddings(7000, 384), embeddings(70_000, 384)
     for kind in _METHODS:
-        base, longer = (seconds(partial(kind().fit, *data), repeats=3) for data in (few, many))
+        base, longer = (seconds(partial(kind().fit, *data)) for data in (few, many))
         share = peak_bytes(partial(kind().fit, *many)) / (4 * len(many[0]) ** 2)
         yield Figure(
             f"{kind.__name__}, from 7,000 x 384 to 70,000 x 384",

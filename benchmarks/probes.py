@@ -26,8 +26,8 @@ def _compared(title: str, data: Dataset, column: str) -> Figure:
         Cs=C_GRID, cv=tuning_folds(concept, groups), scoring="neg_log_loss", max_iter=10_000
     )
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
-        theirs = [seconds(partial(m.fit, features, concept.values), 3) for m in (single, tuned)]
-    ours = [seconds(partial(fit_tuned, features, concept, groups, f), 3) for f in (c, None)]
+        theirs = [seconds(partial(m.fit, features, concept.values)) for m in (single, tuned)]
+    ours = [seconds(partial(fit_tuned, features, concept, groups, f)) for f in (c, None)]
     guesses = (
         fit_tuned(features, concept, groups).predict(exam).argmax(axis=1),
         single.predict(exam),

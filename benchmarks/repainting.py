@@ -83,7 +83,7 @@ def repainting_speed() -> Iterator[Figure]:
         fresh = Dataset(london.vectors, london.columns)  # which has kept no scores
         audit(fresh, "smile", LEACE(), groups="person")
 
-    gallery, leace = seconds(partial(moved, london, 102, 8)), seconds(audited, 5)
+    gallery, leace = seconds(partial(moved, london, 102, 8)), seconds(audited)
     yield Figure(
         "Fitting Repaint on London and a gallery of eight, against one LEACE fit and audit",
         f"{gallery / leace:.2f} ({gallery:.2f} s against {leace:.1f} s)",
@@ -94,7 +94,7 @@ def repainting_speed() -> Iterator[Figure]:
     genki = Dataset(
         genki.vectors[shuffled], genki.columns.iloc[shuffled].reset_index(), pictures=genki.pictures
     )
-    few, many = (seconds(partial(moved, genki, count, count), 5) for count in (360, 3600))
+    few, many = (seconds(partial(moved, genki, count, count)) for count in (360, 3600))
     yield Figure(
         "Fitting and repainting 3,600 of GENKI's faces, against 360",
         f"{many / few:.1f} times ({many:.1f} s)",

@@ -16,7 +16,8 @@ def word_vectors() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "words.vec"
         word_file.write(path, words, dimensions)
-        ours, theirs = (word_file.measure(loader, path) for loader in ("erasure", "gensim"))
+        runs = [[word_file.measure(name, path) for name in ("erasure", "gensim")] for _ in range(5)]
+    ours, theirs = sorted(runs, key=lambda run: run[1].seconds / run[0].seconds)[2]
     faster, share = theirs.seconds / ours.seconds, ours.peak_bytes / (4 * words * dimensions)
     yield Figure(
         "Loading 400,000 x 300 word vectors from text, against gensim",

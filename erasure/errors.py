@@ -42,7 +42,7 @@ class InputError(ValueError):
 
 
 class ConnectionTrouble(InputError):
-    """A download failed, and trying again may help."""
+    """A download failed or a server is full, and trying again may help."""
 
 
 class RankError(InputError):

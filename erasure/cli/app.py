@@ -20,10 +20,8 @@ from erasure.utils.files import (
     SHARED_FLAG,
     app_folder,
 )
-from erasure.utils.limits import SHARED_UPLOAD_MEGABYTES
 
 _EVERY_INTERFACE = "0.0.0.0"
-_SHARED_GRACE_SECONDS = 30
 
 
 def _check_port(address: str, port: int | None) -> None:
@@ -45,9 +43,6 @@ def streamlit_command(address: str, port: int | None, *, browser: bool, share: b
     if not browser:
         flags["server.headless"] = "true"
     if share:
-        flags["server.allowedHosts"] = "*"
-        flags["server.maxUploadSize"] = str(SHARED_UPLOAD_MEGABYTES)
-        flags["server.disconnectedSessionTTL"] = str(_SHARED_GRACE_SECONDS)
         # With a name to print, Streamlit asks no outside service for this machine's address.
         flags["browser.serverAddress"] = (
             socket.gethostname() if address == _EVERY_INTERFACE else address
@@ -94,7 +89,6 @@ def serve(
     os.environ[OPTIONS_VARIABLE] = json.dumps(how, default=str)
     os.environ.setdefault("MALLOC_ARENA_MAX", "2")  # or glibc keeps freed memory for each thread
     if share:
-        os.environ.setdefault("OMP_NUM_THREADS", "1")  # visitors' runs share the cores
         tell(f"Sharing on {address}: anyone who can reach it can use the app and see its data.")
 
     command = streamlit_command(address, port, browser=not no_browser, share=share)

@@ -96,6 +96,8 @@ def is_it_gone(result: Result) -> Answer:
             "Not for every probe",
             f"Chance is {chance}. For linear probes it is inconclusive.",
         )
+    if result.fitted and result.fit.eraser.target is not None and first.strongest.finds_concept:
+        note = f"Moving is not erasing: new probes read the traces. Chance is {chance}."
     question = f"Is {named(first.name)}{f', the worst of {count},' * (count > 1)} gone?"
     return Answer(question, word, STATUS_COLOURS[found], [*_probe_bars(runs, measure)], note)
 

@@ -32,7 +32,9 @@ MAX_OBVIOUS_CLASSES = 30
 # For each visitor of a shared app.
 SHARED_UPLOAD_MEGABYTES = 25
 SHARED_VALUES = 10_000_000
+SHARED_ROWS, SHARED_CLASSES, SHARED_RUNS = 50_000, 32, 30
 SHARED_TOKENS = 30_000
+SHARED_SECONDS = 300
 # Set while a visitor's work is done. Their vectors stay off the disk.
 most_values = ContextVar("most_values", default=MAX_VALUES)
 may_cache = ContextVar("may_cache", default=True)
@@ -53,10 +55,24 @@ def as_visitor(is_visitor: bool) -> Iterator[None]:
         may_cache.reset(caching)
 
 
-def check_values(rows: int, dimensions: int, remedy: str = _IN_PARTS) -> None:
-    if rows > MAX_ROWS:
+def _is_visitor() -> bool:
+    return most_values.get() < MAX_VALUES
+
+
+def check_runs(runs: int) -> None:
+    if _is_visitor() and runs > SHARED_RUNS:
         raise InputError(
-            f"The data has {rows:,} rows; the limit is {MAX_ROWS:,}. {remedy}", **remedy_of(remedy)
+            f"That is {runs:,} runs; the limit is {SHARED_RUNS} on a shared app. Choose fewer "
+            "methods or ranks."
+        )
+
+
+def check_values(rows: int, dimensions: int, remedy: str = _IN_PARTS) -> None:
+    where = " on a shared app" * _is_visitor()
+    if rows > (most := SHARED_ROWS if where else MAX_ROWS):
+        raise InputError(
+            f"The data has {rows:,} rows; the limit is {most:,}{where}. {remedy}",
+            **remedy_of(remedy),
         )
     if dimensions > MAX_DIMENSIONS:
         raise InputError(
@@ -64,7 +80,6 @@ def check_values(rows: int, dimensions: int, remedy: str = _IN_PARTS) -> None:
             "that each row is one vector, or reduce the dimensions first, for example with PCA."
         )
     if rows * dimensions > (limit := most_values.get()):
-        where = " on a shared app" if limit < MAX_VALUES else ""
         raise InputError(
             f"The data has {rows:,} x {dimensions:,} values; the limit is {limit:,}{where}. "
             f"{remedy}",
@@ -81,7 +96,7 @@ def check_total(values: int) -> None:
 
 
 def _check_for_texts(amount: int, what: str, limit: int, shared_limit: int) -> None:
-    is_shared = most_values.get() < MAX_VALUES
+    is_shared = _is_visitor()
     if amount > (limit := shared_limit if is_shared else limit):
         raise InputError(
             f"The texts have {amount:,} {what}; the limit is {limit:,}"

@@ -4,6 +4,8 @@ Every call outside Streamlit's public interface is here, and tests/pages/test_ho
 stops working.
 """
 
+import asyncio
+import os
 import secrets
 import sys
 from collections.abc import Callable
@@ -14,27 +16,58 @@ from starlette.datastructures import MutableHeaders
 from starlette.formparsers import MultiPartParser
 from starlette.middleware import Middleware
 from starlette.requests import HTTPConnection, Request
-from starlette.responses import RedirectResponse
+from starlette.responses import PlainTextResponse, RedirectResponse
 from starlette.routing import BaseRoute, Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
-from streamlit import runtime
+from streamlit import config, runtime
 from streamlit.proto.ClientState_pb2 import ClientState
 from streamlit.runtime.app_session import AppSession
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from erasure.utils.files import LOCAL_FLAG, LOOPBACK, SHARED_FLAG
+from erasure.utils.limits import SHARED_UPLOAD_MEGABYTES
 
 _TOKEN_BYTES = 32
 
 
+_LOCAL_NAMES = {LOOPBACK, "localhost", "::1", "[::1]"}
+_FORWARDED = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+_GRACE_SECONDS, _FETCHING_SECONDS = 30, 15
+_NOT_SHARED = (
+    "This request came through a proxy, but Erasure Lab was started for one person. To let others "
+    "use it, start it with: erasure app --share --host 127.0.0.1"
+)
+_is_reachable = False
+
+
 def is_shared() -> bool:
-    return SHARED_FLAG in sys.argv[1:]
+    return _is_reachable or SHARED_FLAG in sys.argv[1:]
 
 
 def is_local() -> bool:
     """Only under plain `erasure app`: the visitor owns this machine's files and disk space."""
-    on_loopback = st.get_option("server.address") == LOOPBACK
-    return LOCAL_FLAG in sys.argv[1:] and on_loopback and not is_shared()
+    return LOCAL_FLAG in sys.argv[1:] and not is_shared()
+
+
+def _is_open_to_others() -> bool:
+    """By any setting that a server needs if it is to be reached under another name."""
+    hosts = st.get_option("server.allowedHosts") or ["*"]
+    names = {st.get_option("server.address"), st.get_option("browser.serverAddress"), *hosts}
+    origins = st.get_option("server.corsAllowedOrigins") or not st.get_option("server.enableCORS")
+    return bool(names - _LOCAL_NAMES or origins)
+
+
+def _for_its_owner(app: ASGIApp) -> ASGIApp:
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        is_request = scope["type"] != "lifespan" and not is_shared()
+        if not (is_request and any(h in HTTPConnection(scope).headers for h in _FORWARDED)):
+            await app(scope, receive, send)
+        elif scope["type"] == "http":
+            await PlainTextResponse(_NOT_SHARED, 403)(scope, receive, send)
+        else:
+            await send({"type": "websocket.close"})
+
+    return serve
 
 
 def routes() -> list[BaseRoute]:
@@ -70,7 +103,7 @@ def _with_cookie(app: ASGIApp) -> ASGIApp:
 
 
 def middleware() -> list[Middleware]:
-    return [Middleware(_with_cookie)]
+    return [Middleware(_for_its_owner), Middleware(_with_cookie)]
 
 
 def _is_token(value: object) -> bool:
@@ -91,6 +124,25 @@ def on_disconnect(_act: Callable[[], None]) -> Callable[[], None]:
 # What follows is not in the public interface.
 
 
+def configure() -> None:
+    """Before the server starts: if others can reach it, it gets the shared settings. So it does
+    under another program's server, whose address cannot be seen from here."""
+    global _is_reachable
+    if runtime.exists():  # a script's run, under a server that has started or under AppTest
+        return
+    _is_reachable = not config._server_mode or _is_open_to_others()
+    if not is_shared():
+        return
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # visitors' runs share the cores
+    for name, most in (
+        ("server.maxUploadSize", SHARED_UPLOAD_MEGABYTES),
+        ("server.disconnectedSessionTTL", _GRACE_SECONDS),
+    ):
+        config.set_option(name, min(most, st.get_option(name)))
+    if set(st.get_option("server.allowedHosts")) <= _LOCAL_NAMES:
+        config.set_option("server.allowedHosts", ["*"])
+
+
 def session_id() -> str:
     return run.session_id if (run := get_script_run_ctx()) else ""
 
@@ -101,7 +153,12 @@ def is_connected(session: str) -> bool:
 
 def close(session: str) -> None:
     """Streamlit would hold an expired session, and all that it refers to, until another ends."""
-    runtime.get_instance().close_session(session)
+    server = runtime.get_instance()
+    server.close_session(session)
+    # A download goes at the second sweep, and an idle server makes none. Others' are being fetched.
+    server.media_file_mgr.remove_orphaned_files()
+    sweep = server.media_file_mgr.remove_orphaned_files
+    asyncio.get_running_loop().call_later(_FETCHING_SECONDS, sweep)
 
 
 def came_by_history() -> bool:

@@ -1,13 +1,10 @@
-"""The one way to work in the background, and its queue."""
+"""The one way to work in the background."""
 
 import logging
-import math
-import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from importlib import import_module
@@ -17,82 +14,9 @@ from erasure.errors import ConnectionTrouble, InputError
 from erasure.experiment.callbacks import Callbacks, Cancelled
 from erasure.methods.registry import METHODS
 from erasure.request.request import Request
-from erasure.utils.limits import as_visitor
+from erasure.utils.limits import SHARED_SECONDS, as_visitor
 from pages._ui import host
-
-_RESTING_BYTES = 300_000_000
-_LOOK_UP_SECONDS = 0.2
-
-
-class Queue:
-    """First come, first served, `places` at a time."""
-
-    def __init__(self, places: float, resting_bytes: float) -> None:
-        self._places, self._resting_bytes = places, resting_bytes
-        self._changed = threading.Condition()
-        self._waiting: list[object] = []
-        self._working: set[object] = set()
-        self._resting: dict[object, int] = {}
-
-    @property
-    def is_busy(self) -> bool:
-        return bool(self._waiting)
-
-    def place(self, job: object) -> int | None:
-        """From 1, if it is waiting."""
-        with self._changed:
-            return self._waiting.index(job) + 1 if job in self._waiting else None
-
-    def enter(self, job: object, check: Callable[[], None], *, first: bool = False) -> None:
-        """Returns when it is the job's turn. `check` may raise, to give up."""
-        check()
-        with self._changed:
-            if job in self._working:
-                return
-            self._waiting.insert(0 if first else len(self._waiting), job)
-            while self._waiting[0] is not job or len(self._working) >= self._places:
-                self._changed.wait(_LOOK_UP_SECONDS)
-                check()
-            self.leave(job)
-            self._working.add(job)
-
-    def rest(self, job: object, held_bytes: int) -> bool:
-        """Give up a paused job's place, unless too much memory is set aside already."""
-        with self._changed:
-            if job not in self._resting:
-                if sum(self._resting.values()) + held_bytes > self._resting_bytes:
-                    return False
-                self.leave(job)
-                self._resting[job] = held_bytes
-            return True
-
-    def leave(self, job: object) -> None:
-        with self._changed:
-            self._waiting = [other for other in self._waiting if other is not job]
-            self._working.discard(job)
-            self._resting.pop(job, None)
-            self._changed.notify_all()
-
-
-_CORES = max(2, os.cpu_count() or 1)
-QUEUE = Queue(_CORES, _RESTING_BYTES) if host.is_shared() else Queue(math.inf, math.inf)
-_drawing = threading.Semaphore(_CORES)
-_has_turn = ContextVar("has_turn", default=False)
-
-
-@contextmanager
-def drawing_turn() -> Iterator[None]:
-    """For work done while a page is drawn: thirty pictures at once would take too much memory."""
-    if _has_turn.get() or not host.is_shared():
-        yield
-        return
-    with _drawing:
-        token = _has_turn.set(True)
-        try:
-            yield
-        finally:
-            _has_turn.reset(token)
-
+from pages._ui.queue import QUEUE, Ticket
 
 T = TypeVar("T")
 
@@ -143,6 +67,7 @@ class Job(Callbacks, Generic[T]):
         self._round = self._granted_round = 0
         self._round_began = time.monotonic()
         self._changed = threading.Condition()
+        self.ticket = Ticket(None)
 
     @property
     def is_running(self) -> bool:
@@ -153,6 +78,10 @@ class Job(Callbacks, Generic[T]):
         return self._is_done and not self._last_round
 
     @property
+    def is_cut_short(self) -> bool:
+        return bool(self._last_round)
+
+    @property
     def made(self) -> Request:
         """The request that gives this very value again."""
         if self.is_running or self.is_whole or not self.parts:
@@ -161,18 +90,18 @@ class Job(Callbacks, Generic[T]):
 
     @property
     def says(self) -> str:
-        place = QUEUE.place(self)
+        place = QUEUE.place(self.ticket)
         return f"The server is busy. You are number {place} in the queue." if place else self.status
 
-    def start(self, work: "Callable[[Job[T]], Iterable[T]]") -> "Job[T]":
-        self.is_alive = True
+    def start(self, work: "Callable[[Job[T]], Iterable[T]]", visitor: object = None) -> "Job[T]":
+        self.is_alive, self.ticket.visitor = True, id(visitor or self)
         threading.Thread(target=self._run, args=(work,), daemon=True).start()
         return self
 
     def _run(self, work: "Callable[[Job[T]], Iterable[T]]") -> None:
         try:
             with suppress(Cancelled), as_visitor(host.is_shared()):
-                QUEUE.enter(self, self.check)
+                QUEUE.enter(self.ticket, self._go_on)
                 self.take(work(self))
         except InputError as error:
             self.error, self.may_retry = str(error), isinstance(error, ConnectionTrouble)
@@ -180,7 +109,7 @@ class Job(Callbacks, Generic[T]):
             _log.exception("A job failed")
             self.error = f"Something went wrong ({error!r}). The server's log has the details."
         finally:
-            QUEUE.leave(self)
+            QUEUE.leave(self.ticket)
             with self._changed:
                 self.is_alive = False
                 self._changed.notify_all()
@@ -188,12 +117,12 @@ class Job(Callbacks, Generic[T]):
     def take(self, parts: Iterable[T]) -> "Job[T]":
         for value in parts:
             with self._changed:
-                self.check()
+                self._go_on()
                 self.value, self.parts = value, self.parts + 1
             if self.request and self.parts == self.request.stopped:
                 return self
         with self._changed:
-            self.check()
+            self._go_on()
             self._is_done = True
         return self
 
@@ -204,9 +133,19 @@ class Job(Callbacks, Generic[T]):
                 lambda: not self.is_running or QUEUE.is_busy or is_enough(), seconds
             )
 
-    def check(self) -> None:
+    def _go_on(self) -> None:
         if self.is_cancelled:
             raise Cancelled
+
+    def check(self) -> None:
+        self._go_on()
+        if host.is_shared() and QUEUE.seconds_used(self.ticket) > SHARED_SECONDS:
+            self.error = (
+                f"This needs over {SHARED_SECONDS // 60} minutes of work, the limit on a shared "
+                "app. Ask for fewer rounds, runs or rows, or use the app on your own computer."
+            )
+            raise Cancelled
+        QUEUE.make_way(self.ticket, self._go_on)
 
     def stage(self, text: str) -> None:
         self.check()
@@ -229,7 +168,7 @@ class Job(Callbacks, Generic[T]):
         """A round that is under way counts as the step."""
         self.update(is_paused=True, _granted_round=max(self._granted_round, self._round) + 1)
 
-    def after_round(self, round: int, limit: int | None, held_bytes: int) -> bool:
+    def after_round(self, round: int, limit: int | None) -> bool:
         """Holds the fit to the pace, and says whether it goes on."""
         with self._changed:
             self._round = round
@@ -238,12 +177,12 @@ class Job(Callbacks, Generic[T]):
                 left = self._round_began + _WATCHED_ROUND_SECONDS - time.monotonic()
                 if not self.is_paused and (self.pace == FULL_SPEED or left <= 0 or QUEUE.is_busy):
                     break
-                if self.is_paused and not QUEUE.rest(self, held_bytes) and QUEUE.is_busy:
+                if self.is_paused and not QUEUE.rest(self.ticket) and QUEUE.is_busy:
                     self.is_paused = False  # too large to set aside, and others are waiting
                     break
                 self._changed.wait(_WATCHED_ROUND_SECONDS if self.is_paused else left)
             if not (goes_on := self.is_fitting):
                 self._last_round = round
-        QUEUE.enter(self, self.check, first=True)
+        QUEUE.enter(self.ticket, self._go_on)
         self._round_began = time.monotonic()
         return goes_on

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from erasure.errors import InputError
+from erasure.errors import ConnectionTrouble, InputError
 from erasure.io.demos import DEFAULT_DEMO, DEMOS, held_demo, is_ready_demo
 from erasure.io.encoders.catalogue import DEFAULT_MODEL, SHORT_LIST, TEXT_OPTIONS, TextEncoder
 from erasure.io.encoders.image_features import DEFAULT_IMAGE_MODEL
@@ -20,11 +20,13 @@ from erasure.request.request import Request
 from erasure.request.run import Loaded
 from erasure.utils.files import DATA_VARIABLE, OPTIONS_VARIABLE
 from erasure.utils.limits import may_cache
+from erasure.utils.machine import free_memory
 from pages._ui import host
 from pages._ui.jobs import Job, load_solvers
 
 MODEL_DEMOS = [demo for demo in DEMOS.values() if demo.inside]
 MODELS = (*(demo.inside.model for demo in MODEL_DEMOS if demo.inside), DEFAULT_MODEL)
+_LEAST_FREE_BYTES = 500_000_000
 _CHOOSE_ROWS = ("first", "sample", "part", "labels", "join", "images")
 
 
@@ -118,6 +120,8 @@ def read(job: Job[Loaded]) -> Iterator[Loaded]:
     request = job.request
     job.stage(f"Reading {Path(request.data.name).name}")
     check_allowed(request)
+    if host.is_shared() and free_memory() < _LEAST_FREE_BYTES:
+        raise ConnectionTrouble("The server is short of memory. Use a demo, or try again later.")
     keep_off_disk(request, request.reading.get("prompt"))
     job.preview = state = start_reading(request.reading, job.advance)
     if encodes := bool(model_of(request)) or request.data == opening().data:

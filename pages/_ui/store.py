@@ -8,17 +8,19 @@ from typing import Any, Generic, TypeVar
 from weakref import WeakValueDictionary
 
 from erasure.dataset import Dataset
+from erasure.errors import InputError
 from erasure.experiment.source import MethodChoice, SavedEraser
 from erasure.io.load import InputFile
 from erasure.request.request import READ, Request
 from erasure.request.run import Loaded
-from erasure.utils.limits import as_visitor
-from pages._ui import host
+from erasure.utils.limits import SHARED_CLASSES, as_visitor
+from pages._ui import common, host
 from pages._ui.jobs import Job, load_solvers
 
 T = TypeVar("T")
 
 MOST_FILES = 4
+_WORKING_BYTES = 20_000_000
 _MOST_RESULTS = 6  # of one kind, on one reading
 _MOST_READINGS, _READINGS_BYTES = 30, 200_000_000
 
@@ -38,6 +40,7 @@ class Study(Generic[T]):
     in parts if it likes. It sees no control but through the request, and so cannot forget one.
     `own` names the page's controls that the request takes in, and `narrowed` resets those that it
     has no use for. The page `waits` a moment for a study whose first scores are quick.
+    The results of one that `is_common` are shared among a server's visitors.
     """
 
     name: str
@@ -48,6 +51,7 @@ class Study(Generic[T]):
     upon: "Study[Any] | None" = None
     is_useful_in_part: bool = True
     waits: bool = False
+    is_common: bool = False
 
     def request(self, asked: Request, controls: Mapping[str, Any]) -> Request:
         own = {name: controls[name] for name in self.own}
@@ -58,6 +62,17 @@ def prepared(loaded: Loaded, request: Request) -> Dataset:
     """The data that a shared app was started on is its owner's, and has no visitor's limits."""
     with as_visitor(host.is_shared() and request.data.contents is not None):
         return loaded.prepared(request)
+
+
+def _check_classes(data: Dataset, request: Request) -> None:
+    """The time and the memory of a run grow with them."""
+    if host.is_shared() and request.data.contents is not None:
+        concepts, task = request.question.read_columns(data.columns)
+        if (count := sum(len(c.classes) or 1 for c in (*concepts, task) if c)) > SHARED_CLASSES:
+            raise InputError(
+                f"The concept and the task have {count:,} classes; the limit is {SHARED_CLASSES} "
+                "on a shared app. Merge the rare ones, or use the app on your own computer."
+            )
 
 
 class Store:
@@ -110,7 +125,11 @@ class Store:
         """A study that it builds upon is looked up, or else worked out and filed."""
         load_solvers()
         if (base := study.upon) is None:
-            return study.work(prepared(loaded, request), request, job)
+            data = prepared(loaded, request)
+            job.ticket.held_bytes = data.vectors.nbytes + _WORKING_BYTES
+            _check_classes(data, request)
+            parts = study.work(data, request, job)
+            return common.shared(request, job, parts) if study.is_common else parts
         asked = base.request(replace(request, stopped=None), request.own)
         if not ((found := self.find(asked)) and found.is_whole):
             found = self.file(Job(asked).take(self.work(base, asked, loaded, job)))

@@ -21,8 +21,9 @@ from erasure.methods.problem import Step
 from erasure.methods.registry import METHODS
 from erasure.request.request import Request
 from erasure.request.run import open_experiment, source_for
+from erasure.utils.limits import check_runs
 from erasure.utils.machine import cores
-from pages._ui import host, reading
+from pages._ui import common, host, reading
 from pages._ui.jobs import FULL_SPEED, Job
 from pages._ui.store import Study
 
@@ -49,11 +50,9 @@ class Preview:
 
 
 class _Watcher(Quiet):
-    def __init__(
-        self, job: Job[Any], request: Request, probe: "LiveProbe | None", size: int
-    ) -> None:
+    def __init__(self, job: Job[Any], request: Request, probe: "LiveProbe | None") -> None:
         super().__init__(job)
-        self._job, self._limit, self._probe, self._size = job, request.stopped, probe, size
+        self._job, self._request, self._probe = job, request, probe
         job.update(preview=Preview(probe.curves if probe else None), is_fitting=bool(probe))
 
     def stage(self, text: str) -> None:
@@ -68,7 +67,9 @@ class _Watcher(Quiet):
         if probe.curves.kernel and math.isfinite(step.loss):
             job.stage(f"Round {step.round:,}: the squared MMD is {step.loss:.1e}")
         job.is_fitting &= not step.stop_reason
-        return not step.stop_reason and job.after_round(step.round, self._limit, self._size)
+        if step.stop_reason:
+            common.end_if_known(self._request)
+        return not step.stop_reason and job.after_round(step.round, self._request.stopped)
 
     def early(self, erasure: Erasure, sentences: list[str]) -> None:
         self._job.update(preview=Preview(self._job.preview.curves, erasure, tuple(sentences)))
@@ -84,7 +85,7 @@ def _erase(data: Dataset, request: Request, job: Job[Any]) -> Iterator[Outcome]:
         # The kernel game's curve is its probe's, so that one is never put off.
         hurried = job.pace == FULL_SPEED and not info.nonlinear
         probe = LiveProbe(experiment, relaxed=info.relaxed, hurried=hurried, kernel=info.nonlinear)
-    result = experiment.run(source, _Watcher(job, request, probe, data.vectors.nbytes))
+    result = experiment.run(source, _Watcher(job, request, probe))
     if probe:
         job.stage("Finishing the curves")
     yield Outcome(result, probe.catch_up() if probe else None)
@@ -100,7 +101,7 @@ def _with_erased_file(request: Request) -> Request:
     return replace(request, source=request.own["after"] or MethodChoice(), own={})
 
 
-ERASE = Study("erased", _erase, waits=True)
+ERASE = Study("erased", _erase, waits=True, is_common=True)
 AUDIT = Study("audited", _audit, own=("after",), narrowed=_with_erased_file)
 MEASURE = Study("measured", lambda done, _, job: [study_fairness(done.result, job)], upon=ERASE)
 
@@ -116,6 +117,7 @@ def _compare(data: Dataset, request: Request, job: Job[Any]) -> Iterator[Compari
     experiment, own = open_experiment(data, request, job), dict(request.own)
     peers = [replace(request, source=file)] if (file := own.pop("after")) else []
     outside = [source_for(experiment, peer, job, encodes=False) for peer in peers]
+    check_runs(len(own["methods"]) * len(own["ranks"]))
     workers = 1 if host.is_shared() else cores()
     for so_far in compare(experiment, callbacks=job, outside=outside, workers=workers, **own):
         job.progress = so_far.progress
@@ -131,6 +133,7 @@ COMPARE = Study(
     lambda request: ", ".join(METHODS[name].title for name in request.own["methods"]),
     ("methods", "ranks", "panel", "same_ranks", "after"),
     _without_method,
+    is_common=True,
 )
 
 

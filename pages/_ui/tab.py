@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,9 +17,10 @@ from erasure.io.demos import DEMOS
 from erasure.io.load import InputFile, untagged
 from erasure.request.request import READ, Request
 from erasure.request.run import Loaded
-from pages._ui import reading
+from pages._ui import common, reading
 from pages._ui.address import Address
-from pages._ui.jobs import FULL_SPEED, Job, drawing_turn
+from pages._ui.jobs import FULL_SPEED, Job
+from pages._ui.queue import drawing_turn
 from pages._ui.store import MOST_FILES, Store, Study, prepared
 
 T = TypeVar("T")
@@ -101,7 +103,7 @@ class Tab:
             return found
         if reading.is_held(read):
             return self.store.file(Job[Loaded](read).take([reading.held(repr(read.fields), read)]))
-        job = self.store.file(Job[Loaded](read).start(reading.read))
+        job = self.store.file(Job[Loaded](read).start(reading.read, self.store))
         job.wait(_READING_SECONDS)
         return job
 
@@ -229,11 +231,13 @@ class Tab:
         return self.store.file(job)
 
     def start(self, request: Request, work: Callable[[Job[T]], Iterable[T]]) -> Job[T]:
-        return self.show(Job[T](request).start(work))
+        return self.show(Job[T](request).start(work, self.store))
 
     def run(self, study: Study[T], request: Request, pace: str = FULL_SPEED) -> Job[T]:
         store, loaded = self.store, self.loaded
-        return Job[T](request, pace).start(lambda job: store.work(study, request, loaded, job))
+        if value := common.ready(request, pace):  # and so needs no place in the queue
+            return Job[T](request).take([value])
+        return Job[T](request, pace).start(partial(store.work, study, request, loaded), store)
 
 
 def current_tab() -> Tab:

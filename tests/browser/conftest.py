@@ -42,7 +42,7 @@ def watched_page(browser):
     page.on("pageerror", lambda error: problems.append(str(error)))
 
     def note_other_hosts(request):  # the browser resolves none of them
-        if urlparse(request.url).hostname not in ("127.0.0.1", None):
+        if urlparse(request.url).hostname not in ("127.0.0.1", "lab.test", None):
             problems.append(request.url)
 
     page.on("requestfailed", note_other_hosts)

@@ -1,16 +1,24 @@
+import os
 import re
+import shutil
+import sys
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
 from pathlib import Path
+from urllib.parse import urlparse
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.serving import SHARED, running_app
+from benchmarks.serving import SHARED, running_app, serving
 from erasure import load
+from erasure.utils.files import app_folder
 from tests import oracles
 from tests.browser import driving as user
 from tests.browser.conftest import watched_page
 from tests.conftest import unavailable
+from tests.pages.test_jobs import eventually
 
 
 @pytest.fixture(scope="module")
@@ -74,3 +82,61 @@ def test_an_upload_stays_with_its_visitor_and_off_the_disk(page, browser, server
         other.goto(own)
         expect(other.get_by_text("the tab was away for too long")).to_be_visible()
         expect(other.get_by_text("500 rows")).to_have_count(0)
+
+
+NGINX = """
+daemon off; master_process off; pid nginx.pid; error_log stderr; events {}
+http {
+  access_log off;
+  client_body_temp_path .; proxy_temp_path .;
+  fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
+  server { listen 127.0.0.1:PORT; LOCATION }
+}
+"""
+
+
+@contextmanager
+def behind_nginx(url, folder):
+    """With the lines that the manual gives."""
+    if not (nginx := shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")):
+        unavailable("nginx is not installed")
+    manual = (app_folder() / "docs" / "hosting.md").read_text()
+    lines = re.search(r"```nginx\n(.*?)```", manual, re.S)[1].replace("http://127.0.0.1:8501", url)
+    folder.mkdir()
+    (folder / "template").write_text(NGINX.replace("LOCATION", lines))
+    script = f'sed s/PORT/$0/ template >nginx.conf; exec {nginx} -e stderr -p "$PWD" -c nginx.conf'
+    with serving(["sh", "-c", script], folder) as proxy:
+        yield proxy.url
+
+
+def test_plain_streamlit_with_a_public_name_is_shared_behind_nginx(browser, tmp_path):
+    X, y = oracles.blobs(300)
+    np.savez(tmp_path / "mine.npz", vectors=X, y=y)
+    command = [sys.executable, "-m", "streamlit", "run", app_folder() / "app.py"]
+    command += ["--server.headless=true", "--server.allowedHosts=lab.test"]
+    command += ["--server.disconnectedSessionTTL=3", "--server.port"]
+    with serving(command, tmp_path) as app, behind_nginx(app.url, tmp_path / "proxy") as proxy:
+        with watched_page(browser) as page:
+            page.goto(f"{proxy.replace('127.0.0.1', 'lab.test')}/data")
+            expect(page.get_by_text("25MB per file").first).to_be_visible()
+            user.upload(page, tmp_path / "mine.npz")
+            expect(page.get_by_text("mine.npz: 300 rows")).to_be_visible()
+            user.press(page, "Go and erase")
+            user.pick(page, "Full speed")
+            user.press(page, "Erase")
+            with page.expect_download() as started:
+                user.press(page, "Download the eraser")
+            path = urlparse(started.value.url).path
+            assert (started.value.failure(), status(proxy, path)) == (None, 200)
+        eventually(lambda: status(proxy, path) == 404)  # with nobody else on the server
+
+
+def status(url, path):
+    with closing(HTTPConnection(urlparse(url).netloc)) as client:
+        client.request("GET", path)
+        return client.getresponse().status
+
+
+def test_a_private_app_refuses_a_proxy(url, tmp_path):
+    with behind_nginx(url, tmp_path / "proxy") as proxy:
+        assert (status(proxy, "/"), status(url, "/")) == (403, 200)

@@ -88,10 +88,10 @@ def test_the_classifiers_direction_leaves_the_concept_and_the_games_does_not():
 def test_the_players_take_turns_and_settle_or_circle():
     settle, circle = (places(film(4, rates=r).scenes[1].tracks[0]) for r in ("Settle", "Circle"))
     settling, circling = (path[:, 0] - 30 for path in (settle, circle))
-    assert np.abs(settling[-48:]).max() < 4 < np.ptp(settling)
-    assert circling[-48:].min() < -8 < 8 < circling[-48:].max()
+    assert np.abs(settling[-100:]).max() < 4 < np.ptp(settling)
+    assert circling[-100:].min() < -8 < 8 < circling[-100:].max()
     turns = [np.count_nonzero(np.diff(np.sign(path))) for path in (settling, circling)]
-    assert turns[0] < 3 < 10 < turns[1]
+    assert turns[0] < 4 < 10 < turns[1]
     assert (np.diff(settle[:, 0])[::2] == 0).all()
 
 

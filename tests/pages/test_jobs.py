@@ -3,6 +3,7 @@ import re
 import threading
 import time
 import weakref
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,8 @@ from erasure.io.load import InputFile
 from erasure.metrics import probing
 from erasure.request.request import Request
 from pages._ui import jobs
-from pages._ui.jobs import BY_HAND, FULL_SPEED, Job, Queue
+from pages._ui.jobs import BY_HAND, FULL_SPEED, Job
+from pages._ui.queue import Queue
 from pages._ui.studies import ERASE
 from tests import oracles
 
@@ -37,12 +39,13 @@ def dataset():
 
 def erasing(job):
     request = Request(InputFile("d"), question=Question(("y",)))
+    job.ticket.held_bytes = X.nbytes
     return job.start(lambda job: ERASE.work(dataset(), request, job))
 
 
 @pytest.fixture
 def one_place(monkeypatch):
-    queue = Queue(1, resting_bytes=1.5 * X.nbytes)
+    queue = Queue(1, resting_bytes=1.5 * X.nbytes, turn=60)
     monkeypatch.setattr(jobs, "QUEUE", queue)
     return queue
 
@@ -76,6 +79,58 @@ def test_a_paused_run_holds_nobody_up(one_place):
     eventually(lambda: "Round 2:" in resting.status)
     resting.cancel()
     eventually(lambda: not resting.is_alive)
+
+
+def endless(job, pauses=True):
+    while not job.is_cancelled:
+        time.sleep(0.005)
+        if pauses:
+            job.check()
+    return []
+
+
+@pytest.mark.parametrize("pauses", [True, False])
+def test_a_short_job_does_not_wait_for_long_ones_to_end(monkeypatch, pauses):
+    monkeypatch.setattr(jobs, "QUEUE", Queue(2, resting_bytes=1, turn=0.05))
+    visitors = ["one"] * 5 + ["two", "three"] + ["four", "five"] * pauses
+    long = [Job().start(partial(endless, pauses=pauses), visitor) for visitor in visitors]
+    eventually(lambda: sum(jobs.QUEUE.seconds_used(job.ticket) > 0.1 for job in long) >= 3)
+    short = [Job().start(lambda job: [1], f"student {n}") for n in range(6)]
+    eventually(lambda: all(job.is_whole for job in short))
+    assert all(job.is_running for job in long)
+    for job in long:
+        job.cancel()
+
+
+def test_a_visitor_has_one_place_and_a_job_that_is_set_aside_with_a_lock_goes_on(monkeypatch):
+    monkeypatch.setattr(jobs, "QUEUE", Queue(2, resting_bytes=1, turn=60))
+    first, second = (Job().start(endless, "one") for _ in range(2))
+    eventually(lambda: sum("queue" in job.says for job in (first, second)) == 1)
+    eventually(lambda other=Job().start(lambda job: [1], "two"): other.is_whole)  # noqa: B008
+    assert sum("queue" in job.says for job in (first, second)) == 1
+    for job in (first, second):
+        job.cancel()
+
+    monkeypatch.setattr(jobs, "QUEUE", Queue(1, resting_bytes=1, turn=0.02))
+    lock = threading.Lock()
+
+    def locked(job):
+        with lock:
+            for _ in range(20):
+                time.sleep(0.005)
+                job.check()
+        return [1]
+
+    everyone = [Job().start(locked) for _ in range(5)]
+    eventually(lambda: all(job.is_whole for job in everyone))
+
+
+def test_work_past_the_shared_limit_is_ended_with_its_reason(one_place, monkeypatch):
+    monkeypatch.setattr(jobs.host, "is_shared", lambda: True)
+    monkeypatch.setattr(jobs, "SHARED_SECONDS", 0.05)
+    job = Job().start(endless)
+    eventually(lambda: not job.is_alive)
+    assert "the limit on a shared app" in job.error
 
 
 def test_before_scores_are_computed_once_and_freed_with_their_data(monkeypatch):

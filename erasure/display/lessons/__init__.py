@@ -116,7 +116,10 @@ one shift $\gamma$ that makes them add up to $k$.""",
 $P$ with $Pm = 0$ erases:
 
 $$
-P_\text{straight} = I - \frac{m\,m^\top}{m^\top m} \qquad
+P_\text{straight} = I - \frac{m\,m^\top}{m^\top m}
+$$
+
+$$
 P_\text{LEACE} = I - \frac{m\,m^\top \Sigma^{-1}}{m^\top \Sigma^{-1} m}
 $$
 
@@ -216,7 +219,7 @@ $$
 P\,(\mu_{B,t} - \mu_{A,t}) = 0
 $$""",
         Quiz(
-            "After erasing within the task, can the site still be guessed?",
+            "After that, can the site still be guessed?",
             ("Yes, through the task", "Not at all"),
             "Yes, through the task",
             "A positive review is still likely to be Yelp's. Keeping the task keeps that much.",

@@ -13,7 +13,7 @@ from erasure.methods.game.paper import Rates, published_moves
 from erasure.moments.sample import Sample
 from erasure.utils.arrays import Array
 
-ROUNDS = 60
+ROUNDS = 88
 # On all the rows at once, any rates would settle in the end. Batches keep the circling going.
 _BATCH = 32
 RATES = {"Settle": Rates(1, 0.05, _BATCH), "Circle": Rates(0.04, 20, _BATCH)}
@@ -94,4 +94,4 @@ def film(rates: str) -> Film:
         for move, loss in enumerate(losses)
     ]
     scenes = [plane, _surface(points, labels, angles, slopes)]
-    return Film(scenes, "Move", np.arange(len(angles)), captions, seconds=14)
+    return Film(scenes, "Move", np.arange(len(angles)), captions, seconds=18)

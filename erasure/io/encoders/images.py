@@ -1,7 +1,6 @@
 """Image files -> vectors and pictures, a batch at a time."""
 
 import hashlib
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -27,7 +26,7 @@ THUMBNAIL_SIDE = 96
 _MODEL_SIDE = 448  # no usual model looks closer
 _PIXEL_BATCH, _MODEL_BATCH, _BATCH_BYTES = 256, 8, 32_000_000
 _MAY_BE_DEEP = (".png", ".tif", ".tiff", ".pgm", ".pnm", ".ppm")
-_WORKERS = min(4, os.cpu_count() or 1)
+_MOST_WORKERS = 4
 
 
 def _batches(
@@ -37,8 +36,10 @@ def _batches(
     progress: ProgressCallback,
 ) -> Iterator[list[T]]:
     """Files are fetched in this thread, and decoded in several."""
-    progress, done = with_time_left(progress), 0
-    with ThreadPoolExecutor(_WORKERS) as pool:
+    from erasure.utils.machine import cores
+
+    progress, done, workers = with_time_left(progress), 0, min(_MOST_WORKERS, cores())
+    with ThreadPoolExecutor(workers) as pool:
         while done < len(files):
             progress(f"Read {done:,} of {len(files):,} images", done / len(files))
             batch: list[tuple[Contents, str]] = []
@@ -46,7 +47,7 @@ def _batches(
             while done < len(files) and len(batch) < size and held < _BATCH_BYTES:
                 batch.append((files[done].load(), files[done].name))
                 held, done = held + len(batch[-1][0]), done + 1
-            step = -(-len(batch) // _WORKERS)
+            step = -(-len(batch) // workers)
             shares = [batch[start : start + step] for start in range(0, len(batch), step)]
             parts = pool.map(lambda share: [work(*file) for file in share], shares)
             yield [result for part in parts for result in part]

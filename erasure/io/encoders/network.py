@@ -84,11 +84,12 @@ def _loader(config: Any) -> Any:
 
 def _free_bytes() -> dict[str, int]:
     """The fastest device first."""
-    import psutil
     import torch
 
+    from erasure.utils.machine import free_memory
+
     on_card = {"cuda": torch.cuda.mem_get_info()[0]} if torch.cuda.is_available() else {}
-    return on_card | {"cpu": psutil.virtual_memory().available}
+    return on_card | {"cpu": free_memory()}
 
 
 def model_config(name: str) -> Any:

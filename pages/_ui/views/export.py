@@ -15,7 +15,8 @@ from erasure.io.encoders.model_files import is_here
 from erasure.io.encoders.tokens import AFTER_FIRST_MEAN
 from erasure.io.load import InputFile
 from pages._ui import host, text
-from pages._ui.jobs import drawing_turn, load_solvers
+from pages._ui.jobs import load_solvers
+from pages._ui.queue import drawing_turn
 from pages._ui.reading import MODELS
 from pages._ui.store import MOST_FILES, prepared
 from pages._ui.tab import Tab

@@ -12,7 +12,8 @@ from erasure.experiment.curves import Curves
 from erasure.metrics.measurements import FRESH, SAME
 from erasure.request.run import open_experiment
 from pages._ui import host, reading, text
-from pages._ui.jobs import FULL_SPEED, QUEUE, Job, load_solvers_soon
+from pages._ui.jobs import FULL_SPEED, Job, load_solvers_soon
+from pages._ui.queue import QUEUE
 from pages._ui.studies import Preview
 from pages._ui.tab import Tab
 from pages._ui.widgets import plots
@@ -81,7 +82,7 @@ def follow_part(job: Job[Any], key: str = "") -> None:
 def show_run_controls(job: Job[Any]) -> None:
     preview, name = job.preview or Preview(), id(job)
     with st.container(horizontal=True, vertical_alignment="center"):
-        playing = job.is_fitting and not QUEUE.place(job)
+        playing = job.is_fitting and not QUEUE.place(job.ticket)
         with st.container(gap=None):
             if preview.sentences:
                 text.headline(*preview.sentences, early=True)

@@ -1,6 +1,7 @@
 """The before and after scatterplots, and their controls."""
 
 import uuid
+import weakref
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -91,11 +92,9 @@ def _placed(tab: Tab, shown: Shown[Outcome], eraser: Erasure | None, axes: str) 
         placed = view(data.vectors, eraser, axes, next(iter(concepts), None))
         return placed, uuid.uuid4().hex
 
-    if eraser is None:  # the same for every visitor
-        return tab.memo(
-            "view", (data, axes, concept), lambda: remembered(data, (axes, concept), place)
-        )
-    return tab.memo("view", (data, eraser, axes, concept), place)
+    # Once for all the visitors who have this data, or this result.
+    once = partial(remembered, eraser or data, (weakref.ref(data), axes, concept), place)
+    return tab.memo("view", (data, eraser, axes, concept), once)
 
 
 def _map(outcome: Outcome, job: Job[Any]) -> Map:

@@ -1,0 +1,135 @@
+"""Whose turn it is on a shared server."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from erasure.utils.machine import cores, free_memory
+from pages._ui import host
+
+_TURN_SECONDS, _MOST_PUT_BACK_SECONDS, _LOOK_UP_SECONDS = 2.0, 30.0, 0.2
+_BYTES_A_PLACE, _RESTING_BYTES = 700_000_000, 300_000_000
+
+
+@dataclass(eq=False)
+class Ticket:
+    """One job's claim. `held_bytes` is about what it keeps in memory while it is set aside."""
+
+    visitor: object
+    held_bytes: int = 0
+    used: float = 0.0  # seconds, in its earlier turns
+
+
+class Queue:
+    """`places` jobs work at a time, and one of each visitor.
+
+    After a turn, a job makes way for any that is due before it, and the more it has used, the
+    later it is due. One that overstays, as it cannot stop or is too large to set aside, no longer
+    holds the others up: they start beside it, up to twice the places.
+    """
+
+    def __init__(self, places: float, resting_bytes: float, turn: float = _TURN_SECONDS) -> None:
+        self._places, self._resting_bytes, self._turn = places, resting_bytes, turn
+        self._changed = threading.Condition()
+        self._waiting: dict[Ticket, float] = {}  # when each is due
+        self._working: dict[Ticket, float] = {}  # when its turn began
+        self._resting: set[Ticket] = set()
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._waiting)
+
+    def _in_order(self) -> list[Ticket]:
+        return sorted(self._waiting, key=self._waiting.__getitem__)
+
+    def place(self, ticket: Ticket) -> int | None:
+        """From 1, if it is waiting."""
+        with self._changed:
+            return self._in_order().index(ticket) + 1 if ticket in self._waiting else None
+
+    def seconds_used(self, ticket: Ticket) -> float:
+        now = time.monotonic()
+        return ticket.used + now - self._working.get(ticket, now)
+
+    def _due(self, ticket: Ticket) -> float:
+        return time.monotonic() + min(self.seconds_used(ticket), _MOST_PUT_BACK_SECONDS)
+
+    def _next(self, without: Ticket | None = None) -> Ticket | None:
+        """A job that has begun may always go on, as another may be waiting for its locks."""
+        working = {own: began for own, began in self._working.items() if own is not without}
+        on_time = [t for t, began in working.items() if time.monotonic() - began < 2 * self._turn]
+        if len(on_time) >= self._places:
+            return None
+        for ticket in self._in_order():
+            is_begun = ticket in self._resting
+            served = {own.visitor for own in (on_time if is_begun else working)}
+            if ticket.visitor not in served and (is_begun or len(working) < 2 * self._places):
+                return ticket
+        return None
+
+    def enter(self, ticket: Ticket, check: Callable[[], None]) -> None:
+        """Returns when it is its turn. `check` may raise, to give up."""
+        check()
+        with self._changed:
+            if ticket in self._working:
+                return
+            self._waiting[ticket] = self._due(ticket)
+            while self._places < math.inf and self._next() is not ticket:
+                self._changed.wait(_LOOK_UP_SECONDS)
+                check()
+            self.leave(ticket)
+            self._working[ticket] = time.monotonic()
+
+    def make_way(self, ticket: Ticket, check: Callable[[], None]) -> None:
+        """For a working job to call wherever it can pause."""
+        if time.monotonic() - self._working.get(ticket, math.inf) < self._turn:
+            return
+        with self._changed:
+            rival = self._next(without=ticket)
+            if rival is None or self._waiting[rival] > self._due(ticket):
+                ticket.used = self.seconds_used(ticket)
+                self._working[ticket] = time.monotonic()
+            elif self.rest(ticket):
+                self.enter(ticket, check)
+
+    def rest(self, ticket: Ticket) -> bool:
+        """Give up its place, unless too much memory is set aside already."""
+        with self._changed:
+            if ticket not in self._resting:
+                if sum(own.held_bytes for own in (*self._resting, ticket)) > self._resting_bytes:
+                    return False
+                self.leave(ticket)
+                self._resting.add(ticket)
+            return True
+
+    def leave(self, ticket: Ticket) -> None:
+        with self._changed:
+            ticket.used = self.seconds_used(ticket)
+            self._waiting.pop(ticket, None)
+            self._working.pop(ticket, None)
+            self._resting.discard(ticket)
+            self._changed.notify_all()
+
+
+_PLACES = max(2, min(cores(), free_memory() // _BYTES_A_PLACE))
+QUEUE = Queue(_PLACES, _RESTING_BYTES) if host.is_shared() else Queue(math.inf, math.inf, math.inf)
+_drawing = threading.Semaphore(_PLACES)
+_has_turn = ContextVar("has_turn", default=False)
+
+
+@contextmanager
+def drawing_turn() -> Iterator[None]:
+    """For work done while a page is drawn: thirty pictures at once would take too much memory."""
+    if _has_turn.get() or not host.is_shared():
+        yield
+        return
+    with _drawing:
+        token = _has_turn.set(True)
+        try:
+            yield
+        finally:
+            _has_turn.reset(token)
