@@ -6,12 +6,14 @@ import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
-from threading import Barrier
+from threading import Barrier, Thread
 from urllib.parse import parse_qs, urlencode, urlparse
 
 import numpy as np
-from playwright.sync_api import Browser, Page
+from playwright.sync_api import Browser
+from websockets import ConnectionClosed
 
 from benchmarks.measuring import Figure, embeddings, memory_of
 from benchmarks.serving import SHARED, chromium, running_app
@@ -23,7 +25,7 @@ _VISITORS, _RUNS, _UPLOADERS = 100, 200, 4
 _FINISHED = "the strongest probe"
 
 
-def _ask_for_the_most(browser: Browser, url: str, folder: Path) -> Page:
+def _ask_for_the_most(browser: Browser, url: str, folder: Path) -> None:
     """The largest upload in the most classes, and on it the largest comparison and a run that
     never converges."""
     rng, width = np.random.default_rng(0), SHARED_VALUES // SHARED_ROWS
@@ -39,14 +41,26 @@ def _ask_for_the_most(browser: Browser, url: str, folder: Path) -> Page:
     page.wait_for_url("**file=most*")
     file = parse_qs(urlparse(page.url).query)["file"][0]
     roles = urlencode({"file": file, "concept": "label", "task": "task"})
+    cookie = "; ".join(f"{c['name']}={c['value']}" for c in page.context.cookies())
     methods = "kernel-game,transport,quadratic,rlace,inlp,leace&ranks=29,40,60,90,120"
-    page.goto(f"{url}/compare?{roles}&methods={methods}&compared=1")
-    page.get_by_role("button", name="Stop").first.wait_for()
-    tuning = "set.solver=paper&set.tol=0&set.max_rounds=1000000"
-    other = page.context.new_page()
-    other.goto(f"{url}/?{roles}&method=rlace&{tuning}&erased=1")
-    other.get_by_text("Round").first.wait_for(timeout=200_000)
-    return page
+    heard: list[list[str]] = []
+
+    def keep_asking(name: str, query: str) -> None:
+        with suppress(ConnectionClosed), visit(url, cookie) as tab:  # until the server ends
+            heard.append(tab.heard)
+            for seed in itertools.count():
+                tab.follow(f"{roles}&seed={seed}&{query}", name)
+
+    for asked in (
+        ("compare", f"methods={methods}&compared=1"),
+        ("erase", "method=rlace&solver=paper&tol=0&max_rounds=1000000&erased=1"),
+    ):
+        Thread(target=keep_asking, args=asked, daemon=True).start()
+    time.sleep(30)
+    page.close()  # the browser would take one of the server's cores
+    said = " ".join(itertools.chain(*heard))
+    if not ("Round" in said and "at rank" in said):
+        raise RuntimeError(f"The heavy work did not start: {said[-500:]}")
 
 
 def visitors() -> Iterator[Figure]:

@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
@@ -48,10 +49,10 @@ class Visitor:
             ):
                 return said
 
-    def follow(self, query: str) -> None:
+    def follow(self, query: str, page: str = "erase") -> None:
         """Open a link, and keep its live parts ticking as a browser would, until they stop."""
         self._query = query
-        self.heard += self._rerun(page="erase")
+        self.heard += self._rerun(page=page)
         while ticks := dict(self._ticks):
             time.sleep(min(ticks.values()))
             for fragment in ticks:
@@ -60,8 +61,9 @@ class Visitor:
 
 
 @contextmanager
-def visit(url: str) -> Iterator[Visitor]:
+def visit(url: str, cookie: str = "") -> Iterator[Visitor]:
     address = f"{url.replace('http', 'ws', 1)}/_stcore/stream"
-    patient = {"open_timeout": _PATIENCE_SECONDS, "ping_interval": None}
-    with connect(address, max_size=None, compression=None, proxy=None, **patient) as connection:  # type: ignore[arg-type]
+    patient: dict[str, Any] = {"open_timeout": _PATIENCE_SECONDS, "ping_interval": None}
+    patient |= {"additional_headers": {"Cookie": cookie}}
+    with connect(address, max_size=None, compression=None, proxy=None, **patient) as connection:
         yield Visitor(connection)

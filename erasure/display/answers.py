@@ -94,7 +94,7 @@ def is_it_gone(result: Result) -> Answer:
     if found == status.INCONCLUSIVE and all(map(is_found_beyond_lines, runs)):
         word, note = (
             "Not for every probe",
-            f"Chance is {chance}. For linear probes it is inconclusive.",
+            f"Probes guess it; chance is {chance}. Linear is inconclusive.",
         )
     if result.fitted and result.fit.eraser.target is not None and first.strongest.finds_concept:
         note = f"Moving is not erasing: new probes read the traces. Chance is {chance}."

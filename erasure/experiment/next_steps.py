@@ -61,7 +61,7 @@ def next_steps(result: Result) -> list[NextStep]:
         quiet = replace(choice, settings={**choice.settings, "drop_quiet": True})
         steps.append(NextStep("quiet", label, why, title, question, quiet, {"drop_quiet": True}))
     if choice.method != _NONLINEAR.method and NONLINEAR_LEAK in codes:
-        label = "Erase what it finds, with the kernel game"
+        label = "Erase the rest, with the kernel game"
         why = "It goes after non-linear probes, takes seconds, and removes most directions."
         steps.append(
             NextStep(

@@ -1,8 +1,10 @@
 """On a shared app, visitors who ask the same question of a demo get one and the same result."""
 
+import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any
+from weakref import WeakSet
 
 from erasure.experiment.source import MethodChoice
 from erasure.request.request import Request
@@ -11,6 +13,8 @@ from pages._ui.jobs import FULL_SPEED, WATCH, Job
 from pages._ui.queue import QUEUE
 
 _results: deque[tuple[Request, Any]] = deque(maxlen=16)
+_at_work: WeakSet[Job[Any]] = WeakSet()
+_lock = threading.Lock()
 
 
 class _Known(Exception):
@@ -27,25 +31,46 @@ def end_if_known(request: Request) -> None:
         raise _Known(value)
 
 
-def ready(request: Request, pace: str) -> Any:
-    """None if there is none, or if the visitor is to watch the fit and there is time for that."""
+def _is_watched(request: Request, pace: str) -> bool:
+    """Whether the visitor is to see the fit's rounds, and there is time for that."""
     is_iterative = isinstance(request.source, MethodChoice) and request.source.info.iterative
-    is_watched = pace != FULL_SPEED and is_iterative and (pace != WATCH or not QUEUE.is_busy)
-    return None if is_watched else _find(request)
+    return is_iterative and pace != FULL_SPEED and (pace != WATCH or not QUEUE.is_busy)
+
+
+def ready(request: Request, pace: str) -> Any:
+    return None if _is_watched(request, pace) else _find(request)
+
+
+def _is_common(request: Request) -> bool:
+    """Nothing that a visitor brought or typed is kept here."""
+    is_own = request.words or request.own.get("after") or request.stopped
+    is_demo = reading.is_held(request.read) and isinstance(request.source, MethodChoice)
+    return host.is_shared() and is_demo and not is_own
+
+
+def _is_anothers(request: Request, job: Job[Any]) -> bool:
+    """Otherwise it is now this job's to work out."""
+    with _lock:
+        others = [other for other in _at_work if other.request == request and other is not job]
+        if not (is_taken := any(other.is_running and not other.is_paused for other in others)):
+            _at_work.add(job)
+        return is_taken
 
 
 def shared(request: Request, job: Job[Any], parts: Iterable[Any]) -> Iterator[Any]:
-    """Nothing that a visitor brought or typed is kept here."""
-    if value := ready(request, job.pace):
-        yield value
+    if not _is_common(request):
+        yield from parts
         return
+    if not (is_watched := _is_watched(request, job.pace)):
+        job.stage("Another visitor has asked the same, and the result is on its way")
+        job.stand_aside(lambda: not _find(request) and _is_anothers(request, job))
     try:
+        if not is_watched:
+            end_if_known(request)
         for value in parts:
             yield value
     except _Known as known:
         yield known.args[0]
-        return
-    is_own = request.words or request.own.get("after") or request.stopped or job.is_cut_short
-    is_demo = reading.is_held(request.read) and isinstance(request.source, MethodChoice)
-    if host.is_shared() and is_demo and not (is_own or _find(request)):
-        _results.append((request, value))
+    else:
+        if not (job.is_cut_short or _find(request)):
+            _results.append((request, value))

@@ -147,6 +147,14 @@ class Job(Callbacks, Generic[T]):
             raise Cancelled
         QUEUE.make_way(self.ticket, self._go_on)
 
+    def stand_aside(self, is_waiting: Callable[[], bool]) -> None:
+        """Without a place, for as long as that holds."""
+        while is_waiting():
+            QUEUE.stand_aside(self.ticket)
+            time.sleep(1)
+            self._go_on()
+        QUEUE.enter(self.ticket, self._go_on)
+
     def stage(self, text: str) -> None:
         self.check()
         self.status = text

@@ -12,7 +12,8 @@ from erasure.utils.machine import cores, free_memory
 from pages._ui import host
 
 _TURN_SECONDS, _MOST_PUT_BACK_SECONDS, _LOOK_UP_SECONDS = 2.0, 30.0, 0.2
-_BYTES_A_PLACE, _RESTING_BYTES = 700_000_000, 300_000_000
+_CROWD, _LONG_TURNS = 15, 8
+_BYTES_A_PLACE, _RESTING_BYTES = 700_000_000, 150_000_000
 
 
 @dataclass(eq=False)
@@ -22,6 +23,7 @@ class Ticket:
     visitor: object
     held_bytes: int = 0
     used: float = 0.0  # seconds, in its earlier turns
+    held_back_at: float = 0.0
 
 
 class Queue:
@@ -29,7 +31,8 @@ class Queue:
 
     After a turn, a job makes way for any that is due before it, and the more it has used, the
     later it is due. One that overstays, as it cannot stop or is too large to set aside, no longer
-    holds the others up: they start beside it, up to twice the places.
+    holds the others up: they start beside it, up to twice the places. Jobs at work hold at most
+    twice the `resting_bytes`, unless one is alone.
     """
 
     def __init__(self, places: float, resting_bytes: float, turn: float = _TURN_SECONDS) -> None:
@@ -43,13 +46,19 @@ class Queue:
     def is_busy(self) -> bool:
         return bool(self._waiting)
 
+    @property
+    def is_crowded(self) -> bool:
+        return len(self._waiting) > _CROWD
+
     def _in_order(self) -> list[Ticket]:
-        return sorted(self._waiting, key=self._waiting.__getitem__)
+        due = (ticket for ticket, time_due in self._waiting.items() if time_due < math.inf)
+        return sorted(due, key=self._waiting.__getitem__)
 
     def place(self, ticket: Ticket) -> int | None:
         """From 1, if it is waiting."""
         with self._changed:
-            return self._in_order().index(ticket) + 1 if ticket in self._waiting else None
+            line = self._in_order()
+            return line.index(ticket) + 1 if ticket in line else None
 
     def seconds_used(self, ticket: Ticket) -> float:
         now = time.monotonic()
@@ -67,7 +76,10 @@ class Queue:
         for ticket in self._in_order():
             is_begun = ticket in self._resting
             served = {own.visitor for own in (on_time if is_begun else working)}
-            if ticket.visitor not in served and (is_begun or len(working) < 2 * self._places):
+            held = sum(own.held_bytes for own in (*working, ticket))
+            fits = len(working) < 2 * self._places and held <= 2 * self._resting_bytes
+            has_room = fits or not working
+            if ticket.visitor not in served and (is_begun or has_room):
                 return ticket
         return None
 
@@ -84,8 +96,24 @@ class Queue:
             self.leave(ticket)
             self._working[ticket] = time.monotonic()
 
+    def _hold_back(self, ticket: Ticket) -> None:
+        """Python runs one thread at a time, so a long job slows a short one even from its own
+        place. Beside one, it therefore works for a tenth of the time."""
+        if (began := time.monotonic()) - ticket.held_back_at < self._turn / 20:
+            return
+
+        def is_alone() -> bool:
+            return all(self.seconds_used(t) > _LONG_TURNS * self._turn for t in self._working)
+
+        with self._changed:
+            self._changed.wait_for(is_alone, self._turn / 2)
+            ticket.held_back_at = time.monotonic()
+            self._working[ticket] += ticket.held_back_at - began
+
     def make_way(self, ticket: Ticket, check: Callable[[], None]) -> None:
         """For a working job to call wherever it can pause."""
+        if ticket in self._working and self.seconds_used(ticket) > _LONG_TURNS * self._turn:
+            self._hold_back(ticket)
         if time.monotonic() - self._working.get(ticket, math.inf) < self._turn:
             return
         with self._changed:
@@ -95,6 +123,13 @@ class Queue:
                 self._working[ticket] = time.monotonic()
             elif self.rest(ticket):
                 self.enter(ticket, check)
+
+    def stand_aside(self, ticket: Ticket) -> None:
+        """It waits for something other than a place."""
+        with self._changed:
+            if self._waiting.get(ticket) != math.inf:
+                self.leave(ticket)
+                self._waiting[ticket] = math.inf
 
     def rest(self, ticket: Ticket) -> bool:
         """Give up its place, unless too much memory is set aside already."""
@@ -116,7 +151,11 @@ class Queue:
 
 
 _PLACES = max(2, min(cores(), free_memory() // _BYTES_A_PLACE))
-QUEUE = Queue(_PLACES, _RESTING_BYTES) if host.is_shared() else Queue(math.inf, math.inf, math.inf)
+QUEUE = (
+    Queue(_PLACES, _PLACES * _RESTING_BYTES)
+    if host.is_shared()
+    else Queue(math.inf, math.inf, math.inf)
+)
 _drawing = threading.Semaphore(_PLACES)
 _has_turn = ContextVar("has_turn", default=False)
 

@@ -20,7 +20,6 @@ from pages._ui.jobs import Job, load_solvers
 T = TypeVar("T")
 
 MOST_FILES = 4
-_WORKING_BYTES = 20_000_000
 _MOST_RESULTS = 6  # of one kind, on one reading
 _MOST_READINGS, _READINGS_BYTES = 30, 200_000_000
 
@@ -126,7 +125,6 @@ class Store:
         load_solvers()
         if (base := study.upon) is None:
             data = prepared(loaded, request)
-            job.ticket.held_bytes = data.vectors.nbytes + _WORKING_BYTES
             _check_classes(data, request)
             parts = study.work(data, request, job)
             return common.shared(request, job, parts) if study.is_common else parts

@@ -26,6 +26,7 @@ from pages._ui.store import MOST_FILES, Store, Study, prepared
 T = TypeVar("T")
 
 _READING_SECONDS = 0.3
+_WORKING_BYTES, _COPIES = 20_000_000, 3  # about what a study holds, beside its data
 
 
 @dataclass(eq=False)
@@ -237,7 +238,9 @@ class Tab:
         store, loaded = self.store, self.loaded
         if value := common.ready(request, pace):  # and so needs no place in the queue
             return Job[T](request).take([value])
-        return Job[T](request, pace).start(partial(store.work, study, request, loaded), store)
+        job = Job[T](request, pace)
+        job.ticket.held_bytes = _WORKING_BYTES + _COPIES * loaded.data.vectors.nbytes
+        return job.start(partial(store.work, study, request, loaded), store)
 
 
 def current_tab() -> Tab:

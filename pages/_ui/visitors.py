@@ -33,7 +33,7 @@ class _Browser:
 
 
 _browsers: dict[str, _Browser] = {}
-_lock = threading.RLock()
+_lock, _is_collecting = threading.RLock(), threading.Event()
 
 
 def _first_tab() -> Tab:
@@ -79,6 +79,7 @@ def _close(browser: _Browser, session: str) -> None:
 
 
 def _give_memory_back() -> None:
+    _is_collecting.clear()
     gc.collect()
     with suppress(OSError):  # only glibc keeps freed arrays of tens of megabytes for itself
         ctypes.CDLL("libc.so.6").malloc_trim(0)
@@ -89,7 +90,9 @@ def _forget(token: str) -> None:
         if (browser := _browsers.get(token)) and not browser.open_tabs:
             _stop_unwatched(_browsers.pop(token))
             browser.tabs.clear()
-            asyncio.get_running_loop().call_later(1, _give_memory_back)
+            if not _is_collecting.is_set():  # once for a whole class that leaves
+                _is_collecting.set()
+                asyncio.get_running_loop().call_later(5, _give_memory_back)
 
 
 def _leave(token: str, session: str) -> None:

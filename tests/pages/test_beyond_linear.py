@@ -10,7 +10,7 @@ from erasure.utils.files import DATA_VARIABLE
 from tests.io.saving import saved
 from tests.methods.test_repaint import spotted
 
-REMEDY = "Erase what it finds, with the kernel game"
+REMEDY = "Erase the rest, with the kernel game"
 
 
 @pytest.fixture

@@ -40,7 +40,7 @@ def film(erase: str) -> Film:
     chart = Scene.chart("The task's accuracy where the link is gone", across, up)
     for way, colour in zip(WAYS, (SECOND, ACCENT), strict=True):
         curve = np.column_stack([AGREEMENTS, scores[way]])
-        chart.line(curve, colour if way == erase else GREY, f"erased {way.lower()}")
+        chart.line(curve, colour if way == erase else GREY, way.lower())
         if way == erase:
             chart.dots(curve[:, None], colour, 14)
     add_level(chart.figure, 0.5, "chance")

@@ -16,6 +16,7 @@ from erasure.experiment.result import Result
 from erasure.experiment.source import MethodChoice
 from erasure.request.request import Request
 from erasure.request.run import open_experiment
+from erasure.utils.memo import remembered
 from pages._ui import text
 from pages._ui.jobs import Job
 from pages._ui.studies import Outcome
@@ -44,8 +45,8 @@ def show_rest(tab: Tab, made: Request, result: Result, steps: Sequence[NextStep]
             text.table(
                 gains, {"Change": "Its 95% interval."}, "Each gain, before and after erasure"
             )
-        plots.show("probes", tab.memo("probes", result, partial(describe_probes, result.audit)))
-        scores = tab.memo("scores", result, partial(score_table, result))
+        plots.show("probes", remembered(result, "probes", partial(describe_probes, result.audit)))
+        scores = remembered(result, "scores", partial(score_table, result))
         text.table(scores, _COLUMN_HELP, "Every score before and after erasure")
         if result.repeats:
             text.caption(

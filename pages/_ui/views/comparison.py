@@ -158,7 +158,11 @@ def _show_gains(tab: Tab, comparison: Comparison, concept: int) -> str | None:
     if not (names := comparison.gains(concept)):
         return None
     titles = {name: kind.title for name, kind in GAINS.items()}
-    by = remember.one_of("by", st.selectbox, "Rank by", names, format_func=titles.get, width=300)
+    gains = (gain for run in comparison.runs for gain in run.audit.concepts[concept].gains)
+    clear = {gain.name for gain in gains if gain.is_clear}
+    first = next((name for name in names if name in clear), None)
+    look: dict[str, Any] = {"format_func": titles.get, "width": 300}
+    by = remember.one_of("by", st.selectbox, "Rank by", names, first, first, **look)
     height = 50 + 28 * len({run.title for run in comparison.runs})
     plots.draw("gains", gain_figure(comparison, concept, by), height=height)
     return by if by in comparison.gains() else None

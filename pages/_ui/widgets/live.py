@@ -18,7 +18,7 @@ from pages._ui.studies import Preview
 from pages._ui.tab import Tab
 from pages._ui.widgets import plots
 
-_TICK_SECONDS, _BUSY_TICK_SECONDS = 0.25, 1.5
+_TICK_SECONDS, _BUSY_TICK_SECONDS, _CROWDED_TICK_SECONDS = 0.25, 1.5, 5
 _PLAYING = "A predictor looks for the concept; the projection takes away what it finds."
 _AUDITING = "Once there is an eraser, probes look for what it leaves."
 
@@ -45,6 +45,8 @@ def train_probes_ahead(tab: Tab) -> None:
 
 def _tick() -> float:
     """Redrawing for a whole queue four times a second would take the time that it waits for."""
+    if QUEUE.is_crowded:
+        return _CROWDED_TICK_SECONDS
     return _BUSY_TICK_SECONDS if QUEUE.is_busy else _TICK_SECONDS
 
 

@@ -149,7 +149,13 @@ def show_picture(
         colours = guessed(colours, by_guess) if by_guess else colours
         return describe_pair(data, placed, colours, waiting, revision=revision)
 
-    inputs = placed, colour, by_guess, concept, eraser or waiting, colour in data.columns or outcome
+    inputs = (
+        colour,
+        by_guess,
+        concept,
+        bool(eraser) or waiting,
+        colour in data.columns or bool(outcome),
+    )
     found = explorer.listing(tab, table, asked, outcome, guesses)
     marked = np.intersect1d(found.table.index, placed.rows).tolist() if found else []
     guest = ask_for_guest(tab, data)
@@ -168,7 +174,9 @@ def show_picture(
             "points": [sides.before.place(guest.vector), after or None],
         }
     with figure:
-        described = tab.memo("picture", inputs, spec)
+        described = tab.memo(
+            "picture", (placed, inputs), partial(remembered, placed, inputs, spec, 4)
+        )
         plots.show_pair(tab.key("picture"), described, marks, partial(explorer.select, tab))
         key = "rows", placed.rows.tobytes()
         plots.send_rows(remembered(data, key, partial(describe_rows, data, placed.rows)))
