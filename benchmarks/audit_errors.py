@@ -1,4 +1,4 @@
-"""How often the audit is wrong, on data with a known leak. Prints the table of docs/audit.md.
+"""How often the audit is wrong, on data with a known leak. docs/audit.md sums it up.
 
 python -m benchmarks.audit_errors [DRAWS]
 """

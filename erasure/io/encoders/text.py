@@ -92,7 +92,7 @@ def settled(encoder: TextEncoder, progress: ProgressCallback) -> TextEncoder:
 
 # Weights outside the embedding table; each costs two operations a token.
 _WEIGHTS = {DEFAULT_MODEL: 10.6e6, "bert-base-uncased": 85e6}
-# The share of plain matrix speed that they reach; docs/text.md has the method.
+# The share of plain matrix speed that they reach, as measured on review sentences and two cores.
 _EFFICIENCY = {DEFAULT_MODEL: 0.42, "bert-base-uncased": 0.48}
 
 _trials: list[float] = []
