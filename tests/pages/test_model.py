@@ -97,6 +97,7 @@ def test_a_layer_opens_on_the_erase_page_as_the_command_would_read_it(opened, mo
 
 def test_steering_follows_its_slider_and_its_link(opened):
     tab = opened().set("Edit", "Steer").set("Steer towards", "man").press("Steer")
+    tab.set(PROMPT, "band he bill")
     report, weak = tab.job("steered").value, shown(tab, "ranking")
     assert tab.said("headline") == [report.sentence]
     strong = shown(tab.set("Strength", 8.0), "ranking")

@@ -69,20 +69,21 @@ def test_a_hub_that_hangs_can_be_stopped_and_holds_no_other_model_up(tab, model_
     [
         ("words", "Get GloVe", "hub", "GloVe: 3 rows"),
         ("fairness", "Get Bias in Bios", "hub", "Bias in Bios: 4 rows"),
-        ("images", "Get the photographs", "london_site", "London portraits: 6 rows"),
+        ("images", "Get real faces (95 MB)", "london_site", "London portraits: 6 rows"),
     ],
 )
 def test_a_download_that_is_cut_or_garbled_says_so_and_can_be_tried_again(
     new_tab, request, page, button, site, loaded
 ):
     server, tab = request.getfixturevalue(site), new_tab(page)
+    title = tab.state.title
     for faults, cause in (
         (["cut"] * 6, "closed connection|incomplete"),
         (["garbled"], "does not match"),
     ):
         server.faults[:] = faults
         assert re.search(f"Could not download.*({cause})", tab.press(button).said("error")[0], re.I)
-        assert tab.state.title == "Emoji"
+        assert tab.state.title == title
     assert tab.press(button).state.draft is None
     assert f"{tab.state.title}: {tab.state.size}".startswith(loaded)
 

@@ -21,7 +21,7 @@ import sys
 from streamlit.testing.v1 import AppTest
 from pages._ui.jobs import Job
 
-Job.start = lambda job, work: job  # so that nothing loads behind the picture
+Job.start = lambda job, *given: job  # so that nothing loads behind the picture
 app = AppTest.from_file("app.py", default_timeout=60).run()
 print([error.value for error in app.exception], app.button[-1].label)
 print(sorted({"torch", "sklearn"} & set(sys.modules)))

@@ -10,7 +10,7 @@ from pages._ui.widgets import results
 
 
 def hold_work(monkeypatch):
-    monkeypatch.setattr(Job, "start", lambda job, work: setattr(job, "is_alive", True) or job)
+    monkeypatch.setattr(Job, "start", lambda job, *given: setattr(job, "is_alive", True) or job)
     monkeypatch.setattr(results, "_HEAD_START_SECONDS", 0.01)
 
 
