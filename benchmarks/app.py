@@ -74,14 +74,16 @@ def cold_start() -> Iterator[Figure]:
     )
 
 
-def _erase(page: Page) -> tuple[float, float]:
+def _erase(page: Page, *, to_the_end: bool = True) -> tuple[float, float]:
     """Seconds from the click to the first sentence, and to the three answers."""
     if "/images" in page.url:
         page.locator(".lab-gallery img").first.wait_for()
     else:
         page.wait_for_function(_DRAWN)
         page.get_by_text("Full speed", exact=True).click()
-    return _clicked(page, "goes from", "What was kept?")
+    times = _clicked(page, "goes from", *["What was kept?"] * to_the_end)
+    page.get_by_role("button", name="Cancel").evaluate_all("(all) => all.forEach((b) => b.click())")
+    return times
 
 
 def _clicked(page: Page, *awaited: str) -> tuple[float, float]:
@@ -95,26 +97,29 @@ def _clicked(page: Page, *awaited: str) -> tuple[float, float]:
 
 
 def verdicts() -> Iterator[Figure]:
+    """Only the first demo is followed to its verdict."""
     times: dict[str, list[tuple[float, ...]]] = {link: [] for link in _MOST_CLICKS}
     with chromium() as browser, _bare_app() as bare:
         for _ in range(5):
             with running_app() as server:  # a new one each time, which has kept nothing
+                page = _page(browser)
+                page.goto(server.url)
+                page.wait_for_timeout(1000 * _IMPORT_SECONDS)
+                page.goto(bare.url)
+                page.wait_for_function(_DRAWN)
+                baseline = _clicked(page, "Pressed")[0]
                 for position, link in enumerate(times):
-                    page = _page(browser)
-                    page.goto(bare.url)
-                    page.wait_for_function(_DRAWN)
-                    baseline = _clicked(page, "Pressed")[0]
-                    page.goto(f"{server.url}/{link}")
-                    page.wait_for_timeout(0 if position else 1000 * _IMPORT_SECONDS)
-                    first, whole = _erase(page)
-                    times[link].append((first / baseline, first, baseline, whole))
                     page.close()
+                    (page := _page(browser)).goto(f"{server.url}/{link}")
+                    first, whole = _erase(page, to_the_end=not position)
+                    times[link].append((first / baseline, first, baseline, whole))
+                page.close()
     for link, most in _MOST_CLICKS.items():
         ratio, first, baseline, whole = np.median(times[link], axis=0)
         yield Figure(
             f"Click to the first scores at /{link}, against a click on a bare Streamlit page",
-            f"{ratio:.1f} times ({first:.2f} s against {baseline:.2f} s); the verdict by "
-            f"{whole:.1f} s",
+            f"{ratio:.1f} times ({first:.2f} s against {baseline:.2f} s)"
+            + f"; the verdict by {whole:.1f} s" * int(whole > first),
             f"at most {most}",
             ratio <= most,
         )
