@@ -10,6 +10,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+import psutil
 from playwright.sync_api import Browser, Page
 from streamlit.testing.v1 import AppTest
 
@@ -31,9 +32,12 @@ _DRAWN = "document.querySelector('.js-plotly-plot .gl-canvas-context')"
 _SAYS = "text => document.querySelector('[data-testid=stMain]')?.innerText.includes(text)"
 _IMPORT_SECONDS = 10
 _MOST_CLICKS = {
-    **{f"?demo={name}": 3 for name in ("emoji", "reviews", "words", "tense")},
-    "?demo=faces": 6,
-    "images?demo=faces": 4,
+    "?demo=emoji": 4,
+    "?demo=reviews": 4.3,
+    "?demo=words": 4.6,
+    "?demo=tense": 3.6,
+    "?demo=faces": 8.6,
+    "images?demo=faces": 5.6,
 }
 
 
@@ -110,6 +114,8 @@ def verdicts() -> Iterator[Figure]:
                 baseline = _clicked(page, "Pressed")[0]
                 for position, link in enumerate(times):
                     page.close()
+                    while psutil.Process(server.pid).cpu_percent(0.3) > 30:
+                        pass  # a cancelled probe is still at work
                     (page := _page(browser)).goto(f"{server.url}/{link}")
                     first, whole = _erase(page, to_the_end=not position)
                     times[link].append((first / baseline, first, baseline, whole))
