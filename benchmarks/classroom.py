@@ -31,8 +31,12 @@ def _ask_for_the_most(browser: Browser, url: str, folder: Path) -> None:
     rng, width = np.random.default_rng(0), SHARED_VALUES // SHARED_ROWS
     labels, task = (rng.integers(count, size=SHARED_ROWS) for count in (SHARED_CLASSES - 2, 2))
     vectors = rng.normal(size=(SHARED_ROWS, width)) + rng.normal(0, 0.2, (30, width))[labels]
-    columns = {"label": labels.astype("U2"), "task": task}
-    np.savez(path := folder / "most.npz", vectors=vectors.astype("float16"), **columns)
+    np.savez(
+        path := folder / "most.npz",
+        vectors=vectors.astype("float16"),
+        label=labels.astype("U2"),
+        task=task,
+    )
     page = browser.new_context().new_page()
     page.set_default_timeout(200_000)
     page.goto(f"{url}/data")

@@ -15,6 +15,7 @@ MAIN = "Probe accuracy, trained on the same rows"
 def test_stopping_keeps_the_runs_that_finished(visit):
     page = visit
     user.go_to(page, "Compare")
+    user.choose(page, "Methods", "Kernel game")  # so that it is slow enough to stop
     user.press(page, "Compare")
     user.wait_for_points(page, MAIN, 2)
     user.press(page, "Stop")

@@ -87,10 +87,10 @@ def test_a_link_carries_every_reading_option(data):
 @pytest.mark.parametrize(
     ("page", "query", "made_by"),
     [
-        ("erase", "erased=1", "R-LACE on Review sentences · concept: site · task: sentiment"),
+        ("erase", "erased=1", "R-LACE on Emoji · concept: style · task: topic"),
         (
             "erase",
-            "concept=sentiment&erased=1&method=leace",
+            "demo=reviews&concept=sentiment&erased=1&method=leace",
             "sentences · concept: sentiment · seed",
         ),
         (
@@ -181,7 +181,7 @@ def test_a_spoilt_lesson_link_opens_the_start(new_tab, chapter):
     ("query", "note"),
     [
         ("demo=glove", "This link needs GloVe"),
-        ("demo=x", "Its demo is 'x'; choose one of reviews"),
+        ("demo=x", "Its demo is 'x'; choose one of emoji"),
         ("read.together=x&demo=faces", "Cannot link 'x'"),
         ("read.part=x", "has no use for part"),
         ("read.parts=x", "no reading option 'read.parts'"),

@@ -233,7 +233,11 @@ def _show_table(tab: Tab, made: Request, comparison: Comparison, by: str | None)
     column = st.column_config
     columns: dict[str, Any] = {
         "use": column.ButtonColumn(
-            "", key="use-row", help="Fit and audit this one on the Erase page.", width=56
+            "",
+            key="use-row",
+            help="Fit and audit this one on the Erase page.",
+            width=56,
+            pinned=True,
         ),
         "method": column.TextColumn("Method"),
         "rank": column.NumberColumn("Rank"),
