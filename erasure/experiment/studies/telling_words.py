@@ -19,6 +19,17 @@ from erasure.utils.arrays import Array
 _LONGEST_PROMPT = 48  # tokens
 
 
+def _inside_words(network: Network, start: list[int], codes: Array) -> Array:
+    """Those that begin no new word, such as "ed". None do in a script without spaces."""
+    with MODEL_LOCK:
+        texts = network.tokenizer.batch_decode(
+            [start, *([*start, code] for code in codes.tolist())]
+        )
+    words = np.array([len(text.split()) for text in texts])
+    begins = words[1:] > words[0]
+    return codes[~begins & begins.any()]
+
+
 @dataclass(frozen=True, eq=False)
 class TellingWords:
     """`codes` has the tokens of the other classes, and then the target's, best first."""
@@ -33,6 +44,7 @@ class TellingWords:
         counts = np.zeros((2, 1 + max(map(max, tokens.ids))))
         for ids, side in zip(tokens.ids, is_target.astype(int), strict=True):
             counts[side, ids[1:_LONGEST_PROMPT]] += 1  # a repeated token counts once
+        counts[:, _inside_words(network, tokens.ids[0][:1], np.flatnonzero(counts.any(axis=0)))] = 0
         share, seen = is_target.mean(), counts.sum(axis=0)
         scores = (counts[1] - share * seen) / np.sqrt(seen + 1)
         other, own = (
