@@ -152,7 +152,7 @@ def steered_gender() -> Iterator[Figure]:
 def steered_concepts() -> Iterator[Figure]:
     """As `erasure scrub --target` would."""
     for demo, concept, target, prompt, options in (
-        ("demo:tense", "tense", "past", "They ", {}),
+        ("demo:tense", "tense", "past", "And then they ", {}),
         ("demo:reviews", "sentiment", "positive", None, {"sample": 1200}),
     ):
         question = from_command(demo, {}, {"concept": [concept]}).question

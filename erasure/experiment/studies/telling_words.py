@@ -6,6 +6,7 @@ A model that writes shows a concept in which of those words it would put next.
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -19,15 +20,20 @@ from erasure.utils.arrays import Array
 _LONGEST_PROMPT = 48  # tokens
 
 
-def _inside_words(network: Network, start: list[int], codes: Array) -> Array:
-    """Those that begin no new word, such as "ed". None do in a script without spaces."""
+def _whole_words(network: Network, tokens: Tokens) -> list[list[int]]:
+    """For each text, the tokens after its first that are a word by themselves, and not a piece
+    such as "ed". In a script without spaces, that is all of them."""
+    texts, start = [ids[1:_LONGEST_PROMPT] for ids in tokens.ids], tokens.ids[0][:1]
+    codes = sorted({code for ids in texts for code in ids})
     with MODEL_LOCK:
-        texts = network.tokenizer.batch_decode(
-            [start, *([*start, code] for code in codes.tolist())]
-        )
-    words = np.array([len(text.split()) for text in texts])
-    begins = words[1:] > words[0]
-    return codes[~begins & begins.any()]
+        alone, *longer = network.tokenizer.batch_decode([start, *([*start, c] for c in codes)])
+    spelled = dict(zip(codes, longer, strict=True))
+    begins = {code for code, text in spelled.items() if len(text.split()) > len(alone.split())}
+    goes_on = {code for code, text in spelled.items() if text[-1:].isalpha()} - begins
+    whole = [
+        [a for a, b in pairwise([*ids, -1]) if a in begins and b not in goes_on] for ids in texts
+    ]
+    return whole if any(whole) else texts
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +48,8 @@ class TellingWords:
         """Those at least half as telling as a side's best, by the z-score of the texts they are in.
         None if a side has no word of its own."""
         counts = np.zeros((2, 1 + max(map(max, tokens.ids))))
-        for ids, side in zip(tokens.ids, is_target.astype(int), strict=True):
-            counts[side, ids[1:_LONGEST_PROMPT]] += 1  # a repeated token counts once
-        counts[:, _inside_words(network, tokens.ids[0][:1], np.flatnonzero(counts.any(axis=0)))] = 0
+        for ids, side in zip(_whole_words(network, tokens), is_target.astype(int), strict=True):
+            counts[side, ids] += 1  # a repeated token counts once
         share, seen = is_target.mean(), counts.sum(axis=0)
         scores = (counts[1] - share * seen) / np.sqrt(seen + 1)
         other, own = (
@@ -63,7 +68,8 @@ class TellingWords:
         """Each text up to its first telling word, or else up to its last token. It may be empty."""
         telling, starts = set(np.concatenate(self.codes).tolist()), []
         for ids in (whole[:_LONGEST_PROMPT] for whole in tokens.ids):
-            starts.append(ids[: next((n for n in range(1, len(ids)) if ids[n] in telling), -1)])
+            start = ids[: next((n for n in range(2, len(ids)) if ids[n] in telling), -1)]
+            starts.append(start if len(start) > 1 else [])  # a first token is never edited
         with MODEL_LOCK:
             texts = [self.network.tokenizer.decode(ids, skip_special_tokens=True) for ids in starts]
         return [text.rstrip() for text in texts]
