@@ -182,6 +182,10 @@ class Split:
         """The labelled rows in a role."""
         return np.flatnonzero(self._has_role(role, rotation) & self.labelled)
 
+    def held_out(self) -> Array:
+        """The probe rows, and then the test rows."""
+        return np.concatenate([self.rows("probe"), self.rows("test")])
+
     def open_rows(self, rotation: int = 0) -> Array:
         """The rows that a method may see: fit rows, and unlabelled rows of no held-out group."""
         return np.flatnonzero(self._has_role("fit", rotation) | (self.quarter < 0))

@@ -166,10 +166,10 @@ class Result:
         if not (fit := self.fitted):
             how = ", fitted on the fit rows" if self.source.is_fitted_here else ""
             return f"Audited: {self.title}{how}. The audit saw only the vectors before and after."
-        removed, moves = counted(fit.eraser.rank, "direction"), isinstance(fit.eraser, TransportMap)
         if isinstance(self.source, SavedEraser):
+            removed = counted(fit.eraser.rank, "direction")
             name = "eraser" if self.is_from_python else f"saved eraser {self.source.name}"
-            name += " moves the rows and" * moves
+            name += " moves the rows and" * isinstance(fit.eraser, TransportMap)
             return f"The {name} removes {removed}, with gap_left {fit.gap_left:.1e} here."
         ending = _ENDINGS[fit.stop_reason].format(rounds=counted(fit.rounds, "round"))
         return f"{self.deed} in {fit.seconds:.2f} s: {ending}, with gap_left {fit.gap_left:.1e}."

@@ -75,7 +75,7 @@ class Job(Callbacks, Generic[T]):
 
     @property
     def is_whole(self) -> bool:
-        return self._is_done and not self._last_round
+        return self._is_done and not self.is_cut_short
 
     @property
     def is_cut_short(self) -> bool:

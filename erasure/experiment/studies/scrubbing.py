@@ -164,7 +164,7 @@ class _Scrubbing:
         telling = TellingWords.of(self.network, self.tokens.take(fit), concept.values[fit] == 1)
         if not telling:
             return None
-        held = np.concatenate([self.split.rows("probe"), self.split.rows("test")])
+        held = self.split.held_out()
         prompts = telling.prompts(self.tokens.take(held))
         groups = self.split.groups[held] * bool(self.sweep.question.group)
         if len(rows := minimal_pairs(prompts, concept.values[held] == 1, groups)) < _LEAST_PAIRS:
@@ -175,7 +175,7 @@ class _Scrubbing:
 
     def costs(self, models: dict[str, Any], audits: dict[str, Result]) -> list[Cost]:
         network, check = self.network, self.callbacks.check
-        held_out = np.concatenate([self.split.rows("probe"), self.split.rows("test")])
+        held_out = self.split.held_out()
         if network.kind == "decoder":
             title = "Perplexity on held-out texts"
             judged = {("perplexity", title): self._some_tokens(held_out)}

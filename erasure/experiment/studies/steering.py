@@ -218,7 +218,7 @@ def steer(
         tokenized(model, network.tokenizer, texts, sweep.encoder),
         concept.values == code,
     )
-    rest = np.concatenate([sweep.split.rows(role) for role in ("probe", "test")])
+    rest = sweep.split.held_out()
     held, inside = (
         tokens.take(rows[sampled_rows(len(rows), _JUDGED_TEXTS)])
         for rows in (rest[~is_target[rest]], fit[is_target[fit]])
