@@ -15,7 +15,7 @@ import pandas as pd
 import torch
 
 import erasure
-from tests.releases import manual, second_manual, second_store
+from tests.releases import manual, second_store, third_manual, third_store
 
 FORMATS = "npz npy pt safetensors csv tsv xlsx parquet jsonl json txt vec bin zip csv.gz"
 METHODS = "RLACE INLP LEACE SPLINCE MeanProjection PLS PairPCA TopVariance RandomProjection"
@@ -86,8 +86,9 @@ if __name__ == "__main__":
         # By relative paths, because a pickled data set says where it came from.
         store(Path("stored"))
         second_store.store(Path("stored"))
+        third_store.store(Path("stored"))
         shutil.copytree("stored", target)
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        parts = (second_manual.library, second_manual.scrubbing, second_manual.command_line)
+        parts = (third_manual.within_a_task, third_manual.steering, third_manual.comparing)
         printed = {part.__name__: part() for part in parts}
     (target / "manual.json").write_text(json.dumps(printed, indent=1) + "\n")

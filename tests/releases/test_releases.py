@@ -15,14 +15,14 @@ from erasure import LEACE, Eraser, Moments, load
 from tests.releases import manual
 from tests.releases.store import COLUMNS, FORMATS, METHODS, PIXELS, TASK, X, Y, fitted
 
-FIRST, SECOND = (Path(__file__).with_name(commit) for commit in ("b059c86", "d31a6e3"))
+FIRST, SECOND, THIRD = map(Path(__file__).with_name, ("b059c86", "d31a6e3", "60a8c16"))
 # Wording and timing may change.
 FREE_KEYS = {"verdict", "notes", "fit_seconds"}
 # Still the kernel probe's, which no longer trains on the eraser's own rows.
 KERNEL_KEYS = {"nonlinear", "nonlinear_before", "nonlinear_after"}
 
 
-@pytest.fixture(params=[FIRST, SECOND], ids=lambda folder: folder.name)
+@pytest.fixture(params=[FIRST, SECOND, THIRD], ids=lambda folder: folder.name)
 def stored(request):
     return request.param
 
