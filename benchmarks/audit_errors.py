@@ -14,13 +14,15 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from benchmarks.audit_traps import TRAPS, Trap
+from benchmarks.false_gains import EDITS, false_claims
 from erasure import Dataset, audit
 from erasure.metrics.ranking import MARGIN
 from erasure.metrics.scores import wilson
 from erasure.metrics.status import ALL_CLEARS
 from erasure.utils.arrays import Array
 
-_FINDS = ("linearly-erased", "reduced", "not-erased")
+_FINDS = ("linearly-erased", "linearly-erased-within-task", "reduced", "not-erased")
+_ERASED = ("erased", "erased-within-task")
 _DRAWS_FOR_ONE_SET_OF_LABELS = 10  # they share the scores before erasure
 
 
@@ -113,10 +115,31 @@ def _rate(found: Counter[str], statuses: tuple[str, ...]) -> tuple[float, str]:
     return share, f"{share:.1%} ({100 * low:.1f} to {100 * high:.1f})"
 
 
-def main(draws: int) -> int:
-    print("| Rows x dimensions, classes | False all-clears | False finds | True all-clears |")
-    print("| --- | --- | --- | --- |")
+def _false_claims(edit: int, seed: int) -> list[str]:
+    with threadpool_limits(1):
+        return false_claims(EDITS[edit], seed)
+
+
+def _check_gains(draws: int) -> bool:
+    """Print how often the worst measure makes a false claim, and say whether any rate is missed."""
+    print("| Edit | False gains or losses, in the worst measure |\n| --- | --- |")
     missed = False
+    with ProcessPoolExecutor() as pool:
+        for place, edit in enumerate(EDITS):
+            claims = pool.map(_false_claims, [place] * draws, range(draws))
+            counts = Counter(name for names in claims for name in names)
+            name, count = counts.most_common(1)[0] if counts else ("", 0)
+            share, text = _rate(Counter(false=count, true=draws - count), ("false",))
+            missed |= share > 0.05
+            mark = ": **missed**" if share > 0.05 else ""
+            print(f"| {edit.name} | {text} {name}{mark} |", flush=True)
+    return missed
+
+
+def main(draws: int) -> int:
+    missed = _check_gains(draws // 2)
+    print("\n| Rows x dimensions, classes | False all-clears | False finds | True all-clears |")
+    print("| --- | --- | --- | --- |")
     with ProcessPoolExecutor() as pool:
         cases: list[Case | Trap] = [*TRAPS, *CASES]
         for case in cases:
@@ -126,7 +149,7 @@ def main(draws: int) -> int:
                 [pool.submit(_statuses, case, leaks, s) for s in seeds] for leaks in (True, False)
             ]
             leaking, clean = (Counter(s for job in part for s in job.result()) for part in jobs)
-            rates = _rate(leaking, ALL_CLEARS), _rate(clean, _FINDS), _rate(clean, ("erased",))
+            rates = _rate(leaking, ALL_CLEARS), _rate(clean, _FINDS), _rate(clean, _ERASED)
             met = rates[0][0] <= 0.05, rates[1][0] <= 0.05, rates[2][0] >= 0.8 * case.must_clear
             cells = (
                 text + ": **missed**" * (not ok) for (_, text), ok in zip(rates, met, strict=True)

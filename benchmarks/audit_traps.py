@@ -13,8 +13,6 @@ import pandas as pd
 from numpy.random import Generator
 
 from erasure import Dataset
-from erasure.dataset import Origin
-from erasure.dataset.layout import Layout
 from erasure.metrics.ranking import MARGIN
 from erasure.utils.arrays import Array
 
@@ -84,13 +82,12 @@ def _agreeing(rng: Generator, labels: Array, leaks: bool) -> Array:
 
 
 def _passed_through(rng: Generator, leaks: bool) -> Drawn:
-    labels, names = rng.integers(2, size=_ROWS), tuple(f"x{i}" for i in range(_DIMENSIONS))
-    origin = Origin(layout=Layout(("name", *names), names))
+    labels = rng.integers(2, size=_ROWS)
 
     def after() -> Dataset:
         stems = pd.Series(rng.integers(10**6, size=_ROWS)).astype(str)
         table = pd.DataFrame({"name": stems + np.array(["a", "o"])[_agreeing(rng, labels, leaks)]})
-        return Dataset(_vectors(rng, 0 * labels), table, dimension_names=names, origin=origin)
+        return Dataset(_vectors(rng, 0 * labels), table)
 
     return _data(_vectors(rng, 3 * labels), labels), after
 
@@ -120,7 +117,32 @@ def _linked(shape: str, rng: Generator, leaks: bool) -> Drawn:
     return data, partial(_vectors, rng, 3 * task + left)
 
 
+def _unchecked(cause: str, rng: Generator, leaks: bool) -> Drawn:
+    """What leaks lies only in rows that cannot be compared within the task."""
+    task = rng.integers(2, size=_ROWS)
+    labels = np.where(rng.random(_ROWS) < 0.8, task, 1 - task)
+    apart = rng.random(_ROWS) < 0.3
+    known: Array = np.where(apart, np.nan, task)
+    if cause == "class":
+        labels, known = np.where(apart, 2, labels), np.where(apart, 2, task)
+    columns = pd.DataFrame({"a": labels, "task": known})
+    data = Dataset(_vectors(rng, 3 * task, 3 * labels), columns)
+    return data, partial(_vectors, rng, 3 * task, leaks * 3 * apart * labels)
+
+
+def _sorted_with_tied_task(rng: Generator, leaks: bool) -> Drawn:
+    z = np.sort(rng.standard_normal(_ROWS))
+    task = np.clip(np.round(2 * (3 + 0.6 * z + rng.standard_normal(_ROWS))) / 2, 1, 5)
+    spread = np.std(z - np.polyval(np.polyfit(task, z, 1), task))
+    left = leaks * z / spread * MARGIN / (1 - MARGIN**2) ** 0.5
+    data = Dataset(_vectors(rng, 2 * task, 30 * z), pd.DataFrame({"a": z, "task": task}))
+    return data, partial(_vectors, rng, 2 * task, left)
+
+
 TRAPS = (
+    Trap("10,000 x 8, rows with no task label", partial(_unchecked, "label"), must_clear=False),
+    Trap("10,000 x 8, a class that the task tells", partial(_unchecked, "class"), must_clear=False),
+    Trap("10,000 x 8, sorted rows and a tied task", _sorted_with_tied_task),
     Trap("10,000 x 8, beyond a linked task", partial(_linked, "plain")),
     Trap("10,000 x 8, beyond a numeric task", partial(_linked, "numeric")),
     Trap("10,000 x 8, opposite leaks in a task's classes", partial(_linked, "opposite")),

@@ -1,7 +1,7 @@
 """What erasing within a task gains, what the next step gains, and what measuring that costs."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from unittest.mock import patch
 
 import numpy as np
@@ -10,7 +10,6 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks.measuring import Figure
 from erasure import RLACE, Dataset, audit, load
-from erasure.experiment.next_steps import next_steps
 from erasure.io.demos.shipped import shortcut_of
 from erasure.metrics.auditor import Auditor
 from erasure.utils.arrays import Array
@@ -71,15 +70,14 @@ def quiet_directions() -> Iterator[Figure]:
     data, found = load("demo:reviews"), []
     for seed in _SEEDS:
         first = audit(data, "site", RLACE(), task="sentiment", seed=seed)
-        step = next_steps(first)[0]
-        second = audit(data, "site", RLACE(**step.choice.settings), task="sentiment", seed=seed)
+        second = audit(data, "site", RLACE(drop_quiet=True), task="sentiment", seed=seed)
         assert second.audit.task is not None
         aucs = (run.audit.concepts[0].fresh_rows.after.auc or 0 for run in (first, second))
         task = second.audit.task.score
         found.append([*aucs, task.before.value, task.after.value])
     leak, left, before, after = np.mean(found, axis=0)
     yield Figure(
-        "The reviews after the offered step: a fresh probe's AUC and the sentiment, five seeds",
+        "The reviews with drop_quiet: a fresh probe's AUC and the sentiment, five seeds",
         f"{left:.3f}, from {leak:.3f}; {after:.1%}, from {before:.1%}",
         "at most 0.56, and within one point",
         left <= 0.56 and after >= before - 0.01,
@@ -87,20 +85,24 @@ def quiet_directions() -> Iterator[Figure]:
 
 
 def gains_cost() -> Iterator[Figure]:
-    measure, spent = Auditor._gains, []
+    spent: list[float] = []
 
-    def timed(*given: object) -> object:
-        started = time.perf_counter()
-        found = measure(*given)  # type: ignore[arg-type]
-        spent.append(time.perf_counter() - started)
-        return found
+    def timed(measure: Callable[..., object]) -> Callable[..., object]:
+        def call(*given: object) -> object:
+            started = time.perf_counter()
+            found = measure(*given)
+            spent[-1] += time.perf_counter() - started
+            return found
+
+        return call
 
     for name in ("demo:reviews", "demo:shortcut"):
         shares = []
         for seed in _SEEDS:
             data, started = load(name), time.perf_counter()
             split = "split" if "split" in data.columns else None
-            with patch.object(Auditor, "_gains", timed):
+            spent.append(0.0)
+            with patch.multiple(Auditor, pools=timed(Auditor.pools), gains=timed(Auditor.gains)):
                 audit(data, "site", RLACE(), task="sentiment", split=split, seed=seed)
             shares.append(spent[-1] / (time.perf_counter() - started - spent[-1]))
         share = float(np.median(shares))

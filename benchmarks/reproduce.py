@@ -16,9 +16,9 @@ from erasure.experiment.question import Question, first_question
 from erasure.experiment.result import Result
 from erasure.experiment.run import Experiment
 from erasure.experiment.source import MethodChoice
-from erasure.experiment.studies.fairness import BEFORE, REFITTED, study_fairness
+from erasure.experiment.studies.fairness import study_fairness
 from erasure.experiment.studies.words import WordStudy
-from erasure.metrics.gaps import audit_gaps
+from erasure.metrics.measurements import BEFORE, REFITTED
 
 SPLITS = 5
 
@@ -91,24 +91,17 @@ def biographies() -> Iterator[Row]:
     yield Row("Gender, fresh rows", _probe(results, "fresh_rows"), "67% → 54%", "99% → 52%")
     yield Row("Profession, refitted", _task(results), "79% → 78.7%", "79.1% → 78.9%")
 
-    fairness = study_fairness(results[0])
-    in_group = fairness.concept.values[fairness.rows] == 0
-    truth, quarters = fairness.task.values[fairness.rows], []
-    for rows in np.array_split(np.arange(len(truth)), 4):  # pooled one split after another
-        predictions = {name: p[rows] for name, p in fairness.predictions.items()}
-        audit = audit_gaps(
-            truth[rows], len(fairness.task.classes), in_group[rows], predictions, rows
-        )
-        quarters.append(audit.classifiers[BEFORE].rms.value)
-    ours = f"{min(quarters):.2f} to {max(quarters):.2f}"
-    yield Row("TPR-gap RMS before, by split of 3,500 rows", ours, "0.08 to 0.17")
-    pooled = fairness.gaps(fairness.concept.classes[0]).classifiers
-    before, after = pooled[BEFORE], pooled[REFITTED]
+    studies = [study_fairness(result) for result in results]
+    by_split = [study.gaps(study.concept.classes[0]).classifiers for study in studies]
+    sizes = [classifiers[BEFORE].rms.value for classifiers in by_split]
+    ours = f"{min(sizes):.2f} to {max(sizes):.2f}"
+    yield Row("TPR-gap RMS before, by split of 7,000 held-out rows", ours, "0.08 to 0.17")
+    before, after = by_split[0][BEFORE], by_split[0][REFITTED]
     ours = (
         f"{before.rms.value:.3f} → {after.rms.value:.3f} (change {after.change.low:+.3f} to "
         f"{after.change.high:+.3f})"
     )
-    yield Row("TPR-gap RMS, pooled over 14,000 rows", ours, "no clear change", "0.146 → 0.110")
+    yield Row("TPR-gap RMS, on the first split", ours, "no clear change", "0.146 → 0.110")
     correlations = [(before.correlation.value, after.correlation.value)]
     yield Row("Gap against share, correlation", _change(correlations, ".2f"))
 

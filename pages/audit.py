@@ -32,8 +32,8 @@ with stage:
             axes = picture.choose_axes(tab, seen=result.audit.edit_size is not None)
         show_doubts(tab, result, AUDIT.name)
         with picture.show_picture(tab, shown, colour, axes):
-            steps = offer_next_steps(tab, shown.request, result)
-        show_rest(tab, shown.request, result, steps)
+            offer_next_steps(tab, shown.request, result)
+        show_rest(result)
         show_downloads(tab, shown.request, outcome, axes, colour)
     elif not shown.job:
         text.notes(

@@ -50,8 +50,8 @@ with stage:
         live.show_other_curves(tab, job, curves)
     if outcome:
         with under:
-            steps = offer_next_steps(tab, shown.request, outcome.result)
-        show_rest(tab, shown.request, outcome.result, steps)
+            offer_next_steps(tab, shown.request, outcome.result)
+        show_rest(outcome.result)
         show_downloads(tab, shown.request, outcome, axes, colour)
     elif not job:
         with under:

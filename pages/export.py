@@ -97,7 +97,9 @@ with left.container(border=True):
 with top:
     shown = show_verdict(tab, pressed, "Nothing is erased yet, so there is nothing to export.")
     if shown.value:
-        show_rest(tab, shown.request, shown.value.result)
+        if shown.value.result.within_note:
+            text.caption(f"{shown.value.result.within_note} That holds for every file below.")
+        show_rest(shown.value.result)
     if not (shown.value or shown.job):
         question.link("erase", "Go and erase", "ink_eraser")
 

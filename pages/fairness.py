@@ -3,7 +3,6 @@
 import streamlit as st
 
 from erasure.display.answers import answers
-from erasure.experiment.studies.fairness import gap_verdict
 from erasure.io.demos.bios import BIOS
 from erasure.io.demos.shipped import REVIEWS
 from pages._ui import text
@@ -50,7 +49,7 @@ with stage:
     if fairness := shown.value:
         with display:
             group, classifier, gaps = choose_gaps(tab, fairness)
-        shown.say([gap_verdict(gaps, classifier)], answers=answers(fairness.result))
+        shown.say([fairness.verdict(gaps, classifier)], answers=answers(fairness.result))
         show_doubts(tab, fairness.result, MEASURE.name)
         if (view := remember.view(VIEWS)) == GAPS:
             show_gaps(fairness, gaps, group, classifier)
@@ -60,7 +59,7 @@ with stage:
             show_sentence(tab, shown.request, fairness)
         if fairness.result.within_note:
             text.caption(fairness.result.within_note)
-        show_rest(tab, shown.request, fairness.result)
+        show_rest(fairness.result)
     elif not shown.job:
         text.notes(
             [
@@ -68,8 +67,8 @@ with stage:
                 "for men than for women among surgeons, say. That difference is the class's gap.",
                 "Measure erases the concept with the chosen method or saved eraser, and compares "
                 "the gaps and the task's accuracy before and after.",
-                "Gaps are noisy. Every row is tested once, over four splits, and a change is "
-                "reported only if its interval excludes zero.",
+                "Gaps are noisy. They are measured on held-out rows, and a change is reported "
+                "only if its interval excludes zero.",
             ]
         )
     if tab.data.name == BIOS.name:

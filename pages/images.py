@@ -65,7 +65,8 @@ with stage:
         view = views[remember.view(list(views))]
         with st.spinner("Drawing"):
             view(tab, tab.memo("images", result, partial(ImageStudy, result)))
-        show_rest(tab, shown.request, result, offer_next_steps(tab, shown.request, result))
+        offer_next_steps(tab, shown.request, result)
+        show_rest(result)
         if canvas:
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
                 done = "Erased" if result.fit.eraser.target is None else "Moved"

@@ -66,4 +66,5 @@ with stage:
                     text.notes(partner_findings(study))
         except InputError as error:
             text.error(str(error))
-        show_rest(tab, shown.request, result, offer_next_steps(tab, shown.request, result))
+        offer_next_steps(tab, shown.request, result)
+        show_rest(result)

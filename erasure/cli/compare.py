@@ -34,7 +34,7 @@ def _rank(text: str) -> int:
 def _show_briefly(
     comparison: "Comparison", by: str | None, warnings: list[str], notes: list[str]
 ) -> None:
-    from erasure.display.export.comparison import brief_comparison
+    from erasure.display.export.comparison import ORIGINAL, brief_comparison
 
     for note in notes:
         tell(with_flags(note))
@@ -42,13 +42,11 @@ def _show_briefly(
     table = brief_comparison(comparison, by)
     warnings = [*warnings, *comparison.notes]
     if len(lines) + len(table) + 2 + 2 * len(warnings) > LINES:
-        nearest = comparison.nearest(comparison.span)
-        is_first = ~table["Method"].duplicated()
-        table = table[
-            is_first
-            if by
-            else [comparison.runs[i] in (*nearest, *comparison.outside) for i in table.index]
-        ]
+        if by:
+            table = table[~table["Method"].duplicated()]
+        else:
+            runs = (*comparison.nearest(comparison.span), *comparison.outside)
+            table = table[[i == ORIGINAL or comparison.runs[i] in runs for i in table.index]]
         table = table[~table.index.duplicated()].head(LINES - len(lines) - 2)
     say_briefly([*lines, *table.to_string(index=False).splitlines()], warnings, last)
 
@@ -82,7 +80,7 @@ def compare(
     as_json: options.Json = False,
 ) -> None:
     """Compare methods and ranks on one split."""
-    from erasure.display.export.comparison import comparison_table
+    from erasure.display.export.comparison import ORIGINAL, comparison_table
     from erasure.display.export.run_files import json_text
     from erasure.experiment.comparison import DEFAULT_METHODS, default_ranks
     from erasure.io.load import InputFile
@@ -132,8 +130,13 @@ def compare(
         tell(f"Saved to {csv}.")
     cells = table.astype(object).where(table.notna(), None)
     if as_json:
-        found = {"results": cells.to_dict("records"), "notes": list(map(with_flags, notes))}
-        print(json_text(found | {"erased_within_task": comparison.results[0].is_within_task}))
+        found = {
+            "results": cells[cells.index != ORIGINAL].to_dict("records"),
+            "nothing_erased": cells[cells.index == ORIGINAL].to_dict("records"),
+            "notes": list(map(with_flags, notes)),
+            "erased_within_task": comparison.results[0].is_within_task,
+        }
+        print(json_text(found))
         return
     if not verbose:
         _show_briefly(comparison, by, [*comparison.doubts, *failures], experiment.data.notes)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from erasure.display.answers import Answer
     from erasure.methods.problem import Step
 
-COLUMNS, LINES, _BAR = 100, 20, 30
+COLUMNS, LINES, _BAR = 100, 30, 30
 _SECONDS_BETWEEN_LINES = 2
 
 
@@ -68,7 +68,7 @@ def answer_lines(answers: Iterable["Answer"]) -> Iterator[str]:
         for bar in answer.bars:
             before, after = (round(_BAR * share) for share in (bar.before, bar.after))
             drawn = ("#" * after).ljust(before, "-").ljust(_BAR)
-            yield f"  {bar.label:<14}{bar.was:>5} -> {bar.now:<5} |{drawn}|"
+            yield f"  {bar.label:<14}{bar.was:>5} -> {bar.now:<5} |{drawn}| {bar.outcome}".rstrip()
         yield from wrapped(answer.note, "  ")
 
 

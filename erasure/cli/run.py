@@ -18,7 +18,7 @@ from erasure.cli.output import (
     tell,
     wrapped,
 )
-from erasure.errors import Advice, InputError, quoted, with_flags
+from erasure.errors import InputError, flag_words, quoted, with_flags
 from erasure.methods.registry import METHODS
 
 if TYPE_CHECKING:
@@ -41,21 +41,21 @@ def _suffix(name: str) -> str:
 def _show_briefly(result: "Result") -> None:
     from erasure.display.answers import answers
     from erasure.display.export.tables import folded
-    from erasure.experiment.next_steps import next_remedy
+    from erasure.experiment.next_steps import recommended_step
+    from erasure.metrics.verdict import conclusion
 
     for note in result.data.notes:  # how the file was read is never folded away
         tell(with_flags(note))
     grave = [warning for warning in result.warnings if warning.is_grave]
     last = wrapped(result.within_note)
-    if step := next_remedy(result):
-        last.append(
-            with_flags(Advice(f"Next: {step.label[0].lower()}{step.label[1:]}.", **step.remedy))
-        )
+    if step := recommended_step(result):
+        flags = " ".join(word for option in step.remedy.items() for word in flag_words(*option))
+        last += wrapped(f"Next: {step.label[0].lower()}{step.label[1:]} ({flags}).")
+        last += wrapped(step.effect, "  ")
     rest = folded(len(result.warnings) - len(grave), len(result.notes))
     last.append(f"--verbose prints every figure, with {rest}.")
     ran = result.deed if result.fitted else f"The audit is of {result.title}"
-    worst = next(verdict for verdict in result.verdicts if verdict.status == result.status)
-    first = wrapped(f"{worst.partition(': on new rows')[0]}. {ran[0].upper()}{ran[1:]}.")[:2]
+    first = wrapped(f"{conclusion(result.scores.worst_concept)}. {ran[0].upper()}{ran[1:]}.")[:2]
     say_briefly([*first, *answer_lines(answers(result))], grave, last)
 
 

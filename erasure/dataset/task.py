@@ -14,13 +14,15 @@ from erasure.utils.arrays import Array, sampled_rows
 LINKED = 0.1  # the share of a task's variance from which erasure goes within it
 _MOST_GAPS = 20  # past this, or half of the dimensions, they would be mostly noise
 _MOST_LINK_ROWS = 20_000
+_LEAST_UNLABELLED = 40
 
 
 def expected(task: Concept, values: Array, new: Concept | None = None) -> Array:
     """The mean of `values` in each row's class of the task; or in that of each `new` row."""
     new, mean = new or task, values.mean(axis=0, dtype=np.float64)
     if task.continuous:
-        centre, spread = task.values.mean(), task.values.std() or 1
+        # Equal values can have a deviation of 1e-16, from the rounding of their mean.
+        centre, spread = task.values.mean(), task.values.std() if np.ptp(task.values) else np.inf
         slope = ((task.values - centre) / spread) @ values / len(values)
         return np.asarray(mean + np.outer((new.values - centre) / spread, slope), values.dtype)
     means = np.tile(mean, (len(task.classes), 1))
@@ -63,6 +65,47 @@ def as_seen_within(concept: Concept, task: Concept) -> Concept:
     )
 
 
+def with_unlabelled_class(concepts: Sequence[Concept], task: Concept) -> Concept:
+    """Put the rows that lack only the task's label into one more class of the task.
+
+    The task is returned as it is if it is a quantity, or if those rows have too few of a concept's
+    classes to compare.
+    """
+    rows = labelled_rows(concepts) & ~task.labelled
+    if task.continuous or rows.sum() < _LEAST_UNLABELLED:
+        return task
+    if not any(concept.take(rows).varies() for concept in concepts):
+        return task
+    values = np.where(rows, len(task.classes), task.values)
+    return Concept(task.name, values, (*task.classes, "no label"))
+
+
+def without_task_differences(vectors: Array, concepts: Sequence[Concept], task: Concept) -> Array:
+    """Return a copy in which rows without a task label can be erased as a class of their own.
+
+    Among those rows, the concept's classes differ partly because they hold different mixes of the
+    task's classes, and erasing that difference would erase the task. So their means are made equal
+    in every direction that the labelled rows account for. Any other difference is left to erase.
+    """
+    has_concepts = labelled_rows(concepts)
+    labelled, unlabelled = has_concepts & task.labelled, has_concepts & ~task.labelled
+    known_task = task.take(labelled)
+    gaps = gaps_within([c.take(labelled) for c in concepts], known_task, vectors.shape[1])[0]
+    known = np.hstack([known_task.targets(), *(beyond(known_task, gap.targets()) for gap in gaps)])
+    directions, sizes, _ = np.linalg.svd(
+        vectors[labelled].T @ (known - known.mean(axis=0)), full_matrices=False
+    )
+    directions = directions[:, sizes > 1e-6 * sizes[0]]
+
+    varying = [c.take(unlabelled) for c in concepts if c.take(unlabelled).varies()]
+    targets = np.hstack([concept.targets() for concept in varying])
+    targets -= targets.mean(axis=0)
+    slopes = np.linalg.lstsq(targets, vectors[unlabelled] @ directions, rcond=1e-8)[0]
+    adjusted = vectors.copy()
+    adjusted[unlabelled] -= (targets @ slopes @ directions.T).astype(vectors.dtype)
+    return adjusted
+
+
 def link(concepts: Sequence[Concept], task: Concept) -> float:
     """The share of the task's variance that the concepts explain: R², adjusted for chance."""
     rows = sampled_rows(len(task.values), _MOST_LINK_ROWS)
@@ -89,6 +132,7 @@ def span(concepts: Sequence[Concept], task: Concept | None = None, dimensions: i
     """The most directions that the concepts span, within the task if there is one. On any rows."""
     if task is None:
         return sum(max(1, len(concept.classes) - 1) for concept in concepts)
+    task = with_unlabelled_class(concepts, task)
     rows = labelled_rows([*concepts, task])
     return gaps_within([concept.take(rows) for concept in concepts], task.take(rows), dimensions)[1]
 

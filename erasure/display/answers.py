@@ -1,27 +1,18 @@
 """A result as three answers: is it gone, what was kept, and what was gained."""
 
 from collections.abc import Iterator, Sequence
-from statistics import fmean
 from typing import NamedTuple
 
 from erasure.display.figures.style import GREY, STATUS_COLOURS, one_line
+from erasure.errors import counted
 from erasure.experiment.result import Result
 from erasure.metrics import status
-from erasure.metrics.gains import Gain, telling_gain
-from erasure.metrics.measurements import (
-    LINEAR,
-    MEASURES,
-    NONLINEAR,
-    WITHIN_TASK,
-    Change,
-    ConceptAudit,
-    as_measured,
-    measure_for,
-    show,
-)
-from erasure.metrics.verdict import caveat, is_found_beyond_lines
+from erasure.metrics.gains import FAIRNESS, WORST_GROUP, Gain, Groups
+from erasure.metrics.table import HURT, KEPT, LOWER, UNREADABLE, ConceptScores, ScoreRow, TaskScores
+from erasure.metrics.verdict import caveats, is_found_only_beyond_lines
 
 GOOD, BAD = STATUS_COLOURS[status.ERASED], STATUS_COLOURS[status.NOT_ERASED]
+MIXED = STATUS_COLOURS[status.REDUCED]
 _STATES = {
     status.ERASED: "Yes, it is erased",
     status.LINEARLY_ERASED: "Linearly erased",
@@ -30,10 +21,24 @@ _STATES = {
     status.UNDETECTABLE: "Never detectable",
     status.INCONCLUSIVE: "Inconclusive",
 }
+_STATES_WITHIN_TASK = _STATES | {
+    status.ERASED_WITHIN_TASK: "Erased only within the task",
+    status.LINEARLY_ERASED_WITHIN_TASK: "Linearly erased, only within the task",
+    status.REDUCED: "Reduced within the task",
+}
+_TASK_STATES = {
+    KEPT: ("is kept", GOOD),
+    HURT: ("is hurt", BAD),
+    LOWER: ("may be hurt", MIXED),
+    UNREADABLE: ("was never readable", GREY),
+}
+_BARE_CLASSES = ("yes", "no", "true", "false", "low", "high")
+_LEAST_STRUCTURE, _MOST_VARIANCE_REMOVED, _FEW_ROWS = 0.9, 0.5, 30
 
 
 class Bar(NamedTuple):
-    """`before` and `after` are shares of its length."""
+    """`before` and `after` are shares of its length. It has its answer's colour unless it has an
+    `outcome` and a `colour` of its own."""
 
     label: str
     before: float
@@ -41,6 +46,8 @@ class Bar(NamedTuple):
     was: str
     now: str
     help: str = ""
+    outcome: str = ""
+    colour: str = ""
 
 
 class Answer(NamedTuple):
@@ -55,101 +62,180 @@ def named(column: object) -> str:
     return f"“{one_line(column, 24)}”"
 
 
-def score_bar(label: str, runs: Sequence[Sequence[Change]], measure: str, help: str) -> Bar:
-    """From chance to a perfect score: the best of each run's changes, averaged over the runs."""
-    before, after = (
-        fmean(max(as_measured(getattr(c, when), measure).value for c in run) for run in runs)
-        for when in ("before", "after")
-    )
-    chance = as_measured(runs[0][0].before, measure).chance
-    shares = (min(1, max(0, (value - chance) / ((1 - chance) or 1))) for value in (before, after))
-    return Bar(label, next(shares), next(shares), show(before, measure), show(after, measure), help)
+def _score_bar(label: str, row: ScoreRow, help: str = "") -> Bar:
+    """Draw a row of the table, on a scale from chance to a perfect score."""
+
+    def share(value: float) -> float:
+        return min(1, max(0, (value - row.chance) / ((1 - row.chance) or 1)))
+
+    ends = share(row.before.value), share(row.after.value)
+    return Bar(label, *ends, row.shown_before, row.shown_after, help)
 
 
-def _probe_bars(runs: Sequence[ConceptAudit], measure: str) -> Iterator[Bar]:
-    linear = ("fresh-rows", *LINEAR, *[WITHIN_TASK] * runs[0].beyond_task)
-    for label, names, help in (
-        ("Linear probe", linear, "The best classifier that draws a straight cut."),
-        ("Any probe", linear + NONLINEAR, "The best of all, with those that draw curves."),
-    ):
-        yield score_bar(label, [[*run.among(*names).values()] for run in runs], measure, help)
+def _probe_note(concept: ConceptScores, task: str | None) -> str:
+    row = concept.linear
+    if not concept.is_within_task:
+        return f"The probes' {row.unit} at guessing it. Chance is {row.shown_chance}."
+    note = f"{row.unit} among rows with the same {named(task)}; chance is {row.shown_chance}."
+    if plain := concept.plain:
+        note += f" The plain probe uses all rows ({plain.unit}; chance is {plain.shown_chance})."
+    return note[0].upper() + note[1:]
 
 
 def is_it_gone(result: Result) -> Answer:
-    """Of the concept that fared worst."""
+    """Answer for the concept that fared worst."""
+    concept, count = result.scores.worst_concept, len(result.scores.concepts)
+    word = (_STATES_WITHIN_TASK if concept.is_within_task else _STATES)[concept.status]
+    colour, notes = STATUS_COLOURS[concept.status], [_probe_note(concept, result.question.task)]
+    if is_found_only_beyond_lines(concept):
+        word, colour = "No, a non-linear probe reads it", MIXED
+    notes += caveats(concept)
+    is_a_move = result.fitted and result.fit.eraser.target is not None
+    if is_a_move and concept.strongest.after.finds_concept:
+        notes.append("Moving is not erasing: new probes read the traces.")
+    bars = [
+        _score_bar("Linear probe", concept.linear, "The best classifier with a linear boundary.")
+    ]
+    if concept.nonlinear:
+        help = "The best of the non-linear probes, whose boundaries can curve."
+        bars.append(_score_bar("Non-linear", concept.nonlinear, help))
+    if concept.plain:
+        help = "A linear classifier that may also use the task to guess it."
+        bars.append(_score_bar("Plain probe", concept.plain, help))
+    which = f", the worst of {count}," if count > 1 else ""
+    return Answer(f"Is {named(concept.name)}{which} gone?", word, colour, bars, " ".join(notes))
 
-    def badness(place: int) -> tuple[int, float]:
-        worst = -status.WORST_FIRST.index(result.verdicts[place].status)
-        return worst, result.runs[place][0].fresh_rows.after.lift
 
-    place = max(range(count := len(result.runs)), key=badness)
-    runs, found = result.runs[place], result.verdicts[place].status
-    first = runs[0]
-    measure = measure_for(first.fresh_rows.before, first.metric)
-    chance = show(as_measured(first.fresh_rows.before, measure).chance, measure)
-    unit = f" ({MEASURES[measure]})" * (measure != "accuracy")
-    beyond = " beyond the task" * first.beyond_task
-    note = caveat(runs) or f"How well classifiers guess it{beyond}{unit}. Chance is {chance}."
-    word = _STATES[found]
-    if found == status.INCONCLUSIVE and all(map(is_found_beyond_lines, runs)):
-        word, note = (
-            "Not for every probe",
-            f"Probes guess it; chance is {chance}. Linear is inconclusive.",
-        )
-    if result.fitted and result.fit.eraser.target is not None and first.strongest.finds_concept:
-        note = f"Moving is not erasing: new probes read the traces. Chance is {chance}."
-    question = f"Is {named(first.name)}{f', the worst of {count},' * (count > 1)} gone?"
-    return Answer(question, word, STATUS_COLOURS[found], [*_probe_bars(runs, measure)], note)
+def _task_kept(task: TaskScores) -> Answer:
+    state, colour = _TASK_STATES[task.outcome]
+    row = task.row
+    bars = [_score_bar(row.unit[0].upper() + row.unit[1:], row)]
+    note = f"How well a model still predicts it. Chance is {row.shown_chance}."
+    if task.hurt_class:
+        bars.append(_score_bar("One class", task.hurt_class))
+        note += f" The second bar is the AUC for {named(task.hurt_class.name)}; chance is 0.50."
+    if task.outcome == LOWER:
+        note += " The fall is within the test rows' margin of error."
+    return Answer("What was kept?", f"{named(task.name)} {state}", colour, bars, note)
+
+
+def _shape_kept(result: Result) -> Answer:
+    """Answer without a task, from the nearest neighbours and from all the distances."""
+    scores, audit = result.scores, result.scores.audit
+    share, structure = scores.neighbours_kept, audit.structure_kept
+    among = ""
+    if audit.concepts[0].neighbours_within_class is not None:
+        among = f" with the same {named(audit.concepts[0].name)}"
+    help = f"The share of each row's 10 nearest neighbours{among} that are still its nearest."
+    bars = [Bar("Neighbours", 1, share, "100%", f"{share:.0%}", help)]
+    note = f"How many nearest neighbours{among} stay"
+    if structure is not None:
+        help = f"The correlation between the distances before and after, among rows{among}."
+        bars.append(Bar("Distances", 1, max(structure, 0), "1.00", f"{structure:z.2f}", help))
+        note += ", and how well all distances do"
+    note += "."
+    if audit.variance_removed is not None and audit.variance_removed >= 0:
+        note += f" Erasure removed {audit.variance_removed:.0%} of the variance."
+    word, colour = "Most neighbours stay", GOOD
+    if structure is not None and structure < _LEAST_STRUCTURE:
+        word, colour = "The overall structure changed", MIXED
+    elif (audit.variance_removed or 0) > _MOST_VARIANCE_REMOVED:
+        word, colour = "Most of the variance is gone", MIXED
+    elif share < 2 / 3:
+        word, colour = f"{'Some' if share >= 1 / 3 else 'Few'} neighbours stay", GREY
+    return Answer("What was kept?", word, colour, bars, note)
 
 
 def what_was_kept(result: Result) -> Answer:
-    audit, question = result.audit, "What was kept?"
-    if not (task := audit.task):
-        within = audit.concepts[0].neighbours_within_class
-        share = audit.neighbour_overlap if within is None else within
-        among = f" with the same {named(audit.concepts[0].name)}" * (within is not None)
-        bar = Bar("Neighbours", 1, share, "100%", f"{share:.0%}")
-        amount = "Most" if share >= 2 / 3 else "Some" if share >= 1 / 3 else "Few"
-        note = f"Of each row's ten nearest{among}, those that are still its nearest."
-        return Answer(
-            question, f"{amount} neighbours stay", GOOD if amount == "Most" else GREY, [bar], note
-        )
-    before, after = task.score.before, task.score.after
-    word, colour = f"{named(task.name)} is kept", GOOD
-    if after.high < before.low:
-        word, colour = f"{named(task.name)} is hurt", BAD
-    elif not before.finds_concept:
-        word, colour = f"{named(task.name)} was never readable", GREY
-    elif after.value < before.value - 0.02:
-        word, colour = f"{named(task.name)} is a little lower", GREY
-    runs = [[own.task.score] for own in (audit, *result.repeats) if own.task]
-    bar = score_bar(MEASURES[task.metric].capitalize(), runs, task.metric, "")
-    note = f"How well a model still predicts it. Chance is {show(before.chance, task.metric)}."
-    return Answer(question, word, colour, [bar], note)
+    task = result.scores.task
+    return _task_kept(task) if task else _shape_kept(result)
 
 
-def _gain_bar(gain: Gain) -> Bar:
-    shares = max(0, gain.before), max(0, gain.after)
-    return Bar(gain.kind.title, *shares, gain.show(gain.before), gain.show(gain.after))
+def _class_name(name: str, column: str) -> str:
+    """Name a class. One such as 0 or “yes” means nothing without its column."""
+    is_a_word = len(name) > 1 and name[0].isalpha() and name.lower() not in _BARE_CLASSES
+    return named(name) if is_a_word else f"“{one_line(column, 24)} = {one_line(name, 24)}”"
+
+
+def _concept_classes(classes: Sequence[str], concept: str) -> str:
+    return " and ".join(_class_name(name, concept) for name in classes)
+
+
+def deciding_groups(gain: Gain, concept: str, task: str) -> str:
+    """Name the worst group, or the groups between which a gap lies, given their columns' names."""
+
+    def describe(groups: Groups) -> str:
+        classes = _concept_classes(groups.concept_classes, concept)
+        task_class = _class_name(groups.task_class, task)
+        few = f" (only {counted(groups.rows, 'row')})" if groups.rows < _FEW_ROWS else ""
+        if gain.name == WORST_GROUP:
+            return f"{classes} with {task_class}{few}"
+        return f"between {classes}, on {task_class}{few}"
+
+    if gain.groups is None:
+        return ""
+    old, new = gain.groups
+    subject = "The worst group" if gain.name == WORST_GROUP else "The gap"
+    if (set(old.concept_classes), old.task_class) == (set(new.concept_classes), new.task_class):
+        return f"{subject} is {describe(new)}."
+    return f"{subject} was {describe(old)}, and is now {describe(new)}."
+
+
+def _gain_bar(gain: Gain, names: Sequence[str]) -> Bar:
+    colour = GREY
+    if gain.is_loss or gain.is_improvement:
+        colour = BAD if gain.is_loss else GOOD
+    help = f"{gain.kind.explained(*map(named, names))} {deciding_groups(gain, *names[:2])}".strip()
+    shown = gain.show(gain.before), gain.show(gain.after)
+    return Bar(gain.kind.title, gain.before, gain.after, *shown, help, gain.outcome, colour)
+
+
+def _gains_note(gains: Sequence[Gain], names: Sequence[str]) -> Iterator[str]:
+    if gains[0].name not in FAIRNESS:
+        yield gains[0].kind.explained(*map(named, names))
+    for gain in gains:
+        if gain.name == WORST_GROUP:
+            yield deciding_groups(gain, *names[:2])
+    gaps = [gain.groups[1] for gain in gains if gain.groups and gain.name != WORST_GROUP]
+    pairs = dict.fromkeys(_concept_classes(sorted(g.concept_classes), names[0]) for g in gaps)
+    if pairs:
+        yield f"The gaps lie between {', and between '.join(pairs)}."
+    yield from dict.fromkeys(gain.damage for gain in gains if gain.is_from_damage)
+    yield from dict.fromkeys(gain.unmeasured for gain in gains if gain.unmeasured)
+
+
+def _loss_words(loss: Gain) -> str:
+    return "A gap is reversed" if loss.reversal else loss.kind.worse
 
 
 def what_was_gained(result: Result) -> Answer:
-    owners = {id(g): concept for concept in result.audit.concepts for g in concept.gains}
-    gains, asked = [g for c in result.audit.concepts for g in c.gains], result.question
-    if (gain := telling_gain(gains)) is None:
+    """Show the gains that the question is about. Of several concepts, one with a loss leads."""
+    concepts = [concept for concept in result.scores.concepts if concept.main_gains]
+    if not concepts:
         note = "Gains are measured on classes. Choose a task that has some."
         return Answer("What was gained?", "Not measured", GREY, [], note)
-    names = owners[id(gain)].name, asked.task, asked.group or asked.pairs
-    note = gain.reversal or gain.kind.explained(*map(named, names))
-    if gain.is_loss:
-        word = "A gap is reversed" if gain.reversal else gain.kind.worse
-        return Answer("What was lost?", word, BAD, [_gain_bar(gain)], note)
-    word, colour = (gain.kind.better, GOOD) if gain.is_clear else ("No clear change", GREY)
-    return Answer("What was gained?", word, colour, [_gain_bar(gain)], note)
+    concept = max(concepts, key=lambda c: any(gain.is_loss for gain in c.main_gains))
+    gains, asked = concept.main_gains, result.question
+    names = [concept.name, asked.task or "", asked.group or asked.pairs or ""]
+    better = next((gain for gain in gains if gain.is_improvement), None)
+    worse = next((gain for gain in gains if gain.is_loss), None)
+    question, word, colour = "What was gained?", "No clear change", GREY
+    if better and worse:
+        loss = _loss_words(worse)
+        word, colour = f"{better.kind.better}, but {loss[0].lower()}{loss[1:]}", MIXED
+    elif better:
+        word, colour = better.kind.better, GOOD
+    elif worse:
+        question, word, colour = "What was lost?", _loss_words(worse), BAD
+    elif any(gain.is_from_damage for gain in gains):
+        word = "No real gain"
+    bars = [_gain_bar(gain, names) for gain in gains]
+    return Answer(question, word, colour, bars, " ".join(_gains_note(gains, names)))
 
 
 def answers(result: Result) -> list[Answer]:
-    found = [is_it_gone(result), what_was_kept(result), what_was_gained(result)]
+    gone, kept, gained = is_it_gone(result), what_was_kept(result), what_was_gained(result)
     if any(concept.is_void for concept in result.audit.concepts):
-        found[1:] = (answer._replace(colour=GREY) for answer in found[1:])
-    return found
+        grey_bars = [bar._replace(colour=GREY) for bar in gained.bars]
+        kept, gained = kept._replace(colour=GREY), gained._replace(colour=GREY, bars=grey_bars)
+    return [gone, kept, gained]

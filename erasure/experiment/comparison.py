@@ -9,7 +9,8 @@ from erasure.experiment.result import Result
 from erasure.experiment.source import MethodChoice
 from erasure.methods.registry import method_info
 from erasure.metrics.gains import GAINS
-from erasure.metrics.measurements import Score, show
+from erasure.metrics.measurements import Score
+from erasure.metrics.table import ScoreTable
 from erasure.metrics.warning import AuditWarning
 from erasure.utils.limits import COMPONENTS, WIDE
 
@@ -77,6 +78,11 @@ class Comparison:
     def runs(self) -> tuple[Result, ...]:
         return self.results + self.outside
 
+    @property
+    def nothing_erased(self) -> ScoreTable:
+        """The scores of the original vectors, on the same rows."""
+        return self.results[0].scores.nothing_erased()
+
     def gains(self, concept: int = 0) -> list[str]:
         """The names of those that apply."""
         found = {g.name for run in self.runs for g in run.audit.concepts[concept].gains}
@@ -121,28 +127,27 @@ class Comparison:
         ]
         if None in by_need:
             parts.append(f"at none of these ranks with {_joined(by_need[None])}")
-        leak = min(
-            (result.audit.concepts[0] for result in self.results),
-            key=lambda concept: concept.fresh_rows.after.value,
+        concept = min(
+            (result.scores.concepts[0] for result in self.results),
+            key=lambda scores: scores.linear.after.value,
         )
-        if not leak.same_rows.before.finds_concept:
-            return f"“{leak.name}” was not linearly detectable to begin with."
-        lowest, chance = (show(v, leak.metric) for v in (leak.fresh_rows.after.value, leak.chance))
+        if not concept.runs[0].was_linearly_readable and not concept.linear.before.is_above_chance:
+            return f"“{concept.name}” was not linearly detectable to begin with."
+        row, scope = concept.linear, " within the task" if concept.is_within_task else ""
         return (
-            f"A linear probe on the same rows is at chance {_joined(parts, ', and ')}; on fresh "
-            f"rows the lowest score for “{leak.name}” is {lowest} (chance is {chance})."
-            f"{self._beyond_lines()}"
+            f"A linear probe on the same rows is at chance{scope} {_joined(parts, ', and ')}. The "
+            f"best linear probe's {row.unit} for “{concept.name}” falls as low as "
+            f"{row.shown_after} (chance is {row.shown_chance}).{self._beyond_lines()}"
         )
 
     def _beyond_lines(self) -> str:
         if not any(method_info(name).nonlinear for name in self.by_method()):
             return ""
-        best = min(self.results, key=lambda result: result.audit.concepts[0].strongest.value)
-        concept = best.audit.concepts[0]
+        best = min(self.results, key=lambda result: result.scores.concepts[0].strongest.after.value)
         return (
-            f" The strongest probe gets least, {show(concept.strongest.value, concept.metric)}, "
+            f" The strongest probe gets least, {best.scores.concepts[0].strongest.shown_after}, "
             f"after {best.title} at rank {best.fit.eraser.rank}, which keeps "
-            f"{best.audit.neighbour_overlap:.0%} of neighbours."
+            f"{best.scores.neighbours_kept:.0%} of the nearest neighbours."
         )
 
     @property

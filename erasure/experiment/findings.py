@@ -1,9 +1,9 @@
-"""A result's own scores as JSON, and their gist, which travels in its eraser's metadata.
+"""A result's table of scores as JSON.
 
 Programs rely on every key; docs/command-line.md lists them.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from statistics import fmean, stdev
 from typing import Any
 
@@ -13,16 +13,15 @@ from erasure.metrics.gains import GAINS, Gain
 from erasure.metrics.measurements import (
     FRESH,
     NONLINEAR,
-    PROBES,
     RESCALED,
     SAME,
     WITHIN_TASK,
     Change,
     ConceptAudit,
     rows_to_settle,
-    show,
 )
 from erasure.metrics.status import INCONCLUSIVE, status_of
+from erasure.metrics.table import ConceptScores, ScoreRow
 
 _DETAILS = ("value", "low", "high", "chance", "balanced_accuracy", "auc", "log_loss", "entropy")
 
@@ -54,17 +53,35 @@ def _over_seeds(changes: Sequence[Change]) -> dict[str, Any]:
     }
 
 
-def _strongest(concept: ConceptAudit) -> tuple[str, float]:
-    after = {name: change.after.value for name, change in concept.comparable.items()}
-    return max(after.items(), key=lambda item: item[1])
+def _headline_row(row: ScoreRow) -> dict[str, Any]:
+    scores = {"before": row.before.value, "after": row.after.value, "chance": row.chance}
+    return {"name": row.name, "measure": row.measure, **scores}
+
+
+def _headline(scores: ConceptScores) -> dict[str, Any]:
+    """Return the rows that the answers and the verdict quote."""
+    rows = {"linear": scores.linear, "nonlinear": scores.nonlinear, "plain": scores.plain}
+    return {key: row and _headline_row(row) for key, row in rows.items()}
+
+
+def _strongest(run: ConceptAudit) -> ScoreRow:
+    """Return one seed's highest score in the concept's `metric`, whatever the answers show."""
+    return ConceptScores.of([run], run.metric).strongest
 
 
 def _gain(gain: Gain) -> dict[str, Any]:
     found = {name: getattr(gain, name) for name in ("before", "after", "low", "high", "outcome")}
-    return found if gain.mixed is None else found | {"mixed": gain.mixed}
+    if gain.mixed is not None:
+        found["mixed"] = gain.mixed
+    if gain.groups:
+        for key, groups in zip(("groups_before", "groups_after"), gain.groups, strict=True):
+            found[key] = groups._asdict() | {"concept_classes": list(groups.concept_classes)}
+    return found | {"note": " ".join(gain.remarks) or None}
 
 
-def _concept(runs: Sequence[ConceptAudit], status: str) -> dict[str, Any]:
+def _concept(scores: ConceptScores) -> dict[str, Any]:
+    runs, status = scores.runs, scores.status
+    linear = ConceptScores.of(runs[:1]).linear.name
     concept = runs[0]
     v_before, v_after = concept.v_measure or (None, None)
     within = _scores(concept.probes.get(WITHIN_TASK))
@@ -81,8 +98,13 @@ def _concept(runs: Sequence[ConceptAudit], status: str) -> dict[str, Any]:
         "nonlinear_before": concept.nonlinear.before.value,
         "nonlinear_after": concept.nonlinear.after.value,
         "probes": {name: _scores(change) for name, change in concept.among(*NONLINEAR).items()},
-        "strongest_probe": _strongest(concept)[0],
-        "strongest_after": _strongest(concept)[1],
+        "linear_probe": linear,
+        "linear_before": concept.probes[linear].before.value,
+        "linear_after": concept.probes[linear].after.value,
+        "strongest_probe": _strongest(concept).name,
+        "strongest_after": _strongest(concept).after.value,
+        "headline": _headline(scores),
+        "rows_not_audited": concept.rows_not_audited,
         "rescaled": _scores(concept.probes.get(RESCALED)),
         "at_unit_length": concept.at_unit_length and {"after": concept.at_unit_length.value},
         "within_task": within and {"class": concept.task_class, **within},
@@ -101,7 +123,7 @@ def _concept(runs: Sequence[ConceptAudit], status: str) -> dict[str, Any]:
     if len(runs) > 1:
         found["over_seeds"] = {
             "statuses": [status_of(run) for run in runs],
-            "strongest_after": _spread([_strongest(run)[1] for run in runs]),
+            "strongest_after": _spread([_strongest(run).after.value for run in runs]),
             **{
                 name.replace("-", "_"): _over_seeds([run.probes[name] for run in runs])
                 for name in concept.among(SAME, FRESH, *NONLINEAR)
@@ -111,10 +133,13 @@ def _concept(runs: Sequence[ConceptAudit], status: str) -> dict[str, Any]:
 
 
 def _task(report: Result) -> dict[str, Any] | None:
-    if not (task := report.audit.task):
+    task, scores = report.audit.task, report.scores.task
+    if not (task and scores):
         return None
     found = {"name": task.name, "metric": task.metric, "chance": task.score.before.chance}
     found |= _scores(task.score) or {}
+    found["outcome"], found["headline"] = scores.outcome, _headline_row(scores.row)
+    found["hurt_class"] = scores.hurt_class and _headline_row(scores.hurt_class)
     found["explained_by_concept"] = report.link and report.link.share
     if report.repeats:
         audits = (report.audit, *report.repeats)
@@ -124,7 +149,7 @@ def _task(report: Result) -> dict[str, Any] | None:
 
 def findings(report: Result) -> dict[str, Any]:
     fit = report.fitted
-    concepts = [_concept(r, v.status) for r, v in zip(report.runs, report.verdicts, strict=True)]
+    concepts = [_concept(scores) for scores in report.scores.concepts]
     return {
         "rows": report.all_rows or report.data.vectors.shape[0],
         "dimensions": report.data.vectors.shape[1],
@@ -133,6 +158,9 @@ def findings(report: Result) -> dict[str, Any]:
         "gap_left": fit and fit.gap_left,
         "edit_size": report.audit.edit_size,
         "neighbour_overlap": report.audit.neighbour_overlap,
+        "variance_removed": report.audit.variance_removed,
+        "structure_kept": report.audit.structure_kept,
+        "rows_not_audited": max(concept["rows_not_audited"] for concept in concepts),
         "rounds": fit and fit.rounds,
         "stop_reason": fit and fit.stop_reason,
         "fit_seconds": fit and fit.seconds,
@@ -147,47 +175,4 @@ def findings(report: Result) -> dict[str, Any]:
         "gains": concepts[0]["gains"],
         "warnings": [warning.as_json() for warning in report.warnings],
         "notes": list(map(with_flags, report.all_notes)),
-    }
-
-
-AUDIT_KEY = "audit"
-
-
-def _rows(summary: Mapping[str, Any]) -> Iterator[dict[str, str]]:
-    def row(column: Mapping[str, Any], probe: str, before: float, after: float) -> dict[str, str]:
-        scores = {"Before": before, "After": after, "Chance": column["chance"]}
-        shown = {name: show(value, column["metric"], 1) for name, value in scores.items()}
-        return {"Column": str(column["name"]), "Probe": probe, **shown}
-
-    for concept in summary["concepts"]:
-        fresh = concept["before_fresh_rows"], concept["after_fresh_rows"]
-        yield row(concept, PROBES[FRESH][0], *fresh)
-        for probe, scores in {RESCALED: concept["rescaled"], **concept["probes"]}.items():
-            if scores:
-                yield row(concept, PROBES[probe][0], scores["before"], scores["after"])
-    if task := summary["task"]:
-        yield row(task, "Task model", task["before"], task["after"])
-
-
-def _cosine_leaks(summary: Mapping[str, Any]) -> Iterator[str]:
-    for concept in summary["concepts"]:
-        if scores := concept.get("at_unit_length") or concept["rescaled"]:
-            name = concept["name"]
-            values = scores["after"], concept["after_fresh_rows"], concept["chance"]
-            leak, audited, chance = (show(value, concept["metric"]) for value in values)
-            yield (
-                f"On the vectors that cosine search compares, a linear probe for “{name}” "
-                f"gets {leak}, against {audited} as audited (chance is {chance})."
-            )
-
-
-def audit_record(summary: Mapping[str, Any]) -> dict[str, Any]:
-    """From a report's JSON."""
-    return {
-        "status": str(summary["status"]),
-        "verdict": str(summary["verdict"]),
-        "rows": int(summary["rows"]),
-        "scores": list(_rows(summary)),
-        "cosine": " ".join(_cosine_leaks(summary)),
-        "warnings": [str(warning["text"]) for warning in summary["warnings"]],
     }

@@ -1,78 +1,209 @@
-"""Other erasures that a result gives cause to try, the most useful first."""
+"""Other erasures to offer after a result. The quick ones are tried first, and must earn a place."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any, NamedTuple
+from math import hypot
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from erasure.eraser.base import BaseEraser
+from erasure.errors import InputError, counted
+from erasure.experiment.callbacks import Callbacks, Quiet
 from erasure.experiment.question import Question
 from erasure.experiment.result import Result
 from erasure.experiment.source import MethodChoice
 from erasure.metrics.advice import NONLINEAR_LEAK
+from erasure.metrics.gains import MATCHING, MIXING
+from erasure.metrics.measurements import NOT_AUDITED
+from erasure.metrics.table import HURT, LOWER, ScoreRow
+from erasure.utils.memo import remembered
+
+if TYPE_CHECKING:
+    from erasure.experiment.trials import Effect, Trials
 
 # Unlike Transport it needs no good probe, and it takes quantities and keeps a task.
-_NONLINEAR = MethodChoice("kernel-game")
+_KERNEL_GAME = MethodChoice("kernel-game")
+_PAIR_RANKS = (1, 4, 16, 64)
+_NOTABLE_LOSS, _STANDARD_ERRORS = 0.05, 1.5
 
 
 class NextStep(NamedTuple):
-    """`name` is its flag in a link, and `remedy` its options. One that `is_remedy` was advised."""
+    """Another erasure of the same data.
+
+    name: its flag in a link.
+    title: what its result is called.
+    remedy: the options that ask for it.
+    effect: what it did in a trial, or for a slow method what it usually costs.
+    is_recommended: whether it may lead. If not, it is offered only for comparison.
+    """
 
     name: str
     label: str
-    why: str
     title: str
     question: Question
     choice: MethodChoice
     remedy: dict[str, Any]
-    is_remedy: bool = True
+    effect: str = ""
+    is_recommended: bool = False
 
 
-def _other_way(result: Result, choice: MethodChoice, is_remedy: bool) -> NextStep:
+def _other_way(result: Result, choice: MethodChoice) -> NextStep:
     question = replace(result.question, within_task=not result.is_within_task)
-    way, why = "within", "This keeps the part of the concept that the task itself tells."
-    if result.is_within_task:
-        way, why = "regardless of", "See what plain erasure does to a task that goes with it."
-    title = f"{choice.title} {way} the task"
-    return NextStep(
-        "other_way",
-        f"Erase {way} the task",
-        why,
-        title,
-        question,
-        choice,
-        {"within_task": question.within_task},
-        is_remedy,
+    way = "regardless of the task" if result.is_within_task else "within the task"
+    remedy = {"within_task": question.within_task}
+    return NextStep("other_way", f"Erase {way}", f"{choice.title} {way}", question, choice, remedy)
+
+
+def quick_candidates(result: Result) -> list[NextStep]:
+    """List the steps that are worth a trial. Where roles rotate, every row is a test row, and a
+    streamed result holds only a sample, so neither can have one."""
+    choice, question = result.source, result.question
+    can_try = len(result.split.rotations) == 1 and not result.all_rows
+    if not (can_try and isinstance(choice, MethodChoice)) or result.fit.eraser.target is not None:
+        return []
+    steps, remedies = [], {option for warning in result.warnings for option in warning.remedy}
+    uses_labels = choice.info.load()._needs_labels
+    is_quick = not choice.info.nonlinear and choice.settings.get("solver") != "paper"
+    if uses_labels and is_quick and (result.is_within_task or "within_task" in remedies):
+        steps.append(_other_way(result, choice))
+    gains = {gain.name for gain in result.scores.worst_concept.gains}
+    if MATCHING in gains and choice.method != "pair-pca":
+        pair_pca, remedy = MethodChoice("pair-pca"), {"method": "pair-pca"}
+        label = "Erase the pairs' differences, with Pair PCA"
+        steps.append(NextStep("paired", label, "Pair PCA", question, pair_pca, remedy))
+    if is_quick and "drop_quiet" in remedies:
+        label = "Also remove the low-variance directions"
+        title = f"{choice.title} without low-variance directions"
+        narrowed = replace(choice, settings={**choice.settings, "drop_quiet": True})
+        steps.append(NextStep("quiet", label, title, question, narrowed, {"drop_quiet": True}))
+    return steps
+
+
+def _fitted(result: Result, step: NextStep, callbacks: Callbacks) -> BaseEraser:
+    from erasure.experiment.run import Experiment
+
+    experiment = Experiment(result.data, step.question)
+    return experiment.refit(step.choice, experiment.split.open_rows(), Quiet(callbacks))
+
+
+def _at_best_rank(
+    result: Result, step: NextStep, trials: "Trials", callbacks: Callbacks
+) -> tuple[NextStep, BaseEraser]:
+    """Choose the rank at which Pair PCA matches most rows."""
+    options = []
+    for rank in _PAIR_RANKS:
+        ranked = step._replace(
+            choice=replace(step.choice, rank=rank), remedy={**step.remedy, "rank": rank}
+        )
+        try:
+            options.append((ranked, _fitted(result, ranked, callbacks)))
+        except InputError:
+            if not options:
+                raise
+    return max(options, key=lambda option: trials.matching_or_mixing(option[1]))
+
+
+def _change(before: float, after: float, is_share: bool) -> str:
+    size = round(100 * abs(after - before))
+    if size == 0:
+        return "did not change"
+    amount = counted(size, "point") if is_share else f"{size / 100:.2f}"
+    return f"{'rose' if after > before else 'fell'} by {amount}"
+
+
+def _row_change(row: ScoreRow) -> str:
+    return f"{row.unit} {_change(row.before.value, row.after.value, row.measure == 'accuracy')}"
+
+
+def _describe(effect: "Effect") -> str:
+    """Give the changes, and not the scores, since the trial's rows are not those of the audit."""
+    clauses = [f"a linear probe's {_row_change(effect.probe)}"]
+    if effect.task:
+        clauses.append(f"the task's {_row_change(effect.task.row)}")
+    for gain in effect.gains:
+        is_notable = gain.is_clear or gain.gained < -_NOTABLE_LOSS
+        if gain.name != MIXING and (is_notable or gain is effect.gains[0]):
+            clauses.append(f"“{gain.kind.title}” {_change(gain.before, gain.after, True)}")
+    if not effect.task:
+        clauses.append(f"{1 - effect.neighbours:.0%} of the nearest neighbours changed")
+    return (
+        f"In a trial it removed {counted(effect.rank, 'direction')}: "
+        f"{', '.join(clauses[:-1])}, and {clauses[-1]}."
     )
 
 
-def next_remedy(result: Result) -> NextStep | None:
-    return next((step for step in next_steps(result) if step.is_remedy), None)
+def _helps(effect: "Effect") -> bool:
+    before, after = effect.probe.before, effect.probe.after
+    noise = _STANDARD_ERRORS * hypot(before.error, after.error)
+    return abs(after.lift) < before.lift - noise or any(g.is_improvement for g in effect.gains)
 
 
-def next_steps(result: Result) -> list[NextStep]:
-    steps, choice, question = list[NextStep](), result.source, result.question
-    if result.fitted and result.fit.eraser.target is not None:
-        return []  # it was not meant to erase
+def _harms(effect: "Effect", result: Result) -> bool:
+    """Say whether the task or a gain on show suffers. A large loss counts even if unsure."""
+    if effect.task and effect.task.outcome in (HURT, LOWER):
+        return True
+    unreal = {gain.name for gain in result.scores.worst_concept.gains if gain.is_from_damage}
+    real = [gain for gain in effect.gains if gain.name not in unreal]
+    return any(gain.is_loss or gain.gained < -_NOTABLE_LOSS for gain in real)
+
+
+def _tried_steps(result: Result, callbacks: Callbacks) -> Iterator[NextStep]:
+    from erasure.experiment.run import Experiment
+    from erasure.experiment.trials import Trials
+
+    try:
+        trials = Trials(result, Experiment(result.data, result.question))
+    except InputError:  # the probe rows are too few to split again
+        return
     codes = {warning.code for warning in result.warnings}
-    remedies = {option for warning in result.warnings for option in warning.remedy}
-    if isinstance(choice, MethodChoice) and result.link and choice.info.load()._needs_labels:
-        steps.append(_other_way(result, choice, "within_task" in remedies))
-    if isinstance(choice, MethodChoice) and "drop_quiet" in remedies:
-        label, title = "Drop the quiet directions too", f"{choice.title} without quiet directions"
-        why = "New rows leak through them, and they hold little else."
-        quiet = replace(choice, settings={**choice.settings, "drop_quiet": True})
-        steps.append(NextStep("quiet", label, why, title, question, quiet, {"drop_quiet": True}))
-    if choice.method != _NONLINEAR.method and NONLINEAR_LEAK in codes:
-        label = "Erase the rest, with the kernel game"
-        why = "It goes after non-linear probes, takes seconds, and removes most directions."
-        steps.append(
-            NextStep(
-                "beside",
-                label,
-                why,
-                "the kernel game",
-                question,
-                _NONLINEAR,
-                {"method": _NONLINEAR.method},
-            )
-        )
-    has_lost = codes & {"gap-worse", "task-hurt"}
-    return sorted(steps, key=lambda s: s.name == "other_way" and not (s.is_remedy and has_lost))
+    for step in quick_candidates(result):
+        callbacks.stage(f"Trying {step.title} on the probe rows")
+        with suppress(InputError):  # it does not apply, as Pair PCA does not to groups of three
+            if step.name == "paired":
+                step, eraser = _at_best_rank(result, step, trials, callbacks)
+            else:
+                eraser = _fitted(result, step, callbacks)
+            is_other_way = step.name == "other_way"
+            effect = trials.effect(eraser, result.is_within_task != is_other_way)
+            helps = _helps(effect) or (is_other_way and NOT_AUDITED in codes)
+            # Erasing regardless of the task is worth seeing even where it does harm.
+            if helps or (is_other_way and result.is_within_task):
+                is_recommended = helps and not _harms(effect, result)
+                yield step._replace(effect=_describe(effect), is_recommended=is_recommended)
+
+
+def _slow_step(result: Result) -> Iterator[NextStep]:
+    codes = {warning.code for warning in result.warnings}
+    is_a_move = result.fitted and result.fit.eraser.target is not None
+    if is_a_move or NONLINEAR_LEAK not in codes or result.source.method == _KERNEL_GAME.method:
+        return
+    effect = (
+        "It also targets non-linear probes, but it was not tried here. It usually takes seconds to "
+        "minutes, removes four fifths of the directions, and changes most nearest neighbours."
+    )
+    gains = result.scores.worst_concept.main_gains
+    yield NextStep(
+        "beside",
+        "Erase the rest, with the kernel game",
+        "the kernel game",
+        result.question,
+        _KERNEL_GAME,
+        {"method": _KERNEL_GAME.method},
+        effect,
+        is_recommended=all(gain.name != MATCHING for gain in gains),  # which needs the neighbours
+    )
+
+
+def next_steps(result: Result, callbacks: Callbacks | None = None) -> list[NextStep]:
+    """Return the steps to offer, the recommended ones first. There may be none."""
+
+    steps = list(_slow_step(result))
+    if quick_candidates(result):
+        # Filed under the fit, because a page that draws the result must not wait for the trials.
+        trials = _tried_steps(result, callbacks or Callbacks())
+        steps = [*remembered(result.fit, "next steps", lambda: list(trials)), *steps]
+    return sorted(steps, key=lambda step: not step.is_recommended)
+
+
+def recommended_step(result: Result) -> NextStep | None:
+    return next((step for step in next_steps(result) if step.is_recommended), None)

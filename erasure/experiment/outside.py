@@ -74,17 +74,10 @@ def ready(name: str, erased: ErasedVectors, made: Any = None, **more: Any) -> Ou
     return Outside(name, lambda rows, seed: (made, erased), **more)
 
 
-def beside_vectors(data: Dataset) -> pd.DataFrame:
-    """The columns that the data's own table has, other than those of its vectors."""
-    layout = data.origin.layout
-    return data.columns[[name for name in data.columns if layout and name in layout.columns]]
-
-
 def from_file(data: Dataset, erased: Dataset, labels: list[str]) -> Outside:
     rows, note = matched_rows(data, erased, labels)
     notes = (note, *(f"{erased.name}: {line}" for line in erased.notes))
-    is_table = data.dimension_names or erased.dimension_names
-    columns = beside_vectors(erased).iloc[rows] if is_table else pd.DataFrame()
+    columns = erased.columns.iloc[rows]
     vectors = ErasedVectors(erased.vectors[rows])
     return ready(erased.name, vectors, path=erased.origin.path, notes=notes, columns=columns)
 

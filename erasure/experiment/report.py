@@ -1,5 +1,6 @@
 """A result as `erasure.audit` gives it, which saves and draws itself. Only that imports this."""
 
+from dataclasses import fields
 from typing import Any
 
 from erasure.errors import with_keywords
@@ -13,8 +14,9 @@ class AuditReport(Result):
     """What an erasure left. Programs may rely on these:
 
     verdict: one plain sentence for each concept.
-    status: erased, linearly-erased, reduced, not-erased, undetectable or inconclusive. With
-        several concepts, the worst of theirs.
+    status: erased, linearly-erased, reduced, not-erased, undetectable or inconclusive. If the
+        audit looked only within the task, the first two end in -within-task. With several
+        concepts, it is the worst of theirs.
     warnings: texts, each with a `code`.
     table: every score, as a DataFrame.
     eraser: the map that was audited, as fitted with the first seed; None for `after=`.
@@ -44,7 +46,12 @@ class AuditReport(Result):
         lines = [self.within_note, *self.warnings]
         return "\n".join([*self.verdicts, *(f"- {with_keywords(line)}" for line in lines if line)])
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Store only the measurements. Whatever follows from them is worked out again."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
+        state.pop("verdicts", None)  # which releases up to 0.3.0 stored too
         if choice := state.pop("choice", None):  # as 0.2.0 pickled it
             state["source"] = choice.saved or choice
         vars(self).update(state)

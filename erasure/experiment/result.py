@@ -13,9 +13,10 @@ from erasure.eraser.transport import TransportMap
 from erasure.errors import counted
 from erasure.experiment.question import Question
 from erasure.experiment.source import SavedEraser, Source
-from erasure.metrics.measurements import ConceptAudit, Measurements, TaskLink, show
-from erasure.metrics.status import WORST_FIRST, status_of
-from erasure.metrics.table import scores_frame
+from erasure.metrics.frame import scores_frame
+from erasure.metrics.measurements import Measurements, TaskLink
+from erasure.metrics.status import status_of
+from erasure.metrics.table import ScoreTable
 from erasure.metrics.verdict import Verdict, verdict
 from erasure.metrics.warning import AuditWarning
 from erasure.utils.arrays import Array
@@ -85,14 +86,14 @@ class Result:
     def roles(self) -> Array:
         return self.split.roles()
 
-    @property
-    def runs(self) -> list[tuple[ConceptAudit, ...]]:
-        """For each concept, its audit with every seed."""
-        return list(zip(*(audit.concepts for audit in (self.audit, *self.repeats)), strict=True))
-
     @cached_property
+    def scores(self) -> ScoreTable:
+        """The table that every view of this result reads."""
+        return ScoreTable.of([self.audit, *self.repeats])
+
+    @property
     def verdicts(self) -> list[Verdict]:
-        return [verdict(runs) for runs in self.runs]
+        return [verdict(concept) for concept in self.scores.concepts]
 
     @property
     def verdict(self) -> str:
@@ -100,12 +101,12 @@ class Result:
 
     @property
     def status(self) -> str:
-        return min((sentence.status for sentence in self.verdicts), key=WORST_FIRST.index)
+        return self.scores.worst_concept.status
 
     @property
     def warnings(self) -> list[AuditWarning]:
         found = list(self.first_warnings)
-        for runs in self.runs:
+        for runs in (concept.runs for concept in self.scores.concepts):
             if len(set(statuses := [status_of(run) for run in runs])) > 1:
                 text = (
                     f"The seeds disagree on “{runs[0].name}”: {', '.join(statuses)}. The leak is "
@@ -133,19 +134,13 @@ class Result:
             self.source.is_fitted_here and self.fitted and "within" in self.fit.eraser.metadata
         )
         did = "it was erased only" if was_erased else "the audit looks"
-        score = (
-            f"{'an accuracy' if first.counts else 'an R²'} of {show(self.link.tells, first.metric)}"
-        )
-        text = (
-            f"{names} explains {self.link.share:.0%} of the task {task} in the fit rows, so {did} "
-            f"within that task, which by itself still tells “{first.name}” with {score}."
-        )
+        limit = f"A model can still guess “{first.name}” through the task."
         if self.question.within_task:
-            text = (
-                f"As asked, {did} within the task {task}, which by itself still tells "
-                f"“{first.name}” with {score} in the fit rows."
-            )
-        return text
+            return f"As asked, {did} within the task {task}. {limit}"
+        return (
+            f"{names} explains {self.link.share:.0%} of the task {task} in the fit rows, so {did} "
+            f"within that task. {limit}"
+        )
 
     @property
     def table(self) -> pd.DataFrame:

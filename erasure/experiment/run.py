@@ -4,7 +4,6 @@ import copy
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -16,24 +15,26 @@ from erasure.dataset import Dataset
 from erasure.dataset.concept import Concept, labelled_rows
 from erasure.dataset.mending import row_numbers
 from erasure.dataset.split import Split, read_roles
-from erasure.dataset.task import beyond, span
+from erasure.dataset.task import beyond, span, with_unlabelled_class, without_task_differences
 from erasure.eraser import Eraser
 from erasure.eraser.base import BaseEraser, Erasure, described
 from erasure.errors import InputError, counted
 from erasure.experiment.callbacks import Callbacks, Quiet
-from erasure.experiment.findings import AUDIT_KEY, audit_record, findings
-from erasure.experiment.outside import beside_vectors
+from erasure.experiment.carried import carried_notes, carried_warnings
+from erasure.experiment.findings import findings
 from erasure.experiment.question import Question
+from erasure.experiment.record import AUDIT_KEY, audit_record
 from erasure.experiment.result import Fit, Result
 from erasure.experiment.source import MethodChoice, Outside, SavedEraser, Source
 from erasure.experiment.splitting import pairs_among, row_identities, split_rows
 from erasure.io.stream import LargeData
 from erasure.methods.base import Method, steps_on_rows
 from erasure.methods.problem import Step
+from erasure.methods.quiet import LinearMethod
 from erasure.metrics.advice import Circumstances, warnings_for
 from erasure.metrics.auditor import Auditor, Names
+from erasure.metrics.coverage import rows_not_audited
 from erasure.metrics.measurements import RESCALED, ConceptAudit, Score, TaskLink
-from erasure.metrics.passed_through import passed_through
 from erasure.metrics.verdict import progress_sentence
 from erasure.metrics.warning import AuditWarning
 from erasure.moments.sample import Sample
@@ -109,11 +110,20 @@ class Experiment:
         names = Names(data.dimension_names, self._row_numbers())
         split, warnings = split_rows(data, question, concepts, self._groups(), names.rows)
         link = question.link(concepts, task, split.rows("fit"))
-        named = question.group or question.pairs
-        matches = pd.factorize(data.columns[named])[0] if named else None
-        given = names, matches, bool(link and link.is_within)
+        given = names, self._matches(), bool(link and link.is_within)
         auditor = Auditor(data.vectors, concepts, task, split, question.seed, *given)
         return _Prepared(concepts, task, link, split, warnings, auditor)
+
+    def _matches(self) -> Array | None:
+        """Number the groups that the user gave, in which search should find a row's match."""
+        name = self.question.group or self.question.pairs
+        return pd.factorize(self.data.columns[name])[0] if name else None
+
+    def plain_auditor(self, split: Split) -> Auditor:
+        """Return an auditor for another split, whose probes do not look within the task."""
+        names = Names(self.data.dimension_names, self._row_numbers())
+        labels, seed = (self.concepts, self.task), self.question.seed
+        return Auditor(self.data.vectors, *labels, split, seed, names, self._matches())
 
     @property
     def span(self) -> int:
@@ -163,11 +173,7 @@ class Experiment:
         self, source: Source, callbacks: Callbacks, panel: bool, like: Fit | None = None
     ) -> Result:
         fit, made, first, cautions = self._erase_first(source, callbacks, like)
-        erasures = [first]
-        for turn in self.split.rotations[1:]:
-            callbacks.stage(f"Rotating the rows' roles, {turn} of {len(self.split.rotations) - 1}")
-            rows = self._open_rows(turn)
-            erasures.append(self.erase_again(source, rows, callbacks, first, fit))
+        erasures = self.every_rotation(source, first, fit, callbacks)
         audit = self.auditor.measure(
             erasures,
             callbacks.stage,
@@ -175,21 +181,13 @@ class Experiment:
             panel=panel,
             fitted_here=source.is_fitted_here,
         )
-        doubted = (
-            replace(
-                c,
-                doubts=(*self._split_warnings, *c.doubts, *self._passed_through(c.name, source)),
-                at_unit_length=self._at_unit_length(c, erasures) if panel else None,
-                rows_to_settle=c.rows_to_settle if self._holds_all_rows else 0,
-            )
-            for c in audit.concepts
-        )
-        audit = replace(audit, concepts=tuple(doubted))
+        concepts = [self._completed(c, source, erasures, panel) for c in audit.concepts]
+        audit = replace(audit, concepts=tuple(concepts))
         if not (source.is_fitted_here or self.split.given):
             cautions.append(_UNKNOWN_FIT_ROWS)
         cautions += warnings_for(audit, self._circumstances(source, fit))
         own_notes = fit.notes if fit else source.notes if isinstance(source, Outside) else ()
-        notes = [*own_notes, *self._split_notes()]
+        notes = [*own_notes, *self._split_notes(), *carried_notes(self.data, self.question, source)]
         if audit.edit_size is None:
             notes.append("The edit's size is left out: it needs equal widths before and after.")
         return Result(
@@ -205,6 +203,32 @@ class Experiment:
             tuple(cautions),
             link=self.link,
         )
+
+    def _completed(
+        self, concept: ConceptAudit, source: Source, erasures: Sequence[Erasure], panel: bool
+    ) -> ConceptAudit:
+        """Add what the auditor cannot know, because it sees only the vectors and the split."""
+        not_audited, uncovered = self._rows_not_audited(concept.name)
+        carried = carried_warnings(self.data, self.question, source, self.split, concept.name)
+        return replace(
+            concept,
+            doubts=(*self._split_warnings, *uncovered, *concept.doubts, *carried),
+            at_unit_length=self._at_unit_length(concept, erasures) if panel else None,
+            rows_to_settle=concept.rows_to_settle if self._holds_all_rows else 0,
+            rows_not_audited=not_audited,
+        )
+
+    def _all_labels(self) -> tuple[Sequence[Concept], Concept | None, Array]:
+        """Return the concepts, the task and the row numbers, also of rows outside a sample."""
+        return self.concepts, self.task, self._row_numbers()
+
+    def _rows_not_audited(self, name: str) -> tuple[int, list[AuditWarning]]:
+        concepts, task, numbers = self._all_labels()
+        has_role = np.ones(len(numbers), bool)
+        if self.question.split:
+            has_role = read_roles(self.rows.columns[self.question.split]) != "unused"
+        concept = next(concept for concept in concepts if concept.name == name)
+        return rows_not_audited(concept, concepts, task if self.within else None, has_role, numbers)
 
     def _circumstances(self, source: Source, fit: Fit | None) -> Circumstances:
         dimensions, rows = self.data.vectors.shape[1], self._fit_rows()
@@ -223,22 +247,6 @@ class Experiment:
             return None
         concept = next(c for c in self.auditor.concepts if c.name == found.name)
         return self.auditor.probe(concept, RESCALED, erasures)
-
-    def _passed_through(self, name: str, source: Source) -> tuple[AuditWarning, ...]:
-        """Of the erased table's columns that are neither vectors nor in a role."""
-        data, layout = self.data, self.data.origin.layout
-
-        def find(columns: pd.DataFrame, can_encode: bool) -> tuple[AuditWarning, ...]:
-            concept = next(c for c in self.question.read(data)[0] if c.name == name)
-            others = columns.drop(columns=self.question.columns, errors="ignore")
-            return passed_through(others, concept, self.split, can_encode)
-
-        if isinstance(source, Outside) and source.columns is not None:
-            return find(source.columns, False)
-        if not (layout and data.dimension_names):
-            return ()
-        own = partial(find, beside_vectors(data), not layout.encoding)
-        return remembered(data, (replace(self.question.plain(), seeds=1), name), own)
 
     def _fit_rows(self) -> int:
         return int((self.all_roles() == "fit").sum())
@@ -264,20 +272,21 @@ class Experiment:
         fit = self._fit(source, self._open_rows(0), go_on)
         return fit, fit.eraser, fit.eraser, []
 
-    def erase_again(
-        self,
-        source: Source,
-        rows: Array,
-        callbacks: Callbacks,
-        first: Erasure,
-        like: Fit | None,
-    ) -> Erasure:
-        """From other fit rows. An erasure that came ready stays as the `first`."""
-        if isinstance(source, MethodChoice):
-            return self.refit(source, rows, callbacks, like)
-        if isinstance(source, Outside) and source.is_fitted_here:
-            return source.apply(rows, self.question.seed)[1]
-        return first
+    def every_rotation(
+        self, source: Source, first: Erasure, like: Fit | None, callbacks: Callbacks
+    ) -> list[Erasure]:
+        """Erase again from each further rotation's fit rows. An erasure that came ready stays."""
+        erasures, rotations = [first], self.split.rotations
+        for rotation in rotations[1:]:
+            callbacks.stage(f"Rotating the rows' roles, {rotation} of {len(rotations) - 1}")
+            rows = self._open_rows(rotation)
+            if isinstance(source, MethodChoice):
+                erasures.append(self.refit(source, rows, callbacks, like))
+            elif isinstance(source, Outside) and source.is_fitted_here:
+                erasures.append(source.apply(rows, self.question.seed)[1])
+            else:
+                erasures.append(first)
+        return erasures
 
     def refit(
         self, choice: MethodChoice, rows: Array, callbacks: Callbacks, like: Fit | None = None
@@ -340,24 +349,25 @@ class Experiment:
             given |= {"canvas": canvas, "groups": self.split.groups}
         elif needs and not self.task:
             raise InputError("SPLINCE needs a task to keep. Choose a task column.", task=None)
-        if self.task:
-            task = pd.Series(self.task.take(rows).as_labels(), name=self.task.name)
-            keeps = (
-                needs == "task"
-                or getattr(method, "keep_task", False)
-                or getattr(method, "drop_quiet", False)
-            )
-            given |= {"task": task} if keeps else {}
-            given |= (
-                {"within": task}
-                if self.within and method._needs_labels and needs != "pictures"
-                else {}
-            )
+        vectors, concepts = self.data.vectors, [c.take(rows) for c in self.concepts]
         labels = labels_of(self.concepts, rows)
+        if self.task:
+            task = self.task.take(rows)
+            is_kept = getattr(method, "keep_task", False) or getattr(method, "drop_quiet", False)
+            if needs == "task" or is_kept:
+                given["task"] = pd.Series(task.as_labels(), name=task.name)
+            if self.within and method._needs_labels and needs != "pictures":
+                within = task
+                if isinstance(method, LinearMethod):  # the others also compare the classes' shapes
+                    within = with_unlabelled_class(concepts, task)
+                if within is not task:
+                    vectors = without_task_differences(vectors[rows], concepts, task)
+                    rows = np.arange(len(rows))
+                given["within"] = pd.Series(within.as_labels(), name=task.name)
         if needs == "pictures" or getattr(method, "target", None) is not None:  # names a class
             for concept in (concept for concept in self.concepts if concept.classes):
                 labels[concept.name] = labels[concept.name].map(dict(enumerate(concept.classes)))
-        return steps_on_rows(method, self.data.vectors, rows, labels, **given)
+        return steps_on_rows(method, vectors, rows, labels, **given)
 
     def _fit(self, choice: MethodChoice, rows: Array, go_on: Callable[[Step], bool]) -> Fit:
         method = self._method(choice)

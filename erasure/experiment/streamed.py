@@ -2,14 +2,14 @@
 
 import copy
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import starmap
 
 import numpy as np
 import pandas as pd
 
-from erasure.dataset.concept import labelled_rows
+from erasure.dataset.concept import Concept, labelled_rows
 from erasure.dataset.split import FEW_ROWS, read_roles, row_digests, stratified_sample
 from erasure.dataset.task import gaps_within
 from erasure.errors import Advice
@@ -68,12 +68,16 @@ class StreamedExperiment(Experiment):
     def _row_numbers(self) -> Array:
         return self._sampled
 
+    def _all_labels(self) -> tuple[Sequence[Concept], Concept | None, Array]:
+        return self._all_concepts, self._all_task, np.arange(self._large.rows)
+
     def _groups(self) -> Array:
         return pd.factorize(self._all_groups[self._sampled])[0]
 
     def _with_seed(self, seed: int) -> Experiment:
         again = copy.copy(self)  # the same sample, split anew
         Experiment.__init__(again, self.data, self._seeded(seed))
+        again.rows = self._large
         return again
 
     def _open_rows(self, rotation: int) -> Array:

@@ -1,15 +1,14 @@
-"""A report as JSON: its findings, with the studies that take further work."""
+"""A report as JSON: its findings, with the fairness gaps and the study of words."""
 
 from collections.abc import Sequence
 from math import isfinite
 from typing import Any
 
-from erasure.errors import InputError, with_flags
 from erasure.experiment.findings import findings
 from erasure.experiment.result import Result
 from erasure.experiment.studies.fairness import Fairness, study_fairness
 from erasure.experiment.studies.words import word_study
-from erasure.metrics.gaps import Estimate
+from erasure.metrics.measurements import Estimate
 from erasure.utils.memo import remembered
 
 _MOST_GROUPS = 10
@@ -26,7 +25,7 @@ def _estimate(estimate: Sequence[float]) -> dict[str, float | None]:
 def _gaps(fairness: Fairness, group: str) -> dict[str, Any]:
     return {
         name.lower(): {
-            "accuracy": _estimate(gaps.accuracy),
+            "accuracy": _estimate(fairness.predictions.accuracies[name]),
             "rms_gap": _estimate(gaps.rms),
             "change": _estimate(gaps.change),
             "noise": _number(gaps.noise),
@@ -38,17 +37,14 @@ def _gaps(fairness: Fairness, group: str) -> dict[str, Any]:
 
 
 def _fairness(report: Result) -> dict[str, Any]:
-    try:
-        fairness = study_fairness(report)
-    except InputError as error:
-        return {"groups": {}, "notes": [with_flags(error)]}
+    fairness = study_fairness(report)
     groups, notes = fairness.concept.classes, list(fairness.notes)
     if len(groups) > _MOST_GROUPS:
         notes.append(f"Only the first {_MOST_GROUPS} groups are given.")
     return {
         "concept": fairness.concept.name,
         "task": fairness.task.name,
-        "rows": len(fairness.rows),
+        "rows": len(fairness.predictions.rows),
         "groups": {group: _gaps(fairness, group) for group in groups[:_MOST_GROUPS]},
         "notes": notes,
     }

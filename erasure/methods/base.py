@@ -1,7 +1,7 @@
 """What every method shares: scikit-learn's interface, and the steps of a fit."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from erasure.dataset.concept import Concept, labelled_rows, read_concepts
 from erasure.dataset.task import check_varies_within
-from erasure.errors import InputError, RankError, quoted
+from erasure.errors import InputError, RankError, counted, quoted
 from erasure.methods.problem import Problem, Step, last_step
 from erasure.methods.registry import method_info
 from erasure.utils.arrays import Array, as_vectors, is_tensor
@@ -43,7 +43,20 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def steps(self, X: Any, y: Any = None, *, concept: Any = None, **given: Any) -> Iterator[Step]:
         """As `fit(X, y, **given)`, a step at a time. Stop at any; the method stays unfitted.
         `concept` overrules `y`."""
-        return self._steps(self._problem(X, y if concept is None else concept, given))
+        return self._noted_steps(self._problem(X, y if concept is None else concept, given))
+
+    def _noted_steps(self, problem: Problem) -> Iterator[Step]:
+        """Yield the steps. The last one says how many rows lacked a label for the task."""
+        if not problem.rows_without_task:
+            return self._steps(problem)
+        note = (
+            f"The fit left out {counted(problem.rows_without_task, 'row')} with no label for the "
+            "task. The eraser may leave the concept in rows like those."
+        )
+        return (
+            replace(step, notes=(*step.notes, note)) if step.stop_reason else step
+            for step in self._steps(problem)
+        )
 
     def _steps(self, problem: Problem) -> Iterator[Step]:
         return self._solve(problem)
@@ -106,6 +119,7 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 f"within has {len(within)} columns. Give one, with a class for each combination."
             )
         labelled = labelled_rows(concepts + within) if concepts else np.ones(len(rows), bool)
+        without_task = int((labelled_rows(concepts) & ~labelled).sum()) if concepts else 0
         concepts = tuple(concept.take(labelled) for concept in concepts)
         inside = within[0].take(labelled) if within and concepts else None
         for concept in concepts:
@@ -120,7 +134,7 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         seed = _seed(getattr(self, "random_state", 0))
         metadata |= {"within": inside.name} if inside else {}
         checked = vectors, rows, labelled, concepts, rank, seed, self.keep_mean, metadata
-        return Problem(*checked, given, tasks or within, inside)
+        return Problem(*checked, given, tasks or within, inside, without_task)
 
     def _tasks(self, given: dict[str, Any], role: str, rows: int) -> tuple[Concept, ...]:
         labels = given.get(role)
@@ -158,7 +172,7 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
 def steps_on_rows(method: Method, X: Array, rows: Array, y: Any, **given: Any) -> Iterator[Step]:
     """As `method.steps(X[rows], y)` for ascending rows, without that copy."""
-    return method._steps(method._problem(X, y, given, rows))
+    return method._noted_steps(method._problem(X, y, given, rows))
 
 
 def _seed(random_state: Any) -> int:

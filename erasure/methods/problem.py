@@ -83,6 +83,7 @@ class Problem:
     given: Mapping[str, Any]  # what only some methods take, such as pairs
     tasks: tuple[Concept, ...] = ()
     within: Concept | None = None
+    rows_without_task: int = 0  # which have the concepts' labels, and are still not `labelled`
 
     @cached_property
     def vectors(self) -> Array:

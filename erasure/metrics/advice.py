@@ -19,7 +19,7 @@ from erasure.metrics.measurements import (
     Score,
     show,
 )
-from erasure.metrics.ranking import MARGIN
+from erasure.metrics.ranking import LEAST_ROWS, MARGIN
 from erasure.metrics.status import (
     ALL_CLEARS,
     INCONCLUSIVE,
@@ -29,7 +29,8 @@ from erasure.metrics.status import (
     status_of,
     still_finds,
 )
-from erasure.metrics.verdict import settling
+from erasure.metrics.table import HURT, TaskScores
+from erasure.metrics.verdict import settling, too_few_groups
 from erasure.metrics.warning import AuditWarning
 
 # At or under this gap_left, the fit rows count as erased.
@@ -50,7 +51,7 @@ class Circumstances(NamedTuple):
     def or_within(self, code: str, text: str) -> AuditWarning:
         if not self.could_go_within:
             return AuditWarning(code, text)
-        return AuditWarning(code, f"{text} Erase within the task.", within_task=True)
+        return AuditWarning(code, f"{text} Erasing within the task may help.", within_task=True)
 
 
 def leak_ceiling(dimensions: int, fit_rows: int) -> float:
@@ -91,7 +92,10 @@ def _fresh_leak(concept: ConceptAudit, made: Circumstances) -> AuditWarning:
         )
     text = f"{lead} The {made.fit_rows:,} fit rows gave its direction only roughly"
     if made.could_drop_quiet:
-        text += ". Drop the quiet directions too, which leak as much as the loud ones."
+        text += (
+            ". Removing the low-variance directions too can hide it better, but loses the detail "
+            "that they hold."
+        )
         return AuditWarning("fresh-leak", text, drop_quiet=True)
     if rows := concept.rows_to_settle:
         text += f"; with about {rows:,} labelled rows it would be too faint to count"
@@ -106,7 +110,14 @@ def _too_few_rows(concept: ConceptAudit) -> Iterator[AuditWarning]:
     settle = settling(rows := concept.rows_to_settle)
     if rows and not concept.rare_class and 2 * sum(r.units for r in fresh.rankings) < fresh.rows:
         settle += ", if they come in new groups: duplicates and a group's rows count as one"
-    if (rare := concept.rare_class) and (is_open or rare in fresh.too_small):
+    if is_open and concept.has_few_groups:
+        yield AuditWarning(
+            "few-rows",
+            f"{too_few_groups(concept)} Rows of one group are not independent, so more of them do "
+            f"not help. Add groups until each class of {name} has {4 * LEAST_ROWS} or more, or "
+            "choose a finer group column.",
+        )
+    elif (rare := concept.rare_class) and (is_open or rare in fresh.too_small):
         yield AuditWarning(
             "rare-class",
             f"The class {quoted(rare.name)} of {name} is too small to judge: it has "
@@ -178,7 +189,7 @@ def _about_concept(concept: ConceptAudit, made: Circumstances) -> Iterator[Audit
     yield from _too_few_rows(concept)
     if concept.is_void:
         return
-    if not any(change.before.finds_concept for change in linear):
+    if not (concept.was_linearly_readable or fresh.before.is_above_chance):
         probe = "probe" if status == UNDETECTABLE else "linear probe"
         yield AuditWarning(
             "not-detectable",
@@ -218,9 +229,13 @@ def _about_concept(concept: ConceptAudit, made: Circumstances) -> Iterator[Audit
 
 def warnings_for(audit: Measurements, made: Circumstances) -> list[AuditWarning]:
     found = [warning for concept in audit.concepts for warning in _about_concept(concept, made)]
-    if audit.task and audit.task.score.after.high < audit.task.score.before.low:
-        change = audit.task.score
-        before, after = (show(s.value, audit.task.metric) for s in (change.before, change.after))
-        text = f"Erasure hurt the task {quoted(audit.task.name)}: {before} fell to {after}."
+    task = TaskScores.of([audit.task]) if audit.task else None
+    if task and task.outcome == HURT:
+        row = task.hurt_class or task.row
+        score = f"its {row.unit} for {quoted(row.name)}" if task.hurt_class else f"its {row.unit}"
+        text = (
+            f"Erasure hurt the task {quoted(task.name)}: {score} fell from {row.shown_before} to "
+            f"{row.shown_after}."
+        )
         found.append(made.or_within("task-hurt", text))
     return list(dict.fromkeys(found))

@@ -1,10 +1,10 @@
-"""Probe the vectors before and after erasure, and say how many rows would settle a doubt."""
+"""Probe the vectors before and after erasure, and measure what the erasure kept and gained."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import product
-from math import ceil, floor, log10
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,8 @@ from erasure.dataset.task import as_seen_within, check_varies_within
 from erasure.eraser.base import ErasedVectors, Erasure, rows_after
 from erasure.errors import InputError, quoted
 from erasure.metrics import faults, geometry
-from erasure.metrics.gains import Gain
+from erasure.metrics.fairness_gains import fairness_gains
+from erasure.metrics.gains import Gain, in_order
 from erasure.metrics.measurements import (
     FRESH,
     PROBES,
@@ -29,54 +30,20 @@ from erasure.metrics.measurements import (
     Score,
     TaskAudit,
 )
-from erasure.metrics.measuring_gains import Pool, Seen, gains_of, whole_groups
+from erasure.metrics.neighbour_gains import Pool, neighbour_gains, pool_rows
 from erasure.metrics.parts import (
-    LARGE_SHARE,
     doubt_about_parts,
     probe_parts,
 )
 from erasure.metrics.probing import Prober
-from erasure.metrics.ranking import Ranking
+from erasure.metrics.sample_size import rows_needed
 from erasure.metrics.scores import metric_of
 from erasure.metrics.status import still_finds
+from erasure.metrics.task_model import audit_task, fit_task_model
 from erasure.metrics.warning import AuditWarning
 from erasure.probes.panel import PANEL
-from erasure.utils.arrays import Array, row_norms
-from erasure.utils.limits import MAX_ROWS, MAX_VALUES, WIDE
-
-
-def rows_needed(
-    concept: ConceptAudit, split: Split, dimensions: int, *, fitted: bool, is_one_of_several: bool
-) -> int:
-    """Rounded up to two figures, and clearly more than there are; 0 if too many to load."""
-    fresh, labelled = concept.fresh_rows.after, int(split.labelled.sum())
-    rankings = []
-    for ranking, count in zip(fresh.rankings, concept.counts or [labelled], strict=True):
-        if count and not ranking.units:  # not one test row, so go by the class's share
-            ranking = replace(ranking, error=(3 * count / labelled * fresh.rows) ** -0.5)
-        rankings += [ranking] * bool(count)
-    if len(rankings) == 2:  # each against the other is one ranking
-        rankings.pop()
-    if is_one_of_several or not concept.counts:  # combinations or thirds must be clear too
-        share = LARGE_SHARE if is_one_of_several else 1 / 3
-        own = concept.counts[0] / labelled if concept.counts else 0.5
-        weight = rankings[0].weight * share * (1 - share) / (own * (1 - own) or 0.25)
-        rankings += [Ranking("a part", 0, (3 * weight) ** -0.5, ceil(share * fresh.rows))] * 3
-    # Only the least sure of them are likely to stray past the margin.
-    least = min(ranking.weight for ranking in rankings)
-    unsure = [ranking for ranking in rankings if ranking.weight < 2 * least]
-    needed = max(
-        r.rows_to_clear(dimensions, fresh.rows, len(unsure), fitted=fitted) for r in unsure
-    )
-    if split.given:  # whose roles may have smaller shares than ours
-        ours = {"fit": 0.5 * fitted, "probe": 0.25, "test": 0.25}
-        needed *= max(share * labelled / len(split.rows(role)) for role, share in ours.items())
-    needed = max(needed, 2.0 * labelled)
-    if needed > min(MAX_ROWS, MAX_VALUES / dimensions):
-        return 0
-    unit = 10 ** max(0, floor(log10(needed)) - 1)
-    return int(ceil(needed / unit) * unit)
-
+from erasure.utils.arrays import Array, row_norms, sampled_rows
+from erasure.utils.limits import WIDE
 
 _MOST_GEOMETRY_ROWS = 2000
 _MOST_TASK_CLASSES = 10
@@ -131,120 +98,161 @@ class Auditor(Prober):
         panel: bool = True,
         fitted_here: bool = True,
     ) -> Measurements:
-        """Without the `panel`, the kernel probe is the only non-linear one, and the classes'
-        own geometry is not measured."""
+        """Audit the erasure, of which there is one for each rotation.
 
-        def change(concept: Concept, name: str, title: str) -> Change:
-            on_stage(f"Training {title}")
-            before = self.before(concept, FRESH if name in (WHITENED, RESCALED) else name)
-            return Change(before, self.probe(concept, name, erasures))
-
-        found = [
-            ConceptAudit(c.name, metric_of(c), self._counts(c), probes={}) for c in self.concepts
-        ]
-        for name in (FRESH, SAME, WHITENED, RESCALED, *(PANEL if panel else ["kernel"])):
-            for place, (concept, so_far) in enumerate(zip(self.concepts, found, strict=True)):
-                if not self._is_needed(name, erasures[0], so_far, panel):
-                    continue
-                added = {name: change(concept, name, f"the probe “{PROBES[name][0]}”")}
-                found[place] = replace(so_far, probes={**so_far.probes, **added})
-            on_progress(list(found))
-
-        task, answers = None, []
+        Without the `panel`, the kernel probe is the only non-linear one, and the V-measure is left
+        out. Every other score is the same.
+        """
+        audits = self._probe_concepts(erasures, on_stage, on_progress, panel)
+        task = None
         if self._task:
             on_stage("Training the task model")
-            unerased = partial(self.task_model, self._task, [None for _ in erasures])
-            before, after = self._once("task", unerased), self.task_model(self._task, erasures)
-            task = TaskAudit(self._task.name, metric_of(self._task), Change(before[0], after[0]))
-            answers = [before[1], after[1]]
-            found = [
-                self._beside_task(concept, self._task, so_far, erasures if panel else [])
-                for concept, so_far in zip(self.concepts, found, strict=True)
+            task = self.audit_task(erasures)
+            audits = [
+                self._beside_task(place, self._task, audit, erasures, panel)
+                for place, audit in enumerate(audits)
             ]
-        if len(found) > 1 or not found[0].counts:
+        if len(audits) > 1 or not audits[0].counts:
             on_stage("Probing ranges and combinations")
-        parts = probe_parts(self, self.concepts, found, erasures)
+        parts = probe_parts(self, self.concepts, audits, erasures)
         self.forget_features(erasures)
+
         on_stage("Measuring the edit")
         views = [self._test_view(turn, erasure) for turn, erasure in enumerate(erasures)]
-        shapes = [(rows, *map(geometry.compact, both)) for rows, *both in views]
-        overlap = float(np.mean([geometry.neighbour_overlap(*shape[1:]) for shape in shapes]))
-        shared = tuple(self._doubts_about_vectors(erasures[0], views[0], overlap))
-        needed = partial(rows_needed, fitted=fitted_here, is_one_of_several=len(found) > 1)
-        gains = self._gains(erasures, answers)
-        concepts = tuple(
-            replace(
-                _with_geometry(whole, so_far, shapes) if panel else so_far,
-                gains=gained,
-                rows_to_settle=needed(so_far, self._split, views[0][2].shape[1]),
-                doubts=(
-                    *shared,
-                    *self._doubts_about(whole, so_far, views[0]),
-                    *filter(None, [doubt_about_parts(own, so_far)]),
-                ),
+        shapes = [(rows, geometry.compact(old), geometry.compact(new)) for rows, old, new in views]
+        edit = self._measure_edit(views, shapes)
+        shared = tuple(self._doubts_about_vectors(erasures[0], views[0], edit.neighbour_overlap))
+        needed = partial(rows_needed, fitted=fitted_here, is_one_of_several=len(audits) > 1)
+        pools, concepts = (self.pools(None), self.pools(erasures)), []
+        for concept, audit, part_scores in zip(self._whole_concepts, audits, parts, strict=True):
+            doubts = [*shared, *self._doubts_about(concept, audit, views[0])]
+            if doubt := doubt_about_parts(part_scores, audit):
+                doubts.append(doubt)
+            completed = replace(
+                _with_geometry(concept, audit, shapes, panel),
+                gains=self.gains(concept, *pools, task),
+                rows_to_settle=needed(audit, self.split, views[0][2].shape[1]),
+                doubts=tuple(doubts),
             )
-            for whole, so_far, own, gained in zip(
-                self._whole_concepts, found, parts, gains, strict=True
-            )
+            concepts.append(completed)
+        return replace(edit, concepts=tuple(concepts), task=task)
+
+    def _probe_concepts(
+        self,
+        erasures: Sequence[Erasure],
+        on_stage: Callable[[str], None],
+        on_progress: Callable[[list[ConceptAudit]], None],
+        panel: bool,
+    ) -> list[ConceptAudit]:
+        test_rows = np.concatenate([self.split.rows("test", r) for r in self.split.rotations])
+        test_groups = len(np.unique(self.split.groups[test_rows]))
+        audits = [
+            ConceptAudit(c.name, metric_of(c), self._counts(c), {}, test_groups=test_groups)
+            for c in self.concepts
+        ]
+        for name in (FRESH, SAME, WHITENED, RESCALED, *(PANEL if panel else ["kernel"])):
+            for place, (concept, audit) in enumerate(zip(self.concepts, audits, strict=True)):
+                if self._is_needed(name, erasures[0], audit):
+                    on_stage(f"Training the probe “{PROBES[name][0]}”")
+                    change = self._change(concept, name, erasures)
+                    audits[place] = replace(audit, probes={**audit.probes, name: change})
+            on_progress(list(audits))
+        return audits
+
+    def _change(self, concept: Concept, name: str, erasures: Sequence[Erasure]) -> Change:
+        # Rescaling is tried only on originals of one length, where it changes nothing.
+        before = self.before(concept, FRESH if name == RESCALED else name)
+        return Change(before, self.probe(concept, name, erasures))
+
+    def audit_task(self, erasures: Sequence[Erasure]) -> TaskAudit:
+        assert self._task is not None
+        unerased = [None for _ in erasures]
+        before = self._once("task", partial(fit_task_model, self, self._task, unerased))
+        return audit_task(self, self._task, before, erasures)
+
+    def _measure_edit(self, views: Sequence[View], shapes: Sequence[View]) -> Measurements:
+        """Measure how the vectors changed. The result has no concepts and no task yet."""
+        overlap = fmean(geometry.neighbour_overlap(old, new) for _, old, new in shapes)
+        structure = _mean_of_known(
+            geometry.structure_kept(old, new, [c.take(rows) for c in self._whole_concepts])
+            for rows, old, new in shapes
         )
-        edit_size = None
+        edit_size = variance_removed = None
         if views[0][1].shape == views[0][2].shape:
-            edit_size = float(np.mean([geometry.edit_size(*view[1:]) for view in views]))
-        return Measurements(concepts, task, edit_size, overlap)
+            edit_size = fmean(geometry.edit_size(old, new) for _, old, new in views)
+            variance_removed = fmean(geometry.variance_removed(old, new) for _, old, new in views)
+        return Measurements((), None, edit_size, overlap, variance_removed, structure)
 
-    def _gains(
-        self, erasures: Sequence[Erasure], answers: Sequence[Array]
-    ) -> list[tuple[Gain, ...]]:
-        """For each concept. `answers` are the task model's, before and after."""
-        split, task = self._split, self._task if self._task and self._task.classes else None
+    @property
+    def _task_with_classes(self) -> Concept | None:
+        return self._task if self._task and self._task.classes else None
 
-        def looked_at(turn: int, erasure: Erasure | None) -> Pool:
-            rows = whole_groups(self.held_out(self._whole_concepts[0], turn), split.groups)
-            return Pool.of(rows, rows_after(erasure, self._vectors, rows), None if turn else task)
+    def pools(self, erasures: Sequence[Erasure] | None, *, clusters: bool = True) -> list[Pool]:
+        """Find the neighbours among each rotation's held-out rows, after the erasures if given."""
 
-        pools = [
-            (self._once(("pool", turn), partial(looked_at, turn, None)), looked_at(turn, erasure))
-            for turn, erasure in enumerate(erasures)
-        ]
-        said = None
-        if task:
-            said = Seen(np.concatenate([self.held_out(task, t) for t in split.rotations]), *answers)
-        return [
-            gains_of(c, task, pools, said, split.groups, self._matches)
-            for c in self._whole_concepts
-        ]
+        def pool(turn: int) -> Pool:
+            rows = pool_rows(self.held_out(self._whole_concepts[0], turn), self.split.groups)
+            vectors = rows_after(erasures[turn] if erasures else None, self.vectors, rows)
+            task = self._task_with_classes if clusters and turn == 0 else None
+            return Pool.of(rows, vectors, task)
+
+        if erasures:
+            return [pool(turn) for turn in self.split.rotations]
+        return [self._once(("pool", turn), partial(pool, turn)) for turn in self.split.rotations]
+
+    def gains(
+        self, concept: Concept, before: list[Pool], after: list[Pool], task: TaskAudit | None
+    ) -> tuple[Gain, ...]:
+        """Measure every gain that applies. The fairness measures need the `task`'s audit."""
+        labels, groups = self._task_with_classes, self.split.groups
+        pools = list(zip(before, after, strict=True))
+        gains = neighbour_gains(concept, labels, pools, groups, self._matches)
+        if labels and task and task.predictions:
+            gains += fairness_gains(task.predictions, concept, labels, groups)
+        return in_order(gains)
 
     def _counts(self, concept: Concept) -> tuple[int, ...]:
-        values = concept.values[self._split.labelled]
+        values = concept.values[self.split.labelled]
         return tuple(int((values == code).sum()) for code in range(len(concept.classes)))
 
-    def _is_needed(self, name: str, erasure: Erasure, so_far: ConceptAudit, panel: bool) -> bool:
-        """Two probes are there to overturn an all-clear. A whole audit always tries rescaling."""
+    def _is_needed(self, name: str, erasure: Erasure, so_far: ConceptAudit) -> bool:
+        """Say whether to run a probe. Two of them apply only to some erasures."""
         if name not in (WHITENED, RESCALED):
             return True
-        looks_clear, rows = so_far.fresh_rows.after.within_margin, self._split.rows("test")[:200]
+        looks_clear, rows = so_far.fresh_rows.after.within_margin, self.split.rows("test")
+        rows = rows[sampled_rows(len(rows), 200)]
         if name == WHITENED:
-            width = rows_after(erasure, self._vectors, rows[:1]).shape[1]
-            can_learn = 2 * width <= min(len(self._split.rows("probe")), 2 * WIDE)
+            width = rows_after(erasure, self.vectors, rows[:1]).shape[1]
+            can_learn = 2 * width <= min(len(self.split.rows("probe")), 2 * WIDE)
             return looks_clear or (can_learn and not still_finds(so_far.fresh_rows))
-        return (
-            (panel or looks_clear)
-            and _has_one_length(self._vectors[rows])
-            and not _has_one_length(rows_after(erasure, self._vectors, rows))
+        return _has_one_length(self.vectors[rows]) and not _has_one_length(
+            rows_after(erasure, self.vectors, rows)
         )
 
     def _beside_task(
-        self, concept: Concept, task: Concept, so_far: ConceptAudit, erasures: Sequence[Erasure]
+        self,
+        place: int,
+        task: Concept,
+        so_far: ConceptAudit,
+        erasures: Sequence[Erasure],
+        panel: bool,
     ) -> ConceptAudit:
-        """What the task alone tells, and the class of it within which most is left."""
+        """Add what the task alone tells, and the task class within which most is left. Where the
+        probes looked within the task, add a plain one."""
+        concept = self.concepts[place]
         so_far = replace(so_far, from_task=self.from_labels(concept, task))
+        if concept.within:
+            plain = self._change(self._whole_concepts[place], FRESH, erasures)
+            so_far = replace(so_far, plain=plain)
         if concept.within and task.continuous:  # half of its range would still tell the concept
+            return so_far
+        if not (panel or concept.within):
             return so_far
         classes = task.as_classes()
         sizes = np.bincount(classes.values[classes.labelled])
         largest = np.argsort(-sizes, kind="stable")[:_MOST_TASK_CLASSES]
         within: dict[int, Score] = {}
-        for code in largest.tolist() if erasures else []:
+        for code in largest.tolist():
             if score := self.probe_among(concept, classes.values == code, erasures):
                 within[code] = score
         if not within:
@@ -257,19 +265,19 @@ class Auditor(Prober):
         return replace(so_far, probes=probes, task_class=classes.classes[code])
 
     def _test_view(self, rotation: int, erasure: Erasure) -> View:
-        rows = self._split.rows("test", rotation)
+        rows = self.split.rows("test", rotation)
         rows = rows[
             stratified_sample([c.take(rows) for c in self._whole_concepts], _MOST_GEOMETRY_ROWS)
         ]
-        return rows, self._vectors[rows], rows_after(erasure, self._vectors, rows)
+        return rows, self.vectors[rows], rows_after(erasure, self.vectors, rows)
 
     @cached_property
     def _used_rows(self) -> Array:
-        return np.union1d(np.flatnonzero(self._split.labelled), self._split.open_rows())
+        return np.union1d(np.flatnonzero(self.split.labelled), self.split.open_rows())
 
     @cached_property
     def _wild_rows(self) -> Array:
-        return faults.wild_rows(self._vectors.__getitem__, self._used_rows)
+        return faults.wild_rows(self.vectors.__getitem__, self._used_rows)
 
     def _doubts_about_vectors(
         self, erasure: Erasure, view: View, overlap: float
@@ -278,17 +286,17 @@ class Auditor(Prober):
             yield faults.wild_rows_warning(self._names.rows[self._wild_rows])
         if not isinstance(erasure, ErasedVectors):
             return
-        after = partial(rows_after, erasure, self._vectors)
+        after = partial(rows_after, erasure, self.vectors)
         if not len(self._wild_rows) and len(wild := faults.wild_rows(after, self._used_rows)):
             yield faults.wild_rows_warning(self._names.rows[wild], " after erasure")
-        if overlap < 1.5 * geometry.NEIGHBOURS / len(view[0]) < 0.1:
-            yield faults.unrelated_rows(self._vectors, erasure.vectors)
+        if geometry.is_like_shuffled(overlap, len(view[0])):
+            yield faults.unrelated_rows(self.vectors, erasure.vectors)
 
     def _doubts_about(
         self, concept: Concept, so_far: ConceptAudit, view: View
     ) -> Iterator[AuditWarning]:
         rows, before, after = view
-        if codes := faults.missing_codes(concept.take(self._split.labelled)):
+        if codes := faults.missing_codes(concept.take(self.split.labelled)):
             yield codes
         if any(map(still_finds, so_far.probes.values())) and (
             written := faults.written_into_constant_columns(
@@ -324,17 +332,20 @@ def check_spread_within(concept: Concept, task: Concept, split: Split) -> None:
         check_varies_within(concept.take(rows), task.take(rows), f"{role} rows")
 
 
+def _mean_of_known(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None
+
+
 def _with_geometry(
-    concept: Concept, so_far: ConceptAudit, views: list[tuple[Array, ...]]
+    concept: Concept, audit: ConceptAudit, views: Sequence[View], with_v_measure: bool
 ) -> ConceptAudit:
     if concept.continuous:
-        return so_far
-    scores = [[geometry.v_measure(v, concept.take(rows)) for v in both] for rows, *both in views]
-    before, after = np.mean(scores, axis=0).tolist()
-    within = [geometry.overlap_within_classes(a, b, concept.take(rows)) for rows, a, b in views]
-    kept = [share for share in within if share is not None]
-    return replace(
-        so_far,
-        v_measure=(before, after),
-        neighbours_within_class=float(np.mean(kept)) if kept else None,
-    )
+        return audit
+    overlaps = (geometry.overlap_within_classes(a, b, concept.take(rows)) for rows, a, b in views)
+    audit = replace(audit, neighbours_within_class=_mean_of_known(overlaps))
+    if not with_v_measure:
+        return audit
+    before = fmean(geometry.v_measure(old, concept.take(rows)) for rows, old, _ in views)
+    after = fmean(geometry.v_measure(new, concept.take(rows)) for rows, _, new in views)
+    return replace(audit, v_measure=(before, after))

@@ -16,7 +16,9 @@ class Kind(NamedTuple):
     wanted: int
     style: str = ".0%"
 
-    def explained(self, concept: str = "concept", task: str = "task", group: str = "group") -> str:
+    def explained(
+        self, concept: str = "concept class", task: str = "task label", group: str = "group"
+    ) -> str:
         return self.meaning.format(concept=concept, task=task, group=group)
 
 
@@ -26,21 +28,28 @@ GAINS = {
         "Match found",
         "Search finds more",
         "Search finds less",
-        "Rows whose ten nearest hold the same {group} in another {concept}.",
+        "How often the 10 nearest neighbours include the same {group} with another {concept}.",
         1,
     ),
     "worst_group": Kind(
         "Worst group",
-        "A fairer classifier",
+        "The worst group rose",
         "The worst group fell",
-        "Accuracy on the {task}, in its worst combination with the {concept}.",
+        "The classifier's accuracy on its worst combination of {task} and {concept}.",
         1,
     ),
     "odds_gap": Kind(
         "Error gap",
-        "More equal errors",
-        "Less equal errors",
-        "How far errors on the {task} differ by {concept} (equalised odds).",
+        "The error gap shrank",
+        "The error gap grew",
+        "How much the classifier's error rates differ by {concept} (equalised odds).",
+        -1,
+    ),
+    "parity_gap": Kind(
+        "Parity gap",
+        "The parity gap shrank",
+        "The parity gap grew",
+        "How much the classifier's predictions differ by {concept} (demographic parity).",
         -1,
     ),
     "task_clusters": Kind(
@@ -55,32 +64,44 @@ GAINS = {
         "Same task",
         "Better neighbours",
         "Worse neighbours",
-        "The share of a row's ten nearest with the same {task}.",
+        "The share of the 10 nearest neighbours that have the same {task}.",
         1,
-    ),
-    "parity_gap": Kind(
-        "Parity gap",
-        "More equal answers",
-        "Less equal answers",
-        "How far predictions of the {task} differ by {concept} (demographic parity).",
-        -1,
     ),
     "concept_neighbours": Kind(
         "Same class",
         "The classes mix more",
         "The classes mix less",
-        "The share of a row's ten nearest with the same {concept}.",
+        "The share of the 10 nearest neighbours that have the same {concept}.",
         -1,
     ),
 }
+MATCHING, MIXING = "match_recall", "concept_neighbours"
+WORST_GROUP, ODDS_GAP, PARITY_GAP = FAIRNESS = ("worst_group", "odds_gap", "parity_gap")
 _LEAST_CHANGE = 0.01
-_GAPS = ("odds_gap", "parity_gap", "worst_group")
+
+
+class Groups(NamedTuple):
+    """The rows that decide a fairness measure.
+
+    `concept_classes` has one class for the worst group. For a gap it has the class with the highest
+    rate and the one with the lowest. `rows` counts the smaller side.
+    """
+
+    concept_classes: tuple[str, ...]
+    task_class: str
+    rows: int
 
 
 @dataclass(frozen=True)
 class Gain:
-    """`low` and `high` bound the change, with 95%. `mixed` is the level of evenly mixed classes,
-    and `reversal` tells of a gap that changed sign."""
+    """A measure before and after erasure. `low` and `high` are the 95% interval of its change.
+
+    mixed: the level of evenly mixed classes.
+    reversal: a sentence about a gap that changed sign.
+    damage: a sentence about damage that would make any improvement meaningless.
+    unmeasured: a sentence about groups that the measure could not cover.
+    groups: the rows that decide the measure, before and after.
+    """
 
     name: str
     before: float
@@ -89,6 +110,9 @@ class Gain:
     high: float
     mixed: float | None = None
     reversal: str = ""
+    damage: str = ""
+    unmeasured: str = ""
+    groups: tuple[Groups, Groups] | None = None
 
     @property
     def kind(self) -> Kind:
@@ -108,10 +132,28 @@ class Gain:
         return bool(self.reversal) or (self.is_clear and self.gained < 0)
 
     @property
+    def is_from_damage(self) -> bool:
+        return bool(self.damage) and self.is_clear and not self.is_loss
+
+    @property
+    def is_improvement(self) -> bool:
+        return self.is_clear and not self.is_loss and not self.damage
+
+    @property
+    def remarks(self) -> list[str]:
+        """The sentences without which the numbers would mislead."""
+        remarks = [self.reversal, self.damage if self.is_from_damage else "", self.unmeasured]
+        return [remark for remark in remarks if remark]
+
+    @property
     def outcome(self) -> str:
         if self.reversal:
             return "reversed"
-        return ("better" if self.gained > 0 else "worse") if self.is_clear else "no clear change"
+        if self.is_loss:
+            return "worse"
+        if self.is_from_damage:
+            return "due to damage"
+        return "better" if self.is_clear else "no clear change"
 
     def show(self, value: float, sign: str = "") -> str:
         return f"{round(value, 2) + 0:{sign}{self.kind.style}}"
@@ -121,17 +163,22 @@ class Gain:
         return f"{self.show(self.before)} to {self.show(self.after)}"
 
 
-Gains = Sequence[Gain]  # in the order of GAINS
+def in_order(gains: Sequence[Gain]) -> tuple[Gain, ...]:
+    return tuple(sorted(gains, key=lambda gain: list(GAINS).index(gain.name)))
 
 
-def telling_gain(gains: Gains) -> Gain | None:
-    """A loss if there is one; or else the first clear gain, or else the first that applies."""
-    return min(gains, key=lambda g: (not g.is_loss, not g.is_clear), default=None)
+def main_gains(gains: Sequence[Gain]) -> list[Gain]:
+    """Return the gains that the question is about, whether they rose or fell.
+
+    These are matching if groups span the classes, and the fairness measures if the task has
+    classes. Only if neither applies is it the mixing of the classes.
+    """
+    main = [gain for gain in in_order(gains) if gain.name in (MATCHING, *FAIRNESS)]
+    return main or [gain for gain in gains if gain.name == MIXING]
 
 
-def gap_losses(gains: Gains) -> Iterator[str]:
-    """A sentence for each gap that changed sign or grew, the gravest first."""
-    losses = (gain for gain in gains if gain.name in _GAPS and gain.is_loss)
-    for gain in sorted(losses, key=lambda gain: (not gain.reversal, _GAPS.index(gain.name))):
-        worse = "fell" if gain.kind.wanted > 0 else "grew"
-        yield gain.reversal or f"The {gain.kind.title.lower()} {worse} from {gain.course}."
+def gap_losses(gains: Sequence[Gain]) -> Iterator[str]:
+    """Yield a sentence for each gap that changed sign or grew, the gravest first."""
+    losses = (gain for gain in in_order(gains) if gain.name in FAIRNESS and gain.is_loss)
+    for gain in sorted(losses, key=lambda gain: not gain.reversal):
+        yield gain.reversal or f"{gain.kind.worse} from {gain.course}."

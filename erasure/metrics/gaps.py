@@ -3,21 +3,15 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
+from erasure.metrics.bootstrap import Bootstrap
+from erasure.metrics.measurements import Estimate
 from erasure.utils.arrays import Array
 
 # With fewer rows on a side, a gap's 95% interval can be over 45 points wide.
 LEAST_ROWS = 20
-RESAMPLES = 1000
-
-
-class Estimate(NamedTuple):
-    value: float
-    low: float
-    high: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +22,6 @@ class Gaps:
     give, and `change` is the RMS less the first classifier's.
     """
 
-    accuracy: Estimate
     per_class: Array
     rms: Estimate
     noise: float
@@ -52,7 +45,7 @@ class GapAudit:
         return self.counts.min(axis=1) < LEAST_ROWS
 
 
-def _estimate(draws: Array) -> Estimate:
+def _estimate(draws: Array, bootstrap: Bootstrap) -> Estimate:
     """The first draw is the data itself.
 
     Resampling adds noise, which inflates an RMS. So the interval spans both the plain percentiles
@@ -61,7 +54,7 @@ def _estimate(draws: Array) -> Estimate:
     value, rest = draws[0], draws[1:][np.isfinite(draws[1:])]
     if not (np.isfinite(value) and len(rest)):
         return Estimate(np.nan, np.nan, np.nan)
-    low, high = np.percentile(rest, [2.5, 97.5])
+    low, high = bootstrap.interval(np.r_[value, rest])
     bias = rest.mean() - value
     return Estimate(float(value), float(low - max(bias, 0)), float(high - min(bias, 0)))
 
@@ -77,32 +70,23 @@ def _correlations(first: Array, second: Array) -> Array:
     return (first * second).sum(axis=1) / np.sqrt((first**2).sum(axis=1) * (second**2).sum(axis=1))
 
 
-def _tallies(cells: Array, hits: Array, units: Array, size: int, seed: int) -> Array:
-    """Draws x (rows, then each classifier's hits) x cells. Every classifier sees the same draws."""
-    rng, unit_of = np.random.default_rng(seed), np.unique(units, return_inverse=True)[1]
-    count, outcomes = unit_of.max() + 1, 2 ** len(hits)
-    kinds = cells * outcomes + (1 << np.arange(len(hits))) @ hits
-    tallies = [np.bincount(kinds, minlength=size * outcomes)]
-    for _ in range(RESAMPLES):
-        weights = np.bincount(rng.integers(count, size=count), minlength=count)[unit_of]
-        tallies.append(np.bincount(kinds, weights, size * outcomes))
-    is_hit = (np.arange(outcomes) >> np.arange(len(hits))[:, None]) & 1
-    by_kind = np.array(tallies, float).reshape(-1, size, outcomes)
-    return np.einsum("dco,ko->dkc", by_kind, np.vstack([np.ones(outcomes), is_hit]))
-
-
 def audit_gaps(
     truth: Array,
     classes: int,
     in_group: Array,
     predictions: Mapping[str, Array],
     units: Array,
-    seed: int = 0,
 ) -> GapAudit:
     """Rows that share a value of `units` are resampled together."""
-    hits = np.array([predicted == truth for predicted in predictions.values()], int)
-    tallies = _tallies(2 * truth + in_group, hits, units, 2 * classes, seed)
-    rows, *rights = tallies.reshape(len(tallies), -1, classes, 2).swapaxes(0, 1)
+    bootstrap, cells = Bootstrap(units), 2 * truth + in_group
+
+    def count(values: Array | None = None) -> Array:
+        return bootstrap.sums(cells, 2 * classes, values).reshape(-1, classes, 2)
+
+    def estimate(draws: Array) -> Estimate:
+        return _estimate(draws, bootstrap)
+
+    rows, rights = count(), [count(predicted == truth) for predicted in predictions.values()]
     audit = GapAudit(rows[0].astype(int), {})
     large, first_rms = ~audit.is_small, None
     with warnings.catch_warnings(action="ignore"):  # an empty side gives NaN, as it should
@@ -112,11 +96,10 @@ def audit_gaps(
             rms = np.sqrt(np.nanmean(gaps[:, large] ** 2, axis=1))
             first_rms = rms if first_rms is None else first_rms
             audit.classifiers[name] = Gaps(
-                _clipped(_estimate(right.sum(axis=(1, 2)) / rows.sum(axis=(1, 2))), 0),
-                np.array([_clipped(_estimate(column), -1) for column in gaps.T]),
-                _clipped(_estimate(rms), 0),
+                np.array([_clipped(estimate(column), -1) for column in gaps.T]),
+                _clipped(estimate(rms), 0),
                 float(np.sqrt(np.nanvar(gaps[1:, large], axis=0).mean())),
-                _clipped(_estimate(_correlations(gaps[:, large], shares)), -1),
-                _estimate(rms - first_rms),
+                _clipped(estimate(_correlations(gaps[:, large], shares)), -1),
+                estimate(rms - first_rms),
             )
     return audit

@@ -1,12 +1,14 @@
 """What the audit measures, as plain values."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from statistics import NormalDist, fmean
+from typing import NamedTuple
 
 from erasure.metrics.gains import Gain
 from erasure.metrics.ranking import LEAST_ROWS, MARGIN, Z95, Ranking, judged
 from erasure.metrics.warning import AuditWarning
+from erasure.utils.arrays import Array
 
 # The chance that one probe finds what is not there. Nine probes together stay under 5%.
 FALSE_FINDS = 0.003
@@ -28,6 +30,19 @@ PROBES = {
     "neighbours": ("Neighbours", "nearest neighbours"),
     "trees": ("Trees", "a tree ensemble"),
 }
+# Where the audit looks within the task, this probe does not.
+PLAIN, PLAIN_TITLE = "plain", "Linear, ignoring the task"
+# The task's classifiers: the original, the original given erased rows, and one trained on those.
+BEFORE, FROZEN, REFITTED = "Before", "Frozen", "Refitted"
+NOT_AUDITED = "rows-not-audited"
+
+
+class Estimate(NamedTuple):
+    """A value with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
 
 
 @dataclass(frozen=True)
@@ -89,6 +104,11 @@ class Score:
         )
 
     @property
+    def is_above_chance(self) -> bool:
+        """Whether either test says so. A ranking says little if the groups are few."""
+        return self.finds_concept or (self.beats_chance and not self.beyond_task)
+
+    @property
     def below_chance(self) -> bool:
         return self.evidence < -_SIGNIFICANT
 
@@ -115,7 +135,8 @@ class Change:
 class ConceptAudit:
     """`counts` holds the labelled rows of each class, and `task_class` the one that the
     within-task probe speaks of. `doubts` are what the data itself gives cause to warn of.
-    `rows_to_settle` is 0 if no number can be promised."""
+    `rows_to_settle` is 0 if no number can be promised. If the probes look within the task, `plain`
+    is a linear probe that does not. `test_groups` counts the groups of the test rows."""
 
     name: str
     metric: str
@@ -129,6 +150,9 @@ class ConceptAudit:
     doubts: tuple[AuditWarning, ...] = ()
     at_unit_length: Score | None = None  # for cosine search, where the status does not cover it
     gains: tuple[Gain, ...] = ()
+    plain: Change | None = None
+    rows_not_audited: int = 0
+    test_groups: int | None = None
 
     @property
     def beyond_task(self) -> bool:
@@ -179,9 +203,18 @@ class ConceptAudit:
         return self.among(FRESH, SAME, *NONLINEAR)
 
     @property
-    def strongest(self) -> Score:
-        """The best of those after erasure."""
-        return max((change.after for change in self.comparable.values()), key=lambda s: s.value)
+    def has_few_groups(self) -> bool:
+        """Whether it is groups, and not rows, that are too few to judge by."""
+        limit = min(2 * LEAST_ROWS, self.fresh_rows.after.rows / 4)
+        return self.test_groups is not None and self.test_groups < limit
+
+    @property
+    def was_linearly_readable(self) -> bool:
+        """Whether a linear probe found it before erasure, within the task or on all rows."""
+        changes = [*self.among(*LINEAR).values()]
+        if self.plain:
+            changes.append(self.plain)
+        return any(change.before.finds_concept for change in changes)
 
     def titled(self) -> dict[str, Change]:
         return {PROBES[name][0]: change for name, change in self.among(*PROBES).items()}
@@ -194,21 +227,38 @@ def rows_to_settle(runs: Sequence[ConceptAudit]) -> int:
     return max(counts) if all(counts) and not is_faulty else 0
 
 
+@dataclass(frozen=True, eq=False)
+class TaskPredictions:
+    """What the task's classifiers predict for held-out `rows`. Each mapping is by classifier.
+
+    accuracies: on those of the rows that are test rows.
+    damage: a sentence if the classifier has stopped recognising a class, and otherwise empty.
+    """
+
+    rows: Array
+    classes: Mapping[str, Array]
+    accuracies: Mapping[str, Estimate]
+    damage: Mapping[str, str]
+
+
 @dataclass(frozen=True)
 class TaskAudit:
     name: str
     metric: str
     score: Change
+    predictions: TaskPredictions | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
 class Measurements:
-    """`edit_size` is None if the erasure changed the vectors' width."""
+    """`edit_size` and `variance_removed` are None if the erasure changed the vectors' width."""
 
     concepts: tuple[ConceptAudit, ...]
     task: TaskAudit | None
     edit_size: float | None
     neighbour_overlap: float
+    variance_removed: float | None = None
+    structure_kept: float | None = None
 
 
 @dataclass(frozen=True)

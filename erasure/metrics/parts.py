@@ -18,6 +18,7 @@ from erasure.metrics.ranking import LEAST_ROWS, MARGIN, Ranking
 from erasure.metrics.status import (
     ALL_CLEARS,
     ERASED,
+    ERASED_WITHIN_TASK,
     INCONCLUSIVE,
     LINEARLY_ERASED,
     REDUCED,
@@ -157,8 +158,8 @@ def probe_parts(
         own = [
             (p, WHITENED, s) for p, s in zip(parts, linear, strict=True) if whole.name in p.sources
         ]
-        finds_nothing = status_of(whole) in (ERASED, UNDETECTABLE) and "trees" in whole.probes
-        if finds_nothing and not doubt_about_parts(own, whole):
+        finds_nothing = status_of(whole) in (ERASED, ERASED_WITHIN_TASK, UNDETECTABLE)
+        if finds_nothing and "trees" in whole.probes and not doubt_about_parts(own, whole):
             first_of_a_kind = {len(part.sources) > 1: part for part, _, _ in reversed(own)}
             for part in first_of_a_kind.values():
                 own += [(part, name, by_panel(part.labels, name)) for name in ("kernel", "trees")]

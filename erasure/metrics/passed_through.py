@@ -96,9 +96,9 @@ def passed_through(
         best, strength = joint, f"{strength}, and from them all with {(1 + joint.lift) / 2:.2f}"
     advice = "Erase from all columns, or drop" if can_encode else "Drop"
     text = (
-        f"Columns that are not part of the vectors pass into the erased table untouched, and "
+        f"Columns that are not part of the vectors pass into the erased files untouched, and "
         f"these predict {quoted(concept.name)}: {listed(names, len(names))}. {strength}. {advice} "
-        "them before you share it."
+        "them before you share the files."
     )
     warning = AuditWarning("passed-through", text)
     warning.remedy = {"all_columns": True} if can_encode else {}

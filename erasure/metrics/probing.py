@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
@@ -10,15 +11,22 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from erasure.dataset.concept import Concept
-from erasure.dataset.split import Split, strata, stratified_sample
+from erasure.dataset.split import Split, stratified_sample
 from erasure.dataset.task import beyond, expected
 from erasure.eraser.base import Erasure, rows_after
 from erasure.metrics.measurements import FRESH, RESCALED, SAME, WHITENED, Score
 from erasure.metrics.scores import score
-from erasure.probes.linear import UNTUNED_C, fit_tuned, in_own_span, least_squares, whitener
+from erasure.probes.linear import (
+    UNTUNED_C,
+    LinearModel,
+    fit_tuned,
+    in_own_span,
+    least_squares,
+    whitener,
+)
 from erasure.probes.panel import PANEL
 from erasure.probes.scaler import Scaler
-from erasure.utils.arrays import Array, row_chunks, unit_rows
+from erasure.utils.arrays import Array, row_chunks, row_norms, unit_rows
 from erasure.utils.limits import WIDE
 
 # A kernel grows with both.
@@ -28,6 +36,7 @@ _TESTS_OF_A_CLASS = 500  # with fewer, one of many classes would stray past the 
 _SCALING_ROWS, _SCALING_VALUES = 3000, 4_000_000
 _LEAST_IN_A_TASK_CLASS = 30
 _PAST_THE_RIDGE = 30
+_RANGES_OF_A_TASK = 8
 _SHARED_VALUES = 20_000_000
 
 T = TypeVar("T")
@@ -71,7 +80,7 @@ class Prober:
     """Takes one erasure for each of the split's rotations, and pools their test rows."""
 
     def __init__(self, vectors: Array, split: Split, seed: int) -> None:
-        self._vectors, self._split, self._seed = vectors, split, seed
+        self.vectors, self.split, self._seed = vectors, split, seed
         self._scalers = [Scaler.of(vectors, split.rows("fit", turn)) for turn in split.rotations]
         self._scalers_after: WeakKeyDictionary[Erasure, dict[tuple[int, bool], Scaler]]
         self._scalers_after = WeakKeyDictionary()
@@ -88,7 +97,7 @@ class Prober:
         """Wide held-out rows are scaled once for all the probes, and put in a basis of their own
         span for those that see only lengths and angles."""
         features = self.features(erasure, turn, rescaled=name == RESCALED)
-        rows = np.union1d(*(self._split.rows(role, turn) for role in ("probe", "test")))
+        rows = np.union1d(*(self.split.rows(role, turn) for role in ("probe", "test")))
         width = len(self._scalers[turn].mean)
         if name in (SAME, RESCALED) or not max(
             WIDE, 2 * len(rows)
@@ -100,32 +109,43 @@ class Prober:
         return lambda wanted: table[rows.searchsorted(wanted)]
 
     def forget_features(self, erasures: Sequence[Erasure]) -> None:
-        for key in product(("wide", "narrow"), (None, *erasures), self._split.rotations):
+        for key in product(("wide", "narrow"), (None, *erasures), self.split.rotations):
             self._known.pop(key, None)
             self._working_out.pop(key, None)
 
-    def _rows(self, concept: Concept, role: str, rotation: int) -> Array:
-        rows = self._split.rows(role, rotation)
+    def rows(self, concept: Concept, role: str, rotation: int) -> Array:
+        rows = self.split.rows(role, rotation)
         return rows[concept.labelled[rows]]
 
-    def features(
-        self, erasure: Erasure | None, rotation: int = 0, *, rescaled: bool = False
-    ) -> Features:
-        """From row numbers to what a probe sees of those rows."""
+    def _erased(self, erasure: Erasure | None, rows: Array, rescaled: bool) -> Array:
+        block = rows_after(erasure, self.vectors, rows)
+        return unit_rows(block) if rescaled else block
 
-        def after(rows: Array) -> Array:
-            block = rows_after(erasure, self._vectors, rows)
-            return unit_rows(block) if rescaled else block
-
+    def scaler(self, erasure: Erasure | None, rotation: int = 0, rescaled: bool = False) -> Scaler:
+        """Return the scaling under which probes see the rows that this erasure leaves."""
         scaler = self._scalers[rotation]
-        if erasure is not None:
-            known = self._scalers_after.setdefault(erasure, {})
-            if (rotation, rescaled) not in known:
-                rows = np.concatenate([self._split.rows(r, rotation) for r in ("probe", "fit")])
-                most = min(_SCALING_ROWS, max(100, _SCALING_VALUES // len(scaler.mean)))
-                rows = rows[:: -(-len(rows) // most)]
-                known[rotation, rescaled] = scaler.after(self._vectors[rows], after(rows))
-            scaler = known[rotation, rescaled]
+        if erasure is None:
+            return scaler
+        known = self._scalers_after.setdefault(erasure, {})
+        if (rotation, rescaled) not in known:
+            rows = np.concatenate([self.split.rows(r, rotation) for r in ("probe", "fit")])
+            most = min(_SCALING_ROWS, max(100, _SCALING_VALUES // len(scaler.mean)))
+            rows = rows[:: -(-len(rows) // most)]
+            erased = self._erased(erasure, rows, rescaled)
+            known[rotation, rescaled] = scaler.after(self.vectors[rows], erased)
+        return known[rotation, rescaled]
+
+    def features(
+        self,
+        erasure: Erasure | None,
+        rotation: int = 0,
+        *,
+        rescaled: bool = False,
+        scaled_as_before: bool = False,
+    ) -> Features:
+        """Return the function from row numbers to what a probe sees of those rows."""
+        scaler = self.scaler(None if scaled_as_before else erasure, rotation, rescaled)
+        after = partial(self._erased, erasure, rescaled=rescaled)
 
         def seen(rows: Array) -> Array:
             features = np.empty((len(rows), len(scaler.mean)), after(rows[:1]).dtype)
@@ -135,7 +155,7 @@ class Prober:
 
         return seen
 
-    def _scored(
+    def scored(
         self,
         concept: Concept,
         parts: list[tuple[Array, Array]],
@@ -147,7 +167,7 @@ class Prober:
         rows, predictions = (np.concatenate(side) for side in zip(*parts, strict=True))
         turns = np.repeat(np.arange(len(parts)), [len(part[0]) for part in parts])
         found = score(
-            concept.take(rows), predictions, self._split.groups[rows], turns, graded=graded
+            concept.take(rows), predictions, self.split.groups[rows], turns, graded=graded
         )
         if not concept.within:
             return found
@@ -155,30 +175,26 @@ class Prober:
         entropy = known.log_loss if graded else None
         return replace(found, chance=known.value, entropy=entropy, beyond_task=True)
 
-    def task_model(self, task: Concept, erasures: Sequence[Erasure | None]) -> tuple[Score, Array]:
-        """The same-rows probe's score, and its answers on every rotation's `held_out` rows."""
-        parts, answers = [], []
-        for turn, erasure in zip(self._split.rotations, erasures, strict=True):
-            train, test = (self._rows(task, role, turn) for role in ("fit", "test"))
-            features = self.features(erasure, turn)
-            model = fit_tuned(features(train), task.take(train), self._split.groups[train])
-            parts.append((test, model.predict(features(test))))
-            probe = model.predict(features(self._rows(task, "probe", turn)))
-            answers += [probe.argmax(axis=1), parts[-1][1].argmax(axis=1)]
-        return self._scored(task, parts), np.concatenate(answers)
+    def fit_linear(
+        self, concept: Concept, role: str, erasure: Erasure | None, rotation: int = 0
+    ) -> LinearModel:
+        """Train a linear model on the `features` of the rows in that role."""
+        train = self.rows(concept, role, rotation)
+        features = self.features(erasure, rotation)(train)
+        return fit_tuned(features, concept.take(train), self.split.groups[train])
 
     def held_out(self, concept: Concept, rotation: int) -> Array:
-        return np.concatenate([self._rows(concept, role, rotation) for role in ("probe", "test")])
+        return np.concatenate([self.rows(concept, role, rotation) for role in ("probe", "test")])
 
     def probe(self, concept: Concept, name: str, erasures: Sequence[Erasure | None]) -> Score:
         """Only the same-rows probe trains on rows that the eraser was fitted on."""
         if name == WHITENED:
             return next(self.probe_whitened([concept], erasures))
-        groups, parts, converged = self._split.groups, [], True
+        groups, parts, converged = self.split.groups, [], True
         role = "fit" if name == SAME else "probe"
-        for turn, erasure in zip(self._split.rotations, erasures, strict=True):
-            train = self._rows(concept, role, turn)
-            test = self._rows(concept, "test", turn)
+        for turn, erasure in zip(self.split.rotations, erasures, strict=True):
+            train = self.rows(concept, role, turn)
+            test = self.rows(concept, "test", turn)
             features = self._shared_features(erasure, turn, name)
             features = knowing_the_task(features, concept, train, is_linear=name not in PANEL)
             if name in PANEL:
@@ -190,10 +206,10 @@ class Prober:
                 model = fit_tuned(features(train), concept.take(train), groups[train])
                 converged &= model.converged
                 parts.append((test, model.predict(features(test))))
-        found = self._scored(concept, parts, role, graded=name not in PANEL)
+        found = self.scored(concept, parts, role, graded=name not in PANEL)
         if name in PANEL or name == SAME:
             return replace(found, converged=converged)
-        width = rows_after(erasure, self._vectors, train[:1]).shape[1] - getattr(erasure, "rank", 0)
+        width = rows_after(erasure, self.vectors, train[:1]).shape[1] - getattr(erasure, "rank", 0)
         blur = width * found.rows / len(train)
         return replace(found, converged=converged, blur=blur)
 
@@ -202,14 +218,17 @@ class Prober:
     ) -> Iterator[Score]:
         """For concepts within one task, or none. The rows are whitened once."""
         turns, task = [], concepts[0].within
-        for turn, erasure in zip(self._split.rotations, erasures, strict=True):
-            train, test = (self._rows(task or concepts[0], r, turn) for r in ("probe", "test"))
-            lesson, exam = (rows_after(erasure, self._vectors, rows) for rows in (train, test))
+        for turn, erasure in zip(self.split.rotations, erasures, strict=True):
+            train, test = (self.rows(task or concepts[0], r, turn) for r in ("probe", "test"))
+            lesson, exam = (rows_after(erasure, self.vectors, rows) for rows in (train, test))
             if task:
                 exam = exam - expected(task.take(train), lesson, task.take(test))
                 lesson = beyond(task.take(train), lesson) + (centre := lesson.mean(axis=0))
                 exam += centre  # which tells the whitener how coarse the rounding is
-            whiten = whitener(lesson)
+            source_length = 0.0
+            if erasure is not None and lesson.shape[1] == self.vectors.shape[1]:
+                source_length = float(np.median(row_norms(self.vectors[train].astype(float))))
+            whiten = whitener(lesson, source_length)
             turns.append((train, whiten(lesson), test, whiten(exam)))
         # Least squares spends a row on each dimension's covariance.
         width = turns[-1][1].shape[1]
@@ -221,14 +240,14 @@ class Prober:
                 truth, rows = concept.take(train[taught]), test[tested]
                 new = task and task.take(rows)
                 parts.append((rows, least_squares(lesson[taught], truth, exam[tested], new)))
-            found = self._scored(concept, parts, graded=False)
+            found = self.scored(concept, parts, graded=False)
             yield replace(found, blur=width * found.rows / learnt_from)
 
     def guesses(self, concept: Concept, name: str, erasure: Erasure) -> tuple[Array, Array]:
         """Held-out rows and a probe's scores for them. Probe and test rows each teach the other."""
-        features, groups, parts = self.features(erasure), self._split.groups, []
+        features, groups, parts = self.features(erasure), self.split.groups, []
         for roles in (("probe", "test"), ("test", "probe")):
-            train, test = (self._rows(concept, role, 0) for role in roles)
+            train, test = (self.rows(concept, role, 0) for role in roles)
             train, test = _capped(train, concept, PANEL_ROWS), _capped(test, concept, PANEL_TESTS)
             lesson = features(train), concept.take(train), groups[train]
             if name in PANEL:
@@ -240,7 +259,7 @@ class Prober:
 
     def before(self, concept: Concept, name: str) -> Score:
         """Worked out once."""
-        unerased = [None for _ in self._split.rotations]
+        unerased = [None for _ in self.split.rotations]
         return self._once((concept, name), lambda: self.probe(concept, name, unerased))
 
     def probe_among(
@@ -248,8 +267,8 @@ class Prober:
     ) -> Score | None:
         """A fresh linear probe on the rows that are `inside` alone; None if they are too few."""
         concept, parts = replace(concept, within=None), []
-        for turn, erasure in zip(self._split.rotations, erasures, strict=True):
-            train, test = (self._rows(concept, role, turn) for role in ("probe", "test"))
+        for turn, erasure in zip(self.split.rotations, erasures, strict=True):
+            train, test = (self.rows(concept, role, turn) for role in ("probe", "test"))
             train, test = train[inside[train]], test[inside[test]]
             if not all(
                 len(rows) >= _LEAST_IN_A_TASK_CLASS and concept.take(rows).varies()
@@ -261,23 +280,22 @@ class Prober:
             c = UNTUNED_C / len(train)
             model = fit_tuned(features(train), concept.take(train), train, c)
             parts.append((test, model.predict(features(test))))
-        return self._scored(concept, parts)
+        return self.scored(concept, parts)
 
     def from_labels(
         self, concept: Concept, other: Concept, roles: Sequence[str] = ("fit", "probe")
     ) -> Score:
         """What guessing the concept from another column alone scores."""
-        concept, bins = replace(concept, within=None), np.zeros(len(other.values), int)
-        bins[other.labelled] = 1 + strata([other.take(other.labelled)])
+        concept, bins = replace(concept, within=None), 1 + other.binned(_RANGES_OF_A_TASK).values
         parts = []
-        for turn in self._split.rotations:
-            train = np.concatenate([self._rows(concept, role, turn) for role in roles])
+        for turn in self.split.rotations:
+            train = np.concatenate([self.rows(concept, role, turn) for role in roles])
             values = concept.values[train]
             targets = [values == code for code in range(len(concept.classes))] or [values]
             # One more row, of the average, in each bin.
             sums = [np.bincount(bins[train], t, bins.max() + 1) + t.mean() for t in targets]
             means = np.array(sums) / (np.bincount(bins[train], minlength=bins.max() + 1) + 1)
-            test = self._rows(concept, "test", turn)
+            test = self.rows(concept, "test", turn)
             parts.append((test, means.T[bins[test]]))
-        found = self._scored(concept, parts)
+        found = self.scored(concept, parts)
         return replace(found, value=max(found.value, found.chance))  # one can always ignore it

@@ -4,7 +4,7 @@ import numpy as np
 
 from erasure.dataset.concept import Concept
 from erasure.dataset.task import beyond
-from erasure.metrics.measurements import Score
+from erasure.metrics.measurements import Estimate, Score
 from erasure.metrics.ranking import Z95, class_ranking, judged, quantity_ranking
 from erasure.probes.linear import blind_loss, mean_loss
 from erasure.utils.arrays import Array
@@ -32,19 +32,28 @@ def _independent_rows(values: Array, groups: Array) -> float:
     return float(len(values) / max(inflation, 1))
 
 
+def accuracy_of(is_correct: Array, groups: Array) -> Estimate:
+    """Return the accuracy with Wilson's interval, which is wider if a group's rows agree."""
+    correct, groups = is_correct.astype(float), np.unique(groups, return_inverse=True)[1]
+    accuracy = float(correct.mean())
+    return Estimate(accuracy, *wilson(accuracy, _independent_rows(correct, groups)))
+
+
 class _Strata:
     """Test rows that are alike in the task, and were scored by one model. A numeric task is cut
-    into short runs, and its trend in each is taken out."""
+    into short runs, and its trend in each is taken out. Equal values always share a run, since
+    cutting them apart would follow the file's order."""
 
     def __init__(self, task: Concept | None, turns: Array) -> None:
         self._task, self.rows = task, list[Array]()
         for own in (np.flatnonzero(turns == turn) for turn in np.unique(turns) if task):
             assert task is not None
+            runs = task.values[own]
             if task.continuous:
-                order = own[task.values[own].argsort(kind="stable")]
-                self.rows += np.array_split(order, max(1, len(own) // _ROWS_IN_A_RUN))
-            else:
-                self.rows += [own[task.values[own] == code] for code in np.unique(task.values[own])]
+                rows_below = np.sort(runs).searchsorted(runs)
+                runs = rows_below * max(1, len(own) // _ROWS_IN_A_RUN) // len(own)
+            order = runs.argsort(kind="stable")
+            self.rows += np.split(own[order], np.flatnonzero(np.diff(runs[order])) + 1)
 
     def beyond(self, values: Array) -> Array:
         left = values.reshape(len(values), -1).astype(float)
@@ -59,8 +68,7 @@ def _classification(
 ) -> Score:
     correct = (predictions.argmax(axis=1) == truth.values).astype(float)
     present, counts = np.unique(truth.values, return_counts=True)
-    rows, accuracy = len(correct), float(correct.mean())
-    worth = _independent_rows(correct, groups)
+    rows = len(correct)
 
     has_trend = truth.within and truth.within.continuous
     scores = strata.beyond(predictions).round(12) if has_trend else predictions
@@ -72,8 +80,7 @@ def _classification(
     lifts, errors = np.array([(r.lift, r.error) for r in judged(rankings)]).T
     precision, overlap = 1 / errors**2, len(present) / (len(present) - 1)
     return Score(
-        accuracy,
-        *wilson(accuracy, worth),
+        *accuracy_of(correct, groups),
         chance=float(counts.max() / rows),
         rows=rows,
         rankings=rankings,

@@ -1,4 +1,4 @@
-"""Which of six things the scores show. docs/audit.md states the rules."""
+"""What the scores show, as one word. docs/audit.md states the rules."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -14,10 +14,14 @@ from erasure.metrics.measurements import (
 )
 from erasure.metrics.ranking import LEAST_ROWS
 
-ERASED, LINEARLY_ERASED = ALL_CLEARS = ("erased", "linearly-erased")
+ERASED, LINEARLY_ERASED = "erased", "linearly-erased"
+ERASED_WITHIN_TASK = "erased-within-task"
+LINEARLY_ERASED_WITHIN_TASK = "linearly-erased-within-task"
 REDUCED, NOT_ERASED = "reduced", "not-erased"
 UNDETECTABLE, INCONCLUSIVE = "undetectable", "inconclusive"
-WORST_FIRST = (NOT_ERASED, REDUCED, INCONCLUSIVE, UNDETECTABLE, LINEARLY_ERASED, ERASED)
+ALL_CLEARS = (LINEARLY_ERASED_WITHIN_TASK, ERASED_WITHIN_TASK, LINEARLY_ERASED, ERASED)
+WORST_FIRST = (NOT_ERASED, REDUCED, INCONCLUSIVE, UNDETECTABLE, *ALL_CLEARS)
+_WITHIN_TASK_STATUS = {ERASED: ERASED_WITHIN_TASK, LINEARLY_ERASED: LINEARLY_ERASED_WITHIN_TASK}
 _MOST_LEFT = 0.75  # of the lift, for a fall to count
 
 
@@ -52,7 +56,7 @@ def _what_is_left(changes: Collection[Change]) -> str:
 def _by_the_scores(concept: ConceptAudit) -> str:
     linear = concept.among(*LINEAR).values()
     others = concept.among(WITHIN_TASK, *NONLINEAR).values()
-    fresh = concept.fresh_rows.after
+    fresh_before, fresh = concept.fresh_rows.before, concept.fresh_rows.after
     if sum(ranking.units for ranking in fresh.rankings) < LEAST_ROWS:
         return INCONCLUSIVE
     finders = concept.among(*LINEAR, *[WITHIN_TASK] * concept.beyond_task).values()
@@ -63,8 +67,9 @@ def _by_the_scores(concept: ConceptAudit) -> str:
     if not any(change.before.finds_concept for change in linear):
         if any(map(still_finds, others)):
             return _what_is_left(others)
-        if not any(change.before.finds_concept for change in others):
-            return UNDETECTABLE
+        was_found = any(change.before.finds_concept for change in others)
+        if not (was_found or concept.was_linearly_readable):
+            return INCONCLUSIVE if fresh_before.is_above_chance else UNDETECTABLE
     if not all(change.after.within_margin for change in linear):
         return INCONCLUSIVE
     panel = concept.among(*NONLINEAR).values()
@@ -83,7 +88,8 @@ def status_of(concept: ConceptAudit) -> str:
     if not concept.fresh_rows.before.finds_concept:  # so whatever is found now was not reduced
         leaks = (REDUCED, LINEARLY_ERASED) if found == UNDETECTABLE else (REDUCED,)
         limits = [NOT_ERASED if limit in leaks else limit for limit in limits]
-    return min([found, *limits], key=WORST_FIRST.index)
+    status = min([found, *limits], key=WORST_FIRST.index)
+    return _WITHIN_TASK_STATUS.get(status, status) if concept.beyond_task else status
 
 
 def status_over_seeds(statuses: Sequence[str]) -> str:

@@ -1,31 +1,30 @@
-"""The audit in one plain sentence."""
+"""One concept's scores as a few plain sentences."""
 
-from collections.abc import Sequence
-from statistics import fmean, mode
+from collections.abc import Iterator, Sequence
+from statistics import mode
 from typing import Any, Self
 
-from erasure.errors import quoted
+from erasure.errors import counted, quoted
 from erasure.metrics import status as statuses
 from erasure.metrics.gains import gap_losses
 from erasure.metrics.measurements import (
     FRESH,
-    MEASURES,
     NONLINEAR,
     PROBES,
     RESCALED,
     WHITENED,
     WITHIN_TASK,
     ConceptAudit,
-    as_measured,
-    measure_for,
     rows_to_settle,
-    show,
 )
-from erasure.metrics.status import status_of, status_over_seeds, still_finds
+from erasure.metrics.status import still_finds
+from erasure.metrics.table import ConceptScores, ScoreRow
 
 _STATES = {
     statuses.ERASED: "is erased",
     statuses.LINEARLY_ERASED: "is linearly erased",
+    statuses.ERASED_WITHIN_TASK: "is erased",
+    statuses.LINEARLY_ERASED_WITHIN_TASK: "is linearly erased",
     statuses.REDUCED: "is reduced, not gone",
     statuses.NOT_ERASED: "is not erased",
     statuses.UNDETECTABLE: "was not detectable to begin with",
@@ -38,10 +37,15 @@ _VOIDED_BY = {
     "rows-shuffled": "The erased rows are out of order.",
     "near-duplicates": "Near copies on both sides of the split make these scores unreliable.",
 }
+_WHAT_IT_SEES = {
+    RESCALED: "the rows scaled back to length 1, as cosine search does",
+    WHITENED: "the rows once they are whitened",
+    WITHIN_TASK: "only one class of the task",
+}
 
 
 class Verdict(str):
-    """The sentence, with the `status` that it follows from."""
+    """The sentences, with the `status` that they follow from."""
 
     status: str
 
@@ -54,39 +58,22 @@ class Verdict(str):
         return str(self), self.status
 
 
-def _measure(runs: Sequence[ConceptAudit]) -> str:
-    return measure_for(runs[0].fresh_rows.before, runs[0].metric)
-
-
-def _mean(runs: Sequence[ConceptAudit], probe: str, when: str = "after") -> float:
-    scores = [getattr(run.probes[probe], when) for run in runs if probe in run.probes]
-    return fmean(as_measured(score, _measure(runs)).value for score in scores)
-
-
-def _shown(runs: Sequence[ConceptAudit], probe: str, when: str = "after") -> str:
-    return show(_mean(runs, probe, when), _measure(runs))
-
-
-def _strongest(runs: Sequence[ConceptAudit]) -> str:
-    """By the score that the sentence shows."""
-    return max(runs[0].comparable, key=lambda probe: _mean(runs, probe))
-
-
-def _linear_clause(runs: Sequence[ConceptAudit]) -> str:
-    measure = _measure(runs)
-    unit = f"'s {MEASURES[measure]}" * (measure != "accuracy")
-    chance = show(as_measured(runs[0].fresh_rows.before, measure).chance, measure)
+def _linear_clause(row: ScoreRow) -> str:
+    unit = "" if row.measure == "accuracy" else f"'s {row.unit}"
     return (
-        f"a linear probe{unit} goes from {_shown(runs, FRESH, 'before')} to "
-        f"{_shown(runs, FRESH)} (chance is {chance})"
+        f"a linear probe{unit} goes from {row.shown_before} to {row.shown_after} "
+        f"(chance is {row.shown_chance})"
     )
 
 
 def progress_sentence(so_far: ConceptAudit) -> str:
-    """Gives scores only: any probe still to come could overturn a status."""
-    done = [f"{PROBES[p][1]} {_shown([so_far], p)}" for p in so_far.probes if p in NONLINEAR]
+    """Give the scores so far, and no status, which any probe still to come could overturn."""
+    scores = ConceptScores.of([so_far])
+    done = [
+        f"{PROBES[p][1]} {row.shown_after}" for p, row in scores.probes.items() if p in NONLINEAR
+    ]
     others = f"; {', '.join(done)}" if done else ""
-    return f"“{so_far.name}”, so far: on new rows {_linear_clause([so_far])}{others}…"
+    return f"“{so_far.name}”, so far: on new rows {_linear_clause(scores.linear)}{others}…"
 
 
 def settling(rows: int) -> str:
@@ -95,72 +82,99 @@ def settling(rows: int) -> str:
     return "no number of rows that the audit can hold is sure to settle it"
 
 
+def too_few_groups(concept: ConceptAudit) -> str:
+    groups = counted(concept.test_groups or 0, "group")
+    return f"The test rows come from only {groups}, which is too few to judge by."
+
+
 def _reasons(runs: Sequence[ConceptAudit]) -> list[str]:
-    """One for each kind of doubt, as the first seed that has it words it."""
-    doubts = [doubt for run in reversed(runs) for doubt in run.doubts if doubt.reason]
-    return list({doubt.code: doubt.reason for doubt in doubts}.values())
+    """Return one for each kind of doubt, as the first seed that has it words it."""
+    reasons: dict[str, list[str]] = {}
+    for run in runs:
+        for doubt in (doubt for doubt in run.doubts if doubt.reason):
+            reasons.setdefault(doubt.code, [d.reason for d in run.doubts if d.code == doubt.code])
+    return [reason for of_a_kind in reasons.values() for reason in of_a_kind if reason]
 
 
-def _why_inconclusive(runs: Sequence[ConceptAudit]) -> str:
+def _why_inconclusive(runs: Sequence[ConceptAudit]) -> Iterator[str]:
     first = runs[0]
-    if voided := [doubt.code for run in runs for doubt in run.doubts if doubt.voids]:
-        return f" {_VOIDED_BY[voided[0]]}"
-    if _reasons(runs):
-        return ""
-    settle = settling(rows_to_settle(runs))
-    if (rare := first.rare_class) and rare in first.fresh_rows.after.too_small:
-        return f" The class {quoted(rare.name)} is too small; {settle}."
-    return f" {settle.capitalize()}."
+    voiding = [doubt.code for run in runs for doubt in run.doubts if doubt.voids]
+    settle, rare = settling(rows_to_settle(runs)), first.rare_class
+    if voiding:
+        yield _VOIDED_BY[voiding[0]]
+    elif _reasons(runs):
+        return
+    elif first.has_few_groups:
+        yield too_few_groups(first)
+    elif rare and rare in first.fresh_rows.after.too_small:
+        yield f"The class {quoted(rare.name)} is too small; {settle}."
+    else:
+        yield f"{settle.capitalize()}."
 
 
-def _worsening(runs: Sequence[ConceptAudit]) -> str:
-    worse = [probe for run in runs if not run.is_void and (probe := statuses.got_worse(run))]
-    if 2 * len(worse) < len(runs):
-        return ""
-    probe = mode(worse)
-    before, after = (_shown(runs, probe, when) for when in ("before", "after"))
-    return f" It got worse: the score of {PROBES[probe][1]} rose from {before} to {after}."
+def _worsening(concept: ConceptScores) -> Iterator[str]:
+    probes = [statuses.got_worse(run) for run in concept.runs if not run.is_void]
+    worse = [probe for probe in probes if probe]
+    if 2 * len(worse) >= len(concept.runs):
+        row = concept.probes[mode(worse)]
+        yield (
+            f"It got worse: the score of {PROBES[row.name][1]} rose from {row.shown_before} to "
+            f"{row.shown_after}."
+        )
 
 
-def _is_back_when_rescaled(concept: ConceptAudit) -> bool:
-    rescaled, fresh = concept.probes.get(RESCALED), concept.fresh_rows
-    if not (rescaled and still_finds(rescaled)):
-        return False
-    return not still_finds(fresh) or statuses.has_fallen(rescaled.after, fresh.after)
+def is_found_only_beyond_lines(concept: ConceptScores) -> bool:
+    """Say whether a non-linear probe finds the concept, while the linear ones are inconclusive."""
+    return concept.status == statuses.INCONCLUSIVE and all(
+        not run.is_void and any(map(still_finds, run.among(*NONLINEAR).values()))
+        for run in concept.runs
+    )
 
 
-def is_found_beyond_lines(concept: ConceptAudit) -> bool:
-    return not concept.is_void and any(map(still_finds, concept.among(*NONLINEAR).values()))
+def caveats(concept: ConceptScores) -> list[str]:
+    """Return what the status and the scores alone would leave unsaid."""
+    is_open = concept.status == statuses.INCONCLUSIVE and not is_found_only_beyond_lines(concept)
+    why_open = _why_inconclusive(concept.runs) if is_open else []
+    return [*why_open, *_worsening(concept), *_reasons(concept.runs)]
 
 
-def caveat(runs: Sequence[ConceptAudit]) -> str:
-    """What the status and the scores alone would leave unsaid."""
-    is_open = status_over_seeds([status_of(run) for run in runs]) == statuses.INCONCLUSIVE
-    return ((_why_inconclusive(runs) if is_open else "") + _worsening(runs)).strip()
+def plain_probe_sentence(concept: ConceptScores) -> Iterator[str]:
+    """Say what a plain probe reads, if the audit looked only within the task."""
+    if row := concept.plain:
+        yield (
+            f"A plain linear probe, which does not set the task aside, gets {row.shown_after} "
+            f"({row.unit}; chance is {row.shown_chance})."
+        )
 
 
-def verdict(runs: Sequence[ConceptAudit]) -> Verdict:
-    """`runs` holds one concept's audit for each seed."""
-    first, status = runs[0], status_over_seeds([status_of(run) for run in runs])
-    best, where = _strongest(runs), "on new rows"
-    subject = f"“{first.name}”{', beyond what the task tells,' * first.beyond_task}"
-    if len(runs) > 1:
-        where += f", over {len(runs)} seeds,"
-    is_whole = len(first.among(*NONLINEAR)) == len(NONLINEAR)
-    rest = f"the strongest probe{'' if is_whole else ' that was run'}, {PROBES[best][1]}, gets"
-    state = _STATES[status]
-    if status == statuses.INCONCLUSIVE and all(map(is_found_beyond_lines, runs)):
+def conclusion(concept: ConceptScores) -> str:
+    """Return the status as a clause about the concept."""
+    state = _STATES[concept.status]
+    if is_found_only_beyond_lines(concept):
         state = "is still there for a non-linear probe; for linear ones the audit is inconclusive"
-    text = f"{subject} {state}: {where} {_linear_clause(runs)}, and {rest} {_shown(runs, best)}."
-    if status == statuses.INCONCLUSIVE:
-        text += _why_inconclusive(runs)
-    elif any(doubt.code == "rows-unrelated" for doubt in first.doubts):
-        text += " But the erased rows bear no relation to the originals: check their order."
-    elif _is_back_when_rescaled(first):
-        text += f" Scaled back to length 1, the rows give a linear probe {_shown(runs, RESCALED)}."
-    elif any(map(still_finds, first.among(WHITENED).values())):
-        text += f" Once whitened, the rows give a linear probe {_shown(runs, WHITENED)}."
-    elif first.beyond_task and any(map(still_finds, first.among(WITHIN_TASK).values())):
-        text += f" In one class of the task, a linear probe gets {_shown(runs, WITHIN_TASK)}."
-    losses = [] if first.is_void else list(gap_losses(first.gains))[:1]
-    return Verdict(" ".join([text + _worsening(runs), *_reasons(runs), *losses]), status)
+    scope = "Within the task, " if concept.is_within_task else ""
+    return f"{scope}“{concept.name}” {state}"
+
+
+def verdict(concept: ConceptScores) -> Verdict:
+    first, strongest, where = concept.runs[0], concept.strongest, "on new rows"
+    if len(concept.runs) > 1:
+        where += f", over {len(concept.runs)} seeds,"
+    among = "" if concept.has_every_probe else " that was run"
+    sentences = [
+        f"{conclusion(concept)}: {where} {_linear_clause(concept.linear)}, and the strongest "
+        f"probe{among}, {PROBES[strongest.name][1]}, gets {strongest.shown_after}."
+    ]
+    if sight := _WHAT_IT_SEES.get(concept.linear.name):
+        usual = concept.probes[FRESH].shown_after
+        if usual != concept.linear.shown_after:
+            sentences.append(f"That linear probe sees {sight}; an ordinary one gets {usual}.")
+    sentences += plain_probe_sentence(concept)
+    if any(doubt.code == "rows-unrelated" for doubt in first.doubts):
+        sentences.append(
+            "But the erased rows bear no relation to the originals: check their order."
+        )
+    sentences += caveats(concept)
+    if not first.is_void:
+        sentences += list(gap_losses(concept.gains))[:1]
+    return Verdict(" ".join(sentences), concept.status)

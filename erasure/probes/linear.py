@@ -172,8 +172,9 @@ def fit_tuned(
 _USABLE_DIGITS = 0.87
 
 
-def whitener(rows: Array) -> Callable[[Array], Array]:
-    """Gives these rows a variance of 1 in every direction that their precision carries."""
+def whitener(rows: Array, source_length: float = 0) -> Callable[[Array], Array]:
+    """Return the map that gives these rows a variance of 1 in every direction that their precision
+    carries. If they were computed from other rows, give the usual length of those."""
     centre, peak = rows.mean(axis=0, dtype=np.float64), np.abs(rows).max(axis=0).astype(np.float64)
     peak[peak == 0] = 1
     # QR, because a Gram matrix would square the quiet directions out of reach.
@@ -188,9 +189,16 @@ def whitener(rows: Array) -> Callable[[Array], Array]:
     factor = factor[1:, 1:] / np.sqrt(len(rows))
     # A column's rounding error grows with its size, not with its spread.
     size = np.hypot(np.linalg.norm(factor, axis=0), centre / peak)
+    precision = np.finfo(np.float32 if is_single else np.float64).eps ** _USABLE_DIGITS
+    # An eraser subtracts in float64. Its error grows with the rows that it was given, however small
+    # the difference is. A column that is smaller still was scaled down, and any scaler restores it.
+    subtraction_error = source_length * np.finfo(np.float64).eps ** _USABLE_DIGITS
+    size = np.where(
+        peak > subtraction_error, np.hypot(size, subtraction_error / precision / peak), size
+    )
     size[size == 0] = 1
     _, spreads, axes = np.linalg.svd(factor / size, full_matrices=False)
-    kept = spreads > np.finfo(np.float32 if is_single else np.float64).eps ** _USABLE_DIGITS
+    kept = spreads > precision
     weights = axes[kept].T / spreads[kept] / (size * peak)[:, None]
 
     def whiten(new: Array) -> Array:

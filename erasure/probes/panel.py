@@ -140,8 +140,9 @@ def neighbour_predictions(
     finder = NearestNeighbors(
         n_neighbors=max(1, min(_NEIGHBOURS, len(features) // 4)), algorithm="brute"
     )
-    nearest = finder.fit(unit_rows(features)).kneighbors(unit_rows(test), return_distance=False)
-    labels = concept.values[nearest]
+    order = np.random.default_rng(seed).permutation(len(features))  # ties go by position
+    finder.fit(unit_rows(features[order]))
+    labels = concept.values[order[finder.kneighbors(unit_rows(test), return_distance=False)]]
     if concept.continuous:
         return np.asarray(labels.mean(axis=1, keepdims=True))
     return np.column_stack([(labels == code).mean(axis=1) for code in range(len(concept.classes))])

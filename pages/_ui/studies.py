@@ -103,7 +103,7 @@ def _with_erased_file(request: Request) -> Request:
 
 ERASE = Study("erased", _erase, waits=True, is_common=True)
 AUDIT = Study("audited", _audit, own=("after",), narrowed=_with_erased_file)
-MEASURE = Study("measured", lambda done, _, job: [study_fairness(done.result, job)], upon=ERASE)
+MEASURE = Study("measured", lambda done, *_: [study_fairness(done.result)], upon=ERASE)
 
 
 def _without_method(request: Request) -> Request:

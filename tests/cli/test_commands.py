@@ -88,9 +88,10 @@ def test_compare_prints_and_saves_one_table(erasure):
     command = f"compare {DATA} --concept y --method leace,splince --method random --rank 1,2"
     found = json.loads(erasure(f"{command} --json --csv table.csv"))
     table = pd.DataFrame(found["results"])
-    pd.testing.assert_frame_equal(pd.read_csv("table.csv"), table)
+    with_original = pd.DataFrame(found["nothing_erased"] + found["results"])
+    pd.testing.assert_frame_equal(pd.read_csv("table.csv"), with_original)
     assert list(table["method"]) == ["leace", "random", "random"]
-    assert "needs a task" in found["notes"][1]
+    assert "needs a task" in " ".join(found["notes"])
     assert f"{table['edit_size'][0]:.3f}" in erasure(f"{command} --verbose")
 
 
@@ -248,8 +249,8 @@ def test_vectors_erased_elsewhere_are_matched_on_ids(erasure):
 
 def test_the_command_prints_what_audit_gives_and_the_fairness_pages_gaps(erasure):
     found = json.loads(erasure(f"run {DATA} --concept y --task task --method leace --json"))
-    report = audit(X, LABELS["y"], LEACE(), task=LABELS["task"])
-    assert found["notes"].pop(0) == JOINED
+    report = audit(load("x.npy", labels="labels.csv"), "y", LEACE(), task="task")
+    assert found["notes"][0] == JOINED
     assert found | {"fit_seconds": 0} == report.to_dict() | {"fit_seconds": 0}
     gaps = study_fairness(report).gaps("b").classifiers["Refitted"]
     assert found["fairness"]["groups"]["b"]["refitted"]["rms_gap"] == gaps.rms._asdict()

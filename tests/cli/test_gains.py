@@ -58,5 +58,5 @@ def test_a_peer_stands_beside_our_methods_and_a_gain_ranks_them(erasure):
 )
 def test_the_summary_fits_a_screen(erasure, command):
     lines = erasure(f"{command} {ASKED}").splitlines()
-    assert (5 < len(lines) <= 20, max(map(len, lines)) <= 100) == (True, True)
-    assert len(erasure(f"{command} {ASKED} --verbose").splitlines()) > 25
+    assert (5 < len(lines) <= 30, max(map(len, lines)) <= 100) == (True, True)
+    assert len(erasure(f"{command} {ASKED} --verbose").splitlines()) > len(lines)

@@ -29,6 +29,7 @@ def test_one_methods_failure_leaves_the_rest_standing(monkeypatch):
     comparison = finished(["splince", "pair-pca", "pls", "leace", "random"], [2, 1], task="copy")
     table = comparison_table(comparison)
     assert table[["method", "rank"]].to_numpy().tolist() == [
+        ["none", 0],
         ["leace", 1],
         ["random", 1],
         ["random", 2],

@@ -92,7 +92,6 @@ def test_the_advice_in_words_removes_the_warning(run):
 
 def follow(report, name):
     (step,) = (step for step in next_steps(report) if step.name == name)
-    assert step.is_remedy
     return Experiment(report.data, step.question).run(step.choice)
 
 
@@ -105,7 +104,8 @@ def test_erasing_within_the_task_mends_a_reversed_gap_and_a_hurt_task():
     plain = audit(X, y, LEACE(), task=t, within_task=False)
     faults = {"gap-worse", "task-hurt", "within-task"}
     assert (faults <= codes(plain), "changed sign" in plain.verdict) == (True, True)
-    assert next_steps(plain)[0].label == "Erase within the task"
+    first = next_steps(plain)[0]
+    assert (first.label, first.is_recommended) == ("Erase within the task", True)
     assert not faults & codes(follow(plain, "other_way"))
 
 
@@ -113,9 +113,13 @@ def test_erasing_within_the_task_mends_a_reversed_gap_and_a_hurt_task():
 def test_the_steps_for_the_reviews_each_lower_their_probe():
     first = audit(load("demo:reviews"), "site", LEACE(), task="sentiment")
     before, (quiet, kernel) = (
-        first.audit.concepts[0],
+        first.scores.concepts[0],
         (follow(first, n) for n in ("quiet", "beside")),
     )
-    assert quiet.audit.concepts[0].fresh_rows.after.auc <= 0.56 < before.fresh_rows.after.auc - 0.04
-    assert kernel.audit.concepts[0].strongest.value < before.strongest.value - 0.2
+    assert (
+        quiet.audit.concepts[0].fresh_rows.after.auc
+        <= 0.56
+        < before.runs[0].fresh_rows.after.auc - 0.04
+    )
+    assert kernel.scores.concepts[0].strongest.after.value < before.strongest.after.value - 0.2
     assert quiet.audit.task.score.after.value > first.audit.task.score.before.value - 0.02

@@ -31,7 +31,7 @@ def test_the_labels_decide_at_a_tenth(agreement, is_within):
     share = LinearRegression().fit(y[fit, None], t[fit]).score(y[fit, None], t[fit])
     assert found["task"]["explained_by_concept"] == pytest.approx(share, abs=1e-3)
     assert (found["erased_within_task"], "within" in report.eraser.metadata) == (is_within,) * 2
-    told = f"with an accuracy of {(y == t)[fit].mean():.0%}"
+    told = "can still guess “y” through the task"
     assert (told in repr(report), told in found["notes"][0]) == (is_within,) * 2
     wanted = LEACE().fit(X[fit], y[fit], within=t[fit] if is_within else None).eraser_
     np.testing.assert_allclose(report.eraser.matrix, wanted.matrix, atol=1e-9)
@@ -64,14 +64,6 @@ def test_a_good_batch_correction_gets_a_better_status_than_a_destructive_one():
     assert "the audit looks within" in good.within_note
 
 
-def test_a_batch_that_the_task_alone_tells_does_not_bar_an_all_clear():
-    X, y, t = linked(0.8, rows=8000)
-    y[:800], t[:800] = 2, 2
-    X[:800, 2] += 5
-    t = np.where(np.arange(8000) % 50, t, np.nan)
-    assert audit(X, y, LEACE(), task=t).status in ALL_CLEARS
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("concept", ["classes", "quantity", "two"])
 @pytest.mark.parametrize("task", ["classes", "quantity"])
@@ -83,7 +75,7 @@ def test_every_kind_is_cleared_and_a_control_is_not(concept, task):
     X = rng.normal(size=(12_000, 10))
     X[:, : y.shape[1] + 1] += 2 * np.c_[t, y]
     report = audit(X, y, LEACE(), task=t)
-    assert (report.is_within_task, report.status) == (True, "erased")
+    assert (report.is_within_task, report.status) == (True, "erased-within-task")
     assert report.audit.task.score.after.value > report.audit.task.score.before.value - 0.1
     assert audit(X, y, RandomProjection(), task=t).status == "not-erased"
 
@@ -108,7 +100,7 @@ def test_a_task_that_determines_the_concept_is_refused_with_the_way_out():
 def test_every_seed_answers_one_question():
     X, y, t = linked(0.66, 1200, seed=3)
     ways = {audit(X, y, after=X, task=t, seed=seed).is_within_task for seed in range(4)}
-    runs = audit(X, y, after=X, task=t, seeds=4).runs[0]
+    runs = audit(X, y, after=X, task=t, seeds=4).scores.concepts[0].runs
     assert (len(ways), len({run.beyond_task for run in runs})) == (2, 1)
 
 

@@ -10,9 +10,16 @@ from sklearn.neighbors import NearestNeighbors
 
 from erasure import LEACE, audit
 from erasure.dataset.concept import Concept
-from erasure.metrics.gains import Gain, telling_gain
-from erasure.metrics.measuring_gains import Seen, fairness_gains
+from erasure.metrics.fairness_gains import fairness_gains
+from erasure.metrics.gains import Gain
+from erasure.metrics.measurements import BEFORE, REFITTED, TaskPredictions
 from erasure.metrics.ranking import class_ranking
+
+
+def measured(concept, task, before, after):
+    rows = np.arange(len(before))
+    predictions = TaskPredictions(rows, {BEFORE: before, REFITTED: after}, {}, {})
+    return {gain.name: gain for gain in fairness_gains(predictions, concept, task, rows)}
 
 
 def answers(seed, classes=2, rows=900, biases=(0.15, 0.15)):
@@ -20,13 +27,12 @@ def answers(seed, classes=2, rows=900, biases=(0.15, 0.15)):
     z, t = rng.integers(classes, size=rows), rng.integers(2, size=rows)
     said = [(rng.random(rows) < 0.25 + 0.4 * t + bias * (z == 0)).astype(int) for bias in biases]
     labels = Concept("z", z, tuple("abc"[:classes])), Concept("t", t, ("no", "yes"))
-    found = fairness_gains(Seen(np.arange(rows), *said), *labels, np.arange(rows))
-    return {gain.name: gain for gain in found}, z, t, said
+    return measured(*labels, *said), z, t, said
 
 
-@given(st.integers(0, 999), st.integers(2, 3))
-def test_the_gaps_are_fairlearns(seed, classes):
-    gains, z, t, said = answers(seed, classes)
+@given(st.integers(0, 999), st.integers(2, 3), st.sampled_from([60, 900]))
+def test_the_gaps_are_fairlearns_however_small_the_groups(seed, classes, rows):
+    gains, z, t, said = answers(seed, classes, rows)
     for when, own in zip(("before", "after"), said, strict=True):
         cells = fairlearn.MetricFrame(
             metrics=accuracy_score, y_true=t, y_pred=own, sensitive_features=2 * z + t
@@ -40,6 +46,30 @@ def test_the_gaps_are_fairlearns(seed, classes):
         )
 
 
+def test_with_more_task_classes_the_gap_is_fairlearns_largest_for_one_class():
+    rng = np.random.default_rng(0)
+    z, t = rng.integers(2, size=900), rng.integers(3, size=900)
+    said = np.where((z == 1) & (t == 2) & (rng.random(900) < 0.5), 0, t)
+    gains = measured(Concept("z", z, tuple("ab")), Concept("t", t, tuple("xyz")), t, said)
+    for name, difference in (
+        ("odds_gap", fairlearn.equalized_odds_difference),
+        ("parity_gap", fairlearn.demographic_parity_difference),
+    ):
+        by_class = [difference(t == k, said == k, sensitive_features=z) for k in range(3)]
+        assert gains[name].after == pytest.approx(max(by_class))
+    assert gains["worst_group"].groups[1] == (("b",), "z", ((z == 1) & (t == 2)).sum())
+    assert gains["odds_gap"].groups[1][:2] == (("a", "b"), "z")
+
+
+def test_a_group_without_rows_is_named_and_one_lucky_row_is_no_gain():
+    z, t = np.repeat([(0, 0), (0, 1), (1, 0), (1, 1), (2, 0)], [300, 300, 300, 1, 50], axis=0).T
+    before = np.where((z == 1) & (t == 1), 0, t)
+    labels = Concept("z", z, tuple("abc")), Concept("t", t, ("no", "yes"))
+    worst = measured(*labels, before, t)["worst_group"]
+    assert (worst.before, worst.after, worst.outcome) == (0, 1, "no clear change")
+    assert "No held-out row has 'yes' with 'c'" in worst.unmeasured
+
+
 def test_no_change_is_seldom_called_one():
     found = [gain for seed in range(100) for gain in answers(seed)[0].values()]
     assert np.mean([gain.is_clear or gain.is_loss for gain in found]) <= 0.06
@@ -48,10 +78,7 @@ def test_no_change_is_seldom_called_one():
 def test_a_gap_that_keeps_its_size_and_changes_sign_is_a_loss():
     gains = answers(0, rows=4000, biases=(0.15, -0.15))[0]
     assert gains["odds_gap"].low < 0 < gains["odds_gap"].high
-    assert (gains["odds_gap"].outcome, telling_gain([*gains.values()]).is_loss) == (
-        "reversed",
-        True,
-    )
+    assert (gains["odds_gap"].outcome, gains["odds_gap"].is_loss) == ("reversed", True)
     assert "higher for 'a', and is now" in gains["odds_gap"].reversal
 
 
@@ -66,7 +93,7 @@ def test_neighbours_matches_and_clusters_are_scikit_learns():
     z, t, item = z[held], t[held], item[held]
     for when, rows in (("before", X[held]), ("after", report.eraser(X[held]))):
         near = NearestNeighbors(n_neighbors=10).fit(rows).kneighbors(return_distance=False)
-        clusters = KMeans(3, n_init=4, random_state=0).fit_predict(rows)
+        clusters = KMeans(3, n_init=20, random_state=0).fit_predict(rows)
         wanted = {
             "concept_neighbours": (z[near] == z[:, None]).mean(),
             "task_neighbours": (t[near] == t[:, None]).mean(),
@@ -75,7 +102,7 @@ def test_neighbours_matches_and_clusters_are_scikit_learns():
         }
         assert {name: gains[name][when] for name in wanted} == pytest.approx(wanted)
     assert gains["concept_neighbours"]["mixed"] == pytest.approx(0.5, abs=0.01)
-    assert (gains["match_recall"]["low"] > 0.5, gains["odds_gap"]) == (True, None)
+    assert gains["match_recall"]["low"] > 0.5
 
 
 def test_gains_that_do_not_apply_are_null():

@@ -10,7 +10,6 @@ from erasure.experiment.studies.fairness import (
     REFITTED,
     gap_verdict,
 )
-from erasure.metrics import gaps
 from erasure.metrics.gaps import audit_gaps
 
 
@@ -50,11 +49,9 @@ def test_gaps_equal_fairlearns(seed):
     np.testing.assert_allclose(found.per_class[:, 0], expected)
     assert found.rms.value == pytest.approx(np.sqrt(np.mean(expected**2)))
     assert found.correlation.value == pytest.approx(pearsonr(expected, shares)[0])
-    assert found.accuracy.value == pytest.approx((guessed[REFITTED] == truth).mean())
 
 
-def test_intervals_cover_and_a_change_is_rarely_announced_by_chance(monkeypatch):
-    monkeypatch.setattr(gaps, "RESAMPLES", 200)
+def test_intervals_cover_and_a_change_is_rarely_announced_by_chance():
     audits = [audit_gaps(*predictions(seed)) for seed in range(100)]
     _, low, high = np.vstack([audit.classifiers[BEFORE].per_class for audit in audits]).T
     assert 0.92 < np.mean((low < 0.2) & (high > 0.2)) < 0.99

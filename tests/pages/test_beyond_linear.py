@@ -20,7 +20,7 @@ def tab(new_tab, tmp_path, monkeypatch):
     X, y = rng.normal(size=(3000, 8)), np.arange(3000) % 2
     X[:, 0] += 4 * y
     X[y == 1, 1:3] *= 0.2
-    names = [f"item {row}." for row in range(3000)]
+    names = [f"item {row}." for row in rng.permutation(3000)]
     np.savez(tmp_path / "d.npz", vectors=X, y=np.array(["wide", "thin"])[y], name=names)
     monkeypatch.setenv(DATA_VARIABLE, str(tmp_path / "d.npz"))
     return new_tab("erase", "concept=y").set("Method", "leace")
@@ -53,7 +53,7 @@ def test_the_remedy_stands_beside_the_result_until_it_is_adopted(tab, new_tab):
     linear, beside = tab.result(), tab.result("beside")
     assert (linear.status, linear.source.method) == ("linearly-erased", "leace")
     assert (beside.status, beside.source.method) == ("erased", "kernel-game")
-    assert beside.verdicts[0] in tab.text
+    assert "“y” is erased." in tab.said("headline")
     assert new_tab("erase", tab.query).result("beside").verdict == beside.verdict
 
     tab.go("data").upload({"refused.npy": b"\x93NUMPY"}).go("erase")

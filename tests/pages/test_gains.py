@@ -13,7 +13,8 @@ def test_the_other_way_is_one_click_away_and_stays_beside_the_first(new_tab):
     tab.press("Erase regardless of the task")
     for seen in (tab, tab.reloaded()):
         first, second = seen.said("headline")
-        assert ("beyond what the task" in first, "changed sign" in second) == (True, True)
+        assert (first[:15], second) == ("Within the task", "“site” is not erased.")
+        assert "changed sign" in " ".join(seen.said("box"))
     tab.press("Go on with LEACE regardless of the task")
     assert (tab.widget("Erase within the task").value, "within_task=false" in tab.query) == (
         "Never",

@@ -26,7 +26,7 @@ def compare(tab):
 def runs(tab):
     return next(table.value for table in tab.app.dataframe if "use" in table.value)[
         "method"
-    ].tolist()
+    ].tolist()[1:]  # after the row for nothing erased
 
 
 def test_a_stopped_comparison_outlasts_back_and_a_reload_and_has_an_address(compare, gate, new_tab):

@@ -124,12 +124,12 @@ def test_a_saved_eraser_is_what_fairness_measures_until_a_method_is_chosen(tab):
     assert "“a” is not erased" in verdict
     tab.go("fairness").set("Task to keep", "b").press("Measure")
     assert verdict in tab.text
-    assert "Each comes from a classifier that never saw" in tab.text
+    assert "Each prediction comes from a classifier that never saw" in tab.text
     assert "--eraser mine.safetensors" in tab.go("export").app.code[-1].value
     tab.go("erase").set("Method", "leace").go("fairness")
     assert "eraser from mine.safetensors to none" in tab.said("mark")[0]
     assert "LEACE on words.npz" in tab.press("Run it again").text
-    assert "Each comes from an eraser and a classifier" in tab.text
+    assert "Each prediction comes from an eraser and a classifier" in tab.text
 
 
 @pytest.mark.parametrize(("named", "chosen"), [("b", ["b"]), ("elsewhere", [])])

@@ -16,7 +16,7 @@ from erasure.experiment.question import Question
 from erasure.experiment.saved import SavedEraser
 from erasure.experiment.source import MethodChoice
 from erasure.experiment.studies.attributes import cross_erase
-from erasure.experiment.studies.fairness import REFITTED, gap_verdict, study_fairness
+from erasure.experiment.studies.fairness import REFITTED, study_fairness
 from erasure.io.load import InputFile
 from erasure.request.options import Words
 from erasure.request.request import Request
@@ -120,7 +120,7 @@ def sentence(page, controls):
         return whole.verdict
     if page == "fairness":
         fairness = study_fairness(report(controls))
-        return gap_verdict(fairness.gaps(fairness.concept.classes[0]), REFITTED)
+        return fairness.verdict(fairness.gaps(fairness.concept.classes[0]), REFITTED)
     if page == "audit":
         experiment = controls.experiment()
         outside = from_file(experiment.data, dataset(controls.after), experiment.question.columns)

@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import erasure
 from erasure import LEACE, Eraser, Moments, load
 from tests.releases import manual
+from tests.releases.second_manual import _keys
 from tests.releases.store import COLUMNS, FORMATS, METHODS, PIXELS, TASK, X, Y, fitted
 
 FIRST, SECOND, THIRD = map(Path(__file__).with_name, ("b059c86", "d31a6e3", "60a8c16"))
@@ -100,6 +101,8 @@ def test_a_saved_torch_model_gives_the_same_numbers(stored, numbers):
 
 def assert_holds(new, old, place):
     """Keys may be added. A score may move by a few test rows on another processor."""
+    if old == {}:  # as `_keys` leaves any value
+        return
     if isinstance(old, dict):
         assert old.keys() <= new.keys(), place
         if old.get("nonlinear_after"):
@@ -119,6 +122,14 @@ def assert_holds(new, old, place):
         assert new == pytest.approx(old, abs=0.01 if is_score else 1e-5), place
     else:
         assert new == old, place
+
+
+def assert_says(report, path):
+    """A pickle holds no fairness gaps. They are worked out on request, as the release does."""
+    said = json.loads(path.read_text("utf-8"))
+    if said["fairness"]:
+        said["fairness"] = _keys(said["fairness"])
+    assert_holds(report.to_dict(), said, path.stem)
 
 
 @pytest.mark.parametrize("part", ["library", "command_line"])

@@ -16,7 +16,7 @@ from tests.models import tiny
 from tests.releases import second_manual
 from tests.releases.manual import command
 from tests.releases.second_store import FRAME, METHODS, PEOPLE, scrubbed_logits
-from tests.releases.test_releases import SECOND, THIRD, assert_holds, unpickled
+from tests.releases.test_releases import SECOND, THIRD, assert_holds, assert_says, unpickled
 
 
 @pytest.fixture(params=[SECOND, THIRD], ids=lambda folder: folder.name)
@@ -90,7 +90,7 @@ def test_a_pickled_report_says_what_it_said(tmp_path, stored, numbers):
     assert_allclose(report.eraser(FRAME), numbers["report"])
     assert (report.status, len(report.roles)) == (said["status"], len(FRAME))
     assert "sex" in report.verdict
-    assert_holds(report.to_dict(), said, "report")
+    assert_says(report, stored / "report.json")
     table = pd.read_csv(stored / "report.csv")
     pd.testing.assert_frame_equal(report.table[table.columns], table, check_dtype=False)
     report.save(tmp_path / "report.html")

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from erasure import Eraser, Scrubber
 from tests.releases import third_manual
 from tests.releases.second_store import scrubbed_logits
-from tests.releases.test_releases import THIRD, assert_holds, unpickled
+from tests.releases.test_releases import THIRD, assert_holds, assert_says, unpickled
 from tests.releases.third_store import METHODS, PIXELS, REPORTS, X
 
 NUMBERS = dict(np.load(THIRD / "third-numbers.npz"))
@@ -38,7 +38,7 @@ def test_a_steering_scrubber_changes_its_model_as_it_did():
 @pytest.mark.parametrize("name", REPORTS)
 def test_a_pickled_report_says_what_it_said(name, tmp_path):
     report = unpickled(THIRD, name)
-    assert_holds(report.to_dict(), json.loads((THIRD / f"{name}.json").read_text("utf-8")), name)
+    assert_says(report, THIRD / f"{name}.json")
     report.save(tmp_path / "report.html")
 
 

@@ -15,7 +15,7 @@ from erasure.display.export.tables import as_markdown_text
 from erasure.eraser import Eraser
 from erasure.eraser.base import BaseEraser, named_columns
 from erasure.errors import Advice, InputError, counted, listed
-from erasure.experiment.findings import AUDIT_KEY, audit_record
+from erasure.experiment.record import AUDIT_KEY, audit_record
 from erasure.io.encoders.baking import bake
 from erasure.io.encoders.catalogue import TextEncoder
 from erasure.io.encoders.hub import folder_version

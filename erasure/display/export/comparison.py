@@ -9,89 +9,108 @@ from erasure.errors import InputError, quoted
 from erasure.experiment.comparison import Comparison
 from erasure.experiment.result import Result
 from erasure.metrics.gains import GAINS
-from erasure.metrics.measurements import (
-    FRESH,
-    SAME,
-    ConceptAudit,
-    show,
-)
-from erasure.metrics.status import status_of
+from erasure.metrics.table import ConceptScores, ScoreTable
+
+NOTHING_ERASED = "Nothing erased"
+ORIGINAL = -1  # the index of that row, which has no run
 
 
-def _panel(concept: ConceptAudit) -> dict[str, Any]:
-    """Only if the whole panel was run."""
-    if not (others := concept.among("mlp", "neighbours", "trees")):
-        return {}
-    scores = {f"{name}_probe": change.after.value for name, change in others.items()}
-    return scores | {"strongest": concept.strongest.value, "status": status_of(concept)}
-
-
-def _row(result: Result, concept: ConceptAudit) -> dict[str, Any]:
-    fresh, task, fit = concept.fresh_rows.after, result.audit.task, result.fitted
-    return {
-        "method": result.source.method if fit else result.title,
-        "rank": fit and fit.eraser.rank,
+def _scores(table: ScoreTable, concept: ConceptScores) -> dict[str, Any]:
+    """Return a row's scores. Those of single probes are in the `metric`, and `linear`, `strongest`
+    and `task_score` in the measure that the answers use."""
+    run = concept.runs[0]
+    fresh = run.fresh_rows.after
+    row = {
         "concept": concept.name,
-        "metric": concept.metric,
-        "chance": concept.chance,
-        "before": concept.same_rows.before.value,
-        "same_rows": concept.same_rows.after.value,
+        "metric": run.metric,
+        "chance": run.chance,
+        "before": run.same_rows.before.value,
+        "same_rows": run.same_rows.after.value,
         "fresh_rows": fresh.value,
         "fresh_low": fresh.low,
         "fresh_high": fresh.high,
-        "nonlinear": concept.nonlinear.after.value,
-        **_panel(concept),
-        **({"task": task.score.after.value} if task else {}),
-        "edit_size": result.audit.edit_size,
-        "neighbours": result.audit.neighbour_overlap,
-        **{gain.name: gain.after for gain in concept.gains},
+        "nonlinear": run.nonlinear.after.value,
+        "measure": concept.measure,
+        "linear": concept.linear.after.value,
+        "kernel": concept.probes["kernel"].after.value,
+    }
+    if concept.plain:
+        row["plain"] = concept.plain.after.value
+    if concept.has_every_probe:
+        for name in ("mlp", "neighbours", "trees"):
+            row[f"{name}_probe"] = run.probes[name].after.value
+        row |= {"strongest": concept.strongest.after.value, "status": concept.status}
+    if table.task and table.audit.task:
+        row["task"] = table.audit.task.score.after.value
+        row["task_score"] = table.task.row.after.value
+    row["edit_size"] = table.audit.edit_size
+    row["neighbours"] = table.audit.neighbour_overlap
+    row["neighbours_kept"] = table.neighbours_kept
+    return row | {gain.name: gain.after for gain in concept.gains}
+
+
+def _row(result: Result, concept: ConceptScores) -> dict[str, Any]:
+    fit = result.fitted
+    return {
+        "method": result.source.method if fit else result.title,
+        "rank": fit and fit.eraser.rank,
+        **_scores(result.scores, concept),
         "gap_left": fit and fit.gap_left,
         "fit_seconds": fit and fit.seconds,
     }
 
 
 def comparison_table(comparison: Comparison, by: str | None = None) -> pd.DataFrame:
-    """A row for each run and concept, the best first if ranked `by` a gain. The index is the
-    position in `comparison.runs`."""
-    rows = [(i, _row(r, c)) for i, r in enumerate(comparison.runs) for c in r.audit.concepts]
-    table = pd.DataFrame([row for _, row in rows], index=[i for i, _ in rows])
-    table = table.astype({"rank": "Int64"})
-    if by is None:
-        return table
-    if by not in comparison.gains():
-        choices = (
-            f"Choose from {', '.join(comparison.gains())}" if comparison.gains() else "None does"
-        )
-        raise InputError(f"The gain {quoted(by)} does not apply to this data. {choices}.")
-    return table.sort_values(by, ascending=GAINS[by].wanted < 0, kind="stable")
+    """Return a row for each run and concept, the best first if ranked `by` a gain.
+
+    The index is the position in `comparison.runs`. The original vectors come first, at `ORIGINAL`.
+    """
+    rows = [(i, _row(r, c)) for i, r in enumerate(comparison.runs) for c in r.scores.concepts]
+    table = pd.DataFrame([row for _, row in rows], index=[place for place, _ in rows])
+    if by is not None:
+        if by not in comparison.gains():
+            names = ", ".join(comparison.gains())
+            choices = f"Choose from {names}" if names else "None does"
+            raise InputError(f"The gain {quoted(by)} does not apply to this data. {choices}.")
+        table = table.sort_values(by, ascending=GAINS[by].wanted < 0, kind="stable")
+    original = comparison.nothing_erased
+    first = pd.DataFrame(
+        [{"method": "none", "rank": 0, **_scores(original, c)} for c in original.concepts],
+        index=[ORIGINAL] * len(original.concepts),
+    )
+    first = first.drop(columns="status", errors="ignore")
+    return pd.concat([first, table])[table.columns].astype({"rank": "Int64"})
 
 
 def brief_comparison(comparison: Comparison, by: str | None = None) -> pd.DataFrame:
-    """The same rows with the three answers' figures alone, as text."""
+    """Return the same rows as text, with only the figures of the three answers.
+
+    The gain is the one that the rows are ranked `by`, or else the first of the third answer.
+    """
     table, rows = comparison_table(comparison, by), []
-    by = by or next(iter(comparison.gains()), None)
     for place, name in table["concept"].items():
-        run = comparison.runs[place]
-        concept, task = next(c for c in run.audit.concepts if c.name == name), run.audit.task
-        linear = max(change.after.value for change in concept.among(FRESH, SAME).values())
-        rows.append(
-            {
-                "Method": one_line(run.title, 20),
-                "Rank": str(run.fit.eraser.rank) if run.fitted else "",
-                **({"Concept": one_line(name, 12)} if len(run.audit.concepts) > 1 else {}),
-                "Linear probe": show(linear, concept.metric),
-                "Any probe": show(concept.strongest.value, concept.metric),
-                **(
-                    {"Task": show(task.score.after.value, task.metric)}
-                    if task
-                    else {"Neighbours": f"{run.audit.neighbour_overlap:.0%}"}
-                ),
-                **{
-                    gain.kind.title: gain.show(gain.after)
-                    for gain in concept.gains
-                    if gain.name == by
-                },
-                **({"Status": status_of(concept)} if "status" in table else {}),
-            }
-        )
+        if place == ORIGINAL:
+            scores, row = comparison.nothing_erased, {"Method": NOTHING_ERASED, "Rank": "0"}
+        else:
+            run = comparison.runs[place]
+            scores, row = run.scores, {"Method": one_line(run.title, 20)}
+            row["Rank"] = str(run.fit.eraser.rank) if run.fitted else ""
+        concept = next(concept for concept in scores.concepts if concept.name == name)
+        if len(scores.concepts) > 1:
+            row["Concept"] = one_line(name, 12)
+        row["Linear probe"] = concept.linear.shown_after
+        if concept.nonlinear:
+            title = "Non-linear" if concept.has_every_probe else "Kernel probe"
+            row[title] = concept.nonlinear.shown_after
+        if concept.plain:
+            row["Plain probe"] = concept.plain.shown_after
+        if scores.task:
+            row["Task"] = scores.task.row.shown_after
+        else:
+            row["Neighbours"] = f"{scores.neighbours_kept:.0%}"
+        for gain in [g for g in concept.gains if g.name == by] or concept.main_gains[:1]:
+            row[gain.kind.title] = gain.show(gain.after)
+        if "status" in table and place != ORIGINAL:
+            row["Status"] = concept.status
+        rows.append(row)
     return pd.DataFrame(rows, table.index).fillna("")

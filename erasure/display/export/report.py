@@ -34,7 +34,7 @@ from erasure.display.figures.scatter import (
 from erasure.display.figures.style import STATUS_COLOURS, one_line
 from erasure.display.figures.views import AXES
 from erasure.display.html import render
-from erasure.experiment.next_steps import next_remedy
+from erasure.experiment.next_steps import recommended_step
 from erasure.experiment.result import Result
 from erasure.experiment.studies.images import ImageStudy
 from erasure.request.codec import repeat_command
@@ -65,6 +65,8 @@ def figure_svg(presentation: Presentation) -> str:
     result = presentation.result
     title = one_line(NOT_IN_XML.sub(" ", result.title))
     after = f"After: {title}" if not result.fitted else f"After {title}"
+    if result.is_within_task:
+        after += ", judged only within the task"
     panels = {"Before": placed.before, after: placed.after}
     low, high = np.array(shared_ranges(list(panels.values()))).T
     order = unlabelled_first(placed, colours)
@@ -131,7 +133,7 @@ def _charts(presentation: Presentation) -> dict[str, str]:
     named = not presentation.is_bare
     charts = {
         "picture": describe_pair(result.data, *drawn, names_regions=named, revision=1, glides=True),
-        "probes": describe_probes(result.audit),
+        "probes": describe_probes(result.scores),
     }
     if curves := presentation.curves:
         charts |= {
@@ -145,7 +147,7 @@ def _figures(result: Result) -> dict[str, Any]:
     return {
         "result": result,
         "answers": answers(result),
-        "step": next_remedy(result),
+        "step": recommended_step(result),
         "scores": score_table(result),
         "gains": gain_table(result),
         "measures": measures(result),

@@ -9,7 +9,13 @@ from erasure.dataset import Dataset
 from erasure.display.export.presentation import Presentation
 from erasure.display.export.report import figure_svg, report_html
 from erasure.display.export.snippets import ERASER_NAME, snippets_markdown
-from erasure.display.export.tables import rows_table, scores_latex, scores_markdown, with_roles
+from erasure.display.export.tables import (
+    as_markdown_text,
+    rows_table,
+    scores_latex,
+    scores_markdown,
+    with_roles,
+)
 from erasure.eraser.base import BaseEraser, to_bytes
 from erasure.errors import InputError, quoted
 from erasure.experiment.result import Result
@@ -32,9 +38,15 @@ def erased_name(suffix: str) -> str:
     return f"erased{suffix}"
 
 
+def _instructions(presentation: Presentation) -> bytes:
+    result = presentation.result
+    text = snippets_markdown(result.fit.eraser, as_markdown_text(result.verdict))
+    return text.encode(errors="replace")
+
+
 RUN_FILES: dict[str, Callable[[Presentation], bytes]] = {
     ERASER_NAME: lambda presentation: to_bytes(presentation.result.fit.eraser),
-    "using-the-eraser.md": lambda shown: snippets_markdown(shown.result.fit.eraser).encode(),
+    "using-the-eraser.md": _instructions,
     "audit.json": lambda presentation: json_text(summary(presentation.result)).encode(),
     "scores.csv": lambda presentation: csv_bytes(presentation.result.table),
     "scores.md": lambda presentation: scores_markdown(presentation.result).encode(errors="replace"),

@@ -80,7 +80,11 @@ def snippets_for(eraser: BaseEraser) -> dict[str, str]:
     return table | SNIPPETS | own
 
 
-def snippets_markdown(eraser: BaseEraser) -> str:
+def snippets_markdown(eraser: BaseEraser, verdict: str) -> str:
+    """Return the snippets as a document that starts with the audit's `verdict`, as Markdown."""
     snippets = snippets_for(eraser).items()
     sections = (f"## {title}\n\n```python\n{code}```\n" for title, code in snippets)
-    return "\n".join(["# Using the eraser\n\n`X` holds your vectors, one a row.\n", *sections])
+    start = (
+        f"# Using the eraser\n\nThe audit found: {verdict}\n\n`X` holds your vectors, one a row.\n"
+    )
+    return "\n".join([start, *sections])

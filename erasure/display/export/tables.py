@@ -8,20 +8,22 @@ import numpy as np
 import pandas as pd
 
 from erasure.dataset import Dataset, describe
+from erasure.display.answers import deciding_groups
 from erasure.errors import counted, quoted
 from erasure.experiment.result import Result
-from erasure.experiment.studies.fairness import BEFORE
 from erasure.experiment.studies.words import WordStudy
-from erasure.metrics.gaps import Estimate, GapAudit
+from erasure.metrics.gains import Gain
+from erasure.metrics.gaps import GapAudit
 from erasure.metrics.measurements import (
+    BEFORE,
     FRESH,
-    MEASURES,
-    NONLINEAR,
-    Measurements,
-    as_measured,
-    measure_for,
+    PROBES,
+    WITHIN_TASK,
+    Estimate,
+    TaskPredictions,
     show,
 )
+from erasure.metrics.table import ConceptScores, ScoreRow
 from erasure.metrics.words.word_tests import CALISKAN, OWN, PAPER, Association, Weat
 from erasure.utils.arrays import Array
 from erasure.utils.names import free_name
@@ -63,14 +65,19 @@ def measures(result: Result) -> list[tuple[str, str, str]]:
     if audit.edit_size is not None:
         help = "The squared change to the vectors, over their total variance."
         found.append(("Edit size", f"{audit.edit_size:.1%}", help))
-    help = (
-        "Of each test row's ten nearest, the share that stay so. Mixing the classes has to change "
-        "some, so a low share need not be damage."
-    )
-    found.append(("Neighbours unchanged", f"{audit.neighbour_overlap:.0%}", help))
+    if audit.variance_removed is not None:
+        help = "The share of the vectors' total variance that is gone."
+        found.append(("Variance removed", f"{audit.variance_removed:z.1%}", help))
+    help = "The share of each test row's 10 nearest neighbours that are still its nearest."
     if concept.neighbours_within_class is not None:
-        help = "The same among the rows of one class. Mixing the classes need not cost these."
-        found.append(("Kept within a class", f"{concept.neighbours_within_class:.0%}", help))
+        help += " Only rows of the same class count, since mixing the classes must change the rest."
+    found.append(("Neighbours", f"{result.scores.neighbours_kept:.0%}", help))
+    if audit.structure_kept is not None:
+        help = (
+            "The correlation between the rows' distances before and after, in the class that "
+            "changed most. It falls when whole clusters merge."
+        )
+        found.append(("Distances", f"{audit.structure_kept:z.2f}", help))
     if concept.v_measure:
         help = "How well k-means clusters match the concept's classes, from 0 to 1."
         found.append(("V-measure", "{:.2f} → {:.2f}".format(*concept.v_measure), help))
@@ -84,51 +91,64 @@ def folded(warnings: int, notes: int) -> str:
     )
 
 
+def _gain_row(gain: Gain, concept: ConceptScores, result: Result) -> dict[str, str]:
+    groups = deciding_groups(gain, concept.name, result.question.task or "")
+    mixed = "" if gain.mixed is None else f" (mixed: {gain.mixed:.0%})"
+    return {
+        "Gain": _prefix(concept, result) + gain.kind.title,
+        "Before": gain.show(gain.before),
+        "After": gain.show(gain.after) + mixed,
+        "Change": f"{gain.show(gain.low, '+')} to {gain.show(gain.high, '+')}",
+        "Outcome": gain.outcome,
+        "Meaning": " ".join([gain.kind.explained(), groups, *gain.remarks]).strip(),
+    }
+
+
+def _prefix(concept: ConceptScores, result: Result) -> str:
+    return f"{concept.name}: " if len(result.scores.concepts) > 1 else ""
+
+
 def gain_table(result: Result) -> pd.DataFrame:
-    """Those that apply, with the 95% interval of each change."""
-    concepts = result.audit.concepts
-    return pd.DataFrame(
-        {
-            "Gain": f"{concept.name}: " * (len(concepts) > 1) + gain.kind.title,
-            "Before": gain.show(gain.before),
-            "After": gain.show(gain.after)
-            + ("" if gain.mixed is None else f" (mixed: {gain.mixed:.0%})"),
-            "Change": f"{gain.show(gain.low, '+')} to {gain.show(gain.high, '+')}",
-            "Outcome": gain.outcome,
-            "Meaning": gain.kind.explained(),
-        }
-        for concept in concepts
-        for gain in concept.gains
-    )
+    """List every gain that applies, with the 95% interval of its change."""
+    concepts = result.scores.concepts
+    return pd.DataFrame(_gain_row(gain, c, result) for c in concepts for gain in c.gains)
+
+
+def _comparable_rows(result: Result) -> dict[str, tuple[str, str]]:
+    """Return each figure before and after, under a label that says exactly what was measured."""
+    cells = {}
+
+    def add(title: str, row: ScoreRow) -> None:
+        label = f"{title}: {row.unit} (chance {row.shown_chance})"
+        cells[label] = row.shown_before, row.shown_after
+
+    for concept in result.scores.concepts:
+        prefix = _prefix(concept, result)
+        scope = ", within the task" if concept.is_within_task else ""
+        if concept.plain:  # which is the fresh-rows probe of a result that is not within the task
+            add(prefix + PROBES[FRESH][0], concept.plain)
+        for name, row in concept.probes.items():
+            if name != WITHIN_TASK:  # each result picks its own class of the task
+                add(prefix + PROBES[name][0] + scope, row)
+        for gain in concept.gains:
+            cells[prefix + gain.kind.title] = gain.show(gain.before), gain.show(gain.after)
+    if task := result.scores.task:
+        add("Task", task.row)
+    return cells | {label: ("", value) for label, value, _ in measures(result)}
 
 
 def side_by_side(results: Mapping[str, Result]) -> pd.DataFrame:
-    """A column for the data as it was, and one for each result. A probe that looked beyond the task
-    answered another question, and has a row of its own."""
+    """Return a column for the original vectors and one for each result.
 
-    def scores(audit: Measurements, when: str) -> dict[str, str]:
-        found = {}
-        for concept in audit.concepts:
-            prefix = f"{concept.name}: " * (len(audit.concepts) > 1)
-            measure = measure_for(concept.fresh_rows.before, concept.metric)
-            chance = show(as_measured(concept.fresh_rows.before, measure).chance, measure)
-            about = (
-                f"{' beyond the task' * concept.beyond_task}: {MEASURES[measure]} (chance {chance})"
-            )
-            for kind, names in (("Linear", [FRESH]), ("Non-linear", NONLINEAR)):
-                own = (getattr(change, when) for change in concept.among(*names).values())
-                best = max(as_measured(score, measure).value for score in own)
-                found[f"{prefix}{kind} probe{about}"] = show(best, measure)
-            found |= {prefix + g.kind.title: g.show(getattr(g, when)) for g in concept.gains}
-        if task := audit.task:
-            found["Task"] = show(getattr(task.score, when).value, task.metric)
-        return found
-
-    columns: dict[str, dict[str, str]] = {"Before": {}}
-    for title, result in results.items():
-        columns["Before"] |= scores(result.audit, "before")
-        columns[title] = scores(result.audit, "after") | {n: v for n, v, _ in measures(result)[:3]}
-    return pd.DataFrame(columns).fillna("").reset_index(names="")
+    A figure is listed only if every result measured it in the same way, on the same rows.
+    """
+    cells = {title: _comparable_rows(result) for title, result in results.items()}
+    first = next(iter(cells.values()))
+    return pd.DataFrame(
+        {"": label, "Nothing erased": before, **{title: c[label][1] for title, c in cells.items()}}
+        for label, (before, _) in first.items()
+        if all(label in others for others in cells.values())
+    )
 
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|~&$#!]")
@@ -156,12 +176,14 @@ def _as_text(row: dict[str, Any]) -> dict[str, str]:
     return {
         "Column": row["column"],
         "Probe": row["probe"],
+        "Scope": row.get("scope", ""),
         "Before": score("before"),
         "After": score("after"),
         "Chance": shown("chance"),
         "From task": shown("from_task"),
         "Balanced": both("balanced", ".0%"),
         "AUC": both("auc", ".2f"),
+        "Rank correlation": both("correlation", ".2f"),
         "Log-loss": both("log_loss", ".2f"),
         "Entropy": "" if pd.isna(row.get("entropy")) else f"{row['entropy']:.2f}",
     }
@@ -243,11 +265,11 @@ def _interval(estimate: Estimate, style: str) -> str:
     return "too few classes" if np.isnan(estimate.value) else f"{value} ({low} to {high})"
 
 
-def gap_table(audit: GapAudit) -> pd.DataFrame:
+def gap_table(audit: GapAudit, predictions: TaskPredictions) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "Classifier": name,
-            "Accuracy": _interval(gaps.accuracy, ".1%"),
+            "Accuracy": _interval(predictions.accuracies[name], ".1%"),
             "RMS gap": _interval(gaps.rms, ".3f"),
             "Change": "" if name == BEFORE else _interval(gaps.change, "+.3f"),
             "Noise": "" if np.isnan(gaps.noise) else f"{gaps.noise:.3f}",

@@ -26,7 +26,8 @@ from erasure.experiment.result import Result
 from erasure.methods.registry import METHODS
 from erasure.metrics.advice import is_two_balanced_classes, leak_ceiling
 from erasure.metrics.gains import GAINS, Gain
-from erasure.metrics.measurements import Change, Score
+from erasure.metrics.measurements import FRESH, SAME, Score, as_measured
+from erasure.metrics.table import ScoreRow
 from erasure.utils.linalg import orthonormal
 
 # Exact erasers often land on one spot; open markers of different shapes all stay visible there.
@@ -94,7 +95,7 @@ def _by_rank(
     title: str,
     help: str,
     yaxis: dict[str, Any],
-    value: Callable[[Result], Change | float],
+    value: Callable[[Result], ScoreRow | float],
 ) -> go.Figure:
     """Every line starts at rank 0, with the data as it was."""
     ranks = sorted({0, *(result.fit.eraser.rank for result in comparison.results)})
@@ -104,29 +105,29 @@ def _by_rank(
     target = figure(title, help, xaxis=across, yaxis=yaxis)
     for method, results in comparison.by_method().items():
         values = [value(result) for result in results]
-        start = values[0].before if isinstance(values[0], Change) else 0.0
-        ends = [v.after if isinstance(v, Change) else v for v in values]
+        start = values[0].before if isinstance(values[0], ScoreRow) else 0.0
+        ends = [v.after if isinstance(v, ScoreRow) else v for v in values]
         _add(target, method, [0, *(result.fit.eraser.rank for result in results)], [start, *ends])
     return target
 
 
 def leak_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
     """The paper's main figure, and the same for a probe trained on fresh rows."""
-    first = comparison.results[0].audit.concepts[concept]
-    name, axis = f"Probe {score_name(first.metric)}", _score_axis(first.metric)
+    first = comparison.results[0].scores.concepts[concept].linear
+    name, axis = f"Probe {score_name(first.measure)}", _score_axis(first.measure)
     same = _by_rank(
         comparison,
         f"{name}, trained on the same rows",
         "The paper's test: a linear model trained on the erased fit rows. Bars are 95% intervals.",
         axis,
-        lambda result: result.audit.concepts[concept].same_rows,
+        lambda result: result.scores.concepts[concept].probes[SAME],
     )
     fresh = _by_rank(
         comparison,
         f"{name}, trained on fresh rows",
         "A linear model trained on rows that the eraser never saw finds what sampling error left.",
         axis,
-        lambda result: result.audit.concepts[concept].fresh_rows,
+        lambda result: result.scores.concepts[concept].probes[FRESH],
     )
     scores = [s for r in comparison.results for s in _linear_scores(r, concept)]
     low, high = min(first.chance, *(s.low for s in scores)), max(s.high for s in scores)
@@ -137,24 +138,22 @@ def leak_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
 
 
 def _linear_scores(result: Result, concept: int) -> list[Score]:
-    audit = result.audit.concepts[concept]
-    return [
-        s for change in (audit.same_rows, audit.fresh_rows) for s in (change.before, change.after)
-    ]
+    probes = result.scores.concepts[concept].probes
+    return [score for name in (SAME, FRESH) for score in (probes[name].before, probes[name].after)]
 
 
 def cost_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
     figures = []
-    audit = comparison.results[0].audit
-    if task := audit.task:
+    scores = comparison.results[0].scores
+    if task := scores.task:
         kept = _by_rank(
             comparison,
-            f"Task {score_name(task.metric)}: “{task.name}”",
+            f"Task {score_name(task.row.measure)}: “{task.name}”",
             "A linear model for the task, refitted after erasure. It should not fall.",
-            _score_axis(task.metric),
-            lambda result: result.audit.task.score if result.audit.task else np.nan,
+            _score_axis(task.row.measure),
+            lambda result: result.scores.task.row if result.scores.task else np.nan,
         )
-        add_level(kept, task.score.before.chance, "chance")
+        add_level(kept, task.row.chance, "chance")
         figures.append(kept)
 
     share = {"tickformat": ".0%", "hoverformat": ".1%", "rangemode": "tozero"}
@@ -163,15 +162,15 @@ def cost_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
         _by_rank(comparison, "Edit size", help, share, lambda r: r.audit.edit_size or 0.0)
     )
 
-    first = audit.concepts[concept]
+    first = scores.concepts[concept].linear
     trade_off = figure(
         "Leak against damage",
-        "The fresh-rows probe against the edit size, a point for each rank. Lower left is best.",
+        "The best linear probe against the edit size, a point for each rank. Lower left is best.",
         xaxis={**share, "title_text": "edit size"},
-        yaxis=_score_axis(first.metric),
+        yaxis=_score_axis(first.measure),
     )
     for method, results in comparison.by_method().items():
-        leaks = [result.audit.concepts[concept].fresh_rows.after for result in results]
+        leaks = [result.scores.concepts[concept].linear.after for result in results]
         ranks = [f"rank {result.fit.eraser.rank}" for result in results]
         _add(trade_off, method, [r.audit.edit_size or 0.0 for r in results], leaks, hovertext=ranks)
     add_level(trade_off, first.chance, "chance")
@@ -180,11 +179,12 @@ def cost_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
 
 def trade_off_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
     """The strongest probe against two measures of change."""
-    first = comparison.results[0].audit.concepts[concept]
-    before = max(change.before.value for change in first.comparable.values())
-    among = "every probe" if "trees" in first.probes else "the linear and kernel probes"
+    first = comparison.results[0].scores.concepts[concept].strongest
+    original = comparison.nothing_erased.concepts[concept]
+    before = original.strongest.before.value
+    among = "every probe" if original.has_every_probe else "the linear and kernel probes"
     damages: dict[str, Callable[[Result], float]] = {
-        "neighbours changed": lambda result: 1 - result.audit.neighbour_overlap,
+        "neighbours changed": lambda result: 1 - result.scores.neighbours_kept,
         "edit size": lambda result: result.audit.edit_size or 0.0,
     }
     figures = []
@@ -194,14 +194,14 @@ def trade_off_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
             f"The best score of {among}, a point for each rank. Lower left is best. A ring marks "
             "a run that clearly lowers the score, and that no other beats on both counts.",
             xaxis={"tickformat": ".0%", "hoverformat": ".1%", "title_text": name},
-            yaxis={**_score_axis(first.metric), "title_text": f"best of {among}"},
+            yaxis={**_score_axis(first.measure), "title_text": f"best of {among}"},
         )
         points: list[tuple[float, float]] = []
         for method, results in comparison.by_method().items():
-            own = [(damage(r), r.audit.concepts[concept].strongest.value) for r in results]
+            own = [(damage(r), r.scores.concepts[concept].strongest.after.value) for r in results]
             ranks = [f"rank {result.fit.eraser.rank}" for result in results]
             _add(target, method, [x for x, _ in own], [y for _, y in own], hovertext=ranks)
-            lowers = (r.audit.concepts[concept].strongest.high < before for r in results)
+            lowers = (r.scores.concepts[concept].strongest.after.high < before for r in results)
             points += compress(own, lowers)
         across, up = ([points[place][axis] for place in best_trade_offs(points)] for axis in (0, 1))
         ring = {"symbol": "circle-open", "size": 22, "color": GREY, "line_width": 1.5}
@@ -221,7 +221,7 @@ def gain_figure(comparison: Comparison, concept: int, name: str) -> go.Figure:
     """Each method's best rank, and each outside erasure, with the best on top."""
     kind, best = GAINS[name], dict[str, tuple[Result, Gain]]()
     found = [
-        (r, g) for r in comparison.runs for g in r.audit.concepts[concept].gains if g.name == name
+        (r, g) for r in comparison.runs for g in r.scores.concepts[concept].gains if g.name == name
     ]
     for run, gain in sorted(found, key=lambda pair: -pair[1].gained):
         best.setdefault(run.title, (run, gain))
@@ -249,7 +249,7 @@ def gain_figure(comparison: Comparison, concept: int, name: str) -> go.Figure:
 
 def learning_figure(comparison: Comparison, concept: int) -> go.Figure:
     first = comparison.results[0]
-    audit = first.audit.concepts[concept]
+    shown = first.scores.concepts[concept]
     sizes = sorted({leak.fit_rows for leak in comparison.leaks})
     target = figure(
         "Would more labels help?",
@@ -257,13 +257,13 @@ def learning_figure(comparison: Comparison, concept: int) -> go.Figure:
         "concept's own. A line that is still falling at the right would gain from more labels.",
         xaxis={"type": "log", "title_text": "labelled fit rows", "tickvals": sizes},
         yaxis={
-            **_score_axis(audit.metric),
-            "title_text": f"fresh probe's {score_name(audit.metric)}",
+            **_score_axis(shown.measure),
+            "title_text": f"fresh probe's {score_name(shown.measure)}",
         },
     )
     for method in dict.fromkeys(leak.choice.method for leak in comparison.leaks):
         leaks = [leak for leak in comparison.leaks if leak.choice.method == method]
-        scores = [leak.scores[concept] for leak in leaks]
+        scores = [as_measured(leak.scores[concept], shown.measure) for leak in leaks]
         _add(
             target,
             method,
@@ -271,12 +271,12 @@ def learning_figure(comparison: Comparison, concept: int) -> go.Figure:
             scores,
             hovertext=f"rank {leaks[0].choice.rank}",
         )
-    if is_two_balanced_classes(audit):
+    if shown.measure == "accuracy" and is_two_balanced_classes(shown.runs[0]):
         ceilings = [leak_ceiling(first.fit.eraser.dimensions, rows) for rows in sizes]
         line = {"color": GREY, "dash": "dot", "width": 1}
         target.add_scatter(x=sizes, y=ceilings, mode="lines", line=line, hoverinfo="y")
         add_legend(target, "ceiling for an exact eraser", GREY, "dotted")
-    add_level(target, audit.chance, "chance")
+    add_level(target, shown.linear.chance, "chance")
     return target
 
 

@@ -19,7 +19,7 @@ from erasure.display.figures.views import View
 from erasure.eraser.base import Erasure, rows_after
 from erasure.utils.arrays import Array, row_norms
 
-HEIGHT = "clamp(270px, 100vh - 412px, 34vw)"  # what a screen has left under the three answers
+HEIGHT = "clamp(220px, 100vh - 468px, 34vw)"  # what a screen has left under the three answers
 _MOST_NEAR = 20_000
 _MOST_PICTURED, _TILE = 3000, 48
 _NEAREST, _BLOCK, _MOST_PRODUCTS = 8, 512, 1e11

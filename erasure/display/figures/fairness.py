@@ -6,8 +6,8 @@ import numpy as np
 import plotly.graph_objects as go
 
 from erasure.display.figures.style import ACCENT, GREY, add_legend, add_level, figure, plain
-from erasure.experiment.studies.fairness import BEFORE
 from erasure.metrics.gaps import LEAST_ROWS, GapAudit
+from erasure.metrics.measurements import BEFORE
 from erasure.utils.arrays import Array
 
 _HELP = (

@@ -19,15 +19,12 @@ from erasure.display.figures.style import (
 from erasure.metrics.measurements import (
     PROBES,
     WITHIN_TASK,
-    Change,
-    ConceptAudit,
-    Measurements,
     Score,
     as_measured,
-    measure_for,
     show,
     show_interval,
 )
+from erasure.metrics.table import ConceptScores, ScoreRow, ScoreTable
 
 _ROOM = 0.3
 _PROBE_HELP = (
@@ -46,7 +43,7 @@ def interval_bars(scores: Sequence[Score], colour: str) -> dict[str, Any]:
     }
 
 
-def _changes(title: str, help: str, metric: str, changes: Mapping[str, Change]) -> go.Figure:
+def _changes(title: str, help: str, metric: str, changes: Mapping[str, ScoreRow]) -> go.Figure:
     lowest = min(0, *(s.low for c in changes.values() for s in (c.before, c.after)))
     target = figure(
         f"{title}: {score_name(metric)}",
@@ -95,26 +92,27 @@ def _changes(title: str, help: str, metric: str, changes: Mapping[str, Change]) 
     return target
 
 
-def _finding(concept: ConceptAudit) -> go.Figure:
-    # The probe within a task class has another chance level, and so stands only in the table.
-    shown = {k: v for k, v in concept.titled().items() if k != PROBES[WITHIN_TASK][0]}
-    measure = measure_for(concept.fresh_rows.before, concept.metric)
-    measure, title = (measure, " beyond the task") if concept.beyond_task else (concept.metric, "")
-    shown = {
-        k: Change(*(as_measured(s, measure) for s in (v.before, v.after))) for k, v in shown.items()
+def _finding(concept: ConceptScores) -> go.Figure:
+    # In accuracy, the probe within a task class has another chance level.
+    rows = {
+        PROBES[name][0]: row
+        for name, row in concept.probes.items()
+        if name != WITHIN_TASK or concept.is_within_task
     }
-    target = _changes(f"Finding “{concept.name}”{title}", _PROBE_HELP, measure, shown)
-    if (told := concept.from_task) and not concept.beyond_task:
-        name = f"from the task alone, {show(told.value, concept.metric)}"
-        add_level(target, told.value, name, axis="x", colour=SECOND)
+    scope = " within the task" if concept.is_within_task else ""
+    target = _changes(f"Finding “{concept.name}”{scope}", _PROBE_HELP, concept.measure, rows)
+    from_task = concept.runs[0].from_task
+    if from_task and not concept.is_within_task:
+        value = as_measured(from_task, concept.measure).value
+        name = f"from the task alone, {show(value, concept.measure)}"
+        add_level(target, value, name, axis="x", colour=SECOND)
     return target
 
 
-def describe_probes(audit: Measurements) -> str:
-    figures = [_finding(concept) for concept in audit.concepts]
-    if task := audit.task:
+def describe_probes(scores: ScoreTable) -> str:
+    figures = [_finding(concept) for concept in scores.concepts]
+    if task := scores.task:
         help = "A linear model for the task, refitted after erasure. It should not fall."
-        figures.append(
-            _changes(f"Keeping “{task.name}”", help, task.metric, {"Task model": task.score})
-        )
-    return layout.describe(figures, height=60 + 34 * len(audit.concepts[0].probes), min_width=340)
+        rows = {"Task model": task.row}
+        figures.append(_changes(f"Keeping “{task.name}”", help, task.row.measure, rows))
+    return layout.describe(figures, height=60 + 34 * len(scores.concepts[0].probes), min_width=340)

@@ -24,6 +24,8 @@ SECOND = "#E0568C"
 STATUS_COLOURS = {
     "erased": "#009E73",
     "linearly-erased": "#2B83D0",
+    "erased-within-task": "#2B83D0",
+    "linearly-erased-within-task": "#2B83D0",
     "reduced": "#E69F00",
     "not-erased": "#D9432F",
     "undetectable": GREY,

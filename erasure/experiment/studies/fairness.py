@@ -1,53 +1,49 @@
 """A task's classifiers before and after erasure: their gaps, and what they make of a new text."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 import pandas as pd
 
 from erasure.dataset.concept import Concept
-from erasure.eraser.base import Erasure, rows_after
+from erasure.eraser.base import Erasure
 from erasure.errors import InputError, quoted
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.result import Result
 from erasure.experiment.studies.guests import text_vector
 from erasure.metrics.gaps import LEAST_ROWS, GapAudit, audit_gaps
+from erasure.metrics.measurements import BEFORE, FROZEN, REFITTED, TaskPredictions
 from erasure.utils.arrays import Array
+from erasure.utils.memo import remembered
 from erasure.utils.progress import ProgressCallback, silent
-
-BEFORE, FROZEN, REFITTED = "Before", "Frozen", "Refitted"
-_ROTATIONS = 4
-_SCALING_ROWS = 3000
 
 Classifier = Callable[[Array], Array]
 
 
 @dataclass(frozen=True, eq=False)
 class Fairness:
-    """Every row in `rows` was predicted by models, and through an eraser, that never saw it.
-
-    `readers` gives the first split's concept probes and task classifiers, for original vectors.
-    """
+    """The audit's own `predictions` of the task, with the concept and the task as classes."""
 
     result: Result
     concept: Concept
     task: Concept
-    rows: Array
-    units: Array
-    predictions: dict[str, Array]
-    readers: Callable[[], tuple[dict[str, Classifier], dict[str, Classifier]]]
+    predictions: TaskPredictions
     notes: list[str]
 
     def gaps(self, group: str) -> GapAudit:
-        """Of the rows in that class of the concept, against all others."""
-        in_group = self.concept.values[self.rows] == self.concept.classes.index(group)
-        truth, seed = self.task.values[self.rows], self.result.question.seed
-        return audit_gaps(
-            truth, len(self.task.classes), in_group, self.predictions, self.units, seed
-        )
+        """Compare the rows in that class of the concept with all others."""
+        rows = self.predictions.rows
+        in_group = self.concept.values[rows] == self.concept.classes.index(group)
+        truth, units = self.task.values[rows], self.result.split.groups[rows]
+        return audit_gaps(truth, len(self.task.classes), in_group, self.predictions.classes, units)
+
+    def verdict(self, audit: GapAudit, classifier: str) -> str:
+        """Say what became of the gap, and then of the accuracy."""
+        before, after = (self.predictions.accuracies[name].value for name in (BEFORE, classifier))
+        seed = " with the first seed" if self.result.repeats else ""
+        accuracy = f"Task accuracy goes from {before:.0%} to {after:.0%}{seed}."
+        return f"{gap_verdict(audit, classifier, self.predictions.damage[classifier])} {accuracy}"
 
     def others(self, group: str) -> str:
         rest = [name for name in self.concept.classes if name != group]
@@ -55,119 +51,99 @@ class Fairness:
 
     def changed(self, classifier: str) -> pd.DataFrame:
         """The rows whose prediction is no longer what it was, indexed by row."""
-        names, truth = np.array(self.task.classes), self.task.values[self.rows]
-        before, after = self.predictions[BEFORE], self.predictions[classifier]
+        rows = self.predictions.rows
+        names, truth = np.array(self.task.classes), self.task.values[rows]
+        before, after = (self.predictions.classes[name] for name in (BEFORE, classifier))
         outcomes = np.select(
             [after == truth, before == truth], ["now right", "now wrong"], "still wrong"
         )
         table = pd.DataFrame(
             {
-                "Group": np.array(self.concept.classes)[self.concept.values[self.rows]],
+                "Group": np.array(self.concept.classes)[self.concept.values[rows]],
                 "Truth": names[truth],
                 "Before": names[before],
                 "After": names[after],
                 "Outcome": outcomes,
             },
-            index=self.rows,
+            index=rows,
         )
         return table[before != after].sort_index()
 
 
-def gap_verdict(audit: GapAudit, classifier: str) -> str:
-    """Speaks of a change only if its interval excludes zero."""
+def gap_verdict(audit: GapAudit, classifier: str, damage: str = "") -> str:
+    """Describe the gap. It is said to change only if the interval of the change excludes zero."""
     before, after = audit.classifiers[BEFORE], audit.classifiers[classifier]
-    accuracy = f"Task accuracy goes from {before.accuracy.value:.1%} to {after.accuracy.value:.1%}."
     if np.isnan(before.rms.value):
-        return f"No class has {LEAST_ROWS} rows on both sides, so no gap can be judged. {accuracy}"
-    change = after.change
-    finding = "shows no clear change"
-    if change.high < 0 or change.low > 0:
-        finding = "narrows" if change.high < 0 else "widens"
+        return f"No class has {LEAST_ROWS} rows on both sides, so no gap can be judged."
+    change, finding = after.change, ""
+    if change.low > 0:
+        finding = "widens"
+    elif change.high < 0:
+        finding = "is smaller only because the classifier is damaged" if damage else "narrows"
     old, new = before.per_class, after.per_class  # value, low and high
     has_turned = ((old[:, 1] > 0) & (new[:, 2] < 0)) | ((old[:, 2] < 0) & (new[:, 1] > 0))
-    if (turned := np.flatnonzero(has_turned & ~audit.is_small)).size:
+    turned = np.flatnonzero(has_turned & ~audit.is_small)
+    if turned.size:
         most = turned[np.abs(new[turned, 0]).argmax()]
-        finding = (
+        reversal = (
             f"changes sign in {len(turned)} of the task's classes, such as from "
             f"{old[most, 0]:+.2f} to {new[most, 0]:+.2f}"
-            + f", and {finding}"
-            * (change.high < 0 or change.low > 0)
         )
+        finding = f"{reversal}, and {finding}" if finding else reversal
     return (
-        f"The gap {finding}: its RMS goes from {before.rms.value:.3f} to {after.rms.value:.3f} "
-        f"(95% interval of the change: {change.low:+.3f} to {change.high:+.3f}). {accuracy}"
-    )
+        f"The gap {finding or 'shows no clear change'}: its RMS goes from {before.rms.value:.3f} "
+        f"to {after.rms.value:.3f} (95% interval of the change: {change.low:+.3f} to "
+        f"{change.high:+.3f}). {damage}"
+    ).strip()
 
 
-def study_fairness(result: Result, callbacks: Callbacks | None = None) -> Fairness:
-    """A split that the user gave does not rotate."""
+def _predict_again(result: Result) -> TaskPredictions:
+    """Train the task model again, for a report that was pickled before audits kept predictions."""
     from erasure.experiment.run import Experiment
-    from erasure.probes.linear import fit_tuned
-    from erasure.probes.scaler import Scaler
 
-    callbacks = callbacks or Callbacks()
     experiment = Experiment(result.data, result.question)
-    if experiment.task is None:
+    erasures = experiment.every_rotation(result.source, result.erasure, result.fitted, Callbacks())
+    predictions = experiment.auditor.audit_task(erasures).predictions
+    assert predictions is not None
+    return predictions
+
+
+def study_fairness(result: Result) -> Fairness:
+    concepts, task = result.question.read(result.data)
+    if task is None or result.audit.task is None:
         raise InputError("Gaps are measured on a task. Choose the task column.", task=None)
-    vectors, split = result.data.vectors, result.split
-    both = experiment.concepts[0], experiment.task
-    concept, task = (c.as_classes() for c in both)
+    predictions = result.audit.task.predictions or _predict_again(result)
     notes = [
-        f"Gaps need classes, so {quoted(c.name)} is cut at its median."
-        for c in both
-        if c.continuous
+        f"Gaps need classes, so {quoted(column.name)} is cut at its median."
+        for column in (concepts[0], task)
+        if column.continuous
     ]
-
-    rotations = range(1 if split.given else _ROTATIONS)
-
-    def train(target: Concept, rows: Array, erasure: Erasure | None) -> Classifier:
-        """It takes vectors as that erasure leaves them."""
-        rows = rows[target.labelled[rows]]
-        if not target.take(rows).varies():
-            raise InputError(
-                f"{quoted(target.name)} has too few rows to rotate the split. Add rows."
-            )
-        scaler, seen = Scaler.of(vectors, rows), rows_after(erasure, vectors, rows)
-        if erasure:
-            step = 1 + len(rows) // _SCALING_ROWS
-            scaler = scaler.after(vectors[rows[::step]], seen[::step])
-        callbacks.check()
-        model = fit_tuned(scaler(seen), target.take(rows), split.groups[rows])
-        return lambda values: model.predict(scaler(values))
-
-    tests, guesses, models = [], defaultdict(list), []
-    for turn in rotations:
-        callbacks.stage(f"Training the task classifiers, split {turn + 1} of {len(rotations)}")
-        erasure = result.erasure
-        if turn:
-            rows = split.open_rows(turn)
-            erasure = experiment.erase_again(result.source, rows, callbacks, erasure, result.fitted)
-        old, new = (train(task, split.rows("fit", turn), e) for e in (None, erasure))
-        tests.append(test := (rows := split.rows("test", turn))[task.labelled[rows]])
-        before, after = vectors[test], rows_after(erasure, vectors, test)
-        guesses[BEFORE].append(old(before))
-        if before.shape == after.shape:
-            guesses[FROZEN].append(old(after))
-        guesses[REFITTED].append(new(after))
-        models.append((old, new))
-    if FROZEN not in guesses:
+    if FROZEN not in predictions.classes:
         notes.append("The frozen classifier is left out: it needs equal widths before and after.")
+    return Fairness(result, concepts[0].as_classes(), task.as_classes(), predictions, notes)
 
-    def readers() -> tuple[dict[str, Classifier], dict[str, Classifier]]:
-        eraser, (old, new) = result.fit.eraser, models[0]
-        first, second = (train(concept, split.rows("probe"), e) for e in (None, eraser))
-        probes = {BEFORE: first, "After": lambda values: second(eraser(values))}
-        return probes, {
-            BEFORE: old,
-            FROZEN: lambda values: old(eraser(values)),
-            REFITTED: lambda values: new(eraser(values)),
-        }
 
-    pooled = np.concatenate(tests)
-    predictions = {name: np.vstack(parts).argmax(axis=1) for name, parts in guesses.items()}
-    return Fairness(
-        result, concept, task, pooled, split.groups[pooled], predictions, cache(readers), notes
-    )
+def _classifiers(fairness: Fairness) -> tuple[dict[str, Classifier], dict[str, Classifier]]:
+    """Return the concept's probes and the task's classifiers, as functions of original vectors."""
+    from erasure.experiment.run import Experiment
+
+    auditor = Experiment(fairness.result.data, fairness.result.question).auditor
+    eraser = fairness.result.fit.eraser
+
+    def trained(target: Concept, role: str, erasure: Erasure | None) -> Classifier:
+        model, scaler = auditor.fit_linear(target, role, erasure), auditor.scaler(erasure)
+        return lambda vectors: model.predict(scaler(vectors))
+
+    def on_erased(classifier: Classifier) -> Classifier:
+        return lambda vectors: classifier(eraser(vectors))
+
+    original = trained(fairness.task, "fit", None)
+    probes = {
+        BEFORE: trained(fairness.concept, "probe", None),
+        "After": on_erased(trained(fairness.concept, "probe", eraser)),
+    }
+    refitted = trained(fairness.task, "fit", eraser)
+    return probes, {BEFORE: original, FROZEN: on_erased(original), REFITTED: on_erased(refitted)}
 
 
 Guesses = dict[str, list[tuple[str, float]]]
@@ -202,6 +178,6 @@ def read_sentence(
             for name, chances in found.items()
         }
 
-    probes, classifiers = fairness.readers()
+    probes, classifiers = remembered(fairness, "classifiers", lambda: _classifiers(fairness))
     concept, task = guesses(probes, fairness.concept), guesses(classifiers, fairness.task)
     return Predictions(text, concept, task, notes)

@@ -71,12 +71,8 @@ def strongest_guesses(result: Result) -> Guesses:
     from erasure.experiment.run import Experiment
 
     experiment = Experiment(result.data, result.question)
-    concept, audit = experiment.concepts[0], result.audit.concepts[0]
-    probes = audit.among(FRESH, *NONLINEAR)
-    scores = {
-        n: (c.after.auc or 0) if audit.is_lopsided else c.after.value for n, c in probes.items()
-    }
-    best = max(scores, key=scores.__getitem__)
+    concept, scores = experiment.concepts[0], result.scores.concepts[0]
+    best = scores.strongest.name if scores.strongest.name in NONLINEAR else FRESH
     found = experiment.auditor.guesses(concept, best, result.erasure)
     name = "a linear one" if best == FRESH else PROBES[best][1]
-    return Guesses(name, still_finds(probes[best]), concept, *found)
+    return Guesses(name, still_finds(scores.runs[0].probes[best]), concept, *found)

@@ -19,7 +19,8 @@ from erasure.experiment.studies.model_cost import (
 )
 from erasure.experiment.studies.telling_words import Contrast
 from erasure.experiment.summary import summary
-from erasure.metrics.measurements import LINEAR, MEASURES, PROBES, Score, show, show_interval
+from erasure.metrics.measurements import MEASURES, PROBES, WITHIN_TASK, Score, show, show_interval
+from erasure.metrics.table import ConceptScores
 from erasure.metrics.verdict import Verdict
 from erasure.metrics.warning import AuditWarning
 from erasure.models.hooks import AFTER_FIRST, ALL, FIRST, LAST
@@ -78,17 +79,22 @@ class ScrubReport:
     def main_cost(self) -> Cost:
         return self._cost("task_accuracy", "concept_accuracy") or self.costs[0]
 
+    def _scores(self, version: str) -> ConceptScores:
+        return self.audits[CONTROL if version == CONTROL else SCRUBBED].scores.concepts[0]
+
     def _probes(self, version: str) -> dict[str, Score]:
-        """On the last layer, in the measure that is shown."""
-        concept = self.audits[CONTROL if version == CONTROL else SCRUBBED].audit.concepts[0]
-        changes = concept.comparable | concept.among(*LINEAR)
+        """Return each probe's score on the last layer."""
+        rows = self._scores(version).probes.values()
         return {
-            name: self.sweep.shown(change.before if version == ORIGINAL else change.after)
-            for name, change in changes.items()
+            row.name: row.before if version == ORIGINAL else row.after
+            for row in rows
+            if row.name != WITHIN_TASK  # whose chance level is another
         }
 
     def strongest(self, version: str) -> Score:
-        return max(self._probes(version).values(), key=lambda score: score.value)
+        """Return the strongest probe's score. For the original model it is the same probe's."""
+        row = self._scores(version).strongest
+        return row.before if version == ORIGINAL else row.after
 
     def _what_it_cost(self) -> tuple[str, str]:
         """A clause, and the control's figure."""
@@ -108,7 +114,7 @@ class ScrubReport:
 
     @property
     def sentence(self) -> str:
-        concept, measure = self.audits[SCRUBBED].audit.concepts[0], self.sweep.measure
+        concept, measure = self.audits[SCRUBBED].audit.concepts[0], self._scores(SCRUBBED).measure
         before, after, random = (show(self.strongest(v).value, measure) for v in VERSIONS)
         chance = show(self.strongest(ORIGINAL).chance, measure)
         unit = f"'s {MEASURES[measure]}" * (measure != "accuracy")
@@ -163,7 +169,8 @@ class ScrubReport:
     @property
     def table(self) -> pd.DataFrame:
         """As people read it: a row for each measure, and a column for each version."""
-        probes, measure, rows = [self._probes(v) for v in VERSIONS], self.sweep.measure, []
+        probes, rows = [self._probes(version) for version in VERSIONS], []
+        measure = self._scores(SCRUBBED).measure
         unit = f" ({MEASURES[measure]})" * (measure != "accuracy")
         for name, first in probes[0].items():
             shown = [show_interval(own[name], measure) if name in own else "" for own in probes]

@@ -7,6 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from erasure.eraser import Eraser
 from erasure.eraser.base import ErasedVectors
@@ -146,7 +147,9 @@ class _Scrubbing:
             question = replace(question, split=column)
         experiment, reports = Experiment(data, replace(question, seeds=1, within_task=False)), {}
         for version, vectors in afters.items():
-            erased = outside.ready(f"the {version} model", ErasedVectors(vectors))
+            erased = outside.ready(
+                f"the {version} model", ErasedVectors(vectors), columns=pd.DataFrame()
+            )
             quiet = Quiet(self.callbacks, f"Auditing the {version} model")
             reports[version] = experiment.run(erased, quiet)
         return reports

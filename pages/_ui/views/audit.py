@@ -1,6 +1,5 @@
 """A result's scores, warnings and downloads."""
 
-from collections.abc import Sequence
 from functools import partial
 
 import streamlit as st
@@ -11,7 +10,6 @@ from erasure.display.export.tables import folded, gain_table, measures, score_ta
 from erasure.display.figures.probes import describe_probes
 from erasure.eraser.base import BaseEraser, to_bytes
 from erasure.experiment.callbacks import Quiet
-from erasure.experiment.next_steps import NextStep
 from erasure.experiment.result import Result
 from erasure.experiment.source import MethodChoice
 from erasure.request.request import Request
@@ -23,13 +21,13 @@ from pages._ui.studies import Outcome
 from pages._ui.tab import Tab
 from pages._ui.widgets import plots, question, results
 from pages._ui.widgets.files import SCORE_FILES, offer, offer_file, offer_report, presented
-from pages._ui.widgets.verdict import offer_step
 
 _COLUMN_HELP = {
     "Before": "Accuracy, or R² for a quantity, on the test rows, with its 95% interval.",
     "After": "The same, for a probe trained and tested on erased rows.",
     "Chance": "The score of always guessing the commonest class, or the mean.",
     "From task": "The score of guessing from the task's label alone. Keeping the task keeps this.",
+    "Scope": "Within the task, a probe compares only rows that have the same task label.",
     "Balanced": "Balanced accuracy: every class counts equally.",
     "AUC": "How well the probe ranks the rows. Chance is 0.50.",
     "Log-loss": "The probe's surprise at the true labels.",
@@ -37,7 +35,7 @@ _COLUMN_HELP = {
 }
 
 
-def show_rest(tab: Tab, made: Request, result: Result, steps: Sequence[NextStep] = ()) -> None:
+def show_rest(result: Result) -> None:
     """All that the answers leave out, in two folds."""
     with st.expander("Every figure"):
         text.notes(result.verdicts)
@@ -45,7 +43,7 @@ def show_rest(tab: Tab, made: Request, result: Result, steps: Sequence[NextStep]
             text.table(
                 gains, {"Change": "Its 95% interval."}, "Each gain, before and after erasure"
             )
-        plots.show("probes", remembered(result, "probes", partial(describe_probes, result.audit)))
+        plots.show("probes", remembered(result, "probes", partial(describe_probes, result.scores)))
         scores = remembered(result, "scores", partial(score_table, result))
         text.table(scores, _COLUMN_HELP, "Every score before and after erasure")
         if result.repeats:
@@ -59,8 +57,6 @@ def show_rest(tab: Tab, made: Request, result: Result, steps: Sequence[NextStep]
     others, notes = [w for w in result.warnings if not w.is_grave], [result.account, *result.notes]
     with st.expander(folded(len(others), len(notes))):
         text.notes(others, warning=True)
-        for step in steps:
-            offer_step(tab, made, step)
         text.notes(notes)
 
 

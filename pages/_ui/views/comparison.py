@@ -9,7 +9,7 @@ from typing import Any
 import plotly.graph_objects as go
 import streamlit as st
 
-from erasure.display.export.comparison import comparison_table
+from erasure.display.export.comparison import NOTHING_ERASED, ORIGINAL, comparison_table
 from erasure.display.figures import layout
 from erasure.display.figures.comparison import (
     angles_figure,
@@ -40,6 +40,9 @@ from pages._ui.widgets.verdict import show_warnings
 
 _SMALL_PLOT_POINTS = 700
 _SCORES = {
+    "linear": ("Linear probe", "The linear probe that does best, as on the Erase page."),
+    "kernel": ("Kernel probe", "A kernel machine, in the same measure as the linear probe."),
+    "plain": ("Plain probe", "A linear probe that does not set the task aside."),
     "same_rows": ("Same rows", "A linear probe trained on the fit rows."),
     "fresh_rows": ("Fresh rows", "A linear probe trained on other rows."),
     "fresh_low": ("95% from", "The low end of the fresh-rows score's 95% interval."),
@@ -50,17 +53,17 @@ _SCORES = {
     "trees_probe": ("Trees", "An ensemble of decision trees."),
     "strongest": ("Strongest", "The best score of any probe."),
     "chance": ("Chance", "The score of a constant guess."),
-    "task": ("Task", "A linear model for the task, refitted."),
+    "task_score": ("Task", "A linear model for the task, refitted."),
     "edit_size": ("Edit", "The squared change over the total variance."),
-    "neighbours": ("Neighbours", "The share that is unchanged. Mixing the classes changes some."),
+    "neighbours_kept": ("Neighbours", "The share of nearest neighbours within a class that stay."),
     **{name: (kind.title, kind.explained()) for name, kind in GAINS.items()},
     "fit_seconds": ("Seconds", "The time that the fit took."),
 }
 _GROUPS = {
-    "In short": ("status", "fresh_rows", "nonlinear", "task", "neighbours", "by"),
+    "In short": ("status", "linear", "kernel", "plain", "task_score", "neighbours_kept", "by"),
     "Linear probes": ("same_rows", "fresh_rows", "fresh_low", "fresh_high", "chance"),
     "Other probes": ("nonlinear", "mlp_probe", "neighbours_probe", "trees_probe", "strongest"),
-    "Cost": ("task", "edit_size", "neighbours", "fit_seconds"),
+    "Cost": ("task_score", "edit_size", "neighbours_kept", "fit_seconds"),
     "Gains": tuple(GAINS),
 }
 
@@ -158,9 +161,8 @@ def _show_gains(tab: Tab, comparison: Comparison, concept: int) -> str | None:
     if not (names := comparison.gains(concept)):
         return None
     titles = {name: kind.title for name, kind in GAINS.items()}
-    gains = (gain for run in comparison.runs for gain in run.audit.concepts[concept].gains)
-    clear = {gain.name for gain in gains if gain.is_clear}
-    first = next((name for name in names if name in clear), None)
+    main = comparison.results[0].scores.concepts[concept].main_gains
+    first = main[0].name if main else None
     look: dict[str, Any] = {"format_func": titles.get, "width": 300}
     by = remember.one_of("by", st.selectbox, "Rank by", names, first, first, **look)
     height = 50 + 28 * len({run.title for run in comparison.runs})
@@ -212,20 +214,31 @@ def _show_pictures(tab: Tab, made: Request, comparison: Comparison, concept: int
     return results
 
 
+def _is_a_share(column: str, comparison: Comparison) -> bool:
+    """Say whether a column of the table is shown as a percentage."""
+    scores = comparison.results[0].scores
+    if column in ("linear", "kernel", "strongest"):
+        measures = [concept.measure for concept in scores.concepts]
+    elif column == "plain":
+        measures = [concept.plain.measure for concept in scores.concepts if concept.plain]
+    elif column == "task_score":
+        measures = [scores.task.row.measure] if scores.task else []
+    elif column in ("edit_size", "neighbours_kept", "fit_seconds", *GAINS):
+        return column not in ("fit_seconds", "task_clusters")
+    else:
+        measures = [concept.metric for concept in scores.audit.concepts]
+    return all(measure == "accuracy" for measure in measures)
+
+
 def _show_table(tab: Tab, made: Request, comparison: Comparison, by: str | None) -> None:
     st.subheader("Every run", anchor=False)
     table = comparison_table(comparison, by)
-    runs = [comparison.runs[place] for place in table.index]
+    runs = [None if place == ORIGINAL else comparison.runs[place] for place in table.index]
     shown = table.assign(
-        use=["Use" * bool(run.fitted) or None for run in runs], method=[run.title for run in runs]
+        use=["Use" if run and run.fitted else None for run in runs],
+        method=[run.title if run else NOTHING_ERASED for run in runs],
     )
-    audit = comparison.results[0].audit
-    accuracies = all(part.metric == "accuracy" for part in (*audit.concepts, audit.task) if part)
-    shares = [
-        name
-        for name in _SCORES
-        if name in table and name not in ("task_clusters", "fit_seconds") and accuracies
-    ]
+    shares = [name for name in _SCORES if name in table and _is_a_share(name, comparison)]
     shown[shares] = 100 * shown[shares].astype(float)
     group = remember.one_of(
         "columns", st.segmented_control, "Columns", list(_GROUPS), label_visibility="collapsed"
@@ -265,7 +278,9 @@ def _show_table(tab: Tab, made: Request, comparison: Comparison, by: str | None)
         key="comparison-table",
         alt="Scores and fit times for each method and rank",
     )
-    if (click := st.session_state.get("use-row")) and (result := runs[click["row"]]).fitted:
+    click = st.session_state.get("use-row")
+    result = runs[click["row"]] if click else None
+    if result and result.fitted:
         tab.set_controls(replace(made, source=MethodChoice(result.source.method, result.rank)))
         tab.wanted = ERASE.name
         st.switch_page("pages/erase.py")

@@ -98,7 +98,8 @@ def _why_not(result: Result, encoder: TextEncoder) -> str | None:
 def _bake(result: Result) -> bytes:
     load_solvers()
     from erasure.display.export.baked import Recipe, baked_zip
-    from erasure.experiment.findings import audit_record, findings
+    from erasure.experiment.findings import findings
+    from erasure.experiment.record import audit_record
 
     audit = audit_record(findings(result))
     # The audit is of these vectors, whatever a saved eraser was fitted on.

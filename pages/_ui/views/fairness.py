@@ -9,14 +9,13 @@ from erasure.display.export.tables import gap_table
 from erasure.display.figures.fairness import gap_against_share, gaps_by_class
 from erasure.errors import listed
 from erasure.experiment.studies.fairness import (
-    FROZEN,
-    REFITTED,
     Fairness,
     Predictions,
     read_sentence,
 )
 from erasure.io.encoders.catalogue import SHORT_LIST, TextEncoder
 from erasure.metrics.gaps import LEAST_ROWS, GapAudit
+from erasure.metrics.measurements import FROZEN, REFITTED
 from erasure.request.request import Request
 from pages._ui import host, text
 from pages._ui.jobs import Job
@@ -26,6 +25,7 @@ from pages._ui.widgets import plots, remember, results
 _MOST_LISTED = 2000
 _COLUMN_HELP = {
     "Classifier": "Frozen: trained before erasure, and given erased rows. Refitted: trained after.",
+    "Accuracy": "On the test rows, with its 95% interval. It is the accuracy shown above.",
     "RMS gap": "The root mean square of the classes' gaps, with its 95% bootstrap interval.",
     "Change": "The RMS less that before erasure. Only an interval without 0 is a finding.",
     "Noise": "The RMS that sampling alone would give with this many rows, if there were no gap.",
@@ -60,15 +60,17 @@ def show_gaps(fairness: Fairness, audit: GapAudit, group: str, classifier: str) 
         gap_against_share(audit, classes, classifier, group),
     ]
     plots.draw("gaps", *figures, height=max(260, 40 + 16 * len(classes)), min_width=360)
-    text.table(gap_table(audit), _COLUMN_HELP, "Accuracy and gaps of each classifier")
-    rows = f"The predictions for {len(fairness.rows):,} rows"
-    source = f"{rows} are pooled over four rotated splits."
-    if fairness.result.split.given:
-        source = f"{rows} are those of the given split's test rows."
+    text.table(
+        gap_table(audit, fairness.predictions), _COLUMN_HELP, "Accuracy and gaps of each classifier"
+    )
+    source = f"The gaps are measured on {len(fairness.predictions.rows):,} held-out rows."
     unseen = (
         "an eraser and a classifier" if fairness.result.source.is_fitted_here else "a classifier"
     )
-    notes = [f"{source} Each comes from {unseen} that never saw that row.", *fairness.notes]
+    notes = [
+        f"{source} Each prediction comes from {unseen} that never saw that row.",
+        *fairness.notes,
+    ]
     if small := [name for name, flag in zip(classes, audit.is_small, strict=True) if flag]:
         notes.append(
             f"Left out of the RMS and the correlation, with under {LEAST_ROWS} rows on a side: "
@@ -82,7 +84,7 @@ def show_changed(fairness: Fairness, classifier: str) -> None:
     counts = ", ".join(f"{n:,} {outcome}" for outcome, n in table["Outcome"].value_counts().items())
     more = f" The first {_MOST_LISTED:,} are listed." if len(table) > _MOST_LISTED else ""
     text.caption(
-        f"{len(table):,} of {len(fairness.rows):,} predictions "
+        f"{len(table):,} of {len(fairness.predictions.rows):,} predictions "
         f"changed{counts and ': '}{counts}.{more}"
     )
     table = table.head(_MOST_LISTED)

@@ -82,7 +82,7 @@ def _gallery(tab: Tab, study: ImageStudy) -> None:
             f"“{study.target}”, and is not told its label. Erasing, by the paper's projection, "
             "only gives every image the average amount, and can take brightness for the concept."
         )
-        if study.result.audit.concepts[0].strongest.finds_concept:
+        if study.result.scores.concepts[0].strongest.after.finds_concept:
             text.caption(
                 "Looking alike is not being erased: the probes above are trained on the moved "
                 "images, and tell an image's old class from whatever traces are left."

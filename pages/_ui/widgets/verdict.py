@@ -10,8 +10,9 @@ import streamlit as st
 from erasure.display.answers import answers
 from erasure.display.export.tables import side_by_side
 from erasure.errors import counted, remedy_of
-from erasure.experiment.next_steps import NextStep, next_steps
+from erasure.experiment.next_steps import NextStep, next_steps, quick_candidates
 from erasure.experiment.result import Result
+from erasure.metrics.verdict import Verdict, conclusion
 from erasure.request.request import Request
 from pages._ui import text
 from pages._ui.jobs import Job
@@ -83,12 +84,17 @@ def _found(tab: Tab, made: Request, step: NextStep) -> Job[Outcome] | None:
     return job if job and (job.is_running or job.parts) else None
 
 
-def offer_step(tab: Tab, made: Request, step: NextStep, kind: Any = "secondary") -> None:
-    if not _found(tab, made, step):
-        help = f"{step.why} This result stays, beside it."
+def _offer_step(step: NextStep, leads: bool) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         st.button(
-            step.label, f"again-{step.name}", help, icon=":material/arrow_forward:", type=kind
+            step.label,
+            f"again-{step.name}",
+            "Its result appears beside this one.",
+            icon=":material/arrow_forward:",
+            type="primary" if leads else "secondary",
         )
+        with st.container(width="stretch"):
+            text.caption(step.effect)
 
 
 def _show_beside(tab: Tab, made: Request, result: Result, step: NextStep) -> None:
@@ -102,14 +108,12 @@ def _show_beside(tab: Tab, made: Request, result: Result, step: NextStep) -> Non
         shown = results.present(tab, ERASE, job, asked, live.show_run_controls, flag, flag)
         if not shown.value:
             return
-        say_result(shown)
-        text.notes((w for w in shown.value.result.warnings if w.is_grave), warning=True)
-        with st.expander("Both results, side by side"):
-            both = {
-                "This result": result,
-                step.title[0].upper() + step.title[1:]: shown.value.result,
-            }
-            text.table(side_by_side(both), {}, "Both results, side by side")
+        # Its own answers may use other measures, so the two results share one table instead.
+        other, title = shown.value.result, step.title[0].upper() + step.title[1:]
+        shown.say([Verdict(f"{conclusion(c)}.", c.status) for c in other.scores.concepts])
+        table = side_by_side({"This result": result, title: other})
+        text.table(table, {}, "Both results, side by side")
+        text.notes((warning for warning in other.warnings if warning.is_grave), warning=True)
         help = "Make it this page's result, with its picture and downloads."
         if st.button(f"Go on with {step.title}", help=help):
             tab.set_controls(asked)
@@ -117,23 +121,20 @@ def _show_beside(tab: Tab, made: Request, result: Result, step: NextStep) -> Non
             st.rerun() if made.study == ERASE.name else st.switch_page("pages/erase.py")
 
 
-def offer_next_steps(tab: Tab, made: Request, result: Result) -> list[NextStep]:
-    """The most useful one, and the other way to treat the task. Gives the rest. Each runs beside
-    the result: on its roles, whatever the controls say."""
-    steps, row = (
-        next_steps(result),
-        st.container(key="step", horizontal=True, vertical_alignment="center"),
-    )
+def offer_next_steps(tab: Tab, made: Request, result: Result) -> None:
+    """Offer each step with its effect. A step runs on the result's roles, whatever the controls
+    say, and is shown beside the result."""
+    with st.container(key="step", gap="xsmall"):
+        offers = st.container(gap="xsmall")
+        if quick_candidates(result):
+            steps = results.extra(tab, made, "steps", partial(next_steps, result)) or []
+        else:
+            steps = next_steps(result)
     for step in steps:
         _show_beside(tab, made, result, step)
-    first = next((step for step in steps if step.is_remedy), None)
-    with row:
-        if first and not _found(tab, made, first):
-            offer_step(tab, made, first, "primary")
-            with st.container(width="stretch"):
-                text.caption(first.why)
-        for step in (step for step in steps if step.name == "other_way" and step is not first):
-            offer_step(tab, made, step, "tertiary")
+    with offers:
+        for step in steps:
+            if not _found(tab, made, step):
+                _offer_step(step, leads=step is steps[0] and step.is_recommended)
     if result.within_note:
         text.caption(result.within_note)
-    return [step for step in steps if step is not first and step.name != "other_way"]

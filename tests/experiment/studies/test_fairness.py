@@ -24,19 +24,20 @@ def test_erasure_closes_a_gap_that_came_from_using_the_concept():
     data = Dataset(vectors, pd.DataFrame({"group": group, "job": job}))
     result = Experiment(data, Question(("group",), "job")).run(MethodChoice("leace"))
     fairness = study_fairness(result)
-    assert sorted(fairness.rows) == list(range(3000))
+    predictions = fairness.predictions
+    assert sorted(predictions.rows) == sorted(result.split.held_out())
     audit = fairness.gaps("1")
     assert audit.classifiers[BEFORE].rms.low > 0.7
     assert "narrows" in gap_verdict(audit, REFITTED)
 
-    # The first split's share of the pool is the audit's own test.
-    first = result.roles[fairness.rows] == "test"
+    first = result.roles[predictions.rows] == "test"
     for name, score in (
         (BEFORE, result.audit.task.score.before),
         (REFITTED, result.audit.task.score.after),
     ):
-        right = fairness.predictions[name] == job[fairness.rows]
-        assert right[first].mean() == pytest.approx(score.value, abs=0.003)
+        right = predictions.classes[name] == job[predictions.rows]
+        assert right[first].mean() == pytest.approx(score.value)
+        assert predictions.accuracies[name] == (score.value, score.low, score.high)
     changed = fairness.changed(FROZEN)
     assert len(changed) > 100
     assert (changed["Truth"] == data.columns["job"][changed.index].astype(str)).all()

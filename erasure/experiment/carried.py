@@ -1,0 +1,72 @@
+"""Check the columns that are carried into the output beside the erased vectors."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import pandas as pd
+
+from erasure.dataset import Dataset
+from erasure.dataset.split import Split
+from erasure.errors import listed
+from erasure.experiment.question import Question
+from erasure.experiment.source import Outside, Source
+from erasure.io.demos import DEMOS
+from erasure.metrics.passed_through import passed_through
+from erasure.metrics.warning import AuditWarning
+from erasure.utils.memo import remembered
+
+_WORD_VECTOR_SUFFIXES = (".txt", ".vec", ".bin")
+
+
+def _names_of_the_items(data: Dataset) -> list[str]:
+    """Return the columns that hold or name what was encoded: a text, a word or an image file.
+
+    These give the concept away by their nature, which says nothing about the erasure. The same
+    holds for a demo's columns, which are there to colour and search by.
+    """
+    if data.origin.path in DEMOS:
+        return list(data.columns)
+    names = [data.origin.options.get("text")]
+    if data.pictures and not data.origin.layout:
+        names.append("file")
+    if data.origin.suffix in _WORD_VECTOR_SUFFIXES and not data.origin.layout:
+        names.append("word")
+    return [name for name in data.columns if name in names]
+
+
+def _are_the_datas_own(data: Dataset, source: Source) -> bool:
+    """Say whether the output has the data's columns, and not those of a file erased elsewhere."""
+    return bool(data.origin.path) and not (
+        isinstance(source, Outside) and source.columns is not None
+    )
+
+
+def carried_notes(data: Dataset, question: Question, source: Source) -> Iterator[str]:
+    names = [name for name in _names_of_the_items(data) if name not in question.columns]
+    if names and _are_the_datas_own(data, source):
+        yield (
+            f"The erased files also hold {listed(names)}, unchanged. The audit does not cover "
+            "those columns, so drop them before you share the files."
+        )
+
+
+def carried_warnings(
+    data: Dataset, question: Question, source: Source, split: Split, concept_name: str
+) -> tuple[AuditWarning, ...]:
+    """Warn if the columns without a role predict the concept, whatever the file's layout."""
+
+    def check(columns: pd.DataFrame, can_encode: bool) -> tuple[AuditWarning, ...]:
+        concept = next(c for c in question.read(data)[0] if c.name == concept_name)
+        exempt = [*question.columns, *_names_of_the_items(data)]
+        return passed_through(
+            columns.drop(columns=exempt, errors="ignore"), concept, split, can_encode
+        )
+
+    if isinstance(source, Outside) and source.columns is not None:
+        return check(source.columns, can_encode=False)
+    if not _are_the_datas_own(data, source):
+        return ()
+    layout = data.origin.layout
+    can_encode = bool(layout and data.dimension_names and not layout.encoding)
+    key = replace(question.plain(), seeds=1), concept_name
+    return remembered(data, key, lambda: check(data.columns, can_encode))

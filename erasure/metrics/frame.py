@@ -1,0 +1,72 @@
+"""Every score of an audit in every measure, as a DataFrame."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from erasure.metrics.measurements import (
+    PLAIN_TITLE,
+    PROBES,
+    WITHIN_TASK,
+    Change,
+    Measurements,
+    Score,
+    as_measured,
+)
+
+TASK_MODEL = "Task model"
+_KEYS = ["column", "probe", "metric", "scope"]
+_WITHIN, _OVERALL = "within the task", "all rows"
+
+
+def _row(name: str, probe: str, metric: str, change: Change, task: Score | None) -> dict[str, Any]:
+    before, after = change.before, change.after
+    scope = _WITHIN if before.beyond_task or probe == PROBES[WITHIN_TASK][0] else _OVERALL
+    row = {
+        **dict(zip(_KEYS, (name, probe, metric, scope), strict=True)),
+        "before": before.value,
+        "after": after.value,
+        "chance": after.chance,
+        "from_task": task and task.value,
+        "before_low": before.low,
+        "before_high": before.high,
+        "after_low": after.low,
+        "after_high": after.high,
+        "balanced_before": before.balanced_accuracy,
+        "balanced_after": after.balanced_accuracy,
+        "auc_before": before.auc,
+        "auc_after": after.auc,
+        "log_loss_before": before.log_loss,
+        "log_loss_after": after.log_loss,
+        "entropy": before.entropy,
+    }
+    if before.auc is None:
+        row["correlation_before"] = as_measured(before, "correlation").value
+        row["correlation_after"] = as_measured(after, "correlation").value
+    return row
+
+
+def _rows(audit: Measurements) -> Iterator[dict[str, Any]]:
+    for concept in audit.concepts:
+        within = concept.probes.get(WITHIN_TASK)
+        for title, change in concept.titled().items():
+            task = None if change is within else concept.from_task
+            yield _row(concept.name, title, concept.metric, change, task)
+        if concept.plain:
+            yield _row(concept.name, PLAIN_TITLE, concept.metric, concept.plain, concept.from_task)
+    if audit.task:
+        yield _row(audit.task.name, TASK_MODEL, audit.task.metric, audit.task.score, None)
+
+
+def scores_frame(audits: Sequence[Measurements]) -> pd.DataFrame:
+    """With several seeds, each number is their mean, and `_sd` gives the spread."""
+    rows = pd.DataFrame([row for audit in audits for row in _rows(audit)])
+    by_probe = rows.set_index(_KEYS).astype(float).groupby(_KEYS, sort=False)
+    table = by_probe.mean()
+    if len(audits) > 1:
+        table.insert(1, "before_sd", by_probe["before"].std())
+        table.insert(3, "after_sd", by_probe["after"].std())
+    table = table.dropna(axis=1, how="all").reset_index()
+    scope = table.pop("scope")
+    return table.assign(scope=scope) if audits[0].concepts[0].beyond_task else table
