@@ -28,6 +28,7 @@ BENCHMARKS = {
         *(methods.leace, images.pixels, probes.probes),
         *(nonlinear.nonlinear_glove, nonlinear.nonlinear_tasks, repainting.moved_faces),
         *(repainting.repainted_photographs, repainting.repainting_speed),
+        *(repainting.loosely_cropped_photographs, repainting.dark_faces),
         *(nonlinear.nonlinear_speed, nonlinear.nonlinear_growth),
         *(models.scrubbed_gender, models.scrubbing_speed, models.other_concepts),
         *(models.steered_gender, models.steered_concepts),

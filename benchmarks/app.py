@@ -135,8 +135,10 @@ def repeated_work() -> dict[str, int]:
     """Calls made by every change of colour, axes and page, after one run."""
     app = AppTest.from_file(str(app_folder() / "app.py"), default_timeout=60).run()
     next(button for button in app.button if button.label == "Erase").click().run()
-    while any(job.is_running for job in app.session_state["tab"].store.jobs):
-        time.sleep(0.05)
+    for _ in ("the result", "the trials of its next steps"):
+        while any(job.is_running for job in app.session_state["tab"].store.jobs):
+            time.sleep(0.05)
+        app.run()
     watched = {"fits": (Method, "_problem"), "probes": (Auditor, "probe"), "reads": (Demo, "load")}
     with ExitStack() as stack:
         spies = {

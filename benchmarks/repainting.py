@@ -1,6 +1,7 @@
 """Repainting photographs and drawn faces: what a judge says, and what it takes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,9 +13,15 @@ from benchmarks.measuring import Figure, seconds
 from benchmarks.strongest import fit_probe_and_test_rows
 from erasure import LEACE, Dataset, Repaint, Transport, audit, load
 from erasure.dataset.pictures import Canvas, ImageFile
+from erasure.eraser.alignment import warped
+from erasure.experiment.callbacks import Callbacks
+from erasure.experiment.question import Question
+from erasure.experiment.run import Experiment
+from erasure.experiment.source import MethodChoice, default_choice
 from erasure.io.demos.faces import ATTRIBUTES
 from erasure.io.encoders.image_features import DEFAULT_IMAGE_MODEL, ImageFeatures
 from erasure.io.encoders.images import encode_images
+from erasure.metrics.evenness import darkness_ratio
 from erasure.utils.arrays import Array
 from erasure.utils.progress import silent
 
@@ -23,9 +30,8 @@ _JUDGED = 100
 
 
 def _canvas(data: Dataset) -> Canvas:
-    assert data.pictures
-    assert data.pictures.canvas
-    return data.pictures.canvas
+    assert data.canvas
+    return data.canvas
 
 
 def _features(canvas: Canvas, vectors: Array) -> Array:
@@ -56,6 +62,63 @@ def _photographs() -> dict[str, Dataset]:
         "London": load(real_data.folder() / "london-aligned.zip", size=100, colour=True),
         "GENKI": load(real_data.folder() / "genki-smiles.zip", size=64),
     }
+
+
+def jittered(data: Dataset, seed: int = 0) -> Dataset:
+    """Shift, turn and scale each image at random, by up to 6% of its width, 12 degrees and 10%."""
+    canvas, rng = _canvas(data), np.random.default_rng(seed)
+    scale, turn, across, down = rng.uniform(-1, 1, (4, len(data.vectors)))
+    poses = np.c_[
+        (1 + 0.1 * scale) * np.exp(1j * np.radians(12) * turn), 0.06 * (across + 1j * down)
+    ]
+    images = map(warped, canvas.planes(data.vectors), poses)
+    return replace(data, vectors=np.array([canvas.vector_of(i.clip(0, 1)) for i in images]))
+
+
+def loosely_cropped_photographs() -> Iterator[Figure]:
+    for name, aligned in _photographs().items():
+        data = jittered(aligned)
+        features = _features(_canvas(data), data.vectors)
+        was, still, _ = np.mean([_judged(data, features, 0, seed) for seed in _SEEDS], axis=0)
+        yield Figure(
+            f"{name}, jittered and repainted: smiling faces that are still called smiling",
+            f"{still:.1%}, from {was:.1%}",
+            "at most 25%",
+            still <= 0.25,
+        )
+
+
+def _darkness_ratio(data: Dataset, choice: MethodChoice, seed: int) -> float:
+    """Fit on half of the images, and compare the edits of the others."""
+    group = "person" if "person" in data.columns else None
+    experiment = Experiment(data, Question(("smile",), group=group, seed=seed))
+    eraser = experiment.refit(choice, experiment.split.open_rows(), Callbacks())
+    before = data.vectors[experiment.split.held_out()]
+    return darkness_ratio(_canvas(data), before, eraser(before))
+
+
+def dark_faces() -> Iterator[Figure]:
+    london, genki = (real_data.folder() / n for n in ("london-aligned.zip", "genki-smiles.zip"))
+    sets = {
+        "London, grey": load(london),
+        "London, colour": load(london, size=100, colour=True),
+        "GENKI": load(genki),
+        "Drawn faces": load("demo:faces"),
+    }
+    for name, data in sets.items():
+        neutral = str(data.columns["smile"].min())
+        move = MethodChoice(
+            "transport" if name == "Drawn faces" else "repaint", None, {"target": neutral}
+        )
+        for choice in (default_choice(data), move, MethodChoice("mean-projection")):
+            ratios = [_darkness_ratio(data, choice, seed) for seed in range(5)]
+            is_default = choice.method != "mean-projection"
+            yield Figure(
+                f"{name}, {choice.title}: the darkest tenth's edit against the others', five seeds",
+                f"{np.mean(ratios):.2f} times, from {min(ratios):.2f} to {max(ratios):.2f}",
+                "at most 1.25" if is_default else "none",
+                not is_default or bool(np.mean(ratios) <= 1.25),
+            )
 
 
 def repainted_photographs() -> Iterator[Figure]:

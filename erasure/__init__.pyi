@@ -18,5 +18,6 @@ from .methods.rlace import RLACE as RLACE
 from .methods.splince import SPLINCE as SPLINCE
 from .methods.top_variance import TopVariance as TopVariance
 from .methods.transport import Transport as Transport
+from .methods.whitened_rlace import WhitenedRLACE as WhitenedRLACE
 from .models.scrubber import Scrubber as Scrubber
 from .moments import Moments as Moments

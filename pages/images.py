@@ -10,7 +10,7 @@ from erasure.io.demos.london import CREDIT, LONDON
 from erasure.io.images import IMAGES_SUFFIX
 from pages._ui import text
 from pages._ui.views.audit import show_rest
-from pages._ui.views.images import MODEL_VIEWS, PIXEL_VIEWS
+from pages._ui.views.images import MODEL_VIEWS, PIXEL_VIEWS, offer_other_features
 from pages._ui.widgets import gallery, live, method, question, remember
 from pages._ui.widgets.fetching import link_attributes, offer_london, show_fetch_error
 from pages._ui.widgets.files import about_images, offer_vectors
@@ -44,6 +44,7 @@ with question.controls(tab, 3.6) as stage:
     pressed = question.run_button("Move" if moves else "Erase")
     method.choose_tuning(tab, has_class=True)
     text.caption(f"Features: {data.encoder or 'as they were given'}")
+    offer_other_features(tab)
     if data.name == LONDON.name:
         text.caption(CREDIT)
     else:

@@ -26,7 +26,12 @@ if TYPE_CHECKING:
     from erasure.experiment.result import Result
     from erasure.request.request import Request
 
-_METHOD_HELP = "\n\n".join(["Default: rlace.", *(f"{m.name}: {m.when}" for m in METHODS.values())])
+_METHOD_HELP = "\n\n".join(
+    [
+        "Default: rlace, or whitened-rlace for pixels.",
+        *(f"{m.name}: {m.when}" for m in METHODS.values()),
+    ]
+)
 
 
 def _suffix(name: str) -> str:
@@ -119,9 +124,10 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Erase a concept and audit the result."""
+    from erasure.dataset import Dataset
     from erasure.display.export import run_files
     from erasure.display.export.presentation import Presentation
-    from erasure.experiment.source import MethodChoice, SavedEraser
+    from erasure.experiment.source import MethodChoice, SavedEraser, default_choice
     from erasure.experiment.summary import summary
     from erasure.io.load import InputFile
     from erasure.io.save import own_suffix
@@ -154,12 +160,15 @@ def run(
     on_moments = choice.info.streams and not {"use_unlabelled", "drop_quiet"} & {*choice.changed}
     streams = on_moments and request.source is choice and not request.words
     with open_data(request, printer, suffixes if streams else None) as opened:
+        if isinstance(opened, Dataset) and request.source is choice and not method:
+            choice = replace(choice, method=default_choice(opened).method)
+            request = replace(request, source=choice)
         experiment = open_experiment(opened, request, printer)
         source = source_for(experiment, request, printer)
         wanted = [] if after else [".npz", *(suffixes or [own_suffix(experiment.data)])]
         suffixes = list(dict.fromkeys(wanted))
         if folder:  # again, now that the input's format is known
-            folder.check(names(suffixes))
+            folder.check(names(suffixes, has_sheet=bool(experiment.data.canvas and not after)))
         result = experiment.run(source, printer)
         presentation = Presentation(result, is_bare=bare_report)
         if folder:

@@ -10,7 +10,7 @@ from erasure.dataset.concept import class_codes, column_kind
 from erasure.dataset.encoder import EncoderSpec
 from erasure.dataset.encoding import TableEncoding
 from erasure.dataset.layout import Layout
-from erasure.dataset.pictures import Pictures
+from erasure.dataset.pictures import Canvas, Pictures
 from erasure.errors import InputError, listed, quoted, with_flags
 from erasure.utils.arrays import Array, as_vectors, frozen
 
@@ -73,6 +73,11 @@ class Dataset:
 
     def __repr__(self) -> str:
         return f"Dataset({self.name!r}, {self.vectors.shape}, columns={list(self.columns)})"
+
+    @property
+    def canvas(self) -> Canvas | None:
+        """How to draw a vector, if the vectors are pixels."""
+        return self.pictures.canvas if self.pictures else None
 
     def column(self, name: str) -> pd.Series:
         layout = self.origin.layout

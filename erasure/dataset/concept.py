@@ -76,8 +76,8 @@ class Concept:
             if spelling in present:
                 return present[spelling]
         raise InputError(
-            f"The target is {quoted(name)}, but no row of {quoted(self.name)} that is fitted on "
-            f"has that class. Choose from {listed(list(present))}."
+            f"The target is {quoted(name)}, but no row of {quoted(self.name)} to fit on has "
+            f"that class. Choose from {listed(list(present))}."
         )
 
     def varies(self) -> bool:

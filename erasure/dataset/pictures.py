@@ -36,6 +36,12 @@ class Canvas:
             shares = np.moveaxis(shares, 0, 2)
         return np.round(255 * shares.clip(0, 1)).astype(np.uint8)
 
+    def as_saved(self, vectors: Array) -> Array:
+        """Return the vectors as an image file holds them: clipped, and rounded to 8 bits."""
+        span = self.white - self.black
+        shades = np.round(255 * ((vectors - self.black) / span).clip(0, 1))
+        return np.asarray(shades * (span / 255) + self.black, vectors.dtype)
+
     def planes(self, vectors: Array) -> Array:
         """(pictures, channels, height, width), from 0 for black to 1 for white."""
         shares = (vectors.astype(np.float32) - self.black) / (self.white - self.black)

@@ -8,6 +8,7 @@ from erasure.errors import counted
 from erasure.experiment.result import Result
 from erasure.metrics import status
 from erasure.metrics.gains import FAIRNESS, WORST_GROUP, Gain, Groups
+from erasure.metrics.measurements import SAVED, MoveAudit
 from erasure.metrics.table import HURT, KEPT, LOWER, UNREADABLE, ConceptScores, ScoreRow, TaskScores
 from erasure.metrics.verdict import caveats, is_found_only_beyond_lines
 
@@ -32,6 +33,7 @@ _TASK_STATES = {
     LOWER: ("may be hurt", MIXED),
     UNREADABLE: ("was never readable", GREY),
 }
+_LEAST_JUDGE_LEAD, _MOSTLY_MOVED, _MANY_PIXELS = 0.3, 0.25, 0.3
 _BARE_CLASSES = ("yes", "no", "true", "false", "low", "high")
 _LEAST_STRUCTURE, _MOST_VARIANCE_REMOVED, _FEW_ROWS = 0.9, 0.5, 30
 
@@ -89,6 +91,8 @@ def is_it_gone(result: Result) -> Answer:
     colour, notes = STATUS_COLOURS[concept.status], [_probe_note(concept, result.question.task)]
     if is_found_only_beyond_lines(concept):
         word, colour = "No, a non-linear probe reads it", MIXED
+    if concept.linear.name == SAVED:
+        notes.append("The linear probe reads the rows as they are saved.")
     notes += caveats(concept)
     is_a_move = result.fitted and result.fit.eraser.target is not None
     if is_a_move and concept.strongest.after.finds_concept:
@@ -233,7 +237,52 @@ def what_was_gained(result: Result) -> Answer:
     return Answer(question, word, colour, bars, " ".join(_gains_note(gains, names)))
 
 
+def _did_it_move(move: MoveAudit, concept: str, items: str) -> Answer:
+    target = _class_name(move.target, concept)
+    floor, before, after = move.judged_in_target, move.judged_before, move.judged_after
+    word, colour = f"No, {after:.0%} still look as before", BAD
+    if before - floor < _LEAST_JUDGE_LEAD:
+        word, colour = "The judge cannot tell", GREY
+    elif after <= floor + _MOSTLY_MOVED * (before - floor):
+        word, colour = f"Yes, for {1 - after:.0%} of the {items}", GOOD
+    elif after < before - _MOSTLY_MOVED * (before - floor):
+        word, colour = f"Partly, for {1 - after:.0%} of the {items}", MIXED
+    note = (
+        f"The {items} that a judge puts in another class. The judge is a classifier that saw only "
+        f"unedited {items}, and it says that of {floor:.0%} of real {target} ones."
+    )
+    if move.unmatched:
+        note += f" {counted(move.unmatched, 'image')} had no good match, and stayed unchanged."
+    bar = Bar("Not moved", before, after, f"{before:.0%}", f"{after:.0%}")
+    return Answer(f"Do the other {items} now look like {target}?", word, colour, [bar], note)
+
+
+def _what_else_changed(move: MoveAudit, result: Result) -> Answer:
+    if move.pixels_changed is None or move.pixels_changed_in_target is None:
+        return what_was_kept(result)
+    shares = {"Moved": move.pixels_changed, "Others": move.pixels_changed_in_target}
+    bars = [Bar(label, 0, share, "0%", f"{share:.0%}") for label, share in shares.items()]
+    target = _class_name(move.target, result.question.concepts[0])
+    note = f"The pixels that visibly changed. The others are the images that were {target} already."
+    colour = GOOD if max(shares.values()) < _MANY_PIXELS else MIXED
+    if task := result.scores.task:
+        bars.append(_score_bar("Task", task.row))
+        note += f" The task is the {task.row.unit} for {named(task.name)}."
+        colour = BAD if task.outcome == HURT else colour
+    return Answer(
+        "How much changed?", f"{move.pixels_changed:.0%} of the pixels", colour, bars, note
+    )
+
+
+def _answers_for_a_move(move: MoveAudit, result: Result) -> list[Answer]:
+    concept, items = result.question.concepts[0], "images" if result.data.pictures else "rows"
+    hidden = is_it_gone(result)._replace(question="Is the old class hidden from a new probe?")
+    return [_did_it_move(move, concept, items), _what_else_changed(move, result), hidden]
+
+
 def answers(result: Result) -> list[Answer]:
+    if move := result.audit.concepts[0].move:
+        return _answers_for_a_move(move, result)
     gone, kept, gained = is_it_gone(result), what_was_kept(result), what_was_gained(result)
     if any(concept.is_void for concept in result.audit.concepts):
         grey_bars = [bar._replace(colour=GREY) for bar in gained.bars]

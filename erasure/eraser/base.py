@@ -1,7 +1,7 @@
 """What every eraser does, and an erasure as the audit sees it."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -160,7 +160,18 @@ class ErasedVectors:
     vectors: Array
 
 
-Erasure = BaseEraser | ErasedVectors
+@dataclass(frozen=True, eq=False)
+class SavedRows:
+    """An eraser's output as a file holds it, after the file's `rounding`."""
+
+    eraser: BaseEraser
+    rounding: Callable[[Array], Array]
+
+    def __call__(self, vectors: Array) -> Array:
+        return self.rounding(self.eraser(vectors))
+
+
+Erasure = BaseEraser | ErasedVectors | SavedRows
 
 
 def rows_after(erasure: Erasure | None, vectors: Array, rows: Array) -> Array:

@@ -1,21 +1,26 @@
 """The map that Repaint produces: a part of each picture, filled from other pictures."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cache, cached_property
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from erasure.dataset.pictures import Canvas
+from erasure.eraser.alignment import Aligner, inverse, is_plausible, warped
 from erasure.eraser.base import BaseEraser
 from erasure.errors import InputError
-from erasure.utils.arrays import Array
+from erasure.utils.arrays import Array, row_chunks
 
 NO_FILE = "Repainting gives pictures and no eraser, which would hold other people's photographs."
 _CANDIDATES, BLENDED = 16, 5
+REPAINTED, IN_TARGET, NO_MATCH = "repainted", "in the target class", "no good match"
 _MOST_SHARPENED = 1.6
+_MOST_GAIN = 1.2  # over the usual, or a donor's dark background would leave a bright patch
+_LIPS = 0.95  # the quantile of redness that stands for them
+_MOST_REDDENING, _LEAST_TINT = 1.2, 0.4
 _DARKEST = 0.1  # added before a ratio is taken, so that shadows are not blown up
 
 
@@ -55,13 +60,52 @@ def fingerprint(canvas: Canvas, vector: Array) -> int:
     return zlib.crc32(canvas.pixels(vector).tobytes())
 
 
+def _no_more_colourful(fill: Array, image: Array, mask: Array) -> Array:
+    """Tone down the colours of the fill to the range that the image itself has under the mask.
+
+    Donors with light skin would otherwise paint pink lips on a dark face.
+    """
+    if len(fill) == 1:
+        return fill
+
+    def tints(planes: Array) -> tuple[Array, Array]:
+        logs = np.log(np.maximum(planes, _DARKEST))
+        hues = logs - logs.mean(axis=0)
+        usual = np.median(hues[:, mask > 0.5], axis=1)[:, None, None]
+        return hues - usual, np.quantile((hues - usual)[0, mask > 0.5], _LIPS)
+
+    (fill_tints, fill_redness), (_, own_redness) = tints(fill), tints(image)
+    kept = np.clip(_MOST_REDDENING * own_redness / np.maximum(fill_redness, 1e-6), _LEAST_TINT, 1)
+    return np.asarray(fill * np.exp((kept - 1) * fill_tints))
+
+
+def match_quality(likeness: Array) -> float:
+    """Return the mean likeness of the few donors that fit an image best."""
+    return float(np.sort(likeness[np.isfinite(likeness)])[-BLENDED:].mean())
+
+
+class _Plan(NamedTuple):
+    """What to do with one image. The other fields are set only if it is to be repainted."""
+
+    outcome: str
+    aligned: Array | None = None
+    pose: Array | None = None
+    likeness: Array | None = None
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Repainting(BaseEraser):
     """`mask` is what is repainted, and `ring` weighs the pixels on which `donors` are matched.
 
     A donor's detail lines up with the others' once it is moved by its `shifts`, and then has their
-    `agreement`. `kin` gives the donors that a picture may not use. A picture whose `probe` scores
-    under `bar` is in the target class already.
+    `agreement`. `kin` gives the donors that an image may not use, by its fingerprint.
+
+    An image stays as it is if it is in the target class already. `is_in_target` says so for images
+    with a label. Any other is taken to be in it if its `probe` scores under `bar`. An image also
+    stays if its donors match it less well than `least_match`.
+
+    With an `aligner`, the mask and the donors lie in the set's own frame. Each image is lined up
+    with that frame, and the edit is mapped back.
     """
 
     has_file = False
@@ -76,6 +120,9 @@ class Repainting(BaseEraser):
     probe: Array
     bar: float
     metadata: Mapping[str, Any] = field(default_factory=dict)
+    aligner: Aligner | None = None
+    least_match: float = -np.inf
+    is_in_target: Mapping[int, bool] = field(default_factory=dict)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(getattr(self, own.name) for own in fields(self))
@@ -102,28 +149,71 @@ class Repainting(BaseEraser):
         typical = np.sort(agreement)[:, -BLENDED:].sum(axis=1).argmax()
         return near[np.argsort(-agreement[typical])[:BLENDED]]
 
-    def _filled(self, picture: Array, chosen: Array) -> Array:
+    def _fill(self, picture: Array, chosen: Array) -> Array:
+        """Blend the chosen donors, in the light of the picture around the mask."""
         shifts, outside = self.shifts[chosen], 1 - self.mask
         shifts = shifts - shifts.mean(axis=0).round().astype(int)
         donors = np.array([*map(shifted, self.donors[chosen], shifts)]) + _DARKEST
-        donors *= blurred((picture + _DARKEST) * outside, 14) / blurred(donors * outside, 14)
+        gains = blurred((picture + _DARKEST) * outside, 14) / blurred(donors * outside, 14)
+        usual_gains = np.median(gains[..., self.mask > 0.5], axis=-1)[..., None, None]
+        donors *= np.minimum(gains, _MOST_GAIN * usual_gains)
         fine = detail(donors, 25)
         mean = fine.mean(axis=0)
         own, left = ((np.square(part) * self.mask).mean() for part in (fine, mean))
         sharpening = min(np.sqrt(own / (left or 1)), _MOST_SHARPENED) - 1  # what averaging took
-        fill = (donors.mean(axis=0) + sharpening * mean - _DARKEST).clip(0, 1)
-        return picture + self.mask * (fill - picture)
+        fill = np.maximum(donors.mean(axis=0) + sharpening * mean, _DARKEST)
+        return _no_more_colourful(fill, picture + _DARKEST, self.mask) - _DARKEST
+
+    def _plan(self, vector: Array, image: Array, pose: Array | None) -> _Plan:
+        key = fingerprint(self.canvas, vector)
+        is_in_target = self.is_in_target.get(key)
+        if is_in_target:
+            return _Plan(IN_TARGET)
+        if pose is not None and not is_plausible(pose[None])[0]:
+            return _Plan(NO_MATCH)
+        aligned = image if pose is None else warped(image, pose)
+        if is_in_target is None:
+            score = pattern(detail(aligned[None], 16), self.mask)[0] @ self.probe
+            if score < self.bar:
+                return _Plan(IN_TARGET)
+        likeness = self._surroundings @ pattern(detail(aligned[None], 8), self.ring)[0]
+        likeness[self.kin.get(key, [])] = -np.inf
+        if match_quality(likeness) < self.least_match:
+            return _Plan(NO_MATCH)
+        return _Plan(REPAINTED, aligned, pose, likeness)
+
+    def _plans(self, rows: Array) -> Iterator[tuple[Array, _Plan]]:
+        images = self.canvas.planes(rows)
+        poses = self.aligner.poses(images) if self.aligner else [None] * len(rows)
+        for vector, image, pose in zip(rows, images, poses, strict=True):
+            yield image, self._plan(vector, image, pose)
+
+    def outcomes(self, vectors: Array) -> list[str]:
+        """Say of each image whether it is repainted, or else why it stays."""
+        chunks = row_chunks(len(vectors), self.dimensions, least=self._least_chunk)
+        return [plan.outcome for chunk in chunks for _, plan in self._plans(vectors[chunk])]
+
+    def _patch(self, plan: _Plan) -> tuple[Array, Array]:
+        """Return the mask and what fills it, in the image's own frame."""
+        assert plan.aligned is not None
+        assert plan.likeness is not None
+        mask, fill = self.mask[None], self._fill(plan.aligned, self._chosen(plan.likeness))
+        if plan.pose is not None:
+            mask, fill = warped(mask, inverse(plan.pose)), warped(fill, inverse(plan.pose))
+            mask = np.where(mask > 0.01, mask.clip(0, 1), 0)  # interpolation rings a little
+        return mask[0], fill.clip(0, 1)
+
+    def patch(self, vector: Array) -> tuple[Array, Array] | None:
+        """Return one image's mask and fill, or None if the image stays as it is."""
+        _, plan = next(self._plans(vector[None]))
+        return self._patch(plan) if plan.outcome == REPAINTED else None
 
     def _erase(self, rows: Array) -> Array:
-        planes, after = self.canvas.planes(rows), rows.copy()
-        scores = pattern(detail(planes, 16), self.mask) @ self.probe
-        moved = np.flatnonzero(scores >= self.bar)
-        if len(moved):
-            likenesses = pattern(detail(planes[moved], 8), self.ring) @ self._surroundings.T
-            for row, likeness in zip(moved, likenesses, strict=True):
-                likeness[self.kin.get(fingerprint(self.canvas, rows[row]), [])] = -np.inf
-                change = self._filled(planes[row], self._chosen(likeness)) - planes[row]
-                after[row] += self.canvas.vector_of(change)
+        after = rows.copy()
+        for row, (image, plan) in enumerate(self._plans(rows)):
+            if plan.outcome == REPAINTED:
+                mask, fill = self._patch(plan)
+                after[row] += self.canvas.vector_of(mask * (fill - image))
         return after
 
     def as_module(self) -> NoReturn:

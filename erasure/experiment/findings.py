@@ -4,6 +4,7 @@ Programs rely on every key; docs/command-line.md lists them.
 """
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from statistics import fmean, stdev
 from typing import Any
 
@@ -15,6 +16,7 @@ from erasure.metrics.measurements import (
     NONLINEAR,
     RESCALED,
     SAME,
+    SAVED,
     WITHIN_TASK,
     Change,
     ConceptAudit,
@@ -106,6 +108,8 @@ def _concept(scores: ConceptScores) -> dict[str, Any]:
         "headline": _headline(scores),
         "rows_not_audited": concept.rows_not_audited,
         "rescaled": _scores(concept.probes.get(RESCALED)),
+        "as_saved": _scores(concept.probes.get(SAVED)),
+        "move": concept.move and asdict(concept.move),
         "at_unit_length": concept.at_unit_length and {"after": concept.at_unit_length.value},
         "within_task": within and {"class": concept.task_class, **within},
         "linear_leak_at_most": concept.linear_ceiling,

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 # Unlike Transport it needs no good probe, and it takes quantities and keeps a task.
 _KERNEL_GAME = MethodChoice("kernel-game")
 _PAIR_RANKS = (1, 4, 16, 64)
-_NOTABLE_LOSS, _STANDARD_ERRORS = 0.05, 1.5
+_NOTABLE_LOSS = 0.05
 
 
 class NextStep(NamedTuple):
@@ -66,6 +66,8 @@ def quick_candidates(result: Result) -> list[NextStep]:
     is_quick = not choice.info.nonlinear and choice.settings.get("solver") != "paper"
     if uses_labels and is_quick and (result.is_within_task or "within_task" in remedies):
         steps.append(_other_way(result, choice))
+    if result.data.canvas:  # the other steps are plain projections, which distort dark faces
+        return steps
     gains = {gain.name for gain in result.scores.worst_concept.gains}
     if MATCHING in gains and choice.method != "pair-pca":
         pair_pca, remedy = MethodChoice("pair-pca"), {"method": "pair-pca"}
@@ -134,7 +136,7 @@ def _describe(effect: "Effect") -> str:
 
 def _helps(effect: "Effect") -> bool:
     before, after = effect.probe.before, effect.probe.after
-    noise = _STANDARD_ERRORS * hypot(before.error, after.error)
+    noise = hypot(before.error, after.error)  # generous, since both scores come from the same rows
     return abs(after.lift) < before.lift - noise or any(g.is_improvement for g in effect.gains)
 
 
@@ -176,6 +178,8 @@ def _slow_step(result: Result) -> Iterator[NextStep]:
     codes = {warning.code for warning in result.warnings}
     is_a_move = result.fitted and result.fit.eraser.target is not None
     if is_a_move or NONLINEAR_LEAK not in codes or result.source.method == _KERNEL_GAME.method:
+        return
+    if result.data.canvas:  # where it would leave little of an image
         return
     effect = (
         "It also targets non-linear probes, but it was not tried here. It usually takes seconds to "

@@ -17,7 +17,8 @@ from erasure.dataset.mending import row_numbers
 from erasure.dataset.split import Split, read_roles
 from erasure.dataset.task import beyond, span, with_unlabelled_class, without_task_differences
 from erasure.eraser import Eraser
-from erasure.eraser.base import BaseEraser, Erasure, described
+from erasure.eraser.base import BaseEraser, Erasure, SavedRows, described
+from erasure.eraser.repainting import NO_MATCH, Repainting
 from erasure.errors import InputError, counted
 from erasure.experiment.callbacks import Callbacks, Quiet
 from erasure.experiment.carried import carried_notes, carried_warnings
@@ -34,14 +35,17 @@ from erasure.methods.quiet import LinearMethod
 from erasure.metrics.advice import Circumstances, warnings_for
 from erasure.metrics.auditor import Auditor, Names
 from erasure.metrics.coverage import rows_not_audited
-from erasure.metrics.measurements import RESCALED, ConceptAudit, Score, TaskLink
+from erasure.metrics.evenness import uneven_edit
+from erasure.metrics.measurements import RESCALED, ConceptAudit, MoveAudit, Score, TaskLink
+from erasure.metrics.moves import audit_move
 from erasure.metrics.verdict import progress_sentence
 from erasure.metrics.warning import AuditWarning
 from erasure.moments.sample import Sample
-from erasure.utils.arrays import Array
+from erasure.utils.arrays import Array, sampled_rows
 from erasure.utils.limits import MOST_QUIET_DIMENSIONS
 from erasure.utils.memo import remembered
 
+_MOST_IMAGES_COMPARED = 600
 _UNKNOWN_FIT_ROWS = AuditWarning(
     "unknown-fit-rows",
     "The audit cannot know which rows this erasure was fitted on. If probe or test rows were among "
@@ -180,11 +184,13 @@ class Experiment:
             lambda found: callbacks.early(first, [progress_sentence(c) for c in found]),
             panel=panel,
             fitted_here=source.is_fitted_here,
+            as_saved=self._as_saved(erasures),
         )
         concepts = [self._completed(c, source, erasures, panel) for c in audit.concepts]
         audit = replace(audit, concepts=tuple(concepts))
         if not (source.is_fitted_here or self.split.given):
             cautions.append(_UNKNOWN_FIT_ROWS)
+        cautions += self._uneven_edit(first)
         cautions += warnings_for(audit, self._circumstances(source, fit))
         own_notes = fit.notes if fit else source.notes if isinstance(source, Outside) else ()
         notes = [*own_notes, *self._split_notes(), *carried_notes(self.data, self.question, source)]
@@ -216,7 +222,32 @@ class Experiment:
             at_unit_length=self._at_unit_length(concept, erasures) if panel else None,
             rows_to_settle=concept.rows_to_settle if self._holds_all_rows else 0,
             rows_not_audited=not_audited,
+            move=self._move(erasures) if panel else None,
         )
+
+    def _as_saved(self, erasures: Sequence[Erasure]) -> list[Erasure]:
+        """Return the erasures with an image file's clipping, if that is how the rows are saved."""
+        canvas = self.data.canvas
+        erasers = [erasure for erasure in erasures if isinstance(erasure, BaseEraser)]
+        return [SavedRows(eraser, canvas.as_saved) for eraser in erasers] if canvas else []
+
+    def _uneven_edit(self, erasure: Erasure) -> list[AuditWarning]:
+        if not (self.data.canvas and isinstance(erasure, Eraser)):
+            return []
+        rows = self.split.held_out()
+        before = self.data.vectors[rows[sampled_rows(len(rows), _MOST_IMAGES_COMPARED)]]
+        warning = uneven_edit(self.data.canvas, before, erasure(before))
+        return [warning] if warning else []
+
+    def _move(self, erasures: Sequence[Erasure]) -> MoveAudit | None:
+        first, (concept, *others) = erasures[0], self.concepts
+        if not isinstance(first, BaseEraser) or others or first.target not in concept.classes:
+            return None
+        as_shown = self._as_saved(erasures) or erasures
+        move = audit_move(self.auditor, concept, str(first.target), as_shown, self.data.canvas)
+        if move and isinstance(first, Repainting):
+            return replace(move, unmatched=first.outcomes(self.data.vectors).count(NO_MATCH))
+        return move
 
     def _all_labels(self) -> tuple[Sequence[Concept], Concept | None, Array]:
         """Return the concepts, the task and the row numbers, also of rows outside a sample."""
@@ -237,6 +268,7 @@ class Experiment:
         method = self._method(source)
         is_loud_only = getattr(method, "drop_quiet", True)
         can_drop = not is_loud_only and dimensions <= MOST_QUIET_DIMENSIONS and self._holds_all_rows
+        can_drop = can_drop and not self.data.canvas  # a plain projection distorts dark faces
         can_go_within = method._needs_labels and bool(self.task) and not self.within
         return Circumstances(fit.gap_left, dimensions, rows, can_drop, can_go_within)
 
@@ -345,8 +377,11 @@ class Experiment:
             rows = np.union1d(rows, pairs)
             given["pairs"] = np.searchsorted(rows, pairs)
         elif needs == "pictures":
-            canvas = self.data.pictures and self.data.pictures.canvas
-            given |= {"canvas": canvas, "groups": self.split.groups}
+            given |= {
+                "canvas": self.data.canvas,
+                "groups": self.split.groups,
+                "all_labels": self.concepts[0],
+            }
         elif needs and not self.task:
             raise InputError("SPLINCE needs a task to keep. Choose a task column.", task=None)
         vectors, concepts = self.data.vectors, [c.take(rows) for c in self.concepts]

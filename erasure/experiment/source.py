@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from erasure.dataset import Dataset
 from erasure.experiment.outside import Outside as Outside
 from erasure.experiment.saved import SavedEraser as SavedEraser
 from erasure.methods.registry import MethodInfo, method_info
@@ -37,6 +38,12 @@ class MethodChoice:
     def changed(self) -> dict[str, Any]:
         """The settings that are not at their defaults."""
         return {k: v for k, v in self.settings.items() if v != self.info.setting(k).default}
+
+
+def default_choice(data: Dataset) -> MethodChoice:
+    """Return the method for someone who names none. On pixels a plain projection would distort
+    dark faces, so there the game is played on whitened vectors."""
+    return MethodChoice("whitened-rlace" if data.canvas else "rlace")
 
 
 Source = MethodChoice | SavedEraser | Outside

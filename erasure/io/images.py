@@ -2,20 +2,30 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from erasure.dataset.pictures import ImageFile, Pictures
 from erasure.errors import counted, listed
 from erasure.io.contents import Contents, ReadState
-from erasure.io.encoders.image_features import ImageFeatures
+from erasure.io.encoders.image_features import SIZES, ImageFeatures
 from erasure.io.encoders.images import encode_images, thumbnails
-from erasure.io.formats.images import files_in, images_in_archive, images_in_folder
+from erasure.io.encoders.pixels import decode
+from erasure.io.formats.images import (
+    files_in,
+    images_in_archive,
+    images_in_folder,
+    is_image_archive,
+)
 from erasure.io.labels.images import images_of_rows
 from erasure.io.labels.keys import NO_MATCH
 from erasure.io.source import Source
+from erasure.utils.arrays import sampled_rows
 
 IMAGES_SUFFIX = ".images.zip"
+_GALLERY_SIDE, _LEAST_COLOUR_SIDE = 100, 40
+_SNIFFED_IMAGES, _TINT = 8, 12
 
 
 def _array_rows(contents: Contents) -> list[ImageFile]:
@@ -45,6 +55,31 @@ def encoded_images(
         "suffix": suffix,
     }
     return replace(contents, **changes), pictures
+
+
+def gallery_options(source: Source | Path, most_values: int) -> dict[str, Any]:
+    """Return the reading options that show colour photographs at their best within so many values.
+
+    There are none for grey images, for a set that is too large, or for any other kind of data.
+    """
+    if isinstance(source, Path):
+        files = images_in_folder(source, files_in(source)).files
+    elif is_image_archive(source):
+        files = images_in_archive(source).files
+    else:
+        return {}
+    sample = [files[place] for place in sampled_rows(len(files), _SNIFFED_IMAGES)]
+    decoded = (decode(file.load(), file.name, "RGB", _GALLERY_SIDE, 0) for file in sample)
+    images = [image for image in decoded if image]
+    if not any(
+        np.ptp(np.asarray(image.resize((16, 16))), axis=2).max() > _TINT for image in images
+    ):
+        return {}
+    affordable = int((most_values / (3 * len(files))) ** 0.5)
+    side = min(_GALLERY_SIDE, max(min(image.size) for image in images))
+    if affordable < min(side, _LEAST_COLOUR_SIDE):
+        return {}
+    return {"size": max(SIZES[0], min(side, affordable)), "colour": True}
 
 
 def paired_images(contents: Contents, images: Source | Path, reading: ReadState) -> Pictures:

@@ -37,7 +37,7 @@ _MOST_STAMPED = 200_000
 _IMAGE_OPTIONS = ("features", "size", "colour", "crop", "normalise")
 _ENCODING_OPTIONS = (*_IMAGE_OPTIONS, "encoder", "pooling", "prompt")
 _NOT_FOR_DEMOS = {"label_columns", "optional_labels", "like", "default_encoder"}
-_NOT_FOR_DEMOS |= {"like_eraser", "leave_out", "missing"}
+_NOT_FOR_DEMOS |= {"like_eraser", "leave_out", "missing", "check_labels"}
 
 
 @dataclass(frozen=True)
@@ -275,7 +275,8 @@ def load_with(
     encodes_texts: bool = True,
 ) -> Dataset:
     """`load`, for uploads too. The options may also hold `optional_labels`, which the data may
-    lack, and `like_eraser`, which saves reading `like`. Texts that are not encoded get a stand-in
+    lack, and `like_eraser`, which saves reading `like`. A function under `check_labels` sees the
+    labels before anything is encoded. Texts that are not encoded get a stand-in
     for their vectors. Give a `reading` to see afterwards what was guessed."""
     files = Files.at(data, options)
     if files.data.contents is None and (name := files.data.name).startswith(PREFIX):
@@ -292,6 +293,8 @@ def load_with(
         encoding = _given({name: options.get(name) for name in _ENCODING_OPTIONS})
         with files.opened() as sources:
             contents = read(*sources, reading)
+            if check_labels := options.get("check_labels"):
+                check_labels(contents.columns)
             reading.has_images = contents.holds == "images"
             if reading.text is not None and not encodes_texts:
                 kept, encoding = Texts.among(contents.columns, reading.text), {}

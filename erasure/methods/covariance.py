@@ -29,6 +29,14 @@ def oas_shrinkage(upper: Array, rows: int, dimensions: int) -> float:
     return float(min(1, (squares + trace**2) / excess)) if excess > 0 else 1.0
 
 
+def chosen_shrinkage(setting: float | str, upper: Array, sample: Statistics) -> float:
+    """Return the setting as a number. "auto" shrinks only when rows are few."""
+    if not isinstance(setting, str):
+        return setting
+    has_few_rows = sample.rows < _ENOUGH_ROWS * sample.dimensions
+    return oas_shrinkage(upper, sample.rows, sample.dimensions) if has_few_rows else 0.0
+
+
 def _rounding(sample: Statistics, scale: Array) -> Array:
     """The variance that rounding adds to each scaled column. It grows with the column's mean."""
     offset = (sample.mean * sample.varies / sample.spread) ** 2
@@ -64,9 +72,7 @@ def _by_eigenvalues(
 def _solve(upper: Array, sample: Statistics, sides: Array, shrinkage: float | str) -> Array | None:
     """`upper` is the triangle of S, or of its n x n form, and is overwritten."""
     rows, dimensions = sample.rows, sample.dimensions
-    if isinstance(shrinkage, str):
-        few = rows < _ENOUGH_ROWS * dimensions
-        shrinkage = oas_shrinkage(upper, rows, dimensions) if few else 0.0
+    shrinkage = chosen_shrinkage(shrinkage, upper, sample)
     # The mean variance is 1. A constant column gets a 1 on the diagonal, which touches nothing.
     upper *= 1 - shrinkage
     if _is_wide(sample) and not shrinkage:  # centring leaves a null vector

@@ -264,6 +264,15 @@ METHODS = {
             relaxed=True,
         ),
         MethodInfo(
+            "whitened-rlace",
+            "WhitenedRLACE",
+            "Whitened R-LACE",
+            "Pick it for pixels: it plays R-LACE's game, and ends at LEACE's small, even edit.",
+            (*_RLACE_SETTINGS, _SHRINKAGE, _DROP_QUIET),
+            iterative=True,
+            relaxed=True,
+        ),
+        MethodInfo(
             "inlp",
             "INLP",
             "INLP",
@@ -352,7 +361,7 @@ METHODS = {
             "repaint",
             "Repaint",
             "Repaint",
-            "Pick it to take a smile or glasses right off aligned pictures, or to put them on.",
+            "Pick it to take a smile or glasses right off photographs, or to put them on.",
             (_REPAINT_TARGET,),
             needs="pictures",
             nonlinear=True,
@@ -368,12 +377,14 @@ def method_info(name: str) -> MethodInfo:
 
 
 GOALS = {
-    "Watch the game": ("rlace", "kernel-game", "inlp"),
+    "Watch the game": ("rlace", "whitened-rlace", "kernel-game", "inlp"),
     "Make the smallest edit": ("leace", "mean-projection", "pls"),
     "Keep a task": ("splince", "kernel-game", "quadratic"),
     "Stop non-linear probes": ("kernel-game", "transport", "quadratic"),
     "Run a control": ("random", "top-variance", "pair-pca"),
 }
+# These do not take dark skin for the concept, as a plain projection does.
+FOR_PIXELS = ("whitened-rlace", "leace", "splince", "transport")
 # Grouped by the goal that each serves best, so that the controls stand apart at the end.
 IN_ORDER = tuple(reversed(dict.fromkeys(m for g in reversed(GOALS.values()) for m in reversed(g))))
 

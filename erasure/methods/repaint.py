@@ -1,26 +1,30 @@
-"""Move aligned pictures to a class: fill the part in which the classes differ from that class."""
+"""Move images to a class: fill the part in which the classes differ from that class."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from scipy import ndimage
+from sklearn.utils.validation import check_is_fitted
 
+from erasure.dataset.concept import Concept, read_concepts
 from erasure.dataset.pictures import Canvas
+from erasure.eraser.alignment import Aligner, is_plausible, warped
 from erasure.eraser.repainting import (
     BLENDED,
     Repainting,
     blurred,
     detail,
     fingerprint,
+    match_quality,
     pattern,
     shifted,
 )
 from erasure.errors import InputError, RankError, quoted
 from erasure.methods.base import Method
 from erasure.methods.problem import Problem, Step, last_step
-from erasure.utils.arrays import Array, sampled_rows
+from erasure.utils.arrays import Array, as_vectors, sampled_rows
 
 _MOST_OF_A_CLASS, _LEAST_OF_A_CLASS = 600, 2 * BLENDED
 _HELD = 0.65  # of the classes' difference, inside the mask
@@ -31,16 +35,39 @@ _LEAST_PEAK = 6.5  # squared standard errors; shuffled labels reach about 5
 _LARGEST_PART = 0.4
 _MISSED = 0.01  # of the other classes' pictures, which pass for the target and are left alone
 _RIDGE = 5.0
+_ALIGNING_IMAGES, _WORTH_ALIGNING = 200, 1.25  # the second is a ratio of shared detail
+_NARROWING = 3
+_LEAST_PART = 0.25  # of the largest part's difference, for another part to be repainted too
+_LEAST_MATCH = 0.4  # of the typical image's match with its donors
+
+
+def _shared_detail(planes: Array) -> float:
+    """Return the mean correlation between two images' fine detail."""
+    units = pattern(detail(planes, 30), np.ones(planes.shape[-2:], np.float32))
+    return float((np.square(units.sum(axis=0)).sum() / len(units) - 1) / (len(units) - 1))
+
+
+def _aligned(aligner: Aligner, planes: Array) -> tuple[Array, Array]:
+    """Return the images in the set's frame, and which of them could be lined up."""
+    poses = aligner.poses(planes)
+    return np.array([*map(warped, planes, poses)]), is_plausible(poses)
+
+
+def _aligner_if_needed(planes: Array) -> Aligner | None:
+    """Return None for a set that is aligned already, which resampling would only blur."""
+    sample = planes[sampled_rows(len(planes), _ALIGNING_IMAGES)]
+    aligner, few = Aligner.of(sample), sample[:: -(-len(sample) // 60)].mean(axis=1, keepdims=True)
+    shared = _shared_detail(_aligned(aligner, few)[0])
+    return aligner if shared > _WORTH_ALIGNING * _shared_detail(few) else None
 
 
 def _check_aligned(planes: Array) -> None:
-    units = pattern(detail(planes, 30), np.ones(planes.shape[-2:], np.float32))
-    shared = (np.square(units.sum(axis=0)).sum() / len(units) - 1) / (len(units) - 1)
+    shared = _shared_detail(planes)
     if shared < _LEAST_SHARED:
         raise InputError(
-            "These pictures are not aligned, and repainting would smear them. They have "
+            "These images cannot be lined up, and repainting would smear them. They have "
             f"{max(shared, 0):.1%} of their detail in common, and need {_LEAST_SHARED:.0%}. "
-            "Crop them so that the same things, such as the eyes, lie on the same pixels."
+            "Crop them so that the same things, such as the eyes, lie in about the same place."
         )
 
 
@@ -55,6 +82,13 @@ def _gap(planes: Array, is_other: Array) -> tuple[Array, Array, Array]:
     return found[0].mean(axis=0), found[1].mean(axis=0), found[2].mean(axis=0)
 
 
+def _main_parts(region: Array, difference: Array) -> Array:
+    """Drop the separate patches of a region that hold little of the difference."""
+    parts, count = ndimage.label(region)
+    sums = ndimage.sum_labels(difference, parts, np.arange(1, count + 1))
+    return np.isin(parts, 1 + np.flatnonzero(sums >= _LEAST_PART * sums.max(initial=0)))
+
+
 def _where(planes: Array, fine: Array, is_other: Array, name: str) -> tuple[Array, Array]:
     """The mask, and the weights for matching: near it, and in it where the classes differ less."""
     means, deviations, sureness = _gap(fine, is_other)
@@ -62,7 +96,8 @@ def _where(planes: Array, fine: Array, is_other: Array, name: str) -> tuple[Arra
     excess = np.maximum(score - np.quantile(score, 0.25), 0)
     falling = np.sort(excess.ravel())[::-1]
     core = excess >= falling[np.searchsorted(np.cumsum(falling), _HELD * falling.sum())]
-    core |= blurred(_gap(planes, is_other)[0], 50) > _PLAIN  # a hat has little detail
+    shading = blurred(_gap(planes, is_other)[0], 50)  # for a hat, which has little detail
+    core = _main_parts(core, excess) | _main_parts(shading > _PLAIN, shading)
     if blurred(sureness, 28).max() < _LEAST_PEAK or core.mean() > _LARGEST_PART:
         raise InputError(
             f"The classes of {quoted(name)} differ in no one part of the pictures, so there is "
@@ -71,7 +106,11 @@ def _where(planes: Array, fine: Array, is_other: Array, name: str) -> tuple[Arra
         )
     outside = ndimage.distance_transform_edt(~ndimage.binary_fill_holes(core))
     outside *= 25 / np.sqrt(core.size)
-    mask = np.clip(1.25 - outside, 0, 1)
+    # What the part encloses from both sides, as a smile does the nose, keeps its width.
+    is_between = np.maximum.accumulate(core, 1) & np.maximum.accumulate(core[:, ::-1], 1)[:, ::-1]
+    narrowed = ndimage.distance_transform_edt(outside > 0, sampling=(1, _NARROWING))
+    distances = np.where(is_between, narrowed * 25 / np.sqrt(core.size), outside)
+    mask = np.clip(1.25 - distances, 0, 1)
     telling = mask * np.minimum(1, excess / np.median(excess[core]))
     ring = (1 - telling) * np.exp(-np.square(outside / 3) / 2)
     return mask.astype(np.float32), ring.astype(np.float32)
@@ -101,8 +140,11 @@ def _lined_up(donors: Array, mask: Array) -> tuple[Array, Array]:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Repaint(Method):
-    """Find where the classes of aligned pictures differ, and fill that part of each picture from
-    the best-matching pictures of the target class. One that is plainly in that class stays.
+    """Find where the classes of some images differ, and fill that part of each image from the
+    best-matching images of the target class. Loosely cropped images are lined up first.
+
+    An image stays as it is if no donor matches it well, or if it is in the target class already.
+    Its label decides that if it has one, and otherwise a linear probe does.
 
     `eraser_` holds those pictures, and so cannot be saved.
 
@@ -127,6 +169,18 @@ class Repaint(Method):
         """`X` has a picture's pixels in each row, and `y` its class, which `concept` overrules. No
         picture borrows from itself, or from another that has its label in `groups`."""
         return self._keep(X, last_step(self.steps(X, y, concept=concept, groups=groups)))
+
+    def transform(self, X: Any, y: Any = None) -> Any:
+        """Repaint the rows of `X`. Give their labels as `y`, so that every image of the target
+        class stays as it is."""
+        if y is None:
+            return super().transform(X)
+        check_is_fitted(self, "eraser_")
+        assert isinstance(self.eraser_, Repainting)
+        vectors = as_vectors(X)
+        (labels,) = read_concepts(y, len(vectors), "classes", batch=True)
+        known = _in_target(self.eraser_.canvas, vectors, labels, str(self.eraser_.target))
+        return replace(self.eraser_, is_in_target=known)(vectors)
 
     def _canvas(self, problem: Problem) -> Canvas:
         canvas = Canvas(tuple(self.shape)) if self.shape else problem.given.get("canvas")
@@ -156,14 +210,25 @@ class Repaint(Method):
                 f"many outside it, but has {len(own):,} and {len(other):,}. Add more."
             )
         own, other = (part[sampled_rows(len(part), _MOST_OF_A_CLASS)] for part in (own, other))
-        is_other = np.arange(len(own) + len(other)) >= len(own)
-        fine = detail(planes := canvas.planes(problem.source[np.r_[own, other]]), 16)
+        used = np.r_[own, other]
+        is_other, planes = np.arange(len(used)) >= len(own), canvas.planes(problem.source[used])
+        aligner = _aligner_if_needed(planes)
+        if aligner:
+            planes, is_lined_up = _aligned(aligner, planes)
+            if min(is_lined_up[is_other].mean(), is_lined_up[~is_other].mean()) > 0.5:
+                used, is_other, planes = (part[is_lined_up] for part in (used, is_other, planes))
         _check_aligned(planes)
+        fine = detail(planes, 16)
         mask, ring = _where(planes, fine, is_other, concept.name)
         probe, scores, middle = _probe(pattern(fine, mask), is_other)
-        lending = own[np.argsort(scores[~is_other])[: max(_LEAST_DONORS, int(_LENDING * len(own)))]]
-        donors = canvas.planes(problem.source[lending])
-        settings = {"target": concept.classes[target]}
+        clearest = np.argsort(scores[~is_other])[: max(_LEAST_DONORS, int(_LENDING * len(own)))]
+        donors, lending = planes[clearest], used[clearest]
+        surroundings = pattern(detail(planes, 8), ring)
+        likenesses = surroundings[is_other] @ surroundings[clearest].T
+
+        # An audit gives the labels of the held-out images too, since it saves those as well.
+        name, labels = concept.classes[target], problem.given.get("all_labels")
+        images, labels = (problem.source, labels) if labels else (problem.source[rows], concept)
         eraser = Repainting(
             canvas,
             mask,
@@ -173,11 +238,24 @@ class Repaint(Method):
             _kin(problem, canvas, lending),
             probe,
             min(middle, float(np.quantile(scores[is_other], _MISSED))),
-            {**problem.metadata, "settings": settings},
+            {**problem.metadata, "settings": {"target": name}},
+            aligner,
+            _LEAST_MATCH * float(np.median([*map(match_quality, likenesses)])),
+            _in_target(canvas, images, labels, name),
         )
-        note = f"It repaints {mask.mean():.0%} of a picture, from {len(donors)} of the fit rows."
+        notes = [f"It repaints {mask.mean():.0%} of an image, from {len(donors)} of the fit rows."]
+        if aligner:
+            notes.append("The images are loosely cropped, so each is lined up with the set first.")
         gap_left = problem.sample.gap_left(eraser)
-        yield Step(1, np.nan, gap_left, eraser, stop_reason="closed_form", notes=(note,))
+        yield Step(1, np.nan, gap_left, eraser, stop_reason="closed_form", notes=tuple(notes))
+
+
+def _in_target(canvas: Canvas, images: Array, labels: Concept, target: str) -> dict[int, bool]:
+    """Say of each labelled image, by its fingerprint, whether it is in the target class."""
+    return {
+        fingerprint(canvas, images[row]): labels.classes[labels.values[row]] == target
+        for row in np.flatnonzero(labels.labelled)
+    }
 
 
 def _kin(problem: Problem, canvas: Canvas, lending: Array) -> dict[int, Array]:

@@ -82,7 +82,7 @@ class RLACE(LinearMethod):
         if rank > played:
             taken = leading_directions(sample.cross, sample.span)
             spare = quietest_directions(sample.centred, taken, rank - played, problem.seed)
-        notes = span_notes(rank, sample.span) or (_note_at_full_rank(rank, sample.span, paper),)
+        notes = span_notes(rank, sample.span) or (self._note_at_full_rank(rank, sample.span),)
         if played == 0:
             loss = objective.blind_loss
             yield problem.step(spare, loss=loss, stop_reason="nothing_to_erase", notes=notes)
@@ -98,6 +98,23 @@ class RLACE(LinearMethod):
         else:
             game = play_in_part(objective, tracker, rank, sample.span, problem.seed)
         yield from game
+
+    def _equivalent(self) -> str:
+        """Name the closed form that the game ends at."""
+        return (
+            "mean projection: it removes the directions in which the vectors covary with the "
+            "concept"
+        )
+
+    def _note_at_full_rank(self, rank: int, span: int) -> str:
+        if rank == span:
+            return f"At this rank the game's answer equals {self._equivalent()}."
+        note = (
+            f"The concept spans {counted(span, 'direction')}; {rank - span} more were not needed."
+        )
+        if self.solver == "paper":
+            return note
+        return f"{note} They were spent where the data varies least."
 
 
 def _thinned(sample: Sample, concept: Concept) -> tuple[Sample, tuple[Concept, ...]]:
@@ -123,13 +140,3 @@ def _device(name: str) -> torch.device:
         raise InputError(
             f"The device {name!r} cannot be used ({error}). Use 'auto' or 'cpu'."
         ) from error
-
-
-def _note_at_full_rank(rank: int, span: int, paper: bool) -> str:
-    if rank == span:
-        return (
-            "At this rank the game's answer equals mean projection: it removes the directions in "
-            "which the vectors covary with the concept."
-        )
-    note = f"The concept spans {counted(span, 'direction')}; {rank - span} more were not needed."
-    return note if paper else f"{note} They were spent where the data varies least."

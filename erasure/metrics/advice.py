@@ -12,6 +12,7 @@ from erasure.metrics.measurements import (
     PROBES,
     RESCALED,
     SAME,
+    SAVED,
     WHITENED,
     WITHIN_TASK,
     ConceptAudit,
@@ -159,6 +160,13 @@ def _other_readers(concept: ConceptAudit, made: Circumstances) -> Iterator[Audit
             f"The vectors had unit length. Rescaled to length 1 again, as cosine search does, the "
             f"erased rows give a linear probe {_show(score, concept)} on {name}. Do not normalise "
             "them after erasure, or erase the vectors from before they were normalised.",
+        )
+    if score := reads_more(SAVED):
+        yield AuditWarning(
+            "saved-leak",
+            f"Saving brings {name} back, because the saved values are clipped and rounded. A "
+            f"linear probe gets {_show(score, concept)} on the saved rows, against "
+            f"{_show(fresh, concept)} on the exact ones. Use the NPZ file, which holds those.",
         )
     if score := reads_more(WITHIN_TASK):
         yield made.or_within(

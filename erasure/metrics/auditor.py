@@ -19,9 +19,11 @@ from erasure.metrics.fairness_gains import fairness_gains
 from erasure.metrics.gains import Gain, in_order
 from erasure.metrics.measurements import (
     FRESH,
+    NONLINEAR,
     PROBES,
     RESCALED,
     SAME,
+    SAVED,
     WHITENED,
     WITHIN_TASK,
     Change,
@@ -38,7 +40,7 @@ from erasure.metrics.parts import (
 from erasure.metrics.probing import Prober
 from erasure.metrics.sample_size import rows_needed
 from erasure.metrics.scores import metric_of
-from erasure.metrics.status import still_finds
+from erasure.metrics.status import ERASED, ERASED_WITHIN_TASK, UNDETECTABLE, status_of, still_finds
 from erasure.metrics.task_model import audit_task, fit_task_model
 from erasure.metrics.warning import AuditWarning
 from erasure.probes.panel import PANEL
@@ -97,13 +99,21 @@ class Auditor(Prober):
         *,
         panel: bool = True,
         fitted_here: bool = True,
+        as_saved: Sequence[Erasure] = (),
     ) -> Measurements:
         """Audit the erasure, of which there is one for each rotation.
 
         Without the `panel`, the kernel probe is the only non-linear one, and the V-measure is left
-        out. Every other score is the same.
+        out. Every other score is the same. If saving rounds or clips the rows, `as_saved` has the
+        erasures with that done, and the worse result counts.
         """
         audits = self._probe_concepts(erasures, on_stage, on_progress, panel)
+        if as_saved:
+            on_stage("Probing the rows as they are saved")
+            audits = [
+                self._with_saved(c, a, as_saved) for c, a in zip(self.concepts, audits, strict=True)
+            ]
+            self.forget_features(as_saved)
         task = None
         if self._task:
             on_stage("Training the task model")
@@ -158,6 +168,29 @@ class Auditor(Prober):
                     audits[place] = replace(audit, probes={**audit.probes, name: change})
             on_progress(list(audits))
         return audits
+
+    def _with_saved(
+        self, concept: Concept, audit: ConceptAudit, as_saved: Sequence[Erasure]
+    ) -> ConceptAudit:
+        """Add the best linear probe of the saved rows. The others run on those rows only while they
+        could still lower the status, and each then keeps its worse score."""
+
+        def worse(name: str, change: Change) -> Change:
+            again = self._change(concept, name, as_saved)
+            return max(
+                change,
+                again,
+                key=lambda c: (still_finds(c), not c.after.within_margin, c.after.lift),
+            )
+
+        saved = worse(SAME, self._change(concept, FRESH, as_saved))
+        if WHITENED in audit.probes and not still_finds(saved):
+            saved = worse(WHITENED, saved)
+        audit = replace(audit, probes={**audit.probes, SAVED: saved})
+        for name, change in audit.among(*NONLINEAR).items():
+            if status_of(audit) in (ERASED, ERASED_WITHIN_TASK, UNDETECTABLE):
+                audit = replace(audit, probes={**audit.probes, name: worse(name, change)})
+        return audit
 
     def _change(self, concept: Concept, name: str, erasures: Sequence[Erasure]) -> Change:
         # Rescaling is tried only on originals of one length, where it changes nothing.

@@ -15,8 +15,8 @@ FALSE_FINDS = 0.003
 _SIGNIFICANT = NormalDist().inv_cdf(1 - FALSE_FINDS)
 
 SAME, FRESH, RESCALED, WITHIN_TASK = "same-rows", "fresh-rows", "rescaled", "within-task"
-WHITENED = "whitened"
-LINEAR = (SAME, FRESH, WHITENED, RESCALED)
+WHITENED, SAVED = "whitened", "as-saved"
+LINEAR = (SAME, FRESH, WHITENED, RESCALED, SAVED)
 NONLINEAR = ("kernel", "mlp", "neighbours", "trees")
 # In the order of the table: each probe's title, and its name in a sentence.
 PROBES = {
@@ -24,6 +24,7 @@ PROBES = {
     FRESH: ("Linear, fresh rows", "the linear one"),
     WHITENED: ("Linear, whitened", "a linear one on whitened rows"),
     RESCALED: ("Linear, rescaled", "a linear one on rescaled rows"),
+    SAVED: ("Linear, as saved", "a linear one on the rows as they are saved"),
     WITHIN_TASK: ("Linear, in a task class", "a linear one within a class of the task"),
     "kernel": ("Kernel", "a kernel machine"),
     "mlp": ("MLP", "an MLP"),
@@ -132,6 +133,27 @@ class Change:
 
 
 @dataclass(frozen=True)
+class MoveAudit:
+    """What a move to the `target` class did to the test rows.
+
+    judged_before, judged_after: of the rows outside the target class, the share that a judge puts
+        outside it.
+    judged_in_target: the same for original rows of the target class, which is the judge's error.
+    pixels_changed: the share of pixels that visibly changed, in images outside the target class.
+    pixels_changed_in_target: the same in the images that were in it already.
+    unmatched: how many of all the images stayed as they were for want of a good match.
+    """
+
+    target: str
+    judged_before: float
+    judged_after: float
+    judged_in_target: float
+    pixels_changed: float | None
+    pixels_changed_in_target: float | None
+    unmatched: int = 0
+
+
+@dataclass(frozen=True)
 class ConceptAudit:
     """`counts` holds the labelled rows of each class, and `task_class` the one that the
     within-task probe speaks of. `doubts` are what the data itself gives cause to warn of.
@@ -153,6 +175,7 @@ class ConceptAudit:
     plain: Change | None = None
     rows_not_audited: int = 0
     test_groups: int | None = None
+    move: MoveAudit | None = None
 
     @property
     def beyond_task(self) -> bool:
@@ -188,7 +211,9 @@ class ConceptAudit:
     @property
     def linear_ceiling(self) -> float:
         """The most lift that any linear probe may reach on new rows."""
-        return max(change.after.ceiling for change in self.among(SAME, FRESH, WHITENED).values())
+        return max(
+            change.after.ceiling for change in self.among(SAME, FRESH, WHITENED, SAVED).values()
+        )
 
     @property
     def is_void(self) -> bool:

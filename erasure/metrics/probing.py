@@ -13,7 +13,7 @@ import numpy as np
 from erasure.dataset.concept import Concept
 from erasure.dataset.split import Split, stratified_sample
 from erasure.dataset.task import beyond, expected
-from erasure.eraser.base import Erasure, rows_after
+from erasure.eraser.base import Erasure, SavedRows, rows_after
 from erasure.metrics.measurements import FRESH, RESCALED, SAME, WHITENED, Score
 from erasure.metrics.scores import score
 from erasure.probes.linear import (
@@ -132,7 +132,10 @@ class Prober:
             most = min(_SCALING_ROWS, max(100, _SCALING_VALUES // len(scaler.mean)))
             rows = rows[:: -(-len(rows) // most)]
             erased = self._erased(erasure, rows, rescaled)
-            known[rotation, rescaled] = scaler.after(self.vectors[rows], erased)
+            if isinstance(erasure, SavedRows):  # what rounding left is then all that a user has
+                known[rotation, rescaled] = Scaler.of(erased)
+            else:
+                known[rotation, rescaled] = scaler.after(self.vectors[rows], erased)
         return known[rotation, rescaled]
 
     def features(
@@ -209,7 +212,8 @@ class Prober:
         found = self.scored(concept, parts, role, graded=name not in PANEL)
         if name in PANEL or name == SAME:
             return replace(found, converged=converged)
-        width = rows_after(erasure, self.vectors, train[:1]).shape[1] - getattr(erasure, "rank", 0)
+        eraser = erasure.eraser if isinstance(erasure, SavedRows) else erasure
+        width = rows_after(erasure, self.vectors, train[:1]).shape[1] - getattr(eraser, "rank", 0)
         blur = width * found.rows / len(train)
         return replace(found, converged=converged, blur=blur)
 

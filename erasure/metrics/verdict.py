@@ -12,6 +12,7 @@ from erasure.metrics.measurements import (
     NONLINEAR,
     PROBES,
     RESCALED,
+    SAVED,
     WHITENED,
     WITHIN_TASK,
     ConceptAudit,
@@ -39,6 +40,7 @@ _VOIDED_BY = {
 }
 _WHAT_IT_SEES = {
     RESCALED: "the rows scaled back to length 1, as cosine search does",
+    SAVED: "the rows as they are saved, which clips and rounds them",
     WHITENED: "the rows once they are whitened",
     WITHIN_TASK: "only one class of the task",
 }

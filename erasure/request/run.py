@@ -3,19 +3,20 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from erasure.dataset import Dataset
+from erasure.dataset.concept import read_concept
 from erasure.dataset.mending import row_numbers
 from erasure.eraser.base import named_columns
 from erasure.errors import InputError
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.outside import from_file
 from erasure.experiment.question import Question, first_question, label_candidates
-from erasure.experiment.source import SavedEraser, Source
+from erasure.experiment.source import MethodChoice, SavedEraser, Source, default_choice
 from erasure.io.contents import ReadState
 from erasure.io.load import InputFile, load_with, start_reading
 from erasure.io.save import STREAM_WRITERS
@@ -47,12 +48,22 @@ def sides_of(words: Words, vocabulary: Vocabulary) -> Sides:
     return sides_by_lists(vocabulary, list(words.list))
 
 
+def check_target(request: Request, columns: pd.DataFrame) -> None:
+    """Refuse a target that is no class of the concept. This needs only the labels."""
+    target = (
+        request.source.settings.get("target") if isinstance(request.source, MethodChoice) else None
+    )
+    names = request.question.concepts
+    if target is not None and len(names) == 1 and names[0] in columns:
+        read_concept(names[0], columns[names[0]], request.question.kinds[0]).code_of(target)
+
+
 @contextmanager
 def open_data(
     request: Request, callbacks: Callbacks, output_suffixes: Iterable[str] | None = None
 ) -> Iterator[Dataset | LargeData]:
     """A large file is streamed, if its outputs are named and all can be."""
-    options = load_options(request)
+    options = load_options(request) | {"check_labels": partial(check_target, request)}
     streams = output_suffixes is not None and set(output_suffixes) <= STREAM_WRITERS.keys()
     with open_large(request.data.name, options) if streams else nullcontext() as large:
         yield large or load_with(request.data, options, callbacks.advance)
@@ -71,6 +82,7 @@ def open_experiment(
         data = sides.added_to(data)
         question = replace(question, concepts=(sides.column, *question.concepts))
     question.read(data)  # a wrong column is refused before the slow imports
+    check_target(request, data.columns)
     from erasure.experiment.run import Experiment
 
     return Experiment(data, question)
@@ -118,6 +130,10 @@ class Loaded:
     @cached_property
     def first_question(self) -> Question:
         return first_question(self.data.name, self.columns)
+
+    def first_request(self, reading: Request) -> Request:
+        """Return the request with the question and the method that this data opens on."""
+        return replace(reading, question=self.first_question, source=default_choice(self.data))
 
     @cached_property
     def vocabulary(self) -> Vocabulary:

@@ -65,7 +65,7 @@ class Tab:
         """Turn to data that has been read. Another reading of a file can take over the controls."""
         assert job.value is not None
         read, loaded, old = job.request, job.value, getattr(self, "request", None)
-        request = self.requests.get(read) or replace(read, question=loaded.first_question)
+        request = self.requests.get(read) or loaded.first_request(read)
         if old:
             self.requests[old.read] = old
             if carry_over and old.data.tag == read.data.tag:
@@ -95,7 +95,9 @@ class Tab:
         question = replace(loaded.first_question, seed=asked.seed, seeds=asked.seeds)
         if asked.concepts and names >= set(asked.concepts) and not is_outdated:
             question = asked.within(names, Question())
-        return replace(old, reading=read.reading, question=question)
+        was_default = old.erasure == self.loaded.first_request(old).erasure
+        source = loaded.first_request(read).source if was_default else old.source
+        return replace(old, reading=read.reading, question=question, source=source)
 
     def reading_of(self, request: Request, *, again: bool = False) -> Job[Loaded]:
         """The job that reads this data, started unless there is one."""

@@ -46,8 +46,9 @@ def test_a_comparison_matches_the_command_and_a_row_becomes_the_eraser(visit, tm
     flags = ["--concept", "label", "--rank", "1,2,4,8,11", "--json"]
     with pytest.raises(SystemExit, match=r"^0$"):
         main(["compare", str(path), *flags])
-    printed = capsys.readouterr().out
-    tables = pd.read_csv(download.value.path()), pd.DataFrame(json.loads(printed)["results"])
+    printed = json.loads(capsys.readouterr().out)
+    rows = printed["nothing_erased"] + printed["results"]
+    tables = pd.read_csv(download.value.path()), pd.DataFrame(rows)
     ordered = (table.sort_values(["method", "rank"], ignore_index=True) for table in tables)
     pd.testing.assert_frame_equal(*(table.drop(columns="fit_seconds") for table in ordered))
 

@@ -44,7 +44,7 @@ def test_the_fairness_page(page, url, model_folder):
     expect(user.headline(page)).to_contain_text("The gap shows no clear change")
     user.wait_for_points(page, "Gap in each class, with 95% intervals", 2)
     user.pick(page, "Changed predictions")
-    expect(page.get_by_text("of 3,000 predictions changed")).to_be_visible()
+    expect(page.get_by_text("of 1,500 predictions changed")).to_be_visible()
     user.pick(page, "Try a sentence")
     user.type_in(page, "Any text", "The soup was cold and the waiter was rude.")
     likeliest = page.locator(".lab-ranking li:first-child span")

@@ -6,12 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from scipy import ndimage
 from sklearn.linear_model import LogisticRegression
 
+from benchmarks.repainting import jittered
 from erasure import Dataset, InputError, Repaint, audit, load
 from erasure.dataset.pictures import Canvas, Pictures
 from erasure.experiment.studies.images import ImageStudy
-from erasure.experiment.studies.own_photograph import clicked_eyes, own_vector
+from erasure.experiment.studies.own_photograph import PlacedFace, clicked_eyes, every_edit
 
 SIDE = 24
 
@@ -94,7 +96,7 @@ def test_there_is_no_eraser_file(tmp_path):
     ("changes", "message"),
     [
         ({"y": np.random.default_rng(0).permutation(Y)}, "differ in no one part"),
-        ({"X": np.array([np.roll(row, 7 * n) for n, row in enumerate(X)])}, "not aligned"),
+        ({"X": np.random.default_rng(0).permuted(X, axis=1)}, "cannot be lined up"),
         ({"X": X[:12], "y": Y[:12]}, "needs 10 pictures"),
         ({"X": 255 * X}, "from 0 to 1"),
         ({"shape": None}, "needs pictures as pixels"),
@@ -109,30 +111,67 @@ def test_what_cannot_be_repainted_is_refused(changes, message):
         fitted(**changes)
 
 
-def test_a_real_smile_goes_and_unaligned_photographs_are_refused(real_folder):
+def test_a_real_smile_goes_also_from_loosely_cropped_photographs(real_folder):
     data = load(real_folder / "london-aligned.zip", size=64)
     faces, smiles = data.vectors, data.columns["smile"].to_numpy(int)
     judge = LogisticRegression(max_iter=500).fit(faces[:102], smiles[:102])
     new = faces[102:][smiles[102:] == 1]
     after = fitted(faces[:102], smiles[:102], shape=(64, 64), target=0).transform(new)
     assert (judge.predict(new).mean() > 0.75, judge.predict(after).mean() < 0.15) == (True, True)
-    shifts = np.random.default_rng(0).integers(-6, 7, (204, 2))
-    loose = [
-        np.roll(f.reshape(64, 64), by, (0, 1)).ravel() for f, by in zip(faces, shifts, strict=True)
-    ]
-    with pytest.raises(InputError, match="not aligned"):
-        fitted(np.array(loose), smiles, shape=(64, 64))
+    loose = jittered(data).vectors
+    method = fitted(loose[:102], smiles[:102], shape=(64, 64), target=0)
+    new = loose[102:][smiles[102:] == 1]
+    change = np.abs(method.transform(new) - new).reshape(-1, 64, 64)
+    assert (change[:, :21].max(), np.mean(change[:, 40:].max(axis=(1, 2)) > 0.1) > 0.9) == (0, True)
 
 
-def test_a_turned_photograph_is_aligned_on_two_clicks_and_edited_both_ways():
-    data = as_data(X)
-    large = Image.fromarray(spotted()["images"][1]).resize((240, 240), Image.Resampling.NEAREST)
-    turned = large.transpose(Image.Transpose.ROTATE_270).convert("RGB")
-    eyes = clicked_eyes([[0.6001, 0.7], [0.6, 0.3]])
-    vector = own_vector(data, data.pictures.canvas, turned, eyes, (0.3 + 0.4j, 0.7 + 0.4j))
-    assert np.corrcoef(vector, X[1])[0, 1] > 0.95
-    edits = ImageStudy(audit(data, "spot", Repaint())).every_edit(vector)
-    spots = {title: np.asarray(image)[15:18, 6:9].mean() for title, image in edits.items()}
-    assert spots["Moved to spot: yes"] < 30 < spots["Erased"] < spots["Moved to spot: no"]
+def test_poses_are_recovered_and_the_edit_lands_where_the_spot_is():
+    rng = np.random.default_rng(0)
+    base = ndimage.gaussian_filter(rng.normal(size=(48, 48)), 3.5)
+    own = ndimage.gaussian_filter(rng.normal(size=(120, 48, 48)), (0, 1.5, 1.5))
+    clean = 0.55 + 0.12 * base / base.std() + 0.05 * own / own.std()
+    marked = clean.copy()
+    marked[1::2, 30:36, 20:28] *= 0.4
+    pictures = Pictures(Canvas((48, 48)))
+    truth, loose = (
+        jittered(Dataset(v.reshape(120, -1), pictures=pictures)).vectors for v in (clean, marked)
+    )
+    method = fitted(loose[:80], Y[:80], shape=(48, 48), target="no")
+    assert "lined up" in method.notes_[-1]
+    left = np.square(method.transform(loose) - truth)[81::2].sum()
+    assert left < 0.2 * np.square(loose - truth)[81::2].sum()
+
+
+def test_an_image_stays_if_its_label_is_the_target_or_nothing_matches_it():
+    method = fitted(X[:100], Y[:100], target="no")
+    np.testing.assert_array_equal(method.transform(X[101:102], ["no"]), X[101:102])
+    assert (method.transform(X[100:101], ["yes"]) != X[100:101]).any()
+    strange = X.copy()
+    strange[[101, 103]] = np.random.default_rng(0).random((2, SIDE * SIDE))
+    report = audit(as_data(strange), "spot", Repaint(target="no"))
+    after = report.eraser(strange)
+    assert np.flatnonzero((after == strange).all(axis=1) & (Y == "yes")).tolist() == [101, 103]
+    np.testing.assert_array_equal(after[::2], strange[::2])
+    assert report.to_dict()["concept"]["move"]["unmatched"] == 2
+
+
+def test_a_turned_photograph_comes_back_edited_in_colour_and_at_its_own_size():
+    study = ImageStudy(audit(as_data(X), "spot", Repaint()))
+    grey = np.asarray(Image.fromarray(spotted()["images"][1]).resize((240, 240)))
+    tinted = np.pad(grey[..., None] * [1.15, 0.97, 0.8], [(0, 60), (0, 0), (0, 0)])
+    photograph = Image.fromarray(tinted.astype("uint8")).transpose(Image.Transpose.ROTATE_90)
+    eyes = clicked_eyes([[0.32, 0.56], [0.3201, 0.24]])
+    face = PlacedFace(study, photograph, eyes, (0.3 + 0.4j, 0.7 + 0.4j))
+    assert np.corrcoef(face.vector, X[1])[0, 1] > 0.95
+    large = photograph.resize((600, 480))
+    edits = {
+        title: np.asarray(edit(large).transpose(Image.Transpose.ROTATE_270))
+        for title, edit in every_edit(study, face).items()
+    }
+    spots = {title: image[300:360, 120:180].mean(axis=(0, 1)) for title, image in edits.items()}
+    assert spots["Moved to spot: yes"][1] < 30 < spots["Erased"][1] < spots["Moved to spot: no"][1]
+    assert spots["Moved to spot: no"][0] > 1.3 * spots["Moved to spot: no"][2]
+    original = np.asarray(large.transpose(Image.Transpose.ROTATE_270))
+    np.testing.assert_array_equal(edits["Moved to spot: no"][:200], original[:200])
     with pytest.raises(InputError, match="one spot"):
         clicked_eyes([[0.5, 0.5], [0.505, 0.5]])

@@ -8,6 +8,7 @@ from typing import Any
 from erasure.dataset import Dataset
 from erasure.display.export.presentation import Presentation
 from erasure.display.export.report import figure_svg, report_html
+from erasure.display.export.sheet import SHEET_NAME, before_and_after_sheet
 from erasure.display.export.snippets import ERASER_NAME, snippets_markdown
 from erasure.display.export.tables import (
     as_markdown_text,
@@ -74,9 +75,15 @@ def save_report(report: Result, path: PathLike, bare: bool) -> None:
     OutputFile(path).write(RUN_FILES[name](Presentation(report, is_bare=bare)))
 
 
-def run_names(suffixes: list[str], *, has_eraser: bool, has_refit: bool) -> list[str]:
+def run_names(
+    suffixes: list[str], *, has_eraser: bool, has_refit: bool, has_sheet: bool = False
+) -> list[str]:
     names = [name for name in RUN_FILES if has_eraser or name not in _OF_THE_ERASER]
-    return [*names, *map(erased_name, suffixes), *[UNAUDITED_NAME] * has_refit]
+    if has_refit:
+        names.append(UNAUDITED_NAME)
+    if has_sheet:
+        names.append(SHEET_NAME)
+    return [*names, *map(erased_name, suffixes)]
 
 
 def write_run(
@@ -98,5 +105,7 @@ def write_run(
             write_erased(data, result.fit.eraser, new / erased_name(suffix))
         if refit:
             (new / UNAUDITED_NAME).write_bytes(to_bytes(refit))
+        if result.fitted and result.data.canvas:
+            (new / SHEET_NAME).write_bytes(before_and_after_sheet(result))
         for name in makers.keys() & wanted:
             (new / name).write_bytes(makers[name](presentation))

@@ -27,7 +27,11 @@ from erasure.methods.problem import Step
 from erasure.utils.files import app_folder
 
 _METHODS = (MethodChoice("rlace"), MethodChoice("leace"), MethodChoice("kernel-game"))
-_MOVE = MethodChoice("transport", settings={"target": "no"})
+_FOR_PIXELS = (
+    MethodChoice("whitened-rlace"),
+    MethodChoice("leace"),
+    MethodChoice("transport", settings={"target": "no"}),
+)
 _FRONT_POINTS = 900  # so that the first page stays under 3 MB
 _FORMULA = re.compile(r"\$\$(.+?)\$\$|\$(.+?)\$", re.DOTALL)
 
@@ -39,7 +43,7 @@ def _demos() -> list[Demo]:
 
 
 def _choices(demo: Demo) -> tuple[MethodChoice, ...]:
-    return (*_METHODS[:2], _MOVE) if demo is FACES else _METHODS
+    return _FOR_PIXELS if demo is FACES else _METHODS
 
 
 def _page_of(demo: Demo, choice: MethodChoice) -> str:
@@ -47,7 +51,7 @@ def _page_of(demo: Demo, choice: MethodChoice) -> str:
 
 
 def _page(template: str, name: str, **values: object) -> File:
-    demos = ((demo.title, _page_of(demo, _METHODS[0])) for demo in _demos())
+    demos = ((demo.title, _page_of(demo, _choices(demo)[0])) for demo in _demos())
     menu = [("The lesson", "lesson-1"), *demos, ("The app", "about")]
     shared = {"menu": menu, "here": name, "chart_styles": layout.styles()}
     return f"{name}.html", render(f"site-{template}.html", **shared | values)

@@ -1,7 +1,7 @@
 """What an erasure did to images."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -19,7 +19,7 @@ from erasure.utils.memo import remembered
 
 Strip = dict[str, Image]
 
-_MOST_CLASSES = 6
+MOST_CLASSES = 6
 _MOST_DIRECTIONS = 4
 _SAMPLED_ROWS = 200
 _FULL_CHANGE = 99.7  # the percentile of a change that is drawn as black or white
@@ -49,6 +49,11 @@ class ImageStudy:
     def class_of(self, row: int) -> str:
         return self.concept.classes[self.concept.values[row]]
 
+    def caption(self, row: int) -> str:
+        if not self.concept.labelled[row]:
+            return f"no label (image {row})"
+        return f"{self.concept.name}: {self.class_of(row)} (image {row})"
+
     def test_rows(self, count: int, only: str | None = None, shuffle: int = 0) -> list[int]:
         """The classes take turns, the last one first: that is the one with the attribute."""
         rows = np.random.default_rng(shuffle).permutation(
@@ -75,7 +80,7 @@ class ImageStudy:
         """The class that every image was moved to, if that is what was done."""
         return self.eraser.target
 
-    def _fitted(self, choice: MethodChoice) -> BaseEraser:
+    def fitted(self, choice: MethodChoice) -> BaseEraser:
         """Another method, on the same fit rows."""
         from erasure.experiment.run import Experiment
 
@@ -87,16 +92,8 @@ class ImageStudy:
 
     @property
     def projection(self) -> BaseEraser:
-        """Beside a move, the paper's: the game's answer, which mean projection gives at once."""
-        return self.eraser if self.target is None else self._fitted(MethodChoice("mean-projection"))
-
-    def every_edit(self, vector: Array) -> Strip:
-        """Of a picture from elsewhere, whose class no probe here can be trusted to tell."""
-        edits = {"Original": vector, "Erased": self.projection(vector)}
-        for name in self.concept.classes[:_MOST_CLASSES]:
-            move = self._fitted(MethodChoice("repaint", settings={"target": name}))
-            edits[f"Moved to {self.concept.name}: {name}"] = replace(move, bar=-np.inf)(vector)  # type: ignore[type-var]
-        return {title: self.canvas.draw(edited) for title, edited in edits.items()}
+        """The result's own eraser, or beside a move LEACE's, which treats dark faces evenly."""
+        return self.eraser if self.target is None else self.fitted(MethodChoice("leace"))
 
     def blend(self, row: int, shares: list[float]) -> list[Image]:
         """From the original at 0 to the edited picture at 1."""
@@ -145,7 +142,7 @@ class ImageStudy:
 
     def class_means(self) -> tuple[Strip, Strip]:
         """Of the fit rows, before and after."""
-        present = np.unique(self.concept.values[self._fit_rows])[:_MOST_CLASSES].tolist()
+        present = np.unique(self.concept.values[self._fit_rows])[:MOST_CLASSES].tolist()
         before, after = {}, {}
         for code in present:
             name = self.concept.classes[code]

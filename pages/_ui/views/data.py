@@ -2,20 +2,24 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 
-from erasure.errors import counted, listed
+from erasure.errors import InputError, counted, listed
 from erasure.io.contents import ReadState
 from erasure.io.demos import DEMOS
 from erasure.io.formats.arrow import holds_shards
 from erasure.io.formats.images import IMAGE_NAME, packed_together
 from erasure.io.formats.parquet import parquet_shards
+from erasure.io.images import gallery_options
 from erasure.io.load import InputFile
 from erasure.request.request import Request
 from erasure.request.run import Loaded
+from erasure.utils.limits import SHARED_VALUES
 from pages._ui import host, text
 from pages._ui.jobs import Job
 from pages._ui.reading import is_plain_demo
@@ -39,6 +43,7 @@ _PATHS = {
     "labels": "Path of the labels, if any",
     "images": "Path of pictures for the vectors, if any",
 }
+_GALLERY_VALUES = 30_000_000  # about as many as the drawn faces have
 _WAITING = "labels that came before their data"
 _NAMED_AS_LABELS = re.compile(r"(?i)label|meta|annot|attr|target|^y[_.]")
 _TABLE = re.compile(r"(?i)\.(csv|tsv|txt|xlsx|jsonl?)(\.gz)?$")
@@ -68,12 +73,20 @@ def _on_controls(tab: Tab) -> Request | None:
     return request if is_own else None
 
 
+def _first_reading(data: InputFile, beside: dict[str, Any]) -> Request:
+    """Read colour photographs in colour, and large enough to look good in a gallery."""
+    most_values = SHARED_VALUES if host.is_shared() else _GALLERY_VALUES
+    with suppress(InputError), data.opened_or_folder() as source:  # reading it will say why
+        beside = beside | gallery_options(source, most_values)
+    return Request(data, beside)
+
+
 def _take_data(tab: Tab, files: list[InputFile]) -> None:
     if data := _as_one(files):  # labels that are in use belong to the earlier file
-        tab.read(Request(data, {"labels": st.session_state.pop(_WAITING, None)}))
+        tab.read(_first_reading(data, {"labels": st.session_state.pop(_WAITING, None)}))
     elif len(files) == 2:
         data, labels = sorted(files, key=_likely_labels)
-        tab.read(Request(data, {"labels": labels}))
+        tab.read(_first_reading(data, {"labels": labels}))
     else:
         tab.address.note(
             f"Nothing was read from {listed([file.name for file in files])}. Add one file at a "
@@ -93,7 +106,7 @@ def _open_paths(tab: Tab) -> None:
     paths = {role: st.session_state[f"path-{role}"].strip().strip("\"'") for role in _PATHS}
     files = {role: InputFile(path) for role, path in paths.items() if path}
     if data := files.pop("data", None):
-        tab.read(Request(data, files))
+        tab.read(_first_reading(data, files))
 
 
 def _show_labels(tab: Tab, request: Request | None) -> None:

@@ -5,14 +5,17 @@ from typing import Any
 
 import streamlit as st
 
+from erasure.display.answers import named
 from erasure.display.figures.images import matrix_figure
 from erasure.experiment.studies.attributes import attribute_columns
 from erasure.experiment.studies.images import ImageStudy
+from erasure.io.demos.london import LONDON
 from erasure.request.codec import number
 from pages._ui import text
 from pages._ui.studies import CROSS
 from pages._ui.tab import Tab
 from pages._ui.views.own_photograph import show_own_photograph
+from pages._ui.views.read_choices import choose_features, features_of
 from pages._ui.widgets import gallery, plots, remember, results
 
 View = Callable[[Tab, ImageStudy], None]
@@ -21,6 +24,21 @@ _ALL = "All classes"
 _ACROSS, _ACROSS_ENLARGED = 8, 4
 _STOPS = {"-3": -3.0, "-1.5": -1.5, "Erased": 0.0, "+1.5": 1.5, "+3": 3.0}
 _MOST_ATTRIBUTES = 8
+
+
+def offer_other_features(tab: Tab) -> None:
+    """Let the user read image files again, at another size or in colour."""
+    request, state = tab.request.read, tab.loaded.state
+    if not (request.demo == LONDON.name or (state and state.has_images)):
+        return
+    was, draft = features_of(request), tab.draft
+    with st.expander("Size and colour"):
+        features = choose_features(lambda name: tab.key(f"images-{name}"), was)
+        if st.button("Read the images again", disabled=features.name == was.name):
+            tab.read(request.reread(features=None, **features.options))
+            st.rerun()
+    if draft and draft.error and draft.request.data == request.data and not request.demo:
+        text.error(draft.error)
 
 
 def _shuffles() -> int:
@@ -73,35 +91,32 @@ def _gallery(tab: Tab, study: ImageStudy) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         enlarged = remember.switch("enlarge", st.toggle, "Enlarge")
         rows, _ = _test_rows(study, _ACROSS_ENLARGED if enlarged else _ACROSS)
-    strips = [(f"{study.class_of(row)} · {row}", study.strip(row)) for row in rows]
+    strips = [(study.caption(row), study.strip(row)) for row in rows]
     gallery.columns(strips, _ACROSS_ENLARGED if enlarged else _ACROSS)
-    unseen = ", which nothing was fitted on," * study.result.source.is_fitted_here or ","
+    images = "These are test images"
+    if study.result.source.is_fitted_here:
+        images += ", which nothing was fitted on"
+    concept = named(study.concept.name)
     if study.target is not None:
         text.caption(
-            f"Test images{unseen} with their class and row. Moving makes each look like "
-            f"“{study.target}”, and is not told its label. Erasing, by the paper's projection, "
-            "only gives every image the average amount, and can take brightness for the concept."
+            f"{images}. Moving makes each look like “{study.target}”. Erasing, here by LEACE, only "
+            f"gives every image the average amount of {concept}."
         )
         if study.result.scores.concepts[0].strongest.after.finds_concept:
             text.caption(
-                "Looking alike is not being erased: the probes above are trained on the moved "
-                "images, and tell an image's old class from whatever traces are left."
+                "Looking alike is not being erased. A probe that is trained on the moved images "
+                "can tell an image's old class from whatever traces are left."
             )
         return
     text.caption(
-        f"Test images{unseen} with their class and row. The last row is the difference, amplified "
-        f"{study.amplification:.1f} times; mid grey is no change."
+        f"{images}. The last row is the difference, amplified {study.amplification:.1f} times; mid "
+        "grey is no change."
     )
     text.caption(
-        "Why a trace on every face? An eraser is not told the class, so it cannot take a hat off "
-        "those who wear one. It gives every image the same, average amount: half a hat. Then the "
-        "amount tells nothing. To take it right off, choose “Move to a class”."
+        f"Why is there a trace of {concept} in every image? An eraser is not told an image's "
+        "class. It gives every image the same, average amount, so that the amount tells nothing. "
+        "To take it right off, choose “Move to a class”."
     )
-    if study.pictures.without is None and study.result.source.method != "leace":
-        text.caption(
-            "In photographs the direction overlaps with brightness, so a very dark or light one "
-            "can change a lot. LEACE allows for that, and edits least."
-        )
 
 
 def _direction(tab: Tab, study: ImageStudy) -> None:
@@ -160,7 +175,10 @@ def _slider(tab: Tab, study: ImageStudy) -> None:
             "own class. It never saw an erased image, so it can be sure of one, even 100%, and be "
             "as sure and wrong on the next. The verdict counts probes trained on erased images."
         )
-        text.caption("Erasure only softens a smile. Choose “Move to a class” to take it off.")
+        text.caption(
+            f"Erasure only softens {named(study.concept.name)}. "
+            "Choose “Move to a class” to take it off."
+        )
     with face:
         label = f"{study.concept.name}: {study.class_of(row)}"
         gallery.tiles({f"{chosen.probability:.0%} sure of “{label}”": chosen.image}, 1)
@@ -170,18 +188,16 @@ def _neighbours(tab: Tab, study: ImageStudy) -> None:
     if (row := _one_row(study)) is None:
         return
 
-    def tile(near: int) -> str:
-        return f"{study.class_of(near) if study.concept.labelled[near] else 'unlabelled'} · {near}"
-
     asked, found = st.columns([1, 4.5], gap="medium")
     with asked:
-        gallery.tiles({tile(row): study.pictures.of(row, study.vectors)}, 1)
+        gallery.tiles({study.caption(row): study.pictures.of(row, study.vectors)}, 1)
     with found:
         for when, rows in zip(("before", "after"), study.neighbours(row, _ACROSS), strict=True):
             alike = sum(study.concept.values[rows] == study.concept.values[row])
             text.caption(f"Nearest {when} erasure: {alike} of {len(rows)} share its class")
             gallery.tiles(
-                {tile(near): study.pictures.of(near, study.vectors) for near in rows}, _ACROSS
+                {study.caption(near): study.pictures.of(near, study.vectors) for near in rows},
+                _ACROSS,
             )
     if study.pictures.canvas is None:
         text.caption(

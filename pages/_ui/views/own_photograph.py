@@ -4,21 +4,31 @@ from functools import partial
 from pathlib import Path
 
 import streamlit as st
+from PIL import ImageOps
 from PIL.Image import Image
 
-from erasure.dataset.pictures import data_url
+from erasure.dataset.pictures import data_url, image_bytes
 from erasure.errors import InputError
 from erasure.experiment.studies.images import ImageStudy
-from erasure.experiment.studies.own_photograph import clicked_eyes, known_eyes, opened, own_vector
+from erasure.experiment.studies.own_photograph import (
+    WORKING_SIDE,
+    Edit,
+    PlacedFace,
+    clicked_eyes,
+    every_edit,
+    known_eyes,
+    opened,
+)
 from erasure.io.encoders.pixels import Eyes
 from erasure.io.load import InputFile
 from pages._ui import text
 from pages._ui.tab import Tab
 from pages._ui.widgets import gallery
 from pages._ui.widgets.fetching import offer_london
-from pages._ui.widgets.files import upload_box
+from pages._ui.widgets.files import offer, upload_box
 
 _SCRIPT = Path(__file__).parents[1] / "widgets" / "eyes.js"
+_PREVIEW_SIDE, _ACROSS = 420, 3
 _PHOTOGRAPH, _OWN_EYES, _THEIR_EYES = "photograph", "own-eyes", "their-eyes"
 
 
@@ -43,10 +53,29 @@ def _keep(tab: Tab, files: list[InputFile]) -> None:
     tab.kept[_PHOTOGRAPH] = files[0] if files else None
 
 
+def _full_size(edit: Edit, file: InputFile) -> bytes:
+    return image_bytes(edit(opened(file.contents or b"", file.name)))
+
+
+def _show_tiles(edits: dict[str, Edit | None], image: Image, file: InputFile) -> None:
+    preview = ImageOps.contain(image, (_PREVIEW_SIDE, _PREVIEW_SIDE))
+    places = st.columns(min(_ACROSS, len(edits)), gap="xsmall")
+    for number, (title, edit) in enumerate(edits.items()):
+        with places[number % len(places)]:
+            if edit is None:
+                text.caption(f"{title}: no image of that class matches your face well enough.")
+                continue
+            gallery.tiles({title: edit(preview)}, 1)
+            name = f"{Path(file.name).stem}-edit-{number + 1}.png"
+            offer("Download", partial(_full_size, edit, file), name, None, key=f"edit-{number}")
+
+
 def _show_edits(tab: Tab, study: ImageStudy, file: InputFile) -> None:
     data = study.result.data
-    image = tab.memo(_PHOTOGRAPH, file, partial(opened, file.contents or b"", file.name))
-    clicked, edited = st.columns([1, 2.6], gap="medium")
+    image = tab.memo(
+        _PHOTOGRAPH, file, partial(opened, file.contents or b"", file.name, WORKING_SIDE)
+    )
+    clicked, edited = st.columns([1, 3], gap="medium")
     with clicked:
         eyes = _eyes(tab, _OWN_EYES, image, "Click the two eyes.")
     with edited:
@@ -57,8 +86,12 @@ def _show_edits(tab: Tab, study: ImageStudy, file: InputFile) -> None:
                 onto = _eyes(tab, _THEIR_EYES, mean, "Click them in this set's mean picture too.")
         if eyes and onto:
             with place:
-                edits = study.every_edit(own_vector(data, study.canvas, image, eyes, onto))
-                gallery.tiles(edits, min(4, len(edits)))
+                _show_tiles(every_edit(study, PlacedFace(study, image, eyes, onto)), image, file)
+                height, width = study.canvas.planes(data.vectors[:1]).shape[2:]
+                text.caption(
+                    "A download has your photograph's own size. The edited part comes from images "
+                    f"of {width} x {height} pixels, so it may be softer than the rest."
+                )
 
 
 def show_own_photograph(tab: Tab, study: ImageStudy) -> None:

@@ -184,11 +184,13 @@ def _choose_encoder(choices: Choices) -> TextEncoder:
     return encoder
 
 
-def _choose_features(choices: Choices, was: ImageFeatures) -> ImageFeatures:
-    key, about = (
-        choices.key,
-        "Erased pixels can be drawn. A pretrained model sees more, but slowly.",
-    )
+def features_of(request: Request) -> ImageFeatures:
+    names = ("features", "encoder", *(field.name for field in fields(ImageFeatures)))
+    return ImageFeatures().changed(**{k: v for k, v in request.reading.items() if k in names})
+
+
+def choose_features(key: Callable[[str], str], was: ImageFeatures) -> ImageFeatures:
+    about = "Erased pixels can be drawn. A pretrained model sees more, but slowly."
     with st.container(horizontal=True, vertical_alignment="bottom"):
         models = [_PIXELS, DEFAULT_IMAGE_MODEL]
         chosen = choose_model("Features", models, was.model or _PIXELS, key("features"), about)
@@ -233,9 +235,8 @@ def show_choices(choices: Choices, is_stopped: bool) -> None:
         _choose_join(choices, state.join)
     button, applied = "Encode", data.encoder
     if state.has_images:
-        names = ("features", "encoder", *(field.name for field in fields(ImageFeatures)))
-        was = ImageFeatures().changed(**{k: v for k, v in request.reading.items() if k in names})
-        encoder, button, applied = _choose_features(choices, was), "Apply", was.name
+        was = features_of(request)
+        encoder, button, applied = choose_features(choices.key, was), "Apply", was.name
     if encoder and data.encoder and encoder.name != applied and not tab.draft:
         with st.container(key="stale-features"):
             still = f"The vectors below are still from {data.encoder}."

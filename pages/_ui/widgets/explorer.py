@@ -10,6 +10,7 @@ import pandas as pd
 import streamlit as st
 
 from erasure.dataset import Dataset, row_captions
+from erasure.display.figures.style import one_line
 from erasure.eraser.base import ErasedVectors, Erasure, rows_after
 from erasure.errors import counted
 from erasure.experiment.studies.rows import Guesses, matching_rows, moved_most, nearest
@@ -174,18 +175,24 @@ def show_neighbours(data: Dataset, near: list[pd.Series], concept: str | None) -
         return
     labels, captions = data.columns.get(concept), row_captions(data)
 
-    def name(near: int) -> str:
-        label = [labels.iloc[near]] if labels is not None and labels.notna().iloc[near] else []
-        is_named = captions is not None and captions.name != concept and not data.pictures
-        own = captions.iloc[near] if captions is not None and is_named else f"#{near}"
-        return " · ".join(map(str, [*label, own]))
+    def name(row: int) -> str:
+        """Give the row's text or name, and its class."""
+        own = captions.iloc[row] if captions is not None and captions.name != concept else None
+        text_or_number = f"row {row}" if pd.isna(own) else str(own)
+        if labels is None or pd.isna(labels.iloc[row]):
+            return text_or_number
+        if data.pictures:
+            return f"{one_line(text_or_number, 30)} ({labels.iloc[row]})"
+        return f"{labels.iloc[row]} · {text_or_number}"
 
-    for place, (when, cosines) in zip(st.columns(2), found.items(), strict=False):
+    for place, (when, cosines) in zip(st.columns(2, gap="medium"), found.items(), strict=False):
         title = f"Nearest {when} erasure, by cosine"
         with place:
             if pictures := data.pictures:
-                text.caption(title)
-                gallery.tiles({name(n): pictures.of(n, data.vectors) for n in cosines.index}, 8)
+                with st.container(border=True):
+                    st.markdown(f"**{title}**")
+                    images = [(name(row), pictures.of(row, data.vectors)) for row in cosines.index]
+                    gallery.tiles(images, 4)
                 continue
             other = found.get("after" if when == "before" else "before", cosines)
             marks = np.where(

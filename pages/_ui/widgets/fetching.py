@@ -6,7 +6,7 @@ import streamlit as st
 
 from erasure.io.demos import bios, glove
 from erasure.io.demos.faces import ATTRIBUTES, FACES, MOST_TOGETHER
-from erasure.io.demos.london import CREDIT, LONDON
+from erasure.io.demos.london import LONDON
 from erasure.io.encoders.catalogue import DEFAULT_MODEL
 from erasure.io.encoders.text import seconds_to_encode
 from erasure.io.load import InputFile
@@ -66,7 +66,7 @@ def offer_biographies(tab: Tab) -> None:
 
 def offer_london(tab: Tab, key: str | None = None) -> None:
     offer_download(tab, "Get real faces (95 MB)", LONDON.name, key, size=100, colour=True)
-    text.caption(CREDIT)
+    text.caption(LONDON.about)
 
 
 def link_attributes(tab: Tab) -> None:

@@ -100,13 +100,19 @@ def presented(tab: Tab, outcome: Outcome, axes: str, colour: str) -> Presentatio
 
 
 def offer(
-    label: str, make: Callable[[], bytes], name: str, help: str | None, primary: bool = False
+    label: str,
+    make: Callable[[], bytes],
+    name: str,
+    help: str | None,
+    primary: bool = False,
+    key: str | None = None,
 ) -> None:
     """The file is made only when the button is pressed."""
     st.download_button(
         label,
         make,
         name,
+        key=key,
         help=help,
         icon=":material/download:",
         type="primary" if primary else "secondary",

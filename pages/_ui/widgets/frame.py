@@ -133,7 +133,7 @@ def _follow(tab: Tab, link: Link, usual_demo: str | None, waits: bool) -> None:
         _open_linked_data(tab, read)
     for name in [name for name in link if name in ("demo", "file") or name.startswith("read.")]:
         del link[name]
-    tab.set_controls(linked_request(tab, replace(read, question=tab.loaded.first_question), link))
+    tab.set_controls(linked_request(tab, tab.loaded.first_request(read), link))
 
 
 def open_page(

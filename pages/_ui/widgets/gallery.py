@@ -24,10 +24,10 @@ def _grid(cells: Sequence[str], columns: str) -> None:
     )
 
 
-def tiles(images: Mapping[str, Image], across: int) -> None:
-    cells = [
-        f"<div>{_image(image, t)}<small>{escape(t)}</small></div>" for t, image in images.items()
-    ]
+def tiles(images: Mapping[str, Image] | Sequence[tuple[str, Image]], across: int) -> None:
+    """Draw each image above its caption. Give them as pairs if captions may repeat."""
+    pairs = images.items() if isinstance(images, Mapping) else images
+    cells = [f"<div>{_image(image, t)}<small>{escape(t)}</small></div>" for t, image in pairs]
     _grid(cells, f"repeat({max(across, 1)}, minmax(0, 1fr))")
 
 

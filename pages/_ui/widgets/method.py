@@ -7,8 +7,16 @@ import streamlit as st
 
 from erasure.errors import InputError
 from erasure.experiment.question import Question
-from erasure.experiment.source import MethodChoice, SavedEraser
-from erasure.methods.registry import GOALS, IN_ORDER, METHODS, MethodInfo, Setting, goal_of
+from erasure.experiment.source import MethodChoice, SavedEraser, default_choice
+from erasure.methods.registry import (
+    FOR_PIXELS,
+    GOALS,
+    IN_ORDER,
+    METHODS,
+    MethodInfo,
+    Setting,
+    goal_of,
+)
 from erasure.request.options import RANK
 from pages._ui import text
 from pages._ui.tab import Tab
@@ -37,7 +45,10 @@ def _choose_goal(tab: Tab) -> tuple[str, ...]:
     wanted = st.selectbox("I want to", list(GOALS), index, key=tab.key(f"{goal}"), help=help)
     if wanted and wanted != goal:
         tab.kept["goal"] = wanted
-        _start_over(tab, MethodChoice(GOALS[wanted][0]))
+        methods = GOALS[wanted]
+        if tab.data.canvas:
+            methods = tuple(name for name in methods if name in FOR_PIXELS) or methods
+        _start_over(tab, MethodChoice(methods[0]))
     return GOALS[goal] if goal else ()
 
 
@@ -50,7 +61,7 @@ def choose_method(tab: Tab, *, has_task: bool = False) -> None:
     source, choice, goal = tab.request.source, chosen_method(tab), st.container()
     erasers = tab.store.erasers | ({source.tag: source} if isinstance(source, SavedEraser) else {})
     titles = {name: METHODS[name].title for name in IN_ORDER}
-    if (tab.data.pictures and tab.data.pictures.canvas) or (choice and choice.method not in titles):
+    if tab.data.canvas or (choice and choice.method not in titles):
         titles["repaint"] = METHODS["repaint"].title
     for number, (tag, saved) in enumerate(erasers.items(), start=1):
         titles[tag] = f"Saved{f' {number}' * (len(erasers) > 1)}: {saved.name}"
@@ -112,7 +123,7 @@ def choose_edit(tab: Tab) -> bool:
         label_visibility="collapsed",
     )
     if edit == _ERASE and target is not None:
-        _start_over(tab, MethodChoice())
+        _start_over(tab, default_choice(tab.data))
     if edit == _MOVE and target is None and classes:
         # Transport does better on drawn faces, whose parts line up exactly.
         pictures = tab.data.pictures
