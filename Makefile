@@ -16,10 +16,10 @@ PYTEST = OMP_NUM_THREADS=1 $(BIN)/pytest $(or $(ARGS),--numprocesses auto --maxp
 test: .venv/ready-to-test
 	$(PYTEST) -m "not slow"
 
-test-slow: .venv/ready-to-test .venv/oldest/ready
+test-slow: .venv/ready-to-test .venv/oldest/ready .venv/anndata/ready
 	$(PYTEST) -m slow
 
-test-all: .venv/ready-to-test .venv/oldest/ready
+test-all: .venv/ready-to-test .venv/oldest/ready .venv/anndata/ready
 	$(PYTEST)
 
 lint: .venv/ready-to-test
@@ -48,7 +48,8 @@ animation: .venv/ready-to-test
 	@$(PYTHON) .install.py --tests
 	@touch .venv/ready $@
 
-# The oldest sentence-transformers that must load a baked model. It borrows the rest from .venv.
-.venv/oldest/ready: tests/oldest-requirements.txt .venv/ready-to-test
-	@$(BIN)/python -m pip install --quiet --no-deps --upgrade --target .venv/oldest -r $<
+# Packages that clash with the app's own: anndata, and the oldest sentence-transformers that must
+# load a baked model. They borrow the rest from .venv.
+.venv/%/ready: tests/%-requirements.txt .venv/ready-to-test
+	@$(BIN)/python -m pip install --quiet --no-deps --upgrade --target .venv/$* -r $<
 	@touch $@

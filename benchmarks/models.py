@@ -23,6 +23,7 @@ from erasure.io.encoders.catalogue import TextEncoder
 from erasure.io.encoders.network import held_network
 from erasure.io.encoders.text import encode_texts
 from erasure.io.load import load_texts
+from erasure.io.options import LoadOptions
 from erasure.request.codec import from_command
 
 MODEL = "distilbert/distilgpt2"
@@ -157,7 +158,9 @@ def steered_concepts() -> Iterator[Figure]:
     ):
         question = from_command(demo, {}, {"concept": [concept]}).question
         encoder = TextEncoder(MODEL, "last", prompt=prompt)
-        sweep = sweep_layers(load_texts(demo, options), encoder, question, Callbacks())
+        sweep = sweep_layers(
+            load_texts(demo, LoadOptions.of(options)), encoder, question, Callbacks()
+        )
         *_, report = steer(sweep, None, target, 1.0, Callbacks())
         for strength in (1.0, 4.0):
             yield Figure(f"{demo} in {MODEL}", report.at(strength).sentence, "none", True)
@@ -231,7 +234,9 @@ def other_concepts() -> Iterator[Figure]:
         (SENTIMENT.name, "sentiment", SENTIMENT.inside, {}, "mean-projection"),
     ):
         question = from_command(demo, {}, {"concept": [concept]}).question
-        sweep = sweep_layers(load_texts(demo, options), encoder, question, Callbacks())
+        sweep = sweep_layers(
+            load_texts(demo, LoadOptions.of(options)), encoder, question, Callbacks()
+        )
         *_, report = scrub(sweep, None, MethodChoice(method), Callbacks())
         scores = [report.audits[v].audit.concepts[0].fresh_rows.after for v in report.audits]
         yield Figure(

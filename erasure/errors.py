@@ -4,7 +4,11 @@ import shlex
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
-_FLAGS = {"vector_columns": "vectors", "label_columns": "label-column"}
+_FLAGS = {
+    "vector_columns": "vectors",
+    "label_columns": "label-column",
+    "feature_columns": "feature-column",
+}
 _SETTINGS = ("drop_quiet",)  # those of a method that advice names
 _LONGEST_EXAMPLE = 120
 

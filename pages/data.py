@@ -20,11 +20,20 @@ with sources:
     st.subheader("Upload your own", anchor=False)
     show_upload(tab)
     st.subheader("Or pick one", anchor=False)
-    show_cards(tab)
+
+
+def show_controls() -> None:
+    """Draw these after the roles, which can decide what the features are."""
+    with sources:
+        show_cards(tab)
+    with how_it_is_read:
+        show_reading(tab)
+
 
 with preview:
-    with st.container():
-        show_reading(tab)
+    how_it_is_read = st.container()
+    if tab.is_reading or tab.loaded.awaits_encoding:
+        show_controls()
     if tab.is_reading:  # the earlier data's preview would pass for the new file's
         text.caption(f"Until this is done, the other pages show {tab.title}.")
     if tab.is_reading or tab.loaded.awaits_encoding:
@@ -48,7 +57,8 @@ with preview:
             st.switch_page("pages/words.py")
     else:
         text.notes([reason], warning=True)
-    data = tab.data  # after the roles, which can decide what the features are
+    show_controls()
+    data = tab.data
     with heading:
         text.headline(f"{tab.request.demo or tab.title}: {tab.size}")
         if data.encoder:

@@ -6,20 +6,22 @@ from erasure.display.export.presentation import Presentation
 from erasure.display.export.report import figure_svg
 from erasure.display.export.snippets import ERASER_NAME, snippets_for
 from erasure.eraser.repainting import NO_FILE
-from erasure.io.images import IMAGES_SUFFIX
-from erasure.io.save import ALL_WRITERS, USUAL_SUFFIXES, came_as, own_suffix
 from erasure.request.codec import repeat_command
 from pages._ui import text
 from pages._ui.tab import Tab
 from pages._ui.views.audit import show_rest
-from pages._ui.views.export import choose_saved_eraser, is_from_texts, show_baking
-from pages._ui.widgets import picture, question, remember
+from pages._ui.views.export import (
+    choose_saved_eraser,
+    is_from_texts,
+    show_baking,
+    show_unaudited,
+    show_vectors,
+)
+from pages._ui.widgets import picture, question
 from pages._ui.widgets.files import (
     SCORE_FILES,
-    about_images,
     offer_file,
     offer_report,
-    offer_vectors,
     presented,
 )
 from pages._ui.widgets.frame import open_page
@@ -36,33 +38,6 @@ def show_eraser(presentation: Presentation) -> None:
     snippets = snippets_for(presentation.result.fit.eraser)
     for place, code in zip(st.tabs(list(snippets)), snippets.values(), strict=True):
         place.code(code)
-
-
-def show_vectors(tab: Tab, presentation: Presentation) -> None:
-    st.subheader("The erased vectors", anchor=False)
-    data = presentation.result.data
-    canvas = data.pictures and data.pictures.canvas
-    suffixes = [own_suffix(data), *USUAL_SUFFIXES, *[IMAGES_SUFFIX] * bool(canvas)]
-
-    def title(suffix: str) -> str:
-        is_same = suffix != IMAGES_SUFFIX and came_as(data, suffix)
-        return ALL_WRITERS[suffix].title + ", as they came" * is_same
-
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        suffix = remember.one_of(
-            "format",
-            st.selectbox,
-            "Format",
-            [*dict.fromkeys(suffixes)],
-            format_func=title,
-        )
-        offer_vectors(presentation.result, suffix)
-        offer_file(presentation, "rows.csv")
-    labels = "with their ids and labels"
-    if not ALL_WRITERS[suffix].has_labels:
-        labels = "in the order of Rows' roles, which has the labels that this format cannot hold"
-    images = about_images(canvas) if canvas and suffix == IMAGES_SUFFIX else ""
-    text.caption(f"All {len(data.vectors):,} rows, {labels}. {images}")
 
 
 def show_report(tab: Tab, presentation: Presentation) -> None:
@@ -89,7 +64,10 @@ def show_report(tab: Tab, presentation: Presentation) -> None:
 
 
 tab = open_page()
-question.require_labels(tab)
+if question.missing_labels(tab):
+    with st.container(border=True):
+        show_unaudited(tab)
+    question.require_labels(tab)
 top, (left, right) = st.container(), st.columns(2, gap="medium")
 files = left.container()
 with left.container(border=True):
@@ -109,7 +87,8 @@ if outcome := shown.value:
     with files.container(border=True):
         show_eraser(presentation)
     with files.container(border=True):
-        show_vectors(tab, presentation)
+        show_vectors(tab, outcome.result.data, outcome.result.fit.eraser)
+        offer_file(presentation, "rows.csv")
     if is_from_texts(outcome.result):
         with files.container(border=True):
             show_baking(outcome.result)

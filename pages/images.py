@@ -71,7 +71,7 @@ with stage:
         if canvas:
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
                 done = "Erased" if result.fit.eraser.target is None else "Moved"
-                offer_vectors(result, IMAGES_SUFFIX, f"{done} images")
+                offer_vectors(result.data, result.fit.eraser, IMAGES_SUFFIX, f"{done} images")
                 text.caption(about_images(canvas))
     else:
         rows = range(0, len(data.vectors), max(1, len(data.vectors) // PREVIEWED))[:PREVIEWED]

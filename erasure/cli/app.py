@@ -7,9 +7,9 @@ import subprocess
 import sys
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
-from erasure.cli.options import DATA_HELP, HowToRead, read_data
+from erasure.cli.options import HowToRead, read_data
 from erasure.cli.output import tell
 from erasure.errors import InputError
 from erasure.utils.files import (
@@ -61,7 +61,7 @@ def streamlit_command(address: str, port: int | None, *, browser: bool, share: b
 
 
 def serve(
-    data: Annotated[str | None, Argument(metavar="DATA", help=DATA_HELP)] = None,
+    data: str | None = None,
     port: Annotated[
         int | None, Option(metavar="N", min=1, max=65535, help="Default: the first free from 8501.")
     ] = None,

@@ -5,14 +5,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from erasure.cli.options import Data, HowToRead
+from erasure.cli.options import HowToRead
 from erasure.cli.output import ProgressPrinter, tell
 from erasure.errors import with_flags
 
 
 def apply(
     eraser: Annotated[Path, Argument(metavar="ERASER", help="A saved .safetensors eraser.")],
-    data: Data,
+    data: str,
     output: Annotated[
         Path,
         Option(
@@ -25,14 +25,14 @@ def apply(
     """Erase a file's vectors with a saved eraser."""
     from erasure.eraser import Eraser
     from erasure.experiment.saved import SavedEraser
-    from erasure.io.load import InputFile
-    from erasure.io.save import write_erased, writer_for
+    from erasure.io.files import InputFile
+    from erasure.io.save import format_of, output_notes, write_erased
     from erasure.io.stream import LargeData
     from erasure.request.request import Request
     from erasure.request.run import open_data
     from erasure.utils.outputs import OutputFile
 
-    writer, target = writer_for(output), OutputFile(output, [eraser, data, *how.values()])
+    suffix, target = format_of(output), OutputFile(output, [eraser, data, *how.values()])
     saved = SavedEraser(str(eraser), Eraser.load(eraser))
     request = Request(InputFile(data), how, source=saved)
     with open_data(request, ProgressPrinter(), [output.suffix.lower()]) as opened:
@@ -48,5 +48,7 @@ def apply(
         with target.writing() as path:
             write_erased(opened, matched, path)
     tell(f"Wrote {len(opened.columns):,} erased vectors to {output}.")
-    if not writer.has_labels and set(dataset.columns) - {"word"}:
-        tell(f"{writer.title} holds no labels. NPZ, CSV and Parquet would keep them.")
+    for note in output_notes(
+        opened.without_vectors() if isinstance(opened, LargeData) else opened, suffix
+    ):
+        tell(note)

@@ -83,7 +83,7 @@ def compare(
     from erasure.display.export.comparison import ORIGINAL, comparison_table
     from erasure.display.export.run_files import json_text
     from erasure.experiment.comparison import DEFAULT_METHODS, default_ranks
-    from erasure.io.load import InputFile
+    from erasure.io.files import InputFile
     from erasure.io.tables.writing import csv_bytes
     from erasure.request.run import open_data, open_experiment, source_for
     from erasure.utils.machine import cores

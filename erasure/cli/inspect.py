@@ -1,10 +1,10 @@
 """`erasure inspect`."""
 
-from erasure.cli.options import Data, HowToRead, Json, read_data
+from erasure.cli.options import HowToRead, Json, read_data
 from erasure.cli.output import say, say_notes, say_table
 
 
-def inspect(data: Data, as_json: Json = False, *, how: HowToRead) -> None:
+def inspect(data: str, as_json: Json = False, *, how: HowToRead) -> None:
     """Show how a file is read: its size, its columns, and what was guessed."""
     from erasure.dataset import describe
     from erasure.display.export.run_files import json_text

@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
 _ONLY_FOR = {"seeds": ["run"], "within_task": ["run", "compare"]}
 DATA_HELP = "A file of vectors or texts, a folder or zip of images, or a demo such as demo:reviews."
+DATA_HELP += " Several files are read as one data set, with the added columns source and row."
 
-Data = Annotated[str, Argument(metavar="DATA", help=DATA_HELP)]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Verbose = Annotated[bool, Option("--verbose", help="Print every figure, warning and note.")]
 Rank = Annotated[int | None, Option(metavar=RANK.metavar, help=RANK.help)]
@@ -74,13 +74,18 @@ def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
     }
     roles = [*options_of(Roles).values(), *options_of(Words).values()] * ("request" in own)
     roles = [o for o in roles if command.__name__ in _ONLY_FOR.get(o.name, [command.__name__])]
-    reading = list(READING.values()) * bool(own.keys() & {"request", "how"})
+    reading = []
+    if own.keys() & {"request", "how"}:
+        reading = [option for option in READING.values() if option.name != "also"]
 
     @wraps(command)
     def with_options(**given: Any) -> None:
         asked, how = ({o.name: given.pop(o.name) for o in group} for group in (roles, reading))
         asked = {k: v for k, v in asked.items() if v is not None}
         how = {k: v for k, v in how.items() if v is not None and v is not False}
+        if reading:
+            given["data"], *others = given["data"] or [None]
+            how |= {"also": tuple(others)} if others else {}
         if roles:
             from erasure.request.codec import from_command
 
@@ -89,7 +94,11 @@ def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
             given["how"] = how
         command(**given)
 
-    data = inspect.Parameter("data", _KEYWORD, annotation=Data)
+    # Typer sees a list of files, of which the command gets the first as its `data`.
+    files = Argument(metavar="DATA...", help=DATA_HELP)
+    data = inspect.Parameter("data", _KEYWORD, annotation=Annotated[list[str], files])
+    if reading and "data" in own:
+        own["data"] = data.replace(default=own["data"].default)
     first = [data, *map(_parameter, roles)] if roles else []
     rest = (parameter for name, parameter in own.items() if name not in ("request", "how"))
     parameters = [*first, *rest, *(_parameter(option, "Reading") for option in reading)]
@@ -100,5 +109,7 @@ def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def read_data(data: str, how: HowToRead) -> "Dataset":
     from erasure.io.load import load_with
+    from erasure.io.options import LoadOptions
+    from erasure.io.reading import Reading
 
-    return load_with(data, how, ProgressPrinter().advance)
+    return load_with(data, Reading(LoadOptions.of(how), ProgressPrinter().advance))

@@ -129,7 +129,7 @@ def run(
     from erasure.display.export.presentation import Presentation
     from erasure.experiment.source import MethodChoice, SavedEraser, default_choice
     from erasure.experiment.summary import summary
-    from erasure.io.load import InputFile
+    from erasure.io.files import InputFile
     from erasure.io.save import own_suffix
     from erasure.request.run import open_data, open_experiment, source_for
     from erasure.utils.outputs import OutputFolder
@@ -156,7 +156,7 @@ def run(
     inputs = [request.data.name, eraser, after, *request.reading.values()]
     names = partial(run_files.run_names, has_eraser=not (after or repaints), has_refit=refit_all)
     if folder := OutputFolder(out, "run", inputs) if out else None:
-        folder.check(names([] if after else [".npz", *suffixes]))
+        folder.check(names([] if after else [".npz", *suffixes]), is_complete=bool(after))
     on_moments = choice.info.streams and not {"use_unlabelled", "drop_quiet"} & {*choice.changed}
     streams = on_moments and request.source is choice and not request.words
     with open_data(request, printer, suffixes if streams else None) as opened:
@@ -175,7 +175,8 @@ def run(
             refit = experiment.refit_on_all_rows(choice) if refit_all else None
             tell("Writing the files...")
             rows = experiment.rows, experiment.all_roles()
-            run_files.write_run(presentation, folder, suffixes, *rows, refit)
+            for note in run_files.write_run(presentation, folder, suffixes, *rows, refit):
+                tell(note)
             advice = presentation.holds and f" {presentation.holds} --bare-report leaves that out."
             tell(f"Saved to {out}.{advice}")
     if as_json:

@@ -10,9 +10,12 @@ from erasure.dataset.concept import class_codes, column_kind
 from erasure.dataset.encoder import EncoderSpec
 from erasure.dataset.encoding import TableEncoding
 from erasure.dataset.layout import Layout
+from erasure.dataset.original import Original
 from erasure.dataset.pictures import Canvas, Pictures
 from erasure.errors import InputError, listed, quoted, with_flags
 from erasure.utils.arrays import Array, as_vectors, frozen
+
+STACKED_TEXT = "text"
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,17 @@ class Origin:
     defined: dict[str, dict[str, Any]] = field(default_factory=dict)
     layout: Layout | None = None
     spec: EncoderSpec | None = None  # if the vectors were made here
+    original: Original | None = field(default=None, repr=False, compare=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave the way back to the file out of a pickle, which outlives that file."""
+        return {name: value for name, value in vars(self).items() if name != "original"}
+
+    @property
+    def text_column(self) -> str | None:
+        """Return the column whose texts were encoded. Several are stacked into one."""
+        text = self.options.get("text")
+        return text if text is None or isinstance(text, str) else STACKED_TEXT
 
     @property
     def encoding(self) -> TableEncoding | None:

@@ -134,10 +134,22 @@ class _Column:
             if (self.distinct != np.round(self.distinct)).any():
                 return "continuous"
             return "classes" if count <= MAX_OBVIOUS_CLASSES else "ambiguous"
+        if self.strays:
+            return "ambiguous"
         all_different = count == (self.codes >= 0).sum() > MAX_OBVIOUS_CLASSES
         if count > MAX_CLASSES or all_different:
             return "text"
         return "tags" if self.joined_tags else "classes"
+
+    @property
+    def strays(self) -> list[str]:
+        """Return the few values that keep a column of many numbers from being one."""
+        if self.is_number or len(self.distinct) <= MAX_OBVIOUS_CLASSES:
+            return []
+        numbers = pd.to_numeric(pd.Series(self.distinct).str.replace(",", "."), errors="coerce")
+        others = self.distinct[numbers.isna()].tolist()
+        count = len(self.distinct) - len(others)
+        return others if count > max(MAX_OBVIOUS_CLASSES, 2 * len(others)) else []
 
     @property
     def joined_tags(self) -> list[str]:
@@ -165,6 +177,11 @@ def column_kind(column: pd.Series) -> ColumnKind:
     return _Column.of(column).kind
 
 
+def stray_values(column: pd.Series) -> list[str]:
+    """Return the few values that keep a column of many different numbers from being numeric."""
+    return _Column.of(column).strays
+
+
 def class_codes(column: pd.Series) -> tuple[Array, tuple[str, ...]]:
     """Each row's position among the sorted distinct values (-1 if missing), and their names."""
     parsed = _Column.of(column)
@@ -187,6 +204,13 @@ def read_concept(
         raise InputError(
             f"{quoted(name)} has only one class or value, {quoted(column.names[0])}; at least two "
             "are needed. Choose another column, or add rows of another class."
+        )
+    if kind != "classes" and (strays := column.strays):
+        raise InputError(
+            f"{quoted(name)} holds {count - len(strays):,} different numbers, and also "
+            f"{listed(strays, 4)}. Read those as missing, correct them, or set its kind to "
+            "'classes' if each number is a class.",
+            missing=[f"{name}={stray}" for stray in strays],
         )
     if kind == "auto" and found == "ambiguous":
         raise InputError(

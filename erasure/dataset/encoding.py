@@ -60,8 +60,8 @@ class Number:
 
 @dataclass(frozen=True)
 class Categories:
-    """A column for each of the `kept`. Any other counts as `rest`, which is one of them, and
-    `is_pooled` if it stands for others in the first table too."""
+    """A column for each of the `kept`. Any other category counts as `rest` if that stands for
+    others in the first table too, as it does when it `is_pooled`. Otherwise it is none of them."""
 
     column: str
     kept: tuple[str, ...]
@@ -82,14 +82,18 @@ class Categories:
         places = {folded(name): i for i, name in enumerate(self.kept)}
         places |= {name: i for i, name in enumerate(self.kept)}
         known = np.array([places.get(name, places.get(folded(name), -1)) for name in found])
+        has_catch_all = self.is_pooled or self.rest == OTHER
         if others := sorted(found[known < 0]):
             rows = counted(int((known[codes] < 0).sum()), "row")
-            notes.append(
-                f"In {quoted(self.column)}, counted {rows} with {kind} categories as "
-                f"{quoted(self._title(self.rest))}: {listed(others, 4)}."
-            )
-        known[known < 0] = self.kept.index(self.rest)
-        return known[codes][:, None] == np.arange(len(self.kept))
+            treated = f"counted {rows} with {kind} categories as {quoted(self._title(self.rest))}"
+            if not has_catch_all:
+                treated = f"gave {rows} with {kind} categories an equal share of each known one"
+            notes.append(f"In {quoted(self.column)}, {treated}: {listed(others, 4)}.")
+        if has_catch_all:
+            known[known < 0] = self.kept.index(self.rest)
+        places_of_rows = known[codes][:, None]
+        one_hot = places_of_rows == np.arange(len(self.kept))
+        return np.where(places_of_rows < 0, 1 / len(self.kept), one_hot)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Leave rows out, and read codes as missing values, as an audit's warnings advise."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -47,8 +48,10 @@ def without_rows(data: Dataset, named: Collection[int | str], why: str = "as ask
         raise InputError("That would leave out every row. Name fewer.")
     if len(kept) == len(numbers):
         return data
+    original = data.origin.original
     fewer = replace(
         data,
+        origin=replace(data.origin, original=original and original.take(kept)),
         vectors=data.vectors[kept],
         columns=data.columns.iloc[kept],
         pictures=data.pictures and _some_pictures(data.pictures, kept),
@@ -69,6 +72,9 @@ def _with_missing(data: Dataset, assignment: str) -> Dataset:
         raise InputError(f"{quoted(name)} is never {quoted(code)}. Check the code.")
     columns = data.columns.copy()
     columns[name] = column.mask(is_code)
+    if pd.api.types.is_string_dtype(column):  # the code may be all that kept it from being numbers
+        with suppress(ValueError):
+            columns[name] = pd.to_numeric(columns[name])
     note = f"Took {code} in {quoted(name)} as missing, in {counted(int(is_code.sum()), 'row')}."
     return _recorded(replace(data, columns=columns), "missing", [assignment], note)
 

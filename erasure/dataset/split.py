@@ -19,6 +19,7 @@ _SPELLINGS = {
     "unlabelled": ("unlabelled",),  # these three are what rows.csv calls the others
     "unused": ("unused", "held out", ""),
 }
+_CODES = {"0": "train", "1": "validation", "2": "test"}
 _ROLE_OF = {spelling: role for role, spellings in _SPELLINGS.items() for spelling in spellings}
 
 
@@ -26,14 +27,24 @@ def _spelled(column: pd.Series) -> pd.Series:
     return column.astype("str").fillna("").str.strip().str.lower()
 
 
+def holds_role_codes(column: pd.Series) -> bool:
+    """Say whether the roles are numbered, as in CelebA and Waterbirds."""
+    return set(_spelled(column.dropna().drop_duplicates()).str.removesuffix(".0")) == set(_CODES)
+
+
 def holds_roles(column: pd.Series) -> bool:
+    if str(column.name).lower() in ("split", "partition") and holds_role_codes(column):
+        return True
     found = set(_spelled(column.drop_duplicates()).map(_ROLE_OF).fillna("?"))
     return "?" not in found and {"fit", "test"} <= found
 
 
 def read_roles(column: pd.Series) -> Array:
     """Each row's role: fit, probe, test or unused. A method may see unlabelled rows."""
-    roles = _spelled(column).map(_ROLE_OF)
+    spelled = _spelled(column)
+    if holds_role_codes(column):
+        spelled = spelled.str.removesuffix(".0").replace(_CODES)
+    roles = spelled.map(_ROLE_OF)
     if roles.isna().any():
         unknown = listed(list(column[roles.isna()].astype("str").unique()), 4)
         raise InputError(

@@ -19,6 +19,7 @@ _CANDIDATES, BLENDED = 16, 5
 REPAINTED, IN_TARGET, NO_MATCH = "repainted", "in the target class", "no good match"
 _MOST_SHARPENED = 1.6
 _MOST_GAIN = 1.2  # over the usual, or a donor's dark background would leave a bright patch
+_DARKER = 0.85  # an image's brightness over its donors', below which their colours are toned down
 _LIPS = 0.95  # the quantile of redness that stands for them
 _MOST_REDDENING, _LEAST_TINT = 1.2, 0.4
 _DARKEST = 0.1  # added before a ratio is taken, so that shadows are not blown up
@@ -162,7 +163,9 @@ class Repainting(BaseEraser):
         own, left = ((np.square(part) * self.mask).mean() for part in (fine, mean))
         sharpening = min(np.sqrt(own / (left or 1)), _MOST_SHARPENED) - 1  # what averaging took
         fill = np.maximum(donors.mean(axis=0) + sharpening * mean, _DARKEST)
-        return _no_more_colourful(fill, picture + _DARKEST, self.mask) - _DARKEST
+        if usual_gains.mean() < _DARKER:
+            fill = _no_more_colourful(fill, picture + _DARKEST, self.mask)
+        return np.asarray(fill - _DARKEST)
 
     def _plan(self, vector: Array, image: Array, pose: Array | None) -> _Plan:
         key = fingerprint(self.canvas, vector)

@@ -21,6 +21,8 @@ from erasure.experiment.run import Experiment
 from erasure.experiment.saved import SavedEraser
 from erasure.experiment.source import MethodChoice, Source
 from erasure.io.load import load_with
+from erasure.io.options import LoadOptions
+from erasure.io.reading import Reading
 from erasure.methods.base import Method
 from erasure.methods.registry import METHODS
 from erasure.utils.arrays import Array, as_vectors, is_tensor
@@ -157,7 +159,7 @@ def _refuse_task_that_is_a_concept(data: Dataset, question: Question) -> None:
 
 def _erased_elsewhere(after: Any, data: Dataset, question: Question) -> outside.Outside:
     if isinstance(after, str | os.PathLike):
-        after = load_with(after, {"optional_labels": list(data.columns)})
+        after = load_with(after, Reading(LoadOptions(optional_labels=tuple(data.columns))))
     if isinstance(after, Dataset):
         return outside.from_file(data, after, question.columns)
     erased = outside.checked(after, len(data.vectors), "after=")

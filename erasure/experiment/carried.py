@@ -26,7 +26,7 @@ def _names_of_the_items(data: Dataset) -> list[str]:
     """
     if data.origin.path in DEMOS:
         return list(data.columns)
-    names = [data.origin.options.get("text")]
+    names = [data.origin.text_column]
     if data.pictures and not data.origin.layout:
         names.append("file")
     if data.origin.suffix in _WORD_VECTOR_SUFFIXES and not data.origin.layout:
@@ -50,6 +50,19 @@ def carried_notes(data: Dataset, question: Question, source: Source) -> Iterator
         )
 
 
+def _other_vectors(data: Dataset) -> list[AuditWarning]:
+    """Warn of vectors for the same rows that stay in the user's own file without being erased."""
+    original = data.origin.original
+    if not (original and original.template and original.other_vectors):
+        return []
+    text = (
+        f"The erased copy of your file still holds {listed(original.other_vectors)}. Those vectors "
+        "are not erased, and probably give the concept away. Erase those too, or drop them "
+        "before you share the file."
+    )
+    return [AuditWarning("passed-through", text, vector_columns=None)]
+
+
 def carried_warnings(
     data: Dataset, question: Question, source: Source, split: Split, concept_name: str
 ) -> tuple[AuditWarning, ...]:
@@ -69,4 +82,4 @@ def carried_warnings(
     layout = data.origin.layout
     can_encode = bool(layout and data.dimension_names and not layout.encoding)
     key = replace(question.plain(), seeds=1), concept_name
-    return remembered(data, key, lambda: check(data.columns, can_encode))
+    return (*_other_vectors(data), *remembered(data, key, lambda: check(data.columns, can_encode)))

@@ -4,6 +4,7 @@ import copy
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ from sklearn.base import clone
 from erasure.dataset import Dataset
 from erasure.dataset.concept import Concept, labelled_rows
 from erasure.dataset.mending import row_numbers
-from erasure.dataset.split import Split, read_roles
+from erasure.dataset.split import Split, holds_role_codes, read_roles
 from erasure.dataset.task import beyond, span, with_unlabelled_class, without_task_differences
 from erasure.eraser import Eraser
 from erasure.eraser.base import BaseEraser, Erasure, SavedRows, described
@@ -28,6 +29,7 @@ from erasure.experiment.record import AUDIT_KEY, audit_record
 from erasure.experiment.result import Fit, Result
 from erasure.experiment.source import MethodChoice, Outside, SavedEraser, Source
 from erasure.experiment.splitting import pairs_among, row_identities, split_rows
+from erasure.io.numbers import rounded_to
 from erasure.io.stream import LargeData
 from erasure.methods.base import Method, steps_on_rows
 from erasure.methods.problem import Step
@@ -226,10 +228,16 @@ class Experiment:
         )
 
     def _as_saved(self, erasures: Sequence[Erasure]) -> list[Erasure]:
-        """Return the erasures with an image file's clipping, if that is how the rows are saved."""
-        canvas = self.data.canvas
+        """Return the erasures with the clipping or rounding of the file that the rows go into."""
+        canvas, original = self.data.canvas, self.data.origin.original
+        number_type = original and original.template and original.template.number_type
         erasers = [erasure for erasure in erasures if isinstance(erasure, BaseEraser)]
-        return [SavedRows(eraser, canvas.as_saved) for eraser in erasers] if canvas else []
+        if canvas:
+            return [SavedRows(eraser, canvas.as_saved) for eraser in erasers]
+        if number_type:
+            rounding = partial(rounded_to, number_type=number_type)
+            return [SavedRows(eraser, rounding) for eraser in erasers]
+        return []
 
     def _uneven_edit(self, erasure: Erasure) -> list[AuditWarning]:
         if not (self.data.canvas and isinstance(erasure, Eraser)):
@@ -428,6 +436,8 @@ class Experiment:
         )
         if unused := int((split.roles() == "unused").sum()):
             yield f"Left out {counted(unused, 'row')} with no role."
+        if self.question.split and holds_role_codes(self.rows.columns[self.question.split]):
+            yield "Read the split's codes 0, 1 and 2 as training, validation and test rows."
         if self.question.split and "probe" not in read_roles(
             self.data.columns[self.question.split]
         ):

@@ -8,7 +8,7 @@ import numpy as np
 
 from erasure.dataset.pictures import ImageFile, Pictures
 from erasure.errors import counted, listed
-from erasure.io.contents import Contents, ReadState
+from erasure.io.contents import Contents
 from erasure.io.encoders.image_features import SIZES, ImageFeatures
 from erasure.io.encoders.images import encode_images, thumbnails
 from erasure.io.encoders.pixels import decode
@@ -18,8 +18,10 @@ from erasure.io.formats.images import (
     images_in_folder,
     is_image_archive,
 )
+from erasure.io.formats.packed import decompressed
 from erasure.io.labels.images import images_of_rows
 from erasure.io.labels.keys import NO_MATCH
+from erasure.io.reading import Reading
 from erasure.io.source import Source
 from erasure.utils.arrays import sampled_rows
 
@@ -39,7 +41,7 @@ def _array_rows(contents: Contents) -> list[ImageFile]:
 
 
 def encoded_images(
-    contents: Contents, reading: ReadState, features: ImageFeatures
+    contents: Contents, reading: Reading, features: ImageFeatures
 ) -> tuple[Contents, Pictures]:
     files = contents.images or _array_rows(contents)
     vectors, readable, pictures, name, spec = encode_images(
@@ -50,6 +52,7 @@ def encoded_images(
     changes = {
         "vectors": vectors,
         "columns": columns,
+        "original": replace(contents.original, template=None).take(np.arange(len(files))[readable]),
         "encoder": name,
         "spec": spec,
         "suffix": suffix,
@@ -64,8 +67,8 @@ def gallery_options(source: Source | Path, most_values: int) -> dict[str, Any]:
     """
     if isinstance(source, Path):
         files = images_in_folder(source, files_in(source)).files
-    elif is_image_archive(source):
-        files = images_in_archive(source).files
+    elif is_image_archive(archive := decompressed(source)):
+        files = images_in_archive(archive).files
     else:
         return {}
     sample = [files[place] for place in sampled_rows(len(files), _SNIFFED_IMAGES)]
@@ -82,7 +85,7 @@ def gallery_options(source: Source | Path, most_values: int) -> dict[str, Any]:
     return {"size": max(SIZES[0], min(side, affordable)), "colour": True}
 
 
-def paired_images(contents: Contents, images: Source | Path, reading: ReadState) -> Pictures:
+def paired_images(contents: Contents, images: Source | Path, reading: Reading) -> Pictures:
     if isinstance(images, Path):
         found = images_in_folder(images, files_in(images))
     else:

@@ -1,165 +1,146 @@
-"""Open a file or a demo by name, and encode it if it is text or images."""
+"""Open files or a demo by name, and encode them if they are text or images."""
 
-import io
 import os
-import re
 import zlib
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from dataclasses import asdict, dataclass, fields, replace
-from functools import cached_property
-from itertools import islice
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO
 
 import numpy as np
+import pandas as pd
 
 from erasure.dataset import Dataset, Origin
-from erasure.dataset.encoding import TableEncoding
 from erasure.dataset.mending import mended, without_rows
 from erasure.dataset.pictures import Pictures
-from erasure.eraser import read_eraser
-from erasure.eraser.base import BaseEraser, named_columns
+from erasure.eraser.base import BaseEraser
 from erasure.errors import InputError, listed
-from erasure.io.contents import Contents, Fitted, ReadOptions, ReadState
+from erasure.io.contents import Contents
 from erasure.io.demos import load_demo
 from erasure.io.demos.demo import PREFIX
-from erasure.io.encoders.catalogue import TEXT_OPTIONS, TextEncoder
+from erasure.io.encoders.catalogue import TextEncoder
 from erasure.io.encoders.image_features import ImageFeatures
+from erasure.io.files import InputFile, as_file
 from erasure.io.images import encoded_images, paired_images
+from erasure.io.options import ENCODER_OPTIONS, IMAGE_OPTIONS, LoadOptions
 from erasure.io.read import read, refuse_unmatched_labels
-from erasure.io.source import Source
+from erasure.io.reading import Reading
 from erasure.io.texts import Texts
-from erasure.utils.files import PathLike, open_for_reading
+from erasure.utils.arrays import Array
+from erasure.utils.files import PathLike
 from erasure.utils.progress import ProgressCallback, silent
 
-_MOST_STAMPED = 200_000
-_IMAGE_OPTIONS = ("features", "size", "colour", "crop", "normalise")
-_ENCODING_OPTIONS = (*_IMAGE_OPTIONS, "encoder", "pooling", "prompt")
-_NOT_FOR_DEMOS = {"label_columns", "optional_labels", "like", "default_encoder"}
-_NOT_FOR_DEMOS |= {"like_eraser", "leave_out", "missing", "check_labels"}
+_APPLIED_LATER = ("leave_out", "missing")
+_NOT_FOR_DEMOS = ("label_columns", "like", *_APPLIED_LATER)
 
 
-@dataclass(frozen=True)
-class InputFile:
-    """A path on this machine; or with `contents`, the name of an upload."""
-
-    name: str
-    contents: bytes | None = None
-
-    def __str__(self) -> str:
-        return self.tag
-
-    @cached_property
-    def tag(self) -> str:
-        """Its name and a checksum, which tell it from other files and from its own past."""
-        if (checked := self.contents) is None:
-            path = Path(os.path.expanduser(self.name))  # noqa: PTH111
-            with suppress(OSError, ValueError):  # reading it will say why
-                files = (path, *islice(path.rglob("*"), _MOST_STAMPED))
-                stats = (file.stat() for file in files if file.exists())
-                checked = str([(s.st_size, s.st_mtime_ns) for s in stats]).encode()
-            checked = os.fsencode(self.name) + (checked or b"")
-        return f"{Path(self.name).name}~{zlib.crc32(checked):08x}"
-
-    @contextmanager
-    def opened(self) -> Iterator[Source]:
-        if self.contents is not None:
-            yield Source(self.name, io.BytesIO(self.contents))
-            return
-        with open_for_reading(self.name) as file:
-            yield Source(Path(self.name).name, file)
-
-    def opened_or_folder(self) -> AbstractContextManager[Source | Path]:
-        folder = os.path.expanduser(self.name)  # noqa: PTH111 - Path's raises on an unknown user
-        is_folder = self.contents is None and os.path.isdir(folder)  # noqa: PTH112
-        return nullcontext(Path(folder)) if is_folder else self.opened()
-
-    def eraser(self) -> BaseEraser:
-        with self.opened() as source:
-            return read_eraser(source.file, self.name)
+@contextmanager
+def _contents_of(file: InputFile, reading: Reading) -> Iterator[Contents]:
+    """Read the data and its labels, and keep their files open for what is read late."""
+    files, labels = (file, *reading.options.also), reading.options.labels
+    with ExitStack() as stack:
+        sources = [stack.enter_context(each.opened_or_folder()) for each in files]
+        labels_source = stack.enter_context(labels.opened()) if labels else None
+        yield read(sources, labels_source, reading, stack, [each.name for each in files])
 
 
-def _as_file(file: PathLike | InputFile) -> InputFile:
-    return file if isinstance(file, InputFile) else InputFile(str(file))
+def _fingerprint(contents: Contents, reading: Reading) -> int:
+    """Return a checksum of the vectors, or of the texts that they will be made from."""
+    if contents.vectors is None:
+        texts = contents.columns[reading.chosen.text]
+        return zlib.crc32(pd.util.hash_pandas_object(texts, index=False).to_numpy().tobytes())
+    return zlib.crc32(np.ascontiguousarray(contents.vectors).reshape(-1).view(np.uint8).data)
 
 
-@dataclass(frozen=True)
-class Files:
-    data: InputFile
-    labels: InputFile | None = None
-    images: InputFile | None = None
-
-    @classmethod
-    def at(cls, data: PathLike | InputFile, options: Mapping[str, Any]) -> "Files":
-        """With the files that `load`'s arguments name."""
-        labels, images = (options.get(role) for role in ("labels", "images"))
-        return cls(_as_file(data), labels and _as_file(labels), images and _as_file(images))
-
-    @contextmanager
-    def opened(self) -> Iterator[tuple[Source | Path, Source | None]]:
-        """The data and its labels. Images and streams are read late, so keep them open."""
-        labels = self.labels.opened() if self.labels else nullcontext()
-        with self.data.opened_or_folder() as source, labels as labels_source:
-            yield source, labels_source
-
-
-def untagged(tag: str) -> str:
-    return re.sub(r"~[0-9a-f]{8}$", "", tag)
+def _rewrite(
+    file: InputFile,
+    options: LoadOptions,
+    fingerprint: int,
+    rows: Array,
+    vectors: Array,
+    out: IO[bytes],
+) -> None:
+    """Read the file again as a template. Holding on to it would take several times its size."""
+    with _contents_of(file, reading := Reading(options)) as contents:
+        template = contents.original.template
+        if not (template and template.write) or _fingerprint(contents, reading) != fingerprint:
+            raise InputError(
+                f"{file.name} has changed since it was read, so the erased vectors no longer "
+                "belong to its rows. Open it again, or write another format."
+            )
+        template.write(rows, vectors, out)
 
 
-def _given(options: Mapping[str, Any]) -> dict[str, Any]:
-    """A 0 is a choice too."""
-    return {k: v for k, v in options.items() if v or (v is not False and v == 0)}
+def _without_open_files(contents: Contents, file: InputFile, reading: Reading) -> Contents:
+    if (template := contents.original.template) is None or template.write is None:
+        return contents
+    write = partial(_rewrite, file, reading.options, _fingerprint(contents, reading))
+    original = replace(contents.original, template=replace(template, write=write))
+    return replace(contents, original=original)
+
+
+def _rows_with_text(contents: Contents, reading: Reading) -> tuple[Contents, Texts]:
+    texts = Texts.among(contents.columns.reset_index(drop=True), str(reading.chosen.text))
+    return contents.take(texts.columns.index.to_numpy()), texts
+
+
+def _recorded_options(reading: Reading) -> dict[str, object]:
+    """Return the options under which `load` reads the same again, apart from the encoder's."""
+    options = replace(reading.options, label_columns=tuple(reading.chosen.label_columns))
+    unrecorded = {*ENCODER_OPTIONS, *_APPLIED_LATER}
+    if not reading.chosen.follows_eraser:
+        unrecorded.add("like")
+    return {name: value for name, value in options.given().items() if name not in unrecorded}
 
 
 def as_dataset(
-    contents: Contents,
-    reading: ReadState,
-    files: Files,
-    encoding: Mapping[str, Any],
-    default_encoder: str | None = None,
+    contents: Contents, reading: Reading, file: InputFile, *, encodes_texts: bool = True
 ) -> Dataset:
-    """`encoding` holds the arguments of `load` that say how texts or images become vectors; an
-    array of images stays as it is without any."""
-    name = Path(files.data.name).name or files.data.name
-    beside = {"labels": files.labels, "images": files.images}
-    options = asdict(reading.options) | {role: file.name for role, file in beside.items() if file}
-    options["like"] = reading.fitted and reading.follows_fitted and reading.fitted.path
+    """Encode any texts or images. An array of images stays as it is, unless an option says how."""
+    options, recorded = reading.options, _recorded_options(reading)
+    name = " + ".join(Path(each.name).name or each.name for each in (file, *options.also))
+    encoding = options.given(ENCODER_OPTIONS)
     pictures = Pictures(contents.canvas) if contents.canvas else None
-    if "prompt" in encoding and contents.holds == "images":
+    if options.prompt and contents.holds == "images":
         raise InputError(f"{name} holds images, so it has no use for a prompt. Leave it out.")
     if contents.holds == "images":
-        if contents.images or encoding or default_encoder:
-            features = ImageFeatures.named(default_encoder or "pixels").changed(**encoding)
+        if contents.images or encoding or options.default_encoder:
+            features = ImageFeatures.named(options.default_encoder or "pixels").changed(**encoding)
             contents, pictures = encoded_images(contents, reading, features)
-            options |= features.options
-    elif unused := [option for option in encoding if option in _IMAGE_OPTIONS]:
+            recorded |= features.options
+    elif unused := list(options.given(IMAGE_OPTIONS)):
         raise InputError(f"{name} holds no images, so it has no use for {unused[0]}. Leave it out.")
+    elif contents.holds == "texts" and not encodes_texts:
+        contents, texts = _rows_with_text(contents, reading)
+        contents = replace(contents, vectors=np.zeros((contents.rows, 1)), encoder="")
+        reading.notes.extend(texts.notes)
     elif contents.holds == "texts":
-        encoder = TextEncoder.chosen({"layer": options["layer"], **encoding}, default_encoder)
-        texts = Texts.among(contents.columns, str(reading.text))
+        encoder = TextEncoder.chosen({"layer": options.layer, **encoding}, options.default_encoder)
+        contents, texts = _rows_with_text(contents, reading)
         found = texts.encoded(encoder, reading.progress)
         contents = replace(
-            contents,
-            vectors=found.vectors,
-            columns=found.columns,
-            encoder=found.encoder,
-            spec=found.origin.spec,
+            contents, vectors=found.vectors, encoder=found.encoder, spec=found.origin.spec
         )
-        reading.notes += found.notes
-        options |= found.origin.options
+        reading.notes.extend(found.notes)
+        recorded |= found.origin.options | options.given(["text"])
     elif encoding:
         raise InputError(
             f"{name} has vectors already. To encode one of its columns instead, name it; "
             "otherwise leave the encoder, pooling and prompt out.",
             text=None,
         )
-    if files.images:
-        with files.images.opened_or_folder() as images:
+    if options.images:
+        with options.images.opened_or_folder() as images:
             pictures = paired_images(contents, images, reading)
     assert contents.vectors is not None
-    chosen = _given(options)
+    recorded = {
+        key: value for key, value in recorded.items() if value is not None and value is not False
+    }
+    origin = Origin(
+        file.name, recorded, contents.suffix, {}, contents.layout, contents.spec, contents.original
+    )
     data = Dataset(
         contents.vectors,
         contents.columns,
@@ -167,9 +148,7 @@ def as_dataset(
         name,
         contents.encoder,
         contents.dimension_names,
-        Origin(
-            files.data.name, chosen, contents.suffix, layout=contents.layout, spec=contents.spec
-        ),
+        origin,
         pictures,
     )
     if contents.has_vector is None or contents.has_vector.all():
@@ -178,34 +157,13 @@ def as_dataset(
     return without_rows(data, gaps, f"with no vector: {listed(gaps)} (counting from 0)")
 
 
-def _names(names: Collection[str]) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(dict.fromkeys(names))
-
-
-def start_reading(options: Mapping[str, Any], progress: ProgressCallback = silent) -> ReadState:
-    """`options` holds arguments of `load`. Those that are not for the readers are passed over."""
-    own = {option.name: option.default for option in fields(ReadOptions)}
-    given: dict[str, Any] = {
-        k: _names(v) if own[k] == () else v for k, v in options.items() if k in own
-    }
-    reading = ReadState(ReadOptions(**given), progress)
-    reading.optional_labels = tuple(options.get("optional_labels", ()))
-    if like := options.get("like"):
-        path = "" if isinstance(like, BaseEraser) else _as_file(like).name
-        eraser = options.get("like_eraser") or (_as_file(like).eraser() if path else like)
-        name, columns = Path(path).name or "the eraser", named_columns(eraser, "dimension_names")
-        encoding = TableEncoding.in_metadata(eraser.metadata, name)
-        reading.fitted = Fitted(name, path, tuple(columns), encoding)
-    return reading
-
-
 def load(
-    data: PathLike,
+    data: PathLike | Sequence[PathLike],
     labels: PathLike | None = None,
     *,
     label_columns: Collection[str] = (),
     vector_columns: Collection[str] = (),
-    text: str | None = None,
+    text: str | Sequence[str] | None = None,
     encoder: PathLike | None = None,
     pooling: str | None = None,
     prompt: str | None = None,
@@ -218,6 +176,10 @@ def load(
     layer: int | None = None,
     layer_axis: int | None = None,
     all_columns: bool = False,
+    feature_columns: Collection[str] = (),
+    column_names: Sequence[str] = (),
+    encoding: str | None = None,
+    number_type: str | None = None,
     like: BaseEraser | PathLike | None = None,
     images: PathLike | None = None,
     features: str | None = None,
@@ -234,10 +196,12 @@ def load(
     """Read vectors, texts or images, with their labels.
 
     data: a file or folder in any format of docs/formats.md, or a demo such as "demo:reviews".
+        A list of files is one data set, with the added columns "source" and "row".
     labels: a second file, joined on a shared id column or else by order.
     label_columns: names or wildcards ("meta_*") of columns that are never part of the vectors.
     vector_columns: names, ranges ("a..z") or wildcards ("dim_*"), in place of the guess.
-    text: the column to encode; guessed if the table has no vectors.
+    text: the column to encode; guessed if the table has no vectors. Several columns are stacked
+        into "text", with the added columns "source" and "row".
     encoder: a model's Hub name or folder. pooling: "mean", "cls" or "last", if not the model's own.
     prompt: goes before each text, or around it if it holds "{text}".
     first, sample: keep only so many rows, from the top or at random.
@@ -249,6 +213,11 @@ def load(
     layer: of the encoder, or of saved hidden states. 0 is the embeddings, and -1 the last.
     layer_axis: for saved hidden states, 0 or 1, if not as guessed.
     all_columns: make features of a table's categories too. `label_columns` stay out.
+    feature_columns: with `all_columns`, columns that are features although they look like ids.
+    column_names: for a table without a header. "..." stands for columns that keep their numbers.
+    encoding: of text files, such as "cp1250", if it is not UTF-8, UTF-16 or Windows-1252.
+    number_type: what vectors of raw bytes or integers hold: "float16", "bfloat16", "float32",
+        "float64", "bits" or "integers".
     like: an eraser or its file. A table is read with its columns, encoded as they were for it.
     images: a folder or zip archive of pictures for vectors that were computed elsewhere.
     features: for images, "pixels" or "model". size, colour, crop, normalise: how they are prepared.
@@ -261,61 +230,96 @@ def load(
     >>> load("demo:reviews").vectors.shape
     (3000, 384)
     """
-    options = {name: value for name, value in locals().items() if name not in ("data", "progress")}
-    options["encoder"] = encoder and str(encoder)
-    return load_with(data, options, progress or silent)
+    first_file, *other_files = [data] if isinstance(data, str | os.PathLike) else data or [""]
+    options = LoadOptions.of(
+        {
+            "also": other_files,
+            "labels": labels,
+            "label_columns": label_columns,
+            "vector_columns": vector_columns,
+            "text": text,
+            "encoder": encoder,
+            "pooling": pooling,
+            "prompt": prompt,
+            "first": first,
+            "sample": sample,
+            "part": part,
+            "keep_case": keep_case,
+            "join": join,
+            "name_pattern": name_pattern,
+            "layer": layer,
+            "layer_axis": layer_axis,
+            "all_columns": all_columns,
+            "feature_columns": feature_columns,
+            "column_names": column_names,
+            "encoding": encoding,
+            "number_type": number_type,
+            "like": like,
+            "images": images,
+            "features": features,
+            "size": size,
+            "colour": colour,
+            "crop": crop,
+            "normalise": normalise,
+            "together": together,
+            "leave_out": leave_out,
+            "missing": missing,
+            "default_encoder": default_encoder,
+        }
+    )
+    return load_with(first_file, Reading(options, progress or silent))
+
+
+def _demo(name: str, reading: Reading) -> Dataset:
+    options = reading.options
+    if options.labels or options.also:
+        raise InputError(f"{name} is complete as it is. Leave the other files out.")
+    given = {key: value for key, value in options.given().items() if key not in _NOT_FOR_DEMOS}
+    if len(options.text) > 1:
+        raise InputError(f"{name} has one text for each row. Name one column.", text=None)
+    data = load_demo(name, given, reading.progress, options.default_encoder)
+    refuse_unmatched_labels(options.label_columns, list(data.columns), data.name)
+    return data
 
 
 def load_with(
     data: PathLike | InputFile,
-    options: Mapping[str, Any],
-    progress: ProgressCallback = silent,
-    reading: ReadState | None = None,
+    reading: Reading,
     *,
     encodes_texts: bool = True,
+    check_labels: Callable[[pd.DataFrame], None] | None = None,
 ) -> Dataset:
-    """`load`, for uploads too. The options may also hold `optional_labels`, which the data may
-    lack, and `like_eraser`, which saves reading `like`. A function under `check_labels` sees the
-    labels before anything is encoded. Texts that are not encoded get a stand-in
-    for their vectors. Give a `reading` to see afterwards what was guessed."""
-    files = Files.at(data, options)
-    if files.data.contents is None and (name := files.data.name).startswith(PREFIX):
-        if options.get("labels") is not None:
-            raise InputError(f"{name} has labels of its own. Leave the labels file out.")
-        given = _given({k: v for k, v in options.items() if k not in _NOT_FOR_DEMOS})
-        found = load_demo(name, given, progress, options.get("default_encoder"))
-        labels = _names(options.get("label_columns", ()))
-        refuse_unmatched_labels(labels, list(found.columns), found.name)
-    elif options.get("together"):
+    """Load a path or an upload, and leave in `reading` what was guessed.
+
+    Texts that are not encoded get a stand-in for their vectors. `check_labels` sees the labels
+    before anything is encoded, which can take minutes.
+    """
+    file, options = as_file(data), reading.options
+    if file.contents is None and file.name.startswith(PREFIX):
+        found = _demo(file.name, reading)
+    elif options.together:
         raise InputError("Only demo:faces can link two attributes. Link none.", together=None)
     else:
-        reading = reading or start_reading(options, progress)
-        encoding = _given({name: options.get(name) for name in _ENCODING_OPTIONS})
-        with files.opened() as sources:
-            contents = read(*sources, reading)
-            if check_labels := options.get("check_labels"):
+        with _contents_of(file, reading) as contents:
+            if check_labels:
                 check_labels(contents.columns)
-            reading.has_images = contents.holds == "images"
-            if reading.text is not None and not encodes_texts:
-                kept, encoding = Texts.among(contents.columns, reading.text), {}
-                reading.notes += kept.notes
-                stand_in = np.zeros((len(kept.columns), 1))
-                contents = replace(contents, vectors=stand_in, columns=kept.columns, encoder="")
-            found = as_dataset(contents, reading, files, encoding, options.get("default_encoder"))
-    return mended(found, options.get("leave_out", ()), _names(options.get("missing", ())))
+            contents = _without_open_files(contents, file, reading)
+            found = as_dataset(contents, reading, file, encodes_texts=encodes_texts)
+    return mended(found, options.leave_out, options.missing)
 
 
 def load_texts(
-    data: PathLike | InputFile, options: Mapping[str, Any], progress: ProgressCallback = silent
+    data: PathLike | InputFile, options: LoadOptions, progress: ProgressCallback = silent
 ) -> Texts:
-    """As `load` with these arguments, but nothing is encoded."""
-    options = {k: v for k, v in options.items() if k not in TEXT_OPTIONS}
-    if unused := [name for name in (*_IMAGE_OPTIONS, "together") if options.get(name)]:
+    """Read as `load` does with these options, but encode nothing."""
+    options = replace(options, encoder=None, pooling=None, layer=None, prompt=None)
+    if unused := list(options.given([*IMAGE_OPTIONS, "together"])):
         raise InputError(f"Texts have no use for {unused[0]}. Leave it out.")
-    column = options.pop("text", None) if _as_file(data).name.startswith(PREFIX) else None
-    reading = start_reading(options, progress)
-    found = load_with(data, options, progress, reading, encodes_texts=False)
-    if reading.has_images:
+    column = None
+    if as_file(data).name.startswith(PREFIX):
+        column, options = next(iter(options.text), None), replace(options, text=())
+    found = load_with(data, reading := Reading(options, progress), encodes_texts=False)
+    if reading.menus.has_images:
         raise InputError(f"{found.name} holds images. Give a table of texts.")
-    texts = Texts.of(found, column or reading.text)
+    texts = Texts.of(found, column or reading.chosen.text)
     return replace(texts, notes=(*found.notes, *texts.notes))

@@ -1,37 +1,53 @@
-"""Write vectors with their columns, in every format that the readers take back."""
+"""Write erased vectors: into a copy of the user's own file, or as a new file of another format."""
 
+import bz2
 import gzip
 import io
 import itertools
+import lzma
 import re
 import zipfile
 import zlib
 from collections import ChainMap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
-import numpy as np
 import pyarrow.parquet as pq
-from numpy.lib import format as npy
 
 from erasure.dataset import Dataset
+from erasure.dataset.original import Template
 from erasure.dataset.pictures import image_bytes
 from erasure.eraser.base import BaseEraser
 from erasure.errors import InputError
+from erasure.io.carrying import (
+    Holds,
+    array_holds,
+    arrow_holds,
+    carried,
+    conversion_notes,
+    json_holds,
+    sheet_holds,
+    text_holds,
+)
+from erasure.io.formats.anndata import write_anndata
 from erasure.io.formats.arrow import write_arrow
+from erasure.io.formats.arrow_table import new_arrow_table
 from erasure.io.formats.csv import write_csv, write_projector, write_tsv
+from erasure.io.formats.hdf5 import write_hdf5
 from erasure.io.formats.json import write_json, write_json_lines
 from erasure.io.formats.numpy import add_to_npz, write_npy, write_npz
-from erasure.io.formats.parquet import parquet_table, write_parquet
+from erasure.io.formats.parquet import write_parquet
 from erasure.io.formats.safetensors import write_safetensors
+from erasure.io.formats.streams import write_npy_batches
 from erasure.io.formats.torch import write_torch
 from erasure.io.formats.word_vectors import write_glove, write_word2vec_binary, write_word2vec_text
 from erasure.io.formats.xlsx import write_xlsx
 from erasure.io.images import IMAGES_SUFFIX
 from erasure.io.stream import LargeData
-from erasure.io.tables.writing import csv_bytes
+from erasure.io.tables.writing import columns_as_text, csv_bytes
 
 # What some disks forbid, hide or drop, and a % that would pass for one of those.
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"|?*]|^\.|[. ]$|%(?=[0-9A-F]{2})')
@@ -53,7 +69,7 @@ def _safe_path(source: str) -> str:
 
 
 def write_images(data: Dataset, file: IO[bytes]) -> None:
-    """Values past black or white are clipped, which can bring a trace of the concept back."""
+    """Write a PNG file for each row. Values past black or white are clipped."""
     if data.pictures is None or data.pictures.canvas is None:
         raise InputError("These vectors are not pixels, so they cannot be drawn. Choose NPZ.")
     sources = data.columns["file"].astype("str").fillna("") if "file" in data.columns else None
@@ -65,121 +81,163 @@ def write_images(data: Dataset, file: IO[bytes]) -> None:
                 name += f"-{row}"
             names[f"{name}.png".lower()] = f"{name}.png"
             archive.writestr(f"{name}.png", image_bytes(data.pictures.canvas.draw(vector)))
-        table = data.columns.rename(columns={"file": "original file"})
+        table = columns_as_text(data).rename(columns={"file": "original file"})
         table.insert(0, "file", list(names.values()))
         archive.writestr("labels.csv", csv_bytes(table.loc[:, ~table.columns.duplicated()]))
 
 
 class Writer(NamedTuple):
+    """Writes a new file. `holds` says which columns keep their type, and is None if it has none."""
+
     title: str
     write: Callable[[Dataset, IO[bytes]], None]
-    has_labels: bool = True
+    holds: Holds | None = None
 
 
 WRITERS = {
-    ".npz": Writer("NPZ", write_npz),
-    ".csv": Writer("CSV", write_csv),
-    ".parquet": Writer("Parquet", write_parquet),
-    ".arrow": Writer("Arrow", write_arrow),
-    ".zip": Writer("Embedding Projector", write_projector),
-    ".tsv": Writer("TSV", write_tsv),
-    ".xlsx": Writer("Excel", write_xlsx),
-    ".jsonl": Writer("JSON Lines", write_json_lines),
-    ".json": Writer("JSON", write_json),
-    ".safetensors": Writer("safetensors", write_safetensors),
-    ".pt": Writer("PyTorch", write_torch),
-    ".npy": Writer("NPY", write_npy, has_labels=False),
-    ".txt": Writer("GloVe text", write_glove, has_labels=False),
-    ".vec": Writer("word2vec text", write_word2vec_text, has_labels=False),
-    ".bin": Writer("word2vec binary", write_word2vec_binary, has_labels=False),
+    ".npz": Writer("NPZ", write_npz, array_holds),
+    ".csv": Writer("CSV", write_csv, text_holds),
+    ".parquet": Writer("Parquet", write_parquet, arrow_holds),
+    ".arrow": Writer("Arrow", write_arrow, arrow_holds),
+    ".zip": Writer("Embedding Projector", write_projector, text_holds),
+    ".tsv": Writer("TSV", write_tsv, text_holds),
+    ".xlsx": Writer("Excel", write_xlsx, sheet_holds),
+    ".jsonl": Writer("JSON Lines", write_json_lines, json_holds),
+    ".json": Writer("JSON", write_json, json_holds),
+    ".safetensors": Writer("safetensors", write_safetensors, array_holds),
+    ".pt": Writer("PyTorch", write_torch, array_holds),
+    ".h5": Writer("HDF5", write_hdf5, array_holds),
+    ".h5ad": Writer("AnnData", write_anndata, array_holds),
+    ".npy": Writer("NPY", write_npy),
+    ".txt": Writer("GloVe text", write_glove),
+    ".vec": Writer("word2vec text", write_word2vec_text),
+    ".bin": Writer("word2vec binary", write_word2vec_binary),
 }
 # Apart, as it takes pixels only.
-IMAGES = Writer("PNG images", write_images)
+IMAGES = Writer("PNG images", write_images, text_holds)
 ALL_WRITERS = ChainMap({IMAGES_SUFFIX: IMAGES}, WRITERS)
 USUAL_SUFFIXES = (".npz", ".csv", ".parquet", ".zip")
+STREAMED_SUFFIXES = (".npy", ".npz", ".parquet")
+_OTHER_SPELLINGS = {".ndjson": ".jsonl", ".feather": ".arrow", ".pth": ".pt", ".hdf5": ".h5"}
+_COMPRESSORS: dict[str, Callable[[memoryview], bytes]] = {
+    ".gz": partial(gzip.compress, compresslevel=3, mtime=0),
+    ".bz2": bz2.compress,
+    ".xz": partial(lzma.compress, preset=1),
+}
 
 
-def own_suffix(data: Dataset) -> str:
-    """The format that the data came in."""
-    if not data.origin.suffix and data.pictures and data.pictures.canvas:
+def format_of(path: Path) -> str:
+    """Return the suffix of the format that a file's name asks for."""
+    name = path.name.lower()
+    if name.endswith(IMAGES_SUFFIX):
         return IMAGES_SUFFIX
-    return data.origin.suffix or ".npz"
-
-
-def came_as(data: Dataset, suffix: str) -> bool:
-    """Columns between spaces are written with commas, and a table may have lost a column."""
-    if layout := data.origin.layout:
-        is_whole = set(layout.columns) <= {*data.columns, *layout.vector_columns}
-        if layout.separator == " " or layout.encoding or not is_whole:
-            return False
-    return suffix == data.origin.suffix
-
-
-def writer_for(path: Path) -> Writer:
-    if path.name.lower().endswith(IMAGES_SUFFIX):
-        return IMAGES
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    suffix = Path(Path(name).stem if path.suffix.lower() in _COMPRESSORS else name).suffix
+    suffix = _OTHER_SPELLINGS.get(suffix, suffix)
     if suffix not in WRITERS:
         raise InputError(
             f"Cannot tell which format {path} should have. End it in {', '.join(WRITERS)}."
         )
-    return WRITERS[suffix]
+    return suffix
+
+
+def template_for(data: Dataset, suffix: str) -> Template | None:
+    """Return the user's own file, if it has this format and can take these rows."""
+    original = data.origin.original
+    if not (original and (template := original.template)) or suffix not in template.suffixes:
+        return None
+    return template if template.needed_rows in (None, len(original.rows)) else None
+
+
+def own_suffix(data: Dataset) -> str:
+    """Return the format that the data came in."""
+    if not data.origin.suffix and data.canvas:
+        return IMAGES_SUFFIX
+    is_table = data.origin.layout is not None
+    if data.origin.suffix == ".txt" and is_table and not template_for(data, ".txt"):
+        return ".csv"  # a new .txt file would be word vectors
+    return data.origin.suffix or ".npz"
+
+
+def without_template(data: Dataset) -> Dataset:
+    """Return the data so that it is written as a new file, even in its own format."""
+    original = data.origin.original and replace(data.origin.original, template=None)
+    return replace(data, origin=replace(data.origin, original=original))
+
+
+def output_notes(data: Dataset, suffix: str) -> list[str]:
+    """Say what the output loses or changes, apart from the vectors."""
+    if template := template_for(data, suffix):
+        return list(template.notes)
+    writer, original = ALL_WRITERS[suffix], data.origin.original
+    if writer.holds is None:
+        lost = set(data.columns) - {"word"}
+        return (
+            [f"{writer.title} holds no labels. NPZ, CSV and Parquet would keep them."]
+            if lost
+            else []
+        )
+    notes = conversion_notes(data, writer.holds, writer.title)
+    if original and original.template and suffix in original.template.suffixes:
+        notes.insert(
+            0, f"Rows were left out, so this is a new {writer.title} file, and not a copy of yours."
+        )
+    return notes
+
+
+def _write(data: Dataset, suffix: str, file: IO[bytes]) -> None:
+    template, original = template_for(data, suffix), data.origin.original
+    if template and template.write and original:
+        template.write(original.rows, data.vectors, file)
+    else:
+        ALL_WRITERS[suffix].write(data, file)
 
 
 def dataset_bytes(data: Dataset, suffix: str) -> bytes:
-    buffer = io.BytesIO()
-    ALL_WRITERS[suffix].write(data, buffer)
+    _write(data, suffix, buffer := io.BytesIO())
     return buffer.getvalue()
 
 
 def write_dataset(data: Dataset, path: Path) -> None:
-    """As a new file. The suffix chooses the format; a further .gz packs it."""
-    writer = writer_for(path)
+    """Write a new file. Its suffix chooses the format, and a further .gz, .bz2 or .xz packs it."""
+    suffix = format_of(path)
     with path.open("xb") as file:
-        if path.suffix.lower() == ".gz":
-            buffer = io.BytesIO()  # some writers go back in their file, which gzip cannot
-            writer.write(data, buffer)
-            file.write(gzip.compress(buffer.getbuffer(), compresslevel=3, mtime=0))
+        if compress := _COMPRESSORS.get(path.suffix.lower()):
+            # Some writers go back in their file, which a compressor cannot.
+            file.write(compress(memoryview(dataset_bytes(data, suffix))))
         else:
-            writer.write(data, file)
+            _write(data, suffix, file)
 
 
-def _write_npy(large: LargeData, batches: Iterator[Dataset], file: IO[bytes]) -> None:
-    first = next(batches)
-    header = npy.header_data_from_array_1_0(first.vectors)
-    npy.write_array_header_1_0(file, header | {"shape": (large.rows, large.stream.dimensions)})
-    for batch in itertools.chain([first], batches):
-        file.write(np.ascontiguousarray(batch.vectors, first.vectors.dtype).tobytes())
-
-
-def _write_npz(large: LargeData, batches: Iterator[Dataset], file: IO[bytes]) -> None:
-    with zipfile.ZipFile(file, "w") as archive:
-        with archive.open("vectors.npy", "w", force_zip64=True) as member:
-            _write_npy(large, batches, member)
-        add_to_npz(archive, large.columns, large.stream.contents.encoder)
-
-
-def _write_parquet(large: LargeData, batches: Iterator[Dataset], file: IO[bytes]) -> None:
-    first = parquet_table(next(batches))
-    with pq.ParquetWriter(file, first.schema, use_dictionary=list(large.columns)) as writer:
-        writer.write_table(first)
-        for batch in batches:
-            writer.write_table(
-                parquet_table(batch).rename_columns(first.column_names).cast(first.schema)
+def _write_streamed(large: LargeData, eraser: BaseEraser, suffix: str, file: IO[bytes]) -> None:
+    shape = large.rows, large.stream.dimensions
+    erased = (eraser(vectors) for _, vectors in large.batches())
+    if suffix == large.stream.contents.suffix:
+        large.stream.rewrite(eraser, file)
+    elif suffix == ".npy":
+        write_npy_batches(shape, erased, file)
+    elif suffix == ".npz":
+        with zipfile.ZipFile(file, "w") as archive:
+            with archive.open("vectors.npy", "w", force_zip64=True) as member:
+                write_npy_batches(shape, erased, member)
+            add_to_npz(archive, large.without_vectors())
+    else:
+        # The types are settled on all rows at once, so that every batch has the same.
+        columns = carried(large.without_vectors(), arrow_holds)
+        tables = (
+            new_arrow_table(
+                large.holding(rows, eraser(vectors)), {n: c.take(rows) for n, c in columns.items()}
             )
-
-
-STREAM_WRITERS: dict[str, Callable[[LargeData, Iterator[Dataset], IO[bytes]], None]] = {
-    ".npy": _write_npy,
-    ".npz": _write_npz,
-    ".parquet": _write_parquet,
-}
+            for rows, vectors in large.batches()
+        )
+        first = next(tables)
+        with pq.ParquetWriter(file, first.schema, use_dictionary=list(columns)) as writer:
+            for table in itertools.chain([first], tables):
+                writer.write_table(table)
 
 
 def write_erased(data: Dataset | LargeData, eraser: BaseEraser, path: Path) -> None:
     if isinstance(data, Dataset):
         write_dataset(replace(data, vectors=eraser(data.vectors)), path)
         return
-    batches = (data.holding(rows, eraser(vectors)) for rows, vectors in data.batches())
     with path.open("xb") as file:
-        STREAM_WRITERS[path.suffix.lower()](data, batches, file)
+        _write_streamed(data, eraser, path.suffix.lower(), file)

@@ -1,22 +1,33 @@
 """A file to read, whether on disk, uploaded or inside an archive, as bytes or as text."""
 
+import codecs
 import io
+import lzma
 import math
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import PurePath
-from typing import IO
+from typing import IO, Self
 
 from charset_normalizer import from_bytes
 
-from erasure.errors import InputError
+from erasure.errors import Advice, InputError
 from erasure.utils.limits import MAX_TEXT_BYTES, check_bytes
+from erasure.utils.progress import ProgressCallback, silent
 
-ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
+ARCHIVE_ERRORS = (
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    OSError,
+    RuntimeError,
+    ValueError,
+)
 _HEAD_BYTES = 1 << 21  # holds a few lines of the widest vectors
 
 
@@ -36,9 +47,22 @@ def as_damage(name: str, *errors: type[Exception]) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Source:
+    """An open file, with what a reader must be told because the bytes do not say it.
+
+    archive: the file that this one was unpacked from.
+    encoding, column_names: for text, in place of what the reader finds.
+    sheet: the part of a workbook to read.
+    max_rows: a reader that streams may stop after this many rows.
+    """
+
     name: str
     file: IO[bytes]
     archive: "Source | None" = None
+    encoding: str | None = None
+    column_names: tuple[str, ...] = ()
+    sheet: str | None = None
+    max_rows: int | None = None
+    progress: ProgressCallback = silent
 
     @property
     def suffix(self) -> str:
@@ -78,49 +102,90 @@ class Source:
         with as_damage(self.name, *ARCHIVE_ERRORS), zipfile.ZipFile(self.file) as archive:
             return archive.namelist()
 
-    def in_memory(self) -> "Source":
-        """For readers that jump about, which a packed stream does slowly."""
+    def read_bytes(self) -> bytes:
+        self.file.seek(0)
+        return self.file.read()
+
+    def in_memory(self) -> Self:
+        """Hold a packed stream in memory, for readers that jump about in their file."""
         if self.archive is None or isinstance(self.file, io.BytesIO):
             return self
         size = self.size  # counting first refuses an endless stream before it is kept
         self.file.seek(0)
-        return Source(self.name, io.BytesIO(self.file.read(size)), self.archive)
+        return replace(self, file=io.BytesIO(self.file.read(size)))
 
 
-# The first that fits is taken. The library's own ranking is made for prose: it takes some UTF-8
-# word lists for Windows-1252, and gives up on some tables of numbers and symbols.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+# UTF-32's marks come first, because they start like UTF-16's.
+_MARKED_ENCODINGS = {
+    codecs.BOM_UTF32_LE: "utf_32_le",
+    codecs.BOM_UTF32_BE: "utf_32_be",
+    codecs.BOM_UTF16_LE: "utf_16_le",
+    codecs.BOM_UTF16_BE: "utf_16_be",
+    codecs.BOM_UTF8: "utf_8",
+}
 
 
-def _decoded(raw: bytes, name: str, notes: list[str]) -> tuple[str, str]:
-    """The text, empty if there is none, and its encoding."""
-    fits = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    if not (match := min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding), default=None)):
+def _decoded(raw: bytes, source: Source, notes: list[str]) -> tuple[str, str]:
+    """Return the text and its encoding, or two empty strings if the bytes are not text."""
+    if source.encoding:
+        with suppress(UnicodeError):
+            return raw.decode(source.encoding), source.encoding
         return "", ""
-    if match.encoding == "cp1252":
-        notes.append(f"{name} is not UTF-8; read it as Windows-1252.")
+    # The library ranks encodings by how much their text looks like prose, which tables do not.
+    # With samples of one character it has nothing to rank, and takes the first that decodes.
+    match = from_bytes(
+        raw,
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+        cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
+        preemptive_behaviour=False,
+    ).best()
+    if match and match.encoding == "cp1252":
+        note = (
+            f"{source.name} is not UTF-8, so it was read as Windows-1252. If its letters look "
+            "wrong, name its encoding."
+        )
+        notes.append(Advice(note, encoding=None))
+    return (str(match), match.encoding) if match else ("", "")
+
+
+def _with_plain_line_ends(text: str) -> str:
+    if "\r" not in text:
+        return text
     # Python's csv module doubles the carriage return on Windows, unless it is told not to.
-    text = str(match).replace("\r\r\n", "\n")
-    return io.IncrementalNewlineDecoder(None, True).decode(text, final=True), match.encoding
+    return io.IncrementalNewlineDecoder(None, True).decode(text.replace("\r\r\n", "\n"), final=True)
 
 
 def opening_text(source: Source, notes: list[str] | None = None) -> tuple[str, str]:
-    """The start of a file, cut between two characters, and its encoding."""
+    """Return the start of a file, cut between two characters, and its encoding."""
     head = source.head
-    cuts = (end for end in range(len(head) - 4, 0, -4) if head[end] < 0x80)
-    whole = head if source.head_is_all else head[: next(cuts, 0)]
-    return _decoded(whole, source.name, [] if notes is None else notes)
+    cuts = (end for end in range(len(head) - 4, 0, -4) if head[end] < 0x40)
+    start = head if source.head_is_all else head[: next(cuts, 0)]
+    text, encoding = _decoded(start, source, [] if notes is None else notes)
+    return _with_plain_line_ends(text), encoding
 
 
 def read_text(source: Source, notes: list[str]) -> str:
+    """Return the file's text with plain line ends, and without byte-order marks."""
     check_bytes(source.name, source.size, MAX_TEXT_BYTES)
-    source.file.seek(0)
-    text, encoding = _decoded(source.file.read(), source.name, notes)
+    text, encoding = _decoded(source.read_bytes(), source, notes)
+    text = _with_plain_line_ends(text)
     # Files that were joined end to end have a byte-order mark at each seam.
     text = text.rstrip("\0\x1a").lstrip("\ufeff").replace("\n\ufeff", "\n")
     if not encoding or "\0" in text:
         raise InputError(
-            f"{source.name} is not a text file in UTF-8, UTF-16 or Windows-1252, nor in another "
-            "known format. Save it again as UTF-8 CSV, Parquet or NPZ."
+            f"{source.name} is not a text file in "
+            f"{source.encoding or 'UTF-8, UTF-16 or Windows-1252'}, nor in another known format. "
+            "Name its encoding, or save it again as UTF-8 CSV, Parquet or NPZ.",
+            encoding=None,
         )
     return text
+
+
+def exact_text(source: Source) -> tuple[str, str]:
+    """Return the text with its marks and line ends, and the encoding that gives its bytes back."""
+    raw = source.read_bytes()
+    marked = (name for mark, name in _MARKED_ENCODINGS.items() if raw.startswith(mark))
+    encoding = next(marked, None) or _decoded(raw, source, [])[1].removesuffix("-sig")
+    return raw.decode(encoding), encoding

@@ -1,24 +1,23 @@
 """Open a file without holding its vectors."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from erasure.dataset import Dataset
-from erasure.io.contents import ReadState
+from erasure.io.files import InputFile
 from erasure.io.formats.streams import Stream
-from erasure.io.load import Files, as_dataset, start_reading
+from erasure.io.load import as_dataset
+from erasure.io.options import LoadOptions
 from erasure.io.read import read_stream
-from erasure.io.source import Source
+from erasure.io.reading import Reading
 from erasure.utils.arrays import Array
 
-_STREAMED_OPTIONS = {"labels", "label_columns", "vector_columns", "keep_case", "join"}
-_STREAMED_OPTIONS |= {"default_encoder", "like", "like_eraser", "optional_labels"}
+_STREAMED_OPTIONS = {"labels", "label_columns", "vector_columns", "keep_case", "join", "like"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +25,8 @@ class LargeData:
     """A data set whose columns are in memory, and whose vectors stay in their file."""
 
     stream: Stream
-    reading: ReadState
-    files: Files
+    reading: Reading
+    file: InputFile
 
     @property
     def columns(self) -> pd.DataFrame:
@@ -45,18 +44,25 @@ class LargeData:
             done += len(vectors)
 
     def holding(self, rows: Array, vectors: Array) -> Dataset:
-        contents = replace(self.stream.contents, vectors=vectors, columns=self.columns.iloc[rows])
-        return as_dataset(contents, self.reading, self.files, {})
+        """Return these rows as a data set, with the given vectors."""
+        contents = replace(self.stream.contents.take(rows), vectors=vectors)
+        return as_dataset(contents, self.reading, self.file)
+
+    def without_vectors(self) -> Dataset:
+        """Return every row's columns, with a stand-in for the vectors."""
+        return self.holding(np.arange(self.rows), np.zeros((self.rows, 1), np.float32))
 
 
 @contextmanager
-def open_large(path: str, how: dict[str, Any]) -> Iterator[LargeData | None]:
-    """`how` holds arguments of `erasure.load`. None if the file should simply be loaded."""
-    if how.keys() - _STREAMED_OPTIONS or not Path(path).is_file():
+def open_large(path: str, options: LoadOptions) -> Iterator[LargeData | None]:
+    """Give None if the file should simply be loaded."""
+    if options.given().keys() - _STREAMED_OPTIONS or not Path(path).is_file():
         yield None
         return
-    files = Files.at(path, how)
-    reading = start_reading(how)
-    with files.opened() as (source, labels):
-        stream = read_stream(source, labels, reading) if isinstance(source, Source) else None
-        yield LargeData(stream, reading, files) if stream else None
+    file, reading = InputFile(path), Reading(options)
+    with (
+        file.opened() as source,
+        options.labels.opened() if options.labels else nullcontext() as labels,
+    ):
+        stream = read_stream(source, labels, reading)
+        yield LargeData(stream, reading, file) if stream else None

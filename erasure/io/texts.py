@@ -13,7 +13,14 @@ from erasure.utils.arrays import Array
 from erasure.utils.progress import ProgressCallback, silent
 
 _SNIFFED_ROWS = 1000
-NOT_FOR_TEXTS = ("vector_columns", "all_columns", "layer_axis", "like")
+NOT_FOR_TEXTS = (
+    "vector_columns",
+    "all_columns",
+    "feature_columns",
+    "number_type",
+    "layer_axis",
+    "like",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +61,8 @@ class Texts:
     ) -> Dataset:
         """Its origin says how `load` gives the same."""
         earlier = {k: v for k, v in self.origin.options.items() if k not in NOT_FOR_TEXTS}
-        options = earlier | {"text": self.column, **encoder.options}
+        text = earlier["text"] if self.origin.text_column == self.column else self.column
+        options = earlier | {"text": text, **encoder.options}
         origin = Origin(
             self.origin.path, {k: v for k, v in options.items() if v is not None}, spec=spec
         )
@@ -83,5 +91,5 @@ def text_columns(data: Dataset) -> list[str]:
         is_wordy = values.str.contains(r"[^\W\d_]\s|^\D+$").mean() > 0.5
         if pd.api.types.is_string_dtype(column) and is_wordy and values.nunique() > len(values) / 3:
             lengths[str(name)] = values.str.len().mean()
-    own = [name] if (name := data.origin.options.get("text")) else []
+    own = [name] if (name := data.origin.text_column) else []
     return list(dict.fromkeys([*own, *sorted(lengths, key=lambda name: -lengths[name])]))

@@ -89,7 +89,9 @@ def _main_parts(region: Array, difference: Array) -> Array:
     return np.isin(parts, 1 + np.flatnonzero(sums >= _LEAST_PART * sums.max(initial=0)))
 
 
-def _where(planes: Array, fine: Array, is_other: Array, name: str) -> tuple[Array, Array]:
+def _where(
+    planes: Array, fine: Array, is_other: Array, name: str, is_loose: bool
+) -> tuple[Array, Array]:
     """The mask, and the weights for matching: near it, and in it where the classes differ less."""
     means, deviations, sureness = _gap(fine, is_other)
     score = blurred(means + deviations, 28)
@@ -106,10 +108,15 @@ def _where(planes: Array, fine: Array, is_other: Array, name: str) -> tuple[Arra
         )
     outside = ndimage.distance_transform_edt(~ndimage.binary_fill_holes(core))
     outside *= 25 / np.sqrt(core.size)
-    # What the part encloses from both sides, as a smile does the nose, keeps its width.
-    is_between = np.maximum.accumulate(core, 1) & np.maximum.accumulate(core[:, ::-1], 1)[:, ::-1]
-    narrowed = ndimage.distance_transform_edt(outside > 0, sampling=(1, _NARROWING))
-    distances = np.where(is_between, narrowed * 25 / np.sqrt(core.size), outside)
+    distances = outside
+    if is_loose:
+        # A loose crop blurs the part, whose margin would then reach the nose. So the margin is
+        # narrower wherever the part lies on both sides.
+        from_left, from_right = (np.maximum.accumulate(c, 1) for c in (core, core[:, ::-1]))
+        narrowed = ndimage.distance_transform_edt(outside > 0, sampling=(1, _NARROWING))
+        distances = np.where(
+            from_left & from_right[:, ::-1], narrowed * 25 / np.sqrt(core.size), outside
+        )
     mask = np.clip(1.25 - distances, 0, 1)
     telling = mask * np.minimum(1, excess / np.median(excess[core]))
     ring = (1 - telling) * np.exp(-np.square(outside / 3) / 2)
@@ -219,7 +226,7 @@ class Repaint(Method):
                 used, is_other, planes = (part[is_lined_up] for part in (used, is_other, planes))
         _check_aligned(planes)
         fine = detail(planes, 16)
-        mask, ring = _where(planes, fine, is_other, concept.name)
+        mask, ring = _where(planes, fine, is_other, concept.name, aligner is not None)
         probe, scores, middle = _probe(pattern(fine, mask), is_other)
         clearest = np.argsort(scores[~is_other])[: max(_LEAST_DONORS, int(_LENDING * len(own)))]
         donors, lending = planes[clearest], used[clearest]

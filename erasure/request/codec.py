@@ -17,7 +17,7 @@ from erasure.experiment.result import Result
 from erasure.experiment.source import MethodChoice, Outside, SavedEraser
 from erasure.io.demos import DEMOS
 from erasure.io.demos.demo import PREFIX
-from erasure.io.load import InputFile, untagged
+from erasure.io.files import InputFile, untagged
 from erasure.methods.registry import METHODS
 from erasure.request.options import RANK, READING, Option, Roles, Words, options_of
 from erasure.request.request import Request
@@ -132,8 +132,12 @@ def linked_data(link: Link, files: Mapping[str, InputFile], usual: Request) -> R
     for name in (name for name in link if name.startswith("read.")):
         if (option := READING.get(name.removeprefix("read."))) is None:
             raise InputError(f"There is no reading option {quoted(name)}.")
-        is_file = option.type is Path
-        value = held_file(link[name][-1], files) if is_file else _parser(option)(link[name])
+        if option.type is not Path:
+            value = _parser(option)(link[name])
+        elif option.many:
+            value = tuple(held_file(tag, files) for tag in link[name])
+        else:
+            value = held_file(link[name][-1], files)
         usual = usual.reread(**{option.name: value})
     return usual
 
@@ -247,7 +251,8 @@ def repeat_command(result: Result) -> str:
             settings = [f"{name}={value}" for name, value in choice.changed.items()]
             erasure = {"method": choice.method, "rank": choice.rank, "set": settings}
     last = {name: roles.pop(name, None) for name in ("seed", "seeds")}
+    paths = [f"./{p}" if p.startswith("-") else p for p in (path, *reading.pop("also", ()))]
     options = {**reading, "label_columns": kept_out, **roles, **erasure, **last}
     flags = [word for k, v in options.items() if v is not None for word in flag_words(k, v)]
     join = mslex.join if platform.system() == "Windows" else shlex.join
-    return join(["erasure", "run", f"./{path}" if path.startswith("-") else path, *flags])
+    return join(["erasure", "run", *paths, *flags])

@@ -132,6 +132,13 @@ RANK = Option(
 READING = {
     option.name: option
     for option in (
+        Option(
+            "also",
+            "FILE",
+            "Another file of the same data set, like a further DATA.",
+            Path,
+            many=True,
+        ),
         Option("labels", "FILE", "Joined on a shared id column, or else by order.", Path),
         Option(
             "join",
@@ -153,10 +160,32 @@ READING = {
             many=True,
         ),
         Option("all_columns", None, "Make features of a table's categories too.", bool),
+        Option(
+            "feature_columns",
+            "COLUMN",
+            "With all columns: a feature, although it looks like an id.",
+            many=True,
+        ),
+        Option(
+            "column_names",
+            "A,B,...",
+            "For a table without a header. Write ... for the columns in between: id,...,label.",
+        ),
+        Option("encoding", "NAME", "Of text files that are not UTF-8, such as cp1250."),
+        Option(
+            "number_type",
+            "TYPE",
+            "Of raw bytes or integers: float16, bfloat16, float32, float64, bits or integers.",
+        ),
         Option("like", "ERASER", "Read a table as it was read for this saved eraser.", Path),
         Option("layer", "N", "Of the encoder or saved states: from 0, or -1 for the last.", int),
         Option("layer_axis", "AXIS", "0 or 1: the axis that counts the layers.", int),
-        Option("text", "COLUMN", "The column of text to encode."),
+        Option(
+            "text",
+            "COLUMN",
+            "The column of text to encode. Several are stacked as pairs.",
+            many=True,
+        ),
         Option("encoder", "MODEL", f"A Hub name or a folder. For text: {DEFAULT_MODEL}."),
         Option(
             "pooling", "KIND", "How a text's tokens become one vector: by their mean, cls or last."

@@ -8,7 +8,7 @@ from typing import Any
 from erasure.experiment.question import Question
 from erasure.experiment.source import MethodChoice, SavedEraser
 from erasure.io.demos.demo import PREFIX
-from erasure.io.load import InputFile
+from erasure.io.files import InputFile, as_file
 from erasure.request.options import Roles, Words, options_of
 
 READ = "read"  # the study whose result is the data itself
@@ -39,6 +39,8 @@ class Request:
 
     def __post_init__(self) -> None:
         given = {k: v for k, v in _said(self.reading).items() if v is not False and v != ""}
+        if isinstance(given.get("text"), str):
+            given["text"] = (given["text"],)
         object.__setattr__(self, "reading", given)
 
     @property
@@ -82,6 +84,8 @@ class Request:
         reading = {f"read.{name}": value for name, value in self.reading.items()}
         own = _said({**self.own, "stopped": self.stopped})
         found = data | reading | self.erasure | self.roles | own
+        if "read.also" in found:
+            found["read.also"] = tuple(as_file(file).tag for file in self.reading["also"])
         return {k: v.tag if isinstance(v, InputFile) else v for k, v in found.items()}
 
     def differences(self, other: "Request") -> list[str]:

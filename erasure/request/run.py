@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -17,9 +17,11 @@ from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.outside import from_file
 from erasure.experiment.question import Question, first_question, label_candidates
 from erasure.experiment.source import MethodChoice, SavedEraser, Source, default_choice
-from erasure.io.contents import ReadState
-from erasure.io.load import InputFile, load_with, start_reading
-from erasure.io.save import STREAM_WRITERS
+from erasure.io.files import InputFile
+from erasure.io.load import load_with
+from erasure.io.options import LoadOptions
+from erasure.io.reading import Reading
+from erasure.io.save import STREAMED_SUFFIXES
 from erasure.io.stream import LargeData, open_large
 from erasure.metrics.words.concepts import Sides, sides_by_lists, sides_by_pairs
 from erasure.metrics.words.space import Vocabulary
@@ -31,15 +33,15 @@ if TYPE_CHECKING:
     from erasure.experiment.run import Experiment
 
 
-def load_options(request: Request) -> dict[str, Any]:
+def load_options(request: Request) -> LoadOptions:
     """Columns in a role stay out of the vectors, and data is read as it was for a saved eraser,
     unless the request says otherwise."""
     options = {**request.reading, "optional_labels": request.question.columns}
     if not isinstance(saved := request.source, SavedEraser):
-        return options
+        return LoadOptions.of(options)
     options["optional_labels"] += named_columns(saved.eraser, "label_columns")
     like = {} if "like" in options else {"like": saved.name, "like_eraser": saved.eraser}
-    return like | options | {"default_encoder": saved.encoder.strip() or None}
+    return LoadOptions.of(like | options | {"default_encoder": saved.encoder.strip() or None})
 
 
 def sides_of(words: Words, vocabulary: Vocabulary) -> Sides:
@@ -63,10 +65,14 @@ def open_data(
     request: Request, callbacks: Callbacks, output_suffixes: Iterable[str] | None = None
 ) -> Iterator[Dataset | LargeData]:
     """A large file is streamed, if its outputs are named and all can be."""
-    options = load_options(request) | {"check_labels": partial(check_target, request)}
-    streams = output_suffixes is not None and set(output_suffixes) <= STREAM_WRITERS.keys()
+    options = load_options(request)
+    streams = output_suffixes is not None and set(output_suffixes) <= set(STREAMED_SUFFIXES)
     with open_large(request.data.name, options) if streams else nullcontext() as large:
-        yield large or load_with(request.data, options, callbacks.advance)
+        yield large or load_with(
+            request.data,
+            Reading(options, callbacks.advance),
+            check_labels=partial(check_target, request),
+        )
 
 
 def open_experiment(
@@ -94,11 +100,12 @@ def source_for(
     """Unless it `encodes`, a file that was erased elsewhere must hold vectors already."""
     if not isinstance(source := request.source, InputFile):
         return source
-    labels = {"optional_labels": list(experiment.data.columns)}
-    reading = start_reading(labels, callbacks.advance)
-    erased = load_with(source, labels, callbacks.advance, reading, encodes_texts=encodes)
-    if not encodes and (reading.text is not None or (reading.has_images and erased.encoder)):
-        holds = "images" if reading.has_images else "texts"
+    reading = Reading(
+        LoadOptions(optional_labels=tuple(experiment.data.columns)), callbacks.advance
+    )
+    erased, has_images = load_with(source, reading, encodes_texts=encodes), reading.menus.has_images
+    if not encodes and (reading.chosen.text is not None or (has_images and erased.encoder)):
+        holds = "images" if has_images else "texts"
         raise InputError(f"{source.name} holds {holds}. Give the erased vectors instead.")
     return from_file(experiment.data, erased, experiment.question.columns)
 
@@ -109,19 +116,19 @@ class Loaded:
     guessed, and what it offers in its place."""
 
     data: Dataset
-    state: ReadState | None = None
+    state: Reading | None = None
 
     @property
     def awaits_encoding(self) -> bool:
         """The vectors are then only a stand-in."""
-        return bool(self.state and self.state.text is not None and not self.data.encoder)
+        return bool(self.state and self.state.chosen.text is not None and not self.data.encoder)
 
     @cached_property
     def columns(self) -> pd.DataFrame:
         """Where all columns are features, any of them can still be given a role."""
-        if self.state is None or self.state.whole_table is None:
+        if self.state is None or self.state.menus.whole_table is None:
             return self.data.columns
-        return self.state.whole_table.iloc[row_numbers(self.data)].reset_index(drop=True)
+        return self.state.menus.whole_table.iloc[row_numbers(self.data)].reset_index(drop=True)
 
     @cached_property
     def candidates(self) -> list[str]:
@@ -149,7 +156,7 @@ class Loaded:
         rereads = self.data.dimension_names and (saved or request.reading.get("all_columns"))
 
         def prepare() -> Dataset:
-            data = load_with(request.data, load_options(request)) if rereads else self.data
+            data = load_with(request.data, Reading(load_options(request))) if rereads else self.data
             return self.sides(request.words).added_to(data) if request.words else data
 
         table = (frozenset(request.question.columns), saved and saved.tag) if rereads else None

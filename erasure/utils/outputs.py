@@ -4,10 +4,13 @@ Files are written aside, and moved in under the folder's lock. The folder's reco
 and checksum of each, so that one which the user has added or edited is never touched.
 """
 
+import errno
 import hashlib
 import json
 import os
+import re
 import shutil
+import stat
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -22,6 +25,15 @@ from erasure.utils.files import PathLike, safetensors_header
 RECORD_NAME = ".erasure-lab.json"
 _LOCK_NAME = ".erasure-lab.lock"
 _STAGE_PREFIX, _STAGE_SUFFIX = ".erasure-lab-", ".partial"
+_UNSUPPORTED = (
+    errno.ENOTSUP,
+    errno.EOPNOTSUPP,
+    errno.ENOSYS,
+    errno.ENOLCK,
+    errno.EINVAL,
+    errno.EPERM,
+)
+_DESKTOP_FILE = re.compile(r"(?i)\.DS_Store|\._.*|Thumbs\.db|desktop\.ini")
 
 Inputs = Collection[object]
 
@@ -48,8 +60,14 @@ def _is_plain_file(path: Path) -> bool:
     return path.is_file() and _real(path) == path
 
 
+def _is_read_only(path: Path) -> bool:
+    """Moving a file into place needs no right to the old one, so its mode is looked at here."""
+    return not (path.stat().st_mode & stat.S_IWUSR and os.access(path, os.W_OK))
+
+
 def _is_among(path: Path, inputs: Inputs) -> bool:
-    for given in (_real(item) for item in inputs if isinstance(item, str | os.PathLike) and item):
+    items = (item for value in inputs for item in (value if isinstance(value, tuple) else [value]))
+    for given in (_real(item) for item in items if isinstance(item, str | os.PathLike) and item):
         with suppress(OSError):  # a demo, a Hub name or a broken link
             if given.samefile(path) or given.samefile(path.parent):
                 return True
@@ -57,8 +75,28 @@ def _is_among(path: Path, inputs: Inputs) -> bool:
 
 
 @contextmanager
+def _where_supported() -> Iterator[None]:
+    """Pass over a step that the disk cannot do, as network mounts cannot lock or change owners."""
+    try:
+        yield
+    except NotImplementedError:
+        pass
+    except OSError as error:
+        if error.errno not in _UNSUPPORTED:
+            raise
+
+
+@contextmanager
+def _lock_if_possible(path: Path) -> Iterator[None]:
+    with ExitStack() as stack:
+        with _where_supported():
+            stack.enter_context(FileLock(path))
+        yield
+
+
+@contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    with FileLock(folder / _LOCK_NAME):
+    with _lock_if_possible(folder / _LOCK_NAME):
         try:
             yield
         finally:
@@ -72,26 +110,28 @@ def _stage(folder: Path) -> Iterator[Path]:
     with ExitStack() as stack:
         with _locked(folder):
             for left in folder.glob(f"{_STAGE_PREFIX}*{_STAGE_SUFFIX}"):
-                with suppress(OSError):  # which a lock's Timeout is
+                with suppress(OSError, NotImplementedError):  # a lock's Timeout is an OSError
                     if not left.is_symlink():
                         with FileLock(left / _LOCK_NAME, blocking=False):
                             pass
                         shutil.rmtree(left)
             stage = Path(tempfile.mkdtemp(_STAGE_SUFFIX, _STAGE_PREFIX, folder))
             stack.callback(shutil.rmtree, stage, ignore_errors=True)
-            stack.enter_context(FileLock(stage / _LOCK_NAME))
+            stack.enter_context(_lock_if_possible(stage / _LOCK_NAME))
         yield stage
 
 
 def _sync(path: Path) -> None:
-    with path.open("rb+") as file:
+    with path.open("rb+") as file, _where_supported():
         os.fsync(file.fileno())
 
 
 def _keep_permissions(old: Path, new: Path) -> None:
-    with suppress(PermissionError, LookupError, AttributeError):  # not our group, or Windows
+    # It may not be our group, and Windows has none.
+    with _where_supported(), suppress(PermissionError, LookupError, AttributeError):
         shutil.chown(new, group=old.stat().st_gid)
-    shutil.copymode(old, new)
+    with _where_supported(), suppress(PermissionError):
+        shutil.copymode(old, new)
 
 
 def _move_all(moves: list[tuple[Path, Path]]) -> None:
@@ -115,6 +155,7 @@ class OutputFolder:
 
     def __init__(self, path: PathLike, by: str, inputs: Inputs = ()) -> None:
         self.path, self.by, self._inputs, self._title = _real(path), by, inputs, str(path)
+        self._is_one_unit = False
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
@@ -151,8 +192,11 @@ class OutputFolder:
     def _ours(self) -> set[str]:
         return self._unchanged(entry for entry in self._record() if entry.by == self.by)
 
-    def check(self, names: Collection[str]) -> set[str]:
-        """Refuse now what would be refused after the work. Gives the files that would go."""
+    def check(self, names: Collection[str], *, is_complete: bool = True) -> set[str]:
+        """Refuse now what would be refused after the work, and return the files that would go.
+
+        Unless the list of `names` `is_complete`, more files may yet be written.
+        """
         with self._errors():
             nearest = next(p for p in (self.path, *self.path.parents) if os.path.lexists(p))
             tempfile.TemporaryFile(dir=nearest).close()
@@ -170,12 +214,27 @@ class OutputFolder:
                     "on record as this command's output, or it has been changed since. Move it "
                     "away, or choose another place."
                 )
+            if locked := sorted(name for name in ours if _is_read_only(self.path / name)):
+                raise InputError(
+                    f"{listed(locked)} in {self.path} is read-only. Make it writable, or choose "
+                    "another place."
+                )
+            if is_complete and not self._is_one_unit and (left := sorted(ours - set(names))):
+                raise InputError(
+                    f"{self.path} holds {listed(left)} from an earlier run. This run would not "
+                    "replace that, and would leave it beside results that it does not belong to. "
+                    "Move it away, or choose another folder."
+                )
             return ours
 
     def check_all(self) -> None:
-        """For files that must have the folder to themselves."""
+        """Check a folder that is one thing, such as a model, and that is replaced as a whole."""
+        self._is_one_unit = True
         names = (p.relative_to(self.path) for p in self.path.rglob("*") if not p.is_dir())
-        self.check([name.as_posix() for name in names if not name.parts[0].startswith(".")])
+        shown = (
+            n for n in names if not (n.parts[0].startswith(".") or _DESKTOP_FILE.fullmatch(n.name))
+        )
+        self.check([name.as_posix() for name in shown])
 
     def _move_in(self, new: Path, stage: Path) -> None:
         files = {p.relative_to(new).as_posix(): p for p in sorted(new.rglob("*")) if p.is_file()}

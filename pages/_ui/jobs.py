@@ -10,7 +10,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any, Generic, TypeVar
 
-from erasure.errors import ConnectionTrouble, InputError
+from erasure.errors import Advice, ConnectionTrouble, InputError
 from erasure.experiment.callbacks import Callbacks, Cancelled
 from erasure.methods.registry import METHODS
 from erasure.request.request import Request
@@ -104,7 +104,8 @@ class Job(Callbacks, Generic[T]):
                 QUEUE.enter(self.ticket, self._go_on)
                 self.take(work(self))
         except InputError as error:
-            self.error, self.may_retry = str(error), isinstance(error, ConnectionTrouble)
+            self.error = Advice(str(error), **error.remedy)
+            self.may_retry = isinstance(error, ConnectionTrouble)
         except Exception as error:
             _log.exception("A job failed")
             self.error = f"Something went wrong ({error!r}). The server's log has the details."

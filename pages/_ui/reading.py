@@ -13,8 +13,11 @@ from erasure.io.demos import DEFAULT_DEMO, DEMOS, held_demo, is_ready_demo
 from erasure.io.encoders.catalogue import DEFAULT_MODEL, SHORT_LIST, TEXT_OPTIONS, TextEncoder
 from erasure.io.encoders.image_features import DEFAULT_IMAGE_MODEL
 from erasure.io.encoders.model_files import is_here
-from erasure.io.load import InputFile, load_with, start_reading
+from erasure.io.files import InputFile, files_among
+from erasure.io.load import load_with
+from erasure.io.options import LoadOptions
 from erasure.io.read import may_need_torch
+from erasure.io.reading import Reading
 from erasure.request.options import READING
 from erasure.request.request import Request
 from erasure.request.run import Loaded
@@ -27,14 +30,16 @@ from pages._ui.jobs import Job, load_solvers
 MODEL_DEMOS = [demo for demo in DEMOS.values() if demo.inside]
 MODELS = (*(demo.inside.model for demo in MODEL_DEMOS if demo.inside), DEFAULT_MODEL)
 _LEAST_FREE_BYTES = 500_000_000
-_CHOOSE_ROWS = ("first", "sample", "part", "labels", "join", "images")
+_CHOOSE_ROWS = ("first", "sample", "part", "labels", "join", "images", "also")
 
 
 @cache
 def _started_on(name: str, options: str) -> Request:
-    reading = json.loads(options).items()
-    files = {k: InputFile(v) if READING[k].type is Path else v for k, v in reading}
-    return Request(InputFile(name), files)
+    reading = json.loads(options)
+    for key in (key for key in reading if READING[key].type is Path):
+        paths = reading[key]
+        reading[key] = tuple(map(InputFile, paths)) if READING[key].many else InputFile(paths)
+    return Request(InputFile(name), reading)
 
 
 def opening() -> Request:
@@ -56,8 +61,8 @@ def is_held(request: Request) -> bool:
 def held(fields: str, _request: Request) -> Loaded:
     if is_plain_demo(_request):
         return Loaded(held_demo(_request.data.name))
-    state = start_reading(_request.reading)
-    data = load_with(_request.data, _request.reading, reading=state)
+    state = Reading(LoadOptions.of(_request.reading))
+    data = load_with(_request.data, state)
     return Loaded(data, None if _request.demo else state)
 
 
@@ -93,14 +98,14 @@ def check_model(model: str | None) -> None:
 def check_allowed(request: Request) -> None:
     """Others than the server's owner get no more of its files than it was started on."""
     check_model(model_of(request))
-    own, files = opening(), (request.data, *request.reading.values())
+    own, files = opening(), files_among([request.data, *request.reading.values()])
     if request.demo:
         is_copy = not is_ready_demo(request.demo) or "together" in request.reading
         if is_copy and host.is_shared():
             raise InputError(
                 "A shared app keeps one set of data for all. Run it on your own computer."
             )
-    elif any(isinstance(file, InputFile) and file.contents is None for file in files):
+    elif any(file.contents is None for file in files):
         is_same = all(request.reading.get(n) == own.reading.get(n) for n in _CHOOSE_ROWS)
         if not (host.is_local() or (request.data == own.data and is_same)):
             raise InputError(
@@ -123,12 +128,12 @@ def read(job: Job[Loaded]) -> Iterator[Loaded]:
     if host.is_shared() and free_memory() < _LEAST_FREE_BYTES:
         raise ConnectionTrouble("The server is short of memory. Use a demo, or try again later.")
     keep_off_disk(request, request.reading.get("prompt"))
-    job.preview = state = start_reading(request.reading, job.advance)
+    job.preview = state = Reading(LoadOptions.of(request.reading), job.advance)
     if encodes := bool(model_of(request)) or request.data == opening().data:
         load_solvers()
-    for file in () if request.demo else filter(None, (request.data, request.reading.get("labels"))):
+    for file in () if request.demo else files_among([request.data, *request.reading.values()]):
         with file.opened_or_folder() as source:
             if may_need_torch(source):
                 load_solvers()
-    data = load_with(request.data, request.reading, job.advance, state, encodes_texts=encodes)
+    data = load_with(request.data, state, encodes_texts=encodes)
     yield Loaded(data, None if request.demo else state)

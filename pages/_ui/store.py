@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 from erasure.dataset import Dataset
 from erasure.errors import InputError
 from erasure.experiment.source import MethodChoice, SavedEraser
-from erasure.io.load import InputFile
+from erasure.io.files import InputFile, files_among
 from erasure.request.request import READ, Request
 from erasure.request.run import Loaded
 from erasure.utils.limits import SHARED_CLASSES, as_visitor
@@ -110,13 +110,10 @@ class Store:
             done = [j for j in others if j.parts and j not in twins]
             gone = (job, *twins, *done[_MOST_RESULTS:], *[j for j in others if not j.parts][1:])
             self.jobs = [*(j for j in self.jobs if j not in gone), job]
-        for file in (
-            job.request.data,
-            job.request.source,
-            *job.request.reading.values(),
-            *job.request.own.values(),
-        ):
-            if isinstance(file, InputFile) and not (file is job.request.data and job.request.demo):
+        request = job.request
+        named = [request.data, request.source, *request.reading.values(), *request.own.values()]
+        for file in files_among(named):
+            if not (file is request.data and request.demo):
                 self.files.setdefault(file.tag, file)
         return job
 

@@ -174,6 +174,8 @@ def _for_the_texts(request: Request) -> Request:
     """Whichever vectors were made of them, so that every layer's page has the same results."""
     ignored = ("text", *TEXT_OPTIONS, *NOT_FOR_TEXTS)
     rest = {name: value for name, value in request.reading.items() if name not in ignored}
+    if len(request.reading.get("text", ())) > 1:  # several columns also decide the rows
+        rest["text"] = request.reading["text"]
     return replace(_without_method(request).asking(within_task=None), reading=rest)
 
 

@@ -14,7 +14,7 @@ from erasure.dataset import Dataset
 from erasure.errors import InputError
 from erasure.experiment.question import Question
 from erasure.io.demos import DEMOS
-from erasure.io.load import InputFile, untagged
+from erasure.io.files import InputFile, untagged
 from erasure.request.request import READ, Request
 from erasure.request.run import Loaded
 from pages._ui import common, reading

@@ -17,7 +17,7 @@ from PIL import Image
 from erasure import LEACE, InputError, load
 from erasure.cli import main
 from erasure.display.export.run_files import run_names
-from erasure.io.save import came_as, dataset_bytes
+from erasure.io.save import dataset_bytes, template_for
 from erasure.utils.outputs import RECORD_NAME, OutputFile, OutputFolder
 from tests import oracles
 from tests.methods.test_repaint import spotted
@@ -191,13 +191,13 @@ def test_a_table_comes_back_cell_for_cell(case):
     text, vectors = AS_THEY_CAME[case]
     Path("t.csv").write_text(text)
     data = load("t.csv", vector_columns=vectors or ())
-    assert came_as(data, ".csv")
-    assert dataset_bytes(data, ".csv").decode("utf-8-sig").splitlines() == text.splitlines()
+    assert template_for(data, ".csv")
+    assert dataset_bytes(data, ".csv").decode() == text
 
 
-def test_a_table_that_lost_a_column_is_not_said_to_be_as_it_came():
+def test_a_second_embedding_stays_in_the_users_own_file():
     Path("t.csv").write_text("embedding,vector\n" + '"[0.5, 1.5]","[1.5, 2.5]"\n' * 3)
-    assert not came_as(load("t.csv"), ".csv")
+    assert dataset_bytes(load("t.csv"), ".csv") == Path("t.csv").read_bytes()
 
 
 def test_repainting_writes_pictures_and_no_eraser(erasure, tmp_path):

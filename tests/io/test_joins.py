@@ -10,7 +10,10 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from erasure import InputError, load
-from erasure.io.load import InputFile, load_with
+from erasure.io.files import InputFile
+from erasure.io.load import load_with
+from erasure.io.options import LoadOptions
+from erasure.io.reading import Reading
 from tests.io.saving import cells, saved, zipped
 
 N = 60
@@ -24,7 +27,9 @@ LABELS = pd.DataFrame({"number": np.arange(N) + 0.5, "group": RNG.choice(["a", "
 
 def joined(data, labels, **options):
     data, labels = (InputFile(n, t.encode()) for n, t in (("d.csv", data), ("l.csv", labels)))
-    return load_with(data, {"labels": labels, "optional_labels": ["batch"], **options})
+    return load_with(
+        data, Reading(LoadOptions.of({"labels": labels, "optional_labels": ["batch"], **options}))
+    )
 
 
 def csv(table, **columns):
@@ -88,10 +93,19 @@ def test_the_order_is_not_trusted_where_a_file_speaks_against_it():
         joined(csv(noise), shuffled(id=np.arange(N)))
 
 
-def test_a_doubt_is_settled_only_by_labels_that_plainly_go_with_the_vectors():
-    data = joined(csv(VECTORS), shuffled(id=np.arange(N)))
+def test_a_doubt_is_never_settled_by_which_join_fits_the_vectors():
+    with pytest.raises(InputError, match=r"unclear which rows.*\n.*row0=id.*order"):
+        joined(csv(VECTORS), shuffled(id=np.arange(N)))
+    assert is_right(joined(csv(VECTORS), shuffled(id=np.arange(N)), join="row0=id"))
+
+
+def test_a_labels_file_never_replaces_the_datas_ids():
+    data = joined(
+        csv(VECTORS, id=np.arange(N), text=NAMES), csv(LABELS, id=np.arange(N) + 1, text=NAMES)
+    )
     assert is_right(data)
-    assert "the one way in which the labels go with the vectors" in data.notes[-1]
+    assert data.columns["id"].tolist() == list(range(N))
+    assert data.columns["id (l.csv)"].tolist() == list(range(1, N + 1))
 
 
 def test_the_user_chooses_the_columns_or_the_order():

@@ -6,6 +6,7 @@ import pytest
 
 from erasure import InputError, audit, load
 from erasure.io.formats import streams
+from erasure.io.options import LoadOptions
 from erasure.io.stream import open_large
 from tests.releases.manual import command
 from tests.releases.test_releases import SECOND
@@ -50,11 +51,11 @@ def test_a_column_of_the_labels_file_may_be_named():
 def test_a_streamed_file_follows_the_same_rules(monkeypatch):
     monkeypatch.setattr(streams, "STREAMED_FROM_VALUES", 1)
     how = {"label_columns": ["Metadata_*"], "optional_labels": ["dose [mg]", "absent"]}
-    with open_large("t.parquet", how) as large:
+    with open_large("t.parquet", LoadOptions.of(how)) as large:
         assert large.stream.contents.dimension_names == MEASURES
     with (
         pytest.raises(InputError, match="no column 'absent'"),
-        open_large("t.parquet", {"label_columns": ["absent"]}),
+        open_large("t.parquet", LoadOptions(label_columns=("absent",))),
     ):
         pass
 

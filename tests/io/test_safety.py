@@ -6,6 +6,7 @@ import random
 import re
 import struct
 import zlib
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +18,8 @@ import scipy.io
 import torch
 
 from erasure import Dataset, InputError, load
-from erasure.io.contents import ReadState
 from erasure.io.read import read
+from erasure.io.reading import Reading
 from erasure.io.save import WRITERS, dataset_bytes
 from erasure.io.source import Source
 from erasure.utils import limits
@@ -163,7 +164,9 @@ def is_refused(suffix, raw, as_labels):
     source = Source(f"d{suffix}", io.BytesIO(raw))
     vectors = Source("x.npy", io.BytesIO(saved(np.save, VECTORS)))
     try:
-        found = read(*((vectors, source) if as_labels else (source, None)), ReadState())
+        found = read(
+            *(([vectors], source) if as_labels else ([source], None)), Reading(), ExitStack()
+        )
         if found.vectors is not None:
             Dataset(found.vectors, found.columns)
     except InputError:

@@ -13,7 +13,7 @@ import erasure
 from erasure import LEACE, SPLINCE, Dataset, Eraser, InputError, Moments, RandomProjection, audit
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.source import MethodChoice
-from erasure.io.load import InputFile
+from erasure.io.files import InputFile
 from erasure.request.options import Words
 from erasure.request.request import Request
 from erasure.request.run import open_experiment

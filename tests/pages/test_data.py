@@ -177,7 +177,7 @@ def test_the_repeat_command_repeats_in_every_format(tab, suffix, tmp_path, capsy
         {"word": [f"w{n}" for n in range(1000)], "label": Y, "age": X[:, 0].round(1)}
     )
     files = {f"mine{suffix}": dataset_bytes(Dataset(X, columns), suffix)}
-    files |= {} if WRITERS[suffix].has_labels else {"labels.csv": csv(columns)}
+    files |= {} if WRITERS[suffix].holds else {"labels.csv": csv(columns)}
     tab.upload(files).set("Task to keep", "age").go("erase").set("Method", "leace").press("Erase")
     assert repeats(tab, files, tmp_path, capsys)
 

@@ -13,7 +13,7 @@ from erasure import Dataset
 from erasure.experiment.question import Question
 from erasure.experiment.run import Experiment
 from erasure.experiment.source import MethodChoice
-from erasure.io.load import InputFile
+from erasure.io.files import InputFile
 from erasure.metrics import probing
 from erasure.request.request import Request
 from pages._ui import jobs

@@ -13,7 +13,7 @@ from erasure import load
 from erasure.display.lessons import CHAPTERS
 from erasure.experiment.question import Question
 from erasure.experiment.source import MethodChoice
-from erasure.io.load import InputFile
+from erasure.io.files import InputFile
 from erasure.methods.registry import METHODS
 from erasure.request import codec
 from erasure.request.options import READING

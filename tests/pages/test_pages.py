@@ -9,7 +9,7 @@ import pytest
 from benchmarks.app import repeated_work
 from erasure.cli.app import streamlit_command
 from erasure.eraser.base import described, to_bytes
-from erasure.io.load import InputFile
+from erasure.io.files import InputFile
 from erasure.methods.registry import IN_ORDER, METHODS
 from erasure.request.request import Request
 from erasure.utils.files import DATA_VARIABLE, OPTIONS_VARIABLE, app_folder

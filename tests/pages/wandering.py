@@ -17,7 +17,7 @@ from erasure.experiment.saved import SavedEraser
 from erasure.experiment.source import MethodChoice
 from erasure.experiment.studies.attributes import cross_erase
 from erasure.experiment.studies.fairness import REFITTED, study_fairness
-from erasure.io.load import InputFile
+from erasure.io.files import InputFile
 from erasure.request.options import Words
 from erasure.request.request import Request
 from erasure.request.run import open_experiment

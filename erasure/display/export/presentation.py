@@ -8,7 +8,7 @@ import pandas as pd
 
 from erasure.dataset import row_captions
 from erasure.dataset.concept import Concept
-from erasure.display.export.tables import rows_table
+from erasure.display.export.tables import rows_table, with_roles
 from erasure.display.figures.scatter import Colouring, colouring
 from erasure.display.figures.views import MOST_POINTS, View, first_axes, view
 from erasure.experiment.curves import Curves
@@ -65,10 +65,11 @@ class Presentation:
         return word_study(self.result)
 
     def coordinates(self) -> pd.DataFrame:
-        """The drawn rows in their own order, with their labels."""
+        """Return where the drawn rows are, with their numbers, their roles and the concept."""
         placed, order = self.view, np.argsort(self.view.rows)
         assert placed.after is not None
-        table = rows_table(self.result).iloc[placed.rows[order]]
+        concepts = self.result.data.columns[list(self.result.question.concepts)]
+        table = with_roles(concepts, self.result.roles).iloc[placed.rows[order]]
         points = np.hstack([placed.before.points, placed.after.points])[order]
         table.insert(0, free_name("row", table.columns), table.index)
         for name, values in zip(

@@ -21,9 +21,9 @@ from erasure.eraser.base import BaseEraser, to_bytes
 from erasure.errors import InputError, quoted
 from erasure.experiment.result import Result
 from erasure.experiment.summary import summary
-from erasure.io.save import write_erased
+from erasure.io.save import output_notes, without_template, write_erased
 from erasure.io.stream import LargeData
-from erasure.io.tables.writing import csv_bytes
+from erasure.io.tables.writing import columns_as_text, csv_bytes
 from erasure.utils.arrays import Array
 from erasure.utils.files import PathLike
 from erasure.utils.outputs import OutputFile, OutputFolder
@@ -52,7 +52,7 @@ RUN_FILES: dict[str, Callable[[Presentation], bytes]] = {
     "scores.csv": lambda presentation: csv_bytes(presentation.result.table),
     "scores.md": lambda presentation: scores_markdown(presentation.result).encode(errors="replace"),
     "scores.tex": lambda presentation: scores_latex(presentation.result).encode(errors="replace"),
-    "rows.csv": lambda shown: csv_bytes(rows := rows_table(shown.result), labels=rows),
+    "rows.csv": lambda shown: csv_bytes(rows_table(shown.result)),
     "coordinates.csv": lambda presentation: csv_bytes(presentation.coordinates()),
     "figure.svg": lambda presentation: figure_svg(presentation).encode(),
     "report.html": lambda presentation: report_html(presentation).encode(errors="replace"),
@@ -86,6 +86,13 @@ def run_names(
     return [*names, *map(erased_name, suffixes)]
 
 
+def _for_the_standard_npz(data: Dataset) -> Dataset:
+    """Keep the promise that erased.npz holds `vectors` and every label, whatever the input."""
+    original, options = data.origin.original, data.origin.options
+    is_standard = original and original.vectors_name == "vectors" and "labels" not in options
+    return data if is_standard else without_template(data)
+
+
 def write_run(
     presentation: Presentation,
     folder: OutputFolder,
@@ -93,19 +100,31 @@ def write_run(
     data: Dataset | LargeData,
     roles: Array,
     refit: BaseEraser | None = None,
-) -> None:
-    """`data` and `roles` cover every row, also where the audit saw
-    only a sample. `suffixes` are the formats of the erased vectors."""
+) -> list[str]:
+    """Write the files, and return notes on what the erased ones lose.
+
+    `data` and `roles` cover every row, also where the audit saw only a sample. `suffixes` are the
+    formats of the erased vectors.
+    """
     result = presentation.result
     wanted = run_names(suffixes, has_eraser=result.has_eraser_file, has_refit=bool(refit))
-    rows = with_roles(data.columns, roles)
-    makers = RUN_FILES | {"rows.csv": lambda _: csv_bytes(rows, labels=rows)}
+    labels = data if isinstance(data, Dataset) else data.without_vectors()
+    rows, notes = with_roles(columns_as_text(labels), roles), []
+    makers = RUN_FILES | {"rows.csv": lambda _: csv_bytes(rows)}
     with folder.writing() as new:
         for suffix in suffixes:
-            write_erased(data, result.fit.eraser, new / erased_name(suffix))
+            prepared = _for_the_standard_npz(labels) if suffix == ".npz" else labels
+            written = prepared if isinstance(data, Dataset) else data
+            write_erased(written, result.fit.eraser, new / erased_name(suffix))
+            # The NPZ file is only for convenience beside another, so its losses do not matter.
+            if suffix != ".npz" or len(suffixes) == 1:
+                notes += [
+                    f"{erased_name(suffix)}: {note}" for note in output_notes(prepared, suffix)
+                ]
         if refit:
             (new / UNAUDITED_NAME).write_bytes(to_bytes(refit))
         if result.fitted and result.data.canvas:
             (new / SHEET_NAME).write_bytes(before_and_after_sheet(result))
         for name in makers.keys() & wanted:
             (new / name).write_bytes(makers[name](presentation))
+    return notes

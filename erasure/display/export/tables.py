@@ -12,6 +12,7 @@ from erasure.display.answers import deciding_groups
 from erasure.errors import counted, quoted
 from erasure.experiment.result import Result
 from erasure.experiment.studies.words import WordStudy
+from erasure.io.tables.writing import columns_as_text
 from erasure.metrics.gains import Gain
 from erasure.metrics.gaps import GapAudit
 from erasure.metrics.measurements import (
@@ -31,7 +32,7 @@ from erasure.utils.names import free_name
 
 def rows_table(result: Result) -> pd.DataFrame:
     """Each row's role in the audit, beside its labels."""
-    return with_roles(result.data.columns, result.roles)
+    return with_roles(columns_as_text(result.data), result.roles)
 
 
 def with_roles(columns: pd.DataFrame, roles: Array) -> pd.DataFrame:

@@ -12,11 +12,12 @@ import pandas as pd
 from erasure.dataset import Dataset
 from erasure.dataset.pictures import Pictures, Sheet
 from erasure.dataset.split import row_digests
-from erasure.io.contents import ReadOptions, ReadState
 from erasure.io.demos.demo import Demo
 from erasure.io.encoders.catalogue import DEFAULT_MODEL, TEXT_OPTIONS, TextEncoder
 from erasure.io.encoders.image_features import DEFAULT_IMAGE_MODEL, ImageFeatures
-from erasure.io.read import read
+from erasure.io.options import LoadOptions
+from erasure.io.read import read_one
+from erasure.io.reading import Reading
 from erasure.io.source import Source
 from erasure.io.texts import Texts
 from erasure.utils.files import app_folder, open_for_reading
@@ -36,7 +37,7 @@ def _build(
 ) -> Dataset:
     """With any `encoding`, the texts are encoded anew."""
     with open_for_reading(app_folder() / "assets" / asset) as file:
-        found = read(Source(name, file), None, ReadState(ReadOptions(sample=sample)))
+        found = read_one(Source(name, file), Reading(LoadOptions(sample=sample)))
     assert found.vectors is not None
     data = Dataset(found.vectors, found.columns, encoder=DEFAULT_MODEL)
     if (encoder := TextEncoder.chosen(encoding)) == TextEncoder() and text is None:

@@ -11,10 +11,11 @@ import pyarrow as pa
 
 from erasure.dataset import Dataset
 from erasure.errors import InputError
-from erasure.io.contents import ReadState
-from erasure.io.formats.parquet import PARQUET_ERRORS, as_typed_table, parquet_table, with_row_names
+from erasure.io.formats.arrow_table import ARROW_ERRORS, ArrowTable, new_arrow_table
+from erasure.io.formats.format import Format
+from erasure.io.reading import Reading
 from erasure.io.source import Source, as_damage
-from erasure.io.tables.typed_table import TypedTable, typed_format
+from erasure.io.tables.table import Edit
 from erasure.utils.limits import MAX_ARRAY_BYTES, check_bytes, check_unpacked, check_values
 
 _FILE_START, _MESSAGE_START = b"ARROW1", b"\xff" * 4
@@ -48,20 +49,34 @@ def _values(column: pa.Array) -> int:
     return _values(column.values) if hasattr(column, "values") else len(column)
 
 
-def _open(source: Source, notes: list[str]) -> TypedTable:
+class IpcTable(ArrowTable):
+    suffixes = (".arrow", ".feather")
+
+    def __init__(self, stored: pa.Table, source: Source) -> None:
+        super().__init__(stored, source)
+        self._file_table, self._is_stream = stored, not source.head.startswith(_FILE_START)
+
+    def rewrite(self, edit: Edit, file: IO[bytes]) -> None:
+        table = self.edited(self._file_table, edit)
+        if not self._is_stream:  # a file has one dictionary for each column
+            table = table.unify_dictionaries()
+        with (pa.ipc.new_stream if self._is_stream else pa.ipc.new_file)(
+            file, table.schema
+        ) as writer:
+            writer.write_table(table)
+
+
+def _read(source: Source) -> IpcTable:
     check_bytes(source.name, source.size, MAX_ARRAY_BYTES)
-    source.file.seek(0)
-    raw = source.file.read()
+    raw = source.read_bytes()
     check_unpacked(source.name, source.stored.size, _declared_bytes(raw))
-    with as_damage(source.name, *PARQUET_ERRORS):
+    with as_damage(source.name, *ARROW_ERRORS):
         stored = pa.concat_tables(_tables(raw))
         check_values(len(stored), 1)
         stored.validate(full=True)
         values = sum(_values(chunk) for column in stored.columns for chunk in column.chunks)
         check_unpacked(source.name, source.stored.size, 4 * values)
-        table = as_typed_table(with_row_names(stored), stored.schema.metadata, source)
-    table.suffix = ".arrow"
-    return table
+        return IpcTable(stored, source)
 
 
 def _matches(source: Source) -> bool:
@@ -69,7 +84,7 @@ def _matches(source: Source) -> bool:
     return head.startswith(_FILE_START) or (head.startswith(_MESSAGE_START) and head[7:8] == b"\0")
 
 
-ARROW = typed_format(("arrow", "feather"), _matches, _open)
+ARROW = Format(("arrow", "feather"), _matches, _read)
 
 
 def holds_shards(paths: list[str]) -> bool:
@@ -77,7 +92,7 @@ def holds_shards(paths: list[str]) -> bool:
 
 
 def joined_shards(
-    name: str, paths: list[str], opened: Callable[[str], Source], reading: ReadState
+    name: str, paths: list[str], opened: Callable[[str], Source], reading: Reading
 ) -> Source:
     """One split of a saved data set, among the `paths` in a folder or an archive."""
     shards = sorted(filter(_SHARD.fullmatch, paths))
@@ -101,6 +116,6 @@ def joined_shards(
 
 
 def write_arrow(data: Dataset, file: IO[bytes]) -> None:
-    table = parquet_table(data)
+    table = new_arrow_table(data)
     with pa.ipc.new_file(file, table.schema) as writer:
         writer.write_table(table)

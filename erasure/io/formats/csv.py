@@ -1,74 +1,113 @@
 """CSV, TSV and other delimited text, such as the Embedding Projector's two files."""
 
 import re
-import unicodedata
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import IO
 
-import pandas as pd
-
 from erasure.dataset import Dataset
-from erasure.io.contents import Contents, Format, Labels, ReadState
-from erasure.io.source import Source, read_text
+from erasure.errors import InputError
+from erasure.io.contents import Labels
+from erasure.io.formats.csv_template import rewrite_delimited
+from erasure.io.formats.format import Format
+from erasure.io.source import Source, opening_text, read_text
 from erasure.io.tables.cells import TO_PICTURES, escape
-from erasure.io.tables.grid import Grid, as_grid
+from erasure.io.tables.grid import Grid, as_grid, regular_grid
+from erasure.io.tables.new_cells import spelled_rows
 from erasure.io.tables.records import ONE_COLUMN, records, sniff_separator
-from erasure.io.tables.splitting import table_contents
-from erasure.io.tables.text_table import as_table, labels_in
-from erasure.io.tables.writing import as_cells, csv_bytes, in_input_order, list_name, wide_table
+from erasure.io.tables.regular_text import regular_columns
+from erasure.io.tables.table import Edit
+from erasure.io.tables.text_table import TextTable, as_table, labels_in
+from erasure.io.tables.writing import columns_as_text, write_delimited
 from erasure.utils.limits import MAX_ROWS, check_values
 
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n')
 # A count that is often wrong, the attributes' names, then a file name and its -1s and 1s.
 _CELEBA = re.compile(r"(\d+ *\n)?(?:[^\s,;]++ *+)++\n[^\s,;]+\.(?:jpe?g|png)(?: +-?1)++ *\n")
+_USUAL_SUFFIX = {"\t": ".tsv", " ": ".txt"}
 
 
-def _read_grid(source: Source, notes: list[str], is_labels: bool = False) -> tuple[Grid, str]:
-    text = unicodedata.normalize("NFC", read_text(source, notes))
-    if '"' not in text and (lines := text.count("\n")) > MAX_ROWS + 1:
-        check_values(lines, 1)
+class DelimitedTable(TextTable):
+    source: Source
+
+    def rewrite(self, edit: Edit, file: IO[bytes]) -> None:
+        rewrite_delimited(self, self.source, edit, file)
+
+
+def _dialect(text: str, source: Source, is_labels: bool) -> tuple[str, str]:
+    """Return the text with any line above its header blanked, and its separator."""
     if hint := _SEPARATOR_LINE.match(text):
         text = "\n" + text[hint.end() :]
     if celeba := _CELEBA.match(text):
-        text = "\n" * bool(celeba[1]) + text[len(celeba[1] or "") :]
-        return as_grid(records(text, " ", source.name), source, notes), " "
+        return "\n" + text[len(celeba[1]) :] if celeba[1] else text, " "
     # One column of Projector metadata may hold commas.
     is_metadata = is_labels and source.suffix == "tsv" and "\t" not in text
-    separator = ONE_COLUMN if is_metadata else sniff_separator(text, is_labels)
+    return text, ONE_COLUMN if is_metadata else sniff_separator(text, is_labels)
+
+
+def _regular(source: Source, notes: list[str], is_labels: bool) -> tuple[Grid, str] | None:
+    """Read the first lines with care, and give the rest to pyarrow if it is regular."""
+    text, encoding = opening_text(source)
+    if encoding not in ("utf_8", "utf-8"):
+        return None
+    text = (
+        text.lstrip("\ufeff")
+        if source.head_is_all
+        else text[: text.rfind("\n") + 1].lstrip("\ufeff")
+    )
+    text, separator = _dialect(text, source, is_labels)
+    remarks: list[str] = []
+    # The opening may end inside a quoted cell. A real fault is found again on the slow path.
+    with suppress(InputError):
+        read_body = partial(regular_columns, source, separator)
+        if grid := regular_grid(records(text, separator, source.name), source, remarks, read_body):
+            notes += remarks
+            return grid, separator
+    return None
+
+
+def _read_grid(source: Source, notes: list[str], is_labels: bool = False) -> tuple[Grid, str]:
+    if regular := _regular(source, notes, is_labels):
+        return regular
+    text = read_text(source, notes)
+    if '"' not in text and (lines := text.count("\n")) > MAX_ROWS + 1:
+        check_values(lines, 1)
+    text, separator = _dialect(text, source, is_labels)
     return as_grid(records(text, separator, source.name), source, notes), separator
 
 
-def _read(source: Source, reading: ReadState) -> Contents:
-    grid, separator = _read_grid(source, reading.notes)
-    table = as_table(grid.without_blank_rows(), source.name, reading.notes)
-    suffix, table.separator = ".csv", separator
-    if separator == "\t":
-        suffix = ".tsv" if table.has_header or not table.is_numeric.all() else ".zip"
-    return table_contents(table, reading, suffix)
+def _read(source: Source) -> TextTable:
+    notes: list[str] = []
+    grid, separator = _read_grid(source, notes)
+    table = as_table(grid.without_blank_rows(), source, notes, make=DelimitedTable)
+    assert isinstance(table, DelimitedTable)
+    table.source, table.separator = source, separator
+    table.suffixes = (_USUAL_SUFFIX.get(separator, ".csv"),)
+    if source.suffix in ("csv", "tsv", "txt"):
+        table.suffixes += (f".{source.suffix}",)
+    if separator == "\t" and not table.has_header and table.is_numeric.all():
+        table.usual_suffix = ".zip"  # the Projector's vectors, which go back with their metadata
+    table.can_add_vectors = separator not in (ONE_COLUMN, " ")
+    return table
 
 
 def _labels(source: Source, rows: int) -> Iterator[Labels]:
     notes: list[str] = []
-    return labels_in(_read_grid(source, notes, is_labels=True)[0], source.name, rows, notes)
+    return labels_in(_read_grid(source, notes, is_labels=True)[0], source, rows, notes)
 
 
 CSV = Format(("csv", "tsv", "txt"), lambda source: True, _read, _labels)
 
 
 def _write(data: Dataset, file: IO[bytes], separator: str) -> None:
-    """Laid out as it came, if it came in this format."""
-    layout, table = data.origin.layout, wide_table(data)
-    decimal, header = ".", True
-    if layout and data.origin.suffix == {",": ".csv", "\t": ".tsv"}[separator]:
-        if layout.separator in ",;|\t":
-            separator, decimal = layout.separator, layout.decimal
-        header = layout.has_header or tuple(table) != layout.columns
-        if name := list_name(data):
-            lists = [f"[{', '.join(vector.astype(str))}]" for vector in data.vectors]
-            table = data.columns.assign(**{name: lists})[in_input_order(data, [name])]
-    file.write(csv_bytes(table, separator, decimal, header=header, labels=data.columns))
+    """Write a new table, in the input's dialect if that was of this format."""
+    layout, decimal = data.origin.layout, "."
+    is_same_format = data.origin.suffix == _USUAL_SUFFIX.get(separator, ".csv")
+    if layout and is_same_format and layout.separator in ",;|\t":
+        separator, decimal = layout.separator, layout.decimal
+    write_delimited(data, file, separator, decimal)
 
 
 write_csv, write_tsv = partial(_write, separator=","), partial(_write, separator="\t")
@@ -80,15 +119,16 @@ def _metadata_text(text: str) -> str:
 
 
 def write_projector(data: Dataset, file: IO[bytes]) -> None:
-    """A zip archive of vectors.tsv and metadata.tsv."""
+    """Write a zip archive of vectors.tsv and metadata.tsv."""
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         with archive.open("vectors.tsv", "w", force_zip64=True) as member:
-            vectors = pd.DataFrame(data.vectors)
-            vectors.to_csv(member, sep="\t", header=False, index=False, lineterminator="\n")
-        if data.columns.shape[1]:
+            member.writelines(
+                ("\t".join(row) + "\n").encode() for row in spelled_rows(data.vectors)
+            )
+        table = columns_as_text(data)
+        if table.shape[1]:
             # With row numbers, the Projector takes a header above one column, and skips no row
             # as blank.
-            cells = as_cells(data.columns, _metadata_text).astype("str").fillna("")
-            lines = [("", *cells.columns), *cells.itertuples(name=None)]
-            text = "".join("\t".join(map(str, line)) + "\n" for line in lines)
-            archive.writestr("metadata.tsv", text)
+            lines = [("", *table.columns), *table.itertuples(name=None)]
+            rows = ("\t".join(_metadata_text(str(cell)) for cell in line) for line in lines)
+            archive.writestr("metadata.tsv", "".join(f"{row}\n" for row in rows))

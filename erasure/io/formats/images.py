@@ -11,7 +11,7 @@ from pathlib import Path
 
 from erasure.dataset.pictures import ImageFile
 from erasure.errors import InputError, counted, listed, quoted
-from erasure.io.formats.packed import CLUTTER
+from erasure.io.formats.packed import CLUTTER, decompressed
 from erasure.io.source import ARCHIVE_ERRORS, Source
 from erasure.utils.limits import MAX_IMAGE_BYTES, check_unpacked, check_values
 from erasure.utils.names import natural_order
@@ -108,8 +108,9 @@ def is_image_archive(source: Source) -> bool:
 
 
 def images_in_archive(source: Source) -> ImageSet:
+    source = decompressed(source)
     if not source.zip_names:
-        raise InputError(f"{source.name} is not a zip archive. Give a zip or a folder of images.")
+        raise InputError(f"{source.name} is not an archive. Give a zip or a folder of images.")
     archive = zipfile.ZipFile(source.file)
     members = [m for m in archive.infolist() if not m.is_dir()]
     check_unpacked(source.name, source.stored.size, sum(member.file_size for member in members))

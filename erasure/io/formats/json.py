@@ -1,5 +1,6 @@
 """JSON and JSON Lines, in the layouts that pandas, embedding services and plain Python write."""
 
+import codecs
 import json
 import re
 from collections.abc import Callable, Iterator
@@ -11,6 +12,8 @@ import pyarrow as pa
 
 from erasure.dataset import Dataset
 from erasure.errors import InputError, counted, listed, quoted
+from erasure.io.carrying import carried, json_holds
+from erasure.io.formats.format import Format
 from erasure.io.formats.json_rows import (
     Row,
     flat_rows,
@@ -19,15 +22,19 @@ from erasure.io.formats.json_rows import (
     is_vector,
     weight,
 )
-from erasure.io.source import Source, opening_text, read_text
-from erasure.io.tables.typed_table import TypedTable, typed_format
+from erasure.io.formats.json_template import LocatedJson, rewritten_json
+from erasure.io.formats.label_studio import are_tasks, task_rows
+from erasure.io.source import Source, exact_text, opening_text, read_text
+from erasure.io.tables.table import Edit
+from erasure.io.tables.typed_table import TypedTable
 from erasure.io.tables.writing import in_input_order, list_name
 from erasure.utils.limits import check_unpacked, check_values
 from erasure.utils.names import free_name
 
 Columns = dict[str, list[Any]]
 
-_SUFFIXES = ("json", "jsonl", "ndjson")
+_LINES = ("jsonl", "ndjson")
+_SUFFIXES = ("json", *_LINES)
 _START = re.compile(r'\s*(?:\{\s*["}]|\[\s*[\[{]|\[[-+.\deE,\s]*\]\s*(?:\[|$))')
 _SPACE = re.compile(r"\s*")
 _COLUMN_NAME = re.compile(r"(?i)(?:emb|embedding|vec|vector|feature|label|id|text|word)s?|[xy]")
@@ -68,6 +75,8 @@ def _from_rows(rows: list[Any], source: Source, notes: list[str]) -> Columns:
                 f"Row {position + 1:,} of {source.name} is {quoted(row)} where the others are "
                 "objects. Correct it or drop it."
             )
+    if are_tasks(rows):
+        rows = task_rows(rows, notes)
     if rows[0].keys() <= _REPLY_ITEM or rows[0].get("object") == "embedding":
         rows = in_own_order(rows, notes)
     rows = flat_rows(rows, source.name, notes)
@@ -194,7 +203,8 @@ def _cell_text(value: Any) -> str | None:
 
 def _as_array(values: list[Any]) -> pa.Array:
     kinds = set(map(type, values))
-    if not (bool in kinds and len(kinds - {type(None)}) > 1):  # Arrow would count True as 1
+    # Arrow would count True as 1, and give a sparse vector a field for every index.
+    if dict not in kinds and not (bool in kinds and len(kinds - {type(None)}) > 1):
         try:
             return pa.array(values, from_pandas=True)
         except (pa.ArrowException, OverflowError, UnicodeError, TypeError):
@@ -202,24 +212,48 @@ def _as_array(values: list[Any]) -> pa.Array:
     return pa.array([_cell_text(value) for value in values], pa.large_string())
 
 
-def _open(source: Source, notes: list[str]) -> TypedTable:
+def _columns_of(values: list[Any], source: Source, notes: list[str]) -> Columns:
+    if len(values) == 1 and isinstance(values[0], list):
+        return _from_rows(values[0], source, notes)
+    if len(values) == 1 and isinstance(values[0], dict) and source.suffix not in _LINES:
+        return _from_object(values[0], source, notes)
+    return _from_rows(values, source, notes)
+
+
+class JsonTable(TypedTable):
+    source: Source
+
+    def rewrite(self, edit: Edit, file: IO[bytes]) -> None:
+        text, encoding = exact_text(self.source)
+        located = LocatedJson(text, every_number=bool(edit.positions))
+        columns = list(_columns_of(located.values, self.source, []).values())
+        file.writelines(codecs.iterencode(rewritten_json(located, columns, edit), encoding))
+
+
+def _read(source: Source) -> JsonTable:
+    notes: list[str] = []
     try:
         text = read_text(source, notes)
         check_values(text.count("}\n{") + text.count("]\n[") + 1, 1)  # before the slow part
-        values = list(_values(text, source.name))
+        values, remarks = list(_values(text, source.name)), list[str]()
         del text
-        has_lines = len(values) != 1 or source.suffix in ("jsonl", "ndjson")
-        if len(values) == 1 and isinstance(values[0], list):
-            columns, has_lines = _from_rows(values[0], source, notes), False
-        elif has_lines or not isinstance(values[0], dict):
-            columns = _from_rows(values, source, notes)
-        else:
-            columns = _from_object(values[0], source, notes)
+        columns = _columns_of(values, source, remarks)
         arrays = [_as_array(column) for column in columns.values()]
     except RecursionError as error:
         raise InputError(f"{source.name} is nested too deeply. Save a flat table.") from error
-    table = TypedTable(source.name, [_cell_text(key) or "" for key in columns], arrays)
-    table.suffix = ".jsonl" if has_lines else ".json"
+    table = JsonTable(source.name, [_cell_text(key) or "" for key in columns], arrays)
+    table.source, table.notes = source, [*notes, *remarks]
+    is_one_list = len(values) == 1 and isinstance(values[0], list)
+    has_lines = not is_one_list and (len(values) != 1 or source.suffix in _LINES)
+    table.suffixes = (".jsonl" if has_lines else ".json",)
+    if source.suffix in _SUFFIXES:
+        table.suffixes += (f".{source.suffix}",)
+    # A remark says that rows were moved or skipped, and then they are not the file's records.
+    records = values[0] if is_one_list else values
+    table.can_drop_rows = len(records) == table.rows > 1 and not remarks
+    table.can_add_vectors = table.can_drop_rows and isinstance(records[0], dict)
+    if any("." in name for name in columns):
+        table.structure = ("the nesting of the records",)
     return table
 
 
@@ -227,13 +261,18 @@ def _matches(source: Source) -> bool:
     return source.suffix in _SUFFIXES or bool(_START.match(opening_text(source)[0]))
 
 
-JSON = typed_format(_SUFFIXES, _matches, _open)
+JSON = Format(_SUFFIXES, _matches, _read)
+
+
+def _json_values(cells: pa.Array) -> list[Any]:
+    """JSON has no NaN, so a number that is missing becomes null."""
+    return [None if value != value else value for value in cells.to_pylist()]
 
 
 def _json_rows(data: Dataset) -> Iterator[bytes]:
-    key = list_name(data) or free_name("embedding", data.columns)
-    columns = data.columns.astype(object).where(data.columns.notna(), None).to_dict("list")
-    order = in_input_order(data, [key])
+    columns = {name: _json_values(cells) for name, cells in carried(data, json_holds).items()}
+    key = list_name(data, columns) or free_name("embedding", columns)
+    order = in_input_order(data, columns, [key])
     for row, vector in enumerate(data.vectors):
         record = {name: values[row] for name, values in columns.items()} | {key: vector.tolist()}
         yield json.dumps({name: record[name] for name in order}, ensure_ascii=False).encode()

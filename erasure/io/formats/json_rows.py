@@ -20,11 +20,22 @@ _SNIFFED_ITEMS, _SNIFFED_KEYS, _MORE_THAN_COUNTERS = 3, 50, 8
 _RECORDS = 0.5  # the weight of a list of objects without vectors
 
 
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def is_sparse_vector(value: Any, key: str) -> bool:
+    """Say whether this maps indices to values, under a name that vectors have."""
+    if not (isinstance(value, dict) and VECTOR_NAME.fullmatch(key)):
+        return False
+    return all(index.isdigit() and _is_number(number) for index, number in value.items())
+
+
 def is_vector(value: Any) -> bool:
     if not (isinstance(value, list) and value):
         return False
     is_quoted = isinstance(value[0], str) and len(value) >= _MORE_THAN_COUNTERS
-    return bool(_FRACTION.fullmatch(value[0])) if is_quoted else type(value[0]) in (int, float)
+    return bool(_FRACTION.fullmatch(value[0])) if is_quoted else _is_number(value[0])
 
 
 def _own_weight(value: Any, key: str) -> float:
@@ -32,7 +43,9 @@ def _own_weight(value: Any, key: str) -> float:
         return len(value) / 5 if len(value) > 10 and VECTOR_NAME.fullmatch(key) else 0
     if not is_vector(value) or len(value) < 2:
         return 0
-    has_fractions = len(value) >= _MORE_THAN_COUNTERS and {*map(type, value[:100])} != {int}
+    has_fractions = len(value) >= _MORE_THAN_COUNTERS and not all(
+        isinstance(item, int) for item in value[:100]
+    )
     return len(value) * (1000 if has_fractions else 1)
 
 
@@ -49,7 +62,7 @@ def weight(value: Any, key: str = "") -> float:
 
 def flattened(record: Row, prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in record.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and not is_sparse_vector(value, key):
             yield from flattened(value, f"{prefix}{key}.")
         else:
             yield prefix + key, value
@@ -64,7 +77,7 @@ def in_own_order(items: list[Any], notes: list[str]) -> list[Any]:
     """A reply's items, sorted by the index that says which input each answers. Where several
     replies stand end to end, the index starts anew and is dropped."""
     key = next((k for k in _OWN_ORDER if isinstance(items[0], dict) and k in items[0]), None)
-    if not all(isinstance(item, dict) and type(item.get(key)) is int for item in items):
+    if not all(isinstance(item, dict) and isinstance(item.get(key), int) for item in items):
         return items
     replies: list[dict[int, Row]] = [{}]
     for item in items:

@@ -6,15 +6,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from erasure.errors import InputError, quoted
+from erasure.io.formats.format import Format
 from erasure.io.source import Source, opening_text, read_text
-from erasure.io.tables.typed_table import TypedTable, typed_format
+from erasure.io.tables.typed_table import TypedTable
 from erasure.utils.limits import check_values
 
 _START = re.compile(r"\s*+[^\s\[\]\",;{]++[ \t]++\[\s++[-+.\deEnaif\s]++(?:\]|\Z)")
 _ENTRY = r"(?s)^(?P<id>\S+)[ \t]+\[(?P<vector>.*)$"
 
 
-def _open(source: Source, notes: list[str]) -> TypedTable:
+def _read(source: Source) -> TypedTable:
+    notes: list[str] = []
     text = read_text(source, notes)
     check_values(text.count("]"), 1)
     entries = pc.split_pattern(pa.array([text], pa.large_string()), "]").flatten()
@@ -36,7 +38,9 @@ def _open(source: Source, notes: list[str]) -> TypedTable:
         )
     opening, closing, nothing = (pa.scalar(mark, pa.large_string()) for mark in ("[", "]", ""))
     cells = pc.binary_join_element_wise(opening, numbers, closing, nothing)
-    return TypedTable(source.name, ["id", "vector"], [ids, cells])
+    table = TypedTable(source.name, ["id", "vector"], [ids, cells])
+    table.notes = notes
+    return table
 
 
-KALDI = typed_format(("ark", "txt"), lambda s: bool(_START.match(opening_text(s)[0])), _open)
+KALDI = Format(("ark", "txt"), lambda s: bool(_START.match(opening_text(s)[0])), _read)

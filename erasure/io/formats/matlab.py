@@ -4,15 +4,14 @@ import io
 import subprocess
 import sys
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 from erasure.errors import InputError
-from erasure.io.formats.named_arrays import Arrays, arrays_format
-from erasure.io.formats.numpy import open_npz
+from erasure.io.arrays.arrays import Arrays
+from erasure.io.formats.format import Format
+from erasure.io.formats.numpy import read_npz
 from erasure.io.source import Source, as_damage
 from erasure.utils.limits import MAX_ARRAY_BYTES, check_bytes, check_unpacked, most_values
 
@@ -31,8 +30,7 @@ def _check_growth(raw: memoryview, source: Source) -> None:
             check_unpacked(source.name, source.stored.size, unpacked)
 
 
-@contextmanager
-def _open(source: Source) -> Iterator[Arrays]:
+def _read(source: Source) -> Arrays:
     check_bytes(source.name, source.size, MAX_ARRAY_BYTES)
     source.file.seek(0)
     raw = source.file.read()
@@ -48,12 +46,12 @@ def _open(source: Source) -> Iterator[Arrays]:
             f"{source.name} is damaged or cut short ({cause or 'SciPy crashed on it'}). Save it "
             "again with save(..., '-v7')."
         )
-    with open_npz(Source(source.name, io.BytesIO(done.stdout))) as arrays:
-        yield replace(arrays, may_be_turned=True)
+    arrays = read_npz(Source(source.name, io.BytesIO(done.stdout)))
+    return replace(arrays, suffixes=(), rewrite=None, may_be_turned=True)
 
 
 def _matches(source: Source) -> bool:
     return source.head[124:128] in (b"\0\1IM", b"\1\0MI")
 
 
-MATLAB = arrays_format(("mat",), _matches, _open, is_written=False)
+MATLAB = Format(("mat",), _matches, _read)

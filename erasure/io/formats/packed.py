@@ -1,18 +1,20 @@
-"""Files inside gzip and zip, unpacked as they are read and never onto disk."""
+"""Compressed files and archives, unpacked as they are read and never onto disk."""
 
+import bz2
 import gzip
 import io
+import lzma
 import re
+import shutil
+import tarfile
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
 from erasure.errors import InputError
-from erasure.io.contents import ReadState
-from erasure.io.formats.arrow import holds_shards, joined_shards
-from erasure.io.formats.parquet import joined_parquet, parquet_shards
 from erasure.io.source import ARCHIVE_ERRORS, Source, as_damage
 from erasure.utils.limits import check_unpacked
 
@@ -20,9 +22,13 @@ _STEP = 1 << 20
 CLUTTER = re.compile(
     r"(?i)(?:^|/)(?:__MACOSX/|\.[^./]|(?:readme|licen[cs]e|thumbs\.db|desktop\.ini)[^/]*$)|/$"
 )
-_LABELS_NAME = re.compile(r"(?i)(?:^|[^a-z])(?:meta(?:data)?|labels?)(?:[^a-z/][^/]*)?$")
-_PROJECTORS_OWN = re.compile(r"(?i)(?:^|/)(?:projector_config\.\w+|sprites?\.\w+|events\.out\..*)$")
 _ENCRYPTED = 0x1
+_MOST_LAYERS = 2
+_DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9](?:1AY&SY|\x17rE8P)": bz2.open,
+    rb"\xfd7zXZ\0": lzma.open,
+}
 
 
 class _Unpacking(io.RawIOBase):
@@ -64,64 +70,82 @@ class _Unpacking(io.RawIOBase):
 
 
 def _inside(archive: Source, name: str, open_stream: Callable[[], Any]) -> Source:
-    return Source(name, io.BufferedReader(_Unpacking(archive, open_stream)), archive)
+    file = io.BufferedReader(_Unpacking(archive, open_stream))
+    return replace(archive, name=name, file=file, archive=archive)
 
 
-def is_gzip(source: Source) -> bool:
-    return source.head.startswith(b"\x1f\x8b")
+def _decompressor(source: Source) -> Callable[..., Any] | None:
+    return next((f for start, f in _DECOMPRESSORS.items() if re.match(start, source.head)), None)
 
 
-def gunzip(source: Source) -> Source:
-    def open_stream() -> gzip.GzipFile:
-        source.file.seek(0)
-        return gzip.GzipFile(fileobj=source.file, mode="rb")
+def _is_tar(source: Source) -> bool:
+    return source.head[257:262] == b"ustar" and b"\0" in source.head[:100]
 
-    return _inside(source, re.sub(r"(?i)\.gz$", "", source.name), open_stream)
+
+def is_packed(source: Source) -> bool:
+    return bool(_decompressor(source)) or _is_tar(source) or source.head.startswith(b"PK")
+
+
+def _as_zip(source: Source) -> Source:
+    """Copy a tar archive's plain files into a zip archive, which can be read in any order."""
+    buffer, size = io.BytesIO(), 0
+    source.file.seek(0)
+    with (
+        as_damage(source.name, tarfile.TarError, *ARCHIVE_ERRORS),
+        tarfile.open(fileobj=source.file, mode="r|") as tar,
+        zipfile.ZipFile(buffer, "w") as archive,
+    ):
+        for member in tar:
+            size += member.size + tarfile.BLOCKSIZE  # a sparse member is larger than its bytes
+            check_unpacked(source.name, source.stored.size, size)
+            if member.isfile() and (contents := tar.extractfile(member)):
+                name = member.name.removeprefix("./").encode(errors="replace").decode()
+                with archive.open(name, "w", force_zip64=True) as copy:
+                    shutil.copyfileobj(contents, copy)
+    return replace(source, file=buffer, archive=source)
+
+
+def decompressed(source: Source) -> Source:
+    """Take off gzip, bzip2 or xz. A tar archive comes back as a zip archive in memory."""
+    for _ in range(_MOST_LAYERS + 1):
+        if (decompressor := _decompressor(source)) is None:
+            source = _as_zip(source) if _is_tar(source) else source
+            return source.in_memory() if source.head.startswith(b"PK\x03\x04") else source
+
+        def open_stream(packed: Source = source, open_file: Any = decompressor) -> Any:
+            packed.file.seek(0)
+            return open_file(packed.file, "rb")
+
+        source = _inside(source, re.sub(r"(?i)\.(?:gz|bz2|xz)$", "", source.name), open_stream)
+    raise archive_of_archives(source)
+
+
+def archive_of_archives(source: Source) -> InputError:
+    return InputError(f"{source.stored.name} is an archive of archives. Unpack it first.")
 
 
 @contextmanager
 def open_zip(source: Source) -> Iterator[zipfile.ZipFile]:
-    """For formats that read every member. zipfile holds each to its declared size."""
+    """Open an archive all of whose members are read. zipfile holds each to its declared size."""
     with as_damage(source.name, *ARCHIVE_ERRORS), zipfile.ZipFile(source.file) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
         check_unpacked(source.name, source.stored.size, unpacked)
         yield archive
 
 
-def unzip(source: Source, reading: ReadState) -> tuple[Source, Source | None]:
+def zip_members(source: Source) -> tuple[list[str], Callable[[str], Source]]:
+    """Return the paths in an archive, and a function that opens one."""
     names = [name for name in source.zip_names if not CLUTTER.search(name)]
     if not names:
         raise InputError(f"{source.name} holds no data file. Pack it again.")
-    archive = zipfile.ZipFile(source.file)
+    archive, opened = zipfile.ZipFile(source.file), dict[str, int]()
 
     def member(name: str) -> Source:
         info = archive.getinfo(name)
         if info.flag_bits & _ENCRYPTED:
             raise InputError(f"{source.name} has a password. Unpack it, then open the file in it.")
-        check_unpacked(source.name, source.stored.size, info.file_size)
+        opened[name] = info.file_size
+        check_unpacked(source.name, source.stored.size, sum(opened.values()))
         return _inside(source, PurePosixPath(name).name, lambda: archive.open(name))
 
-    if holds_shards(names) or parquet_shards(names):
-        check_unpacked(source.name, source.stored.size, sum(i.file_size for i in archive.filelist))
-    return among_files(source.name, names, member, reading)
-
-
-def without_sprite(names: list[str]) -> list[str]:
-    """The Embedding Projector keeps its settings, and one sheet of thumbnails, beside the data."""
-    is_projector = any(name.endswith(".tsv") for name in names)
-    return [name for name in names if not (is_projector and _PROJECTORS_OWN.search(name))]
-
-
-def among_files(
-    name: str, paths: list[str], opened: Callable[[str], Source], reading: ReadState
-) -> tuple[Source, Source | None]:
-    """The data in a folder or an archive, and its labels if there is one file of each."""
-    if holds_shards(paths):
-        return joined_shards(name, paths, opened, reading), None
-    if (shards := parquet_shards(paths)) and reading.options.part not in paths:
-        return joined_parquet(name, shards, opened, reading), None
-    paths = without_sprite(paths)
-    labels = [path for path in paths if _LABELS_NAME.search(path)]
-    if len(paths) == 2 and len(labels) == 1 and reading.options.part is None:
-        return opened(paths[paths[0] == labels[0]]), opened(labels[0])
-    return opened(reading.choose_part(name, paths, paths[0] if len(paths) == 1 else None)), None
+    return names, member

@@ -2,28 +2,25 @@
 
 import io
 import re
+from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import IO
 from urllib.parse import unquote
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from erasure.dataset import Dataset
 from erasure.errors import InputError, counted, listed
-from erasure.io.contents import ReadState
+from erasure.io.arrays.parts import SPLIT
+from erasure.io.formats.arrow_table import ARROW_ERRORS, ArrowTable, new_arrow_table
+from erasure.io.formats.format import Format
 from erasure.io.source import Source, as_damage
-from erasure.io.tables.typed_table import TypedTable, typed_format
-from erasure.io.tables.writing import in_input_order, list_name, wide_table
+from erasure.io.tables.table import Edit
 from erasure.utils.limits import MAX_ARRAY_BYTES, check_bytes, check_unpacked, check_values
-from erasure.utils.names import free_name, natural_order
+from erasure.utils.names import natural_order
 
-ENCODER_KEY = b"encoder"
-PARQUET_ERRORS = (pa.ArrowException, OSError, ValueError, KeyError)
 _LABEL_COLUMNS = 100
 _SHARD = re.compile(r"(?i).*\d[^/]*\.parquet")
 
@@ -39,25 +36,6 @@ def _check_footer(footer: pq.FileMetaData, source: Source) -> None:
     check_unpacked(source.name, source.stored.size, max(declared, 4 * values))
 
 
-def _spelled_out(column: pa.ChunkedArray, source: Source) -> pa.Array:
-    """A dictionary can repeat one long text millions of times, so its size is counted first."""
-    if pa.types.is_dictionary(column.type):
-        kind = column.type.value_type
-        if kind in (pa.string(), pa.binary(), pa.large_string(), pa.large_binary()):
-            lengths = (pc.binary_length(c.dictionary).take(c.indices) for c in column.chunks)
-            size = sum(pc.sum(chunk).as_py() or 0 for chunk in lengths)
-            check_unpacked(source.name, source.stored.size, size)
-        column = column.cast(pa.large_string() if kind == pa.string() else kind)
-    if pa.types.is_decimal(column.type):
-        column = column.cast(pa.float64())
-    if pa.types.is_temporal(column.type):
-        column = column.cast(pa.string())
-    array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-    array = array.storage if isinstance(array, pa.ExtensionArray) else array
-    array.validate(full=True)
-    return array
-
-
 def text_leaves(footer: pq.FileMetaData) -> list[str]:
     """To be read as dictionaries, so that their size can be counted."""
     return [
@@ -67,36 +45,46 @@ def text_leaves(footer: pq.FileMetaData) -> list[str]:
     ]
 
 
-def as_typed_table(
-    stored: pa.Table, metadata: dict[bytes, bytes] | None, source: Source
-) -> TypedTable:
-    while any(pa.types.is_struct(kind) for kind in stored.schema.types):
-        stored = stored.flatten()
-    columns = [_spelled_out(column, source) for column in stored.columns]
-    table = TypedTable(source.name, stored.column_names, columns)
-    table.encoder = (metadata or {}).get(ENCODER_KEY, b"").decode()
-    table.suffix = ".parquet"
-    return table
+def writer_like(stored: pq.ParquetFile, schema: pa.Schema, file: IO[bytes]) -> pq.ParquetWriter:
+    """Open a writer with the stored file's compression and its way of writing lists and times."""
+    footer, leaves = stored.metadata, list(stored.schema)
+    compression = footer.row_group(0).column(0).compression.replace("UNCOMPRESSED", "NONE")
+    writer = pq.ParquetWriter(
+        file,
+        schema,
+        compression=compression.removesuffix("_RAW") if compression != "LZO" else "SNAPPY",
+        use_dictionary=[
+            leaf.path for leaf in leaves if leaf.physical_type not in ("FLOAT", "DOUBLE")
+        ],
+        use_compliant_nested_type=not any(".list.item" in leaf.path for leaf in leaves),
+        use_deprecated_int96_timestamps=any(leaf.physical_type == "INT96" for leaf in leaves),
+    )
+    unlisted = (footer.metadata or {}).keys() - {b"ARROW:schema", *(schema.metadata or {})}
+    writer.add_key_value_metadata({key: footer.metadata[key] for key in unlisted})
+    return writer
 
 
-def with_row_names(stored: pa.Table) -> pa.Table:
-    """pandas keeps an evenly spaced index in the metadata, also one that runs backwards."""
-    with suppress(ValueError, TypeError, KeyError, AttributeError, OverflowError):
-        (index,) = stored.schema.pandas_metadata["index_columns"]
-        rows = range(index["start"], index["stop"], index["step"])
-        if len(rows) == len(stored) and (index["name"] or rows != range(len(rows))):
-            name = str(index["name"] or "__index_level_0__")
-            return stored.append_column(name, [np.arange(rows.start, rows.stop, rows.step)])
-    return stored
+class ParquetTable(ArrowTable):
+    suffixes = (".parquet",)
+
+    def __init__(self, stored: pa.Table, source: Source) -> None:
+        super().__init__(stored, source)
+        self._source = source
+
+    def rewrite(self, edit: Edit, file: IO[bytes]) -> None:
+        stored = pq.ParquetFile(self._source.file)  # again, as its texts were read as dictionaries
+        table = self.edited(stored.read(), edit)
+        with writer_like(stored, table.schema, file) as writer:
+            writer.write_table(table, row_group_size=max(1, stored.metadata.row_group(0).num_rows))
 
 
-def _open(source: Source, notes: list[str]) -> TypedTable:
+def _read(source: Source) -> ParquetTable:
     check_bytes(source.name, source.size, MAX_ARRAY_BYTES)
-    with as_damage(source.name, *PARQUET_ERRORS):
+    with as_damage(source.name, *ARROW_ERRORS):
         footer = pq.read_metadata(source.file)
         _check_footer(footer, source)
         file = pq.ParquetFile(source.file, metadata=footer, read_dictionary=text_leaves(footer))
-        return as_typed_table(with_row_names(file.read()), footer.metadata, source)
+        return ParquetTable(file.read(), source)
 
 
 def parquet_shards(paths: list[str]) -> list[str]:
@@ -106,17 +94,29 @@ def parquet_shards(paths: list[str]) -> list[str]:
 
 
 def joined_parquet(
-    name: str, paths: list[str], opened: Callable[[str], Source], reading: ReadState
+    name: str, paths: list[str], opened: Callable[[str], Source], notes: list[str]
 ) -> Source:
-    """A folder such as lang=de gives a column, as it does in Spark and pyarrow."""
+    """Join the files into one.
+
+    A folder such as lang=de gives a column, as it does in Spark and pyarrow. So do names such as
+    train-0.parquet and test-0.parquet.
+    """
     tables, values = [], 0
+    splits = {path: re.search(rf"(?i)(?:^|[/_.-]){SPLIT}(?=[/_.-])", path) for path in paths}
+    has_splits = all(splits.values()) and len({match[1] for match in splits.values() if match}) > 1
+    promised = (re.fullmatch(r"(.*?)\d+-of-(\d+).*", path) for path in paths)
+    for (start, count), found in Counter(match.groups() for match in promised if match).items():
+        if int(count) != found:
+            notes.append(f"{name} has only {found:,} of the {int(count):,} files named {start}*.")
     for path in paths:
-        with (shard := opened(path).in_memory()).file, as_damage(path, *PARQUET_ERRORS):
+        with (shard := opened(path).in_memory()).file, as_damage(path, *ARROW_ERRORS):
             _check_footer(pq.read_metadata(shard.file), shard)
             table = pq.read_table(shard.file)
         for key, value in re.findall(r"([^/=]+)=([^/]*)/", path):
             cell = None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
             table = table.append_column(key, pa.repeat(pa.scalar(cell, pa.string()), len(table)))
+        if has_splits and (split := splits[path]) and "split" not in table.column_names:
+            table = table.append_column("split", pa.repeat(split[1], len(table)))
         tables.append(table)
         check_bytes(name, values := values + table.nbytes, MAX_ARRAY_BYTES)
         if set(table.column_names) != set(tables[0].column_names):
@@ -125,10 +125,10 @@ def joined_parquet(
                 "in the folder, or choose a file.",
                 part=None,
             )
-    with as_damage(name, *PARQUET_ERRORS):
+    with as_damage(name, *ARROW_ERRORS):
         whole = pa.concat_tables(tables, promote_options="permissive")
-        pq.write_table(whole, joined := io.BytesIO(), compression="none", use_dictionary=False)
-    reading.notes.append(f"Joined {counted(len(paths), 'Parquet file')}: {listed(paths, 3)}.")
+        pq.write_table(whole, joined := io.BytesIO(), compression="snappy", use_dictionary=False)
+    notes.append(f"Joined {counted(len(paths), 'Parquet file')}: {listed(paths, 3)}.")
     return Source(name, joined)
 
 
@@ -136,20 +136,8 @@ def _matches(source: Source) -> bool:
     return source.head.startswith(b"PAR1") and min(source.head[4:12], default=32) < 32
 
 
-PARQUET = typed_format(("parquet",), _matches, _open)
-
-
-def parquet_table(data: Dataset) -> pa.Table:
-    if data.dimension_names:
-        table = pa.Table.from_pandas(wide_table(data), preserve_index=False)
-    else:
-        columns = {name: pa.array(c, from_pandas=True) for name, c in data.columns.items()}
-        flat = pa.array(np.ascontiguousarray(data.vectors).ravel())
-        lists = pa.FixedSizeListArray.from_arrays(flat, data.vectors.shape[1])
-        key = list_name(data) or free_name("embedding", columns)
-        table = pa.table(columns | {key: lists}).select(in_input_order(data, [key]))
-    return table.replace_schema_metadata({ENCODER_KEY: data.encoder})
+PARQUET = Format(("parquet",), _matches, _read)
 
 
 def write_parquet(data: Dataset, file: IO[bytes]) -> None:
-    pq.write_table(parquet_table(data), file)
+    pq.write_table(new_arrow_table(data), file)

@@ -2,13 +2,10 @@
 
 import re
 
-import numpy as np
-
 from erasure.errors import InputError
 from erasure.io.source import Source
-from erasure.utils.arrays import Array
 
-_UNPACK = "is packed in a way that cannot be read. Unpack it, or pack it as .gz or .zip."
+_UNPACK = "is packed in a way that cannot be read. Unpack it, or pack it as .gz, .xz or .zip."
 _ONE_IMAGE = "is a single image. Give many: a folder, a zip archive, or several files at once."
 _CONVERT = "Convert it in Python:"
 _TO_PARQUET = ".to_parquet('data.parquet')"
@@ -22,7 +19,6 @@ _BY_START = {
         f"is a whole fastText model. Open its .vec file instead. Or {_CONVERT.lower()} "
         "gensim.models.fasttext.load_facebook_vectors({name}).save_word2vec_format('words.vec')"
     ),
-    b"\x89HDF": f"is HDF5. {_CONVERT} np.savez('plain.npz', **h5py.File({{name}}))",
     b"FEA1": f"is old Feather. {_CONVERT} pandas.read_feather({{name}}){_TO_PARQUET}",
     b"MATLAB 7.3": (
         "is MATLAB's version 7.3, which is HDF5. Convert it in MATLAB: s = load({name}); "
@@ -57,8 +53,6 @@ _BY_START = {
     b"\x89PNG": _ONE_IMAGE,
     b"%PDF-": "is a PDF document. Save its table as CSV.",
     b"version https://git-lfs": "is only a Git LFS pointer. Fetch the file with `git lfs pull`.",
-    b"BZh91AY": _UNPACK,
-    b"\xfd7zXZ": _UNPACK,
     b"7z\xbc\xaf": _UNPACK,
     b"\x28\xb5\x2f\xfd": _UNPACK,
 }
@@ -68,10 +62,6 @@ _PICKLE = (
 )
 _KALDI = "is {kind}. Convert it with Kaldi: copy-vector {specifier}:{{name}} ark,t:vectors.txt"
 _BY_SUFFIX = {
-    "h5ad": (
-        f"is AnnData. {_CONVERT} a = anndata.read_h5ad({{name}}); "
-        f"a.obs.assign(embedding=list(a.obsm['X_pca'])){_TO_PARQUET}"
-    ),
     "arff": (
         f"is ARFF. {_CONVERT} pandas.DataFrame(scipy.io.arff.loadarff({{name}})[0]){_TO_PARQUET}"
     ),
@@ -92,6 +82,9 @@ _BINARY_SUFFIXES = (
     "pt",
     "pth",
     "mat",
+    "h5",
+    "hdf5",
+    "h5ad",
     "arrow",
     "feather",
 )
@@ -110,8 +103,13 @@ def _problem(source: Source) -> str | None:
             return problem
     if head.startswith(_PICKLE_STARTS) or source.suffix in ("pkl", "pickle", "joblib"):
         return _PICKLE
-    if head[257:262] == b"ustar" and b"\0" in head[:100]:
-        return _UNPACK
+    if re.match(
+        rb"(?:#.*\n)*+[-+\d.,]++(?: qid:\d+)?(?: \d++:[-+.\deE]++){2,}+ *+(?:#.*)?\r?\n", head
+    ):
+        return (
+            f"is in LIBSVM's sparse format. {_CONVERT} X, y = sklearn.datasets.load_svmlight_file("
+            "{name}); np.savez('plain.npz', vectors=X.toarray(), label=y)"
+        )
     if head.lstrip()[:14].lower().startswith((b"<!doctype html", b"<html")):
         return "is a web page, perhaps from a download that failed. Fetch the data file again."
     if "content.xml" in source.zip_names:
@@ -130,45 +128,3 @@ def refuse_misnamed(source: Source) -> None:
         raise InputError(
             f"{source.name} is damaged or not a .{source.suffix} file. Save or copy it again."
         )
-
-
-_SNIFFED_VALUES, _LEAST_VALUES = 100_000, 64
-BFLOAT16 = "(array.view('uint16').astype('uint32') << 16).view('float32')"
-
-
-def _is_embedding(floats: Array, least: float) -> bool:
-    """Counts and token ids, read as floats, are tiny or of wildly different sizes."""
-    sizes = np.abs(floats[floats != 0]).astype(float)
-    if len(sizes) < _LEAST_VALUES or not np.isfinite(sizes).all():
-        return False
-    low, high = np.quantile(sizes, [0.25, 0.75])
-    return bool(least < low < high < min(1e3, 30 * low))
-
-
-def _is_packed_bits(values: Array) -> bool:
-    bits = np.unpackbits(values.view(np.uint8)[:, None], axis=1)
-    return bool(np.abs(bits.mean(axis=0) - 0.5).max() < 0.1 and 66 < values.std() < 82)
-
-
-def bit_pattern_note(vectors: Array) -> str | None:
-    kind = vectors.dtype
-    if kind.kind not in "iu" or vectors.ndim != 2 or vectors.size < _LEAST_VALUES:
-        return None
-    values = (
-        vectors[: 1 + _SNIFFED_VALUES // vectors.shape[1]].astype(kind.newbyteorder("=")).ravel()
-    )
-    guesses = []
-    if kind.itemsize == 1 and _is_packed_bits(values):
-        shift = "(array + 128.0).astype('uint8')" if kind.kind == "i" else "array"
-        guesses = [("eight bits packed into each", f"np.unpackbits({shift}, axis=1)")]
-    elif kind.itemsize == 2:
-        if _is_embedding((values.view(np.uint16).astype(np.uint32) << 16).view(np.float32), 1e-6):
-            guesses = [("the bits of bfloat16", BFLOAT16)]
-        if _is_embedding(values.view(np.float16), 2e-4):
-            guesses += [("the bits of float16", "array.view('float16')")]
-    elif kind.itemsize == 4 and _is_embedding(values.view(np.float32), 1e-6):
-        guesses = [("the bits of float32", "array.view('float32')")]
-    if not guesses:
-        return None
-    ways = "; or ".join(f"{what}, which {line} converts" for what, line in guesses)
-    return f"The {kind.name} values were read as whole numbers, but may be {ways}."

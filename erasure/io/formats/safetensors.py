@@ -1,8 +1,9 @@
 """Safetensors files of vectors and labels."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import partial
 from typing import IO, Any
 
 import numpy as np
@@ -12,13 +13,10 @@ from safetensors.numpy import save
 from erasure.dataset import Dataset
 from erasure.eraser.file import FORMAT, SCRUBBER_FORMAT
 from erasure.errors import InputError, quoted
-from erasure.io.formats.named_arrays import (
-    Arrays,
-    Entry,
-    arrays_format,
-    arrays_to_write,
-    encoder_entry,
-)
+from erasure.io.arrays.arrays import Arrays, Entry
+from erasure.io.arrays.writing import arrays_to_write, encoder_entry
+from erasure.io.formats.format import Format
+from erasure.io.numbers import from_bytes, to_bytes
 from erasure.io.source import Source, as_damage
 from erasure.utils.arrays import Array
 from erasure.utils.files import safetensors_header
@@ -38,11 +36,34 @@ def _entry(name: str, key: str, tensor: dict[str, Any]) -> Entry:
             raise InputError(
                 f"{quoted(key)} in {name} has the type {quoted(kind)}. Save it with .float()."
             )
-        array = np.frombuffer(tensor["data"], _TYPES[kind]).reshape(tensor["shape"])
-        # A bfloat16, which NumPy lacks, is the upper half of a float32.
-        return (array.astype("<u4") << 16).view("<f4") if kind == "BF16" else array
+        if kind == "BF16":
+            return from_bytes(tensor["data"], "bfloat16").reshape(tensor["shape"])
+        return np.frombuffer(tensor["data"], _TYPES[kind]).reshape(tensor["shape"])
 
-    return Entry(tuple(tensor["shape"]), True, load)
+    number_type = "bfloat16" if tensor["dtype"] == "BF16" else None
+    return Entry(tuple(tensor["shape"]), True, load, number_type=number_type)
+
+
+def _rewrite(
+    tensors: dict[str, Any], metadata: dict[str, Any], arrays: Mapping[str, Array], file: IO[bytes]
+) -> None:
+    """The library would not write a type that NumPy lacks, so the header is written here."""
+    header: dict[str, Any] = {"__metadata__": metadata} if metadata else {}
+    blocks, end = [], 0
+    for key, tensor in tensors.items():
+        kind, shape, block = tensor["dtype"], tensor["shape"], tensor["data"]
+        if key in arrays and kind == "BF16":
+            block = to_bytes(arrays[key], "bfloat16")
+        elif key in arrays:
+            array = arrays[key]
+            kind = f"{array.dtype.kind.upper()}{8 * array.itemsize}"
+            shape, block = array.shape, array.tobytes()
+        header[key] = {"dtype": kind, "shape": shape, "data_offsets": [end, end + len(block)]}
+        blocks.append(block)
+        end += len(block)
+    text = json.dumps(header, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % 8)
+    file.writelines([len(text).to_bytes(8, "little"), text, *blocks])
 
 
 def _listed_labels(metadata: dict[str, Any]) -> Iterator[tuple[str, Entry]]:
@@ -53,8 +74,7 @@ def _listed_labels(metadata: dict[str, Any]) -> Iterator[tuple[str, Entry]]:
                 yield key, Entry.of_list(values)
 
 
-@contextmanager
-def _open(source: Source) -> Iterator[Arrays]:
+def _read(source: Source) -> Arrays:
     check_bytes(source.name, source.size, MAX_ARRAY_BYTES)
     errors = (SafetensorError, ValueError, TypeError, AttributeError, RecursionError)
     with as_damage(source.name, *errors):
@@ -71,17 +91,19 @@ def _open(source: Source) -> Iterator[Arrays]:
                 f"{source.name} is a scrubber, not data. It works inside its model: open it in "
                 "Python with Scrubber.load."
             )
-        source.file.seek(0)
-        tensors = dict(deserialize(source.file.read()))
-        entries = {key: _entry(source.name, key, tensors[key]) for key in header}
-        yield Arrays(dict(_listed_labels(metadata)) | entries, str(metadata.get("encoder", "")))
+        unordered = dict(deserialize(source.read_bytes()))
+        tensors = {key: unordered[key] for key in header}
+        entries = dict(_listed_labels(metadata))
+        entries |= {key: _entry(source.name, key, tensor) for key, tensor in tensors.items()}
+    rewrite, encoder = partial(_rewrite, tensors, metadata), str(metadata.get("encoder", ""))
+    return Arrays(source.name, entries, (".safetensors",), rewrite, encoder)
 
 
-SAFETENSORS = arrays_format(("safetensors",), lambda s: s.head[5:10] == b'\0\0\0{"', _open)
+SAFETENSORS = Format(("safetensors",), lambda s: s.head[5:10] == b'\0\0\0{"', _read)
 
 
 def write_safetensors(data: Dataset, file: IO[bytes]) -> None:
-    named = arrays_to_write(data.columns, vectors=data.vectors)
+    named = arrays_to_write(data, vectors=data.vectors)
     texts = {name: json.dumps(values) for name, values in named.items() if isinstance(values, list)}
     tensors = {name: np.ascontiguousarray(v) for name, v in named.items() if name not in texts}
     file.write(save(tensors, (texts | encoder_entry(data.encoder)) or None))

@@ -13,14 +13,19 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from numpy.lib import format as npy
 
+from erasure.dataset.original import Original, Template
 from erasure.errors import InputError
-from erasure.io.contents import Contents, ReadState
+from erasure.io.contents import Contents
+from erasure.io.formats.arrow_table import ARROW_ERRORS
 from erasure.io.formats.numpy import NPY, cut_short, read_header
-from erasure.io.formats.parquet import PARQUET, PARQUET_ERRORS, as_typed_table, text_leaves
+from erasure.io.formats.parquet import PARQUET, ParquetTable, text_leaves, writer_like
+from erasure.io.numbers import from_integers, rounded_to
+from erasure.io.reading import Reading
 from erasure.io.source import Source, as_damage
 from erasure.io.tables.list_cells import vectors_in
-from erasure.io.tables.splitting import table_contents
+from erasure.io.tables.splitting import split_table
 from erasure.utils.arrays import Array, as_floats
 from erasure.utils.limits import check_values
 
@@ -94,11 +99,15 @@ _BATCH_VALUES = 3_000_000
 
 @dataclass(frozen=True)
 class Stream:
-    """`contents` has every row's columns, and no vectors. `batches` starts from the top."""
+    """`contents` has every row's columns, and no vectors. `batches` starts from the top.
+
+    `rewrite` writes the file again in its own format, with a function applied to each batch.
+    """
 
     contents: Contents
     dimensions: int
     batches: Callable[[], Iterator[Array]]
+    rewrite: Callable[[Callable[[Array], Array], IO[bytes]], None]
 
 
 def _batch_rows(dimensions: int) -> int:
@@ -115,7 +124,7 @@ def _checked(batch: Array, first_row: int, name: str) -> Array:
     return vectors
 
 
-def _npy(source: Source, reading: ReadState) -> Stream | None:
+def _npy(source: Source, reading: Reading) -> Stream | None:
     source.file.seek(0)
     shape, by_columns, dtype = read_header(source.file, source.name)
     if len(shape) != 2 or by_columns or dtype.kind not in "biuf" or reading.options.vector_columns:
@@ -127,6 +136,11 @@ def _npy(source: Source, reading: ReadState) -> Stream | None:
     check_values(1, dimensions)
     if (declared := rows * dimensions * dtype.itemsize) > source.size - start:
         raise cut_short(source.name, declared, source.size)
+    if declared < source.size - start:  # more arrays follow
+        return None
+    if dtype.kind in "iu":
+        top = np.frombuffer(source.file.read(100 * dimensions * dtype.itemsize), dtype)
+        from_integers(top.reshape(-1, dimensions), None, source.name)  # asks if they are raw bits
 
     def batches() -> Iterator[Array]:
         source.file.seek(start)
@@ -134,12 +148,30 @@ def _npy(source: Source, reading: ReadState) -> Stream | None:
             stored = source.file.read(min(step, rows - first) * dimensions * dtype.itemsize)
             yield _checked(np.frombuffer(stored, dtype).reshape(-1, dimensions), first, source.name)
 
-    contents = Contents(None, pd.DataFrame(index=range(rows)), suffix=".npy")
-    return Stream(contents, dimensions, batches)
+    stored = dtype if dtype.kind == "f" else np.dtype(np.float32)
+    rounding = "float16" if stored.itemsize == 2 else None
+
+    def rewrite(change: Callable[[Array], Array], file: IO[bytes]) -> None:
+        changed: Iterator[Array] = map(change, batches())
+        if rounding:
+            changed = (rounded_to(batch, rounding) for batch in changed)
+        write_npy_batches((rows, dimensions), (batch.astype(stored) for batch in changed), file)
+
+    original = Original(np.arange(rows), template=Template((".npy",), None, number_type=rounding))
+    contents = Contents(None, pd.DataFrame(index=range(rows)), original, suffix=".npy")
+    return Stream(contents, dimensions, batches, rewrite)
 
 
-def _parquet(source: Source, reading: ReadState) -> Stream | None:
-    with as_damage(source.name, *PARQUET_ERRORS):
+def write_npy_batches(shape: tuple[int, int], batches: Iterator[Array], file: IO[bytes]) -> None:
+    first = next(batches)
+    header = npy.header_data_from_array_1_0(first) | {"shape": shape, "fortran_order": False}
+    npy.write_array_header_1_0(file, header)
+    for batch in chain([first], batches):
+        file.write(np.ascontiguousarray(batch, first.dtype).tobytes())
+
+
+def _parquet(source: Source, reading: Reading, has_labels_file: bool) -> Stream | None:
+    with as_damage(source.name, *ARROW_ERRORS):
         footer = pq.read_metadata(source.file)
         groups = [footer.row_group(i) for i in range(footer.num_row_groups)]
         values = sum(g.column(i).num_values for g in groups for i in range(g.num_columns))
@@ -151,43 +183,65 @@ def _parquet(source: Source, reading: ReadState) -> Stream | None:
         schema = parts.file.schema_arrow
         if any(map(pa.types.is_struct, schema.types)) or len(set(schema.names)) < len(schema):
             return None
-        top = as_typed_table(parts.first(), footer.metadata, source)
-        trial = replace(reading, notes=[])
-        first = table_contents(top, trial, ".parquet")
-        if first.vectors is None or top.names != schema.names:
+        top = ParquetTable(parts.first().replace_schema_metadata(schema.metadata), source)
+        trial = Reading(reading.options)
+        first, where = split_table(top, trial, has_labels_file)
+        if first.vectors is None or top.names != schema.names or where.sparse:
             return None
-        reading.notes += [note for note in trial.notes if note.startswith(("Took", "Left"))]
-        reading.follows_fitted = trial.follows_fitted
-        chosen, dimensions = trial.vector_columns, first.vectors.shape[1]
+        reading.notes.extend(note for note in trial.notes if note.startswith(("Took", "The lists")))
+        reading.chosen.follows_eraser = trial.chosen.follows_eraser
+        chosen, dimensions = trial.chosen.vector_columns, first.vectors.shape[1]
         columns = pd.DataFrame(index=range(footer.num_rows))
-        taken = {*chosen, *trial.vector_sets} - set(first.columns)
+        original = Original(np.arange(footer.num_rows))
+        taken = {*chosen, *trial.menus.vector_sets} - set(first.columns)
         if rest := [name for name in top.names if name not in taken]:
-            labels = as_typed_table(parts.file.read(rest), footer.metadata, source)
-            columns = labels.labels(range(len(rest)), reading.notes)
+            labels = ParquetTable(parts.file.read(rest), source)
+            columns, original = labels.labels(range(len(rest)), reading.notes)
 
-    def batches() -> Iterator[Array]:
-        done = 0
-        with as_damage(source.name, *PARQUET_ERRORS):
-            for batch in parts.of(list(chosen)):
-                table = as_typed_table(batch, footer.metadata, source)
+    def read_batches(names: list[str]) -> Iterator[tuple[pa.Table, ParquetTable, Array]]:
+        """Yield each batch of these columns as it is stored, as a table, and as vectors."""
+        done, place = 0, {name: position for position, name in enumerate(names)}
+        positions = [place[name] for name in chosen]
+        with as_damage(source.name, *ARROW_ERRORS):
+            for batch in parts.of(names):
+                table = ParquetTable(batch, source)
                 table.first_row = done
                 if first.dimension_names:
-                    vectors = table.numbers(list(range(len(chosen))))
+                    vectors = table.numbers(positions)
                 else:
-                    vectors = vectors_in(table.cells(0), table.place)
+                    vectors = vectors_in(table.cells(positions[0]), table.place)
                 if vectors.shape[1] != dimensions:
                     raise InputError(
                         f"{table.place(0)} has {vectors.shape[1]:,} numbers, and the first has "
                         f"{dimensions:,}. Give every vector the same length."
                     )
-                yield _checked(vectors, done, source.name)
+                yield batch, table, _checked(vectors, done, source.name)
                 done += len(vectors)
 
-    return Stream(replace(first, vectors=None, columns=columns), dimensions, batches)
+    def batches() -> Iterator[Array]:
+        return (vectors for _, _, vectors in read_batches(list(chosen)))
+
+    def rewrite(change: Callable[[Array], Array], file: IO[bytes]) -> None:
+        stored = pq.ParquetFile(source.file, metadata=footer)
+
+        def edited() -> Iterator[pa.Table]:
+            for batch, table, vectors in read_batches(schema.names):
+                edit = where.edit(table, np.arange(len(vectors)), change(vectors), np.arange(0))
+                yield table.edited(batch.cast(stored.schema_arrow), edit)
+
+        first_table = next(tables := edited())
+        with writer_like(stored, first_table.schema, file) as writer:
+            for table in chain([first_table], tables):
+                writer.write_table(table)
+
+    template = first.original.template and replace(first.original.template, write=None)
+    original = replace(first.original, rows=original.rows, cells=original.cells, template=template)
+    contents = replace(first, vectors=None, columns=columns, original=original, has_vector=None)
+    return Stream(contents, dimensions, batches, rewrite)
 
 
-def stream_of(source: Source, reading: ReadState) -> Stream | None:
+def stream_of(source: Source, reading: Reading, has_labels_file: bool) -> Stream | None:
     """None for a file that is small, packed, or in another format."""
     if NPY.matches(source):
         return _npy(source, reading)
-    return _parquet(source, reading) if PARQUET.matches(source) else None
+    return _parquet(source, reading, has_labels_file) if PARQUET.matches(source) else None

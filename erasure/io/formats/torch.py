@@ -1,65 +1,121 @@
 """Files of torch.save, opened with `weights_only`, which runs no code from them."""
 
+import io
 import pickle
+import threading
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from copy import copy
 from typing import IO, Any
 
 import numpy as np
 
 from erasure.dataset import Dataset
 from erasure.errors import InputError, quoted
-from erasure.io.formats.named_arrays import (
-    ONLY_ARRAY,
-    Arrays,
-    Entry,
-    arrays_format,
-    arrays_to_write,
-    encoder_entry,
-)
+from erasure.io.arrays.arrays import ONLY_ARRAY, Arrays, Entry
+from erasure.io.arrays.writing import arrays_to_write, encoder_entry
+from erasure.io.formats.format import Format
 from erasure.io.formats.packed import open_zip
+from erasure.io.formats.pickled_arrays import STAND_INS, without_stand_ins
 from erasure.io.source import Source, as_damage
 from erasure.utils.arrays import Array, is_tensor, tensor_to_numpy
 from erasure.utils.limits import MAX_ARRAY_BYTES, check_bytes, check_unpacked, check_values
 
 _DEEPEST = 4
+_allowing = threading.Lock()  # torch has one list of allowed classes for the whole process
 
 
-def _stacked(tensors: list[Any], shape: tuple[int, ...], source: Source) -> Entry:
-    def load() -> Array:
-        # A view with a stride of 0 is tiny in the file, whatever its shape.
-        size = sum(tensor.numel() * tensor.element_size() for tensor in tensors)
-        check_unpacked(source.name, source.stored.size, size)
-        arrays = [tensor_to_numpy(tensor.to_dense()) for tensor in tensors]
-        return (arrays[0] if len(arrays) == 1 else np.stack(arrays)).reshape(shape)
-
-    return Entry(shape, True, load)
+def _is_array(value: Any) -> bool:
+    return isinstance(value, np.ndarray) or is_tensor(value)
 
 
 def _are_rows(values: list[Any]) -> bool:
-    """Vectors, or single numbers, that were saved one by one."""
-    if not values or not all(map(is_tensor, values)):
+    """Say whether these are vectors, or single numbers, that were saved one by one."""
+    if not values or not all(map(_is_array, values)):
         return False
-    shapes = {value.shape for value in values}
-    return len(shapes) == 1 and values[0].squeeze().ndim <= 1
+    return len({value.shape for value in values}) == 1 and values[0].squeeze().ndim <= 1
 
 
-def _entries(value: Any, key: str, source: Source, depth: int = 0) -> Iterator[tuple[str, Entry]]:
-    if is_tensor(value):
-        yield key, _stacked([value], tuple(value.shape), source)
-    elif isinstance(value, list | tuple) and _are_rows(list(value)):
-        check_values(len(value), 1)
-        yield key, _stacked(list(value), (len(value), *value[0].squeeze().shape), source)
-    elif isinstance(value, list | tuple) and not any(map(is_tensor, value)):
-        if value and all(isinstance(row, list) for row in value):
-            check_unpacked(source.name, source.stored.size, 8 * sum(map(len, value)))
-        yield key, Entry.of_list(list(value))
-    elif isinstance(value, dict | list | tuple) and depth < _DEEPEST:
-        items = value.items() if isinstance(value, dict) else enumerate(value)
-        for name, item in items:
-            if depth == 0 or is_tensor(item) or len(value) < 100:
-                yield from _entries(item, f"{key}.{name}" if key else str(name), source, depth + 1)
+def _by_field(batches: list[Any]) -> dict[Any, list[Any]] | None:
+    """Turn a loader's list of dictionaries or tuples into one list for each field."""
+    if len(batches) < 2 or not all(isinstance(batch, dict | tuple) for batch in batches):
+        return None
+    records = [batch if isinstance(batch, dict) else dict(enumerate(batch)) for batch in batches]
+    if len({tuple(record) for record in records}) > 1 or not any(
+        map(_is_array, records[0].values())
+    ):
+        return None
+    return {field: [record[field] for record in records] for field in records[0]}
+
+
+class _Contents:
+    """Names the arrays in a saved value. `parts` lists the saved objects behind each name."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self.parts: dict[str, list[Any]] = {}
+
+    def _joined(self, key: str, parts: list[Any], shape: tuple[int, ...]) -> tuple[str, Entry]:
+        def load() -> Array:
+            # A view with a stride of 0 is tiny in the file, whatever its shape.
+            size = sum(int(np.prod(part.shape)) * part.itemsize for part in parts)
+            check_unpacked(self._source.name, self._source.stored.size, size)
+            arrays = [tensor_to_numpy(p.to_dense()) if is_tensor(p) else p for p in parts]
+            flat = arrays[0] if len(arrays) == 1 else np.concatenate([a.ravel() for a in arrays])
+            return flat.reshape(shape)
+
+        self.parts[key], stored_type = parts, str(parts[0].dtype).removeprefix("torch.")
+        is_numeric = is_tensor(parts[0]) or parts[0].dtype.kind in "biuf"
+        return key, Entry(
+            shape, is_numeric, load, number_type=stored_type if "float16" in stored_type else None
+        )
+
+    def _of_batches(self, batches: dict[Any, list[Any]], key: str) -> Iterator[tuple[str, Entry]]:
+        holds_rows = any(_is_array(parts[0]) and parts[0].ndim > 1 for parts in batches.values())
+        for field, parts in batches.items():
+            name = f"{key}.{field}" if key else str(field)
+            are_arrays = all(_is_array(part) and part.ndim for part in parts)
+            if holds_rows and are_arrays and len({part.shape[1:] for part in parts}) == 1:
+                yield self._joined(name, parts, (sum(map(len, parts)), *parts[0].shape[1:]))
+            elif holds_rows and all(isinstance(part, list | tuple) for part in parts):
+                yield name, Entry.of_list([value for part in parts for value in part])
+            else:
+                yield from self.entries(parts, name, _DEEPEST)
+
+    def entries(self, value: Any, key: str, depth: int = 0) -> Iterator[tuple[str, Entry]]:
+        is_list = isinstance(value, list | tuple)
+        if _is_array(value):
+            yield self._joined(key, [value], tuple(value.shape))
+        elif is_list and _are_rows(list(value)):
+            check_values(len(value), 1)
+            yield self._joined(key, list(value), (len(value), *value[0].squeeze().shape))
+        elif isinstance(value, list) and (batches := _by_field(value)):
+            yield from self._of_batches(batches, key)
+        elif is_list and not any(map(_is_array, value)):
+            if value and all(isinstance(row, list) for row in value):
+                size = 8 * sum(map(len, value))
+                check_unpacked(self._source.name, self._source.stored.size, size)
+                self.parts[key] = list(value)
+            yield key, Entry.of_list(list(value))
+        elif (is_list or isinstance(value, dict)) and depth < _DEEPEST:
+            for name, item in enumerate(value) if is_list else value.items():
+                if depth == 0 or _is_array(item) or len(value) < 100:
+                    yield from self.entries(item, f"{key}.{name}" if key else str(name), depth + 1)
+
+
+def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
+    """Copy nested dictionaries, lists and tuples, with `change` applied to everything in them."""
+    changed = change(value)
+    if changed is not value:
+        return changed
+    if isinstance(value, dict):
+        inner = copy(value)
+        for key, item in value.items():
+            inner[key] = _mapped(item, change)
+        return inner
+    if type(value) in (list, tuple):
+        return type(value)(_mapped(item, change) for item in value)
+    return value
 
 
 def _load(source: Source) -> Any:
@@ -67,38 +123,90 @@ def _load(source: Source) -> Any:
 
     source.file.seek(0)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return torch.load(source.file, map_location="cpu", weights_only=True)
+        with (
+            _allowing,
+            torch.serialization.safe_globals(STAND_INS),
+            warnings.catch_warnings(action="ignore"),
+        ):
+            saved = torch.load(source.file, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError as error:
         raise InputError(
-            f"{source.name} holds pickled Python objects other than tensors, lists and "
+            f"{source.name} holds pickled Python objects other than tensors, arrays, lists and "
             "dictionaries. Those can run code and are never loaded. If you trust it, convert it "
             f"in Python: np.savez('plain.npz', **torch.load({source.name!r}, weights_only=False))"
         ) from error
+    # A pickle can refer to one list many times over, and so be far larger than its file.
+    visited = 0
+
+    def unwrapped(value: Any) -> Any:
+        nonlocal visited
+        visited += 1
+        if visited % 100_000 == 0:
+            check_unpacked(source.name, source.stored.size, 64 * visited)
+        return without_stand_ins(value)
+
+    return _mapped(saved, unwrapped)
 
 
-@contextmanager
-def _open(source: Source) -> Iterator[Arrays]:
+def _like(old: Any, values: Array) -> Any:
+    """Return the values as the kind of object that they replace."""
+    import torch
+
+    if isinstance(old, list):
+        return values.tolist()
+    values = values.reshape(old.shape)
+    if not is_tensor(old):
+        return values.copy()
+    tensor = torch.tensor(values)
+    return tensor.to(old.dtype) if old.is_floating_point() else tensor
+
+
+def _save(value: Any, file: IO[bytes]) -> None:
+    import torch
+
+    # torch turns a full disk into a RuntimeError that does not say so.
+    torch.save(value, buffer := io.BytesIO())
+    file.write(buffer.getbuffer())
+
+
+def _read(source: Source) -> Arrays:
     check_bytes(source.name, source.size, MAX_ARRAY_BYTES)
     with open_zip(source):
         pass  # opening checks the unpacked size
+    contents, encoder, notes = _Contents(source), "", []
     with as_damage(source.name, Exception):  # torch raises whatever a damaged pickle leads to
-        saved, encoder, notes = _load(source), "", []
+        saved = named = _load(source)
         if isinstance(saved, dict):
             if isinstance(saved.get("encoder"), str):
-                encoder = saved.pop("encoder")
-            rows = list(saved.values())
-            if len(rows) > 2 and _are_rows(rows) and rows[0].is_floating_point():
-                notes.append(f"Read each key, such as {quoted(next(iter(saved)))}, as one row.")
-                saved = {"key": [str(key) for key in saved], "vectors": rows}
-        yield Arrays(dict(_entries(saved, ONLY_ARRAY, source)), encoder, notes)
+                encoder, named = (
+                    saved["encoder"],
+                    {k: v for k, v in saved.items() if k != "encoder"},
+                )
+            rows = list(named.values())
+            if len(rows) > 2 and _are_rows(rows) and "float" in str(rows[0].dtype):
+                notes.append(f"Read each key, such as {quoted(next(iter(named)))}, as one row.")
+                named = {"key": [str(key) for key in named], "vectors": rows}
+        entries = dict(contents.entries(named, ONLY_ARRAY))
+
+    def rewrite(arrays: Mapping[str, Array], file: IO[bytes]) -> None:
+        replacements = {}
+        for key, array in arrays.items():
+            parts = contents.parts[key]
+            ends = np.cumsum(
+                [int(np.prod(np.shape(p) if isinstance(p, list) else p.shape)) for p in parts]
+            )
+            for old, values in zip(parts, np.split(array.ravel(), ends[:-1]), strict=True):
+                replacements[id(old)] = _like(old, values)
+        _save(_mapped(saved, lambda value: replacements.get(id(value), value)), file)
+
+    return Arrays(source.name, entries, (".pt", ".pth"), rewrite, encoder, notes)
 
 
 def _matches(source: Source) -> bool:
     return any(name.endswith("/data.pkl") for name in source.zip_names)
 
 
-TORCH = arrays_format(("pt", "pth"), _matches, _open)
+TORCH = Format(("pt", "pth"), _matches, _read)
 
 
 def write_torch(data: Dataset, file: IO[bytes]) -> None:
@@ -106,6 +214,6 @@ def write_torch(data: Dataset, file: IO[bytes]) -> None:
 
     saved: dict[str, Any] = {
         name: values if isinstance(values, list) else torch.tensor(values)
-        for name, values in arrays_to_write(data.columns, vectors=data.vectors).items()
+        for name, values in arrays_to_write(data, vectors=data.vectors).items()
     }
-    torch.save(saved | encoder_entry(data.encoder), file)
+    _save(saved | encoder_entry(data.encoder), file)

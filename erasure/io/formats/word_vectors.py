@@ -1,6 +1,7 @@
 """Word vectors as text, and in word2vec's binary format: a line of counts, then each word, a space
 and its numbers."""
 
+import codecs
 import io
 import re
 from collections import Counter
@@ -9,13 +10,14 @@ from dataclasses import dataclass, replace
 from typing import IO
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from erasure.dataset import Dataset, row_captions
 from erasure.errors import Advice, InputError, counted, quoted
-from erasure.io.contents import Contents, Format, ReadState
+from erasure.io.arrays.arrays import ONLY_ARRAY, Arrays, Entry
+from erasure.io.carrying import as_text, stored_columns
+from erasure.io.formats.format import Format
 from erasure.io.source import Source, opening_text
 from erasure.io.tables.cells import NUMBER, matches, text_column
 from erasure.utils.arrays import Array, row_chunks
@@ -75,7 +77,8 @@ def _layout(source: Source) -> _Layout | None:
 
 def _blocks(source: Source, notes: list[str]) -> Iterator[pa.Array]:
     """Whole lines, a few megabytes at a time."""
-    encoding = opening_text(source, notes)[1].replace("utf_8", "utf_8_sig")
+    encoding = opening_text(source, notes)[1]
+    encoding = "utf_8_sig" if codecs.lookup(encoding).name == "utf-8" else encoding
     source.file.seek(0)
     text = io.TextIOWrapper(source.file, encoding, errors="replace")
     garbled = f"Some words in {source.name} have bytes that are not text. They show as \ufffd."
@@ -137,13 +140,13 @@ def _parse(lines: pa.Array, numbers: Array, dimensions: int, name: str) -> tuple
     return [word.strip(" \t") or word for word in parsed[0].to_pylist()], parsed[1]
 
 
-def word_contents(
-    words: list[str], values: bytearray, declared: int | None, name: str, reading: ReadState
-) -> Contents:
+def _as_arrays(
+    words: list[str], values: bytearray, declared: int | None, source: Source, notes: list[str]
+) -> Arrays:
     """`values` holds the vectors as float32, end to end."""
-    first = reading.options.first
+    name, first = source.name, source.max_rows
     if len(words) == first and declared != first:
-        reading.notes.append(f"Read only the first {counted(first, 'word')} of {name}.")
+        notes.append(f"Read only the first {counted(first, 'word')} of {name}.")
     elif not words or (declared is not None and declared != len(words)):
         raise InputError(
             f"The first line of {name} promises {declared or 0:,} words, but it has "
@@ -152,22 +155,24 @@ def word_contents(
     column = text_column([*words])
     if repeats := int(column.duplicated().sum()):
         example = quoted(column[column.duplicated()].iloc[0])
-        reading.notes.append(f"Kept {counted(repeats, 'repeated word')}, such as {example}.")
+        notes.append(f"Kept {counted(repeats, 'repeated word')}, such as {example}.")
     vectors = np.frombuffer(values, "<f4").reshape(len(words), -1)
-    return Contents(vectors, pd.DataFrame({"word": column}), suffix=".vec" if declared else ".txt")
+    entries = {"word": Entry.of_array(np.array(words, object)), ONLY_ARRAY: Entry.of_array(vectors)}
+    return Arrays(name, entries, (".vec" if declared else ".txt",), notes=notes, usual=ONLY_ARRAY)
 
 
-def _read(source: Source, reading: ReadState) -> Contents:
-    layout, first = _layout(source), reading.options.first
+def _read(source: Source) -> Arrays:
+    notes: list[str] = []
+    layout, first = _layout(source), source.max_rows
     assert layout is not None
     check_values(min(layout.declared or 0, first or 2**63), layout.dimensions, FEWER_WORDS)
     if first is None:
         check_bytes(source.name, source.stored.size, MAX_ARRAY_BYTES)
-    progress = with_time_left(reading.progress)
+    progress = with_time_left(source.progress)
     words: list[str] = []
     values = bytearray()  # grows in place, where joining blocks would need twice the memory
     line, counts_ahead = 1, layout.declared is not None
-    for lines in _blocks(source, reading.notes):
+    for lines in _blocks(source, notes):
         kept = np.flatnonzero(np.asarray(pc.binary_length(lines)))
         if counts_ahead and len(kept):
             kept, counts_ahead = kept[1:], False
@@ -182,7 +187,7 @@ def _read(source: Source, reading: ReadState) -> Contents:
             break
         done = max(source.share_read(), len(words) / first if first else 0)
         progress(f"Read {len(words):,} words", done)
-    return word_contents(words, values, layout.declared, source.name, reading)
+    return _as_arrays(words, values, layout.declared, source, notes)
 
 
 WORD_TEXT = Format(("txt", "vec"), lambda source: _layout(source) is not None, _read, streams=True)
@@ -192,12 +197,12 @@ def words_to_write(data: Dataset, unfit: re.Pattern[str]) -> list[str]:
     column = data.columns["word"] if "word" in data.columns else row_captions(data)
     if column is None:
         raise InputError("The data has no column of words to write. Choose NPZ, CSV or Parquet.")
-    words = column.astype("str").fillna("").tolist()
+    words = as_text(stored_columns(data)[str(column.name)]).fill_null("").to_pylist()
     for word in filter(unfit.search, words):
         raise InputError(
             f"This format cannot hold {quoted(word)} as a word. Choose NPZ, CSV or Parquet."
         )
-    return words
+    return list(words)
 
 
 def write_glove(data: Dataset, file: IO[bytes]) -> None:
@@ -229,13 +234,14 @@ def _matches(source: Source) -> bool:
     return not is_text and (has_raw_bytes or source.suffix == "bin")
 
 
-def _read_binary(source: Source, reading: ReadState) -> Contents:
+def _read_binary(source: Source) -> Arrays:
+    notes: list[str] = []
     counts = _COUNTS.match(source.head)
     assert counts is not None
     declared, size = int(counts[1]), 4 * int(counts[2])
-    wanted = min(declared, reading.options.first or declared)
+    wanted = min(declared, source.max_rows or declared)
     check_values(wanted, size // 4, FEWER_WORDS)
-    progress = with_time_left(reading.progress)
+    progress = with_time_left(source.progress)
     words: list[str] = []
     values, block, position = bytearray(), b"", 0
     source.file.seek(counts.end())
@@ -258,8 +264,8 @@ def _read_binary(source: Source, reading: ReadState) -> Contents:
             "Save it again with save_word2vec_format(path, binary=True)."
         )
     if broken := sum("\ufffd" in word for word in words):
-        reading.notes.append(f"Put \ufffd for bytes that are not UTF-8 in {broken:,} of the words.")
-    return replace(word_contents(words, values, declared, source.name, reading), suffix=".bin")
+        notes.append(f"Put \ufffd for bytes that are not UTF-8 in {broken:,} of the words.")
+    return replace(_as_arrays(words, values, declared, source, notes), suffixes=(".bin",))
 
 
 WORD_BINARY = Format(("bin",), _matches, _read_binary, streams=True)

@@ -1,34 +1,38 @@
 """Excel workbooks: the values of one sheet, read like a CSV file's."""
 
 import datetime
-import unicodedata
+import io
+import math
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import IO, Any
 
-import pandas as pd
+import pyarrow as pa
 
 from erasure.dataset import Dataset
 from erasure.errors import InputError
-from erasure.io.contents import Contents, Format, Labels, ReadState
+from erasure.io.carrying import carried, sheet_holds
+from erasure.io.contents import Labels
+from erasure.io.formats.format import Format
 from erasure.io.formats.packed import open_zip
+from erasure.io.formats.xlsx_template import CELL_CHARACTERS, SHEET_COLUMNS, rewrite_workbook
 from erasure.io.source import Source, as_damage
-from erasure.io.tables.cells import escape, unescape
 from erasure.io.tables.grid import Grid, as_grid
-from erasure.io.tables.splitting import table_contents
-from erasure.io.tables.text_table import as_table, labels_in
-from erasure.io.tables.writing import as_cells, wide_table
+from erasure.io.tables.table import Edit
+from erasure.io.tables.text_table import TextTable, as_table, labels_in
+from erasure.io.tables.writing import wide_columns
 from erasure.utils.limits import MAX_TEXT_BYTES, check_bytes, check_unpacked
 from erasure.utils.names import NOT_IN_XML
 
 _SNIFFED_ROWS = 200
-_SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_575, 16_384, 32_767
+_SHEET_ROWS = 1_048_575
 
 
 def _text(value: Any) -> str:
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         value = value.date()
-    return "" if value is None else unicodedata.normalize("NFC", str(value))
+    return "" if value is None else str(value)
 
 
 def _fullness(sheet: Any) -> int:
@@ -37,55 +41,96 @@ def _fullness(sheet: Any) -> int:
     return sum(value is not None for row in rows for value in row)
 
 
-def _rows(source: Source, reading: ReadState) -> list[list[str]]:
+class SheetTable(TextTable):
+    """A sheet's table, which is read as text. `values` holds the sheet's rows with their types."""
+
+    source: Source
+    values: list[tuple[Any, ...]]
+    suffixes = (".xlsx",)
+    can_drop_rows = False  # formulas and formats refer to rows by their numbers
+    structure = ("the workbook's formats, formulas and other sheets",)
+
+    def _typed(self, position: int) -> pa.Array | None:
+        """Return a column in its cells' type, or None if they have several."""
+        place, rows = (
+            self.grid.places[position],
+            (self.values[line - 1] for line in self.grid.lines),
+        )
+        values = [row[place] if place < len(row) else None for row in rows]
+        kinds = {float if type(value) is int else type(value) for value in values} - {type(None)}
+        if kinds == {str}:
+            return super().stored(position)
+        with suppress(pa.ArrowException, OverflowError):
+            return pa.array(values) if len(kinds) == 1 else None
+        return None
+
+    def stored(self, position: int) -> pa.Array:
+        typed = self._typed(position)
+        return super().stored(position) if typed is None else typed
+
+    def is_untyped(self, position: int) -> bool:
+        return self._typed(position) is None
+
+    def rewrite(self, edit: Edit, file: IO[bytes]) -> None:
+        rewrite_workbook(self, self.source, edit, file)
+
+
+@contextmanager
+def _opened(source: Source) -> Iterator[Any]:
     import openpyxl
 
-    book = openpyxl.load_workbook(source.file, read_only=True, data_only=True, keep_links=False)
-    sizes = {sheet.title: _fullness(sheet) for sheet in book.worksheets}
-    titles = [title for title, size in sizes.items() if size]
-    if not titles:
-        raise InputError(f"{source.name} has only empty sheets. Save it again with the table.")
-    fullest = max(titles, key=lambda title: (book[title].sheet_state == "visible", sizes[title]))
-    rows, cells = [], 0
-    for row in book[reading.choose_part(source.name, titles, fullest)].iter_rows(values_only=True):
-        rows.append([_text(value) for value in row])
-        cells += len(row) + 8
-        check_unpacked(source.name, source.size, 8 * cells)
-    return rows
-
-
-def _read_grid(source: Source, reading: ReadState) -> Grid:
     with open_zip(source) as archive:
         check_bytes(source.name, sum(m.file_size for m in archive.infolist()), MAX_TEXT_BYTES)
     # openpyxl has no error class of its own, and warns of styles that it drops.
     with as_damage(source.name, Exception), warnings.catch_warnings(action="ignore"):
-        rows = _rows(source, reading)
+        yield openpyxl.load_workbook(source.file, read_only=True, data_only=True, keep_links=False)
+
+
+def _sheets(source: Source) -> tuple[list[str], str]:
+    with _opened(source) as book:
+        sizes = {sheet.title: _fullness(sheet) for sheet in book.worksheets}
+        titles = [title for title, size in sizes.items() if size]
+        if not titles:
+            raise InputError(f"{source.name} has only empty sheets. Save it again with the table.")
+        return titles, max(titles, key=lambda t: (book[t].sheet_state == "visible", sizes[t]))
+
+
+def _read_grid(source: Source, notes: list[str]) -> tuple[Grid, list[tuple[Any, ...]]]:
+    rows, cells = [], 0
+    with _opened(source) as book:
+        book[source.sheet].reset_dimensions()
+        for row in book[source.sheet].iter_rows(values_only=True):
+            rows.append(tuple(row))
+            cells += len(row) + 8
+            check_unpacked(source.name, source.size, 8 * cells)
     width = max(map(len, rows))
-    padded = ((line, row + [""] * (width - len(row))) for line, row in enumerate(rows, start=1))
-    return as_grid(padded, source, reading.notes)
+    texts = ([*map(_text, row), *[""] * (width - len(row))] for row in rows)
+    return as_grid(enumerate(texts, start=1), source, notes), rows
 
 
-def _read(source: Source, reading: ReadState) -> Contents:
-    grid = _read_grid(source, reading).without_blank_rows()
-    return table_contents(as_table(grid, source.name, reading.notes), reading, ".xlsx")
+def _read(source: Source) -> TextTable:
+    notes: list[str] = []
+    grid, values = _read_grid(source, notes)
+    table = as_table(grid.without_blank_rows(), source, notes, make=SheetTable)
+    assert isinstance(table, SheetTable)
+    table.source, table.values = source, values
+    return table
 
 
 def _labels(source: Source, rows: int) -> Iterator[Labels]:
-    reading = ReadState()
-    return labels_in(_read_grid(source, reading), source.name, rows, reading.notes)
+    notes: list[str] = []
+    return labels_in(_read_grid(source, notes)[0], source, rows, notes)
 
 
-XLSX = Format(("xlsx",), lambda source: "xl/workbook.xml" in source.zip_names, _read, _labels)
+XLSX = Format(("xlsx",), lambda s: "xl/workbook.xml" in s.zip_names, _read, _labels, _sheets)
 
 
-def _sheet_text(text: str) -> str:
-    """A typed cell is never run, so it needs an escape only where reading would change it."""
-    if len(text) > _CELL_CHARACTERS or NOT_IN_XML.search(text):
+def _check_text(text: str) -> None:
+    if len(text) > CELL_CHARACTERS or NOT_IN_XML.search(text):
         raise InputError(
-            f"A text has control characters or over {_CELL_CHARACTERS:,} characters, which a "
+            f"A text has control characters or over {CELL_CHARACTERS:,} characters, which a "
             "spreadsheet cell cannot hold. Choose Parquet or CSV."
         )
-    return text if unescape(text.strip()) == text else escape(text)
 
 
 def write_xlsx(data: Dataset, file: IO[bytes]) -> None:
@@ -94,24 +139,27 @@ def write_xlsx(data: Dataset, file: IO[bytes]) -> None:
 
     if (
         len(data.vectors) > _SHEET_ROWS
-        or data.vectors.shape[1] > _SHEET_COLUMNS - data.columns.shape[1]
+        or data.vectors.shape[1] > SHEET_COLUMNS - data.columns.shape[1]
     ):
         raise InputError(
-            f"A sheet holds {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns, too few for "
+            f"A sheet holds {_SHEET_ROWS:,} rows and {SHEET_COLUMNS:,} columns, too few for "
             "this data. Choose Parquet or CSV."
         )
-    table = as_cells(wide_table(data), _sheet_text)
+    columns = wide_columns(data, carried(data, sheet_holds))
+    rows = [tuple(columns), *zip(*(cells.to_pylist() for cells in columns.values()), strict=True)]
+    for text in (value for row in rows for value in row if isinstance(value, str)):
+        _check_text(text)
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("Vectors")
 
     def cell(value: Any) -> Any:
         if not isinstance(value, str):
-            return None if pd.isna(value) else value
+            return None if isinstance(value, float) and math.isnan(value) else value
         typed = WriteOnlyCell(sheet, value)
         typed.data_type = "s"  # or "=1+1" would become a formula
         return typed
 
-    sheet.append([cell(name) for name in table.columns])
-    for row in table.itertuples(index=False, name=None):
+    for row in rows:
         sheet.append([cell(value) for value in row])
-    book.save(file)
+    book.save(buffer := io.BytesIO())  # on a full disk, openpyxl would leave its archive half open
+    file.write(buffer.getbuffer())

@@ -4,11 +4,20 @@ import unicodedata
 from collections import defaultdict
 
 import pandas as pd
+import pyarrow as pa
 
 from erasure.dataset.encoding import folded
 from erasure.errors import counted, listed, quoted
-from erasure.io.tables.cells import MISSING_MARKS, UNKNOWN
-from erasure.io.tables.vector_columns import ID_NAME
+from erasure.io.tables.cells import (
+    ID_NAME,
+    MISSING_MARKS,
+    NEVER_A_CLASS,
+    UNKNOWN,
+    is_blank,
+    missing_note,
+    parse_numbers,
+    reads_as_numbers,
+)
 from erasure.utils.limits import MAX_CLASSES
 
 _WORDS = ("word", "token", "text", "file")
@@ -54,6 +63,21 @@ def _merged(name: str, column: pd.Series, keep_case: bool, notes: list[str]) -> 
     return column.replace(changes).replace("", None).astype("str")
 
 
+def _without_missing_marks(name: str, column: pd.Series, notes: list[str]) -> pd.Series:
+    """Read other programs' marks as missing, and the rest as numbers if they all are."""
+    cells = pa.array(column.fillna("").str.strip(), pa.large_string())
+    cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    if (is_blank(cells) & column.notna().to_numpy()).any():
+        numbers = parse_numbers(cells)
+        if reads_as_numbers(cells, numbers):
+            notes += missing_note(name, cells)
+            return pd.Series(numbers, index=column.index)
+    is_error = column.str.fullmatch(NEVER_A_CLASS)
+    if is_error.any():
+        notes.append(f"In {quoted(name)}, read {listed(column[is_error].unique(), 4)} as missing.")
+    return column.mask(is_error)
+
+
 def merge_spellings(
     columns: pd.DataFrame, text: str | None, keep_case: bool, notes: list[str]
 ) -> pd.DataFrame:
@@ -62,5 +86,7 @@ def merge_spellings(
     for name, column in columns.items():
         names_rows = name == text or name.lower() in _WORDS or ID_NAME.fullmatch(name)
         if pd.api.types.is_string_dtype(column) and not names_rows:
-            merged[name] = _merged(name, column, keep_case, notes)
+            merged[name] = _without_missing_marks(name, column, notes)
+            if pd.api.types.is_string_dtype(merged[name]):
+                merged[name] = _merged(name, merged[name], keep_case, notes)
     return merged

@@ -12,10 +12,10 @@ import pandas as pd
 import pyarrow as pa
 
 from erasure.errors import InputError, counted, listed, quoted
-from erasure.io.contents import JoinChoice, ReadState
 from erasure.io.formats.images import IMAGE_NAME, ImageSet
 from erasure.io.labels.join import named_pair, rows_at
 from erasure.io.labels.keys import NO_MATCH
+from erasure.io.reading import JoinChoice, Reading
 from erasure.io.tables.cells import label_column, parse_numbers, text_column
 from erasure.utils.arrays import Array
 
@@ -161,10 +161,13 @@ def _chosen(table: pd.DataFrame, name: str, wishes: tuple[str, ...]) -> tuple[st
 
 
 def joined_on_files(
-    own: pd.DataFrame, images: ImageSet, table: pd.DataFrame, name: str, reading: ReadState
+    own: pd.DataFrame, images: ImageSet, table: pd.DataFrame, name: str, reading: Reading
 ) -> tuple[pd.DataFrame, Array]:
-    """The images' columns with the table's, and which images it has. Never by order."""
-    offer = reading.join = JoinChoice([_PATH, BARE_NAME], list(table), may_go_by_order=False)
+    """Return the images' columns with the table's, and each image's row in the table or NO_MATCH.
+
+    The two are never joined by order.
+    """
+    offer = reading.menus.join = JoinChoice([_PATH, BARE_NAME], list(table), may_go_by_order=False)
     wishes, files = reading.options.join, own[_PATH].tolist()
     mine, key = _chosen(table, name, wishes) if wishes else (_PATH, None)
     matcher = FileMatcher(images, by_name=mine == BARE_NAME)
@@ -175,7 +178,8 @@ def joined_on_files(
         )
     positions = matcher.positions(table[key], name)
     rows = table.drop(columns=key).set_axis(positions)[positions != NO_MATCH]
-    rows = rows[~rows.reset_index(names=f"{key} position").duplicated().to_numpy()]
+    is_first = ~rows.reset_index(names=f"{key} position").duplicated().to_numpy()
+    rows, numbers = rows[is_first], np.flatnonzero(positions != NO_MATCH)[is_first]
     if not rows.index.is_unique:
         twice = files[rows.index[rows.index.duplicated()][0]]
         raise InputError(f"{name} has different rows for {quoted(twice, 80)}. Keep one of them.")
@@ -192,10 +196,11 @@ def joined_on_files(
     folders = dict.fromkeys("/".join(_parts(c)[-2:-1]) for c in table[key][positions != NO_MATCH])
     if any(folders) and (mine == BARE_NAME or not (images.folder or "/" in files[0])):
         note += f" Its folders ({listed([*filter(None, folders)], 3)}) were not compared."
-    offer.made, offer.note = ((mine, key),), note
+    offer.made = ((mine, key),)
     reading.notes.append(note)
     added = rows_at(rows.drop(columns=_PATH, errors="ignore"), places)
-    return pd.concat([own.drop(columns=list(added), errors="ignore"), added], axis=1), has_row
+    columns = pd.concat([own.drop(columns=list(added), errors="ignore"), added], axis=1)
+    return columns, np.append(numbers, NO_MATCH)[places]
 
 
 def images_of_rows(columns: pd.DataFrame, rows: int, images: ImageSet, notes: list[str]) -> Array:

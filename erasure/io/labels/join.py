@@ -1,27 +1,29 @@
 """Put a labels file beside the vectors, and say how."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import chain
 
-import numpy as np
 import pandas as pd
 
 from erasure.errors import AnyOf, InputError, counted, listed, quoted
-from erasure.io.contents import BY_ORDER, Contents, JoinChoice, Labels, ReadState
+from erasure.io.contents import Contents, Labels
 from erasure.io.labels.keys import (
     NO_MATCH,
     NUMBERED,
     ROW_NUMBERS,
     Key,
+    as_keys,
     as_option,
     find_key,
     first_number,
+    is_identifier,
     key_column,
+    names_rows,
 )
-from erasure.io.labels.order import Doubt, doubts_about_order, support
+from erasure.io.labels.order import Doubt, doubts_about_order
+from erasure.io.reading import BY_ORDER, JoinChoice, Reading
 from erasure.utils.arrays import Array
-
-_BORNE_OUT = "the one way in which the labels go with the vectors"
 
 
 def named_pair(wish: str, own: Iterable[str]) -> tuple[str, str]:
@@ -73,15 +75,6 @@ def _of_length(readings: Iterable[Labels], rows: int, name: str) -> Labels:
     )
 
 
-def _borne_out(vectors: Array | None, labels: pd.DataFrame, keys: list[Key]) -> list[Key | None]:
-    """The one way, if any, under which the labels plainly go with the vectors. None is by order."""
-    if vectors is None or vectors.ndim != 2 or vectors.dtype.kind not in "biuf":
-        return []
-    ways: list[Key | None] = [None, *{key.rows.tobytes(): key for key in keys[::-1]}.values()]
-    found = [support(vectors, labels, way.rows if way else np.arange(len(labels))) for way in ways]
-    return [ways[int(np.argmax(found))]] if max(found) > 3 * sorted([0, *found])[-2] else []
-
-
 def _is_doubtful(key: Key) -> Doubt | None:
     if len(key.wanted) != len(key.given) or key.is_in_order:
         return None
@@ -89,28 +82,24 @@ def _is_doubtful(key: Key) -> Doubt | None:
         return f"one file counts {key.title} from 0 and the other from 1", key
     if key.share < 0.5 and key.matched and key.given.is_unique and not key.wanted.is_unique:
         return f"{key.title} repeats in the data, and names few of the labels' rows", key
+    # Unnamed row numbers may have been made afresh after that file's rows were shuffled.
+    for names, counts in zip(zip(*key.pairs, strict=True), key.counts, strict=True):
+        is_unnamed = names[0] in ROW_NUMBERS or NUMBERED.fullmatch(names[0])
+        other_is_named = any(map(names_rows, key.pairs[0]))
+        if counts and is_unnamed and other_is_named and key.matched == len(key.given):
+            return f"one side of {key.title} only numbers its rows, in another order", key
     return None
 
 
-def _decide(
-    contents: Contents, labels: pd.DataFrame, key: Key | None, name: str
-) -> tuple[Key | None, str]:
-    """The key, or None for the order, and the reason if there was a doubt."""
+def _refuse_doubts(own: pd.DataFrame, labels: pd.DataFrame, key: Key | None, name: str) -> None:
+    """Ask the user if anything speaks against the key, or without a key against the order."""
     doubt = _is_doubtful(key) if key else None
     if key and not doubt:
-        # A file's own row numbers may have been made afresh after its rows were shuffled.
-        is_numbering = any(key.counts) and not key.is_in_order and key.matched == len(labels)
-        if not (is_numbering and len(labels) == contents.rows):
-            return key, ""
-        if _borne_out(contents.vectors, labels, [key]) != [None]:
-            return key, ""
-        return None, f"{_BORNE_OUT} (and not on {key.title})"
-    doubts = [*filter(None, [doubt]), *doubts_about_order(contents.columns, labels, name)]
+        return
+    doubts = [doubt] if doubt else []
+    doubts += doubts_about_order(own, labels, name)
     if not doubts:
-        return None, "as the files share no identifier"
-    keys = [way for _, way in doubts if way and way.is_one_to_one]
-    if ways := _borne_out(contents.vectors, labels, keys):
-        return ways[0], f"{_BORNE_OUT} ({doubts[0][0]})"
+        return
     choices = dict.fromkeys([*(as_option(way.pairs) for _, way in doubts if way), BY_ORDER])
     raise InputError(
         f"It is unclear which rows of {name} belong to which vectors: {doubts[0][0]}. Choose how "
@@ -137,15 +126,26 @@ def _account(key: Key | None, reason: str, rows: int, name: str) -> str:
     return note
 
 
+def _added_names(own: pd.DataFrame, added: pd.DataFrame, name: str) -> dict[str, str]:
+    """Map each of the labels' columns to its name beside the data's own, unless it repeats one."""
+    names = {}
+    for column in added:
+        if column not in own:
+            names[column] = column
+        elif not as_keys(own[column]).equals(as_keys(added[column])):
+            names[column] = f"{column} ({name})"
+    return names
+
+
 def join_labels(
-    contents: Contents, readings: Iterable[Labels], name: str, reading: ReadState
-) -> pd.DataFrame:
-    """The columns that came with the vectors, and those of the labels."""
+    contents: Contents, readings: Iterable[Labels], name: str, reading: Reading
+) -> Contents:
+    """Add a labels file's columns to those that came with the vectors."""
     own, wishes, readings = contents.columns, reading.options.join, iter(readings)
     if not own.shape[1] and len(own) != contents.rows:
         own = pd.DataFrame(index=range(contents.rows))
-    contents, labels = Contents(contents.vectors, own), next(readings)
-    offer = reading.join = JoinChoice([*own, *ROW_NUMBERS], [*labels.columns, *ROW_NUMBERS])
+    labels = next(readings)
+    offer = reading.menus.join = JoinChoice([*own, *ROW_NUMBERS], [*labels.columns, *ROW_NUMBERS])
     key, reason = None, "as asked"
     if wishes and wishes != (BY_ORDER,):
         key = _chosen_key(own, labels.columns, wishes, name)
@@ -154,21 +154,38 @@ def join_labels(
     if key is None:
         labels = _of_length(chain([labels], readings), contents.rows, name)
     if not wishes:
-        key, reason = _decide(contents, labels.columns, key, name)
-    added = labels.columns.reset_index(drop=True)
+        _refuse_doubts(own, labels.columns, key, name)
+        reason = "" if key else "as the files share no identifier"
+    added, stored = labels.columns.reset_index(drop=True), labels.original
     if key:
         _check(key, added, name)
         # A key that only numbers the rows leaves the data without that column.
         repeated = [theirs for mine, theirs in key.pairs if mine in own]
         added = rows_at(added.drop(columns=repeated, errors="ignore"), key.rows)
+        stored = stored.take(key.rows)
     offer.made = key.pairs if key else ()
-    reading.notes += labels.notes
-    # Numbered columns only happen to have one name.
-    added = added.rename(
-        columns={c: f"{c} ({name})" for c in added if c in own and NUMBERED.fullmatch(c)}
-    )
-    offer.note = _account(key, reason, contents.rows, name)
-    reading.notes.append(offer.note)
-    if shared := [column for column in added if column in own]:
-        reading.notes.append(f"Both files have {listed(shared)}; took those of {name}.")
-    return pd.concat([own.drop(columns=shared).reset_index(drop=True), added], axis=1)
+    reading.notes.extend([*labels.notes, _account(key, reason, contents.rows, name)])
+    names = _added_names(own, added, name)
+    original = contents.original.with_cells(stored, names)
+    # A labels file may correct the data's labels for the audit, but never its ids or texts.
+    corrected = [
+        column
+        for column, new in names.items()
+        if new != column and column != reading.chosen.text
+        if not (is_identifier(column) or NUMBERED.fullmatch(column))
+    ]
+    if corrected:
+        reading.notes.append(
+            f"Both files have {listed(corrected)}. The audit uses those of {name}, and the erased "
+            "files keep the data's own."
+        )
+    if kept := [
+        column for column, new in names.items() if new != column and column not in corrected
+    ]:
+        reading.notes.append(f"Both files have {listed(kept)}, with other values. Kept the data's.")
+    names |= {column: column for column in corrected}
+    columns = [
+        own.drop(columns=corrected).reset_index(drop=True),
+        added[list(names)].rename(columns=names),
+    ]
+    return replace(contents, columns=pd.concat(columns, axis=1), original=original)

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from erasure.errors import InputError, listed, quoted
+from erasure.io.tables.cells import ID_NAME
 from erasure.io.tables.table import ROW_NAMES
-from erasure.io.tables.vector_columns import ID_NAME
 from erasure.utils.arrays import Array
 
 NO_MATCH = -1

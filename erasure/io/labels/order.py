@@ -18,13 +18,9 @@ from erasure.io.labels.keys import (
     key_column,
     other_pairs,
 )
-from erasure.utils.arrays import Array, sampled_rows
-from erasure.utils.limits import MAX_CLASSES
 
 # Services answer a batch in any order, under these names.
 _REQUEST_IDS = ("custom_id", "recordId")
-_MOST_VALUES, _MOST_ROWS, _MOST_COLUMNS, _SHUFFLES = 1_000_000, 4000, 10, 30
-_PLAIN = 6  # standard deviations above shuffled labels
 
 Doubt = tuple[str, Key | None]  # what speaks against the order, and the join that it suggests
 
@@ -76,35 +72,3 @@ def doubts_about_order(own: pd.DataFrame, labels: pd.DataFrame, name: str) -> It
             keys = as_keys(own[column])
             if first_number(keys) is None and not keys.is_monotonic_increasing:
                 yield f"a batch's replies come in any order, and no label has its {column}", None
-
-
-def _targets(labels: pd.DataFrame) -> Iterator[Array]:
-    for name, column in labels.items():
-        if is_identifier(str(name)):
-            continue
-        if 1 < column.nunique() <= min(MAX_CLASSES, len(column) / 4):
-            codes = pd.factorize(column)[0]
-            yield codes[:, None] == np.argsort(-np.bincount(codes[codes >= 0]), kind="stable")[:10]
-        elif pd.api.types.is_float_dtype(column):
-            yield column.rank().fillna(len(column) / 2).to_numpy()[:, None]
-
-
-def support(vectors: Array, labels: pd.DataFrame, rows: Array) -> float:
-    """How plainly any label goes with the vectors when `rows` gives each its row of labels.
-
-    A wrong join makes noise of every label, and so gets 0.
-    """
-    matched = np.flatnonzero(rows != NO_MATCH)
-    most = min(_MOST_ROWS, max(100, _MOST_VALUES // vectors.shape[1]))
-    chosen = matched[sampled_rows(len(matched), most)]
-    if len(chosen) < 8:
-        return 0.0
-    seen = vectors[chosen].astype(float)
-    seen = np.nan_to_num((seen - seen.mean(axis=0)) / seen.std(axis=0))
-    rng, best = np.random.default_rng(0), 0.0
-    for target in _targets(labels.iloc[rows[chosen], :_MOST_COLUMNS]):
-        orders = [target, *(rng.permutation(target) for _ in range(_SHUFFLES))]
-        found, *by_chance = (np.square(order.T @ seen).sum() for order in orders)
-        if found > max(by_chance):
-            best = max(best, float((found - np.mean(by_chance)) / (np.std(by_chance) or np.inf)))
-    return best if best > _PLAIN else 0.0

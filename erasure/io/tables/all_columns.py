@@ -4,6 +4,7 @@ None of them, and no sum of them, may be nearly constant. An edit writes the rem
 every column, and where one holds the same value in nearly all rows, a probe reads the score back.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -20,11 +21,12 @@ from erasure.dataset.encoding import (
     TableEncoding,
     as_categories,
 )
-from erasure.errors import InputError, counted, listed, quoted
-from erasure.io.contents import Contents, Fitted, ReadState
+from erasure.errors import Advice, InputError, counted, listed, quoted
+from erasure.io.contents import Contents
 from erasure.io.labels.keys import is_identifier
-from erasure.io.tables.cells import label_column, matches, parse_numbers, without_unit
-from erasure.io.tables.vector_columns import ID_NAME
+from erasure.io.options import EraserSchema
+from erasure.io.reading import Reading
+from erasure.io.tables.cells import ID_NAME, label_column, matches, parse_numbers, without_unit
 from erasure.utils.limits import MAX_OBVIOUS_CLASSES
 
 _LEAST_SHARE, _LEAST_ROWS = 0.025, 30
@@ -91,6 +93,11 @@ def choose_features(
 
 
 _PROSE_WORDS, _STRAY_SHARE = 6, 0.02
+_SERIAL_NAME = re.compile(
+    r"(?i:(?:.*[_ .-])?(?:number|no|nr|num|code|ref|#|ssn|mrn|phone|account|customer|patient|user|"
+    r"subject|respondent|employee|student|member|record|case|order|invoice|serial)\.?)"
+    r"|.*[a-z](?:Number|No|Nr|Code)|(?i:(?:user|cust(?:omer)?|emp|[psu])id)"
+)
 
 
 def _has_few_values(column: pd.Series) -> bool:
@@ -107,6 +114,25 @@ def _with_amounts(table: pd.DataFrame, names: list[str], decimal: str) -> pd.Dat
     return table
 
 
+def _are_serial_numbers(name: str, numbers: pd.Series) -> bool:
+    """Say whether whole numbers name their rows, where a measure would describe them."""
+    count, span = len(numbers), float(np.ptp(numbers)) + 1
+    if _SERIAL_NAME.fullmatch(name) and 4 * numbers.nunique() > count:
+        return True
+    if not numbers.is_unique or count < 5:
+        return False
+    # So many measurements within this span would have repeated one another about ten times.
+    is_dense = span == count or count**2 > 20 * span
+    is_in_order = count > MAX_OBVIOUS_CLASSES and numbers.is_monotonic_increasing
+    has_one_length = (
+        numbers.min() >= 1e5 and len({len(f"{n:.0f}") for n in (numbers.min(), numbers.max())}) == 1
+    )
+    # Random codes spread evenly over their span, and measures crowd somewhere.
+    evenly = np.linspace(numbers.min(), numbers.max(), count)
+    is_even = np.abs(np.sort(numbers) - evenly).max() < 2 * span / np.sqrt(count)
+    return bool(is_dense or is_in_order or (has_one_length and is_even and count >= 100))
+
+
 def _is_id_or_text(name: str, column: pd.Series, has_header: bool) -> bool:
     if _has_few_values(column):
         return False
@@ -116,7 +142,7 @@ def _is_id_or_text(name: str, column: pd.Series, has_header: bool) -> bool:
         return bool(2 * distinct > len(present) or is_prose or ID_NAME.fullmatch(name))
     if present.dtype == bool or (present % 1 != 0).any():
         return False
-    is_numbering = distinct == len(present) and np.ptp(present) == distinct - 1 >= 4
+    is_numbering = _are_serial_numbers(name, present)
     is_measure = name.lower().endswith("index") and distinct < len(present)
     return bool(is_numbering or (has_header and is_identifier(name) and not is_measure))
 
@@ -135,7 +161,7 @@ def _refuse_spoilt_numbers(name: str, column: pd.Series) -> None:
         )
 
 
-def _new_encoding(contents: Contents, reading: ReadState) -> TableEncoding:
+def _new_encoding(contents: Contents, reading: Reading) -> TableEncoding:
     assert contents.layout is not None
     layout, table = contents.layout, contents.columns
     offered = [name for name in layout.vector_columns if name in table]
@@ -145,9 +171,18 @@ def _new_encoding(contents: Contents, reading: ReadState) -> TableEncoding:
         if not is_identifier(name):
             _refuse_spoilt_numbers(name, table[name])
     skipped = [name for name in offered if _is_id_or_text(name, table[name], layout.has_header)]
+    for name in reading.options.feature_columns:
+        if name not in layout.columns:
+            raise InputError(
+                f"There is no column {quoted(name)} to make features of. Choose from "
+                f"{listed(layout.columns, 20)}.",
+                feature_columns=None,
+            )
+    skipped = [name for name in skipped if name not in reading.options.feature_columns]
     chosen = [name for name in offered if name not in skipped]
     # Few values under a name such as job_id are codes.
     codes = [n for n in chosen if ID_NAME.fullmatch(n) and not n.lower().endswith("index")]
+    codes = [name for name in codes if _has_few_values(table[name])]
     width = None if layout.has_header else len(layout.columns)
     encoding = choose_features(table[chosen], codes, width, reading.notes)
     if len(encoding.names) < 2:
@@ -162,11 +197,12 @@ def _new_encoding(contents: Contents, reading: ReadState) -> TableEncoding:
         f"of 1, and {categories} of categories, with a column for each category."
     )
     if skipped:
-        reading.notes.append(f"Kept {listed(skipped, 20)} out, as ids or free text.")
+        note = f"Kept {listed(skipped, 20)} out, as ids or free text. Name any that is a feature."
+        reading.notes.append(Advice(note, feature_columns=None))
     return encoding
 
 
-def _check_fits(contents: Contents, fitted: Fitted, encoding: TableEncoding) -> None:
+def _check_fits(contents: Contents, fitted: EraserSchema, encoding: TableEncoding) -> None:
     assert contents.layout is not None
     if lacking := [name for name in encoding.columns if name not in contents.columns]:
         raise InputError(
@@ -181,12 +217,12 @@ def _check_fits(contents: Contents, fitted: Fitted, encoding: TableEncoding) -> 
         )
 
 
-def encoded_table(contents: Contents, reading: ReadState) -> Contents:
+def encoded_table(contents: Contents, reading: Reading) -> Contents:
     assert contents.layout is not None
-    fitted, reading.whole_table = reading.fitted, contents.columns
+    fitted, reading.menus.whole_table = reading.options.eraser_schema, contents.columns
     if fitted and (encoding := fitted.encoding):
         _check_fits(contents, fitted, encoding)
-        for name in set(encoding.columns) & set(reading.options.label_columns):
+        for name in set(encoding.columns) & set(reading.chosen.label_columns):
             raise InputError(
                 f"{quoted(name)} is one of the features of {fitted.name}, so it cannot be a label "
                 "too. Choose another column."
@@ -198,18 +234,20 @@ def encoded_table(contents: Contents, reading: ReadState) -> Contents:
         encoding = _new_encoding(contents, reading)
     measures = [part.column for part in encoding.parts if not isinstance(part, Categories)]
     table = _with_amounts(contents.columns, measures, contents.layout.decimal)
-    vectors = encoding.vectors(table, reading.notes, is_new=reading.follows_fitted)
-    kept = reading.options.label_columns
+    vectors = encoding.vectors(table, reading.notes, is_new=reading.chosen.follows_eraser)
+    kept = reading.chosen.label_columns
     if dropped := [n for n in encoding.dropped if n in contents.columns and n not in kept]:
         reading.notes.append(
             f"Left {listed(dropped, 20)} out altogether. Nearly all rows share one value there, "
             "or have rare ones, and an edit would write the concept into such a column."
         )
     used = (*encoding.columns, *dropped)
+    carried = {name: cells for name, cells in contents.original.cells.items() if name not in used}
     return replace(
         contents,
         vectors=vectors,
         columns=contents.columns.drop(columns=list(used)),
+        original=replace(contents.original, cells=carried),
         dimension_names=encoding.names,
         layout=replace(contents.layout, vector_columns=used, encoding=encoding),
     )

@@ -1,6 +1,7 @@
 """A table's cells as text, as numbers and as labels."""
 
 import re
+import unicodedata
 from collections import Counter
 
 import numpy as np
@@ -11,18 +12,40 @@ import pyarrow.compute as pc
 from erasure.errors import listed, quoted
 from erasure.utils.arrays import Array
 
-# Both allow for apostrophes already there, so that unescaping undoes exactly one escape.
-_FORMULA = re.compile(r"'*[=+\-@]")
+# These allow for apostrophes already there, so that unescaping undoes exactly one escape.
+_GUARDED = re.compile(r"'*[=+\-@]")
 _PADDED = re.compile(r"'*\s.*|.*\s'*", re.DOTALL)
 # The Embedding Projector knows no quoting, so tabs and line ends are written as their pictures.
 TO_PICTURES = str.maketrans("\t\n\r", "\u2409\u240a\u240d")
 _FROM_PICTURES = str.maketrans("\u2409\u240a\u240d", "\t\n\r")
 
 
+# A sign, and then numbers with at most a currency or a unit. A spreadsheet runs none of that.
+_SIGNED_NUMBERS = re.compile(
+    r"[-+](?:[$€£¥]?[\d.,'\s]*+(?:[eE][-+]?\d++)?\s*+(?:[%$€£¥]|[a-zA-Z]{1,3})?"
+    r"|(?:[\d.]++(?:[eE][-+]?\d++)?(?:,?\s++[-+]?|$))++|[-+]*+)"
+)
+
+
+def is_formula(text: str) -> bool:
+    """Say whether a spreadsheet would run this cell. It does not run a signed number."""
+    text = text.strip()
+    if text.startswith(("+", "-")):
+        is_name = text[1:].isalpha() and text[1:].lower() not in ("inf", "nan")
+        return is_name or not _SIGNED_NUMBERS.fullmatch(text)
+    return text.startswith(("=", "@"))
+
+
+def guarded(text: str) -> str:
+    """Put an apostrophe before a formula, and change nothing else."""
+    return f"'{text}" if is_formula(text) else text
+
+
 def escape(text: str) -> str:
+    """Guard a formula, and whatever else `unescape` or trimming would change."""
     if _PADDED.fullmatch(text):
         return f"'{text}'"
-    return f"'{text}" if _FORMULA.match(text) else text
+    return f"'{text}" if is_formula(text) or (text[:1] == "'" and _GUARDED.match(text)) else text
 
 
 def unescape(cell: str) -> str:
@@ -31,12 +54,20 @@ def unescape(cell: str) -> str:
         return cell
     if cell.endswith("'") and _PADDED.fullmatch(cell[1:-1]):
         return cell[1:-1]
-    return cell[1:] if _FORMULA.match(cell, 1) else cell
+    return cell[1:] if _GUARDED.match(cell, 1) else cell
 
 
 MISSING_MARKS = ("na", "n/a", "nan", "null", "none", "#n/a", "<na>")
 UNKNOWN = "?"  # how published tables mark a missing value
+# Spreadsheets' and SPSS's error values, and the null of database dumps. These are never a class.
+NEVER_A_CLASS = r"#(?:NULL!|DIV/0!|VALUE!|NUM!|REF!|NAME\?|ERROR!|NV|SPILL!)|\\N"
+# Among numbers, so are the dots of Stata, SAS and the World Bank, dashes, and a few words.
+_NO_NUMBER = (
+    rf"{NEVER_A_CLASS}|\?|\.{{1,3}}|\.[a-z_]|[-\x{{2013}}\x{{2014}}]{{1,3}}|n\.a\.?|n\.d\.?|nat|nil"
+    r"|-nan|missing|undefined|\(null\)|\[null\]|<null>"
+)
 NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+ID_NAME = re.compile(r"(?i:(?:.*[_ .-])?(?:id|uuid|index|idx|key)|row|level_\d)|.*[a-z](?:Id|ID)")
 PHONE = r"\+\d[\d ]{8,}|0\d{8,}"
 _UNIT = r"[A-Z]{0,2}\p{Sc}|%|USD|EUR|GBP|CHF|\pZ\pL{1,6}$"
 _LONGEST_NUMBER = 64
@@ -53,7 +84,7 @@ def uses_decimal_comma(cells: pa.Array, *, on_tie: bool = False) -> bool:
     cells = cells[:_SNIFFED_CELLS]
     decisive = ~matches(cells, r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
     commas, points = (
-        matches(cells, f"[-+\u2212]?[0-9{other}]*[{mark}][0-9]+(?:[eE][-+]?[0-9]+)?")[decisive]
+        matches(cells, f"[-+\u2212]?[0-9{other}\\pZ']*[{mark}][0-9]+(?:[eE][-+]?[0-9]+)?")[decisive]
         for mark, other in ((",", "."), (".", ","))
     )
     return bool(commas.sum() + on_tie > points.sum())
@@ -72,6 +103,16 @@ def _as_plain_numbers(cells: pa.Array, decimal_comma: bool) -> pa.Array:
     if grouped.any():
         cells = pc.if_else(grouped, pc.replace_substring_regex(cells, grouping, ""), cells)
     return pc.replace_substring(cells, mark, ".")
+
+
+def plain_numbers(cells: pa.Array | pa.ChunkedArray) -> Array | None:
+    """Return the numbers if every cell is a plain and finite one, which is quick to find out."""
+    try:
+        cells[:20].cast(pa.float64())  # a cast that fails is slow on a long column
+        numbers = np.asarray(cells.cast(pa.float64()))
+    except pa.ArrowInvalid:
+        return None
+    return numbers if np.isfinite(numbers).all() else None
 
 
 def parse_numbers(cells: pa.Array, decimal_comma: bool = False) -> Array:
@@ -105,7 +146,7 @@ def without_unit(cells: pa.Array, decimal: str) -> pa.Array | None:
 
 def is_blank(cells: pa.Array) -> Array:
     """Empty, or a mark for a missing number."""
-    return matches(cells, f"(?i)'*(?:{'|'.join(MISSING_MARKS)})|\\{UNKNOWN}|")
+    return matches(cells, f"(?i)'*(?:{'|'.join(MISSING_MARKS)}|{_NO_NUMBER})|")
 
 
 def reads_as_numbers(cells: pa.Array, numbers: Array) -> bool:
@@ -119,11 +160,28 @@ def text_column(values: list[str | None]) -> pd.Series:
     return pd.Series([value or None for value in values], dtype="str")
 
 
+def missing_note(name: str, cells: pa.Array) -> list[str]:
+    """Name the less usual marks that were read as missing numbers."""
+    marks = pc.unique(cells.filter(matches(cells, f"(?i){_NO_NUMBER}"))).to_pylist()
+    return [f"In {quoted(name)}, read {listed(marks, 4)} as missing."] if marks else []
+
+
+def as_written(cells: pa.Array, numbers: Array) -> pa.Array:
+    """Return text cells without the apostrophes that guarded them, and with empty ones as null."""
+    if matches(cells, "'.*|").all() and reads_as_numbers(cells, numbers):
+        cells = pc.utf8_slice_codeunits(cells, 1)
+    elif matches(cells, "(?s)'.*|.*[\u2409\u240a\u240d].*").any():
+        cells = pa.array([unescape(cell) for cell in cells.to_pylist()], cells.type)
+    return pc.if_else(pc.equal(cells, ""), None, cells)
+
+
 def label_column(name: str, cells: pa.Array, numbers: Array, notes: list[str]) -> pd.Series:
     """Numbers if every cell is one; otherwise text, which stays as it was written."""
-    if reads_as_numbers(cells, numbers):
-        if matches(cells, "'.*|").all():  # numbers that were marked as text
-            return text_column([cell[1:] for cell in cells.to_pylist()])
+    is_marked_as_text = matches(cells, "'.*|").all()
+    # An id such as 2301.00010 would lose its last digit.
+    is_id = bool(ID_NAME.fullmatch(name)) and matches(cells, r".*(?:[.,]\d+0|[eE].*)").any()
+    if reads_as_numbers(cells, numbers) and not (is_marked_as_text or is_id):
+        notes += missing_note(name, cells)
         whole = (numbers == np.round(numbers)).all() and abs(numbers).max() < 2**53
         return pd.Series(numbers.astype(np.int64) if whole else numbers)
 
@@ -133,7 +191,8 @@ def label_column(name: str, cells: pa.Array, numbers: Array, notes: list[str]) -
         notes.append(
             f"Read {quoted(name)} as text: among its numbers it has {listed(unreadable, 3)}."
         )
-    return text_column([unescape(cell) for cell in cells.to_pylist()])
+    texts = as_written(cells, numbers).to_pylist()
+    return text_column([text and unicodedata.normalize("NFC", text) for text in texts])
 
 
 def column_names(header: list[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """Records -> a rectangle of trimmed text cells, from the first row of the table on."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from erasure.errors import InputError, counted
 from erasure.io.source import Source
-from erasure.io.tables.cells import parse_numbers, uses_decimal_comma
+from erasure.io.tables.cells import parse_numbers, plain_numbers, uses_decimal_comma
 from erasure.io.tables.records import SNIFFED_RECORDS, Record, filled
 from erasure.utils.arrays import Array
 from erasure.utils.limits import MAX_ROWS, check_unpacked, check_values
@@ -22,11 +22,16 @@ _BYTES_PER_CELL = 17  # an offset, a number and a flag
 
 @dataclass(frozen=True)
 class Grid:
-    """One flat array holds every cell, so that 30,000 columns cost no more than 30,000 rows."""
+    """One flat array holds every cell, so that 30,000 columns cost no more than 30,000 rows.
+
+    A cell's place in it is its row's start plus its column's offset. In the file, each row is on
+    one of the `lines`, and each column at one of the `places` in its line, counted from 0.
+    """
 
     cells: pa.Array
     row_starts: Array
     offsets: Array
+    places: Array
     lines: Array
     filled: Array
     numbers: Array  # NaN where a cell is not a number
@@ -98,9 +103,32 @@ def _flat(batch: list[Record], width: int, name: str) -> pa.Array:
     return pc.utf8_trim_whitespace(pa.array(cells, pa.large_string()))
 
 
-def as_grid(records: Iterable[Record], source: Source, notes: list[str]) -> Grid:
-    rows, width = _from_table_on(iter(records), source.name, notes)
-    check_values(0, width - 100)  # some columns are labels
+def _column_by_column(
+    first: Record, body: pa.Table, source: Source
+) -> tuple[pa.Array, Array, bool]:
+    """Return all cells, one column after another, their numbers, and whether commas are decimal."""
+    width, rows = body.num_columns, len(body) + 1
+    check_unpacked(source.name, source.size, source.size + rows * width * _BYTES_PER_CELL)
+    top = _flat([first], width, source.name)
+    sample = body[: max(1, _BATCH_CELLS // 10 // width)]
+    sampled = pa.concat_arrays([top, *(column.combine_chunks() for column in sample.columns)])
+    decimal_comma = uses_decimal_comma(pc.utf8_trim_whitespace(sampled))
+    numbers, pieces = np.empty((width, rows)), []
+    numbers[:, 0] = parse_numbers(top, decimal_comma)
+    for position, column in enumerate(body.columns):
+        chunks, parsed = column.chunks, None if decimal_comma else plain_numbers(column)
+        if parsed is None:
+            chunks = [pc.utf8_trim_whitespace(column.combine_chunks())]
+            parsed = parse_numbers(chunks[0], decimal_comma)
+        numbers[position, 1:] = parsed
+        pieces += [top[position : position + 1], *chunks]
+    return pa.concat_arrays(pieces), numbers.T, decimal_comma
+
+
+def _row_by_row(
+    rows: Iterator[Record], width: int, source: Source
+) -> tuple[pa.Array, Array, bool, Array]:
+    """Return all cells, one row after another, as `_column_by_column` does, and the rows' lines."""
     chunks, lines, size = [], [], 0
     while batch := list(islice(rows, max(1, _BATCH_CELLS // width))):
         lines += [line for line, _ in batch]
@@ -109,23 +137,60 @@ def as_grid(records: Iterable[Record], source: Source, notes: list[str]) -> Grid
         size += sum(len("".join(row)) + width * _BYTES_PER_CELL for _, row in batch)
         check_unpacked(source.name, source.size, size)
         chunks.append(_flat(batch, width, source.name))
-
     decimal_comma = uses_decimal_comma(chunks[0])
-    if decimal_comma:
-        notes.append(f"Read the commas in {source.name}'s numbers as decimal marks.")
     numbers = np.concatenate([parse_numbers(chunk, decimal_comma) for chunk in chunks])
-    cells = pa.concat_arrays(chunks)
-    is_filled = np.asarray(pc.not_equal(cells, "")).reshape(-1, width)
-    used = np.flatnonzero(is_filled.any(axis=0))
+    return pa.concat_arrays(chunks), numbers.reshape(-1, width), decimal_comma, np.array(lines)
+
+
+def _finished(grid: Grid, name: str, notes: list[str]) -> Grid:
+    """Leave out the columns that are empty throughout."""
+    if grid.decimal == ",":
+        notes.append(f"Read the commas in {name}'s numbers as decimal marks.")
+    used = np.flatnonzero(grid.filled.any(axis=0))
     if not len(used):
-        raise InputError(f"{source.name} holds no table. Save it again.")
-    kept = slice(None) if len(used) == width else used
-    return Grid(
-        cells,
+        raise InputError(f"{name} holds no table. Save it again.")
+    if len(used) == len(grid.places):
+        return grid
+    filled_cells, numbers = grid.filled[:, used], grid.numbers[:, used]
+    return replace(
+        grid, offsets=grid.offsets[used], places=used, filled=filled_cells, numbers=numbers
+    )
+
+
+def as_grid(records: Iterable[Record], source: Source, notes: list[str]) -> Grid:
+    """Make a grid of the records under any title."""
+    rows, width = _from_table_on(iter(records), source.name, notes)
+    check_values(0, width - 100)  # some columns are labels
+    cells, numbers, decimal_comma, lines = _row_by_row(rows, width, source)
+    is_filled = np.asarray(pc.not_equal(cells, "")).reshape(-1, width)
+    starts, places, decimal = (
         np.arange(len(lines)) * width,
-        used,
-        np.array(lines),
-        is_filled[:, kept],
-        numbers.reshape(-1, width)[:, kept],
+        np.arange(width),
         "," if decimal_comma else ".",
     )
+    return _finished(
+        Grid(cells, starts, places, places, lines, is_filled, numbers, decimal), source.name, notes
+    )
+
+
+def regular_grid(
+    opening: Iterable[Record],
+    source: Source,
+    notes: list[str],
+    read_body: Callable[[int, int], pa.Table | None],
+) -> Grid | None:
+    """Make the same grid quickly, from the file's `opening` records and from its body.
+
+    `read_body` takes the second row's line and the width. If it gives None, so does this.
+    """
+    rows, width = _from_table_on(iter(opening), source.name, notes)
+    top = list(islice(rows, 2))
+    if len(top) < 2 or (body := read_body(top[1][0], width)) is None:
+        return None
+    cells, numbers, decimal_comma = _column_by_column(top[0], body, source)
+    lines = np.r_[top[0][0], top[1][0] + np.arange(len(body))]
+    del body
+    is_filled = np.asarray(pc.not_equal(cells, "")).reshape(width, -1).T
+    starts, places, decimal = np.arange(len(lines)), np.arange(width), "," if decimal_comma else "."
+    grid = Grid(cells, starts, places * len(lines), places, lines, is_filled, numbers, decimal)
+    return _finished(grid, source.name, notes)

@@ -1,4 +1,4 @@
-"""A vector in each cell: as a list, as raw bytes, or in base64."""
+"""Read a vector from each cell: a list, a list as text, raw bytes or base64."""
 
 import base64
 import binascii
@@ -10,25 +10,26 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from erasure.errors import InputError, quoted
-from erasure.io.tables.cells import NUMBER, matches
-from erasure.utils.arrays import Array
+from erasure.io.numbers import FLOAT_BYTES, ask_for_type, from_bytes, from_integers, plausible_types
+from erasure.io.tables.cells import NUMBER, matches, plain_numbers
+from erasure.utils.arrays import Array, as_floats
 from erasure.utils.limits import check_values
 
 _BASE64 = r"[A-Za-z0-9+/]{11,}={0,2}"
-_SNIFFED_PACKED, _ENOUGH_VALUES = 20, 16
+_SNIFFED_PACKED = 20
 
 
-def _is_raw(cells: pa.Array) -> bool:
+def is_raw(kind: pa.DataType) -> bool:
     types = pa.types
     return any(
-        f(cells.type) for f in (types.is_binary, types.is_large_binary, types.is_fixed_size_binary)
+        f(kind) for f in (types.is_binary, types.is_large_binary, types.is_fixed_size_binary)
     )
 
 
 def _sample(cells: pa.Array) -> list[bytes]:
     """Empty unless the first cells hold bytes, equally many in each."""
     sample = cells[:1000].drop_null()[:_SNIFFED_PACKED]
-    if _is_raw(cells):
+    if is_raw(cells.type):
         found = sample.to_pylist()
     elif cells.type in (pa.string(), pa.large_string()) and matches(sample, _BASE64).all():
         found = [base64.b64decode(text) for text in sample.to_pylist() if len(text) % 4 == 0]
@@ -42,34 +43,26 @@ def looks_packed(cells: pa.Array) -> bool:
     return any(len(raw) >= 8 for raw in _sample(cells))
 
 
-def _are_plausible(values: Array) -> bool:
-    """Other bytes, such as a hash's, read as floats of wildly different sizes."""
-    sizes = np.abs(values[values != 0])
-    if len(sizes) < _ENOUGH_VALUES or not np.isfinite(sizes).all():
-        return False
-    low, high = np.quantile(sizes.astype(float), [0.25, 0.75])
-    return bool(1e-6 < low < high < 100 * low and sizes.max() < 1e6)
-
-
-def packed_type(cells: pa.Array) -> tuple[np.dtype, int] | None:
-    """The floats' type and their number in a cell, if that is what the cells hold."""
+def packed_type(cells: pa.Array, number_type: str | None, place: str) -> str | None:
+    """Return the type of the floats in cells of bytes, or None if they hold something else."""
     sample = _sample(cells)
-    for kind in map(np.dtype, ("<f4", "<f8")) if sample else ():
-        count, rest = divmod(len(sample[0]), kind.itemsize)
-        if count > 1 and not rest and _are_plausible(np.frombuffer(b"".join(sample), kind)):
-            return kind, count
-    return None
+    if sample and number_type in FLOAT_BYTES:
+        return number_type
+    types = plausible_types(sample) if sample else []
+    if len(types) > 1:
+        raise ask_for_type(place, "vectors of raw bytes", types)
+    return next(iter(types), None)
 
 
 def unpacked(
-    cells: pa.Array, kind: np.dtype, place: Callable[[int], str]
+    cells: pa.Array, number_type: str, place: Callable[[int], str]
 ) -> tuple[pa.Array, Array]:
     """Every cell's floats end to end, and how many each cell has."""
     parts = []
     for row, cell in enumerate(cells.to_pylist()):
         try:
             raw = base64.b64decode(cell, validate=True) if isinstance(cell, str) else cell or b""
-            parts.append(np.frombuffer(raw, kind))
+            parts.append(from_bytes(raw, number_type))
         except (binascii.Error, ValueError) as error:
             raise InputError(
                 f"{place(row)} has a packed vector that is damaged or cut short. Correct it or "
@@ -108,7 +101,7 @@ def holds_fractions_as_text(cells: pa.Array) -> bool:
     return bool(matches(sample, r".*\..*").any())
 
 
-def _items(cells: pa.Array) -> tuple[pa.Array, Array]:
+def list_items(cells: pa.Array) -> tuple[pa.Array, Array]:
     """Every cell's items end to end, and how many each cell has."""
     if is_text_type(cells.type):
         bare = pc.replace_substring_regex(cells, f"(?s){_AROUND_NUMBERS}", " ")
@@ -117,7 +110,7 @@ def _items(cells: pa.Array) -> tuple[pa.Array, Array]:
     lengths = np.asarray(pc.list_value_length(cells).fill_null(0))
     items = cells.flatten()
     if is_list_type(items.type):  # such as a batch of one, [[0.1, 0.2]]
-        items, inner = _items(items)
+        items, inner = list_items(items)
         lengths = np.diff(np.r_[0, np.cumsum(inner)][np.r_[0, np.cumsum(lengths)]])
     return items, lengths
 
@@ -133,21 +126,22 @@ def is_filled(cells: pa.Array) -> Array:
 
 def list_rank(cells: pa.Array) -> tuple[bool, int]:
     """Whether a column's lists hold fractions, and their length; 0 if it has no such lists."""
-    if packed := packed_type(cells):
-        return True, packed[1]
+    packed = _sample(cells)
+    for number_type in plausible_types(packed) if packed else ():
+        return True, len(packed[0]) // FLOAT_BYTES[number_type]
     sample = cells[:1000].drop_null()
     if is_text_type(cells.type):
         sample = sample.filter(pc.not_equal(sample, ""))[:_SNIFFED_CELLS]
         is_list = matches(sample, LIST)
         if 2 * is_list.sum() < max(1, len(sample)):
             return False, 0
-        items, lengths = _items(sample.filter(is_list))
+        items, lengths = list_items(sample.filter(is_list))
         if matches(items, rf"(?i){NUMBER}|\.\.\.|-?inf|nan").mean() < 0.75:
             return False, 0
         return not matches(items, r"[-+]?\d+").all(), int(lengths.max())
     if not is_list_type(cells.type):
         return False, 0
-    items, lengths = _items(sample[:_SNIFFED_CELLS])
+    items, lengths = list_items(sample[:_SNIFFED_CELLS])
     if holds_fractions_as_text(items):
         return True, int(lengths.max())
     if not is_number_type(items.type):
@@ -184,14 +178,28 @@ def _numbers(items: pa.Array, lengths: Array, start: int, place: Place) -> Array
     return np.asarray(items.cast(pa.float64()))
 
 
-def vectors_in(cells: pa.Array, place: Place) -> Array:
-    vectors, packed = None, packed_type(cells)
+def _plain_lists(cells: pa.Array) -> tuple[pa.Array, Array] | None:
+    """Read lists such as [0.5, 1.5] quickly, or return None if any is written otherwise."""
+    if not is_text_type(cells.type) or cells.null_count or "." not in cells[0].as_py():
+        return None
+    lists = pc.split_pattern(pc.ascii_trim(cells, "[]{} "), ",")
+    numbers = plain_numbers(pc.ascii_ltrim(lists.flatten(), " "))
+    if numbers is None:
+        return None
+    return pa.array(numbers), np.asarray(pc.list_value_length(lists))
+
+
+def vectors_in(cells: pa.Array, place: Place, number_type: str | None = None) -> Array:
+    """Return the cells' vectors. `number_type` says what raw bytes or integers stand for."""
+    vectors, packed = None, packed_type(cells, number_type, place(0))
+    are_integers = not packed
     for start in range(0, len(cells), _BATCH_ROWS):
         batch = cells[start : start + _BATCH_ROWS]
         if packed:
-            items, lengths = unpacked(batch, packed[0], lambda row, at=start: place(at + row))  # type: ignore[misc]
+            items, lengths = unpacked(batch, packed, lambda row, at=start: place(at + row))  # type: ignore[misc]
         else:
-            items, lengths = _items(batch)
+            items, lengths = _plain_lists(batch) or list_items(batch)
+        are_integers = are_integers and _are_integers(items)
         numbers = _numbers(items, lengths, start, place)
         width = int(np.bincount(lengths).argmax()) if vectors is None else vectors.shape[1]
         if len(odd := np.flatnonzero((lengths != width) | (lengths == 0))):
@@ -201,7 +209,7 @@ def vectors_in(cells: pa.Array, place: Place) -> Array:
             )
         if vectors is None:
             check_values(len(cells), width)
-            wide = items.type == pa.float64() or is_text_type(items.type)
+            wide = items.type not in (pa.float16(), pa.float32(), pa.int8(), pa.uint8())
             vectors = np.empty((len(cells), width), np.float64 if wide else np.float32)
         block = vectors[start : start + _BATCH_ROWS]
         block[:] = numbers.reshape(-1, width)
@@ -211,4 +219,19 @@ def vectors_in(cells: pa.Array, place: Place) -> Array:
                 "Fill it in or drop that row."
             )
     assert vectors is not None
+    if are_integers:
+        return as_floats(from_integers(as_stored_integers(vectors, items), number_type, place(0)))
+    if number_type and not packed:
+        raise InputError(f"{place(0)} holds plain numbers. Choose no type.", number_type=None)
     return vectors
+
+
+def _are_integers(items: pa.Array) -> bool:
+    if is_text_type(items.type):
+        return all(matches(some, r"[-+]?\d{1,15}").all() for some in (items[:100], items))
+    return bool(pa.types.is_integer(items.type))
+
+
+def as_stored_integers(numbers: Array, items: pa.Array) -> Array:
+    """Return whole numbers in the integer type of the `items` that they were read from."""
+    return numbers.astype(np.int64 if is_text_type(items.type) else items.type.to_pandas_dtype())

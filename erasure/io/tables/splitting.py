@@ -1,19 +1,48 @@
-"""A table -> its vectors and its other columns."""
+"""Split a table into its vectors and its other columns."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import IO
 
 import numpy as np
+import pyarrow as pa
 
 from erasure.dataset.layout import Layout
-from erasure.errors import Advice, InputError, listed, quoted
-from erasure.io.contents import Contents, ReadState
-from erasure.io.layers import one_layer
-from erasure.io.tables.list_cells import inner_lists, is_filled, looks_packed, vectors_in
-from erasure.io.tables.table import Table
+from erasure.dataset.original import Template
+from erasure.errors import Advice, AnyOf, InputError, listed, quoted
+from erasure.io.arrays.layers import one_layer
+from erasure.io.contents import Contents
+from erasure.io.numbers import FLOAT_BYTES, HALF_TYPES
+from erasure.io.reading import Reading
+from erasure.io.tables.list_cells import (
+    inner_lists,
+    is_filled,
+    is_list_type,
+    looks_packed,
+    packed_type,
+    vectors_in,
+)
+from erasure.io.tables.new_cells import new_cells
+from erasure.io.tables.sparse_cells import SparseColumns, dense_vectors
+from erasure.io.tables.table import Edit, Table
 from erasure.io.tables.vector_columns import VECTOR_NAME, Survey, is_id
 from erasure.utils.arrays import Array
 from erasure.utils.by_name import only_count
 from erasure.utils.limits import check_values
+
+
+@dataclass(frozen=True)
+class VectorColumns:
+    """Where a table keeps its vectors: in one column of lists, in many columns, or nowhere."""
+
+    positions: list[int]
+    sparse: SparseColumns | None = None
+    number_type: str | None = None
+
+    def edit(self, table: Table, rows: Array, vectors: Array, dropped: Array) -> Edit:
+        if len(self.positions) != 1:
+            return Edit(rows, vectors, dropped, self.positions)
+        cells = new_cells(table, self.positions[0], self.sparse, rows, vectors, self.number_type)
+        return Edit(rows, vectors, dropped, cells=cells)
 
 
 def _from_columns(table: Table, positions: list[int]) -> tuple[Array, Array]:
@@ -40,11 +69,18 @@ def _from_columns(table: Table, positions: list[int]) -> tuple[Array, Array]:
     return vectors, has_vector
 
 
-def _from_lists(table: Table, position: int, reading: ReadState) -> tuple[Array, Array]:
-    rows = np.flatnonzero(has_vector := is_filled(cells := table.cells(position)))
+def _from_lists(table: Table, position: int, reading: Reading) -> tuple[Array, Array]:
+    cells = table.cells(position)
+    has_vector = is_filled(cells)
+    rows = np.flatnonzero(has_vector)
+    if not len(rows):
+        raise InputError(f"{quoted(table.names[position])} in {table.name} is empty. Fill it in.")
     cells = cells if has_vector.all() else cells.take(rows)
-    vectors = vectors_in(cells, lambda row: table.place(int(rows[row])))
-    if (layers := inner_lists(cells)) > 1 and not vectors.shape[1] % layers:
+    vectors = vectors_in(
+        cells, lambda row: table.place(int(rows[row])), reading.options.number_type
+    )
+    layers = inner_lists(cells)
+    if layers > 1 and not vectors.shape[1] % layers:
         vectors = one_layer(vectors.reshape(len(vectors), layers, -1), 1, table.name, reading)
     if not has_vector.all():
         check_values(table.rows, vectors.shape[1])
@@ -53,95 +89,181 @@ def _from_lists(table: Table, position: int, reading: ReadState) -> tuple[Array,
     return vectors, has_vector
 
 
-def _fitted_columns(table: Table, guess: list[int], reading: ReadState) -> list[int]:
-    """A saved eraser's own columns, if the table has them all. The first few of a wider
-    embedding's, and places in a table without a header, only happen to have their names."""
-    if not reading.fitted or reading.options.vector_columns or not table.has_header:
+def _erasers_columns(table: Table, guess: list[int], reading: Reading) -> list[int]:
+    """Return a saved eraser's own columns if the table has them all, or else the guess.
+
+    The first few columns of a wider embedding, and places in a table without a header, only
+    happen to have the eraser's names.
+    """
+    schema = reading.options.eraser_schema
+    if not schema or reading.options.vector_columns or not table.has_header:
         return guess
-    own, guessed = reading.fitted.columns, [table.names[i] for i in guess]
-    usable = set(table.names) - set(reading.options.label_columns)
-    if not own or not usable >= set(own) or set(own) == set(guessed):
+    fitted, guessed = set(schema.columns), [table.names[i] for i in guess]
+    usable = set(table.names) - set(reading.chosen.label_columns)
+    if not fitted or not usable >= fitted or fitted == set(guessed):
         return guess
-    if set(own) < set(guessed) and only_count(guessed):
+    if fitted < set(guessed) and only_count(guessed):
         return guess
-    reading.follows_fitted, wanted = True, set(own)
-    return [i for i, name in enumerate(table.names) if name in wanted]
+    reading.chosen.follows_eraser = True
+    return [i for i, name in enumerate(table.names) if name in fitted]
 
 
-def _to_be_encoded(table: Table, survey: Survey, reading: ReadState, found: Contents) -> Contents:
-    """Which columns become features is settled once the rows are."""
-    assert found.layout is not None
-    options = reading.options
+def _to_be_encoded(table: Table, survey: Survey, reading: Reading, layout: Layout) -> Contents:
+    """Read every column as a label. Which become features is settled once the rows are."""
+    options, chosen = reading.options, reading.chosen
     if whole := [table.names[i] for i in sorted(survey.embeddings)]:
         raise InputError(
             f"{table.name} has whole vectors in {listed(whole)}, and only numbers "
             "and categories can be made into features. Do not use all columns.",
             all_columns=None,
         )
-    reading.follows_fitted = bool(reading.fitted and reading.fitted.encoding)
-    reading.vector_columns = [n for n in table.names if n not in options.label_columns]
+    chosen.follows_eraser = bool(options.eraser_schema and options.eraser_schema.encoding)
+    chosen.vector_columns = [name for name in table.names if name not in chosen.label_columns]
     if options.vector_columns:
         raise InputError("All columns and some columns were both asked for. Give one of them.")
-    layout = replace(found.layout, vector_columns=tuple(reading.vector_columns))
-    columns = table.labels(range(len(table.names)), reading.notes)
-    return replace(found, columns=columns, layout=layout)
+    layout = replace(layout, vector_columns=tuple(chosen.vector_columns))
+    columns, original = table.labels(range(len(table.names)), reading.notes)
+    return Contents(None, columns, original, suffix=_suffix(table), layout=layout)
 
 
-def _refuse_packed(table: Table, survey: Survey) -> None:
-    for i, name in enumerate(table.names):
-        if i not in survey.lists and VECTOR_NAME.fullmatch(name) and looks_packed(table.cells(i)):
+def _suffix(table: Table) -> str:
+    return table.usual_suffix or next(iter(table.suffixes), "")
+
+
+def _packed_columns(table: Table, survey: Survey) -> list[int]:
+    """Return the columns that are named as vectors, and hold bytes of no type that fits."""
+    named = (i for i, name in enumerate(table.names) if VECTOR_NAME.fullmatch(name))
+    return [i for i in named if i not in survey.lists and looks_packed(table.cells(i))]
+
+
+def _positions(table: Table, survey: Survey, reading: Reading) -> list[int]:
+    """Return the columns of the vectors, or none if the table has text to encode."""
+    options = reading.options
+    if options.text:
+        return []
+    if not (survey.embeddings or options.vector_columns):
+        for position in _packed_columns(table, survey):
+            if options.number_type in FLOAT_BYTES:
+                return [position]
             raise InputError(
-                f"{quoted(name)} in {table.name} holds packed vectors, but not of little-endian "
-                "float32 or float64. Convert each with their type, as in np.frombuffer("
-                "base64.b64decode(cell), 'int8').tolist(), or ask the service for floats."
+                f"{quoted(table.names[position])} in {table.name} holds packed vectors, and their "
+                "bytes do not show the type. Name it if they are little-endian floats. Otherwise "
+                "convert each, as in np.frombuffer(base64.b64decode(cell), 'int8').tolist(), or "
+                "ask the service for floats.",
+                number_type=AnyOf(FLOAT_BYTES),
             )
+    positions = _erasers_columns(table, survey.vectors(), reading)
+    is_one_column = len(positions) == 1 and (
+        positions[0] in survey.lists
+        or (options.number_type in FLOAT_BYTES and looks_packed(table.cells(positions[0])))
+    )
+    if len(positions) > 1 or is_one_column:
+        return positions
+    if options.vector_columns:
+        names = listed([table.names[i] for i in positions]) or "nothing"
+        raise InputError(
+            f"The vectors need a column of lists or at least 2 columns of numbers, and {names} "
+            "is left once the labels are kept out. Choose more."
+        )
+    return []
 
 
-def table_contents(table: Table, reading: ReadState, suffix: str) -> Contents:
-    reading.resolve_labels(table.names)
-    names, notes, options = table.names, reading.notes, reading.options
-    survey = Survey(table, reading)
-    reading.is_table = not survey.embeddings
-    reading.number_columns = [
+def _item_type(kind: pa.DataType) -> pa.DataType:
+    return _item_type(kind.value_type) if is_list_type(kind) else kind
+
+
+def _template(
+    table: Table, where: VectorColumns, has_vector: Array, reading: Reading
+) -> Template | None:
+    is_one_layer = bool(reading.menus.layers) and reading.options.layer is not None
+    if not table.suffixes or is_one_layer or not (where.positions or table.can_add_vectors):
+        return None
+    # A row without a vector has nothing to erase, so it stays, unless only a part was asked for.
+    is_part = reading.options.first is not None or reading.options.sample is not None
+    must_go = np.ones(table.rows, bool) if is_part else has_vector
+
+    def write(rows: Array, vectors: Array, file: IO[bytes]) -> None:
+        dropped = np.setdiff1d(np.flatnonzero(must_go), rows)
+        table.rewrite(where.edit(table, rows, vectors, dropped), file)
+
+    types = {_item_type(table.stored(i).type) for i in where.positions if not table.is_untyped(i)}
+    rounding = "float16" if pa.float16() in types else where.number_type
+    if len(where.positions) == 1 and not where.sparse:
+        rounding = packed_type(table.cells(where.positions[0]), where.number_type, "") or rounding
+    is_rounded = any(pa.types.is_integer(kind) or pa.types.is_decimal(kind) for kind in types)
+    notes = []
+    if is_rounded and where.number_type not in FLOAT_BYTES:
+        notes.append("The vectors were whole or fixed-point numbers. The erased ones are floats.")
+    return Template(
+        table.suffixes,
+        write,
+        None if table.can_drop_rows else int(must_go.sum()),
+        rounding if rounding in HALF_TYPES else None,
+        tuple(notes),
+    )
+
+
+def split_table(
+    table: Table, reading: Reading, has_labels_file: bool
+) -> tuple[Contents, VectorColumns]:
+    """Choose the table's vectors, or its text to encode, and say where they are."""
+    names, notes, options, menus = table.names, reading.notes, reading.options, reading.menus
+    notes += table.notes
+    reading.resolve_labels(names)
+    survey = Survey(table, reading, has_labels_file)
+    menus.is_table = not survey.embeddings
+    menus.number_columns = [
         name for i, name in enumerate(names) if table.is_numeric[i] and not is_id(table, i)
     ]
-    reading.vector_sets = [names[i] for i in survey.lists]
-    reading.text_columns = [names[i] for i in survey.words]
+    menus.vector_sets = [names[i] for i in survey.lists]
+    menus.text_columns = [names[i] for i in survey.words]
     layout = Layout(tuple(names), (), table.has_header, table.separator, table.decimal)
-    found = Contents(None, encoder=table.encoder, suffix=suffix, layout=layout)
-    if reading.encodes_table:
-        return _to_be_encoded(table, survey, reading, found)
-    positions = _fitted_columns(table, survey.vectors(), reading) if options.text is None else []
-    chosen = reading.vector_columns = [names[i] for i in positions]
-    vectors, has_vector, dimension_names = None, None, tuple(chosen)
-    if not (survey.embeddings or options.vector_columns or options.text):
-        _refuse_packed(table, survey)
+    if options.encodes_table:
+        return _to_be_encoded(table, survey, reading, layout), VectorColumns([])
+    positions = _positions(table, survey, reading)
+    chosen = reading.chosen.vector_columns = [names[i] for i in positions]
+    sparse = survey.sparse.get(positions[0]) if len(positions) == 1 else None
+    where = VectorColumns(positions, sparse, options.number_type)
+    if options.number_type and (sparse or len(positions) != 1):
+        raise InputError(f"{table.name} holds plain numbers. Choose no type.", number_type=None)
 
-    if len(positions) == 1 and positions[0] in survey.lists:
+    vectors: Array | None = None
+    if sparse:
+        notes.append(f"Took the vectors in {quoted(chosen[0])}, with any zeros filled in.")
+        vectors, has_vector = dense_vectors(table, sparse, notes)
+    elif len(positions) == 1:
         notes.append(f"Took the lists in {quoted(chosen[0])} as the vectors.")
-        (vectors, has_vector), dimension_names = _from_lists(table, positions[0], reading), ()
-    elif len(positions) > 1:
+        vectors, has_vector = _from_lists(table, positions[0], reading)
+    elif positions:
         vectors, has_vector = _from_columns(table, positions)
+        how = ", like the eraser" if reading.chosen.follows_eraser else ""
         notes.append(
             f"Took {len(chosen):,} columns, {quoted(chosen[0])} to {quoted(chosen[-1])}, as the "
-            f"vectors{', like the eraser' * reading.follows_fitted}."
-        )
-    elif options.vector_columns:
-        raise InputError(
-            f"The vectors need a column of lists or at least 2 columns of numbers, and "
-            f"{listed(chosen) or 'nothing'} is left once the labels are kept out. Choose more."
+            f"vectors{how}."
         )
     else:
-        reading.text = names[survey.text()]
-    if rivals := [names[i] for i in sorted(survey.embeddings) if i not in positions]:
-        text = f"Left out the lists in {listed(rivals)}. To keep such a column as it is, name it."
-        notes.append(Advice(text, label_columns=None))
-    rest = sorted(set(range(len(names))) - set(positions) - survey.embeddings)
-    return replace(
-        found,
-        vectors=vectors,
-        has_vector=has_vector,
-        columns=table.labels(rest, notes),
-        dimension_names=dimension_names,
+        text = survey.text()
+        reading.chosen.text = names[text]
+        has_vector = table.column(text, []).astype("str").fillna("").str.strip().ne("").to_numpy()
+
+    rivals = [names[i] for i in sorted(survey.embeddings) if i not in positions]
+    if rivals:
+        text_of_note = (
+            f"The lists in {listed(rivals)} are not erased. They stay in a file of the same "
+            "format. To carry such a column into other formats too, name it."
+        )
+        notes.append(Advice(text_of_note, label_columns=None))
+    rest = sorted(set(range(len(names))) - set(positions) - survey.embeddings - survey.of_sparse)
+    columns, original = table.labels(rest, notes)
+    template = _template(table, where, has_vector, reading)
+    contents = Contents(
+        vectors,
+        columns,
+        replace(original, other_vectors=tuple(rivals), template=template),
+        table.encoder,
+        tuple(chosen) if len(chosen) > 1 else (),
+        _suffix(table),
         layout=replace(layout, vector_columns=tuple(chosen)),
+        has_vector=None if vectors is None else has_vector,
     )
+    return contents, where

@@ -1,17 +1,20 @@
 """A grid of cells -> a table: where its header is, and what lies under it."""
 
 import re
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from erasure.errors import InputError, counted, quoted
+from erasure.errors import Advice, InputError, counted, quoted
 from erasure.io.contents import Labels
+from erasure.io.source import Source
 from erasure.io.tables.cells import (
     PHONE,
+    as_written,
     is_blank,
     label_column,
     matches,
@@ -22,7 +25,7 @@ from erasure.io.tables.cells import (
 from erasure.io.tables.grid import Grid
 from erasure.io.tables.list_cells import LIST
 from erasure.io.tables.table import Table
-from erasure.utils.arrays import Array
+from erasure.utils.arrays import Array, row_chunks
 
 _TOTAL = r"(?i)(?:grand )?(?:totals?|sum):?"
 _USUAL_NAME = (
@@ -34,8 +37,11 @@ _ENOUGH_TO_JUDGE = 8
 
 
 class TextTable(Table):
-    def __init__(self, grid: Grid, name: str, header: list[str] | None) -> None:
-        super().__init__(name, header or [""] * len(grid.offsets), header is not None)
+    """A table of text cells. `header_line` is the line of its header, if it has one."""
+
+    def __init__(self, grid: Grid, name: str, header: list[str], header_line: int | None) -> None:
+        super().__init__(name, header, header_line is not None)
+        self.header_line = header_line
         self.grid, self.rows, self.decimal = grid, len(grid), grid.decimal
         self.is_numeric = np.isfinite(grid.numbers).sum(axis=0) > grid.filled.sum(axis=0) / 2
         self._amounts: dict[int, Array] = {}
@@ -45,13 +51,21 @@ class TextTable(Table):
         self.is_numeric &= ~matches(grid.row(0), PHONE)
 
     def numbers(self, positions: list[int]) -> Array:
-        numbers = self.grid.numbers.take(positions, axis=1)
+        numbers = np.empty((self.rows, len(positions)))
+        for rows in row_chunks(*self.grid.numbers.shape):  # the grid may lie column by column
+            numbers[rows] = self.grid.numbers[rows][:, positions]
         for i in self._amounts.keys() & positions:
             numbers[:, positions.index(i)] = self._amounts[i]
         return numbers
 
     def cells(self, position: int) -> pa.Array:
         return self.grid.column(position)
+
+    def stored(self, position: int) -> pa.Array:
+        return as_written(self.cells(position), self.grid.numbers[:, position])
+
+    def is_untyped(self, position: int) -> bool:
+        return True
 
     def column(self, position: int, notes: list[str]) -> pd.Series:
         numbers = self.grid.numbers[:, position]
@@ -156,31 +170,66 @@ def _starts_with_group_names(grid: Grid) -> bool:
     return bool(np.isnan(grid.numbers[:2]).all() and np.isfinite(grid.numbers[2]).sum() > 1)
 
 
-def as_table(grid: Grid, name: str, notes: list[str], rows: int | None = None) -> TextTable:
-    """`rows` is how many rows are expected, if that is known."""
-    header = None
+def _given_names(grid: Grid, source: Source) -> list[str]:
+    """Return a name for each column, where "..." stands for columns that keep their numbers."""
+    names, width = list(source.column_names), len(grid.offsets)
+    if len(grid) > 1 and _header_by_types(grid, None):
+        raise InputError(
+            f"{source.name} names its columns itself, in line {grid.lines[0]}. Give no names.",
+            column_names=None,
+        )
+    if names.count("...") == 1 and len(names) <= width + 1:
+        at = names.index("...")
+        names[at : at + 1] = [""] * (width - len(names) + 1)
+    if len(names) != width:
+        raise InputError(
+            f"{source.name} has {counted(width, 'column')}, and {counted(len(names), 'name')} "
+            "were given. Name each one, or write ... for those in between, as in id,...,label.",
+            column_names=None,
+        )
+    return names
+
+
+MakeTable = Callable[[Grid, str, list[str], int | None], TextTable]
+
+
+def as_table(
+    grid: Grid,
+    source: Source,
+    notes: list[str],
+    rows: int | None = None,
+    make: MakeTable = TextTable,
+) -> TextTable:
+    """Find the header and the rows under it. `rows` is how many are expected, if that is known."""
+    name, header, header_line = source.name, [""] * len(grid.offsets), None
     if _starts_with_group_names(grid):
         notes.append(f"Skipped line {grid.lines[0]}, above the header of {name}.")
         grid = grid.take(slice(1, None))
-    if _starts_with_header(grid, rows):
-        header = [unescape(" ".join(cell.split())) for cell in grid.row(0).to_pylist()]
-        header[0] = re.sub("^# ", "", header[0])
+    if source.column_names:
+        header = _given_names(grid, source)
+    elif _starts_with_header(grid, rows):
+        cells = (unicodedata.normalize("NFC", cell) for cell in grid.row(0).to_pylist())
+        header = [unescape(" ".join(cell.split())) for cell in cells]
+        header[0], header_line = re.sub("^# ", "", header[0]), int(grid.lines[0])
         grid = _under_header(grid, name, notes)
         if rows is not None and (len(header) == 1 or len(grid) != rows):
             notes.append(f"Took the first line of {name}, {quoted(header[0])}, as its header.")
     else:
-        notes.append(f"{name} has no header row, so its columns are numbered.")
+        note = f"{name} has no header row, so its columns are numbered. You can name them."
+        notes.append(Advice(note, column_names=None))
     while len(grid) > 2 and len(grid) != rows and _is_footer(grid):
         notes.append(f"Skipped line {grid.lines[-1]}, under the table in {name}.")
         grid = grid.take(slice(-1))
     if len(grid) == 0:
         raise InputError(f"{name} has a header and no rows. Add a row for each vector.")
-    return TextTable(grid, name, header)
+    table = make(grid, name, header, header_line)
+    table.notes = notes
+    return table
 
 
-def labels_in(grid: Grid, name: str, rows: int, grid_notes: list[str]) -> Iterator[Labels]:
+def labels_in(grid: Grid, source: Source, rows: int, grid_notes: list[str]) -> Iterator[Labels]:
     """A blank line is padding, an unlabelled row, or the end of a title. The count says which."""
-    filled = grid.without_blank_rows()
+    name, filled = source.name, grid.without_blank_rows()
     gaps = [f"Read the blank lines in {name} as unlabelled rows."]
     readings: list[tuple[Grid, list[str]]] = [(filled, [])]
     if len(filled) < len(grid):
@@ -190,12 +239,11 @@ def labels_in(grid: Grid, name: str, rows: int, grid_notes: list[str]) -> Iterat
         if len(below := filled.take(filled.lines > line)) == rows + 1:
             readings.append((below, [f"Skipped the title above line {line} of {name}."]))
     for candidate, remarks in readings:
-        notes = [*grid_notes, *remarks]
-        table = as_table(candidate, name, notes, rows)
+        table = as_table(candidate, source, [*grid_notes, *remarks], rows)
         doubt = ""
         if table.has_header and table.rows == rows - 1:
             doubt = (
                 f" Its first line, {quoted(table.names[0])}, looks like a header; if it is a "
                 "label, put a header above it."
             )
-        yield Labels(table.labels(range(len(table.names)), notes), notes, doubt)
+        yield table.as_labels(doubt)

@@ -1,26 +1,20 @@
 """A table whose columns know their types, as in Parquet and JSON."""
 
-from collections.abc import Callable, Iterator
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from erasure.errors import InputError
-from erasure.io.contents import Contents, Format, Labels, ReadState
-from erasure.io.source import Source
 from erasure.io.tables.cells import matches, parse_numbers, text_column, without_unit
 from erasure.io.tables.list_cells import holds_fractions_as_text, is_number_type, is_text_type
-from erasure.io.tables.splitting import table_contents
 from erasure.io.tables.table import Table
 from erasure.utils.arrays import Array
 
 
 class TypedTable(Table):
-    suffix = ""
-
-    def __init__(self, name: str, header: list[str], columns: list[pa.Array]) -> None:
+    def __init__(self, name: str, header: list[str], stored: list[pa.Array]) -> None:
         super().__init__(name, header)
+        self._stored, columns = stored, [_plain(column) for column in stored]
         if not columns or len(columns[0]) == 0:
             raise InputError(f"{name} has no rows. Save it again with a row for each vector.")
         self._columns, self.rows = columns, len(columns[0])
@@ -40,16 +34,34 @@ class TypedTable(Table):
     def cells(self, position: int) -> pa.Array:
         return self._columns[position]
 
+    def stored(self, position: int) -> pa.Array:
+        return self._stored[position]
+
     def column(self, position: int, notes: list[str]) -> pd.Series:
-        cells = self._columns[position]
-        is_whole = pa.types.is_integer(cells.type) or pa.types.is_boolean(cells.type)
-        if is_whole and cells.null_count == 0:
-            return pd.Series(cells.to_numpy(zero_copy_only=False))
-        if is_number_type(cells.type):
-            numbers = self.numbers([position])[:, 0].astype(float)
-            if not (is_whole and (abs(numbers) >= 2**53).any()):  # a float would change long ids
-                return pd.Series(numbers)
-        return text_column([_as_text(value) for value in cells.to_pylist()])
+        return labels_of(self._columns[position])
+
+
+def _plain(cells: pa.Array) -> pa.Array:
+    """Return the cells in the few types that the rest of the reader knows."""
+    if isinstance(cells, pa.ExtensionArray):
+        cells = cells.storage
+    if pa.types.is_decimal(cells.type):
+        return cells.cast(pa.float64())
+    if pa.types.is_temporal(cells.type):
+        return cells.cast(pa.large_string())
+    return cells
+
+
+def labels_of(cells: pa.Array) -> pd.Series:
+    """Return typed cells as labels: numbers, booleans or text."""
+    is_whole = pa.types.is_integer(cells.type) or pa.types.is_boolean(cells.type)
+    if is_whole and cells.null_count == 0:
+        return pd.Series(cells.to_numpy(zero_copy_only=False))
+    if is_number_type(cells.type):
+        numbers = cells.to_numpy(zero_copy_only=False).astype(float)
+        if not (is_whole and (abs(numbers) >= 2**53).any()):  # a float would change long ids
+            return pd.Series(numbers)
+    return text_column([_as_text(value) for value in cells.to_pylist()])
 
 
 def _holds_amounts(cells: pa.Array) -> bool:
@@ -62,22 +74,5 @@ def _holds_amounts(cells: pa.Array) -> bool:
 
 def _as_text(value: object) -> str | None:
     if isinstance(value, bytes):
-        return value.decode(errors="replace")
+        return value.decode(errors="backslashreplace")
     return None if value is None else str(value)
-
-
-def typed_format(
-    suffixes: tuple[str, ...],
-    recognises: Callable[[Source], bool],
-    open_table: Callable[[Source, list[str]], TypedTable],
-) -> Format:
-    def read(source: Source, reading: ReadState) -> Contents:
-        table = open_table(source, reading.notes)
-        return table_contents(table, reading, table.suffix)
-
-    def labels(source: Source, rows: int) -> Iterator[Labels]:
-        notes: list[str] = []
-        table = open_table(source, notes)
-        yield Labels(table.labels(range(len(table.names)), notes), notes)
-
-    return Format(suffixes, recognises, read, labels)

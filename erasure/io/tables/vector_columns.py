@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow.compute as pc
 
 from erasure.errors import InputError, listed, quoted
-from erasure.io.contents import ReadState
-from erasure.io.tables.cells import matches
+from erasure.io.reading import Reading
+from erasure.io.tables.cells import ID_NAME, matches
 from erasure.io.tables.list_cells import is_text_type, list_rank
+from erasure.io.tables.sparse_cells import sparse_columns
 from erasure.io.tables.table import Table
 from erasure.utils.arrays import Array
 from erasure.utils.limits import MAX_OBVIOUS_CLASSES
 
-ID_NAME = re.compile(r"(?i:(?:.*[_ .-])?(?:id|uuid|index|idx|key)|row|level_\d)|.*[a-z](?:Id|ID)")
 _LABEL_NAME = re.compile(r"(?i)labels?|target|class")
 _DIMENSION_NAME = re.compile(r"(?:[dexv]|dim[a-z]*|emb[a-z]*|vec[a-z]*)?[_ .]*#")
 VECTOR_NAME = re.compile(
@@ -61,7 +61,7 @@ def _family(table: Table, free: list[int]) -> list[int]:
     if pattern is None:
         return []
     members = families[pattern]
-    if pattern == "#":  # pandas numbers every column, words and row numbers too
+    if pattern in ("#", "column #"):  # pandas numbers every column, words and row numbers too
         members = [i for i in members if table.is_numeric[i]]
         if _numbers_rows(table, members[0]):
             members = members[1:]
@@ -116,6 +116,8 @@ def _named(table: Table, patterns: tuple[str, ...]) -> list[int]:
     for pattern in patterns:
         if pattern in position:
             found = [position[pattern]]
+        elif f"{pattern}.values" in position:  # as Spark and some stores wrap a vector
+            found = [position[f"{pattern}.values"]]
         else:
             found = [i for name, i in position.items() if fnmatchcase(name, pattern)]
             for dots in re.finditer(r"(?=\.\.)", pattern):
@@ -136,16 +138,23 @@ def _named(table: Table, patterns: tuple[str, ...]) -> list[int]:
 class Survey:
     """The columns that could be vectors or text."""
 
-    def __init__(self, table: Table, reading: ReadState) -> None:
+    def __init__(self, table: Table, reading: Reading, has_labels_file: bool) -> None:
         self.table, self.options = table, reading.options
-        self.is_bare = reading.has_labels_file and not table.has_header and table.is_numeric.all()
+        self.label_names = reading.chosen.label_columns
+        self.is_bare = has_labels_file and not table.has_header and table.is_numeric.all()
         others = [int(i) for i in np.flatnonzero(~table.is_numeric)]
+        self.sparse = sparse_columns(table)
+        # A sparse vector's indices and size are neither labels nor vectors of their own.
+        self.of_sparse = {i for columns in self.sparse.values() for i in columns.companions}
+        others = [i for i in others if i not in self.of_sparse]
         ranks = {i: list_rank(table.cells(i)) for i in others}
+        ranks |= {i: (True, max(2, ranks[i][1])) for i in self.sparse}
         self.lists = {i: rank for i, rank in ranks.items() if rank[1] > 1}
         words = {i: _words_per_cell(table, i) for i in others if i not in self.lists}
         self.words = {i: count for i, count in words.items() if count}
         self.free = [i for i in range(len(table.names)) if not is_id(table, i)]
-        self.labels = {i for i in self.free if table.names[i] in self.options.label_columns}
+        self.free = [i for i in self.free if i not in self.of_sparse]
+        self.labels = {i for i in self.free if table.names[i] in self.label_names}
         self.has_prose = any(count >= 4 for count in self.words.values())
         # Any other list is an ordinary column unless it is chosen.
         self.embeddings = {i for i in self.lists if self._is_embedding(i)} - self.labels
@@ -153,12 +162,12 @@ class Survey:
     def _is_embedding(self, position: int) -> bool:
         is_long, is_named, has_fractions, _ = self._likelihood_of_list(position)
         is_typed = not is_text_type(self.table.cells(position).type)
-        return is_named or (is_long and (has_fractions or is_typed))
+        return is_named or position in self.sparse or (is_long and (has_fractions or is_typed))
 
     def _may_be_vectors(self, position: int, free: list[int]) -> bool:
         """A few numbers in a cell are as often a phone number, a place or some tags."""
         is_long, is_named, has_fractions, length = self._likelihood_of_list(position)
-        if is_long or is_named:
+        if is_long or is_named or position in self.sparse:
             return True
         if has_fractions:
             return length > len(_measured(self.table, free))
@@ -173,7 +182,9 @@ class Survey:
         family = _family(table, free)
         lists = [i for i in free if i in self.lists and self.lists[i][1] > len(family)]
         if lists := [i for i in lists if self._may_be_vectors(i, free)]:
-            return [max(lists, key=self._likelihood_of_list)]
+            # A store that searches both ways keeps its keywords in the sparse vector.
+            dense = [i for i in lists if i not in self.sparse and self._is_embedding(i)]
+            return [max(dense or lists, key=self._likelihood_of_list)]
         found = family or _numbers(table, free, self.has_prose)
         return found if len(found) > 1 else []
 
@@ -188,7 +199,7 @@ class Survey:
         So every choice of concept and task gives the vectors that `inspect` and the app show."""
         if self.options.vector_columns:
             chosen = _named(self.table, self.options.vector_columns)
-            return [i for i in chosen if self.table.names[i] not in self.options.label_columns]
+            return [i for i in chosen if self.table.names[i] not in self.label_names]
         free = self.free
         while taken := self.labels.intersection(guess := self._guess(free)):
             free = [i for i in free if i not in taken]
@@ -196,13 +207,14 @@ class Survey:
 
     def text(self) -> int:
         table, names = self.table, self.table.names
-        if (wanted := self.options.text) is not None:
+        for wanted in self.options.text:
             if wanted not in names:
                 raise InputError(
                     f"{table.name} has no text column {quoted(wanted)}. Choose from "
                     f"{listed(names, 20)}."
                 )
-            return names.index(wanted)
+        if self.options.text:
+            return names.index(self.options.text[0])
         candidates = [i for i in self.free if i in self.words and i not in self.labels]
         if not candidates:
             raise InputError(

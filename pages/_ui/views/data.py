@@ -9,17 +9,18 @@ from typing import Any
 
 import streamlit as st
 
-from erasure.errors import InputError, counted, listed
-from erasure.io.contents import ReadState
+from erasure.errors import InputError, counted
 from erasure.io.demos import DEMOS
+from erasure.io.files import InputFile
 from erasure.io.formats.arrow import holds_shards
 from erasure.io.formats.images import IMAGE_NAME, packed_together
 from erasure.io.formats.parquet import parquet_shards
 from erasure.io.images import gallery_options
-from erasure.io.load import InputFile
+from erasure.io.reading import Reading
 from erasure.request.request import Request
 from erasure.request.run import Loaded
 from erasure.utils.limits import SHARED_VALUES
+from erasure.utils.names import natural_order
 from pages._ui import host, text
 from pages._ui.jobs import Job
 from pages._ui.reading import is_plain_demo
@@ -29,9 +30,9 @@ from pages._ui.widgets import live
 from pages._ui.widgets.files import upload_box
 
 _FORMATS = (
-    "Tables, JSON, NumPy, Arrow, safetensors, PyTorch, MATLAB, Kaldi or word vectors; plain, .gz "
-    "or .zip. Drop a file and its labels together. Texts are encoded for you. Images come as a zip "
-    "or many files."
+    "Tables, JSON, NumPy, Arrow, HDF5, AnnData, safetensors, PyTorch, MATLAB, Kaldi or word "
+    "vectors, also in an archive. Drop a file together with its labels, or several files of one "
+    "data set. Texts are encoded for you. Images come as an archive or as many files."
 )
 _PICTURES_HELP = "Paired by a column of file names, or else in the order of their names."
 _LABELS_HELP = (
@@ -45,6 +46,7 @@ _PATHS = {
 }
 _GALLERY_VALUES = 30_000_000  # about as many as the drawn faces have
 _WAITING = "labels that came before their data"
+_EARLIER = "labels that may have come before their data"
 _NAMED_AS_LABELS = re.compile(r"(?i)label|meta|annot|attr|target|^y[_.]")
 _TABLE = re.compile(r"(?i)\.(csv|tsv|txt|xlsx|jsonl?)(\.gz)?$")
 
@@ -81,23 +83,42 @@ def _first_reading(data: InputFile, beside: dict[str, Any]) -> Request:
     return Request(data, beside)
 
 
-def _take_data(tab: Tab, files: list[InputFile]) -> None:
-    if data := _as_one(files):  # labels that are in use belong to the earlier file
-        tab.read(_first_reading(data, {"labels": st.session_state.pop(_WAITING, None)}))
-    elif len(files) == 2:
-        data, labels = sorted(files, key=_likely_labels)
-        tab.read(_first_reading(data, {"labels": labels}))
+def _data_and_labels(files: list[InputFile]) -> tuple[list[InputFile], InputFile | None]:
+    """Tell the files of one data set from a file of labels among them."""
+    *rest, last = sorted(files, key=_likely_labels)
+    suffixes = {Path(file.name).suffix.lower() for file in files}
+    sizes = [len(file.contents or b"") for file in files]
+    # Files for each language or source are of one format, and of about one size.
+    are_alike = len(suffixes) == 1 and (len(files) > 2 or max(sizes) < 3 * min(sizes))
+    named = [file for file in files if _NAMED_AS_LABELS.search(file.name)]
+    if are_alike and len(named) != 1:
+        rest, labels = files, None
     else:
-        tab.address.note(
-            f"Nothing was read from {listed([file.name for file in files])}. Add one file at a "
-            "time, or one with its labels."
-        )
+        labels = last
+    return sorted(rest, key=lambda file: natural_order(file.name)), labels
+
+
+def _take_data(tab: Tab, files: list[InputFile]) -> None:
+    """Read new data. The labels that are in use belong to the earlier file, unless they failed."""
+    waiting = st.session_state.pop(_WAITING, None)
+    if tab.draft and tab.draft.error and tab.draft.request.data == tab.request.data:
+        waiting = waiting or tab.draft.request.reading.get("labels")
+    whole = _as_one(files)
+    (data, *others), labels = ([whole], None) if whole else _data_and_labels(files)
+    tab.read(_first_reading(data, {"also": tuple(others), "labels": labels or waiting}))
+
+
+def _join_labels(tab: Tab, request: Request, labels: InputFile | None) -> None:
+    st.session_state.pop(_WAITING, None)
+    st.session_state[_EARLIER] = labels
+    tab.read(request.reread(labels=labels, join=(), missing=()))
 
 
 def _take_labels(tab: Tab, files: list[InputFile]) -> None:
-    labels = next(iter(files), None)
-    if request := _on_controls(tab):
-        tab.read(request.reread(labels=labels, join=(), missing=()))
+    """Join labels to data that is being set up. Data that has results may be done with."""
+    labels, request = next(iter(files), None), _on_controls(tab)
+    if request and not (labels and tab.store.results(request)):
+        _join_labels(tab, request, labels)
     else:
         st.session_state[_WAITING] = labels
 
@@ -109,31 +130,53 @@ def _open_paths(tab: Tab) -> None:
         tab.read(_first_reading(data, files))
 
 
-def _show_labels(tab: Tab, request: Request | None) -> None:
-    if not (labels := request.reading.get("labels") if request else st.session_state.get(_WAITING)):
-        return
-    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+def _offer_labels(
+    tab: Tab, request: Request | None, labels: InputFile, key: str, note: str
+) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        text.caption(note)
         if request:
-            is_used = (
-                labels == tab.request.reading.get("labels") and request.data == tab.request.data
+            join = partial(_join_labels, tab, request, labels)
+            st.button("Join to the open data", type="tertiary", on_click=join)
+        st.button("Remove", type="tertiary", on_click=st.session_state.pop, args=(key, None))
+
+
+def _show_files(tab: Tab, request: Request | None) -> None:
+    """Say which part each file has, and offer the other ways to take them."""
+    labels = request.reading.get("labels") if request else None
+    others: tuple[InputFile, ...] = request.reading.get("also", ()) if request else ()
+    if request and len(others) == 1 and not labels:
+        as_labels = partial(tab.read, Request(request.data, {"labels": others[0]}))
+        st.button("The second file holds labels", type="tertiary", on_click=as_labels)
+    if waiting := st.session_state.get(_WAITING):
+        _offer_labels(tab, request, waiting, _WAITING, f"Now add the data for {waiting.name}.")
+    elif request and labels:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            is_used = (labels, request.data) == (
+                tab.request.reading.get("labels"),
+                tab.request.data,
             )
             text.caption(f"Labels {'in use' if is_used else 'not read'}: {labels.name}")
             help = "If the two files were taken the wrong way round."
             swap = partial(tab.read, Request(labels, {"labels": request.data}))
-            st.button("Swap", type="tertiary", help=help, on_click=swap)
-        else:
-            text.caption(f"Now add the data for {labels.name}.")
-        st.button("Remove", type="tertiary", on_click=_take_labels, args=(tab, []))
+            st.button("Swap", type="tertiary", help=help, on_click=swap, disabled=bool(others))
+            help = "If this file holds more rows, such as those of another language."
+            more = partial(tab.read, Request(request.data, {"also": (*others, labels)}))
+            st.button("Read as more data", type="tertiary", help=help, on_click=more)
+            st.button("Remove", type="tertiary", on_click=_take_labels, args=(tab, []))
+    elif request and (earlier := st.session_state.get(_EARLIER)):
+        note = f"The labels in {earlier.name} were added for another file."
+        _offer_labels(tab, request, earlier, _EARLIER, note)
 
 
 def show_upload(tab: Tab) -> None:
     request, many = _on_controls(tab), {"accept_multiple_files": True}
     upload_box("vectors", "Vectors, texts or images", partial(_take_data, tab), **many)
-    text.caption(_FORMATS if tab.request.demo else f"In use: {Path(tab.request.data.name).name}")
+    text.caption(_FORMATS if tab.request.demo else f"In use: {tab.loaded.data.name}")
     label = "Labels, if they are in a second file"
     upload_box("labels", label, partial(_take_labels, tab), help=_LABELS_HELP)
-    _show_labels(tab, request)
-    if request and not tab.draft and tab.loaded.state and not tab.loaded.state.has_images:
+    _show_files(tab, request)
+    if request and not tab.draft and tab.loaded.state and not tab.loaded.state.menus.has_images:
 
         def take(files: list[InputFile]) -> None:
             tab.read(request.reread(images=_as_one(files) or files[-1]))
@@ -163,7 +206,7 @@ def show_reading(tab: Tab) -> None:
         if job and job.error:
             text.error(job.error)
         if request:
-            show_choices(Choices(tab, request, state or ReadState()), bool(job and not job.error))
+            show_choices(Choices(tab, request, state or Reading()), bool(job and not job.error))
 
 
 def _card(key: str, title: str, about: str, loaded: bool, load: Callable[[], None]) -> None:
@@ -179,6 +222,11 @@ def _about(tab: Tab, job: Job[Loaded]) -> str:
     assert job.value is not None
     data, reading, count = job.value.data, job.request.reading, len(tab.store.results(job.request))
     size = "{:,} rows, {:,} dimensions".format(*data.vectors.shape)
+    # The roles decide which of a table's columns are dimensions.
+    if job.request == tab.request.read:
+        size = tab.size
+    elif "all_columns" in reading:
+        size = counted(len(data.vectors), "row")
     parts = ["texts, not encoded yet" if job.value.awaits_encoding else size, data.encoder]
     parts += [f"labels from {Path(reading['labels'].name).name}"] if "labels" in reading else []
     parts += [f"{name} {reading[name]}" for name in ("part", "together") if name in reading]

@@ -29,7 +29,7 @@ _MOST_ATTRIBUTES = 8
 def offer_other_features(tab: Tab) -> None:
     """Let the user read image files again, at another size or in colour."""
     request, state = tab.request.read, tab.loaded.state
-    if not (request.demo == LONDON.name or (state and state.has_images)):
+    if not (request.demo == LONDON.name or (state and state.menus.has_images)):
         return
     was, draft = features_of(request), tab.draft
     with st.expander("Size and colour"):

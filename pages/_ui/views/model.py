@@ -35,7 +35,8 @@ _MOST_LAYERS = 999
 
 
 def columns_of_texts(tab: Tab) -> list[str]:
-    own = [state.text] if (state := tab.loaded.state) and state.text else []
+    state = tab.loaded.state
+    own = [state.chosen.text] if state and state.chosen.text else []
     return tab.memo("texts", None, lambda: [*dict.fromkeys(own + text_columns(tab.loaded.data))])
 
 

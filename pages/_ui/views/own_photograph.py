@@ -20,7 +20,7 @@ from erasure.experiment.studies.own_photograph import (
     opened,
 )
 from erasure.io.encoders.pixels import Eyes
-from erasure.io.load import InputFile
+from erasure.io.files import InputFile
 from pages._ui import text
 from pages._ui.tab import Tab
 from pages._ui.widgets import gallery

@@ -1,6 +1,6 @@
 """Show what was guessed about a file, and let the user change it. Each change reads it again."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import partial
 from pathlib import Path
@@ -8,11 +8,12 @@ from typing import Any
 
 import streamlit as st
 
-from erasure.errors import counted, quoted
-from erasure.io.contents import BY_ORDER, JoinChoice, ReadState
+from erasure.errors import counted, quoted, remedy_of
 from erasure.io.encoders.catalogue import SHORT_LIST, TEXT_OPTIONS, TextEncoder
 from erasure.io.encoders.image_features import DEFAULT_IMAGE_MODEL, LEAST_CROP, SIZES, ImageFeatures
 from erasure.io.labels.keys import as_option
+from erasure.io.numbers import NUMBER_TYPES
+from erasure.io.reading import BY_ORDER, JoinChoice, Reading
 from erasure.request.options import READING
 from erasure.request.request import Request
 from pages._ui import text
@@ -30,14 +31,14 @@ class Choices:
 
     tab: Tab
     request: Request
-    state: ReadState
+    state: Reading
 
     def key(self, name: str) -> str:
         return self.tab.key(f"read-{name}-{hash(self.request)}")
 
     def change(self, **options: Any) -> None:
         """Texts then wait for Encode again, which can take minutes."""
-        unencoded = dict.fromkeys(TEXT_OPTIONS) if self.state.text is not None else {}
+        unencoded = dict.fromkeys(TEXT_OPTIONS) if self.state.chosen.text is not None else {}
         self.tab.read(self.request.reread(**unencoded | options))
 
     def on_change(self, name: str, shown: Any, changes: Changes) -> dict[str, Any]:
@@ -63,13 +64,13 @@ class Choices:
 
 
 def _choose_source(choices: Choices) -> tuple[str, str] | None:
-    state, numbers = choices.state, choices.state.number_columns
-    sources = {("set", name): f"The vectors in {quoted(name)}" for name in state.vector_sets}
+    state, numbers = choices.state, choices.state.menus.number_columns
+    sources = {("set", name): f"The vectors in {quoted(name)}" for name in state.menus.vector_sets}
     sources |= {_NUMBERS: "Columns of numbers"} if len(numbers) > 1 else {}
-    sources |= {("text", name): f"The text in {quoted(name)}" for name in state.text_columns}
-    current = ("set", next(iter(state.vector_columns), ""))
-    if state.text is not None:
-        current = ("text", state.text)
+    sources |= {("text", name): f"The text in {quoted(name)}" for name in state.menus.text_columns}
+    current = ("set", next(iter(state.chosen.vector_columns), ""))
+    if state.chosen.text is not None:
+        current = ("text", next(iter(state.options.text), state.chosen.text))
     elif current not in sources:
         current = _NUMBERS
 
@@ -88,10 +89,10 @@ def _choose_source(choices: Choices) -> tuple[str, str] | None:
 
 
 def _choose_columns(choices: Choices) -> None:
-    names, taken = choices.state.number_columns, set(choices.state.vector_columns)
+    names, taken = choices.state.menus.number_columns, set(choices.state.chosen.vector_columns)
     used = [i for i, name in enumerate(names) if name in taken] or [0, len(names) - 1]
     first, last = names[used[0]], names[used[-1]]
-    skipped = {*choices.state.options.label_columns, *names[used[0] : used[-1]]} - taken
+    skipped = {*choices.state.chosen.label_columns, *names[used[0] : used[-1]]} - taken
     left_out = [name for name in names if name in skipped]
 
     def span(first: str, last: str) -> dict[str, Any]:
@@ -117,14 +118,65 @@ def _choose_columns(choices: Choices) -> None:
     )
 
 
+def _choose_paired_texts(choices: Choices, first: str) -> None:
+    others = [name for name in choices.state.menus.text_columns if name != first]
+    paired = [name for name in choices.state.options.text if name in others]
+    if others:
+        st.multiselect(
+            "Paired with the text in",
+            others,
+            paired,
+            select_all=False,
+            placeholder="No other column",
+            help="Each column's texts become rows of their own. The new column 'source' says which "
+            "column a text came from, and 'row' which texts belong together.",
+            **choices.on_change("paired", paired, lambda more: {"text": (first, *more)}),
+        )
+
+
+def _choose_feature_columns(choices: Choices) -> None:
+    """Show which columns are features, and let the user move one in or out."""
+    tab, options, table = choices.tab, choices.state.options, choices.state.menus.whole_table
+    if table is None or tab.draft or (encoding := tab.data.origin.encoding) is None:
+        return
+    offered = [name for name in table if name not in (*tab.question.columns, *encoding.dropped)]
+    features = [name for name in offered if name in encoding.columns]
+
+    def changes(wanted: list[str]) -> dict[str, Any]:
+        moved_in, moved_out = set(wanted) - set(features), set(features) - set(wanted)
+        labels = {*choices.state.chosen.label_columns, *moved_out} - moved_in
+        forced = {*options.feature_columns, *moved_in} - moved_out
+        return {"label_columns": tuple(sorted(labels)), "feature_columns": tuple(sorted(forced))}
+
+    st.multiselect(
+        "Columns that are features",
+        offered,
+        features,
+        select_all=False,
+        help="Erasure changes these columns. All others, such as ids, pass through as they are.",
+        **choices.on_change(f"features-{features}", features, changes),
+    )
+
+
+def _choose_number_type(choices: Choices, asked: Sequence[str]) -> None:
+    choices.select(
+        "What the stored numbers are",
+        list(asked or NUMBER_TYPES),
+        choices.state.options.number_type,
+        lambda number_type: {"number_type": number_type},
+        placeholder="Choose one",
+        help="The file does not say. The program that saved it will.",
+    )
+
+
 def _choose_layer(choices: Choices) -> None:
     state, look = choices.state, {"placeholder": "Choose one", "width": 150}
-    choices.select("Layer", state.layers, state.options.layer, lambda n: {"layer": n}, **look)
-    if state.layer_axis is not None:
+    choices.select("Layer", state.menus.layers, state.options.layer, lambda n: {"layer": n}, **look)
+    if state.chosen.layer_axis is not None:
         choices.select(
             "The layers' axis",
             list(_AXES),
-            state.layer_axis,
+            state.chosen.layer_axis,
             lambda axis: {"layer_axis": axis, "layer": None},
             format_func=_AXES.get,
         )
@@ -208,9 +260,12 @@ def choose_features(key: Callable[[str], str], was: ImageFeatures) -> ImageFeatu
 def show_choices(choices: Choices, is_stopped: bool) -> None:
     tab, request, state = choices.tab, choices.request, choices.state
     name, data = Path(request.data.name).name, tab.loaded.data
+    remedy = remedy_of(tab.draft.error) if tab.draft else {}
     if waits := not tab.draft and tab.loaded.awaits_encoding:
         text.headline(f"{name} has {counted(len(data.columns), 'text')} to turn into vectors")
-        text.caption(" · ".join(quoted(sample, 70) for sample in data.columns[state.text][:3]))
+        text.caption(
+            " · ".join(quoted(sample, 70) for sample in data.columns[state.chosen.text][:3])
+        )
     elif is_stopped:
         text.headline(f"Stopped reading {name}")
     else:
@@ -220,21 +275,33 @@ def show_choices(choices: Choices, is_stopped: bool) -> None:
     pattern = partial(pattern, placeholder="{age}_{gender}_*", help=help)
     encoder: TextEncoder | ImageFeatures | None = None
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        if len(state.parts) > 1:
+        if len(state.menus.parts) > 1:
             fresh = dict.fromkeys(("vector_columns", "label_columns", "text", "layer", "leave_out"))
-            choices.select("File or sheet", state.parts, state.part, lambda p: {"part": p, **fresh})
-        if state.layers:
+            choices.select(
+                "File or sheet",
+                state.menus.parts,
+                state.chosen.part,
+                lambda p: {"part": p, **fresh},
+            )
+        if state.menus.layers:
             _choose_layer(choices)
-        if not state.options.all_columns and _choose_source(choices) == _NUMBERS:
+        source = None if state.options.all_columns else _choose_source(choices)
+        if source == _NUMBERS:
             _choose_columns(choices)
-        if state.text is not None:
+        elif source and source[0] == "text":
+            _choose_paired_texts(choices, source[1])
+        if remedy.get("number_type") or state.options.number_type:
+            _choose_number_type(choices, remedy.get("number_type") or ())
+        if state.chosen.text is not None:
             encoder = _choose_encoder(choices)
-        if shows_pattern := bool(state.has_images or state.options.name_pattern):
+        if shows_pattern := bool(state.menus.has_images or state.options.name_pattern):
             pattern()
-    if state.join:
-        _choose_join(choices, state.join)
+    if state.options.all_columns:
+        _choose_feature_columns(choices)
+    if state.menus.join:
+        _choose_join(choices, state.menus.join)
     button, applied = "Encode", data.encoder
-    if state.has_images:
+    if state.menus.has_images:
         was = features_of(request)
         encoder, button, applied = choose_features(choices.key, was), "Apply", was.name
     if encoder and data.encoder and encoder.name != applied and not tab.draft:
@@ -247,17 +314,22 @@ def show_choices(choices: Choices, is_stopped: bool) -> None:
             st.rerun()
         if is_stopped and not encoder:
             st.button("Read again", on_click=tab.read, args=(request,))
-        if state.options.all_columns or state.is_table:
+        if state.options.all_columns or state.menus.is_table:
             help = (
                 "For tables about people. Categories become features too, and numbers get a common "
                 "scale. The concept, task, group, ids and free text stay out."
             )
-            also = {"vector_columns": (), "text": None}
+            also = {"vector_columns": (), "text": None, "feature_columns": ()}
             choices.option(st.toggle, "all_columns", "Use all columns", help=help, also=also)
         with st.popover("More", type="tertiary"):
             count = {"min_value": 1, "step": 1000, "placeholder": "All", "also": {"leave_out": ()}}
             choices.option(st.number_input, "first", "Only the first rows or words", **count)
             choices.option(st.number_input, "sample", "Only a random sample of", **count)
             choices.option(st.checkbox, "keep_case", "Keep classes like Male and male apart")
+            names = {"placeholder": "id,...,label"}
+            choices.option(
+                st.text_input, "column_names", "Names for a table with no header", **names
+            )
+            choices.option(st.text_input, "encoding", "Text encoding", placeholder="UTF-8")
             if not shows_pattern:
                 pattern()

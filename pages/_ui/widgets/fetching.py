@@ -9,7 +9,7 @@ from erasure.io.demos.faces import ATTRIBUTES, FACES, MOST_TOGETHER
 from erasure.io.demos.london import LONDON
 from erasure.io.encoders.catalogue import DEFAULT_MODEL
 from erasure.io.encoders.text import seconds_to_encode
-from erasure.io.load import InputFile
+from erasure.io.files import InputFile
 from erasure.request.request import Request
 from erasure.utils.progress import duration
 from pages._ui import host, text

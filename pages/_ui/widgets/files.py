@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
+from erasure.dataset import Dataset
 from erasure.dataset.pictures import Canvas
 from erasure.display.export.presentation import Presentation
 from erasure.display.export.run_files import RUN_FILES, erased_name
 from erasure.display.export.snippets import ERASER_NAME
-from erasure.experiment.result import Result
-from erasure.io.load import InputFile
+from erasure.eraser.base import BaseEraser
+from erasure.io.files import InputFile
 from erasure.io.save import dataset_bytes
 from erasure.request.codec import held_file
 from pages._ui import host, text
@@ -25,7 +26,10 @@ _LABELS = {
     ERASER_NAME: ("Download the eraser", "The audited eraser, for `erasure apply` or your code."),
     "report.html": ("Download the report", "One HTML file, which opens offline."),
     "figure.svg": ("Figure", "As SVG, which stays sharp in print."),
-    "coordinates.csv": ("Coordinates", "Where each drawn row is, before and after, as CSV."),
+    "coordinates.csv": (
+        "Coordinates",
+        "Each drawn row's number, concept and position before and after.",
+    ),
     "rows.csv": ("Rows' roles", "Each row's labels, and whether it was a fit, probe or test row."),
     "audit.json": ("JSON", "Every score of the audit."),
     "scores.csv": ("CSV", "The table of scores, as numbers."),
@@ -134,12 +138,13 @@ def offer_report(presentation: Presentation, *, primary: bool = False) -> None:
         if holds:
             bare = partial(RUN_FILES["report.html"], replace(presentation, is_bare=True))
             help = "It keeps the scores, the points and the concept's labels."
-            offer("Without texts and pictures", bare, "report.html", help)
+            offer("Without texts and pictures", bare, "report-without-texts.html", help)
 
 
-def offer_vectors(result: Result, suffix: str, label: str = "Erased vectors") -> None:
+def offer_vectors(
+    data: Dataset, eraser: BaseEraser, suffix: str, label: str = "Erased vectors"
+) -> None:
     def make() -> bytes:
-        data, eraser = result.data, result.fit.eraser
         return dataset_bytes(replace(data, vectors=eraser(data.vectors)), suffix)
 
     offer(label, make, erased_name(suffix), None)

@@ -12,7 +12,7 @@ import streamlit as st
 
 from erasure.errors import InputError, counted
 from erasure.io.demos import DEFAULT_DEMO
-from erasure.io.load import InputFile, untagged
+from erasure.io.files import InputFile, untagged
 from erasure.request import codec
 from erasure.request.codec import Link, MissingFile, Parser
 from erasure.request.request import Request

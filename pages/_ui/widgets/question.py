@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from erasure.dataset.concept import column_kind
+from erasure.dataset.concept import column_kind, stray_values
+from erasure.errors import listed
 from erasure.io.demos import DEFAULT_DEMO, DEMOS
 from erasure.metrics.words.space import word_column
 from erasure.request.options import Roles, Words, options_of
@@ -118,7 +120,13 @@ def _kind(tab: Tab, name: str, role: str, current: str) -> str:
     """Asked only where a column could be read in two ways."""
     if (found := column_kind(tab.columns[name])) not in _DOUBTS:
         return "auto"
-    text.caption(f"“{name}” holds {_DOUBTS[found]}")
+    if strays := stray_values(tab.columns[name]):
+        text.caption(f"“{name}” holds many different numbers, and also {listed(strays, 4)}.")
+        missing = (*tab.request.reading.get("missing", ()), *(f"{name}={s}" for s in strays))
+        mend = partial(tab.read, tab.request.reread(missing=missing))
+        st.button("Read those as missing", key=tab.key(f"{role}-strays-{name}"), on_click=mend)
+    else:
+        text.caption(f"“{name}” holds {_DOUBTS[found]}")
     kind = st.segmented_control(
         f"Kind of {role}",
         ["classes"] if found == "tags" else list(_KINDS),

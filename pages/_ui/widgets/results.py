@@ -9,7 +9,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from erasure.errors import InputError
-from erasure.io.load import untagged
+from erasure.io.files import untagged
 from erasure.methods.registry import METHODS
 from erasure.request import codec
 from erasure.request.options import Words, options_of

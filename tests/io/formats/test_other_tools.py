@@ -59,14 +59,15 @@ def test_a_file_without_layers_refuses_one(file):
         (X.view(np.int32), "float32"),
     ],
 )
-def test_the_note_on_bit_patterns_has_a_line_that_converts_them(file, bits, meant):
-    (note,) = load(file(saved(np.save, bits), "d.npy")).notes
-    line = note.partition(f"the bits of {meant}, which ")[2].partition(" converts")[0]
-    np.testing.assert_allclose(eval(line, {"array": bits}), X, rtol=0.01, atol=1e-4)
+def test_integers_that_may_be_the_bits_of_floats_are_asked_about(file, bits, meant):
+    path = file(saved(np.save, bits), "d.npy")
+    with pytest.raises(InputError, match=f"number_type='{meant}'"):
+        load(path)
+    np.testing.assert_allclose(load(path, number_type=meant).vectors, X, rtol=0.01, atol=1e-4)
 
 
 @pytest.mark.parametrize("kind", ["uint8", "int16", "uint16", "int32"])
-def test_counts_get_no_such_note(file, kind):
+def test_counts_are_not_asked_about(file, kind):
     counts = np.random.default_rng(0).poisson(20, X.shape).astype(kind)
     assert load(file(saved(np.save, counts), "d.npy")).notes == []
 
@@ -115,7 +116,7 @@ def test_matlab_variables_become_vectors_and_columns(file, stored):
     ("name", "start", "advice"),
     [
         ("d.mat", b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM", "'-v7'"),
-        ("d.h5", b"\x89HDF\r\n\x1a\n", "h5py"),
+        ("d.txt", b"1 3:0.5 7:1.5\n", "load_svmlight_file"),
         ("d.rds", b"X\n\0\0\0\3", "readRDS"),
         ("d.ark", b"utt0 \0BFV \4\2\0\0\0", "copy-vector"),
         ("d.index", b"IxF2", "faiss.read_index"),

@@ -18,6 +18,11 @@ WORD = st.sampled_from([w for w in HOSTILE if len(w.split()) == 1 and w == w.str
 NUMBER = st.floats(-1e6, 1e6, width=32, allow_subnormal=False)
 
 
+# Text files and sheets hold each cell as it is, and their reader trims it and guesses its type.
+TIDY = TEXT.filter(lambda text: text == text.strip().strip("'"))
+UNTYPED = (".csv", ".tsv", ".xlsx", ".csv.gz")
+
+
 @st.composite
 def datasets(draw, words):
     rows, dimensions = draw(st.integers(2, 7)), draw(st.integers(2, 5))
@@ -27,7 +32,7 @@ def datasets(draw, words):
 
     columns = {
         "word": pd.Series(["the", *column(words)[1:]], dtype="str"),
-        draw(st.sampled_from(["=kind", "<i>y</i>", "vectors", "file", "dim_1"])): pd.Series(
+        draw(st.sampled_from(["=kind", "<i>y", "vectors", "file", "dim_1"])): pd.Series(
             ["a", *column(st.sampled_from(["a", "null", "=b", None]))[1:]], dtype="str"
         ),
         "id": column(st.integers(-(10**9), 10**9)),
@@ -41,8 +46,9 @@ def datasets(draw, words):
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(draw=st.data())
 def test_every_format_reads_back_unchanged(tmp_path, suffix, draw):
-    has_labels = WRITERS[suffix.removesuffix(".gz")].has_labels
-    data = draw.draw(datasets(TEXT if has_labels else WORD))
+    has_labels = bool(WRITERS[suffix.removesuffix(".gz")].holds)
+    texts = TIDY if suffix in UNTYPED else TEXT
+    data = draw.draw(datasets(texts if has_labels else WORD))
     with OutputFile(tmp_path / f"out{suffix}").writing() as path:
         write_dataset(data, path)
     back = load(tmp_path / f"out{suffix}")

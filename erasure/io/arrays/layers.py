@@ -3,13 +3,13 @@
 import numpy as np
 
 from erasure.errors import Advice, AnyOf, InputError
-from erasure.io.contents import ReadState
+from erasure.io.reading import Reading
 from erasure.utils.arrays import Array
 
 _MOST_LAYERS = 130
 
 
-def layer_axis(shape: tuple[int, ...], row_counts: list[int], name: str, reading: ReadState) -> int:
+def layer_axis(shape: tuple[int, ...], row_counts: list[int], name: str, reading: Reading) -> int:
     """0 or 1; the other of the two holds the rows. `row_counts` are the lengths of any labels."""
     if reading.options.layer_axis is not None:
         return reading.options.layer_axis
@@ -18,7 +18,7 @@ def layer_axis(shape: tuple[int, ...], row_counts: list[int], name: str, reading
         if fits[0] != fits[1]:
             return fits.index(False)
     if shape[0] == shape[1] > 1 and reading.options.layer is not None:
-        reading.layers, reading.layer_axis = list(range(shape[0])), 1
+        reading.menus.layers, reading.chosen.layer_axis = list(range(shape[0])), 1
         raise InputError(
             f"{name} has the shape {shape}, so either of its first two axes could count the "
             "layers. Say which does.",
@@ -27,9 +27,9 @@ def layer_axis(shape: tuple[int, ...], row_counts: list[int], name: str, reading
     return 0 if shape[0] < min(shape[1], _MOST_LAYERS) else 1
 
 
-def chosen_layer(layers: list[int], name: str, reading: ReadState) -> int | None:
+def chosen_layer(layers: list[int], name: str, reading: Reading) -> int | None:
     """A negative number counts from the last."""
-    reading.layers, wanted = layers, reading.options.layer
+    reading.menus.layers, wanted = layers, reading.options.layer
     if wanted is None or wanted in layers:
         return wanted
     if -len(layers) <= wanted < 0:
@@ -37,8 +37,8 @@ def chosen_layer(layers: list[int], name: str, reading: ReadState) -> int | None
     raise InputError(f"{name} has no layer {wanted}. Choose from {layers[0]} to {layers[-1]}.")
 
 
-def ask_for_layer(shape: tuple[int, ...], axis: int, name: str, reading: ReadState) -> InputError:
-    reading.layers, reading.layer_axis = list(range(shape[axis])), axis
+def ask_for_layer(shape: tuple[int, ...], axis: int, name: str, reading: Reading) -> InputError:
+    reading.menus.layers, reading.chosen.layer_axis = list(range(shape[axis])), axis
     return InputError(
         f"{name} has the shape {shape}, which looks like {shape[axis]:,} layers of "
         f"{shape[1 - axis]:,} rows. Choose a layer from 0 to {shape[axis] - 1}. If it is "
@@ -48,11 +48,11 @@ def ask_for_layer(shape: tuple[int, ...], axis: int, name: str, reading: ReadSta
     )
 
 
-def one_layer(array: Array, axis: int, name: str, reading: ReadState) -> Array:
+def one_layer(array: Array, axis: int, name: str, reading: Reading) -> Array:
     """Or with none chosen, all of them end to end."""
     count, rows = array.shape[axis], array.shape[1 - axis]
     layer = chosen_layer(list(range(count)), name, reading)
-    reading.layer_axis = axis
+    reading.chosen.layer_axis = axis
     if layer is None and count > 1:
         reading.notes.append(
             Advice(

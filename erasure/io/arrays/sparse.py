@@ -1,0 +1,39 @@
+"""Read the arrays of a SciPy sparse matrix, as NPZ and HDF5 files hold them, as one dense array."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from erasure.errors import InputError, quoted
+from erasure.io.arrays.arrays import Entry
+from erasure.io.source import as_damage
+from erasure.utils.arrays import Array, as_floats
+from erasure.utils.limits import check_values
+
+
+def sparse_entry(
+    layout: str, shape: tuple[int, ...], part: Callable[[str], Array], name: str
+) -> Entry:
+    """`layout` is SciPy's name for it, such as csr. `part` loads one of its arrays by name."""
+
+    def load() -> Array:
+        from scipy import sparse
+
+        check_values(shape[0], math.prod(shape[1:]))
+        with as_damage(name, ValueError, KeyError, TypeError, IndexError):
+            values = as_floats(part("data"))
+            if layout in ("csr", "csc"):
+                build = sparse.csr_array if layout == "csr" else sparse.csc_array
+                matrix = build((values, part("indices"), part("indptr")), shape=shape)
+                matrix.check_format(full_check=True)  # or a bad index would write out of bounds
+            elif layout == "coo":
+                matrix = sparse.coo_array((values, (part("row"), part("col"))), shape=shape)
+            else:
+                raise InputError(
+                    f"{name} holds a sparse matrix in the layout {quoted(layout)}. Convert it with "
+                    ".tocsr(), and save it again."
+                )
+            return np.asarray(matrix.toarray())
+
+    return Entry(shape, True, load)
