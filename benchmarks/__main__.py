@@ -17,6 +17,7 @@ from benchmarks import (
     models,
     nonlinear,
     probes,
+    reading,
     repainting,
     words,
 )
@@ -42,7 +43,7 @@ BENCHMARKS = {
             command_line.site,
             command_line.help_imports,
         ),
-        *(words.word_vectors, words.neighbours, images.photographs),
+        *(reading.large_csv, words.word_vectors, words.neighbours, images.photographs),
     )
 }
 

@@ -160,7 +160,7 @@ def _with_plain_line_ends(text: str) -> str:
 def opening_text(source: Source, notes: list[str] | None = None) -> tuple[str, str]:
     """Return the start of a file, cut between two characters, and its encoding."""
     head = source.head
-    cuts = (end for end in range(len(head) - 4, 0, -4) if head[end] < 0x40)
+    cuts = (end for end in range(len(head) - 4, 0, -4) if head[end] < 0x80)
     start = head if source.head_is_all else head[: next(cuts, 0)]
     text, encoding = _decoded(start, source, [] if notes is None else notes)
     return _with_plain_line_ends(text), encoding

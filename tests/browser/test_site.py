@@ -40,7 +40,9 @@ def root(request, folder):
 def test_every_link_leads_to_a_page_that_a_whole_site_has(folder):
     pages = "".join(path.read_text() for path in folder.glob("*.html"))
     links = set(re.findall(r'(?:href|src)="([\w-]+\.(?:html|js))"', pages))
-    assert {"lab.js", "lesson-10.html", "faces-rlace.html"} <= links <= set(site.site_names())
+    assert (
+        {"lab.js", "lesson-10.html", "faces-whitened-rlace.html"} <= links <= set(site.site_names())
+    )
 
 
 def test_the_front_page_is_small_and_leads_to_a_demo_that_answers(browser, root, folder):

@@ -1,5 +1,6 @@
 """Whatever a folder holds, a command changes only what it wrote itself."""
 
+import errno
 import io
 import os
 import stat
@@ -14,10 +15,10 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from erasure import LEACE, InputError, load
+from erasure import LEACE, Dataset, InputError, load
 from erasure.cli import main
 from erasure.display.export.run_files import run_names
-from erasure.io.save import dataset_bytes, template_for
+from erasure.io.save import WRITERS, dataset_bytes, template_for
 from erasure.utils.outputs import RECORD_NAME, OutputFile, OutputFolder
 from tests import oracles
 from tests.methods.test_repaint import spotted
@@ -208,3 +209,49 @@ def test_repainting_writes_pictures_and_no_eraser(erasure, tmp_path):
     assert pixels[1::2, 14:19, 5:10].mean() > 0.8 * pixels[::2, 14:19, 5:10].mean()
     assert not [path for path in (tmp_path / "o").iterdir() if "eraser" in path.name]
     assert "no eraser" in erasure(f"{command} --refit-all", 2)
+
+
+def test_a_read_only_output_is_not_replaced():
+    OutputFile("mine.csv").write(b"first")
+    Path("mine.csv").chmod(0o444)
+    with pytest.raises(InputError, match="read-only"):
+        OutputFile("mine.csv")
+
+
+@pytest.mark.parametrize("code", [errno.ENOTSUP, errno.ENOSYS, errno.ENOLCK])
+def test_a_mount_without_locks_or_permissions_can_be_written_to(monkeypatch, code):
+    def unsupported(*arguments, **options):
+        raise OSError(code, "Not supported")
+
+    for name in ("fcntl.flock", "os.chmod", "os.fchmod", "os.chown"):
+        monkeypatch.setattr(name, unsupported)
+    for text in (b"first", b"second"):
+        OutputFile("mine.csv").write(text)
+    assert Path("mine.csv").read_bytes() == b"second"
+    assert [path.name for path in Path().glob(".erasure-lab*")] == [RECORD_NAME]
+
+
+def test_finders_own_files_do_not_block_a_model_from_being_replaced():
+    for weights in ("first", "second"):
+        (folder := OutputFolder("o", "bake")).check_all()
+        with folder.writing() as new:
+            (new / "0_Transformer").mkdir()
+            (new / "0_Transformer" / weights).write_text(weights)
+        Path("o/0_Transformer/.DS_Store").write_text("icons")
+    assert sorted(path.name for path in Path("o/0_Transformer").iterdir()) == [
+        ".DS_Store",
+        "second",
+    ]
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+def test_a_full_disk_is_the_same_error_in_every_format(suffix):
+    class FullDisk(io.BytesIO):
+        def write(self, contents):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+        writelines = write
+
+    data = Dataset(np.eye(3), pd.DataFrame({"word": list("abc")}))
+    with pytest.raises(OSError, match="No space left"):
+        WRITERS[suffix].write(data, FullDisk())

@@ -81,8 +81,8 @@ def test_a_published_table_reads_as_it_is(file):
 
 
 def test_a_stray_word_among_numbers_is_named(file):
-    text = census(500).to_csv(index=False) + "500,40,wife,Female,#DIV/0!,clerk,1\n"
-    with pytest.raises(InputError, match="'hours' holds numbers, and also '#DIV/0!'"):
+    text = census(500).to_csv(index=False) + "500,40,wife,Female,forty,clerk,1\n"
+    with pytest.raises(InputError, match="'hours' holds numbers, and also 'forty'"):
         load(file(text), all_columns=True)
 
 
@@ -114,6 +114,8 @@ def contents(folder):
 def test_a_folder_holds_one_whole_run_and_the_users_own_files(erasure, voices, monkeypatch):
     Path("run/notes.txt").write_text("mine")
     Path("run/erased.xlsx").write_text("mine too")
+    assert "'erased.csv' from an earlier run" in erasure(f"{RUN} --out run --format parquet", 2)
+    Path("run/erased.csv").unlink()
     erasure(f"{RUN} --out run --format parquet")
     before = contents("run")
     assert ("erased.csv" in before, "erased.parquet" in before) == (False, True)
@@ -124,5 +126,15 @@ def test_a_folder_holds_one_whole_run_and_the_users_own_files(erasure, voices, m
         raise OSError(28, "No space left on device")
 
     monkeypatch.setitem(run_files.RUN_FILES, "figure.svg", full_disk)
-    assert "No space left" in erasure(f"{RUN} --out run --seed 1", 2)
+    assert "No space left" in erasure(f"{RUN} --out run --format parquet --seed 1", 2)
+    assert contents("run") == before
+
+
+def test_an_audit_never_deletes_the_eraser_of_an_earlier_run(erasure, voices):
+    before = contents("run")
+    np.save("other.npy", np.load("run/erased.npz")["vectors"])
+    command = " ".join(RUN.split()[:4])
+    refusal = erasure(f"{command} --after other.npy --out run", 2)
+    assert "'eraser.safetensors'" in refusal
+    assert "Training" not in refusal
     assert contents("run") == before

@@ -91,11 +91,12 @@ def test_the_explorer_finds_ranks_and_shows_neighbours(tab):
         return next(t.value for t in tab.app.dataframe if "name" in t.value)
 
     tab.press("Erase").set("Search", "ITEM 77")
-    assert listed().index.tolist() == [77, *range(770, 780)]
+    assert sorted(listed()["name"]) == [f"item {number}." for number in (77, *range(770, 780))]
+    row = result(tab).data.columns["name"].tolist().index("item 77.")
     tab.set("Search", "item 77.")
     vectors = result(tab).data.vectors
     erased = result(tab).eraser(vectors)
-    cosines = erased @ erased[77] / np.linalg.norm(erased, axis=1)
+    cosines = erased @ erased[row] / np.linalg.norm(erased, axis=1)
     shown = "".join(node.proto.body for node in tab.app.get("html"))
     assert f"item {np.argsort(-cosines)[1]}." in shown.split("Nearest after erasure")[1]
 
@@ -125,4 +126,4 @@ def test_images_are_moved_to_the_chosen_class_and_erased_again(new_tab):
     assert (moved.source.method, apart[1] < apart[0] / 2) == ("repaint", True)
     assert "Download the eraser" not in tab.go("erase").downloads + tab.go("export").downloads
     assert tab.go("images").set("What to do", "Erase").said("mark") != []
-    assert result(tab.press("Erase")).source.method == "rlace"
+    assert result(tab.press("Erase")).source.method == "whitened-rlace"

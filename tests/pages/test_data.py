@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 from contextlib import chdir
 
@@ -8,7 +9,7 @@ import pyarrow as pa
 import pytest
 from PIL import Image
 
-from erasure import Dataset
+from erasure import LEACE, Dataset
 from erasure.cli import main
 from erasure.display.export.run_files import json_text
 from erasure.eraser.base import to_bytes
@@ -47,7 +48,40 @@ def test_a_second_file_asks_for_its_own_labels(tab):
 def test_a_file_and_its_labels_can_be_dropped_together(tab, order):
     tab.upload(dict([("x.npy", NPY), ("y.csv", LABELS)][::order]))
     assert (data(tab).name, data(tab).columns["label"].tolist()) == ("x.npy", Y.tolist())
-    assert "Nothing was read" in tab.upload({"a.npy": NPY, "b.npy": OTHER, "y.csv": LABELS}).text
+
+
+def test_several_files_are_one_data_set_unless_the_second_holds_labels(tab):
+    tab.upload({"de.npy": NPY, "en.npy": OTHER})
+    assert data(tab).columns["source"].value_counts().to_dict() == {"de": 1000, "en": 1000}
+    assert tab.buttons("The second file holds labels")
+
+
+def test_labels_for_the_next_file_are_not_lost_to_the_previous_one(tab):
+    tab.upload({"first.npy": NPY}).upload({"y.csv": LABELS}, "Labels").upload({"second.npy": OTHER})
+    assert "The labels in y.csv were added for another file" in tab.text
+    assert "label" in data(tab.press("Join to the open data")).columns
+    tab.go("erase").set("Method", "leace").press("Erase").go("data")
+    tab.upload({"z.csv": LABELS}, "Labels")
+    assert tab.state.request.reading["labels"].name == "y.csv"
+    assert tab.upload({"third.npy": NPY}).state.request.reading["labels"].name == "z.csv"
+
+
+def test_a_column_moves_in_and_out_of_the_features_and_earlier_moves_stay(tab):
+    table = pd.DataFrame(X[:, :3], columns=list("abc")).assign(no=np.arange(1000) * 3, label=Y)
+    tab.upload({"people.csv": csv(table)}).set("Use all columns", True)
+    assert tab.widget("Columns that are features").value == list("abc")
+    tab.set("Columns that are features", list("ab")).set(
+        "Columns that are features", ["a", "b", "no"]
+    )
+    assert data(tab).dimension_names == ("a", "b", "no")
+    assert set(re.findall(r"rows, (\d+) dimensions", tab.text)) == {"3"}
+
+
+def test_a_saved_eraser_is_applied_to_a_file_without_labels(tab):
+    eraser = {"e.safetensors": to_bytes(LEACE().fit(X, Y).eraser_)}
+    tab.upload({"x.npy": NPY}).go("export").upload(eraser, "Eraser")
+    assert "It holds 1,000 erased rows" in tab.text
+    assert "nothing checks whether it is gone" in tab.text
 
 
 def test_the_shards_of_a_saved_data_set_are_read_as_one(tab):

@@ -60,7 +60,7 @@ def test_a_link_carries_every_field_from_any_request_to_any_other(base, request)
 
 @given(some.data())
 def test_a_link_carries_every_reading_option(data):
-    assert READING.keys() == signature(load).parameters.keys() - {
+    assert READING.keys() - {"also"} == signature(load).parameters.keys() - {
         "data",
         "progress",
         "default_encoder",

@@ -132,14 +132,12 @@ def test_a_saved_eraser_is_what_fairness_measures_until_a_method_is_chosen(tab):
     assert "Each prediction comes from an eraser and a classifier" in tab.text
 
 
-@pytest.mark.parametrize(("named", "chosen"), [("b", ["b"]), ("elsewhere", [])])
+@pytest.mark.parametrize(("named", "chosen"), [("b", "b"), ("elsewhere", "a")])
 def test_a_saved_eraser_is_audited_on_the_concept_that_it_names(tab, named, chosen):
     file = {"e.safetensors": to_bytes(described(saved_eraser(), {"concepts": [named]}))}
     tab.upload({"words.npz": FILES["words.npz"]}).go("export").upload(file, "Eraser")
-    assert tab.widget("Concept to erase").value == chosen
-    assert bool(tab.buttons("Apply and audit")) == bool(chosen)
-    if chosen:
-        assert tab.press("Apply and audit").said("headline")[0].count("“b”") == 1
+    assert tab.widget("Concept to erase").value == ["a"]  # uploading alone changes nothing
+    assert tab.press("Apply and audit").said("headline")[0].count(f"“{chosen}”") == 1
 
 
 def test_an_eraser_that_does_not_fit_changes_nothing(new_tab):

@@ -71,6 +71,7 @@ def _html(markdown: str) -> str:
 
 def _chapters(callbacks: Callbacks) -> Iterator[File]:
     chapters = [(number, f"lesson-{number}") for number in range(1, len(CHAPTERS) + 1)]
+    first_pages = {d.name.removeprefix(PREFIX): _page_of(d, _choices(d)[0]) for d in DEMOS.values()}
     for (number, name), chapter in zip(chapters, CHAPTERS, strict=True):
         callbacks.stage(f"Chapter {number}")
         films = {
@@ -78,9 +79,8 @@ def _chapters(callbacks: Callbacks) -> Iterator[File]:
             for own in product(*chapter.settings.values())
         }
         words = {"text": _html(chapter.text), "formula": _html(chapter.formula)}
-        yield _page(
-            "chapter", name, number=number, chapter=chapter, chapters=chapters, films=films, **words
-        )
+        places = {"number": number, "chapters": chapters, "first_pages": first_pages}
+        yield _page("chapter", name, chapter=chapter, films=films, **places, **words)
 
 
 class _Recorder(Quiet):

@@ -80,12 +80,20 @@ class ParquetBatches:
 
     def first(self) -> pa.Table:
         strips = self._strips(self.file.schema_arrow.names)
-        return _side_by_side([next(self._read(strip)) for strip in strips])
+        heads = [next(self._read(strip)) for strip in strips]
+        return _side_by_side([head[: min(map(len, heads))] for head in heads])
 
     def of(self, names: list[str]) -> Iterator[pa.Table]:
         strips = self._strips(names)
         read = self._read if len(strips) == 1 else self._read_back
-        return map(_side_by_side, zip(*map(read, strips), strict=True))
+        readers = [read(strip) for strip in strips]
+        heads = [next(reader, None) for reader in readers]
+        # A strip with a column of text ends its batches at each row group, and the others do not.
+        while all(heads):
+            rows = min(len(head) for head in heads if head)
+            yield _side_by_side([head[:rows] for head in heads if head])
+            pairs = zip(heads, readers, strict=True)
+            heads = [head[rows:] or next(reader, None) for head, reader in pairs if head]
 
 
 def _side_by_side(strips: Sequence[pa.RecordBatch]) -> pa.Table:

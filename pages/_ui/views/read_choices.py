@@ -17,6 +17,7 @@ from erasure.io.reading import BY_ORDER, JoinChoice, Reading
 from erasure.request.options import READING
 from erasure.request.request import Request
 from pages._ui import text
+from pages._ui.reading import model_of
 from pages._ui.tab import Tab
 from pages._ui.widgets.files import POOLINGS, choose_model
 
@@ -238,7 +239,10 @@ def _choose_encoder(choices: Choices) -> TextEncoder:
 
 def features_of(request: Request) -> ImageFeatures:
     names = ("features", "encoder", *(field.name for field in fields(ImageFeatures)))
-    return ImageFeatures().changed(**{k: v for k, v in request.reading.items() if k in names})
+    given = {name: value for name, value in request.reading.items() if name in names}
+    if model_of(request):  # options for pixels may be left over, and a model has no use for them
+        given = {name: given[name] for name in given.keys() - {"size", "colour", "normalise"}}
+    return ImageFeatures().changed(**given)
 
 
 def choose_features(key: Callable[[str], str], was: ImageFeatures) -> ImageFeatures:
