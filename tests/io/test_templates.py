@@ -93,6 +93,18 @@ def test_an_untidy_table_keeps_its_untidiness(file, layout):
     assert found.decode() == written([1.25, 1.75, -0.25, 2.625])
 
 
+def test_a_row_of_totals_follows_the_vectors(file):
+    path = file("y,a,b\nf,0.5,1.5\nm,2.5,3.5\nf,1.5,0.5\nTotal,4.5,5.5\n")
+    assert rewritten(path).decode().endswith("Total,5.25,5.75\n")
+    book = saved(lambda to: pd.read_csv(path).to_excel(to, index=False))
+    assert cells_of(rewritten(file(book, "d.xlsx")))["Sheet1", "B5"][0] == 5.25
+
+
+def test_a_short_vector_of_quoted_numbers_is_one_row(file):
+    records = [{"embedding": [f"{n:.12f}" for n in row]} for row in X[:, :3]]
+    np.testing.assert_array_equal(load(file(json.dumps(records), "d.json")).vectors, X[:, :3])
+
+
 def test_only_what_a_spreadsheet_would_run_is_guarded(file):
     run = ["=A1", "@SUM(A1)", "+1+1", "-2+3+cmd|' /C calc'!A0", "-A1", " =1", "+1-555-0100"]
     kept = ["-5", "+441234", "+44 20 7946", "-1,5", "-3.5%", "-$3.00", "-1e-5", "-", "-inf", "a=b"]

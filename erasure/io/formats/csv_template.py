@@ -154,6 +154,11 @@ def _rewritten(table: TextTable, lines: list[str], edit: Edit) -> Iterator[str]:
         elif row in edited:
             for place, new in zip(places, next(new_texts), strict=True):
                 record.cells[place] = _in_place_of(record.cells[place], new, separator)
+        elif at in table.total_lines and edit.positions:
+            for place, total in zip(places, edit.vectors.sum(axis=0).tolist(), strict=True):
+                if any(map(_value, record.cells[place : place + 1])):
+                    new = repr(total).replace(".", table.decimal)
+                    record.cells[place] = _in_place_of(record.cells[place], new, separator)
         elif row is not None and edit.adds_vectors:
             added = [""] * edit.vectors.shape[1]
         if added and row is not None:

@@ -40,7 +40,8 @@ def is_vector(value: Any) -> bool:
 
 def _own_weight(value: Any, key: str) -> float:
     if isinstance(value, str):  # base64, perhaps
-        return len(value) / 5 if len(value) > 10 and VECTOR_NAME.fullmatch(key) else 0
+        may_be_packed = len(value) > 10 and not _FRACTION.fullmatch(value)
+        return len(value) / 5 if may_be_packed and VECTOR_NAME.fullmatch(key) else 0
     if not is_vector(value) or len(value) < 2:
         return 0
     has_fractions = len(value) >= _MORE_THAN_COUNTERS and not all(

@@ -70,6 +70,16 @@ def _put_vectors(sheet: Any, table: TextTable, edit: Edit) -> None:
             cell.value = str(value) if cell.data_type == "s" and value is not None else value
 
 
+def _put_totals(sheet: Any, results: dict[str, Any], table: TextTable, edit: Edit) -> None:
+    """Bring the totals under the vectors up to date. A formula stays, and gets its new result."""
+    columns = (table.grid.places[edit.positions] + 1).tolist()
+    for line in table.total_lines:
+        for column, total in zip(columns, edit.vectors.sum(axis=0).tolist(), strict=False):
+            cell = sheet.cell(line, column)
+            if cell.value is not None:
+                results.get(cell.coordinate, cell).value = total
+
+
 def rewrite_workbook(table: TextTable, source: Source, edit: Edit, file: IO[bytes]) -> None:
     import openpyxl
 
@@ -77,6 +87,7 @@ def rewrite_workbook(table: TextTable, source: Source, edit: Edit, file: IO[byte
         book = openpyxl.load_workbook(source.file, rich_text=True)
         _put_vectors(book[source.sheet], table, edit)
         results = _last_results(source, book)
+    _put_totals(book[source.sheet], results.get(str(source.sheet), {}), table, edit)
     book.save(saved := io.BytesIO())
     sheets = {sheet.path.lstrip("/"): results.get(sheet.title) for sheet in book.worksheets}
     with zipfile.ZipFile(saved) as old, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as new:

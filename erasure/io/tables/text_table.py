@@ -42,6 +42,7 @@ class TextTable(Table):
     def __init__(self, grid: Grid, name: str, header: list[str], header_line: int | None) -> None:
         super().__init__(name, header, header_line is not None)
         self.header_line = header_line
+        self.total_lines: list[int] = []  # under the table, with the sums of its columns
         self.grid, self.rows, self.decimal = grid, len(grid), grid.decimal
         self.is_numeric = np.isfinite(grid.numbers).sum(axis=0) > grid.filled.sum(axis=0) / 2
         self._amounts: dict[int, Array] = {}
@@ -217,13 +218,16 @@ def as_table(
     else:
         note = f"{name} has no header row, so its columns are numbered. You can name them."
         notes.append(Advice(note, column_names=None))
+    total_lines = []
     while len(grid) > 2 and len(grid) != rows and _is_footer(grid):
         notes.append(f"Skipped line {grid.lines[-1]}, under the table in {name}.")
+        if matches(grid.row(-1), _TOTAL).any():
+            total_lines.append(int(grid.lines[-1]))
         grid = grid.take(slice(-1))
     if len(grid) == 0:
         raise InputError(f"{name} has a header and no rows. Add a row for each vector.")
     table = make(grid, name, header, header_line)
-    table.notes = notes
+    table.notes, table.total_lines = notes, total_lines
     return table
 
 
