@@ -33,8 +33,7 @@ question.require_labels(tab)
 
 with question.controls(tab, size=f"{len(tab.columns):,} texts") as stage:
     has_model = is_here(model := view.choose_model(tab))
-    question.choose_concepts(tab)
-    steers = view.choose_target(tab) is not None
+    steers = view.choose_edit(tab)
     buttons = st.container()
     with st.expander("Tuning"):
         view.choose_tuning(tab, model, columns)
@@ -66,7 +65,7 @@ with stage, st.container(key="model"):
         view.offer_model(tab, model)
         text.notes(STEPS)
         raise PageEnd
-    if steers:
+    if steers and has_model:  # otherwise, probing the layers fetches it first
         invitation = "Press Steer to push the model towards a class, and see how far it can go."
         if (steered := results.show(tab, STEER, scrub, invitation)).value:
             show_steered(tab, replace(steered.request, stopped=None), steered)

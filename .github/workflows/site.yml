@@ -1,5 +1,5 @@
 # Publishes `erasure site` on GitHub Pages. In the repository's settings, set the Pages source to
-# GitHub Actions. This file passes actionlint, but has not been run on GitHub.
+# GitHub Actions. This file has not been run on GitHub.
 name: Site
 
 on:
@@ -24,7 +24,7 @@ jobs:
         with:
           python-version: "3.12"
       - run: make site
-      - uses: actions/upload-pages-artifact@v4
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: site
 
@@ -39,4 +39,4 @@ jobs:
       url: ${{ steps.deployment.outputs.page_url }}
     steps:
       - id: deployment
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

@@ -10,6 +10,7 @@ from erasure.cli.output import ProgressPrinter, say, say_notes, say_table, tell
 from erasure.errors import InputError, with_flags
 
 if TYPE_CHECKING:
+    from erasure.display.export.scrub_files import Report
     from erasure.experiment.studies.layers import LayerSweep
     from erasure.request.request import Request
 
@@ -49,6 +50,26 @@ def layers(
     say_notes([sweep.account, *sweep.all_notes])
 
 
+def _say_continuations(report: "Report", start: str) -> None:
+    """Print what the three models write, at a few strengths if the report is of steering."""
+    from erasure.experiment.callbacks import Callbacks
+    from erasure.experiment.studies.scrubbing import replies
+    from erasure.experiment.studies.steering import SteerReport
+
+    reports = {"": report}
+    if isinstance(report, SteerReport):
+        strengths = sorted({report.strength, report.safe_strength or 0.5, 2.0, 4.0})
+        reports = {f" at strength {strength:g}": report.at(strength) for strength in strengths}
+    say(f"What the models write after “{start}”:")
+    for place, (at_strength, own) in enumerate(reports.items()):
+        for version, reply in replies(own, start, 0, Callbacks(), as_chat=True).items():
+            written = " ".join(reply.continuation.split())
+            if version != "original":
+                say(f"  {version.capitalize()}{at_strength}: {written}")
+            elif place == 0:
+                say(f"  Original: {written}")
+
+
 def scrub(
     request: "Request",
     layers: Annotated[
@@ -68,6 +89,14 @@ def scrub(
     strength: Annotated[
         float | None,
         Option(metavar="S", help="Of steering, in gaps between the classes' means. Default: 1."),
+    ] = None,
+    start: Annotated[
+        str | None,
+        Option(
+            "--try",
+            metavar="TEXT",
+            help="A text for the models to continue. Default: a held-out one.",
+        ),
     ] = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Save the scrubber, its use and its scores.")
@@ -114,8 +143,10 @@ def scrub(
         return
     say(report.sentence)
     if verdict := getattr(report, "verdict", None):
-        say(verdict)
+        say(f"At the last layer: {verdict}")
     say_table(report.table)
+    if report.kind == "decoder":
+        _say_continuations(report, start or report.example)
     say_notes([*report.warnings, *report.notes])
 
 

@@ -15,6 +15,8 @@ class EncoderSpec:
     """`weights` and `template` are fingerprints, and `picture` says how an image is prepared.
 
     `earlier` says how release 0.2.0 did it, if that gave other vectors under the same name.
+    Files up to release 0.3.0 have no `weights_sha256`. `added_end_token` says that the tokenizer's
+    configuration asks for an end token that it would not add itself.
     """
 
     model: str = field(compare=False)
@@ -27,6 +29,8 @@ class EncoderSpec:
     picture: str = ""
     precision: str = "float32"
     earlier: str = field(default="", compare=False)
+    weights_sha256: str = field(default="", compare=False)
+    added_end_token: bool = False
 
     def as_metadata(self) -> dict[str, Any]:
         return {_KEY: asdict(self)}
@@ -43,10 +47,11 @@ def mismatch(metadata: Mapping[str, Any], name: str, spec: EncoderSpec | None) -
     """How vectors from the encoder `name` differ from those that an eraser was fitted on."""
     own_name, own = str(metadata.get("encoder") or ""), EncoderSpec.in_metadata(metadata)
     if own and spec:
-        if (own.model, own.layer is None) == (
-            spec.model,
-            spec.layer is None,
-        ) and own.weights != spec.weights:
+        is_same_model = (own.model, own.layer is None) == (spec.model, spec.layer is None)
+        has_other_weights = own.weights != spec.weights
+        if own.weights_sha256 and spec.weights_sha256:
+            has_other_weights = own.weights_sha256 != spec.weights_sha256
+        if is_same_model and has_other_weights:
             raise InputError(
                 f"{spec.model} has other weights than when the eraser was fitted, so the eraser "
                 f"would remove nothing. Use the model as it was then, or fit a new eraser."
@@ -56,6 +61,8 @@ def mismatch(metadata: Mapping[str, Any], name: str, spec: EncoderSpec | None) -
             for part in (own_field.name for own_field in fields(own) if own_field.compare)
             if getattr(own, part) != getattr(spec, part)
         ]
+        if has_other_weights and own.weights == spec.weights:
+            differing.append("the order of their weights")
         if not differing:
             return None
         cause = f"They differ in {', '.join(differing)}."

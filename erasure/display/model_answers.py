@@ -62,22 +62,47 @@ def scrub_answers(report: ScrubReport) -> list[Answer]:
     return found
 
 
-def steer_answers(report: SteerReport) -> list[Answer]:
-    (before, after), control = report.change(STEERED), report.change(CONTROL)[1]
-    moved, by_chance = (point.effect - before.effect > _CLEAR for point in (after, control))
-    is_clear = moved and after.effect - control.effect > _CLEAR and not report.warnings
-    found = [
-        Answer(
-            f"Did the model move to {named(report.target)}?",
-            "Yes" if is_clear else "Not clearly",
-            GOOD if is_clear else GREY,
-            _shares("Steered", before.effect, after.effect),
-            f"This is {report.effect}.",
-        )
-    ]
+def _odds_bar(report: SteerReport, version: str, label: str) -> Bar:
+    """Draw the change in log-odds, on one scale for the steered model and for the control."""
+    changes = {v: abs(report.log_odds_change(v) or 0) for v in (STEERED, CONTROL)}
+    length = changes[version] / max(1, *changes.values())
+    return Bar(label, 0, length, "x 1", f"x {report.odds_factor(version)}")
+
+
+def _did_it_move(report: SteerReport) -> Answer:
+    question, (before, after) = (
+        f"Did the model move to {named(report.target)}?",
+        report.change(STEERED),
+    )
+    if before.effect is None or after.effect is None:
+        note = "No word predicts the class, so judge by what the models write below."
+        return Answer(question, "That cannot be measured", GREY, [], note)
+    word, colour = "No more than at random", GREY
+    if report.has_moved:
+        word, colour = ("Yes, but it is damaged", BAD) if report.is_damaged else ("Yes", GOOD)
+    bars = [_odds_bar(report, STEERED, "Odds"), *_shares("Share", before.effect, after.effect)]
+    return Answer(question, word, colour, bars, f"These are of {report.odds}.")
+
+
+def _what_steering_kept(report: SteerReport) -> Answer:
+    before, after = report.change(STEERED)
     if before.perplexity and after.perplexity:
-        note = "Its surprise at other text, where lower is better."
-        found.append(_fluency(before.perplexity, after.perplexity, note))
-    bars = _shares("Random", before.effect, control.effect)
-    word, note = "A random one moves it" if by_chance else "No", "A random push of the same length."
+        note = "Perplexity is the model's surprise at other text, where lower is better."
+        return _fluency(before.perplexity, after.perplexity, note)
+    kept = report.order_kept(STEERED) or 0
+    word, colour = (
+        ("The model is damaged", BAD) if report.is_damaged else ("It still ranks the texts", GOOD)
+    )
+    bar = Bar("Order kept", 1, max(0, kept), "1.00", f"{kept:.2f}")
+    note = "The rank correlation of its scores for held-out texts, before and after steering."
+    return Answer("What was kept?", word, colour, [bar], note)
+
+
+def steer_answers(report: SteerReport) -> list[Answer]:
+    found = [_did_it_move(report), _what_steering_kept(report)]
+    if report.log_odds_change(CONTROL) is None:
+        return found
+    word = "No, a random one does less" if report.has_moved else "A random one does about as much"
+    note = "The same odds, after a push of the same length in a random direction."
+    bars = [_odds_bar(report, CONTROL, "Odds")]
     return [*found, Answer("Would any direction do?", word, GREY, bars, note)]

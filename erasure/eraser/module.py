@@ -15,12 +15,17 @@ def _widened(vectors: torch.Tensor) -> tuple[torch.Tensor, torch.dtype]:
 
 
 class _Movable(torch.nn.Module):
+    """Moves with its model, but stays in float32 or wider: a rounded eraser leaves the concept."""
+
     def _apply(self, fn: Callable[[torch.Tensor], torch.Tensor], recurse: bool = True) -> Self:
         def moved(buffer: torch.Tensor) -> torch.Tensor:
             try:
-                return fn(buffer)
+                changed = fn(buffer)
             except TypeError:  # Apple's MPS has no float64
-                return fn(buffer.float())
+                changed = fn(buffer.float())
+            if changed.element_size() < 4:
+                return buffer.to(changed.device, torch.float32)
+            return changed
 
         super()._apply(moved, recurse)  # type: ignore[no-untyped-call]
         return self

@@ -4,8 +4,7 @@ import hashlib
 import logging
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -35,9 +34,8 @@ def _checked(path: Path, etag: str) -> Path:
     return path
 
 
-@contextmanager
-def hub_progress(progress: ProgressCallback, earlier: int = 0, total: int = 0) -> Iterator[type]:
-    """A `tqdm_class` for one file. Among several, `earlier` bytes of the `total` came before."""
+def hub_progress(progress: ProgressCallback, earlier: int = 0, total: int = 0) -> type:
+    """Return a `tqdm_class` for one file, after `earlier` bytes of several files' `total`."""
     from huggingface_hub import constants
     from tqdm import tqdm
 
@@ -52,12 +50,11 @@ def hub_progress(progress: ProgressCallback, earlier: int = 0, total: int = 0) -
             done, whole = earlier + self.n, total or self.total
             timed(f"Downloaded {done / 1e6:,.0f} of {whole / 1e6:,.0f} MB", done / whole)
 
-    # Xet reports from threads of its own, where a user's Stop would not be heard.
-    without_xet, constants.HF_HUB_DISABLE_XET = constants.HF_HUB_DISABLE_XET, True
-    try:
-        yield Bar
-    finally:
-        constants.HF_HUB_DISABLE_XET = without_xet
+    # Xet reports from threads of its own, where a user's Stop would not be heard. The switch is
+    # for the whole process, so it is left alone inside someone else's program.
+    if OWNS_PROCESS.is_set():
+        constants.HF_HUB_DISABLE_XET = True
+    return Bar
 
 
 def from_hub(repository: str, file: str, name: str, progress: ProgressCallback) -> Path:
@@ -79,8 +76,7 @@ def from_hub(repository: str, file: str, name: str, progress: ProgressCallback) 
     progress(f"Downloading {name}", 0)
     try:
         etag = get_hf_file_metadata(hf_hub_url(**place), endpoint=place["endpoint"]).etag
-        with hub_progress(progress) as bar:
-            return _checked(Path(fetch(tqdm_class=bar)), etag or "")
+        return _checked(Path(fetch(tqdm_class=hub_progress(progress))), etag or "")
     except (OSError, HTTPError) as error:
         raise _failure(hf_hub_url(**place), by_hand, error) from error
 

@@ -1,6 +1,5 @@
 """True-positive-rate gaps between a group and the other rows, with bootstrap intervals."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -9,6 +8,7 @@ import numpy as np
 from erasure.metrics.bootstrap import Bootstrap
 from erasure.metrics.measurements import Estimate
 from erasure.utils.arrays import Array
+from erasure.utils.quiet import without_warnings
 
 # With fewer rows on a side, a gap's 95% interval can be over 45 points wide.
 LEAST_ROWS = 20
@@ -89,7 +89,7 @@ def audit_gaps(
     rows, rights = count(), [count(predicted == truth) for predicted in predictions.values()]
     audit = GapAudit(rows[0].astype(int), {})
     large, first_rms = ~audit.is_small, None
-    with warnings.catch_warnings(action="ignore"):  # an empty side gives NaN, as it should
+    with without_warnings():  # an empty side gives NaN, as it should
         shares = (rows[..., 1] / rows.sum(axis=2))[:, large]
         for name, right in zip(predictions, rights, strict=True):
             gaps = np.diff(right / rows, axis=2)[..., 0]

@@ -1,13 +1,13 @@
 """Which model a scrubber was fitted on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
 
 from erasure.errors import InputError
 from erasure.io.encoders.architecture import text_config, text_part
-from erasure.io.encoders.hub import fingerprint
+from erasure.io.encoders.hub import weights_bit_sum, weights_sha256
 from erasure.models.structure import title
 
 _SAMPLED = 4
@@ -23,17 +23,22 @@ def _agree(mine: torch.Tensor, theirs: torch.Tensor) -> bool:
 
 @dataclass(frozen=True)
 class Identity:
-    """The `weights`' fingerprint holds in one `precision`. In another, and in files that have no
-    fingerprint, a model is known by the `sample`: a few values of each matrix."""
+    """Which weights a model had.
+
+    `sha256` holds in one `precision`, as does the bit sum that files up to release 0.3.0 have in
+    `weights`. In another precision, and in files with neither, a model is known by the `sample`:
+    a few values of each matrix.
+    """
 
     name: str
     width: int
     sample: dict[str, list[float]]
     weights: str = ""
     precision: str = ""
+    sha256: str = ""
 
     @classmethod
-    def of(cls, model: Any) -> "Identity":
+    def of(cls, model: Any, *, with_bit_sum: bool = False) -> "Identity":
         # People add rows to the table of tokens, as for padding, and it is still the same model.
         tokens = model.get_input_embeddings().weight
         own = {n: w for n, w in text_part(model).named_parameters() if w is not tokens}
@@ -43,20 +48,25 @@ class Identity:
             for name, weights in plain.items()
             if weights.ndim == 2 and "pooler." not in name
         }
-        whole = fingerprint(own.items()) if len(plain) == len(own) else ""
         width = int(text_config(model.config).hidden_size)
-        return cls(str(model.name_or_path), width, sample, whole, str(model.dtype))
+        identity = cls(str(model.name_or_path), width, sample, precision=str(model.dtype))
+        if len(plain) < len(own):
+            return identity
+        if with_bit_sum:
+            return replace(identity, weights=weights_bit_sum(own.items()))
+        return replace(identity, sha256=weights_sha256(own.items()))
 
     def _has_weights_of(self, other: "Identity") -> bool:
-        if self.weights and other.weights and self.precision == other.precision:
-            return self.weights == other.weights
+        mine, theirs = self.sha256 or self.weights, other.sha256 or other.weights
+        if mine and theirs and self.precision == other.precision:
+            return mine == theirs
         shared = self.sample.keys() & other.sample.keys()
         if not shared:  # as when it is quantised, and the name is all that is left
             return bool(self.name) and self.name == other.name
         return all(_agree(*(torch.tensor(one.sample[n]) for one in (self, other))) for n in shared)
 
     def check(self, model: Any) -> None:
-        other = Identity.of(model)
+        other = Identity.of(model, with_bit_sum=bool(self.weights))
         if self.width == other.width and self._has_weights_of(other):
             return
         why = f"and not for {title(model)}, of width {other.width:,}"

@@ -88,7 +88,8 @@ class Scrubber:
         the concept's label for each of the `texts`.
 
         `layers` holds numbers or module names, and None takes every block. Layer n is what the
-        nth block gives, as in `hidden_states[n]`, and layer 0 is the embeddings.
+        nth block gives, as in `hidden_states[n]`, and layer 0 is the embeddings. The last layer
+        comes after any final normalisation.
 
         `method` is any that gives a projection, and None takes LEACE with a shrinkage of 0.1.
         `progress` is called with a line of text and the share done.
@@ -178,7 +179,9 @@ class Scrubber:
         """Read the file at `path`. No code in it is run."""
         with open_for_reading(path) as file:
             erasers, steering, about = scrubber_file.read(file, str(path))
-        identity = Identity(**about["model"], **about.get("exact", {}))
+        identity = Identity(
+            **about["model"], **about.get("exact", {}), sha256=about.get("weights_sha256", "")
+        )
         return cls(erasers, about["positions"], identity, steering)
 
 
@@ -186,4 +189,5 @@ def to_bytes(scrubber: Scrubber) -> bytes:
     model = asdict(scrubber._model)
     exact = {key: model.pop(key) for key in ("weights", "precision")}  # optional in this format
     about = {"positions": scrubber.positions, "model": model, "exact": exact}
+    about["weights_sha256"] = model.pop("sha256")
     return scrubber_file.encode(scrubber.erasers, scrubber.steering, about)

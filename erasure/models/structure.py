@@ -11,7 +11,12 @@ import torch
 from torch import nn
 
 from erasure.errors import InputError, listed, quoted
-from erasure.io.encoders.architecture import check_supported, text_config, text_part
+from erasure.io.encoders.architecture import (
+    check_supported,
+    refuse_recurrent,
+    text_config,
+    text_part,
+)
 from erasure.io.encoders.network import counted_from_zero
 
 _TRACED_TOKENS = 3
@@ -30,6 +35,7 @@ def transformer_in(model: Any) -> Any:
             "AutoModel.from_pretrained or its like has loaded."
         )
     check_supported(found.config, title(found))
+    refuse_recurrent(found.config, title(found))
     return found
 
 
@@ -104,13 +110,25 @@ class Trace:
                 f"Cannot find the blocks of {model}. Give module names as the layers"
                 f"{f', such as {examples}' if examples else ''}."
             )
-        if layer := counted_from_zero(layer, len(self.blocks), model):
+        layer = counted_from_zero(layer, len(self.blocks), model)
+        if layer == len(self.blocks):
+            return self._last_layer()
+        if layer:
             return self.blocks[layer - 1]
         before = self._ended[: self.order.index(self.blocks[0])]
         for name, output in reversed(before):
             if output is self._first_input[0] and self._gives_states(name):
                 return name
         raise InputError(f"No one module of {model} gives layer 0. Choose layers from 1 up.")
+
+    def _last_layer(self) -> str:
+        """Return the module whose output is read as the last layer, such as a final norm."""
+        block = self.blocks[-1]
+        output = dict(self._ended)[owner_of(self._model, block)]
+        for name, states in self._ended[self.order.index(block) :]:
+            if self._gives_states(name) and torch.equal(states, output):
+                return name
+        return block
 
     def _gives_states(self, name: str) -> bool:
         outputs = [output for own, output in self._ended if own == name]

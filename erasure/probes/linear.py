@@ -1,6 +1,5 @@
 """Linear probes: those that pick their own regularisation, and least squares on whitened rows."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -14,6 +13,7 @@ from erasure.dataset.concept import Concept
 from erasure.dataset.split import assign_folds, strata, stratified_sample
 from erasure.dataset.task import expected
 from erasure.utils.arrays import Array, row_chunks
+from erasure.utils.quiet import without_warnings
 
 # scikit-learn's C, for standardised columns, from the strongest ridge to the weakest.
 C_GRID = (1e-4, 1e-3, 1e-2, 1e-1, 1.0, 10.0, 1e3)
@@ -25,11 +25,6 @@ _WIDE = 1000
 _ROUGHNESS = 0.01
 _MAX_ITERATIONS = 200
 _SMALLEST_PROBABILITY = 1e-6
-
-# Convergence is read from the iteration count instead. These fire when float32 runs out of digits
-# at the optimum, and a filter in a `with` block would not be safe across threads.
-warnings.filterwarnings("ignore", message=".*[lL]ine [sS]earch.*", module="sklearn|scipy")
-warnings.filterwarnings("ignore", message="The number of unique classes", module="sklearn")
 
 
 class LinearModel:
@@ -58,7 +53,12 @@ class LinearModel:
             if features.size > _MOST_NEWTON_VALUES:  # newton-cg would copy the features twice
                 model.set_params(solver="lbfgs", max_iter=10 * _MAX_ITERATIONS)
             model.C = c
-            with config_context(assume_finite=True, skip_parameter_validation=True):
+            # Convergence is read from the iteration count. The line search also warns when
+            # float32 runs out of digits at the optimum.
+            with (
+                config_context(assume_finite=True, skip_parameter_validation=True),
+                without_warnings(),
+            ):
                 model.fit(features, truth)
             self.converged = bool(model.n_iter_.max() < model.max_iter)
         self.weights, self.bias = np.atleast_2d(model.coef_).T, np.atleast_1d(model.intercept_)

@@ -1,6 +1,5 @@
 """The four non-linear probes. Each gives a score for every class, or one number."""
 
-import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -21,6 +20,7 @@ from erasure.probes.linear import folds, mean_loss
 from erasure.utils.arrays import Array, row_chunks, unit_rows
 from erasure.utils.limits import MANY_CLASSES
 from erasure.utils.linalg import principal_axes
+from erasure.utils.quiet import without_warnings
 
 
 def on_principal_axes(features: Array, test: Array, count: int) -> tuple[Array, Array]:
@@ -102,10 +102,8 @@ def kernel_predictions(
 
 _MOST_DIMENSIONS, _MLP_COMPONENTS = 1024, 128
 
-# It trains for a fixed budget at most. A filter in a `with` block is not safe across threads.
-warnings.filterwarnings("ignore", message="Stochastic Optimizer: Maximum", module="sklearn")
 
-
+@without_warnings()  # it trains for a fixed budget at most, and says so
 def mlp_predictions(
     features: Array, concept: Concept, groups: Array, test: Array, seed: int
 ) -> Array:

@@ -127,10 +127,16 @@ def on_disconnect(_act: Callable[[], None]) -> Callable[[], None]:
 def configure() -> None:
     """Before the server starts: if others can reach it, it gets the shared settings. So it does
     under another program's server, whose address cannot be seen from here."""
-    global _is_reachable
     if runtime.exists():  # a script's run, under a server that has started or under AppTest
         return
-    _is_reachable = not config._server_mode or _is_open_to_others()
+    _share_if_reachable()
+    # Editing any config.toml makes Streamlit read them all again, and forget what was set here.
+    config.on_config_parsed(_share_if_reachable, force_connect=True)
+
+
+def _share_if_reachable() -> None:
+    global _is_reachable
+    _is_reachable = _is_reachable or not config._server_mode or _is_open_to_others()
     if not is_shared():
         return
     os.environ.setdefault("OMP_NUM_THREADS", "1")  # visitors' runs share the cores

@@ -13,6 +13,7 @@ from sentence_transformers import SentenceTransformer
 
 from erasure import Eraser, load
 from tests.io.encoders.test_one_way import CHAT, TABLE, saved, with_modules
+from tests.models import tiny
 
 OLDEST = Path(sys.prefix) / "oldest"
 IN_VERSION_3 = """
@@ -31,6 +32,8 @@ CASES = {
     "half": "--encoder half",
     "cut": "--encoder short",
     "prompts": "--encoder asymmetric",
+    "end-token": "--encoder ends --pooling last",
+    "modernbert": "--encoder modernbert",
 }
 
 
@@ -40,6 +43,9 @@ def baked(erasure, name):
         TABLE.to_csv("texts.csv", index=False)
         saved("bert", "bert")
         saved("distilbert", "distilbert")
+        bases = {"full_attention": {"rope_theta": 9.0}, "sliding_attention": {"rope_theta": 3.0}}
+        saved("modernbert", "modernbert", rope_parameters=bases)
+        tiny.saved_with_end_token("llama", "ends", is_in_tokenizer_json=True)
         saved("bert", "half", torch.bfloat16)
         saved("llama", "chat", template=CHAT, rope_parameters={"rope_theta": 9.0})
         with_modules("bert", "short", truncate_dim=10)
@@ -82,3 +88,13 @@ def test_what_no_stock_layer_can_do_and_other_weights_are_refused(erasure):
         assert Eraser.load("run/eraser.safetensors").metadata["encoder_spec"]["weights"]
         saved(kind, kind, seed=1)
         assert said in erasure("bake run/eraser.safetensors -o model", 2)
+
+
+def test_the_card_says_when_an_inner_layer_needs_a_later_version(erasure):
+    TABLE.to_csv("texts.csv", index=False)
+    saved("modernbert", "modernbert")
+    erasure(
+        "run texts.csv --concept gender --method leace --encoder modernbert --layer 1 --out run"
+    )
+    erasure("bake run/eraser.safetensors -o model")
+    assert "from version 5" in Path("model/README.md").read_text()

@@ -7,6 +7,7 @@ import stat
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 import zipfile
 from pathlib import Path
 
@@ -139,11 +140,10 @@ def test_runs_at_once_leave_one_whole_run():
                 (new / name).write_text(str(run))
             together.wait(20)
 
-    threads = [threading.Thread(target=write, args=[run]) for run in range(6)]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
+    with ThreadPoolExecutor(6) as pool:
+        runs = [pool.submit(write, run) for run in range(6)]
+    refusals = [str(run.exception()) for run in runs if run.exception()]
+    assert ["from an earlier run" in refusal for refusal in refusals] == [True] * 5
     files = {path: held for path, held in contents("o").items() if path.name != RECORD_NAME}
     assert (len(files), len(set(files.values()))) == (4, 1)
 

@@ -88,7 +88,7 @@ def test_it_matches_running_the_whole_model_for_each_module(kind, layers):
 
 
 @pytest.mark.parametrize("kind", ["gpt2", "bert", "llama"])
-@pytest.mark.parametrize("layer", [0, 1, 2])
+@pytest.mark.parametrize("layer", [0, 1, 2, 3])
 def test_a_layers_number_is_its_place_in_the_hidden_states(kind, layer):
     model, tokenizer = tiny(kind)
     inputs = tokenizer(TEXTS[0], return_tensors="pt")
@@ -343,3 +343,28 @@ def test_too_many_tokens_are_refused_before_the_model_runs(monkeypatch):
     monkeypatch.setattr(relay, "twin", None)
     with pytest.raises(InputError, match=r"tokens; the limit is 100\. Take a random sample"):
         Scrubber.fit(*tiny("gpt2"), TEXTS, Y)
+
+
+@pytest.mark.parametrize("kind", ["mamba", "rwkv", "recurrent-gemma"])
+def test_a_recurrent_model_is_refused(kind):
+    with pytest.raises(InputError, match="is a recurrent model"):
+        Scrubber.fit(*tiny(kind), TEXTS, Y)
+
+
+def test_a_model_whose_tensors_have_swapped_places_is_refused():
+    model, tokenizer = tiny("gpt2")
+    first, second = (block.ln_1 for block in model.transformer.h[:2])
+    first.bias.data += 1
+    scrubber = Scrubber.fit(model, tokenizer, TEXTS, Y)
+    first.bias, second.bias = second.bias, first.bias
+    with pytest.raises(InputError, match="other weights"), scrubber.applied(model):
+        pass
+
+
+@pytest.mark.parametrize("half", [torch.bfloat16, torch.float16])
+def test_an_eraser_is_not_rounded_with_its_model(half):
+    X = np.random.default_rng(0).normal(size=(200, 16))
+    eraser = LEACE().fit(X, X[:, 0] > 0).eraser_
+    module = torch.nn.Sequential(eraser.as_module()).to(half)
+    np.testing.assert_allclose(module(torch.tensor(X)), eraser(X), atol=1e-5)
+    assert module(torch.tensor(X).to(half)).dtype == half

@@ -1,6 +1,8 @@
 """Small random transformers, with a tokenizer of whole words."""
 
 import copy
+import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -62,6 +64,10 @@ KINDS = {
         hf.Qwen3_5ForConditionalGeneration,
         {"text_config": _GEMMA | _QWEN, "vision_config": _QWENS_EYES},
     ),
+    "modernbert": (hf.ModernBertModel, _WIDER | {"cls_token_id": 2, "sep_token_id": 3}),
+    "mamba": (hf.MambaForCausalLM, {**_SIZES, "state_size": 4}),
+    "rwkv": (hf.RwkvForCausalLM, {**_SIZES, "context_length": 48}),
+    "recurrent-gemma": (hf.RecurrentGemmaForCausalLM, {**_GROUPED, "lru_width": 16}),
     "bert-head": (hf.BertForSequenceClassification, _WIDER | _LABELS),
     "gpt2-head": (hf.GPT2ForSequenceClassification, _SIZES | _LABELS),
     "bert-number": (hf.BertForSequenceClassification, {**_WIDER, "num_labels": 1}),
@@ -94,6 +100,27 @@ def saved(kind, folder, **changes):
     for part in tiny(kind, **changes):
         part.save_pretrained(folder)
     return folder
+
+
+def saved_with_end_token(kind, folder, is_in_tokenizer_json):
+    """Save an encoder whose configuration asks for an end token, as Gemma's and e5-mistral's do."""
+    model = tiny(kind)[0].base_model
+    letters = ["<pad>", "<unk>", "<s>", "</s>", *"▁abcdefhiklmnopstu"]
+    marks = dict(zip(["pad_token", "unk_token", "bos_token", "eos_token"], letters, strict=False))
+    tokenizer = hf.LlamaTokenizer(
+        vocab={letter: code for code, letter in enumerate(letters)},
+        merges=[],
+        add_bos_token=True,
+        add_eos_token=is_in_tokenizer_json,
+        model_max_length=48,
+        **marks,
+    )
+    for part in (model, tokenizer):
+        part.save_pretrained(folder)
+    path = Path(folder, "tokenizer_config.json")
+    ends = {"add_bos_token": True, "add_eos_token": True}
+    path.write_text(json.dumps(json.loads(path.read_text()) | ends))
+    return model, tokenizer
 
 
 def table(rows=60, seed=0):

@@ -92,13 +92,14 @@ def test_the_explorer_finds_ranks_and_shows_neighbours(tab):
 
     tab.press("Erase").set("Search", "ITEM 77")
     assert sorted(listed()["name"]) == [f"item {number}." for number in (77, *range(770, 780))]
-    row = result(tab).data.columns["name"].tolist().index("item 77.")
+    names = result(tab).data.columns["name"].tolist()
+    row = names.index("item 77.")
     tab.set("Search", "item 77.")
     vectors = result(tab).data.vectors
     erased = result(tab).eraser(vectors)
     cosines = erased @ erased[row] / np.linalg.norm(erased, axis=1)
     shown = "".join(node.proto.body for node in tab.app.get("html"))
-    assert f"item {np.argsort(-cosines)[1]}." in shown.split("Nearest after erasure")[1]
+    assert names[np.argsort(-cosines)[1]] in shown.split("Nearest after erasure")[1]
 
     tab.set("Search", "").set("Rows to list", "Rows that moved most")
     moved = np.argsort(-np.linalg.norm(erased - vectors, axis=1))

@@ -161,7 +161,8 @@ def _write(recipe: Recipe, folder: Path) -> list[str]:
         versions=(
             "It needs sentence-transformers 6, for its template."
             if baked.spec.template
-            else "It loads in sentence-transformers from version 3, if the encoder does."
+            else f"It loads in sentence-transformers from version {baked.oldest_version}, if the "
+            "encoder does."
         ),
         audit="\n\n".join([*map(as_markdown_text, cautions), _audit_section(recipe.audit)]),
         check=check,

@@ -9,6 +9,7 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 import numpy as np
+from markdown_it import MarkdownIt
 
 from erasure.dataset.pictures import data_url
 from erasure.display.answers import answers
@@ -37,6 +38,7 @@ from erasure.display.html import render
 from erasure.experiment.next_steps import recommended_step
 from erasure.experiment.result import Result
 from erasure.experiment.studies.images import ImageStudy
+from erasure.io.demos import DEMOS
 from erasure.request.codec import repeat_command
 from erasure.utils.names import NOT_IN_XML
 
@@ -169,6 +171,7 @@ def report_values(presentation: Presentation) -> dict[str, Any]:
         presentation = replace(presentation, colour=None)
     study, rows = None if is_bare else presentation.words, presentation.view.rows
     weats = [test for test in study.weats if test.before] if study else []
+    demo = DEMOS.get(result.data.origin.path)
     labels = result.data.columns[result.question.concepts[0]].iloc[rows].astype("str").fillna("")
     return {
         **_figures(result),
@@ -191,6 +194,8 @@ def report_values(presentation: Presentation) -> dict[str, Any]:
         "snippets": snippets_for(result.fit.eraser) if result.has_eraser_file else {},
         "colours": STATUS_COLOURS,
         "chart_styles": layout.styles(),
+        "credit": MarkdownIt().renderInline(demo.credit) if demo else "",
+        "notices": demo.notices_text() if demo else "",
     }
 
 

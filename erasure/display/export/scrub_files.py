@@ -16,22 +16,23 @@ _USES = {
     "decoder": """chances = output.logits[0, -1].softmax(0)
     codes = {codes}
     print(text, [f"{{tokenizer.decode([code])}} {{chances[code]:.1%}}" for code in codes])""",
-    "classifier": "print(text, output.logits.{squashed}.tolist())",
+    "classifier": """scores = output.logits[0]{squashed}.tolist()
+    labels = model.config.id2label
+    print(text, {{labels[code]: round(score, 3) for code, score in enumerate(scores)}})""",
     "encoder": "print(text, output.last_hidden_state.shape)",
 }
 
 
 def scrubber_snippet(report: Report, typed: str = "") -> str:
-    """It prints the probabilities that the page shows: for its pair of prompts, or the `typed`."""
+    """Return code that prints what the page shows, for the `typed` text or the pair of prompts."""
     loader, encoder = report.loader, report.sweep.encoder
-    texts = [encoder.prompted(typed or "Your text goes here")]
+    texts = [encoder.prompted(typed or report.example)]
     codes = f"chances.topk({SHOWN_WORDS}).indices.tolist()"
-    if contrast := getattr(report, "contrast", None):
+    contrast = getattr(report, "contrast", None)
+    if contrast and typed in ("", report.example):
         texts, codes = contrast.pair, str(contrast.codes)
     is_numbers = any(cost.key == "outputs_moved" for cost in getattr(report, "costs", ()))
-    use = _USES[report.kind].format(
-        codes=codes, squashed="flatten()" if is_numbers else "softmax(1)"
-    )
+    use = _USES[report.kind].format(codes=codes, squashed="" if is_numbers else ".softmax(0)")
     return f"""\
 from erasure import Scrubber
 from transformers import {loader}, AutoTokenizer

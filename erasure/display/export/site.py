@@ -120,9 +120,8 @@ def site_names() -> list[str]:
 
 def site_files(callbacks: Callbacks) -> Iterator[File]:
     yield "lab.js", layout.script_for_files()
-    credits, notices = (
-        (app_folder() / "assets" / name).read_text("utf-8") for name in ("README.md", "NOTICES.txt")
-    )
+    credits = (app_folder() / "assets" / "README.md").read_text("utf-8")
+    notices = "\n\n".join(demo.notices_text() for demo in DEMOS.values() if demo.notices)
     about = {"credits": _html(credits), "notices": notices, "version": version("erasure-lab")}
     yield _page("about", "about", **about)
     yield from _chapters(callbacks)

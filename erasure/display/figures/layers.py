@@ -1,7 +1,8 @@
 """Inside a model: a probe's score at each layer, its next words, and what steering does."""
 
+import math
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import plotly.graph_objects as go
 
@@ -115,33 +116,50 @@ def next_words(contrast: "Contrast") -> list[go.Figure]:
     return figures
 
 
+def _perplexity_axis(values: list[float]) -> dict[str, Any]:
+    """A logarithmic axis would label 200 and 300 as 2 and 3, so its ticks are spelled out."""
+    axis: dict[str, Any] = {"title_text": "Perplexity (further right writes worse)"}
+    if max(values) < 5 * min(values):
+        return axis
+    powers = range(math.floor(math.log10(min(values))), math.ceil(math.log10(max(values))) + 1)
+    ticks = [
+        step * 10.0**power for power in powers for step in ((1, 2, 5) if len(powers) < 6 else [1])
+    ]
+    return axis | {"type": "log", "tickvals": ticks, "ticktext": [f"{tick:,g}" for tick in ticks]}
+
+
 def effect_against_cost(report: "SteerReport") -> go.Figure:
-    """Against the strength itself, for a model that has no perplexity."""
-    has_cost = report.rise("steered") is not None
-    across = {"title_text": "perplexity: further right writes worse", "type": "log"}
+    """Plot the effect against the perplexity, or against the strength for a classifier."""
+    perplexities = [
+        p.perplexity for curve in report.curves.values() for p in curve.values() if p.perplexity
+    ]
     target = figure(
-        f"As the strength grows: {report.effect}",
+        f"As the strength grows: the odds of {report.odds}",
         report.method,
-        xaxis=across if has_cost else {"title_text": "strength"},
-        yaxis={"range": [-0.08, 1.15], "tickformat": ".0%", "dtick": 0.25},
+        xaxis=_perplexity_axis(perplexities) if perplexities else {"title_text": "Strength"},
+        yaxis={"title_text": "Change in log-odds"},
     )
+    reports = [report.at(strength) for strength in report.strengths]
     for version, colour in (("control", PALETTE[1]), ("steered", ACCENT)):
-        curve = dict(sorted(report.curves[version].items()))
         target.add_scatter(
-            x=[point.perplexity or strength for strength, point in curve.items()],
-            y=[point.effect for point in curve.values()],
+            x=[own.change(version)[1].perplexity or own.strength for own in reports],
+            y=[own.log_odds_change(version) for own in reports],
             text=[
-                f"{strength:g}x" if strength > 2 * (version == "control") else ""
-                for strength in curve
+                f"{own.strength:g}" if own.strength and version == "steered" else ""
+                for own in reports
             ],
-            textposition="top center" if version == "steered" else "bottom center",
+            textposition="top center",
+            hovertext=[
+                f"Strength {r.strength:g}: odds x {r.odds_factor(version)}" for r in reports
+            ],
+            hoverinfo="text",
             mode="lines+markers+text",
             line_color=colour,
-            marker_size=[18 if strength == report.strength else 8 for strength in curve],
+            marker_size=[18 if own.strength == report.strength else 8 for own in reports],
             cliponaxis=False,
-            hovertemplate="%{text}: %{y:.0%} at %{x:,.4~r}<extra></extra>",
         )
-        add_legend(target, "random direction" if version == "control" else version, colour)
+        name = "random direction" if version == "control" else "steered, with each strength"
+        add_legend(target, name, colour)
     if start := report.damaged_past:
-        add_level(target, start, "the model breaks past here", "x")
+        add_level(target, start, "the model is damaged past here", "x")
     return target

@@ -20,6 +20,7 @@ from erasure.experiment.studies.model_cost import (
 from erasure.experiment.studies.telling_words import Contrast
 from erasure.experiment.summary import summary
 from erasure.metrics.measurements import MEASURES, PROBES, WITHIN_TASK, Score, show, show_interval
+from erasure.metrics.status import UNDETECTABLE
 from erasure.metrics.table import ConceptScores
 from erasure.metrics.verdict import Verdict
 from erasure.metrics.warning import AuditWarning
@@ -67,6 +68,17 @@ class ScrubReport:
         curve = {**self.curves.get(version, {}), layer: score}
         return replace(self, curves={**self.curves, version: curve})
 
+    @property
+    def example(self) -> str:
+        """Return a typical held-out prompt: of the median pair, the one that changes more."""
+        lead = self.sweep.encoder.prompted("\0").partition("\0")[0].rstrip()
+        if self.contrast is None:
+            text = self.sweep.texts.texts[self.sweep.split.held_out()[0]]
+            words = text.split()
+            return " ".join(words[: max(2, len(words) // 2)]) if self.kind == "decoder" else text
+        moved = abs(self.contrast.chances[SCRUBBED] - self.contrast.chances[ORIGINAL]).sum(axis=1)
+        return self.contrast.pair[int(moved.argmax())].removeprefix(lead).lstrip()
+
     def _cost(self, *keys: str) -> Cost | None:
         return next((cost for key in keys for cost in self.costs if cost.key == key), None)
 
@@ -104,7 +116,7 @@ class ScrubReport:
             return f"changes the perplexity on {where} by {own}", control
         if (cost := self.main_cost).key.endswith("accuracy"):
             span = f"from {cost.shown(ORIGINAL)} to {cost.shown(SCRUBBED)}"
-            return f"the model's own a{cost.title[1:]} {span}", cost.shown(CONTROL)
+            return f"takes the model's own a{cost.title[1:]} {span}", cost.shown(CONTROL)
         clause = {
             "same": "leaves {} of the model's labels as they were",
             "neighbour_overlap": "keeps {} of each text's nearest neighbours",
@@ -119,14 +131,40 @@ class ScrubReport:
         chance = show(self.strongest(ORIGINAL).chance, measure)
         unit = f"'s {MEASURES[measure]}" * (measure != "accuracy")
         cost, random_cost = self._what_it_cost()
+        if self.audits[SCRUBBED].status == UNDETECTABLE:
+            return (
+                f"At the last layer, “{concept.name}” was not detectable even before scrubbing. "
+                f"{self._at_the_easiest_layer} Scrubbing {cost}, and random directions give "
+                f"{random_cost}."
+            )
         is_open = (
             not any(score.finds_concept for score in self._probes(SCRUBBED).values())
             and not concept.fresh_rows.after.within_margin
         )
+        doubt = " There are too few rows to tell whether it is gone." if is_open else ""
         return (
-            f"Scrubbing takes the strongest probe{unit} for “{concept.name}” from {before} to "
-            f"{after} (chance is {chance}), and {cost}; random directions give {random} and "
-            f"{random_cost}.{' There are too few rows to tell whether it is gone.' * is_open}"
+            f"At the last layer, scrubbing takes the strongest probe{unit} for “{concept.name}” "
+            f"from {before} to {after}, where chance is {chance} and random directions give "
+            f"{random}.{doubt} {self._at_the_easiest_layer} Scrubbing {cost}, and random "
+            f"directions give {random_cost}."
+        )
+
+    @property
+    def easiest_layer(self) -> int:
+        """Return the layer after a block at which a linear probe read the concept best."""
+        original = self.curves[ORIGINAL]
+        return max(self.curves[SCRUBBED], key=lambda n: self.sweep.shown(original[n]).value)
+
+    @property
+    def _at_the_easiest_layer(self) -> str:
+        layer, measure = self.easiest_layer, self.sweep.measure
+        if not self.curves[ORIGINAL][layer].finds_concept:
+            return "A linear probe did not clearly find it at any layer."
+        scores = (self.sweep.shown(self.curves[version][layer]) for version in VERSIONS)
+        before, after, random = (show(score.value, measure) for score in scores)
+        return (
+            f"It was easiest to read at layer {layer}, where a linear probe's {MEASURES[measure]} "
+            f"goes from {before} to {after}, or to {random} with random directions."
         )
 
     @property
@@ -215,6 +253,7 @@ class ScrubReport:
             "positions": self.scrubber.positions,
             "ranks": {name: eraser.rank for name, eraser in self.scrubber.erasers.items()},
             "summary": self.sentence,
+            "easiest_layer": self.easiest_layer,
             **version_entry(SCRUBBED),
             "control": version_entry(CONTROL),
             "next_word_gaps": self.contrast and self.contrast.gaps,

@@ -25,8 +25,9 @@ from erasure.experiment.studies.telling_words import Contrast, TellingWords, min
 from erasure.io.demos import held_demo
 from erasure.io.demos.shipped import REVIEWS
 from erasure.io.encoders.architecture import loader_name, text_config
+from erasure.io.encoders.hub import MODEL_LOCK
 from erasure.io.encoders.network import Network, held_network, running
-from erasure.io.encoders.tokens import Tokens, pooled, tokenized
+from erasure.io.encoders.tokens import Tokens, longest_text, pooled, tokenized
 from erasure.metrics.measurements import FRESH, Score
 from erasure.metrics.probing import Prober
 from erasure.models.behaviour import Reply, label_reply, picks_one_label, written_reply
@@ -238,13 +239,31 @@ def scrub(
 
 
 def replies(
-    report: "ScrubReport | SteerReport", text: str, seed: int, callbacks: Callbacks
+    report: "ScrubReport | SteerReport",
+    text: str,
+    seed: int,
+    callbacks: Callbacks,
+    *,
+    as_chat: bool = False,
 ) -> dict[str, Reply]:
-    """`seed` is for the writing. The control is the one that the report judged."""
+    """Let the three models reply to a text. The control is the one that the report judged.
+
+    `seed` is for the writing. With `as_chat`, a model that has a chat template gets the text as a
+    user's message.
+    """
     assert report.scrubber is not None
     encoder = report.sweep.encoder
     network = held_network(encoder.model, callbacks.advance)
     tokens = tokenized(network.model, network.tokenizer, [text], encoder)
+    if as_chat and network.tokenizer.chat_template:
+        message = [{"role": "user", "content": encoder.prompted(text)}]
+        with MODEL_LOCK, running(network.name):
+            chat = network.tokenizer.apply_chat_template(message, add_generation_prompt=True)
+        tokens = Tokens(
+            [chat["input_ids"][-longest_text(network.model, network.tokenizer) :]], [False]
+        )
+    elif network.kind == "decoder":
+        tokens = tokens.open_ended(network.tokenizer)
     found = {}
     with three_versions(network, report.scrubber, report.sweep.question.seed) as models:
         for version, model in models.items():

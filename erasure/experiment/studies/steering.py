@@ -2,20 +2,24 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import logsumexp
+from scipy.stats import spearmanr
 
 from erasure.errors import InputError, counted, with_flags
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.studies.layers import LayerSweep
 from erasure.experiment.studies.model_cost import CONTROL, MOST_PERPLEXITY_RISE, STEERED
 from erasure.experiment.studies.scrubbing import other_texts, three_versions
-from erasure.experiment.studies.telling_words import TellingWords, target_shares
+from erasure.experiment.studies.telling_words import TellingWords, target_log_odds, target_shares
 from erasure.io.encoders.architecture import loader_name
 from erasure.io.encoders.network import Network, held_network, running
 from erasure.io.encoders.tokens import Tokens, tokenized
+from erasure.metrics.ranking import Z95
 from erasure.metrics.warning import AuditWarning
 from erasure.models.behaviour import head_labels, head_logits, picks_one_label, surprises
 from erasure.models.scrubber import Scrubber
@@ -26,9 +30,27 @@ STRENGTHS = (0.5, 1.0, 2.0, 4.0, 8.0)
 _JUDGED_TEXTS = 60
 
 
+_LEAST_ORDER_KEPT = 0.8  # below which a classifier counts as damaged
+_LEAST_CHANGE = 0.1  # in log-odds, which is a tenth more in the odds
+_NO_MEASURE = (
+    "No word in the training texts predicts the class better than chance, so the effect of "
+    "steering cannot be measured. Judge it by what the models write."
+)
+
+
 class Point(NamedTuple):
-    effect: float
-    perplexity: float | None
+    """What a model does at one strength.
+
+    effect, log_odds: the target's mean share, and each judged text's log-odds for the target.
+        Both are None if the texts offer nothing to measure.
+    perplexity: on other text, for a model that writes.
+    label_margins: for a classifier, the target label's log-odds on held-out texts of every class.
+    """
+
+    effect: float | None
+    log_odds: Array | None
+    perplexity: float | None = None
+    label_margins: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +62,7 @@ class SteerReport:
     loader: str
     scrubber: Scrubber
     effect: str
+    odds: str  # what the odds are of
     method: str
     example: str  # a held-out text from outside the class, or its start
     curves: dict[str, dict[float, Point]]
@@ -71,24 +94,85 @@ class SteerReport:
         """A perplexity, or 0 for a model that has none."""
         return (self.curves[STEERED][0].perplexity or 0) * (1 + MOST_PERPLEXITY_RISE)
 
+    def _shifts(self, version: str) -> Array | None:
+        before, after = (point.log_odds for point in self.change(version))
+        return None if before is None or after is None else after - before
+
+    def log_odds_change(self, version: str) -> float | None:
+        """Return the mean change in the target's log-odds, which a high start cannot hide."""
+        shifts = self._shifts(version)
+        return None if shifts is None else float(shifts.mean())
+
+    def odds_factor(self, version: str) -> str:
+        factor = float(np.exp(min(self.log_odds_change(version) or 0, 700)))
+        return f"{factor:,.0f}" if 10 <= factor < 1e6 else f"{factor:.2g}"
+
+    @property
+    def has_moved(self) -> bool:
+        """Say whether steering moved the log-odds clearly further than a random direction did."""
+        steered, control = self._shifts(STEERED), self._shifts(CONTROL)
+        if steered is None or control is None:
+            return False
+        lead = steered - np.sign(control.mean()) * control  # the control could point either way
+        lowest = lead.mean() - Z95 * lead.std() / np.sqrt(max(1, len(lead) - 1))
+        return bool(lowest > 0 and steered.mean() > max(_LEAST_CHANGE, 2 * abs(control.mean())))
+
+    def order_kept(self, version: str) -> float | None:
+        """Return the rank correlation between a classifier's scores before and after."""
+        before, after = (point.label_margins for point in self.change(version))
+        if before is None or after is None:
+            return None
+        return (
+            float(spearmanr(before, after).statistic) if np.ptp(before) and np.ptp(after) else 0.0
+        )
+
+    @property
+    def is_damaged(self) -> bool:
+        order_kept = self.order_kept(STEERED)
+        if order_kept is not None:
+            return order_kept < _LEAST_ORDER_KEPT
+        return (self.rise(STEERED) or 0) > MOST_PERPLEXITY_RISE
+
+    @property
+    def strengths(self) -> list[float]:
+        return sorted(self.curves[STEERED])
+
+    @property
+    def safe_strength(self) -> float | None:
+        """Return the highest strength up to which the model is not damaged, if there is one."""
+        positive = [strength for strength in self.strengths if strength > 0]
+        return max(takewhile(lambda own: not self.at(own).is_damaged, positive), default=None)
+
+    def _cost(self, version: str) -> str:
+        if (rise := self.rise(version)) is not None:
+            return f"changes the perplexity by {rise:+z,.1%}"
+        kept = self.order_kept(version)
+        return f"keeps the order of the texts' scores with a rank correlation of {kept:.2f}"
+
     @property
     def sentence(self) -> str:
-        (before, after), control = self.change(STEERED), self.change(CONTROL)[1]
-        own, random = (
-            "" if rise is None else f", and changes the perplexity by {rise:+z,.1%}"
-            for rise in map(self.rise, (STEERED, CONTROL))
-        )
+        lead = f"Steering to “{self.target}” at strength {self.strength:g}"
+        random = "A random direction of the same length"
+        before, after = self.change(STEERED)
+        if before.effect is None:
+            return f"{lead} {self._cost(STEERED)}. {random} {self._cost(CONTROL)}. {_NO_MEASURE}"
         return (
-            f"Steering to “{self.target}” at strength {self.strength:g} takes {self.effect} from "
-            f"{before.effect:.0%} to {after.effect:.0%}{own}. A random direction of the same "
-            f"length gives {control.effect:.0%}{random}."
+            f"{lead} multiplies the odds of {self.odds} by {self.odds_factor(STEERED)}, which "
+            f"takes the share from {before.effect:.0%} to {after.effect:.0%}. "
+            f"It {self._cost(STEERED)}. "
+            f"{random} multiplies the odds by {self.odds_factor(CONTROL)}, and "
+            f"{self._cost(CONTROL)}."
         )
 
     @property
     def warnings(self) -> list[AuditWarning]:
-        text = "The model is damaged at this strength, as its perplexity shows. Choose a lower one."
-        is_damaged = (self.rise(STEERED) or 0) > MOST_PERPLEXITY_RISE
-        return [AuditWarning("model-damaged", text, voids=True)] * is_damaged
+        if not self.is_damaged:
+            return []
+        remedy = "Steer an earlier or a later layer, or use a strength below 0.5."
+        if self.safe_strength:
+            remedy = f"Lower the strength to {self.safe_strength:g}, which does no damage."
+        text = f"The model is damaged at this strength: steering {self._cost(STEERED)}. {remedy}"
+        return [AuditWarning("model-damaged", text, voids=True)]
 
     @property
     def notes(self) -> list[str]:
@@ -102,19 +186,34 @@ class SteerReport:
     @property
     def table(self) -> pd.DataFrame:
         rows = []
-        for strength, own in sorted(self.curves[STEERED].items()):
-            row = {"Strength": f"{strength:g}"}
-            for lead, point in (("Steered", own), ("Control", self.curves[CONTROL][strength])):
-                row[f"{lead}: effect"] = f"{point.effect:.0%}"
-                row |= {f"{lead}: perplexity": f"{p:,.1f}" for p in [point.perplexity] if p}
+        for report in map(self.at, self.strengths):
+            row = {"Strength": f"{report.strength:g}"}
+            for lead, version in (("Steered", STEERED), ("Control", CONTROL)):
+                point = report.change(version)[1]
+                if point.effect is not None:
+                    row[f"{lead}: odds"] = f"x {report.odds_factor(version)}"
+                    row[f"{lead}: share"] = f"{point.effect:.0%}"
+                if point.perplexity:
+                    row[f"{lead}: perplexity"] = f"{point.perplexity:,.1f}"
+                else:
+                    row[f"{lead}: order kept"] = f"{report.order_kept(version):.2f}"
             rows.append(row)
         return pd.DataFrame(rows)
 
     def to_dict(self) -> dict[str, Any]:
         assert self.scrubber.steering
         curves = {
-            version: [{"strength": s, **point._asdict()} for s, point in sorted(curve.items())]
-            for version, curve in self.curves.items()
+            version: [
+                {
+                    "strength": report.strength,
+                    "effect": report.change(version)[1].effect,
+                    "log_odds_change": report.log_odds_change(version),
+                    "perplexity": report.change(version)[1].perplexity,
+                    "order_kept": report.order_kept(version),
+                }
+                for report in map(self.at, self.strengths)
+            ]
+            for version in self.curves
         }
         return {
             "encoder": self.sweep.encoder.model,
@@ -123,7 +222,9 @@ class SteerReport:
             "strength": self.strength,
             "modules": list(self.scrubber.steering.gaps),
             "summary": self.sentence,
-            "effect": self.effect,
+            "effect": self.effect or None,
+            "moved": self.has_moved,
+            "safe_strength": self.safe_strength,
             **curves,
             "warnings": [warning.as_json() for warning in self.warnings],
             "notes": [with_flags(note) for note in (*self.notes, *self.warnings)],
@@ -132,6 +233,7 @@ class SteerReport:
 
 class _Judge(NamedTuple):
     effect: str
+    odds: str
     method: str
     example: str
     measure: Callable[[Any], Point]
@@ -147,18 +249,20 @@ def _of_writing(
     check: Any,
 ) -> _Judge:
     telling = TellingWords.of(network, fit, is_target)
-    if not (telling and (prompts := [*filter(None, telling.prompts(held))])):
-        raise InputError(
-            "No word after a text's first tells the classes apart, so there is no effect to "
-            "measure. Put some words before each text.",
-            prompt=None,
-        )
+    prompts = [prompt for prompt in telling.prompts(held) if prompt] if telling else []
+    about_cost = f"Perplexity is the model's surprise at {counted(len(other.ids), 'other text')}."
 
     def measure(model: Any) -> Point:
         loss = surprises(model, other, check).sum() / (other.count - len(other.ids))
-        effect = target_shares(telling.chances(model, prompts, check)).mean()
-        return Point(float(effect), float(np.exp(min(loss, 700))))
+        perplexity = float(np.exp(min(loss, 700)))
+        if not (telling and prompts):
+            return Point(None, None, perplexity)
+        chances = telling.chances(model, prompts, check)
+        return Point(float(target_shares(chances).mean()), target_log_odds(chances), perplexity)
 
+    if not (telling and prompts):
+        start = network.tokenizer.decode(held.ids[0][:-1][:40], skip_special_tokens=True)
+        return _Judge("", "", about_cost, start.removeprefix(lead.rstrip()).strip(), measure)
     shares = target_shares(telling.chances(network.model, prompts, check))
     typical = prompts[np.argsort(shares)[len(prompts) // 2]]
     typical = typical.removeprefix(lead.rstrip()).lstrip()
@@ -167,24 +271,35 @@ def _of_writing(
         for word, side in zip(telling.words, telling.codes, strict=True)
     )
     method = (
-        f"The effect is the mean share of the next word's chance between the fit texts' most "
-        f"telling words, after {counted(len(prompts), 'held-out prompt')} from outside the class. "
-        f"Perplexity is the model's surprise at {counted(len(other.ids), 'other text')}."
+        "The effect is measured on the next word, among the words that best predict each class in "
+        f"the training texts. It is the mean over {counted(len(prompts), 'held-out prompt')} from "
+        f"outside the class. {about_cost}"
     )
-    return _Judge(f"the share of {own} against {theirs}", method, typical, measure)
+    odds = f"{own} against {theirs}"
+    return _Judge(f"the share of {odds}", odds, method, typical, measure)
 
 
-def _of_labelling(network: Network, own: Tokens, held: Tokens, example: str, check: Any) -> _Judge:
-    label = int(np.bincount(head_logits(network.model, own, check).argmax(axis=1)).argmax())
-    return _Judge(
-        f"the share labelled “{head_labels(network.model)[label]}”",
-        f"The effect is measured on {counted(len(held.ids), 'held-out text')} from outside the "
-        "class. The label is the one that the model gives most often inside it.",
-        example,
-        lambda model: Point(
-            float((head_logits(model, held, check).argmax(1) == label).mean()), None
-        ),
+def _of_labelling(
+    network: Network, inside: Tokens, outside: Tokens, mixed: Tokens, example: str, check: Any
+) -> _Judge:
+    """`inside` and `outside` are texts of the target class and of the others. `mixed` has both."""
+    label = int(np.bincount(head_logits(network.model, inside, check).argmax(axis=1)).argmax())
+
+    def log_odds(logits: Array) -> Array:
+        return np.asarray(logits[:, label] - logsumexp(np.delete(logits, label, axis=1), axis=1))
+
+    def measure(model: Any) -> Point:
+        logits, of_mixed = (head_logits(model, texts, check) for texts in (outside, mixed))
+        share = float((logits.argmax(1) == label).mean())
+        return Point(share, log_odds(logits), label_margins=log_odds(of_mixed))
+
+    name = f"“{head_labels(network.model)[label]}”"
+    method = (
+        f"The effect is measured on {counted(len(outside.ids), 'held-out text')} from outside the "
+        "class. The label is the one that the model gives most often inside it. The cost is how "
+        f"far the model's scores for {counted(len(mixed.ids), 'held-out text')} change their order."
     )
+    return _Judge(f"the share labelled {name}", f"the label {name}", method, example, measure)
 
 
 def steer(
@@ -219,9 +334,9 @@ def steer(
         concept.values == code,
     )
     rest = sweep.split.held_out()
-    held, inside = (
+    held, inside, mixed = (
         tokens.take(rows[sampled_rows(len(rows), _JUDGED_TEXTS)])
-        for rows in (rest[~is_target[rest]], fit[is_target[fit]])
+        for rows in (rest[~is_target[rest]], fit[is_target[fit]], rest)
     )
     with running(network.name):
         if network.kind == "decoder":
@@ -236,10 +351,12 @@ def steer(
                 check,
             )
         else:
-            judge = _of_labelling(network, inside, held, texts[rest[~is_target[rest]][0]], check)
+            judge = _of_labelling(
+                network, inside, held, mixed, texts[rest[~is_target[rest]][0]], check
+            )
         start = {0.0: judge.measure(twin(model))}
     curves = {STEERED: start, CONTROL: start}
-    about = network.kind, loader_name(model.config), scrubber, *judge[:3]
+    about = network.kind, loader_name(model.config), scrubber, *judge[:4]
     report, tried = SteerReport(sweep, *about, curves), list(dict.fromkeys([strength, *STRENGTHS]))
     for done, own in enumerate(tried):
         callbacks.advance(f"Steering at strength {own:g}", done / len(tried))

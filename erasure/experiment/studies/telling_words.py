@@ -6,10 +6,11 @@ A model that writes shows a concept in which of those words it would put next.
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from erasure.io.encoders.hub import MODEL_LOCK
 from erasure.io.encoders.network import Network
@@ -17,13 +18,14 @@ from erasure.io.encoders.tokens import Tokens, tokenized
 from erasure.models.behaviour import next_chances
 from erasure.utils.arrays import Array
 
-_LONGEST_PROMPT = 48  # tokens
+_FALSE_WORDS = 0.01  # the chance of finding a word in texts that have nothing to do with the class
+_LEAST_Z, _LEAST_TEXTS = 2, 5
 
 
 def _whole_words(network: Network, tokens: Tokens) -> list[list[int]]:
     """For each text, the tokens after its first that are a word by themselves, and not a piece
     such as "ed". In a script without spaces, that is all of them."""
-    texts, start = [ids[1:_LONGEST_PROMPT] for ids in tokens.ids], tokens.ids[0][:1]
+    texts, start = [ids[1:] for ids in tokens.ids], tokens.ids[0][:1]
     codes = sorted({code for ids in texts for code in ids})
     with MODEL_LOCK:
         alone, *longer = network.tokenizer.batch_decode([start, *([*start, c] for c in codes)])
@@ -36,6 +38,21 @@ def _whole_words(network: Network, tokens: Tokens) -> list[list[int]]:
     return whole if any(whole) else texts
 
 
+def _are_single_words(texts: list[list[int]]) -> bool:
+    """Say whether the texts are one prompt and a word each, so that the words are the data."""
+    shared = len([*takewhile(lambda words: len(set(words)) == 1, zip(*texts, strict=False))])
+    is_one_word = [len(words) <= shared + 1 for words in texts]
+    different = {words[-1] for words in texts if words}
+    return bool(np.mean(is_one_word) > 0.9 and 2 * len(different) > len(texts))
+
+
+def _beat_chance(z_scores: Array, seen: Array) -> bool:
+    """Say whether each side has a word of its own, allowing for how many words were tried."""
+    tried = max(1, int((seen >= _LEAST_TEXTS).sum()))
+    weaker, stronger = sorted((z_scores.max(), -z_scores.min()))
+    return bool(stronger > -ndtri(_FALSE_WORDS / (2 * tried)) and weaker > _LEAST_Z)
+
+
 @dataclass(frozen=True, eq=False)
 class TellingWords:
     """`codes` has the tokens of the other classes, and then the target's, best first."""
@@ -45,13 +62,19 @@ class TellingWords:
 
     @classmethod
     def of(cls, network: Network, tokens: Tokens, is_target: Array) -> "TellingWords | None":
-        """Those at least half as telling as a side's best, by the z-score of the texts they are in.
-        None if a side has no word of its own."""
+        """Find the words that predict a side at least half as well as its best one does.
+
+        Return None if no words predict the sides better than chance.
+        """
+        texts = _whole_words(network, tokens)
         counts = np.zeros((2, 1 + max(map(max, tokens.ids))))
-        for ids, side in zip(_whole_words(network, tokens), is_target.astype(int), strict=True):
+        for ids, side in zip(texts, is_target.astype(int), strict=True):
             counts[side, ids] += 1  # a repeated token counts once
         share, seen = is_target.mean(), counts.sum(axis=0)
         scores = (counts[1] - share * seen) / np.sqrt(seen + 1)
+        z_scores = (counts[1] - share * seen) / np.sqrt(seen.clip(1) * share * (1 - share))
+        if not (_beat_chance(z_scores, seen) or _are_single_words(texts)):
+            return None
         other, own = (
             np.argsort(-side, kind="stable")[: (side >= side.max() / 2).sum()]
             for side in (-scores, scores)
@@ -67,7 +90,7 @@ class TellingWords:
     def prompts(self, tokens: Tokens) -> list[str]:
         """Each text up to its first telling word, or else up to its last token. It may be empty."""
         telling, starts = set(np.concatenate(self.codes).tolist()), []
-        for ids in (whole[:_LONGEST_PROMPT] for whole in tokens.ids):
+        for ids in tokens.open_ended(self.network.tokenizer).ids:
             start = ids[: next((n for n in range(2, len(ids)) if ids[n] in telling), -1)]
             starts.append(start if len(start) > 1 else [])  # a first token is never edited
         with MODEL_LOCK:
@@ -76,12 +99,17 @@ class TellingWords:
 
     def chances(self, model: Any, prompts: list[str], check: Callable[[], None]) -> Array:
         """(prompts, 4): of any of each side's words coming next, and then of its most telling."""
-        tokens = tokenized(model, self.network.tokenizer, prompts)
+        tokenizer = self.network.tokenizer
+        tokens = tokenized(model, tokenizer, prompts).open_ended(tokenizer)
         return next_chances(model, tokens, [*self.codes, *(c[:1] for c in self.codes)], check)
 
 
 def target_shares(chances: Array) -> Array:
     return chances[:, 1] / chances[:, :2].sum(axis=1).clip(1e-30)
+
+
+def target_log_odds(chances: Array) -> Array:
+    return np.diff(np.log(chances[:, :2].clip(1e-30)))[:, 0]
 
 
 def minimal_pairs(prompts: list[str], is_target: Array, groups: Array) -> list[tuple[int, int]]:

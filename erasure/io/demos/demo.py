@@ -6,6 +6,7 @@ from typing import Any
 
 from erasure.dataset import Dataset
 from erasure.io.encoders.catalogue import TextEncoder
+from erasure.utils.files import app_folder
 from erasure.utils.progress import ProgressCallback
 
 PREFIX = "demo:"
@@ -17,7 +18,8 @@ class Demo:
 
     A demo with a `page` needs a download, and is started from that page. One that is made for
     the Model page names the model to look `inside`, and a text `to_try`. One that `asks` a
-    question has a card on the first page.
+    question has a card on the first page. Its `credit`, in Markdown, stands wherever its data is
+    shown, and the file of `notices` among the assets goes into its reports.
     """
 
     name: str
@@ -34,6 +36,11 @@ class Demo:
     inside: TextEncoder | None = None
     to_try: str = ""
     asks: str = ""
+    credit: str = ""
+    notices: str = ""
+
+    def notices_text(self) -> str:
+        return (app_folder() / "assets" / self.notices).read_text("utf-8") if self.notices else ""
 
     def load(self, progress: ProgressCallback, given: dict[str, Any]) -> Dataset:
         return self.build(self.name, progress, **(self.options | given))

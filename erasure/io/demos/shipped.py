@@ -52,14 +52,23 @@ def _emoji(name: str, progress: ProgressCallback) -> Dataset:
         EMOJI_TILE,
         math.ceil(len(data.vectors) ** 0.5),
     )
-    return replace(
-        data, encoder=EMOJI_FEATURES.name, notes=[_EMOJI_CREDIT], pictures=Pictures(sheet=sheet)
-    )
+    return replace(data, encoder=EMOJI_FEATURES.name, pictures=Pictures(sheet=sheet))
 
 
+_CC_BY = "[CC BY 4.0](https://creativecommons.org/licenses/by/4.0/legalcode)"
 _EMOJI_CREDIT = (
-    "The emoji are Twitter's Twemoji and EmojiOne's (CC BY 4.0), Google's Noto (Apache 2.0) and "
-    "Microsoft's Fluent (MIT), drawn small. Their names and topics are Unicode's."
+    "The emoji are drawn small from Twitter's [Twemoji](https://github.com/jdecked/twemoji) and "
+    "from [Emojitwo](https://github.com/EmojiTwo/emojitwo), first released as "
+    f"[Emojione](https://www.emojione.com) by Ranks.com (both {_CC_BY}), from Google's "
+    "[Noto Emoji](https://github.com/googlefonts/noto-emoji) (Apache 2.0), and from Microsoft's "
+    "[Fluent Emoji](https://github.com/microsoft/fluentui-emoji) (MIT). Their names are Unicode's."
+)
+_REVIEWS_CREDIT = (
+    f"The reviews were collected and labelled by Kotzias et al. (2015), under {_CC_BY}."
+)
+_VERBS_CREDIT = (
+    "The verbs are from the SPECIALIST Lexicon of the U.S. National Library of Medicine, under "
+    "[its terms](https://lhncbc.nlm.nih.gov/LSG/Docs/termsAndConditions.html)."
 )
 EMOJI = Demo(
     "demo:emoji",
@@ -71,6 +80,8 @@ EMOJI = Demo(
     task="topic",
     group="name",
     asks="Can style go, and content stay?",
+    credit=_EMOJI_CREDIT,
+    notices="NOTICES.txt",
 )
 REVIEWS = Demo(
     "demo:reviews",
@@ -81,6 +92,7 @@ REVIEWS = Demo(
     task="sentiment",
     asks="Can reviews forget their site?",
     options=_OPTIONS,
+    credit=_REVIEWS_CREDIT,
 )
 _TEST_ROWS, _AGREEING, _PARTING = 150, 340, 37
 
@@ -112,6 +124,7 @@ SHORTCUT = Demo(
     task="sentiment",
     split="split",
     asks="Can a shortcut be broken?",
+    credit=_REVIEWS_CREDIT,
 )
 WORDS = Demo(
     "demo:words",
@@ -132,6 +145,8 @@ TENSE = Demo(
     group="verb",
     asks="Can verbs lose their tense?",
     options=_OPTIONS,
+    credit=_VERBS_CREDIT,
+    notices="SPECIALIST.txt",
 )
 PEOPLE = Demo(
     "demo:people",
@@ -142,7 +157,6 @@ PEOPLE = Demo(
     group="names",
     options=_OPTIONS,
     inside=TextEncoder("distilbert/distilgpt2", "last"),
-    to_try="As soon as Margaret woke up,",
 )
 SENTIMENT = Demo(
     "demo:sentiment",
@@ -153,4 +167,5 @@ SENTIMENT = Demo(
     options=_OPTIONS | {"sample": 1200},
     inside=TextEncoder("distilbert/distilbert-base-uncased-finetuned-sst-2-english", "cls"),
     to_try="The soup was wonderful, and the staff were kind.",
+    credit=_REVIEWS_CREDIT,
 )

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from erasure.errors import InputError
 
 Kind = Literal["decoder", "classifier", "encoder"]
+_RECURRENT = ("mamba", "falcon_mamba", "rwkv", "recurrent_gemma", "xlstm")
 
 
 def text_config(config: Any) -> Any:
@@ -71,6 +72,18 @@ def check_supported(config: Any, name: str) -> None:
         raise InputError(
             f"{name} is a {config.model_type} model, which is not one stack of layers that reads "
             "text. Choose an encoder such as BERT, or a decoder such as GPT-2."
+        )
+
+
+def refuse_recurrent(config: Any, name: str) -> None:
+    """Refuse to work on the layers of a model that keeps a state in place of keys and values.
+
+    Its cache does not say which token is a text's first, and some count their layers from 1.
+    """
+    if text_config(config).model_type.startswith(_RECURRENT):
+        raise InputError(
+            f"{name} is a recurrent model ({config.model_type}), whose layers cannot be probed or "
+            "edited reliably. Choose a transformer such as GPT-2, or use only its output."
         )
 
 

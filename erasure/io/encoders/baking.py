@@ -17,12 +17,16 @@ from erasure.io.encoders.hub import MODEL_LOCK, open_model, saved_json
 from erasure.io.encoders.network import running
 from erasure.io.encoders.text import encode_texts
 from erasure.io.encoders.text_model import sentence_model
-from erasure.io.encoders.tokens import AFTER_FIRST_MEAN
+from erasure.io.encoders.tokens import AFTER_FIRST_MEAN, special_ends
 
 _TOLERANCE = 1e-4
 _TRIALS = ["Yes", "She said that it would rain today.", "Café <b>au</b> lait, 3 €!", "long " * 600]
 _AFTER_THE_BLOCKS = ("pooler", "norm", "final_norm")
 _CALLS = ("encode", "encode_query", "encode_document")
+_ROPE_KEYS = {
+    "full_attention": ("rope_theta", "global_rope_theta"),
+    "sliding_attention": ("rope_local_base_freq", "local_rope_theta"),
+}
 _OLDER_POOLING_KEYS = {
     "cls": "cls_token",
     "mean": "mean_tokens",
@@ -41,6 +45,7 @@ class Baked(NamedTuple):
     had_unit_length: bool
     similarity: str
     caution: str | None
+    oldest_version: int  # of sentence-transformers, that can run it
 
 
 def _ending_at_layer(model: Any, layer: int) -> None:
@@ -64,6 +69,15 @@ def _ending_at_layer(model: Any, layer: int) -> None:
             if isinstance(blocks, torch.nn.ModuleList) and len(blocks) == last:
                 del blocks[layer:]
     model.append(pooling)
+
+
+def _oldest_version(model: Any) -> int:
+    """Version 3 finds no inner layer in an encoder without a pooler that cannot be cut short."""
+    reads_inner_layer = any(type(module).__name__ == "WeightedLayerPooling" for module in model)
+    if not reads_inner_layer:
+        return 3
+    network = model[0].model
+    return 3 if reads_one_way(network.config) or getattr(network, "pooler", None) else 5
 
 
 def _with_eraser(encoder: TextEncoder, spec: EncoderSpec, eraser: Eraser) -> Any:
@@ -110,11 +124,16 @@ def _older_config(first: dict[str, Any], config: dict[str, Any]) -> dict[str, An
     if "rope_theta" in (rope := config.get("rope_parameters") or {}):
         older |= {key: rope[key] for key in ("rope_theta", "partial_rotary_factor") if key in rope}
         older |= {"rope_scaling": rope} if rope.get("rope_type", "default") != "default" else {}
+    # Gemma 3 and ModernBERT have a base for each kind of attention.
+    for attention, keys in _ROPE_KEYS.items():
+        if isinstance(rope.get(attention), dict):
+            older |= dict.fromkeys(keys, rope[attention]["rope_theta"])
     return first | config | older
 
 
 def _older_tokenizer(tokenizer: Any, config: dict[str, Any]) -> dict[str, Any]:
     config["model_input_names"] = tokenizer.model_input_names  # whose default has changed
+    config |= special_ends(tokenizer)  # transformers 4 follows these, and 5 does not save them
     if config.get("tokenizer_class") == "TokenizersBackend":
         config["tokenizer_class"] = "PreTrainedTokenizerFast"
     if isinstance(config.get("extra_special_tokens"), list):
@@ -186,4 +205,4 @@ def bake(encoder: TextEncoder, eraser: Eraser, folder: Path) -> Baked:
             f"Saved for sentence-transformers, {encoder.name} gives other vectors than here (by "
             f"{difference:.1e}), so nothing was written. Use the eraser after the encoder."
         )
-    return Baked(spec, difference, had_unit_length, similarity, caution)
+    return Baked(spec, difference, had_unit_length, similarity, caution, _oldest_version(model))

@@ -5,6 +5,7 @@ import json
 import sqlite3
 from collections.abc import Callable, Iterable
 from contextlib import closing
+from dataclasses import fields
 from typing import NamedTuple
 
 import numpy as np
@@ -61,7 +62,7 @@ class VectorCache:
         stored: list[tuple[str]] = []
         query, name = (
             "SELECT spec FROM specs WHERE name = ? AND version = ?",
-            hub.short_digest(self._name),
+            hub.short_digest(f"{self._name} {[field.name for field in fields(EncoderSpec)]}"),
         )
         self._use(lambda database: stored.extend(database.execute(query, [name, self._version])))
         if stored and (spec := EncoderSpec.in_metadata(json.loads(stored[0][0]))):

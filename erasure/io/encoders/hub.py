@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from erasure.errors import ConnectionTrouble, InputError, quoted
 from erasure.utils.progress import OWNS_PROCESS
@@ -68,14 +68,38 @@ def version(model: str) -> str | None:
     )  # the commit
 
 
-def fingerprint(weights: Iterable[tuple[str, Any]]) -> str:
-    """Of named tensors. A sum of their bits is exact on every device, and stays the same when a
-    library renames, splits or turns them. A pooler is left out: it is often made up at random."""
+class Fingerprint(NamedTuple):
+    """Erasers up to release 0.3.0 know their model by `bit_sum`, and later ones by `sha256`."""
+
+    bit_sum: str
+    sha256: str
+
+
+def _own_weights(weights: Iterable[tuple[str, Any]]) -> list[Any]:
+    """A pooler is left out, because it is often made up at random."""
+    return [w.detach() for name, w in weights if "pooler." not in name and w.is_floating_point()]
+
+
+def weights_bit_sum(weights: Iterable[tuple[str, Any]]) -> str:
+    """Return the sum of the tensors' bits, which does not notice if two of them swap places."""
     import torch
 
-    own = [w.detach() for name, w in weights if "pooler." not in name and w.is_floating_point()]
+    own = _own_weights(weights)
     bits = sum(int(w.float().view(torch.int32).sum(dtype=torch.int64)) for w in own)
     return short_digest(f"{sum(w.numel() for w in own)} {bits}")
+
+
+def weights_sha256(weights: Iterable[tuple[str, Any]]) -> str:
+    """Hash the tensors' values in their order. Their names differ from one loader to another."""
+    digest = hashlib.sha256()
+    for tensor in _own_weights(weights):
+        digest.update(tensor.float().contiguous().cpu().numpy().data)
+    return digest.hexdigest()
+
+
+def fingerprint(weights: Iterable[tuple[str, Any]]) -> Fingerprint:
+    named = list(weights)
+    return Fingerprint(weights_bit_sum(named), weights_sha256(named))
 
 
 def short_digest(text: str) -> str:

@@ -9,6 +9,7 @@ from erasure.errors import InputError
 from erasure.io.encoders.hub import (
     MODEL_ERRORS,
     MODEL_LOCK,
+    Fingerprint,
     fingerprint,
     folder_version,
     open_model,
@@ -24,7 +25,7 @@ class _Parts(NamedTuple):
     tower: Any
     projection: Any  # into the space that the model shares with texts, if it has one
     has_class_token: bool
-    weights: str
+    weights: Fingerprint
 
 
 @lru_cache(maxsize=1)
@@ -51,7 +52,7 @@ def _parts(name: str, version: str | None) -> _Parts:
     return _Parts(processor, tower, projection, has_token, weights)
 
 
-def model_fingerprint(name: str) -> str:
+def model_fingerprint(name: str) -> Fingerprint:
     with MODEL_LOCK:
         return _parts(name, folder_version(name)).weights
 

@@ -127,9 +127,11 @@ def _spec(features: ImageFeatures, white: float) -> EncoderSpec:
         if v and k not in ("encoder", "pooling", "size")
     ]
     how += [f"size {features.side}"] * bool(features.size or not features.model)
+    bit_sum, sha256 = model_fingerprint(features.model) if features.model else ("", "")
     return EncoderSpec(
         features.model or "pixels",
-        model_fingerprint(features.model) if features.model else "",
+        bit_sum,
+        weights_sha256=sha256,
         pooling=features.pooling or "",
         picture=", ".join(how + [f"white {white:.0f}"] * bool(white)),
         earlier="took 65,535 as white" * (1 < white < 65535),

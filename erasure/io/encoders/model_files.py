@@ -84,8 +84,7 @@ def _fetch(model: str, progress: ProgressCallback, *, with_weights: bool = True)
     for name, size in sizes.items():
         progress(f"Downloading {model}, {total / 1e6:,.0f} MB", done / (total or 1))
         try:
-            with hub_progress(progress, done, total) as bar:
-                hf_hub_download(model, name, tqdm_class=bar)
+            hf_hub_download(model, name, tqdm_class=hub_progress(progress, done, total))
         except (OSError, HTTPError) as error:
             raise failure(model, error) from error
         done += size

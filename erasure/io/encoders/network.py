@@ -19,12 +19,14 @@ from erasure.io.encoders.architecture import (
 from erasure.io.encoders.hub import (
     MODEL_ERRORS,
     MODEL_LOCK,
+    Fingerprint,
     fingerprint,
     folder_version,
     local_copy,
     open_model,
 )
 from erasure.io.encoders.model_files import fetch_model, missing_files
+from erasure.io.encoders.tokens import add_configured_tokens
 from erasure.utils.progress import ProgressCallback, silent
 
 _ROOM = 1.2  # beside the weights, for the states
@@ -38,6 +40,7 @@ class Network:
     name: str
     model: Any
     tokenizer: Any
+    added_end_token: bool = False
 
     @property
     def kind(self) -> Kind:
@@ -48,7 +51,7 @@ class Network:
         return int(text_config(self.model.config).num_hidden_layers)
 
     @cached_property
-    def fingerprint(self) -> str:
+    def fingerprint(self) -> Fingerprint:
         return fingerprint(self.model.base_model.named_parameters())
 
     def layer(self, wanted: int) -> int:
@@ -138,7 +141,8 @@ def _load(name: str, config: Any, device: str) -> Network:
     if lacking or len(tokenizer) <= len(tokenizer.all_special_ids):
         what = f"the weights {listed(lacking, 3)}" if lacking else "a tokenizer"
         raise InputError(f"{name} lacks {what}. Save the whole model and its tokenizer together.")
-    return Network(name, model.requires_grad_(False).to(device), tokenizer)
+    added_end_token = add_configured_tokens(tokenizer, name)
+    return Network(name, model.requires_grad_(False).to(device), tokenizer, added_end_token)
 
 
 def held_network(name: str, progress: ProgressCallback = silent) -> Network:

@@ -2,7 +2,6 @@
 
 import io
 import struct
-import warnings
 from contextlib import suppress
 
 import numpy as np
@@ -12,6 +11,7 @@ from erasure.errors import InputError, quoted
 from erasure.io.encoders.image_features import ImageFeatures
 from erasure.utils.arrays import Array
 from erasure.utils.limits import MAX_IMAGE_PIXELS
+from erasure.utils.quiet import without_warnings
 
 Eyes = tuple[complex, complex]  # across + down * 1j
 
@@ -20,9 +20,6 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "PPM", "TIFF", "BMP", "GIF")
 _DECODING_ERRORS = (OSError, ValueError, SyntaxError, EOFError, struct.error, TypeError, KeyError)
 _ORIENTATION = 0x0112
 _NORMAL_MEAN, _NORMAL_DEVIATION = 0.5, 0.2
-
-# Our own limit is lower. A filter for the whole process, as decoding runs in threads.
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
 def _deep_values(image: Image.Image) -> Array | None:
@@ -51,7 +48,8 @@ def _open(contents: bytes, name: str) -> Image.Image:
         "Shrink it or take it out."
     )
     try:
-        image = Image.open(io.BytesIO(contents), formats=_FORMATS)
+        with without_warnings():  # of a large image, for which our own limit is lower
+            image = Image.open(io.BytesIO(contents), formats=_FORMATS)
     except Image.DecompressionBombError as error:
         raise too_large from error
     if image.width * image.height > MAX_IMAGE_PIXELS:

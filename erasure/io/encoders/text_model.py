@@ -8,11 +8,12 @@ import numpy as np
 
 from erasure.dataset.encoder import EncoderSpec
 from erasure.errors import InputError
-from erasure.io.encoders.architecture import reads_one_way, text_config
+from erasure.io.encoders.architecture import reads_one_way, refuse_recurrent, text_config
 from erasure.io.encoders.cache import Encoded
 from erasure.io.encoders.catalogue import TextEncoder
 from erasure.io.encoders.hub import (
     MODEL_LOCK,
+    Fingerprint,
     fingerprint,
     folder_version,
     open_model,
@@ -23,6 +24,7 @@ from erasure.io.encoders.network import Network
 from erasure.io.encoders.tokens import (
     AFTER_FIRST_MEAN,
     MOST_TEXT_TOKENS,
+    add_configured_tokens,
     check_class_token,
     longest_text,
     pooled,
@@ -52,6 +54,8 @@ class LayerReader:
         model, tokenizer = network.model, network.tokenizer
         check_class_token(tokenizer, encoder.pooling, encoder.model)
         layer = network.layer(-1 if encoder.layer is None else encoder.layer)
+        if every_layer or layer != network.last_layer:
+            refuse_recurrent(model.config, encoder.model)
         self._layers = range(network.last_layer + 1) if every_layer else [layer]
         # As sentence-transformers pools a model that does not say how.
         writes = (
@@ -63,12 +67,14 @@ class LayerReader:
         pooling = AFTER_FIRST_MEAN if pooling == "mean" and is_one_way else pooling
         self.spec = EncoderSpec(
             encoder.model,
-            network.fingerprint,
+            network.fingerprint.bit_sum,
             layer,
             pooling,
             encoder.prompt or "",
             most_tokens=longest_text(model, tokenizer, MOST_TEXT_TOKENS),
             earlier=earlier_ways(encoder, pooling, bool(tokenizer.chat_template)),
+            weights_sha256=network.fingerprint.sha256,
+            added_end_token=network.added_end_token,
         )
 
     def batches(self, texts: list[str]) -> Iterator[tuple[dict[str, Encoded], float]]:
@@ -128,6 +134,7 @@ def sentence_model(name: str, pooling: str | None) -> Any:
     model = open_model(load, name, "config.json" if is_plain else "modules.json").float()
     if isinstance(first := model[0], Transformer) and first.tokenizer:
         model.max_seq_length = longest_text(first.model, first.tokenizer, model.max_seq_length)
+        model.added_end_token = add_configured_tokens(first.tokenizer, name)
         if is_plain:  # the library would use any chat template that it finds
             first.modality_config.pop("message", None)
     if pooling:
@@ -148,7 +155,7 @@ def sentence_model(name: str, pooling: str | None) -> Any:
 
 
 @lru_cache(maxsize=2)
-def _held(name: str, pooling: str | None, version: str | None) -> tuple[Any, str]:
+def _held(name: str, pooling: str | None, version: str | None) -> tuple[Any, Fingerprint]:
     model = sentence_model(name, pooling)
     return model, fingerprint(model.named_parameters())
 
@@ -173,12 +180,14 @@ class TextModel:
         pooling, most = _pooling_of(model, encoder.pooling), model.max_seq_length
         self.spec = EncoderSpec(
             encoder.model,
-            weights,
+            weights.bit_sum,
             pooling=pooling,
             prompt=encoder.prompt or model.prompts.get(model.default_prompt_name) or "",
             template=short_digest(str(template)) if has_template else "",
             most_tokens=most if isinstance(most, int) else None,
             earlier=earlier_ways(encoder, pooling.partition(",")[0]),
+            weights_sha256=weights.sha256,
+            added_end_token=getattr(model, "added_end_token", False),
         )
 
     def _were_cut(self, texts: list[str]) -> list[bool]:

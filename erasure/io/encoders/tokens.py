@@ -4,12 +4,13 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from erasure.errors import InputError, counted, quoted
 from erasure.io.encoders.architecture import ignored_token, text_config
 from erasure.io.encoders.catalogue import TextEncoder
-from erasure.io.encoders.hub import MODEL_LOCK
+from erasure.io.encoders.hub import MODEL_LOCK, saved_json
 from erasure.utils.arrays import Array
 
 if TYPE_CHECKING:
@@ -42,6 +43,13 @@ class Tokens:
     def take(self, rows: Array) -> "Tokens":
         return Tokens([self.ids[row] for row in rows], [self.were_cut[row] for row in rows])
 
+    def open_ended(self, tokenizer: Any) -> "Tokens":
+        """Take off any end token, so that a model goes on with each text."""
+        ids = [
+            own[:-1] if own[1:] and own[-1] == tokenizer.eos_token_id else own for own in self.ids
+        ]
+        return Tokens(ids, self.were_cut)
+
     def batches(self, device: Any) -> list[Batch]:
         import torch
 
@@ -53,6 +61,33 @@ class Tokens:
             count = min(len(rows), -(-len(rows) * length // _BATCH_TOKENS))
             parts += [rows[start::count] for start in range(count)]
         return [Batch(p, torch.tensor([self.ids[r] for r in p], device=device)) for p in parts]
+
+
+def special_ends(tokenizer: Any) -> dict[str, bool]:
+    """Say whether the tokenizer really puts its start token and its end token around a text."""
+    plain, ids = (tokenizer("a", add_special_tokens=adds)["input_ids"] for adds in (False, True))
+    has_more = len(ids) > len(plain)
+    return {
+        "add_bos_token": has_more and ids[0] == tokenizer.bos_token_id and ids[:-1] != plain,
+        "add_eos_token": has_more and ids[-1] == tokenizer.eos_token_id and ids[1:] != plain,
+    }
+
+
+def add_configured_tokens(tokenizer: Any, model: str) -> bool:
+    """Make the tokenizer add the end token if its configuration asks for it. Say if it had to.
+
+    transformers 5 follows tokenizer.json alone, and encoders such as e5-mistral pool on that token.
+    """
+    modules = saved_json(model, "modules.json") or [{}]
+    config = saved_json(model, str(Path(modules[0].get("path", ""), "tokenizer_config.json"))) or {}
+    if config.get("add_eos_token") is not True or tokenizer.eos_token_id is None:
+        return False
+    ends = special_ends(tokenizer)
+    if ends["add_eos_token"]:
+        return False
+    tokenizer.add_bos_token = config.get("add_bos_token", ends["add_bos_token"])
+    tokenizer.add_eos_token = True
+    return True
 
 
 def longest_text(model: Any, tokenizer: Any, most: int = MOST_TEXT_TOKENS) -> int:

@@ -5,7 +5,6 @@ import math
 import re
 import shutil
 import tokenize
-import warnings
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -26,6 +25,7 @@ from erasure.io.formats.packed import open_zip
 from erasure.io.source import ARCHIVE_ERRORS, Source, as_damage
 from erasure.utils.arrays import Array
 from erasure.utils.limits import MAX_ARRAY_BYTES, check_bytes, check_values
+from erasure.utils.quiet import without_warnings
 
 _HEADER_ERRORS = (ValueError, EOFError, TypeError, SyntaxError, OverflowError, tokenize.TokenError)
 _MAGIC = b"\x93NUMPY"
@@ -83,7 +83,7 @@ def _parsing(name: str) -> Iterator[None]:
     # NumPy warns of headers that Python 2 wrote.
     with (
         as_damage(name, *_HEADER_ERRORS, *ARCHIVE_ERRORS),
-        warnings.catch_warnings(action="ignore"),
+        without_warnings(),
     ):
         yield
 

@@ -3,7 +3,6 @@
 import io
 import pickle
 import threading
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from copy import copy
 from typing import IO, Any
@@ -20,6 +19,7 @@ from erasure.io.formats.pickled_arrays import STAND_INS, without_stand_ins
 from erasure.io.source import Source, as_damage
 from erasure.utils.arrays import Array, is_tensor, tensor_to_numpy
 from erasure.utils.limits import MAX_ARRAY_BYTES, check_bytes, check_unpacked, check_values
+from erasure.utils.quiet import without_warnings
 
 _DEEPEST = 4
 _allowing = threading.Lock()  # torch has one list of allowed classes for the whole process
@@ -126,7 +126,7 @@ def _load(source: Source) -> Any:
         with (
             _allowing,
             torch.serialization.safe_globals(STAND_INS),
-            warnings.catch_warnings(action="ignore"),
+            without_warnings(),
         ):
             saved = torch.load(source.file, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError as error:

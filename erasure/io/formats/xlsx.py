@@ -3,7 +3,6 @@
 import datetime
 import io
 import math
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any
@@ -24,6 +23,7 @@ from erasure.io.tables.text_table import TextTable, as_table, labels_in
 from erasure.io.tables.writing import wide_columns
 from erasure.utils.limits import MAX_TEXT_BYTES, check_bytes, check_unpacked
 from erasure.utils.names import NOT_IN_XML
+from erasure.utils.quiet import without_warnings
 
 _SNIFFED_ROWS = 200
 _SHEET_ROWS = 1_048_575
@@ -82,7 +82,7 @@ def _opened(source: Source) -> Iterator[Any]:
     with open_zip(source) as archive:
         check_bytes(source.name, sum(m.file_size for m in archive.infolist()), MAX_TEXT_BYTES)
     # openpyxl has no error class of its own, and warns of styles that it drops.
-    with as_damage(source.name, Exception), warnings.catch_warnings(action="ignore"):
+    with as_damage(source.name, Exception), without_warnings():
         yield openpyxl.load_workbook(source.file, read_only=True, data_only=True, keep_links=False)
 
 

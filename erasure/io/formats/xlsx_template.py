@@ -2,7 +2,6 @@
 
 import io
 import re
-import warnings
 import zipfile
 from typing import IO, Any
 from xml.sax.saxutils import escape
@@ -12,6 +11,7 @@ from erasure.io.source import Source
 from erasure.io.tables.table import Edit
 from erasure.io.tables.text_table import TextTable
 from erasure.io.tables.writing import numbered_dimensions
+from erasure.utils.quiet import without_warnings
 
 CELL_CHARACTERS, SHEET_COLUMNS = 32_767, 16_384
 _FORMULA_CELL = re.compile(r'<c r="(\w+)"([^>]*)>(<f[^>]*/>|<f[^>]*>[^<]*</f>)<v ?(?:/>|></v>)')
@@ -83,7 +83,7 @@ def _put_totals(sheet: Any, results: dict[str, Any], table: TextTable, edit: Edi
 def rewrite_workbook(table: TextTable, source: Source, edit: Edit, file: IO[bytes]) -> None:
     import openpyxl
 
-    with warnings.catch_warnings(action="ignore"):  # of styles that it does not know
+    with without_warnings():  # of styles that it does not know
         book = openpyxl.load_workbook(source.file, rich_text=True)
         _put_vectors(book[source.sheet], table, edit)
         results = _last_results(source, book)

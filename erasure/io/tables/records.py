@@ -4,12 +4,13 @@ One stray quote mark would let the csv module swallow the lines after it, and wo
 of those. So a line whose quote marks do not make proper cells is read again without quoting.
 """
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from importlib.util import find_spec, module_from_spec
 from itertools import dropwhile, islice
+from typing import Any
 
 from erasure.errors import InputError
 from erasure.utils.limits import MAX_TEXT_BYTES
@@ -25,6 +26,22 @@ _SPACED_LINE = re.compile(rf"(?:(?:{_SPACED_CELL.pattern})(?: ++|$))++")
 _DECIMAL_COMMAS = re.compile(r"[^\W\d][^,;\t|\n]*+\n(?:(?:-?\d++(?:,\d++)?)?\n)++")
 
 
+def _private_csv_module() -> Any:
+    """Load a second copy of Python's CSV parser, whose limit on a cell's length is its own.
+
+    A cell may hold a whole vector, and the shared copy's limit belongs to the user's program.
+    """
+    spec = find_spec("_csv")
+    assert spec is not None
+    assert spec.loader is not None
+    spec.loader.exec_module(module := module_from_spec(spec))
+    module.field_size_limit(MAX_TEXT_BYTES)
+    return module
+
+
+_csv = _private_csv_module()
+
+
 def _has_stray_quotes(lines: list[str], cells: list[str], separator: str, width: int) -> bool:
     """Whether two unrelated quote marks were taken for the ends of one cell."""
     if len(lines) == 1:
@@ -36,13 +53,13 @@ def _has_stray_quotes(lines: list[str], cells: list[str], separator: str, width:
 
 
 def _reader(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    return iter(_csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
 
 
 def _irregular(line: str, separator: str, place: str) -> list[str] | None:
     """The cells of a line that the csv module refused, or None if its marks are plain text."""
     stop = re.escape(separator)
-    with suppress(csv.Error):  # it allows no spaces after a closing mark
+    with suppress(_csv.Error):  # it allows no spaces after a closing mark
         return next(_reader([re.sub(rf'" ++(?={stop}|$)', '"', line)], separator))
     # Tab-separated text is often written without quoting, so there it is a plain mark.
     if place and separator in ",;" and re.search(rf'(?:^|{stop}) *+"[^"\w{stop}]*+\w[^"]*+$', line):
@@ -55,7 +72,6 @@ def _irregular(line: str, separator: str, place: str) -> list[str] | None:
 
 def records(text: str, separator: str, name: str = "") -> Iterator[Record]:
     """Each record, with the line on which it starts. Without a `name`, nothing is refused."""
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_BYTES))  # a cell may hold a vector
     taken: list[str] = []
 
     def lines_from(position: int) -> Iterator[str]:
@@ -67,7 +83,7 @@ def records(text: str, separator: str, name: str = "") -> Iterator[Record]:
     while position < len(text):
         try:
             cells = next(reader) or [""]
-        except csv.Error:
+        except _csv.Error:
             cells = []
         if not cells or _has_stray_quotes(taken, cells, separator, width):
             del taken[1:]

@@ -67,6 +67,11 @@ def _show_replies(
             )
             if writes:
                 text.passage(prompt, reply.continuation)
+    if writes and found and len({str(reply.chances) for reply in found.values()}) == 1:
+        text.caption(
+            "The three models agree on the next word because a text's first token is never edited, "
+            "which would wreck the model. Type at least two words to see a difference."
+        )
     return prompt
 
 
@@ -107,9 +112,9 @@ def show_scrubbed(tab: Tab, made: Request, shown: "Shown[ScrubReport]", key: str
                 "they are the one whose gap is the median in the original model."
             )
     show_layers(tab, made, report.sweep, report, made.own.get("layers", ()), key)
-    first = demo.to_try if (demo := DEMOS.get(tab.data.name)) else ""
-    prompt = _show_replies(tab, made, report, "try", first) if report.scrubber else ""
     if report.audits:
+        demo = DEMOS.get(tab.data.name)
+        prompt = _show_replies(tab, made, report, "try", (demo and demo.to_try) or report.example)
         _show_rest(report, prompt, _COLUMN_HELP, report.verdict)
 
 
@@ -119,13 +124,16 @@ def show_steered(tab: Tab, made: Request, shown: "Shown[SteerReport]") -> None:
     report = shown.value
     assert report is not None
     if not shown.job:
-        stops = sorted(report.curves["steered"])
+        stops = report.strengths
+        first = report.safe_strength or stops[1]
         more = {"format_func": "{:g}".format, "help": "In gaps between the classes' mean states."}
         report = report.at(
-            remember.one_of("strength", st.select_slider, "Strength", stops, 1.0, **more)
+            remember.one_of("strength", st.select_slider, "Strength", stops, first, **more)
         )
     shown.say([report.sentence], answers=steer_answers(report))
-    plots.draw("steering", effect_against_cost(report), height=200)
+    text.notes(report.warnings, warning=True)
+    if report.effect:
+        plots.draw("steering", effect_against_cost(report), height=200)
     if not shown.job:
         prompt = _show_replies(tab, made, report, "say", report.example, strength=report.strength)
         _show_rest(report, prompt, {})

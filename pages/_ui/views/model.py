@@ -25,7 +25,7 @@ from pages._ui.jobs import Job
 from pages._ui.reading import MODELS, check_model
 from pages._ui.studies import PROBE
 from pages._ui.tab import Tab
-from pages._ui.widgets import files, plots, remember, results
+from pages._ui.widgets import files, plots, question, remember, results
 
 if TYPE_CHECKING:
     from erasure.experiment.studies.layers import LayerSweep
@@ -81,14 +81,17 @@ def choose_tuning(tab: Tab, model: str, columns: list[str]) -> None:
     )
 
 
-def choose_target(tab: Tab) -> str | None:
-    """The class to steer towards, or None to erase."""
+def choose_edit(tab: Tab) -> bool:
+    """Ask for the kind of edit and its concept, and return True for steering."""
     look: dict[str, Any] = {"label_visibility": "collapsed", "width": "stretch"}
-    if remember.one_of("edit", st.segmented_control, "Edit", ("Erase", "Steer"), **look) == "Erase":
-        return None
+    edit = remember.one_of("edit", st.segmented_control, "Edit", ("Erase", "Steer"), **look)
+    question.choose_concepts(tab, "Concept to steer" if edit == "Steer" else None)
+    if edit == "Erase":
+        return False
     names = tab.question.concepts[:1]
     classes = tab.memo("targets", names, lambda: _classes(tab, names))
-    return remember.one_of("towards", st.selectbox, "Steer towards", classes, classes[-1], names)
+    remember.one_of("towards", st.selectbox, "Steer towards", classes, classes[-1], names)
+    return True
 
 
 def _classes(tab: Tab, names: tuple[str, ...]) -> tuple[str, ...]:

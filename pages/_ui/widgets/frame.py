@@ -11,7 +11,7 @@ from urllib.parse import parse_qs
 import streamlit as st
 
 from erasure.errors import InputError, counted
-from erasure.io.demos import DEFAULT_DEMO
+from erasure.io.demos import DEFAULT_DEMO, DEMOS
 from erasure.io.files import InputFile, untagged
 from erasure.request import codec
 from erasure.request.codec import Link, MissingFile, Parser
@@ -47,6 +47,14 @@ def _write_address(tab: Tab) -> None:
     st.components.v2.component("address", js=_script())(key="address-bar", data=data)
 
 
+def _show_credit(tab: Tab) -> None:
+    """Credit a demo's makers at the foot of every page that shows its data."""
+    demo = DEMOS.get(tab.request.demo or "") if tab.address.shows_data else None
+    if demo and demo.credit:
+        with st.container(key="credit"):
+            st.caption(demo.credit)
+
+
 @contextmanager
 def framed(has_arrived: bool, shows_reading: bool) -> Iterator[None]:
     tab = visitors.enter()
@@ -57,6 +65,7 @@ def framed(has_arrived: bool, shows_reading: bool) -> Iterator[None]:
     hidden, notices, progress = (st.container(key=key) for key in ("address", "link", "reading"))
     with suppress(PageEnd):
         yield
+    _show_credit(tab)
     if tab.draft and tab.is_reading and not shows_reading:
         with progress:
             live.follow_part(tab.draft, "stop-reading")

@@ -138,10 +138,10 @@ def _kind(tab: Tab, name: str, role: str, current: str) -> str:
     return kind or "auto"
 
 
-def choose_concepts(tab: Tab) -> None:
+def choose_concepts(tab: Tab, label: str | None = None) -> None:
     question, option = tab.question, _ROLES["concepts"]
     concepts = st.multiselect(
-        option.label,
+        label or option.label,
         list(dict.fromkeys([*tab.candidates, *question.concepts])),
         default=question.concepts,
         key=tab.key("concepts"),

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from unittest.mock import Mock
 
 import numpy as np
@@ -11,6 +12,7 @@ import torch
 from sentence_transformers import SentenceTransformer
 
 from erasure import LEACE, InputError, audit, load
+from erasure.dataset.encoder import mismatch
 from erasure.eraser.base import described
 from erasure.errors import ConnectionTrouble
 from erasure.experiment.saved import SavedEraser
@@ -189,3 +191,30 @@ def test_only_our_own_front_ends_silence_other_libraries(is_ours, tmp_path, monk
     (tmp_path / "config.json").touch()
     hub.open_model(Mock(), str(tmp_path))
     assert silence.called == is_ours
+
+
+@pytest.mark.parametrize("options", [{}, {"layer": -1}, {"encoder": "own"}])
+def test_the_end_token_that_the_configuration_asks_for_is_added(options):
+    model, tokenizer = tiny.saved_with_end_token("llama", "m", is_in_tokenizer_json=False)
+    with_modules("m", "own")
+    shutil.copy("m/tokenizer_config.json", "own")
+    pd.DataFrame({"text": ["band he"]}).to_csv("one.csv", index=False)
+    data = load("one.csv", **{"encoder": "m", "pooling": "last"} | options)
+    ids = [*tokenizer("band he")["input_ids"], tokenizer.eos_token_id]
+    assert ids.count(tokenizer.eos_token_id) == 1
+    right = model(torch.tensor([ids])).last_hidden_state[0, -1].detach()
+    np.testing.assert_allclose(data.vectors[0], right, atol=1e-4)
+    earlier = replace(data.origin.spec, added_end_token=False).as_metadata()
+    assert "added end token" in mismatch(earlier, data.encoder, data.origin.spec)
+
+
+def test_swapped_tensors_are_other_weights():
+    model, _ = saved("bert")
+    spec = load("texts.csv", encoder="m").origin.spec
+    attention = model.encoder.layer[0].attention.self
+    attention.query.weight, attention.key.weight = attention.key.weight, attention.query.weight
+    model.save_pretrained("m")
+    swapped = load("texts.csv", encoder="m").origin.spec
+    with pytest.raises(InputError, match="other weights"):
+        mismatch(spec.as_metadata(), "m", swapped)
+    assert mismatch(replace(spec, weights_sha256="").as_metadata(), "m", spec) is None

@@ -120,6 +120,35 @@ function whenShown({ root }) {
   return fold && new Promise((resolve) => fold.addEventListener("toggle", resolve, { once: true }))
 }
 
+const MOST_SVG_POINTS = 3000
+
+function hasWebGL() {
+  if (window.labHasWebGL === undefined) {
+    const context = document.createElement("canvas").getContext("webgl")
+    window.labHasWebGL = Boolean(context)
+    context?.getExtension("WEBGL_lose_context")?.loseContext() // a page may have only a few
+  }
+  return window.labHasWebGL
+}
+
+// SVG is slow with many points, so it gets a sample, which is the same in every figure.
+function asSvg({ figures }) {
+  for (const { data, layout } of figures) {
+    for (const trace of data.filter(({ type }) => type === "scattergl")) {
+      const count = trace.x.length
+      trace.type = "scatter"
+      if (count <= MOST_SVG_POINTS) continue
+      // Steps of the golden ratio spread evenly, and follow no period in the rows' order.
+      const sample = (values) => values.filter((_, point) => (point * 0.6180339887) % 1 < MOST_SVG_POINTS / count)
+      Object.assign(trace, { x: sample(trace.x), y: sample(trace.y), customdata: sample(trace.customdata) })
+      trace.marker.color = sample(trace.marker.color)
+      const text = `${trace.x.length.toLocaleString("en")} of ${count.toLocaleString("en")} points, as WebGL is off`
+      const place = { xref: "paper", yref: "paper", x: 1, y: 0, xanchor: "right", yanchor: "bottom" }
+      layout.annotations = [...(layout.annotations ?? []), { ...place, text, showarrow: false }]
+    }
+  }
+}
+
 async function draw(chart, component) {
   const Plotly = await plotlyReady()
   const { spec: text, selected } = component.data
@@ -127,6 +156,7 @@ async function draw(chart, component) {
   if (selected && chart.text === text && chart.look === look) return markPair(chart, component.data)
   Object.assign(chart, { text, look })
   const spec = JSON.parse(text, unpack)
+  if (!hasWebGL()) asSvg(spec)
   fitCards(chart, Plotly, spec)
   chart.bar.hidden = !spec.legend
   drawLegend(chart.legend, spec.legend ?? [])
