@@ -91,3 +91,23 @@ def test_reduced_motion_gets_no_glide(browser, url):
         user.wait_for_points(page, "After", 3000)
         page.wait_for_timeout(700)
         assert page.evaluate("[...shares]") == ["1"]
+
+
+def test_the_art_is_credited_on_the_front_page(page):
+    credit = page.locator(".st-key-credit")
+    for name in ("Twemoji", "Emojitwo", "Emojione", "Noto Emoji"):
+        expect(credit.get_by_role("link", name=name)).to_have_count(1)
+
+
+def test_without_webgl_a_sample_of_the_points_is_drawn(browser, tmp_path):
+    audit(*oracles.blobs(8000), LEACE()).save(tmp_path / "report.html")
+    with watched_page(browser) as page:
+        page.add_init_script(
+            """const own = HTMLCanvasElement.prototype.getContext
+            HTMLCanvasElement.prototype.getContext = function (kind, ...rest) {
+              return kind.includes("webgl") ? null : own.call(this, kind, ...rest)
+            }"""
+        )
+        page.goto((tmp_path / "report.html").as_uri())
+        expect(user.plot(page, "After")).to_contain_text("WebGL is off")
+        assert 2500 < user.plot(page, "After").locator(".point").count() < 3500

@@ -219,7 +219,7 @@ def test_the_summary_quotes_the_tables_strongest_probe_and_larger_cost(folder, e
     probes = report.table[report.table["Measure"].str.startswith("Probe")]
     cells = ([cell.split()[0] for cell in probes[version]] for version in ("Original", "Scrubbed"))
     before, after = (max(column, key=lambda cell: float(cell.rstrip("%"))) for column in cells)
-    assert f"from {before} to {after} " in report.sentence
+    assert f"from {before} to {after}," in report.sentence
     assert ("AUC" in report.sentence, "AUC" in probes.iloc[0, 0]) == (every == 6,) * 2
     rise = max(cost.values["scrubbed"] / cost.values["original"] - 1 for cost in report.costs)
     assert f"by {rise:+z,.1%};" in report.sentence

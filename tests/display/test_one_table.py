@@ -171,3 +171,11 @@ def test_results_side_by_side_share_every_measure():
         within.scores.concepts[0].plain.shown_after,
         fresh.shown_after,
     ]
+
+
+def test_a_demos_report_carries_its_credit_and_notices(result):
+    demo = DEMOS[result.data.origin.path]
+    page = unescape(RUN_FILES["report.html"](Presentation(result)).decode())
+    assert all(link in page for link in re.findall(r"\((https://.*?)\)", demo.credit))
+    assert demo.notices_text() in page
+    assert ("Emojitwo" in page) == (demo.name == "demo:emoji")

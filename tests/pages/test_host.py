@@ -3,6 +3,7 @@
 import ast
 import asyncio
 import io
+import subprocess
 import sys
 from unittest.mock import Mock
 
@@ -104,3 +105,18 @@ def test_no_other_module_reaches_into_streamlit():
         and node.module not in types
     }
     assert found == {"host.py"}
+
+
+def test_a_shared_server_stays_open_when_its_settings_are_read_again():
+    program = f"""
+import sys
+from streamlit import config
+from pages._ui import host
+
+sys.argv = ["app.py", "{SHARED_FLAG}"]
+host.configure()
+config.get_config_options(force_reparse=True)  # as Streamlit does when a config.toml changes
+print(config.get_option("server.allowedHosts"), config.get_option("server.maxUploadSize"))
+"""
+    printed = subprocess.check_output([sys.executable, "-c", program], cwd=app_folder(), text=True)
+    assert printed.strip() == "['*'] 25"

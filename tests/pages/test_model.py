@@ -63,7 +63,7 @@ def test_the_four_steps_and_a_change_of_mind(opened, models):
     assert found["scrubbed"][0] == found["original"][1]
     assert found["scrubbed"][1] < min(found["original"][2], found["random control"][1])
     assert list(report_of(tab).scrubber.erasers) == ["transformer.h.1"]
-    assert re.match("Scrubbing takes.*perplexity.*random directions", tab.said("headline")[0])
+    assert re.search("scrubbing takes.*perplexity.*random directions", tab.said("headline")[0])
     assert repr(models["gpt2"]) in tab.app.code[0].value
 
     tab.widget(PROMPT).set_value("band <b>*x*</b>")
@@ -120,7 +120,7 @@ def test_scrubbing_can_be_stopped_and_keeps_the_curve_so_far(opened, monkeypatch
     tab, reached, go_on, fit_at = opened(), threading.Event(), threading.Event(), Lesson.fit_at
 
     def held_up(self, relay, name, on_batch):
-        if name.endswith(".2"):
+        if name.endswith("ln_f"):
             reached.set()
             go_on.wait(60)
         return fit_at(self, relay, name, on_batch)
@@ -141,7 +141,7 @@ def test_two_visitors_share_the_weights_and_never_each_others_hooks(opened, mode
     tabs = [opened().press("Probe the layers") for _ in range(2)]
     reports = [
         report_of(tab.set("Layers to scrub", layers).press("Scrub"))
-        for tab, layers in zip(tabs, ([1], [3]), strict=True)
+        for tab, layers in zip(tabs, ([1], [2]), strict=True)
     ]
 
     def ask(report):
@@ -162,7 +162,7 @@ def test_two_visitors_share_the_weights_and_never_each_others_hooks(opened, mode
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(ask, reports)) == alone
     blocks = network.held_network(models["gpt2"]).model.transformer.h
-    assert weights == {blocks[place].mlp.c_fc.weight.data_ptr() for place in (0, 2)}
+    assert weights == {blocks[place].mlp.c_fc.weight.data_ptr() for place in (0, 1)}
 
 
 def test_a_shared_app_takes_only_its_listed_models(new_tab, models, language_model):
@@ -171,36 +171,39 @@ def test_a_shared_app_takes_only_its_listed_models(new_tab, models, language_mod
     assert tab.widget("Model").value == language_model == reading.MODELS[0]
 
 
+@pytest.mark.parametrize("edit", ["Erase", "Steer"])
 def test_a_download_says_its_size_first_and_a_lost_network_what_is_missing(
-    opened, model_hub, tmp_path, monkeypatch
+    opened, model_hub, tmp_path, monkeypatch, edit
 ):
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
-    tab = opened()
+    tab, button = opened().set("Edit", edit), "Steer" if edit == "Steer" else "Scrub"
     query = tab.query
     tab.go("model", f"{query}&encoder=no/such")
     assert "offers no such model" in tab.said("error")[0]
     assert not tab.buttons("Try again")
     model_hub.refusal = 503
-    tab.go("model", f"{query}&encoder=some/model")
-    assert "Cannot load the model 'some/model'" in tab.said("error")[0]
+    model = f"some/{edit.lower()}"  # a model stays loaded under its name
+    tab.go("model", f"{query}&encoder={model}")
+    assert f"Cannot load the model '{model}'" in tab.said("error")[0]
     model_hub.refusal = 404
-    assert not tab.buttons("Scrub")
+    assert not tab.buttons(button)
 
     files = {
         p.name: p.read_bytes() for p in saved("gpt2", tmp_path / "m", n_inner=20_000).iterdir()
     }
     listing = [{"type": "file", "path": name, "size": 1, "oid": "0"} for name in files]
-    model_hub.files |= {f"/some/model/resolve/main/{name}": body for name, body in files.items()}
-    model_hub.files |= {f"/some/model/resolve/{'a' * 40}/{n}": body for n, body in files.items()}
-    tree = "/api/models/some/model/tree/main?recursive=true&expand=false"
+    model_hub.files |= {f"/{model}/resolve/main/{name}": body for name, body in files.items()}
+    model_hub.files |= {f"/{model}/resolve/{'a' * 40}/{n}": body for n, body in files.items()}
+    tree = f"/api/models/{model}/tree/main?recursive=true&expand=false"
     model_hub.files[tree] = json.dumps(listing).encode()
     assert "a download of 8 MB" in tab.press("Try again").said("headline")[0]
     assert not list((tmp_path / "hub").rglob("*.safetensors"))
 
     told = []
     monkeypatch.setattr(Job, "advance", lambda job, text, done: told.append(text))
-    assert "“gender”" in tab.press("Download it and probe the layers").said("headline")[0]
+    assert tab.press("Download it and probe the layers").job("probed").is_whole
     assert "Downloaded 8 of 8 MB" in told
+    assert tab.buttons(button)
 
 
 @pytest.mark.slow
