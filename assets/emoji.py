@@ -17,8 +17,8 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from erasure.io.demos.shipped import EMOJI_FEATURES, EMOJI_TILE
-from erasure.io.encoders.image_model import model_features
+from erasure.demos.shipped import EMOJI_FEATURES, EMOJI_TILE
+from erasure.encoders.image_model import model_features
 
 HERE = Path(__file__).parent
 SETS = {

@@ -16,7 +16,7 @@ from streamlit.testing.v1 import AppTest
 
 from benchmarks.measuring import Figure, embeddings, memory_of
 from benchmarks.serving import Server, chromium, running_app, serving
-from erasure.io.demos.demo import Demo
+from erasure.demos.demo import Demo
 from erasure.methods.base import Method
 from erasure.metrics.auditor import Auditor
 from erasure.utils.files import app_folder

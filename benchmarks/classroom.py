@@ -18,7 +18,7 @@ from websockets import ConnectionClosed
 from benchmarks.measuring import Figure, embeddings, memory_of
 from benchmarks.serving import SHARED, chromium, running_app
 from benchmarks.visitor import visit
-from erasure.io.demos import DEMOS
+from erasure.demos import DEMOS
 from erasure.utils.limits import SHARED_CLASSES, SHARED_ROWS, SHARED_VALUES
 
 _VISITORS, _RUNS, _UPLOADERS = 100, 200, 4

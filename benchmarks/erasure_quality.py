@@ -10,7 +10,7 @@ from sklearn.metrics import log_loss
 
 from benchmarks import real_data
 from erasure import RLACE, Dataset, MeanProjection, load
-from erasure.experiment.findings import findings
+from erasure.display.export.findings import findings
 from erasure.experiment.question import Question
 from erasure.experiment.run import Experiment
 from erasure.experiment.source import MethodChoice

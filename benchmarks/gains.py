@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks.measuring import Figure
 from erasure import RLACE, Dataset, audit, load
-from erasure.io.demos.shipped import shortcut_of
+from erasure.demos.shipped import shortcut_of
 from erasure.metrics.auditor import Auditor
 from erasure.utils.arrays import Array
 

@@ -13,18 +13,21 @@ import torch
 
 from benchmarks.measuring import Figure, seconds
 from erasure import LEACE, Scrubber, load
+from erasure.demos.shipped import PEOPLE, SENTIMENT
+from erasure.display.text.scrubbing import scrub_sentence
+from erasure.display.text.steering import steer_sentence
+from erasure.encoders.catalogue import TextEncoder
+from erasure.encoders.network import held_network
+from erasure.encoders.text import encode_texts
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.source import MethodChoice
-from erasure.experiment.studies.layers import sweep_layers
-from erasure.experiment.studies.scrubbing import scrub
-from erasure.experiment.studies.steering import steer
-from erasure.io.demos.shipped import PEOPLE, SENTIMENT
-from erasure.io.encoders.catalogue import TextEncoder
-from erasure.io.encoders.network import held_network
-from erasure.io.encoders.text import encode_texts
-from erasure.io.load import load_texts
 from erasure.io.options import LoadOptions
+from erasure.loading import load_texts
 from erasure.request.codec import from_command
+from erasure.studies.layers import sweep_layers
+from erasure.studies.model_cost import SCRUBBED
+from erasure.studies.scrubbing import scrub
+from erasure.studies.steering import steer
 
 MODEL = "distilbert/distilgpt2"
 NEW_TEMPLATES = ("The doctor told {} that", "While {} was cooking,", "A week ago {} promised that")
@@ -163,7 +166,7 @@ def steered_concepts() -> Iterator[Figure]:
         )
         *_, report = steer(sweep, None, target, 1.0, Callbacks())
         for strength in (1.0, 4.0):
-            yield Figure(f"{demo} in {MODEL}", report.at(strength).sentence, "none", True)
+            yield Figure(f"{demo} in {MODEL}", steer_sentence(report.at(strength)), "none", True)
 
 
 def _most_states_held(model: Any, work: Callable[[], object]) -> int:
@@ -241,7 +244,7 @@ def other_concepts() -> Iterator[Figure]:
         scores = [report.audits[v].audit.concepts[0].fresh_rows.after for v in report.audits]
         yield Figure(
             f"{demo} in {encoder.name}, with {method}",
-            f"{report.sentence} The status is {report.verdict.status}.",
+            f"{scrub_sentence(report)} The status is {report.audits[SCRUBBED].status}.",
             "a probe falls below the control's",
             scores[0].high < scores[1].low,
         )

@@ -13,14 +13,14 @@ from benchmarks.measuring import Figure, seconds
 from benchmarks.strongest import fit_probe_and_test_rows
 from erasure import LEACE, Dataset, Repaint, Transport, audit, load
 from erasure.dataset.pictures import Canvas, ImageFile
+from erasure.demos.faces import ATTRIBUTES
+from erasure.encoders.image_features import DEFAULT_IMAGE_MODEL, ImageFeatures
+from erasure.encoders.images import encode_images
 from erasure.eraser.alignment import warped
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.question import Question
 from erasure.experiment.run import Experiment
 from erasure.experiment.source import MethodChoice, default_choice
-from erasure.io.demos.faces import ATTRIBUTES
-from erasure.io.encoders.image_features import DEFAULT_IMAGE_MODEL, ImageFeatures
-from erasure.io.encoders.images import encode_images
 from erasure.metrics.evenness import darkness_ratio
 from erasure.utils.arrays import Array
 from erasure.utils.progress import silent

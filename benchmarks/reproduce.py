@@ -16,9 +16,9 @@ from erasure.experiment.question import Question, first_question
 from erasure.experiment.result import Result
 from erasure.experiment.run import Experiment
 from erasure.experiment.source import MethodChoice
-from erasure.experiment.studies.fairness import study_fairness
-from erasure.experiment.studies.words import WordStudy
 from erasure.metrics.measurements import BEFORE, REFITTED
+from erasure.studies.fairness import study_fairness
+from erasure.studies.words import WordStudy
 
 SPLITS = 5
 

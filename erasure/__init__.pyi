@@ -3,7 +3,7 @@ from .eraser import Eraser as Eraser
 from .eraser.transport import TransportMap as TransportMap
 from .errors import InputError as InputError
 from .experiment.audit import audit as audit
-from .io.load import load as load
+from .loading import load as load
 from .methods.inlp import INLP as INLP
 from .methods.kernel_game import KernelGame as KernelGame
 from .methods.leace import LEACE as LEACE

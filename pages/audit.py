@@ -7,7 +7,7 @@ from pages._ui.studies import AUDIT
 from pages._ui.views.audit import show_downloads, show_rest
 from pages._ui.widgets import picture, question, results
 from pages._ui.widgets.files import choose_erased_file
-from pages._ui.widgets.frame import open_page
+from pages._ui.widgets.page import open_page
 from pages._ui.widgets.verdict import offer_next_steps, say_result, show_doubts
 
 tab = open_page()
@@ -23,8 +23,7 @@ with question.controls(tab) as stage:
 
 with stage:
     shown = results.show(tab, AUDIT, pressed, "Audit vectors erased elsewhere")
-    if outcome := shown.value:
-        result = outcome.result
+    if result := shown.value:
         say_result(shown, result.notes[0])
         with display:
             colour = picture.choose_colour(tab, shown)
@@ -34,7 +33,7 @@ with stage:
         with picture.show_picture(tab, shown, colour, axes):
             offer_next_steps(tab, shown.request, result)
         show_rest(result)
-        show_downloads(tab, shown.request, outcome, axes, colour)
+        show_downloads(tab, shown.request, result, axes, colour)
     elif not shown.job:
         text.notes(
             [

@@ -2,13 +2,16 @@
 
 import streamlit as st
 
+from erasure.display.text.comparison import (
+    comparison_verdict,
+)
 from erasure.methods.registry import METHODS
 from pages._ui import text
 from pages._ui.studies import COMPARE
 from pages._ui.views.comparison import choose_runs, show_comparison
 from pages._ui.widgets import question, remember, results
 from pages._ui.widgets.files import choose_erased_file
-from pages._ui.widgets.frame import open_page
+from pages._ui.widgets.page import open_page
 
 tab = open_page()
 question.require_labels(tab)
@@ -33,7 +36,7 @@ with stage:
     caption = "Press Compare to run every method at every rank, on one split of the rows."
     shown = results.show(tab, COMPARE, pressed, invitation, caption)
     if shown.value:
-        shown.say([shown.value.verdict])
+        shown.say([comparison_verdict(shown.value)])
         show_comparison(tab, shown.request, shown.value)
     else:
         text.notes(f"{METHODS[name].title}. {METHODS[name].when}" for name in methods)

@@ -8,8 +8,9 @@ from erasure.metrics.words.space import word_column
 from pages._ui import text
 from pages._ui.views.data import show_cards, show_reading, show_upload
 from pages._ui.widgets import question
-from pages._ui.widgets.frame import PageEnd, open_page
+from pages._ui.widgets.frame import PageEnd
 from pages._ui.widgets.gallery import show_rows
+from pages._ui.widgets.page import open_page
 
 PREVIEW_ROWS, PREVIEW_DIMENSIONS = 200, 6
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import streamlit as st
 
-from erasure.display.answers import named
-from erasure.io.demos import DEMOS
+from erasure.demos import DEMOS
+from erasure.display.text.answers import named
 from pages._ui import text
 from pages._ui.jobs import BY_HAND, FULL_SPEED, PACES
 from pages._ui.views.audit import show_downloads, show_rest
 from pages._ui.widgets import live, method, picture, question, remember
-from pages._ui.widgets.frame import open_page
+from pages._ui.widgets.page import open_page
 from pages._ui.widgets.verdict import offer_next_steps, show_verdict
 
 tab = open_page()
@@ -35,24 +35,24 @@ with stage:
     invitation = f"Press Erase to remove {concepts} from these vectors, and see what that gains."
     about = demo.about if (demo := DEMOS.get(tab.data.name)) else ""
     shown = show_verdict(tab, pressed, invitation, about, pace)
-    outcome, job = shown.value, shown.job
+    result, job = shown.value, shown.job
     if job and last_pace not in (None, pace):
         job.update(pace=pace, is_paused=pace == BY_HAND)
     tab.kept["last pace"] = pace
     with display:
         colour = picture.choose_colour(tab, shown)
         axes = picture.choose_axes(tab)
-    curves = outcome.curves if outcome else None
+    curves = result.curves if result else None
     under = picture.show_picture(
         tab, shown, colour, axes, partial(live.show_curves, tab, job, curves)
     )
     if job or curves:
         live.show_other_curves(tab, job, curves)
-    if outcome:
+    if result:
         with under:
-            offer_next_steps(tab, shown.request, outcome.result)
-        show_rest(outcome.result)
-        show_downloads(tab, shown.request, outcome, axes, colour)
+            offer_next_steps(tab, shown.request, result)
+        show_rest(result)
+        show_downloads(tab, shown.request, result, axes, colour)
     elif not job:
         with under:
             text.caption(

@@ -2,10 +2,12 @@
 
 import streamlit as st
 
-from erasure.display.export.presentation import Presentation
+from erasure.display.export.plot import ExportOptions
 from erasure.display.export.report import figure_svg
 from erasure.display.export.snippets import ERASER_NAME, snippets_for
+from erasure.display.text.account import within_note
 from erasure.eraser.repainting import NO_FILE
+from erasure.experiment.result import Result
 from erasure.request.codec import repeat_command
 from pages._ui import text
 from pages._ui.tab import Tab
@@ -22,45 +24,44 @@ from pages._ui.widgets.files import (
     SCORE_FILES,
     offer_file,
     offer_report,
-    presented,
 )
-from pages._ui.widgets.frame import open_page
+from pages._ui.widgets.page import open_page
 from pages._ui.widgets.verdict import show_verdict
 
 
-def show_eraser(presentation: Presentation) -> None:
-    if not presentation.result.has_eraser_file:
+def show_eraser(result: Result, options: ExportOptions) -> None:
+    if not result.has_eraser_file:
         text.caption(NO_FILE)
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader("The eraser", anchor=False)
-        offer_file(presentation, ERASER_NAME, primary=True)
-    snippets = snippets_for(presentation.result.fit.eraser)
+        offer_file(result, options, ERASER_NAME, primary=True)
+    snippets = snippets_for(result.fit.eraser)
     for place, code in zip(st.tabs(list(snippets)), snippets.values(), strict=True):
         place.code(code)
 
 
-def show_report(tab: Tab, presentation: Presentation) -> None:
+def show_report(tab: Tab, result: Result, options: ExportOptions) -> None:
     st.subheader("The report", anchor=False)
     text.caption(
         "The answers, the explorer and every figure in one file that opens offline. Colours and "
         "axes follow the Erase page."
     )
-    offer_report(presentation, primary=True)
+    offer_report(result, options, primary=True)
     st.image(
-        tab.memo("figure", presentation, lambda: figure_svg(presentation)),
+        tab.memo("figure", (result, options), lambda: figure_svg(result, options)),
         width="stretch",
         alt="The rows before and after erasure",
     )
     with st.container(horizontal=True):
         for name in ("figure.svg", "coordinates.csv"):
-            offer_file(presentation, name)
+            offer_file(result, options, name)
     text.caption("The scores alone:")
     with st.container(horizontal=True):
         for name in SCORE_FILES:
-            offer_file(presentation, name)
+            offer_file(result, options, name)
     text.caption("This command repeats the run:")
-    st.code(repeat_command(presentation.result), "bash", wrap_lines=True)
+    st.code(repeat_command(result), "bash", wrap_lines=True)
 
 
 tab = open_page()
@@ -75,22 +76,22 @@ with left.container(border=True):
 with top:
     shown = show_verdict(tab, pressed, "Nothing is erased yet, so there is nothing to export.")
     if shown.value:
-        if shown.value.result.within_note:
-            text.caption(f"{shown.value.result.within_note} That holds for every file below.")
-        show_rest(shown.value.result)
+        if within_note(shown.value):
+            text.caption(f"{within_note(shown.value)} That holds for every file below.")
+        show_rest(shown.value)
     if not (shown.value or shown.job):
         question.link("erase", "Go and erase", "ink_eraser")
 
-if outcome := shown.value:
+if result := shown.value:
     colour = picture.choose_colour(tab, shown, seen=False)
-    presentation = presented(tab, outcome, picture.choose_axes(tab, seen=False), colour)
+    options = ExportOptions(picture.choose_axes(tab, seen=False), colour)
     with files.container(border=True):
-        show_eraser(presentation)
+        show_eraser(result, options)
     with files.container(border=True):
-        show_vectors(tab, outcome.result.data, outcome.result.fit.eraser)
-        offer_file(presentation, "rows.csv")
-    if is_from_texts(outcome.result):
+        show_vectors(tab, result.data, result.fit.eraser)
+        offer_file(result, options, "rows.csv")
+    if is_from_texts(result):
         with files.container(border=True):
-            show_baking(outcome.result)
+            show_baking(result)
     with right.container(border=True):
-        show_report(tab, presentation)
+        show_report(tab, result, options)

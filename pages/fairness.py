@@ -2,16 +2,19 @@
 
 import streamlit as st
 
-from erasure.display.answers import answers
-from erasure.io.demos.bios import BIOS
-from erasure.io.demos.shipped import REVIEWS
+from erasure.demos.bios import BIOS
+from erasure.demos.shipped import REVIEWS
+from erasure.display.text.account import within_note
+from erasure.display.text.answers import answers
+from erasure.display.text.fairness import fairness_verdict
 from pages._ui import text
 from pages._ui.studies import MEASURE
 from pages._ui.views.audit import show_rest
 from pages._ui.views.fairness import choose_gaps, show_changed, show_gaps, show_sentence
 from pages._ui.widgets import method, question, remember, results
 from pages._ui.widgets.fetching import offer_biographies, show_fetch_error
-from pages._ui.widgets.frame import PageEnd, open_page
+from pages._ui.widgets.frame import PageEnd
+from pages._ui.widgets.page import open_page
 from pages._ui.widgets.verdict import show_doubts
 
 GAPS, CHANGED, SENTENCE = VIEWS = ("Gaps", "Changed predictions", "Try a sentence")
@@ -49,7 +52,7 @@ with stage:
     if fairness := shown.value:
         with display:
             group, classifier, gaps = choose_gaps(tab, fairness)
-        shown.say([fairness.verdict(gaps, classifier)], answers=answers(fairness.result))
+        shown.say([fairness_verdict(fairness, gaps, classifier)], answers=answers(fairness.result))
         show_doubts(tab, fairness.result, MEASURE.name)
         if (view := remember.view(VIEWS)) == GAPS:
             show_gaps(fairness, gaps, group, classifier)
@@ -57,8 +60,8 @@ with stage:
             show_changed(fairness, classifier)
         else:
             show_sentence(tab, shown.request, fairness)
-        if fairness.result.within_note:
-            text.caption(fairness.result.within_note)
+        if within_note(fairness.result):
+            text.caption(within_note(fairness.result))
         show_rest(fairness.result)
     elif not shown.job:
         text.notes(

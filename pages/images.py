@@ -4,17 +4,18 @@ from functools import partial
 
 import streamlit as st
 
-from erasure.experiment.studies.images import ImageStudy
-from erasure.io.demos.faces import FACES
-from erasure.io.demos.london import CREDIT, LONDON
-from erasure.io.images import IMAGES_SUFFIX
+from erasure.demos.faces import FACES
+from erasure.demos.london import CREDIT, LONDON
+from erasure.io.formats.images import IMAGES_SUFFIX
+from erasure.studies.images import ImageStudy
 from pages._ui import text
 from pages._ui.views.audit import show_rest
 from pages._ui.views.images import MODEL_VIEWS, PIXEL_VIEWS, offer_other_features
 from pages._ui.widgets import gallery, live, method, question, remember
 from pages._ui.widgets.fetching import link_attributes, offer_london, show_fetch_error
 from pages._ui.widgets.files import about_images, offer_vectors
-from pages._ui.widgets.frame import PageEnd, open_page
+from pages._ui.widgets.frame import PageEnd
+from pages._ui.widgets.page import open_page
 from pages._ui.widgets.verdict import offer_next_steps, show_verdict
 
 PREVIEWED, ACROSS = 24, 8
@@ -60,8 +61,8 @@ with stage:
     invitation = "Choose an attribute and press Erase, to see it go from these images."
     if moves:
         invitation = "Choose a class and press Move, to see every image take it on."
-    if outcome := (shown := show_verdict(tab, pressed, invitation)).value:
-        result, canvas = outcome.result, data.pictures.canvas
+    if result := (shown := show_verdict(tab, pressed, invitation)).value:
+        canvas = data.pictures.canvas
         views = PIXEL_VIEWS if canvas else MODEL_VIEWS
         view = views[remember.view(list(views))]
         with st.spinner("Drawing"):

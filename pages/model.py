@@ -4,15 +4,16 @@ from dataclasses import replace
 
 import streamlit as st
 
-from erasure.io.demos.shipped import PEOPLE
-from erasure.io.encoders.model_files import is_here
+from erasure.demos.shipped import PEOPLE
+from erasure.encoders.model_files import is_here
 from pages._ui import text
 from pages._ui.reading import MODEL_DEMOS
 from pages._ui.studies import PROBE, SCRUB, STEER
 from pages._ui.views import model as view
 from pages._ui.views.edited_model import show_scrubbed, show_steered
 from pages._ui.widgets import question, results
-from pages._ui.widgets.frame import PageEnd, open_page
+from pages._ui.widgets.frame import PageEnd
+from pages._ui.widgets.page import open_page
 
 INVITATION = "Where in the model is the concept, and does the model use it?"
 STEPS = (
@@ -82,12 +83,16 @@ with stage, st.container(key="model"):
         if not scrubbing and (failed := tab.store.find(to_scrub)) and failed.error:
             text.error(failed.error)
         probed = results.present(tab, PROBE, probing, to_probe)
-        probed.say([sweep.sentence if (sweep := probed.value) else INVITATION])
-        if sweep:
+        if sweep := probed.value:
+            from erasure.display.text.layers import sweep_method, sweep_sentence  # loads torch
+
+            probed.say([sweep_sentence(sweep)])
             text.notes(sweep.warnings, warning=True)
             view.show_layers(tab, probed.request, sweep, None, layers)
-            text.notes([sweep.account, *sweep.texts.notes, *sweep.notes, STEPS[1]])
-        elif not scrubbing:
+            text.notes([sweep_method(sweep), *sweep.texts.notes, *sweep.notes, STEPS[1]])
+        else:
+            probed.say([INVITATION])
+        if not (sweep or scrubbing):
             text.notes(STEPS)
             st.dataframe(tab.columns.head(100), hide_index=True, height=250, alt="The first rows")
     if not scrubbing:

@@ -4,23 +4,25 @@ from functools import partial
 
 import streamlit as st
 
+from erasure.demos.glove import GLOVE
 from erasure.display.export.tables import partner_findings
 from erasure.errors import InputError
-from erasure.experiment.studies.words import WordStudy
-from erasure.io.demos.glove import GLOVE
 from erasure.metrics.words.space import word_column
+from erasure.studies.words import WordStudy
 from pages._ui import text
 from pages._ui.views.audit import show_rest
 from pages._ui.views.words import VIEWS, define_concept, show_picked
 from pages._ui.widgets import method, question, remember
 from pages._ui.widgets.fetching import offer_glove, show_fetch_error
-from pages._ui.widgets.frame import PageEnd, open_page
+from pages._ui.widgets.frame import PageEnd
+from pages._ui.widgets.page import open_page
 from pages._ui.widgets.verdict import offer_next_steps, show_verdict
 
 PICKED = "Picked words"
 WORD_DEMOS = ("demo:words", "demo:tense")
 
 tab = open_page(WORD_DEMOS[0])
+question.open_if_untouched(tab, WORD_DEMOS[0])
 show_fetch_error(tab, GLOVE.name)
 if not tab.memo("has words", None, lambda: word_column(tab.loaded.data)):
     text.headline(f"This page is for word vectors, and {tab.title} has no column of words.")
@@ -46,7 +48,7 @@ with question.controls(tab) as stage:
 with stage:
     invitation = "These words define the concept. Press Erase, then see what changes."
     shown = show_verdict(tab, pressed, invitation)
-    result, view = shown.value.result if shown.value else None, PICKED
+    result, view = shown.value, PICKED
     made = shown.request
     if result and (made.question.concepts, made.words) == (
         tab.question.concepts,

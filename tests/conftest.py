@@ -8,10 +8,10 @@ from hypothesis import settings
 
 from benchmarks import real_data
 from erasure import InputError, load
-from erasure.io.demos.shipped import PEOPLE
-from erasure.io.encoders.catalogue import DEFAULT_MODEL, TextEncoder
-from erasure.io.encoders.model_files import fetch_model
-from erasure.io.encoders.text import reader_for
+from erasure.demos.shipped import PEOPLE
+from erasure.encoders.catalogue import DEFAULT_MODEL, TextEncoder
+from erasure.encoders.model_files import fetch_model
+from erasure.encoders.text import reader_for
 from erasure.utils.progress import silent
 
 if sys.version_info >= (3, 14):  # gensim, their oracle, has no wheel for it

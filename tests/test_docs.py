@@ -13,8 +13,8 @@ from nbclient import NotebookClient
 
 from erasure import LEACE, Eraser, MeanProjection, Scrubber, load
 from erasure.cli import main
+from erasure.demos import DEMOS
 from erasure.io import read as readers
-from erasure.io.demos import DEMOS
 from erasure.methods.registry import METHODS
 from erasure.utils.files import app_folder
 

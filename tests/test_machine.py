@@ -50,7 +50,7 @@ UNTOUCHED = """
 import csv, warnings, numpy as np, pandas, scipy.stats, sklearn.neural_network, torch, PIL.Image
 import sklearn.ensemble
 before = csv.field_size_limit(), list(warnings.filters)
-import erasure, erasure.io.encoders.pixels
+import erasure, erasure.encoders.pixels
 open("long.csv", "w").write('a,b,text\\n0.5,1.5,"' + "word " * 50_000 + '\\n"\\n2.5,3.5,x\\n')
 assert len(erasure.load("long.csv", vector_columns=["a", "b"]).columns["text"][0]) > 200_000
 X = np.random.default_rng(0).normal(size=(300, 4))

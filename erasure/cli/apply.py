@@ -28,8 +28,8 @@ def apply(
     from erasure.io.files import InputFile
     from erasure.io.save import format_of, output_notes, write_erased
     from erasure.io.stream import LargeData
+    from erasure.request.opening import open_data
     from erasure.request.request import Request
-    from erasure.request.run import open_data
     from erasure.utils.outputs import OutputFile
 
     suffix, target = format_of(output), OutputFile(output, [eraser, data, *how.values()])

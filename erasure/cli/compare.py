@@ -21,8 +21,8 @@ from erasure.methods.registry import METHODS, method_info
 from erasure.metrics.gains import GAINS
 
 if TYPE_CHECKING:
-    from erasure.experiment.comparison import Comparison
     from erasure.request.request import Request
+    from erasure.studies.comparison import Comparison
 
 
 def _rank(text: str) -> int:
@@ -35,12 +35,19 @@ def _show_briefly(
     comparison: "Comparison", by: str | None, warnings: list[str], notes: list[str]
 ) -> None:
     from erasure.display.export.comparison import ORIGINAL, brief_comparison
+    from erasure.display.text.comparison import (
+        comparison_notes,
+        comparison_verdict,
+    )
 
     for note in notes:
         tell(with_flags(note))
-    lines, last = wrapped(comparison.verdict), ["--verbose prints every run, figure and note."]
+    lines, last = (
+        wrapped(comparison_verdict(comparison)),
+        ["--verbose prints every run, figure and note."],
+    )
     table = brief_comparison(comparison, by)
-    warnings = [*warnings, *comparison.notes]
+    warnings = [*warnings, *comparison_notes(comparison)]
     if len(lines) + len(table) + 2 + 2 * len(warnings) > LINES:
         if by:
             table = table[~table["Method"].duplicated()]
@@ -82,10 +89,17 @@ def compare(
     """Compare methods and ranks on one split."""
     from erasure.display.export.comparison import ORIGINAL, comparison_table
     from erasure.display.export.run_files import json_text
-    from erasure.experiment.comparison import DEFAULT_METHODS, default_ranks
+    from erasure.display.text.comparison import (
+        comparison_notes,
+        comparison_warnings,
+        failure_reasons,
+        skipped_ranks,
+    )
     from erasure.io.files import InputFile
     from erasure.io.tables.writing import csv_bytes
-    from erasure.request.run import open_data, open_experiment, source_for
+    from erasure.request.execute import execute_comparison
+    from erasure.request.opening import open_data
+    from erasure.studies.comparison import DEFAULT_METHODS
     from erasure.utils.machine import cores
     from erasure.utils.outputs import OutputFile
 
@@ -95,35 +109,28 @@ def compare(
         raise InputError(f"There is no gain {quoted(by)}. Choose from {', '.join(GAINS)}.")
     inputs = [request.data.name, *(after or ()), *request.reading.values()]
     target = OutputFile(csv, inputs) if csv else None
-    with open_data(request, ProgressPrinter()) as data:
-        experiment = open_experiment(data, request, ProgressPrinter())
-    peers = (replace(request, source=InputFile(str(path))) for path in after or ())
-    outside = [source_for(experiment, peer, ProgressPrinter()) for peer in peers]
-    span, dimensions = experiment.span, experiment.data.vectors.shape[1]
-
-    from erasure.experiment.compare import compare as run_comparison
-
-    *_, comparison = run_comparison(
-        experiment,
-        names,
-        chosen_ranks or default_ranks(span, dimensions),
-        ProgressPrinter(),
-        learning_curve=False,
-        panel=panel,
-        same_ranks=bool(chosen_ranks),
-        outside=outside,
-        workers=cores(),
-    )
-    failures = comparison.reasons(beyond_reach=False)
+    runs = {
+        "methods": names,
+        "ranks": chosen_ranks or None,
+        "panel": panel,
+        "same_ranks": bool(chosen_ranks),
+        "after": tuple(InputFile(str(path)) for path in after or ()),
+    }
+    request, printer = replace(request, own=runs), ProgressPrinter()
+    with open_data(request, printer) as data:
+        *_, comparison = execute_comparison(
+            request, printer, data, workers=cores(), learning_curve=False
+        )
+    failures = failure_reasons(comparison)
     if not comparison.results:
         raise InputError(" ".join(map(with_flags, failures)))
     table = comparison_table(comparison, by)
     notes = [
-        *comparison.notes,
-        *experiment.data.notes,
-        *comparison.doubts,
+        *comparison_notes(comparison),
+        *comparison.results[0].data.notes,
+        *comparison_warnings(comparison),
         *failures,
-        *comparison.reasons(beyond_reach=True),
+        *skipped_ranks(comparison),
     ]
     if target:
         target.write(csv_bytes(table))
@@ -139,7 +146,12 @@ def compare(
         print(json_text(found))
         return
     if not verbose:
-        _show_briefly(comparison, by, [*comparison.doubts, *failures], experiment.data.notes)
+        _show_briefly(
+            comparison,
+            by,
+            [*comparison_warnings(comparison), *failures],
+            comparison.results[0].data.notes,
+        )
         return
     cells["gap_left"] = table["gap_left"].map("{:.0e}".format, na_action="ignore").fillna("")
     shown = cells.map(lambda v: f"{v:.3f}" if isinstance(v, float) else "" if v is None else v)

@@ -11,15 +11,15 @@ from erasure.errors import InputError, with_flags
 
 if TYPE_CHECKING:
     from erasure.display.export.scrub_files import Report
-    from erasure.experiment.studies.layers import LayerSweep
     from erasure.request.request import Request
+    from erasure.studies.layers import LayerSweep
 
 
 def open_sweep(request: "Request") -> "LayerSweep":
-    from erasure.io.demos import DEMOS
-    from erasure.io.encoders.catalogue import TextEncoder
-    from erasure.io.load import load_texts
-    from erasure.request.run import load_options
+    from erasure.demos import DEMOS
+    from erasure.encoders.catalogue import TextEncoder
+    from erasure.loading import load_texts
+    from erasure.request.opening import load_options
 
     if request.words:
         raise InputError("--pair and --list need word vectors. Name a column with --concept.")
@@ -29,7 +29,7 @@ def open_sweep(request: "Request") -> "LayerSweep":
     encoder, printer = TextEncoder.chosen(dict(request.reading), usual), ProgressPrinter()
     texts = load_texts(request.data, load_options(request), printer.advance)
     request.question.read_columns(texts.columns)  # refused before the slow imports
-    from erasure.experiment.studies.layers import sweep_layers
+    from erasure.studies.layers import sweep_layers
 
     return sweep_layers(texts, encoder, request.question, printer)
 
@@ -40,21 +40,23 @@ def layers(
 ) -> None:
     """Probe every layer of a model (--encoder) for a concept."""
     sweep = open_sweep(request)
+    from erasure.display.export.model_json import sweep_json
     from erasure.display.export.run_files import json_text
+    from erasure.display.text.layers import sweep_method, sweep_notes, sweep_sentence, sweep_table
 
     if as_json:
-        print(json_text(sweep.to_dict()))
+        print(json_text(sweep_json(sweep)))
         return
-    say(sweep.sentence)
-    say_table(sweep.table)
-    say_notes([sweep.account, *sweep.all_notes])
+    say(sweep_sentence(sweep))
+    say_table(sweep_table(sweep))
+    say_notes([sweep_method(sweep), *sweep_notes(sweep)])
 
 
 def _say_continuations(report: "Report", start: str) -> None:
     """Print what the three models write, at a few strengths if the report is of steering."""
     from erasure.experiment.callbacks import Callbacks
-    from erasure.experiment.studies.scrubbing import replies
-    from erasure.experiment.studies.steering import SteerReport
+    from erasure.studies.steering import SteerReport
+    from erasure.studies.versions import replies
 
     reports = {"": report}
     if isinstance(report, SteerReport):
@@ -62,7 +64,9 @@ def _say_continuations(report: "Report", start: str) -> None:
         reports = {f" at strength {strength:g}": report.at(strength) for strength in strengths}
     say(f"What the models write after “{start}”:")
     for place, (at_strength, own) in enumerate(reports.items()):
-        for version, reply in replies(own, start, 0, Callbacks(), as_chat=True).items():
+        for version, reply in replies(
+            own.sweep, own.scrubber, start, 0, Callbacks(), as_chat=True
+        ).items():
             written = " ".join(reply.continuation.split())
             if version != "original":
                 say(f"  {version.capitalize()}{at_strength}: {written}")
@@ -125,9 +129,11 @@ def scrub(
         folder.check(scrub_files.FILES)
     sweep = open_sweep(request)
 
+    from erasure.display.export.model_json import report_json
     from erasure.display.export.run_files import json_text
-    from erasure.experiment.studies.scrubbing import scrub as run_scrubbing
-    from erasure.experiment.studies.steering import steer
+    from erasure.display.text.model_answers import model_summary
+    from erasure.studies.scrubbing import scrub as run_scrubbing
+    from erasure.studies.steering import steer
 
     report: scrub_files.Report
     if target is None:
@@ -139,15 +145,16 @@ def scrub(
         scrub_files.write_scrub(report, folder)
         tell(f"Saved to {out}.")
     if as_json:
-        print(json_text(report.to_dict()))
+        print(json_text(report_json(report)))
         return
-    say(report.sentence)
-    if verdict := getattr(report, "verdict", None):
-        say(f"At the last layer: {verdict}")
-    say_table(report.table)
+    summary = model_summary(report)
+    say(summary.sentence)
+    if summary.verdict:
+        say(f"At the last layer: {summary.verdict}")
+    say_table(summary.table)
     if report.kind == "decoder":
         _say_continuations(report, start or report.example)
-    say_notes([*report.warnings, *report.notes])
+    say_notes([*summary.warnings, *summary.notes])
 
 
 def bake(

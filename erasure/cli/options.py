@@ -108,8 +108,8 @@ def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def read_data(data: str, how: HowToRead) -> "Dataset":
-    from erasure.io.load import load_with
     from erasure.io.options import LoadOptions
     from erasure.io.reading import Reading
+    from erasure.loading import load_with
 
     return load_with(data, Reading(LoadOptions.of(how), ProgressPrinter().advance))

@@ -17,7 +17,7 @@ from erasure.experiment.callbacks import Callbacks
 if TYPE_CHECKING:
     import pandas as pd
 
-    from erasure.display.answers import Answer
+    from erasure.display.text.answers import Answer
     from erasure.methods.problem import Step
 
 COLUMNS, LINES, _BAR = 100, 30, 30
@@ -94,7 +94,7 @@ class ProgressPrinter(Callbacks):
             self._told_at = time.monotonic()
 
     def advance(self, text: str, done: float) -> None:
-        self._tell(f"{text}...", always=text.startswith("Loading"))
+        self._tell(f"{text}...", always=done == 0)
 
     def stage(self, text: str) -> None:
         self._tell(f"{text}...", always=not Console(stderr=True).is_terminal)

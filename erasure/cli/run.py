@@ -22,7 +22,6 @@ from erasure.errors import InputError, flag_words, quoted, with_flags
 from erasure.methods.registry import METHODS
 
 if TYPE_CHECKING:
-    from erasure.display.export.presentation import Presentation
     from erasure.experiment.result import Result
     from erasure.request.request import Request
 
@@ -44,28 +43,30 @@ def _suffix(name: str) -> str:
 
 
 def _show_briefly(result: "Result") -> None:
-    from erasure.display.answers import answers
     from erasure.display.export.tables import folded
-    from erasure.experiment.next_steps import recommended_step
-    from erasure.metrics.verdict import conclusion
+    from erasure.display.text.account import action_summary, within_note
+    from erasure.display.text.answers import answers
+    from erasure.display.text.next_steps import step_effect, step_label
+    from erasure.display.text.verdict import conclusion
+    from erasure.studies.next_steps import recommended_step
 
     for note in result.data.notes:  # how the file was read is never folded away
         tell(with_flags(note))
     grave = [warning for warning in result.warnings if warning.is_grave]
-    last = wrapped(result.within_note)
+    last = wrapped(within_note(result))
     if step := recommended_step(result):
         flags = " ".join(word for option in step.remedy.items() for word in flag_words(*option))
-        last += wrapped(f"Next: {step.label[0].lower()}{step.label[1:]} ({flags}).")
-        last += wrapped(step.effect, "  ")
+        label = step_label(step)
+        last += wrapped(f"Next: {label[0].lower()}{label[1:]} ({flags}).")
+        last += wrapped(step_effect(step), "  ")
     rest = folded(len(result.warnings) - len(grave), len(result.notes))
     last.append(f"--verbose prints every figure, with {rest}.")
-    ran = result.deed if result.fitted else f"The audit is of {result.title}"
+    ran = action_summary(result) if result.fitted else f"The audit is of {result.title}"
     first = wrapped(f"{conclusion(result.scores.worst_concept)}. {ran[0].upper()}{ran[1:]}.")[:2]
     say_briefly([*first, *answer_lines(answers(result))], grave, last)
 
 
-def _show(presentation: "Presentation") -> None:
-    from erasure.display.answers import answers
+def _show(result: "Result") -> None:
     from erasure.display.export.tables import (
         gain_table,
         measures,
@@ -73,21 +74,24 @@ def _show(presentation: "Presentation") -> None:
         weat_table,
         word_findings,
     )
+    from erasure.display.text.account import all_notes, fit_summary
+    from erasure.display.text.answers import answers
+    from erasure.display.text.verdict import verdicts
+    from erasure.studies.words import word_study
 
-    result = presentation.result
-    for line in (*result.verdicts, *answer_lines(answers(result))):
+    for line in (*verdicts(result), *answer_lines(answers(result))):
         say(line)
     say_table(score_table(result))
     if len(gains := gain_table(result)):
         say_table(gains)
-    say(result.account)
+    say(fit_summary(result))
     say("; ".join(f"{label}: {value}" for label, value, _ in measures(result)) + ".")
-    if study := presentation.words:
+    if study := word_study(result):
         if any(test.before for test in study.weats):
             say_table(weat_table(study.weats))
         for finding in word_findings(study):
             say(finding)
-    say_notes(result.all_notes)
+    say_notes(all_notes(result))
 
 
 def run(
@@ -126,12 +130,13 @@ def run(
     """Erase a concept and audit the result."""
     from erasure.dataset import Dataset
     from erasure.display.export import run_files
-    from erasure.display.export.presentation import Presentation
+    from erasure.display.export.plot import ExportOptions, disclosure
+    from erasure.display.export.summary import summary
     from erasure.experiment.source import MethodChoice, SavedEraser, default_choice
-    from erasure.experiment.summary import summary
     from erasure.io.files import InputFile
     from erasure.io.save import own_suffix
-    from erasure.request.run import open_data, open_experiment, source_for
+    from erasure.request.execute import execute
+    from erasure.request.opening import open_data
     from erasure.utils.outputs import OutputFolder
 
     if (refit_all or formats) and out is None:
@@ -159,29 +164,29 @@ def run(
         folder.check(names([] if after else [".npz", *suffixes]), is_complete=bool(after))
     on_moments = choice.info.streams and not {"use_unlabelled", "drop_quiet"} & {*choice.changed}
     streams = on_moments and request.source is choice and not request.words
-    with open_data(request, printer, suffixes if streams else None) as opened:
-        if isinstance(opened, Dataset) and request.source is choice and not method:
-            choice = replace(choice, method=default_choice(opened).method)
+    with open_data(request, printer, suffixes if streams else None) as data:
+        if isinstance(data, Dataset) and request.source is choice and not method:
+            choice = replace(choice, method=default_choice(data).method)
             request = replace(request, source=choice)
-        experiment = open_experiment(opened, request, printer)
-        source = source_for(experiment, request, printer)
-        wanted = [] if after else [".npz", *(suffixes or [own_suffix(experiment.data)])]
+        layout = data if isinstance(data, Dataset) else data.without_vectors()
+        wanted = [] if after else [".npz", *(suffixes or [own_suffix(layout)])]
         suffixes = list(dict.fromkeys(wanted))
         if folder:  # again, now that the input's format is known
-            folder.check(names(suffixes, has_sheet=bool(experiment.data.canvas and not after)))
-        result = experiment.run(source, printer)
-        presentation = Presentation(result, is_bare=bare_report)
+            folder.check(names(suffixes, has_sheet=bool(layout.canvas and not after)))
+        result = execute(request, printer, data)
         if folder:
-            refit = experiment.refit_on_all_rows(choice) if refit_all else None
+            refit = result.experiment.refit_on_all_rows(choice) if refit_all else None
             tell("Writing the files...")
-            rows = experiment.rows, experiment.all_roles()
-            for note in run_files.write_run(presentation, folder, suffixes, *rows, refit):
+            export = ExportOptions(is_bare=bare_report)
+            for note in run_files.write_run(result, export, folder, suffixes, refit):
                 tell(note)
-            advice = presentation.holds and f" {presentation.holds} --bare-report leaves that out."
+            advice = ""
+            if not bare_report and disclosure(result):
+                advice = f" {disclosure(result)} --bare-report leaves that out."
             tell(f"Saved to {out}.{advice}")
     if as_json:
         print(run_files.json_text(summary(result)))
     elif verbose:
-        _show(presentation)
+        _show(result)
     else:
         _show_briefly(result)

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from erasure.utils.arrays import Array
-from erasure.utils.memo import remembered
+from erasure.utils.cache import remembered
 
 _GREY = (200, 200, 205)
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from erasure.eraser import file as eraser_file
+from erasure.eraser.envelope import FORMAT
 from erasure.errors import InputError
 from erasure.utils.arrays import Array, as_floats, check_finite, frozen, is_tensor, row_chunks
 from erasure.utils.by_name import column_names, column_order
@@ -114,7 +115,7 @@ class BaseEraser:
 
     def save(self, path: PathLike) -> None:
         """Write a safetensors file at `path`."""
-        OutputFile(path, own_format=eraser_file.FORMAT).write(to_bytes(self))
+        OutputFile(path, own_format=FORMAT).write(to_bytes(self))
 
 
 def named_columns(eraser: BaseEraser, field: str) -> list[str]:

@@ -1,7 +1,7 @@
 """`erasure.audit`: from a user's arrays and erasure to the run that every front end makes."""
 
 import os
-from dataclasses import fields, replace
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -20,9 +20,9 @@ from erasure.experiment.report import AuditReport
 from erasure.experiment.run import Experiment
 from erasure.experiment.saved import SavedEraser
 from erasure.experiment.source import MethodChoice, Source
-from erasure.io.load import load_with
 from erasure.io.options import LoadOptions
 from erasure.io.reading import Reading
+from erasure.loading import load_with
 from erasure.methods.base import Method
 from erasure.methods.registry import METHODS
 from erasure.utils.arrays import Array, as_vectors, is_tensor
@@ -98,8 +98,7 @@ def audit(
     else:
         given = X if is_tensor(X) or isinstance(X, pd.DataFrame) else data.vectors
         source = _as_source(erasure, given, experiment)
-    result = experiment.run(source)
-    return AuditReport(*(getattr(result, field.name) for field in fields(result)))
+    return AuditReport.of(experiment.run(source))
 
 
 def _as_dataset(X: Any, labels: dict[str, Any]) -> tuple[Dataset, dict[str, list[str]]]:

@@ -1,10 +1,17 @@
 """How a front end follows and steers an experiment."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # so that the command line's help loads no NumPy
     from erasure.eraser.base import Erasure
+    from erasure.experiment.curves import Curves
     from erasure.methods.problem import Step
+    from erasure.metrics.measurements import ConceptAudit
+
+# How closely the curves follow a fit: with a probe in every round, in as many rounds as leave the
+# method half of the time, or for a quick fit only once it has ended.
+EVERY_ROUND, SOME_ROUNDS, AFTERWARDS = "every round", "some rounds", "afterwards"
 
 
 class Cancelled(Exception):
@@ -26,8 +33,15 @@ class Callbacks:
         self.check()
         return True
 
-    def early(self, erasure: "Erasure", sentences: list[str]) -> None:
-        """One more probe has spoken, and slower ones are still to come."""
+    def curve_detail(self) -> str | None:
+        """Return how closely the curves should follow the fit just now, or None for no curves."""
+        return None
+
+    def curves(self, curves: "Curves") -> None:
+        """Receive the curves so far, before the first round and after each."""
+
+    def early(self, erasure: "Erasure", audits: "Sequence[ConceptAudit]") -> None:
+        """Receive each concept's scores so far, while slower probes are still to come."""
 
     def check(self) -> None:
         """Called between any two steps; the place to raise `Cancelled`."""

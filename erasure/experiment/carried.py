@@ -7,13 +7,13 @@ import pandas as pd
 
 from erasure.dataset import Dataset
 from erasure.dataset.split import Split
+from erasure.demos import DEMOS
 from erasure.errors import listed
 from erasure.experiment.question import Question
 from erasure.experiment.source import Outside, Source
-from erasure.io.demos import DEMOS
 from erasure.metrics.passed_through import passed_through
 from erasure.metrics.warning import AuditWarning
-from erasure.utils.memo import remembered
+from erasure.utils.cache import remembered
 
 _WORD_VECTOR_SUFFIXES = (".txt", ".vec", ".bin")
 

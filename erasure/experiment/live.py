@@ -1,6 +1,7 @@
 """Probe a running method's erasers, for the live curves."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,10 +9,13 @@ import numpy as np
 from erasure.dataset.concept import Concept
 from erasure.dataset.split import stratified_sample
 from erasure.dataset.task import expected
-from erasure.eraser.base import BaseEraser
+from erasure.eraser.base import BaseEraser, Erasure
+from erasure.experiment.callbacks import AFTERWARDS, EVERY_ROUND, Callbacks
 from erasure.experiment.curves import Curves, Point, ProbeScores
 from erasure.experiment.run import Experiment
 from erasure.methods.problem import Step
+from erasure.methods.registry import MethodInfo
+from erasure.metrics.measurements import ConceptAudit
 from erasure.metrics.probing import PANEL_ROWS, knowing_the_task
 from erasure.metrics.scores import metric_of
 from erasure.probes.linear import UNTUNED_C, blind_loss, fit_tuned, mean_loss
@@ -109,3 +113,34 @@ def _score(truth: Concept, predictions: Array) -> float:
     if truth.continuous:
         return 1 - mean_loss(truth, predictions)
     return float((predictions.argmax(axis=1) == truth.values).mean())
+
+
+class CurveRecorder(Callbacks):
+    """Adds each round of a fit to the curves, and passes everything on to the front end."""
+
+    def __init__(self, experiment: Experiment, info: MethodInfo, callbacks: Callbacks) -> None:
+        # The kernel game's curve is its probe's, so that one is never put off.
+        hurried = callbacks.curve_detail() == AFTERWARDS and not info.nonlinear
+        self._probe = LiveProbe(
+            experiment, relaxed=info.relaxed, hurried=hurried, kernel=info.nonlinear
+        )
+        self._callbacks = callbacks
+        callbacks.curves(self._probe.curves)
+
+    def stage(self, text: str) -> None:
+        self._callbacks.stage(text)
+
+    def check(self) -> None:
+        self._callbacks.check()
+
+    def early(self, erasure: Erasure, audits: Sequence[ConceptAudit]) -> None:
+        self._callbacks.early(erasure, audits)
+
+    def step(self, step: Step) -> bool:
+        is_thorough = self._callbacks.curve_detail() == EVERY_ROUND
+        self._callbacks.curves(self._probe.add(step, thorough=is_thorough))
+        return self._callbacks.step(step)
+
+    def finished_curves(self) -> Curves:
+        self.stage("Finishing the curves")
+        return self._probe.catch_up()

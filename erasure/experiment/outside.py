@@ -27,6 +27,7 @@ class Outside:
     notes: tuple[str, ...] = ()
     columns: pd.DataFrame | None = None
     method: ClassVar[str] = "outside"
+    rank: ClassVar[None] = None
 
 
 def checked(after: Any, rows: int, name: str) -> ErasedVectors:

@@ -10,9 +10,9 @@ from erasure.dataset import Dataset, named_column
 from erasure.dataset import task as tasks
 from erasure.dataset.concept import Concept, column_kind, labelled_rows, read_concept, read_concepts
 from erasure.dataset.split import group_rows, holds_roles
+from erasure.demos import DEMOS
 from erasure.errors import InputError, quoted
 from erasure.experiment.source import MethodChoice as MethodChoice  # for pickled reports
-from erasure.io.demos import DEMOS
 from erasure.metrics.measurements import TaskLink
 from erasure.request.options import Roles
 from erasure.utils.arrays import Array

@@ -6,7 +6,6 @@ from typing import Any
 from erasure.errors import with_keywords
 from erasure.experiment.result import Fit as Fit  # pickled reports name it here
 from erasure.experiment.result import Result
-from erasure.experiment.summary import summary
 from erasure.utils.files import PathLike
 
 
@@ -26,8 +25,25 @@ class AuditReport(Result):
 
     is_from_python = True
 
+    @classmethod
+    def of(cls, result: Result) -> "AuditReport":
+        from erasure.display.export.record import audited_eraser
+
+        values = {field.name: getattr(result, field.name) for field in fields(result)}
+        if result.fitted:
+            values["eraser"] = audited_eraser(result)
+        return cls(**values)
+
+    @property
+    def verdict(self) -> str:
+        from erasure.display.text.verdict import verdict_text
+
+        return verdict_text(self)
+
     def to_dict(self) -> dict[str, Any]:
         """What `erasure run --json` prints."""
+        from erasure.display.export.summary import summary
+
         return summary(self)
 
     def save(self, path: PathLike, *, bare: bool = False) -> None:
@@ -43,12 +59,15 @@ class AuditReport(Result):
         return notebook_html(self)
 
     def __repr__(self) -> str:
-        lines = [self.within_note, *self.warnings]
-        return "\n".join([*self.verdicts, *(f"- {with_keywords(line)}" for line in lines if line)])
+        from erasure.display.text.account import within_note
+        from erasure.display.text.verdict import verdicts
+
+        lines = [f"- {with_keywords(line)}" for line in (within_note(self), *self.warnings) if line]
+        return "\n".join([*verdicts(self), *lines])
 
     def __getstate__(self) -> dict[str, Any]:
         """Store only the measurements. Whatever follows from them is worked out again."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {field.name: getattr(self, field.name) for field in fields(self)} | {"made_by": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state.pop("verdicts", None)  # which releases up to 0.3.0 stored too

@@ -23,6 +23,7 @@ class SavedEraser:
     method: ClassVar[str] = "saved"
     title: ClassVar[str] = "the saved eraser"
     is_fitted_here: ClassVar[bool] = False
+    rank: ClassVar[None] = None
 
     @property
     def encoder(self) -> str:

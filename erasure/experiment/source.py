@@ -1,6 +1,7 @@
 """Where an erasure comes from: a method, a saved eraser, or something outside.
 
-Each has a `title`, the `method` that the JSON gives, and says whether it `is_fitted_here`.
+Each has a `title`, the `method` that the JSON gives and the `rank` that was asked for, and says
+whether it `is_fitted_here`.
 """
 
 from collections.abc import Mapping

@@ -8,9 +8,9 @@ import pandas as pd
 from erasure.dataset import Dataset
 from erasure.dataset.concept import Concept, labelled_rows
 from erasure.dataset.split import Split, merge_groups, read_roles, row_digests
+from erasure.demos import DEMOS
 from erasure.errors import InputError, counted, quoted
 from erasure.experiment.question import Question
-from erasure.io.demos import DEMOS
 from erasure.metrics.copies import MOST_ROWS, Copies, equal_by_chance
 from erasure.metrics.faults import shown_rows
 from erasure.metrics.status import INCONCLUSIVE
@@ -18,7 +18,7 @@ from erasure.metrics.warning import AuditWarning
 from erasure.metrics.words.concepts import sides_by_pairs
 from erasure.metrics.words.space import Vocabulary
 from erasure.utils.arrays import Array
-from erasure.utils.memo import remembered
+from erasure.utils.cache import remembered
 
 _LEAST_GROUPS = 16
 _NAME_A_GROUP = "If they have a common source, give it as the group."

@@ -14,9 +14,11 @@ from erasure.dataset.split import FEW_ROWS, read_roles, row_digests, stratified_
 from erasure.dataset.task import gaps_within
 from erasure.errors import Advice
 from erasure.experiment.callbacks import Callbacks
+from erasure.experiment.fitting import labels_of
 from erasure.experiment.question import Question
 from erasure.experiment.result import Result
-from erasure.experiment.run import Experiment, labels_of, rows_with_every_label
+from erasure.experiment.run import Experiment
+from erasure.experiment.setup import rows_with_every_label
 from erasure.experiment.source import Source
 from erasure.experiment.splitting import without_large_sets
 from erasure.io.stream import LargeData
@@ -33,7 +35,7 @@ class StreamedExperiment(Experiment):
     """Its `data` is the sample. The eraser sees every row but the sample's probe and test rows,
     their groups and their duplicates."""
 
-    _holds_all_rows = False
+    holds_all_rows = False
 
     def __init__(self, large: LargeData, question: Question, callbacks: Callbacks) -> None:
         self._large, self._asked, self._callbacks = large, question, callbacks
@@ -68,7 +70,7 @@ class StreamedExperiment(Experiment):
     def _row_numbers(self) -> Array:
         return self._sampled
 
-    def _all_labels(self) -> tuple[Sequence[Concept], Concept | None, Array]:
+    def all_labels(self) -> tuple[Sequence[Concept], Concept | None, Array]:
         return self._all_concepts, self._all_task, np.arange(self._large.rows)
 
     def _groups(self) -> Array:
@@ -80,7 +82,7 @@ class StreamedExperiment(Experiment):
         again.rows = self._large
         return again
 
-    def _open_rows(self, rotation: int) -> Array:
+    def open_rows(self, rotation: int) -> Array:
         if self.question.split:
             return np.flatnonzero(read_roles(self._large.columns[self.question.split]) == "fit")
         held_out = np.delete(self._sampled, self.split.open_rows(rotation))
@@ -89,7 +91,7 @@ class StreamedExperiment(Experiment):
     def all_roles(self) -> Array:
         roles = np.full(self._large.rows, "unlabelled")
         roles[self._labelled] = np.where(
-            np.isin(self._labelled, self._open_rows(0)), "fit", "held out"
+            np.isin(self._labelled, self.open_rows(0)), "fit", "held out"
         )
         roles[self._sampled] = self.split.roles()
         return roles
@@ -117,8 +119,8 @@ class StreamedExperiment(Experiment):
             method, starmap(labelled, self._batches()), within.name if within else None
         )
 
-    def _split_notes(self) -> Iterator[str]:
-        fit_rows = self._fit_rows()
+    def split_notes(self) -> Iterator[str]:
+        fit_rows = self.fit_row_count()
         yield Advice(
             f"The file was streamed: the eraser was fitted on {fit_rows:,} rows, and "
             f"audited on a sample of {len(self._sampled):,}. To audit more rows, hold a larger "
@@ -127,7 +129,7 @@ class StreamedExperiment(Experiment):
         )
         if len(self.split.rows("fit")) < fit_rows:
             yield "The same-rows probe saw only the sample, so it is not exactly at chance."
-        yield from (f"In the sample: {note}" for note in super()._split_notes())
+        yield from (f"In the sample: {note}" for note in super().split_notes())
 
     def run(
         self, source: Source, callbacks: Callbacks | None = None, *, panel: bool = True

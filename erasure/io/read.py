@@ -54,7 +54,6 @@ from erasure.io.labels.keys import NO_MATCH
 from erasure.io.parts import Parts, parts_among, without_sprite
 from erasure.io.reading import Reading
 from erasure.io.source import Source
-from erasure.io.tables.all_columns import encoded_table
 from erasure.io.tables.splitting import split_table
 from erasure.utils.arrays import sampled_rows
 from erasure.utils.files import open_for_reading
@@ -351,10 +350,7 @@ def read(
             f"There is not enough free memory to read {name}. Save a sample of its rows."
         ) from error
     reading.menus.has_images = contents.holds == "images"
-    contents = _with_spellings_merged(_fewer_rows(contents, reading, has_sources), reading)
-    return (
-        encoded_table(contents, reading) if options.encodes_table and contents.layout else contents
-    )
+    return _with_spellings_merged(_fewer_rows(contents, reading, has_sources), reading)
 
 
 def read_one(source: Source, reading: Reading) -> Contents:

@@ -37,6 +37,7 @@ from erasure.io.formats.arrow import write_arrow
 from erasure.io.formats.arrow_table import new_arrow_table
 from erasure.io.formats.csv import write_csv, write_projector, write_tsv
 from erasure.io.formats.hdf5 import write_hdf5
+from erasure.io.formats.images import IMAGES_SUFFIX
 from erasure.io.formats.json import write_json, write_json_lines
 from erasure.io.formats.numpy import add_to_npz, write_npy, write_npz
 from erasure.io.formats.parquet import write_parquet
@@ -45,7 +46,6 @@ from erasure.io.formats.streams import write_npy_batches
 from erasure.io.formats.torch import write_torch
 from erasure.io.formats.word_vectors import write_glove, write_word2vec_binary, write_word2vec_text
 from erasure.io.formats.xlsx import write_xlsx
-from erasure.io.images import IMAGES_SUFFIX
 from erasure.io.stream import LargeData
 from erasure.io.tables.writing import columns_as_text, csv_bytes
 

@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from erasure.dataset import Dataset
+from erasure.dataset.pictures import Pictures
 from erasure.io.files import InputFile
 from erasure.io.formats.streams import Stream
-from erasure.io.load import as_dataset
 from erasure.io.options import LoadOptions
 from erasure.io.read import read_stream
 from erasure.io.reading import Reading
+from erasure.io.to_dataset import to_dataset
 from erasure.utils.arrays import Array
 
 _STREAMED_OPTIONS = {"labels", "label_columns", "vector_columns", "keep_case", "join", "like"}
@@ -46,7 +47,8 @@ class LargeData:
     def holding(self, rows: Array, vectors: Array) -> Dataset:
         """Return these rows as a data set, with the given vectors."""
         contents = replace(self.stream.contents.take(rows), vectors=vectors)
-        return as_dataset(contents, self.reading, self.file)
+        pictures = Pictures(contents.canvas) if contents.canvas else None
+        return to_dataset(contents, self.reading, self.file, pictures)
 
     def without_vectors(self) -> Dataset:
         """Return every row's columns, with a stand-in for the vectors."""

@@ -28,6 +28,7 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     _name: ClassVar[str]
     _needs_labels: ClassVar[bool] = True
+    _erases_only_means: ClassVar[bool] = False
     # With metadata routing on, a concept that is passed reaches the method unasked.
     __metadata_request__fit: ClassVar = {"concept": True}
 
@@ -39,6 +40,21 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def _solve(self, problem: Problem) -> Iterator[Step]:
         raise NotImplementedError
+
+    @property
+    def _keeps_task(self) -> bool:
+        """Whether the method, as it is set, uses a task's labels if it gets them."""
+        return False
+
+    @property
+    def _names_a_class(self) -> bool:
+        """Whether a setting names a class, so that the labels must be names and not codes."""
+        return False
+
+    @property
+    def _could_drop_quiet(self) -> bool:
+        """Whether the method has the setting `drop_quiet`, and it is off."""
+        return False
 
     def steps(self, X: Any, y: Any = None, *, concept: Any = None, **given: Any) -> Iterator[Step]:
         """As `fit(X, y, **given)`, a step at a time. Stop at any; the method stays unfitted.

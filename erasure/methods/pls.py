@@ -1,13 +1,12 @@
 """The Rayleigh game for partial least squares."""
 
-from erasure.methods.closed_form import ClosedForm
-from erasure.methods.rayleigh import solve_rayleigh_of_factor
-from erasure.moments.statistics import Statistics
-from erasure.utils.arrays import Array
+from erasure.methods.mean_projection import MeanProjection
 
 
-class PLS(ClosedForm):
+class PLS(MeanProjection):
     """Leave a predictor the least squared covariance with the concept: the game on A = M M'.
+
+    Its solution is the top singular vectors of M, and so exactly `MeanProjection`'s eraser.
 
     rank: the number of directions to remove. None takes the least that can erase the concept.
     use_unlabelled: sharpen the estimate with a probe's guesses on rows that have no label.
@@ -23,9 +22,3 @@ class PLS(ClosedForm):
     """
 
     _name = "pls"
-
-    def _directions(
-        self, sample: Statistics, rank: int, task: Statistics | None
-    ) -> tuple[Array, Array]:
-        removed = solve_rayleigh_of_factor(sample.cross, rank).removed
-        return removed, removed.T

@@ -25,7 +25,17 @@ _ROWS_A_DIRECTION, _LEAST_KEPT = 12, 2
 class LinearMethod(Method):
     """One that erases the concept's means."""
 
+    _erases_only_means = True
+
     drop_quiet: bool = False
+
+    @property
+    def _keeps_task(self) -> bool:
+        return self.drop_quiet
+
+    @property
+    def _could_drop_quiet(self) -> bool:
+        return not self.drop_quiet
 
     def _steps(self, problem: Problem) -> Iterator[Step]:
         if not self.drop_quiet:

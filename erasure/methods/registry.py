@@ -3,93 +3,13 @@
 Importing this loads none of them.
 """
 
-import math
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
-from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from typing import Any
 
 from erasure.errors import InputError, listed, quoted
-
-if TYPE_CHECKING:
-    from erasure.methods.base import Method
-
-
-@dataclass(frozen=True)
-class Setting:
-    """A choice among `choices`, or else a number, a whole number or a switch, like `default`.
-
-    One whose default is None names a class of the concept, which the method itself checks.
-    """
-
-    name: str
-    label: str
-    help: str
-    default: Any
-    choices: tuple[str, ...] = ()
-    low: float = 0
-    high: float = math.inf
-    only_with: tuple[str, Any] | None = None
-
-    @property
-    def is_class(self) -> bool:
-        return self.default is None
-
-    @property
-    def is_switch(self) -> bool:
-        return isinstance(self.default, bool)
-
-    @property
-    def is_whole(self) -> bool:
-        return type(self.default) is int
-
-    def _allowed(self) -> str:
-        if self.choices:
-            return "one of " + ", ".join(self.choices)
-        if self.is_switch:
-            return "True or False"
-        span = (
-            f"from {self.low:g} to {self.high:g}"
-            if self.high < math.inf
-            else f"from {self.low:g} up"
-        )
-        automatic = " or 'auto'" if self.default == "auto" else ""
-        return f"a {'whole ' if self.is_whole else ''}number {span}{automatic}"
-
-    def _accepts(self, value: Any) -> bool:
-        if self.is_class:
-            return True
-        if self.choices:
-            return isinstance(value, str) and value in self.choices
-        if self.is_switch:
-            return isinstance(value, bool | np.bool_)
-        if isinstance(value, str):
-            return value == self.default
-        number = isinstance(value, Integral if self.is_whole else Real)
-        return number and math.isfinite(value) and self.low <= value <= self.high
-
-    def check(self, value: Any) -> None:
-        if not self._accepts(value):
-            raise InputError(f"{self.name} is {quoted(value)}; it must be {self._allowed()}.")
-
-    def parse(self, text: str) -> Any:
-        """The value that a user typed."""
-        if self.is_class:
-            return text or None
-        text = text.strip().lower()
-        value: Any = text
-        if self.is_switch:
-            value = {"true": True, "false": False}.get(text, text)
-        elif not self.choices:
-            with suppress(ValueError):
-                value = int(text) if self.is_whole else float(text)
-        self.check(value)
-        return value
-
+from erasure.methods.setting import Setting
 
 KEEP_MEAN = Setting(
     "keep_mean",
@@ -131,12 +51,12 @@ class MethodInfo:
         names = listed([setting.name for setting in self.settings], 20)
         raise InputError(f"{self.title} has no setting {quoted(name)}. Choose from {names}.")
 
-    def load(self) -> "type[Method]":
+    def load(self) -> Any:
+        """Import and return the method's class, a subclass of `Method`."""
         module = import_module(f"erasure.methods.{self.name.replace('-', '_')}")
-        method: type[Method] = getattr(module, self.class_name)
-        return method
+        return getattr(module, self.class_name)
 
-    def build(self, settings: Mapping[str, Any], **shared: Any) -> "Method":
+    def build(self, settings: Mapping[str, Any], **shared: Any) -> Any:
         """`shared` holds what an experiment sets for any method that takes it."""
         method = self.load()()
         taken = {name: value for name, value in shared.items() if name in method.get_params()}

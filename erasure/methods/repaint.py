@@ -172,6 +172,10 @@ class Repaint(Method):
     target: Any = None
     shape: tuple[int, ...] | None = None
 
+    @property
+    def _names_a_class(self) -> bool:
+        return True
+
     def fit(self, X: Any, y: Any = None, *, concept: Any = None, groups: Any = None) -> Self:  # type: ignore[override]
         """`X` has a picture's pixels in each row, and `y` its class, which `concept` overrules. No
         picture borrows from itself, or from another that has its label in `groups`."""

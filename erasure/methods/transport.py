@@ -49,6 +49,10 @@ class Transport(Method):
     keep_neighbours: float = 0.08
     random_state: Any = 0
 
+    @property
+    def _names_a_class(self) -> bool:
+        return self.target is not None
+
     def _target_code(self, problem: Problem) -> int | None:
         if self.target is None:
             return None

@@ -31,7 +31,6 @@ from erasure.metrics.status import (
     still_finds,
 )
 from erasure.metrics.table import HURT, TaskScores
-from erasure.metrics.verdict import settling, too_few_groups
 from erasure.metrics.warning import AuditWarning
 
 # At or under this gap_left, the fit rows count as erased.
@@ -53,6 +52,17 @@ class Circumstances(NamedTuple):
         if not self.could_go_within:
             return AuditWarning(code, text)
         return AuditWarning(code, f"{text} Erasing within the task may help.", within_task=True)
+
+
+def settling(rows: int) -> str:
+    if rows:
+        return f"about {rows:,} labelled rows would settle it"
+    return "no number of rows that the audit can hold is sure to settle it"
+
+
+def too_few_groups(concept: ConceptAudit) -> str:
+    groups = counted(concept.test_groups or 0, "group")
+    return f"The test rows come from only {groups}, which is too few to judge by."
 
 
 def leak_ceiling(dimensions: int, fit_rows: int) -> float:

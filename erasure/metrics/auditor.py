@@ -45,6 +45,7 @@ from erasure.metrics.task_model import audit_task, fit_task_model
 from erasure.metrics.warning import AuditWarning
 from erasure.probes.panel import PANEL
 from erasure.utils.arrays import Array, row_norms, sampled_rows
+from erasure.utils.cache import cache_of
 from erasure.utils.limits import WIDE
 
 _MOST_GEOMETRY_ROWS = 2000
@@ -200,7 +201,9 @@ class Auditor(Prober):
     def audit_task(self, erasures: Sequence[Erasure]) -> TaskAudit:
         assert self._task is not None
         unerased = [None for _ in erasures]
-        before = self._once("task", partial(fit_task_model, self, self._task, unerased))
+        before = cache_of(self).get(
+            "task", None, partial(fit_task_model, self, self._task, unerased)
+        )
         return audit_task(self, self._task, before, erasures)
 
     def _measure_edit(self, views: Sequence[View], shapes: Sequence[View]) -> Measurements:
@@ -231,7 +234,10 @@ class Auditor(Prober):
 
         if erasures:
             return [pool(turn) for turn in self.split.rotations]
-        return [self._once(("pool", turn), partial(pool, turn)) for turn in self.split.rotations]
+        return [
+            cache_of(self).get(("pool", turn), None, partial(pool, turn))
+            for turn in self.split.rotations
+        ]
 
     def gains(
         self, concept: Concept, before: list[Pool], after: list[Pool], task: TaskAudit | None

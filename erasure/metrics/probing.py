@@ -1,11 +1,9 @@
 """Train a probe on one split, and score it on the test rows alone."""
 
-import threading
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import product
-from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -27,6 +25,7 @@ from erasure.probes.linear import (
 from erasure.probes.panel import PANEL
 from erasure.probes.scaler import Scaler
 from erasure.utils.arrays import Array, row_chunks, row_norms, unit_rows
+from erasure.utils.cache import cache_of
 from erasure.utils.limits import WIDE
 
 # A kernel grows with both.
@@ -39,7 +38,6 @@ _PAST_THE_RIDGE = 30
 _RANGES_OF_A_TASK = 8
 _SHARED_VALUES = 20_000_000
 
-T = TypeVar("T")
 
 Features = Callable[[Array], Array]
 
@@ -84,14 +82,6 @@ class Prober:
         self._scalers = [Scaler.of(vectors, split.rows("fit", turn)) for turn in split.rotations]
         self._scalers_after: WeakKeyDictionary[Erasure, dict[tuple[int, bool], Scaler]]
         self._scalers_after = WeakKeyDictionary()
-        self._known: dict[Hashable, Any] = {}
-        self._working_out: dict[Hashable, threading.Lock] = {}
-
-    def _once(self, key: Hashable, compute: Callable[[], T]) -> T:
-        with self._working_out.setdefault(key, threading.Lock()):
-            if (found := self._known.get(key)) is None:
-                found = self._known[key] = compute()
-            return found
 
     def _shared_features(self, erasure: Erasure | None, turn: int, name: str) -> Features:
         """Wide held-out rows are scaled once for all the probes, and put in a basis of their own
@@ -103,15 +93,16 @@ class Prober:
             WIDE, 2 * len(rows)
         ) < width <= _SHARED_VALUES // len(rows):
             return features
-        wide = table = self._once(("wide", erasure, turn), lambda: features(rows))
+        wide = table = cache_of(self).get(("wide", erasure, turn), None, lambda: features(rows))
         if name in (FRESH, "kernel", "neighbours"):
-            table = self._once(("narrow", erasure, turn), lambda: in_own_span(wide)[0])
+            table = cache_of(self).get(
+                ("narrow", erasure, turn), None, lambda: in_own_span(wide)[0]
+            )
         return lambda wanted: table[rows.searchsorted(wanted)]
 
     def forget_features(self, erasures: Sequence[Erasure]) -> None:
         for key in product(("wide", "narrow"), (None, *erasures), self.split.rotations):
-            self._known.pop(key, None)
-            self._working_out.pop(key, None)
+            cache_of(self).discard(key)
 
     def rows(self, concept: Concept, role: str, rotation: int) -> Array:
         rows = self.split.rows(role, rotation)
@@ -264,7 +255,9 @@ class Prober:
     def before(self, concept: Concept, name: str) -> Score:
         """Worked out once."""
         unerased = [None for _ in self.split.rotations]
-        return self._once((concept, name), lambda: self.probe(concept, name, unerased))
+        return cache_of(self).get(
+            (concept, name), None, lambda: self.probe(concept, name, unerased)
+        )
 
     def probe_among(
         self, concept: Concept, inside: Array, erasures: Sequence[Erasure | None]

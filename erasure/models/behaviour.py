@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from erasure.io.encoders.hub import MODEL_LOCK
-from erasure.io.encoders.tokens import Tokens, longest_text
+from erasure.encoders.hub import MODEL_LOCK
+from erasure.encoders.tokens import Tokens, longest_text
 from erasure.utils.arrays import Array
 
 NEW_TOKENS, SHOWN_WORDS = 24, 6

@@ -14,10 +14,10 @@ from sklearn.base import clone
 from torch import Tensor
 
 from erasure.dataset.concept import Concept, labelled_rows
+from erasure.encoders.architecture import text_config
+from erasure.encoders.tokens import Batch, Tokens
 from erasure.eraser import Eraser
 from erasure.errors import InputError, quoted
-from erasure.io.encoders.architecture import text_config
-from erasure.io.encoders.tokens import Batch, Tokens
 from erasure.models.hooks import AFTER_FIRST, COLUMNS, editing
 from erasure.models.structure import Trace, states_of, twin
 from erasure.utils.arrays import Array

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from transformers import Cache
 
-from erasure.io.encoders.architecture import ignored_token, kind_of, reads_one_way, text_part
+from erasure.encoders.architecture import ignored_token, kind_of, reads_one_way, text_part
 from erasure.models.structure import owner_of, states_of
 
 # Which of a text's tokens are fitted and edited.

@@ -5,9 +5,9 @@ from typing import Any
 
 import torch
 
+from erasure.encoders.architecture import text_config, text_part
+from erasure.encoders.hub import weights_bit_sum, weights_sha256
 from erasure.errors import InputError
-from erasure.io.encoders.architecture import text_config, text_part
-from erasure.io.encoders.hub import weights_bit_sum, weights_sha256
 from erasure.models.structure import title
 
 _SAMPLED = 4

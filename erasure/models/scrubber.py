@@ -10,13 +10,13 @@ import numpy as np
 from torch import nn
 
 from erasure.dataset.concept import read_concepts
+from erasure.encoders.architecture import text_config
+from erasure.encoders.network import running
+from erasure.encoders.tokens import tokenized
 from erasure.eraser import Eraser
-from erasure.eraser.file import SCRUBBER_FORMAT
+from erasure.eraser.envelope import SCRUBBER_FORMAT
 from erasure.eraser.module import ShiftModule
 from erasure.errors import InputError, quoted
-from erasure.io.encoders.architecture import text_config
-from erasure.io.encoders.network import running
-from erasure.io.encoders.tokens import tokenized
 from erasure.methods.leace import LEACE
 from erasure.models import file as scrubber_file
 from erasure.models.fitting import Lesson, Relay, as_texts

@@ -10,14 +10,14 @@ from typing import Any
 import torch
 from torch import nn
 
-from erasure.errors import InputError, listed, quoted
-from erasure.io.encoders.architecture import (
+from erasure.encoders.architecture import (
     check_supported,
     refuse_recurrent,
     text_config,
     text_part,
 )
-from erasure.io.encoders.network import counted_from_zero
+from erasure.encoders.network import counted_from_zero
+from erasure.errors import InputError, listed, quoted
 
 _TRACED_TOKENS = 3
 

@@ -11,13 +11,14 @@ from typing import Any
 import mslex
 
 from erasure.dataset.concept import KINDS
+from erasure.demos import DEMOS
+from erasure.demos.demo import PREFIX
 from erasure.errors import InputError, flag_words, listed, quoted
 from erasure.experiment.question import Question
 from erasure.experiment.result import Result
-from erasure.experiment.source import MethodChoice, Outside, SavedEraser
-from erasure.io.demos import DEMOS
-from erasure.io.demos.demo import PREFIX
+from erasure.experiment.source import MethodChoice, SavedEraser
 from erasure.io.files import InputFile, untagged
+from erasure.io.options import LoadOptions
 from erasure.methods.registry import METHODS
 from erasure.request.options import RANK, READING, Option, Roles, Words, options_of
 from erasure.request.request import Request
@@ -224,35 +225,47 @@ def _repeating(result: Result, choice: MethodChoice) -> MethodChoice:
     return replace(choice, rank=fit.eraser.rank)
 
 
-def repeat_command(result: Result) -> str:
-    """Empty for an audit made in Python, which a command may not be able to repeat."""
-    if result.is_from_python:
-        return ""
-    origin, question, reading = result.data.origin, result.question, {**result.data.origin.options}
-    path = origin.path or result.data.name
-    made = next((origin.defined[n] for n in question.concepts if n in origin.defined), {})
-    roles = Request(InputFile(path), question=question, words=Words(**made)).roles
-    roles["concept"] = [name for name in question.concepts if name not in origin.defined]
-    demo = DEMOS.get(result.data.name)
+def to_command(request: Request) -> str:
+    """Return the `erasure run` command for a request."""
+    roles, question, demo = request.roles, request.question, DEMOS.get(request.demo or "")
     if demo and (demo.group or demo.pairs) and not (question.group or question.pairs):
         roles["group"] = ""  # or the command would take the demo's own
     if demo and demo.split and not question.split:
         roles["split"] = ""
-    kept_out = [name for name in reading.pop("label_columns", ()) if name not in question.columns]
+    reading = LoadOptions.of(request.reading).given()
+    reading["label_columns"] = [
+        name for name in request.reading.get("label_columns", ()) if name not in question.columns
+    ]
     erasure: dict[str, Any]
-    match result.source:
-        case Outside() as outside:
-            erasure = {"after": outside.path}
+    match request.source:
+        case InputFile() as file:
+            erasure = {"after": file.name}
         case SavedEraser() as saved:
             erasure = {"eraser": saved.name}
             reading = {k: v for k, v in reading.items() if (k, v) != ("like", saved.name)}
         case choice:
-            choice = _repeating(result, choice)
             settings = [f"{name}={value}" for name, value in choice.changed.items()]
             erasure = {"method": choice.method, "rank": choice.rank, "set": settings}
     last = {name: roles.pop(name, None) for name in ("seed", "seeds")}
-    paths = [f"./{p}" if p.startswith("-") else p for p in (path, *reading.pop("also", ()))]
-    options = {**reading, "label_columns": kept_out, **roles, **erasure, **last}
+    paths = [request.data.name, *reading.pop("also", ())]
+    paths = [f"./{path}" if path.startswith("-") else path for path in paths]
+    options = {**reading, **roles, **erasure, **last}
     flags = [word for k, v in options.items() if v is not None for word in flag_words(k, v)]
     join = mslex.join if platform.system() == "Windows" else shlex.join
     return join(["erasure", "run", *paths, *flags])
+
+
+def repeat_command(result: Result) -> str:
+    """Return the command that gives this result again, or nothing for an audit made in Python."""
+    if result.request is None:
+        return ""
+    # As the data was really read, so that the command outlasts a change of the defaults.
+    request, origin = (
+        replace(result.request, reading=result.data.origin.options),
+        result.data.origin,
+    )
+    columns = tuple(name for name in request.question.concepts if name not in origin.defined)
+    request = request.asking(concepts=columns)
+    if isinstance(request.source, MethodChoice):
+        request = replace(request, source=_repeating(result, request.source))
+    return to_command(request)

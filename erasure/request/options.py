@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from erasure.io.encoders.catalogue import DEFAULT_MODEL
-from erasure.io.encoders.image_features import DEFAULT_IMAGE_MODEL
+from erasure.encoders.catalogue import DEFAULT_MODEL
+from erasure.encoders.image_features import DEFAULT_IMAGE_MODEL
 from erasure.utils.limits import MOST_SEEDS
 
 

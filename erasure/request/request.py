@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from erasure.demos.demo import PREFIX
 from erasure.experiment.question import Question
 from erasure.experiment.source import MethodChoice, SavedEraser
-from erasure.io.demos.demo import PREFIX
 from erasure.io.files import InputFile, as_file
 from erasure.request.options import Roles, Words, options_of
 

@@ -1,18 +1,19 @@
 """On a shared app, visitors who ask the same question of a demo get one and the same result."""
 
 import threading
-from collections import deque
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 from weakref import WeakSet
 
 from erasure.experiment.source import MethodChoice
 from erasure.request.request import Request
+from erasure.utils.cache import PROCESS_CACHE
 from pages._ui import host, reading
 from pages._ui.jobs import FULL_SPEED, WATCH, Job
 from pages._ui.queue import QUEUE
 
-_results: deque[tuple[Request, Any]] = deque(maxlen=16)
+_MOST_RESULTS = 16
 _at_work: WeakSet[Job[Any]] = WeakSet()
 _lock = threading.Lock()
 
@@ -22,10 +23,10 @@ class _Known(Exception):
 
 
 def _find(request: Request) -> Any:
-    return next((value for known, value in list(_results) if known == request), None)
+    return PROCESS_CACHE.peek("result", request)
 
 
-def end_if_known(request: Request) -> None:
+def _end_if_known(request: Request) -> None:
     """For a fit that was run only to be watched."""
     if value := _find(request):
         raise _Known(value)
@@ -64,13 +65,14 @@ def shared(request: Request, job: Job[Any], parts: Iterable[Any]) -> Iterator[An
     if not (is_watched := _is_watched(request, job.pace)):
         job.stage("Another visitor has asked the same, and the result is on its way")
         job.stand_aside(lambda: not _find(request) and _is_anothers(request, job))
+    job.on_last_round = partial(_end_if_known, request)
     try:
         if not is_watched:
-            end_if_known(request)
+            _end_if_known(request)
         for value in parts:
             yield value
     except _Known as known:
         yield known.args[0]
     else:
-        if not (job.is_cut_short or _find(request)):
-            _results.append((request, value))
+        if not job.is_cut_short:
+            PROCESS_CACHE.get("result", request, lambda: value, _MOST_RESULTS)

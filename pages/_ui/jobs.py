@@ -1,18 +1,24 @@
 """The one way to work in the background."""
 
 import logging
+import math
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib import import_module
 from typing import Any, Generic, TypeVar
 
+from erasure.eraser.base import Erasure
 from erasure.errors import Advice, ConnectionTrouble, InputError
-from erasure.experiment.callbacks import Callbacks, Cancelled
+from erasure.experiment.callbacks import AFTERWARDS, EVERY_ROUND, SOME_ROUNDS, Callbacks, Cancelled
+from erasure.experiment.curves import Curves
+from erasure.io.reading import Reading
+from erasure.methods.problem import Step
 from erasure.methods.registry import METHODS
+from erasure.metrics.measurements import ConceptAudit
 from erasure.request.request import Request
 from erasure.utils.limits import SHARED_SECONDS, as_visitor
 from pages._ui import host
@@ -30,7 +36,7 @@ def load_solvers() -> None:
     """Call it before importing torch or scikit-learn: two threads at once can see half a module."""
     with _importing:
         import_module("erasure.experiment.live")
-        import_module("erasure.experiment.compare")
+        import_module("erasure.studies.compare")
         for info in METHODS.values():
             info.load()
 
@@ -47,6 +53,15 @@ def load_solvers_soon() -> "Job[None]":
     return Job[None]().start(work)
 
 
+@dataclass(frozen=True, eq=False)
+class Preview:
+    """What can be shown of an erasure while its fit, and then its slower probes, go on."""
+
+    curves: Curves | None = None
+    erasure: Erasure | None = None
+    audits: tuple[ConceptAudit, ...] = ()
+
+
 class Job(Callbacks, Generic[T]):
     """The work for one request, and its `value` so far: running, stopped, failed or whole.
 
@@ -57,7 +72,11 @@ class Job(Callbacks, Generic[T]):
     def __init__(self, request: Any = None, pace: str = FULL_SPEED) -> None:
         self.request: Request = request
         self.value: T | None = None
-        self.preview: Any = None
+        self.earlier_value: T | None = None  # of a stopped job that this one continues
+        self.preview = Preview()
+        self.reading: Reading | None = None  # what a reader offers, which outlives a failure
+        self.on_last_round: Callable[[], object] = bool
+        self.stop_reason = ""  # unless the user stopped it
         self.parts, self.progress, self.status = 0, 0.0, "Loading the solver"
         self.error: str | None = None
         self.may_retry = True  # False if the same request would fail in the same way
@@ -169,9 +188,36 @@ class Job(Callbacks, Generic[T]):
             vars(self).update(changes)
             self._changed.notify_all()
 
-    def cancel(self) -> None:
-        """The parts so far stay."""
+    def cancel(self, reason: str = "") -> None:
+        """Stop the work, and keep the parts so far."""
+        if self.is_running:
+            self.stop_reason = reason
         self.update(is_cancelled=not self._is_done, is_fitting=False)
+
+    def curve_detail(self) -> str:
+        if self.is_paused:
+            return EVERY_ROUND
+        return AFTERWARDS if self.pace == FULL_SPEED else SOME_ROUNDS
+
+    def curves(self, curves: Curves) -> None:
+        if self.preview.curves is None:
+            self.is_fitting = True
+        self.update(preview=Preview(curves))
+
+    def step(self, step: Step) -> bool:
+        if (curves := self.preview.curves) is None:  # the method has no rounds to watch
+            return super().step(step)
+        self.stage(f"Round {step.round:,}: gap_left is {step.gap_left:.1e}")
+        if curves.kernel and math.isfinite(step.loss):
+            self.stage(f"Round {step.round:,}: the squared MMD is {step.loss:.1e}")
+        if step.stop_reason:
+            self.is_fitting = False
+            self.on_last_round()
+            return False
+        return self.after_round(step.round, self.request.stopped)
+
+    def early(self, erasure: Erasure, audits: Sequence[ConceptAudit]) -> None:
+        self.update(preview=Preview(self.preview.curves, erasure, tuple(audits)))
 
     def step_once(self) -> None:
         """A round that is under way counts as the step."""

@@ -3,29 +3,28 @@
 import json
 import os
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
-import streamlit as st
-
+from erasure.demos import DEFAULT_DEMO, DEMOS, held_demo, is_ready_demo
+from erasure.encoders.catalogue import DEFAULT_MODEL, SHORT_LIST, TEXT_OPTIONS, TextEncoder
+from erasure.encoders.image_features import DEFAULT_IMAGE_MODEL
+from erasure.encoders.model_files import is_here
 from erasure.errors import ConnectionTrouble, InputError
-from erasure.io.demos import DEFAULT_DEMO, DEMOS, held_demo, is_ready_demo
-from erasure.io.encoders.catalogue import DEFAULT_MODEL, SHORT_LIST, TEXT_OPTIONS, TextEncoder
-from erasure.io.encoders.image_features import DEFAULT_IMAGE_MODEL
-from erasure.io.encoders.model_files import is_here
 from erasure.io.files import InputFile, files_among
-from erasure.io.load import load_with
 from erasure.io.options import LoadOptions
 from erasure.io.read import may_need_torch
 from erasure.io.reading import Reading
+from erasure.loading import load_with
+from erasure.request.opening import Loaded
 from erasure.request.options import READING
 from erasure.request.request import Request
-from erasure.request.run import Loaded
 from erasure.utils.files import DATA_VARIABLE, OPTIONS_VARIABLE
 from erasure.utils.limits import may_cache
 from erasure.utils.machine import free_memory
 from pages._ui import host
 from pages._ui.jobs import Job, load_solvers
+from pages._ui.server_cache import server_cached
 
 MODEL_DEMOS = [demo for demo in DEMOS.values() if demo.inside]
 MODELS = (*(demo.inside.model for demo in MODEL_DEMOS if demo.inside), DEFAULT_MODEL)
@@ -57,13 +56,16 @@ def is_held(request: Request) -> bool:
     return request == opening() or is_plain_demo(request)
 
 
-@st.cache_resource(max_entries=len(DEMOS), show_spinner="Getting the data ready")
-def held(fields: str, _request: Request) -> Loaded:
-    if is_plain_demo(_request):
-        return Loaded(held_demo(_request.data.name))
-    state = Reading(LoadOptions.of(_request.reading))
-    data = load_with(_request.data, state)
-    return Loaded(data, None if _request.demo else state)
+def _read_held(request: Request) -> Loaded:
+    if is_plain_demo(request):
+        return Loaded(held_demo(request.data.name))
+    state = Reading(LoadOptions.of(request.reading))
+    data = load_with(request.data, state)
+    return Loaded(data, None if request.demo else state)
+
+
+def held(request: Request) -> Loaded:
+    return server_cached("data", request, partial(_read_held, request), len(DEMOS) + 1)
 
 
 def model_of(request: Request) -> str | None:
@@ -120,15 +122,15 @@ def keep_off_disk(request: Request, prompt: str | None) -> None:
 
 
 def read(job: Job[Loaded]) -> Iterator[Loaded]:
-    """Texts wait for the user to choose a model. What the reader offers is left as the job's
-    preview, and so outlives a failure."""
+    """Texts wait for the user to choose a model. What the reader offers is left in the job,
+    and so outlives a failure."""
     request = job.request
     job.stage(f"Reading {Path(request.data.name).name}")
     check_allowed(request)
     if host.is_shared() and free_memory() < _LEAST_FREE_BYTES:
         raise ConnectionTrouble("The server is short of memory. Use a demo, or try again later.")
     keep_off_disk(request, request.reading.get("prompt"))
-    job.preview = state = Reading(LoadOptions.of(request.reading), job.advance)
+    job.reading = state = Reading(LoadOptions.of(request.reading), job.advance)
     if encodes := bool(model_of(request)) or request.data == opening().data:
         load_solvers()
     for file in () if request.demo else files_among([request.data, *request.reading.values()]):

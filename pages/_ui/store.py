@@ -11,8 +11,9 @@ from erasure.dataset import Dataset
 from erasure.errors import InputError
 from erasure.experiment.source import MethodChoice, SavedEraser
 from erasure.io.files import InputFile, files_among
+from erasure.request.opening import Loaded
 from erasure.request.request import READ, Request
-from erasure.request.run import Loaded
+from erasure.utils.cache import Cache
 from erasure.utils.limits import SHARED_CLASSES, as_visitor
 from pages._ui import common, host
 from pages._ui.jobs import Job, load_solvers
@@ -39,7 +40,8 @@ class Study(Generic[T]):
     in parts if it likes. It sees no control but through the request, and so cannot forget one.
     `own` names the page's controls that the request takes in, and `narrowed` resets those that it
     has no use for. The page `waits` a moment for a study whose first scores are quick.
-    The results of one that `is_common` are shared among a server's visitors.
+    The results of one that `is_common` are shared among a server's visitors. One that
+    `can_continue` takes up the parts of a stopped job for the same request.
     """
 
     name: str
@@ -51,6 +53,7 @@ class Study(Generic[T]):
     is_useful_in_part: bool = True
     waits: bool = False
     is_common: bool = False
+    can_continue: bool = False
 
     def request(self, asked: Request, controls: Mapping[str, Any]) -> Request:
         own = {name: controls[name] for name in self.own}
@@ -76,12 +79,13 @@ def _check_classes(data: Dataset, request: Request) -> None:
 
 class Store:
     """`jobs` has the least recently used first. A file is among `files`, by its tag, for as long
-    as a request names it."""
+    as a request names it. `drawings` has what the pages last worked out in order to draw."""
 
     def __init__(self) -> None:
         self.jobs: list[Job[Any]] = []
         self.files: WeakValueDictionary[str, InputFile] = WeakValueDictionary()
         self.erasers: dict[str, SavedEraser] = {}
+        self.drawings = Cache()
         self._lock = threading.Lock()
 
     def find(self, request: Request) -> Job[Any] | None:

@@ -1,98 +1,41 @@
 """The kinds of result that the pages can ask for. Each imports its solvers only when it runs."""
 
-import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from erasure.dataset import Dataset
-from erasure.eraser.base import Erasure
+from erasure.display.text.comparison import failure_reasons
+from erasure.encoders.catalogue import TEXT_OPTIONS, TextEncoder
+from erasure.encoders.texts import NOT_FOR_TEXTS, Texts
 from erasure.errors import InputError
-from erasure.experiment.callbacks import Quiet
-from erasure.experiment.comparison import Comparison
-from erasure.experiment.curves import Curves
 from erasure.experiment.result import Result
 from erasure.experiment.source import MethodChoice
-from erasure.experiment.studies.attributes import CrossErasure, cross_erase
-from erasure.experiment.studies.fairness import study_fairness
-from erasure.io.encoders.catalogue import TEXT_OPTIONS, TextEncoder
-from erasure.io.texts import NOT_FOR_TEXTS, Texts
-from erasure.methods.problem import Step
+from erasure.io.files import InputFile
 from erasure.methods.registry import METHODS
+from erasure.request.execute import execute, execute_comparison
 from erasure.request.request import Request
-from erasure.request.run import open_experiment, source_for
-from erasure.utils.limits import check_runs
+from erasure.studies.attributes import CrossErasure, cross_erase
+from erasure.studies.comparison import Comparison
+from erasure.studies.fairness import study_fairness
 from erasure.utils.machine import cores
-from pages._ui import common, host, reading
-from pages._ui.jobs import FULL_SPEED, Job
+from pages._ui import host, reading
+from pages._ui.jobs import Job
 from pages._ui.store import Study
 
 if TYPE_CHECKING:
-    from erasure.experiment.live import LiveProbe
-    from erasure.experiment.studies.layers import LayerSweep
-    from erasure.experiment.studies.scrub_report import ScrubReport
-    from erasure.experiment.studies.steering import SteerReport
+    from erasure.studies.layers import LayerSweep
+    from erasure.studies.scrub_report import ScrubReport
+    from erasure.studies.steering import SteerReport
 
 
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    result: Result
-    curves: Curves | None
-
-
-@dataclass(frozen=True, eq=False)
-class Preview:
-    """What can be shown of an erasure while its fit, and then its slower probes, go on."""
-
-    curves: Curves | None = None
-    erasure: Erasure | None = None
-    sentences: tuple[str, ...] = ()
-
-
-class _Watcher(Quiet):
-    def __init__(self, job: Job[Any], request: Request, probe: "LiveProbe | None") -> None:
-        super().__init__(job)
-        self._job, self._request, self._probe = job, request, probe
-        job.update(preview=Preview(probe.curves if probe else None), is_fitting=bool(probe))
-
-    def stage(self, text: str) -> None:
-        self._job.stage(text)
-
-    def step(self, step: Step) -> bool:
-        if not (probe := self._probe):
-            return super().step(step)
-        job = self._job
-        job.preview = Preview(probe.add(step, thorough=job.is_paused))
-        job.stage(f"Round {step.round:,}: gap_left is {step.gap_left:.1e}")
-        if probe.curves.kernel and math.isfinite(step.loss):
-            job.stage(f"Round {step.round:,}: the squared MMD is {step.loss:.1e}")
-        job.is_fitting &= not step.stop_reason
-        if step.stop_reason:
-            common.end_if_known(self._request)
-        return not step.stop_reason and job.after_round(step.round, self._request.stopped)
-
-    def early(self, erasure: Erasure, sentences: list[str]) -> None:
-        self._job.update(preview=Preview(self._job.preview.curves, erasure, tuple(sentences)))
-
-
-def _erase(data: Dataset, request: Request, job: Job[Any]) -> Iterator[Outcome]:
-    from erasure.experiment.live import LiveProbe
-
+def _erase(data: Dataset, request: Request, job: Job[Any]) -> Iterator[Result]:
     job.stage("Splitting the rows")
-    experiment, probe = open_experiment(data, request, job), None
-    source = source_for(experiment, request, job, encodes=False)
-    if isinstance(source, MethodChoice) and (info := source.info).iterative:
-        # The kernel game's curve is its probe's, so that one is never put off.
-        hurried = job.pace == FULL_SPEED and not info.nonlinear
-        probe = LiveProbe(experiment, relaxed=info.relaxed, hurried=hurried, kernel=info.nonlinear)
-    result = experiment.run(source, _Watcher(job, request, probe))
-    if probe:
-        job.stage("Finishing the curves")
-    yield Outcome(result, probe.catch_up() if probe else None)
+    yield execute(request, job, data)
 
 
-def _audit(data: Dataset, request: Request, job: Job[Any]) -> Iterator[Outcome]:
-    if getattr(request.source, "contents", None) is None:  # an upload, and never a path
+def _audit(data: Dataset, request: Request, job: Job[Any]) -> Iterator[Result]:
+    if not isinstance(request.source, InputFile) or request.source.contents is None:  # never a path
         raise InputError("There is nothing to audit. Add the file of erased vectors.")
     return _erase(data, request, job)
 
@@ -103,7 +46,7 @@ def _with_erased_file(request: Request) -> Request:
 
 ERASE = Study("erased", _erase, waits=True, is_common=True)
 AUDIT = Study("audited", _audit, own=("after",), narrowed=_with_erased_file)
-MEASURE = Study("measured", lambda done, *_: [study_fairness(done.result)], upon=ERASE)
+MEASURE = Study("measured", lambda result, *_: [study_fairness(result)], upon=ERASE)
 
 
 def _without_method(request: Request) -> Request:
@@ -111,20 +54,14 @@ def _without_method(request: Request) -> Request:
 
 
 def _compare(data: Dataset, request: Request, job: Job[Any]) -> Iterator[Comparison]:
-    from erasure.experiment.compare import compare
-
     job.stage("Splitting the rows")
-    experiment, own = open_experiment(data, request, job), dict(request.own)
-    peers = [replace(request, source=file)] if (file := own.pop("after")) else []
-    outside = [source_for(experiment, peer, job, encodes=False) for peer in peers]
-    check_runs(len(own["methods"]) * len(own["ranks"]))
-    workers = 1 if host.is_shared() else cores()
-    for so_far in compare(experiment, callbacks=job, outside=outside, workers=workers, **own):
+    workers, earlier = 1 if host.is_shared() else cores(), job.earlier_value
+    for so_far in execute_comparison(request, job, data, workers=workers, earlier=earlier):
         job.progress = so_far.progress
         if so_far.results:
             yield so_far
     if not so_far.results:
-        raise InputError(" ".join(so_far.reasons(beyond_reach=False)))
+        raise InputError(" ".join(failure_reasons(so_far)))
 
 
 COMPARE = Study(
@@ -134,6 +71,7 @@ COMPARE = Study(
     ("methods", "ranks", "panel", "same_ranks", "after"),
     _without_method,
     is_common=True,
+    can_continue=True,
 )
 
 
@@ -155,7 +93,7 @@ _READER = ("text", "encoder", "pooling", "prompt")
 
 
 def _probe(data: Dataset, request: Request, job: Job[Any]) -> Iterator["LayerSweep"]:
-    from erasure.experiment.studies.layers import sweep_layers
+    from erasure.studies.layers import sweep_layers
 
     column, model, pooling, prompt = (request.own[name] for name in _READER)
     reading.check_model(model)
@@ -165,7 +103,7 @@ def _probe(data: Dataset, request: Request, job: Job[Any]) -> Iterator["LayerSwe
 
 
 def _scrub(sweep: "LayerSweep", request: Request, job: Job[Any]) -> Iterator["ScrubReport"]:
-    from erasure.experiment.studies.scrubbing import scrub
+    from erasure.studies.scrubbing import scrub
 
     return scrub(sweep, request.own["layers"] or None, MethodChoice(request.own["scrub_with"]), job)
 
@@ -200,7 +138,7 @@ SCRUB = Study(
 
 
 def _steer(sweep: "LayerSweep", request: Request, job: Job[Any]) -> Iterator["SteerReport"]:
-    from erasure.experiment.studies.steering import steer
+    from erasure.studies.steering import steer
 
     return steer(sweep, request.own["layers"] or None, request.own["towards"], 1.0, job)
 

@@ -1,22 +1,25 @@
 """What one browser tab is looking at: its data, its controls, and which results."""
 
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, MutableMapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 import pandas as pd
 import streamlit as st
 
 from erasure.dataset import Dataset
+from erasure.demos import DEMOS
 from erasure.errors import InputError
 from erasure.experiment.question import Question
-from erasure.io.demos import DEMOS
 from erasure.io.files import InputFile, untagged
+from erasure.request.opening import Loaded
 from erasure.request.request import READ, Request
-from erasure.request.run import Loaded
+from erasure.utils.cache import Cache
 from pages._ui import common, reading
 from pages._ui.address import Address
 from pages._ui.jobs import FULL_SPEED, Job
@@ -32,12 +35,15 @@ _WORKING_BYTES, _COPIES = 20_000_000, 3  # about what a study holds, beside its 
 @dataclass(eq=False)
 class Tab:
     """`request` is what the controls say, and `requests` has that for each reading that was open.
-    `draft` is for data that is still being read, or was refused. `shown` has the job that each
-    study last showed, and `wanted` names a study that a button elsewhere has asked for."""
+    `draft` is for data that is still being read, or was refused. `shown` points to the job in the
+    store that each study last showed, and `wanted` names a study that a button elsewhere has
+    asked for."""
 
     store: Store
     requests: dict[Request, Request] = field(default_factory=dict)
-    shown: dict[tuple[str, Request], Job[Any]] = field(default_factory=dict)
+    shown: MutableMapping[tuple[str, Request], Job[Any]] = field(
+        default_factory=WeakValueDictionary
+    )
     controls: dict[str, dict[str, Any]] = field(default_factory=dict)  # by file, oldest first
     draft: Job[Loaded] | None = None
     wanted: str = ""
@@ -46,16 +52,14 @@ class Tab:
     request: Request = field(init=False)
     loaded: Loaded = field(init=False)
     is_reading: bool = field(default=False, init=False)  # when this drawing began
-    _memos: dict[str, tuple[Any, Any]] = field(default_factory=dict, init=False)
     _widgets: str = field(default="", init=False)
 
     def copy(self, *, is_second: bool) -> "Tab":
         """After a reload; or for a second tab, which must not stop this one's work."""
-        shown = {k: job for k, job in self.shown.items() if not (is_second and job.is_running)}
         controls = {tag: dict(kept) for tag, kept in self.controls.items()}
-        tab = Tab(
-            self.store, dict(self.requests), shown, controls, None if is_second else self.draft
-        )
+        draft = None if is_second else self.draft
+        tab = Tab(self.store, dict(self.requests), controls=controls, draft=draft)
+        tab.shown.update((k, j) for k, j in self.shown.items() if not (is_second and j.is_running))
         tab.request, tab.loaded = self.request, self.loaded
         return tab
 
@@ -70,7 +74,8 @@ class Tab:
             self.requests[old.read] = old
             if carry_over and old.data.tag == read.data.tag:
                 request = self._carried_over(read, loaded)
-        self.request, self.loaded, self.requests[read], self._memos = request, loaded, request, {}
+        self.request, self.loaded, self.requests[read] = request, loaded, request
+        self.store.drawings = Cache()
         self.controls.setdefault(read.data.tag, {})
         self.restart_widgets()
         self.drop_draft()
@@ -82,7 +87,6 @@ class Tab:
                 )
         tags = {"", *(job.request.data.tag for job in self.store.jobs)}
         self.requests = {k: v for k, v in self.requests.items() if self.store.find(k)}
-        self.shown = {k: job for k, job in self.shown.items() if self.store.like(job.request)}
         self.controls = {tag: kept for tag, kept in self.controls.items() if tag in tags}
 
     def _carried_over(self, read: Request, loaded: Loaded) -> Request:
@@ -105,7 +109,7 @@ class Tab:
         if found and (found.is_whole or found.is_running or not again):
             return found
         if reading.is_held(read):
-            return self.store.file(Job[Loaded](read).take([reading.held(repr(read.fields), read)]))
+            return self.store.file(Job[Loaded](read).take([reading.held(read)]))
         job = self.store.file(Job[Loaded](read).start(reading.read, self.store))
         job.wait(_READING_SECONDS)
         return job
@@ -214,16 +218,16 @@ class Tab:
         self._widgets = uuid.uuid4().hex[:8]
 
     def memo(self, name: str, inputs: Any, compute: Callable[[], T]) -> T:
-        """Keeps the latest value under each name."""
-        if name not in self._memos or self._memos[name][0] != inputs:
-            with drawing_turn():
-                self._memos[name] = inputs, compute()
-        return self._memos[name][1]
+        """Return the visitor's latest value of that name, unless its inputs have changed."""
+        drawings, key = self.store.drawings, (self.loaded, inputs)
+        with drawing_turn() if drawings.peek(name, key) is None else nullcontext():
+            return drawings.get(name, key, compute)
 
     # The results
 
     def last_shown(self, request: Request) -> Job[Any] | None:
-        return self.shown.get((request.study, request.read))
+        job = self.shown.get((request.study, request.read))
+        return job if job in self.store.jobs else None
 
     def show(self, job: Job[T], slot: Request | None = None) -> Job[T]:
         """A tab has one job of a kind under way, so an earlier one stops, and keeps its parts."""
@@ -241,6 +245,8 @@ class Tab:
         if value := common.ready(request, pace):  # and so needs no place in the queue
             return Job[T](request).take([value])
         job = Job[T](request, pace)
+        if study.can_continue and (stopped := store.find(request)) and not stopped.is_whole:
+            job.earlier_value = stopped.value
         job.ticket.held_bytes = _WORKING_BYTES + _COPIES * loaded.data.vectors.nbytes
         return job.start(partial(store.work, study, request, loaded), store)
 

@@ -10,13 +10,13 @@ from functools import partial
 
 import streamlit as st
 
+from erasure.demos import DEFAULT_DEMO
 from erasure.errors import InputError
-from erasure.io.demos import DEFAULT_DEMO
 from pages._ui import host, reading
 from pages._ui.store import Store
 from pages._ui.tab import Tab, current_tab
 
-_RELOAD_SECONDS = 10
+_MOST_UNWATCHED_SECONDS = 60  # long enough for a dropped connection to come back
 _PRIVATE_SECONDS, _MOST_AWAY_IN_PRIVATE = 3600, 3
 
 
@@ -67,7 +67,7 @@ def _stop_unwatched(browser: _Browser) -> None:
     for tab in browser.tabs.copy().values():
         for job in (tab.draft, *tab.shown.values()):
             if job and job not in watched:
-                job.cancel()
+                job.cancel("The browser was disconnected for too long.")
 
 
 def _close(browser: _Browser, session: str) -> None:
@@ -100,7 +100,7 @@ def _leave(token: str, session: str) -> None:
         return
     grace = st.get_option("server.disconnectedSessionTTL") - 1  # just before it expires
     for name, seconds, act in (
-        ("stop", _RELOAD_SECONDS, partial(_stop_unwatched, browser)),
+        ("stop", min(grace, _MOST_UNWATCHED_SECONDS), partial(_stop_unwatched, browser)),
         (session, grace, partial(_close, browser, session)),
         ("forget", grace if host.is_shared() else _PRIVATE_SECONDS, partial(_forget, token)),
     ):

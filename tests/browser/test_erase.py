@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from benchmarks.serving import serving
 from erasure import load
+from erasure.display.text.verdict import verdicts
 from erasure.experiment.question import first_question
 from erasure.experiment.run import Experiment
 from erasure.experiment.source import MethodChoice
@@ -71,7 +72,7 @@ def test_plain_streamlit_is_private_and_follows_a_deep_link_when_cold(page, tmp_
         expected = Experiment(data, replace(first_question(data.name, data.columns), seed=7)).run(
             MethodChoice("inlp", 2)
         )
-        expect(user.headline(page)).to_have_text(expected.verdicts[0])
+        expect(user.headline(page)).to_have_text(verdicts(expected)[0])
         expect(page.get_by_role("link", name="Compare")).to_be_visible()
         user.set_rank(page, 3)
         expect(page).to_have_url(re.compile(r"method=inlp&rank=3&seed=7&erased=1&erased.rank=2$"))

@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from erasure import Eraser
+from erasure.display.text.verdict import verdicts
 from erasure.experiment.question import Question
 from erasure.experiment.run import Experiment
 from erasure.experiment.source import MethodChoice
@@ -29,7 +30,7 @@ def page(browser, url):
 
 def test_one_button_reaches_the_verdict(page, reviews, tmp_path):
     expected = Experiment(reviews, Question(("site",), "sentiment")).run(MethodChoice())
-    expect(user.headline(page)).to_have_text(expected.verdicts[0])
+    expect(user.headline(page)).to_have_text(verdicts(expected)[0])
     eraser = Eraser.load(user.download(page, "Download the eraser", tmp_path))
     np.testing.assert_allclose(eraser.matrix, expected.fit.eraser.matrix, atol=1e-6)
     assert eraser.metadata["encoder"].endswith("all-MiniLM-L6-v2")

@@ -10,9 +10,9 @@ from playwright.sync_api import expect
 from benchmarks.serving import serving
 from erasure import RLACE, audit, load
 from erasure.cli import main
+from erasure.demos.shipped import EMOJI
 from erasure.display.export import site
 from erasure.display.lessons import CHAPTERS
-from erasure.io.demos.shipped import EMOJI
 from tests.browser import driving as user
 from tests.browser.conftest import watched_page
 

@@ -12,7 +12,7 @@ import torch
 from sentence_transformers import SentenceTransformer
 
 from erasure import Eraser, load
-from tests.io.encoders.test_one_way import CHAT, TABLE, saved, with_modules
+from tests.encoders.test_one_way import CHAT, TABLE, saved, with_modules
 from tests.models import tiny
 
 OLDEST = Path(sys.prefix) / "oldest"

@@ -14,8 +14,8 @@ import pytest
 
 from benchmarks.command_line import help_imports
 from erasure import LEACE, Eraser, audit, load
-from erasure.experiment.studies.fairness import study_fairness
 from erasure.methods.registry import IN_ORDER
+from erasure.studies.fairness import study_fairness
 from tests import oracles
 
 X, Y = oracles.blobs(1000, 6)

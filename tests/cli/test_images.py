@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from erasure.io import images
+from erasure.encoders import image_contents as images
 from tests.methods.test_repaint import spotted
 
 

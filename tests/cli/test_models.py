@@ -20,14 +20,15 @@ from hypothesis import strategies as st
 
 from erasure import Dataset, Eraser, InputError, Scrubber, audit, load
 from erasure.display.export.scrub_files import scrubber_snippet
+from erasure.display.text.model_answers import model_summary
+from erasure.encoders.catalogue import TextEncoder
+from erasure.encoders.network import held_network
+from erasure.encoders.texts import Texts
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.question import Question
 from erasure.experiment.source import MethodChoice
-from erasure.experiment.studies import scrubbing
-from erasure.experiment.studies.layers import sweep_layers
-from erasure.io.encoders.catalogue import TextEncoder
-from erasure.io.encoders.network import held_network
-from erasure.io.texts import Texts
+from erasure.studies import scrubbing
+from erasure.studies.layers import sweep_layers
 from tests.models.tiny import saved, table
 
 ROWS = table(160)
@@ -216,19 +217,23 @@ def test_the_summary_quotes_the_tables_strongest_probe_and_larger_cost(folder, e
     rows = table(480)
     rows = rows[(rows["gender"] == "man") | (rows.index % every == 1)]
     _, report = swept_and_scrubbed(rows, "gender", TextEncoder(str(folder / "gpt2"), "last"))
-    probes = report.table[report.table["Measure"].str.startswith("Probe")]
+    probes = model_summary(report).table[
+        model_summary(report).table["Measure"].str.startswith("Probe")
+    ]
     cells = ([cell.split()[0] for cell in probes[version]] for version in ("Original", "Scrubbed"))
     before, after = (max(column, key=lambda cell: float(cell.rstrip("%"))) for column in cells)
-    assert f"from {before} to {after}," in report.sentence
-    assert ("AUC" in report.sentence, "AUC" in probes.iloc[0, 0]) == (every == 6,) * 2
+    assert f"from {before} to {after}," in model_summary(report).sentence
+    assert ("AUC" in model_summary(report).sentence, "AUC" in probes.iloc[0, 0]) == (
+        every == 6,
+    ) * 2
     rise = max(cost.values["scrubbed"] / cost.values["original"] - 1 for cost in report.costs)
-    assert f"by {rise:+z,.1%};" in report.sentence
+    assert f"by {rise:+z,.1%}," in model_summary(report).sentence
 
 
 def test_too_few_rows_are_not_taken_for_an_absent_concept(folder):
     rows = table(24).assign(coin=np.random.default_rng(0).permutation(24) % 2)
     for result in swept_and_scrubbed(rows, "coin", TextEncoder(str(folder / "gpt2"))):
-        assert "too few rows" in result.sentence
+        assert "too few rows" in model_summary(result).sentence
 
 
 def test_a_wrecked_model_does_not_pass_for_a_success(erasure, language_model, monkeypatch):

@@ -37,7 +37,7 @@ def erasure(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(streams, "_SMALL_GROUP_BYTES", 0)
     monkeypatch.setattr(streams, "_STRIP_COLUMNS", 4)
     monkeypatch.setattr(streamed, "AUDITED_VALUES", 6000)
-    monkeypatch.setattr("erasure.io.load.load", None)  # nothing may read the whole file
+    monkeypatch.setattr("erasure.loading.load", None)  # nothing may read the whole file
     LABELS.to_csv("labels.csv", index=False)
 
     def call(command, code=0):

@@ -4,10 +4,10 @@ import pytest
 
 from erasure import LEACE, Dataset, audit, load
 from erasure.dataset.concept import Concept
-from erasure.display.answers import answers
 from erasure.display.figures.regions import region_labels
 from erasure.display.figures.views import first_axes, view
 from erasure.display.html import part
+from erasure.display.text.answers import answers
 from tests import oracles
 from tests.experiment.test_within_task import linked
 

@@ -8,15 +8,17 @@ import pytest
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 
-from erasure import Dataset, load
-from erasure.display.export.presentation import Presentation
+from erasure import Dataset
+from erasure.display.export.plot import ExportOptions, coordinates
 from erasure.display.export.report import figure_svg
 from erasure.display.export.run_files import write_run
 from erasure.display.export.snippets import SNIPPETS
 from erasure.experiment.question import Question
 from erasure.experiment.run import Experiment
 from erasure.experiment.source import MethodChoice
-from erasure.request.codec import repeat_command
+from erasure.io.files import InputFile
+from erasure.request.codec import to_command
+from erasure.request.request import Request
 from erasure.utils.outputs import OutputFolder
 from tests import oracles
 
@@ -25,17 +27,17 @@ CLASSES = ["</text><b>&\x01", "=1+1"]
 
 
 @pytest.fixture(scope="module")
-def presentation():
+def result():
     data = Dataset(X, pd.DataFrame({"y": np.array(CLASSES)[Y], "age": X[:, 0]}))
-    return Presentation(Experiment(data, Question(("y",))).run(MethodChoice("leace")))
+    return Experiment(data, Question(("y",))).run(MethodChoice("leace"))
 
 
 @pytest.fixture
-def expected(presentation, tmp_path, monkeypatch):
+def expected(result, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     folder = OutputFolder(tmp_path, "run")
-    write_run(presentation, folder, [], presentation.result.data, presentation.result.roles)
-    eraser = presentation.result.fit.eraser
+    write_run(result, ExportOptions(), folder, [])
+    eraser = result.fit.eraser
     return (X - eraser.mean) @ eraser.matrix.T + eraser.mean
 
 
@@ -56,32 +58,25 @@ def test_the_numpy_snippet_needs_nothing_else():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
-def test_the_coordinates_are_each_rows_principal_components(presentation, expected):
-    table = Presentation(presentation.result, "refitted").coordinates()
+def test_the_coordinates_are_each_rows_principal_components(result, expected):
+    table = coordinates(result, ExportOptions("refitted"))
     assert table["row"].tolist() == list(range(len(X)))
     for when, vectors in (("before", X), ("after", expected)):
         drawn, points = table[[f"{when}_x", f"{when}_y"]].to_numpy(), PCA(2).fit_transform(vectors)
         np.testing.assert_allclose(drawn @ drawn.T, points @ points.T, atol=1e-2)  # however turned
-    shared = Presentation(presentation.result, "shared").coordinates()[["after_x", "after_y"]]
+    shared = coordinates(result, ExportOptions("shared"))[["after_x", "after_y"]]
     points = (expected - expected.mean(0)) @ PCA(2).fit(X).components_.T
     np.testing.assert_allclose(abs(shared), abs(points), atol=1e-3)
 
 
 @pytest.mark.parametrize(("colour", "legend"), [(None, "</text><b>&"), ("age", "age:")])
-def test_the_figure_is_valid_svg_with_a_dot_a_row(presentation, colour, legend):
-    root = ElementTree.fromstring(figure_svg(Presentation(presentation.result, colour=colour)))
+def test_the_figure_is_valid_svg_with_a_dot_a_row(result, colour, legend):
+    root = ElementTree.fromstring(figure_svg(result, ExportOptions(colour=colour)))
     assert len(root.findall("./{*}g/{*}g/{*}circle")) == 2 * len(X)
     assert legend in [text.text for text in root.findall("./{*}text")]
 
 
-def test_on_windows_the_command_is_quoted_for_its_shell(tmp_path, monkeypatch):
-    np.savez(
-        tmp_path / "my data.npz",
-        X=np.random.default_rng(0).normal(size=(60, 3)),
-        **{"R&D": np.arange(60) % 2},
-    )
-    result = Experiment(load(tmp_path / "my data.npz"), Question(("R&D",))).run(
-        MethodChoice("leace")
-    )
+def test_on_windows_the_command_is_quoted_for_its_shell(monkeypatch):
+    request = Request(InputFile("my data.npz"), question=Question(("R&D",)))
     monkeypatch.setattr("platform.system", lambda: "Windows")
-    assert 'my data.npz" --concept R^&D' in repeat_command(result)
+    assert 'my data.npz" --concept R^&D' in to_command(request)

@@ -8,23 +8,26 @@ import pytest
 
 from erasure import LEACE, audit
 from erasure.cli.output import answer_lines
-from erasure.display.answers import answers
+from erasure.demos import DEMOS
 from erasure.display.export import tables
 from erasure.display.export.comparison import brief_comparison, comparison_table
-from erasure.display.export.presentation import Presentation
+from erasure.display.export.plot import ExportOptions
+from erasure.display.export.record import audited_eraser
 from erasure.display.export.run_files import RUN_FILES
+from erasure.display.export.summary import summary
 from erasure.display.figures.probes import describe_probes
+from erasure.display.text.answers import answers
+from erasure.display.text.fairness import fairness_verdict
+from erasure.display.text.verdict import verdict_text
 from erasure.experiment.callbacks import Callbacks
-from erasure.experiment.compare import compare
 from erasure.experiment.question import first_question
 from erasure.experiment.run import Experiment
 from erasure.experiment.source import MethodChoice
-from erasure.experiment.studies.fairness import study_fairness
-from erasure.experiment.summary import summary
-from erasure.io.demos import DEMOS
-from erasure.io.load import load
+from erasure.loading import load
 from erasure.metrics.measurements import REFITTED, show
 from erasure.probes.linear import LinearModel
+from erasure.studies.compare import compare
+from erasure.studies.fairness import study_fairness
 from tests.experiment.test_within_task import linked
 
 DOWNLOADED = ("demo:bios", "demo:glove", "demo:london")
@@ -88,21 +91,21 @@ def test_the_answers_the_terminal_and_the_report_show_the_table(result):
         shown for card in cards for bar in card.bars for shown in (bar.was, bar.now)
     ] == expected
     assert scores_in(" ".join(line for line in answer_lines(cards) if "->" in line)) == expected
-    page = unescape(RUN_FILES["report.html"](Presentation(result)).decode())
+    page = unescape(RUN_FILES["report.html"](result, ExportOptions()).decode())
     assert scores_in(" ".join(re.findall(r"</i> <span>(.*?)</span>", page))) == expected
 
 
 def test_the_verdict_and_the_model_card_quote_the_table(result):
     concept = result.scores.concepts[0]
     linear = concept.linear
-    assert scores_in(result.verdict)[:4] == [
+    assert scores_in(verdict_text(result))[:4] == [
         *pair(linear),
         linear.shown_chance,
         concept.strongest.shown_after,
     ]
-    card = result.fit.eraser.metadata["audit"]
+    card = audited_eraser(result).metadata["audit"]
     rows = [linear, concept.nonlinear, concept.plain, result.scores.task and result.scores.task.row]
-    assert card["verdict"] == result.verdict
+    assert card["verdict"] == verdict_text(result)
     assert [[entry["Before"], entry["After"]] for entry in card["scores"]] == [
         [show(score.value, row.measure, 1) for score in (row.before, row.after)]
         for row in rows
@@ -112,7 +115,7 @@ def test_the_verdict_and_the_model_card_quote_the_table(result):
 
 def test_the_json_the_chart_and_the_exported_scores_hold_the_table(result):
     concept = result.scores.concepts[0]
-    found = json.loads(RUN_FILES["audit.json"](Presentation(result)))
+    found = json.loads(RUN_FILES["audit.json"](result, ExportOptions()))
     column = {"accuracy": "{}", "auc": "auc_{}"}[concept.measure]
     exported = result.table[[column.format("before"), column.format("after")]].to_numpy().tolist()
     chart = json.loads(describe_probes(result.scores))["figures"][0]["data"]
@@ -151,7 +154,7 @@ def test_fairness_has_the_audits_own_model_and_the_json_needs_no_fit(monkeypatch
     found, fairness = report.to_dict(), study_fairness(report)
     for name, when in (("before", "before"), ("refitted", "after")):
         assert found["fairness"]["groups"]["1"][name]["accuracy"]["value"] == found["task"][when]
-    sentence = fairness.verdict(fairness.gaps("1"), REFITTED)
+    sentence = fairness_verdict(fairness, fairness.gaps("1"), REFITTED)
     assert scores_in(sentence)[-2:] == pair(report.scores.task.row)
     largest = max(
         abs(gap["value"]) for gap in found["fairness"]["groups"]["1"]["before"]["gaps"].values()
@@ -175,7 +178,7 @@ def test_results_side_by_side_share_every_measure():
 
 def test_a_demos_report_carries_its_credit_and_notices(result):
     demo = DEMOS[result.data.origin.path]
-    page = unescape(RUN_FILES["report.html"](Presentation(result)).decode())
+    page = unescape(RUN_FILES["report.html"](result, ExportOptions()).decode())
     assert all(link in page for link in re.findall(r"\((https://.*?)\)", demo.credit))
     assert demo.notices_text() in page
     assert ("Emojitwo" in page) == (demo.name == "demo:emoji")

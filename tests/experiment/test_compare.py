@@ -5,12 +5,17 @@ import pytest
 from erasure import PLS, Dataset, load
 from erasure.display.export.comparison import comparison_table
 from erasure.display.figures.comparison import largest_angle, trade_off_figures
+from erasure.display.text.comparison import (
+    comparison_warnings,
+    failure_reasons,
+    skipped_ranks,
+)
 from erasure.experiment.callbacks import Callbacks
-from erasure.experiment.compare import compare
-from erasure.experiment.comparison import best_trade_offs
 from erasure.experiment.question import Question
 from erasure.experiment.run import Experiment
 from erasure.experiment.source import MethodChoice
+from erasure.studies.compare import compare
+from erasure.studies.comparison import best_trade_offs
 from tests import oracles
 
 X, Y = oracles.blobs(1200, 40)
@@ -34,12 +39,12 @@ def test_one_methods_failure_leaves_the_rest_standing(monkeypatch):
         ["random", 1],
         ["random", 2],
     ]
-    reasons = comparison.reasons(beyond_reach=False)
+    reasons = failure_reasons(comparison)
     for reason, words in zip(
         reasons, ["share a direction", "needs pairs", "ZeroDivision"], strict=True
     ):
         assert words in reason
-    assert "spans only 1" in comparison.reasons(beyond_reach=True)[0]
+    assert "not run at rank 2 or higher" in skipped_ranks(comparison)[0]
 
 
 def test_a_row_equals_a_run_and_more_rows_leak_less():
@@ -85,7 +90,7 @@ def test_a_warning_about_one_methods_edit_names_that_method():
         Callbacks(),
         learning_curve=False,
     )
-    (doubt,) = comparison.doubts
+    (doubt,) = comparison_warnings(comparison)
     assert (doubt.code, doubt[:21]) == ("constant-columns", "LEACE: The edit wrote")
 
 

@@ -8,9 +8,9 @@ from sklearn.metrics import roc_auc_score
 
 from erasure import LEACE, Dataset, audit, load
 from erasure.dataset.mending import mended
-from erasure.display.answers import answers
-from erasure.display.export.presentation import Presentation
+from erasure.display.export.plot import ExportOptions
 from erasure.display.export.run_files import RUN_FILES
+from erasure.display.text.answers import answers
 from tests.experiment.test_traps import shifted, warning
 from tests.experiment.test_within_task import linked
 
@@ -33,7 +33,7 @@ def test_erasure_within_the_task_says_so_everywhere(columns):
     assert "gets 95%" in report.verdict
     assert report.eraser.metadata["audit"]["status"] == "erased-within-task"
     for name in RUN_FILES.keys() - {"rows.csv", "coordinates.csv"}:
-        assert b"within the task" in RUN_FILES[name](Presentation(report)).lower(), name
+        assert b"within the task" in RUN_FILES[name](report, ExportOptions()).lower(), name
 
 
 def test_rows_without_a_task_label_are_erased_and_counted_and_the_task_stays():

@@ -6,7 +6,7 @@ import pytest
 from benchmarks.false_gains import EDITS, false_claims
 from benchmarks.gains import three_batches
 from erasure import LEACE, RLACE, audit
-from erasure.display.answers import GOOD, answers
+from erasure.display.text.answers import GOOD, answers
 from erasure.metrics import geometry
 from tests.experiment.test_traps import shifted, warning
 from tests.experiment.test_within_task import linked

@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 
 from erasure import LEACE, Dataset, audit
-from erasure.experiment.next_steps import next_steps, recommended_step
+from erasure.display.text.next_steps import step_effect
 from erasure.experiment.run import Experiment
+from erasure.studies.next_steps import next_steps, recommended_step
 from tests.experiment.test_within_task import linked
 
 
@@ -34,7 +35,7 @@ def matching(result):
 def test_pair_pca_is_offered_where_it_helps_and_does_what_the_trial_said():
     first = erased(translations(varying=8))
     step = recommended_step(first)
-    assert (step.choice.method, "“Match found” rose by" in step.effect) == ("pair-pca", True)
+    assert (step.choice.method, "“Match found” rose by" in step_effect(step)) == ("pair-pca", True)
     assert matching(Experiment(first.data, step.question).run(step.choice)) > matching(first) + 0.2
 
 
@@ -49,8 +50,10 @@ def test_the_test_rows_play_no_part_in_a_trial():
     first = erased(translations(varying=8))
     spoiled = first.data.vectors.copy()
     spoiled[first.roles == "test"] = np.random.default_rng(1).normal(size=(500, 200))
-    other = replace(first, data=replace(first.data, vectors=spoiled), fitted=replace(first.fit))
-    assert [step.effect for step in next_steps(other)] == [s.effect for s in next_steps(first)]
+    other = replace(first, data=replace(first.data, vectors=spoiled), made_by=None)
+    assert [step_effect(step) for step in next_steps(other)] == [
+        step_effect(s) for s in next_steps(first)
+    ]
 
 
 @pytest.mark.parametrize(("rows", "offered"), [(4000, ["other_way"]), (600, [])])
@@ -59,4 +62,7 @@ def test_the_other_way_is_offered_only_for_comparison_and_only_after_a_trial(row
     steps = [s for s in next_steps(audit(X, y, LEACE(), task=task)) if s.name != "beside"]
     assert [step.name for step in steps] == offered
     for step in steps:
-        assert (step.is_recommended, "the task's accuracy fell by" in step.effect) == (False, True)
+        assert (step.is_recommended, "the task's accuracy fell by" in step_effect(step)) == (
+            False,
+            True,
+        )

@@ -8,11 +8,11 @@ from sklearn.metrics import roc_auc_score
 
 from erasure import LEACE, RLACE, Dataset, Repaint, WhitenedRLACE, audit, load
 from erasure.dataset.pictures import Canvas, Pictures
-from erasure.display.answers import answers
-from erasure.experiment.next_steps import next_steps
+from erasure.display.text.answers import answers
 from erasure.experiment.source import default_choice
-from erasure.experiment.studies.images import ImageStudy
 from erasure.metrics.evenness import darkness_ratio
+from erasure.studies.images import ImageStudy
+from erasure.studies.next_steps import next_steps
 from tests import oracles
 from tests.experiment.test_traps import warning
 from tests.methods.test_repaint import X as SPOTTED

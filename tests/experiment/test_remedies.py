@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from erasure import LEACE, audit, load
-from erasure.experiment.next_steps import next_steps
+from erasure.display.text.verdict import verdict_text
 from erasure.experiment.run import Experiment
+from erasure.studies.next_steps import next_steps
 from tests.experiment.test_traps import shifted
 from tests.experiment.test_within_task import linked
 
@@ -103,7 +104,7 @@ def test_erasing_within_the_task_mends_a_reversed_gap_and_a_hurt_task():
     X, y, t = linked(0.85)
     plain = audit(X, y, LEACE(), task=t, within_task=False)
     faults = {"gap-worse", "task-hurt", "within-task"}
-    assert (faults <= codes(plain), "changed sign" in plain.verdict) == (True, True)
+    assert (faults <= codes(plain), "changed sign" in verdict_text(plain)) == (True, True)
     first = next_steps(plain)[0]
     assert (first.label, first.is_recommended) == ("Erase within the task", True)
     assert not faults & codes(follow(plain, "other_way"))

@@ -3,11 +3,12 @@ import pandas as pd
 import pytest
 
 from erasure import LEACE, RLACE, Dataset, InputError, audit
+from erasure.display.export.summary import summary
+from erasure.display.text.verdict import verdicts
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.question import Question
 from erasure.experiment.run import Experiment
 from erasure.experiment.source import MethodChoice
-from erasure.experiment.summary import summary
 from tests import oracles
 
 
@@ -76,7 +77,7 @@ def test_a_leak_that_accuracy_hides_is_flagged():
     X = rng.normal(size=(4000, 6)) + y[:, None] * 0.4
     result = experiment(X, y).run(MethodChoice("random"))
     assert any("looks like chance, but it still ranks" in warning for warning in result.warnings)
-    assert "is not erased" in result.verdicts[0]
+    assert "is not erased" in verdicts(result)[0]
 
 
 def test_too_few_test_rows_to_tell_is_flagged():

@@ -7,13 +7,14 @@ from sklearn.linear_model import LinearRegression
 
 from benchmarks.gains import three_batches
 from erasure import LEACE, Dataset, InputError, RandomProjection, audit, load
+from erasure.display.text.account import within_note
 from erasure.experiment.callbacks import Callbacks
-from erasure.experiment.compare import compare
 from erasure.experiment.live import LiveProbe
 from erasure.experiment.question import Question
 from erasure.experiment.run import Experiment
 from erasure.methods.rlace import RLACE
 from erasure.metrics.status import ALL_CLEARS, WORST_FIRST
+from erasure.studies.compare import compare
 
 
 def linked(agreement, rows=4000, seed=0):
@@ -61,7 +62,7 @@ def test_a_good_batch_correction_gets_a_better_status_than_a_destructive_one():
     )
     assert good.status in ALL_CLEARS
     assert WORST_FIRST.index(destructive.status) <= WORST_FIRST.index("reduced")
-    assert "the audit looks within" in good.within_note
+    assert "the audit looks within" in within_note(good)
 
 
 @pytest.mark.slow

@@ -21,9 +21,9 @@ from erasure.dataset.concept import read_concept
 from erasure.dataset.split import read_roles
 from erasure.io.files import InputFile
 from erasure.io.formats import csv as csv_format
-from erasure.io.load import load_texts
 from erasure.io.options import LoadOptions
 from erasure.io.save import dataset_bytes
+from erasure.loading import load_texts
 from tests.io.saving import cells, saved, torch_saved, zipped
 
 RNG = np.random.default_rng(0)

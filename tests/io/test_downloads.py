@@ -4,7 +4,7 @@ import pytest
 from huggingface_hub import constants
 
 from erasure import InputError, load
-from erasure.io.demos import bios
+from erasure.demos import bios
 from erasure.utils.files import CACHE_VARIABLE
 from tests.io.saving import saved, zipped
 from tests.io.stand_in import stand_in

@@ -11,9 +11,9 @@ from PIL import Image
 
 from erasure import InputError, load
 from erasure.io.files import InputFile
-from erasure.io.load import load_with
 from erasure.io.options import LoadOptions
 from erasure.io.reading import Reading
+from erasure.loading import load_with
 from tests.io.saving import cells, saved, zipped
 
 N = 60

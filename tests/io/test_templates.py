@@ -385,7 +385,7 @@ def test_another_format_gets_the_stored_cells_and_says_what_it_loses(file, tmp_p
 @pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".parquet", ".xlsx"])
 def test_texts_gain_their_vectors_and_lose_nothing(file, suffix, monkeypatch):
     from erasure.dataset.encoder import EncoderSpec
-    from erasure.io import texts
+    from erasure.encoders import texts
 
     monkeypatch.setattr(texts, "settled", lambda encoder, progress: encoder)
     monkeypatch.setattr(texts, "encode_texts", lambda *_: (X[:2].astype("f4"), EncoderSpec("m")))

@@ -14,9 +14,9 @@ from erasure import LEACE, SPLINCE, Dataset, Eraser, InputError, Moments, Random
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.source import MethodChoice
 from erasure.io.files import InputFile
+from erasure.request.opening import open_experiment
 from erasure.request.options import Words
 from erasure.request.request import Request
-from erasure.request.run import open_experiment
 
 rng = np.random.default_rng(0)
 Z, TASK = (pd.Series(labels) for labels in rng.integers(2, size=(2, 600)))

@@ -12,8 +12,8 @@ from sklearn.linear_model import LogisticRegression
 from benchmarks.repainting import jittered
 from erasure import Dataset, InputError, Repaint, audit, load
 from erasure.dataset.pictures import Canvas, Pictures
-from erasure.experiment.studies.images import ImageStudy
-from erasure.experiment.studies.own_photograph import PlacedFace, clicked_eyes, every_edit
+from erasure.studies.images import ImageStudy
+from erasure.studies.own_photograph import PlacedFace, clicked_eyes, every_edit
 
 SIDE = 24
 

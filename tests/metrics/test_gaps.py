@@ -5,12 +5,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import pearsonr
 
-from erasure.experiment.studies.fairness import (
+from erasure.display.text.fairness import gap_verdict
+from erasure.metrics.gaps import audit_gaps
+from erasure.studies.fairness import (
     BEFORE,
     REFITTED,
-    gap_verdict,
 )
-from erasure.metrics.gaps import audit_gaps
 
 
 def predictions(seed, rows=1500, classes=5, biases=(0.2, 0.2)):

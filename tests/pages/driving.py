@@ -9,7 +9,7 @@ from urllib.parse import parse_qs
 
 from streamlit.testing.v1 import AppTest
 
-from erasure.io.encoders.catalogue import TextEncoder
+from erasure.encoders.catalogue import TextEncoder
 from erasure.utils.files import app_folder
 
 _WIDGETS = (
@@ -65,7 +65,7 @@ class Tab:
         return max(jobs, key=self.state.store.jobs.index)
 
     def result(self, study="erased"):
-        return self.job(study).value.result
+        return self.job(study).value
 
     def _is_busy(self):
         return any(job.is_running and not job.is_paused for job in self.state.store.jobs)

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 
+from erasure.display.text.verdict import verdicts
 from erasure.methods.registry import GOALS, IN_ORDER, METHODS
 from erasure.utils.files import DATA_VARIABLE
 from tests.io.saving import saved
@@ -31,7 +32,7 @@ def result(tab):
 
 
 def results(tab):
-    return [job.value.result for job in tab.state.store.jobs if job.request.study == "erased"]
+    return [job.value for job in tab.state.store.jobs if job.request.study == "erased"]
 
 
 def test_every_method_serves_a_goal_and_the_controls_come_last():
@@ -54,7 +55,7 @@ def test_the_remedy_stands_beside_the_result_until_it_is_adopted(tab, new_tab):
     assert (linear.status, linear.source.method) == ("linearly-erased", "leace")
     assert (beside.status, beside.source.method) == ("erased", "kernel-game")
     assert "“y” is erased." in tab.said("headline")
-    assert new_tab("erase", tab.query).result("beside").verdict == beside.verdict
+    assert verdicts(new_tab("erase", tab.query).result("beside")) == verdicts(beside)
 
     tab.go("data").upload({"refused.npy": b"\x93NUMPY"}).go("erase")
     tab.press("Go on with the kernel game")
@@ -62,6 +63,35 @@ def test_the_remedy_stands_beside_the_result_until_it_is_adopted(tab, new_tab):
     assert result(tab) is beside
     assert (tab.widget("Method").value, tab.said("mark")) == ("kernel-game", [])
     assert tab.buttons(REMEDY) == []
+
+
+def test_the_link_of_a_stopped_next_step_stops_there_again(new_tab, tab):
+    linked = new_tab("erase", f"{tab.press('Erase').query}&beside=1&beside.stopped=2")
+    fit = linked.result("beside").fit
+    assert (fit.rounds, fit.stop_reason) == (2, "stopped")
+    assert "Stopped early" in linked.said("mark")[0]
+    assert "beside.stopped=2" in linked.query
+
+
+def test_a_stopped_comparison_says_why_and_goes_on_where_it_was(tab, gate):
+    tab.go("compare", "concept=y&methods=leace,random&ranks=1")
+    job = tab.press_and_hold("Compare", gate, after=1).job("compared")
+    job.cancel("The browser was disconnected for too long.")
+    gate.open()
+    (first,) = job.value.results
+    assert "disconnected" in tab.run().said("mark")[0]
+    whole = tab.press("Continue").job("compared").value
+    assert (whole.results[0] is first, len(whole.results), tab.said("mark")) == (True, 2, [])
+
+
+def test_data_with_no_task_says_so_where_a_task_is_to_be_kept(new_tab):
+    tab = new_tab("erase", "demo=tense").set("I want to", "Keep a task")
+    assert "no other column of labels" in tab.text
+    assert "no other column of labels" in tab.press("Erase").said("error")[0]
+
+
+def test_the_words_page_opens_on_its_own_demo(new_tab):
+    assert new_tab("words").state.request.demo == "demo:words"
 
 
 def test_a_remedy_goes_with_the_result_that_it_was_for(tab):

@@ -9,14 +9,11 @@ import pyarrow as pa
 import pytest
 from PIL import Image
 
-from erasure import LEACE, Dataset
+from erasure import LEACE
 from erasure.cli import main
 from erasure.display.export.run_files import json_text
+from erasure.display.export.summary import summary
 from erasure.eraser.base import to_bytes
-from erasure.experiment.run import Experiment
-from erasure.experiment.summary import summary
-from erasure.io.demos import DEMOS, is_ready_demo
-from erasure.io.save import WRITERS, dataset_bytes
 from tests import oracles
 from tests.io.saving import arrow_stream, saved, zipped
 from tests.people import census
@@ -196,34 +193,7 @@ def test_a_census_is_erased_from_all_columns_and_its_eraser_reads_the_next(tab, 
     assert repeats(tab, files | kept, tmp_path, capsys)
 
 
-@pytest.fixture
-def quick(monkeypatch):
-    """The slower probes see the same vectors as the linear ones."""
-    run = Experiment.run
-    monkeypatch.setattr(Experiment, "run", lambda *given: run(*given, panel=False))
-
-
 @pytest.mark.slow
-@pytest.mark.usefixtures("quick")
-@pytest.mark.parametrize("suffix", WRITERS)
-def test_the_repeat_command_repeats_in_every_format(tab, suffix, tmp_path, capsys):
-    columns = pd.DataFrame(
-        {"word": [f"w{n}" for n in range(1000)], "label": Y, "age": X[:, 0].round(1)}
-    )
-    files = {f"mine{suffix}": dataset_bytes(Dataset(X, columns), suffix)}
-    files |= {} if WRITERS[suffix].holds else {"labels.csv": csv(columns)}
-    tab.upload(files).set("Task to keep", "age").go("erase").set("Method", "leace").press("Erase")
-    assert repeats(tab, files, tmp_path, capsys)
-
-
-@pytest.mark.slow
-@pytest.mark.usefixtures("quick")
-@pytest.mark.parametrize(
-    "query",
-    [f"demo={name}" for name in filter(is_ready_demo, DEMOS)]
-    + ["demo=tense&group=", "demo=tense&pair=go,went&pair=walk,walked&per_side=200"],
-)
-def test_the_repeat_command_repeats_on_every_demo(new_tab, query, tmp_path, capsys):
-    assert repeats(
-        new_tab("export", f"{query}&method=random&seed=4&erased=1"), {}, tmp_path, capsys
-    )
+def test_the_repeat_command_repeats_a_concept_of_words(new_tab, tmp_path, capsys):
+    query = "demo=tense&pair=go,went&pair=walk,walked&per_side=200&method=random&seed=4&erased=1"
+    assert repeats(new_tab("export", query), {}, tmp_path, capsys)

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 from erasure import Dataset
+from erasure.display.text.verdict import progress_sentence, verdict_text
 from erasure.experiment.question import Question
 from erasure.experiment.run import Experiment
 from erasure.experiment.source import MethodChoice
@@ -150,8 +151,8 @@ def test_before_scores_are_computed_once_and_freed_with_their_data(monkeypatch):
 def test_the_early_result_gives_scores_and_no_status():
     job = erasing(Job())
     eventually(lambda: job.is_whole)
-    result, (early,) = job.value.result, job.preview.sentences
-    assert re.search(r"goes from .*?\)", result.verdict)[0] in early
+    result, (early,) = job.value, map(progress_sentence, job.preview.audits)
+    assert re.search(r"goes from .*?\)", verdict_text(result))[0] in early
     assert ("a tree ensemble" in early, "erased" in early) == (True, False)
     assert job.preview.erasure is result.erasure
     assert all(job.value.curves.points[i].scores for i in (0, 1, -1))

@@ -12,11 +12,14 @@ import transformers as hf
 from huggingface_hub import constants
 
 from erasure import load
+from erasure.display.text.layers import sweep_sentence
+from erasure.display.text.model_answers import model_summary
+from erasure.display.text.verdict import verdict_text
+from erasure.encoders import network
 from erasure.experiment.callbacks import Callbacks
-from erasure.experiment.studies.scrubbing import replies
-from erasure.io.encoders import network
 from erasure.models import hooks
 from erasure.models.fitting import Lesson
+from erasure.studies.versions import replies
 from pages._ui import reading
 from pages._ui.jobs import Job
 from pages._ui.views import export
@@ -75,7 +78,10 @@ def test_the_four_steps_and_a_change_of_mind(opened, models):
     assert "layers from 2 to 1, 3" in tab.set("Layers to scrub", [1, 3]).said("mark")[0]
     report = report_of(tab)
     tab.set("Pooling", "last").press("Probe the layers")
-    assert tab.said("headline")[:2] == [tab.job("probed").value.sentence, report.sentence]
+    assert tab.said("headline")[:2] == [
+        sweep_sentence(tab.job("probed").value),
+        model_summary(report).sentence,
+    ]
     assert (len(tab.said("mark")), tab.downloads[0]) == (1, "Download the scrubber")
     assert (report_of(tab.go("model", link)), tab.said("mark")) == (report, [])
 
@@ -99,12 +105,14 @@ def test_steering_follows_its_slider_and_its_link(opened):
     tab = opened().set("Edit", "Steer").set("Steer towards", "man").press("Steer")
     tab.set(PROMPT, "band he bill")
     report, weak = tab.job("steered").value, shown(tab, "ranking")
-    assert tab.said("headline") == [report.sentence]
+    assert tab.said("headline") == [model_summary(report).sentence]
     strong = shown(tab.set("Strength", 8.0), "ranking")
-    assert tab.said("headline") == [report.at(8).sentence]
+    assert tab.said("headline") == [model_summary(report.at(8)).sentence]
     assert (weak[0] == strong[0], weak[1] == strong[1]) == (True, False)
     link = tab.query
-    assert tab.go("data").go("model", link).said("headline") == [report.at(8).sentence]
+    assert tab.go("data").go("model", link).said("headline") == [
+        model_summary(report.at(8)).sentence
+    ]
 
 
 def test_a_classifier_shows_its_three_predictions(opened, models):
@@ -145,7 +153,7 @@ def test_two_visitors_share_the_weights_and_never_each_others_hooks(opened, mode
     ]
 
     def ask(report):
-        return replies(report, "band she", 0, Callbacks())
+        return replies(report.sweep, report.scrubber, "band she", 0, Callbacks())
 
     alone, weights = list(map(ask, reports)), set()
     assert alone[0]["original"] == alone[1]["original"]
@@ -214,7 +222,7 @@ def test_the_export_pages_model_holds_the_audit(opened):
     assert "with the eraser as its last layer" in tab.text
     result = tab.result()
     with zipfile.ZipFile(io.BytesIO(export._bake(result))) as packed:
-        assert result.verdict in packed.read("README.md").decode()
+        assert verdict_text(result) in packed.read("README.md").decode()
         assert "2_Dense/model.safetensors" in packed.namelist()
     tab.go("erase").set("Method", "transport").press("Erase")
     assert "no stock layer can hold it" in tab.go("export").text

@@ -9,10 +9,10 @@ import pytest
 from huggingface_hub import constants
 from PIL import Image
 
-from erasure.io.encoders.catalogue import DEFAULT_MODEL
+from erasure.encoders.catalogue import DEFAULT_MODEL
 from pages._ui import host
-from tests.io.demos.test_london import london_site
-from tests.io.encoders.test_images import PIXELS, tiny_model
+from tests.demos.test_london import london_site
+from tests.encoders.test_images import PIXELS, tiny_model
 from tests.io.saving import saved, zipped
 from tests.io.stand_in import stand_in
 from tests.io.test_downloads import hub

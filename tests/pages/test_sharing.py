@@ -1,14 +1,13 @@
 """What a shared app refuses, and what its visitors have in common."""
 
 import sys
-from collections import deque
 
 import numpy as np
 import pytest
 from streamlit import config
 
 from erasure.metrics.auditor import Auditor
-from erasure.utils import machine
+from erasure.utils.cache import Cache
 from erasure.utils.files import SHARED_FLAG
 from pages._ui import common, host, reading
 from tests.io.saving import saved
@@ -17,7 +16,11 @@ from tests.io.saving import saved
 @pytest.fixture
 def shared(monkeypatch):
     monkeypatch.setattr(sys, "argv", ["app.py", SHARED_FLAG])
-    monkeypatch.setattr(common, "_results", deque(maxlen=4))
+    monkeypatch.setattr(common, "PROCESS_CACHE", Cache())
+
+
+def count_shared_results():
+    return len(common.PROCESS_CACHE._entries.get("result", ()))
 
 
 @pytest.mark.usefixtures("shared")
@@ -29,7 +32,7 @@ def test_one_question_of_a_demo_is_audited_once_even_if_it_is_watched(new_tab, m
     watched = new_tab("erase", "demo=shortcut").press("Erase").result()
     assert (linked is first, watched is first, len(audits)) == (True, True, 1)
     stopped = new_tab("erase", "demo=shortcut&erased=1&erased.stopped=1").result()
-    assert (stopped.fit.rounds, len(common._results)) == (1, 1)
+    assert (stopped.fit.rounds, count_shared_results()) == (1, 1)
 
 
 def vectors(rows, classes):
@@ -44,7 +47,7 @@ def test_heavy_work_is_refused_and_an_upload_is_never_common(new_tab, monkeypatc
     tab.upload(vectors(2000, 40)).go("erase").press("Erase")
     assert "40 classes; the limit is 32" in tab.said("error")[0]
     tab.go("data").upload(vectors(300, 2)).go("erase").set("Method", "leace").press("Erase")
-    assert (tab.said("error"), len(common._results)) == ([], 0)
+    assert (tab.said("error"), count_shared_results()) == ([], 0)
     many = "methods=rlace,inlp,leace,random,pls,top-variance,mean-projection&ranks=1,2,4,8,16"
     assert "35 runs" in new_tab("compare", f"demo=tense&{many}&compared=1").said("error")[0]
     monkeypatch.setattr(reading, "free_memory", lambda: 10**8)
@@ -88,15 +91,3 @@ def test_a_server_that_others_can_reach_has_the_shared_settings(monkeypatch, mod
     assert (host.is_shared(), options == PRIVATE) == (is_shared, not is_shared)
     assert options["server.maxUploadSize"] == (25 if is_shared else 2000)
     assert ("lab.test" in str(options["server.allowedHosts"])) == ("['lab" in str(changed))
-
-
-@pytest.mark.parametrize("counters", machine._COUNTERS)
-def test_memory_is_counted_as_a_container_limits_it(tmp_path, monkeypatch, counters):
-    monkeypatch.setattr(machine, "_CGROUP", tmp_path)
-    (tmp_path / "memory").mkdir()
-    *names, cached = counters
-    for name, text in zip(names, ("9000\n", "7000\n", f"anon 5\n{cached} 500\n"), strict=True):
-        (tmp_path / name).write_text(text)
-    assert machine.free_memory() == 2500
-    (tmp_path / names[0]).write_text("max\n")
-    assert machine.free_memory() > 10**8

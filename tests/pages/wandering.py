@@ -8,19 +8,24 @@ from pathlib import Path
 import numpy as np
 
 from erasure import LEACE, Eraser, load
+from erasure.display.text.comparison import (
+    comparison_verdict,
+)
+from erasure.display.text.fairness import fairness_verdict
+from erasure.display.text.verdict import verdict_text
 from erasure.eraser.base import to_bytes
 from erasure.experiment.callbacks import Callbacks
-from erasure.experiment.compare import compare
 from erasure.experiment.outside import from_file
 from erasure.experiment.question import Question
 from erasure.experiment.saved import SavedEraser
 from erasure.experiment.source import MethodChoice
-from erasure.experiment.studies.attributes import cross_erase
-from erasure.experiment.studies.fairness import REFITTED, study_fairness
 from erasure.io.files import InputFile
+from erasure.request.opening import open_experiment
 from erasure.request.options import Words
 from erasure.request.request import Request
-from erasure.request.run import open_experiment
+from erasure.studies.attributes import cross_erase
+from erasure.studies.compare import compare
+from erasure.studies.fairness import REFITTED, study_fairness
 from tests.io.saving import saved
 
 ROWS, SIDE = 1000, 4
@@ -117,15 +122,15 @@ def sentence(page, controls):
         *_, whole = compare(
             controls.experiment(), controls.methods, [1], Callbacks(), learning_curve=False
         )
-        return whole.verdict
+        return comparison_verdict(whole)
     if page == "fairness":
         fairness = study_fairness(report(controls))
-        return fairness.verdict(fairness.gaps(fairness.concept.classes[0]), REFITTED)
+        return fairness_verdict(fairness, fairness.gaps(fairness.concept.classes[0]), REFITTED)
     if page == "audit":
         experiment = controls.experiment()
         outside = from_file(experiment.data, dataset(controls.after), experiment.question.columns)
-        return experiment.run(outside).verdict
-    return report(controls).verdict
+        return verdict_text(experiment.run(outside))
+    return verdict_text(report(controls))
 
 
 @cache

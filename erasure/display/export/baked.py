@@ -11,14 +11,14 @@ from typing import Any
 
 import pandas as pd
 
+from erasure.display.export.record import AUDIT_KEY, audit_record
 from erasure.display.export.tables import as_markdown_text
+from erasure.encoders.baking import bake
+from erasure.encoders.catalogue import TextEncoder
+from erasure.encoders.hub import folder_version
 from erasure.eraser import Eraser
 from erasure.eraser.base import BaseEraser, named_columns
 from erasure.errors import Advice, InputError, counted, listed
-from erasure.experiment.record import AUDIT_KEY, audit_record
-from erasure.io.encoders.baking import bake
-from erasure.io.encoders.catalogue import TextEncoder
-from erasure.io.encoders.hub import folder_version
 from erasure.utils.files import open_for_reading
 from erasure.utils.outputs import OutputFolder
 

@@ -6,10 +6,10 @@ import pandas as pd
 
 from erasure.display.figures.style import one_line
 from erasure.errors import InputError, quoted
-from erasure.experiment.comparison import Comparison
 from erasure.experiment.result import Result
 from erasure.metrics.gains import GAINS
 from erasure.metrics.table import ConceptScores, ScoreTable
+from erasure.studies.comparison import Comparison
 
 NOTHING_ERASED = "Nothing erased"
 ORIGINAL = -1  # the index of that row, which has no run

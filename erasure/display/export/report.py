@@ -4,7 +4,6 @@ import platform
 from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
@@ -12,8 +11,8 @@ import numpy as np
 from markdown_it import MarkdownIt
 
 from erasure.dataset.pictures import data_url
-from erasure.display.answers import answers
-from erasure.display.export.presentation import Presentation
+from erasure.demos import DEMOS
+from erasure.display.export.plot import ExportOptions, Plot, plot_of
 from erasure.display.export.snippets import snippets_for
 from erasure.display.export.tables import (
     folded,
@@ -35,11 +34,15 @@ from erasure.display.figures.scatter import (
 from erasure.display.figures.style import STATUS_COLOURS, one_line
 from erasure.display.figures.views import AXES
 from erasure.display.html import render
-from erasure.experiment.next_steps import recommended_step
+from erasure.display.text.account import fit_summary, within_note
+from erasure.display.text.answers import answers
+from erasure.display.text.next_steps import step_effect, step_label
+from erasure.display.text.verdict import verdicts
 from erasure.experiment.result import Result
-from erasure.experiment.studies.images import ImageStudy
-from erasure.io.demos import DEMOS
 from erasure.request.codec import repeat_command
+from erasure.studies.images import ImageStudy
+from erasure.studies.next_steps import recommended_step
+from erasure.studies.words import word_study
 from erasure.utils.names import NOT_IN_XML
 
 _WIDTH, _PANEL, _TOP = 1000, np.array([440, 360]), 40
@@ -47,11 +50,11 @@ _LEFTS, _MOST_DOTS = (45, 545), 20_000
 _LETTER_WIDTH, _LINE_HEIGHT = 9, 24
 
 
-def _legend(presentation: Presentation) -> Iterator[dict[str, Any]]:
+def _legend(plot: Plot) -> Iterator[dict[str, Any]]:
     """Entries placed in lines."""
     x, y = _LEFTS[0], _TOP + _PANEL[1] + 60
-    heading = {"name": f"{presentation.colour_name}:", "colour": "", "mark": ""}
-    for entry in [heading, *presentation.colours.legend]:
+    heading = {"name": f"{plot.colour_name}:", "colour": "", "mark": ""}
+    for entry in [heading, *plot.colours.legend]:
         name = one_line(NOT_IN_XML.sub(" ", entry["name"]))
         mark = {"": 0, "dot": 16, "scale": 104}[entry["mark"]]
         width = mark + _LETTER_WIDTH * len(name) + 12
@@ -61,10 +64,10 @@ def _legend(presentation: Presentation) -> Iterator[dict[str, Any]]:
         x += width
 
 
-def figure_svg(presentation: Presentation) -> str:
-    placed, colours = presentation.view, presentation.colours
+def figure_svg(result: Result, options: ExportOptions) -> str:
+    plot = plot_of(result, options)
+    placed, colours = plot.view, plot.colours
     assert placed.after is not None
-    result = presentation.result
     title = one_line(NOT_IN_XML.sub(" ", result.title))
     after = f"After: {title}" if not result.fitted else f"After {title}"
     if result.is_within_task:
@@ -79,7 +82,7 @@ def figure_svg(presentation: Presentation) -> str:
         x, y = ((panel.points[order] - low) / (high - low) * _PANEL).T
         dots = zip(x.round(1).tolist(), (_PANEL[1] - y).round(1).tolist(), codes, strict=True)
         drawn.append({"left": left, "title": title, "axes": panel.titles, "dots": dots})
-    legend = list(_legend(presentation))
+    legend = list(_legend(plot))
     return render(
         "figure.svg",
         width=_WIDTH,
@@ -108,8 +111,8 @@ def _versions(result: Result) -> dict[str, str]:
     return found
 
 
-def _settings(presentation: Presentation) -> dict[str, Any]:
-    result, question = presentation.result, presentation.result.question
+def _settings(result: Result, options: ExportOptions) -> dict[str, Any]:
+    question, plot = result.question, plot_of(result, options)
     used = result.fitted and result.fit.eraser.metadata.get("settings")
     shown = {
         "Data": result.data.name,
@@ -124,20 +127,20 @@ def _settings(presentation: Presentation) -> dict[str, Any]:
         "Split": question.split,
         "Seed": question.seed,
         "Seeds": question.seeds if question.seeds > 1 else None,
-        "Axes": AXES[presentation.axes_name],
+        "Axes": AXES[plot.axes_name],
     }
     own = {k: v for k, v in used.items() if k != "rank"} if isinstance(used, dict) else {}
     return {name: value for name, value in (shown | own).items() if value is not None}
 
 
-def _charts(presentation: Presentation) -> dict[str, str]:
-    result, drawn = presentation.result, (presentation.view, presentation.colours)
-    named = not presentation.is_bare
+def _charts(result: Result, options: ExportOptions) -> dict[str, str]:
+    plot, named = plot_of(result, options), not options.is_bare
+    drawn = plot.view, plot.colours
     charts = {
         "picture": describe_pair(result.data, *drawn, names_regions=named, revision=1, glides=True),
         "probes": describe_probes(result.scores),
     }
-    if curves := presentation.curves:
+    if curves := result.curves:
         charts |= {
             "curve": describe_curves(curves, first=True),
             "curves": describe_curves(curves, first=False),
@@ -149,7 +152,12 @@ def _figures(result: Result) -> dict[str, Any]:
     return {
         "result": result,
         "answers": answers(result),
+        "verdicts": verdicts(result),
+        "within_note": within_note(result),
+        "fit_summary": fit_summary(result),
         "step": recommended_step(result),
+        "step_label": step_label,
+        "step_effect": step_effect,
         "scores": score_table(result),
         "gains": gain_table(result),
         "measures": measures(result),
@@ -164,31 +172,29 @@ def _gallery(result: Result) -> list[dict[str, str]]:
     return [{title: data_url(image) for title, image in strip.items()} for strip in strips]
 
 
-def report_values(presentation: Presentation) -> dict[str, Any]:
+def report_values(result: Result, options: ExportOptions) -> dict[str, Any]:
     """For report.html, and for a template that extends it."""
-    result, is_bare = presentation.result, presentation.is_bare
-    if is_bare:  # any other column could be the texts themselves
-        presentation = replace(presentation, colour=None)
-    study, rows = None if is_bare else presentation.words, presentation.view.rows
+    is_bare, plot = options.is_bare, plot_of(result, options)
+    study, rows = None if is_bare else word_study(result), plot.view.rows
     weats = [test for test in study.weats if test.before] if study else []
     demo = DEMOS.get(result.data.origin.path)
     labels = result.data.columns[result.question.concepts[0]].iloc[rows].astype("str").fillna("")
     return {
         **_figures(result),
         "drawn": len(rows),
-        "colour": presentation.colour_name,
+        "colour": plot.colour_name,
         "explored": {
-            "charts": _charts(presentation),
+            "charts": _charts(result, options),
             "rows": describe_rows(result.data, rows, bare=is_bare),
             "labels": [one_line(label, 24) for label in labels],
             "nearest": describe_neighbours(result.data, result.erasure, rows),
         },
         "folded": folded,
-        "notes": [result.account, *([] if is_bare else result.data.notes), *result.notes],
+        "notes": [fit_summary(result), *([] if is_bare else result.data.notes), *result.notes],
         "weats": weat_table(weats) if weats else None,
         "word_findings": list(word_findings(study)) if study else [],
         "gallery": [] if is_bare else _gallery(result),
-        "settings": _settings(presentation),
+        "settings": _settings(result, options),
         "versions": _versions(result),
         "command": repeat_command(result),
         "snippets": snippets_for(result.fit.eraser) if result.has_eraser_file else {},
@@ -199,14 +205,14 @@ def report_values(presentation: Presentation) -> dict[str, Any]:
     }
 
 
-def report_html(presentation: Presentation) -> str:
-    return render("report.html", **report_values(presentation), script=layout.script_for_files())
+def report_html(result: Result, options: ExportOptions) -> str:
+    return render("report.html", **report_values(result, options), script=layout.script_for_files())
 
 
 def notebook_html(result: Result) -> str:
     """With no script, so that it also shows in a notebook that is not trusted."""
-    presentation = Presentation(result, most_drawn=_NOTEBOOK_POINTS)
-    picture = b64encode(figure_svg(presentation).encode()).decode()
+    options = ExportOptions(most_drawn=_NOTEBOOK_POINTS)
+    picture = b64encode(figure_svg(result, options).encode()).decode()
     return render(
         "notebook.html", **_figures(result), picture=picture, styles=layout.styles("result")
     )

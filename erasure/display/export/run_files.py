@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from erasure.dataset import Dataset
-from erasure.display.export.presentation import Presentation
+from erasure.display.export.plot import ExportOptions, coordinates
+from erasure.display.export.record import audited_eraser
 from erasure.display.export.report import figure_svg, report_html
 from erasure.display.export.sheet import SHEET_NAME, before_and_after_sheet
 from erasure.display.export.snippets import ERASER_NAME, snippets_markdown
+from erasure.display.export.summary import summary
 from erasure.display.export.tables import (
     as_markdown_text,
     rows_table,
@@ -17,14 +19,12 @@ from erasure.display.export.tables import (
     scores_markdown,
     with_roles,
 )
+from erasure.display.text.verdict import verdict_text
 from erasure.eraser.base import BaseEraser, to_bytes
 from erasure.errors import InputError, quoted
 from erasure.experiment.result import Result
-from erasure.experiment.summary import summary
 from erasure.io.save import output_notes, without_template, write_erased
-from erasure.io.stream import LargeData
 from erasure.io.tables.writing import columns_as_text, csv_bytes
-from erasure.utils.arrays import Array
 from erasure.utils.files import PathLike
 from erasure.utils.outputs import OutputFile, OutputFolder
 
@@ -39,23 +39,22 @@ def erased_name(suffix: str) -> str:
     return f"erased{suffix}"
 
 
-def _instructions(presentation: Presentation) -> bytes:
-    result = presentation.result
-    text = snippets_markdown(result.fit.eraser, as_markdown_text(result.verdict))
+def _instructions(result: Result, options: ExportOptions) -> bytes:
+    text = snippets_markdown(result.fit.eraser, as_markdown_text(verdict_text(result)))
     return text.encode(errors="replace")
 
 
-RUN_FILES: dict[str, Callable[[Presentation], bytes]] = {
-    ERASER_NAME: lambda presentation: to_bytes(presentation.result.fit.eraser),
+RUN_FILES: dict[str, Callable[[Result, ExportOptions], bytes]] = {
+    ERASER_NAME: lambda result, _: to_bytes(audited_eraser(result)),
     "using-the-eraser.md": _instructions,
-    "audit.json": lambda presentation: json_text(summary(presentation.result)).encode(),
-    "scores.csv": lambda presentation: csv_bytes(presentation.result.table),
-    "scores.md": lambda presentation: scores_markdown(presentation.result).encode(errors="replace"),
-    "scores.tex": lambda presentation: scores_latex(presentation.result).encode(errors="replace"),
-    "rows.csv": lambda shown: csv_bytes(rows_table(shown.result)),
-    "coordinates.csv": lambda presentation: csv_bytes(presentation.coordinates()),
-    "figure.svg": lambda presentation: figure_svg(presentation).encode(),
-    "report.html": lambda presentation: report_html(presentation).encode(errors="replace"),
+    "audit.json": lambda result, _: json_text(summary(result)).encode(),
+    "scores.csv": lambda result, _: csv_bytes(result.table),
+    "scores.md": lambda result, _: scores_markdown(result).encode(errors="replace"),
+    "scores.tex": lambda result, _: scores_latex(result).encode(errors="replace"),
+    "rows.csv": lambda result, _: csv_bytes(rows_table(result)),
+    "coordinates.csv": lambda result, options: csv_bytes(coordinates(result, options)),
+    "figure.svg": lambda result, options: figure_svg(result, options).encode(),
+    "report.html": lambda result, options: report_html(result, options).encode(errors="replace"),
 }
 
 
@@ -72,7 +71,7 @@ def save_report(report: Result, path: PathLike, bare: bool) -> None:
             f"Cannot save a report as {quoted(Path(path).name)}. End its name in one of "
             f"{', '.join(_BY_SUFFIX)}."
         )
-    OutputFile(path).write(RUN_FILES[name](Presentation(report, is_bare=bare)))
+    OutputFile(path).write(RUN_FILES[name](report, ExportOptions(is_bare=bare)))
 
 
 def run_names(
@@ -94,23 +93,22 @@ def _for_the_standard_npz(data: Dataset) -> Dataset:
 
 
 def write_run(
-    presentation: Presentation,
+    result: Result,
+    options: ExportOptions,
     folder: OutputFolder,
     suffixes: list[str],
-    data: Dataset | LargeData,
-    roles: Array,
     refit: BaseEraser | None = None,
 ) -> list[str]:
     """Write the files, and return notes on what the erased ones lose.
 
-    `data` and `roles` cover every row, also where the audit saw only a sample. `suffixes` are the
-    formats of the erased vectors.
+    They cover every row, also where the audit saw only a sample. `suffixes` are the formats
+    of the erased vectors.
     """
-    result = presentation.result
+    data, roles = result.experiment.rows, result.experiment.all_roles()
     wanted = run_names(suffixes, has_eraser=result.has_eraser_file, has_refit=bool(refit))
     labels = data if isinstance(data, Dataset) else data.without_vectors()
     rows, notes = with_roles(columns_as_text(labels), roles), []
-    makers = RUN_FILES | {"rows.csv": lambda _: csv_bytes(rows)}
+    makers = RUN_FILES | {"rows.csv": lambda *_: csv_bytes(rows)}
     with folder.writing() as new:
         for suffix in suffixes:
             prepared = _for_the_standard_npz(labels) if suffix == ".npz" else labels
@@ -126,5 +124,5 @@ def write_run(
         if result.fitted and result.data.canvas:
             (new / SHEET_NAME).write_bytes(before_and_after_sheet(result))
         for name in makers.keys() & wanted:
-            (new / name).write_bytes(makers[name](presentation))
+            (new / name).write_bytes(makers[name](result, options))
     return notes

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 
+from erasure.display.export.model_json import report_json
 from erasure.display.export.run_files import json_text
-from erasure.experiment.studies.scrub_report import ScrubReport
-from erasure.experiment.studies.steering import SteerReport
 from erasure.models.behaviour import SHOWN_WORDS
 from erasure.models.scrubber import to_bytes
+from erasure.studies.scrub_report import ScrubReport
+from erasure.studies.steering import SteerReport
 from erasure.utils.outputs import OutputFolder
 
 SCRUBBER_NAME = "scrubber.safetensors"
@@ -60,7 +61,7 @@ def _scrubber_bytes(report: Report) -> bytes:
 FILES: dict[str, Callable[[Report], bytes]] = {
     SCRUBBER_NAME: _scrubber_bytes,
     "use_the_scrubber.py": lambda report: scrubber_snippet(report).encode(),
-    "scrub.json": lambda report: json_text(report.to_dict()).encode(),
+    "scrub.json": lambda report: json_text(report_json(report)).encode(),
 }
 
 

@@ -5,7 +5,7 @@ from PIL import Image, ImageDraw, ImageFont
 from erasure.dataset.pictures import image_bytes
 from erasure.display.figures.style import one_line
 from erasure.experiment.result import Result
-from erasure.experiment.studies.images import ImageStudy
+from erasure.studies.images import ImageStudy
 
 SHEET_NAME = "before-and-after.png"
 _ACROSS, _BANDS = 8, 3

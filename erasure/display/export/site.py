@@ -10,20 +10,20 @@ from itertools import product
 from latex2mathml.converter import convert
 from markdown_it import MarkdownIt
 
-from erasure.display.export.presentation import Presentation
+from erasure.demos import DEFAULT_DEMO, DEMOS, held_demo, is_ready_demo
+from erasure.demos.demo import PREFIX, Demo
+from erasure.demos.faces import FACES
+from erasure.display.export.plot import ExportOptions
 from erasure.display.export.report import report_values
 from erasure.display.figures import layout
 from erasure.display.html import render
 from erasure.display.lessons import CHAPTERS
-from erasure.experiment.callbacks import Callbacks, Quiet
-from erasure.experiment.live import LiveProbe
+from erasure.experiment.callbacks import EVERY_ROUND, Callbacks, Quiet
 from erasure.experiment.question import first_question
-from erasure.experiment.run import Experiment
 from erasure.experiment.source import MethodChoice
-from erasure.io.demos import DEFAULT_DEMO, DEMOS, held_demo, is_ready_demo
-from erasure.io.demos.demo import PREFIX, Demo
-from erasure.io.demos.faces import FACES
-from erasure.methods.problem import Step
+from erasure.io.files import InputFile
+from erasure.request.execute import execute
+from erasure.request.request import Request
 from erasure.utils.files import app_folder
 
 _METHODS = (MethodChoice("rlace"), MethodChoice("leace"), MethodChoice("kernel-game"))
@@ -83,33 +83,23 @@ def _chapters(callbacks: Callbacks) -> Iterator[File]:
         yield _page("chapter", name, chapter=chapter, films=films, **places, **words)
 
 
-class _Recorder(Quiet):
-    def __init__(self, callbacks: Callbacks, probe: LiveProbe | None) -> None:
-        super().__init__(callbacks)
-        self._probe = probe
-
-    def step(self, step: Step) -> bool:
-        if self._probe:
-            self._probe.add(step, thorough=True)
-        return super().step(step)
+class _WithCurves(Quiet):
+    def curve_detail(self) -> str:
+        return EVERY_ROUND
 
 
 def _demo_pages(demo: Demo, callbacks: Callbacks) -> Iterator[File]:
     data = held_demo(demo.name)
-    experiment = Experiment(data, first_question(data.name, data.columns))
+    request = Request(InputFile(demo.name), question=first_question(data.name, data.columns))
     methods = [(choice.title, _page_of(demo, choice)) for choice in _choices(demo)]
     page = partial(_page, "demo", demo=demo, methods=methods)
     for choice in _choices(demo):
         callbacks.stage(f"{demo.title} with {choice.title}")
-        info, probe = choice.info, None
-        if info.iterative:
-            probe = LiveProbe(experiment, relaxed=info.relaxed, kernel=info.nonlinear)
-        result = experiment.run(choice, _Recorder(callbacks, probe))
-        shown = Presentation(result, curves=probe.curves if probe else None)
-        yield page(_page_of(demo, choice), is_front=False, **report_values(shown))
+        result = execute(replace(request, source=choice), _WithCurves(callbacks), data)
+        yield page(_page_of(demo, choice), is_front=False, **report_values(result, ExportOptions()))
         if (demo.name, choice) == (DEFAULT_DEMO, _METHODS[0]):
-            front = replace(shown, most_drawn=_FRONT_POINTS)
-            yield page("index", is_front=True, **report_values(front))
+            front = ExportOptions(most_drawn=_FRONT_POINTS)
+            yield page("index", is_front=True, **report_values(result, front))
 
 
 def site_names() -> list[str]:

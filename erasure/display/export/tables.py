@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 
 from erasure.dataset import Dataset, describe
-from erasure.display.answers import deciding_groups
+from erasure.display.text.answers import deciding_groups
 from erasure.errors import counted, quoted
 from erasure.experiment.result import Result
-from erasure.experiment.studies.words import WordStudy
 from erasure.io.tables.writing import columns_as_text
 from erasure.metrics.gains import Gain
 from erasure.metrics.gaps import GapAudit
@@ -26,6 +25,7 @@ from erasure.metrics.measurements import (
 )
 from erasure.metrics.table import ConceptScores, ScoreRow
 from erasure.metrics.words.word_tests import CALISKAN, OWN, PAPER, Association, Weat
+from erasure.studies.words import WordStudy
 from erasure.utils.arrays import Array
 from erasure.utils.names import free_name
 

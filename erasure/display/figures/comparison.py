@@ -21,13 +21,13 @@ from erasure.display.figures.style import (
     score_name,
 )
 from erasure.eraser.base import BaseEraser, removed_directions
-from erasure.experiment.comparison import Comparison, best_trade_offs
 from erasure.experiment.result import Result
 from erasure.methods.registry import METHODS
 from erasure.metrics.advice import is_two_balanced_classes, leak_ceiling
 from erasure.metrics.gains import GAINS, Gain
 from erasure.metrics.measurements import FRESH, SAME, Score, as_measured
 from erasure.metrics.table import ScoreRow
+from erasure.studies.comparison import Comparison, best_trade_offs
 from erasure.utils.linalg import orthonormal
 
 # Exact erasers often land on one spot; open markers of different shapes all stay visible there.

@@ -4,7 +4,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from erasure.display.figures.style import figure, plain
-from erasure.experiment.studies.attributes import CrossErasure
+from erasure.studies.attributes import CrossErasure
 
 
 def matrix_figure(cross: CrossErasure) -> go.Figure:

@@ -21,8 +21,8 @@ from erasure.display.figures.style import (
 from erasure.metrics.measurements import Score, show, show_interval
 
 if TYPE_CHECKING:
-    from erasure.experiment.studies.steering import SteerReport
-    from erasure.experiment.studies.telling_words import Contrast
+    from erasure.studies.steering import SteerReport
+    from erasure.studies.telling_words import Contrast
 
 _COLOURS = {"original": GREY, "control": PALETTE[1], "scrubbed": ACCENT}
 _HELP = (
@@ -130,6 +130,8 @@ def _perplexity_axis(values: list[float]) -> dict[str, Any]:
 
 def effect_against_cost(report: "SteerReport") -> go.Figure:
     """Plot the effect against the perplexity, or against the strength for a classifier."""
+    from erasure.display.text.steering import odds_factor  # loads torch
+
     perplexities = [
         p.perplexity for curve in report.curves.values() for p in curve.values() if p.perplexity
     ]
@@ -150,7 +152,7 @@ def effect_against_cost(report: "SteerReport") -> go.Figure:
             ],
             textposition="top center",
             hovertext=[
-                f"Strength {r.strength:g}: odds x {r.odds_factor(version)}" for r in reports
+                f"Strength {r.strength:g}: odds x {odds_factor(r, version)}" for r in reports
             ],
             hoverinfo="text",
             mode="lines+markers+text",

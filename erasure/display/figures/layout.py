@@ -24,16 +24,30 @@ def styles(*names: str) -> str:
 @cache
 def script(*more: str) -> str:
     """Defines `mount`."""
-    names = ("pair", "overlay", "film", "plots", *more)
+    names = ("unpack", "pair", "overlay", "film", "plots", *more)
     return "\n".join((_WEB / f"{name}.js").read_text("utf-8") for name in names)
+
+
+def _plotly_statement(compression: int) -> str:
+    """Return JavaScript that holds Plotly and loads it. It needs unpack.js."""
+    packed = b64encode(gzip.compress(get_plotlyjs().encode(), compression, mtime=0)).decode()
+    notice = "// Holds plotly.js, by Plotly, Inc., under the MIT licence."
+    return f'{notice}\nunpackPlotly("{packed}")\n'
+
+
+@cache
+def plotly_component() -> str:
+    """Return the script of a Streamlit component that only loads Plotly.
+
+    It is packed lightly, because the first visitor waits for that.
+    """
+    unpack = (_WEB / "unpack.js").read_text("utf-8")
+    return f"{unpack}\nexport default function () {{\n{_plotly_statement(compression=1)}}}\n"
 
 
 @cache
 def script_for_files() -> str:
-    """With Plotly, packed to a third of its size, since no server is there to compress it."""
-    packed = b64encode(gzip.compress(get_plotlyjs().encode(), 6, mtime=0)).decode()
-    notice = "// Holds plotly.js, by Plotly, Inc., under the MIT licence."
-    return f'{notice}\n{script("result", "lesson")}\nunpackPlotly("{packed}")\n'
+    return f"{script('result', 'lesson')}\n{_plotly_statement(compression=6)}"
 
 
 def describe(

@@ -11,7 +11,7 @@ from erasure.display.figures.views import Panel, View
 from erasure.eraser.base import rows_after
 from erasure.experiment.result import Result
 from erasure.utils.arrays import Array, unit_rows
-from erasure.utils.memo import remembered
+from erasure.utils.cache import remembered
 
 _MOST_ROWS = 1500
 _NEIGHBOURS = 10

@@ -11,7 +11,7 @@ from plotly.colors import sample_colorscale
 from erasure.dataset.concept import class_codes, column_kind
 from erasure.display.figures.style import GREY, PALETTE, figure
 from erasure.display.figures.views import Panel, View
-from erasure.experiment.studies.rows import Guesses
+from erasure.studies.rows import Guesses
 from erasure.utils.arrays import Array
 
 _FAINT = "rgba(138,143,156,0.22)"

@@ -12,8 +12,8 @@ from erasure.eraser import Eraser
 from erasure.eraser.base import Erasure, rows_after
 from erasure.moments.sample import concept_direction
 from erasure.utils.arrays import Array, row_chunks
+from erasure.utils.cache import remembered
 from erasure.utils.linalg import orthonormal, principal_axes, without
-from erasure.utils.memo import remembered
 
 AXES = {
     "shared": "Shared",

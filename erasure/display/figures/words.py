@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import plotly.graph_objects as go
 
 from erasure.display.figures.style import ACCENT, GREY, add_legend, add_level, figure, plain
-from erasure.experiment.studies.words import Clustering, Positions
 from erasure.metrics.words.word_tests import Weat
+from erasure.studies.words import Clustering, Positions
 
 _WHEN = (("before", GREY), ("after", ACCENT))
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from erasure.demos import held_demo
+from erasure.demos.demo import PREFIX
 from erasure.display.figures.film import Film, Scene, morph
 from erasure.display.figures.scatter import shared_ranges
 from erasure.display.figures.views import view
 from erasure.experiment.question import first_question
-from erasure.io.demos import held_demo
-from erasure.io.demos.demo import PREFIX
 from erasure.methods.mean_projection import MeanProjection
 
 _DRAWN = 500

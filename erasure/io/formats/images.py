@@ -16,6 +16,7 @@ from erasure.io.source import ARCHIVE_ERRORS, Source
 from erasure.utils.limits import MAX_IMAGE_BYTES, check_unpacked, check_values
 from erasure.utils.names import natural_order
 
+IMAGES_SUFFIX = ".images.zip"
 IMAGE_NAME = re.compile(r"(?is).*\.(?:jpe?g|jfif|png|webp|p[gpbn]m|tiff?|bmp|gif|hei[cf]|avif)")
 _TABLE_NAME = re.compile(r"(?is).*\.(?:csv|tsv|txt|xlsx|jsonl?|parquet)")
 _LABELS_NAME = re.compile(r"(?i)(?:label|meta|attr|annot)[^/]*$")

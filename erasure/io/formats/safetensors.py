@@ -11,7 +11,7 @@ from safetensors import SafetensorError, deserialize
 from safetensors.numpy import save
 
 from erasure.dataset import Dataset
-from erasure.eraser.file import FORMAT, SCRUBBER_FORMAT
+from erasure.eraser.envelope import FORMAT, SCRUBBER_FORMAT
 from erasure.errors import InputError, quoted
 from erasure.io.arrays.arrays import Arrays, Entry
 from erasure.io.arrays.writing import arrays_to_write, encoder_entry

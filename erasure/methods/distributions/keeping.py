@@ -48,6 +48,10 @@ class BeyondTheMeans(Method):
 
     keep_task: bool = True
 
+    @property
+    def _keeps_task(self) -> bool:
+        return self.keep_task
+
     def _choose(
         self, problem: Problem, frame: Frame, count: int, pinned: Array, notes: tuple[str, ...]
     ) -> Iterator[Step]:

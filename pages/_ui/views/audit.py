@@ -4,23 +4,24 @@ from functools import partial
 
 import streamlit as st
 
+from erasure.display.export.plot import ExportOptions
 from erasure.display.export.run_files import UNAUDITED_NAME
 from erasure.display.export.snippets import ERASER_NAME
 from erasure.display.export.tables import folded, gain_table, measures, score_table
 from erasure.display.figures.probes import describe_probes
+from erasure.display.text.account import fit_summary
+from erasure.display.text.verdict import verdicts
 from erasure.eraser.base import BaseEraser, to_bytes
 from erasure.experiment.callbacks import Quiet
 from erasure.experiment.result import Result
 from erasure.experiment.source import MethodChoice
 from erasure.request.request import Request
-from erasure.request.run import open_experiment
-from erasure.utils.memo import remembered
+from erasure.utils.cache import remembered
 from pages._ui import text
 from pages._ui.jobs import Job
-from pages._ui.studies import Outcome
 from pages._ui.tab import Tab
 from pages._ui.widgets import plots, question, results
-from pages._ui.widgets.files import SCORE_FILES, offer, offer_file, offer_report, presented
+from pages._ui.widgets.files import SCORE_FILES, offer, offer_file, offer_report
 
 _COLUMN_HELP = {
     "Before": "Accuracy, or R² for a quantity, on the test rows, with its 95% interval.",
@@ -38,7 +39,7 @@ _COLUMN_HELP = {
 def show_rest(result: Result) -> None:
     """All that the answers leave out, in two folds."""
     with st.expander("Every figure"):
-        text.notes(result.verdicts)
+        text.notes(verdicts(result))
         if len(gains := gain_table(result)):
             text.table(
                 gains, {"Change": "Its 95% interval."}, "Each gain, before and after erasure"
@@ -54,33 +55,35 @@ def show_rest(result: Result) -> None:
         with st.container(horizontal=True):
             for label, value, help in measures(result):
                 st.metric(label, value, help=help, border=True)
-    others, notes = [w for w in result.warnings if not w.is_grave], [result.account, *result.notes]
+    others, notes = (
+        [w for w in result.warnings if not w.is_grave],
+        [fit_summary(result), *result.notes],
+    )
     with st.expander(folded(len(others), len(notes))):
         text.notes(others, warning=True)
         text.notes(notes)
 
 
-def show_downloads(tab: Tab, made: Request, outcome: Outcome, axes: str, colour: str) -> None:
-    result = outcome.result
-    presentation = presented(tab, outcome, axes, colour)
+def show_downloads(tab: Tab, made: Request, result: Result, axes: str, colour: str) -> None:
+    options = ExportOptions(axes, colour)
     if not result.has_eraser_file:
         with st.container(horizontal=True):
             for name in SCORE_FILES:
-                offer_file(presentation, name)
-        offer_report(presentation, primary=True)
+                offer_file(result, options, name)
+        offer_report(result, options, primary=True)
         return
     with st.container(horizontal=True, vertical_alignment="center"):
-        offer_file(presentation, ERASER_NAME, primary=True)
+        offer_file(result, options, ERASER_NAME, primary=True)
         if isinstance(choice := result.source, MethodChoice):
             _offer_refit(tab, made, result, choice)
         question.link("export", "Vectors, figure and code")
-    offer_report(presentation)
+    offer_report(result, options)
 
 
 def _offer_refit(tab: Tab, made: Request, result: Result, choice: MethodChoice) -> None:
     def refit(job: Job[BaseEraser]) -> BaseEraser:
         job.stage("Refitting on all rows")
-        return open_experiment(result.data, made, job).refit_on_all_rows(choice, Quiet(job))
+        return result.experiment.refit_on_all_rows(choice, Quiet(job))
 
     help = "Uses every label, so it may leak less, but no rows are left to audit it on."
     if eraser := results.extra(

@@ -22,8 +22,13 @@ from erasure.display.figures.comparison import (
 )
 from erasure.display.figures.scatter import colouring, small_multiples
 from erasure.display.figures.views import view
+from erasure.display.text.comparison import (
+    comparison_notes,
+    comparison_warnings,
+    failure_reasons,
+    skipped_ranks,
+)
 from erasure.errors import InputError
-from erasure.experiment.comparison import DEFAULT_METHODS, Comparison, default_ranks
 from erasure.experiment.question import Question
 from erasure.experiment.result import Result
 from erasure.experiment.source import MethodChoice
@@ -31,6 +36,7 @@ from erasure.io.tables.writing import csv_bytes
 from erasure.methods.registry import IN_ORDER, METHODS
 from erasure.metrics.gains import GAINS
 from erasure.request.request import Request
+from erasure.studies.comparison import DEFAULT_METHODS, Comparison, default_ranks
 from pages._ui import text
 from pages._ui.studies import ERASE
 from pages._ui.tab import Tab
@@ -123,7 +129,7 @@ def show_comparison(tab: Tab, made: Request, comparison: Comparison) -> None:
 
         plots.show(name, tab.memo(name, (comparison, concept), spec))
 
-    for note in comparison.notes:
+    for note in comparison_notes(comparison):
         text.caption(note)
     by = _show_gains(tab, comparison, concept)
     deciding = partial(
@@ -139,7 +145,7 @@ def show_comparison(tab: Tab, made: Request, comparison: Comparison) -> None:
         text.caption("To bring the strongest probe down, add Kernel game, Transport or Quadratic.")
     with st.container():
         show_warnings(
-            tab, [*comparison.doubts, *comparison.reasons(beyond_reach=False)], made.study
+            tab, [*comparison_warnings(comparison), *failure_reasons(comparison)], made.study
         )
     _show_table(tab, made, comparison, by)
     nearest = _show_pictures(tab, made, comparison, concept)
@@ -287,5 +293,5 @@ def _show_table(tab: Tab, made: Request, comparison: Comparison, by: str | None)
     with st.container(horizontal=True, vertical_alignment="center"):
         offer("Download as CSV", partial(csv_bytes, table), "comparison.csv", None)
         text.caption("Click a heading to sort. Use runs that method on the Erase page.")
-    for reason in comparison.reasons(beyond_reach=True):
+    for reason in skipped_ranks(comparison):
         text.caption(reason)

@@ -9,16 +9,16 @@ from typing import Any
 
 import streamlit as st
 
+from erasure.demos import DEMOS
+from erasure.encoders.image_contents import gallery_options
 from erasure.errors import InputError, counted
-from erasure.io.demos import DEMOS
 from erasure.io.files import InputFile
 from erasure.io.formats.arrow import holds_shards
 from erasure.io.formats.images import IMAGE_NAME, packed_together
 from erasure.io.formats.parquet import parquet_shards
-from erasure.io.images import gallery_options
 from erasure.io.reading import Reading
+from erasure.request.opening import Loaded
 from erasure.request.request import Request
-from erasure.request.run import Loaded
 from erasure.utils.limits import SHARED_VALUES
 from erasure.utils.names import natural_order
 from pages._ui import host, text
@@ -196,7 +196,7 @@ def show_upload(tab: Tab) -> None:
 def show_reading(tab: Tab) -> None:
     """Progress while the file is read; then what was guessed, to be changed."""
     request, job = _on_controls(tab), tab.draft
-    state = job.preview if job else tab.loaded.state
+    state = job.reading if job else tab.loaded.state
     if not (job or (request and state)):
         return
     with st.container(border=True):

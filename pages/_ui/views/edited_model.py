@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import streamlit as st
 
+from erasure.demos import DEMOS
 from erasure.display.figures.layers import effect_against_cost, next_words
-from erasure.io.demos import DEMOS
 from erasure.metrics.advice import NONLINEAR_LEAK
 from erasure.request.request import Request
 from pages._ui import text
@@ -19,8 +19,9 @@ from pages._ui.widgets.results import Shown
 
 if TYPE_CHECKING:
     from erasure.display.export.scrub_files import Report
-    from erasure.experiment.studies.scrub_report import ScrubReport
-    from erasure.experiment.studies.steering import SteerReport
+    from erasure.display.text.model_answers import ModelSummary
+    from erasure.studies.scrub_report import ScrubReport
+    from erasure.studies.steering import SteerReport
 
 _COLUMN_HELP = {
     "Measure": "Probes read the last layer. Perplexity is a model's surprise: lower is better.",
@@ -51,9 +52,9 @@ def _show_replies(
     seed = remember.count("draw", again)
 
     def reply_to(job: Job[Any]) -> dict[str, Any]:
-        from erasure.experiment.studies.scrubbing import replies
+        from erasure.studies.versions import replies
 
-        return replies(report, prompt, seed, job)
+        return replies(report.sweep, report.scrubber, prompt, seed, job)
 
     own |= {"said": prompt, "draw": seed}
     found = results.extra(tab, made, "reply", reply_to, **own) if prompt else None
@@ -75,16 +76,18 @@ def _show_replies(
     return prompt
 
 
-def _show_rest(report: "Report", prompt: str, tooltips: dict[str, str], verdict: str = "") -> None:
+def _show_rest(
+    report: "Report", prompt: str, summary: "ModelSummary", tooltips: dict[str, str]
+) -> None:
     from erasure.display.export.scrub_files import FILES, SCRUBBER_NAME, scrubber_snippet
 
     with st.expander("Every figure"):
-        text.notes(filter(None, [report.sentence, verdict]))
-        text.table(report.table, tooltips, "Every score of the three models")
+        text.notes(line for line in (summary.sentence, summary.verdict) if line)
+        text.table(summary.table, tooltips, "Every score of the three models")
         # The verdict names a non-linear leak, and the methods for one are not on this page.
-        others = [w for w in report.warnings if not w.voids and w.code != NONLINEAR_LEAK]
+        others = [w for w in summary.warnings if not w.voids and w.code != NONLINEAR_LEAK]
         text.notes(others, warning=True)
-        text.notes(report.notes)
+        text.notes(summary.notes)
     with st.container(horizontal=True):
         make = partial(FILES[SCRUBBER_NAME], report)
         offer("Download the scrubber", make, SCRUBBER_NAME, "For the lines below.", primary=True)
@@ -93,16 +96,18 @@ def _show_rest(report: "Report", prompt: str, tooltips: dict[str, str], verdict:
 
 
 def show_scrubbed(tab: Tab, made: Request, shown: "Shown[ScrubReport]", key: str) -> None:
-    from erasure.display.model_answers import scrub_answers
+    from erasure.display.text.layers import sweep_sentence
+    from erasure.display.text.model_answers import model_summary
 
     report = shown.value
     assert report is not None
-    if report.audits:
-        shown.say([report.sentence], answers=scrub_answers(report))
+    summary, urgent = model_summary(report) if report.audits else None, list(report.sweep.warnings)
+    if summary:
+        shown.say([summary.sentence], answers=summary.answers)
+        urgent = [warning for warning in summary.warnings if warning.voids]
     else:
-        shown.say([report.sweep.sentence])
+        shown.say([sweep_sentence(report.sweep)])
     with st.container(key="doubts"):
-        urgent = [w for w in report.warnings if w.voids] if report.audits else report.sweep.warnings
         text.notes(urgent, warning=True)
     with st.container(key="notice", gap="xsmall"):
         if contrast := report.contrast:
@@ -112,14 +117,14 @@ def show_scrubbed(tab: Tab, made: Request, shown: "Shown[ScrubReport]", key: str
                 "they are the one whose gap is the median in the original model."
             )
     show_layers(tab, made, report.sweep, report, made.own.get("layers", ()), key)
-    if report.audits:
+    if summary:
         demo = DEMOS.get(tab.data.name)
         prompt = _show_replies(tab, made, report, "try", (demo and demo.to_try) or report.example)
-        _show_rest(report, prompt, _COLUMN_HELP, report.verdict)
+        _show_rest(report, prompt, summary, _COLUMN_HELP)
 
 
 def show_steered(tab: Tab, made: Request, shown: "Shown[SteerReport]") -> None:
-    from erasure.display.model_answers import steer_answers
+    from erasure.display.text.model_answers import model_summary
 
     report = shown.value
     assert report is not None
@@ -130,10 +135,11 @@ def show_steered(tab: Tab, made: Request, shown: "Shown[SteerReport]") -> None:
         report = report.at(
             remember.one_of("strength", st.select_slider, "Strength", stops, first, **more)
         )
-    shown.say([report.sentence], answers=steer_answers(report))
-    text.notes(report.warnings, warning=True)
+    summary = model_summary(report)
+    shown.say([summary.sentence], answers=summary.answers)
+    text.notes(summary.warnings, warning=True)
     if report.effect:
         plots.draw("steering", effect_against_cost(report), height=200)
     if not shown.job:
         prompt = _show_replies(tab, made, report, "say", report.example, strength=report.strength)
-        _show_rest(report, prompt, {})
+        _show_rest(report, prompt, summary, {})

@@ -6,16 +6,16 @@ from functools import partial
 import streamlit as st
 
 from erasure.dataset import Dataset
+from erasure.encoders.catalogue import SHORT_LIST, TextEncoder
+from erasure.encoders.model_files import is_here
+from erasure.encoders.tokens import AFTER_FIRST_MEAN
 from erasure.eraser import Eraser
 from erasure.eraser.base import BaseEraser, described
 from erasure.errors import InputError, listed
 from erasure.experiment.result import Result
 from erasure.experiment.saved import SavedEraser
-from erasure.io.encoders.catalogue import SHORT_LIST, TextEncoder
-from erasure.io.encoders.model_files import is_here
-from erasure.io.encoders.tokens import AFTER_FIRST_MEAN
 from erasure.io.files import InputFile, files_among
-from erasure.io.images import IMAGES_SUFFIX
+from erasure.io.formats.images import IMAGES_SUFFIX
 from erasure.io.save import (
     ALL_WRITERS,
     USUAL_SUFFIXES,
@@ -173,8 +173,8 @@ def _why_not(result: Result, encoder: TextEncoder) -> str | None:
 def _bake(result: Result) -> bytes:
     load_solvers()
     from erasure.display.export.baked import Recipe, baked_zip
-    from erasure.experiment.findings import findings
-    from erasure.experiment.record import audit_record
+    from erasure.display.export.findings import findings
+    from erasure.display.export.record import audit_record
 
     audit = audit_record(findings(result))
     # The audit is of these vectors, whatever a saved eraser was fitted on.

@@ -7,16 +7,16 @@ import streamlit as st
 from erasure.dataset import row_captions
 from erasure.display.export.tables import gap_table
 from erasure.display.figures.fairness import gap_against_share, gaps_by_class
+from erasure.encoders.catalogue import SHORT_LIST, TextEncoder
 from erasure.errors import listed
-from erasure.experiment.studies.fairness import (
+from erasure.metrics.gaps import LEAST_ROWS, GapAudit
+from erasure.metrics.measurements import FROZEN, REFITTED
+from erasure.request.request import Request
+from erasure.studies.fairness import (
     Fairness,
     Predictions,
     read_sentence,
 )
-from erasure.io.encoders.catalogue import SHORT_LIST, TextEncoder
-from erasure.metrics.gaps import LEAST_ROWS, GapAudit
-from erasure.metrics.measurements import FROZEN, REFITTED
-from erasure.request.request import Request
 from pages._ui import host, text
 from pages._ui.jobs import Job
 from pages._ui.tab import Tab

@@ -5,12 +5,12 @@ from typing import Any
 
 import streamlit as st
 
-from erasure.display.answers import named
+from erasure.demos.london import LONDON
 from erasure.display.figures.images import matrix_figure
-from erasure.experiment.studies.attributes import attribute_columns
-from erasure.experiment.studies.images import ImageStudy
-from erasure.io.demos.london import LONDON
+from erasure.display.text.answers import named
 from erasure.request.codec import number
+from erasure.studies.attributes import attribute_columns
+from erasure.studies.images import ImageStudy
 from pages._ui import text
 from pages._ui.studies import CROSS
 from pages._ui.tab import Tab

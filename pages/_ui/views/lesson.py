@@ -10,6 +10,7 @@ import streamlit as st
 from erasure.display.lessons import CHAPTERS
 from erasure.display.lessons.chapter import Chapter, Quiz
 from pages._ui.jobs import load_solvers
+from pages._ui.server_cache import server_cached
 from pages._ui.tab import current_tab
 from pages._ui.widgets import plots, remember
 
@@ -56,7 +57,6 @@ def choose_settings(chapter: Chapter) -> dict[str, str]:
     }
 
 
-@st.cache_resource(max_entries=64, show_spinner="Working out the pictures")
 def _film(number: int, settings: dict[str, str]) -> tuple[str, dict[str, Any]]:
     """Its description, and that of its slider."""
     load_solvers()
@@ -66,7 +66,7 @@ def _film(number: int, settings: dict[str, str]) -> tuple[str, dict[str, Any]]:
 
 
 def show_film(number: int, settings: dict[str, str], large: bool) -> None:
-    spec, slider = _film(number, settings)
+    spec, slider = server_cached("film", (number, settings), partial(_film, number, settings), 64)
     stops, scope = slider["values"], (number, slider["label"])
     at = remember.one_of("at", None, "", stops, stops[slider["start"]], scope)
     rest = partial(remember.put, "at", scope=scope)

@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Any
 
 import streamlit as st
 
+from erasure.demos import DEMOS
 from erasure.display.figures.layers import scores_by_layer
+from erasure.encoders.catalogue import TextEncoder
+from erasure.encoders.model_files import missing_files
+from erasure.encoders.texts import text_columns
 from erasure.errors import InputError
 from erasure.experiment.question import Question
-from erasure.io.demos import DEMOS
-from erasure.io.encoders.catalogue import TextEncoder
-from erasure.io.encoders.model_files import missing_files
-from erasure.io.texts import text_columns
 from erasure.methods.registry import METHODS
 from erasure.request import codec
+from erasure.request.opening import Loaded
 from erasure.request.options import READING
 from erasure.request.request import Request
-from erasure.request.run import Loaded
 from pages._ui import host, text
 from pages._ui.jobs import Job
 from pages._ui.reading import MODELS, check_model
@@ -28,8 +28,8 @@ from pages._ui.tab import Tab
 from pages._ui.widgets import files, plots, question, remember, results
 
 if TYPE_CHECKING:
-    from erasure.experiment.studies.layers import LayerSweep
-    from erasure.experiment.studies.scrub_report import ScrubReport
+    from erasure.studies.layers import LayerSweep
+    from erasure.studies.scrub_report import ScrubReport
 
 _MOST_LAYERS = 999
 
@@ -128,7 +128,7 @@ def choose_layers(model: str, probes: list[Job[Any]], steers: bool) -> tuple[int
 
 
 def _download_size(model: str, job: Job[int]) -> int:
-    from erasure.io.encoders.network import plan
+    from erasure.encoders.network import plan
 
     job.stage(f"Looking up {model}")
     size = sum(missing_files(model).values())

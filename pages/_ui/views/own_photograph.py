@@ -8,9 +8,11 @@ from PIL import ImageOps
 from PIL.Image import Image
 
 from erasure.dataset.pictures import data_url, image_bytes
+from erasure.encoders.pixels import Eyes
 from erasure.errors import InputError
-from erasure.experiment.studies.images import ImageStudy
-from erasure.experiment.studies.own_photograph import (
+from erasure.io.files import InputFile
+from erasure.studies.images import ImageStudy
+from erasure.studies.own_photograph import (
     WORKING_SIDE,
     Edit,
     PlacedFace,
@@ -19,8 +21,6 @@ from erasure.experiment.studies.own_photograph import (
     known_eyes,
     opened,
 )
-from erasure.io.encoders.pixels import Eyes
-from erasure.io.files import InputFile
 from pages._ui import text
 from pages._ui.tab import Tab
 from pages._ui.widgets import gallery

@@ -8,9 +8,9 @@ from typing import Any
 
 import streamlit as st
 
+from erasure.encoders.catalogue import SHORT_LIST, TEXT_OPTIONS, TextEncoder
+from erasure.encoders.image_features import DEFAULT_IMAGE_MODEL, LEAST_CROP, SIZES, ImageFeatures
 from erasure.errors import counted, quoted, remedy_of
-from erasure.io.encoders.catalogue import SHORT_LIST, TEXT_OPTIONS, TextEncoder
-from erasure.io.encoders.image_features import DEFAULT_IMAGE_MODEL, LEAST_CROP, SIZES, ImageFeatures
 from erasure.io.labels.keys import as_option
 from erasure.io.numbers import NUMBER_TYPES
 from erasure.io.reading import BY_ORDER, JoinChoice, Reading

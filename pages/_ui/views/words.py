@@ -10,11 +10,11 @@ from erasure.display.export.tables import weat_table, word_findings
 from erasure.display.figures.style import PALETTE
 from erasure.display.figures.words import axis_figure, clusters_figure, weat_figure
 from erasure.errors import InputError, listed
-from erasure.experiment.studies.words import WordStudy
 from erasure.metrics.words.concepts import BY_CONSTRUCTION, Sides, usual_per_side
 from erasure.metrics.words.space import Rankings, typed_words
 from erasure.metrics.words.word_tests import OWN, WordSets, weat
 from erasure.request.options import Words
+from erasure.studies.words import WordStudy
 from pages._ui import text
 from pages._ui.tab import Tab
 from pages._ui.widgets import plots, question, remember

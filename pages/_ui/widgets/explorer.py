@@ -13,11 +13,11 @@ from erasure.dataset import Dataset, row_captions
 from erasure.display.figures.style import one_line
 from erasure.eraser.base import ErasedVectors, Erasure, rows_after
 from erasure.errors import counted
-from erasure.experiment.studies.rows import Guesses, matching_rows, moved_most, nearest
+from erasure.experiment.result import Result
 from erasure.io.tables.writing import csv_bytes
+from erasure.studies.rows import Guesses, matching_rows, moved_most, nearest
 from erasure.utils.names import free_name
 from pages._ui import text
-from pages._ui.studies import Outcome
 from pages._ui.tab import Tab
 from pages._ui.widgets import gallery, remember
 from pages._ui.widgets.files import offer
@@ -53,7 +53,7 @@ def _selection(tab: Tab) -> list[int]:
     return rows if reading == tab.request.read else []
 
 
-def ask(tab: Tab, table: pd.DataFrame, outcome: Outcome | None) -> Asked:
+def ask(tab: Tab, table: pd.DataFrame, result: Result | None) -> Asked:
     """Changing any of these drops a selection made by hand, which would hide what they find."""
     look: dict[str, Any] = {"label_visibility": "collapsed"}
     search, within, ranked = st.columns([3, 2, 2.6], gap="xsmall")
@@ -71,7 +71,7 @@ def ask(tab: Tab, table: pd.DataFrame, outcome: Outcome | None) -> Asked:
     with ranked:
         lists = [_NO_LIST, MOVED, TELLING]
         ranking = remember.one_of(
-            "rows", st.selectbox, "Rows to list", lists, disabled=not outcome, **look
+            "rows", st.selectbox, "Rows to list", lists, disabled=not result, **look
         )
     asked = Asked(wanted.strip(), None if column == anywhere else column, ranking)
     if tab.kept.get("explored", asked) != asked:
@@ -87,10 +87,9 @@ def _with(table: pd.DataFrame, name: str, values: pd.Series) -> pd.DataFrame:
 
 
 def _ranked(
-    table: pd.DataFrame, ranking: str, outcome: Outcome | None, guesses: Guesses | None
+    table: pd.DataFrame, ranking: str, result: Result | None, guesses: Guesses | None
 ) -> Listing | None:
-    if outcome and ranking == MOVED:
-        result = outcome.result
+    if result and ranking == MOVED:
         if result.audit.edit_size is None:
             return Listing("no row", table.iloc[:0], "That needs equal widths before and after.")
         moved = moved_most(result.data.vectors, result.erasure, _LISTED)
@@ -110,7 +109,7 @@ def listing(
     tab: Tab,
     table: pd.DataFrame,
     asked: Asked,
-    outcome: Outcome | None,
+    result: Result | None,
     guesses: Guesses | None,
 ) -> Listing | None:
     """A search narrows a ranking."""
@@ -118,8 +117,8 @@ def listing(
         return Listing("selected", table.iloc[selection])
     found = tab.memo(
         "ranked",
-        (outcome, asked.ranking, guesses),
-        partial(_ranked, table, asked.ranking, outcome, guesses),
+        (result, asked.ranking, guesses),
+        partial(_ranked, table, asked.ranking, result, guesses),
     )
     if not asked.search:
         return found

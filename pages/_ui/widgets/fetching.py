@@ -4,11 +4,11 @@ from typing import Any
 
 import streamlit as st
 
-from erasure.io.demos import bios, glove
-from erasure.io.demos.faces import ATTRIBUTES, FACES, MOST_TOGETHER
-from erasure.io.demos.london import LONDON
-from erasure.io.encoders.catalogue import DEFAULT_MODEL
-from erasure.io.encoders.text import seconds_to_encode
+from erasure.demos import bios, glove
+from erasure.demos.faces import ATTRIBUTES, FACES, MOST_TOGETHER
+from erasure.demos.london import LONDON
+from erasure.encoders.catalogue import DEFAULT_MODEL
+from erasure.encoders.text import seconds_to_encode
 from erasure.io.files import InputFile
 from erasure.request.request import Request
 from erasure.utils.progress import duration

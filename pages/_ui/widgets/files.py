@@ -10,15 +10,15 @@ import streamlit as st
 
 from erasure.dataset import Dataset
 from erasure.dataset.pictures import Canvas
-from erasure.display.export.presentation import Presentation
+from erasure.display.export.plot import ExportOptions, disclosure
 from erasure.display.export.run_files import RUN_FILES, erased_name
 from erasure.display.export.snippets import ERASER_NAME
 from erasure.eraser.base import BaseEraser
+from erasure.experiment.result import Result
 from erasure.io.files import InputFile
 from erasure.io.save import dataset_bytes
 from erasure.request.codec import held_file
 from pages._ui import host, text
-from pages._ui.studies import Outcome
 from pages._ui.tab import Tab, current_tab
 from pages._ui.widgets import remember
 
@@ -98,11 +98,6 @@ def choose_model(label: str, listed: list[str], start: str, key: str, help: str)
     return (model or "").strip() or start
 
 
-def presented(tab: Tab, outcome: Outcome, axes: str, colour: str) -> Presentation:
-    parts = outcome.result, axes, colour, outcome.curves
-    return tab.memo("presentation", parts, lambda: Presentation(*parts))
-
-
 def offer(
     label: str,
     make: Callable[[], bytes],
@@ -124,19 +119,19 @@ def offer(
     )
 
 
-def offer_file(presentation: Presentation, name: str, *, primary: bool = False) -> None:
+def offer_file(result: Result, options: ExportOptions, name: str, *, primary: bool = False) -> None:
     label, help = _LABELS[name]
-    offer(label, partial(RUN_FILES[name], presentation), name, help, primary)
+    offer(label, partial(RUN_FILES[name], result, options), name, help, primary)
 
 
-def offer_report(presentation: Presentation, *, primary: bool = False) -> None:
+def offer_report(result: Result, options: ExportOptions, *, primary: bool = False) -> None:
     """With what it gives away, and a way to keep that out."""
-    if holds := current_tab().memo("holds", presentation, lambda: presentation.holds):
+    if holds := current_tab().memo("disclosure", result, partial(disclosure, result)):
         text.caption(holds)
     with st.container(horizontal=True):
-        offer_file(presentation, "report.html", primary=primary)
+        offer_file(result, options, "report.html", primary=primary)
         if holds:
-            bare = partial(RUN_FILES["report.html"], replace(presentation, is_bare=True))
+            bare = partial(RUN_FILES["report.html"], result, replace(options, is_bare=True))
             help = "It keeps the scores, the points and the concept's labels."
             offer("Without texts and pictures", bare, "report-without-texts.html", help)
 

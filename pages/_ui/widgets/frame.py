@@ -10,16 +10,14 @@ from urllib.parse import parse_qs
 
 import streamlit as st
 
-from erasure.errors import InputError, counted
-from erasure.io.demos import DEFAULT_DEMO, DEMOS
-from erasure.io.files import InputFile, untagged
+from erasure.demos import DEMOS
+from erasure.errors import InputError
 from erasure.request import codec
-from erasure.request.codec import Link, MissingFile, Parser
+from erasure.request.codec import Link, Parser
 from erasure.request.request import Request
-from pages._ui import reading, text, visitors
-from pages._ui.tab import Tab, current_tab
+from pages._ui import text, visitors
+from pages._ui.tab import Tab
 from pages._ui.widgets import live
-from pages._ui.widgets.navigation import enter_through_app
 
 MOST_SEEDS = 10
 
@@ -92,82 +90,3 @@ def linked_request(tab: Tab, base: Request, link: Link) -> Request:
     own = {name: take(name, tab.address.parsers[name], value) for name, value in base.own.items()}
     source = codec.linked_source(take, base.source, tab.store.erasers)
     return replace(base, question=question, source=source, words=words, own=own)
-
-
-def _wait(tab: Tab) -> None:
-    st.button("Go on without it", on_click=tab.address.drop_link)
-    tab.address.is_waiting = True
-    raise PageEnd
-
-
-def _open_linked_data(tab: Tab, read: Request) -> None:
-    """A link starts no download by itself."""
-    if not (tab.store.find(read) or reading.is_held(read)):
-        reading.check_allowed(read)
-        if reading.needs_download(read):
-            how = "; ".join(
-                f"{name} {untagged(str(value))}" for name, value in read.reading.items()
-            )
-            text.headline(f"This link needs {tab.title_of(read)}{how and ', read with '}{how}.")
-            text.caption("That takes a download, once.")
-            if st.button("Download it", type="primary"):
-                tab.reading_of(read)
-                st.rerun()
-            _wait(tab)
-    if (job := tab.show(tab.reading_of(read))).is_running:
-        live.follow(job, partial(live.show_progress, job))
-        _wait(tab)
-    if not job.is_whole:
-        raise InputError(job.error or "Reading its data was stopped.")
-    tab.open(job)
-
-
-def _follow(tab: Tab, link: Link, usual_demo: str | None, waits: bool) -> None:
-    demo = usual_demo or (DEFAULT_DEMO if link.keys() & {"method", "rank", "seed"} else None)
-    usual = Request(InputFile(demo)) if demo else reading.opening()
-    try:
-        read = codec.linked_data(link, tab.store.files, usual)
-    except MissingFile as missing:
-        if not waits:
-            raise
-        text.headline(str(missing))
-        text.caption(
-            "A link holds no data, and this browser does not have that file: it was never opened "
-            "here, the tab was away for too long, or the app was restarted. Open it on the Data "
-            "page, and then follow the link again."
-        )
-        st.page_link("pages/data.py", label="Go to the Data page", icon=":material/upload:")
-        _wait(tab)
-    if read != tab.request.read:
-        _open_linked_data(tab, read)
-    for name in [name for name in link if name in ("demo", "file") or name.startswith("read.")]:
-        del link[name]
-    tab.set_controls(linked_request(tab, tab.loaded.first_request(read), link))
-
-
-def open_page(
-    usual_demo: str | None = None, *, opens_data: bool = False, needs_vectors: bool = True
-) -> Tab:
-    """`usual_demo` is for a link that names no data. A page that `opens_data` is drawn even if
-    the link's own is missing."""
-    enter_through_app()
-    address = (tab := current_tab()).address
-    if address.unread is not None and not address.is_request_read:
-        try:
-            _follow(tab, address.unread, usual_demo, waits=not opens_data)
-        except InputError as error:
-            is_missing = isinstance(error, MissingFile)
-            address.note(str(error) if is_missing else f"This link cannot be followed. {error}")
-            address.drop_link()
-        address.is_request_read = True
-    tab.settle()
-    address.shows_data = True
-    if tab.loaded.awaits_encoding and needs_vectors and not opens_data:
-        texts = counted(len(tab.loaded.columns), "text")
-        text.headline(f"{tab.title} has {texts}, which are not vectors yet.")
-        st.page_link("pages/data.py", label="Encode them", icon=":material/database:")
-        st.page_link(
-            "pages/model.py", label="Or follow them through a model", icon=":material/layers:"
-        )
-        raise PageEnd
-    return tab

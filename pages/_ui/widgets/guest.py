@@ -8,9 +8,9 @@ import streamlit as st
 
 from erasure.dataset import Dataset
 from erasure.display.figures.style import one_line
-from erasure.experiment.studies.guests import encoder_of, image_vector, text_vector
-from erasure.io.encoders.model_files import is_here
+from erasure.encoders.model_files import is_here
 from erasure.io.files import InputFile
+from erasure.studies.guests import encoder_of, image_vector, text_vector
 from erasure.utils.arrays import Array
 from pages._ui import reading, text
 from pages._ui.jobs import Job

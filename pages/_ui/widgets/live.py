@@ -8,13 +8,13 @@ from typing import Any
 import streamlit as st
 
 from erasure.display.figures.live import describe_curves
+from erasure.display.text.verdict import progress_sentence
 from erasure.experiment.curves import Curves
 from erasure.metrics.measurements import FRESH, SAME
-from erasure.request.run import open_experiment
+from erasure.request.execute import open_experiment
 from pages._ui import host, reading, text
 from pages._ui.jobs import FULL_SPEED, Job, load_solvers_soon
 from pages._ui.queue import QUEUE
-from pages._ui.studies import Preview
 from pages._ui.tab import Tab
 from pages._ui.widgets import plots
 
@@ -82,12 +82,12 @@ def follow_part(job: Job[Any], key: str = "") -> None:
 
 
 def show_run_controls(job: Job[Any]) -> None:
-    preview, name = job.preview or Preview(), id(job)
+    preview, name = job.preview, id(job)
     with st.container(horizontal=True, vertical_alignment="center"):
         playing = job.is_fitting and not QUEUE.place(job.ticket)
         with st.container(gap=None):
-            if preview.sentences:
-                text.headline(*preview.sentences, early=True)
+            if preview.audits:
+                text.headline(*map(progress_sentence, preview.audits), early=True)
                 text.caption(f"{job.says}…")
             else:
                 text.headline(job.says + (" (paused)" if job.is_paused and playing else ""))
@@ -113,7 +113,7 @@ def show_curves(
     # One fragment whether running or not, so that the chart is not remounted at the end.
     @st.fragment(run_every=_tick() if job else None)
     def part() -> None:
-        curves = (job.preview or Preview()).curves if job else finished
+        curves = job.preview.curves if job else finished
         # A quick run's curves come at its end. Drawing them empty would hold up its first scores.
         if curves and not (job and job.pace == FULL_SPEED and not curves.points[0].scores):
             plots.show(name, tab.memo(name, curves, lambda: describe_curves(curves, first=first)))

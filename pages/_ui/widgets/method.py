@@ -14,9 +14,9 @@ from erasure.methods.registry import (
     IN_ORDER,
     METHODS,
     MethodInfo,
-    Setting,
     goal_of,
 )
+from erasure.methods.setting import Setting
 from erasure.request.options import RANK
 from pages._ui import text
 from pages._ui.tab import Tab
@@ -95,6 +95,12 @@ def choose_method(tab: Tab, *, has_task: bool = False) -> None:
     )
     if _shows_task(METHODS[name]) and not has_task:
         question.choose(tab, "task")
+    if METHODS[name].needs == "task" and not set(tab.candidates) - set(tab.question.concepts):
+        text.caption(
+            f"{tab.title} has no other column of labels, so there is no task to keep. Choose "
+            "another goal, or try data that has a task."
+        )
+        question.offer_demo("demo:reviews")
     if METHODS[name].needs == "pairs" and not tab.request.words.pair:
         question.choose(tab, "pairs")
         if tab.question.pairs is None and tab.question.group is None:

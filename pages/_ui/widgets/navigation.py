@@ -72,7 +72,7 @@ def show_current_page() -> None:
 
 
 def enter_through_app() -> None:
-    """Where `app.py` is run as a plain script, Streamlit may run a page without it. Start over."""
+    """Start over if Streamlit ran a page without `app.py`, as it may under `streamlit run`."""
     if not _is_framed.get():
         show_current_page()
         st.stop()

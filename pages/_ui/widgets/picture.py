@@ -19,12 +19,12 @@ from erasure.display.figures.scatter import colouring, guessed
 from erasure.display.figures.views import AXES, CONCEPT_AXES, MOST_POINTS, View, first_axes, view
 from erasure.eraser.base import BaseEraser, Erasure
 from erasure.experiment.question import Question
-from erasure.experiment.studies.rows import Guesses, strongest_guesses
-from erasure.utils.memo import remembered
+from erasure.experiment.result import Result
+from erasure.studies.rows import Guesses, strongest_guesses
+from erasure.utils.cache import remembered
 from erasure.utils.names import free_name
 from pages._ui import text
 from pages._ui.jobs import Job
-from pages._ui.studies import Outcome
 from pages._ui.tab import Tab
 from pages._ui.widgets import explorer, plots, remember, results
 from pages._ui.widgets.guest import ask_for_guest
@@ -42,15 +42,15 @@ _AXES_NOTES = {
 }
 
 
-def _data(tab: Tab, shown: Shown[Outcome]) -> Dataset:
-    return shown.value.result.data if shown.value else tab.data_for(shown.request)
+def _data(tab: Tab, shown: Shown[Result]) -> Dataset:
+    return shown.value.data if shown.value else tab.data_for(shown.request)
 
 
-def _columns(tab: Tab, shown: Shown[Outcome]) -> pd.DataFrame:
-    return rows_table(shown.value.result) if shown.value else _data(tab, shown).columns
+def _columns(tab: Tab, shown: Shown[Result]) -> pd.DataFrame:
+    return rows_table(shown.value) if shown.value else _data(tab, shown).columns
 
 
-def choose_colour(tab: Tab, shown: Shown[Outcome], *, seen: bool = True) -> str:
+def choose_colour(tab: Tab, shown: Shown[Result], *, seen: bool = True) -> str:
     names = list(_columns(tab, shown))
     if not shown.value and (shown.job or not names):  # the rows' roles come with the result
         names.append(free_name("role", names))
@@ -80,7 +80,7 @@ def choose_axes(tab: Tab, *, seen: bool = True) -> str:
     return axes
 
 
-def _placed(tab: Tab, shown: Shown[Outcome], eraser: Erasure | None, axes: str) -> tuple[View, str]:
+def _placed(tab: Tab, shown: Shown[Result], eraser: Erasure | None, axes: str) -> tuple[View, str]:
     """The view, and its name for the browser."""
     data = _data(tab, shown)
     follows_concept = axes in CONCEPT_AXES or len(data.vectors) > MOST_POINTS
@@ -97,21 +97,21 @@ def _placed(tab: Tab, shown: Shown[Outcome], eraser: Erasure | None, axes: str) 
     return tab.memo("view", (data, eraser, axes, concept), once)
 
 
-def _map(outcome: Outcome, job: Job[Any]) -> Map:
-    return neighbourhood_map(outcome.result, job.advance)
+def _map(result: Result, job: Job[Any]) -> Map:
+    return neighbourhood_map(result, job.advance)
 
 
-def _guesses(outcome: Outcome, job: Job[Any]) -> Guesses:
+def _guesses(result: Result, job: Job[Any]) -> Guesses:
     job.stage("Asking the strongest probe about each row")
-    return strongest_guesses(outcome.result)
+    return strongest_guesses(result)
 
 
 def show_picture(
-    tab: Tab, shown: Shown[Outcome], colour: str, axes: str, beside: Callable[[], object] = bool
+    tab: Tab, shown: Shown[Result], colour: str, axes: str, beside: Callable[[], object] = bool
 ) -> DeltaGenerator:
     """The eraser may be there before its result is. Gives the place right under the picture."""
-    outcome, job = shown.value, shown.job
-    so_far = outcome.result if outcome else job and job.preview
+    result, job = shown.value, shown.job
+    so_far = result if result else job and job.preview
     eraser = so_far.erasure if so_far else None
     waiting = "Erasing…" if job else "Nothing erased yet"
     data, table = _data(tab, shown), _columns(tab, shown)
@@ -129,14 +129,14 @@ def show_picture(
         look: dict[str, Any] = {"label_visibility": "collapsed", "width": "stretch", "help": help}
         picture = remember.one_of("picture", st.segmented_control, "Picture", (_PCA, _MAP), **look)
     with tools:
-        asked = explorer.ask(tab, table, outcome)
+        asked = explorer.ask(tab, table, result)
     is_guessed = colour == free_name(_GUESS, table.columns)
     mapped = guesses = None
     with progress:
-        if outcome and picture == _MAP:
-            mapped = results.extra(tab, shown.request, "map", partial(_map, outcome))
-        if outcome and (is_guessed or asked.ranking == explorer.TELLING):
-            guesses = results.extra(tab, shown.request, "guesses", partial(_guesses, outcome))
+        if result and picture == _MAP:
+            mapped = results.extra(tab, shown.request, "map", partial(_map, result))
+        if result and (is_guessed or asked.ranking == explorer.TELLING):
+            guesses = results.extra(tab, shown.request, "guesses", partial(_guesses, result))
 
     if mapped:
         placed, revision = mapped.view, f"map-{id(mapped)}"
@@ -154,9 +154,9 @@ def show_picture(
         by_guess,
         concept,
         bool(eraser) or waiting,
-        colour in data.columns or bool(outcome),
+        colour in data.columns or bool(result),
     )
-    found = explorer.listing(tab, table, asked, outcome, guesses)
+    found = explorer.listing(tab, table, asked, result, guesses)
     marked = np.intersect1d(found.table.index, placed.rows).tolist() if found else []
     guest = ask_for_guest(tab, data)
     one = int(found.table.index[0]) if found and len(found.table) == 1 else None
@@ -183,7 +183,7 @@ def show_picture(
     with note:
         if mapped:
             text.caption(mapped.caption)
-        elif picture == _MAP and not outcome:
+        elif picture == _MAP and not result:
             text.caption("This is PCA. The map is of held-out rows, and so comes with a result.")
         elif len(placed.rows) < len(data.vectors):
             text.caption(

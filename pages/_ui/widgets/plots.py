@@ -1,33 +1,18 @@
 """Charts that update in place. `st.plotly_chart` remounts on every change, and so flickers."""
 
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
-from plotly.offline import get_plotlyjs
 
 from erasure.display.figures import layout
-
-
-@cache
-def _loader_script() -> str:
-    return (
-        "function load(module, exports) {\n"
-        f"{get_plotlyjs()}\n"
-        "return module.exports }\n"
-        "export default function () {\n"
-        "  window.labPlotly ??= load({exports: {}}, {})\n"
-        "  window.dispatchEvent(new Event('lab-plotly'))\n"
-        "}\n"
-    )
 
 
 def load_plotly() -> None:
     """From the Python package, so that no chart needs the network."""
     with st.container(key="plotly-loader"):
-        st.components.v2.component("plotly_loader", js=_loader_script())()
+        st.components.v2.component("plotly_loader", js=layout.plotly_component())()
 
 
 def _mount(key: str, data: dict[str, Any], **callbacks: Any) -> Any:

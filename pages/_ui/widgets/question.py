@@ -10,8 +10,8 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from erasure.dataset.concept import column_kind, stray_values
+from erasure.demos import DEFAULT_DEMO, DEMOS
 from erasure.errors import listed
-from erasure.io.demos import DEFAULT_DEMO, DEMOS
 from erasure.metrics.words.space import word_column
 from erasure.request.options import Roles, Words, options_of
 from pages._ui import text

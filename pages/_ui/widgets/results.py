@@ -32,8 +32,11 @@ _HEAD_START_SECONDS, _MOST_QUICK_BYTES = 1.5, 150_000_000
 
 @dataclass(frozen=True)
 class Shown(Generic[T]):
-    """While `job` runs, `value` is what it has given so far. `request` is theirs, and with neither
-    it is the controls'."""
+    """A job as it was when the page began to draw it, since its thread goes on changing it.
+
+    `job` is None unless it is running, and `value` is then what it has given so far. `request` is
+    the job's, or else that of the controls.
+    """
 
     value: T | None
     job: Job[T] | None
@@ -87,16 +90,18 @@ def _whole(job: Job[Any]) -> Request:
     return replace(job.request, stopped=None)
 
 
-def _mark(tab: Tab, asked: Request, job: Job[Any], key: str) -> None:
+def _mark(tab: Tab, study: Study[Any], asked: Request, job: Job[Any], key: str) -> None:
     is_stopped = job.made.stopped is not None and not job.is_running
     if _whole(job) == asked and not is_stopped:
         return
     with st.container(key=f"stale-{key}", horizontal=True, vertical_alignment="center", wrap=False):
+        label = "Run it again"
         if _whole(job) == asked:
-            text.mark("Stopped early.", "This is what was done by then.")
+            text.mark("Stopped early.", f"{job.stop_reason} This is what was done by then.".strip())
+            label = "Continue" if study.can_continue else label
         else:
             text.mark("This is out of date.", _what_changed(_whole(job), asked))
-        st.button("Run it again", key=f"again-{key}", icon=":material/refresh:")
+        st.button(label, key=f"again-{key}", icon=":material/refresh:")
         if is_stopped and (last := next((j for j in tab.store.like(asked) if j.is_whole), None)):
             link = codec.link_to(last.request, tab.loaded.first_question) | {asked.study: ["1"]}
             st.button(
@@ -107,27 +112,36 @@ def _mark(tab: Tab, asked: Request, job: Job[Any], key: str) -> None:
             )
 
 
+def start_if_asked(
+    tab: Tab, study: Study[T], base: Request, flag: str, pressed: bool, pace: str = FULL_SPEED
+) -> None:
+    """Start the work if a button was pressed, or if the link's `flag` names what is not stored."""
+    asked, link = study.request(base, base.own), tab.address.take_result(flag)
+    slot = replace(asked, study=flag)
+    if tab.wanted == flag:
+        tab.wanted, link = "", {}
+    if pressed or st.session_state.get(f"again-{flag}"):
+        job = tab.show(tab.run(study, asked, pace), slot)
+        if pace == FULL_SPEED and tab.data.vectors.nbytes <= _MOST_QUICK_BYTES and study.waits:
+            job.wait(_HEAD_START_SECONDS, lambda: job.preview.audits)
+    elif link is not None:
+        try:
+            stopped = tab.address.parsed(link, "stopped", codec.number(int, 1), None)
+            linked = linked_request(tab, replace(base, stopped=stopped), link)
+            linked = study.request(linked, linked.own)
+            tab.show(tab.store.find(linked) or tab.run(study, linked), slot)
+        except InputError as error:
+            tab.address.note(str(error))
+
+
 def look_up(tab: Tab, study: Study[T], pressed: bool, pace: str = FULL_SPEED) -> Job[T] | None:
-    """Call it after every control. Only a button starts work, or a link to what is not stored.
+    """Return the job to show for the controls. Call it after every control.
 
     A job under way comes first, then a result for the controls, and then the last one shown.
     """
     own = {name: tab.address.values[name] for name in study.own}
-    asked, link = study.request(tab.request, own), tab.address.take_result(study.name)
-    if tab.wanted == study.name:
-        tab.wanted, link = "", {}
-    if pressed or st.session_state.get(f"again-{study.name}"):
-        job = tab.show(tab.run(study, asked, pace))
-        if pace == FULL_SPEED and tab.data.vectors.nbytes <= _MOST_QUICK_BYTES and study.waits:
-            job.wait(_HEAD_START_SECONDS, lambda: job.preview and job.preview.sentences)
-    elif link is not None:
-        try:
-            stopped = tab.address.parsed(link, "stopped", codec.number(int, 1), None)
-            linked = linked_request(tab, replace(tab.request, own=own, stopped=stopped), link)
-            linked = study.request(linked, linked.own)
-            tab.show(tab.store.find(linked) or tab.run(study, linked))
-        except InputError as error:
-            tab.address.note(str(error))
+    start_if_asked(tab, study, replace(tab.request, own=own), study.name, pressed, pace)
+    asked = study.request(tab.request, own)
     last = tab.last_shown(asked)
     is_current = last and (last.is_running or _whole(last) == asked)
     jobs = [last if is_current else None, tab.store.find(asked), last, *tab.store.like(asked)]
@@ -150,7 +164,7 @@ def present(
     address, flag = tab.address, flag or study.name
 
     def state() -> object:
-        return job and (job.parts, bool(getattr(job.preview, "erasure", None)))
+        return job and (job.parts, bool(job.preview.erasure))
 
     running, drawn = job if job and job.is_running else None, state()  # before the value is read
     made = job.made if job else asked
@@ -163,7 +177,7 @@ def present(
         if (tried := tab.store.find(asked)) and tried.error:
             text.error(tried.error)
         if job:
-            _mark(tab, asked, job, flag)
+            _mark(tab, study, asked, job, flag)
     with st.container(key=key, gap=None):
         place = st.container(key=f"said-{flag}", gap=None)
         if running:

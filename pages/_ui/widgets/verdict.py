@@ -7,16 +7,19 @@ from typing import Any
 
 import streamlit as st
 
-from erasure.display.answers import answers
 from erasure.display.export.tables import side_by_side
+from erasure.display.text.account import within_note
+from erasure.display.text.answers import answers
+from erasure.display.text.next_steps import step_effect, step_label
+from erasure.display.text.verdict import conclusion, verdicts
 from erasure.errors import counted, remedy_of
-from erasure.experiment.next_steps import NextStep, next_steps, quick_candidates
 from erasure.experiment.result import Result
-from erasure.metrics.verdict import Verdict, conclusion
+from erasure.metrics.verdict import Verdict
 from erasure.request.request import Request
+from erasure.studies.next_steps import NextStep, next_steps, quick_candidates
 from pages._ui import text
 from pages._ui.jobs import Job
-from pages._ui.studies import ERASE, Outcome
+from pages._ui.studies import ERASE
 from pages._ui.tab import Tab
 from pages._ui.widgets import live, results
 from pages._ui.widgets.results import Shown
@@ -57,51 +60,48 @@ def show_doubts(tab: Tab, result: Result, study: str) -> None:
         show_warnings(tab, [warning for warning in result.warnings if warning.is_grave], study)
 
 
-def say_result(shown: Shown[Outcome], caption: str = "") -> None:
+def say_result(shown: Shown[Result], caption: str = "") -> None:
     assert shown.value is not None
-    shown.say(shown.value.result.verdicts, caption, answers(shown.value.result))
+    shown.say(verdicts(shown.value), caption, answers(shown.value))
 
 
-def show_verdict(tab: Tab, pressed: bool, invitation: str, *given: str) -> Shown[Outcome]:
+def show_verdict(tab: Tab, pressed: bool, invitation: str, *given: str) -> Shown[Result]:
     """Of the erasure that the pages share."""
     shown = results.show(tab, ERASE, pressed, invitation, *given, draw_job=live.show_run_controls)
     if shown.value:
         say_result(shown)
-        show_doubts(tab, shown.value.result, ERASE.name)
+        show_doubts(tab, shown.value, ERASE.name)
     else:
         st.container(key="doubts")  # what follows keeps its place, and so its charts
     return shown
 
 
-def _asked(made: Request, step: NextStep) -> Request:
-    return ERASE.request(
-        replace(made, source=step.choice, question=step.question, stopped=None), {}
-    )
-
-
-def _found(tab: Tab, made: Request, step: NextStep) -> Job[Outcome] | None:
-    job = tab.store.find(_asked(made, step))
-    return job if job and (job.is_running or job.parts) else None
+def _step_job(tab: Tab, result: Result, step: NextStep) -> Job[Result] | None:
+    """Return the job that is shown for this step, or else one that is stored for its request."""
+    asked = ERASE.request(step.request(result), {})
+    for job in (tab.last_shown(replace(asked, study=step.name)), tab.store.find(asked)):
+        if job and replace(job.request, stopped=None) == asked and (job.is_running or job.parts):
+            return job
+    return None
 
 
 def _offer_step(step: NextStep, leads: bool) -> None:
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         st.button(
-            step.label,
+            step_label(step),
             f"again-{step.name}",
             "Its result appears beside this one.",
             icon=":material/arrow_forward:",
             type="primary" if leads else "secondary",
         )
         with st.container(width="stretch"):
-            text.caption(step.effect)
+            text.caption(step_effect(step))
 
 
 def _show_beside(tab: Tab, made: Request, result: Result, step: NextStep) -> None:
-    asked, flag, job = _asked(made, step), step.name, _found(tab, made, step)
-    is_linked = tab.address.take_result(flag) is not None
-    if st.session_state.get(f"again-{flag}") or (is_linked and not job):
-        job = tab.show(tab.run(ERASE, asked), slot=replace(asked, study=flag))
+    asked, flag = ERASE.request(step.request(result), {}), step.name
+    results.start_if_asked(tab, ERASE, asked, flag, pressed=False)
+    job = _step_job(tab, result, step)
     if not job and not ((tried := tab.store.find(asked)) and tried.error):
         return
     with st.container(border=True):
@@ -109,7 +109,7 @@ def _show_beside(tab: Tab, made: Request, result: Result, step: NextStep) -> Non
         if not shown.value:
             return
         # Its own answers may use other measures, so the two results share one table instead.
-        other, title = shown.value.result, step.title[0].upper() + step.title[1:]
+        other, title = shown.value, step.title[0].upper() + step.title[1:]
         shown.say([Verdict(f"{conclusion(c)}.", c.status) for c in other.scores.concepts])
         table = side_by_side({"This result": result, title: other})
         text.table(table, {}, "Both results, side by side")
@@ -134,7 +134,7 @@ def offer_next_steps(tab: Tab, made: Request, result: Result) -> None:
         _show_beside(tab, made, result, step)
     with offers:
         for step in steps:
-            if not _found(tab, made, step):
+            if not _step_job(tab, result, step):
                 _offer_step(step, leads=step is steps[0] and step.is_recommended)
-    if result.within_note:
-        text.caption(result.within_note)
+    if within_note(result):
+        text.caption(within_note(result))

@@ -7,18 +7,6 @@ function plotlyReady() {
     window.addEventListener("lab-plotly", () => resolve(window.labPlotly), { once: true }))
 }
 
-function bytesOf(base64) {
-  return Uint8Array.from(atob(base64), (character) => character.charCodeAt(0))
-}
-
-async function unpackPlotly(base64) {
-  const stream = new Blob([bytesOf(base64)]).stream().pipeThrough(new DecompressionStream("gzip"))
-  const module = { exports: {} }
-  new Function("module", "exports", await new Response(stream).text())(module, {})
-  window.labPlotly = module.exports
-  window.dispatchEvent(new Event("lab-plotly"))
-}
-
 function element(tag, className, parent) {
   return parent.appendChild(Object.assign(document.createElement(tag), { className }))
 }

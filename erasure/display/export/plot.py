@@ -1,0 +1,67 @@
+"""A result's before and after plot, which the figure, the coordinates and the report share."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from erasure.dataset import row_captions
+from erasure.display.export.tables import rows_table, with_roles
+from erasure.display.figures.scatter import Colouring, colouring
+from erasure.display.figures.views import MOST_POINTS, View, first_axes, view
+from erasure.experiment.result import Result
+from erasure.utils.cache import remembered
+from erasure.utils.names import free_name
+
+
+@dataclass(frozen=True)
+class ExportOptions:
+    axes: str | None = None
+    colour: str | None = None
+    most_drawn: int = MOST_POINTS
+    is_bare: bool = False  # without the rows' texts and images
+
+
+class Plot(NamedTuple):
+    view: View
+    axes_name: str
+    colours: Colouring
+    colour_name: str
+
+
+def plot_of(result: Result, options: ExportOptions) -> Plot:
+    def compute() -> Plot:
+        concept, table = result.question.read(result.data)[0][0], rows_table(result)
+        axes = options.axes or first_axes(result.data, concept)
+        placed = view(result.data.vectors, result.erasure, axes, concept, options.most_drawn)
+        # A probe's guesses are no column, and in a bare report another column could be the texts.
+        is_usable = options.colour in table and not options.is_bare
+        colour = str(options.colour) if is_usable else result.question.concepts[0]
+        return Plot(placed, axes, colouring(table.get(colour), len(table)), colour)
+
+    return remembered(result, options, compute)
+
+
+def disclosure(result: Result) -> str:
+    """Say what a full report gives away of the rows themselves, if anything."""
+    captions, contents = row_captions(result.data), []
+    if captions is not None:
+        contents.append(f"the start of each drawn row's “{captions.name}”")
+    if result.data.pictures:
+        contents.append("small copies of the pictures")
+    return f"The report holds {' and '.join(contents)}." if contents else ""
+
+
+def coordinates(result: Result, options: ExportOptions) -> pd.DataFrame:
+    """Return where the drawn rows are, with their numbers, their roles and the concept."""
+    placed = plot_of(result, options).view
+    assert placed.after is not None
+    order = np.argsort(placed.rows)
+    concepts = result.data.columns[list(result.question.concepts)]
+    table = with_roles(concepts, result.roles).iloc[placed.rows[order]]
+    points = np.hstack([placed.before.points, placed.after.points])[order]
+    table.insert(0, free_name("row", table.columns), table.index)
+    for name, values in zip(("before_x", "before_y", "after_x", "after_y"), points.T, strict=True):
+        table[free_name(name, table.columns)] = values
+    return table

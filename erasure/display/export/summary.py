@@ -1,0 +1,57 @@
+"""A report as JSON: its findings, with the fairness gaps and the study of words."""
+
+from collections.abc import Sequence
+from math import isfinite
+from typing import Any
+
+from erasure.display.export.findings import findings
+from erasure.experiment.result import Result
+from erasure.metrics.measurements import Estimate
+from erasure.studies.fairness import Fairness, study_fairness
+from erasure.studies.words import word_study
+from erasure.utils.cache import remembered
+
+_MOST_GROUPS = 10
+
+
+def _number(value: float) -> float | None:
+    return float(value) if isfinite(value) else None
+
+
+def _estimate(estimate: Sequence[float]) -> dict[str, float | None]:
+    return dict(zip(Estimate._fields, map(_number, estimate), strict=True))
+
+
+def _gaps(fairness: Fairness, group: str) -> dict[str, Any]:
+    return {
+        name.lower(): {
+            "accuracy": _estimate(fairness.predictions.accuracies[name]),
+            "rms_gap": _estimate(gaps.rms),
+            "change": _estimate(gaps.change),
+            "noise": _number(gaps.noise),
+            "correlation": _estimate(gaps.correlation),
+            "gaps": dict(zip(fairness.task.classes, map(_estimate, gaps.per_class), strict=True)),
+        }
+        for name, gaps in fairness.gaps(group).classifiers.items()
+    }
+
+
+def _fairness(report: Result) -> dict[str, Any]:
+    fairness = study_fairness(report)
+    groups, notes = fairness.concept.classes, list(fairness.notes)
+    if len(groups) > _MOST_GROUPS:
+        notes.append(f"Only the first {_MOST_GROUPS} groups are given.")
+    return {
+        "concept": fairness.concept.name,
+        "task": fairness.task.name,
+        "rows": len(fairness.predictions.rows),
+        "groups": {group: _gaps(fairness, group) for group in groups[:_MOST_GROUPS]},
+        "notes": notes,
+    }
+
+
+def summary(report: Result) -> dict[str, Any]:
+    found = findings(report)
+    found["fairness"] = report.audit.task and remembered(report, "gaps", lambda: _fairness(report))
+    study = word_study(report)
+    return found | ({"words": remembered(report, "words", study.summary)} if study else {})

@@ -1,0 +1,167 @@
+"""One concept's scores as a few plain sentences."""
+
+from collections.abc import Iterator, Sequence
+from statistics import mode
+
+from erasure.errors import quoted
+from erasure.experiment.result import Result
+from erasure.metrics import status as statuses
+from erasure.metrics.advice import settling, too_few_groups
+from erasure.metrics.gains import gap_losses
+from erasure.metrics.measurements import (
+    FRESH,
+    NONLINEAR,
+    PROBES,
+    RESCALED,
+    SAVED,
+    WHITENED,
+    WITHIN_TASK,
+    ConceptAudit,
+    rows_to_settle,
+)
+from erasure.metrics.status import still_finds
+from erasure.metrics.table import ConceptScores, ScoreRow
+from erasure.metrics.verdict import Verdict
+
+_STATES = {
+    statuses.ERASED: "is erased",
+    statuses.LINEARLY_ERASED: "is linearly erased",
+    statuses.ERASED_WITHIN_TASK: "is erased",
+    statuses.LINEARLY_ERASED_WITHIN_TASK: "is linearly erased",
+    statuses.REDUCED: "is reduced, not gone",
+    statuses.NOT_ERASED: "is not erased",
+    statuses.UNDETECTABLE: "was not detectable to begin with",
+    statuses.INCONCLUSIVE: "may still be there; the audit is inconclusive",
+}
+_VOIDED_BY = {
+    "wild-rows": "A few wild rows make these scores unreliable.",
+    "identical-rows": "Many identical rows make these scores unreliable.",
+    "missing-code": "A code for missing values makes these scores unreliable.",
+    "rows-shuffled": "The erased rows are out of order.",
+    "near-duplicates": "Near copies on both sides of the split make these scores unreliable.",
+}
+_WHAT_IT_SEES = {
+    RESCALED: "the rows scaled back to length 1, as cosine search does",
+    SAVED: "the rows as they are saved, which clips and rounds them",
+    WHITENED: "the rows once they are whitened",
+    WITHIN_TASK: "only one class of the task",
+}
+
+
+def _linear_clause(row: ScoreRow) -> str:
+    unit = "" if row.measure == "accuracy" else f"'s {row.unit}"
+    return (
+        f"a linear probe{unit} goes from {row.shown_before} to {row.shown_after} "
+        f"(chance is {row.shown_chance})"
+    )
+
+
+def progress_sentence(so_far: ConceptAudit) -> str:
+    """Give the scores so far, and no status, which any probe still to come could overturn."""
+    scores = ConceptScores.of([so_far])
+    done = [
+        f"{PROBES[p][1]} {row.shown_after}" for p, row in scores.probes.items() if p in NONLINEAR
+    ]
+    others = f"; {', '.join(done)}" if done else ""
+    return f"“{so_far.name}”, so far: on new rows {_linear_clause(scores.linear)}{others}…"
+
+
+def _reasons(runs: Sequence[ConceptAudit]) -> list[str]:
+    """Return one for each kind of doubt, as the first seed that has it words it."""
+    reasons: dict[str, list[str]] = {}
+    for run in runs:
+        for doubt in (doubt for doubt in run.doubts if doubt.reason):
+            reasons.setdefault(doubt.code, [d.reason for d in run.doubts if d.code == doubt.code])
+    return [reason for of_a_kind in reasons.values() for reason in of_a_kind if reason]
+
+
+def _why_inconclusive(runs: Sequence[ConceptAudit]) -> Iterator[str]:
+    first = runs[0]
+    voiding = [doubt.code for run in runs for doubt in run.doubts if doubt.voids]
+    settle, rare = settling(rows_to_settle(runs)), first.rare_class
+    if voiding:
+        yield _VOIDED_BY[voiding[0]]
+    elif _reasons(runs):
+        return
+    elif first.has_few_groups:
+        yield too_few_groups(first)
+    elif rare and rare in first.fresh_rows.after.too_small:
+        yield f"The class {quoted(rare.name)} is too small; {settle}."
+    else:
+        yield f"{settle.capitalize()}."
+
+
+def _worsening(concept: ConceptScores) -> Iterator[str]:
+    probes = [statuses.got_worse(run) for run in concept.runs if not run.is_void]
+    worse = [probe for probe in probes if probe]
+    if 2 * len(worse) >= len(concept.runs):
+        row = concept.probes[mode(worse)]
+        yield (
+            f"It got worse: the score of {PROBES[row.name][1]} rose from {row.shown_before} to "
+            f"{row.shown_after}."
+        )
+
+
+def is_found_only_beyond_lines(concept: ConceptScores) -> bool:
+    """Say whether a non-linear probe finds the concept, while the linear ones are inconclusive."""
+    return concept.status == statuses.INCONCLUSIVE and all(
+        not run.is_void and any(map(still_finds, run.among(*NONLINEAR).values()))
+        for run in concept.runs
+    )
+
+
+def caveats(concept: ConceptScores) -> list[str]:
+    """Return what the status and the scores alone would leave unsaid."""
+    is_open = concept.status == statuses.INCONCLUSIVE and not is_found_only_beyond_lines(concept)
+    why_open = _why_inconclusive(concept.runs) if is_open else []
+    return [*why_open, *_worsening(concept), *_reasons(concept.runs)]
+
+
+def plain_probe_sentence(concept: ConceptScores) -> Iterator[str]:
+    """Say what a plain probe reads, if the audit looked only within the task."""
+    if row := concept.plain:
+        yield (
+            f"A plain linear probe, which does not set the task aside, gets {row.shown_after} "
+            f"({row.unit}; chance is {row.shown_chance})."
+        )
+
+
+def conclusion(concept: ConceptScores) -> str:
+    """Return the status as a clause about the concept."""
+    state = _STATES[concept.status]
+    if is_found_only_beyond_lines(concept):
+        state = "is still there for a non-linear probe; for linear ones the audit is inconclusive"
+    scope = "Within the task, " if concept.is_within_task else ""
+    return f"{scope}“{concept.name}” {state}"
+
+
+def verdict(concept: ConceptScores) -> Verdict:
+    first, strongest, where = concept.runs[0], concept.strongest, "on new rows"
+    if len(concept.runs) > 1:
+        where += f", over {len(concept.runs)} seeds,"
+    among = "" if concept.has_every_probe else " that was run"
+    sentences = [
+        f"{conclusion(concept)}: {where} {_linear_clause(concept.linear)}, and the strongest "
+        f"probe{among}, {PROBES[strongest.name][1]}, gets {strongest.shown_after}."
+    ]
+    if sight := _WHAT_IT_SEES.get(concept.linear.name):
+        usual = concept.probes[FRESH].shown_after
+        if usual != concept.linear.shown_after:
+            sentences.append(f"That linear probe sees {sight}; an ordinary one gets {usual}.")
+    sentences += plain_probe_sentence(concept)
+    if any(doubt.code == "rows-unrelated" for doubt in first.doubts):
+        sentences.append(
+            "But the erased rows bear no relation to the originals: check their order."
+        )
+    sentences += caveats(concept)
+    if not first.is_void:
+        sentences += list(gap_losses(concept.gains))[:1]
+    return Verdict(" ".join(sentences), concept.status)
+
+
+def verdicts(result: Result) -> list[Verdict]:
+    return [verdict(concept) for concept in result.scores.concepts]
+
+
+def verdict_text(result: Result) -> str:
+    return " ".join(verdicts(result))

@@ -1,0 +1,121 @@
+"""A question put to a data set: its concepts, its split and its auditor."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from erasure.dataset import Dataset
+from erasure.dataset.concept import Concept, labelled_rows
+from erasure.dataset.mending import row_numbers
+from erasure.dataset.split import Split, holds_role_codes, read_roles
+from erasure.dataset.task import span
+from erasure.errors import InputError, counted
+from erasure.experiment.question import Question
+from erasure.experiment.splitting import row_identities, split_rows
+from erasure.io.stream import LargeData
+from erasure.metrics.auditor import Auditor, Names
+from erasure.metrics.measurements import TaskLink
+from erasure.metrics.warning import AuditWarning
+from erasure.utils.arrays import Array
+from erasure.utils.cache import remembered
+
+
+def rows_with_every_label(concepts: Sequence[Concept]) -> Array:
+    if not len(rows := np.flatnonzero(labelled_rows(concepts))):
+        raise InputError("No row carries every concept's label. Erase them one by one.")
+    return rows
+
+
+class _Prepared(NamedTuple):
+    concepts: tuple[Concept, ...]
+    task: Concept | None
+    link: TaskLink | None
+    split: Split
+    warnings: tuple[AuditWarning, ...]
+    auditor: Auditor
+
+
+class Setup:
+    """One data set, one question, one split. Another with the same two shares its before scores."""
+
+    holds_all_rows = True  # if not, more rows in the file would not reach the audit
+
+    def __init__(self, data: Dataset, question: Question) -> None:
+        self.data = data
+        self.rows: Dataset | LargeData = data  # all the rows, where `data` is only a sample
+        self.question = question
+        prepared = remembered(data, replace(question.plain(), seeds=1), self._prepare)
+        self.concepts, self.task, self.link, self.split, self.split_warnings, self.auditor = (
+            prepared
+        )
+        self.within = self.task if self.link and self.link.is_within else None
+
+    def _prepare(self) -> _Prepared:
+        data, question = self.data, self.question
+        concepts, task = question.read(data)
+        rows_with_every_label(concepts)
+        names = Names(data.dimension_names, self._row_numbers())
+        split, warnings = split_rows(data, question, concepts, self._groups(), names.rows)
+        link = question.link(concepts, task, split.rows("fit"))
+        given = names, self._matches(), bool(link and link.is_within)
+        auditor = Auditor(data.vectors, concepts, task, split, question.seed, *given)
+        return _Prepared(concepts, task, link, split, warnings, auditor)
+
+    def _matches(self) -> Array | None:
+        """Number the groups that the user gave, in which search should find a row's match."""
+        name = self.question.group or self.question.pairs
+        return pd.factorize(self.data.columns[name])[0] if name else None
+
+    def plain_auditor(self, split: Split) -> Auditor:
+        """Return an auditor for another split, whose probes do not look within the task."""
+        names = Names(self.data.dimension_names, self._row_numbers())
+        labels, seed = (self.concepts, self.task), self.question.seed
+        return Auditor(self.data.vectors, *labels, split, seed, names, self._matches())
+
+    @property
+    def span(self) -> int:
+        return span(self.concepts, self.within, self.data.vectors.shape[1])
+
+    def _row_numbers(self) -> Array:
+        return row_numbers(self.data)
+
+    def _groups(self) -> Array:
+        return self.question.groups(row_identities(self.data), self.data.columns)
+
+    def open_rows(self, rotation: int) -> Array:
+        return self.split.open_rows(rotation)
+
+    def all_roles(self) -> Array:
+        return self.split.roles()
+
+    def all_labels(self) -> tuple[Sequence[Concept], Concept | None, Array]:
+        """Return the concepts, the task and the row numbers, also of rows outside a sample."""
+        return self.concepts, self.task, self._row_numbers()
+
+    def fit_row_count(self) -> int:
+        return int((self.all_roles() == "fit").sum())
+
+    def split_notes(self) -> Iterator[str]:
+        split = self.split
+        fit, probe, test = (len(split.rows(role)) for role in ("fit", "probe", "test"))
+        note = f"The split has {fit:,} fit, {probe:,} probe and {test:,} test rows"
+        unlabelled = int((split.roles() == "unlabelled").sum())
+        yield (
+            f"{note}, beside {counted(unlabelled, 'unlabelled row')}." if unlabelled else f"{note}."
+        )
+        if unused := int((split.roles() == "unused").sum()):
+            yield f"Left out {counted(unused, 'row')} with no role."
+        if self.question.split and holds_role_codes(self.rows.columns[self.question.split]):
+            yield "Read the split's codes 0, 1 and 2 as training, validation and test rows."
+        if self.question.split and "probe" not in read_roles(
+            self.data.columns[self.question.split]
+        ):
+            yield "The given split has no dev rows, so half of its test rows train the probes."
+        if len(split.rotations) > 1:
+            yield (
+                "Rows are few, so the roles were rotated four ways and the test rows pooled. The "
+                "eraser shown is the first split's."
+            )

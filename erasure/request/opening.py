@@ -1,0 +1,121 @@
+"""Open and prepare the data that a request names."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import pandas as pd
+
+from erasure.dataset import Dataset
+from erasure.dataset.concept import read_concept
+from erasure.dataset.mending import row_numbers
+from erasure.eraser.base import named_columns
+from erasure.experiment.callbacks import Callbacks
+from erasure.experiment.question import Question, first_question, label_candidates
+from erasure.experiment.source import MethodChoice, SavedEraser, default_choice
+from erasure.io.options import LoadOptions
+from erasure.io.reading import Reading
+from erasure.io.save import STREAMED_SUFFIXES
+from erasure.io.stream import LargeData, open_large
+from erasure.loading import load_with
+from erasure.metrics.words.concepts import Sides, sides_by_lists, sides_by_pairs
+from erasure.metrics.words.space import Vocabulary
+from erasure.request.options import Words
+from erasure.request.request import Request
+from erasure.utils.cache import remembered
+
+
+def load_options(request: Request) -> LoadOptions:
+    """Columns in a role stay out of the vectors, and data is read as it was for a saved eraser,
+    unless the request says otherwise."""
+    options = {**request.reading, "optional_labels": request.question.columns}
+    if not isinstance(saved := request.source, SavedEraser):
+        return LoadOptions.of(options)
+    options["optional_labels"] += named_columns(saved.eraser, "label_columns")
+    like = {} if "like" in options else {"like": saved.name, "like_eraser": saved.eraser}
+    return LoadOptions.of(like | options | {"default_encoder": saved.encoder.strip() or None})
+
+
+def sides_of(words: Words, vocabulary: Vocabulary) -> Sides:
+    if words.pair:
+        return sides_by_pairs(vocabulary, list(filter(str.strip, words.pair)), words.per_side)
+    return sides_by_lists(vocabulary, list(words.list))
+
+
+def check_target(request: Request, columns: pd.DataFrame) -> None:
+    """Refuse a target that is no class of the concept. This needs only the labels."""
+    target = (
+        request.source.settings.get("target") if isinstance(request.source, MethodChoice) else None
+    )
+    names = request.question.concepts
+    if target is not None and len(names) == 1 and names[0] in columns:
+        read_concept(names[0], columns[names[0]], request.question.kinds[0]).code_of(target)
+
+
+@contextmanager
+def open_data(
+    request: Request, callbacks: Callbacks, output_suffixes: Iterable[str] | None = None
+) -> Iterator[Dataset | LargeData]:
+    """A large file is streamed, if its outputs are named and all can be."""
+    options = load_options(request)
+    streams = output_suffixes is not None and set(output_suffixes) <= set(STREAMED_SUFFIXES)
+    with open_large(request.data.name, options) if streams else nullcontext() as large:
+        yield large or load_with(
+            request.data,
+            Reading(options, callbacks.advance),
+            check_labels=partial(check_target, request),
+        )
+
+
+@dataclass(eq=False)
+class Loaded:
+    """Data that is read before its roles are chosen, as in the app. `state` has what the reader
+    guessed, and what it offers in its place."""
+
+    data: Dataset
+    state: Reading | None = None
+
+    @property
+    def awaits_encoding(self) -> bool:
+        """The vectors are then only a stand-in."""
+        return bool(self.state and self.state.chosen.text is not None and not self.data.encoder)
+
+    @cached_property
+    def columns(self) -> pd.DataFrame:
+        """Where all columns are features, any of them can still be given a role."""
+        if self.state is None or self.state.menus.whole_table is None:
+            return self.data.columns
+        return self.state.menus.whole_table.iloc[row_numbers(self.data)].reset_index(drop=True)
+
+    @cached_property
+    def candidates(self) -> list[str]:
+        return label_candidates(self.columns)
+
+    @cached_property
+    def first_question(self) -> Question:
+        return first_question(self.data.name, self.columns)
+
+    def first_request(self, reading: Request) -> Request:
+        """Return the request with the question and the method that this data opens on."""
+        return replace(reading, question=self.first_question, source=default_choice(self.data))
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.data)
+
+    def sides(self, words: Words) -> Sides:
+        return remembered(self.vocabulary, words, lambda: sides_of(words, self.vocabulary))
+
+    def prepared(self, request: Request) -> Dataset:
+        """The roles decide which columns are features, a saved eraser how a table is read, and
+        words add a column."""
+        saved = request.source if isinstance(request.source, SavedEraser) else None
+        rereads = self.data.dimension_names and (saved or request.reading.get("all_columns"))
+
+        def prepare() -> Dataset:
+            data = load_with(request.data, Reading(load_options(request))) if rereads else self.data
+            return self.sides(request.words).added_to(data) if request.words else data
+
+        table = (frozenset(request.question.columns), saved and saved.tag) if rereads else None
+        return remembered(self, (table, request.words), prepare, most=3)

@@ -1,0 +1,179 @@
+"""Other erasures to offer after a result. The quick ones are tried first, and must earn a place."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from math import hypot
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from erasure.eraser.base import BaseEraser
+from erasure.errors import InputError
+from erasure.experiment.callbacks import Callbacks, Quiet
+from erasure.experiment.question import Question
+from erasure.experiment.result import Result
+from erasure.experiment.source import MethodChoice
+from erasure.metrics.advice import NONLINEAR_LEAK
+from erasure.metrics.gains import MATCHING
+from erasure.metrics.measurements import NOT_AUDITED
+from erasure.metrics.table import HURT, LOWER
+from erasure.request.request import Request
+from erasure.utils.cache import remembered
+
+if TYPE_CHECKING:
+    from erasure.studies.trials import Effect, Trials
+
+# Unlike Transport it needs no good probe, and it takes quantities and keeps a task.
+_KERNEL_GAME = MethodChoice("kernel-game")
+_PAIR_RANKS = (1, 4, 16, 64)
+NOTABLE_LOSS = 0.05
+
+
+class NextStep(NamedTuple):
+    """Another erasure of the same data.
+
+    name: its flag in a link.
+    title: what its result is called.
+    remedy: the options that ask for it.
+    effect: what it did in a trial, if it is quick enough for one.
+    is_recommended: whether it may lead. If not, it is offered only for comparison.
+    """
+
+    name: str
+    title: str
+    question: Question
+    choice: MethodChoice
+    remedy: dict[str, Any]
+    effect: "Effect | None" = None
+    is_recommended: bool = False
+
+    def request(self, result: Result) -> Request:
+        """Return the request for this step after that result."""
+        assert result.request is not None
+        return replace(result.request, source=self.choice, question=self.question, stopped=None)
+
+
+def _other_way(result: Result, choice: MethodChoice) -> NextStep:
+    question = replace(result.question, within_task=not result.is_within_task)
+    way = "regardless of the task" if result.is_within_task else "within the task"
+    remedy = {"within_task": question.within_task}
+    return NextStep("other_way", f"{choice.title} {way}", question, choice, remedy)
+
+
+def quick_candidates(result: Result) -> list[NextStep]:
+    """List the steps that are worth a trial. Where roles rotate, every row is a test row, and a
+    streamed result holds only a sample, so neither can have one."""
+    choice, question = result.source, result.question
+    can_try = len(result.split.rotations) == 1 and not result.all_rows
+    if not (can_try and isinstance(choice, MethodChoice)) or result.fit.eraser.target is not None:
+        return []
+    steps, remedies = [], {option for warning in result.warnings for option in warning.remedy}
+    uses_labels = choice.info.load()._needs_labels
+    is_quick = not choice.info.nonlinear and choice.settings.get("solver") != "paper"
+    if uses_labels and is_quick and (result.is_within_task or "within_task" in remedies):
+        steps.append(_other_way(result, choice))
+    if result.data.canvas:  # the other steps are plain projections, which distort dark faces
+        return steps
+    gains = {gain.name for gain in result.scores.worst_concept.gains}
+    if MATCHING in gains and choice.method != "pair-pca":
+        pair_pca, remedy = MethodChoice("pair-pca"), {"method": "pair-pca"}
+        steps.append(NextStep("paired", "Pair PCA", question, pair_pca, remedy))
+    if is_quick and "drop_quiet" in remedies:
+        title = f"{choice.title} without low-variance directions"
+        narrowed = replace(choice, settings={**choice.settings, "drop_quiet": True})
+        steps.append(NextStep("quiet", title, question, narrowed, {"drop_quiet": True}))
+    return steps
+
+
+def _fitted(result: Result, step: NextStep, callbacks: Callbacks) -> BaseEraser:
+    from erasure.experiment.run import Experiment
+
+    experiment = Experiment(result.data, step.question)
+    return experiment.refit(step.choice, experiment.split.open_rows(), Quiet(callbacks))
+
+
+def _at_best_rank(
+    result: Result, step: NextStep, trials: "Trials", callbacks: Callbacks
+) -> tuple[NextStep, BaseEraser]:
+    """Choose the rank at which Pair PCA matches most rows."""
+    options = []
+    for rank in _PAIR_RANKS:
+        ranked = step._replace(
+            choice=replace(step.choice, rank=rank), remedy={**step.remedy, "rank": rank}
+        )
+        try:
+            options.append((ranked, _fitted(result, ranked, callbacks)))
+        except InputError:
+            if not options:
+                raise
+    return max(options, key=lambda option: trials.matching_or_mixing(option[1]))
+
+
+def _helps(effect: "Effect") -> bool:
+    before, after = effect.probe.before, effect.probe.after
+    noise = hypot(before.error, after.error)  # generous, since both scores come from the same rows
+    return abs(after.lift) < before.lift - noise or any(g.is_improvement for g in effect.gains)
+
+
+def _harms(effect: "Effect", result: Result) -> bool:
+    """Say whether the task or a gain on show suffers. A large loss counts even if unsure."""
+    if effect.task and effect.task.outcome in (HURT, LOWER):
+        return True
+    unreal = {gain.name for gain in result.scores.worst_concept.gains if gain.is_from_damage}
+    real = [gain for gain in effect.gains if gain.name not in unreal]
+    return any(gain.is_loss or gain.gained < -NOTABLE_LOSS for gain in real)
+
+
+def _tried_steps(result: Result, callbacks: Callbacks) -> Iterator[NextStep]:
+    from erasure.studies.trials import Trials
+
+    try:
+        trials = Trials(result)
+    except InputError:  # the probe rows are too few to split again
+        return
+    codes = {warning.code for warning in result.warnings}
+    for step in quick_candidates(result):
+        callbacks.stage(f"Trying {step.title} on the probe rows")
+        with suppress(InputError):  # it does not apply, as Pair PCA does not to groups of three
+            if step.name == "paired":
+                step, eraser = _at_best_rank(result, step, trials, callbacks)
+            else:
+                eraser = _fitted(result, step, callbacks)
+            is_other_way = step.name == "other_way"
+            effect = trials.effect(eraser, result.is_within_task != is_other_way)
+            helps = _helps(effect) or (is_other_way and NOT_AUDITED in codes)
+            # Erasing regardless of the task is worth seeing even where it does harm.
+            if helps or (is_other_way and result.is_within_task):
+                is_recommended = helps and not _harms(effect, result)
+                yield step._replace(effect=effect, is_recommended=is_recommended)
+
+
+def _slow_step(result: Result) -> Iterator[NextStep]:
+    codes = {warning.code for warning in result.warnings}
+    is_a_move = result.fitted and result.fit.eraser.target is not None
+    if is_a_move or NONLINEAR_LEAK not in codes or result.source.method == _KERNEL_GAME.method:
+        return
+    if result.data.canvas:  # where it would leave little of an image
+        return
+    gains = result.scores.worst_concept.main_gains
+    yield NextStep(
+        "beside",
+        "the kernel game",
+        result.question,
+        _KERNEL_GAME,
+        {"method": _KERNEL_GAME.method},
+        is_recommended=all(gain.name != MATCHING for gain in gains),  # which needs the neighbours
+    )
+
+
+def next_steps(result: Result, callbacks: Callbacks | None = None) -> list[NextStep]:
+    """Return the steps to offer, the recommended ones first. There may be none."""
+
+    steps = list(_slow_step(result))
+    if quick_candidates(result):
+        trials = _tried_steps(result, callbacks or Callbacks())
+        steps = [*remembered(result, "next steps", lambda: list(trials)), *steps]
+    return sorted(steps, key=lambda step: not step.is_recommended)
+
+
+def recommended_step(result: Result) -> NextStep | None:
+    return next((step for step in next_steps(result) if step.is_recommended), None)

@@ -1,0 +1,80 @@
+"""Try another erasure beside a result's own, on the probe rows alone.
+
+Choosing a step by its test score would spend the test rows, and flatter the audit of that step.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from erasure.dataset.split import Split
+from erasure.dataset.task import as_seen_within
+from erasure.eraser.base import BaseEraser
+from erasure.experiment.result import Result
+from erasure.metrics import geometry
+from erasure.metrics.gains import Gain, main_gains
+from erasure.metrics.measurements import FRESH, RESCALED, Change
+from erasure.metrics.table import ScoreRow, TaskScores
+from erasure.metrics.task_model import audit_task, fit_task_model
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What changes when a step replaces the result. "Before" is the result, and "after" the step.
+
+    neighbours: the share of the result's nearest neighbours that the step keeps.
+    """
+
+    rank: int
+    probe: ScoreRow
+    task: TaskScores | None
+    gains: list[Gain]
+    neighbours: float
+
+
+class Trials:
+    """Half of the probe rows train a linear probe, and the other half score it and the task model.
+    The gains use all of them."""
+
+    def __init__(self, result: Result) -> None:
+        experiment = result.experiment
+        roles = np.select(
+            [result.roles == "fit", result.roles == "probe"], ["fit", "test"], "unused"
+        )
+        split = Split.by_roles(
+            roles, experiment.concepts, result.split.groups, result.question.seed
+        )
+        self._auditor, self._task = experiment.plain_auditor(split), experiment.task
+        self._result, self._current = result, [result.erasure]
+        worst = result.scores.worst_concept
+        self._concept = next(c for c in experiment.concepts if c.name == worst.name)
+        self._probe = RESCALED if worst.linear.name == RESCALED else FRESH
+        self._pools = self._auditor.pools(self._current, clusters=False)
+        self._task_model = self._task and fit_task_model(self._auditor, self._task, self._current)
+
+    def matching_or_mixing(self, eraser: BaseEraser) -> float:
+        """Return only the gain in the neighbours, which is quick enough to choose a rank by."""
+        pools = self._auditor.pools([eraser], clusters=False)
+        gains = main_gains(self._auditor.gains(self._concept, self._pools, pools, None))
+        return gains[0].gained if gains else 0.0
+
+    def effect(self, eraser: BaseEraser, is_within_task: bool) -> Effect:
+        auditor, concept = self._auditor, self._concept
+        shown = self._result.scores.worst_concept
+        measure = (shown.plain or shown.linear).measure
+        if self._task and is_within_task and self._result.is_within_task:
+            concept, measure = as_seen_within(concept, self._task), shown.measure
+        scores = [auditor.probe(concept, self._probe, e) for e in (self._current, [eraser])]
+        probe = ScoreRow.of(self._probe, measure, [Change(*scores)])
+        task, task_scores, shown_task = None, None, self._result.scores.task
+        if self._task and self._task_model and shown_task:
+            task = audit_task(auditor, self._task, self._task_model, [eraser])
+            task_scores = TaskScores.of([task], shown_task.row.measure)
+        pools = auditor.pools([eraser], clusters=False)
+        return Effect(
+            eraser.rank,
+            probe,
+            task_scores,
+            main_gains(auditor.gains(self._concept, self._pools, pools, task)),
+            geometry.shared_share(self._pools[0].nearest, pools[0].nearest),
+        )
