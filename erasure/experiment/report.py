@@ -1,11 +1,13 @@
 """A result as `erasure.audit` gives it, which saves and draws itself. Only that imports this."""
 
 from dataclasses import fields
+from functools import cached_property
 from typing import Any
 
 from erasure.errors import with_keywords
 from erasure.experiment.result import Fit as Fit  # pickled reports name it here
 from erasure.experiment.result import Result
+from erasure.experiment.run import Experiment
 from erasure.utils.files import PathLike
 
 
@@ -33,6 +35,11 @@ class AuditReport(Result):
         if result.fitted:
             values["eraser"] = audited_eraser(result)
         return cls(**values)
+
+    @cached_property
+    def experiment(self) -> Experiment:
+        """A report that was pickled sets its experiment up again."""
+        return self.made_by or Experiment(self.data, self.question)
 
     @property
     def verdict(self) -> str:

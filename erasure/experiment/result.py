@@ -58,12 +58,11 @@ class Result:
     made_by: "Experiment | None" = None  # None in a report that was pickled
     is_from_python: ClassVar[bool] = False
 
-    @cached_property
+    @property
     def experiment(self) -> "Experiment":
         """The experiment with this result's split, for further fits and probes."""
-        from erasure.experiment.run import Experiment
-
-        return self.made_by or Experiment(self.data, self.question)
+        assert self.made_by is not None
+        return self.made_by
 
     @property
     def was_erased_within_task(self) -> bool:

@@ -39,9 +39,9 @@ def dataset():
 
 
 def erasing(job):
-    request = Request(InputFile("d"), question=Question(("y",)))
+    job.request = Request(InputFile("d"), question=Question(("y",)))
     job.ticket.held_bytes = X.nbytes
-    return job.start(lambda job: ERASE.work(dataset(), request, job))
+    return job.start(lambda job: ERASE.work(dataset(), job.request, job))
 
 
 @pytest.fixture
