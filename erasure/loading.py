@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from erasure.dataset import Dataset
-from erasure.dataset.mending import mended
+from erasure.dataset.mending import apply_row_edits
 from erasure.dataset.pictures import Pictures
 from erasure.demos import load_demo
 from erasure.demos.demo import PREFIX
@@ -279,7 +279,7 @@ def load_with(
                 check_labels(contents.columns)
             contents = _without_open_files(contents, file, reading)
             found = _encoded(contents, reading, file, encodes_texts=encodes_texts)
-    return mended(found, options.leave_out, options.missing)
+    return apply_row_edits(found, options.leave_out, options.missing)
 
 
 def load_texts(

@@ -39,7 +39,7 @@ with preview:
         text.caption(f"Until this is done, the other pages show {tab.title}.")
     if tab.is_reading or tab.loaded.awaits_encoding:
         raise PageEnd
-    if tab.draft:
+    if tab.loading_job:
         text.caption("The data from before is still loaded:")
     heading = st.container()
     if (reason := question.missing_labels(tab)) is None:

@@ -20,7 +20,7 @@ question.show_demo_cards(tab)
 with question.controls(tab) as stage:
     question.choose_concepts(tab)
     method.choose_method(tab)
-    pace, last_pace = FULL_SPEED, tab.kept.get("last pace")
+    pace, last_pace = FULL_SPEED, tab.widget_state.get("last pace")
     with st.container(gap="xsmall"):
         pressed = question.run_button("Erase")
         if (choice := method.chosen_method(tab)) and choice.info.iterative:
@@ -38,7 +38,7 @@ with stage:
     result, job = shown.value, shown.job
     if job and last_pace not in (None, pace):
         job.update(pace=pace, is_paused=pace == BY_HAND)
-    tab.kept["last pace"] = pace
+    tab.widget_state["last pace"] = pace
     with display:
         colour = picture.choose_colour(tab, shown)
         axes = picture.choose_axes(tab)

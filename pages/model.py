@@ -44,7 +44,7 @@ with question.controls(tab, size=f"{len(tab.columns):,} texts") as stage:
             question.offer_demo(demo.name)
         question.link("data", "Open your own table", "upload")
     to_probe = PROBE.request(tab.request, tab.address.values)
-    is_probed = bool((known := tab.store.find(to_probe)) and known.is_whole)
+    is_probed = bool((known := tab.store.find(to_probe)) and known.is_complete)
     with buttons:
         is_off = is_probed or not has_model
         probe = not steers and question.run_button(

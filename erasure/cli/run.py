@@ -52,7 +52,7 @@ def _show_briefly(result: "Result") -> None:
 
     for note in result.data.notes:  # how the file was read is never folded away
         tell(with_flags(note))
-    grave = [warning for warning in result.warnings if warning.is_grave]
+    grave = [warning for warning in result.warnings if warning.is_serious]
     last = wrapped(within_note(result))
     if step := recommended_step(result):
         flags = " ".join(word for option in step.remedy.items() for word in flag_words(*option))

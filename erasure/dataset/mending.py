@@ -79,7 +79,7 @@ def _with_missing(data: Dataset, assignment: str) -> Dataset:
     return _recorded(replace(data, columns=columns), "missing", [assignment], note)
 
 
-def mended(
+def apply_row_edits(
     data: Dataset, leave_out: Collection[int | str] = (), missing: Collection[str] = ()
 ) -> Dataset:
     """`erasure.load` explains both. The origin records them, so that a command can repeat them."""

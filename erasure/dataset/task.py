@@ -17,7 +17,7 @@ _MOST_LINK_ROWS = 20_000
 _LEAST_UNLABELLED = 40
 
 
-def expected(task: Concept, values: Array, new: Concept | None = None) -> Array:
+def conditional_mean(task: Concept, values: Array, new: Concept | None = None) -> Array:
     """The mean of `values` in each row's class of the task; or in that of each `new` row."""
     new, mean = new or task, values.mean(axis=0, dtype=np.float64)
     if task.continuous:
@@ -31,12 +31,12 @@ def expected(task: Concept, values: Array, new: Concept | None = None) -> Array:
     return means.astype(values.dtype)[new.values]
 
 
-def beyond(task: Concept, values: Array) -> Array:
-    return np.asarray(values - expected(task, values))
+def residualize(task: Concept, values: Array) -> Array:
+    return np.asarray(values - conditional_mean(task, values))
 
 
 def varies_within(concept: Concept, task: Concept) -> bool:
-    return concept.varies() and bool(np.abs(beyond(task, concept.targets())).max() > 1e-6)
+    return concept.varies() and bool(np.abs(residualize(task, concept.targets())).max() > 1e-6)
 
 
 def check_varies_within(concept: Concept, task: Concept, rows: str = "rows") -> None:
@@ -91,7 +91,9 @@ def without_task_differences(vectors: Array, concepts: Sequence[Concept], task: 
     labelled, unlabelled = has_concepts & task.labelled, has_concepts & ~task.labelled
     known_task = task.take(labelled)
     gaps = gaps_within([c.take(labelled) for c in concepts], known_task, vectors.shape[1])[0]
-    known = np.hstack([known_task.targets(), *(beyond(known_task, gap.targets()) for gap in gaps)])
+    known = np.hstack(
+        [known_task.targets(), *(residualize(known_task, gap.targets()) for gap in gaps)]
+    )
     directions, sizes, _ = np.linalg.svd(
         vectors[labelled].T @ (known - known.mean(axis=0)), full_matrices=False
     )
@@ -106,7 +108,7 @@ def without_task_differences(vectors: Array, concepts: Sequence[Concept], task: 
     return adjusted
 
 
-def link(concepts: Sequence[Concept], task: Concept) -> float:
+def adjusted_r2(concepts: Sequence[Concept], task: Concept) -> float:
     """The share of the task's variance that the concepts explain: R², adjusted for chance."""
     rows = sampled_rows(len(task.values), _MOST_LINK_ROWS)
     if not all(column.take(rows).varies() for column in (*concepts, task)):
@@ -118,13 +120,13 @@ def link(concepts: Sequence[Concept], task: Concept) -> float:
     return float(max(0, 1 - left * (len(rows) - 1) / max(len(rows) - 1 - rank, 1)))
 
 
-def tells(task: Concept, concept: Concept) -> float:
+def task_only_score(task: Concept, concept: Concept) -> float:
     """The accuracy, or R², of guessing the concept from the task."""
     if concept.continuous or not concept.varies():
-        return link([task], concept)
+        return adjusted_r2([task], concept)
     rows = sampled_rows(len(task.values), _MOST_LINK_ROWS)
     targets = concept.take(rows).targets()
-    guesses = expected(task.take(rows), targets).argmax(axis=1)
+    guesses = conditional_mean(task.take(rows), targets).argmax(axis=1)
     return float(np.mean(guesses == targets.argmax(axis=1)))
 
 
@@ -144,7 +146,7 @@ def _in_each_class(concept: Concept, task: Concept) -> list[Concept]:
             task.values * len(concept.classes) + concept.values, return_inverse=True
         )
         return [Concept(concept.name, codes, tuple(map(str, cells)))]
-    values = beyond(task, concept.targets())[:, 0]
+    values = residualize(task, concept.targets())[:, 0]
     parts = (values * (task.values == code) for code in np.unique(task.values))
     return [Concept(concept.name, part) for part in parts if np.abs(part).max() > 1e-6]
 

@@ -156,7 +156,7 @@ def _refuse_task_that_is_a_concept(data: Dataset, question: Question) -> None:
             )
 
 
-def _erased_elsewhere(after: Any, data: Dataset, question: Question) -> outside.Outside:
+def _erased_elsewhere(after: Any, data: Dataset, question: Question) -> outside.ExternalErasure:
     if isinstance(after, str | os.PathLike):
         after = load_with(after, Reading(LoadOptions(optional_labels=tuple(data.columns))))
     if isinstance(after, Dataset):

@@ -47,7 +47,7 @@ class Callbacks:
         """Called between any two steps; the place to raise `Cancelled`."""
 
 
-class Quiet(Callbacks):
+class SilentCallbacks(Callbacks):
     """Can be cancelled. Reports nothing, or only the stages, after a `prefix`."""
 
     def __init__(self, callbacks: Callbacks, prefix: str = "") -> None:

@@ -10,7 +10,7 @@ from erasure.dataset.split import Split
 from erasure.demos import DEMOS
 from erasure.errors import listed
 from erasure.experiment.question import Question
-from erasure.experiment.source import Outside, Source
+from erasure.experiment.source import ExternalErasure, Source
 from erasure.metrics.passed_through import passed_through
 from erasure.metrics.warning import AuditWarning
 from erasure.utils.cache import remembered
@@ -37,7 +37,7 @@ def _names_of_the_items(data: Dataset) -> list[str]:
 def _are_the_datas_own(data: Dataset, source: Source) -> bool:
     """Say whether the output has the data's columns, and not those of a file erased elsewhere."""
     return bool(data.origin.path) and not (
-        isinstance(source, Outside) and source.columns is not None
+        isinstance(source, ExternalErasure) and source.columns is not None
     )
 
 
@@ -75,7 +75,7 @@ def carried_warnings(
             columns.drop(columns=exempt, errors="ignore"), concept, split, can_encode
         )
 
-    if isinstance(source, Outside) and source.columns is not None:
+    if isinstance(source, ExternalErasure) and source.columns is not None:
         return check(source.columns, can_encode=False)
     if not _are_the_datas_own(data, source):
         return ()

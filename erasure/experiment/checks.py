@@ -14,9 +14,9 @@ from erasure.experiment.carried import carried_notes, carried_warnings
 from erasure.experiment.fitting import build_method
 from erasure.experiment.result import Fit
 from erasure.experiment.setup import Setup
-from erasure.experiment.source import MethodChoice, Outside, Source
+from erasure.experiment.source import ExternalErasure, MethodChoice, Source
 from erasure.io.numbers import rounded_to
-from erasure.metrics.advice import Circumstances, warnings_for
+from erasure.metrics.advice import FitContext, warnings_for
 from erasure.metrics.coverage import rows_not_audited
 from erasure.metrics.evenness import uneven_edit
 from erasure.metrics.measurements import RESCALED, ConceptAudit, Measurements, MoveAudit, Score
@@ -94,17 +94,17 @@ def _rows_not_audited(setup: Setup, name: str) -> tuple[int, list[AuditWarning]]
     return rows_not_audited(concept, concepts, task if setup.within else None, has_role, numbers)
 
 
-def _circumstances(setup: Setup, source: Source, fit: Fit | None) -> Circumstances:
+def _circumstances(setup: Setup, source: Source, fit: Fit | None) -> FitContext:
     dimensions, rows = setup.data.vectors.shape[1], setup.fit_row_count()
     if not (fit and isinstance(source, MethodChoice)):
-        return Circumstances(None, dimensions, rows, False, False)
+        return FitContext(None, dimensions, rows, False, False)
     method = build_method(setup, source)
     can_drop = (
         method._could_drop_quiet and dimensions <= MOST_QUIET_DIMENSIONS and setup.holds_all_rows
     )
     can_drop = can_drop and not setup.data.canvas  # a plain projection distorts dark faces
     can_go_within = method._needs_labels and bool(setup.task) and not setup.within
-    return Circumstances(fit.gap_left, dimensions, rows, can_drop, can_go_within)
+    return FitContext(fit.gap_left, dimensions, rows, can_drop, can_go_within)
 
 
 def _at_unit_length(setup: Setup, found: ConceptAudit, erasures: Sequence[Erasure]) -> Score | None:
@@ -129,7 +129,7 @@ def all_warnings(
 
 def all_notes(setup: Setup, source: Source, fit: Fit | None, audit: Measurements) -> list[str]:
     notes = list(fit.notes) if fit else []
-    if isinstance(source, Outside):
+    if isinstance(source, ExternalErasure):
         notes += source.notes
     notes += setup.split_notes()
     notes += carried_notes(setup.data, setup.question, source)

@@ -8,7 +8,7 @@ import numpy as np
 
 from erasure.dataset.concept import Concept
 from erasure.dataset.split import stratified_sample
-from erasure.dataset.task import expected
+from erasure.dataset.task import conditional_mean
 from erasure.eraser.base import BaseEraser, Erasure
 from erasure.experiment.callbacks import AFTERWARDS, EVERY_ROUND, Callbacks
 from erasure.experiment.curves import Curves, Point, ProbeScores
@@ -18,7 +18,7 @@ from erasure.methods.registry import MethodInfo
 from erasure.metrics.measurements import ConceptAudit
 from erasure.metrics.probing import PANEL_ROWS, knowing_the_task
 from erasure.metrics.scores import metric_of
-from erasure.probes.linear import UNTUNED_C, blind_loss, fit_tuned, mean_loss
+from erasure.probes.linear import UNTUNED_C, chance_loss, fit_tuned, mean_loss
 from erasure.probes.panel import neighbour_predictions
 from erasure.utils.arrays import Array
 
@@ -29,13 +29,18 @@ _HEAD_START_SECONDS = 3.0
 class LiveProbe:
     """Follows the first concept. Nothing that it sees goes back to the method.
 
-    If `hurried`, a run that ends within seconds is probed only afterwards, by `catch_up`.
+    If `defer_probes`, a run that ends within seconds is probed only afterwards, by `catch_up`.
     """
 
     def __init__(
-        self, experiment: Experiment, *, relaxed: bool, hurried: bool = False, kernel: bool = False
+        self,
+        experiment: Experiment,
+        *,
+        relaxed: bool,
+        defer_probes: bool = False,
+        kernel: bool = False,
     ) -> None:
-        self._auditor, self._hurried = experiment.auditor, hurried
+        self._auditor, self._defer_probes = experiment.auditor, defer_probes
         concept, most = (
             experiment.auditor.concepts[0],
             _MOST_VALUES // experiment.data.vectors.shape[1],
@@ -46,11 +51,11 @@ class LiveProbe:
             rows = rows[concept.labelled[rows]]
             self._rows[role] = rows[stratified_sample([concept.take(rows)], most)]
         self._truth = {role: concept.take(rows) for role, rows in self._rows.items()}
-        self._free_at = time.monotonic() + _HEAD_START_SECONDS * hurried
-        self._owed: dict[int, BaseEraser | None] = {0: None}
+        self._free_at = time.monotonic() + _HEAD_START_SECONDS * defer_probes
+        self._pending: dict[int, BaseEraser | None] = {0: None}
         test = self._truth["test"]
         chance = 0.0 if concept.continuous else float(test.targets().mean(axis=0).max())
-        entropy, self._concept = blind_loss(self._truth["fit"]), concept
+        entropy, self._concept = chance_loss(self._truth["fit"]), concept
         if concept.within:
             chance = self._auditor.from_labels(concept, concept.within, ["probe"]).value
             entropy = _loss_knowing_the_task(self._truth["fit"])
@@ -64,16 +69,16 @@ class LiveProbe:
         point = Point(step.round, loss, step.gap_left, step.eigenvalues, None)
         self.curves = replace(self.curves, points=(*self.curves.points, point))
         last = step.stop_reason is not None
-        due = thorough or (time.monotonic() >= self._free_at and not (last and self._hurried))
+        due = thorough or (time.monotonic() >= self._free_at and not (last and self._defer_probes))
         if due or last or step.round == 1:
-            self._owed[len(self.curves.points) - 1] = step.eraser
+            self._pending[len(self.curves.points) - 1] = step.eraser
         return self.catch_up() if due else self.curves
 
     def catch_up(self) -> Curves:
         """Probe the start, the first round and the last, if they were put off."""
         points = list(self.curves.points)
-        while self._owed:
-            place, eraser = self._owed.popitem()
+        while self._pending:
+            place, eraser = self._pending.popitem()
             points[place] = replace(points[place], scores=self._read(eraser))
         self.curves = replace(self.curves, points=tuple(points))
         return self.curves
@@ -104,8 +109,8 @@ class LiveProbe:
 def _loss_knowing_the_task(truth: Concept) -> float:
     assert truth.within is not None
     if truth.continuous:
-        return mean_loss(truth, expected(truth.within, truth.values[:, None]))
-    shares = expected(truth.within.binned(8), np.eye(len(truth.classes))[truth.values])
+        return mean_loss(truth, conditional_mean(truth.within, truth.values[:, None]))
+    shares = conditional_mean(truth.within.binned(8), np.eye(len(truth.classes))[truth.values])
     return mean_loss(truth, shares)
 
 
@@ -120,9 +125,9 @@ class CurveRecorder(Callbacks):
 
     def __init__(self, experiment: Experiment, info: MethodInfo, callbacks: Callbacks) -> None:
         # The kernel game's curve is its probe's, so that one is never put off.
-        hurried = callbacks.curve_detail() == AFTERWARDS and not info.nonlinear
+        defer_probes = callbacks.curve_detail() == AFTERWARDS and not info.nonlinear
         self._probe = LiveProbe(
-            experiment, relaxed=info.relaxed, hurried=hurried, kernel=info.nonlinear
+            experiment, relaxed=info.relaxed, defer_probes=defer_probes, kernel=info.nonlinear
         )
         self._callbacks = callbacks
         callbacks.curves(self._probe.curves)

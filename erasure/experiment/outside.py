@@ -15,7 +15,7 @@ from erasure.utils.arrays import Array, as_vectors, is_tensor
 
 
 @dataclass(frozen=True, eq=False)
-class Outside:
+class ExternalErasure:
     """`apply` takes the fit rows and a seed, and gives the map, if there is one, and every row
     after it. `path` names the file of vectors erased elsewhere, and `columns` holds what stands
     beside them there."""
@@ -71,11 +71,11 @@ def applied(function: Callable[[Any], Any], X: Any, name: str) -> ErasedVectors:
     return checked(after, len(X), f"the output of {name}")
 
 
-def ready(name: str, erased: ErasedVectors, made: Any = None, **more: Any) -> Outside:
-    return Outside(name, lambda rows, seed: (made, erased), **more)
+def ready(name: str, erased: ErasedVectors, made: Any = None, **more: Any) -> ExternalErasure:
+    return ExternalErasure(name, lambda rows, seed: (made, erased), **more)
 
 
-def from_file(data: Dataset, erased: Dataset, labels: list[str]) -> Outside:
+def from_file(data: Dataset, erased: Dataset, labels: list[str]) -> ExternalErasure:
     rows, note = matched_rows(data, erased, labels)
     notes = (note, *(f"{erased.name}: {line}" for line in erased.notes))
     columns = erased.columns.iloc[rows]
@@ -83,7 +83,9 @@ def from_file(data: Dataset, erased: Dataset, labels: list[str]) -> Outside:
     return ready(erased.name, vectors, path=erased.origin.path, notes=notes, columns=columns)
 
 
-def unfitted(transformer: Any, X: Any, labels_at: Callable[[Array], tuple[Array, Any]]) -> Outside:
+def unfitted(
+    transformer: Any, X: Any, labels_at: Callable[[Array], tuple[Array, Any]]
+) -> ExternalErasure:
     """`labels_at` keeps the rows that have labels, and gives those labels."""
     from sklearn.base import clone
     from sklearn.utils import _safe_indexing
@@ -105,4 +107,4 @@ def unfitted(transformer: Any, X: Any, labels_at: Callable[[Array], tuple[Array,
             ) from error
         return fitted, applied(fitted.transform, X, name)
 
-    return Outside(name, apply, is_fitted_here=True)
+    return ExternalErasure(name, apply, is_fitted_here=True)

@@ -61,9 +61,9 @@ class Question(Roles):
             return None
         rows = rows[labelled_rows([*concepts, task])[rows]]
         concepts, task = [concept.take(rows) for concept in concepts], task.take(rows)
-        share = tasks.link(concepts, task)
+        share = tasks.adjusted_r2(concepts, task)
         is_within = share >= tasks.LINKED if self.within_task is None else self.within_task
-        return TaskLink(share, tasks.tells(task, concepts[0]), is_within)
+        return TaskLink(share, tasks.task_only_score(task, concepts[0]), is_within)
 
     def span(self, data: Dataset) -> int:
         """The most directions that the concepts can span, going by all the rows."""

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 
 from erasure.dataset.concept import Concept
-from erasure.dataset.task import beyond
+from erasure.dataset.task import residualize
 from erasure.eraser.base import BaseEraser, Erasure, described
-from erasure.experiment.callbacks import Callbacks, Quiet
+from erasure.experiment.callbacks import Callbacks, SilentCallbacks
 from erasure.experiment.checks import all_notes, all_warnings, as_saved, completed_audit
 from erasure.experiment.fitting import build_method, fit_steps, with_provenance
 from erasure.experiment.question import Question
 from erasure.experiment.result import Fit, Result
 from erasure.experiment.setup import Setup
-from erasure.experiment.source import MethodChoice, Outside, SavedEraser, Source
+from erasure.experiment.source import ExternalErasure, MethodChoice, SavedEraser, Source
 from erasure.methods.base import Method
 from erasure.methods.problem import Step
 from erasure.metrics.warning import AuditWarning
@@ -26,15 +26,15 @@ from erasure.moments.sample import Sample
 from erasure.utils.arrays import Array
 
 
-def _as_long_as(like: Fit | None, callbacks: Callbacks) -> Callable[[Step], bool]:
+def _limit_rounds(like: Fit | None, callbacks: Callbacks) -> Callable[[Step], bool]:
     """If that fit was stopped early, another goes on for as many rounds."""
     last_round = like.rounds if like and like.stop_reason == "stopped" else np.inf
 
-    def go_on(step: Step) -> bool:
+    def should_continue(step: Step) -> bool:
         callbacks.check()
         return step.round < last_round
 
-    return go_on
+    return should_continue
 
 
 class Experiment(Setup):
@@ -63,7 +63,7 @@ class Experiment(Setup):
         callbacks, question = callbacks or Callbacks(), self.question
         report, repeats = self._run_once(source, callbacks, panel), []
         for run in range(1, question.seeds):
-            quiet = Quiet(callbacks, f"Seed {run + 1} of {question.seeds}")
+            quiet = SilentCallbacks(callbacks, f"Seed {run + 1} of {question.seeds}")
             again = self._with_seed((question.seed + run) % 2**32)
             repeats.append(again._run_once(source, quiet, panel, like=report.fitted).audit)
         return replace(report, repeats=tuple(repeats))
@@ -102,7 +102,7 @@ class Experiment(Setup):
         self, source: Source, callbacks: Callbacks, like: Fit | None
     ) -> tuple[Fit | None, Any, Erasure, list[AuditWarning]]:
         """The fit, if the eraser is ours; the map; how the audit sees it; and what to warn of."""
-        if isinstance(source, Outside):
+        if isinstance(source, ExternalErasure):
             return None, *source.apply(self.open_rows(0), self.question.seed), []
         if isinstance(source, SavedEraser):
             eraser, cautions = source.matched_to(self.data)
@@ -111,12 +111,12 @@ class Experiment(Setup):
             rows = rows[self.within.labelled[rows]] if self.within else rows
             targets = [concept.take(rows).targets() for concept in self.concepts]
             if self.within:
-                targets = [beyond(self.within.take(rows), own) for own in targets]
+                targets = [residualize(self.within.take(rows), own) for own in targets]
             gap_left = Sample(self.data.vectors, targets, rows).gap_left(eraser)
             return Fit(eraser, gap_left, 0, "loaded", 0.0, ()), eraser, eraser, cautions
         callbacks.stage(f"Fitting {source.title}")
-        go_on = _as_long_as(like, callbacks) if like else callbacks.step
-        fit = self._fit(source, self.open_rows(0), go_on)
+        should_continue = _limit_rounds(like, callbacks) if like else callbacks.step
+        fit = self._fit(source, self.open_rows(0), should_continue)
         return fit, fit.eraser, fit.eraser, []
 
     def every_rotation(
@@ -129,7 +129,7 @@ class Experiment(Setup):
             rows = self.open_rows(rotation)
             if isinstance(source, MethodChoice):
                 erasures.append(self.refit(source, rows, callbacks, like))
-            elif isinstance(source, Outside) and source.is_fitted_here:
+            elif isinstance(source, ExternalErasure) and source.is_fitted_here:
                 erasures.append(source.apply(rows, self.question.seed)[1])
             else:
                 erasures.append(first)
@@ -138,7 +138,7 @@ class Experiment(Setup):
     def refit(
         self, choice: MethodChoice, rows: Array, callbacks: Callbacks, like: Fit | None = None
     ) -> BaseEraser:
-        return self._fit(choice, rows, _as_long_as(like, callbacks)).eraser
+        return self._fit(choice, rows, _limit_rounds(like, callbacks)).eraser
 
     def refit_on_all_rows(
         self, choice: MethodChoice, callbacks: Callbacks | None = None
@@ -150,14 +150,16 @@ class Experiment(Setup):
     def _steps(self, method: Method, needs: str | None, rows: Array) -> Iterator[Step]:
         return fit_steps(self, method, needs, rows)
 
-    def _fit(self, choice: MethodChoice, rows: Array, go_on: Callable[[Step], bool]) -> Fit:
+    def _fit(
+        self, choice: MethodChoice, rows: Array, should_continue: Callable[[Step], bool]
+    ) -> Fit:
         method = build_method(self, choice)
         seconds, started = 0.0, time.perf_counter()
         for step in self._steps(method, choice.info.needs, rows):
             seconds += time.perf_counter() - started
             if step.best:
                 best = step
-            if not go_on(step):
+            if not should_continue(step):
                 break
             started = time.perf_counter()
         eraser = with_provenance(self, best.eraser)

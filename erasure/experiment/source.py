@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from erasure.dataset import Dataset
-from erasure.experiment.outside import Outside as Outside
+from erasure.experiment.outside import ExternalErasure as ExternalErasure
 from erasure.experiment.saved import SavedEraser as SavedEraser
 from erasure.methods.registry import MethodInfo, method_info
 
@@ -47,4 +47,4 @@ def default_choice(data: Dataset) -> MethodChoice:
     return MethodChoice("whitened-rlace" if data.canvas else "rlace")
 
 
-Source = MethodChoice | SavedEraser | Outside
+Source = MethodChoice | SavedEraser | ExternalErasure

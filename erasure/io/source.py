@@ -32,7 +32,7 @@ _HEAD_BYTES = 1 << 21  # holds a few lines of the widest vectors
 
 
 @contextmanager
-def as_damage(name: str, *errors: type[Exception]) -> Iterator[None]:
+def wrap_parse_errors(name: str, *errors: type[Exception]) -> Iterator[None]:
     """Turn what a parsing library raises into a message for the user."""
     try:
         yield
@@ -99,7 +99,7 @@ class Source:
         """Empty unless this is a zip archive."""
         if not self.head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             return []
-        with as_damage(self.name, *ARCHIVE_ERRORS), zipfile.ZipFile(self.file) as archive:
+        with wrap_parse_errors(self.name, *ARCHIVE_ERRORS), zipfile.ZipFile(self.file) as archive:
             return archive.namelist()
 
     def read_bytes(self) -> bytes:

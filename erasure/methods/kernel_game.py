@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from erasure.methods.distributions.frame import Frame
-from erasure.methods.distributions.keeping import BeyondTheMeans, most_alike
+from erasure.methods.distributions.frame import PCABasis
+from erasure.methods.distributions.keeping import SecondOrderMethod, most_alike
 from erasure.methods.problem import Problem, Step
 from erasure.utils.arrays import Array
 from erasure.utils.linalg import without
@@ -77,7 +77,7 @@ _WHITENING = 0.5  # for the start: of two axes that tell alike, the louder keeps
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class KernelGame(BeyondTheMeans):
+class KernelGame(SecondOrderMethod):
     """Find the orthogonal projection after which a Gaussian kernel tells the classes apart least.
 
     rank: the number of directions to remove. None takes the means' and four fifths of the rest.
@@ -101,7 +101,7 @@ class KernelGame(BeyondTheMeans):
     random_state: Any = 0
 
     def _choose(
-        self, problem: Problem, frame: Frame, count: int, pinned: Array, notes: tuple[str, ...]
+        self, problem: Problem, frame: PCABasis, count: int, pinned: Array, notes: tuple[str, ...]
     ) -> Iterator[Step]:
         descent = _descend(
             frame, most_alike(frame, count, pinned, _WHITENING), pinned.shape[1], problem.seed
@@ -117,7 +117,7 @@ class KernelGame(BeyondTheMeans):
             )
 
 
-def _descend(frame: Frame, kept: Array, pinned: int, seed: int) -> Iterator[tuple[float, Array]]:
+def _descend(frame: PCABasis, kept: Array, pinned: int, seed: int) -> Iterator[tuple[float, Array]]:
     """Adam on the subspaces, with one scale for each axis. Yields the MMD and the next basis."""
     rng, total = np.random.default_rng(seed), len(frame.rows)
     rows = frame.rows.astype(np.float64 if total <= _FEW_ROWS else np.float32)

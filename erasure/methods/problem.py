@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from erasure.dataset.concept import Concept
-from erasure.dataset.task import beyond, gaps_within
+from erasure.dataset.task import gaps_within, residualize
 from erasure.eraser import Eraser
 from erasure.eraser.base import BaseEraser
 from erasure.errors import InputError, RankError
@@ -97,7 +97,7 @@ class Problem:
         return gaps_within(self.concepts, self.within, self.source.shape[1])[0]
 
     def targets(self, concept: Concept) -> Array:
-        return beyond(self.within, concept.targets()) if self.within else concept.targets()
+        return residualize(self.within, concept.targets()) if self.within else concept.targets()
 
     @cached_property
     def sample(self) -> Sample:
@@ -109,7 +109,7 @@ class Problem:
         """With the task's classes moved onto one mean, so that the task is no clue."""
         if self.within is None:
             return self.sample
-        rows = beyond(self.within, self.source[self.chosen[self.labelled]])
+        rows = residualize(self.within, self.source[self.chosen[self.labelled]])
         rows += self.sample.mean.astype(rows.dtype)
         return Sample(rows, list(map(self.targets, self.erased)))
 

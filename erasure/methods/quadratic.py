@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from erasure.methods.distributions.frame import Frame
-from erasure.methods.distributions.keeping import BeyondTheMeans, most_alike
+from erasure.methods.distributions.frame import PCABasis
+from erasure.methods.distributions.keeping import SecondOrderMethod, most_alike
 from erasure.methods.problem import Problem, Step
 from erasure.utils.arrays import Array
 
 
-class Quadratic(BeyondTheMeans):
+class Quadratic(SecondOrderMethod):
     """An orthogonal projection in closed form, after label-free QLEACE (Belrose and others).
 
     rank: the number of directions to remove. None takes the means' and half of the others.
@@ -26,7 +26,7 @@ class Quadratic(BeyondTheMeans):
     _usual_share = 0.5
 
     def _choose(
-        self, problem: Problem, frame: Frame, count: int, pinned: Array, notes: tuple[str, ...]
+        self, problem: Problem, frame: PCABasis, count: int, pinned: Array, notes: tuple[str, ...]
     ) -> Iterator[Step]:
         removed = frame.removed(most_alike(frame, count, pinned))
         yield problem.step(removed, stop_reason="closed_form", notes=notes)

@@ -12,7 +12,7 @@ import numpy as np
 from erasure.eraser.base import removed_directions
 from erasure.errors import InputError, counted
 from erasure.methods.base import Method
-from erasure.methods.distributions.frame import Frame
+from erasure.methods.distributions.frame import PCABasis
 from erasure.methods.problem import Problem, Step
 from erasure.utils.limits import MOST_QUIET_DIMENSIONS
 from erasure.utils.linalg import complement, orthonormal
@@ -59,7 +59,7 @@ def _evidence(problem: Problem) -> float:
 
 def _narrowed(problem: Problem, step: Step) -> Step:
     """An orthogonal projection onto the loudest directions that are left, and the task's."""
-    frame = Frame.of(problem, orthonormal(removed_directions(step.eraser)))
+    frame = PCABasis.of(problem, orthonormal(removed_directions(step.eraser)))
     pinned = frame.task_directions(problem.task_targets)
     count = max(_LEAST_KEPT, int(_evidence(problem) / _ROWS_A_DIRECTION))
     if count + pinned.shape[1] >= min(frame.width, problem.sample.dimensions - step.eraser.rank):

@@ -84,7 +84,7 @@ class RLACE(LinearMethod):
             spare = quietest_directions(sample.centred, taken, rank - played, problem.seed)
         notes = span_notes(rank, sample.span) or (self._note_at_full_rank(rank, sample.span),)
         if played == 0:
-            loss = objective.blind_loss
+            loss = objective.chance_loss
             yield problem.step(spare, loss=loss, stop_reason="nothing_to_erase", notes=notes)
             return
 

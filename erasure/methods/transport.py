@@ -11,9 +11,9 @@ from erasure.eraser.transport import TransportMap
 from erasure.errors import InputError, quoted
 from erasure.methods.base import Method
 from erasure.methods.distributions import moves
-from erasure.methods.distributions.frame import Frame, mean_directions
+from erasure.methods.distributions.frame import PCABasis, mean_directions
 from erasure.methods.distributions.inpainting import differs_locally, inpainting_moves
-from erasure.methods.distributions.moves import Guesser, Moves, fit_guesser
+from erasure.methods.distributions.moves import AffineMaps, LDAProbe, fit_guesser
 from erasure.methods.problem import Problem, Step
 from erasure.utils.arrays import Array
 from erasure.utils.limits import WIDE
@@ -79,7 +79,7 @@ class Transport(Method):
             )
         sample, target = problem.sample, self._target_code(problem)
         rank = problem.rank_or_span(sample.span) if target is None else problem.rank or 0
-        frame = Frame.of(problem, mean_directions(problem, rank))
+        frame = PCABasis.of(problem, mean_directions(problem, rank))
         _check_size(frame)
         kept, left_of_each = moves.fading(frame, frame.further(rank, 0))
         seen = np.hstack([sample.centred @ frame.means.astype(sample.dtype), frame.rows])
@@ -107,13 +107,13 @@ class Transport(Method):
 
     def _to_the_barycentre(
         self,
-        frame: Frame,
+        frame: PCABasis,
         kept: Array,
         left_of_each: Array,
         seen: Array,
-        guesser: Guesser,
+        guesser: LDAProbe,
         seed: int,
-    ) -> Moves:
+    ) -> AffineMaps:
         rows, axes = frame.rows @ kept, frame.axes @ kept
         guesses = softmax(seen @ guesser.weights + guesser.bias, axis=1)
         maps = np.concatenate([moves.class_maps(rows[at], own, None) for at, own in frame.strata])
@@ -126,20 +126,22 @@ class Transport(Method):
 
             moved += guesses @ shifts
             shared = refined(shared, moved, seen, frame.classes, self.keep_neighbours, seed)
-        return Moves(axes, maps @ shared - np.eye(len(shared)), axes.T, shifts @ shared @ axes.T)
+        return AffineMaps(
+            axes, maps @ shared - np.eye(len(shared)), axes.T, shifts @ shared @ axes.T
+        )
 
 
-def _to_a_class(frame: Frame, kept: Array, target: int) -> Moves:
+def _to_a_class(frame: PCABasis, kept: Array, target: int) -> AffineMaps:
     rows, axes = frame.rows @ kept, frame.axes @ kept
     maps, means = (
         moves.class_maps(rows, frame.classes, target),
         moves.class_means(rows, frame.classes),
     )
     shifts = means[target] - np.einsum("ci,cij->cj", means, maps)
-    return Moves(axes, maps - np.eye(rows.shape[1]), axes.T, shifts @ axes.T)
+    return AffineMaps(axes, maps - np.eye(rows.shape[1]), axes.T, shifts @ axes.T)
 
 
-def _check_size(frame: Frame) -> None:
+def _check_size(frame: PCABasis) -> None:
     if len(frame.shares) > (most := _MOST_MAP_VALUES // max(1, frame.width) ** 2):
         raise InputError(
             f"Transport holds a map for each class, and at this width takes up to {most:,} "
@@ -147,7 +149,7 @@ def _check_size(frame: Frame) -> None:
         )
 
 
-def _weakness(guesser: Guesser, classes: int) -> tuple[str, ...]:
+def _weakness(guesser: LDAProbe, classes: int) -> tuple[str, ...]:
     chance = 1 / classes
     if guesser.recall >= chance + _WEAK_PROBE * (1 - chance):
         return ()

@@ -38,7 +38,7 @@ EXACT_GAP = 1e-4
 NONLINEAR_LEAK = "nonlinear-leak"
 
 
-class Circumstances(NamedTuple):
+class FitContext(NamedTuple):
     """`gap_left` is None unless the eraser was fitted here. The last two say what else its method
     could have done."""
 
@@ -79,7 +79,7 @@ def show_lift(lift: float, concept: ConceptAudit) -> str:
 
 
 def _show(score: Score, concept: ConceptAudit) -> str:
-    if score.is_lopsided or score.is_skewed:
+    if score.is_imbalanced or score.is_skewed:
         return show_lift(score.lift, concept)
     return f"{'' if concept.counts else 'an R² of '}{show(score.value, concept.metric)}"
 
@@ -91,7 +91,7 @@ def _is_sampling_error(fresh: Score, dimensions: int, fit_rows: int) -> bool:
     )
 
 
-def _fresh_leak(concept: ConceptAudit, made: Circumstances) -> AuditWarning:
+def _fresh_leak(concept: ConceptAudit, made: FitContext) -> AuditWarning:
     """Of an eraser that is exact on its fit rows."""
     lead = f"A linear probe trained on fresh rows still finds {quoted(concept.name)}."
     if not _is_sampling_error(concept.fresh_rows.after, made.dimensions, made.fit_rows):
@@ -117,7 +117,7 @@ def _too_few_rows(concept: ConceptAudit) -> Iterator[AuditWarning]:
     name, fresh = quoted(concept.name), concept.fresh_rows.after
     if any(doubt.reason and doubt.at_best != LINEARLY_ERASED for doubt in concept.doubts):
         return  # more rows are not the remedy
-    is_open = status_of(concept) == INCONCLUSIVE and not concept.is_void
+    is_open = status_of(concept) == INCONCLUSIVE and not concept.is_unreliable
     settle = settling(rows := concept.rows_to_settle)
     if rows and not concept.rare_class and 2 * sum(r.units for r in fresh.rankings) < fresh.rows:
         settle += ", if they come in new groups: duplicates and a group's rows count as one"
@@ -137,16 +137,16 @@ def _too_few_rows(concept: ConceptAudit) -> Iterator[AuditWarning]:
         )
     elif is_open:
         bound = "a leak cannot be ruled out"
-        if concept.linear_ceiling > MARGIN:
+        if concept.linear_upper_bound > MARGIN:
             bound = (
                 f"a linear probe with more rows to learn from could reach "
-                f"{show_lift(concept.linear_ceiling, concept)} on {name}, where an all-clear "
+                f"{show_lift(concept.linear_upper_bound, concept)} on {name}, where an all-clear "
                 f"allows {show_lift(MARGIN, concept)}"
             )
         yield AuditWarning("few-rows", f"Rows are few: {bound}. In these dimensions, {settle}.")
 
 
-def _other_readers(concept: ConceptAudit, made: Circumstances) -> Iterator[AuditWarning]:
+def _other_readers(concept: ConceptAudit, made: FitContext) -> Iterator[AuditWarning]:
     name, fresh = quoted(concept.name), concept.fresh_rows.after
 
     def reads_more(probe: str) -> Score | None:
@@ -187,7 +187,7 @@ def _other_readers(concept: ConceptAudit, made: Circumstances) -> Iterator[Audit
     finders = {p: c.after for p, c in concept.among(*NONLINEAR).items() if still_finds(c)}
     if finders and not (status_of(concept) == NOT_ERASED and still_finds(concept.fresh_rows)):
         best = max(
-            finders, key=lambda p: finders[p].lift if concept.is_lopsided else finders[p].value
+            finders, key=lambda p: finders[p].lift if concept.is_imbalanced else finders[p].value
         )
         yield AuditWarning(
             NONLINEAR_LEAK,
@@ -198,14 +198,14 @@ def _other_readers(concept: ConceptAudit, made: Circumstances) -> Iterator[Audit
         )
 
 
-def _about_concept(concept: ConceptAudit, made: Circumstances) -> Iterator[AuditWarning]:
+def _about_concept(concept: ConceptAudit, made: FitContext) -> Iterator[AuditWarning]:
     exact = made.gap_left is not None and made.gap_left <= EXACT_GAP
     name, fresh, status = quoted(concept.name), concept.fresh_rows, status_of(concept)
     linear = concept.among(SAME, FRESH).values()
     scores = [s for change in concept.probes.values() for s in (change.before, change.after)]
     yield from concept.doubts
     yield from _too_few_rows(concept)
-    if concept.is_void:
+    if concept.is_unreliable:
         return
     if not (concept.was_linearly_readable or fresh.before.is_above_chance):
         probe = "probe" if status == UNDETECTABLE else "linear probe"
@@ -218,7 +218,7 @@ def _about_concept(concept: ConceptAudit, made: Circumstances) -> Iterator[Audit
             yield AuditWarning(
                 "trace",
                 f"A linear probe still sees a trace of {name}, within the margin: at most "
-                f"{show_lift(concept.linear_ceiling, concept)}.",
+                f"{show_lift(concept.linear_upper_bound, concept)}.",
             )
     elif exact and all(doubt.code != "constant-columns" for doubt in concept.doubts):
         yield _fresh_leak(concept, made)
@@ -245,7 +245,7 @@ def _about_concept(concept: ConceptAudit, made: Circumstances) -> Iterator[Audit
         )
 
 
-def warnings_for(audit: Measurements, made: Circumstances) -> list[AuditWarning]:
+def warnings_for(audit: Measurements, made: FitContext) -> list[AuditWarning]:
     found = [warning for concept in audit.concepts for warning in _about_concept(concept, made)]
     task = TaskScores.of([audit.task]) if audit.task else None
     if task and task.outcome == HURT:

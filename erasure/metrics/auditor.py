@@ -316,7 +316,7 @@ class Auditor(Prober):
 
     @cached_property
     def _wild_rows(self) -> Array:
-        return faults.wild_rows(self.vectors.__getitem__, self._used_rows)
+        return faults.outliers(self.vectors.__getitem__, self._used_rows)
 
     def _doubts_about_vectors(
         self, erasure: Erasure, view: View, overlap: float
@@ -326,7 +326,7 @@ class Auditor(Prober):
         if not isinstance(erasure, ErasedVectors):
             return
         after = partial(rows_after, erasure, self.vectors)
-        if not len(self._wild_rows) and len(wild := faults.wild_rows(after, self._used_rows)):
+        if not len(self._wild_rows) and len(wild := faults.outliers(after, self._used_rows)):
             yield faults.wild_rows_warning(self._names.rows[wild], " after erasure")
         if geometry.is_like_shuffled(overlap, len(view[0])):
             yield faults.unrelated_rows(self.vectors, erasure.vectors)

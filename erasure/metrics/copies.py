@@ -67,8 +67,10 @@ class Copies:
         order = squares.argsort(axis=1)
         nearest = np.take_along_axis(nearest, order, axis=1)[:, :-1]
         reach = np.sqrt(np.take_along_axis(squares, order, axis=1).clip(0)) / (self._usual or 1)
-        near, beyond = reach[:, :-1], reach[:, 1:]
-        gap = (near < 0.01 * beyond) | ((near < 0.5 * np.minimum(beyond, 0.8)) & (beyond > 0.4))
+        near, next_reach = reach[:, :-1], reach[:, 1:]
+        gap = (near < 0.01 * next_reach) | (
+            (near < 0.5 * np.minimum(next_reach, 0.8)) & (next_reach > 0.4)
+        )
         is_copy = np.logical_or.accumulate(gap[:, ::-1], axis=1)[:, ::-1]
         is_copy |= (near < 1e-3) & (not self._is_flat)
         is_copy &= self._groups[nearest] != self._groups[asked, None]

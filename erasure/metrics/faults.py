@@ -28,7 +28,7 @@ def _far_out(distances: Array, times: float) -> Array:
     return far & (distances[far].sum() > distances[~far].sum())
 
 
-def wild_rows(vectors_at: Callable[[Array], Array], rows: Array) -> Array:
+def outliers(vectors_at: Callable[[Array], Array], rows: Array) -> Array:
     """Those of the `rows` that dwarf the others."""
     width = vectors_at(rows[:1]).shape[1]
     sample = vectors_at(rows[sampled_rows(len(rows), max(100, _CENTRE_VALUES // width))])

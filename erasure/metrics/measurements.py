@@ -80,7 +80,7 @@ class Score:
         return fmean(ranking.error for ranking in judged(self.rankings))
 
     @property
-    def is_lopsided(self) -> bool:
+    def is_imbalanced(self) -> bool:
         """Accuracy then says little, since always guessing the commonest class scores well."""
         if self.beyond_task:
             return self.auc is not None
@@ -114,8 +114,8 @@ class Score:
         return self.evidence < -_SIGNIFICANT
 
     @property
-    def ceiling(self) -> float:
-        return max(ranking.ceiling(self.blur) for ranking in self.rankings)
+    def upper_bound(self) -> float:
+        return max(ranking.upper_bound(self.blur) for ranking in self.rankings)
 
     @property
     def too_small(self) -> list[Ranking]:
@@ -123,7 +123,7 @@ class Score:
 
     @property
     def within_margin(self) -> bool:
-        return self.ceiling <= MARGIN and not self.too_small
+        return self.upper_bound <= MARGIN and not self.too_small
 
 
 @dataclass(frozen=True)
@@ -198,8 +198,8 @@ class ConceptAudit:
         return self.fresh_rows.before.chance
 
     @property
-    def is_lopsided(self) -> bool:
-        return self.fresh_rows.before.is_lopsided
+    def is_imbalanced(self) -> bool:
+        return self.fresh_rows.before.is_imbalanced
 
     @property
     def rare_class(self) -> Ranking | None:
@@ -209,14 +209,14 @@ class ConceptAudit:
         return self.fresh_rows.after.rankings[self.counts.index(min(self.counts))]
 
     @property
-    def linear_ceiling(self) -> float:
+    def linear_upper_bound(self) -> float:
         """The most lift that any linear probe may reach on new rows."""
         return max(
-            change.after.ceiling for change in self.among(SAME, FRESH, WHITENED, SAVED).values()
+            change.after.upper_bound for change in self.among(SAME, FRESH, WHITENED, SAVED).values()
         )
 
     @property
-    def is_void(self) -> bool:
+    def is_unreliable(self) -> bool:
         return any(doubt.voids for doubt in self.doubts)
 
     def among(self, *names: str) -> dict[str, Change]:
@@ -298,7 +298,7 @@ class TaskLink:
 
 def measure_for(before: Score, metric: str) -> str:
     """The one that says most of this concept: its `metric`, "auc" or "correlation"."""
-    return "auc" if before.is_lopsided else "correlation" if before.is_skewed else metric
+    return "auc" if before.is_imbalanced else "correlation" if before.is_skewed else metric
 
 
 def as_measured(score: Score, measure: str) -> Score:

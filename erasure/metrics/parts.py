@@ -89,7 +89,7 @@ def _is_clear(part: Part, score: Score) -> bool:
     if len(part.sources) == 1 and len(part.labels.classes) > _RANGES[0]:
         return True
     least = LARGE_SHARE * sum(ranking.units for ranking in score.rankings)
-    return all(r.ceiling(score.blur) <= MARGIN for r in score.rankings if r.units >= least)
+    return all(r.upper_bound(score.blur) <= MARGIN for r in score.rankings if r.units >= least)
 
 
 def _least_lift(ranking: Ranking) -> float:

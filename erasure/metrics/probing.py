@@ -10,7 +10,7 @@ import numpy as np
 
 from erasure.dataset.concept import Concept
 from erasure.dataset.split import Split, stratified_sample
-from erasure.dataset.task import beyond, expected
+from erasure.dataset.task import conditional_mean, residualize
 from erasure.eraser.base import Erasure, SavedRows, rows_after
 from erasure.metrics.measurements import FRESH, RESCALED, SAME, WHITENED, Score
 from erasure.metrics.scores import score
@@ -61,7 +61,7 @@ def knowing_the_task(
     known, targets = task.take(train), concept.take(train).targets()
 
     def told(rows: Array) -> Array:
-        means = expected(known, targets, task.take(rows))
+        means = conditional_mean(known, targets, task.take(rows))
         return np.log(means + 1 / len(train)) if concept.classes and task.classes else means
 
     centre, spread = told(train).mean(axis=0), np.linalg.norm(told(train).std(axis=0)) or 1
@@ -217,8 +217,8 @@ class Prober:
             train, test = (self.rows(task or concepts[0], r, turn) for r in ("probe", "test"))
             lesson, exam = (rows_after(erasure, self.vectors, rows) for rows in (train, test))
             if task:
-                exam = exam - expected(task.take(train), lesson, task.take(test))
-                lesson = beyond(task.take(train), lesson) + (centre := lesson.mean(axis=0))
+                exam = exam - conditional_mean(task.take(train), lesson, task.take(test))
+                lesson = residualize(task.take(train), lesson) + (centre := lesson.mean(axis=0))
                 exam += centre  # which tells the whitener how coarse the rounding is
             source_length = 0.0
             if erasure is not None and lesson.shape[1] == self.vectors.shape[1]:

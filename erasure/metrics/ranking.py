@@ -51,7 +51,7 @@ class Ranking:
             return distance / sqrt(4 + distance**2)
         return 2 * _NORMAL.cdf(distance / sqrt(2)) - 1
 
-    def ceiling(self, blur: float) -> float:
+    def upper_bound(self, blur: float) -> float:
         """The most lift that may really be there. A score below chance is a leak too.
 
         `blur` is the dimensions times the test rows over the training rows, or 0 to speak only of
@@ -138,14 +138,14 @@ def class_ranking(
 
 
 def quantity_ranking(
-    truth: Array, guesses: Array, groups: Array, beyond: Callable[[Array], Array] = np.asarray
+    truth: Array, guesses: Array, groups: Array, residualize: Callable[[Array], Array] = np.asarray
 ) -> Ranking:
     """The surer of two correlations: a few huge values drown Pearson's, and Spearman's can miss
-    that those few are read. `beyond` takes out what is known anyway."""
-    guesses = beyond(guesses)
+    that those few are read. `residualize` takes out what is known anyway."""
+    guesses = residualize(guesses)
     guesses = guesses if guesses.std() > 1e-4 * truth.std() else np.zeros(len(truth))
-    ranks = beyond(_mid_ranks(truth, truth)), _mid_ranks(guesses, guesses)
-    both = _correlation(beyond(truth), guesses, groups), _correlation(*ranks, groups)
+    ranks = residualize(_mid_ranks(truth, truth)), _mid_ranks(guesses, guesses)
+    both = _correlation(residualize(truth), guesses, groups), _correlation(*ranks, groups)
     return max(both, key=lambda ranking: abs(ranking.lift) - 3 * ranking.error)
 
 

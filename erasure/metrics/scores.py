@@ -3,10 +3,10 @@
 import numpy as np
 
 from erasure.dataset.concept import Concept
-from erasure.dataset.task import beyond
+from erasure.dataset.task import residualize
 from erasure.metrics.measurements import Estimate, Score
 from erasure.metrics.ranking import Z95, class_ranking, judged, quantity_ranking
-from erasure.probes.linear import blind_loss, mean_loss
+from erasure.probes.linear import chance_loss, mean_loss
 from erasure.utils.arrays import Array
 
 _RESAMPLES, _ROWS_IN_A_RUN = 400, 40
@@ -55,11 +55,11 @@ class _Strata:
             order = runs.argsort(kind="stable")
             self.rows += np.split(own[order], np.flatnonzero(np.diff(runs[order])) + 1)
 
-    def beyond(self, values: Array) -> Array:
+    def residualize(self, values: Array) -> Array:
         left = values.reshape(len(values), -1).astype(float)
         for rows in self.rows:
             assert self._task is not None
-            left[rows] = beyond(self._task.take(rows), left[rows])
+            left[rows] = residualize(self._task.take(rows), left[rows])
         return left.reshape(values.shape)
 
 
@@ -71,7 +71,7 @@ def _classification(
     rows = len(correct)
 
     has_trend = truth.within and truth.within.continuous
-    scores = strata.beyond(predictions).round(12) if has_trend else predictions
+    scores = strata.residualize(predictions).round(12) if has_trend else predictions
     rankings = tuple(
         class_ranking(name, truth.values == code, scores[:, code], groups, strata.rows)
         for code, name in enumerate(truth.classes)
@@ -88,7 +88,7 @@ def _classification(
         balanced_accuracy=float(np.mean([correct[truth.values == c].mean() for c in present])),
         auc=float(1 + lifts.mean()) / 2,
         log_loss=mean_loss(truth, predictions) if graded else None,
-        entropy=blind_loss(truth) if graded else None,
+        entropy=chance_loss(truth) if graded else None,
     )
 
 
@@ -105,7 +105,7 @@ def _regression(truth: Concept, predictions: Array, groups: Array, strata: _Stra
     draws = draws[draws[:, 1] > 0]
     low, high = np.quantile(1 - draws[:, 0] / draws[:, 1], [0.025, 0.975])
 
-    ranking = quantity_ranking(truth.values, predictions[:, 0], groups, strata.beyond)
+    ranking = quantity_ranking(truth.values, predictions[:, 0], groups, strata.residualize)
     low, high = min(float(low), value), max(float(high), value)
     return Score(value, low, high, 0.0, len(errors), (ranking,), ranking.evidence)
 

@@ -82,7 +82,7 @@ def status_of(concept: ConceptAudit) -> str:
     """Faulty data voids the scores, unless a probe plainly reads the concept in spite of it."""
     found = _by_the_scores(concept)
     is_plain = found == NOT_ERASED and concept.fresh_rows.after.beats_chance
-    if concept.is_void and not is_plain:
+    if concept.is_unreliable and not is_plain:
         return INCONCLUSIVE
     limits = [doubt.at_best for doubt in concept.doubts if doubt.at_best]
     if not concept.fresh_rows.before.finds_concept:  # so whatever is found now was not reduced

@@ -45,7 +45,7 @@ class AuditWarning(Advice):
         return self.code, self.text
 
     @property
-    def is_grave(self) -> bool:
+    def is_serious(self) -> bool:
         """Whether it voids or worsens the result, or the result may flatter without it."""
         return bool(self.voids or self.at_best or self.reason or self.code not in _EXPLANATIONS)
 

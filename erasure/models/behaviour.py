@@ -26,7 +26,7 @@ def _logits(
         yield batch.rows, batch.ids, logits
 
 
-def surprises(model: Any, tokens: Tokens, check: Callable[[], None]) -> Array:
+def negative_log_likelihoods(model: Any, tokens: Tokens, check: Callable[[], None]) -> Array:
     """For each text, the summed log-loss of every token after its first."""
     found = np.zeros(len(tokens.ids))
     for rows, ids, logits in _logits(model, tokens, check):

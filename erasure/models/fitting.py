@@ -27,7 +27,7 @@ class _Reached(Exception):
     """Ends a run at the module that is wanted."""
 
 
-class Relay:
+class LayerwiseRunner:
     """For each module in turn, the model is run again up to it. The blocks that are done are
     skipped, and hand on what the last of them gave. The model thus still makes its own masks and
     positions, however it does that, and only one layer's states are held."""
@@ -78,7 +78,7 @@ class Relay:
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class LayerFitter:
     """What every module's eraser is fitted to. Each token carries its text's labels, and only
     the texts in `rows` are used."""
 
@@ -104,7 +104,7 @@ class Lesson:
         return is_labelled & np.isin(np.arange(len(is_labelled)), self.rows)
 
     def _states(
-        self, relay: Relay, name: str, on_batch: Callable[[float], None]
+        self, relay: LayerwiseRunner, name: str, on_batch: Callable[[float], None]
     ) -> tuple[Array, Array]:
         """A row for each token, and the text that it is from."""
         columns, is_used = COLUMNS[self.positions], self._is_used
@@ -131,7 +131,7 @@ class Lesson:
         return iter(method.steps(states, labels))
 
     def gap_at(
-        self, relay: Relay, name: str, code: int, on_batch: Callable[[float], None]
+        self, relay: LayerwiseRunner, name: str, code: int, on_batch: Callable[[float], None]
     ) -> Array:
         """That class's mean state, less the others'."""
         states, texts = self._states(relay, name, on_batch)
@@ -159,7 +159,9 @@ class Lesson:
             [h for ids in texts for h in [*accumulate(ids, lambda *both: hash(both))][1:]]
         )
 
-    def fit_at(self, relay: Relay, name: str, on_batch: Callable[[float], None]) -> Eraser:
+    def fit_at(
+        self, relay: LayerwiseRunner, name: str, on_batch: Callable[[float], None]
+    ) -> Eraser:
         """The `relay` then applies it. `on_batch` gets the share done, and may raise to stop."""
         for step in self._steps(*self._states(relay, name, on_batch)):
             on_batch(1)

@@ -19,7 +19,7 @@ from erasure.eraser.module import ShiftModule
 from erasure.errors import InputError, quoted
 from erasure.methods.leace import LEACE
 from erasure.models import file as scrubber_file
-from erasure.models.fitting import Lesson, Relay, as_texts
+from erasure.models.fitting import LayerFitter, LayerwiseRunner, as_texts
 from erasure.models.hooks import editing, usual_positions
 from erasure.models.identity import Identity
 from erasure.models.steering import Steering, check_strength, usual_layer
@@ -117,11 +117,14 @@ class Scrubber:
             layers = [usual_layer(text_config(model.config).num_hidden_layers)]
         tokens = tokenized(model, tokenizer, texts)
         check_tokens(tokens.count)
-        lesson = Lesson(concepts, np.arange(len(texts)), method, positions)
+        lesson = LayerFitter(concepts, np.arange(len(texts)), method, positions)
         lesson.check(tokens)
         erasers: dict[str, Eraser] = {}
         gaps: dict[str, Array] = {}
-        with running(title(model)), closing(Relay(model, tokens.batches(model.device))) as relay:
+        with (
+            running(title(model)),
+            closing(LayerwiseRunner(model, tokens.batches(model.device))) as relay,
+        ):
             names = relay.trace.modules(layers)
 
             def on_batch(name: str, done: float) -> None:

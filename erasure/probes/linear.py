@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from erasure.dataset.concept import Concept
 from erasure.dataset.split import assign_folds, strata, stratified_sample
-from erasure.dataset.task import expected
+from erasure.dataset.task import conditional_mean
 from erasure.utils.arrays import Array, row_chunks
 from erasure.utils.quiet import without_warnings
 
@@ -109,7 +109,7 @@ def mean_loss(concept: Concept, predictions: Array) -> float:
     return float(-np.log(np.maximum(given, _SMALLEST_PROBABILITY)).mean())
 
 
-def blind_loss(concept: Concept) -> float:
+def chance_loss(concept: Concept) -> float:
     """The loss of ignoring the vectors: the labels' entropy, or 1."""
     if concept.continuous:
         return 1.0
@@ -217,7 +217,7 @@ def least_squares(
     targets = np.column_stack(columns).astype(float)
     known = guessed = targets.mean(axis=0)
     if concept.within:
-        known, guessed = (expected(concept.within, targets, rows) for rows in (None, task))
+        known, guessed = (conditional_mean(concept.within, targets, rows) for rows in (None, task))
     spread = targets.std() or 1
     weights = white.T @ ((targets - known) / spread / len(white)).astype(np.float32)
     return np.asarray((test @ weights).astype(float) * spread + guessed)

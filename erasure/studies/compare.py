@@ -10,12 +10,12 @@ import numpy as np
 
 from erasure.dataset.split import stratified_sample
 from erasure.errors import Advice, InputError, RankError, remedy_of
-from erasure.experiment.callbacks import Callbacks, Cancelled, Quiet
+from erasure.experiment.callbacks import Callbacks, Cancelled, SilentCallbacks
 from erasure.experiment.result import Result
 from erasure.experiment.run import Experiment
 from erasure.experiment.source import MethodChoice, Source
 from erasure.methods.registry import method_info
-from erasure.studies.comparison import Comparison, Failure, Leak, own_ranks
+from erasure.studies.comparison import Comparison, Failure, LearningPoint, own_ranks
 from erasure.utils.arrays import Array
 from erasure.utils.linalg import one_blas_thread, one_openmp_thread
 
@@ -71,10 +71,10 @@ def compare(
     choices.sort(key=lambda choice: choice.rank or 0)
     if not choices:
         raise InputError("There is nothing to compare. Choose at least one method and one rank.")
-    quiet = Quiet(callbacks)
+    quiet = SilentCallbacks(callbacks)
     earlier = earlier or Comparison(experiment.question, span)
     peers = earlier.outside or tuple(
-        experiment.run(peer, Quiet(callbacks, peer.title)) for peer in outside
+        experiment.run(peer, SilentCallbacks(callbacks, peer.title)) for peer in outside
     )
     so_far = Comparison(experiment.question, span, outside=peers)
     done_before = earlier.results
@@ -128,7 +128,9 @@ def _fewer_rows(experiment: Experiment, share: float, rotation: int) -> Array:
     return rows[np.isin(split.groups[rows], split.groups[kept]) | ~split.labelled[rows]]
 
 
-def _learning_curve(experiment: Experiment, result: Result, callbacks: Callbacks) -> Iterator[Leak]:
+def _learning_curve(
+    experiment: Experiment, result: Result, callbacks: Callbacks
+) -> Iterator[LearningPoint]:
     split, choice = experiment.split, MethodChoice(result.source.method, result.rank)
     groups = len(np.unique(split.groups[split.rows("fit")]))
     for share in (share for share in _SHARES_OF_ROWS if share * groups >= _LEAST_GROUPS):
@@ -140,6 +142,6 @@ def _learning_curve(experiment: Experiment, result: Result, callbacks: Callbacks
         scores = (
             experiment.auditor.probe(c, "fresh-rows", erasers) for c in experiment.auditor.concepts
         )
-        yield Leak(choice, int(split.labelled[parts[0]].sum()), tuple(scores))
+        yield LearningPoint(choice, int(split.labelled[parts[0]].sum()), tuple(scores))
     audited = tuple(concept.fresh_rows.after for concept in result.audit.concepts)
-    yield Leak(choice, len(split.rows("fit")), audited)
+    yield LearningPoint(choice, len(split.rows("fit")), audited)

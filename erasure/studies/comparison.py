@@ -45,7 +45,7 @@ class Failure:
 
 
 @dataclass(frozen=True)
-class Leak:
+class LearningPoint:
     """A point of the learning curve: a fresh probe's score for each concept."""
 
     choice: MethodChoice
@@ -59,7 +59,7 @@ class Comparison:
     span: int
     results: tuple[Result, ...] = ()
     failures: tuple[Failure, ...] = ()
-    leaks: tuple[Leak, ...] = ()
+    leaks: tuple[LearningPoint, ...] = ()
     progress: float = 0.0
     outside: tuple[Result, ...] = ()  # of vectors that were erased elsewhere
 

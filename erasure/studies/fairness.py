@@ -13,7 +13,7 @@ from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.result import Result
 from erasure.metrics.gaps import GapAudit, audit_gaps
 from erasure.metrics.measurements import BEFORE, FROZEN, REFITTED, TaskPredictions
-from erasure.studies.guests import text_vector
+from erasure.studies.queries import text_vector
 from erasure.utils.arrays import Array
 from erasure.utils.cache import remembered
 from erasure.utils.progress import ProgressCallback, silent

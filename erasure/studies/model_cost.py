@@ -10,7 +10,7 @@ from erasure.dataset.concept import Concept
 from erasure.encoders.tokens import Tokens
 from erasure.metrics.ranking import Z95
 from erasure.metrics.scores import wilson
-from erasure.models.behaviour import head_labels, head_logits, surprises
+from erasure.models.behaviour import head_labels, head_logits, negative_log_likelihoods
 from erasure.utils.arrays import Array
 
 ORIGINAL, SCRUBBED, CONTROL = VERSIONS = ("original", "scrubbed", "control")
@@ -47,7 +47,9 @@ def perplexity(
 ) -> Cost:
     """An interval is that of the change from the original, text by text."""
     counts = np.array([len(ids) - 1 for ids in tokens.ids])
-    losses = {version: surprises(model, tokens, check) for version, model in models.items()}
+    losses = {
+        version: negative_log_likelihoods(model, tokens, check) for version, model in models.items()
+    }
     values = {version: perplexity_of(own, tokens) for version, own in losses.items()}
     intervals = {}
     for version in (SCRUBBED, CONTROL):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from erasure.eraser.base import BaseEraser
 from erasure.errors import InputError
-from erasure.experiment.callbacks import Callbacks, Quiet
+from erasure.experiment.callbacks import Callbacks, SilentCallbacks
 from erasure.experiment.question import Question
 from erasure.experiment.result import Result
 from erasure.experiment.source import MethodChoice
@@ -88,7 +88,7 @@ def _fitted(result: Result, step: NextStep, callbacks: Callbacks) -> BaseEraser:
     from erasure.experiment.run import Experiment
 
     experiment = Experiment(result.data, step.question)
-    return experiment.refit(step.choice, experiment.split.open_rows(), Quiet(callbacks))
+    return experiment.refit(step.choice, experiment.split.open_rows(), SilentCallbacks(callbacks))
 
 
 def _at_best_rank(

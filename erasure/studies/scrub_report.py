@@ -14,7 +14,7 @@ from erasure.studies.model_cost import (
     SCRUBBED,
     Cost,
 )
-from erasure.studies.telling_words import Contrast
+from erasure.studies.predictive_words import Contrast
 
 if TYPE_CHECKING:
     from erasure.models.scrubber import Scrubber

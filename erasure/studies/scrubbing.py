@@ -16,14 +16,14 @@ from erasure.eraser import Eraser
 from erasure.eraser.base import ErasedVectors
 from erasure.errors import InputError
 from erasure.experiment import outside
-from erasure.experiment.callbacks import Callbacks, Quiet
+from erasure.experiment.callbacks import Callbacks, SilentCallbacks
 from erasure.experiment.result import Result
 from erasure.experiment.run import Experiment
 from erasure.experiment.source import MethodChoice
 from erasure.metrics.measurements import FRESH, Score
 from erasure.metrics.probing import Prober
 from erasure.models.behaviour import picks_one_label
-from erasure.models.fitting import Lesson, Relay
+from erasure.models.fitting import LayerFitter, LayerwiseRunner
 from erasure.models.hooks import usual_positions
 from erasure.models.identity import Identity
 from erasure.models.scrubber import SHRINKAGE, Scrubber
@@ -31,8 +31,8 @@ from erasure.models.structure import owner_of
 from erasure.studies import model_cost
 from erasure.studies.layers import LayerSweep
 from erasure.studies.model_cost import CONTROL, ORIGINAL, SCRUBBED, Cost
+from erasure.studies.predictive_words import Contrast, PredictiveWords, minimal_pairs
 from erasure.studies.scrub_report import ScrubReport
-from erasure.studies.telling_words import Contrast, TellingWords, minimal_pairs
 from erasure.studies.versions import other_texts, three_versions
 from erasure.utils.arrays import Array, sampled_rows
 from erasure.utils.limits import check_tokens
@@ -40,7 +40,7 @@ from erasure.utils.names import free_name
 
 _JUDGED_TOKENS, _OTHER_TEXTS = 3000, 100
 _LEAST_PAIRS, _MOST_PAIRS = 10, 60
-_Placer = Callable[[Relay, str, Callable[[float], None]], None]
+_Placer = Callable[[LayerwiseRunner, str, Callable[[float], None]], None]
 
 
 def _method(choice: MethodChoice, seed: int) -> Any:
@@ -78,7 +78,7 @@ class _Scrubbing:
             return self.sweep.scores
         return tuple(map(self.score, range(self.sweep.last_layer + 1)))
 
-    def _vectors_at(self, relay: Relay, name: str, title: str, layer: int) -> Array:
+    def _vectors_at(self, relay: LayerwiseRunner, name: str, title: str, layer: int) -> Array:
         vectors = np.empty_like(self.sweep.states[:, layer])
         for batch, states in relay.states_at(name):
             vectors[batch.rows] = pooled(states, self.sweep.spec.pooling)
@@ -97,7 +97,7 @@ class _Scrubbing:
         model = self.network.model
         with (
             running(self.network.name),
-            closing(Relay(model, self.tokens.batches(model.device))) as relay,
+            closing(LayerwiseRunner(model, self.tokens.batches(model.device))) as relay,
         ):
             chosen, trace = relay.trace.modules(layers), relay.trace
             # The last layer is the model's output, after any final normalisation.
@@ -123,7 +123,7 @@ class _Scrubbing:
             erased = outside.ready(
                 f"the {version} model", ErasedVectors(vectors), columns=pd.DataFrame()
             )
-            quiet = Quiet(self.callbacks, f"Auditing the {version} model")
+            quiet = SilentCallbacks(self.callbacks, f"Auditing the {version} model")
             reports[version] = experiment.run(erased, quiet)
         return reports
 
@@ -137,7 +137,7 @@ class _Scrubbing:
         concept, fit = self.sweep.concept, self.split.rows("fit")
         if self.network.kind != "decoder" or len(concept.classes) != 2:
             return None
-        telling = TellingWords.of(self.network, self.tokens.take(fit), concept.values[fit] == 1)
+        telling = PredictiveWords.of(self.network, self.tokens.take(fit), concept.values[fit] == 1)
         if not telling:
             return None
         held = self.split.held_out()
@@ -181,15 +181,15 @@ def scrub(
     tokens = tokenized(model, network.tokenizer, sweep.texts.texts, sweep.encoder)
     check_tokens(tokens.count)
     work = _Scrubbing(sweep, network, tokens, callbacks)
-    lesson = Lesson((sweep.concept,), work.split.rows("fit"), _method(choice, seed), positions)
+    lesson = LayerFitter((sweep.concept,), work.split.rows("fit"), _method(choice, seed), positions)
     lesson.check(tokens)
 
     erasers: dict[str, Eraser] = {}
 
-    def fit_at(relay: Relay, name: str, on_batch: Any) -> None:
+    def fit_at(relay: LayerwiseRunner, name: str, on_batch: Any) -> None:
         erasers[name] = lesson.fit_at(relay, name, on_batch)
 
-    def control_at(relay: Relay, name: str, on_batch: Any) -> None:
+    def control_at(relay: LayerwiseRunner, name: str, on_batch: Any) -> None:
         relay.erase_at(name, control.erasers[name], positions)
 
     sweep = replace(sweep, scores=work.original_scores())

@@ -16,12 +16,17 @@ from erasure.encoders.tokens import Tokens, tokenized
 from erasure.errors import InputError, counted
 from erasure.experiment.callbacks import Callbacks
 from erasure.metrics.ranking import Z95
-from erasure.models.behaviour import head_labels, head_logits, picks_one_label, surprises
+from erasure.models.behaviour import (
+    head_labels,
+    head_logits,
+    negative_log_likelihoods,
+    picks_one_label,
+)
 from erasure.models.scrubber import Scrubber
 from erasure.models.structure import twin
 from erasure.studies.layers import LayerSweep
 from erasure.studies.model_cost import CONTROL, MOST_PERPLEXITY_RISE, STEERED, perplexity_of
-from erasure.studies.telling_words import TellingWords, target_log_odds, target_shares
+from erasure.studies.predictive_words import PredictiveWords, target_log_odds, target_shares
 from erasure.studies.versions import other_texts, three_versions
 from erasure.utils.arrays import Array, sampled_rows
 
@@ -152,12 +157,12 @@ def _of_writing(
     lead: str,
     check: Any,
 ) -> _Judge:
-    telling = TellingWords.of(network, fit, is_target)
+    telling = PredictiveWords.of(network, fit, is_target)
     prompts = [prompt for prompt in telling.prompts(held) if prompt] if telling else []
     about_cost = f"Perplexity is the model's surprise at {counted(len(other.ids), 'other text')}."
 
     def measure(model: Any) -> Point:
-        perplexity = perplexity_of(surprises(model, other, check), other)
+        perplexity = perplexity_of(negative_log_likelihoods(model, other, check), other)
         if not (telling and prompts):
             return Point(None, None, perplexity)
         chances = telling.chances(model, prompts, check)

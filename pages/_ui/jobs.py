@@ -93,7 +93,7 @@ class Job(Callbacks, Generic[T]):
         return self.is_alive and not self.is_cancelled
 
     @property
-    def is_whole(self) -> bool:
+    def is_complete(self) -> bool:
         return self._is_done and not self.is_cut_short
 
     @property
@@ -103,12 +103,12 @@ class Job(Callbacks, Generic[T]):
     @property
     def made(self) -> Request:
         """The request that gives this very value again."""
-        if self.is_running or self.is_whole or not self.parts:
+        if self.is_running or self.is_complete or not self.parts:
             return self.request
         return replace(self.request, stopped=self._last_round or self.parts)
 
     @property
-    def says(self) -> str:
+    def status_text(self) -> str:
         place = QUEUE.place(self.ticket)
         return f"The server is busy. You are number {place} in the queue." if place else self.status
 
@@ -120,7 +120,7 @@ class Job(Callbacks, Generic[T]):
     def _run(self, work: "Callable[[Job[T]], Iterable[T]]") -> None:
         try:
             with suppress(Cancelled), as_visitor(host.is_shared()):
-                QUEUE.enter(self.ticket, self._go_on)
+                QUEUE.enter(self.ticket, self._raise_if_cancelled)
                 self.take(work(self))
         except InputError as error:
             self.error = Advice(str(error), **error.remedy)
@@ -137,12 +137,12 @@ class Job(Callbacks, Generic[T]):
     def take(self, parts: Iterable[T]) -> "Job[T]":
         for value in parts:
             with self._changed:
-                self._go_on()
+                self._raise_if_cancelled()
                 self.value, self.parts = value, self.parts + 1
             if self.request and self.parts == self.request.stopped:
                 return self
         with self._changed:
-            self._go_on()
+            self._raise_if_cancelled()
             self._is_done = True
         return self
 
@@ -153,27 +153,27 @@ class Job(Callbacks, Generic[T]):
                 lambda: not self.is_running or QUEUE.is_busy or is_enough(), seconds
             )
 
-    def _go_on(self) -> None:
+    def _raise_if_cancelled(self) -> None:
         if self.is_cancelled:
             raise Cancelled
 
     def check(self) -> None:
-        self._go_on()
+        self._raise_if_cancelled()
         if host.is_shared() and QUEUE.seconds_used(self.ticket) > SHARED_SECONDS:
             self.error = (
                 f"This needs over {SHARED_SECONDS // 60} minutes of work, the limit on a shared "
                 "app. Ask for fewer rounds, runs or rows, or use the app on your own computer."
             )
             raise Cancelled
-        QUEUE.make_way(self.ticket, self._go_on)
+        QUEUE.make_way(self.ticket, self._raise_if_cancelled)
 
     def stand_aside(self, is_waiting: Callable[[], bool]) -> None:
         """Without a place, for as long as that holds."""
         while is_waiting():
             QUEUE.stand_aside(self.ticket)
             time.sleep(1)
-            self._go_on()
-        QUEUE.enter(self.ticket, self._go_on)
+            self._raise_if_cancelled()
+        QUEUE.enter(self.ticket, self._raise_if_cancelled)
 
     def stage(self, text: str) -> None:
         self.check()
@@ -238,6 +238,6 @@ class Job(Callbacks, Generic[T]):
                 self._changed.wait(_WATCHED_ROUND_SECONDS if self.is_paused else left)
             if not (goes_on := self.is_fitting):
                 self._last_round = round
-        QUEUE.enter(self.ticket, self._go_on)
+        QUEUE.enter(self.ticket, self._raise_if_cancelled)
         self._round_began = time.monotonic()
         return goes_on

@@ -92,7 +92,7 @@ class Store:
         """What was asked for and then stopped counts, so that it is not started again unasked."""
         found = [job for job in reversed(self.jobs) if request in (job.request, job.made)]
         return max(
-            found, key=lambda job: (job.is_running, job.is_whole, job.parts > 0), default=None
+            found, key=lambda job: (job.is_running, job.is_complete, job.parts > 0), default=None
         )
 
     def like(self, request: Request) -> list[Job[Any]]:
@@ -110,7 +110,9 @@ class Store:
         """As the latest. It replaces only a finished twin of its own, and the oldest of many."""
         with self._lock:
             others = [j for j in self.like(job.request) if j is not job and not j.is_running]
-            twins = [j for j in others if j.made == job.made and (job.is_whole or not j.is_whole)]
+            twins = [
+                j for j in others if j.made == job.made and (job.is_complete or not j.is_complete)
+            ]
             done = [j for j in others if j.parts and j not in twins]
             gone = (job, *twins, *done[_MOST_RESULTS:], *[j for j in others if not j.parts][1:])
             self.jobs = [*(j for j in self.jobs if j not in gone), job]
@@ -130,15 +132,15 @@ class Store:
             parts = study.work(data, request, job)
             return common.shared(request, job, parts) if study.is_common else parts
         asked = base.request(replace(request, stopped=None), request.own)
-        if not ((found := self.find(asked)) and found.is_whole):
+        if not ((found := self.find(asked)) and found.is_complete):
             found = self.file(Job(asked).take(self.work(base, asked, loaded, job)))
         return study.work(found.value, request, job)
 
     def close_oldest(self) -> list[Request]:
         """Keeps the last few files, and their readings while those are small. Gives the rest."""
         readings = [j for j in self.jobs if j.request.study == READ and not j.is_running]
-        failed = [job for job in readings[:-1] if not job.is_whole]
-        own = [j for j in readings if j.is_whole and (j.request.reading or not j.request.demo)]
+        failed = [job for job in readings[:-1] if not job.is_complete]
+        own = [j for j in readings if j.is_complete and (j.request.reading or not j.request.demo)]
         files = list(dict.fromkeys(job.request.data.tag for job in reversed(own)))[:MOST_FILES]
         sizes = {
             j: j.value.data.vectors.nbytes for j in own if j.value and j.request.data.tag in files

@@ -34,10 +34,14 @@ _WORKING_BYTES, _COPIES = 20_000_000, 3  # about what a study holds, beside its 
 
 @dataclass(eq=False)
 class Tab:
-    """`request` is what the controls say, and `requests` has that for each reading that was open.
-    `draft` is for data that is still being read, or was refused. `shown` points to the job in the
-    store that each study last showed, and `wanted` names a study that a button elsewhere has
-    asked for."""
+    """One browser tab's state.
+
+    request: what the controls say now.
+    requests: what they last said for each data set that was open.
+    shown: for each study, the job in the store that it last showed.
+    loading_job: reads data that is not open yet, or was refused.
+    pending_study: names a study that a button elsewhere has asked for.
+    """
 
     store: Store
     requests: dict[Request, Request] = field(default_factory=dict)
@@ -45,9 +49,9 @@ class Tab:
         default_factory=WeakValueDictionary
     )
     controls: dict[str, dict[str, Any]] = field(default_factory=dict)  # by file, oldest first
-    draft: Job[Loaded] | None = None
-    wanted: str = ""
-    _after_draft: str = ""
+    loading_job: Job[Loaded] | None = None
+    pending_study: str = ""
+    _study_after_loading: str = ""
     address: Address = field(default_factory=Address)
     request: Request = field(init=False)
     loaded: Loaded = field(init=False)
@@ -57,8 +61,8 @@ class Tab:
     def copy(self, *, is_second: bool) -> "Tab":
         """After a reload; or for a second tab, which must not stop this one's work."""
         controls = {tag: dict(kept) for tag, kept in self.controls.items()}
-        draft = None if is_second else self.draft
-        tab = Tab(self.store, dict(self.requests), controls=controls, draft=draft)
+        loading_job = None if is_second else self.loading_job
+        tab = Tab(self.store, dict(self.requests), controls=controls, loading_job=loading_job)
         tab.shown.update((k, j) for k, j in self.shown.items() if not (is_second and j.is_running))
         tab.request, tab.loaded = self.request, self.loaded
         return tab
@@ -78,7 +82,7 @@ class Tab:
         self.store.drawings = Cache()
         self.controls.setdefault(read.data.tag, {})
         self.restart_widgets()
-        self.drop_draft()
+        self.cancel_loading()
         self.store.file(job)
         for closed in self.store.close_oldest():
             if closed in self.requests:
@@ -106,7 +110,7 @@ class Tab:
     def reading_of(self, request: Request, *, again: bool = False) -> Job[Loaded]:
         """The job that reads this data, started unless there is one."""
         found = self.store.find(read := request.read)
-        if found and (found.is_whole or found.is_running or not again):
+        if found and (found.is_complete or found.is_running or not again):
             return found
         if reading.is_held(read):
             return self.store.file(Job[Loaded](read).take([reading.held(read)]))
@@ -119,26 +123,26 @@ class Tab:
 
     def read(self, request: Request, then: str = "") -> None:
         """Turn to this data once it is read, and `then` run a study on it."""
-        if self.draft and self.draft.request != request.read:
-            self.drop_draft()
-        self.draft, self._after_draft = self.reading_of(request, again=True), then
+        if self.loading_job and self.loading_job.request != request.read:
+            self.cancel_loading()
+        self.loading_job, self._study_after_loading = self.reading_of(request, again=True), then
 
-    def drop_draft(self) -> None:
-        if self.draft:
-            self.draft.cancel()
-        self.draft, self.is_reading = None, False
+    def cancel_loading(self) -> None:
+        if self.loading_job:
+            self.loading_job.cancel()
+        self.loading_job, self.is_reading = None, False
 
     def settle(self) -> None:
         """Open the draft if it has been read. A reading that it corrects is not offered again."""
-        self.is_reading = bool(self.draft and self.draft.is_running)
-        if not (job := self.draft) or self.is_reading:
+        self.is_reading = bool(self.loading_job and self.loading_job.is_running)
+        if not (job := self.loading_job) or self.is_reading:
             return
-        then, self._after_draft = self._after_draft, ""
-        if not job.is_whole:
+        then, self._study_after_loading = self._study_after_loading, ""
+        if not job.is_complete:
             if then and job.error:
                 self.address.note(job.error)
             return
-        old, said, self.wanted = self.request.read, self.data.notes, then
+        old, said, self.pending_study = self.request.read, self.data.notes, then
         self.open(job, carry_over=True)
         self.address.drop_link()
         is_corrected = old.data.tag == job.request.data.tag and old != job.request
@@ -205,7 +209,7 @@ class Tab:
         self.restart_widgets()
 
     @property
-    def kept(self) -> dict[str, Any]:
+    def widget_state(self) -> dict[str, Any]:
         """Values that outlast their widgets, which start from them and write back."""
         return self.controls.setdefault(
             self.request.data.tag if self.address.shows_data else "", {}
@@ -245,7 +249,7 @@ class Tab:
         if value := common.ready(request, pace):  # and so needs no place in the queue
             return Job[T](request).take([value])
         job = Job[T](request, pace)
-        if study.can_continue and (stopped := store.find(request)) and not stopped.is_whole:
+        if study.can_continue and (stopped := store.find(request)) and not stopped.is_complete:
             job.earlier_value = stopped.value
         job.ticket.held_bytes = _WORKING_BYTES + _COPIES * loaded.data.vectors.nbytes
         return job.start(partial(store.work, study, request, loaded), store)

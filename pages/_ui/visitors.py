@@ -63,9 +63,9 @@ def enter() -> Tab:
 
 
 def _stop_unwatched(browser: _Browser) -> None:
-    watched = [job for tab in browser.open_tabs for job in (tab.draft, *tab.shown.values())]
+    watched = [job for tab in browser.open_tabs for job in (tab.loading_job, *tab.shown.values())]
     for tab in browser.tabs.copy().values():
-        for job in (tab.draft, *tab.shown.values()):
+        for job in (tab.loading_job, *tab.shown.values()):
             if job and job not in watched:
                 job.cancel("The browser was disconnected for too long.")
 

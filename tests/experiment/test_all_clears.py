@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.audit_traps import TRAPS
 from erasure import LEACE, Dataset, audit, load
-from erasure.dataset.mending import mended
+from erasure.dataset.mending import apply_row_edits
 from erasure.experiment.question import Question
 from erasure.experiment.run import Experiment
 from erasure.metrics.passed_through import passed_through
@@ -31,7 +31,7 @@ def test_identical_rows_are_counted_and_bar_an_all_clear(filler):
     found = warning(report, "identical-rows")
     assert (report.status in ALL_CLEARS, found.startswith("900 rows")) == (False, True)
     assert (report.roles[np.flatnonzero(y)[:900]] == "test").sum() > 150
-    assert audit(mended(data, **found.remedy), "y", LEACE()).status == "erased"
+    assert audit(apply_row_edits(data, **found.remedy), "y", LEACE()).status == "erased"
 
 
 def test_a_large_group_without_test_rows_bars_an_all_clear():
@@ -167,10 +167,10 @@ def test_a_class_that_looks_like_no_label_is_named(code, is_named):
     )
     if is_named:
         remedy = warning(report, "missing-code").remedy
-        assert audit(mended(data, **remedy), "y", LEACE()).status == "erased"
+        assert audit(apply_row_edits(data, **remedy), "y", LEACE()).status == "erased"
 
 
-TELLING = {
+REVEALING = {
     "category": lambda y, n: np.array(["nurse", "pilot"])[y ^ (n % 5 == 0)],
     "ending": lambda y, n: [f"N{k}x{'ao'[v]}" for k, v in zip(n, y, strict=True)],
     "amount": lambda y, n: [f"about {k + 40_000 * v} euros" for k, v in zip(n, y, strict=True)],
@@ -188,14 +188,14 @@ def _table(path, X, y, other):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", TELLING)
+@pytest.mark.parametrize("kind", REVEALING)
 def test_a_telling_column_bars_an_all_clear(tmp_path, rng, kind):
     (X, y), numbers = shifted(4000, 2), rng.integers(100_000, size=4000)
-    data = _table(tmp_path / "a.csv", X, y, TELLING[kind](y, numbers))
+    data = _table(tmp_path / "a.csv", X, y, REVEALING[kind](y, numbers))
     after = X - np.outer(y, [3, 0])
     report = audit(data, "y", lambda rows: after)
     assert (report.status, "'other'" in warning(report, "passed-through")) == ("reduced", True)
-    blind = _table(tmp_path / "b.csv", after, y, TELLING[kind](rng.permutation(y), numbers))
+    blind = _table(tmp_path / "b.csv", after, y, REVEALING[kind](rng.permutation(y), numbers))
     assert audit(data, "y", after=blind).status == "erased"
 
 

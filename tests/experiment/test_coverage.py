@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from erasure import LEACE, Dataset, audit, load
-from erasure.dataset.mending import mended
+from erasure.dataset.mending import apply_row_edits
 from erasure.display.export.plot import ExportOptions
 from erasure.display.export.run_files import RUN_FILES
 from erasure.display.text.answers import answers
@@ -76,7 +76,7 @@ def test_rows_without_another_concepts_label_are_counted_and_can_be_left_out():
     report = audit(data, ["y", "second"], LEACE())
     assert [c["rows_not_audited"] for c in report.to_dict()["concepts"]] == [30, 0]
     assert report.status == "inconclusive"
-    complete = mended(data, **warning(report, "rows-not-audited").remedy)
+    complete = apply_row_edits(data, **warning(report, "rows-not-audited").remedy)
     assert audit(complete, ["y", "second"], LEACE()).status == "erased"
 
 

@@ -71,7 +71,7 @@ def test_the_default_treats_dark_faces_evenly_and_the_plain_projection_warns(nam
         assert darkness_ratio(data.canvas, data.vectors[~fit], after) <= 1.25
     if name.startswith("genki"):
         plain = audit(data, "smile", RLACE())
-        assert (warning(plain, "uneven-edit").is_grave, next_steps(plain)) == (True, [])
+        assert (warning(plain, "uneven-edit").is_serious, next_steps(plain)) == (True, [])
 
 
 def test_a_move_is_answered_by_what_a_judge_sees_and_is_shown_beside_leace():

@@ -8,7 +8,7 @@ import pytest
 
 from erasure import LEACE, Dataset, audit
 from erasure.dataset.concept import read_concept
-from erasure.dataset.mending import mended
+from erasure.dataset.mending import apply_row_edits
 from erasure.metrics import faults
 from erasure.metrics.copies import Copies
 
@@ -70,10 +70,10 @@ def test_wild_rows_are_named_and_can_be_left_out(spoil):
     X[:, 1] *= 1e7
     X[spoil] *= 1e5
     data = Dataset(X, pd.DataFrame({"y": y}))
-    report = audit(mended(data, leave_out=[1]), "y", LEACE())
+    report = audit(apply_row_edits(data, leave_out=[1]), "y", LEACE())
     found = warning(report, "wild-rows")
     assert (report.status in ("inconclusive", "not-erased"), ": 5, 70 (" in found) == (True, True)
-    assert audit(mended(report.data, **found.remedy), "y", LEACE()).status in ALL_CLEARS
+    assert audit(apply_row_edits(report.data, **found.remedy), "y", LEACE()).status in ALL_CLEARS
 
 
 def test_wild_rows_that_an_erasure_adds_give_no_all_clear():
@@ -90,7 +90,7 @@ def test_missing_codes_are_counted(codes):
     ages[: 7 * len(codes)] = np.repeat(codes, 7)
     found = faults.missing_codes(read_concept("age", pd.Series(ages), "continuous"))
     assert all(f"{code} in 7 rows" in found for code in codes)
-    data = mended(Dataset(np.eye(1000, 2), pd.DataFrame({"age": ages})), **found.remedy)
+    data = apply_row_edits(Dataset(np.eye(1000, 2), pd.DataFrame({"age": ages})), **found.remedy)
     assert data.columns["age"].isna().sum() == 7 * len(codes)
 
 
@@ -160,4 +160,4 @@ def test_near_copies_stay_on_one_side(noise, copies):
 def test_ordinary_rows_are_neither_copies_nor_wild(dimensions):
     X, rows = np.random.default_rng(0).standard_t(5, (3000, dimensions)), np.arange(3000)
     assert Copies(X, rows, rows).share() == 0
-    assert len(faults.wild_rows(X.__getitem__, rows)) == 0
+    assert len(faults.outliers(X.__getitem__, rows)) == 0

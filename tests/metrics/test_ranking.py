@@ -48,7 +48,7 @@ def test_the_ceiling_recovers_what_a_half_taught_probe_misses():
         lifts.append(2 * norm.cdf(direction[0] / np.linalg.norm(direction) * norm.ppf(0.65)) - 1)
     seen = Ranking("a", np.mean(lifts), error=1e-5, units=10**9)
     assert seen.lift < 0.6 * best
-    assert seen.ceiling(blur=200 * 4 * seen.weight / 1000) == pytest.approx(best, abs=0.02)
+    assert seen.upper_bound(blur=200 * 4 * seen.weight / 1000) == pytest.approx(best, abs=0.02)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from erasure import LEACE, InputError, Scrubber
-from erasure.studies.telling_words import minimal_pairs
+from erasure.studies.predictive_words import minimal_pairs
 from tests.models.tiny import table, tiny
 
 TEXTS, Y = table().to_numpy().T

@@ -59,7 +59,7 @@ def test_the_remedy_stands_beside_the_result_until_it_is_adopted(tab, new_tab):
 
     tab.go("data").upload({"refused.npy": b"\x93NUMPY"}).go("erase")
     tab.press("Go on with the kernel game")
-    assert tab.state.wanted == ""
+    assert tab.state.pending_study == ""
     assert result(tab) is beside
     assert (tab.widget("Method").value, tab.said("mark")) == ("kernel-game", [])
     assert tab.buttons(REMEDY) == []

@@ -58,9 +58,11 @@ def test_visitors_see_their_place_and_an_error_reaches_only_its_own(one_place):
     eventually(lambda: order)
     for place, work in enumerate([order.clear, lambda: 1 / 0, lambda: order.append("last")], 1):
         visitors[place].start(lambda job, work=work: [work()])
-        eventually(lambda place=place: f"number {place} in the queue" in visitors[place].says)
+        eventually(
+            lambda place=place: f"number {place} in the queue" in visitors[place].status_text
+        )
     leaving.cancel()
-    eventually(lambda: "number 2 in" in last.says)
+    eventually(lambda: "number 2 in" in last.status_text)
     gate.set()
     eventually(lambda: not any(job.is_alive for job in visitors))
     assert order == ["first", "last"]
@@ -97,7 +99,7 @@ def test_a_short_job_does_not_wait_for_long_ones_to_end(monkeypatch, pauses):
     long = [Job().start(partial(endless, pauses=pauses), visitor) for visitor in visitors]
     eventually(lambda: sum(jobs.QUEUE.seconds_used(job.ticket) > 0.1 for job in long) >= 3)
     short = [Job().start(lambda job: [1], f"student {n}") for n in range(6)]
-    eventually(lambda: all(job.is_whole for job in short))
+    eventually(lambda: all(job.is_complete for job in short))
     assert all(job.is_running for job in long)
     for job in long:
         job.cancel()
@@ -106,9 +108,9 @@ def test_a_short_job_does_not_wait_for_long_ones_to_end(monkeypatch, pauses):
 def test_a_visitor_has_one_place_and_a_job_that_is_set_aside_with_a_lock_goes_on(monkeypatch):
     monkeypatch.setattr(jobs, "QUEUE", Queue(2, resting_bytes=1, turn=60))
     first, second = (Job().start(endless, "one") for _ in range(2))
-    eventually(lambda: sum("queue" in job.says for job in (first, second)) == 1)
-    eventually(lambda other=Job().start(lambda job: [1], "two"): other.is_whole)  # noqa: B008
-    assert sum("queue" in job.says for job in (first, second)) == 1
+    eventually(lambda: sum("queue" in job.status_text for job in (first, second)) == 1)
+    eventually(lambda other=Job().start(lambda job: [1], "two"): other.is_complete)  # noqa: B008
+    assert sum("queue" in job.status_text for job in (first, second)) == 1
     for job in (first, second):
         job.cancel()
 
@@ -123,7 +125,7 @@ def test_a_visitor_has_one_place_and_a_job_that_is_set_aside_with_a_lock_goes_on
         return [1]
 
     everyone = [Job().start(locked) for _ in range(5)]
-    eventually(lambda: all(job.is_whole for job in everyone))
+    eventually(lambda: all(job.is_complete for job in everyone))
 
 
 def test_work_past_the_shared_limit_is_ended_with_its_reason(one_place, monkeypatch):
@@ -150,7 +152,7 @@ def test_before_scores_are_computed_once_and_freed_with_their_data(monkeypatch):
 
 def test_the_early_result_gives_scores_and_no_status():
     job = erasing(Job())
-    eventually(lambda: job.is_whole)
+    eventually(lambda: job.is_complete)
     result, (early,) = job.value, map(progress_sentence, job.preview.audits)
     assert re.search(r"goes from .*?\)", verdict_text(result))[0] in early
     assert ("a tree ensemble" in early, "erased" in early) == (True, False)

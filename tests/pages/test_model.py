@@ -18,7 +18,7 @@ from erasure.display.text.verdict import verdict_text
 from erasure.encoders import network
 from erasure.experiment.callbacks import Callbacks
 from erasure.models import hooks
-from erasure.models.fitting import Lesson
+from erasure.models.fitting import LayerFitter
 from erasure.studies.versions import replies
 from pages._ui import reading
 from pages._ui.jobs import Job
@@ -125,7 +125,7 @@ def test_a_classifier_shows_its_three_predictions(opened, models):
 
 
 def test_scrubbing_can_be_stopped_and_keeps_the_curve_so_far(opened, monkeypatch):
-    tab, reached, go_on, fit_at = opened(), threading.Event(), threading.Event(), Lesson.fit_at
+    tab, reached, go_on, fit_at = opened(), threading.Event(), threading.Event(), LayerFitter.fit_at
 
     def held_up(self, relay, name, on_batch):
         if name.endswith("ln_f"):
@@ -133,7 +133,7 @@ def test_scrubbing_can_be_stopped_and_keeps_the_curve_so_far(opened, monkeypatch
             go_on.wait(60)
         return fit_at(self, relay, name, on_batch)
 
-    monkeypatch.setattr(Lesson, "fit_at", held_up)
+    monkeypatch.setattr(LayerFitter, "fit_at", held_up)
     job = tab.press("Scrub", wait=False).job("scrubbed")
     assert reached.wait(60)
     assert len(curves(tab.run(wait=False))["scrubbed"]) == 2
@@ -209,7 +209,7 @@ def test_a_download_says_its_size_first_and_a_lost_network_what_is_missing(
 
     told = []
     monkeypatch.setattr(Job, "advance", lambda job, text, done: told.append(text))
-    assert tab.press("Download it and probe the layers").job("probed").is_whole
+    assert tab.press("Download it and probe the layers").job("probed").is_complete
     assert "Downloaded 8 of 8 MB" in told
     assert tab.buttons(button)
 

@@ -55,7 +55,7 @@ def test_a_hub_that_hangs_can_be_stopped_and_holds_no_other_model_up(tab, model_
     model_hub.hangs = True
     with_model(tab, "nobody/nothing").press("Encode", wait=False)
     assert model_hub.is_hanging.wait(60)
-    hanging = tab.state.draft
+    hanging = tab.state.loading_job
     assert "Loading nobody/nothing" in tab.run(wait=False).text
     assert "Stopped reading t.csv" in tab.press("Stop").text
     assert "t.csv: 20 rows" in tab.set("Model", DEFAULT_MODEL).press("Encode").text
@@ -84,7 +84,7 @@ def test_a_download_that_is_cut_or_garbled_says_so_and_can_be_tried_again(
         server.faults[:] = faults
         assert re.search(f"Could not download.*({cause})", tab.press(button).said("error")[0], re.I)
         assert tab.state.title == title
-    assert tab.press(button).state.draft is None
+    assert tab.press(button).state.loading_job is None
     assert f"{tab.state.title}: {tab.state.size}".startswith(loaded)
 
 

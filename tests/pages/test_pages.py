@@ -68,7 +68,7 @@ def test_paths_and_other_models_need_plain_erasure_app(flags, allowed, new_tab, 
     texts = InputFile("t.csv", b"text\nA cat.\n")
     for request in (Request(InputFile(str(file("1.5,2\n3,4.5\n")))), Request(texts, model)):
         tab.state.read(request)
-        job = tab.state.draft
+        job = tab.state.loading_job
         tab.run()
         assert (job.preview is not None, bool(job.error) or allowed) == (
             allowed,

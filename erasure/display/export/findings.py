@@ -114,7 +114,7 @@ def _concept(scores: ConceptScores) -> dict[str, Any]:
         "move": concept.move and asdict(concept.move),
         "at_unit_length": concept.at_unit_length and {"after": concept.at_unit_length.value},
         "within_task": within and {"class": concept.task_class, **within},
-        "linear_leak_at_most": concept.linear_ceiling,
+        "linear_leak_at_most": concept.linear_upper_bound,
         "rows_to_settle": (status == INCONCLUSIVE and rows_to_settle(runs)) or None,
         "v_measure_before": v_before,
         "v_measure_after": v_after,

@@ -18,7 +18,7 @@ from erasure.display.export.report import report_values
 from erasure.display.figures import layout
 from erasure.display.html import render
 from erasure.display.lessons import CHAPTERS
-from erasure.experiment.callbacks import EVERY_ROUND, Callbacks, Quiet
+from erasure.experiment.callbacks import EVERY_ROUND, Callbacks, SilentCallbacks
 from erasure.experiment.question import first_question
 from erasure.experiment.source import MethodChoice
 from erasure.io.files import InputFile
@@ -83,7 +83,7 @@ def _chapters(callbacks: Callbacks) -> Iterator[File]:
         yield _page("chapter", name, chapter=chapter, films=films, **places, **words)
 
 
-class _WithCurves(Quiet):
+class _WithCurves(SilentCallbacks):
     def curve_detail(self) -> str:
         return EVERY_ROUND
 

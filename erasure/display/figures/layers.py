@@ -21,8 +21,8 @@ from erasure.display.figures.style import (
 from erasure.metrics.measurements import Score, show, show_interval
 
 if TYPE_CHECKING:
+    from erasure.studies.predictive_words import Contrast
     from erasure.studies.steering import SteerReport
-    from erasure.studies.telling_words import Contrast
 
 _COLOURS = {"original": GREY, "control": PALETTE[1], "scrubbed": ACCENT}
 _HELP = (

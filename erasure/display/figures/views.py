@@ -7,7 +7,7 @@ import numpy as np
 
 from erasure.dataset import Dataset
 from erasure.dataset.concept import Concept
-from erasure.dataset.task import link, span
+from erasure.dataset.task import adjusted_r2, span
 from erasure.eraser import Eraser
 from erasure.eraser.base import Erasure, rows_after
 from erasure.moments.sample import concept_direction
@@ -174,7 +174,7 @@ def first_axes(data: Dataset, concept: Concept | None = None) -> str:
             data.vectors[np.union1d(rows, drawn_rows(data.vectors, 400, None))], None
         ).before
         scores = (data.vectors[rows] - points.mean) @ points.axes
-        shown = link([Concept("", column) for column in scores.T], concept.take(rows))
+        shown = adjusted_r2([Concept("", column) for column in scores.T], concept.take(rows))
         return "refitted" if shown * max(1, span([concept]) / 2) >= _LEAST_SHOWN else "remains"
 
     return remembered(data, ("axes", concept.name, concept.kind), choose)

@@ -5,7 +5,7 @@ import numpy as np
 from erasure.display.figures.film import Film, Scene, lines_along
 from erasure.display.figures.style import ACCENT, SECOND, add_level
 from erasure.display.lessons.toys import clouds, probe, quarter_turn, removing, two_classes, unit
-from erasure.probes.linear import blind_loss
+from erasure.probes.linear import chance_loss
 from erasure.utils.arrays import Array
 
 ANGLES = np.arange(181)
@@ -38,7 +38,7 @@ def film(shape: str) -> Film:
     probes = [probe(frame, labels) for frame in erased]
     losses = np.array([found.loss for found in probes])
     curve = against_angle("The best probe's loss", losses, 0.8)
-    add_level(curve.figure, blind_loss(two_classes(labels)), "pure guessing")
+    add_level(curve.figure, chance_loss(two_classes(labels)), "pure guessing")
     captions = [
         f"The best probe has a loss of {found.loss:.2f}, and gets {found.accuracy:.0%} right."
         + (" That is the peak: the concept is erased." if found.loss == losses.max() else "")

@@ -284,7 +284,7 @@ def answers(result: Result) -> list[Answer]:
     if move := result.audit.concepts[0].move:
         return _answers_for_a_move(move, result)
     gone, kept, gained = is_it_gone(result), what_was_kept(result), what_was_gained(result)
-    if any(concept.is_void for concept in result.audit.concepts):
+    if any(concept.is_unreliable for concept in result.audit.concepts):
         grey_bars = [bar._replace(colour=GREY) for bar in gained.bars]
         kept, gained = kept._replace(colour=GREY), gained._replace(colour=GREY, bars=grey_bars)
     return [gone, kept, gained]

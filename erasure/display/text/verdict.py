@@ -92,7 +92,7 @@ def _why_inconclusive(runs: Sequence[ConceptAudit]) -> Iterator[str]:
 
 
 def _worsening(concept: ConceptScores) -> Iterator[str]:
-    probes = [statuses.got_worse(run) for run in concept.runs if not run.is_void]
+    probes = [statuses.got_worse(run) for run in concept.runs if not run.is_unreliable]
     worse = [probe for probe in probes if probe]
     if 2 * len(worse) >= len(concept.runs):
         row = concept.probes[mode(worse)]
@@ -105,7 +105,7 @@ def _worsening(concept: ConceptScores) -> Iterator[str]:
 def is_found_only_beyond_lines(concept: ConceptScores) -> bool:
     """Say whether a non-linear probe finds the concept, while the linear ones are inconclusive."""
     return concept.status == statuses.INCONCLUSIVE and all(
-        not run.is_void and any(map(still_finds, run.among(*NONLINEAR).values()))
+        not run.is_unreliable and any(map(still_finds, run.among(*NONLINEAR).values()))
         for run in concept.runs
     )
 
@@ -154,7 +154,7 @@ def verdict(concept: ConceptScores) -> Verdict:
             "But the erased rows bear no relation to the originals: check their order."
         )
     sentences += caveats(concept)
-    if not first.is_void:
+    if not first.is_unreliable:
         sentences += list(gap_losses(concept.gains))[:1]
     return Verdict(" ".join(sentences), concept.status)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from erasure.errors import InputError, quoted
 from erasure.io.arrays.arrays import Entry
-from erasure.io.source import as_damage
+from erasure.io.source import wrap_parse_errors
 from erasure.utils.arrays import Array, as_floats
 from erasure.utils.limits import check_values
 
@@ -21,7 +21,7 @@ def sparse_entry(
         from scipy import sparse
 
         check_values(shape[0], math.prod(shape[1:]))
-        with as_damage(name, ValueError, KeyError, TypeError, IndexError):
+        with wrap_parse_errors(name, ValueError, KeyError, TypeError, IndexError):
             values = as_floats(part("data"))
             if layout in ("csr", "csc"):
                 build = sparse.csr_array if layout == "csr" else sparse.csc_array

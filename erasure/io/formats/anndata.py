@@ -27,7 +27,7 @@ from erasure.io.formats.hdf5 import (
     open_hdf5,
     read_array,
 )
-from erasure.io.source import Source, as_damage
+from erasure.io.source import Source, wrap_parse_errors
 from erasure.utils.arrays import Array
 from erasure.utils.names import free_name
 
@@ -37,7 +37,7 @@ _USUAL = (f"X_pca{_ERASED}", f"X{_ERASED}", "X_pca", "X")
 
 def _cells(node: Any, categories: Any, source: Source) -> pa.Array:
     """Read a column of `obs`. Files from before anndata 0.8 keep its `categories` apart."""
-    with as_damage(source.name, *HDF5_ERRORS, pa.ArrowException):
+    with wrap_parse_errors(source.name, *HDF5_ERRORS, pa.ArrowException):
         parts = members(node) if is_group(node) else {}
         if categories is not None:
             parts = {"codes": node, "categories": categories}
@@ -88,7 +88,7 @@ def _add_to_obsm(stored: Any, key: str, vectors: Array) -> None:
 def _read(source: Source) -> Arrays:
     import h5py
 
-    with as_damage(source.name, *HDF5_ERRORS, StopIteration):
+    with wrap_parse_errors(source.name, *HDF5_ERRORS, StopIteration):
         top = members(open_hdf5(source))
         if not is_group(top["obs"]):
             raise InputError(
@@ -117,7 +117,7 @@ def _read(source: Source) -> Arrays:
 def _matches(source: Source) -> bool:
     if not is_hdf5(source):
         return False
-    with as_damage(source.name, *HDF5_ERRORS):
+    with wrap_parse_errors(source.name, *HDF5_ERRORS):
         stored = open_hdf5(source)
         return attribute(stored, "encoding-type") == "anndata" or {"obs", "var"} <= set(stored)
 

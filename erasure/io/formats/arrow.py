@@ -14,7 +14,7 @@ from erasure.errors import InputError
 from erasure.io.formats.arrow_table import ARROW_ERRORS, ArrowTable, new_arrow_table
 from erasure.io.formats.format import Format
 from erasure.io.reading import Reading
-from erasure.io.source import Source, as_damage
+from erasure.io.source import Source, wrap_parse_errors
 from erasure.io.tables.table import Edit
 from erasure.utils.limits import MAX_ARRAY_BYTES, check_bytes, check_unpacked, check_values
 
@@ -70,7 +70,7 @@ def _read(source: Source) -> IpcTable:
     check_bytes(source.name, source.size, MAX_ARRAY_BYTES)
     raw = source.read_bytes()
     check_unpacked(source.name, source.stored.size, _declared_bytes(raw))
-    with as_damage(source.name, *ARROW_ERRORS):
+    with wrap_parse_errors(source.name, *ARROW_ERRORS):
         stored = pa.concat_tables(_tables(raw))
         check_values(len(stored), 1)
         stored.validate(full=True)

@@ -14,7 +14,7 @@ from erasure.io.arrays.arrays import Arrays, Entry
 from erasure.io.arrays.sparse import sparse_entry
 from erasure.io.arrays.writing import arrays_to_write, encoder_entry
 from erasure.io.formats.format import Format
-from erasure.io.source import Source, as_damage
+from erasure.io.source import Source, wrap_parse_errors
 from erasure.utils.arrays import Array
 from erasure.utils.limits import MAX_ARRAY_BYTES, check_bytes, check_unpacked, check_values
 from erasure.utils.names import free_name
@@ -27,7 +27,7 @@ def open_hdf5(source: Source) -> Any:
     import h5py
 
     check_bytes(source.name, source.size, MAX_ARRAY_BYTES)
-    with as_damage(source.name, *HDF5_ERRORS):
+    with wrap_parse_errors(source.name, *HDF5_ERRORS):
         return h5py.File(source.file, "r")
 
 
@@ -51,7 +51,7 @@ def attribute(node: Any, name: str) -> str:
 def read_array(dataset: Any, source: Source) -> Array:
     import h5py
 
-    with as_damage(source.name, *HDF5_ERRORS):
+    with wrap_parse_errors(source.name, *HDF5_ERRORS):
         if dataset.is_virtual or dataset.external:
             raise InputError(
                 f"{quoted(dataset.name)} in {source.name} keeps its values in other files, which "
@@ -117,7 +117,7 @@ def _read(source: Source) -> Arrays:
     import h5py
 
     stored, notes = open_hdf5(source), []
-    with as_damage(source.name, *HDF5_ERRORS):
+    with wrap_parse_errors(source.name, *HDF5_ERRORS):
         if any("pandas_type" in node.attrs for node in members(stored).values()):
             raise InputError(
                 f"{source.name} is a pandas store, which may hold pickled objects. If you trust "

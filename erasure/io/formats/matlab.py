@@ -12,7 +12,7 @@ from erasure.errors import InputError
 from erasure.io.arrays.arrays import Arrays
 from erasure.io.formats.format import Format
 from erasure.io.formats.numpy import read_npz
-from erasure.io.source import Source, as_damage
+from erasure.io.source import Source, wrap_parse_errors
 from erasure.utils.limits import MAX_ARRAY_BYTES, check_bytes, check_unpacked, most_values
 
 _HEADER_BYTES, _COMPRESSED, _STEP = 128, 15, 1 << 12
@@ -34,7 +34,7 @@ def _read(source: Source) -> Arrays:
     check_bytes(source.name, source.size, MAX_ARRAY_BYTES)
     source.file.seek(0)
     raw = source.file.read()
-    with as_damage(source.name, zlib.error):
+    with wrap_parse_errors(source.name, zlib.error):
         _check_growth(memoryview(raw), source)
     # SciPy's reader can crash on a damaged file, and must not take the app with it.
     script = Path(__file__).with_name("matlab_to_npz.py")

@@ -22,7 +22,7 @@ from erasure.io.arrays.sparse import sparse_entry
 from erasure.io.arrays.writing import arrays_to_write, encoder_entry
 from erasure.io.formats.format import Format
 from erasure.io.formats.packed import open_zip
-from erasure.io.source import ARCHIVE_ERRORS, Source, as_damage
+from erasure.io.source import ARCHIVE_ERRORS, Source, wrap_parse_errors
 from erasure.utils.arrays import Array
 from erasure.utils.limits import MAX_ARRAY_BYTES, check_bytes, check_values
 from erasure.utils.quiet import without_warnings
@@ -82,7 +82,7 @@ def _entry(open_file: Callable[[], IO[bytes]], size: int, name: str) -> Entry | 
 def _parsing(name: str) -> Iterator[None]:
     # NumPy warns of headers that Python 2 wrote.
     with (
-        as_damage(name, *_HEADER_ERRORS, *ARCHIVE_ERRORS),
+        wrap_parse_errors(name, *_HEADER_ERRORS, *ARCHIVE_ERRORS),
         without_warnings(),
     ):
         yield

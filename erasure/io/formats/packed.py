@@ -15,7 +15,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from erasure.errors import InputError
-from erasure.io.source import ARCHIVE_ERRORS, Source, as_damage
+from erasure.io.source import ARCHIVE_ERRORS, Source, wrap_parse_errors
 from erasure.utils.limits import check_unpacked
 
 _STEP = 1 << 20
@@ -46,7 +46,7 @@ class _Unpacking(io.RawIOBase):
         return True
 
     def _next(self, count: int) -> bytes:
-        with as_damage(self._archive.name, *ARCHIVE_ERRORS):
+        with wrap_parse_errors(self._archive.name, *ARCHIVE_ERRORS):
             self._stream = self._stream or self._open()
             chunk = self._stream.read(min(count, _STEP))
         self._position += len(chunk)
@@ -91,7 +91,7 @@ def _as_zip(source: Source) -> Source:
     buffer, size = io.BytesIO(), 0
     source.file.seek(0)
     with (
-        as_damage(source.name, tarfile.TarError, *ARCHIVE_ERRORS),
+        wrap_parse_errors(source.name, tarfile.TarError, *ARCHIVE_ERRORS),
         tarfile.open(fileobj=source.file, mode="r|") as tar,
         zipfile.ZipFile(buffer, "w") as archive,
     ):
@@ -127,7 +127,7 @@ def archive_of_archives(source: Source) -> InputError:
 @contextmanager
 def open_zip(source: Source) -> Iterator[zipfile.ZipFile]:
     """Open an archive all of whose members are read. zipfile holds each to its declared size."""
-    with as_damage(source.name, *ARCHIVE_ERRORS), zipfile.ZipFile(source.file) as archive:
+    with wrap_parse_errors(source.name, *ARCHIVE_ERRORS), zipfile.ZipFile(source.file) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
         check_unpacked(source.name, source.stored.size, unpacked)
         yield archive

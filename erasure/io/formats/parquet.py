@@ -16,7 +16,7 @@ from erasure.errors import InputError, counted, listed
 from erasure.io.arrays.parts import SPLIT
 from erasure.io.formats.arrow_table import ARROW_ERRORS, ArrowTable, new_arrow_table
 from erasure.io.formats.format import Format
-from erasure.io.source import Source, as_damage
+from erasure.io.source import Source, wrap_parse_errors
 from erasure.io.tables.table import Edit
 from erasure.utils.limits import MAX_ARRAY_BYTES, check_bytes, check_unpacked, check_values
 from erasure.utils.names import natural_order
@@ -80,7 +80,7 @@ class ParquetTable(ArrowTable):
 
 def _read(source: Source) -> ParquetTable:
     check_bytes(source.name, source.size, MAX_ARRAY_BYTES)
-    with as_damage(source.name, *ARROW_ERRORS):
+    with wrap_parse_errors(source.name, *ARROW_ERRORS):
         footer = pq.read_metadata(source.file)
         _check_footer(footer, source)
         file = pq.ParquetFile(source.file, metadata=footer, read_dictionary=text_leaves(footer))
@@ -109,7 +109,7 @@ def joined_parquet(
         if int(count) != found:
             notes.append(f"{name} has only {found:,} of the {int(count):,} files named {start}*.")
     for path in paths:
-        with (shard := opened(path).in_memory()).file, as_damage(path, *ARROW_ERRORS):
+        with (shard := opened(path).in_memory()).file, wrap_parse_errors(path, *ARROW_ERRORS):
             _check_footer(pq.read_metadata(shard.file), shard)
             table = pq.read_table(shard.file)
         for key, value in re.findall(r"([^/=]+)=([^/]*)/", path):
@@ -125,7 +125,7 @@ def joined_parquet(
                 "in the folder, or choose a file.",
                 part=None,
             )
-    with as_damage(name, *ARROW_ERRORS):
+    with wrap_parse_errors(name, *ARROW_ERRORS):
         whole = pa.concat_tables(tables, promote_options="permissive")
         pq.write_table(whole, joined := io.BytesIO(), compression="snappy", use_dictionary=False)
     notes.append(f"Joined {counted(len(paths), 'Parquet file')}: {listed(paths, 3)}.")

@@ -17,7 +17,7 @@ from erasure.io.arrays.arrays import Arrays, Entry
 from erasure.io.arrays.writing import arrays_to_write, encoder_entry
 from erasure.io.formats.format import Format
 from erasure.io.numbers import from_bytes, to_bytes
-from erasure.io.source import Source, as_damage
+from erasure.io.source import Source, wrap_parse_errors
 from erasure.utils.arrays import Array
 from erasure.utils.files import safetensors_header
 from erasure.utils.limits import MAX_ARRAY_BYTES, check_bytes
@@ -77,7 +77,7 @@ def _listed_labels(metadata: dict[str, Any]) -> Iterator[tuple[str, Entry]]:
 def _read(source: Source) -> Arrays:
     check_bytes(source.name, source.size, MAX_ARRAY_BYTES)
     errors = (SafetensorError, ValueError, TypeError, AttributeError, RecursionError)
-    with as_damage(source.name, *errors):
+    with wrap_parse_errors(source.name, *errors):
         header = safetensors_header(source.file)
         metadata = header.pop("__metadata__", None) or {}
         if metadata.get("format") == FORMAT:

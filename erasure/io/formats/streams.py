@@ -23,7 +23,7 @@ from erasure.io.formats.numpy import NPY, cut_short, read_header
 from erasure.io.formats.parquet import PARQUET, ParquetTable, text_leaves, writer_like
 from erasure.io.numbers import from_integers, rounded_to
 from erasure.io.reading import Reading
-from erasure.io.source import Source, as_damage
+from erasure.io.source import Source, wrap_parse_errors
 from erasure.io.tables.list_cells import vectors_in
 from erasure.io.tables.splitting import split_table
 from erasure.utils.arrays import Array, as_floats
@@ -179,7 +179,7 @@ def write_npy_batches(shape: tuple[int, int], batches: Iterator[Array], file: IO
 
 
 def _parquet(source: Source, reading: Reading, has_labels_file: bool) -> Stream | None:
-    with as_damage(source.name, *ARROW_ERRORS):
+    with wrap_parse_errors(source.name, *ARROW_ERRORS):
         footer = pq.read_metadata(source.file)
         groups = [footer.row_group(i) for i in range(footer.num_row_groups)]
         values = sum(g.column(i).num_values for g in groups for i in range(g.num_columns))
@@ -210,7 +210,7 @@ def _parquet(source: Source, reading: Reading, has_labels_file: bool) -> Stream 
         """Yield each batch of these columns as it is stored, as a table, and as vectors."""
         done, place = 0, {name: position for position, name in enumerate(names)}
         positions = [place[name] for name in chosen]
-        with as_damage(source.name, *ARROW_ERRORS):
+        with wrap_parse_errors(source.name, *ARROW_ERRORS):
             for batch in parts.of(names):
                 table = ParquetTable(batch, source)
                 table.first_row = done

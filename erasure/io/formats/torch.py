@@ -16,7 +16,7 @@ from erasure.io.arrays.writing import arrays_to_write, encoder_entry
 from erasure.io.formats.format import Format
 from erasure.io.formats.packed import open_zip
 from erasure.io.formats.pickled_arrays import STAND_INS, without_stand_ins
-from erasure.io.source import Source, as_damage
+from erasure.io.source import Source, wrap_parse_errors
 from erasure.utils.arrays import Array, is_tensor, tensor_to_numpy
 from erasure.utils.limits import MAX_ARRAY_BYTES, check_bytes, check_unpacked, check_values
 from erasure.utils.quiet import without_warnings
@@ -174,7 +174,9 @@ def _read(source: Source) -> Arrays:
     with open_zip(source):
         pass  # opening checks the unpacked size
     contents, encoder, notes = _Contents(source), "", []
-    with as_damage(source.name, Exception):  # torch raises whatever a damaged pickle leads to
+    with wrap_parse_errors(
+        source.name, Exception
+    ):  # torch raises whatever a damaged pickle leads to
         saved = named = _load(source)
         if isinstance(saved, dict):
             if isinstance(saved.get("encoder"), str):

@@ -16,7 +16,7 @@ from erasure.io.contents import Labels
 from erasure.io.formats.format import Format
 from erasure.io.formats.packed import open_zip
 from erasure.io.formats.xlsx_template import CELL_CHARACTERS, SHEET_COLUMNS, rewrite_workbook
-from erasure.io.source import Source, as_damage
+from erasure.io.source import Source, wrap_parse_errors
 from erasure.io.tables.grid import Grid, as_grid
 from erasure.io.tables.table import Edit
 from erasure.io.tables.text_table import TextTable, as_table, labels_in
@@ -82,7 +82,7 @@ def _opened(source: Source) -> Iterator[Any]:
     with open_zip(source) as archive:
         check_bytes(source.name, sum(m.file_size for m in archive.infolist()), MAX_TEXT_BYTES)
     # openpyxl has no error class of its own, and warns of styles that it drops.
-    with as_damage(source.name, Exception), without_warnings():
+    with wrap_parse_errors(source.name, Exception), without_warnings():
         yield openpyxl.load_workbook(source.file, read_only=True, data_only=True, keep_links=False)
 
 

@@ -24,7 +24,7 @@ from erasure.io.tables.list_cells import (
 from erasure.io.tables.new_cells import new_cells
 from erasure.io.tables.sparse_cells import SparseColumns, dense_vectors
 from erasure.io.tables.table import Edit, Table
-from erasure.io.tables.vector_columns import VECTOR_NAME, Survey, is_id
+from erasure.io.tables.vector_columns import VECTOR_NAME, ColumnRoles, is_id
 from erasure.utils.arrays import Array
 from erasure.utils.by_name import only_count
 from erasure.utils.limits import check_values
@@ -108,7 +108,7 @@ def _erasers_columns(table: Table, guess: list[int], reading: Reading) -> list[i
     return [i for i, name in enumerate(table.names) if name in fitted]
 
 
-def _to_be_encoded(table: Table, survey: Survey, reading: Reading, layout: Layout) -> Contents:
+def _to_be_encoded(table: Table, survey: ColumnRoles, reading: Reading, layout: Layout) -> Contents:
     """Read every column as a label. Which become features is settled once the rows are."""
     options, chosen = reading.options, reading.chosen
     if whole := [table.names[i] for i in sorted(survey.embeddings)]:
@@ -130,13 +130,13 @@ def _suffix(table: Table) -> str:
     return table.usual_suffix or next(iter(table.suffixes), "")
 
 
-def _packed_columns(table: Table, survey: Survey) -> list[int]:
+def _packed_columns(table: Table, survey: ColumnRoles) -> list[int]:
     """Return the columns that are named as vectors, and hold bytes of no type that fits."""
     named = (i for i, name in enumerate(table.names) if VECTOR_NAME.fullmatch(name))
     return [i for i in named if i not in survey.lists and looks_packed(table.cells(i))]
 
 
-def _positions(table: Table, survey: Survey, reading: Reading) -> list[int]:
+def _positions(table: Table, survey: ColumnRoles, reading: Reading) -> list[int]:
     """Return the columns of the vectors, or none if the table has text to encode."""
     options = reading.options
     if options.text:
@@ -210,7 +210,7 @@ def split_table(
     names, notes, options, menus = table.names, reading.notes, reading.options, reading.menus
     notes += table.notes
     reading.resolve_labels(names)
-    survey = Survey(table, reading, has_labels_file)
+    survey = ColumnRoles(table, reading, has_labels_file)
     menus.is_table = not survey.embeddings
     menus.number_columns = [
         name for i, name in enumerate(names) if table.is_numeric[i] and not is_id(table, i)

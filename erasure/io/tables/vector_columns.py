@@ -135,7 +135,7 @@ def _named(table: Table, patterns: tuple[str, ...]) -> list[int]:
     return list(dict.fromkeys(chosen))
 
 
-class Survey:
+class ColumnRoles:
     """The columns that could be vectors or text."""
 
     def __init__(self, table: Table, reading: Reading, has_labels_file: bool) -> None:

@@ -50,7 +50,7 @@ def leading_components(centred: Array, count: int) -> tuple[Array, Array]:
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class PCABasis:
     """The labelled rows on their principal `axes`, once the `means` directions are taken out.
 
     Directions in which no row varies are left out, and so are all but the first few hundred of wide
@@ -67,7 +67,7 @@ class Frame:
     notes: tuple[str, ...]
 
     @classmethod
-    def of(cls, problem: Problem, means: Array) -> "Frame":
+    def of(cls, problem: Problem, means: Array) -> "PCABasis":
         sample, centred = problem.sample, problem.sample.centred
         span = np.hstack([means, mean_directions(problem, sample.span)[:, means.shape[1] :]])
         if is_wide := sample.dimensions > WIDE:

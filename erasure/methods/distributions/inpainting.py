@@ -7,7 +7,7 @@ components predict the pixels that differ from those that do not, as a Wiener fi
 import numpy as np
 
 from erasure.methods.distributions.frame import leading_components
-from erasure.methods.distributions.moves import Moves
+from erasure.methods.distributions.moves import AffineMaps
 from erasure.utils.arrays import Array
 
 _STANDARD_ERRORS = 3.5  # by which the means must differ for a pixel to be painted again
@@ -23,7 +23,7 @@ def differs_locally(rows: Array, classes: Array, target: int) -> bool:
     return bool(squares[: int(_LOCAL_SHARE * len(squares))].sum() >= _HELD_SHARE * squares.sum())
 
 
-def inpainting_moves(rows: Array, classes: Array, target: int) -> Moves:
+def inpainting_moves(rows: Array, classes: Array, target: int) -> AffineMaps:
     count, model = classes.max() + 1, rows[classes == target]
     centre, variance = model.mean(axis=0, dtype=np.float64), model.var(axis=0, dtype=np.float64)
     variances, axes = leading_components(
@@ -50,4 +50,4 @@ def inpainting_moves(rows: Array, classes: Array, target: int) -> Moves:
         owners += [code] * patterns.shape[1]
         shifts[code] = -(centre @ reads[-1]) @ patterns.T
     maps = np.array([np.diag(np.equal(owners, code)) for code in range(count)], float)
-    return Moves(np.hstack(reads), maps, np.vstack(writes), shifts)
+    return AffineMaps(np.hstack(reads), maps, np.vstack(writes), shifts)

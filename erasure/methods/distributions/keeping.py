@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from erasure.methods.base import Method
-from erasure.methods.distributions.frame import Frame, mean_directions
+from erasure.methods.distributions.frame import PCABasis, mean_directions
 from erasure.methods.problem import Problem, Step, span_notes
 from erasure.utils.arrays import Array
 from erasure.utils.linalg import complement
@@ -20,7 +20,7 @@ def class_covariances(rows: Array, classes: Array) -> Iterator[Array]:
         yield own.T @ own / len(own)
 
 
-def disagreement(frame: Frame, power: float = 0) -> Array:
+def disagreement(frame: PCABasis, power: float = 0) -> Array:
     """The sum of share x (S_c - S)^2, with each axis first divided by its variance to `power`.
     S is that of the class's stratum."""
     scale = (frame.variances + 0.01 * frame.variances.mean()) ** -power
@@ -35,7 +35,7 @@ def disagreement(frame: Frame, power: float = 0) -> Array:
     return total
 
 
-def most_alike(frame: Frame, count: int, pinned: Array, power: float = 0) -> Array:
+def most_alike(frame: PCABasis, count: int, pinned: Array, power: float = 0) -> Array:
     """`count` orthonormal columns: the `pinned` ones, and then where the spreads differ least."""
     free = complement(pinned)
     axes = np.linalg.eigh(free.T @ disagreement(frame, power) @ free)[1]
@@ -43,7 +43,7 @@ def most_alike(frame: Frame, count: int, pinned: Array, power: float = 0) -> Arr
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class BeyondTheMeans(Method):
+class SecondOrderMethod(Method):
     _usual_share: ClassVar[float]  # of the directions, to remove when no rank is given
 
     keep_task: bool = True
@@ -53,14 +53,14 @@ class BeyondTheMeans(Method):
         return self.keep_task
 
     def _choose(
-        self, problem: Problem, frame: Frame, count: int, pinned: Array, notes: tuple[str, ...]
+        self, problem: Problem, frame: PCABasis, count: int, pinned: Array, notes: tuple[str, ...]
     ) -> Iterator[Step]:
         """Keep `count` directions of the frame, with the `pinned` ones among them."""
         raise NotImplementedError
 
     def _solve(self, problem: Problem) -> Iterator[Step]:
         span = problem.sample.span
-        frame = Frame.of(problem, mean_directions(problem, problem.rank_or_span(span)))
+        frame = PCABasis.of(problem, mean_directions(problem, problem.rank_or_span(span)))
         pinned = frame.task_directions(problem.task_targets if self.keep_task else [])
         further = frame.further(problem.rank, self._usual_share, pinned.shape[1])
         if further:

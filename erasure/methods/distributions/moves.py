@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import log_softmax
 
-from erasure.methods.distributions.frame import Frame
+from erasure.methods.distributions.frame import PCABasis
 from erasure.methods.distributions.keeping import class_covariances, disagreement
 from erasure.utils.arrays import Array, sampled_rows
 
@@ -42,7 +42,7 @@ _WHITENING = (
 )
 
 
-class Moves(NamedTuple):
+class AffineMaps(NamedTuple):
     """As in `TransportMap`, for the rows of a `Sample`."""
 
     read: Array
@@ -51,7 +51,7 @@ class Moves(NamedTuple):
     shifts: Array
 
 
-def fading(frame: Frame, further: int) -> tuple[Array, Array]:
+def fading(frame: PCABasis, further: int) -> tuple[Array, Array]:
     """The axes to keep, and how much of each: less, the nearer it came to being removed."""
     if not further:
         return np.eye(frame.width), np.ones(frame.width)
@@ -96,7 +96,7 @@ _SHARPNESSES = 2.0 ** np.arange(-4, 2)
 _MOST_JUDGED = 2000
 
 
-class Guesser(NamedTuple):
+class LDAProbe(NamedTuple):
     """`recall` is the mean over the classes of the share of held-out rows that it gets right."""
 
     weights: Array
@@ -116,7 +116,7 @@ def _discriminants(rows: Array, classes: Array, count: int) -> list[tuple[Array,
     return [(own, -np.einsum("cd,dc->c", means, own) / 2) for own in weights]
 
 
-def fit_guesser(rows: Array, classes: Array) -> Guesser:
+def fit_guesser(rows: Array, classes: Array) -> LDAProbe:
     """The ridge and the sharpness are chosen on held-out halves, so that its doubt is honest."""
     count, prior = classes.max() + 1, np.log(np.bincount(classes) / len(classes))
     order = np.argsort(classes, kind="stable")
@@ -138,4 +138,4 @@ def fit_guesser(rows: Array, classes: Array) -> Guesser:
     recall = np.mean([is_right[labels == code].mean() for code in np.unique(labels)])
     weights, bias = _discriminants(rows, classes, count)[ridge]
     sharpness = _SHARPNESSES[sharpest]
-    return Guesser(sharpness * weights, sharpness * bias + prior, float(recall))
+    return LDAProbe(sharpness * weights, sharpness * bias + prior, float(recall))

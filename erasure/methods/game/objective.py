@@ -31,8 +31,8 @@ class Objective:
         self.vectors = torch.from_numpy(sample.centred).to(device)
         self.loss = Loss(concepts, loss, device)
         blind_scores = self.loss.constant_scores.expand(-1, sample.rows)
-        blind_loss, self._blind_slopes = self.loss(blind_scores)
-        self.blind_loss = float(blind_loss)
+        chance_loss, self._blind_slopes = self.loss(blind_scores)
+        self.chance_loss = float(chance_loss)
         # A blind predictor's slopes are linear in the targets, so its part of every gradient is
         # known in float64. Float32 passes then err only on a part that shrinks as the game ends.
         targets, cross = (
@@ -60,7 +60,9 @@ class Objective:
 
     def blind_payoff(self) -> Payoff:
         """The payoff at theta = 0 with the best constant, which needs no pass over the data."""
-        return Payoff(self.blind_loss, self.blind_pull, self._blind_slopes.sum(dim=1, keepdim=True))
+        return Payoff(
+            self.chance_loss, self.blind_pull, self._blind_slopes.sum(dim=1, keepdim=True)
+        )
 
     def top_variance(self, seed: int, rounds: int = 6) -> float:
         """The top eigenvalue of the covariance, roughly, by power iteration."""
@@ -123,6 +125,6 @@ class Predictor:
         for _ in range(_REFIT_BURSTS):
             losses = [self.descend(keep, momentum=True).loss for _ in range(_REFIT_BURST)]
             earlier, loss = loss, losses[-1]
-            if abs(earlier - loss) < 2e-4 * self.objective.blind_loss:
+            if abs(earlier - loss) < 2e-4 * self.objective.chance_loss:
                 break
         return loss

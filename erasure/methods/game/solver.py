@@ -106,7 +106,7 @@ def _bout(
 
         step = tracker.record(relaxed, payoff.loss)
         merit = None if step.round % _CHECK_EVERY else probe.refit(relaxed.rounded())
-        if merit is not None and merit > milestone + 1e-3 * objective.blind_loss:
+        if merit is not None and merit > milestone + 1e-3 * objective.chance_loss:
             milestone, stalled = merit, 0
         elif merit is not None and predictor.ridge == probe.ridge:
             stalled += 1

@@ -12,7 +12,7 @@ from erasure.display.figures.probes import describe_probes
 from erasure.display.text.account import fit_summary
 from erasure.display.text.verdict import verdicts
 from erasure.eraser.base import BaseEraser, to_bytes
-from erasure.experiment.callbacks import Quiet
+from erasure.experiment.callbacks import SilentCallbacks
 from erasure.experiment.result import Result
 from erasure.experiment.source import MethodChoice
 from erasure.request.request import Request
@@ -56,7 +56,7 @@ def show_rest(result: Result) -> None:
             for label, value, help in measures(result):
                 st.metric(label, value, help=help, border=True)
     others, notes = (
-        [w for w in result.warnings if not w.is_grave],
+        [w for w in result.warnings if not w.is_serious],
         [fit_summary(result), *result.notes],
     )
     with st.expander(folded(len(others), len(notes))):
@@ -83,7 +83,7 @@ def show_downloads(tab: Tab, made: Request, result: Result, axes: str, colour: s
 def _offer_refit(tab: Tab, made: Request, result: Result, choice: MethodChoice) -> None:
     def refit(job: Job[BaseEraser]) -> BaseEraser:
         job.stage("Refitting on all rows")
-        return result.experiment.refit_on_all_rows(choice, Quiet(job))
+        return result.experiment.refit_on_all_rows(choice, SilentCallbacks(job))
 
     help = "Uses every label, so it may leak less, but no rows are left to audit it on."
     if eraser := results.extra(

@@ -288,7 +288,7 @@ def _show_table(tab: Tab, made: Request, comparison: Comparison, by: str | None)
     result = runs[click["row"]] if click else None
     if result and result.fitted:
         tab.set_controls(replace(made, source=MethodChoice(result.source.method, result.rank)))
-        tab.wanted = ERASE.name
+        tab.pending_study = ERASE.name
         st.switch_page("pages/erase.py")
     with st.container(horizontal=True, vertical_alignment="center"):
         offer("Download as CSV", partial(csv_bytes, table), "comparison.csv", None)

@@ -70,7 +70,7 @@ def _likely_labels(file: InputFile) -> tuple[bool, bool, int]:
 
 def _on_controls(tab: Tab) -> Request | None:
     """The user's own file that is being read, was refused, or else is in use."""
-    request = tab.draft.request if tab.draft else tab.request.read
+    request = tab.loading_job.request if tab.loading_job else tab.request.read
     is_own = not request.demo and (request.data.contents is not None or host.is_local())
     return request if is_own else None
 
@@ -101,8 +101,12 @@ def _data_and_labels(files: list[InputFile]) -> tuple[list[InputFile], InputFile
 def _take_data(tab: Tab, files: list[InputFile]) -> None:
     """Read new data. The labels that are in use belong to the earlier file, unless they failed."""
     waiting = st.session_state.pop(_WAITING, None)
-    if tab.draft and tab.draft.error and tab.draft.request.data == tab.request.data:
-        waiting = waiting or tab.draft.request.reading.get("labels")
+    if (
+        tab.loading_job
+        and tab.loading_job.error
+        and tab.loading_job.request.data == tab.request.data
+    ):
+        waiting = waiting or tab.loading_job.request.reading.get("labels")
     whole = _as_one(files)
     (data, *others), labels = ([whole], None) if whole else _data_and_labels(files)
     tab.read(_first_reading(data, {"also": tuple(others), "labels": labels or waiting}))
@@ -176,7 +180,12 @@ def show_upload(tab: Tab) -> None:
     label = "Labels, if they are in a second file"
     upload_box("labels", label, partial(_take_labels, tab), help=_LABELS_HELP)
     _show_files(tab, request)
-    if request and not tab.draft and tab.loaded.state and not tab.loaded.state.menus.has_images:
+    if (
+        request
+        and not tab.loading_job
+        and tab.loaded.state
+        and not tab.loaded.state.menus.has_images
+    ):
 
         def take(files: list[InputFile]) -> None:
             tab.read(request.reread(images=_as_one(files) or files[-1]))
@@ -195,7 +204,7 @@ def show_upload(tab: Tab) -> None:
 
 def show_reading(tab: Tab) -> None:
     """Progress while the file is read; then what was guessed, to be changed."""
-    request, job = _on_controls(tab), tab.draft
+    request, job = _on_controls(tab), tab.loading_job
     state = job.reading if job else tab.loaded.state
     if not (job or (request and state)):
         return
@@ -237,9 +246,9 @@ def _about(tab: Tab, job: Job[Loaded]) -> str:
 
 def show_cards(tab: Tab) -> None:
     # While another file is on the controls, the loaded data can be picked to go back to it.
-    current = None if tab.draft else tab.request.read
+    current = None if tab.loading_job else tab.request.read
     for read in sorted(tab.requests, key=tab.title_of):
-        if not is_plain_demo(read) and (job := tab.store.find(read)) and job.is_whole:
+        if not is_plain_demo(read) and (job := tab.store.find(read)) and job.is_complete:
             about, load = _about(tab, job), partial(tab.open, job)
             _card(str(hash(read)), tab.title_of(read), about, read == current, load)
     for name, demo in DEMOS.items():

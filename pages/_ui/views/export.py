@@ -123,7 +123,7 @@ def choose_saved_eraser(tab: Tab) -> bool:
     )
     saved = _upload_eraser(tab)
     present = tuple(name for name in saved.concepts if name in tab.columns) if saved else ()
-    turns = bool(saved and present and tab.kept.get(_TURNED_TO) != saved.tag)
+    turns = bool(saved and present and tab.widget_state.get(_TURNED_TO) != saved.tag)
     with st.container():
         if saved and saved.concepts:
             advice = " The audit will be of that." if turns else ""
@@ -149,10 +149,10 @@ def choose_saved_eraser(tab: Tab) -> bool:
     except InputError as error:
         text.error(str(error))
         return False
-    tab.kept[_TURNED_TO] = saved.tag
+    tab.widget_state[_TURNED_TO] = saved.tag
     if asked.question != tab.question:
         tab.set_controls(asked)
-        tab.wanted = ERASE.name
+        tab.pending_study = ERASE.name
         st.rerun()
     tab.request = asked
     return True

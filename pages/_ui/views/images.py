@@ -31,14 +31,19 @@ def offer_other_features(tab: Tab) -> None:
     request, state = tab.request.read, tab.loaded.state
     if not (request.demo == LONDON.name or (state and state.menus.has_images)):
         return
-    was, draft = features_of(request), tab.draft
+    was, loading_job = features_of(request), tab.loading_job
     with st.expander("Size and colour"):
         features = choose_features(lambda name: tab.key(f"images-{name}"), was)
         if st.button("Read the images again", disabled=features.name == was.name):
             tab.read(request.reread(features=None, **features.options))
             st.rerun()
-    if draft and draft.error and draft.request.data == request.data and not request.demo:
-        text.error(draft.error)
+    if (
+        loading_job
+        and loading_job.error
+        and loading_job.request.data == request.data
+        and not request.demo
+    ):
+        text.error(loading_job.error)
 
 
 def _shuffles() -> int:

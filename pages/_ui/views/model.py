@@ -154,7 +154,7 @@ def _open_on_erase_page(tab: Tab, made: Request, sweep: "LayerSweep", layer: int
     read = made.read.reread(text=sweep.texts.column, **encoder.options)
     job = tab.store.find(read)
     tab.open(
-        job if job and job.is_whole else Job[Loaded](read).take([Loaded(sweep.at(layer))]),
+        job if job and job.is_complete else Job[Loaded](read).take([Loaded(sweep.at(layer))]),
         carry_over=True,
     )
     st.switch_page("pages/erase.py")

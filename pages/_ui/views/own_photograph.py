@@ -34,7 +34,7 @@ _PHOTOGRAPH, _OWN_EYES, _THEIR_EYES = "photograph", "own-eyes", "their-eyes"
 
 def _eyes(tab: Tab, slot: str, image: Image, title: str) -> Eyes | None:
     def take() -> None:
-        tab.kept[slot] = st.session_state[slot]["clicked"]
+        tab.widget_state[slot] = st.session_state[slot]["clicked"]
 
     text.caption(title)
     component = st.components.v2.component(
@@ -43,14 +43,14 @@ def _eyes(tab: Tab, slot: str, image: Image, title: str) -> Eyes | None:
         js=_SCRIPT.read_text("utf-8"),
         isolate_styles=False,
     )
-    data = {"url": data_url(image, "JPEG"), "alt": title, "marks": tab.kept.get(slot, [])}
+    data = {"url": data_url(image, "JPEG"), "alt": title, "marks": tab.widget_state.get(slot, [])}
     component(key=slot, data=data, on_clicked_change=take)
-    return clicked_eyes(tab.kept[slot]) if slot in tab.kept else None
+    return clicked_eyes(tab.widget_state[slot]) if slot in tab.widget_state else None
 
 
 def _keep(tab: Tab, files: list[InputFile]) -> None:
-    tab.kept.pop(_OWN_EYES, None)
-    tab.kept[_PHOTOGRAPH] = files[0] if files else None
+    tab.widget_state.pop(_OWN_EYES, None)
+    tab.widget_state[_PHOTOGRAPH] = files[0] if files else None
 
 
 def _full_size(edit: Edit, file: InputFile) -> bytes:
@@ -99,7 +99,7 @@ def show_own_photograph(tab: Tab, study: ImageStudy) -> None:
         text.caption("Your photograph needs real faces to borrow from, and these are drawn.")
         offer_london(tab, "own")
         return
-    if file := tab.kept.get(_PHOTOGRAPH):
+    if file := tab.widget_state.get(_PHOTOGRAPH):
         try:
             _show_edits(tab, study, file)
         except InputError as error:

@@ -138,7 +138,7 @@ def _choose_paired_texts(choices: Choices, first: str) -> None:
 def _choose_feature_columns(choices: Choices) -> None:
     """Show which columns are features, and let the user move one in or out."""
     tab, options, table = choices.tab, choices.state.options, choices.state.menus.whole_table
-    if table is None or tab.draft or (encoding := tab.data.origin.encoding) is None:
+    if table is None or tab.loading_job or (encoding := tab.data.origin.encoding) is None:
         return
     offered = [name for name in table if name not in (*tab.question.columns, *encoding.dropped)]
     features = [name for name in offered if name in encoding.columns]
@@ -264,8 +264,8 @@ def choose_features(key: Callable[[str], str], was: ImageFeatures) -> ImageFeatu
 def show_choices(choices: Choices, is_stopped: bool) -> None:
     tab, request, state = choices.tab, choices.request, choices.state
     name, data = Path(request.data.name).name, tab.loaded.data
-    remedy = remedy_of(tab.draft.error) if tab.draft else {}
-    if waits := not tab.draft and tab.loaded.awaits_encoding:
+    remedy = remedy_of(tab.loading_job.error) if tab.loading_job else {}
+    if waits := not tab.loading_job and tab.loaded.awaits_encoding:
         text.headline(f"{name} has {counted(len(data.columns), 'text')} to turn into vectors")
         text.caption(
             " · ".join(quoted(sample, 70) for sample in data.columns[state.chosen.text][:3])
@@ -308,7 +308,7 @@ def show_choices(choices: Choices, is_stopped: bool) -> None:
     if state.menus.has_images:
         was = features_of(request)
         encoder, button, applied = choose_features(choices.key, was), "Apply", was.name
-    if encoder and data.encoder and encoder.name != applied and not tab.draft:
+    if encoder and data.encoder and encoder.name != applied and not tab.loading_job:
         with st.container(key="stale-features"):
             still = f"The vectors below are still from {data.encoder}."
             text.mark("This is out of date.", f"{still} Press {button} to change them.")

@@ -60,8 +60,8 @@ def define_concept(tab: Tab) -> Sides | None:
     way = st.segmented_control(
         "Define the concept by", ways, default=was, required=True, key=tab.key("way")
     )
-    drafts = tab.kept["drafts"] = {
-        **tab.kept.get("drafts", {}),
+    drafts = tab.widget_state["drafts"] = {
+        **tab.widget_state.get("drafts", {}),
         was: words if words else tab.question.concepts,
     }
     question.drop_words(tab)

@@ -21,9 +21,9 @@ from pages._ui import text
 from pages._ui.tab import Tab
 from pages._ui.widgets import gallery, remember
 from pages._ui.widgets.files import offer
-from pages._ui.widgets.guest import Guest
+from pages._ui.widgets.query import Query
 
-_NO_LIST, MOVED, TELLING = "No list", "Rows that moved most", "Rows that give it away"
+_NO_LIST, MOVED, REVEALING = "No list", "Rows that moved most", "Rows that give it away"
 _LISTED, _NEIGHBOURS, _MOST_SHOWN = 50, 8, 2000
 
 
@@ -44,12 +44,12 @@ class Listing:
 
 
 def select(tab: Tab, rows: list[int]) -> None:
-    tab.kept["selection"] = tab.request.read, sorted(rows)
+    tab.widget_state["selection"] = tab.request.read, sorted(rows)
 
 
 def _selection(tab: Tab) -> list[int]:
     """Another reading may number its rows differently."""
-    reading, rows = tab.kept.get("selection", (None, []))
+    reading, rows = tab.widget_state.get("selection", (None, []))
     return rows if reading == tab.request.read else []
 
 
@@ -69,14 +69,14 @@ def ask(tab: Tab, table: pd.DataFrame, result: Result | None) -> Asked:
         columns = [anywhere, *table]
         column = remember.one_of("search_in", st.selectbox, "Search in", columns, **look)
     with ranked:
-        lists = [_NO_LIST, MOVED, TELLING]
+        lists = [_NO_LIST, MOVED, REVEALING]
         ranking = remember.one_of(
             "rows", st.selectbox, "Rows to list", lists, disabled=not result, **look
         )
     asked = Asked(wanted.strip(), None if column == anywhere else column, ranking)
-    if tab.kept.get("explored", asked) != asked:
+    if tab.widget_state.get("explored", asked) != asked:
         select(tab, [])
-    tab.kept["explored"] = asked
+    tab.widget_state["explored"] = asked
     return asked
 
 
@@ -95,7 +95,7 @@ def _ranked(
         moved = moved_most(result.data.vectors, result.erasure, _LISTED)
         caption = "Moved is the edit's length, over a row's usual distance from the mean."
         return Listing("moved most", _with(table, "moved", moved), caption)
-    if guesses and ranking == TELLING:
+    if guesses and ranking == REVEALING:
         caption = (
             f"Held-out rows that the strongest probe, {guesses.probe}, gets right most surely."
         )
@@ -152,7 +152,7 @@ def show_listing(tab: Tab, data: Dataset, found: Listing) -> None:
 
 
 def neighbours(
-    tab: Tab, data: Dataset, erasure: Erasure | None, of: Guest | int | None
+    tab: Tab, data: Dataset, erasure: Erasure | None, of: Query | int | None
 ) -> list[pd.Series]:
     """A row's or a guest's nearest rows, before erasure and if possible after."""
 

@@ -33,7 +33,7 @@ def offer_download(tab: Tab, label: str, name: str, key: str | None = None, **op
 
 def show_fetch_error(tab: Tab, name: str) -> None:
     with st.container(key="notice"):
-        if (job := tab.draft) and job.request.demo == name and job.error:
+        if (job := tab.loading_job) and job.request.demo == name and job.error:
             text.error(job.error)
 
 

@@ -64,9 +64,9 @@ def framed(has_arrived: bool, shows_reading: bool) -> Iterator[None]:
     with suppress(PageEnd):
         yield
     _show_credit(tab)
-    if tab.draft and tab.is_reading and not shows_reading:
+    if tab.loading_job and tab.is_reading and not shows_reading:
         with progress:
-            live.follow_part(tab.draft, "stop-reading")
+            live.follow_part(tab.loading_job, "stop-reading")
     with hidden:
         _write_address(tab)
     with notices:

@@ -69,7 +69,7 @@ def follow(job: Job[Any], draw: Callable[[], None], stale: Callable[[], bool] = 
 def show_progress(job: Job[Any], say: Callable[[str], None] = text.headline, key: str = "") -> None:
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         with st.container(gap="xsmall"):
-            say(job.says)
+            say(job.status_text)
             if job.progress:
                 st.progress(job.progress)
         icon = ":material/stop:" if job.progress else "spinner"
@@ -88,9 +88,9 @@ def show_run_controls(job: Job[Any]) -> None:
         with st.container(gap=None):
             if preview.audits:
                 text.headline(*map(progress_sentence, preview.audits), early=True)
-                text.caption(f"{job.says}…")
+                text.caption(f"{job.status_text}…")
             else:
-                text.headline(job.says + (" (paused)" if job.is_paused and playing else ""))
+                text.headline(job.status_text + (" (paused)" if job.is_paused and playing else ""))
                 text.caption(_PLAYING if job.is_fitting else _AUDITING)
         if not playing:
             st.button("Cancel", f"cancel-{name}", "Go back to the last result.", job.cancel)

@@ -39,12 +39,12 @@ def chosen_method(tab: Tab) -> MethodChoice | None:
 def _choose_goal(tab: Tab) -> tuple[str, ...]:
     """It follows the method, and picks one when it is changed. Gives the methods that serve it."""
     choice = chosen_method(tab)
-    goal = goal_of(choice.method, tab.kept.get("goal")) if choice else None
+    goal = goal_of(choice.method, tab.widget_state.get("goal")) if choice else None
     index = None if goal is None else list(GOALS).index(goal)
     help = "Picks the method that suits best. A control shows what an unguided edit would do."
     wanted = st.selectbox("I want to", list(GOALS), index, key=tab.key(f"{goal}"), help=help)
     if wanted and wanted != goal:
-        tab.kept["goal"] = wanted
+        tab.widget_state["goal"] = wanted
         methods = GOALS[wanted]
         if tab.data.canvas:
             methods = tuple(name for name in methods if name in FOR_PIXELS) or methods

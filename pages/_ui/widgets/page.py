@@ -40,7 +40,7 @@ def _open_linked_data(tab: Tab, read: Request) -> None:
     if (job := tab.show(tab.reading_of(read))).is_running:
         live.follow(job, partial(live.show_progress, job))
         _wait(tab)
-    if not job.is_whole:
+    if not job.is_complete:
         raise InputError(job.error or "Reading its data was stopped.")
     tab.open(job)
 

@@ -27,7 +27,7 @@ from pages._ui import text
 from pages._ui.jobs import Job
 from pages._ui.tab import Tab
 from pages._ui.widgets import explorer, plots, remember, results
-from pages._ui.widgets.guest import ask_for_guest
+from pages._ui.widgets.query import ask_for_query
 from pages._ui.widgets.results import Shown
 
 _GUESS = "the probe's guess"
@@ -135,7 +135,7 @@ def show_picture(
     with progress:
         if result and picture == _MAP:
             mapped = results.extra(tab, shown.request, "map", partial(_map, result))
-        if result and (is_guessed or asked.ranking == explorer.TELLING):
+        if result and (is_guessed or asked.ranking == explorer.REVEALING):
             guesses = results.extra(tab, shown.request, "guesses", partial(_guesses, result))
 
     if mapped:
@@ -158,20 +158,20 @@ def show_picture(
     )
     found = explorer.listing(tab, table, asked, result, guesses)
     marked = np.intersect1d(found.table.index, placed.rows).tolist() if found else []
-    guest = ask_for_guest(tab, data)
+    query = ask_for_query(tab, data)
     one = int(found.table.index[0]) if found and len(found.table) == 1 else None
-    near = explorer.neighbours(tab, data, eraser, guest if one is None else one)
+    near = explorer.neighbours(tab, data, eraser, query if one is None else one)
     marks: dict[str, Any] = {"selected": marked, "near": [own.index.tolist() for own in near]}
-    if guest and one is None:
+    if query and one is None:
         sides = placed.magnified()
         after = (
             isinstance(eraser, BaseEraser)
             and sides.after
-            and sides.after.place(eraser(guest.vector))
+            and sides.after.place(eraser(query.vector))
         )
         marks["guest"] = {
-            "text": guest.name,
-            "points": [sides.before.place(guest.vector), after or None],
+            "text": query.name,
+            "points": [sides.before.place(query.vector), after or None],
         }
     with figure:
         described = tab.memo(

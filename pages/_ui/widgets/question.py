@@ -57,7 +57,7 @@ def open_if_untouched(tab: Tab, demo: str) -> None:
     """A demo that suits the page, unless the visitor has chosen or done something already."""
     read = tab.request.read
     is_untouched = tab.request == read.asking(**vars(tab.loaded.first_question))
-    has_begun = len(tab.requests) > 1 or tab.draft or tab.store.results(read) or read.reading
+    has_begun = len(tab.requests) > 1 or tab.loading_job or tab.store.results(read) or read.reading
     if (
         read.demo == DEFAULT_DEMO
         and is_untouched

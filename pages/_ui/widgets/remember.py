@@ -27,10 +27,10 @@ def control(
 ) -> T:
     """`draw` gets the value to start from, and a key."""
     tab, slot = current_tab(), f"{name}-{scope}"
-    start = tab.address.take(name, parse, first, tab.kept.get(slot, first))
+    start = tab.address.take(name, parse, first, tab.widget_state.get(slot, first))
     is_pending = name in tab.address.refused  # the link's value will need a new widget
-    tab.kept[slot] = start
-    tab.kept[slot] = tab.address.values[name] = value = draw(
+    tab.widget_state[slot] = start
+    tab.widget_state[slot] = tab.address.values[name] = value = draw(
         start, tab.key(slot + "?" * is_pending)
     )
     if value != start:
@@ -42,7 +42,7 @@ def control(
 
 def put(name: str, value: Any, scope: object = "") -> None:
     """For a control without a widget of its own."""
-    current_tab().kept[f"{name}-{scope}"] = value
+    current_tab().widget_state[f"{name}-{scope}"] = value
 
 
 def typed(name: str, widget: Widget, label: str, first: str, **more: Any) -> str:
@@ -59,9 +59,9 @@ def private(name: str, label: str, first: str = "", **more: Any) -> str:
     if linked is None and tab.address.is_following_link:  # so that a reload keeps what was typed
         tab.address.settle(name)
     if (value := typed(name, st.text_input, label, first, **more)) == linked:
-        tab.kept[slot] = value
-    if tab.kept.get(slot) != value and tab.address.written.pop(name, None) and value:
-        keep, icon = partial(tab.kept.update, {slot: value}), ":material/link:"
+        tab.widget_state[slot] = value
+    if tab.widget_state.get(slot) != value and tab.address.written.pop(name, None) and value:
+        keep, icon = partial(tab.widget_state.update, {slot: value}), ":material/link:"
         st.button("Put my text in the link", slot, on_click=keep, type="tertiary", icon=icon)
     return value
 

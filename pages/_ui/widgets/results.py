@@ -102,7 +102,7 @@ def _mark(tab: Tab, study: Study[Any], asked: Request, job: Job[Any], key: str) 
         else:
             text.mark("This is out of date.", _what_changed(_whole(job), asked))
         st.button(label, key=f"again-{key}", icon=":material/refresh:")
-        if is_stopped and (last := next((j for j in tab.store.like(asked) if j.is_whole), None)):
+        if is_stopped and (last := next((j for j in tab.store.like(asked) if j.is_complete), None)):
             link = codec.link_to(last.request, tab.loaded.first_question) | {asked.study: ["1"]}
             st.button(
                 "Back to the last whole one",
@@ -118,8 +118,8 @@ def start_if_asked(
     """Start the work if a button was pressed, or if the link's `flag` names what is not stored."""
     asked, link = study.request(base, base.own), tab.address.take_result(flag)
     slot = replace(asked, study=flag)
-    if tab.wanted == flag:
-        tab.wanted, link = "", {}
+    if tab.pending_study == flag:
+        tab.pending_study, link = "", {}
     if pressed or st.session_state.get(f"again-{flag}"):
         job = tab.show(tab.run(study, asked, pace), slot)
         if pace == FULL_SPEED and tab.data.vectors.nbytes <= _MOST_QUICK_BYTES and study.waits:
@@ -147,7 +147,7 @@ def look_up(tab: Tab, study: Study[T], pressed: bool, pace: str = FULL_SPEED) ->
     jobs = [last if is_current else None, tab.store.find(asked), last, *tab.store.like(asked)]
     usable = [job for job in jobs if job and (job.is_running or job.parts)]
     if not study.is_useful_in_part:
-        usable.sort(key=lambda job: not (job.is_running or job.is_whole))
+        usable.sort(key=lambda job: not (job.is_running or job.is_complete))
     return tab.show(usable[0]) if usable else None
 
 
@@ -228,7 +228,7 @@ def extra(
     if job and job.is_running:
         live.follow_part(job)
         return None
-    if job and not job.is_whole:
+    if job and not job.is_complete:
         with st.container(horizontal=True, vertical_alignment="center"):
             text.error(job.error) if job.error else text.caption("That was stopped.")
             if job.may_retry:

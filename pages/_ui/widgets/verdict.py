@@ -57,7 +57,7 @@ def show_warnings(tab: Tab, warnings: Sequence[str], study: str) -> None:
 def show_doubts(tab: Tab, result: Result, study: str) -> None:
     """The warnings that void or worsen the result, which belong right under the answers."""
     with st.container(key="doubts"):
-        show_warnings(tab, [warning for warning in result.warnings if warning.is_grave], study)
+        show_warnings(tab, [warning for warning in result.warnings if warning.is_serious], study)
 
 
 def say_result(shown: Shown[Result], caption: str = "") -> None:
@@ -113,11 +113,11 @@ def _show_beside(tab: Tab, made: Request, result: Result, step: NextStep) -> Non
         shown.say([Verdict(f"{conclusion(c)}.", c.status) for c in other.scores.concepts])
         table = side_by_side({"This result": result, title: other})
         text.table(table, {}, "Both results, side by side")
-        text.notes((warning for warning in other.warnings if warning.is_grave), warning=True)
+        text.notes((warning for warning in other.warnings if warning.is_serious), warning=True)
         help = "Make it this page's result, with its picture and downloads."
         if st.button(f"Go on with {step.title}", help=help):
             tab.set_controls(asked)
-            tab.wanted = ERASE.name
+            tab.pending_study = ERASE.name
             st.rerun() if made.study == ERASE.name else st.switch_page("pages/erase.py")
 
 

@@ -54,14 +54,14 @@ def _beat_chance(z_scores: Array, seen: Array) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class TellingWords:
+class PredictiveWords:
     """`codes` has the tokens of the other classes, and then the target's, best first."""
 
     network: Network
     codes: tuple[Array, Array]
 
     @classmethod
-    def of(cls, network: Network, tokens: Tokens, is_target: Array) -> "TellingWords | None":
+    def of(cls, network: Network, tokens: Tokens, is_target: Array) -> "PredictiveWords | None":
         """Find the words that predict a side at least half as well as its best one does.
 
         Return None if no words predict the sides better than chance.
@@ -140,7 +140,7 @@ class Contrast:
     @classmethod
     def of(
         cls,
-        telling: TellingWords,
+        telling: PredictiveWords,
         classes: tuple[str, ...],
         pairs: list[tuple[str, str]],
         models: Mapping[str, Any],

@@ -10,7 +10,7 @@ from erasure.dataset import Dataset
 from erasure.display.figures.style import one_line
 from erasure.encoders.model_files import is_here
 from erasure.io.files import InputFile
-from erasure.studies.guests import encoder_of, image_vector, text_vector
+from erasure.studies.queries import encoder_of, image_vector, text_vector
 from erasure.utils.arrays import Array
 from pages._ui import reading, text
 from pages._ui.jobs import Job
@@ -20,7 +20,7 @@ from pages._ui.widgets.files import upload_box
 
 
 @dataclass(frozen=True, eq=False)
-class Guest:
+class Query:
     name: str
     vector: Array
 
@@ -37,25 +37,25 @@ def _asked(tab: Tab, data: Dataset) -> str | InputFile | None:
     upload_box(
         "guest",
         "Drop an image, and see where it lands",
-        lambda files: tab.kept.update(guest=files[0]),
+        lambda files: tab.widget_state.update(query=files[0]),
     )
-    if file := tab.kept.get("guest"):
-        clear = partial(tab.kept.pop, "guest", None)
+    if file := tab.widget_state.get("guest"):
+        clear = partial(tab.widget_state.pop, "guest", None)
         st.button("Take my image away", on_click=clear, type="tertiary", icon=":material/close:")
     return file
 
 
-def ask_for_guest(tab: Tab, data: Dataset) -> Guest | None:
+def ask_for_query(tab: Tab, data: Dataset) -> Query | None:
     if (model := encoder_of(data)) is None or not reading.may_load(model):
         return None
     if not (given := _asked(tab, data)):
         return None
 
-    def encode(job: Job[Guest]) -> Guest:
+    def encode(job: Job[Query]) -> Query:
         job.stage("Encoding it")
         if isinstance(given, str):
-            return Guest(one_line(given, 24), text_vector(data, given, [], job.advance))
-        return Guest(
+            return Query(one_line(given, 24), text_vector(data, given, [], job.advance))
+        return Query(
             one_line(given.name, 24), image_vector(data, given.contents or b"", given.name)
         )
 
