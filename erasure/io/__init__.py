@@ -1,1 +1,4 @@
-"""Files and demos in, files out. Nothing is imported here, so that `--help` is instant."""
+"""Read files and demos, and write files.
+
+This module imports nothing, so that `--help` starts quickly.
+"""

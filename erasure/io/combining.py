@@ -1,4 +1,4 @@
-"""Put rows end to end: the parts of one file, several files, or several columns of text."""
+"""Concatenate rows from the parts of one file, from several files, or from several text columns."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,7 +21,10 @@ SOURCE, ROW = "source", "row"
 
 
 def _joined_cells(columns: list[pa.Array | None], sizes: list[int]) -> pa.Array:
-    """Put one column's cells end to end. Types that do not go together become text."""
+    """Concatenate one column across the parts. If its types are incompatible, convert it to text.
+
+    A part that lacks the column is given as None, and contributes missing values.
+    """
     present = [cells for cells in columns if cells is not None]
     try:
         schemas = [pa.schema({"cells": cells.type}) for cells in present]
@@ -36,6 +39,7 @@ def _joined_cells(columns: list[pa.Array | None], sizes: list[int]) -> pa.Array:
 
 
 def _joined_originals(parts: Sequence[Original]) -> Original:
+    """Concatenate the parts' columns as their files store them."""
     sizes = [len(part.rows) for part in parts]
     names = dict.fromkeys(name for part in parts for name in part.cells)
     return Original(
@@ -48,38 +52,42 @@ def _joined_originals(parts: Sequence[Original]) -> Original:
 
 
 def _joined_columns(parts: Sequence[Contents]) -> pd.DataFrame:
+    """Concatenate the parts' columns of labels."""
     tables = [part.columns.reset_index(drop=True).reindex(range(part.rows)) for part in parts]
     joined = pd.concat(tables, ignore_index=True)
-    for name in joined.columns[
-        joined.dtypes.map(pd.api.types.is_object_dtype).to_numpy(bool)
-    ]:  # numbers in one part, and text in another
-        spelled = (as_keys(t[name]) if name in t else pd.Series([None] * len(t)) for t in tables)
-        joined[name] = pd.concat(spelled, ignore_index=True).astype("str")
+    # A column gets the object type when it holds numbers in one part and text in another.
+    is_mixed = joined.dtypes.map(pd.api.types.is_object_dtype).to_numpy(bool)
+    for name in joined.columns[is_mixed]:
+        texts = (as_keys(t[name]) if name in t else pd.Series([None] * len(t)) for t in tables)
+        joined[name] = pd.concat(texts, ignore_index=True).astype("str")
     return joined
 
 
-def _in_order_of(first: Contents, part: Contents, names: tuple[str, str]) -> Array:
-    """Return a part's vectors with the first part's dimensions, or refuse them."""
+def _aligned_vectors(first: Contents, part: Contents, names: tuple[str, str]) -> Array:
+    """Return a part's vectors with their dimensions in the same order as the first part's.
+
+    Raise if the two parts have different dimensions. `names` names both parts for that error.
+    """
     assert first.vectors is not None
     assert part.vectors is not None
-    theirs, ours = part.dimension_names, first.dimension_names
+    part_names, first_names = part.dimension_names, first.dimension_names
     if part.vectors.shape[1:] != first.vectors.shape[1:] or (
-        theirs and ours and {*theirs} != {*ours}
+        part_names and first_names and {*part_names} != {*first_names}
     ):
-        spelled = [listed(c.dimension_names, 3) or "unnamed" for c in (first, part)]
+        descriptions = [listed(c.dimension_names, 3) or "unnamed" for c in (first, part)]
         raise InputError(
-            f"{names[0]} has vectors of shape {first.vectors.shape[1:]} ({spelled[0]}), and "
-            f"{names[1]} of shape {part.vectors.shape[1:]} ({spelled[1]}). Give files with the "
-            "same dimensions, or name the vectors' columns.",
+            f"{names[0]} has vectors of shape {first.vectors.shape[1:]} ({descriptions[0]}), and "
+            f"{names[1]} of shape {part.vectors.shape[1:]} ({descriptions[1]}). Give files with "
+            "the same dimensions, or name the vectors' columns.",
             vector_columns=None,
         )
-    if theirs and ours and theirs != ours:
-        return part.vectors[:, [theirs.index(name) for name in ours]]
+    if part_names and first_names and part_names != first_names:
+        return part.vectors[:, [part_names.index(name) for name in first_names]]
     return part.vectors
 
 
 def end_to_end(parts: Sequence[Contents], names: Sequence[str]) -> Contents:
-    """Join the parts' rows. A column that a part lacks is empty there."""
+    """Concatenate the parts' rows. A column that a part lacks is empty in that part's rows."""
     first = parts[0]
     if len(parts) == 1:
         return first
@@ -99,7 +107,7 @@ def end_to_end(parts: Sequence[Contents], names: Sequence[str]) -> Contents:
     if first.vectors is not None:
         pairs = zip(parts, names, strict=True)
         vectors = np.concatenate(
-            [_in_order_of(first, part, (names[0], name)) for part, name in pairs]
+            [_aligned_vectors(first, part, (names[0], name)) for part, name in pairs]
         )
     has_vector = [np.ones(p.rows, bool) if p.has_vector is None else p.has_vector for p in parts]
     return replace(
@@ -115,36 +123,46 @@ def end_to_end(parts: Sequence[Contents], names: Sequence[str]) -> Contents:
 def with_columns_renamed(contents: Contents, names: dict[str, str | None]) -> Contents:
     """Rename columns, and drop those whose new name is None."""
     original = contents.original
-    kept = {old: new for old in original.cells if (new := names.get(old, old)) is not None}
+    renamed = {old: names.get(old, old) for old in original.cells}
+    remaining = {old: new for old, new in renamed.items() if new is not None}
     emptied = replace(original, cells={}, untyped=frozenset())
     columns = contents.columns.drop(columns=[old for old, new in names.items() if new is None])
     return replace(
-        contents, columns=columns.rename(columns=names), original=emptied.with_cells(original, kept)
+        contents,
+        columns=columns.rename(columns=names),
+        original=emptied.with_cells(original, remaining),
     )
 
 
-def _making_room(contents: Contents, wanted: Sequence[str], notes: list[str]) -> Contents:
-    names: dict[str, str | None] = {n: f"original {n}" for n in wanted if n in contents.columns}
+def _free_column_names(contents: Contents, reserved: Sequence[str], notes: list[str]) -> Contents:
+    """Rename each column that has one of the reserved names to "original NAME", and add a note."""
+    names: dict[str, str | None] = {n: f"original {n}" for n in reserved if n in contents.columns}
     for old, new in names.items():
-        note = f"The column {quoted(old)} is now {quoted(new)}, because {quoted(old)} is added."
+        note = (
+            f"The column {quoted(old)} is now {quoted(new)}, because a new column named "
+            f"{quoted(old)} was added."
+        )
         if note not in notes:
             notes.append(note)
     return with_columns_renamed(contents, names)
 
 
 def text_sides(contents: Contents, columns: Sequence[str], notes: list[str]) -> dict[str, Contents]:
-    """Return the rows once for each column of text, with that column under one shared name."""
+    """Return a copy of the rows for each text column, with that column renamed to STACKED_TEXT.
+
+    Each copy leaves out the other text columns, so that the copies can be concatenated.
+    """
     sides = {}
     for column in columns:
         names: dict[str, str | None] = dict.fromkeys(columns)
         side = with_columns_renamed(contents, names | {column: "\0"})
-        side = _making_room(side, [STACKED_TEXT], notes)
+        side = _free_column_names(side, [STACKED_TEXT], notes)
         sides[column] = with_columns_renamed(side, {"\0": STACKED_TEXT})
     return sides
 
 
 def source_names(paths: Sequence[str]) -> list[str]:
-    """Name each file as briefly as tells it from the others."""
+    """Return the shortest names that tell the files apart."""
     files = [PurePath(path) for path in paths]
     for names in (
         [file.name.split(".")[0] for file in files],
@@ -155,22 +173,22 @@ def source_names(paths: Sequence[str]) -> list[str]:
     ):
         if all(names) and len(set(names)) == len(names):
             return names
-    raise InputError(f"A file is given twice among {listed(paths)}. Give each once.")
+    raise InputError(f"A file is given twice among {listed(paths)}. Give each file only once.")
 
 
 def with_sources(parts: dict[str, Contents], notes: list[str]) -> Contents:
-    """Join the parts, and add columns for each row's part and for its number in that part."""
+    """Concatenate the parts, and add columns for each row's source and its position in it."""
     sizes = [part.rows for part in parts.values()]
     joined = end_to_end(
-        [_making_room(p, [SOURCE, ROW], notes) for p in parts.values()], list(parts)
+        [_free_column_names(p, [SOURCE, ROW], notes) for p in parts.values()], list(parts)
     )
     added = {
         SOURCE: pd.Series(np.repeat(list(parts), sizes), dtype="str"),
         ROW: np.concatenate([np.arange(size) for size in sizes]),
     }
     notes.append(
-        f"Read {listed(list(parts))} as one data set. {quoted(SOURCE)} names each row's source, "
-        f"and {quoted(ROW)} is its number there, from 0."
+        f"Read {listed(list(parts))} as one data set. The new column {quoted(SOURCE)} names each "
+        f"row's source. The new column {quoted(ROW)} numbers the rows within each source, from 0."
     )
     if len(set(sizes)) > 1:
         notes.append(

@@ -1,4 +1,4 @@
-"""A file's rows once its vectors have been chosen, and a labels file's rows."""
+"""Hold the rows of a data file, after its vectors have been chosen, and those of a labels file."""
 
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
@@ -15,19 +15,29 @@ from erasure.utils.arrays import Array
 
 @dataclass(frozen=True)
 class Contents:
-    """`vectors` is None while `images`, or else a column of texts, wait to be encoded."""
+    """The vectors and the other columns that were read from a data file.
+
+    vectors: None as long as the images or the texts have not been encoded.
+    original: the non-vector columns as the file stores them.
+    suffix: the suffix of the format in which the erased data is written by default.
+    canvas: how to draw a vector, if the vectors come from an array of images.
+    layout: how the columns were laid out, if the vectors come from a table.
+    spec: the encoder's settings, if Erasure Lab computed the vectors.
+    has_vector: which rows have a vector. The other rows hold zeros, and are dropped after their
+        labels have been joined.
+    """
 
     vectors: Array | None
     columns: pd.DataFrame
     original: Original
     encoder: str = ""
     dimension_names: tuple[str, ...] = ()
-    suffix: str = ""  # of the format to give back
+    suffix: str = ""
     images: tuple[ImageFile, ...] = ()
-    canvas: Canvas | None = None  # if the vectors are an array of images
-    layout: Layout | None = None  # if they come from a table
-    spec: EncoderSpec | None = None  # if the vectors were made here
-    has_vector: Array | None = None  # the other rows hold zeros until their labels are joined
+    canvas: Canvas | None = None
+    layout: Layout | None = None
+    spec: EncoderSpec | None = None
+    has_vector: Array | None = None
 
     @property
     def rows(self) -> int:
@@ -56,7 +66,10 @@ class Contents:
 
 @dataclass(frozen=True)
 class Labels:
-    """One way to read a labels file. `doubt` adds to the message if its length is wrong."""
+    """One possible interpretation of a labels file, such as with or without a header.
+
+    doubt: text to add to the error message if the number of rows does not match the data.
+    """
 
     columns: pd.DataFrame
     original: Original

@@ -1,4 +1,4 @@
-"""Name a file on this machine or an upload, and open it."""
+"""Refer to a local file or an upload, and open it."""
 
 import io
 import os
@@ -16,12 +16,12 @@ from erasure.eraser.base import BaseEraser
 from erasure.io.source import Source
 from erasure.utils.files import PathLike, open_for_reading
 
-_MOST_STAMPED = 200_000
+_MAX_FILES_IN_TAG = 200_000
 
 
 @dataclass(frozen=True)
 class InputFile:
-    """A path on this machine; or with `contents`, the name of an upload."""
+    """A local file, whose path is `name`, or an upload, whose bytes are `contents`."""
 
     name: str
     contents: bytes | None = None
@@ -31,15 +31,19 @@ class InputFile:
 
     @cached_property
     def tag(self) -> str:
-        """Its name and a checksum, which tell it from other files and from its own past."""
-        if (checked := self.contents) is None:
+        """The file's name followed by a checksum, which changes when the file changes.
+
+        The checksum covers an upload's bytes, or a local file's path, size and modification time.
+        """
+        fingerprint = self.contents
+        if fingerprint is None:
             path = Path(os.path.expanduser(self.name))  # noqa: PTH111
-            with suppress(OSError, ValueError):  # reading it will say why
-                files = (path, *islice(path.rglob("*"), _MOST_STAMPED))
+            with suppress(OSError, ValueError):  # the error is reported when the file is read
+                files = (path, *islice(path.rglob("*"), _MAX_FILES_IN_TAG))
                 stats = (file.stat() for file in files if file.exists())
-                checked = str([(s.st_size, s.st_mtime_ns) for s in stats]).encode()
-            checked = os.fsencode(self.name) + (checked or b"")
-        return f"{Path(self.name).name}~{zlib.crc32(checked):08x}"
+                fingerprint = str([(s.st_size, s.st_mtime_ns) for s in stats]).encode()
+            fingerprint = os.fsencode(self.name) + (fingerprint or b"")
+        return f"{Path(self.name).name}~{zlib.crc32(fingerprint):08x}"
 
     @contextmanager
     def opened(self) -> Iterator[Source]:
@@ -50,11 +54,13 @@ class InputFile:
             yield Source(Path(self.name).name, file)
 
     def opened_or_folder(self) -> AbstractContextManager[Source | Path]:
-        folder = os.path.expanduser(self.name)  # noqa: PTH111 - Path's raises on an unknown user
+        """Return a context manager that yields the open file, or the path if this is a folder."""
+        folder = os.path.expanduser(self.name)  # noqa: PTH111 - Path.expanduser can raise
         is_folder = self.contents is None and os.path.isdir(folder)  # noqa: PTH112
         return nullcontext(Path(folder)) if is_folder else self.opened()
 
     def eraser(self) -> BaseEraser:
+        """Load the eraser that is saved in this file."""
         with self.opened() as source:
             return read_eraser(source.file, self.name)
 
@@ -64,6 +70,7 @@ def as_file(file: PathLike | InputFile) -> InputFile:
 
 
 def untagged(tag: str) -> str:
+    """Remove the checksum from an `InputFile.tag`, and return the file's name."""
     return re.sub(r"~[0-9a-f]{8}$", "", tag)
 
 

@@ -1,4 +1,4 @@
-"""The options of `erasure.load`, as one typed value."""
+"""Hold the options of `erasure.load` in one typed object."""
 
 import codecs
 from collections.abc import Collection, Mapping
@@ -20,7 +20,7 @@ _SET_BY_THE_CALLER = ("optional_labels", "like_eraser", "default_encoder")
 
 @dataclass(frozen=True)
 class EraserSchema:
-    """What a saved eraser knows of the table that it was fitted on."""
+    """What a saved eraser records about the table that it was trained on."""
 
     name: str
     path: str
@@ -30,11 +30,11 @@ class EraserSchema:
 
 @dataclass(frozen=True, kw_only=True)
 class LoadOptions:
-    """How to read a data set. `erasure.load` explains each option, apart from these.
+    """The options for reading a data set. `erasure.load` explains all of them except these.
 
-    also: the files that follow the first one.
+    also: further data files, whose rows follow those of the first file.
     optional_labels: columns to keep out of the vectors, if the data has them.
-    like_eraser: the eraser in the file `like`, if it has been read already.
+    like_eraser: the eraser in the file `like`, if it has already been loaded.
     """
 
     also: tuple[InputFile, ...] = ()
@@ -80,7 +80,10 @@ class LoadOptions:
         if self.text and self.vector_columns:
             raise InputError("Both vector columns and a text column were given. Give one of them.")
         if self.text and self.all_columns:
-            raise InputError("Both all columns and a text column were given. Give one of them.")
+            raise InputError(
+                "You asked both to use all columns and to encode a text column. Choose one of "
+                "the two."
+            )
         if self.feature_columns and not self.all_columns:
             raise InputError(
                 "Feature columns can be named only when all columns are used.", all_columns=True
@@ -97,7 +100,7 @@ class LoadOptions:
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Self:
-        """Build the value from options as users give them, with paths, lists and single names."""
+        """Build the options from values as users give them: paths, lists and single names."""
         defaults = {option.name: option.default for option in fields(cls)}
         typed: dict[str, Any] = {}
         for name, value in options.items():
@@ -118,12 +121,15 @@ class LoadOptions:
         return cls(**typed)
 
     def given(self, names: Collection[str] | None = None) -> dict[str, Any]:
-        """Return the options that the user set, or those among `names`, as `load` takes them."""
-        given: dict[str, Any] = {}
+        """Return the options that differ from their defaults, in the form that `load` takes.
+
+        If `names` is given, only those options are considered.
+        """
+        non_default: dict[str, Any] = {}
         for option in fields(self):
             name, value = option.name, getattr(self, option.name)
-            is_wanted = name not in _SET_BY_THE_CALLER if names is None else name in names
-            if not is_wanted or value in (option.default, ""):
+            is_included = name not in _SET_BY_THE_CALLER if names is None else name in names
+            if not is_included or value in (option.default, ""):
                 continue
             if name == "also":
                 value = tuple(file.name for file in value)
@@ -131,11 +137,12 @@ class LoadOptions:
                 value = ",".join(value)
             elif name == "text" and len(value) == 1:
                 value = value[0]
-            given[name] = value.name if isinstance(value, InputFile) else value
-        return given
+            non_default[name] = value.name if isinstance(value, InputFile) else value
+        return non_default
 
     @cached_property
     def eraser_schema(self) -> EraserSchema | None:
+        """The schema of the eraser whose columns the data should match, if there is one."""
         eraser = self.like_eraser or (self.like.eraser() if self.like else None)
         if eraser is None:
             return None
@@ -146,11 +153,12 @@ class LoadOptions:
 
     @property
     def encodes_table(self) -> bool:
-        """Say whether a table's numbers and categories become features."""
+        """Whether a table's numeric and categorical columns are converted to features."""
         return self.all_columns or bool(self.eraser_schema and self.eraser_schema.encoding)
 
 
 def _items(value: Any) -> tuple[Any, ...]:
+    """Return the value as a tuple, in which a single string counts as one item."""
     return (value,) if isinstance(value, str) else tuple(value)
 
 

@@ -1,4 +1,4 @@
-"""One attempt to read a data set: its options, its notes, and what it chose among."""
+"""Record one attempt to read a data set: its options, its notes and the choices that were made."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -15,7 +15,14 @@ BY_ORDER = "order"
 
 @dataclass
 class JoinChoice:
-    """The columns that a labels file could join on, and the pairs that it did: none by order."""
+    """The columns on which a labels file can be joined to the data, and those that were used.
+
+    own: the data's columns.
+    theirs: the labels file's columns.
+    made: the pairs of columns that were joined on. It is empty if the rows were matched by their
+        order, and None if no join has been made.
+    may_go_by_order: whether the rows can be matched by their order.
+    """
 
     own: list[str]
     theirs: list[str]
@@ -25,7 +32,7 @@ class JoinChoice:
 
 @dataclass
 class Chosen:
-    """What the user or a guess has decided so far."""
+    """The choices that have been made so far, by the user or by a guess."""
 
     part: str | None = None
     vector_columns: list[str] = field(default_factory=list)
@@ -37,9 +44,9 @@ class Chosen:
 
 @dataclass
 class Menus:
-    """What else could have been chosen. The app offers these, also after a failure.
+    """The alternatives to each choice. The app offers them, even if reading failed.
 
-    `whole_table` holds a table's columns before they were made into features.
+    `whole_table` holds all of a table's columns, before they were converted to features.
     """
 
     parts: list[str] = field(default_factory=list)
@@ -55,7 +62,10 @@ class Menus:
 
 @dataclass(frozen=True)
 class Reading:
-    """The record that the choosing steps share. A format's reader never sees it."""
+    """The state that is shared by the steps that choose the files, the vectors and the labels.
+
+    A format's reader never receives it.
+    """
 
     options: LoadOptions = field(default_factory=LoadOptions)
     progress: ProgressCallback = silent
@@ -72,20 +82,25 @@ class Reading:
         return self.chosen.label_columns
 
     def choose_part(self, name: str, parts: list[str], guess: str | None) -> str:
-        """Choose one of an archive's files or a workbook's sheets."""
+        """Return the file of an archive, or the sheet of a workbook, that should be read.
+
+        Use the part that the user named, or else the `guess`. Raise if there is neither.
+        """
         self.menus.parts = parts
-        # An archive may hold a workbook. The option then names the outer part.
-        wanted = self.options.part if self.chosen.part is None else None
-        if wanted is not None and wanted not in parts:
-            raise InputError(f"{name} has no part {quoted(wanted)}. Choose from {listed(parts)}.")
-        part = wanted or guess
+        # An archive may hold a workbook. The `part` option then names the archive's file.
+        requested = self.options.part if self.chosen.part is None else None
+        if requested is not None and requested not in parts:
+            raise InputError(
+                f"{name} has no part {quoted(requested)}. Choose from {listed(parts)}."
+            )
+        part = requested or guess
         if part is None:
             raise InputError(
                 f"{name} holds several files: {listed(parts)}. Choose the one to read.", part=None
             )
-        if len(parts) > 1 and wanted is None:
+        if len(parts) > 1 and requested is None:
             others = listed([other for other in parts if other != part])
             self.notes.append(f"Read {quoted(part)} in {name}, and skipped {others}.")
-        if len(parts) > 1 or wanted is not None:
+        if len(parts) > 1 or requested is not None:
             self.chosen.part = part
         return part

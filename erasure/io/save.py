@@ -1,4 +1,4 @@
-"""Write erased vectors: into a copy of the user's own file, or as a new file of another format."""
+"""Write erased vectors into a copy of the user's file, or into a new file of another format."""
 
 import bz2
 import gzip
@@ -49,31 +49,40 @@ from erasure.io.formats.xlsx import write_xlsx
 from erasure.io.stream import LargeData
 from erasure.io.tables.writing import columns_as_text, csv_bytes
 
-# What some disks forbid, hide or drop, and a % that would pass for one of those.
+# Characters that some file systems forbid, hide or drop, and any % that looks like an escape.
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"|?*]|^\.|[. ]$|%(?=[0-9A-F]{2})')
 _LONGEST_NAME = 230  # bytes, which leaves room for a row's number and the suffix
 
 
 def _safe_name(name: str) -> str:
-    """Names that differ stay different."""
-    safe = _UNSAFE.sub(lambda found: f"%{ord(found[0]):02X}", name).encode(errors="replace")
+    """Escape and shorten a file name so that any file system accepts it.
+
+    A shortened name ends in a checksum, so that different names stay different.
+    """
+    safe = _UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", name).encode(errors="replace")
     if len(safe) > _LONGEST_NAME:
         safe = safe[: _LONGEST_NAME - 9] + b"-%08x" % zlib.crc32(safe)
     return safe.decode(errors="ignore")
 
 
 def _safe_path(source: str) -> str:
-    """With its folders and without its suffix, and never leading out of the archive."""
+    """Return a safe relative path, without its suffix, that cannot point outside the archive."""
     path = PurePosixPath(source.replace("\\", "/").lstrip("/"))
     return "/".join(map(_safe_name, (*path.parent.parts, path.stem)))
 
 
 def write_images(data: Dataset, file: IO[bytes]) -> None:
-    """Write a PNG file for each row. Values past black or white are clipped."""
+    """Write a zip archive with a PNG file for each row, and labels.csv for the other columns.
+
+    Values that are darker than black or brighter than white are clipped.
+    """
     if data.pictures is None or data.pictures.canvas is None:
-        raise InputError("These vectors are not pixels, so they cannot be drawn. Choose NPZ.")
+        raise InputError(
+            "These vectors are not pixels, so they cannot be drawn as images. Choose another "
+            "format, such as NPZ."
+        )
     sources = data.columns["file"].astype("str").fillna("") if "file" in data.columns else None
-    names: dict[str, str] = {}  # by their lower case, which is all that some disks tell apart
+    names: dict[str, str] = {}  # keyed in lower case, because some file systems ignore case
     with zipfile.ZipFile(file, "w") as archive:
         for row, vector in enumerate(data.vectors):
             name = _safe_path("" if sources is None else sources[row]) or f"images/{row:06}"
@@ -87,7 +96,11 @@ def write_images(data: Dataset, file: IO[bytes]) -> None:
 
 
 class Writer(NamedTuple):
-    """Writes a new file. `holds` says which columns keep their type, and is None if it has none."""
+    """A format in which a new file can be written.
+
+    holds: tells whether the format can store a column in its own type. It is None if the format
+        cannot store columns of labels at all.
+    """
 
     title: str
     write: Callable[[Dataset, IO[bytes]], None]
@@ -113,7 +126,7 @@ WRITERS = {
     ".vec": Writer("word2vec text", write_word2vec_text),
     ".bin": Writer("word2vec binary", write_word2vec_binary),
 }
-# Apart, as it takes pixels only.
+# This writer is not in WRITERS, because it works only for vectors that are pixels.
 IMAGES = Writer("PNG images", write_images, text_holds)
 ALL_WRITERS = ChainMap({IMAGES_SUFFIX: IMAGES}, WRITERS)
 USUAL_SUFFIXES = (".npz", ".csv", ".parquet", ".zip")
@@ -127,7 +140,7 @@ _COMPRESSORS: dict[str, Callable[[memoryview], bytes]] = {
 
 
 def format_of(path: Path) -> str:
-    """Return the suffix of the format that a file's name asks for."""
+    """Return the usual suffix of the format that a file's name indicates."""
     name = path.name.lower()
     if name.endswith(IMAGES_SUFFIX):
         return IMAGES_SUFFIX
@@ -135,21 +148,28 @@ def format_of(path: Path) -> str:
     suffix = _OTHER_SPELLINGS.get(suffix, suffix)
     if suffix not in WRITERS:
         raise InputError(
-            f"Cannot tell which format {path} should have. End it in {', '.join(WRITERS)}."
+            f"Cannot tell which format {path} should have. End its name in one of these: "
+            f"{', '.join(WRITERS)}."
         )
     return suffix
 
 
 def template_for(data: Dataset, suffix: str) -> Template | None:
-    """Return the user's own file, if it has this format and can take these rows."""
+    """Return the template that writes these rows into a copy of the user's file, or None.
+
+    There is none if the file has another format, or if it needs rows that have been left out.
+    """
     original = data.origin.original
-    if not (original and (template := original.template)) or suffix not in template.suffixes:
+    if not original or not original.template:
+        return None
+    template = original.template
+    if suffix not in template.suffixes:
         return None
     return template if template.needed_rows in (None, len(original.rows)) else None
 
 
 def own_suffix(data: Dataset) -> str:
-    """Return the format that the data came in."""
+    """Return the suffix of the format that the data came in."""
     if not data.origin.suffix and data.canvas:
         return IMAGES_SUFFIX
     is_table = data.origin.layout is not None
@@ -159,23 +179,21 @@ def own_suffix(data: Dataset) -> str:
 
 
 def without_template(data: Dataset) -> Dataset:
-    """Return the data so that it is written as a new file, even in its own format."""
+    """Return the data without its template, so that it is always written as a new file."""
     original = data.origin.original and replace(data.origin.original, template=None)
     return replace(data, origin=replace(data.origin, original=original))
 
 
 def output_notes(data: Dataset, suffix: str) -> list[str]:
-    """Say what the output loses or changes, apart from the vectors."""
+    """Return notes on what the output file loses or changes, apart from the vectors."""
     if template := template_for(data, suffix):
         return list(template.notes)
     writer, original = ALL_WRITERS[suffix], data.origin.original
     if writer.holds is None:
         lost = set(data.columns) - {"word"}
-        return (
-            [f"{writer.title} holds no labels. NPZ, CSV and Parquet would keep them."]
-            if lost
-            else []
-        )
+        if lost:
+            return [f"{writer.title} holds no labels. NPZ, CSV and Parquet would keep them."]
+        return []
     notes = conversion_notes(data, writer.holds, writer.title)
     if original and original.template and suffix in original.template.suffixes:
         notes.insert(
@@ -185,6 +203,7 @@ def output_notes(data: Dataset, suffix: str) -> list[str]:
 
 
 def _write(data: Dataset, suffix: str, file: IO[bytes]) -> None:
+    """Write a copy of the user's file with new vectors if possible, and otherwise a new file."""
     template, original = template_for(data, suffix), data.origin.original
     if template and template.write and original:
         template.write(original.rows, data.vectors, file)
@@ -193,22 +212,27 @@ def _write(data: Dataset, suffix: str, file: IO[bytes]) -> None:
 
 
 def dataset_bytes(data: Dataset, suffix: str) -> bytes:
-    _write(data, suffix, buffer := io.BytesIO())
+    buffer = io.BytesIO()
+    _write(data, suffix, buffer)
     return buffer.getvalue()
 
 
 def write_dataset(data: Dataset, path: Path) -> None:
-    """Write a new file. Its suffix chooses the format, and a further .gz, .bz2 or .xz packs it."""
+    """Write the data to a path that does not exist yet, in the format that its suffix names.
+
+    A further suffix of .gz, .bz2 or .xz compresses the file.
+    """
     suffix = format_of(path)
     with path.open("xb") as file:
         if compress := _COMPRESSORS.get(path.suffix.lower()):
-            # Some writers go back in their file, which a compressor cannot.
+            # Some writers seek backwards in their file, which a compressed stream does not allow.
             file.write(compress(memoryview(dataset_bytes(data, suffix))))
         else:
             _write(data, suffix, file)
 
 
 def _write_streamed(large: LargeData, eraser: BaseEraser, suffix: str, file: IO[bytes]) -> None:
+    """Erase and write a large file's vectors one batch at a time."""
     shape = large.rows, large.stream.dimensions
     erased = (eraser(vectors) for _, vectors in large.batches())
     if suffix == large.stream.contents.suffix:
@@ -221,7 +245,7 @@ def _write_streamed(large: LargeData, eraser: BaseEraser, suffix: str, file: IO[
                 write_npy_batches(shape, erased, member)
             add_to_npz(archive, large.without_vectors())
     else:
-        # The types are settled on all rows at once, so that every batch has the same.
+        # Choose the columns' types from all the rows, so that every batch has the same schema.
         columns = carried(large.without_vectors(), arrow_holds)
         tables = (
             new_arrow_table(
@@ -236,6 +260,7 @@ def _write_streamed(large: LargeData, eraser: BaseEraser, suffix: str, file: IO[
 
 
 def write_erased(data: Dataset | LargeData, eraser: BaseEraser, path: Path) -> None:
+    """Apply the eraser to the data's vectors, and write the result to a new file."""
     if isinstance(data, Dataset):
         write_dataset(replace(data, vectors=eraser(data.vectors)), path)
         return

@@ -1,4 +1,4 @@
-"""A file to read, whether on disk, uploaded or inside an archive, as bytes or as text."""
+"""Read a local file, an upload or a member of an archive, as bytes or as text."""
 
 import codecs
 import io
@@ -28,12 +28,12 @@ ARCHIVE_ERRORS = (
     RuntimeError,
     ValueError,
 )
-_HEAD_BYTES = 1 << 21  # holds a few lines of the widest vectors
+_HEAD_BYTES = 1 << 21  # enough for a few lines of the longest vectors
 
 
 @contextmanager
 def wrap_parse_errors(name: str, *errors: type[Exception]) -> Iterator[None]:
-    """Turn what a parsing library raises into a message for the user."""
+    """Turn these errors from a parsing library into an InputError that calls the file damaged."""
     try:
         yield
     except (InputError, MemoryError):
@@ -47,12 +47,12 @@ def wrap_parse_errors(name: str, *errors: type[Exception]) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Source:
-    """An open file, with what a reader must be told because the bytes do not say it.
+    """An open file, with the settings that its reader cannot work out from the bytes.
 
     archive: the file that this one was unpacked from.
-    encoding, column_names: for text, in place of what the reader finds.
-    sheet: the part of a workbook to read.
-    max_rows: a reader that streams may stop after this many rows.
+    encoding, column_names: the user's choices for a text file, which override the reader's guesses.
+    sheet: the sheet to read, if the file is a workbook.
+    max_rows: the number of rows after which a streaming reader may stop.
     """
 
     name: str
@@ -77,6 +77,7 @@ class Source:
 
     @cached_property
     def head(self) -> bytes:
+        """The first 2 MiB of the file."""
         self.file.seek(0)
         start = self.file.read(_HEAD_BYTES)
         self.file.seek(0)
@@ -84,19 +85,21 @@ class Source:
 
     @property
     def head_is_all(self) -> bool:
+        """Whether `head` holds the complete file."""
         return len(self.head) < _HEAD_BYTES
 
     @property
     def stored(self) -> "Source":
-        """The file as the user has it."""
+        """The outermost archive that holds this file, or the file itself if it is not in one."""
         return self.archive.stored if self.archive else self
 
     def share_read(self) -> float:
+        """Return the fraction of the outermost file that has been read so far."""
         return self.stored.file.tell() / self.stored.size
 
     @cached_property
     def zip_names(self) -> list[str]:
-        """Empty unless this is a zip archive."""
+        """The names in this zip archive, or an empty list if the file is not a zip archive."""
         if not self.head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             return []
         with wrap_parse_errors(self.name, *ARCHIVE_ERRORS), zipfile.ZipFile(self.file) as archive:
@@ -107,16 +110,17 @@ class Source:
         return self.file.read()
 
     def in_memory(self) -> Self:
-        """Hold a packed stream in memory, for readers that jump about in their file."""
+        """Unpack a compressed or archived file into memory, for readers that need random access."""
         if self.archive is None or isinstance(self.file, io.BytesIO):
             return self
-        size = self.size  # counting first refuses an endless stream before it is kept
+        # Measure the size first, so that an oversized stream is refused before it fills the memory.
+        size = self.size
         self.file.seek(0)
         return replace(self, file=io.BytesIO(self.file.read(size)))
 
 
-# UTF-32's marks come first, because they start like UTF-16's.
-_MARKED_ENCODINGS = {
+# UTF-32's byte-order marks come first, because they start with the same bytes as UTF-16's.
+_ENCODING_OF_BOM = {
     codecs.BOM_UTF32_LE: "utf_32_le",
     codecs.BOM_UTF32_BE: "utf_32_be",
     codecs.BOM_UTF16_LE: "utf_16_le",
@@ -131,8 +135,8 @@ def _decoded(raw: bytes, source: Source, notes: list[str]) -> tuple[str, str]:
         with suppress(UnicodeError):
             return raw.decode(source.encoding), source.encoding
         return "", ""
-    # The library ranks encodings by how much their text looks like prose, which tables do not.
-    # With samples of one character it has nothing to rank, and takes the first that decodes.
+    # charset_normalizer prefers the encoding whose text looks most like prose, but tables are not
+    # prose. Samples of one character disable that ranking, so the first valid encoding wins.
     match = from_bytes(
         raw,
         steps=1,
@@ -151,6 +155,7 @@ def _decoded(raw: bytes, source: Source, notes: list[str]) -> tuple[str, str]:
 
 
 def _with_plain_line_ends(text: str) -> str:
+    """Convert every line ending to a single line feed."""
     if "\r" not in text:
         return text
     # Python's csv module doubles the carriage return on Windows, unless it is told not to.
@@ -158,7 +163,7 @@ def _with_plain_line_ends(text: str) -> str:
 
 
 def opening_text(source: Source, notes: list[str] | None = None) -> tuple[str, str]:
-    """Return the start of a file, cut between two characters, and its encoding."""
+    """Return the text at the start of a file, and its encoding. No character is cut in half."""
     head = source.head
     cuts = (end for end in range(len(head) - 4, 0, -4) if head[end] < 0x80)
     start = head if source.head_is_all else head[: next(cuts, 0)]
@@ -167,25 +172,28 @@ def opening_text(source: Source, notes: list[str] | None = None) -> tuple[str, s
 
 
 def read_text(source: Source, notes: list[str]) -> str:
-    """Return the file's text with plain line ends, and without byte-order marks."""
+    """Return the file's text with line feeds as line endings, and without byte-order marks."""
     check_bytes(source.name, source.size, MAX_TEXT_BYTES)
     text, encoding = _decoded(source.read_bytes(), source, notes)
     text = _with_plain_line_ends(text)
-    # Files that were joined end to end have a byte-order mark at each seam.
+    # Files that were joined end to end have a byte-order mark at the start of each part.
     text = text.rstrip("\0\x1a").lstrip("\ufeff").replace("\n\ufeff", "\n")
     if not encoding or "\0" in text:
         raise InputError(
             f"{source.name} is not a text file in "
-            f"{source.encoding or 'UTF-8, UTF-16 or Windows-1252'}, nor in another known format. "
-            "Name its encoding, or save it again as UTF-8 CSV, Parquet or NPZ.",
+            f"{source.encoding or 'UTF-8, UTF-16 or Windows-1252'}, and it is not in any other "
+            "known format. Name its encoding, or save it again as UTF-8 CSV, Parquet or NPZ.",
             encoding=None,
         )
     return text
 
 
 def exact_text(source: Source) -> tuple[str, str]:
-    """Return the text with its marks and line ends, and the encoding that gives its bytes back."""
+    """Return the file's unaltered text, and the encoding that reproduces its bytes.
+
+    Unlike `read_text`, this keeps byte-order marks and the original line endings.
+    """
     raw = source.read_bytes()
-    marked = (name for mark, name in _MARKED_ENCODINGS.items() if raw.startswith(mark))
+    marked = (name for mark, name in _ENCODING_OF_BOM.items() if raw.startswith(mark))
     encoding = next(marked, None) or _decoded(raw, source, [])[1].removesuffix("-sig")
     return raw.decode(encoding), encoding

@@ -1,4 +1,4 @@
-"""Open a file without holding its vectors."""
+"""Open a large file without loading its vectors into memory."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -38,7 +38,7 @@ class LargeData:
         return len(self.columns)
 
     def batches(self) -> Iterator[tuple[Array, Array]]:
-        """Row numbers, and their vectors."""
+        """Yield the row numbers and the vectors of each batch."""
         done = 0
         for vectors in self.stream.batches():
             yield np.arange(done, done + len(vectors)), vectors
@@ -51,13 +51,13 @@ class LargeData:
         return to_dataset(contents, self.reading, self.file, pictures)
 
     def without_vectors(self) -> Dataset:
-        """Return every row's columns, with a stand-in for the vectors."""
+        """Return a data set of all the rows, with one column of zeros in place of the vectors."""
         return self.holding(np.arange(self.rows), np.zeros((self.rows, 1), np.float32))
 
 
 @contextmanager
 def open_large(path: str, options: LoadOptions) -> Iterator[LargeData | None]:
-    """Give None if the file should simply be loaded."""
+    """Open a large file for reading in batches, or yield None if it should be loaded at once."""
     if options.given().keys() - _STREAMED_OPTIONS or not Path(path).is_file():
         yield None
         return

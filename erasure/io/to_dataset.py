@@ -1,4 +1,4 @@
-"""Turn contents that have their vectors into a data set, which records how it was read."""
+"""Turn a file's contents into a Dataset that records how it was read."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -19,11 +19,12 @@ APPLIED_LATER = ("leave_out", "missing")
 
 
 def data_name(file: InputFile, reading: Reading) -> str:
+    """Return the names of the data's files, joined with plus signs."""
     return " + ".join(Path(each.name).name or each.name for each in (file, *reading.options.also))
 
 
 def _recorded_options(reading: Reading) -> dict[str, object]:
-    """Return the options under which `load` reads the same again, apart from the encoder's."""
+    """Return the options with which `load` reads the same data again, except for the encoder's."""
     options = replace(reading.options, label_columns=tuple(reading.chosen.label_columns))
     unrecorded = {*ENCODER_OPTIONS, *APPLIED_LATER}
     if not reading.chosen.follows_eraser:
@@ -38,6 +39,7 @@ def to_dataset(
     pictures: Pictures | None = None,
     encoder_options: Mapping[str, object] | None = None,
 ) -> Dataset:
+    """Build a Dataset from contents that have vectors, and leave out any row that lacks one."""
     recorded = {**_recorded_options(reading), **(encoder_options or {})}
     assert contents.vectors is not None
     recorded = {
@@ -58,5 +60,5 @@ def to_dataset(
     )
     if contents.has_vector is None or contents.has_vector.all():
         return data
-    gaps = np.flatnonzero(~contents.has_vector).tolist()
-    return without_rows(data, gaps, f"with no vector: {listed(gaps)} (counting from 0)")
+    empty_rows = np.flatnonzero(~contents.has_vector).tolist()
+    return without_rows(data, empty_rows, f"with no vector: {listed(empty_rows)} (counting from 0)")

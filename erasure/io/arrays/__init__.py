@@ -1,1 +1,1 @@
-"""Files of named arrays: what they offer, and which array is the vectors."""
+"""Represent files of named arrays, and choose which array holds the vectors."""

@@ -1,4 +1,4 @@
-"""What every file of named arrays offers, whichever format it came in."""
+"""Describe a file of named arrays in the same way for every format."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -15,11 +15,12 @@ ONLY_ARRAY = ""  # the name of the array in a file that has no names
 
 @dataclass(frozen=True)
 class Entry:
-    """An array whose size is known, and which is loaded only if it is needed.
+    """An array whose shape is known, and which is loaded only if it is needed.
 
-    cells: gives a column with its gaps and types, where a NumPy array cannot hold them.
-    unjoin: for an array that was put together from several, maps a replacement back onto those.
-    number_type: "bfloat16" if it is stored so, which the loaded array does not show.
+    cells: returns the array as an Arrow column, for types and missing values that NumPy lacks.
+    unjoin: if this array was assembled from several of the file's arrays, splits a replacement into
+        those arrays.
+    number_type: "bfloat16" if the file stores that type, which the loaded array does not show.
     """
 
     shape: tuple[int, ...]
@@ -35,7 +36,7 @@ class Entry:
 
     @classmethod
     def of_list(cls, values: list[Any]) -> Self:
-        """Make an entry of labels, or of rows of numbers, from a Python list."""
+        """Make an entry from a Python list of labels, or from a list of rows of numbers."""
         rows = [row for row in values if isinstance(row, list)] or [values]
         is_numeric = all(isinstance(value, int | float) for row in rows for value in row)
         if is_numeric and len({len(row) for row in rows}) == 1:
@@ -52,7 +53,10 @@ class Entry:
         return len(self.shape) > 0 and self.shape[1:] in ((), (1,))
 
     def replacements(self, key: str, array: Array) -> dict[str, Array]:
-        """Return the file's arrays to replace, if this entry is `key` and becomes `array`."""
+        """Return the arrays to replace in the file, by name, when this entry becomes `array`.
+
+        `key` is this entry's name.
+        """
         return self.unjoin(array) if self.unjoin else {key: array}
 
 
@@ -60,11 +64,12 @@ class Entry:
 class Arrays:
     """A file of named arrays.
 
-    suffixes: the names of its format, or none if that format cannot be written.
-    rewrite: writes the file again, with the named arrays replaced.
-    usual: the array that is the vectors by the format's own convention.
-    may_be_turned: the format often has a column for each vector, instead of a row.
-    keeps_vectors: by the format's convention, the erased vectors are added beside the others.
+    suffixes: the file suffixes of its format. This is empty if the format cannot be written.
+    rewrite: writes a copy of the file, with the named arrays replaced.
+    usual: the name of the array that holds the vectors by the format's convention.
+    may_be_turned: whether the format often stores each vector as a column, instead of a row.
+    keeps_vectors: whether the format's convention is to add the erased vectors and keep the
+        original ones.
     """
 
     name: str

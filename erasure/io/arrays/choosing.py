@@ -1,4 +1,4 @@
-"""Choose which of a file's arrays is the vectors, and which are labels."""
+"""Choose which of a file's arrays holds the vectors, and which arrays are labels."""
 
 import math
 import re
@@ -23,32 +23,42 @@ from erasure.io.tables.typed_table import labels_of
 from erasure.utils.arrays import Array
 from erasure.utils.limits import MAX_DIMENSIONS, check_total, check_values
 
-_LEAST_DIMENSIONS = 8  # for a matrix that was not chosen to count as another set of vectors
+# A matrix that was not chosen counts as another set of vectors if it has this many columns or more.
+_LEAST_DIMENSIONS = 8
 
 
-def _numbered(entries: dict[str, Entry], key: str) -> dict[int, str]:
-    """The matrices of one shape whose names differ from `key` in their last number alone."""
-    if not (parts := re.fullmatch(r"(.*?)\d{1,7}(\D*)", key[:200])):
+def _numbered_like(entries: dict[str, Entry], key: str) -> dict[int, str]:
+    """Find the arrays that have `key`'s shape, and its name apart from the last number in it.
+
+    Return their names by that number, in rising order. The result includes `key` itself.
+    """
+    parts = re.fullmatch(r"(.*?)\d{1,7}(\D*)", key[:200])
+    if not parts:
         return {}
     pattern = re.compile(rf"{re.escape(parts[1])}(\d{{1,7}}){re.escape(parts[2])}")
-    found = {
-        int(match[1]): name
-        for name, entry in entries.items()
-        if entry.shape == entries[key].shape and (match := pattern.fullmatch(name))
-    }
-    return dict(sorted(found.items()))
+    by_number = {}
+    for name, entry in entries.items():
+        match = pattern.fullmatch(name)
+        if match and entry.shape == entries[key].shape:
+            by_number[int(match[1])] = name
+    return dict(sorted(by_number.items()))
 
 
-def _among_layers(
+def _choose_among_numbered(
     name: str, entries: dict[str, Entry], key: str, labelled_rows: int | None, reading: Reading
 ) -> str:
-    """A tuple of hidden states, or layer_0, layer_1 and so on. The others leave the `entries`."""
-    family = _numbered(entries, key)
+    """Return the name of the array to use, when `key` may be one of several numbered arrays.
+
+    Such arrays are usually layers, as in a tuple of hidden states or layer_0, layer_1 and so on.
+    The chosen one stays in `entries`, and the others are removed from it. If there is one array for
+    each row of the labels file, they are stacked under `key` instead.
+    """
+    family = _numbered_like(entries, key)
     if len(family) < 2 and (not family or reading.options.layer is None):
         reading.notes.append(f"Took {quoted(key)} as the vectors.")
         return key
     members = [entries.pop(member) for member in family.values()]
-    if len(members) == labelled_rows != members[0].shape[0]:  # one for each row
+    if len(members) == labelled_rows != members[0].shape[0]:  # each array is one row
         shape = (len(members), *members[0].shape)
         entries[key] = Entry(
             shape,
@@ -57,12 +67,15 @@ def _among_layers(
             unjoin=lambda array: dict(zip(family.values(), array, strict=True)),
         )
         return key
-    if (layer := chosen_layer(list(family), name, reading)) is not None:
+    layer = chosen_layer(list(family), name, reading)
+    if layer is not None:
         key = family[layer]
     note = f"Took {quoted(key)} as the vectors."
     if layer is None:
         note = Advice(
-            f"{note} If its {len(family)} like arrays are layers, choose one.", layer=None
+            f"{note} The file has {len(family)} numbered arrays of this shape. If they are a "
+            "model's layers, choose one.",
+            layer=None,
         )
     reading.notes.append(note)
     entries[key] = members[list(family.values()).index(key)]
@@ -72,25 +85,30 @@ def _among_layers(
 def _vector_key(
     arrays: Arrays, entries: dict[str, Entry], labelled_rows: int | None, reading: Reading
 ) -> str:
+    """Return the name of the array that holds the vectors.
+
+    Prefer the user's choice, then the format's convention, then a common name such as "embeddings",
+    and finally the largest matrix.
+    """
     name = arrays.name
     matrices = [key for key, entry in entries.items() if entry.is_matrix]
     if list(entries) == [ONLY_ARRAY]:
         return ONLY_ARRAY
     if not matrices:
         raise InputError(
-            f"{name} has no rows x dimensions array of numbers (it has "
-            f"{listed(list(entries)) or 'nothing'}). Save one under the name 'vectors'."
+            f"{name} has no array of numbers with the shape (rows, dimensions). It holds "
+            f"{listed(list(entries)) or 'nothing'}. Save such an array under the name 'vectors'."
         )
     if matrices == [ONLY_ARRAY]:
         return ONLY_ARRAY
     reading.menus.vector_sets = matrices
-    if wanted := reading.options.vector_columns:
-        if len(wanted) > 1 or wanted[0] not in matrices:
+    if requested := reading.options.vector_columns:
+        if len(requested) > 1 or requested[0] not in matrices:
             raise InputError(
-                f"Cannot take {listed(list(wanted))} as the vectors of {name}. Choose one of "
+                f"Cannot take {listed(list(requested))} as the vectors of {name}. Choose one of "
                 f"{listed(matrices)}."
             )
-        return wanted[0]
+        return requested[0]
     if arrays.usual in matrices:
         if len(matrices) > 1:
             others = listed([key for key in matrices if key != arrays.usual])
@@ -102,30 +120,39 @@ def _vector_key(
             if key.lower() == known:
                 return key
     largest = max(matrices, key=lambda key: math.prod(entries[key].shape))
-    return _among_layers(name, entries, largest, labelled_rows, reading)
+    return _choose_among_numbered(name, entries, largest, labelled_rows, reading)
 
 
-def _sides(shape: tuple[int, ...]) -> tuple[int, ...] | None:
-    """Of each row, if it could be an image. A long, thin row is more likely a row of vectors."""
+def _image_sides(shape: tuple[int, ...]) -> tuple[int, ...] | None:
+    """Return the height and width of a row with this shape, or None if it cannot be an image.
+
+    A long, thin shape is more likely to be a sequence of vectors than an image.
+    """
     if len(shape) == 3 and (shape[2] in (1, 3) or shape[0] in (1, 3)):
         shape = shape[:2] if shape[2] in (1, 3) else shape[1:]
     return shape if len(shape) == 2 and min(shape) >= 8 and max(shape) <= 2 * min(shape) else None
 
 
 def _look_like_images(array: Array, sides: tuple[int, ...]) -> bool:
-    """Neighbouring pixels are alike, and a hidden state's neighbouring dimensions are not."""
+    """Return True if the rows look more like images than like hidden states.
+
+    The main sign is that neighbouring pixels have similar values, while the neighbouring dimensions
+    of a hidden state do not.
+    """
     if array.dtype.kind != "f" or array.ndim == 4:
         return True
-    some = array[: 1 + 200_000 // array[0].size].astype(float)
-    has_256_shades = np.abs(255 * some - np.round(255 * some)).max() < 0.01
-    some = some - some.mean(axis=2, keepdims=True)
-    is_smooth = (some[..., 1:] * some[..., :-1]).sum() > 0.2 * np.square(some).sum()
+    sample = array[: 1 + 200_000 // array[0].size].astype(float)
+    has_256_shades = np.abs(255 * sample - np.round(255 * sample)).max() < 0.01
+    sample = sample - sample.mean(axis=2, keepdims=True)
+    is_smooth = (sample[..., 1:] * sample[..., :-1]).sum() > 0.2 * np.square(sample).sum()
     return bool(is_smooth or ((sides[0] == sides[1] or has_256_shades) and array.min() >= 0))
 
 
 def _canvas(array: Array) -> Canvas | None:
+    """Return the canvas on which to draw the rows, or None if they do not look like images."""
     shape = array.shape[1:]
-    if not (array.size and (sides := _sides(shape)) and _look_like_images(array, sides)):
+    sides = _image_sides(shape)
+    if not (array.size and sides and _look_like_images(array, sides)):
         return None
     low, high = float(array.min()), float(array.max())
     if low >= 0 and (high <= 1 or 128 <= high <= 255):
@@ -133,25 +160,30 @@ def _canvas(array: Array) -> Canvas | None:
     return Canvas(sides if 1 in shape else shape, low, high if high > low else low + 1)
 
 
-def _of_many_axes(
+def _flatten_to_matrix(
     entry: Entry, row_counts: list[int], name: str, reading: Reading
 ) -> tuple[Array, Canvas | None]:
-    """Images, or one layer of hidden states, or each row flattened."""
+    """Load an array with three or more axes as a matrix with one vector in each row.
+
+    The result is a set of flattened images, one layer of hidden states, or each row's values
+    flattened. The canvas is None unless the rows are images.
+    """
     shape, options = entry.shape, reading.options
     axis = layer_axis(shape, row_counts, name, reading)
     is_chosen = (options.layer is not None and not reading.menus.layers) or shape[axis] == 1
     rows, width = shape[1 - axis], math.prod(shape[2:])
     check_values(rows, width)
     check_total(math.prod(shape))
-    may_be_images = options.layer is None and options.layer_axis is None and _sides(shape[1:])
+    may_be_images = options.layer is None and options.layer_axis is None and _image_sides(shape[1:])
     if may_be_images and not (axis == 0 and shape[1] in row_counts):
         check_values(shape[0], math.prod(shape[1:]))
-        if canvas := _canvas(array := entry.load()):
+        array = entry.load()
+        if canvas := _canvas(array):
             reading.menus.layers = list(range(shape[1]))
             reading.notes.append(
                 Advice(
-                    f"Took each row's {shape[1:]} values as an image. If they are hidden states "
-                    "instead, choose a layer.",
+                    f"Took each row's {shape[1:]} values as an image. If they are a model's "
+                    "hidden states instead, choose a layer.",
                     layer=None,
                 )
             )
@@ -165,18 +197,23 @@ def _of_many_axes(
 def _vectors(
     entry: Entry, row_counts: list[int], name: str, reading: Reading
 ) -> tuple[Array, Canvas | None]:
+    """Load the vectors, and return them with their canvas if they are images."""
     if len(entry.shape) > 2 and entry.is_numeric and min(entry.shape) > 0:
-        return _of_many_axes(entry, row_counts, name, reading)
+        return _flatten_to_matrix(entry, row_counts, name, reading)
     check_values(math.prod(entry.shape[:1]), math.prod(entry.shape[1:]))
     array = entry.load()
     return array.reshape(1) if array.ndim == 0 else array, None
 
 
-def _upright(entry: Entry, key: str, row_counts: list[int], name: str, notes: list[str]) -> Entry:
+def _transpose_if_needed(
+    entry: Entry, key: str, row_counts: list[int], name: str, notes: list[str]
+) -> Entry:
+    """Transpose a matrix if only its number of columns matches one of the `row_counts`."""
     if len(entry.shape) != 2 or entry.shape[0] in row_counts or entry.shape[1] not in row_counts:
         return entry
     notes.append(
-        f"Took each column of {quoted(key or name)} as a vector, as the labels' number says."
+        f"Took each column of {quoted(key or name)} as a vector, because the number of labels "
+        "matches the number of columns and not the number of rows."
     )
     return replace(
         entry,
@@ -187,6 +224,7 @@ def _upright(entry: Entry, key: str, row_counts: list[int], name: str, notes: li
 
 
 def _cells(entry: Entry) -> pa.Array:
+    """Load an array as an Arrow column of numbers or of text."""
     if entry.cells:
         return entry.cells()
     array = entry.load().ravel()
@@ -201,7 +239,10 @@ def _cells(entry: Entry) -> pa.Array:
 def _columns(
     entries: dict[str, Entry], rows: int, notes: list[str], unnoted: Collection[str] = ()
 ) -> tuple[pd.DataFrame, Original]:
-    """Return the arrays with one value for each row, as labels and as they are stored."""
+    """Return the arrays that have one value for each row, both as labels and as they are stored.
+
+    Add a note for each other array, unless its name is in `unnoted`.
+    """
     cells = {}
     for key, entry in entries.items():
         if entry.is_column and entry.shape[0] == rows:
@@ -209,7 +250,7 @@ def _columns(
         elif key not in unnoted:
             notes.append(
                 f"Skipped {quoted(key)}: its shape is {entry.shape}, but there are {rows:,} "
-                "vectors. A column needs one value for each."
+                "vectors. A column of labels needs one value for each vector."
             )
     columns = pd.DataFrame({name: labels_of(column) for name, column in cells.items()})
     return columns, Original(np.arange(rows), cells)
@@ -218,8 +259,12 @@ def _columns(
 def _template(
     arrays: Arrays, key: str, entry: Entry, stored: Array, number_type: str | None
 ) -> Template | None:
-    """`stored` holds the vectors in the file's own type, which `number_type` may reinterpret."""
-    if (rewrite := arrays.rewrite) is None:
+    """Return a template that writes the file again with new vectors, or None if it cannot.
+
+    `stored` holds the vectors in the file's own type, which `number_type` may reinterpret.
+    """
+    rewrite = arrays.rewrite
+    if rewrite is None:
         return None
     is_float, is_raw = stored.dtype.kind == "f", number_type in FLOAT_BYTES
     if is_float:
@@ -244,7 +289,10 @@ def _template(
 
 
 def array_contents(arrays: Arrays, reading: Reading, labelled_rows: int | None) -> Contents:
-    """Choose the vectors. `labelled_rows` is about how many rows a labels file has, if any."""
+    """Choose the vectors and the columns of labels among a file's arrays.
+
+    `labelled_rows` is the approximate number of rows in the labels file, or None without one.
+    """
     name, options, notes = arrays.name, reading.options, reading.notes
     in_labels_file = [] if labelled_rows is None else [labelled_rows]
     entries = dict(arrays.entries)
@@ -257,21 +305,25 @@ def array_contents(arrays: Arrays, reading: Reading, labelled_rows: int | None) 
     lengths = {other: column.shape[0] for other, column in entries.items() if column.is_column}
     row_counts = [*lengths.values(), *in_labels_file]
     if len(entry.shape) == 2 and entry.shape[0] not in row_counts:
-        told = [count for other, count in lengths.items() if other in options.label_columns]
+        label_counts = [count for other, count in lengths.items() if other in options.label_columns]
         if labelled_rows is not None and not options.join:
-            told += [labelled_rows, labelled_rows - 1]  # less a header
-        # Labels may be a row or two off, and another array may name the dimensions.
+            label_counts += [labelled_rows, labelled_rows - 1]  # one line may be a header
+        # The number of labels may be off by one or two, so it cannot orient a nearly square matrix.
+        # Other arrays count only if the format is often transposed, as they may name dimensions.
         if abs(entry.shape[0] - entry.shape[1]) <= 2:
-            told = []
+            label_counts = []
         if arrays.may_be_turned:
-            told += row_counts
-        entry = _upright(entry, key, told, name, notes)
+            label_counts += row_counts
+        entry = _transpose_if_needed(entry, key, label_counts, name, notes)
     stored, canvas = _vectors(entry, row_counts, name, reading)
     vectors, rows = stored, len(stored)
     if canvas is None and stored.ndim == 2 and stored.size and stored.dtype.kind in "iu":
         vectors = from_integers(stored, options.number_type, name)
     elif options.number_type:
-        raise InputError(f"{name} says what type its numbers have. Choose none.", number_type=None)
+        raise InputError(
+            f"{name} already says what type its numbers have. Do not choose a number type.",
+            number_type=None,
+        )
     for label in reading.resolve_labels(lengths):
         if lengths.get(label, rows) != rows:
             raise InputError(
@@ -281,9 +333,9 @@ def array_contents(arrays: Arrays, reading: Reading, labelled_rows: int | None) 
     matrices = [other for other in arrays.entries if other in entries and entries[other].is_matrix]
     columns, original = _columns(entries, rows, notes, matrices if arrays.usual else ())
     notes += arrays.notes
-    # One layer of several, or an array of images, cannot go back where it came from.
-    is_whole = entry.shape[:1] == (rows,) and stored.size == math.prod(entry.shape)
-    if is_whole and canvas is None and options.layer is None:
+    # One layer out of several, or an array of images, cannot be written back into the same file.
+    is_complete_array = entry.shape[:1] == (rows,) and stored.size == math.prod(entry.shape)
+    if is_complete_array and canvas is None and options.layer is None:
         other_vectors = [
             other
             for other, matrix in arrays.entries.items()
@@ -306,12 +358,12 @@ def array_contents(arrays: Arrays, reading: Reading, labelled_rows: int | None) 
 
 
 def array_labels(arrays: Arrays, rows: int) -> Labels:
-    """Read a file of arrays as the labels of so many rows."""
+    """Read a file of arrays as labels, and prefer the arrays that have `rows` values."""
     lengths = [entry.shape[0] for entry in arrays.entries.values() if entry.is_column]
     if not lengths:
         raise InputError(
-            f"The labels file {arrays.name} has no array with one value a row. Save the labels "
-            "with shape (rows,); for one-hot labels, save labels.argmax(1)."
+            f"The labels file {arrays.name} has no array with one value for each row. Save the "
+            "labels with shape (rows,). For one-hot labels, save labels.argmax(1)."
         )
     length = rows if rows in lengths else max(lengths)
     check_values(length, 1)

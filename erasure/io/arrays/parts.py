@@ -1,4 +1,4 @@
-"""Put together arrays that were saved in parts: by split, or batch by batch."""
+"""Concatenate arrays that were saved in parts, with one part for each split or each batch."""
 
 import re
 from collections import defaultdict
@@ -14,15 +14,15 @@ from erasure.utils.names import free_name
 
 VECTOR_NAMES = ("vectors", "embeddings", "features", "x")
 SPLIT = "(train|test|val(?:id|idation)?|dev)"
-_OF_A_SPLIT = re.compile(rf"(?i)(.+?)[_ .-]?{SPLIT}|{SPLIT}[_ .-]?(.+)")
+_NAME_WITH_SPLIT = re.compile(rf"(?i)(.+?)[_ .-]?{SPLIT}|{SPLIT}[_ .-]?(.+)")
 _NUMBERED = re.compile(r"(.*?)(\d{1,7})(\D*)")
 _PART_NAME = re.compile(r"(?i)batch|part|chunk|shard")
-# Numbered arrays or files with such a name are views of the same rows, and not further rows.
+# Numbered arrays or files with such a name are versions of the same rows, and not further rows.
 SAME_ROWS_NAME = re.compile(r"(?i)layer|hidden|block|epoch|step|seed|checkpoint|ckpt|model")
 
 
 def _stacked(parts: Mapping[str, Entry | None], sizes: list[int]) -> Entry:
-    """Put the parts end to end. A part that is None gets missing values."""
+    """Concatenate the parts' rows into one entry. A part that is None becomes missing values."""
     first = next(part for part in parts.values() if part)
     shape, blank = first.shape[1:], np.nan if first.is_numeric else ""
 
@@ -37,13 +37,16 @@ def _stacked(parts: Mapping[str, Entry | None], sizes: list[int]) -> Entry:
 
 
 def with_splits_joined(entries: dict[str, Entry], reading: Reading) -> dict[str, Entry]:
-    """Make X of X_train and X_test, beside a column that names each row's split."""
+    """Join arrays such as X_train and X_test into X, and add a column that names each row's split.
+
+    If the user chose the vectors of one split, keep that split and drop the others instead.
+    """
     stems: dict[str, dict[str, str]] = defaultdict(dict)
     for key in entries:
-        if match := _OF_A_SPLIT.fullmatch(key):
+        if match := _NAME_WITH_SPLIT.fullmatch(key):
             stems[match[1] or match[4]][(match[2] or match[3]).lower()] = key
-    wanted = reading.options.vector_columns
-    for split in {s for keys in stems.values() for s, key in keys.items() if key in wanted}:
+    requested = reading.options.vector_columns
+    for split in {s for keys in stems.values() for s, key in keys.items() if key in requested}:
         others = {key for keys in stems.values() for s, key in keys.items() if s != split}
         return {key: entry for key, entry in entries.items() if key not in others}
     matrices = [
@@ -52,7 +55,7 @@ def with_splits_joined(entries: dict[str, Entry], reading: Reading) -> dict[str,
         if len(keys) > 1 and all(entries[key].is_matrix for key in keys.values())
         if len({entries[key].shape[1:] for key in keys.values()}) == 1
     ]
-    if not matrices or any(key.lower() in VECTOR_NAMES or key in wanted for key in entries):
+    if not matrices or any(key.lower() in VECTOR_NAMES or key in requested for key in entries):
         return entries
     sizes = {split: entries[key].shape[0] for split, key in matrices[0].items()}
     joined = dict(entries)
@@ -63,7 +66,10 @@ def with_splits_joined(entries: dict[str, Entry], reading: Reading) -> dict[str,
             parts = {keys.get(s, s): joined.pop(keys[s]) if s in keys else None for s in sizes}
             joined[free_name(stem, joined)] = _stacked(parts, list(sizes.values()))
     name = free_name("split", joined)
-    reading.notes.append(f"Joined the arrays of {listed([*sizes])}, as {quoted(name)} records.")
+    reading.notes.append(
+        f"Joined the arrays of {listed([*sizes])} into one data set. The new column "
+        f"{quoted(name)} says which of them each row came from."
+    )
     splits = Entry((sum(sizes.values()),), False, lambda: np.repeat([*sizes], [*sizes.values()]))
     return joined | {name: splits}
 
@@ -72,7 +78,8 @@ def _families(entries: Mapping[str, Entry]) -> dict[str, list[str]]:
     """Group the names that differ only in their last number, under a wildcard such as `emb_*`."""
     numbered: dict[str, dict[int, str]] = defaultdict(dict)
     for key, entry in entries.items():
-        if entry.shape and (match := _NUMBERED.fullmatch(key[:200])):
+        match = _NUMBERED.fullmatch(key[:200])
+        if entry.shape and match:
             numbered[f"{match[1]}*{match[3]}"][int(match[2])] = key
     families = {pattern: [keys[n] for n in sorted(keys)] for pattern, keys in numbered.items()}
     return {
@@ -85,7 +92,10 @@ def _families(entries: Mapping[str, Entry]) -> dict[str, list[str]]:
 def _are_batches(
     pattern: str, sizes: list[int], row_counts: Collection[int], name: str, reading: Reading
 ) -> bool:
-    """Say whether numbered matrices are batches of rows, and ask if nothing tells."""
+    """Return True if numbered matrices are batches of rows, and False if they are, say, layers.
+
+    If neither their names nor their sizes decide it, raise an error that asks the user.
+    """
     options = reading.options
     if options.vector_columns or options.layer is not None:
         return pattern in options.vector_columns
@@ -106,7 +116,7 @@ def _are_batches(
 def with_batches_joined(
     entries: dict[str, Entry], labelled_rows: Collection[int], name: str, reading: Reading
 ) -> dict[str, Entry]:
-    """Make one array of emb_0, emb_1 and so on, and likewise of the labels saved with each."""
+    """Join batches such as emb_0 and emb_1 into one array, and join their labels likewise."""
     families = _families(entries)
     sizes_of = {p: [entries[key].shape[0] for key in keys] for p, keys in families.items()}
     matrices = [pattern for pattern, keys in families.items() if entries[keys[0]].is_matrix]

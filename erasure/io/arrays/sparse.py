@@ -1,4 +1,4 @@
-"""Read the arrays of a SciPy sparse matrix, as NPZ and HDF5 files hold them, as one dense array."""
+"""Read a SciPy sparse matrix from an NPZ or HDF5 file as one dense array."""
 
 import math
 from collections.abc import Callable
@@ -15,7 +15,12 @@ from erasure.utils.limits import check_values
 def sparse_entry(
     layout: str, shape: tuple[int, ...], part: Callable[[str], Array], name: str
 ) -> Entry:
-    """`layout` is SciPy's name for it, such as csr. `part` loads one of its arrays by name."""
+    """Return an entry that loads a sparse matrix as a dense array.
+
+    layout: SciPy's name for the sparse format, such as "csr".
+    part: loads one of the matrix's arrays, such as "indices", by name.
+    name: the file's name, for errors.
+    """
 
     def load() -> Array:
         from scipy import sparse

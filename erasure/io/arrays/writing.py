@@ -1,4 +1,4 @@
-"""Lay out data from another format as named arrays."""
+"""Convert a data set to named arrays, for the formats that store those."""
 
 import pyarrow as pa
 
@@ -10,7 +10,10 @@ from erasure.utils.names import free_name
 
 
 def arrays_to_write(data: Dataset, **vectors: Array) -> dict[str, Array | list[str]]:
-    """Return the vectors and each column. Text is a list in which an empty string is missing."""
+    """Return the vectors and every other column as named arrays.
+
+    A text column is returned as a list, in which an empty string stands for a missing value.
+    """
     arrays: dict[str, Array | list[str]] = {**vectors}
     for name, cells in carried(data, array_holds).items():
         key = free_name(name, {*arrays, "vectors", "encoder", "__metadata__"})
@@ -22,4 +25,5 @@ def arrays_to_write(data: Dataset, **vectors: Array) -> dict[str, Array | list[s
 
 
 def encoder_entry(name: str) -> dict[str, str]:
+    """Return the metadata that records the encoder's name, which is empty if there is no name."""
     return {"encoder": name} if name else {}

@@ -1,1 +1,1 @@
-"""One file a format, with its reader and its writer."""
+"""Read and write each file format, with one module for each format."""

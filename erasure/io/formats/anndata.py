@@ -1,6 +1,7 @@
-"""AnnData's .h5ad files, read and written with h5py.
+"""Read and write AnnData's .h5ad files with h5py.
 
-As in scanpy, the vectors are `obsm["X_pca"]`, and the corrected ones are added to `obsm`.
+As in scanpy, the vectors are in `obsm["X_pca"]` by default, and the erased vectors are added to
+`obsm` under a new name.
 """
 
 import io
@@ -32,11 +33,11 @@ from erasure.utils.arrays import Array
 from erasure.utils.names import free_name
 
 _ERASED = "_erased"
-_USUAL = (f"X_pca{_ERASED}", f"X{_ERASED}", "X_pca", "X")
+_USUAL_VECTOR_KEYS = (f"X_pca{_ERASED}", f"X{_ERASED}", "X_pca", "X")
 
 
 def _cells(node: Any, categories: Any, source: Source) -> pa.Array:
-    """Read a column of `obs`. Files from before anndata 0.8 keep its `categories` apart."""
+    """Read a column of `obs`. Files from before anndata 0.8 store its `categories` separately."""
     with wrap_parse_errors(source.name, *HDF5_ERRORS, pa.ArrowException):
         parts = members(node) if is_group(node) else {}
         if categories is not None:
@@ -51,13 +52,14 @@ def _cells(node: Any, categories: Any, source: Source) -> pa.Array:
 
 
 def _obs_entries(obs: Any, source: Source) -> dict[str, Entry]:
+    """Return an entry for each column of the `obs` table, and for its index if that has names."""
     nodes, index = members(obs), attribute(obs, "_index")
     old_categories = members(nodes["__categories"]) if "__categories" in nodes else {}
-    listed = (
+    column_order = (
         name.decode() if isinstance(name, bytes) else name for name in obs.attrs["column-order"]
     )
     entries = {}
-    for name in [index, *listed]:
+    for name in [index, *column_order]:
         node = nodes[name]
         values = (
             next(node[part] for part in ("codes", "values") if part in members(node))
@@ -67,22 +69,23 @@ def _obs_entries(obs: Any, source: Source) -> dict[str, Entry]:
         cells = partial(_cells, node, old_categories.get(name), source)
         key = free_name("obs_id", nodes) if name == "_index" else name
         if name == "_index" and cells().to_pylist() == [str(row) for row in range(len(values))]:
-            continue  # it only counts the rows
+            continue  # the index holds only row numbers
         entries[key] = Entry(values.shape, False, partial(read_array, values, source), cells)
     return entries
 
 
-def _mark(node: Any, encoding: str, version: str) -> None:
+def _set_encoding(node: Any, encoding: str, version: str) -> None:
+    """Set the attributes that tell anndata how an HDF5 node is encoded."""
     node.attrs.update({"encoding-type": encoding, "encoding-version": version})
 
 
 def _add_to_obsm(stored: Any, key: str, vectors: Array) -> None:
     if "obsm" not in stored:
-        _mark(stored.create_group("obsm"), "dict", "0.1.0")
+        _set_encoding(stored.create_group("obsm"), "dict", "0.1.0")
     obsm = members(stored)["obsm"]
     if key in obsm:
         del obsm[key]
-    _mark(obsm.create_dataset(key, data=vectors), "array", "0.2.0")
+    _set_encoding(obsm.create_dataset(key, data=vectors), "array", "0.2.0")
 
 
 def _read(source: Source) -> Arrays:
@@ -96,17 +99,19 @@ def _read(source: Source) -> Arrays:
                 f"anndata.read_h5ad({source.name!r}).write_h5ad('new.h5ad')"
             )
         nodes = members(top["obsm"]) if "obsm" in top else {}
-        nodes |= {"X": top["X"]} if "X" in top else {}
+        if "X" in top:
+            nodes["X"] = top["X"]
         for name, node in (members(top["layers"]) if "layers" in top else {}).items():
             nodes[f"layers/{name}"] = node
-        found = {name: matrix_entry(node, source) for name, node in nodes.items()}
-        entries = {name: entry for name, entry in found.items() if entry and entry.is_matrix}
-        usual = next((key for key in (*_USUAL, *entries) if key in entries), None)
+        candidates = {name: matrix_entry(node, source) for name, node in nodes.items()}
+        entries = {name: entry for name, entry in candidates.items() if entry and entry.is_matrix}
+        usual = next((key for key in (*_USUAL_VECTOR_KEYS, *entries) if key in entries), None)
         for name, entry in _obs_entries(top["obs"], source).items():
             entries[free_name(name, entries)] = entry
 
     def rewrite(arrays: Mapping[str, Array], file: IO[bytes]) -> None:
-        with h5py.File(buffer := io.BytesIO(source.read_bytes()), "r+") as stored:
+        buffer = io.BytesIO(source.read_bytes())
+        with h5py.File(buffer, "r+") as stored:
             for key, vectors in arrays.items():
                 _add_to_obsm(stored, key.removeprefix("layers/") + _ERASED, vectors)
         file.write(buffer.getbuffer())
@@ -128,17 +133,19 @@ ANNDATA = Format(("h5ad",), _matches, _read)
 def _add_table(
     stored: Any, name: str, columns: Mapping[str, Array | list[str]], index: list[str]
 ) -> None:
+    """Write the columns into the file as an AnnData data frame, such as `obs`."""
     import h5py
 
-    _mark(group := stored.create_group(name), "dataframe", "0.2.0")
+    group = stored.create_group(name)
+    _set_encoding(group, "dataframe", "0.2.0")
     names = []
     for column, values in [("_index", index), *columns.items()]:
         is_text = isinstance(values, list)
         names.append(dataset_name(column, group))
-        made = group.create_dataset(
+        dataset = group.create_dataset(
             names[-1], data=np.array(values, h5py.string_dtype() if is_text else None)
         )
-        _mark(made, "string-array" if is_text else "array", "0.2.0")
+        _set_encoding(dataset, "string-array" if is_text else "array", "0.2.0")
     group.attrs["_index"] = "_index"
     group.attrs["column-order"] = np.array(names[1:], h5py.string_dtype())
 
@@ -153,8 +160,9 @@ def write_anndata(data: Dataset, file: IO[bytes]) -> None:
     if data.origin.suffix == ".h5ad" and data.origin.original:  # some rows of an AnnData file
         index = [str(name) for name in columns.pop("obs_id", index)]
         key = data.origin.original.vectors_name.removeprefix("layers/") or key
-    with h5py.File(buffer := io.BytesIO(), "w") as stored:
-        _mark(stored, "anndata", "0.1.0")
+    buffer = io.BytesIO()
+    with h5py.File(buffer, "w") as stored:
+        _set_encoding(stored, "anndata", "0.1.0")
         _add_table(stored, "obs", columns, index)
         _add_table(stored, "var", {}, [])
         _add_to_obsm(stored, key + _ERASED, data.vectors)

@@ -1,4 +1,4 @@
-"""Arrow and Feather files, and the folders that Hugging Face's `save_to_disk` writes."""
+"""Read and write Arrow and Feather files, and read folders from Hugging Face's `save_to_disk`."""
 
 import io
 import re
@@ -25,8 +25,11 @@ _NO_SIZE = 1 << 40
 
 
 def _declared_bytes(raw: bytes) -> int:
-    """What compressed buffers will grow to. Each starts on 8 bytes with its size, then its codec's
-    mark; Arrow has no way to ask without unpacking."""
+    """Return the total size that the file's compressed buffers will have when they are unpacked.
+
+    Arrow cannot report this without unpacking them, so the bytes are scanned. Each buffer starts at
+    a multiple of 8 bytes with its size, which is followed by its codec's magic number.
+    """
     words = np.frombuffer(raw, "<u8", len(raw) // 8)
     marks = words.view("<u4")[2::2]
     sizes = words[:-1][(marks == _CODECS[0]) | (marks == _CODECS[1])]
@@ -38,15 +41,18 @@ def _tables(raw: bytes) -> Iterator[pa.Table]:
         yield pa.ipc.open_file(raw).read_all()
         return
     stream = pa.BufferReader(raw)
-    while stream.tell() < len(raw):  # a folder's shards, end to end
+    while stream.tell() < len(raw):  # several shards may have been concatenated
         yield pa.ipc.open_stream(stream).read_all()
 
 
-def _values(column: pa.Array) -> int:
-    """Lists of nulls take no room in the file, however long."""
+def _count_values(column: pa.Array) -> int:
+    """Count the values in a column, including those inside its lists and structs.
+
+    The file's size does not limit this count, because a list of nulls takes no space in the file.
+    """
     if pa.types.is_struct(column.type):
-        return sum(map(_values, column.flatten()))
-    return _values(column.values) if hasattr(column, "values") else len(column)
+        return sum(map(_count_values, column.flatten()))
+    return _count_values(column.values) if hasattr(column, "values") else len(column)
 
 
 class IpcTable(ArrowTable):
@@ -58,11 +64,10 @@ class IpcTable(ArrowTable):
 
     def rewrite(self, edit: Edit, file: IO[bytes]) -> None:
         table = self.edited(self._file_table, edit)
-        if not self._is_stream:  # a file has one dictionary for each column
+        if not self._is_stream:  # Arrow's file format allows only one dictionary for each column
             table = table.unify_dictionaries()
-        with (pa.ipc.new_stream if self._is_stream else pa.ipc.new_file)(
-            file, table.schema
-        ) as writer:
+        new_writer = pa.ipc.new_stream if self._is_stream else pa.ipc.new_file
+        with new_writer(file, table.schema) as writer:
             writer.write_table(table)
 
 
@@ -74,7 +79,7 @@ def _read(source: Source) -> IpcTable:
         stored = pa.concat_tables(_tables(raw))
         check_values(len(stored), 1)
         stored.validate(full=True)
-        values = sum(_values(chunk) for column in stored.columns for chunk in column.chunks)
+        values = sum(_count_values(chunk) for column in stored.columns for chunk in column.chunks)
         check_unpacked(source.name, source.stored.size, 4 * values)
         return IpcTable(stored, source)
 
@@ -88,19 +93,24 @@ ARROW = Format(("arrow", "feather"), _matches, _read)
 
 
 def holds_shards(paths: list[str]) -> bool:
+    """Return True if the paths include an Arrow file that is named as `save_to_disk` names them."""
     return any(map(_SHARD.fullmatch, paths))
 
 
 def joined_shards(
     name: str, paths: list[str], opened: Callable[[str], Source], reading: Reading
 ) -> Source:
-    """One split of a saved data set, among the `paths` in a folder or an archive."""
+    """Concatenate the Arrow files of one split of a Hugging Face data set into one source.
+
+    `paths` are the files in the folder or the archive called `name`, and `opened` opens one.
+    """
     shards = sorted(filter(_SHARD.fullmatch, paths))
     splits = sorted({PurePosixPath(path).parent.name for path in shards})
     if len(splits) > 1 or reading.options.part is not None:
         split = reading.choose_part(name, splits, None)
         shards = [path for path in shards if PurePosixPath(path).parent.name == split]
-    expected = {int(match[1] or 1) for path in shards if (match := _SHARD.fullmatch(path))}
+    matches = map(_SHARD.fullmatch, shards)
+    expected = {int(match[1] or 1) for match in matches if match}
     if expected != {len(shards)}:
         raise InputError(
             f"{name} has {len(shards)} of its {max(expected)} Arrow files. Copy the whole folder."

@@ -1,4 +1,4 @@
-"""The table of a Parquet or Arrow file, and that table with its vectors replaced."""
+"""Read the table of a Parquet or Arrow file, and replace the vectors in it."""
 
 import json
 from collections.abc import Iterator
@@ -22,9 +22,9 @@ from erasure.utils.names import free_name
 
 ENCODER_KEY = b"encoder"
 ARROW_ERRORS = (pa.ArrowException, OSError, ValueError, KeyError)
-_OF_THE_FORMAT = {ENCODER_KEY, b"ARROW:schema", b"pandas"}
+_KNOWN_METADATA_KEYS = {ENCODER_KEY, b"ARROW:schema", b"pandas"}
 
-Path = tuple[int, ...]  # a column's position, and then its position in each struct around it
+Path = tuple[int, ...]  # a column's position, followed by a field's position in each struct
 
 
 def _one_array(column: pa.ChunkedArray) -> pa.Array:
@@ -34,6 +34,7 @@ def _one_array(column: pa.ChunkedArray) -> pa.Array:
 def _leaves(
     name: str, column: pa.ChunkedArray, path: Path
 ) -> Iterator[tuple[str, pa.ChunkedArray, Path]]:
+    """Yield the name, the values and the path of a column, or of each field if it is a struct."""
     if not pa.types.is_struct(column.type):
         yield name, column, path
         return
@@ -41,8 +42,11 @@ def _leaves(
         yield from _leaves(f"{name}.{field.name}", child, (*path, position))
 
 
-def _spelled_out(column: pa.ChunkedArray, source: Source) -> pa.Array:
-    """A dictionary can repeat one long text millions of times, so its size is counted first."""
+def _expanded(column: pa.ChunkedArray, source: Source) -> pa.Array:
+    """Return a column as one plain array, with dictionaries and string views expanded.
+
+    A dictionary can repeat one long text millions of times, so the expanded size is checked first.
+    """
     if pa.types.is_dictionary(column.type):
         kind = column.type.value_type
         if kind in (pa.string(), pa.binary(), pa.large_string(), pa.large_binary()):
@@ -59,7 +63,11 @@ def _spelled_out(column: pa.ChunkedArray, source: Source) -> pa.Array:
 
 
 def _with_row_names(stored: pa.Table) -> pa.Table:
-    """pandas keeps an evenly spaced index in the metadata, also one that runs backwards."""
+    """Add the pandas index as a column, if the file stores it only as a range in its metadata.
+
+    pandas stores any evenly spaced index in that way, even one that runs backwards. The default
+    index, which is unnamed and counts from 0, is not added.
+    """
     with suppress(ValueError, TypeError, KeyError, AttributeError, OverflowError):
         (index,) = stored.schema.pandas_metadata["index_columns"]
         rows = range(index["start"], index["stop"], index["step"])
@@ -70,6 +78,7 @@ def _with_row_names(stored: pa.Table) -> pa.Table:
 
 
 def _with_rows_replaced(old: pa.Array, rows: Array, new: pa.Array) -> pa.Array:
+    """Return the column `old` with the values `new` at the positions `rows`."""
     if isinstance(old, pa.ExtensionArray):
         storage = _with_rows_replaced(old.storage, rows, new)
         is_same = storage.type == old.type.storage_type
@@ -86,6 +95,7 @@ def _with_rows_replaced(old: pa.Array, rows: Array, new: pa.Array) -> pa.Array:
 
 
 def _with_leaf_replaced(old: pa.Array, path: Path, rows: Array, new: pa.Array) -> pa.Array:
+    """Replace some rows of the field that `path` leads to inside a struct column."""
     if not path:
         return _with_rows_replaced(old, rows, new)
     children, fields = [old.field(i) for i in range(old.type.num_fields)], list(old.type)
@@ -95,16 +105,23 @@ def _with_leaf_replaced(old: pa.Array, path: Path, rows: Array, new: pa.Array) -
 
 
 def _without_stale_types(table: pa.Table, before: pa.Schema) -> pa.Table:
-    """Drop pandas' record of a changed type, or it would cast fractions back to integers."""
+    """Remove pandas' metadata for each column whose type has changed.
+
+    Otherwise, pandas would cast erased floats back to integers when it reads the file.
+    """
     changed = {
         new.name for new, old in zip(table.schema, before, strict=False) if new.type != old.type
     }
     if not changed:
         return table
     with suppress(ValueError, TypeError, KeyError):
-        about = table.schema.pandas_metadata
-        about["columns"] = [c for c in about["columns"] if c["field_name"] not in changed]
-        return table.replace_schema_metadata(table.schema.metadata | {b"pandas": json.dumps(about)})
+        pandas_metadata = table.schema.pandas_metadata
+        pandas_metadata["columns"] = [
+            c for c in pandas_metadata["columns"] if c["field_name"] not in changed
+        ]
+        return table.replace_schema_metadata(
+            table.schema.metadata | {b"pandas": json.dumps(pandas_metadata)}
+        )
     return table
 
 
@@ -120,19 +137,19 @@ class ArrowTable(TypedTable):
             )
             for leaf in _leaves(name, column, (position,))
         ]
-        columns = [_spelled_out(column, source) for _, column, _ in leaves]
+        columns = [_expanded(column, source) for _, column, _ in leaves]
         super().__init__(source.name, [name for name, _, _ in leaves], columns)
         self._paths = [path for _, _, path in leaves]
         metadata = stored.schema.metadata or {}
         self.encoder = metadata.get(ENCODER_KEY, b"").decode()
         if any(len(path) > 1 for path in self._paths):
             self.structure += ("the nesting of the columns",)
-        if metadata.keys() - _OF_THE_FORMAT:
+        if metadata.keys() - _KNOWN_METADATA_KEYS:
             self.structure += ("the schema's metadata",)
 
     def edited(self, stored: pa.Table, edit: Edit) -> pa.Table:
-        """Apply the edit to this table as it is `stored`, with its own schema."""
-        if len(edit.dropped):  # an index that is only a range cannot skip rows
+        """Apply the edit to `stored`, which is this table with the file's own schema."""
+        if len(edit.dropped):  # an index that is stored as a range cannot skip rows
             stored = _with_row_names(stored)
         fields, columns = list(stored.schema), list(stored.columns)
         cells = dict(edit.cells)
@@ -162,7 +179,10 @@ class ArrowTable(TypedTable):
 
 
 def new_arrow_table(data: Dataset, columns: Columns | None = None) -> pa.Table:
-    """Lay out data from another format, with its own columns unless others are given."""
+    """Build a new Arrow table from the data's vectors and its other columns.
+
+    If `columns` is given, it is used in place of the data's non-vector columns.
+    """
     columns = carried(data, arrow_holds) if columns is None else dict(columns)
     if data.dimension_names:
         columns = wide_columns(data, columns)

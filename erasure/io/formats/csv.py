@@ -1,4 +1,4 @@
-"""CSV, TSV and other delimited text, such as the Embedding Projector's two files."""
+"""Read and write CSV, TSV and other delimited text, such as the Embedding Projector's files."""
 
 import re
 import zipfile
@@ -24,7 +24,8 @@ from erasure.io.tables.writing import columns_as_text, write_delimited
 from erasure.utils.limits import MAX_ROWS, check_values
 
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n')
-# A count that is often wrong, the attributes' names, then a file name and its -1s and 1s.
+# CelebA's attribute file has a row count, which is often wrong, and then the attributes' names.
+# Each further line has a file name, followed by -1 or 1 for each attribute.
 _CELEBA = re.compile(r"(\d+ *\n)?(?:[^\s,;]++ *+)++\n[^\s,;]+\.(?:jpe?g|png)(?: +-?1)++ *\n")
 _USUAL_SUFFIX = {"\t": ".tsv", " ": ".txt"}
 
@@ -47,33 +48,40 @@ def _dialect(text: str, source: Source, is_labels: bool) -> tuple[str, str]:
     return text, ONE_COLUMN if is_metadata else sniff_separator(text, is_labels)
 
 
-def _regular(source: Source, notes: list[str], is_labels: bool) -> tuple[Grid, str] | None:
-    """Read the first lines with care, and give the rest to pyarrow if it is regular."""
+def _read_regular_grid(
+    source: Source, notes: list[str], is_labels: bool
+) -> tuple[Grid, str] | None:
+    """Read the file by the fast path, and return its grid and separator, or None if that fails.
+
+    Our own parser reads the first lines. pyarrow reads the rest, if the file is regular UTF-8.
+    """
     text, encoding = opening_text(source)
     if encoding not in ("utf_8", "utf-8"):
         return None
-    text = (
-        text.lstrip("\ufeff")
-        if source.head_is_all
-        else text[: text.rfind("\n") + 1].lstrip("\ufeff")
-    )
+    if not source.head_is_all:
+        text = text[: text.rfind("\n") + 1]  # drop the last line, which may be incomplete
+    text = text.lstrip("\ufeff")
     text, separator = _dialect(text, source, is_labels)
-    remarks: list[str] = []
-    # The opening may end inside a quoted cell. A real fault is found again on the slow path.
+    new_notes: list[str] = []
+    # The text may end inside a quoted cell, so ignore errors. The slow path reports real ones.
     with suppress(InputError):
         read_body = partial(regular_columns, source, separator)
-        if grid := regular_grid(records(text, separator, source.name), source, remarks, read_body):
-            notes += remarks
+        grid = regular_grid(records(text, separator, source.name), source, new_notes, read_body)
+        if grid:
+            notes += new_notes
             return grid, separator
     return None
 
 
 def _read_grid(source: Source, notes: list[str], is_labels: bool = False) -> tuple[Grid, str]:
-    if regular := _regular(source, notes, is_labels):
+    """Return the file's cells and its separator, and use the fast path where possible."""
+    if regular := _read_regular_grid(source, notes, is_labels):
         return regular
     text = read_text(source, notes)
-    if '"' not in text and (lines := text.count("\n")) > MAX_ROWS + 1:
-        check_values(lines, 1)
+    if '"' not in text:
+        lines = text.count("\n")
+        if lines > MAX_ROWS + 1:
+            check_values(lines, 1)
     text, separator = _dialect(text, source, is_labels)
     return as_grid(records(text, separator, source.name), source, notes), separator
 
@@ -88,7 +96,8 @@ def _read(source: Source) -> TextTable:
     if source.suffix in ("csv", "tsv", "txt"):
         table.suffixes += (f".{source.suffix}",)
     if separator == "\t" and not table.has_header and table.is_numeric.all():
-        table.usual_suffix = ".zip"  # the Projector's vectors, which go back with their metadata
+        # These are the Projector's vectors, which are written as a zip with their metadata.
+        table.usual_suffix = ".zip"
     table.can_add_vectors = separator not in (ONE_COLUMN, " ")
     return table
 
@@ -102,7 +111,7 @@ CSV = Format(("csv", "tsv", "txt"), lambda source: True, _read, _labels)
 
 
 def _write(data: Dataset, file: IO[bytes], separator: str) -> None:
-    """Write a new table, in the input's dialect if that was of this format."""
+    """Write a new table. Keep the input's separator and decimal mark if it had the same format."""
     layout, decimal = data.origin.layout, "."
     is_same_format = data.origin.suffix == _USUAL_SUFFIX.get(separator, ".csv")
     if layout and is_same_format and layout.separator in ",;|\t":
@@ -114,6 +123,7 @@ write_csv, write_tsv = partial(_write, separator=","), partial(_write, separator
 
 
 def _metadata_text(text: str) -> str:
+    """Escape a cell for the Embedding Projector's metadata.tsv."""
     text = escape(text).translate(TO_PICTURES)
     return '"' + text.replace('"', '""') + '"' if text.startswith('"') else text
 
@@ -127,8 +137,8 @@ def write_projector(data: Dataset, file: IO[bytes]) -> None:
             )
         table = columns_as_text(data)
         if table.shape[1]:
-            # With row numbers, the Projector takes a header above one column, and skips no row
-            # as blank.
+            # Add a column of row numbers. Without it, the Projector would not expect a header
+            # above a single column, and it would skip rows that are blank.
             lines = [("", *table.columns), *table.itertuples(name=None)]
             rows = ("\t".join(_metadata_text(str(cell)) for cell in line) for line in lines)
             archive.writestr("metadata.tsv", "".join(f"{row}\n" for row in rows))

@@ -1,4 +1,4 @@
-"""Write a delimited file again, and change nothing in its text but the vectors' cells."""
+"""Write a copy of a delimited file in which only the vectors' cells have changed."""
 
 import codecs
 import re
@@ -30,15 +30,16 @@ def _cell_pattern(separator: str) -> re.Pattern[str]:
 
 @dataclass
 class _Record:
-    """One record's text, in pieces that join up to it again."""
+    """One record's text, split into pieces that can be joined to give exactly the same text."""
 
     start: str  # a byte-order mark, or nothing
     cells: list[str]
-    gaps: list[str] | None  # around the cells, if spaces separate them
+    gaps: list[str] | None  # the spaces around the cells, if the separator is a space
     end: str
 
     @classmethod
     def of(cls, text: str, separator: str, *, heeds_quotes: bool = True) -> "_Record":
+        """Split a record into cells. Without `heeds_quotes`, quote marks count as plain text."""
         unmarked = text.lstrip("\ufeff")
         body = unmarked.rstrip("\r\n\0\x1a")
         start, end = text[: len(text) - len(unmarked)], unmarked[len(body) :]
@@ -58,15 +59,19 @@ class _Record:
 
 
 def _value(cell: str) -> str:
+    """Return a cell's text without its quote marks and padding."""
     if _IN_QUOTES.fullmatch(cell):
         return cell.strip()[1:-1].replace('""', '"').strip()
     return cell.strip()
 
 
-def _guard(record: _Record, but: set[int]) -> None:
-    """Put an apostrophe before each formula, apart from the cells at the places in `but`."""
+def _escape_formulas(record: _Record, skip: set[int]) -> None:
+    """Put an apostrophe before each cell that a spreadsheet would run as a formula.
+
+    The cells at the positions in `skip` are left unchanged.
+    """
     for place, cell in enumerate(record.cells):
-        if place not in but and _MAY_BE_FORMULA.match(cell) and is_formula(_value(cell)):
+        if place not in skip and _MAY_BE_FORMULA.match(cell) and is_formula(_value(cell)):
             at = cell.index('"') + 1 if _IN_QUOTES.fullmatch(cell) else 0
             record.cells[place] = f"{cell[:at]}'{cell[at:]}"
 
@@ -82,10 +87,10 @@ def _in_place_of(old: str, new: str, separator: str) -> str:
 def _record_of_row(
     table: TextTable, row: int, lines: list[str], first: int, checked: list[int]
 ) -> tuple[_Record, int]:
-    """Return the record that starts at the line `first`, and how many lines it takes.
+    """Return the record that starts at the line `first`, and the number of lines that it spans.
 
-    The reader takes a stray quote mark for plain text, so a way to split the record counts only
-    if it gives the cells that the reader found in the `checked` columns.
+    The reader treats a stray quote mark as plain text, so there are several ways to split a record.
+    A split is accepted only if it gives the cells that the reader found in the `checked` columns.
     """
     grid, separator = table.grid, table.separator
     limit = int(grid.lines[row + 1]) - 1 if row + 1 < table.rows else len(lines)
@@ -99,13 +104,15 @@ def _record_of_row(
     for count, heeds_quotes in ((last + 1 - first, True), (1, True), (1, False)):
         text = "".join(lines[first : first + count])
         record = _Record.of(text, separator, heeds_quotes=heeds_quotes)
-        found = record.cells + [""] * (grid.places[-1] + 1 - len(record.cells))
-        is_complete = not any(map(_value, found[grid.places[-1] + 1 :]))
-        if is_complete and all(_value(found[place]).split() == words for place, words in expected):
+        padded_cells = record.cells + [""] * (grid.places[-1] + 1 - len(record.cells))
+        is_complete = not any(map(_value, padded_cells[grid.places[-1] + 1 :]))
+        if is_complete and all(
+            _value(padded_cells[place]).split() == words for place, words in expected
+        ):
             return record, count
     raise InputError(
         f"{table.place(row)} has quote marks that leave it unclear where its cells end. Correct "
-        "it, or write another format."
+        "that line, or save the erased data in another format."
     )
 
 
@@ -125,6 +132,7 @@ def _new_texts(table: TextTable, edit: Edit) -> Iterator[list[str]]:
 
 
 def _rewritten(table: TextTable, lines: list[str], edit: Edit) -> Iterator[str]:
+    """Yield the text of each record of the file, with the edit applied."""
     separator, grid = table.separator, table.grid
     positions = edit.positions or list(edit.cells)
     places = grid.places[positions].tolist()
@@ -138,7 +146,7 @@ def _rewritten(table: TextTable, lines: list[str], edit: Edit) -> Iterator[str]:
             record, count = _Record.of(lines[at], separator), 1
             if at + 1 == table.header_line:
                 while "".join(lines[at : at + count]).count('"') % 2 and at + count not in row_at:
-                    count += 1  # a name may have a line end in it
+                    count += 1  # a quoted column name may contain a line break
                 record = _Record.of("".join(lines[at : at + count]), separator)
                 if edit.adds_vectors:
                     added = numbered_dimensions(edit.vectors.shape[1], table.names)
@@ -148,7 +156,7 @@ def _rewritten(table: TextTable, lines: list[str], edit: Edit) -> Iterator[str]:
         if row in dropped:
             yield record.start
             continue
-        _guard(record, replaced if row in edited else set())
+        _escape_formulas(record, replaced if row in edited else set())
         if row in edited and edit.adds_vectors:
             added = [_in_place_of("", number, separator) for number in next(new_texts)]
         elif row in edited:
@@ -168,6 +176,7 @@ def _rewritten(table: TextTable, lines: list[str], edit: Edit) -> Iterator[str]:
 
 
 def rewrite_delimited(table: TextTable, source: Source, edit: Edit, file: IO[bytes]) -> None:
+    """Write a copy of the source with the edit applied, in the source's own encoding."""
     text, encoding = exact_text(source)
     lines = _LINE.findall(text)
     del text

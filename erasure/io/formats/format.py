@@ -1,4 +1,4 @@
-"""What a format provides."""
+"""Define the interface that every file format provides."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -11,12 +11,13 @@ from erasure.io.tables.table import Table
 
 @dataclass(frozen=True)
 class Format:
-    """A way to recognise a file and to read it. Which part is the vectors is decided later.
+    """The functions that recognise and read one file format. The vectors are chosen later.
 
-    labels: for a format in which a labels file can be read in several ways. It gets the number
-        of vectors, and gives its readings with the plainest first.
-    sheets: lists the parts that can be read, and names the likeliest.
-    streams: the reader goes through the file once, so a packed file need not be held in memory.
+    labels: reads a labels file, in a format where that can be done in several ways. It takes the
+        number of vectors, and returns the possible interpretations with the simplest one first.
+    sheets: returns the names of the parts that can be read, and the name of the most likely one.
+    streams: whether the reader passes through the file only once, so that a compressed file does
+        not need to be held in memory.
     """
 
     suffixes: tuple[str, ...]

@@ -1,4 +1,4 @@
-"""HDF5 files of named arrays. Nothing that points outside the file is followed."""
+"""Read and write HDF5 files of named arrays. Links to other files are never followed."""
 
 import io
 import math
@@ -20,7 +20,7 @@ from erasure.utils.limits import MAX_ARRAY_BYTES, check_bytes, check_unpacked, c
 from erasure.utils.names import free_name
 
 HDF5_ERRORS = (OSError, KeyError, ValueError, TypeError, RuntimeError, IndexError, AttributeError)
-_DEEPEST = 8
+_MAX_DEPTH = 8
 
 
 def open_hdf5(source: Source) -> Any:
@@ -32,7 +32,7 @@ def open_hdf5(source: Source) -> Any:
 
 
 def members(group: Any) -> dict[str, Any]:
-    """Return what the group itself holds. A link could name any file on this machine."""
+    """Return a group's members by name. Links are skipped, because they could open any file."""
     import h5py
 
     held = (name for name in group if isinstance(group.get(name, getlink=True), h5py.HardLink))
@@ -44,18 +44,20 @@ def is_group(node: Any) -> bool:
 
 
 def attribute(node: Any, name: str) -> str:
+    """Return a node's attribute as text, or an empty string if the node does not have it."""
     value = node.attrs.get(name, "")
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
 def read_array(dataset: Any, source: Source) -> Array:
+    """Load an HDF5 dataset, after checking its size and that its values are inside this file."""
     import h5py
 
     with wrap_parse_errors(source.name, *HDF5_ERRORS):
         if dataset.is_virtual or dataset.external:
             raise InputError(
                 f"{quoted(dataset.name)} in {source.name} keeps its values in other files, which "
-                "are never opened. Copy them into this one."
+                "are never opened. Copy the values into this file."
             )
         check_values(math.prod(dataset.shape[:1]), 1)
         check_unpacked(
@@ -66,7 +68,7 @@ def read_array(dataset: Any, source: Source) -> Array:
 
 
 def matrix_entry(node: Any, source: Source) -> Entry | None:
-    """Return an entry for a dataset, or for a group that is a sparse matrix as AnnData saves it."""
+    """Return an entry for a dataset or for a sparse matrix's group, and None for other nodes."""
     if not is_group(node):
         is_plain = getattr(node, "shape", None) is not None and node.dtype.kind in "biufSO"
         load = partial(read_array, node, source)
@@ -84,16 +86,20 @@ def matrix_entry(node: Any, source: Source) -> Entry | None:
 def _entries(
     group: Any, source: Source, seen: set[Any], prefix: str = ""
 ) -> Iterator[tuple[str, Entry]]:
+    """Yield the path and the entry of each array in a group and in its subgroups."""
     for name, node in members(group).items():
         if entry := matrix_entry(node, source):
             yield prefix + name, entry
-        elif is_group(node) and node not in seen and prefix.count("/") < _DEEPEST:
+        elif is_group(node) and node not in seen and prefix.count("/") < _MAX_DEPTH:
             seen.add(node)
             yield from _entries(node, source, seen, f"{prefix}{name}/")
 
 
 def _copy(old: Any, new: Any, arrays: Mapping[str, Array]) -> None:
-    """Copy into a new file, because one that is changed in place keeps its old bytes."""
+    """Copy the node `old` into `new`, and replace the datasets that are named in `arrays`.
+
+    A new file is needed because a file that is changed in place can keep its old bytes.
+    """
     import h5py
 
     for name in old.attrs:
@@ -105,8 +111,10 @@ def _copy(old: Any, new: Any, arrays: Mapping[str, Array]) -> None:
         elif path in arrays and is_group(old[name]):  # a sparse matrix, which is now dense
             new[name] = arrays[path]
         elif path in arrays:
-            like = {key: getattr(old[name], key) for key in ("compression", "compression_opts")}
-            _copy(old[name], new.create_dataset(name, data=arrays[path], **like), arrays)
+            compression = {
+                key: getattr(old[name], key) for key in ("compression", "compression_opts")
+            }
+            _copy(old[name], new.create_dataset(name, data=arrays[path], **compression), arrays)
         elif any(key.startswith(f"{path}/") for key in arrays):
             _copy(old[name], new.create_group(name), arrays)
         else:
@@ -126,9 +134,9 @@ def _read(source: Source) -> Arrays:
             )
         entries, encoder = dict(_entries(stored, source, set())), attribute(stored, "encoder")
     shapes = [entry.shape for entry in entries.values()]
-    is_by_key = len(shapes) > 2 and len(set(shapes)) == 1 and len(shapes[0]) == 1
-    if is_by_key and all(stored[key].dtype.kind == "f" for key in entries):
-        notes.append(f"Read each name, such as {quoted(next(iter(entries)))}, as one row.")
+    may_be_one_array_per_row = len(shapes) > 2 and len(set(shapes)) == 1 and len(shapes[0]) == 1
+    if may_be_one_array_per_row and all(stored[key].dtype.kind == "f" for key in entries):
+        notes.append(f"Read each array, such as {quoted(next(iter(entries)))}, as one row.")
         rows = entries
         vectors = Entry(
             (len(rows), *shapes[0]),
@@ -139,7 +147,8 @@ def _read(source: Source) -> Arrays:
         entries = {"key": Entry.of_list(list(rows)), "vectors": vectors}
 
     def rewrite(arrays: Mapping[str, Array], file: IO[bytes]) -> None:
-        with h5py.File(buffer := io.BytesIO(), "w") as new:
+        buffer = io.BytesIO()
+        with h5py.File(buffer, "w") as new:
             _copy(stored, new, arrays)
         file.write(buffer.getbuffer())
 
@@ -154,14 +163,18 @@ HDF5 = Format(("h5", "hdf5"), is_hdf5, _read)
 
 
 def dataset_name(name: str, taken: Any) -> str:
-    """A slash would make a group of the name."""
+    """Return a valid dataset name that is not in `taken`.
+
+    Slashes are replaced, because HDF5 would treat the text before a slash as a group.
+    """
     return free_name(name.replace("/", "_").replace("\0", "_"), {*taken, ".", ""})
 
 
 def write_hdf5(data: Dataset, file: IO[bytes]) -> None:
     import h5py
 
-    with h5py.File(buffer := io.BytesIO(), "w", track_order=True) as new:
+    buffer = io.BytesIO()
+    with h5py.File(buffer, "w", track_order=True) as new:
         new.attrs.update(encoder_entry(data.encoder))
         for name, values in arrays_to_write(data, vectors=data.vectors).items():
             kind = h5py.string_dtype() if isinstance(values, list) else None

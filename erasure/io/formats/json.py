@@ -1,4 +1,4 @@
-"""JSON and JSON Lines, in the layouts that pandas, embedding services and plain Python write."""
+"""Read and write JSON and JSON Lines, as pandas, embedding services and plain Python write them."""
 
 import codecs
 import json
@@ -39,14 +39,16 @@ _START = re.compile(r'\s*(?:\{\s*["}]|\[\s*[\[{]|\[[-+.\deE,\s]*\]\s*(?:\[|$))')
 _SPACE = re.compile(r"\s*")
 _COLUMN_NAME = re.compile(r"(?i)(?:emb|embedding|vec|vector|feature|label|id|text|word)s?|[xy]")
 _SPLIT_KEYS = {"columns", "data"}
-_REPLY_ITEM = {"index", "embedding"}
+_RESPONSE_ITEM_KEYS = {"index", "embedding"}
 _SNIFFED_MEMBERS = 50
 
 
 def _values(text: str, name: str) -> Iterator[Any]:
-    """One value for JSON; one a line for JSON Lines."""
+    """Yield each top-level value. JSON has one, and JSON Lines has one on each line."""
     decoder, position = json.JSONDecoder(strict=False), 0
-    while (space := _SPACE.match(text, position)) and space.end() < len(text):
+    while space := _SPACE.match(text, position):
+        if space.end() >= len(text):
+            return
         try:
             value, position = decoder.raw_decode(text, space.end())
         except json.JSONDecodeError as error:
@@ -60,6 +62,7 @@ def _values(text: str, name: str) -> Iterator[Any]:
 
 
 def _from_rows(rows: list[Any], source: Source, notes: list[str]) -> Columns:
+    """Convert a list of rows to columns. A row can be an object, a list or a single value."""
     check_values(len(rows), 1)
     if rows and all(isinstance(row, list) and row and isinstance(row[0], dict) for row in rows):
         rows = [row for reply in rows for row in in_own_order(reply, notes)]
@@ -72,12 +75,12 @@ def _from_rows(rows: list[Any], source: Source, notes: list[str]) -> Columns:
     for position, row in enumerate(rows):
         if not isinstance(row, dict):
             raise InputError(
-                f"Row {position + 1:,} of {source.name} is {quoted(row)} where the others are "
-                "objects. Correct it or drop it."
+                f"Row {position + 1:,} of {source.name} is {quoted(row)}, but the other rows are "
+                "JSON objects. Correct or delete that row."
             )
     if are_tasks(rows):
         rows = task_rows(rows, notes)
-    if rows[0].keys() <= _REPLY_ITEM or rows[0].get("object") == "embedding":
+    if rows[0].keys() <= _RESPONSE_ITEM_KEYS or rows[0].get("object") == "embedding":
         rows = in_own_order(rows, notes)
     rows = flat_rows(rows, source.name, notes)
     check_values(len(rows), 1)
@@ -92,6 +95,7 @@ def _from_rows(rows: list[Any], source: Source, notes: list[str]) -> Columns:
 
 
 def _keyed(rows: dict[str, Row], source: Source, notes: list[str]) -> Columns:
+    """Convert {key: row} to columns, with a column for the keys unless they are row numbers."""
     if list(rows) == [str(row) for row in range(len(rows))]:
         return _from_rows(list(rows.values()), source, notes)
     name = free_name("key", next(iter(rows.values())))
@@ -99,7 +103,10 @@ def _keyed(rows: dict[str, Row], source: Source, notes: list[str]) -> Columns:
 
 
 def _from_mappings(top: dict[str, Row], source: Source, notes: list[str]) -> Columns:
-    """pandas writes {column: {row: cell}} by default, and {row: {column: cell}} on request."""
+    """Convert an object of objects to columns, after guessing which level holds the rows.
+
+    pandas writes {column: {row: cell}} by default, and {row: {column: cell}} on request.
+    """
     first = next(iter(top.values()))
     by_row = any(map(is_vector, first.values())) and not all(map(is_vector, first.values()))
     kinds = {type(cell) for cell in first.values()} - {type(None)}
@@ -112,7 +119,10 @@ def _from_mappings(top: dict[str, Row], source: Source, notes: list[str]) -> Col
 
 
 def _from_vectors_by_id(top: Row, holder: str, source: Source, notes: list[str]) -> Columns:
-    """With every other member that has the same ids."""
+    """Convert an object to columns, when its member `holder` maps ids to vectors.
+
+    Any other member that has at least half of the same ids becomes a column too.
+    """
     ids = top[holder]
     members = {
         name: cells
@@ -129,6 +139,11 @@ def _from_vectors_by_id(top: Row, holder: str, source: Source, notes: list[str])
 
 
 def _from_lists(top: Row, source: Source, notes: list[str]) -> Columns:
+    """Convert an object of lists to columns.
+
+    The list that is most likely to hold the vectors sets the number of rows, and lists of any other
+    length are skipped.
+    """
     lists = {key: value for key, value in top.items() if isinstance(value, list) and value}
     if not lists:
         return {"key": list(top), "value": list(top.values())}
@@ -152,7 +167,9 @@ def _from_lists(top: Row, source: Source, notes: list[str]) -> Columns:
         return _from_rows(rows, source, notes)
     if skipped := [key for key in top if key not in columns]:
         count = counted(len(lists[main]), "value")
-        notes.append(f"Skipped {listed(skipped)} in {source.name}: a column needs {count}.")
+        notes.append(
+            f"Skipped {listed(skipped)} in {source.name}: a column needs {count}, one for each row."
+        )
     if len(lists[main]) > 1 and not any(dict in map(type, cells) for cells in columns.values()):
         return columns
     rows = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
@@ -160,11 +177,13 @@ def _from_lists(top: Row, source: Source, notes: list[str]) -> Columns:
 
 
 def _nearly_all(members: Row, test: Callable[[Any, str], Any]) -> bool:
-    found = [bool(test(value, key)) for key, value in islice(members.items(), _SNIFFED_MEMBERS)]
-    return len(found) > 1 and sum(found) > 0.8 * len(found)
+    """Return True if there are several members, and over 80% of the first ones pass the test."""
+    passed = [bool(test(value, key)) for key, value in islice(members.items(), _SNIFFED_MEMBERS)]
+    return len(passed) > 1 and sum(passed) > 0.8 * len(passed)
 
 
 def _from_object(top: Row, source: Source, notes: list[str]) -> Columns:
+    """Recognise the layout of a file that is one JSON object, and convert the object to columns."""
     if top.keys() >= _SPLIT_KEYS and all(isinstance(top[key], list) for key in _SPLIT_KEYS):
         names, cells = [str(name) for name in top["columns"]], top["data"]
         if cells and all(isinstance(row, list) and len(row) == len(names) for row in cells):
@@ -176,7 +195,8 @@ def _from_object(top: Row, source: Source, notes: list[str]) -> Columns:
                 return {"": index, **columns}
             return columns
     holder = max(islice(top, _SNIFFED_MEMBERS), key=lambda key: weight(top[key], key), default="")
-    if isinstance(inner := top.get(holder), dict) and weight(inner, holder):
+    inner = top.get(holder)
+    if isinstance(inner, dict) and weight(inner, holder):
         are_rows = _nearly_all(top, weight)
         if _nearly_all(inner, holds_one_vector) and (len(inner) > len(top) or not are_rows):
             return _from_vectors_by_id(top, holder, source, notes)
@@ -202,6 +222,7 @@ def _cell_text(value: Any) -> str | None:
 
 
 def _as_array(values: list[Any]) -> pa.Array:
+    """Convert a column to an Arrow array, and fall back to text if its values have mixed types."""
     kinds = set(map(type, values))
     # Arrow would count True as 1, and give a sparse vector a field for every index.
     if dict not in kinds and not (bool in kinds and len(kinds - {type(None)}) > 1):
@@ -213,6 +234,7 @@ def _as_array(values: list[Any]) -> pa.Array:
 
 
 def _columns_of(values: list[Any], source: Source, notes: list[str]) -> Columns:
+    """Convert the top-level values of a JSON or JSON Lines file to columns."""
     if len(values) == 1 and isinstance(values[0], list):
         return _from_rows(values[0], source, notes)
     if len(values) == 1 and isinstance(values[0], dict) and source.suffix not in _LINES:
@@ -234,23 +256,23 @@ def _read(source: Source) -> JsonTable:
     notes: list[str] = []
     try:
         text = read_text(source, notes)
-        check_values(text.count("}\n{") + text.count("]\n[") + 1, 1)  # before the slow part
-        values, remarks = list(_values(text, source.name)), list[str]()
+        check_values(text.count("}\n{") + text.count("]\n[") + 1, 1)  # check before parsing
+        values, layout_notes = list(_values(text, source.name)), list[str]()
         del text
-        columns = _columns_of(values, source, remarks)
+        columns = _columns_of(values, source, layout_notes)
         arrays = [_as_array(column) for column in columns.values()]
     except RecursionError as error:
         raise InputError(f"{source.name} is nested too deeply. Save a flat table.") from error
     table = JsonTable(source.name, [_cell_text(key) or "" for key in columns], arrays)
-    table.source, table.notes = source, [*notes, *remarks]
+    table.source, table.notes = source, [*notes, *layout_notes]
     is_one_list = len(values) == 1 and isinstance(values[0], list)
     has_lines = not is_one_list and (len(values) != 1 or source.suffix in _LINES)
     table.suffixes = (".jsonl" if has_lines else ".json",)
     if source.suffix in _SUFFIXES:
         table.suffixes += (f".{source.suffix}",)
-    # A remark says that rows were moved or skipped, and then they are not the file's records.
+    # A layout note means that rows were moved or skipped, so they no longer match the records.
     records = values[0] if is_one_list else values
-    table.can_drop_rows = len(records) == table.rows > 1 and not remarks
+    table.can_drop_rows = len(records) == table.rows > 1 and not layout_notes
     table.can_add_vectors = table.can_drop_rows and isinstance(records[0], dict)
     if any("." in name for name in columns):
         table.structure = ("the nesting of the records",)
@@ -265,11 +287,12 @@ JSON = Format(_SUFFIXES, _matches, _read)
 
 
 def _json_values(cells: pa.Array) -> list[Any]:
-    """JSON has no NaN, so a number that is missing becomes null."""
+    """Return a column as Python values, with None in place of NaN, which JSON does not have."""
     return [None if value != value else value for value in cells.to_pylist()]
 
 
 def _json_rows(data: Dataset) -> Iterator[bytes]:
+    """Yield each row as an encoded JSON object."""
     columns = {name: _json_values(cells) for name, cells in carried(data, json_holds).items()}
     key = list_name(data, columns) or free_name("embedding", columns)
     order = in_input_order(data, columns, [key])

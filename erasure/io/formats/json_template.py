@@ -1,4 +1,4 @@
-"""Write a JSON file again, and change nothing in its text but the vectors."""
+"""Write a copy of a JSON file in which only the vectors have changed."""
 
 import json
 import re
@@ -19,13 +19,13 @@ _FLAT_LIST = re.compile(r'\[[^\[\]{}"]*+\]')
 
 
 class _Integer(int):
-    """Python shares its small integers, so only a subclass gives each one its own identity."""
+    """An integer with its own `id`. Python shares plain small integers, so their ids repeat."""
 
 
 class LocatedJson:
-    """The values of a valid JSON text, with the span that each takes up in it.
+    """The parsed values of a valid JSON text, with the position of each value in that text.
 
-    A list of numbers is located as a whole, unless `every_number` is wanted.
+    A flat list of numbers gets one span, unless `every_number` asks for a span for each number.
     """
 
     def __init__(self, text: str, every_number: bool) -> None:
@@ -35,19 +35,23 @@ class LocatedJson:
         self.values = self._items(0, "")[0]
 
     def span(self, value: Any) -> Span:
+        """Return the start and the end of a value that came from this text."""
         return self._spans[id(value)][:2]
 
     def _items(self, at: int, closing: str) -> tuple[list[Any], int]:
+        """Parse the values from `at` up to `closing`, and return them and the next position."""
         items = []
-        while (gap := _BETWEEN.match(self.text, at)) and self.text[
-            gap.end() : gap.end() + 1
-        ] != closing:
-            item, at = self._value(gap.end())
+        while True:
+            gap = _BETWEEN.match(self.text, at)
+            assert gap is not None  # the pattern also matches an empty string
+            start = gap.end()
+            if self.text[start : start + 1] == closing:
+                return items, start + 1
+            item, at = self._value(start)
             items.append(item)
-        assert gap is not None
-        return items, gap.end() + 1
 
     def _value(self, start: int) -> tuple[Any, int]:
+        """Parse the value at `start` and record its span. Return the value and its end."""
         value: Any
         opening = self.text[start]
         if opening == "{":
@@ -63,12 +67,13 @@ class LocatedJson:
 
     @property
     def records(self) -> list[Any]:
-        """Return the lines of JSON Lines, or the items of a list at the top."""
+        """The lines of a JSON Lines file, or the items of a top-level list."""
         is_one_list = len(self.values) == 1 and isinstance(self.values[0], list)
         return list(self.values[0] if is_one_list else self.values)
 
 
 def _replacing(located: LocatedJson, old: Any, new: Any) -> Splice:
+    """Return the splice that replaces the value `old` with `new`, in the same style."""
     start, end = located.span(old)
     if isinstance(old, str):
         return start, end, json.dumps(new if isinstance(new, str) else repr(new))
@@ -79,6 +84,7 @@ def _replacing(located: LocatedJson, old: Any, new: Any) -> Splice:
 
 
 def _splices(located: LocatedJson, columns: Sequence[list[Any]], edit: Edit) -> Iterator[Splice]:
+    """Yield the splices that put the edit's vectors into the text."""
     rows = edit.rows.tolist()
     if edit.adds_vectors:
         records = located.records
@@ -98,7 +104,11 @@ def _splices(located: LocatedJson, columns: Sequence[list[Any]], edit: Edit) -> 
 
 
 def _removals(located: LocatedJson, dropped: list[int]) -> Iterator[Splice]:
-    """Cut out each record with the separator that follows it, or at the end the one before it."""
+    """Yield the splices that remove the dropped records.
+
+    Each record is removed with the separator after it. Records at the end of the file are removed
+    with the separator before them instead.
+    """
     spans = [located.span(record) for record in located.records] if dropped else []
     last_kept = max(set(range(len(spans))) - set(dropped), default=0)
     for row in dropped:

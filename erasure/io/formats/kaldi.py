@@ -1,4 +1,4 @@
-"""Kaldi's text archives of vectors: an id, then the numbers in square brackets."""
+"""Read Kaldi's text archives, in which each vector is an id and numbers in square brackets."""
 
 import re
 
@@ -25,8 +25,8 @@ def _read(source: Source) -> TypedTable:
     if parts.null_count or entries[-1].as_py() or not len(parts):
         bad = entries[pc.index(parts.is_null(), True).as_py()].as_py()
         raise InputError(
-            f"{source.name} has {quoted(bad)} where an id and [ its numbers ] should be. Correct "
-            "it, or copy the file again if it was cut short."
+            f"{source.name} has {quoted(bad)} where there should be an id followed by numbers in "
+            "square brackets. Correct that entry, or copy the file again if it was cut short."
         )
     ids, numbers = parts.flatten()
     numbers = pc.utf8_trim_whitespace(numbers)

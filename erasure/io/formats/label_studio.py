@@ -1,4 +1,4 @@
-"""Flatten Label Studio's JSON export, in which each label lies deep inside its task."""
+"""Flatten Label Studio's JSON export, in which the labels are nested inside each task."""
 
 from typing import Any
 
@@ -9,6 +9,7 @@ Row = dict[str, Any]
 
 
 def are_tasks(rows: list[Any]) -> bool:
+    """Return True if every row is a Label Studio task, with its data and its annotations."""
     return all(
         isinstance(row, dict)
         and isinstance(row.get("data"), dict)
@@ -18,7 +19,7 @@ def are_tasks(rows: list[Any]) -> bool:
 
 
 def _answers(task: Row) -> dict[str, set[Any]]:
-    """Return what was answered to each question about the whole item."""
+    """Return the distinct answers to each choice, rating or number question in a task."""
     answers: dict[str, set[Any]] = {}
     for annotation in task["annotations"]:
         if not isinstance(annotation, dict) or annotation.get("was_cancelled"):
@@ -37,16 +38,16 @@ def _answers(task: Row) -> dict[str, set[Any]]:
 
 def task_rows(tasks: list[Row], notes: list[str]) -> list[Row]:
     """Return a row for each task: its id, its data, and each answer that all annotations share."""
-    rows, disputes = [], dict[str, int]()
+    rows, disagreements = [], dict[str, int]()
     for task in tasks:
         row = {free_name("id", task["data"]): task.get("id"), **task["data"]}
         for name, answers in _answers(task).items():
             if len(answers) == 1:
                 row[free_name(name, task["data"])] = answers.pop()
             else:
-                disputes[name] = disputes.get(name, 0) + 1
+                disagreements[name] = disagreements.get(name, 0) + 1
         rows.append(row)
-    for name, count in disputes.items():
+    for name, count in disagreements.items():
         notes.append(
             f"Left {quoted(name)} empty in {counted(count, 'task')} whose annotations disagree."
         )

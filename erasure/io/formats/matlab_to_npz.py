@@ -1,4 +1,7 @@
-"""A program of its own: a .mat file on standard input becomes an NPZ file on standard output."""
+"""Convert a .mat file on standard input to an NPZ file on standard output.
+
+matlab.py runs this as a separate program. Its argument is the most values that an array may have.
+"""
 
 import io
 import math
@@ -14,12 +17,17 @@ from scipy.sparse import issparse
 
 
 def _check(name: str, shape: tuple[int, ...], most: int) -> None:
+    """Exit with an error if an array of this shape has more than `most` values."""
     if math.prod(shape) > most:
         sys.exit(f"{name} declares {math.prod(shape):,} values; the limit is {most:,}")
 
 
 def plain_arrays(name: str, value: Any, most: int) -> Iterator[tuple[str, Any]]:
-    """Structs are opened up, and cells and struct arrays become a row for each element."""
+    """Yield the name and the NumPy array of everything numeric or textual in a MATLAB value.
+
+    Each field of a struct becomes its own array. Each element of a cell array or a struct array
+    becomes a row.
+    """
     if issparse(value):
         _check(name, value.shape, most)
         value = value.toarray()
@@ -41,11 +49,13 @@ def plain_arrays(name: str, value: Any, most: int) -> Iterator[tuple[str, Any]]:
 def main(most: int) -> None:
     raw = sys.stdin.buffer.read()
     for name, shape, kind in whosmat(io.BytesIO(raw)):
-        if kind != "sparse":  # no element takes less than a byte, or packs better than this
+        # Each element takes at least one byte, and zlib compresses by less than 1,100 to 1.
+        if kind != "sparse":
             _check(name, shape, min(most, 1100 * len(raw)))
     variables = loadmat(io.BytesIO(raw), simplify_cells=True)
     named = {name: value for name, value in variables.items() if not name.startswith("__")}
-    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
         for name, array in plain_arrays("", named, min(most, max(64_000_000, 25 * len(raw)))):
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 npy.write_array(member, array, allow_pickle=False)

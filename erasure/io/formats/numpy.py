@@ -1,4 +1,4 @@
-"""NPY and NPZ. Headers are checked before any array is loaded, and nothing is unpickled."""
+"""Read and write NPY and NPZ files. Headers are checked first, and nothing is unpickled."""
 
 import io
 import math
@@ -33,13 +33,14 @@ _PICKLED = "holds pickled Python objects, which can run code and are never loade
 
 
 def read_header(file: IO[bytes], name: str) -> tuple[tuple[int, ...], bool, np.dtype]:
-    """The shape, whether it is stored by columns, and the type."""
+    """Return an NPY array's shape, whether it is stored in Fortran order, and its dtype."""
     with _parsing(name):
         old = npy.read_magic(file) == (1, 0)
         return (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(file)
 
 
 def cut_short(name: str, declared: int, size: int) -> InputError:
+    """Return the error for a file that has fewer bytes than its header declares."""
     return InputError(
         f"{name} is cut short: its header promises {declared:,} bytes, and it has {size:,}. Save "
         "or copy it again."
@@ -47,7 +48,10 @@ def cut_short(name: str, declared: int, size: int) -> InputError:
 
 
 def _entry(open_file: Callable[[], IO[bytes]], size: int, name: str) -> Entry | None:
-    """Return the array at which `open_file` starts, or None if it is of pickled objects."""
+    """Return an entry for an NPY array, or None if the array holds pickled objects.
+
+    `open_file` returns the file, positioned at the start of the array.
+    """
     file = open_file()
     shape, by_columns, dtype = read_header(file, name)
     if dtype.hasobject:
@@ -68,7 +72,7 @@ def _entry(open_file: Callable[[], IO[bytes]], size: int, name: str) -> Entry | 
         if not 0 <= declared <= size - start:
             raise cut_short(name, declared, size)
         with _parsing(name):
-            if isinstance(file, io.BytesIO) and dtype.itemsize:  # an upload is not held twice
+            if isinstance(file, io.BytesIO) and dtype.itemsize:  # avoid copying an upload
                 flat = np.frombuffer(file.getvalue(), dtype, math.prod(shape), start)
                 array = flat.reshape(shape, order="F" if by_columns else "C")
             else:
@@ -80,6 +84,7 @@ def _entry(open_file: Callable[[], IO[bytes]], size: int, name: str) -> Entry | 
 
 @contextmanager
 def _parsing(name: str) -> Iterator[None]:
+    """Turn NumPy's parsing errors into an InputError, and hide its warnings."""
     # NumPy warns of headers that Python 2 wrote.
     with (
         wrap_parse_errors(name, *_HEADER_ERRORS, *ARCHIVE_ERRORS),
@@ -121,7 +126,10 @@ def _read_npy(source: Source) -> Arrays:
 
 
 def _rewrite_npz(archive: zipfile.ZipFile, arrays: Mapping[str, Array], file: IO[bytes]) -> None:
-    """Copy every other member byte for byte, so that a pickled one stays unopened."""
+    """Write a copy of an NPZ archive with the named arrays replaced.
+
+    Every other member is copied byte for byte, so a pickled member is never loaded.
+    """
     with zipfile.ZipFile(file, "w") as new:
         for member in archive.infolist():
             key, info = member.filename.removesuffix(".npy"), zipfile.ZipInfo(member.filename)
@@ -139,7 +147,8 @@ def read_npz(source: Source) -> Arrays:
     archive, entries, pickled, notes = zipfile.ZipFile(source.file), {}, [], []
     for member in archive.infolist():
         key = member.filename.removesuffix(".npy")
-        with _parsing(name := f"{quoted(key)} in {source.name}"):
+        name = f"{quoted(key)} in {source.name}"
+        with _parsing(name):
             entry = _entry(partial(archive.open, member), member.file_size, name)
         if entry is None:
             pickled.append(key)
@@ -164,7 +173,7 @@ def read_npz(source: Source) -> Arrays:
 
 
 def _with_sparse_matrix(entries: dict[str, Entry], name: str) -> dict[str, Entry]:
-    """Put one matrix in the place of the arrays that scipy.sparse.save_npz writes."""
+    """Replace the arrays that scipy.sparse.save_npz writes with one entry called "vectors"."""
     with _parsing(name):
         layout = entries["format"].load().astype(str).item() if "format" in entries else "csr"
         shape = tuple(int(size) for size in entries["shape"].load())
@@ -187,9 +196,10 @@ def write_npy(data: Dataset, file: IO[bytes]) -> None:
     npy.write_array(file, data.vectors)
 
 
-def add_to_npz(archive: zipfile.ZipFile, data: Dataset, **more: Array) -> None:
-    # numpy.savez would take a column called "file" for its own argument.
-    for name, values in (arrays_to_write(data, **more) | encoder_entry(data.encoder)).items():
+def add_to_npz(archive: zipfile.ZipFile, data: Dataset, **arrays: Array) -> None:
+    """Write the data's non-vector columns, its encoder's name and any `arrays` into an archive."""
+    # numpy.savez would mistake a column called "file" for its own `file` argument.
+    for name, values in (arrays_to_write(data, **arrays) | encoder_entry(data.encoder)).items():
         with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
             npy.write_array(member, np.asarray(values), allow_pickle=False)
 

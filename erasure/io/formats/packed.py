@@ -1,4 +1,4 @@
-"""Compressed files and archives, unpacked as they are read and never onto disk."""
+"""Read compressed files and archives. They are unpacked as they are read, and never to disk."""
 
 import bz2
 import gzip
@@ -23,7 +23,7 @@ CLUTTER = re.compile(
     r"(?i)(?:^|/)(?:__MACOSX/|\.[^./]|(?:readme|licen[cs]e|thumbs\.db|desktop\.ini)[^/]*$)|/$"
 )
 _ENCRYPTED = 0x1
-_MOST_LAYERS = 2
+_MAX_COMPRESSION_DEPTH = 2
 _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9](?:1AY&SY|\x17rE8P)": bz2.open,
@@ -32,7 +32,10 @@ _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
 
 
 class _Unpacking(io.RawIOBase):
-    """Stops at the limit, whatever the archive declares."""
+    """A seekable stream of unpacked bytes that raises an error when it exceeds the size limit.
+
+    It counts the bytes that it reads, because the size that an archive declares may be false.
+    """
 
     def __init__(self, archive: Source, open_stream: Callable[[], Any]) -> None:
         self._archive, self._open = archive, open_stream
@@ -70,6 +73,7 @@ class _Unpacking(io.RawIOBase):
 
 
 def _inside(archive: Source, name: str, open_stream: Callable[[], Any]) -> Source:
+    """Return a source that unpacks one file from `archive` as it is read."""
     file = io.BufferedReader(_Unpacking(archive, open_stream))
     return replace(archive, name=name, file=file, archive=archive)
 
@@ -83,6 +87,7 @@ def _is_tar(source: Source) -> bool:
 
 
 def is_packed(source: Source) -> bool:
+    """Return True if the file is compressed, or is a tar or zip archive."""
     return bool(_decompressor(source)) or _is_tar(source) or source.head.startswith(b"PK")
 
 
@@ -98,7 +103,9 @@ def _as_zip(source: Source) -> Source:
         for member in tar:
             size += member.size + tarfile.BLOCKSIZE  # a sparse member is larger than its bytes
             check_unpacked(source.name, source.stored.size, size)
-            if member.isfile() and (contents := tar.extractfile(member)):
+            if not member.isfile():
+                continue
+            if contents := tar.extractfile(member):
                 name = member.name.removeprefix("./").encode(errors="replace").decode()
                 with archive.open(name, "w", force_zip64=True) as copy:
                     shutil.copyfileobj(contents, copy)
@@ -106,9 +113,10 @@ def _as_zip(source: Source) -> Source:
 
 
 def decompressed(source: Source) -> Source:
-    """Take off gzip, bzip2 or xz. A tar archive comes back as a zip archive in memory."""
-    for _ in range(_MOST_LAYERS + 1):
-        if (decompressor := _decompressor(source)) is None:
+    """Remove any gzip, bzip2 or xz compression, and convert a tar archive to a zip in memory."""
+    for _ in range(_MAX_COMPRESSION_DEPTH + 1):
+        decompressor = _decompressor(source)
+        if decompressor is None:
             source = _as_zip(source) if _is_tar(source) else source
             return source.in_memory() if source.head.startswith(b"PK\x03\x04") else source
 
@@ -121,12 +129,16 @@ def decompressed(source: Source) -> Source:
 
 
 def archive_of_archives(source: Source) -> InputError:
+    """Return the error for archives that are nested too deeply."""
     return InputError(f"{source.stored.name} is an archive of archives. Unpack it first.")
 
 
 @contextmanager
 def open_zip(source: Source) -> Iterator[zipfile.ZipFile]:
-    """Open an archive all of whose members are read. zipfile holds each to its declared size."""
+    """Open a zip archive, after checking that the total size of its members is within the limit.
+
+    The declared sizes can be trusted here, because zipfile never reads past a member's size.
+    """
     with wrap_parse_errors(source.name, *ARCHIVE_ERRORS), zipfile.ZipFile(source.file) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
         check_unpacked(source.name, source.stored.size, unpacked)
@@ -138,14 +150,14 @@ def zip_members(source: Source) -> tuple[list[str], Callable[[str], Source]]:
     names = [name for name in source.zip_names if not CLUTTER.search(name)]
     if not names:
         raise InputError(f"{source.name} holds no data file. Pack it again.")
-    archive, opened = zipfile.ZipFile(source.file), dict[str, int]()
+    archive, opened_sizes = zipfile.ZipFile(source.file), dict[str, int]()
 
     def member(name: str) -> Source:
         info = archive.getinfo(name)
         if info.flag_bits & _ENCRYPTED:
             raise InputError(f"{source.name} has a password. Unpack it, then open the file in it.")
-        opened[name] = info.file_size
-        check_unpacked(source.name, source.stored.size, sum(opened.values()))
+        opened_sizes[name] = info.file_size
+        check_unpacked(source.name, source.stored.size, sum(opened_sizes.values()))
         return _inside(source, PurePosixPath(name).name, lambda: archive.open(name))
 
     return names, member

@@ -1,4 +1,4 @@
-"""Parquet. Its footer says how large it will become, which is checked first."""
+"""Read and write Parquet files. The unpacked size in a file's footer is checked before reading."""
 
 import io
 import re
@@ -26,6 +26,7 @@ _SHARD = re.compile(r"(?i).*\d[^/]*\.parquet")
 
 
 def _check_footer(footer: pq.FileMetaData, source: Source) -> None:
+    """Raise if the footer declares more rows, values or bytes than the limits allow."""
     groups = [footer.row_group(i) for i in range(footer.num_row_groups)]
     rows = max(footer.num_rows, sum(group.num_rows for group in groups))
     check_values(rows, 1)
@@ -37,7 +38,10 @@ def _check_footer(footer: pq.FileMetaData, source: Source) -> None:
 
 
 def text_leaves(footer: pq.FileMetaData) -> list[str]:
-    """To be read as dictionaries, so that their size can be counted."""
+    """Return the paths of the text and binary columns that are not inside lists.
+
+    These are read as dictionaries, so that their size can be checked before they are expanded.
+    """
     return [
         leaf.path
         for leaf in footer.schema
@@ -72,7 +76,8 @@ class ParquetTable(ArrowTable):
         self._source = source
 
     def rewrite(self, edit: Edit, file: IO[bytes]) -> None:
-        stored = pq.ParquetFile(self._source.file)  # again, as its texts were read as dictionaries
+        # Read the file again, because its text columns were read as dictionaries the first time.
+        stored = pq.ParquetFile(self._source.file)
         table = self.edited(stored.read(), edit)
         with writer_like(stored, table.schema, file) as writer:
             writer.write_table(table, row_group_size=max(1, stored.metadata.row_group(0).num_rows))
@@ -88,7 +93,10 @@ def _read(source: Source) -> ParquetTable:
 
 
 def parquet_shards(paths: list[str]) -> list[str]:
-    """The numbered Parquet files of one table, if there is nothing else but Spark's marks."""
+    """Return the paths in order if they are all numbered Parquet files, or else an empty list.
+
+    Files that start with an underscore, such as Spark's _SUCCESS, are ignored.
+    """
     paths = [path for path in paths if not PurePosixPath(path).name.startswith("_")]
     return sorted(paths, key=natural_order) if all(map(_SHARD.fullmatch, paths)) else []
 
@@ -96,29 +104,32 @@ def parquet_shards(paths: list[str]) -> list[str]:
 def joined_parquet(
     name: str, paths: list[str], opened: Callable[[str], Source], notes: list[str]
 ) -> Source:
-    """Join the files into one.
+    """Concatenate several Parquet files into one source.
 
-    A folder such as lang=de gives a column, as it does in Spark and pyarrow. So do names such as
-    train-0.parquet and test-0.parquet.
+    A folder such as lang=de adds a column, as it does in Spark and pyarrow. File names such as
+    train-0.parquet and test-0.parquet add a column called "split".
     """
-    tables, values = [], 0
+    tables, total_bytes = [], 0
     splits = {path: re.search(rf"(?i)(?:^|[/_.-]){SPLIT}(?=[/_.-])", path) for path in paths}
     has_splits = all(splits.values()) and len({match[1] for match in splits.values() if match}) > 1
-    promised = (re.fullmatch(r"(.*?)\d+-of-(\d+).*", path) for path in paths)
-    for (start, count), found in Counter(match.groups() for match in promised if match).items():
-        if int(count) != found:
-            notes.append(f"{name} has only {found:,} of the {int(count):,} files named {start}*.")
+    numbered = (re.fullmatch(r"(.*?)\d+-of-(\d+).*", path) for path in paths)
+    for (start, count), present in Counter(match.groups() for match in numbered if match).items():
+        if int(count) != present:
+            notes.append(f"{name} has only {present:,} of the {int(count):,} files named {start}*.")
     for path in paths:
-        with (shard := opened(path).in_memory()).file, wrap_parse_errors(path, *ARROW_ERRORS):
+        shard = opened(path).in_memory()
+        with shard.file, wrap_parse_errors(path, *ARROW_ERRORS):
             _check_footer(pq.read_metadata(shard.file), shard)
             table = pq.read_table(shard.file)
         for key, value in re.findall(r"([^/=]+)=([^/]*)/", path):
             cell = None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
             table = table.append_column(key, pa.repeat(pa.scalar(cell, pa.string()), len(table)))
-        if has_splits and (split := splits[path]) and "split" not in table.column_names:
+        split = splits[path]
+        if has_splits and split and "split" not in table.column_names:
             table = table.append_column("split", pa.repeat(split[1], len(table)))
         tables.append(table)
-        check_bytes(name, values := values + table.nbytes, MAX_ARRAY_BYTES)
+        total_bytes += table.nbytes
+        check_bytes(name, total_bytes, MAX_ARRAY_BYTES)
         if set(table.column_names) != set(tables[0].column_names):
             raise InputError(
                 f"{path} and {paths[0]} in {name} have different columns. Keep one table's files "
@@ -126,8 +137,9 @@ def joined_parquet(
                 part=None,
             )
     with wrap_parse_errors(name, *ARROW_ERRORS):
-        whole = pa.concat_tables(tables, promote_options="permissive")
-        pq.write_table(whole, joined := io.BytesIO(), compression="snappy", use_dictionary=False)
+        combined = pa.concat_tables(tables, promote_options="permissive")
+        joined = io.BytesIO()
+        pq.write_table(combined, joined, compression="snappy", use_dictionary=False)
     notes.append(f"Joined {counted(len(paths), 'Parquet file')}: {listed(paths, 3)}.")
     return Source(name, joined)
 

@@ -1,7 +1,7 @@
 """Read the NumPy arrays inside a .pt file without NumPy's own unpickling.
 
-NumPy's constructors can be made to treat a file's bytes as pointers. So the names in the pickle
-lead to these stand-ins, which only ever read bytes as plain numbers or as text.
+A crafted file can make NumPy's constructors treat its bytes as pointers. NumPy's names in the
+pickle are therefore mapped to the stand-ins here, which read bytes only as plain numbers or text.
 """
 
 import pickle
@@ -16,6 +16,8 @@ _PLAIN_TYPE = re.compile(r"[<>|=][biufUS]\d{1,5}")
 
 
 class _Type:
+    """A stand-in for numpy.dtype that reads only plain numbers and text."""
+
     def __init__(self, code: str, *flags: Any) -> None:
         self._code, self._order = code, "="
 
@@ -27,13 +29,15 @@ class _Type:
         return self._code in ("O4", "O8")
 
     def read(self, raw: bytes) -> Array:
-        spelled = f"{self._order}{self._code}"
-        if not _PLAIN_TYPE.fullmatch(spelled):
-            raise pickle.UnpicklingError(f"An array has the type {spelled[:20]}.")
-        return np.frombuffer(raw, spelled)
+        dtype = f"{self._order}{self._code}"
+        if not _PLAIN_TYPE.fullmatch(dtype):
+            raise pickle.UnpicklingError(f"An array has the type {dtype[:20]}.")
+        return np.frombuffer(raw, dtype)
 
 
 class _Array:
+    """A stand-in for numpy.ndarray, which holds the real array in `array`."""
+
     def __init__(self, *unused: Any) -> None:
         self.array: Array = np.empty(0)
 
@@ -62,4 +66,5 @@ STAND_INS: list[Any] = [
 
 
 def without_stand_ins(value: Any) -> Any:
+    """Return the NumPy array inside a stand-in, or any other value unchanged."""
     return value.array if isinstance(value, _Array) else value

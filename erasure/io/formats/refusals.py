@@ -1,4 +1,4 @@
-"""Files that are recognised and not read, each with the way to convert it."""
+"""Recognise files in unsupported formats, and tell the user how to convert each of them."""
 
 import re
 
@@ -6,17 +6,20 @@ from erasure.errors import InputError
 from erasure.io.source import Source
 
 _UNPACK = "is packed in a way that cannot be read. Unpack it, or pack it as .gz, .xz or .zip."
-_ONE_IMAGE = "is a single image. Give many: a folder, a zip archive, or several files at once."
+_ONE_IMAGE = (
+    "is a single image, but erasure needs many. Give a folder, a zip archive, or several files "
+    "at once."
+)
 _CONVERT = "Convert it in Python:"
 _TO_PARQUET = ".to_parquet('data.parquet')"
 _TRUST = "which can run code and is never loaded. If you trust it, convert it in Python:"
-# Patterns for a file's first bytes; {name} is its quoted name.
+# These messages are keyed by a file's first bytes. {name} stands for the file's quoted name.
 _BY_START = {
     b"\x80\x02\x8a\x0al\xfc\x9cF\xf9 j\xa8P\x19": (
         f"is in torch's old pickle format, {_TRUST} torch.save(torch.load({{name}}), 'new.pt')"
     ),
     b"\xba\x16\x4f\x2f": (
-        f"is a whole fastText model. Open its .vec file instead. Or {_CONVERT.lower()} "
+        f"is a complete fastText model. Open its .vec file instead. Or {_CONVERT.lower()} "
         "gensim.models.fasttext.load_facebook_vectors({name}).save_word2vec_format('words.vec')"
     ),
     b"FEA1": f"is old Feather. {_CONVERT} pandas.read_feather({{name}}){_TO_PARQUET}",
@@ -70,7 +73,7 @@ _BY_SUFFIX = {
         f"is an fvecs file. {_CONVERT} a = np.fromfile({{name}}, 'int32'); "
         "np.save('plain.npy', a.reshape(-1, a[0] + 1)[:, 1:].view('float32'))"
     ),
-    "scp": _KALDI.format(kind="a list of places in Kaldi archives", specifier="scp"),
+    "scp": _KALDI.format(kind="an index of Kaldi archives", specifier="scp"),
 }
 _PICKLE_STARTS = tuple(bytes([0x80, protocol]) for protocol in range(2, 6))
 _BINARY_SUFFIXES = (
@@ -91,6 +94,10 @@ _BINARY_SUFFIXES = (
 
 
 def _problem(source: Source) -> str | None:
+    """Return the rest of a sentence that says why the file cannot be read, or None.
+
+    The text follows the file's name, and has {name} wherever the quoted name belongs.
+    """
     head = source.head
     if not head:
         return "is empty. Save or copy it again."
@@ -118,12 +125,16 @@ def _problem(source: Source) -> str | None:
 
 
 def refuse_known(source: Source) -> None:
+    """Raise an error that says what to do, if the file is in a known but unsupported format."""
     if problem := _problem(source):
         raise InputError(f"{source.name} {problem.format(name=repr(source.name))}")
 
 
 def refuse_misnamed(source: Source) -> None:
-    """For a file that no binary format recognised."""
+    """Raise if the file has a binary format's suffix and binary contents.
+
+    Call this only after every binary format has failed to recognise the file.
+    """
     if source.suffix in _BINARY_SUFFIXES and b"\0" in source.head[8:] and source.head[0] < 0xFE:
         raise InputError(
             f"{source.name} is damaged or not a .{source.suffix} file. Save or copy it again."

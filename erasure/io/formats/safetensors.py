@@ -1,4 +1,4 @@
-"""Safetensors files of vectors and labels."""
+"""Read and write safetensors files of vectors and labels."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -32,9 +32,11 @@ _TYPES = {"BOOL": "?", "BF16": "<u2"} | {
 
 def _entry(name: str, key: str, tensor: dict[str, Any]) -> Entry:
     def load() -> Array:
-        if (kind := tensor["dtype"]) not in _TYPES:
+        kind = tensor["dtype"]
+        if kind not in _TYPES:
             raise InputError(
-                f"{quoted(key)} in {name} has the type {quoted(kind)}. Save it with .float()."
+                f"{quoted(key)} in {name} has the type {quoted(kind)}, which cannot be read. "
+                "Convert it with .float(), and save it again."
             )
         if kind == "BF16":
             return from_bytes(tensor["data"], "bfloat16").reshape(tensor["shape"])
@@ -47,7 +49,11 @@ def _entry(name: str, key: str, tensor: dict[str, Any]) -> Entry:
 def _rewrite(
     tensors: dict[str, Any], metadata: dict[str, Any], arrays: Mapping[str, Array], file: IO[bytes]
 ) -> None:
-    """The library would not write a type that NumPy lacks, so the header is written here."""
+    """Write a copy of the file with the named arrays replaced.
+
+    The header is written here, because the safetensors library cannot write types that NumPy lacks,
+    such as bfloat16.
+    """
     header: dict[str, Any] = {"__metadata__": metadata} if metadata else {}
     blocks, end = [], 0
     for key, tensor in tensors.items():
@@ -67,10 +73,14 @@ def _rewrite(
 
 
 def _listed_labels(metadata: dict[str, Any]) -> Iterator[tuple[str, Entry]]:
-    """Safetensors holds no strings, so text labels travel as JSON lists in its metadata."""
+    """Yield the columns of labels that are stored as JSON lists in the file's metadata.
+
+    Text labels are stored there because safetensors has no type for strings.
+    """
     for key, text in metadata.items():
         with suppress(ValueError, TypeError):
-            if isinstance(values := json.loads(text), list):
+            values = json.loads(text)
+            if isinstance(values, list):
                 yield key, Entry.of_list(values)
 
 

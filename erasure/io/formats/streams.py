@@ -1,4 +1,4 @@
-"""Read a large file in batches, in bounded memory."""
+"""Read a large file in batches, so that the memory in use stays bounded."""
 
 import errno
 import tempfile
@@ -29,13 +29,19 @@ from erasure.io.tables.splitting import split_table
 from erasure.utils.arrays import Array, as_floats
 from erasure.utils.limits import check_values
 
-# A column that is being read holds a page and its dictionary: up to 3 MB, or its row group's part.
+# Each column that is being read keeps a page and its dictionary in memory. That takes up to 3 MB,
+# or the column's share of its row group if that is less.
 _STRIP_COLUMNS = 64
 _SMALL_GROUP_BYTES = 200_000_000
 
 
 class ParquetBatches:
-    """Many long columns are read a strip at a time, and set aside in temporary files."""
+    """A reader of a Parquet file's rows in batches, with bounded memory.
+
+    Reading many long columns at once takes too much memory. They are therefore read in strips,
+    which are groups of adjacent columns. Each strip is copied to a temporary file, and the batches
+    are assembled from those files.
+    """
 
     def __init__(self, file: IO[bytes], footer: pq.FileMetaData, rows: int) -> None:
         page_by_page = {"buffer_size": 1 << 16, "pre_buffer": False}
@@ -50,6 +56,7 @@ class ParquetBatches:
         weakref.finalize(self, self._open.close)
 
     def _strips(self, names: list[str]) -> list[tuple[str, ...]]:
+        """Split the column names into the groups that are read together."""
         return [tuple(names[at : at + self._width]) for at in range(0, len(names), self._width)]
 
     def _read(self, strip: tuple[str, ...]) -> Iterator[pa.RecordBatch]:
@@ -57,33 +64,39 @@ class ParquetBatches:
             yield batch.select(strip)
 
     def _set_aside(self, strip: tuple[str, ...]) -> IO[bytes]:
-        aside = self._open.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        first = next(batches := self._read(strip))
+        """Copy a strip's batches into a temporary file, and return that file."""
+        temporary = self._open.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        batches = self._read(strip)
+        first = next(batches)
         try:
-            with pa.ipc.new_stream(aside, first.schema) as writer:
+            with pa.ipc.new_stream(temporary, first.schema) as writer:
                 for batch in chain([first], batches):
                     writer.write_batch(batch)
         except OSError as error:
             if error.errno != errno.ENOSPC:
                 raise
             raise InputError(
-                f"{tempfile.gettempdir()} is full, and a Parquet file with a column a dimension is "
-                "unpacked there. Set TMPDIR to a larger disk, or save the vectors as .npy."
+                f"{tempfile.gettempdir()} is full. A Parquet file that has one column for each "
+                "dimension is unpacked in that folder. Set TMPDIR to a folder on a larger disk, "
+                "or save the vectors as .npy."
             ) from error
-        return aside
+        return temporary
 
     def _read_back(self, strip: tuple[str, ...]) -> Iterator[pa.RecordBatch]:
+        """Return a strip's batches from its temporary file, which is written on first use."""
         if strip not in self._aside:
             self._aside[strip] = self._set_aside(strip)
         self._aside[strip].seek(0)
         return iter(pa.ipc.open_stream(self._aside[strip]))
 
     def first(self) -> pa.Table:
+        """Return the first batch of rows, with all the columns."""
         strips = self._strips(self.file.schema_arrow.names)
         heads = [next(self._read(strip)) for strip in strips]
         return _side_by_side([head[: min(map(len, heads))] for head in heads])
 
     def of(self, names: list[str]) -> Iterator[pa.Table]:
+        """Yield the named columns, one batch of rows at a time."""
         strips = self._strips(names)
         read = self._read if len(strips) == 1 else self._read_back
         readers = [read(strip) for strip in strips]
@@ -107,9 +120,11 @@ _BATCH_VALUES = 3_000_000
 
 @dataclass(frozen=True)
 class Stream:
-    """`contents` has every row's columns, and no vectors. `batches` starts from the top.
+    """A large file whose vectors are read in batches.
 
-    `rewrite` writes the file again in its own format, with a function applied to each batch.
+    contents: the non-vector columns of every row. It has no vectors.
+    batches: returns an iterator over the batches of vectors, from the start of the file.
+    rewrite: writes a copy of the file in its own format, with a function applied to each batch.
     """
 
     contents: Contents
@@ -123,8 +138,10 @@ def _batch_rows(dimensions: int) -> int:
 
 
 def _checked(batch: Array, first_row: int, name: str) -> Array:
+    """Return the batch as floats, and raise if it holds NaN or an infinite value."""
     vectors = as_floats(batch)
-    if not (is_finite := np.isfinite(vectors).all(axis=1)).all():
+    is_finite = np.isfinite(vectors).all(axis=1)
+    if not is_finite.all():
         raise InputError(
             f"Row {first_row + int(is_finite.argmin()) + 1:,} of {name} holds NaN or an infinite "
             "value. Drop such rows or fill the values in."
@@ -133,6 +150,7 @@ def _checked(batch: Array, first_row: int, name: str) -> Array:
 
 
 def _npy(source: Source, reading: Reading) -> Stream | None:
+    """Return a stream over an NPY file, or None unless it is one large matrix in C order."""
     source.file.seek(0)
     shape, by_columns, dtype = read_header(source.file, source.name)
     if len(shape) != 2 or by_columns or dtype.kind not in "biuf" or reading.options.vector_columns:
@@ -142,17 +160,20 @@ def _npy(source: Source, reading: Reading) -> Stream | None:
         return None
     check_values(rows, 1)
     check_values(1, dimensions)
-    if (declared := rows * dimensions * dtype.itemsize) > source.size - start:
+    declared = rows * dimensions * dtype.itemsize
+    if declared > source.size - start:
         raise cut_short(source.name, declared, source.size)
     if declared < source.size - start:  # more arrays follow
         return None
     if dtype.kind in "iu":
-        top = np.frombuffer(source.file.read(100 * dimensions * dtype.itemsize), dtype)
-        from_integers(top.reshape(-1, dimensions), None, source.name)  # asks if they are raw bits
+        first_rows = np.frombuffer(source.file.read(100 * dimensions * dtype.itemsize), dtype)
+        # This raises an error that asks for the number type if the integers look like raw bytes.
+        from_integers(first_rows.reshape(-1, dimensions), None, source.name)
 
     def batches() -> Iterator[Array]:
         source.file.seek(start)
-        for first in range(0, rows, step := _batch_rows(dimensions)):
+        step = _batch_rows(dimensions)
+        for first in range(0, rows, step):
             stored = source.file.read(min(step, rows - first) * dimensions * dtype.itemsize)
             yield _checked(np.frombuffer(stored, dtype).reshape(-1, dimensions), first, source.name)
 
@@ -171,6 +192,7 @@ def _npy(source: Source, reading: Reading) -> Stream | None:
 
 
 def write_npy_batches(shape: tuple[int, int], batches: Iterator[Array], file: IO[bytes]) -> None:
+    """Write the batches as one NPY array, whose complete shape is `shape`."""
     first = next(batches)
     header = npy.header_data_from_array_1_0(first) | {"shape": shape, "fortran_order": False}
     npy.write_array_header_1_0(file, header)
@@ -179,6 +201,10 @@ def write_npy_batches(shape: tuple[int, int], batches: Iterator[Array], file: IO
 
 
 def _parquet(source: Source, reading: Reading, has_labels_file: bool) -> Stream | None:
+    """Return a stream over a Parquet file, or None if it is small or cannot be read in batches.
+
+    The vector columns are chosen from the first batch.
+    """
     with wrap_parse_errors(source.name, *ARROW_ERRORS):
         footer = pq.read_metadata(source.file)
         groups = [footer.row_group(i) for i in range(footer.num_row_groups)]
@@ -191,18 +217,21 @@ def _parquet(source: Source, reading: Reading, has_labels_file: bool) -> Stream 
         schema = parts.file.schema_arrow
         if any(map(pa.types.is_struct, schema.types)) or len(set(schema.names)) < len(schema):
             return None
-        top = ParquetTable(parts.first().replace_schema_metadata(schema.metadata), source)
-        trial = Reading(reading.options)
-        first, where = split_table(top, trial, has_labels_file)
-        if first.vectors is None or top.names != schema.names or where.sparse:
+        first_batch = ParquetTable(parts.first().replace_schema_metadata(schema.metadata), source)
+        trial_reading = Reading(reading.options)
+        first, vector_columns = split_table(first_batch, trial_reading, has_labels_file)
+        if first.vectors is None or first_batch.names != schema.names or vector_columns.sparse:
             return None
-        reading.notes.extend(note for note in trial.notes if note.startswith(("Took", "The lists")))
-        reading.chosen.follows_eraser = trial.chosen.follows_eraser
-        chosen, dimensions = trial.chosen.vector_columns, first.vectors.shape[1]
+        # Keep only the notes about the choice of vectors, because the rest describe one batch.
+        reading.notes.extend(
+            note for note in trial_reading.notes if note.startswith(("Took", "The lists"))
+        )
+        reading.chosen.follows_eraser = trial_reading.chosen.follows_eraser
+        chosen, dimensions = trial_reading.chosen.vector_columns, first.vectors.shape[1]
         columns = pd.DataFrame(index=range(footer.num_rows))
         original = Original(np.arange(footer.num_rows))
-        taken = {*chosen, *trial.menus.vector_sets} - set(first.columns)
-        if rest := [name for name in top.names if name not in taken]:
+        taken = {*chosen, *trial_reading.menus.vector_sets} - set(first.columns)
+        if rest := [name for name in first_batch.names if name not in taken]:
             labels = ParquetTable(parts.file.read(rest), source)
             columns, original = labels.labels(range(len(rest)), reading.notes)
 
@@ -234,10 +263,13 @@ def _parquet(source: Source, reading: Reading, has_labels_file: bool) -> Stream 
 
         def edited() -> Iterator[pa.Table]:
             for batch, table, vectors in read_batches(schema.names):
-                edit = where.edit(table, np.arange(len(vectors)), change(vectors), np.arange(0))
+                edit = vector_columns.edit(
+                    table, np.arange(len(vectors)), change(vectors), np.arange(0)
+                )
                 yield table.edited(batch.cast(stored.schema_arrow), edit)
 
-        first_table = next(tables := edited())
+        tables = edited()
+        first_table = next(tables)
         with writer_like(stored, first_table.schema, file) as writer:
             for table in chain([first_table], tables):
                 writer.write_table(table)
@@ -249,7 +281,7 @@ def _parquet(source: Source, reading: Reading, has_labels_file: bool) -> Stream 
 
 
 def stream_of(source: Source, reading: Reading, has_labels_file: bool) -> Stream | None:
-    """None for a file that is small, packed, or in another format."""
+    """Return a stream over the file, or None if it is small, compressed or not NPY or Parquet."""
     if NPY.matches(source):
         return _npy(source, reading)
     return _parquet(source, reading, has_labels_file) if PARQUET.matches(source) else None

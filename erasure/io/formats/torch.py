@@ -1,4 +1,4 @@
-"""Files of torch.save, opened with `weights_only`, which runs no code from them."""
+"""Read and write PyTorch files. They are loaded with `weights_only`, which runs no code in them."""
 
 import io
 import pickle
@@ -21,8 +21,8 @@ from erasure.utils.arrays import Array, is_tensor, tensor_to_numpy
 from erasure.utils.limits import MAX_ARRAY_BYTES, check_bytes, check_unpacked, check_values
 from erasure.utils.quiet import without_warnings
 
-_DEEPEST = 4
-_allowing = threading.Lock()  # torch has one list of allowed classes for the whole process
+_MAX_DEPTH = 4
+_safe_globals_lock = threading.Lock()  # torch has one list of allowed classes for the whole process
 
 
 def _is_array(value: Any) -> bool:
@@ -30,15 +30,20 @@ def _is_array(value: Any) -> bool:
 
 
 def _are_rows(values: list[Any]) -> bool:
-    """Say whether these are vectors, or single numbers, that were saved one by one."""
+    """Return True if the values are vectors or single numbers of one shape, saved one by one."""
     if not values or not all(map(_is_array, values)):
         return False
     return len({value.shape for value in values}) == 1 and values[0].squeeze().ndim <= 1
 
 
-def _by_field(batches: list[Any]) -> dict[Any, list[Any]] | None:
-    """Turn a loader's list of dictionaries or tuples into one list for each field."""
-    if len(batches) < 2 or not all(isinstance(batch, dict | tuple) for batch in batches):
+def _by_field(batches: Any) -> dict[Any, list[Any]] | None:
+    """Turn a data loader's list of dictionaries or tuples into one list for each field.
+
+    Return None if the list does not look like batches that all have the same fields.
+    """
+    if not isinstance(batches, list) or len(batches) < 2:
+        return None
+    if not all(isinstance(batch, dict | tuple) for batch in batches):
         return None
     records = [batch if isinstance(batch, dict) else dict(enumerate(batch)) for batch in batches]
     if len({tuple(record) for record in records}) > 1 or not any(
@@ -49,15 +54,20 @@ def _by_field(batches: list[Any]) -> dict[Any, list[Any]] | None:
 
 
 class _Contents:
-    """Names the arrays in a saved value. `parts` lists the saved objects behind each name."""
+    """A finder of the arrays inside a saved object.
+
+    `parts` maps each array's name to the saved objects that it was assembled from.
+    """
 
     def __init__(self, source: Source) -> None:
         self._source = source
         self.parts: dict[str, list[Any]] = {}
 
     def _joined(self, key: str, parts: list[Any], shape: tuple[int, ...]) -> tuple[str, Entry]:
+        """Return the key and an entry that concatenates the parts into an array of this shape."""
+
         def load() -> Array:
-            # A view with a stride of 0 is tiny in the file, whatever its shape.
+            # Check the size first. A view with a stride of 0 is tiny in the file, but can be huge.
             size = sum(int(np.prod(part.shape)) * part.itemsize for part in parts)
             check_unpacked(self._source.name, self._source.stored.size, size)
             arrays = [tensor_to_numpy(p.to_dense()) if is_tensor(p) else p for p in parts]
@@ -71,6 +81,7 @@ class _Contents:
         )
 
     def _of_batches(self, batches: dict[Any, list[Any]], key: str) -> Iterator[tuple[str, Entry]]:
+        """Yield an entry for each field of a data loader's batches, with the batches joined."""
         holds_rows = any(_is_array(parts[0]) and parts[0].ndim > 1 for parts in batches.values())
         for field, parts in batches.items():
             name = f"{key}.{field}" if key else str(field)
@@ -80,16 +91,17 @@ class _Contents:
             elif holds_rows and all(isinstance(part, list | tuple) for part in parts):
                 yield name, Entry.of_list([value for part in parts for value in part])
             else:
-                yield from self.entries(parts, name, _DEEPEST)
+                yield from self.entries(parts, name, _MAX_DEPTH)
 
     def entries(self, value: Any, key: str, depth: int = 0) -> Iterator[tuple[str, Entry]]:
+        """Yield the name and the entry of each array inside `value`, whose own name is `key`."""
         is_list = isinstance(value, list | tuple)
         if _is_array(value):
             yield self._joined(key, [value], tuple(value.shape))
         elif is_list and _are_rows(list(value)):
             check_values(len(value), 1)
             yield self._joined(key, list(value), (len(value), *value[0].squeeze().shape))
-        elif isinstance(value, list) and (batches := _by_field(value)):
+        elif batches := _by_field(value):
             yield from self._of_batches(batches, key)
         elif is_list and not any(map(_is_array, value)):
             if value and all(isinstance(row, list) for row in value):
@@ -97,7 +109,7 @@ class _Contents:
                 check_unpacked(self._source.name, self._source.stored.size, size)
                 self.parts[key] = list(value)
             yield key, Entry.of_list(list(value))
-        elif (is_list or isinstance(value, dict)) and depth < _DEEPEST:
+        elif (is_list or isinstance(value, dict)) and depth < _MAX_DEPTH:
             for name, item in enumerate(value) if is_list else value.items():
                 if depth == 0 or _is_array(item) or len(value) < 100:
                     yield from self.entries(item, f"{key}.{name}" if key else str(name), depth + 1)
@@ -119,12 +131,13 @@ def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
 
 
 def _load(source: Source) -> Any:
+    """Load the saved object without running any code, and check that it is not too large."""
     import torch
 
     source.file.seek(0)
     try:
         with (
-            _allowing,
+            _safe_globals_lock,
             torch.serialization.safe_globals(STAND_INS),
             without_warnings(),
         ):
@@ -149,7 +162,7 @@ def _load(source: Source) -> Any:
 
 
 def _like(old: Any, values: Array) -> Any:
-    """Return the values as the kind of object that they replace."""
+    """Convert the values to the type and the shape of `old`, which is a list, array or tensor."""
     import torch
 
     if isinstance(old, list):
@@ -164,8 +177,9 @@ def _like(old: Any, values: Array) -> Any:
 def _save(value: Any, file: IO[bytes]) -> None:
     import torch
 
-    # torch turns a full disk into a RuntimeError that does not say so.
-    torch.save(value, buffer := io.BytesIO())
+    # Save to memory first, because torch reports a full disk as an unclear RuntimeError.
+    buffer = io.BytesIO()
+    torch.save(value, buffer)
     file.write(buffer.getbuffer())
 
 
@@ -174,16 +188,13 @@ def _read(source: Source) -> Arrays:
     with open_zip(source):
         pass  # opening checks the unpacked size
     contents, encoder, notes = _Contents(source), "", []
-    with wrap_parse_errors(
-        source.name, Exception
-    ):  # torch raises whatever a damaged pickle leads to
+    # A damaged pickle can make torch raise any kind of exception.
+    with wrap_parse_errors(source.name, Exception):
         saved = named = _load(source)
         if isinstance(saved, dict):
             if isinstance(saved.get("encoder"), str):
-                encoder, named = (
-                    saved["encoder"],
-                    {k: v for k, v in saved.items() if k != "encoder"},
-                )
+                encoder = saved["encoder"]
+                named = {k: v for k, v in saved.items() if k != "encoder"}
             rows = list(named.values())
             if len(rows) > 2 and _are_rows(rows) and "float" in str(rows[0].dtype):
                 notes.append(f"Read each key, such as {quoted(next(iter(named)))}, as one row.")

@@ -1,5 +1,8 @@
-"""Word vectors as text, and in word2vec's binary format: a line of counts, then each word, a space
-and its numbers."""
+"""Read and write word vectors as text, and in word2vec's binary format.
+
+Each word is followed by a space and its numbers. In word2vec's formats, a first line gives the
+number of words and the number of dimensions.
+"""
 
 import codecs
 import io
@@ -29,14 +32,14 @@ FEWER_WORDS = Advice("Read only the first words.", first=None)
 BLOCK_BYTES = 1 << 22
 _VALUE = re.compile(rf"(?i){NUMBER}|[-+]?(?:nan|inf)")
 _SNIFFED_LINES = 20
-# What would run into the numbers, or be trimmed away.
+# Words that a text file cannot hold, because they would be trimmed or be mistaken for numbers.
 _NOT_IN_TEXT = re.compile(r"\A\Z|[\n\r]|\A[ \t\ufeff]|[ \t]\Z|[ \t][-+.\deE]*[.eE][-+.\deE]*\d\Z")
 
 
 @dataclass(frozen=True)
 class _Layout:
     dimensions: int
-    declared: int | None = None  # words, if a first line counts them
+    declared: int | None = None  # the number of words, if the first line gives it
 
 
 def _tokens(line: str) -> list[str]:
@@ -44,7 +47,7 @@ def _tokens(line: str) -> list[str]:
 
 
 def _numbers_at_end(tokens: list[str]) -> int:
-    """The first token is the word, even if it is a number."""
+    """Count the numbers at the end of a line. The first token is the word, so it never counts."""
     count = 0
     while count < len(tokens) - 1 and len(tokens[-1 - count]) < 64:
         if not _VALUE.fullmatch(tokens[-1 - count]):
@@ -54,6 +57,7 @@ def _numbers_at_end(tokens: list[str]) -> int:
 
 
 def _layout(source: Source) -> _Layout | None:
+    """Guess the layout from the first lines, or return None if they are not word vectors."""
     text = opening_text(source)[0].lstrip("\ufeff\n")
     counts = re.match(COUNTS, text)
     lines = text[counts.end() if counts else 0 :].split("\n", _SNIFFED_LINES)
@@ -61,8 +65,8 @@ def _layout(source: Source) -> _Layout | None:
         lines.pop()
     lines = [line for line in lines if line.strip()]
     rows = [_tokens(line) for line in lines]
-    tails = Counter(map(_numbers_at_end, rows))
-    usual = min(tails, key=lambda count: (-tails[count], count), default=0)
+    number_counts = Counter(map(_numbers_at_end, rows))
+    usual = min(number_counts, key=lambda count: (-number_counts[count], count), default=0)
     if counts and usual and usual >= int(counts[2]) > 1:
         return _Layout(int(counts[2]), int(counts[1]))
     is_table = (
@@ -76,12 +80,15 @@ def _layout(source: Source) -> _Layout | None:
 
 
 def _blocks(source: Source, notes: list[str]) -> Iterator[pa.Array]:
-    """Whole lines, a few megabytes at a time."""
+    """Yield the file's lines in blocks of a few megabytes, without splitting any line."""
     encoding = opening_text(source, notes)[1]
     encoding = "utf_8_sig" if codecs.lookup(encoding).name == "utf-8" else encoding
     source.file.seek(0)
     text = io.TextIOWrapper(source.file, encoding, errors="replace")
-    garbled = f"Some words in {source.name} have bytes that are not text. They show as \ufffd."
+    garbled = (
+        f"Some words in {source.name} have bytes that are not text. Those bytes are shown as "
+        "\ufffd."
+    )
     try:
         while block := text.read(BLOCK_BYTES):
             block += text.readline(MAX_LINE_BYTES + 1)
@@ -99,13 +106,14 @@ def _blocks(source: Source, notes: list[str]) -> Iterator[pa.Array]:
 
 
 def _fault(line: str, dimensions: int) -> str | None:
+    """Return the rest of a sentence that says what is wrong with a line, or None if nothing is."""
     tokens = _tokens(line)
     if len(tokens) <= dimensions:
         return f"has {counted(len(tokens) - 1, 'number')} where the others have {dimensions}"
     for token in tokens[-dimensions:]:
         if not re.fullmatch(NUMBER, token[:400]) or not abs(float(token[:400])) < 3.4e38:
             return f"has {quoted(token)} where its {dimensions} finite numbers should be"
-    # "route 66" is a word before 0.1 0.2; before 1 2 it could as well be a longer vector.
+    # In "route 66 0.1 0.2", 66 is part of the word. In "route 66 1 2", it could be an extra number.
     spare = tokens[1:-dimensions]
     is_name = spare and spare[-1].isdigit() and "." in tokens[-dimensions]
     if spare and _VALUE.fullmatch(spare[-1][:64]) and not is_name:
@@ -114,8 +122,8 @@ def _fault(line: str, dimensions: int) -> str | None:
 
 
 def _split(lines: pa.Array, dimensions: int) -> tuple[pa.Array, Array] | None:
-    """Words and vectors, or None if a line is irregular."""
-    # From the right, because a word may hold spaces.
+    """Split the lines into words and vectors, or return None if any line is irregular."""
+    # Split from the right, because a word may contain spaces.
     tokens = pc.split_pattern(lines, " ", max_splits=dimensions, reverse=True)
     if len(tokens.values) != len(lines) * (dimensions + 1):
         return None
@@ -127,23 +135,35 @@ def _split(lines: pa.Array, dimensions: int) -> tuple[pa.Array, Array] | None:
     return (pc.list_element(tokens, 0), vectors) if np.isfinite(vectors).all() else None
 
 
-def _parse(lines: pa.Array, numbers: Array, dimensions: int, name: str) -> tuple[list[str], Array]:
-    """`numbers` are the lines' numbers in the file."""
+def _parse(
+    lines: pa.Array, line_numbers: Array, dimensions: int, name: str
+) -> tuple[list[str], Array]:
+    """Return the words and the vectors in these lines, and raise if a line is invalid.
+
+    `line_numbers` are the lines' positions in the file, for the error message.
+    """
     parsed = _split(lines, dimensions)
     parsed = parsed or _split(pc.replace_substring_regex(lines, "[ \t]+", " "), dimensions)
     suspects = np.flatnonzero(matches(parsed[0], ".+[ \t].+")) if parsed else range(len(lines))
     for row in suspects:
         if fault := _fault(lines[row].as_py(), dimensions):
-            raise InputError(f"Line {numbers[row]} of {name} {fault}. Correct or delete that line.")
+            raise InputError(
+                f"Line {line_numbers[row]} of {name} {fault}. Correct or delete that line."
+            )
     if parsed is None:
-        raise InputError(f"{name} has unreadable numbers after line {numbers[0]}. Save it again.")
+        raise InputError(
+            f"{name} has unreadable numbers after line {line_numbers[0]}. Save it again."
+        )
     return [word.strip(" \t") or word for word in parsed[0].to_pylist()], parsed[1]
 
 
 def _as_arrays(
     words: list[str], values: bytearray, declared: int | None, source: Source, notes: list[str]
 ) -> Arrays:
-    """`values` holds the vectors as float32, end to end."""
+    """Check the number of words against the `declared` one, and return the words and vectors.
+
+    `values` holds the bytes of all the vectors, as float32.
+    """
     name, first = source.name, source.max_rows
     if len(words) == first and declared != first:
         notes.append(f"Read only the first {counted(first, 'word')} of {name}.")
@@ -171,16 +191,18 @@ def _read(source: Source) -> Arrays:
     progress = with_time_left(source.progress)
     words: list[str] = []
     values = bytearray()  # grows in place, where joining blocks would need twice the memory
-    line, counts_ahead = 1, layout.declared is not None
+    line, header_is_next = 1, layout.declared is not None
     for lines in _blocks(source, notes):
-        kept = np.flatnonzero(np.asarray(pc.binary_length(lines)))
-        if counts_ahead and len(kept):
-            kept, counts_ahead = kept[1:], False
-        kept = kept[: first - len(words)] if first else kept
-        if len(kept):
-            check_values(len(words) + len(kept), layout.dimensions, FEWER_WORDS)
-            found, vectors = _parse(lines.take(kept), line + kept, layout.dimensions, source.name)
-            words += found
+        row_indices = np.flatnonzero(np.asarray(pc.binary_length(lines)))
+        if header_is_next and len(row_indices):
+            row_indices, header_is_next = row_indices[1:], False
+        row_indices = row_indices[: first - len(words)] if first else row_indices
+        if len(row_indices):
+            check_values(len(words) + len(row_indices), layout.dimensions, FEWER_WORDS)
+            new_words, vectors = _parse(
+                lines.take(row_indices), line + row_indices, layout.dimensions, source.name
+            )
+            words += new_words
             values += vectors.tobytes()
         line += len(lines)
         if len(words) == first:
@@ -194,6 +216,7 @@ WORD_TEXT = Format(("txt", "vec"), lambda source: _layout(source) is not None, _
 
 
 def words_to_write(data: Dataset, unfit: re.Pattern[str]) -> list[str]:
+    """Return each row's word, and raise if one matches `unfit`, the pattern of invalid words."""
     column = data.columns["word"] if "word" in data.columns else row_captions(data)
     if column is None:
         raise InputError("The data has no column of words to write. Choose NPZ, CSV or Parquet.")
@@ -239,32 +262,36 @@ def _read_binary(source: Source) -> Arrays:
     counts = _COUNTS.match(source.head)
     assert counts is not None
     declared, size = int(counts[1]), 4 * int(counts[2])
-    wanted = min(declared, source.max_rows or declared)
-    check_values(wanted, size // 4, FEWER_WORDS)
+    words_to_read = min(declared, source.max_rows or declared)
+    check_values(words_to_read, size // 4, FEWER_WORDS)
     progress = with_time_left(source.progress)
     words: list[str] = []
     values, block, position = bytearray(), b"", 0
     source.file.seek(counts.end())
-    while len(words) < wanted:
+    while len(words) < words_to_read:
         space = block.find(b" ", position, position + _LONGEST_WORD)
         if space >= 0 and space + size < len(block):
             words.append(block[position:space].lstrip(b"\n").decode(errors="replace"))
             position = space + 1 + size
             values += block[space + 1 : position]
-        elif len(block) - position <= _LONGEST_WORD + size and (
-            more := source.file.read(BLOCK_BYTES)
-        ):
-            block, position = block[position:] + more, 0
-            progress(f"Read {len(words):,} words", len(words) / wanted)
+        elif len(block) - position <= _LONGEST_WORD + size:
+            next_block = source.file.read(BLOCK_BYTES)
+            if not next_block:
+                break
+            block, position = block[position:] + next_block, 0
+            progress(f"Read {len(words):,} words", len(words) / words_to_read)
         else:
             break
     if len(words) == declared and (block[position:] + source.file.read(16)).strip():
         raise InputError(
-            f"{source.name} goes on after the {declared:,} words that its first line promises. "
-            "Save it again with save_word2vec_format(path, binary=True)."
+            f"{source.name} has more data after the {declared:,} words that its first line "
+            "promises. Save it again with save_word2vec_format(path, binary=True)."
         )
     if broken := sum("\ufffd" in word for word in words):
-        notes.append(f"Put \ufffd for bytes that are not UTF-8 in {broken:,} of the words.")
+        notes.append(
+            f"Found bytes that are not UTF-8 in {broken:,} of the words. Those bytes are shown as "
+            "\ufffd."
+        )
     return replace(_as_arrays(words, values, declared, source, notes), suffixes=(".bin",))
 
 

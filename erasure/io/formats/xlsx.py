@@ -1,4 +1,4 @@
-"""Excel workbooks: the values of one sheet, read like a CSV file's."""
+"""Read and write Excel workbooks. One sheet's values are read in the same way as a CSV file's."""
 
 import datetime
 import io
@@ -35,7 +35,8 @@ def _text(value: Any) -> str:
     return "" if value is None else str(value)
 
 
-def _fullness(sheet: Any) -> int:
+def _count_filled_cells(sheet: Any) -> int:
+    """Count the filled cells in a sheet's first rows."""
     sheet.reset_dimensions()  # the size a sheet declares is often wrong
     rows = sheet.iter_rows(max_row=_SNIFFED_ROWS, values_only=True)
     return sum(value is not None for row in rows for value in row)
@@ -51,11 +52,9 @@ class SheetTable(TextTable):
     structure = ("the workbook's formats, formulas and other sheets",)
 
     def _typed(self, position: int) -> pa.Array | None:
-        """Return a column in its cells' type, or None if they have several."""
-        place, rows = (
-            self.grid.places[position],
-            (self.values[line - 1] for line in self.grid.lines),
-        )
+        """Return a column in the type that its cells share, or None if they have several types."""
+        place = self.grid.places[position]
+        rows = (self.values[line - 1] for line in self.grid.lines)
         values = [row[place] if place < len(row) else None for row in rows]
         kinds = {float if type(value) is int else type(value) for value in values} - {type(None)}
         if kinds == {str}:
@@ -77,6 +76,7 @@ class SheetTable(TextTable):
 
 @contextmanager
 def _opened(source: Source) -> Iterator[Any]:
+    """Open the workbook for reading its values, after checking its unpacked size."""
     import openpyxl
 
     with open_zip(source) as archive:
@@ -87,8 +87,12 @@ def _opened(source: Source) -> Iterator[Any]:
 
 
 def _sheets(source: Source) -> tuple[list[str], str]:
+    """Return the titles of the sheets that are not empty, and the title of the likeliest one.
+
+    The likeliest is the visible sheet with the most filled cells in its first rows.
+    """
     with _opened(source) as book:
-        sizes = {sheet.title: _fullness(sheet) for sheet in book.worksheets}
+        sizes = {sheet.title: _count_filled_cells(sheet) for sheet in book.worksheets}
         titles = [title for title, size in sizes.items() if size]
         if not titles:
             raise InputError(f"{source.name} has only empty sheets. Save it again with the table.")
@@ -96,6 +100,7 @@ def _sheets(source: Source) -> tuple[list[str], str]:
 
 
 def _read_grid(source: Source, notes: list[str]) -> tuple[Grid, list[tuple[Any, ...]]]:
+    """Return the chosen sheet's cells as text, and its rows with their original types."""
     rows, cells = [], 0
     with _opened(source) as book:
         book[source.sheet].reset_dimensions()
@@ -126,6 +131,7 @@ XLSX = Format(("xlsx",), lambda s: "xl/workbook.xml" in s.zip_names, _read, _lab
 
 
 def _check_text(text: str) -> None:
+    """Raise if a spreadsheet cell cannot hold this text."""
     if len(text) > CELL_CHARACTERS or NOT_IN_XML.search(text):
         raise InputError(
             f"A text has control characters or over {CELL_CHARACTERS:,} characters, which a "
@@ -161,5 +167,7 @@ def write_xlsx(data: Dataset, file: IO[bytes]) -> None:
 
     for row in rows:
         sheet.append([cell(value) for value in row])
-    book.save(buffer := io.BytesIO())  # on a full disk, openpyxl would leave its archive half open
+    # Save to memory first, because on a full disk openpyxl would leave its archive half open.
+    buffer = io.BytesIO()
+    book.save(buffer)
     file.write(buffer.getbuffer())

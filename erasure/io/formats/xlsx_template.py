@@ -1,4 +1,4 @@
-"""Write a workbook again, and change nothing in it but the vectors' cells."""
+"""Write a copy of a workbook in which only the vectors' cells have changed."""
 
 import io
 import re
@@ -32,23 +32,27 @@ def _last_results(source: Source, book: Any) -> dict[str, dict[str, Any]]:
 
 
 def _with_results(xml: str, results: dict[str, Any]) -> str:
-    """openpyxl saves a formula without its result, which programs other than Excel read."""
+    """Return a sheet's XML with each formula's stored result put back in.
+
+    openpyxl saves a formula without its result, but programs other than Excel read only the result.
+    """
     from openpyxl.utils.datetime import to_excel
 
-    def with_result(found: re.Match[str]) -> str:
-        cell = results.get(found[1])
+    def with_result(match: re.Match[str]) -> str:
+        cell = results.get(match[1])
         if cell is None or cell.value is None:
-            return found[0]
+            return match[0]
         kind = {"s": "str", "d": "n"}.get(cell.data_type, cell.data_type)
         value = to_excel(cell.value, cell.parent.parent.epoch) if cell.is_date else cell.value
         text = escape(str(int(value) if kind == "b" else value))
-        style = re.sub(r' t="\w+"', "", found[2])
-        return f'<c r="{found[1]}"{style} t="{kind}">{found[3]}<v>{text}</v>'
+        style = re.sub(r' t="\w+"', "", match[2])
+        return f'<c r="{match[1]}"{style} t="{kind}">{match[3]}<v>{text}</v>'
 
     return _FORMULA_CELL.sub(with_result, xml)
 
 
 def _put_vectors(sheet: Any, table: TextTable, edit: Edit) -> None:
+    """Write the edit's vectors into the sheet's cells."""
     grid, lines = table.grid, table.grid.lines[edit.rows].tolist()
     columns = (grid.places[edit.positions or list(edit.cells)] + 1).tolist()
     rows = edit.vectors.tolist()
@@ -71,7 +75,7 @@ def _put_vectors(sheet: Any, table: TextTable, edit: Edit) -> None:
 
 
 def _put_totals(sheet: Any, results: dict[str, Any], table: TextTable, edit: Edit) -> None:
-    """Bring the totals under the vectors up to date. A formula stays, and gets its new result."""
+    """Update the totals under the vector columns. A formula is kept, and gets its new result."""
     columns = (table.grid.places[edit.positions] + 1).tolist()
     for line in table.total_lines:
         for column, total in zip(columns, edit.vectors.sum(axis=0).tolist(), strict=False):
@@ -81,14 +85,16 @@ def _put_totals(sheet: Any, results: dict[str, Any], table: TextTable, edit: Edi
 
 
 def rewrite_workbook(table: TextTable, source: Source, edit: Edit, file: IO[bytes]) -> None:
+    """Write a copy of the source workbook with the edit applied to its chosen sheet."""
     import openpyxl
 
-    with without_warnings():  # of styles that it does not know
+    with without_warnings():  # openpyxl warns about styles that it does not know
         book = openpyxl.load_workbook(source.file, rich_text=True)
         _put_vectors(book[source.sheet], table, edit)
         results = _last_results(source, book)
     _put_totals(book[source.sheet], results.get(str(source.sheet), {}), table, edit)
-    book.save(saved := io.BytesIO())
+    saved = io.BytesIO()
+    book.save(saved)
     sheets = {sheet.path.lstrip("/"): results.get(sheet.title) for sheet in book.worksheets}
     with zipfile.ZipFile(saved) as old, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as new:
         for name in old.namelist():
