@@ -116,8 +116,8 @@ def _as_dataset(X: Any, labels: dict[str, Any]) -> tuple[Dataset, dict[str, list
         table = as_table(given, role)
         if len(table) != len(columns):
             raise InputError(
-                f"X has {len(columns):,} rows, but {role} has {len(table):,}. Give one value a "
-                "row, with a missing value where there is none."
+                f"X has {len(columns):,} rows, but {role} has {len(table):,}. Give one value for "
+                "each row, and use a missing value where a row has none."
             )
         for title, column in table.reset_index(drop=True).items():
             name = str(title)
@@ -137,7 +137,7 @@ def _named(given: Any, role: str, X: Any) -> list[str]:
         if not isinstance(X, Dataset):
             raise InputError(
                 f"{role} is the text {quoted(given)}, but only a Dataset's columns can be named. "
-                "Give one value a row."
+                "Give one value for each row."
             )
         return [given]
     is_short_list = isinstance(X, Dataset) and isinstance(given, list | tuple)
@@ -196,7 +196,7 @@ def _as_source(erasure: Any, X: Any, experiment: Experiment) -> Source:
     if not callable(function):
         raise InputError(
             f"Cannot audit a {type(erasure).__name__}. Give a method, a transformer, an eraser or "
-            "a function of the rows; erased vectors and their files go in after=."
+            "a function of the rows. To audit erased vectors or their file, pass them as after=."
         )
     name = getattr(erasure, "__name__", type(erasure).__name__).replace("<lambda>", "the function")
     return outside.ready(name, outside.applied(function, X, name), erasure)

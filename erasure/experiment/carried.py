@@ -57,7 +57,7 @@ def _other_vectors(data: Dataset) -> list[AuditWarning]:
         return []
     text = (
         f"The erased copy of your file still holds {listed(original.other_vectors)}. Those vectors "
-        "are not erased, and probably give the concept away. Erase those too, or drop them "
+        "are not erased, and probably give the concept away. Erase them too, or drop them "
         "before you share the file."
     )
     return [AuditWarning("passed-through", text, vector_columns=None)]

@@ -30,8 +30,10 @@ _MOST_IMAGES_COMPARED = 600
 
 _UNKNOWN_FIT_ROWS = AuditWarning(
     "unknown-fit-rows",
-    "The audit cannot know which rows this erasure was fitted on. If probe or test rows were among "
-    "them, the scores flatter it. To tell it, give each row's role.",
+    "The audit cannot know which rows this eraser was trained on. If they included rows that the "
+    "audit uses to train or test its probes, the scores make the erasure look better than it is. "
+    "Give the split that the eraser was trained with, as a column that marks each row as train, "
+    "dev or test.",
     split=None,
 )
 
@@ -134,5 +136,8 @@ def all_notes(setup: Setup, source: Source, fit: Fit | None, audit: Measurements
     notes += setup.split_notes()
     notes += carried_notes(setup.data, setup.question, source)
     if audit.edit_size is None:
-        notes.append("The edit's size is left out: it needs equal widths before and after.")
+        notes.append(
+            "The edit size is not reported, because the vectors have a different number of "
+            "dimensions after erasure."
+        )
     return notes

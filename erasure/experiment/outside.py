@@ -102,8 +102,8 @@ def unfitted(
             fitted.fit(_safe_indexing(X, rows), labels)
         except ValueError as error:
             raise InputError(
-                f"{name} cannot be fitted on the {len(rows):,} fit rows: {error} "
-                "Change its settings."
+                f"{name} cannot be fitted on the {len(rows):,} training rows: {error} Change its "
+                "settings."
             ) from error
         return fitted, applied(fitted.transform, X, name)
 

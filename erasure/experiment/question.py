@@ -95,7 +95,11 @@ class Question(Roles):
         kind = self.kinds[0] if len(self.kinds) == 1 else self.kinds
         concepts = read_concepts(columns[list(self.concepts)], len(columns), kind)
         if self.within_task and self.task is None:
-            raise InputError("There is no task to erase within. Choose its column.", task=None)
+            raise InputError(
+                "Erasing within the task needs a task, but none is chosen. Choose the task's "
+                "column.",
+                task=None,
+            )
         if self.task is None:
             return concepts, None
         return concepts, read_concept(self.task, columns[self.task], self.task_kind)

@@ -14,7 +14,7 @@ from erasure.experiment.question import Question
 from erasure.experiment.source import Source
 from erasure.metrics.frame import scores_frame
 from erasure.metrics.measurements import Measurements, TaskLink
-from erasure.metrics.status import status_of
+from erasure.metrics.status import status_in_words, status_of
 from erasure.metrics.table import ScoreTable
 from erasure.metrics.warning import AuditWarning
 from erasure.utils.arrays import Array
@@ -95,10 +95,13 @@ class Result:
     def warnings(self) -> list[AuditWarning]:
         found = list(self.first_warnings)
         for runs in (concept.runs for concept in self.scores.concepts):
-            if len(set(statuses := [status_of(run) for run in runs])) > 1:
+            statuses = [status_of(run) for run in runs]
+            if len(set(statuses)) > 1:
+                outcomes = ", ".join(status_in_words(status) for status in statuses)
                 text = (
-                    f"The seeds disagree on “{runs[0].name}”: {', '.join(statuses)}. The leak is "
-                    "near the edge of what these rows can show, and an all-clear needs every seed."
+                    f"The seeds disagree on “{runs[0].name}”. Their results are: {outcomes}. What "
+                    "is left of the concept is near the limit of what this many rows can show. The "
+                    "audit confirms erasure only if every seed does."
                 )
                 found.append(AuditWarning("seeds-disagree", text))
         return found

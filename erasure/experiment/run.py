@@ -125,7 +125,7 @@ class Experiment(Setup):
         """Erase again from each further rotation's fit rows. An erasure that came ready stays."""
         erasures, rotations = [first], self.split.rotations
         for rotation in rotations[1:]:
-            callbacks.stage(f"Rotating the rows' roles, {rotation} of {len(rotations) - 1}")
+            callbacks.stage(f"Cross-validating: fold {rotation + 1} of {len(rotations)}")
             rows = self.open_rows(rotation)
             if isinstance(source, MethodChoice):
                 erasures.append(self.refit(source, rows, callbacks, like))

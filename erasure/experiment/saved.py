@@ -36,14 +36,14 @@ class SavedEraser:
             # An erased table, or features that were saved, have the encoded names already.
             if given or list(data.dimension_names) != names:
                 raise InputError(
-                    f"{self.name} needs its table encoded as it was when it was fitted. Read "
-                    f"{data.name} again for that eraser.",
+                    f"{self.name} needs the table's columns to be encoded in the same way as when "
+                    f"it was trained. Read {data.name} again with that eraser's encoding.",
                     like=None,
                 )
         elif given and names and not own:
             raise InputError(
-                f"{self.name} was fitted on columns as they stood, and those of {data.name} are "
-                "scaled and encoded. Do not use all columns.",
+                f"{self.name} was trained on raw columns, but the columns of {data.name} have been "
+                "scaled and encoded. Turn off the option to use all columns.",
                 all_columns=None,
             )
 
@@ -55,8 +55,9 @@ class SavedEraser:
     def other_concept(self, audited: Sequence[str]) -> Iterator[AuditWarning]:
         if self.concepts and not {*self.concepts} & {*audited}:
             text = (
-                f"The eraser was fitted to remove {listed(self.concepts)}, but the audit is of "
-                f"{listed(audited)}. Unless those are the same, it says nothing of the former."
+                f"The eraser was trained to remove {listed(self.concepts)}, but the audit checks "
+                f"{listed(audited)}. Unless those are the same concept, the scores say nothing "
+                f"about {listed(self.concepts)}."
             )
             yield AuditWarning("other-concept", text)
 
@@ -67,12 +68,12 @@ class SavedEraser:
         elif data.origin.spec and EncoderSpec.in_metadata(self.eraser.metadata):
             return
         elif None not in layers and layers[0] != layers[1]:
-            text = "The eraser is for layer {}, but the vectors are layer {}.".format(*layers)
+            text = "The eraser is for layer {}, but the vectors are from layer {}.".format(*layers)
             yield AuditWarning("other-encoder", f"{text} Its directions may mean nothing here.")
         elif layers[0] is not None and layers[1] is None and "text" in data.origin.options:
             text = (
                 f"The eraser is for layer {layers[0]}, but the texts' vectors are the model's "
-                "output. Choose that layer."
+                f"final output. Choose layer {layers[0]}."
             )
             yield AuditWarning("other-encoder", text, layer=None)
 
@@ -92,12 +93,16 @@ class SavedEraser:
             (names[0] and not only_count(names[0])) or (all(names) and not only_count(names[1]))
         ):
             text = (
-                "Only one of the eraser and the data has names for its columns, so they were "
-                f"matched by their places. The eraser's are {listed(names[0])}."
+                "The columns were matched by their position, because the eraser and the data do "
+                "not both have names for them. Check that the data's columns are in the eraser's "
+                f"order, which is {listed(names[0])}."
             )
             warnings.append(AuditWarning("columns-by-place", text))
         if order and order != sorted(order) and len(order) == eraser.dimensions:
             eraser = described(reordered(eraser, order), {"dimension_names": data.dimension_names})
-            text = "The columns are in another order than the eraser's; matched by name."
+            text = (
+                "The data's columns are in another order than the eraser's, so they were matched "
+                "by name."
+            )
             warnings.append(AuditWarning("columns-reordered", text))
         return eraser, warnings

@@ -25,7 +25,7 @@ from erasure.utils.cache import remembered
 
 def rows_with_every_label(concepts: Sequence[Concept]) -> Array:
     if not len(rows := np.flatnonzero(labelled_rows(concepts))):
-        raise InputError("No row carries every concept's label. Erase them one by one.")
+        raise InputError("No row has a label for every concept. Erase the concepts one by one.")
     return rows
 
 
@@ -101,21 +101,27 @@ class Setup:
     def split_notes(self) -> Iterator[str]:
         split = self.split
         fit, probe, test = (len(split.rows(role)) for role in ("fit", "probe", "test"))
-        note = f"The split has {fit:,} fit, {probe:,} probe and {test:,} test rows"
-        unlabelled = int((split.roles() == "unlabelled").sum())
-        yield (
-            f"{note}, beside {counted(unlabelled, 'unlabelled row')}." if unlabelled else f"{note}."
+        note = (
+            f"The split has {fit:,} training rows for the eraser, {probe:,} training rows for the "
+            f"probes and {test:,} test rows."
         )
+        if unlabelled := int((split.roles() == "unlabelled").sum()):
+            note += f" The data also has {counted(unlabelled, 'unlabelled row')}."
+        yield note
         if unused := int((split.roles() == "unused").sum()):
-            yield f"Left out {counted(unused, 'row')} with no role."
+            yield f"The audit left out {counted(unused, 'row')} with no value in the split column."
         if self.question.split and holds_role_codes(self.rows.columns[self.question.split]):
-            yield "Read the split's codes 0, 1 and 2 as training, validation and test rows."
+            yield "The split's codes 0, 1 and 2 were read as training, validation and test rows."
         if self.question.split and "probe" not in read_roles(
             self.data.columns[self.question.split]
         ):
-            yield "The given split has no dev rows, so half of its test rows train the probes."
+            yield (
+                "The given split has no validation (dev) rows, so half of its test rows train the "
+                "probes."
+            )
         if len(split.rotations) > 1:
             yield (
-                "Rows are few, so the roles were rotated four ways and the test rows pooled. The "
-                "eraser shown is the first split's."
+                "There are few rows, so the audit used four-fold cross-validation and pooled the "
+                "test rows of all the folds. The eraser that is shown is the one from the first "
+                "fold."
             )

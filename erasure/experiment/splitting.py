@@ -21,7 +21,9 @@ from erasure.utils.arrays import Array
 from erasure.utils.cache import remembered
 
 _LEAST_GROUPS = 16
-_NAME_A_GROUP = "If they have a common source, give it as the group."
+_NAME_A_GROUP = (
+    "If the duplicates have a common source, choose the column that names it as the group."
+)
 # Read perfectly, this share of a class takes up half of the margin.
 _TELLING_SHARE = 0.1
 
@@ -76,10 +78,10 @@ def _identical_rows(
         held = "a vector of zeros"
     yield AuditWarning(
         "identical-rows",
-        f"{inside.sum():,} rows are identical: each holds {held}, as failed requests and empty "
-        f"texts do. They are rows {shown_rows(numbers[inside])}, and make up as much as "
-        f"{share:.0%} of a class. No erasure can make them differ. Encode them again, or leave "
-        "them out.",
+        f"{inside.sum():,} rows are identical: each holds {held}. Failed requests to an encoder "
+        f"and empty texts often cause this. They are rows {shown_rows(numbers[inside])}, and they "
+        f"make up as much as {share:.0%} of a class. No erasure can make identical rows differ. "
+        "Encode them again, or leave them out.",
         voids=share >= _TELLING_SHARE,
         leave_out=numbers[inside].tolist(),
     )
@@ -96,9 +98,10 @@ def _untested_group(
         if (share := _share_of_a_class(inside, concepts)) >= _TELLING_SHARE:
             yield AuditWarning(
                 "large-group",
-                f"One group has {inside.sum():,} rows, as much as {share:.0%} of a class, and none "
-                f"of them is a test row: {shown_rows(numbers[inside])}. The scores do not cover "
-                "them. Choose a finer group column, or audit that group and the rest separately.",
+                f"One group of {inside.sum():,} rows has no test rows, so the scores do not cover "
+                f"it. The group makes up as much as {share:.0%} of a class. Its rows are "
+                f"{shown_rows(numbers[inside])}. Choose a column with smaller groups, or audit "
+                "that group and the rest separately.",
                 at_best=INCONCLUSIVE,
                 reason="A large group has no test rows, so the scores do not cover it.",
             )
@@ -106,19 +109,27 @@ def _untested_group(
 
 def _with_copies(vectors: Array, rows: Array, groups: Array) -> tuple[Array, AuditWarning | None]:
     """The groups, with near copies joined."""
-    if len(rows) < _LEAST_GROUPS or not (
-        share := (copies := Copies(vectors, rows, groups)).share()
-    ):
+    if len(rows) < _LEAST_GROUPS:
         return groups, None
-    found = f"About {share:.0%} of the rows have near duplicates, which a probe can learn by heart."
+    copies = Copies(vectors, rows, groups)
+    share = copies.share()
+    if not share:
+        return groups, None
+    finding = f"About {share:.0%} of the rows have near duplicates, which a probe can memorise."
     if len(rows) > MOST_ROWS:
-        text = f"{found} They are too many to trace, so scores may be too high. {_NAME_A_GROUP}"
+        text = (
+            f"{finding} There are too many rows to find every duplicate, so the scores may be too "
+            f"high. {_NAME_A_GROUP}"
+        )
         return groups, AuditWarning("near-duplicates", text, voids=True, group=None)
     merged = merge_groups(groups, copies.pairs())
     sizes = np.unique(merged[rows], return_counts=True)[1]
     if len(sizes) < _LEAST_GROUPS or sizes.max() > len(rows) / 8:
         return groups, None  # tight clusters this large are the data's structure
-    text = f"{found} They count as {counted(len(sizes), 'group')}. {_NAME_A_GROUP}"
+    text = (
+        f"{finding} The audit therefore keeps duplicates together when it splits the rows, which "
+        f"leaves {counted(len(sizes), 'group')}. {_NAME_A_GROUP}"
+    )
     return merged, AuditWarning("near-duplicates", text, group=None)
 
 
@@ -138,10 +149,10 @@ def split_rows(
     split = Split.by_roles(roles, concepts, groups, question.seed)
     if crossing := split.crossing_rows():
         text = (
-            f"Groups or duplicates cross the given split: for {counted(crossing, 'held-out row')}, "
-            "a copy or a row of the same group has an earlier role. A probe can recognise those "
-            "rows, so its score may not hold for new ones. Give each group one role, or leave the "
-            "split out."
+            f"Groups or duplicates cross the given split. For {counted(crossing, 'held-out row')}, "
+            "a copy or a row of the same group was used to train the eraser or the probes. A probe "
+            "can recognise those rows, so its score may not hold for new data. Keep each group "
+            "within one part of the split, or leave the split out."
         )
         warnings = (*warnings, AuditWarning("split-crossed", text))
     return split, warnings
@@ -169,7 +180,7 @@ def pairs_among(data: Dataset, question: Question, rows: Array) -> Array:
     pairs = [both for both in values.groupby(values).indices.values() if len(both) == 2]
     if not pairs:
         raise InputError(
-            f"No value of {quoted(column)} is shared by exactly two fit rows, so there are no "
-            "pairs. Choose another column, or add pairs."
+            f"No value of {quoted(column)} is shared by exactly two of the eraser's training rows, "
+            "so there are no pairs. Choose another column, or add pairs."
         )
     return np.asarray(rows[np.array(pairs)])

@@ -122,13 +122,16 @@ class StreamedExperiment(Experiment):
     def split_notes(self) -> Iterator[str]:
         fit_rows = self.fit_row_count()
         yield Advice(
-            f"The file was streamed: the eraser was fitted on {fit_rows:,} rows, and "
-            f"audited on a sample of {len(self._sampled):,}. To audit more rows, hold a larger "
-            "sample in memory.",
+            "The file was streamed, which means that it was read in batches. The eraser was "
+            f"trained on {fit_rows:,} rows, and audited on a sample of {len(self._sampled):,} "
+            "rows. To audit more rows, load a larger sample into memory.",
             sample=None,
         )
         if len(self.split.rows("fit")) < fit_rows:
-            yield "The same-rows probe saw only the sample, so it is not exactly at chance."
+            yield (
+                "The linear probe that learns from the eraser's training rows saw only those in "
+                "the sample, so its score is not exactly at chance."
+            )
         yield from (f"In the sample: {note}" for note in super().split_notes())
 
     def run(

@@ -51,13 +51,17 @@ class FitContext(NamedTuple):
     def or_within(self, code: str, text: str) -> AuditWarning:
         if not self.could_go_within:
             return AuditWarning(code, text)
-        return AuditWarning(code, f"{text} Erasing within the task may help.", within_task=True)
+        remedy = (
+            "Erasing within the task may help, because it compares only rows that have the same "
+            "task label."
+        )
+        return AuditWarning(code, f"{text} {remedy}", within_task=True)
 
 
 def settling(rows: int) -> str:
     if rows:
-        return f"about {rows:,} labelled rows would settle it"
-    return "no number of rows that the audit can hold is sure to settle it"
+        return f"about {rows:,} labelled rows would be needed to decide"
+    return "even as many rows as the audit can hold might be too few to decide"
 
 
 def too_few_groups(concept: ConceptAudit) -> str:
@@ -78,10 +82,25 @@ def show_lift(lift: float, concept: ConceptAudit) -> str:
     return f"an AUC of {(1 + lift) / 2:.2f}" if concept.counts else f"a correlation of {lift:.2f}"
 
 
-def _show(score: Score, concept: ConceptAudit) -> str:
+def _show_lift_and_chance(lift: float, concept: ConceptAudit) -> str:
+    chance = "0.50" if concept.counts else "0"
+    return f"{show_lift(lift, concept)}, where guessing gets {chance}"
+
+
+def _show_score(score: Score, concept: ConceptAudit) -> str:
+    """Format a score with the name of its measure, such as "96% accuracy"."""
     if score.is_imbalanced or score.is_skewed:
         return show_lift(score.lift, concept)
-    return f"{'' if concept.counts else 'an R² of '}{show(score.value, concept.metric)}"
+    value = show(score.value, concept.metric)
+    return f"{value} accuracy" if concept.counts else f"an R² of {value}"
+
+
+def _show_score_and_chance(score: Score, concept: ConceptAudit) -> str:
+    if score.is_imbalanced or score.is_skewed:
+        return _show_lift_and_chance(score.lift, concept)
+    return (
+        f"{_show_score(score, concept)}, where guessing gets {show(score.chance, concept.metric)}"
+    )
 
 
 def _is_sampling_error(fresh: Score, dimensions: int, fit_rows: int) -> bool:
@@ -93,24 +112,30 @@ def _is_sampling_error(fresh: Score, dimensions: int, fit_rows: int) -> bool:
 
 def _fresh_leak(concept: ConceptAudit, made: FitContext) -> AuditWarning:
     """Of an eraser that is exact on its fit rows."""
-    lead = f"A linear probe trained on fresh rows still finds {quoted(concept.name)}."
+    lead = (
+        f"A linear probe still finds {quoted(concept.name)} in rows that the eraser was not "
+        "trained on."
+    )
     if not _is_sampling_error(concept.fresh_rows.after, made.dimensions, made.fit_rows):
         return AuditWarning(
             "fresh-leak",
-            f"{lead} That is more than sampling error explains, so more rows may not help. Look "
-            "for columns, or sums of columns, that hardly vary, and for new rows unlike the fit "
-            "rows.",
+            f"{lead} The leak is larger than sampling error can explain, so more rows may not "
+            "help. Look for columns, or sums of columns, that hardly vary. Also check whether the "
+            "held-out rows are unlike the eraser's training rows.",
         )
-    text = f"{lead} The {made.fit_rows:,} fit rows gave its direction only roughly"
+    text = (
+        f"{lead} The eraser's {made.fit_rows:,} training rows were too few to find the concept's "
+        "direction precisely."
+    )
     if made.could_drop_quiet:
         text += (
-            ". Removing the low-variance directions too can hide it better, but loses the detail "
-            "that they hold."
+            " Removing the low-variance directions too can hide the concept better, but the detail "
+            "that those directions hold is then lost."
         )
         return AuditWarning("fresh-leak", text, drop_quiet=True)
     if rows := concept.rows_to_settle:
-        text += f"; with about {rows:,} labelled rows it would be too faint to count"
-    return AuditWarning("fresh-leak", f"{text}.")
+        text += f" With about {rows:,} labelled rows, the leak would be too faint to count."
+    return AuditWarning("fresh-leak", text)
 
 
 def _too_few_rows(concept: ConceptAudit) -> Iterator[AuditWarning]:
@@ -118,32 +143,36 @@ def _too_few_rows(concept: ConceptAudit) -> Iterator[AuditWarning]:
     if any(doubt.reason and doubt.at_best != LINEARLY_ERASED for doubt in concept.doubts):
         return  # more rows are not the remedy
     is_open = status_of(concept) == INCONCLUSIVE and not concept.is_unreliable
-    settle = settling(rows := concept.rows_to_settle)
-    if rows and not concept.rare_class and 2 * sum(r.units for r in fresh.rankings) < fresh.rows:
-        settle += ", if they come in new groups: duplicates and a group's rows count as one"
+    rows, rare = concept.rows_to_settle, concept.rare_class
+    rows_needed = f"{settling(rows)}."
+    if rows and not rare and 2 * sum(r.units for r in fresh.rankings) < fresh.rows:
+        rows_needed += (
+            " The extra rows must come from new groups, because duplicates and the rows of one "
+            "group count as a single row."
+        )
     if is_open and concept.has_few_groups:
         yield AuditWarning(
             "few-rows",
-            f"{too_few_groups(concept)} Rows of one group are not independent, so more of them do "
-            f"not help. Add groups until each class of {name} has {4 * LEAST_ROWS} or more, or "
-            "choose a finer group column.",
+            f"{too_few_groups(concept)} The rows of one group are not independent, so more rows in "
+            f"the same groups do not help. Add groups until each class of {name} has "
+            f"{4 * LEAST_ROWS} or more, or choose a column with smaller groups.",
         )
-    elif (rare := concept.rare_class) and (is_open or rare in fresh.too_small):
+    elif rare and (is_open or rare in fresh.too_small):
         yield AuditWarning(
             "rare-class",
-            f"The class {quoted(rare.name)} of {name} is too small to judge: it has "
-            f"{counted(rare.units, 'independent test row')}. At its present share, {settle}. "
-            "Label more rows of that class, or merge it with another.",
+            f"The class {quoted(rare.name)} of {name} is too small to judge: it has only "
+            f"{counted(rare.units, 'independent test row')}. If the class stays this rare, "
+            f"{rows_needed} Label more rows of that class, or merge it with another class.",
         )
     elif is_open:
-        bound = "a leak cannot be ruled out"
+        text = f"There are too few rows to confirm that {name} is erased."
         if concept.linear_upper_bound > MARGIN:
-            bound = (
-                f"a linear probe with more rows to learn from could reach "
-                f"{show_lift(concept.linear_upper_bound, concept)} on {name}, where an all-clear "
-                f"allows {show_lift(MARGIN, concept)}"
+            text += (
+                " A linear probe with more training rows could reach "
+                f"{show_lift(concept.linear_upper_bound, concept)}, and the audit confirms erasure "
+                f"only up to {show_lift(MARGIN, concept)}."
             )
-        yield AuditWarning("few-rows", f"Rows are few: {bound}. In these dimensions, {settle}.")
+        yield AuditWarning("few-rows", f"{text} With this many dimensions, {rows_needed}")
 
 
 def _other_readers(concept: ConceptAudit, made: FitContext) -> Iterator[AuditWarning]:
@@ -159,30 +188,35 @@ def _other_readers(concept: ConceptAudit, made: FitContext) -> Iterator[AuditWar
     if score := reads_more(WHITENED):
         yield AuditWarning(
             "quiet-direction",
-            f"Once the rows are whitened, a linear probe finds {name} with "
-            f"{show_lift(score.lift, concept)}. A regularised probe can miss such a leak, if it "
-            "lies in a direction of little variance. An eraser that computes in float32 can leave "
-            "one; if yours does, use float64.",
+            f"A linear probe still finds {name} once the vectors are whitened, which rescales them "
+            "to vary equally in every direction. The probe gets "
+            f"{_show_lift_and_chance(score.lift, concept)}. An ordinary, regularised probe can "
+            "miss such a leak if it lies in a low-variance direction. An eraser that computes in "
+            "float32 can leave this kind of leak. If yours does, use float64.",
         )
     if score := reads_more(RESCALED):
         yield AuditWarning(
             "unit-length",
-            f"The vectors had unit length. Rescaled to length 1 again, as cosine search does, the "
-            f"erased rows give a linear probe {_show(score, concept)} on {name}. Do not normalise "
-            "them after erasure, or erase the vectors from before they were normalised.",
+            f"Rescaling the erased vectors to length 1, as cosine search does, brings {name} back. "
+            f"A linear probe then gets {_show_score_and_chance(score, concept)}. The original "
+            "vectors had unit length. Do not normalise the vectors after erasure, or else erase "
+            "the concept from the vectors as they were before they were normalised.",
         )
     if score := reads_more(SAVED):
         yield AuditWarning(
             "saved-leak",
             f"Saving brings {name} back, because the saved values are clipped and rounded. A "
-            f"linear probe gets {_show(score, concept)} on the saved rows, against "
-            f"{_show(fresh, concept)} on the exact ones. Use the NPZ file, which holds those.",
+            f"linear probe gets {_show_score(score, concept)} on the saved values, against "
+            f"{_show_score(fresh, concept)} on the exact values. Use the NPZ file, which holds the "
+            "exact values.",
         )
     if score := reads_more(WITHIN_TASK):
         yield made.or_within(
             "within-task",
-            f"Within the task class {quoted(concept.task_class)}, a linear probe reads {name} with "
-            f"{_show(score, concept)}. So can any model that knows the task's class.",
+            f"A linear probe still finds {name} among the rows whose task label is "
+            f"{quoted(concept.task_class)}. The probe gets "
+            f"{_show_score_and_chance(score, concept)}. Any model that knows the task label can do "
+            "the same.",
         )
     finders = {p: c.after for p, c in concept.among(*NONLINEAR).items() if still_finds(c)}
     if finders and not (status_of(concept) == NOT_ERASED and still_finds(concept.fresh_rows)):
@@ -191,10 +225,10 @@ def _other_readers(concept: ConceptAudit, made: FitContext) -> Iterator[AuditWar
         )
         yield AuditWarning(
             NONLINEAR_LEAK,
-            f"A non-linear probe still finds {name}: {PROBES[best][1]}, with "
-            f"{_show(finders[best], concept)}. "
-            "No method promises otherwise. The kernel game, Transport and Quadratic aim at this, "
-            "and do more at a higher rank.",
+            f"A non-linear probe still finds {name}. The best one, {PROBES[best][1]}, gets "
+            f"{_show_score_and_chance(finders[best], concept)}. No method guarantees to hide a "
+            "concept from non-linear probes. The methods Kernel game, Transport and Quadratic are "
+            "designed to try, and they hide more at a higher rank.",
         )
 
 
@@ -211,32 +245,41 @@ def _about_concept(concept: ConceptAudit, made: FitContext) -> Iterator[AuditWar
         probe = "probe" if status == UNDETECTABLE else "linear probe"
         yield AuditWarning(
             "not-detectable",
-            f"No {probe} found {name} before erasure, so its low score afterwards proves nothing.",
+            f"No {probe} found {name} before erasure, so a low score after erasure does not show "
+            "that the erasure worked.",
         )
     elif not still_finds(fresh):
         if fresh.after.finds_concept and status in ALL_CLEARS:
             yield AuditWarning(
                 "trace",
-                f"A linear probe still sees a trace of {name}, within the margin: at most "
-                f"{show_lift(concept.linear_upper_bound, concept)}.",
+                f"A linear probe still sees a trace of {name}, but the trace is faint enough to "
+                "count as erased. A linear probe can reach at most "
+                f"{show_lift(concept.linear_upper_bound, concept)}, and the audit allows up to "
+                f"{show_lift(MARGIN, concept)}.",
             )
     elif exact and all(doubt.code != "constant-columns" for doubt in concept.doubts):
         yield _fresh_leak(concept, made)
     yield from _other_readers(concept, made)
     if losses := " ".join(gap_losses(concept.gains)):
-        yield made.or_within("gap-worse", f"{losses} Erasure does not promise equal errors.")
+        yield made.or_within(
+            "gap-worse",
+            f"{losses} Erasure does not guarantee that the task's classifier has the same error "
+            "rates for every group.",
+        )
     if any(s.below_chance for change in linear for s in (change.before, change.after)):
         yield AuditWarning(
             "below-chance",
-            f"A probe for {name} scores significantly below chance, which is a leak too. This "
-            "happens when the vectors were erased using all of these rows.",
+            f"A probe for {name} scores significantly below chance. That is a leak too, because a "
+            "probe that is reliably wrong still carries information about the concept. It happens "
+            "when the eraser was trained on all of these rows, including the test rows.",
         )
     for after in (change.after for change in linear if still_finds(change)):
         if after.auc is not None and not (after.beats_chance or after.beyond_task):
             yield AuditWarning(
                 "accuracy-hides-leak",
-                f"A linear probe's accuracy on {name} looks like chance, but it still ranks the "
-                f"rows (AUC {after.auc:.2f}; chance is 0.50).",
+                f"A linear probe still finds {name}, although its accuracy looks like chance. The "
+                "probe still ranks the rows of a class above the other rows, with an AUC of "
+                f"{after.auc:.2f}, where guessing gets 0.50.",
             )
             break
     if not all(score.converged for score in scores):

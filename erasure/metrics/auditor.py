@@ -50,6 +50,11 @@ from erasure.utils.limits import WIDE
 
 _MOST_GEOMETRY_ROWS = 2000
 _MOST_TASK_CLASSES = 10
+_ROWS_IN_ROLE = {
+    "fit": "eraser's training rows",
+    "probe": "probes' training rows",
+    "test": "test rows",
+}
 
 View = tuple[Array, Array, Array]  # test rows, with their vectors before and after
 
@@ -110,7 +115,7 @@ class Auditor(Prober):
         """
         audits = self._probe_concepts(erasures, on_stage, on_progress, panel)
         if as_saved:
-            on_stage("Probing the rows as they are saved")
+            on_stage("Probing the vectors as they are saved")
             audits = [
                 self._with_saved(c, a, as_saved) for c, a in zip(self.concepts, audits, strict=True)
             ]
@@ -124,11 +129,11 @@ class Auditor(Prober):
                 for place, audit in enumerate(audits)
             ]
         if len(audits) > 1 or not audits[0].counts:
-            on_stage("Probing ranges and combinations")
+            on_stage("Probing ranges of values and combinations of concepts")
         parts = probe_parts(self, self.concepts, audits, erasures)
         self.forget_features(erasures)
 
-        on_stage("Measuring the edit")
+        on_stage("Measuring how the vectors changed")
         views = [self._test_view(turn, erasure) for turn, erasure in enumerate(erasures)]
         shapes = [(rows, geometry.compact(old), geometry.compact(new)) for rows, old, new in views]
         edit = self._measure_edit(views, shapes)
@@ -164,7 +169,7 @@ class Auditor(Prober):
         for name in (FRESH, SAME, WHITENED, RESCALED, *(PANEL if panel else ["kernel"])):
             for place, (concept, audit) in enumerate(zip(self.concepts, audits, strict=True)):
                 if self._is_needed(name, erasures[0], audit):
-                    on_stage(f"Training the probe “{PROBES[name][0]}”")
+                    on_stage(f"Looking for the concept with {PROBES[name][1]}")
                     change = self._change(concept, name, erasures)
                     audits[place] = replace(audit, probes={**audit.probes, name: change})
             on_progress(list(audits))
@@ -351,16 +356,17 @@ def check_spread(concept: Concept, split: Split) -> None:
             continue
         if split.given:
             raise InputError(
-                f"The split's {role} rows hold only one class or value of {quoted(concept.name)}, "
-                "or none. Give every role at least two, or leave the split out."
+                f"In the given split, the {_ROWS_IN_ROLE[role]} have fewer than two different "
+                f"values of {quoted(concept.name)}. Give every part of the split at least two "
+                "classes or values, or leave the split out."
             )
         labelled = split.labelled & concept.labelled
         groups = len(np.unique(split.groups[labelled]))
         raise InputError(
-            f"{quoted(concept.name)} cannot be split into fit, probe and test rows: it has "
-            f"{labelled.sum():,} labelled rows in {groups:,} groups "
-            "(duplicate rows share one), and two of its values must each be in at least 4. Add "
-            "rows, or choose a finer group column."
+            f"The rows cannot be split into training and test rows for {quoted(concept.name)}. It "
+            f"has {labelled.sum():,} labelled rows in {groups:,} groups, where duplicate rows "
+            "count as one group. At least two of its values must each occur in 4 or more groups. "
+            "Add rows, or choose a column with smaller groups."
         )
 
 
@@ -368,7 +374,7 @@ def check_spread_within(concept: Concept, task: Concept, split: Split) -> None:
     for role, turn in product(("fit", "probe", "test"), split.rotations):
         rows = split.rows(role, turn)
         rows = rows[task.labelled[rows]]
-        check_varies_within(concept.take(rows), task.take(rows), f"{role} rows")
+        check_varies_within(concept.take(rows), task.take(rows), _ROWS_IN_ROLE[role])
 
 
 def _mean_of_known(values: Iterable[float | None]) -> float | None:

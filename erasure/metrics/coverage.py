@@ -47,7 +47,7 @@ def _causes(
     )
     yield (
         has_every_label & within.labelled & ~as_seen_within(concept, within).labelled,
-        f"a value of {task} that no other class has",
+        f"a value of the task {task} that occurs in only one class of the concept",
         "Leave those rows out, or erase regardless of the task.",
     )
 

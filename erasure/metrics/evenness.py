@@ -26,8 +26,8 @@ def uneven_edit(canvas: Canvas, before: Array, after: Array) -> AuditWarning | N
     return AuditWarning(
         "uneven-edit",
         f"This method changes the darkest tenth of the images {ratio:.1f} times as much as the "
-        "others, because it takes darkness for the concept. On faces that can look like a racist "
-        "caricature. Look at the darkest images before you show any, or use LEACE or Whitened "
-        "R-LACE.",
+        "others, because it mistakes darkness for the concept. On faces, the result can look like "
+        "a racist caricature. Look at the darkest images before you show any of the results, or "
+        "use LEACE or Whitened R-LACE.",
         method="leace",
     )

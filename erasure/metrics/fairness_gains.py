@@ -69,7 +69,7 @@ class _Counts:
         self.false_positives = _rates(
             "the false-positive rate for {}", chosen - hits, everyone - positives, rng
         )
-        self.selections = _rates("predictions of {}", chosen, everyone, rng)
+        self.selections = _rates("the rate of predicting {}", chosen, everyone, rng)
 
     def _gain(self, name: str, draws: Array, groups: list[Groups]) -> Gain:
         before, after = draws
@@ -127,10 +127,10 @@ class _Counts:
         if not (interval(before)[0] > 0 > interval(after)[1] and after[0] < -0.01):
             return ""
         return (
-            f"The gap in {rates.name.format(quoted(self._task.classes[task_class]))} changed sign: "
-            f"it was {100 * before[0]:.0f} points higher for "
-            f"{quoted(self._concept.classes[high])}, and is now {-100 * after[0]:.0f} higher for "
-            f"{quoted(self._concept.classes[low])}."
+            f"The gap in {rates.name.format(quoted(self._task.classes[task_class]))} changed sign. "
+            f"The rate was {100 * before[0]:.0f} percentage points higher for "
+            f"{quoted(self._concept.classes[high])}, and is now {-100 * after[0]:.0f} points "
+            f"higher for {quoted(self._concept.classes[low])}."
         )
 
     def unmeasured(self) -> str:
@@ -140,12 +140,15 @@ class _Counts:
             return ""
         task_class, concept_class = empty[0]
         first = (
-            f"{quoted(self._task.classes[task_class])} with "
+            f"the labels {quoted(self._task.classes[task_class])} and "
             f"{quoted(self._concept.classes[concept_class])}"
         )
         if len(empty) == 1:
-            return f"No held-out row has {first}, so that group could not be measured."
-        return f"{len(empty):,} groups have no held-out row and were not measured, such as {first}."
+            return f"No held-out row has both of {first}, so that group could not be measured."
+        return (
+            f"{len(empty):,} groups have no held-out row and were not measured, such as the group "
+            f"with {first}."
+        )
 
 
 def fairness_gains(

@@ -52,9 +52,10 @@ def shown_rows(rows: Array) -> str:
 def wild_rows_warning(rows: Array, when: str = "") -> AuditWarning:
     return AuditWarning(
         "wild-rows",
-        f"The vectors{when} have {counted(len(rows), 'wild row')}, far larger than the rest: "
-        f"{shown_rows(rows)}. Such outliers blind the probes and mislead an eraser. Mend "
-        "them, or leave them out.",
+        f"The vectors{when} have {counted(len(rows), 'outlier')}, with values far larger than the "
+        f"rest. The row numbers are {shown_rows(rows)}. Outliers can hide the concept from the "
+        "probes and mislead an eraser, so the scores are unreliable. Correct those rows, or leave "
+        "them out.",
         voids=True,
         leave_out=rows.tolist(),
     )
@@ -92,9 +93,9 @@ def _missing_class(concept: Concept) -> AuditWarning | None:
         return None  # a scale, as of sentiment
     return AuditWarning(
         "missing-code",
-        f"{quoted(concept.name)} is {code} in {counted(int(is_code.sum()), 'row')}, which count as "
-        f"a class of their own. That looks like a code for “no label”. If it is, treat it as "
-        "missing.",
+        f"{quoted(concept.name)} is {code} in {counted(int(is_code.sum()), 'row')}, and {code} "
+        "looks like a code for “no label”. At present it counts as a class of its own. If it does "
+        "mean “no label”, treat it as missing.",
         reason=f"The class {code} looks like a code for “no label”; if it is, treat it as missing.",
         missing=[f"{concept.name}={code}"],
     )
@@ -116,9 +117,9 @@ def missing_codes(concept: Concept) -> AuditWarning | None:
     )
     return AuditWarning(
         "missing-code",
-        f"{quoted(concept.name)} is {found}, while the rest run from {rest[0]:.4g} to "
-        f"{rest[-1]:.4g}. That looks like a code for a missing value, and it distorts the eraser "
-        "and the scores. Correct it, or treat it as missing.",
+        f"{quoted(concept.name)} is {found}, while its other values run from {rest[0]:.4g} to "
+        f"{rest[-1]:.4g}. That looks like a code for a missing value. Such a code distorts the "
+        "eraser and makes the scores unreliable. Correct it, or treat it as missing.",
         voids=True,
         missing=[f"{concept.name}={_number(code)}" for code in codes],
     )
@@ -150,9 +151,10 @@ def written_into_constant_columns(
         return None
     return AuditWarning(
         "constant-columns",
-        f"The edit wrote {quoted(concept.name)} into near-constant columns, such as those of rare "
-        f"categories: {listed(found, 4)}. A probe reads it there, however many rows the eraser "
-        "gets. Merge rare categories into common ones, and leave other such columns out.",
+        f"The erasure wrote {quoted(concept.name)} into columns that used to be nearly constant, "
+        f"as the columns of rare categories are: {listed(found, 4)}. A probe can read the concept "
+        "there, however many rows the eraser is trained on. Merge rare categories into common "
+        "ones, and leave out any other columns that are nearly constant.",
     )
 
 
@@ -168,13 +170,14 @@ def unrelated_rows(before: Array, after: Array) -> AuditWarning:
         if is_spread and np.median(reach) < 0.7 * np.median(usual):
             return AuditWarning(
                 "rows-shuffled",
-                "The erased rows are in another order than the originals, so that any concept "
-                "looks erased. Put them in the same order, or give both files an id column.",
+                "The erased rows are in another order than the originals. Their labels therefore "
+                "do not match, which makes any concept look erased. Put the rows in the same "
+                "order, or give both files an id column.",
                 voids=True,
             )
     return AuditWarning(
         "rows-unrelated",
-        "The erased rows keep no more of their neighbours than shuffled rows would. Check that "
-        "they are in the same order as the originals: out of order, or wrecked, any concept looks "
-        "erased.",
+        "The erased rows keep no more of their nearest neighbours than shuffled rows would. Either "
+        "the rows are out of order, or the erasure has destroyed the vectors. In both cases any "
+        "concept looks erased. Check that the erased rows are in the same order as the originals.",
     )

@@ -18,14 +18,15 @@ SAME, FRESH, RESCALED, WITHIN_TASK = "same-rows", "fresh-rows", "rescaled", "wit
 WHITENED, SAVED = "whitened", "as-saved"
 LINEAR = (SAME, FRESH, WHITENED, RESCALED, SAVED)
 NONLINEAR = ("kernel", "mlp", "neighbours", "trees")
-# In the order of the table: each probe's title, and its name in a sentence.
+# Each probe's title and its name in a sentence, in the order of the table of scores. The titles are
+# the values of the column `probe` in scores.csv and `report.table`, so programs rely on them.
 PROBES = {
-    SAME: ("Linear, same rows", "a linear one trained on the fit rows"),
-    FRESH: ("Linear, fresh rows", "the linear one"),
-    WHITENED: ("Linear, whitened", "a linear one on whitened rows"),
-    RESCALED: ("Linear, rescaled", "a linear one on rescaled rows"),
-    SAVED: ("Linear, as saved", "a linear one on the rows as they are saved"),
-    WITHIN_TASK: ("Linear, in a task class", "a linear one within a class of the task"),
+    SAME: ("Linear, same rows", "a linear probe trained on the eraser's training rows"),
+    FRESH: ("Linear, fresh rows", "an ordinary linear probe"),
+    WHITENED: ("Linear, whitened", "a linear probe on whitened vectors"),
+    RESCALED: ("Linear, rescaled", "a linear probe on vectors rescaled to length 1"),
+    SAVED: ("Linear, as saved", "a linear probe on the vectors as they are saved"),
+    WITHIN_TASK: ("Linear, in a task class", "a linear probe within one class of the task"),
     "kernel": ("Kernel", "a kernel machine"),
     "mlp": ("MLP", "an MLP"),
     "neighbours": ("Neighbours", "nearest neighbours"),

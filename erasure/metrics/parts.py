@@ -70,7 +70,8 @@ def _combined(concepts: Sequence[Concept]) -> Part:
         )
         for cell in cells[order[:_MOST_COMBINATIONS]]
     ]
-    names += ["the rarest"] * (len(cells) > len(names))
+    if len(cells) > len(names):
+        names.append("the rarest")
     return Part(
         Concept("", values, tuple(names), concepts[0].within), tuple(part.name for part in parts)
     )
@@ -111,28 +112,39 @@ def doubt_about_parts(scores: Iterable[PartScore], whole: ConceptAudit) -> Audit
         if not (is_open and status_of(whole) in ALL_CLEARS):
             return None
         text = (
-            f"Linear probes no longer find {quoted(whole.name)} as a whole, but rows are too few "
-            "to clear each of its ranges or combinations."
+            f"Linear probes no longer find {quoted(whole.name)} as a whole. A probe might still "
+            "find one range of its values, or its combination with another concept, and there are "
+            "too few rows to rule that out. Label more rows."
         )
         return AuditWarning("parts-unsettled", text, at_best=INCONCLUSIVE)
     best, part, probe = max(found, key=lambda item: _least_lift(item[0]))
     reader = "a linear probe" if probe == WHITENED else PROBES[probe][1]
-    is_range, auc = len(part.sources) == 1, f"with an AUC of {(1 + best.lift) / 2:.2f}"
+    is_range = len(part.sources) == 1
     if best.name is None:
-        read = f"the order of its values, with a rank correlation of {best.lift:.2f}"
+        finding = (
+            f"the order of the concept's values, with a rank correlation of {best.lift:.2f}, where "
+            "guessing gets 0"
+        )
     else:
-        read = f"the {'range' if is_range else 'combination'} {quoted(best.name)}, {auc}"
-    remedy = (
-        "Erasing a quantity removes only its straight-line trend. Cut it into ranges, and erase "
-        "those as classes."
-        if is_range
-        else "Erasing each concept leaves what they share. Join their labels into one column, and "
-        "erase that."
-    )
-    reason = f"{reader[0].upper()}{reader[1:]} can still read {read}."
+        kind = "range" if is_range else "combination"
+        finding = (
+            f"the {kind} {quoted(best.name)}, with an AUC of {(1 + best.lift) / 2:.2f}, where "
+            "guessing gets 0.50"
+        )
+    if is_range:
+        remedy = (
+            "Erasing a numeric concept removes only its linear trend. Cut the concept into ranges, "
+            "and erase those as classes."
+        )
+    else:
+        remedy = (
+            "Erasing each concept does not erase their combinations. Join their labels into one "
+            "column, and erase that column."
+        )
+    reason = f"{reader[0].upper()}{reader[1:]} can still read {finding}."
     return AuditWarning(
         "range-leak" if is_range else "combination-leak",
-        f"Part of {listed(part.sources)} is left. {reason} {remedy}",
+        f"Part of {listed(part.sources)} is still readable. {reason} {remedy}",
         at_best=REDUCED if probe == WHITENED else LINEARLY_ERASED,
         reason=reason,
     )

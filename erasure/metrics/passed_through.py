@@ -91,18 +91,24 @@ def passed_through(
         return ()
     names = sorted(telling, key=lambda name: telling[name].lift, reverse=True)
     best, joint = telling[names[0]], read(together)
-    strength = f"From {quoted(names[0])} alone it is read with an AUC of {(1 + best.lift) / 2:.2f}"
+    strength = (
+        f"From {quoted(names[0])} alone, the concept can be predicted with an AUC of "
+        f"{(1 + best.lift) / 2:.2f}, where guessing gets 0.50."
+    )
     if joint and joint.lift > best.lift + _LEAST_LIFT:
-        best, strength = joint, f"{strength}, and from them all with {(1 + joint.lift) / 2:.2f}"
+        best = joint
+        strength += f" From all of these columns together, the AUC is {(1 + joint.lift) / 2:.2f}."
     advice = "Erase from all columns, or drop" if can_encode else "Drop"
     text = (
-        f"Columns that are not part of the vectors pass into the erased files untouched, and "
-        f"these predict {quoted(concept.name)}: {listed(names, len(names))}. {strength}. {advice} "
-        "them before you share the files."
+        f"These columns still predict {quoted(concept.name)}: {listed(names, len(names))}. They "
+        "are not part of the vectors, so they are copied into the erased files unchanged. "
+        f"{strength} {advice} these columns before you share the files."
     )
     warning = AuditWarning("passed-through", text)
     warning.remedy = {"all_columns": True} if can_encode else {}
     if best.lift + Z95 * best.error > MARGIN:
         warning.at_best = REDUCED
-        warning.reason = "Columns outside the vectors, which stay as they are, still give it away."
+        warning.reason = (
+            "Columns outside the vectors are not erased, and they still give the concept away."
+        )
     return (warning,)

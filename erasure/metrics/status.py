@@ -25,6 +25,11 @@ _WITHIN_TASK_STATUS = {ERASED: ERASED_WITHIN_TASK, LINEARLY_ERASED: LINEARLY_ERA
 _MOST_LEFT = 0.75  # of the lift, for a fall to count
 
 
+def status_in_words(status: str) -> str:
+    """Spell out a status for use in a sentence, such as "erased within the task"."""
+    return status.replace("-", " ").replace("within task", "within the task")
+
+
 def has_fallen(before: Score, after: Score) -> bool:
     return after.lift < min(_MOST_LEFT * before.lift, before.lift - 2 * after.error)
 

@@ -14,8 +14,9 @@ from erasure.utils.arrays import Array, row_norms
 PAPER_PER_SIDE = 7500
 _LEAST_PER_SIDE = 4
 BY_CONSTRUCTION = (
-    "Labels made from a direction are linearly separable by construction, so a probe's high score "
-    "before erasure proves nothing about the words' meaning."
+    "These labels were made from a direction in the vectors, so the two classes are linearly "
+    "separable by construction. A probe's high score before erasure therefore proves nothing about "
+    "the words' meaning."
 )
 
 
@@ -73,19 +74,25 @@ def sides_by_pairs(vocabulary: Vocabulary, typed: list[str], per_side: int | Non
     count = usual_per_side(len(words)) if per_side is None else per_side
     if not _LEAST_PER_SIDE <= count <= len(words) // 2:
         raise InputError(
-            f"Cannot take {count:,} words a side from {len(words):,}. Choose from "
-            f"{_LEAST_PER_SIDE} to {len(words) // 2:,}."
+            f"Cannot take {count:,} words for each side from a vocabulary of {len(words):,} words. "
+            f"Choose a number from {_LEAST_PER_SIDE} to {len(words) // 2:,}."
         )
     direction = sum(vectors[first] - vectors[second] for first, second in pairs)
     if not np.any(direction):
-        raise InputError("The pairs cancel out. Put the same side first in each.")
+        raise InputError(
+            "The pairs cancel out, so they give no direction. Put the same side first in each "
+            "pair, as in he,she and man,woman."
+        )
     order = np.argsort(vectors @ direction / row_norms(vectors), kind="stable")
     names = words[pairs[0][0]], words[pairs[0][1]]
     spelled = [f"{words[first]},{words[second]}" for first, second in pairs]
     sides = Sides(
         names, (order[::-1][:count], order[:count]), [], {"pair": spelled, "per_side": count}, pairs
     )
-    made = f"{quoted(sides.column)} labels the {count:,} words most aligned with each end."
+    made = (
+        f"{quoted(sides.column)} labels the {count:,} words that lean most towards "
+        f"{quoted(names[0])}, and the {count:,} that lean most towards {quoted(names[1])}."
+    )
     return replace(sides, notes=[made, BY_CONSTRUCTION])
 
 
@@ -97,7 +104,7 @@ def sides_by_lists(vocabulary: Vocabulary, typed: list[str]) -> Sides:
     lists = [typed_words(text) for text in typed]
     (first, lacking), (second, more) = map(vocabulary.rows, lists)
     if both := [vocabulary.words[row] for row in sorted(set(first) & set(second))]:
-        raise InputError(f"Both lists have {listed(both)}. Keep each word in one.")
+        raise InputError(f"Both lists have {listed(both)}. Keep each word in one list only.")
     missing = f" There is no vector for {listed(lacking + more)}." if lacking + more else ""
     if min(len(first), len(second)) < _LEAST_PER_SIDE:
         raise InputError(
