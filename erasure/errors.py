@@ -1,4 +1,8 @@
-"""The one error that bad input raises, and advice whose remedy each front end words itself."""
+"""Errors and advice for users.
+
+Both can name the options that would help. The command line, the library and the app each spell
+those options in their own way.
+"""
 
 import shlex
 from collections.abc import Callable, Sequence
@@ -9,17 +13,20 @@ _FLAGS = {
     "label_columns": "label-column",
     "feature_columns": "feature-column",
 }
-_SETTINGS = ("drop_quiet",)  # those of a method that advice names
+_SETTINGS = ("drop_quiet",)  # method settings, which the command line takes through --set
 _LONGEST_EXAMPLE = 120
 
 
 class AnyOf(tuple[Any, ...]):
-    """Values of one option, of which the user should choose one."""
+    """Alternative values for one option, of which the user should choose one."""
 
 
 class Advice(str):
-    """A text for users. `remedy` maps the options that would help to their values, or to None
-    where only the user knows."""
+    """A message for users that also names the options that would help.
+
+    `remedy` maps each such option to a suggested value, or to None if only the user knows the
+    value.
+    """
 
     remedy: dict[str, Any]
 
@@ -30,8 +37,10 @@ class Advice(str):
 
 
 class InputError(ValueError):
-    """The input cannot be used. The message gives the value, the limit and the remedy, and
-    `remedy` holds the options that would help.
+    """Raised when the input cannot be used.
+
+    The message gives the value at fault, the limit and what to do. The attribute `remedy` maps the
+    options that would help to their suggested values.
 
     >>> erasure.Eraser.load("nowhere.safetensors")
     Traceback (most recent call last):
@@ -54,32 +63,34 @@ class RankError(InputError):
 
 
 def quoted(value: object, width: int = 40) -> str:
-    """A user's value, short and on one line, for a message."""
+    """Quote a user's value for a message, on one line and cut to `width` characters."""
     text = str(value)
     return repr(text if len(text) <= width else text[: width - 1] + "…")
 
 
 def listed(values: Sequence[object], most: int = 8) -> str:
-    """A user's values as a short list, for a message."""
-    more = f" and {len(values) - most:,} more" if len(values) > most else ""
-    return ", ".join(quoted(value) for value in values[:most]) + more
+    """Quote the first `most` of a user's values for a message, and count the rest."""
+    remainder = f" and {len(values) - most:,} more" if len(values) > most else ""
+    return ", ".join(quoted(value) for value in values[:most]) + remainder
 
 
 def counted(number: int, noun: str) -> str:
+    """Return a number with its noun in the singular or plural, as in "1 row" or "2,000 rows"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def remedy_of(advice: object) -> dict[str, Any]:
+    """Return the options that an error or an Advice suggests. Other objects suggest none."""
     return getattr(advice, "remedy", {})
 
 
 def flag(option: str) -> str:
-    """What the command line calls an argument of the library."""
+    """Return the command line's flag for a keyword argument of the library."""
     return "--" + _FLAGS.get(option, option.replace("_", "-"))
 
 
 def flag_words(option: str, value: Any) -> list[str]:
-    """The option repeats for each item of a list."""
+    """Return the command-line words that set an option. A list repeats the flag for each item."""
     if isinstance(value, list | tuple):
         return [word for item in value for word in flag_words(option, item)]
     if option in _SETTINGS:
@@ -98,23 +109,28 @@ def _as_keyword(option: str, value: Any) -> str:
 
 
 def _examples(advice: object, spell: Callable[[str, Any], str]) -> str:
-    return ", or ".join(
-        example if len(example := spell(option, value)) <= _LONGEST_EXAMPLE else spell(option, None)
-        for option, values in remedy_of(advice).items()
-        for value in (values if isinstance(values, AnyOf) else [values])
-    )
+    """Return the remedy's options as one phrase, leaving out any value that is too long to show."""
+    examples = []
+    for option, values in remedy_of(advice).items():
+        for value in values if isinstance(values, AnyOf) else [values]:
+            example = spell(option, value)
+            if len(example) > _LONGEST_EXAMPLE:
+                example = spell(option, None)
+            examples.append(example)
+    return ", or ".join(examples)
 
 
-def _worded(advice: object, spell: Callable[[str, Any], str]) -> str:
+def _with_remedy(advice: object, spell: Callable[[str, Any], str]) -> str:
+    """Return the message, followed by the remedy's options in brackets as `spell` writes them."""
     examples = _examples(advice, spell)
     return f"{str(advice).removesuffix('.')} ({examples})." if examples else str(advice)
 
 
 def with_flags(advice: object) -> str:
-    """An error, a warning or a note, as the command line says it."""
-    return _worded(advice, _as_flag)
+    """Return an error, a warning or a note, with its remedy written as command-line flags."""
+    return _with_remedy(advice, _as_flag)
 
 
 def with_keywords(advice: object) -> str:
-    """The same for Python."""
-    return _worded(advice, _as_keyword)
+    """Return an error, a warning or a note, with its remedy written as keyword arguments."""
+    return _with_remedy(advice, _as_keyword)

@@ -20,9 +20,10 @@ STACKED_TEXT = "text"
 
 @dataclass(frozen=True)
 class Origin:
-    """How to read the data again: `erasure.load(path, **options)`. `suffix` names its format.
+    """Where a data set came from. `erasure.load(path, **options)` reads it again.
 
-    `defined` maps a column that was made from words to the options that make it.
+    `suffix` names the file's format. `defined` maps each column that was made from lists of words
+    to the options that make it.
     """
 
     path: str = ""
@@ -30,16 +31,16 @@ class Origin:
     suffix: str = ""
     defined: dict[str, dict[str, Any]] = field(default_factory=dict)
     layout: Layout | None = None
-    spec: EncoderSpec | None = None  # if the vectors were made here
+    spec: EncoderSpec | None = None  # set only if Erasure Lab encoded the vectors itself
     original: Original | None = field(default=None, repr=False, compare=False)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Leave the way back to the file out of a pickle, which outlives that file."""
+        """Leave `original` out of a pickle, because the file that it refers to may not last."""
         return {name: value for name, value in vars(self).items() if name != "original"}
 
     @property
     def text_column(self) -> str | None:
-        """Return the column whose texts were encoded. Several are stacked into one."""
+        """The name of the column whose texts were encoded. Several are stacked into one."""
         text = self.options.get("text")
         return text if text is None or isinstance(text, str) else STACKED_TEXT
 
@@ -50,14 +51,15 @@ class Origin:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Vectors with the table that describes them, as `load` gives them.
+    """Vectors with the table that describes them, as returned by `load`.
 
-    vectors: (n, d), which becomes read-only.
-    columns: n rows of labels, names and texts.
+    vectors: an array of shape (n, d), which is made read-only.
+    columns: a table with n rows of labels, names and texts.
     notes: what was guessed, skipped or repaired while reading.
-    name, encoder: what the data is called, and what made its vectors.
-    dimension_names: the vectors' columns, if they came from a table.
-    origin, pictures: set by `load`, to read the data again and to show its rows as images.
+    name, encoder: the name of the data, and the name of the model that made its vectors.
+    dimension_names: the names of the vectors' columns, if they came from a table.
+    origin, pictures: set by `load`, so that the data can be read again and its rows can be shown as
+        images.
 
     >>> Dataset(np.eye(2), pd.DataFrame({"word": ["he", "she"]}))
     Dataset('data', (2, 2), columns=['word'])
@@ -90,20 +92,23 @@ class Dataset:
 
     @property
     def canvas(self) -> Canvas | None:
-        """How to draw a vector, if the vectors are pixels."""
+        """The canvas that draws a vector as an image, or None if the vectors are not pixels."""
         return self.pictures.canvas if self.pictures else None
 
     def column(self, name: str) -> pd.Series:
+        """Return a column of labels, or raise an InputError that says why there is none."""
         layout = self.origin.layout
         if layout and name in layout.vector_columns and name not in self.columns:
             raise InputError(
-                f"{quoted(name)} is part of the vectors. To use it as a label, keep it out.",
+                f"{quoted(name)} is part of the vectors. To use it as a label, keep it out of "
+                "the vectors.",
                 label_columns=[name],
             )
         return named_column(self.columns, name)
 
 
 def named_column(columns: pd.DataFrame, name: str) -> pd.Series:
+    """Return a column, or raise an InputError that lists the columns that exist."""
     if name in columns:
         return columns[name]
     if columns.shape[1] == 0:
@@ -117,6 +122,7 @@ def named_column(columns: pd.DataFrame, name: str) -> pd.Series:
 
 
 def describe_column(column: pd.Series) -> dict[str, Any]:
+    """Summarise a column: its kind, its distinct and missing values, and any classes' sizes."""
     kind = column_kind(column)
     codes, names = class_codes(column)
     summary: dict[str, Any] = {
@@ -130,7 +136,7 @@ def describe_column(column: pd.Series) -> dict[str, Any]:
 
 
 def describe(data: Dataset) -> dict[str, Any]:
-    """What `erasure inspect --json` prints."""
+    """Return the summary that `erasure inspect --json` prints."""
     return {
         "rows": data.vectors.shape[0],
         "dimensions": data.vectors.shape[1],
@@ -141,6 +147,6 @@ def describe(data: Dataset) -> dict[str, Any]:
 
 
 def row_captions(data: Dataset) -> pd.Series | None:
-    """The column that best names a row: the text with the most distinct values."""
+    """Return the text column with the most distinct values, which identifies rows best."""
     texts = [c for _, c in data.columns.items() if not pd.api.types.is_numeric_dtype(c)]
     return max(texts, key=lambda column: column.nunique(), default=None)

@@ -1,4 +1,4 @@
-"""Labels, read as classes or as a number."""
+"""Read a column of labels as classes or as a quantity."""
 
 import re
 from collections.abc import Sequence
@@ -19,8 +19,14 @@ _NUMBER_TYPES = ("integer", "floating", "mixed-integer-float")
 
 @dataclass(frozen=True, eq=False)
 class Concept:
-    """One column of labels: positions in `classes` (-1 if missing), or numbers (NaN).
-    If it has a task to be `within`, probes know that task, and score only what they add to it."""
+    """One column of labels.
+
+    For classes, `values` holds positions in `classes`, with -1 for a missing label. For a quantity,
+    `classes` is empty and `values` holds numbers, with NaN for a missing label.
+
+    If `within` is a task, the probes are given that task's labels, and are scored only on what they
+    predict beyond it.
+    """
 
     name: str
     values: Array
@@ -37,6 +43,7 @@ class Concept:
 
     @property
     def labelled(self) -> Array:
+        """A mask of the rows that have a label."""
         return ~np.isnan(self.values) if self.continuous else self.values >= 0
 
     def take(self, rows: Array) -> "Concept":
@@ -45,7 +52,7 @@ class Concept:
         )
 
     def as_classes(self) -> "Concept":
-        """A quantity is cut at its median."""
+        """Split a quantity at its median into "low" and "high". Classes are returned unchanged."""
         if not self.continuous:
             return self
         median = np.nanmedian(self.values)
@@ -53,7 +60,10 @@ class Concept:
         return replace(self, values=np.where(self.labelled, high, -1), classes=("low", "high"))
 
     def binned(self, count: int) -> "Concept":
-        """A quantity in up to `count` ranges with equally many rows. Ties share a range."""
+        """Split a quantity into up to `count` ranges with equally many rows.
+
+        Equal values fall into the same range. Classes are returned unchanged.
+        """
         if not self.continuous:
             return self
         known, values = self.values[self.labelled], np.full(len(self.values), -1)
@@ -64,28 +74,38 @@ class Concept:
         return replace(self, values=values, classes=names)
 
     def as_labels(self) -> Array:
-        """As a method takes them: numbers, with NaN where missing."""
+        """Return the labels in the form that methods take: numbers, with NaN where missing."""
         return np.where(self.labelled, self.values, np.nan)
 
     def code_of(self, name: object) -> int:
-        """Of the class of that name, which some row must have. None takes the first."""
+        """Return the code of the named class, or of the first class present if `name` is None.
+
+        Raise InputError unless some row has that class.
+        """
         if self.continuous:
-            raise InputError(f"{quoted(self.name)} is a quantity. A target needs classes.")
+            raise InputError(
+                f"{quoted(self.name)} is a quantity. A target needs classes, so choose a column "
+                "of classes or leave the target out."
+            )
         present = {self.classes[code]: int(code) for code in np.unique(self.values[self.labelled])}
         for spelling in present if name is None else (str(name), str(name).removesuffix(".0")):
             if spelling in present:
                 return present[spelling]
         raise InputError(
-            f"The target is {quoted(name)}, but no row of {quoted(self.name)} to fit on has "
-            f"that class. Choose from {listed(list(present))}."
+            f"The target is {quoted(name)}, but no training row has that class of "
+            f"{quoted(self.name)}. Choose from {listed(list(present))}."
         )
 
     def varies(self) -> bool:
+        """Return True if the labelled rows have at least two different labels."""
         known = self.values[self.labelled]
         return bool((known != known[:1]).any())
 
     def targets(self) -> Array:
-        """For labelled rows: one-hot over the classes present, or the standardised number."""
+        """Return regression targets: one-hot over the classes present, or the standardised value.
+
+        Every row must be labelled.
+        """
         if self.continuous:
             return ((self.values - self.values.mean()) / self.values.std())[:, None]
         return (self.values[:, None] == np.flatnonzero(np.bincount(self.values))).astype(np.float64)
@@ -93,26 +113,30 @@ class Concept:
 
 @dataclass(frozen=True, eq=False)
 class _Column:
-    """A column as its sorted distinct values, numbers or else strings, and positions in them."""
+    """A factorised column.
+
+    `distinct` holds its sorted distinct values, which are all numbers or all strings. `codes` holds
+    each row's position among them, or -1 if its value is missing.
+    """
 
     codes: Array
     distinct: Array
 
     @classmethod
     def of(cls, column: pd.Series) -> "_Column":
-        codes, found = pd.factorize(column)
-        values = np.asarray(found)
+        codes, uniques = pd.factorize(column)
+        values = np.asarray(uniques)
         categorical = isinstance(column.dtype, pd.CategoricalDtype)
-        kept = np.ones(len(values), bool)
+        is_filled = np.ones(len(values), bool)
         if categorical or values.dtype.kind not in "iuf":
-            values = np.asarray(found, dtype=object)
-            kept = values != ""
-            values = values[kept]
+            values = np.asarray(uniques, dtype=object)
+            is_filled = values != ""
+            values = values[is_filled]
             numbers = not categorical and pd.api.types.infer_dtype(values) in _NUMBER_TYPES
             values = values.astype(float) if numbers else np.array([*map(str, values)], object)
         distinct, order = np.unique(values, return_inverse=True)
-        position = np.full(len(kept) + 1, -1)  # the last entry is for missing values
-        position[np.flatnonzero(kept)] = order
+        position = np.full(len(is_filled) + 1, -1)  # the last entry is for missing values
+        position[np.flatnonzero(is_filled)] = order
         return cls(position[codes], distinct)
 
     @property
@@ -143,7 +167,7 @@ class _Column:
 
     @property
     def strays(self) -> list[str]:
-        """Return the few values that keep a column of many numbers from being one."""
+        """The few non-numeric values in a column that otherwise holds many different numbers."""
         if self.is_number or len(self.distinct) <= MAX_OBVIOUS_CLASSES:
             return []
         numbers = pd.to_numeric(pd.Series(self.distinct).str.replace(",", "."), errors="coerce")
@@ -153,7 +177,7 @@ class _Column:
 
     @property
     def joined_tags(self) -> list[str]:
-        """Values such as A|B, where A and B are values too, if there are several."""
+        """The combined values, such as A|B beside A and B, if there are at least two of them."""
         parts = {
             name: [p.strip("[]{}'\" ") for p in re.split("[|;,]", name)] for name in self.names
         }
@@ -162,6 +186,7 @@ class _Column:
         return joined if len(joined) > 1 else []
 
     def numbers(self, name: str) -> Array:
+        """Return each row's number, or NaN if it is missing. Refuse any other value."""
         numbers = pd.to_numeric(self.distinct, errors="coerce").astype(float)
         unreadable = self.distinct[~np.isfinite(numbers)]
         if len(unreadable):
@@ -173,17 +198,17 @@ class _Column:
 
 
 def column_kind(column: pd.Series) -> ColumnKind:
-    """What `kind="auto"` makes of a column."""
+    """Return the kind that `kind="auto"` detects for a column."""
     return _Column.of(column).kind
 
 
 def stray_values(column: pd.Series) -> list[str]:
-    """Return the few values that keep a column of many different numbers from being numeric."""
+    """Return the few non-numeric values in a column that otherwise holds many different numbers."""
     return _Column.of(column).strays
 
 
 def class_codes(column: pd.Series) -> tuple[Array, tuple[str, ...]]:
-    """Each row's position among the sorted distinct values (-1 if missing), and their names."""
+    """Return each row's code (-1 if missing), and the sorted names that the codes stand for."""
     parsed = _Column.of(column)
     return parsed.codes, parsed.names
 
@@ -191,43 +216,48 @@ def class_codes(column: pd.Series) -> tuple[Array, tuple[str, ...]]:
 def read_concept(
     name: str, labels: pd.Series, kind: str = "auto", *, batch: bool = False
 ) -> Concept:
-    """A `batch` is part of the rows, and so may have one value or none."""
+    """Read a column of labels as a Concept of the given kind.
+
+    With `batch=True` the labels are only some of the rows, so they may all be equal or missing.
+    """
     if kind not in KINDS:
         raise InputError(f"The kind is {quoted(kind)}; choose one of {', '.join(KINDS)}.")
     column = _Column.of(labels)
-    found, count = column.kind, len(column.distinct)
-    if found == "empty" and batch:
+    detected, count = column.kind, len(column.distinct)
+    if detected == "empty" and batch:
         return Concept(name, np.full(len(labels), np.nan))
-    if found == "empty":
+    if detected == "empty":
         raise InputError(f"{quoted(name)} has no labels at all. Choose another column.")
     if count == 1 and not batch:
         raise InputError(
             f"{quoted(name)} has only one class or value, {quoted(column.names[0])}; at least two "
             "are needed. Choose another column, or add rows of another class."
         )
-    if kind != "classes" and (strays := column.strays):
+    strays = [] if kind == "classes" else column.strays
+    if strays:
         raise InputError(
             f"{quoted(name)} holds {count - len(strays):,} different numbers, and also "
-            f"{listed(strays, 4)}. Read those as missing, correct them, or set its kind to "
-            "'classes' if each number is a class.",
+            f"{listed(strays, 4)}. Read those as missing, correct them, or set the column's kind "
+            "to 'classes' if each number is a class.",
             missing=[f"{name}={stray}" for stray in strays],
         )
-    if kind == "auto" and found == "ambiguous":
+    if kind == "auto" and detected == "ambiguous":
         raise InputError(
-            f"{quoted(name)} holds {count:,} different whole numbers; over {MAX_OBVIOUS_CLASSES}, "
-            "they may be a quantity or classes. Set its kind to 'continuous' or 'classes'."
+            f"{quoted(name)} holds {count:,} different whole numbers. With more than "
+            f"{MAX_OBVIOUS_CLASSES}, it is unclear whether they are a quantity or classes. Set its "
+            "kind to 'continuous' or 'classes'."
         )
-    if kind == "auto" and found == "tags" and not batch:
+    if kind == "auto" and detected == "tags" and not batch:
         raise InputError(
             f"{quoted(name)} has several tags in a cell, such as {quoted(column.joined_tags[0])}. "
             "Each combination would be a class, and erasing those removes far more than the tags. "
             "Give each tag a column of its own (pandas' str.get_dummies) and erase those together, "
             "or set its kind to 'classes' if you mean the combinations."
         )
-    if kind == "continuous" or (kind == "auto" and found == "continuous"):
+    if kind == "continuous" or (kind == "auto" and detected == "continuous"):
         return Concept(name, column.numbers(name))
     if column.is_number:
-        column.numbers(name)  # infinity is no class
+        column.numbers(name)  # raises for infinity, which cannot be a class
     if count > MAX_CLASSES:
         raise InputError(
             f"{quoted(name)} has {count:,} different values; the limit is {MAX_CLASSES} classes. "
@@ -237,6 +267,7 @@ def read_concept(
 
 
 def as_table(labels: Any, name: str) -> pd.DataFrame:
+    """Convert labels from a list, array, tensor or pandas object to a DataFrame."""
     if isinstance(labels, pd.DataFrame):
         return labels
     if isinstance(labels, pd.Series):
@@ -248,8 +279,8 @@ def as_table(labels: Any, name: str) -> pd.DataFrame:
     nested = array.dtype == object and any(np.ndim(cell) for cell in array.flat[:1])
     if array.ndim not in (1, 2) or array.dtype.kind == "c" or nested:
         raise InputError(
-            f"{name} has shape {array.shape} and type {array.dtype}. Give one label a row, "
-            "or a table with one concept a column."
+            f"{name} has shape {array.shape} and type {array.dtype}. Give one label for each row, "
+            "or a table with one column for each concept."
         )
     if array.ndim == 1:
         return pd.DataFrame({name: array})
@@ -264,21 +295,25 @@ def read_concepts(
     *,
     batch: bool = False,
 ) -> tuple[Concept, ...]:
-    """One concept, or several as columns; `kind` holds for all, or has an entry for each."""
+    """Read one concept from each column of the labels.
+
+    `kind` is one kind for all the columns, or a sequence with a kind for each.
+    """
     table = as_table(labels, name)
     if len(table) != rows or table.shape[1] == 0:
         raise InputError(
             f"There are {rows:,} vectors but {len(table) if table.shape[1] else 0:,} labels in "
-            f"{name}. Give one label a row, with a missing value for an unlabelled row."
+            f"{name}. Give one label for each row, with a missing value for an unlabelled row."
         )
     columns = [(str(title), column) for title, column in table.items()]
     if isinstance(kind, str):
-        # Among several concepts, "continuous" speaks of the numbers only.
+        # With several concepts, "continuous" applies only to the numeric columns.
         mixed = kind == "continuous" and len(columns) > 1
         kind = ["auto" if mixed and not _Column.of(c).is_number else kind for _, c in columns]
     if len(kind) != len(columns):
         raise InputError(
-            f"There are {len(kind)} kinds for {len(columns)} concepts. Give one kind, or one each."
+            f"There are {len(kind)} kinds for {len(columns)} concepts. Give one kind for all of "
+            "them, or one for each."
         )
     return tuple(
         read_concept(*column, each, batch=batch) for column, each in zip(columns, kind, strict=True)
@@ -286,5 +321,5 @@ def read_concepts(
 
 
 def labelled_rows(concepts: Sequence[Concept]) -> Array:
-    """The rows that carry every concept's label."""
+    """Return a mask of the rows that have a label for every concept."""
     return np.logical_and.reduce([concept.labelled for concept in concepts])

@@ -7,8 +7,11 @@ from erasure.dataset.encoding import TableEncoding
 
 @dataclass(frozen=True)
 class Layout:
-    """`columns` holds all its names in order, and `vector_columns` those that became the vectors,
-    through the `encoding` if there is one."""
+    """The columns and the notation of a table that was read.
+
+    `columns` holds all the column names in order. `vector_columns` holds those that became the
+    vectors, by way of `encoding` if there is one.
+    """
 
     columns: tuple[str, ...]
     vector_columns: tuple[str, ...]

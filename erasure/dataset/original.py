@@ -11,11 +11,11 @@ from erasure.utils.arrays import Array
 
 @dataclass(frozen=True, eq=False)
 class Template:
-    """A way to write the user's own file again with other vectors.
+    """A way to write a copy of the user's file with new vectors.
 
-    suffixes: the names of the file's format, with the usual one first.
-    write: takes some rows' numbers in the file, their new vectors, and the file to write to.
-        A file that is streamed has none, and writes itself batch by batch.
+    suffixes: the suffixes of the file's format, with the usual one first.
+    write: a function that takes some rows' numbers in the file, their new vectors, and the file to
+        write to. It is None for a streamed file, which writes itself batch by batch.
     needed_rows: how many rows must be given, if the format cannot leave any out.
     number_type: "float16" or "bfloat16" if the file rounds its vectors to that type.
     notes: what else changes, such as a column of integers that must now hold fractions.
@@ -33,11 +33,12 @@ class Original:
     """A data set's rows as they are stored, before any label was parsed or merged.
 
     rows: each row's number in the file.
-    cells: the columns beside the vectors.
-    untyped: the columns that came from a text file, whose cells have no type but text.
+    cells: the columns other than the vectors.
+    untyped: the columns that came from a text file, whose cells are all text.
     other_vectors: columns or arrays of vectors that were not chosen, and so are not erased.
-    structure: what the file has beside its cells, which another format would lose.
-    vectors_name: what a file of named arrays calls the vectors.
+    structure: what the file holds besides its cells, which another format would lose.
+    template: how to write a copy of the file, if that is possible.
+    vectors_name: the name of the vectors in a file of named arrays.
     """
 
     rows: Array
@@ -55,7 +56,7 @@ class Original:
         return replace(self, rows=self.rows[rows], cells=cells)
 
     def with_cells(self, other: "Original", names: Mapping[str, str]) -> Self:
-        """Add the other's columns. `names` maps those to add to their names here."""
+        """Add columns from `other`. `names` maps each column to add to its new name."""
         added = {new: other.cells[old] for old, new in names.items() if old in other.cells}
         untyped = {new for old, new in names.items() if old in other.untyped}
         return replace(self, cells={**self.cells, **added}, untyped=self.untyped | untyped)

@@ -1,4 +1,4 @@
-"""Images: those still to be decoded, and those that stand for a data set's rows."""
+"""Images that are still to be decoded, and images that show a data set's rows."""
 
 import base64
 import io
@@ -16,7 +16,7 @@ _GREY = (200, 200, 205)
 
 
 class ImageFile(NamedTuple):
-    """`load` gives a file's bytes, or pixels as uint8."""
+    """An image that is read on demand. `load` returns the file's bytes, or pixels as uint8."""
 
     name: str
     load: Callable[[], bytes | Array]
@@ -37,20 +37,20 @@ class Canvas:
         return np.round(255 * shares.clip(0, 1)).astype(np.uint8)
 
     def as_saved(self, vectors: Array) -> Array:
-        """Return the vectors as an image file holds them: clipped, and rounded to 8 bits."""
+        """Return the vectors as an image file would hold them: clipped, and rounded to 8 bits."""
         span = self.white - self.black
         shades = np.round(255 * ((vectors - self.black) / span).clip(0, 1))
         return np.asarray(shades * (span / 255) + self.black, vectors.dtype)
 
     def planes(self, vectors: Array) -> Array:
-        """(pictures, channels, height, width), from 0 for black to 1 for white."""
+        """Reshape vectors to (images, channels, height, width), with 0 as black and 1 as white."""
         shares = (vectors.astype(np.float32) - self.black) / (self.white - self.black)
         if self.shape[2:] == (3,):
             return np.ascontiguousarray(shares.reshape(-1, *self.shape).transpose(0, 3, 1, 2))
         return shares.reshape(len(vectors), -1, *self.shape[-2:])
 
     def vector_of(self, change: Array) -> Array:
-        """Of a change to one picture's planes."""
+        """Convert a change to one image's `planes` into the same change to its vector."""
         change = change.transpose(1, 2, 0) if self.shape[2:] == (3,) else change
         return change.ravel() * (self.white - self.black)
 
@@ -58,22 +58,26 @@ class Canvas:
         return Image.fromarray(self.pixels(vector))
 
     def draw_change(self, change: Array, full: float) -> Image.Image:
-        """Mid grey is no change, and a change of `full` is black or white."""
+        """Draw a change to a vector. No change is mid grey, -`full` is black and `full` white."""
         return Canvas(self.shape, -(full or 1), full or 1).draw(change)
 
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """Every row's picture in one WebP image, line by line, which a browser can take as it is."""
+    """A sprite sheet: every row's thumbnail in one WebP image, which a browser can use directly.
+
+    Each thumbnail is `side` pixels square, and there are `across` of them on each line.
+    """
 
     contents: bytes
     side: int
     across: int
 
     def of(self, row: int) -> Image.Image:
+        """Cut out one row's thumbnail."""
         top, left = (self.side * place for place in divmod(row, self.across))
-        whole = remembered(self, "image", lambda: Image.open(io.BytesIO(self.contents)).copy())
-        return whole.crop((left, top, left + self.side, top + self.side))
+        sheet = remembered(self, "image", lambda: Image.open(io.BytesIO(self.contents)).copy())
+        return sheet.crop((left, top, left + self.side, top + self.side))
 
     @property
     def url(self) -> str:
@@ -82,10 +86,13 @@ class Sheet:
 
 @dataclass(frozen=True, eq=False)
 class Pictures:
-    """With a `canvas` the vectors are pixels. Otherwise each row has a place on the `sheet`, or a
-    JPEG, or empty bytes.
+    """The images that show a data set's rows.
 
-    `without` gives a row's vector as it would be without an attribute, where that is known.
+    If there is a `canvas`, the vectors are pixels and it draws them. Otherwise a row's image is on
+    the `sheet`, or in `thumbnails` as a JPEG. Empty bytes there mean that it has no image.
+
+    `without(row, attribute)` returns the row's vector as it would be without that attribute, where
+    that is known.
     """
 
     canvas: Canvas | None = None
@@ -94,6 +101,7 @@ class Pictures:
     sheet: Sheet | None = None
 
     def of(self, row: int, vectors: Array) -> Image.Image:
+        """Return one row's image, or a grey square if it has none."""
         if self.canvas:
             return self.canvas.draw(vectors[row])
         if self.sheet:

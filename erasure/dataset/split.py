@@ -1,4 +1,8 @@
-"""Give each row a role, at random or from a column, with groups and duplicates kept together."""
+"""Split the rows, at random or by a column, keeping groups and duplicates together.
+
+A row's role is its part of the split: "fit" for the eraser's training rows, "probe" for the probes'
+training rows, and "test" for the test rows.
+"""
 
 import hashlib
 from collections import defaultdict
@@ -16,46 +20,51 @@ _SPELLINGS = {
     "fit": ("fit", "train", "training"),
     "probe": ("probe", "dev", "development", "val", "valid", "validation"),
     "test": ("test", "testing"),
-    "unlabelled": ("unlabelled",),  # these three are what rows.csv calls the others
+    "unlabelled": ("unlabelled",),  # rows.csv uses this and the next two for the remaining rows
     "unused": ("unused", "held out", ""),
 }
 _CODES = {"0": "train", "1": "validation", "2": "test"}
 _ROLE_OF = {spelling: role for role, spellings in _SPELLINGS.items() for spelling in spellings}
 
 
-def _spelled(column: pd.Series) -> pd.Series:
+def _normalised(column: pd.Series) -> pd.Series:
     return column.astype("str").fillna("").str.strip().str.lower()
 
 
 def holds_role_codes(column: pd.Series) -> bool:
-    """Say whether the roles are numbered, as in CelebA and Waterbirds."""
-    return set(_spelled(column.dropna().drop_duplicates()).str.removesuffix(".0")) == set(_CODES)
+    """Return True if the column gives the split as 0, 1 and 2, as CelebA and Waterbirds do."""
+    return set(_normalised(column.dropna().drop_duplicates()).str.removesuffix(".0")) == set(_CODES)
 
 
 def holds_roles(column: pd.Series) -> bool:
+    """Return True if the column looks like a split into training and test rows."""
     if str(column.name).lower() in ("split", "partition") and holds_role_codes(column):
         return True
-    found = set(_spelled(column.drop_duplicates()).map(_ROLE_OF).fillna("?"))
-    return "?" not in found and {"fit", "test"} <= found
+    roles = set(_normalised(column.drop_duplicates()).map(_ROLE_OF).fillna("?"))
+    return "?" not in roles and {"fit", "test"} <= roles
 
 
 def read_roles(column: pd.Series) -> Array:
-    """Each row's role: fit, probe, test or unused. A method may see unlabelled rows."""
-    spelled = _spelled(column)
+    """Return each row's role: fit, probe, test or unused.
+
+    Rows marked "unlabelled" get the role fit, because a method may train on them.
+    """
+    values = _normalised(column)
     if holds_role_codes(column):
-        spelled = spelled.str.removesuffix(".0").replace(_CODES)
-    roles = spelled.map(_ROLE_OF)
+        values = values.str.removesuffix(".0").replace(_CODES)
+    roles = values.map(_ROLE_OF)
     if roles.isna().any():
         unknown = listed(list(column[roles.isna()].astype("str").unique()), 4)
         raise InputError(
-            f"The split {quoted(column.name)} has the unknown role {unknown}. Use fit, probe and "
-            "test, or train, dev and test, and leave a row's role empty to leave the row out."
+            f"The split {quoted(column.name)} has the unknown value {unknown}. Mark each row as "
+            "fit (to train the eraser), probe (to train the probes) or test. The names train, dev "
+            "and test work too. To leave a row out, leave its cell empty."
         )
-    for role, other in (("fit", "train"), ("test", "test")):
+    for role, usual_name in (("fit", "train"), ("test", "test")):
         if not (roles == role).any():
             raise InputError(
-                f"The split {quoted(column.name)} has no {other} rows. Give some rows that role, "
-                "or leave the split out."
+                f"The split {quoted(column.name)} has no {usual_name} rows. Mark some rows as "
+                f"{usual_name} in that column, or leave the split out."
             )
     return np.asarray(roles.replace("unlabelled", "fit"), dtype=str)
 
@@ -67,13 +76,16 @@ _QUANTILES = 8
 
 
 def row_digests(vectors: Array) -> Array:
-    """A number for each row, which equal rows share."""
+    """Return a 64-bit hash of each row, so that equal rows get the same number."""
     digests = (hashlib.sha1(row.tobytes(), usedforsecurity=False).digest()[:8] for row in vectors)
     return np.frombuffer(b"".join(digests), np.uint64)
 
 
 def group_rows(digests: Array, columns: Sequence[pd.Series] = ()) -> Array:
-    """A number for each row, shared by rows with the same digest or a value in any column."""
+    """Return a group number for each row.
+
+    Rows are in one group if they have the same digest, or the same value in any of the columns.
+    """
     rows = len(digests)
     links = []
     for keys in (digests, *columns):
@@ -86,12 +98,13 @@ def group_rows(digests: Array, columns: Sequence[pd.Series] = ()) -> Array:
 
 
 def merge_groups(groups: Array, pairs: Array) -> Array:
-    """Makes one group of the two that each pair of rows lies in."""
+    """Return new group numbers, in which the two rows of each pair share a group."""
     return _connected(groups[pairs[:, 0]], groups[pairs[:, 1]], groups.max() + 1)[groups]
 
 
 def _connected(starts: Array, ends: Array, rows: int) -> Array:
-    from scipy.sparse import coo_array, csgraph  # slow to load, and the first picture needs none
+    """Return each node's connected component, in the graph with edges from `starts` to `ends`."""
+    from scipy.sparse import coo_array, csgraph  # slow to import, and the first plot needs none
 
     graph = coo_array((np.ones(len(starts)), (starts, ends)), shape=(rows, rows))
     return np.asarray(csgraph.connected_components(graph, directed=False)[1])
@@ -103,7 +116,7 @@ def _quantiles(values: Array) -> Array:
 
 
 def strata(concepts: Sequence[Concept]) -> Array:
-    """For labelled rows: one number for each mix of classes and quantiles."""
+    """Return a code for each row's combination of classes and quantiles. All must be labelled."""
     parts = [_quantiles(c.values) if c.continuous else c.values for c in concepts]
     return np.unique(np.column_stack(parts), axis=0, return_inverse=True)[1].ravel()
 
@@ -111,34 +124,37 @@ def strata(concepts: Sequence[Concept]) -> Array:
 def stratified_sample(
     concepts: Sequence[Concept], count: int, seed: int = 0, least: int = 0
 ) -> Array:
-    """Up to `count` labelled rows, with the `least` of every stratum first. A larger sample holds
-    a smaller one."""
+    """Return the positions of a stratified sample of up to `count` rows, which must be labelled.
+
+    The first `least` rows of every stratum are taken before any others. With the same seed, a
+    larger sample contains a smaller one.
+    """
     stratum = strata(concepts)
     shuffled = np.random.default_rng(seed).permutation(len(stratum))
-    place = pd.Series(shuffled).groupby(stratum).rank().to_numpy() - 1
-    turn = np.where(place < least, place - least, place / np.bincount(stratum)[stratum])
-    return np.sort(np.lexsort((shuffled, turn))[:count])
+    rank = pd.Series(shuffled).groupby(stratum).rank().to_numpy() - 1
+    priority = np.where(rank < least, rank - least, rank / np.bincount(stratum)[stratum])
+    return np.sort(np.lexsort((shuffled, priority))[:count])
 
 
 def assign_folds(stratum_of: Array, groups: Array, folds: int, seed: int) -> Array:
-    """Give each row a fold, whole groups at a time, evening out each stratum.
+    """Assign each row to a fold, keeping groups together and spreading each stratum evenly.
 
-    scikit-learn's StratifiedGroupKFold does this job, but takes seconds when groups are many.
+    scikit-learn's StratifiedGroupKFold does this job, but takes seconds when there are many groups.
     """
     _, first_row, group_of, sizes = np.unique(
         groups, return_index=True, return_inverse=True, return_counts=True
     )
     shuffle = np.random.default_rng(seed).permutation(len(sizes))
     stratum = stratum_of[first_row]
-    held: dict[int, list[int]] = defaultdict(lambda: [0] * folds)
+    fold_sizes: dict[int, list[int]] = defaultdict(lambda: [0] * folds)
     totals = [0] * folds
     fold_of = np.empty(len(sizes), int)
     order = np.lexsort((shuffle, stratum, -sizes))
-    for group, kind, size in zip(
+    for group, group_stratum, size in zip(
         order, stratum[order].tolist(), sizes[order].tolist(), strict=True
     ):
-        *_, fold = min(zip(held[kind], totals, range(folds), strict=True))
-        held[kind][fold] += size
+        *_, fold = min(zip(fold_sizes[group_stratum], totals, range(folds), strict=True))
+        fold_sizes[group_stratum][fold] += size
         totals[fold] += size
         fold_of[group] = fold
     return fold_of[group_of]
@@ -146,10 +162,11 @@ def assign_folds(stratum_of: Array, groups: Array, folds: int, seed: int) -> Arr
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Labelled groups are dealt into quarters: two to fit, one to probe, one to test.
+    """A split of the groups into quarters: two train the eraser, one the probes, and one tests.
 
-    `quarter` is -1 in a group without labels. Where rows are few the roles rotate, so that every
-    row is tested once. Roles that were `given` by the user never rotate.
+    `quarter` is -1 for the rows of a group without labels. With fewer than FEW_ROWS labelled rows,
+    the quarters rotate as in four-fold cross-validation, so that every row is tested once. A split
+    that was `given` by the user never rotates.
     """
 
     quarter: Array
@@ -159,6 +176,7 @@ class Split:
 
     @classmethod
     def of(cls, concepts: Sequence[Concept], groups: Array, seed: int) -> "Split":
+        """Make a random split that is stratified by the concepts."""
         labelled = labelled_rows(concepts)
         quarter_of_group = np.full(groups.max() + 1, -1)
         stratum = strata([concept.take(labelled) for concept in concepts])
@@ -169,39 +187,49 @@ class Split:
     def by_roles(
         cls, roles: Array, concepts: Sequence[Concept], groups: Array, seed: int
     ) -> "Split":
-        """Without probe rows, half of the test rows serve: the fit rows must stay as given."""
+        """Make a split from the roles that the user gave.
+
+        If no row has the role probe, half of the test rows train the probes, because the eraser's
+        training rows must stay as given.
+        """
         quarter = np.select([roles == role for role in _QUARTERS], [0, 2, 3], _UNUSED)
         labelled = labelled_rows(concepts) & (quarter != _UNUSED)
-        if "probe" not in roles and len(test := np.flatnonzero(labelled & (quarter == 3))):
+        test = np.flatnonzero(labelled & (quarter == 3))
+        if "probe" not in roles and len(test):
             stratum = strata([concept.take(test) for concept in concepts])
             quarter[test] = 2 + assign_folds(stratum, groups[test], 2, seed)
         return cls(quarter, labelled, groups, given=True)
 
     @property
     def rotations(self) -> range:
+        """The folds to run: four for a small data set that was split at random, or else one."""
         return range(4 if self.labelled.sum() < FEW_ROWS and not self.given else 1)
 
     def crossing_rows(self) -> int:
-        """How many probe and test rows share a group with a row in an earlier role."""
+        """Count the held-out rows that share a group with a row in an earlier part of the split."""
         fit, probe, test = (self.groups[self.rows(role)] for role in _QUARTERS)
         return int(np.isin(probe, fit).sum() + np.isin(test, np.union1d(fit, probe)).sum())
 
-    def _has_role(self, role: str, rotation: int) -> Array:
-        return np.isin(self.quarter, [(quarter + rotation) % 4 for quarter in _QUARTERS[role]])
+    def _has_role(self, role: str, fold: int) -> Array:
+        return np.isin(self.quarter, [(quarter + fold) % 4 for quarter in _QUARTERS[role]])
 
     def rows(self, role: str, rotation: int = 0) -> Array:
-        """The labelled rows in a role."""
+        """Return the positions of the labelled rows that have this role in this fold."""
         return np.flatnonzero(self._has_role(role, rotation) & self.labelled)
 
     def held_out(self) -> Array:
-        """The probe rows, and then the test rows."""
+        """Return the probes' training rows, followed by the test rows."""
         return np.concatenate([self.rows("probe"), self.rows("test")])
 
     def open_rows(self, rotation: int = 0) -> Array:
-        """The rows that a method may see: fit rows, and unlabelled rows of no held-out group."""
+        """Return the rows that a method may train on.
+
+        These are the eraser's training rows, and the unlabelled rows that are in no held-out group.
+        """
         return np.flatnonzero(self._has_role("fit", rotation) | (self.quarter < 0))
 
     def roles(self) -> Array:
+        """Return each row's role in the first fold: fit, probe, test, unlabelled or unused."""
         roles = np.where(self.quarter == _UNUSED, "unused", "unlabelled")
         for role in _QUARTERS:
             roles[self.rows(role)] = role

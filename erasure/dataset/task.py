@@ -1,6 +1,7 @@
-"""What a task explains, and what is left of a concept within the task's classes.
+"""Measure what a task explains, and what remains of a concept within the task's classes.
 
-A numeric task counts by its straight-line trend. Rows are labelled ones, unless it says otherwise.
+A numeric task is modelled by its linear trend. The functions here expect every row to be labelled,
+unless their docstrings say otherwise.
 """
 
 from collections.abc import Sequence
@@ -11,14 +12,18 @@ from erasure.dataset.concept import Concept, labelled_rows
 from erasure.errors import InputError, quoted
 from erasure.utils.arrays import Array, sampled_rows
 
-LINKED = 0.1  # the share of a task's variance from which erasure goes within it
-_MOST_GAPS = 20  # past this, or half of the dimensions, they would be mostly noise
+LINKED = 0.1  # erase within the task if the concepts explain this share of its variance
+# With more mean differences than this, or than half of the dimensions, they are mostly noise.
+_MOST_GAPS = 20
 _MOST_LINK_ROWS = 20_000
 _LEAST_UNLABELLED = 40
 
 
 def conditional_mean(task: Concept, values: Array, new: Concept | None = None) -> Array:
-    """The mean of `values` in each row's class of the task; or in that of each `new` row."""
+    """Predict `values` from the task, by the mean of each class or by the linear trend.
+
+    The prediction is for the task's own rows, or for the rows of `new` if that is given.
+    """
     new, mean = new or task, values.mean(axis=0, dtype=np.float64)
     if task.continuous:
         # Equal values can have a deviation of 1e-16, from the rounding of their mean.
@@ -32,36 +37,42 @@ def conditional_mean(task: Concept, values: Array, new: Concept | None = None) -
 
 
 def residualize(task: Concept, values: Array) -> Array:
+    """Subtract from `values` the part that the task predicts."""
     return np.asarray(values - conditional_mean(task, values))
 
 
 def varies_within(concept: Concept, task: Concept) -> bool:
+    """Return True if the concept still varies once the task is accounted for."""
     return concept.varies() and bool(np.abs(residualize(task, concept.targets())).max() > 1e-6)
 
 
 def check_varies_within(concept: Concept, task: Concept, rows: str = "rows") -> None:
+    """Raise InputError if the task determines the concept. The message calls the rows `rows`."""
     if not varies_within(concept, task):
         raise InputError(
             f"The task {quoted(task.name)} determines {quoted(concept.name)} on the {rows}, so "
-            "erasing the one would take the other with it. Add rows in which they part, or erase "
-            "regardless of the task.",
+            "erasing the concept would erase the task too. Add rows that have the same task label "
+            "but differ in the concept, or erase regardless of the task.",
             within_task=False,
         )
 
 
 def as_seen_within(concept: Concept, task: Concept) -> Concept:
-    """For the audit, on every row. A class that shares no class of the task with another is told by
-    the task alone, and counts as unlabelled."""
+    """Return the concept as the audit probes it within the task. Rows may be unlabelled.
+
+    A class of the concept that never shares a task class with another can be predicted from the
+    task alone, so its rows count as unlabelled.
+    """
     if concept.continuous:
         return Concept(concept.name, np.where(task.labelled, concept.values, np.nan), (), task)
-    known, kept = concept.labelled & task.labelled, np.arange(len(concept.classes))
+    known, shared_codes = concept.labelled & task.labelled, np.arange(len(concept.classes))
     if task.classes:
         cells = np.unique(np.c_[task.values, concept.values][known], axis=0)
-        kept = np.unique(cells[np.bincount(cells[:, 0])[cells[:, 0]] > 1, 1])
-    known &= np.isin(concept.values, kept)
-    names = tuple(concept.classes[code] for code in kept)
+        shared_codes = np.unique(cells[np.bincount(cells[:, 0])[cells[:, 0]] > 1, 1])
+    known &= np.isin(concept.values, shared_codes)
+    names = tuple(concept.classes[code] for code in shared_codes)
     return Concept(
-        concept.name, np.where(known, kept.searchsorted(concept.values), -1), names, task
+        concept.name, np.where(known, shared_codes.searchsorted(concept.values), -1), names, task
     )
 
 
@@ -109,19 +120,19 @@ def without_task_differences(vectors: Array, concepts: Sequence[Concept], task: 
 
 
 def adjusted_r2(concepts: Sequence[Concept], task: Concept) -> float:
-    """The share of the task's variance that the concepts explain: R², adjusted for chance."""
+    """Return the share of the task's variance that the concepts explain, as an adjusted R²."""
     rows = sampled_rows(len(task.values), _MOST_LINK_ROWS)
     if not all(column.take(rows).varies() for column in (*concepts, task)):
         return 0.0
-    given = np.hstack([concept.take(rows).targets() for concept in concepts])
-    given, truth = (v - v.mean(axis=0) for v in (given, task.take(rows).targets()))
-    weights, _, rank, _ = np.linalg.lstsq(given, truth, rcond=1e-8)
-    left = np.square(truth - given @ weights).sum() / np.square(truth).sum()
-    return float(max(0, 1 - left * (len(rows) - 1) / max(len(rows) - 1 - rank, 1)))
+    predictors = np.hstack([concept.take(rows).targets() for concept in concepts])
+    predictors, targets = (v - v.mean(axis=0) for v in (predictors, task.take(rows).targets()))
+    weights, _, rank, _ = np.linalg.lstsq(predictors, targets, rcond=1e-8)
+    unexplained = np.square(targets - predictors @ weights).sum() / np.square(targets).sum()
+    return float(max(0, 1 - unexplained * (len(rows) - 1) / max(len(rows) - 1 - rank, 1)))
 
 
 def task_only_score(task: Concept, concept: Concept) -> float:
-    """The accuracy, or R², of guessing the concept from the task."""
+    """Return the accuracy, or the R² for a quantity, of predicting the concept from the task."""
     if concept.continuous or not concept.varies():
         return adjusted_r2([task], concept)
     rows = sampled_rows(len(task.values), _MOST_LINK_ROWS)
@@ -131,7 +142,10 @@ def task_only_score(task: Concept, concept: Concept) -> float:
 
 
 def span(concepts: Sequence[Concept], task: Concept | None = None, dimensions: int = 0) -> int:
-    """The most directions that the concepts span, within the task if there is one. On any rows."""
+    """Return the largest number of directions that the concepts can span.
+
+    They are counted within the task if one is given. Rows may be unlabelled.
+    """
     if task is None:
         return sum(max(1, len(concept.classes) - 1) for concept in concepts)
     task = with_unlabelled_class(concepts, task)
@@ -140,7 +154,11 @@ def span(concepts: Sequence[Concept], task: Concept | None = None, dimensions: i
 
 
 def _in_each_class(concept: Concept, task: Concept) -> list[Concept]:
-    """Classes become the combinations that have rows, and a quantity one for each task class."""
+    """Split a concept by the task's classes.
+
+    Classes become one concept, with a class for each combination of concept and task that has rows.
+    A quantity becomes a separate quantity for each class of the task.
+    """
     if concept.classes:
         cells, codes = np.unique(
             task.values * len(concept.classes) + concept.values, return_inverse=True
@@ -154,14 +172,19 @@ def _in_each_class(concept: Concept, task: Concept) -> list[Concept]:
 def gaps_within(
     concepts: Sequence[Concept], task: Concept, dimensions: int
 ) -> tuple[tuple[Concept, ...], int]:
-    """What to erase from rows that are centred in each class of the task, and the most directions
-    that it spans. Each class has gaps of its own if they are few; otherwise they are pooled."""
+    """Return the concepts to erase within the task, and the most directions that they can span.
+
+    They are to be erased from rows that are centred in each class of the task. Each task class gets
+    its own differences between the concept's means if there are few of them in all. Otherwise the
+    differences are pooled over the task's classes.
+    """
     pooled = span(concepts)
     if task.continuous:
         return tuple(concepts), pooled
     split, count, present = [], 0, len(np.unique(task.values))
     for concept in concepts:
-        split += (parts := _in_each_class(concept, task))
+        parts = _in_each_class(concept, task)
+        split += parts
         count += len(parts[0].classes) - present if concept.classes else len(parts)
     if count > max(pooled, min(_MOST_GAPS, dimensions // 2)):
         return tuple(concepts), pooled

@@ -1,1 +1,1 @@
-"""Small pieces that know nothing of erasure."""
+"""General helpers that do not depend on concept erasure."""

@@ -11,11 +11,11 @@ from erasure.errors import InputError, counted
 
 Array = NDArray[Any]
 
-_CHUNK_VALUES = 1 << 17  # as float64, stays in a core's cache
+_CHUNK_VALUES = 1 << 17  # this many float64 values fit in a core's cache
 
 
 def is_tensor(value: object) -> bool:
-    # Without importing torch: a tensor cannot exist before someone else has.
+    # Avoid importing torch. If nobody else has imported it, the value cannot be a tensor.
     tensor_type = getattr(sys.modules.get("torch"), "Tensor", None)
     return tensor_type is not None and isinstance(value, tensor_type)
 
@@ -28,12 +28,13 @@ def tensor_to_numpy(tensor: Any) -> Array:
 
 
 def row_chunks(rows: int, dimensions: int, least: int = 16) -> Iterator[slice]:
+    """Yield slices of at least `least` rows each, sized to fit in the processor's cache."""
     step = max(least, _CHUNK_VALUES // max(dimensions, 1))
     return (slice(start, start + step) for start in range(0, rows, step))
 
 
 def as_floats(values: Any) -> Array:
-    """Float64 stays float64; every other numeric type becomes float32."""
+    """Convert values to a float array. Float64 is kept, and other types become float32."""
     if hasattr(values, "toarray"):
         raise InputError("The vectors are a sparse matrix. Make them dense with .toarray().")
     if is_tensor(values):
@@ -47,25 +48,27 @@ def as_floats(values: Any) -> Array:
     except (ValueError, TypeError) as error:
         raise InputError(
             f"The vectors must be numbers, equally many in each row ({error}). "
-            "Keep labels and texts apart from them."
+            "Keep labels and texts out of the vectors."
         ) from error
     if array.dtype.kind == "c":
         raise InputError("Complex data not supported. Stack the real and imaginary parts.")
     if array.dtype.kind not in "biuf":
         raise InputError(
-            f"The vectors must be numbers, not {array.dtype}. Keep labels and texts apart "
-            "from them, or encode the texts first."
+            f"The vectors must be numbers, not {array.dtype}. Keep labels and texts out of the "
+            "vectors, or encode the texts first."
         )
     wide = array.dtype.kind == "f" and array.dtype.itemsize >= 8
     return array.astype(np.float64 if wide else np.float32, copy=False)
 
 
 def check_finite(array: Array) -> None:
-    # A sum is the quickest pass, but can overflow. Not by BLAS, whose threads would then spin.
+    """Raise an InputError that locates the first NaN or infinite value, if there is one."""
+    # A sum is the quickest check, although it can overflow. It avoids BLAS, whose threads would
+    # keep spinning afterwards.
     with np.errstate(all="ignore"):
         sums = np.einsum("...j->...", array) if array.size else 0
     if np.isfinite(sums).all() or (np.isfinite(array.min()) and np.isfinite(array.max())):
-        return  # without a mask of the array's size
+        return  # neither check allocates a mask as large as the array
     bad = np.argwhere(~np.isfinite(array).reshape(-1, array.shape[-1]))
     row, column = bad[0]
     raise InputError(
@@ -75,7 +78,7 @@ def check_finite(array: Array) -> None:
 
 
 def as_vectors(values: Any) -> Array:
-    """An (n, d) array of finite floats."""
+    """Convert values to an (n, d) array of finite floats, or raise InputError."""
     array = as_floats(values)
     if array.ndim != 2:
         raise InputError(
@@ -93,14 +96,14 @@ def as_vectors(values: Any) -> Array:
 
 
 def frozen(array: Array) -> Array:
-    """A read-only view."""
+    """Return a read-only view of the array."""
     view = array.view()
     view.flags.writeable = False
     return view
 
 
 def row_norms(array: Array) -> Array:
-    """Lengths to divide by: that of a zero vector is given as 1."""
+    """Return each row's length, or 1 for a zero row so that it is safe to divide by."""
     norms = np.sqrt(np.einsum("ij,ij->i", array, array))
     return np.where(norms > 0, norms, 1)
 
@@ -110,5 +113,8 @@ def unit_rows(array: Array) -> Array:
 
 
 def sampled_rows(rows: int, count: int | None) -> Array:
-    """In their order, and always the same. A larger sample holds a smaller one."""
+    """Return the sorted positions of a random sample of `count` rows, or of all if it is None.
+
+    The sample is the same on every call, and a larger sample contains a smaller one.
+    """
     return np.sort(np.random.default_rng(0).permutation(rows)[:count])

@@ -1,5 +1,8 @@
-"""The one kind of cache. There is one for the process, one for each visitor of the app, and one
-for each data set or result, which is freed with it."""
+"""An in-memory cache that is safe to use from several threads.
+
+There is one for the process, one for each visitor of the app, and one for each data set or result,
+which is freed together with it.
+"""
 
 import threading
 from collections.abc import Callable, Hashable
@@ -19,7 +22,7 @@ class _Entry:
 
 
 class Cache:
-    """Keeps the most recently used values of each kind. Keys need only compare equal."""
+    """A cache of the most recently used values of each kind. Keys need not be hashable."""
 
     def __init__(self) -> None:
         self._entries: dict[Hashable, list[_Entry]] = {}  # by kind, the latest last
@@ -29,7 +32,10 @@ class Cache:
         return next((entry for entry in self._entries.get(kind, ()) if entry.key == key), None)
 
     def get(self, kind: Hashable, key: Any, compute: Callable[[], T], most: int = 1) -> T:
-        """Return the value, which is computed once however many threads ask for it."""
+        """Return the cached value, computing it only once however many threads ask for it.
+
+        The cache keeps the `most` latest values of this kind.
+        """
         with self._lock:
             entry = self._find(kind, key) or _Entry(key)
             others = [other for other in self._entries.get(kind, ()) if other is not entry]

@@ -1,4 +1,4 @@
-"""Where our files are, and opening one with errors that name the cause."""
+"""Find Erasure Lab's own folders, and open files with errors that name the cause."""
 
 import json
 import os
@@ -11,10 +11,10 @@ from erasure.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
-# How `erasure app DATA` tells the pages what to open, and how (as JSON).
+# `erasure app DATA` passes the data's path and its reading options (as JSON) in these variables.
 DATA_VARIABLE = "ERASURE_APP_DATA"
 OPTIONS_VARIABLE = "ERASURE_APP_OPTIONS"
-# Who can reach the app. These are script arguments, which no other process inherits.
+# These say who can reach the app. They are script arguments, so no other process inherits them.
 LOCAL_FLAG, SHARED_FLAG = "--started-local", "--started-shared"
 LOOPBACK = "127.0.0.1"
 CACHE_VARIABLE = "ERASURE_CACHE"
@@ -26,7 +26,7 @@ def cache_folder() -> Path:
 
 
 def app_folder() -> Path:
-    """Where `app.py`, `pages/` and `assets/` are: the checkout, or their copy in the wheel."""
+    """Return the folder of `app.py`, `pages/` and `assets/`, in the checkout or in the wheel."""
     package = Path(__file__).resolve().parents[1]
     in_checkout = (package.parent / "pages" / "_ui").is_dir()
     return package.parent if in_checkout else package / "_app"
@@ -42,8 +42,12 @@ def open_for_reading(path: PathLike) -> BinaryIO:
 
 
 def safetensors_header(file: IO[bytes]) -> dict[str, Any]:
-    """The library reads a header only from a path, and an upload has none."""
+    """Read the header of an open safetensors file.
+
+    The safetensors library can only do this from a path, and an upload has no path.
+    """
     file.seek(0)
-    if not 0 < (size := int.from_bytes(file.read(8), "little")) <= _MOST_HEADER_BYTES:
+    size = int.from_bytes(file.read(8), "little")
+    if not 0 < size <= _MOST_HEADER_BYTES:
         raise ValueError("it has no safetensors header")
     return json.loads(file.read(size))

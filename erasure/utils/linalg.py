@@ -14,63 +14,67 @@ from erasure.utils.arrays import Array
 _EXACT_UP_TO = 600
 _POWER_ROUNDS = 12
 _thread_pools = cache(ThreadpoolController)
-_counting, _limiting = threading.Lock(), list[Any]()
+_limits_lock, _active_limits = threading.Lock(), list[Any]()
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """For small products, where waking other threads costs more than they save."""
+    """Limit BLAS to one thread, for small products where more threads cost more than they save."""
     # The limit is process-wide, so the first user sets it and the last restores it.
-    with _counting:
-        _limiting.append(
-            _limiting[0] if _limiting else _thread_pools().limit(limits=1, user_api="blas")
+    with _limits_lock:
+        _active_limits.append(
+            _active_limits[0]
+            if _active_limits
+            else _thread_pools().limit(limits=1, user_api="blas")
         )
     try:
         yield
     finally:
-        with _counting:
-            limit = _limiting.pop()
-            if not _limiting:
+        with _limits_lock:
+            limit = _active_limits.pop()
+            if not _active_limits:
                 limit.restore_original_limits()
 
 
 def one_openmp_thread() -> None:
-    """For the thread that calls it, as one of several that share the cores."""
+    """Limit OpenMP to one thread in the calling thread, which shares the cores with others."""
     _thread_pools().limit(limits=1, user_api="openmp")
 
 
 def fix_signs(columns: Array) -> Array:
-    """Make each column's largest entry positive, so that plots hold still."""
+    """Flip each column so that its largest entry is positive, which keeps plots from flipping."""
     largest = np.abs(columns).argmax(axis=0)
     return columns * np.where(columns[largest, np.arange(columns.shape[1])] < 0, -1, 1)
 
 
 def orthonormal(columns: Array) -> Array:
-    """An orthonormal basis whose first j columns span the first j given."""
+    """Return an orthonormal basis whose first j columns span the first j given columns."""
     return np.linalg.qr(columns)[0]
 
 
 def complement(basis: Array) -> Array:
-    """An orthonormal basis of what is at right angles to `basis`."""
+    """Return an orthonormal basis of the orthogonal complement of `basis`."""
     return np.linalg.qr(basis, mode="complete")[0][:, basis.shape[1] :]
 
 
 def leading_directions(columns: Array, count: int) -> Array:
-    """The top left singular vectors."""
+    """Return the top `count` left singular vectors, as columns."""
     return fix_signs(np.linalg.svd(columns, full_matrices=False)[0][:, :count])
 
 
 def without(columns: Array, basis: Array) -> Array:
-    """`columns` less their part in an orthonormal basis."""
+    """Return `columns` minus their projection onto an orthonormal basis."""
     return columns - basis @ (basis.T @ columns)
 
 
 def principal_axes(centred: Array, count: int) -> Array:
-    """The top principal components, as columns; by seeded subspace iteration for wide data."""
+    """Return the top `count` principal components, as columns.
+
+    Wide data uses subspace iteration with a fixed seed, instead of an exact decomposition.
+    """
     dimensions = centred.shape[1]
-    centred = centred / (
-        max(centred.max(), -centred.min()) or 1
-    )  # or float32 squares could overflow
+    # Rescale first, because the squares could overflow in float32.
+    centred = centred / (max(centred.max(), -centred.min()) or 1)
     if dimensions <= _EXACT_UP_TO:
         return fix_signs(np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :count])
     basis = np.random.default_rng(0).standard_normal((dimensions, count + 14)).astype(centred.dtype)
@@ -81,7 +85,7 @@ def principal_axes(centred: Array, count: int) -> Array:
 
 
 def quietest_directions(centred: Array, taken: Array, count: int, seed: int) -> Array:
-    """The directions of least variance at right angles to the orthonormal `taken`."""
+    """Return the `count` lowest-variance directions orthogonal to the orthonormal basis `taken`."""
     rows, dimensions = centred.shape
     centred = centred.astype(np.float64)
     if rows + count <= dimensions:

@@ -14,7 +14,8 @@ import psutil
 from joblib import cpu_count
 
 _CGROUP, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
-# For each version of cgroups: the limit, the use, and the lines of memory.stat for the cache.
+# For each version of cgroups: the file with the limit, the file with the current use, and a
+# pattern for the lines of memory.stat that count reclaimable cache.
 _MEMORY_FILES = (
     ("memory.max", "memory.current", "(?:in)?active_file|slab_reclaimable"),
     ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_(?:in)?active_file"),
@@ -33,6 +34,7 @@ def _groups(controller: str) -> Iterator[Path]:
 
 
 def cores() -> int:
+    """Return the number of cores that this process may use."""
     count = int(cpu_count())
     for group in _groups("cpu"):
         for names in _CPU_FILES:

@@ -10,16 +10,17 @@ NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def free_name(name: str, taken: Any) -> str:
+    """Append underscores to the name until it is not among those `taken`."""
     while name in taken:
         name += "_"
     return name
 
 
 def matching(pattern: str, names: Collection[str]) -> list[str]:
-    """The name itself, or else those that it stands for as a wildcard."""
+    """Return the name that equals the pattern, or else those that match it as a wildcard."""
     return [pattern] if pattern in names else [n for n in names if fnmatchcase(n, pattern)]
 
 
 def natural_order(name: str) -> list[str]:
-    """A key under which part-2 comes before part-10."""
+    """Return a sort key under which part-2 comes before part-10."""
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]

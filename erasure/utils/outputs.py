@@ -1,7 +1,8 @@
-"""Every write goes through here, and replaces only what we can prove that we wrote.
+"""Write output files safely, replacing only files that Erasure Lab can prove that it wrote.
 
-Files are written aside, and moved in under the folder's lock. The folder's record holds the name
-and checksum of each, so that one which the user has added or edited is never touched.
+Every write goes through this module. Files are first written to a staging folder, and are then
+moved into place while the output folder is locked. A record in the output folder holds each file's
+name and checksum, so a file that the user has added or edited is never touched.
 """
 
 import errno
@@ -39,7 +40,7 @@ Inputs = Collection[object]
 
 
 class Written(NamedTuple):
-    """`by` names the command whose set of files this belongs to, if it belongs to one."""
+    """One file in a folder's record. `by` names the command that wrote it as part of a set."""
 
     name: str
     sha256: str
@@ -56,27 +57,36 @@ def _real(path: PathLike) -> Path:
 
 
 def _is_plain_file(path: Path) -> bool:
-    """No link or `..` leads to it, so a record cannot reach outside its folder."""
+    """Return True for a file that is reached without a link or `..`.
+
+    This keeps a record from naming a file outside its folder.
+    """
     return path.is_file() and _real(path) == path
 
 
 def _is_read_only(path: Path) -> bool:
-    """Moving a file into place needs no right to the old one, so its mode is looked at here."""
+    """Return True if the file is write-protected.
+
+    This needs its own check, because moving a file into place ignores the old file's mode.
+    """
     return not (path.stat().st_mode & stat.S_IWUSR and os.access(path, os.W_OK))
 
 
 def _is_among(path: Path, inputs: Inputs) -> bool:
+    """Return True if the path is one of the inputs, or lies directly in a folder that is one."""
     items = (item for value in inputs for item in (value if isinstance(value, tuple) else [value]))
-    for given in (_real(item) for item in items if isinstance(item, str | os.PathLike) and item):
+    for input_path in (
+        _real(item) for item in items if isinstance(item, str | os.PathLike) and item
+    ):
         with suppress(OSError):  # a demo, a Hub name or a broken link
-            if given.samefile(path) or given.samefile(path.parent):
+            if input_path.samefile(path) or input_path.samefile(path.parent):
                 return True
     return False
 
 
 @contextmanager
 def _where_supported() -> Iterator[None]:
-    """Pass over a step that the disk cannot do, as network mounts cannot lock or change owners."""
+    """Skip a step that the file system does not support, such as locking on a network mount."""
     try:
         yield
     except NotImplementedError:
@@ -100,21 +110,25 @@ def _locked(folder: Path) -> Iterator[None]:
         try:
             yield
         finally:
-            with suppress(OSError):  # filelock notices, and whoever waits locks a new file
+            # filelock notices the deletion, and a process that is waiting then locks a new file.
+            with suppress(OSError):
                 (folder / _LOCK_NAME).unlink()
 
 
 @contextmanager
 def _stage(folder: Path) -> Iterator[Path]:
-    """A private folder, locked while it is in use. One that nobody holds is a killed run's."""
+    """Yield a private staging folder, which is locked while it is in use.
+
+    Any staging folder that is not locked was left by a killed run, and is deleted first.
+    """
     with ExitStack() as stack:
         with _locked(folder):
-            for left in folder.glob(f"{_STAGE_PREFIX}*{_STAGE_SUFFIX}"):
+            for leftover in folder.glob(f"{_STAGE_PREFIX}*{_STAGE_SUFFIX}"):
                 with suppress(OSError, NotImplementedError):  # a lock's Timeout is an OSError
-                    if not left.is_symlink():
-                        with FileLock(left / _LOCK_NAME, blocking=False):
+                    if not leftover.is_symlink():
+                        with FileLock(leftover / _LOCK_NAME, blocking=False):
                             pass
-                        shutil.rmtree(left)
+                        shutil.rmtree(leftover)
             stage = Path(tempfile.mkdtemp(_STAGE_SUFFIX, _STAGE_PREFIX, folder))
             stack.callback(shutil.rmtree, stage, ignore_errors=True)
             stack.enter_context(_lock_if_possible(stage / _LOCK_NAME))
@@ -127,7 +141,7 @@ def _sync(path: Path) -> None:
 
 
 def _keep_permissions(old: Path, new: Path) -> None:
-    # It may not be our group, and Windows has none.
+    # The user may not belong to the old file's group, and Windows has no groups.
     with _where_supported(), suppress(PermissionError, LookupError, AttributeError):
         shutil.chown(new, group=old.stat().st_gid)
     with _where_supported(), suppress(PermissionError):
@@ -135,6 +149,7 @@ def _keep_permissions(old: Path, new: Path) -> None:
 
 
 def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    """Move each source to its target, and undo all the moves if one fails."""
     done = []
     try:
         for source, target in moves:
@@ -148,9 +163,10 @@ def _move_all(moves: list[tuple[Path, Path]]) -> None:
 
 
 class OutputFolder:
-    """Holds one whole set of the files of the command `by`, beside whatever else is in it.
+    """A folder that holds one complete set of the files of the command `by`.
 
-    `inputs` are the command's arguments. Those that are paths are never replaced.
+    Other files in the folder are left alone. `inputs` are the command's arguments, and any of them
+    that is a path is never replaced.
     """
 
     def __init__(self, path: PathLike, by: str, inputs: Inputs = ()) -> None:
@@ -168,7 +184,9 @@ class OutputFolder:
             ) from error
 
     def _record(self) -> set[Written]:
-        if not os.path.lexists(path := self.path / RECORD_NAME):
+        """Read the folder's record of the files that Erasure Lab wrote there."""
+        path = self.path / RECORD_NAME
+        if not os.path.lexists(path):
             return set()
         try:
             entries = json.loads(path.read_bytes())["files"]
@@ -179,23 +197,27 @@ class OutputFolder:
                 "Move it away, or choose another place."
             ) from error
 
-    def _keep_record(self, entries: set[Written], stage: Path) -> None:
+    def _write_record(self, entries: set[Written], stage: Path) -> None:
         files = [e._asdict() for e in sorted(entries)]
-        (new := stage / RECORD_NAME).write_text(json.dumps({"files": files}, indent=1))
+        new = stage / RECORD_NAME
+        new.write_text(json.dumps({"files": files}, indent=1))
         _sync(new)
         new.replace(self.path / RECORD_NAME)
 
     def _unchanged(self, entries: Iterable[Written]) -> set[str]:
+        """Return the names of the recorded files that still have their recorded checksums."""
         present = (e for e in entries if _is_plain_file(self.path / e.name))
         return {e.name for e in present if _checksum(self.path / e.name) == e.sha256}
 
     def _ours(self) -> set[str]:
+        """Return the names of the files that this command wrote, and that are unchanged since."""
         return self._unchanged(entry for entry in self._record() if entry.by == self.by)
 
     def check(self, names: Collection[str], *, is_complete: bool = True) -> set[str]:
-        """Refuse now what would be refused after the work, and return the files that would go.
+        """Check that these files can be written, and return the names of those to be replaced.
 
-        Unless the list of `names` `is_complete`, more files may yet be written.
+        Call this before slow work, so that an InputError comes early. Set `is_complete` to False if
+        more files than `names` may yet be written.
         """
         with self._errors():
             nearest = next(p for p in (self.path, *self.path.parents) if os.path.lexists(p))
@@ -208,27 +230,28 @@ class OutputFolder:
                         f"Writing {self._title} would replace an input, or a file in a folder "
                         f"of inputs: {path}. Choose another place."
                     )
-            if taken := sorted(set(present) - ours):
+            if foreign := sorted(set(present) - ours):
                 raise InputError(
-                    f"{self.path} holds {listed(taken)}, which this would replace. That is not "
-                    "on record as this command's output, or it has been changed since. Move it "
-                    "away, or choose another place."
+                    f"{self.path} holds {listed(foreign)}, which this would replace. That is not "
+                    "on record as this command's output, or it has been changed since it was "
+                    "written. Move it away, or choose another place."
                 )
-            if locked := sorted(name for name in ours if _is_read_only(self.path / name)):
+            if read_only := sorted(name for name in ours if _is_read_only(self.path / name)):
                 raise InputError(
-                    f"{listed(locked)} in {self.path} is read-only. Make it writable, or choose "
+                    f"{listed(read_only)} in {self.path} is read-only. Make it writable, or choose "
                     "another place."
                 )
-            if is_complete and not self._is_one_unit and (left := sorted(ours - set(names))):
+            stale = sorted(ours - set(names))
+            if is_complete and not self._is_one_unit and stale:
                 raise InputError(
-                    f"{self.path} holds {listed(left)} from an earlier run. This run would not "
+                    f"{self.path} holds {listed(stale)} from an earlier run. This run would not "
                     "replace that, and would leave it beside results that it does not belong to. "
                     "Move it away, or choose another folder."
                 )
             return ours
 
     def check_all(self) -> None:
-        """Check a folder that is one thing, such as a model, and that is replaced as a whole."""
+        """Check a folder that is replaced as one unit, such as a saved model."""
         self._is_one_unit = True
         names = (p.relative_to(self.path) for p in self.path.rglob("*") if not p.is_dir())
         shown = (
@@ -237,6 +260,7 @@ class OutputFolder:
         self.check([name.as_posix() for name in shown])
 
     def _move_in(self, new: Path, stage: Path) -> None:
+        """Move the files in `new` into the folder in place of the old ones, and record them."""
         files = {p.relative_to(new).as_posix(): p for p in sorted(new.rglob("*")) if p.is_file()}
         for path in files.values():
             _sync(path)
@@ -246,30 +270,33 @@ class OutputFolder:
             earlier = {e for e in self._record() if os.path.lexists(self.path / e.name)}
             for name in old & files.keys():
                 _keep_permissions(self.path / name, files[name])
-            # With both sets on record, a retry knows whatever a kill leaves. The old files all go
-            # before a new one comes, but a lone file is replaced in one step.
-            self._keep_record(earlier | written, stage)
+            # Record both the old and the new files first, so that a retry recognises whatever a
+            # killed run leaves behind. All the old files are moved out before a new one is moved
+            # in, except that a single file is replaced in one step.
+            self._write_record(earlier | written, stage)
             leaving = sorted(old) if len(old | files.keys()) > 1 else []
             moves = [(self.path / name, stage / "old" / name) for name in leaving]
             _move_all(moves + [(path, self.path / name) for name, path in files.items()])
-            gone = old | files.keys()
-            self._keep_record({e for e in earlier if e.name not in gone} | written, stage)
+            replaced = old | files.keys()
+            self._write_record({e for e in earlier if e.name not in replaced} | written, stage)
 
     @contextmanager
     def writing(self) -> Iterator[Path]:
-        """An empty folder to write in. Its files take the earlier ones' place if all goes well."""
+        """Yield an empty folder to write in. If no error occurs, its files replace the old ones."""
         with self._errors():
             self.path.mkdir(parents=True, exist_ok=True)
             with _stage(self.path) as stage:
-                (new := stage / "new").mkdir()
+                new = stage / "new"
+                new.mkdir()
                 yield new
                 self._move_in(new, stage)
 
 
 class OutputFile(OutputFolder):
-    """One file that the user names, which is checked at once. A link is written through.
+    """One output file that the user names. It is checked as soon as this object is made.
 
-    A safetensors file needs no record, because its header names `own_format` if we wrote it.
+    If the path is a link, the link's target is written. A safetensors file needs no record, because
+    its header names `own_format` if Erasure Lab wrote it.
     """
 
     def __init__(self, path: PathLike, inputs: Inputs = (), own_format: str | None = None) -> None:
@@ -289,16 +316,17 @@ class OutputFile(OutputFolder):
                     return {file.name}
         return self._unchanged(entry for entry in self._record() if entry.name == file.name)
 
-    def _keep_record(self, entries: set[Written], stage: Path) -> None:
+    def _write_record(self, entries: set[Written], stage: Path) -> None:
         if not self._own_format:
             with suppress(PermissionError):  # in a folder like /tmp, it may be another user's
-                super()._keep_record(entries, stage)
+                super()._write_record(entries, stage)
 
     @contextmanager
     def writing(self) -> Iterator[Path]:
-        """A path to write at. It has the name that the user gave, whose suffix sets a format."""
+        """Yield a temporary path to write to. It has the user's file name, and so its suffix."""
         with super().writing() as new:
-            yield (path := new / Path(self._title).name)
+            path = new / Path(self._title).name
+            yield path
             path.replace(new / self._file.name)
 
     def write(self, contents: bytes) -> None:

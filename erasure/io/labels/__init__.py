@@ -1,1 +1,1 @@
-"""Labels: how they meet their rows, and how their classes are spelled."""
+"""Match labels to their rows, and give each class one spelling."""

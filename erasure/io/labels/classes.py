@@ -1,4 +1,4 @@
-"""One spelling for each class."""
+"""Merge the different spellings of each class."""
 
 import unicodedata
 from collections import defaultdict
@@ -24,7 +24,8 @@ _WORDS = ("word", "token", "text", "file")
 _SHOWN_MERGES = 5
 
 
-def _merged(name: str, column: pd.Series, keep_case: bool, notes: list[str]) -> pd.Series:
+def _merge_column(name: str, column: pd.Series, keep_case: bool, notes: list[str]) -> pd.Series:
+    """Replace each class's spellings with the most common one, and add a note that says so."""
     counts = column.value_counts(sort=False)
     if len(counts) > 5 * MAX_CLASSES:
         return column
@@ -33,38 +34,41 @@ def _merged(name: str, column: pd.Series, keep_case: bool, notes: list[str]) -> 
     key = {value: text if keep_case else folded(text) for value, text in tidy.items()}
     for value, count in counts.items():
         groups[key[value]][tidy[value]] += count
-    # Among words that hardly recur, "Bill" and "bill" are different words.
+    # If values hardly repeat, they are words and not classes, so "Bill" and "bill" stay apart.
     if len(groups) > min(MAX_CLASSES, max(2, 2 * counts.sum() / 3)):
         return column
 
-    # Beside other marks of punctuation, it is a class like them.
+    # A question mark means "missing", unless other punctuation marks are classes too.
     if UNKNOWN in groups and all(any(map(str.isalnum, g)) for g in groups if g != UNKNOWN):
         unknown = column.str.strip() == UNKNOWN
         notes.append(
             f"In {quoted(name)}, read {counted(unknown.sum(), 'question mark')} as missing."
         )
-        return _merged(name, column.mask(unknown), keep_case, notes)
+        return _merge_column(name, column.mask(unknown), keep_case, notes)
     if marks := [value for value in counts.index if value.lower() in MISSING_MARKS]:
         notes.append(
-            f"In {quoted(name)}, kept {listed(marks)} as a class. Empty a cell to unlabel it."
+            f"In {quoted(name)}, kept {listed(marks)} as a class. If it means that the label is "
+            "missing, leave those cells empty."
         )
-    usual = {
-        group: min(found.items(), key=lambda item: (item[0].endswith("."), -item[1]))[0]
-        for group, found in groups.items()
+    usual_spelling = {
+        group: min(spellings.items(), key=lambda item: (item[0].endswith("."), -item[1]))[0]
+        for group, spellings in groups.items()
     }
-    # A spelling that has no rival stays as it is, spaces and all.
+    # A class with only one spelling stays exactly as it is, including its spaces.
     sizes = pd.Series(key).value_counts()
-    changes = {v: usual[k] for v, k in key.items() if sizes[k] > 1 and v != usual[k]}
+    changes = {
+        v: usual_spelling[k] for v, k in key.items() if sizes[k] > 1 and v != usual_spelling[k]
+    }
     if not changes:
         return column
     merges = [f"{quoted(old)} as {quoted(new)}" for old, new in changes.items()]
-    more = f" and {len(merges) - _SHOWN_MERGES} more" if len(merges) > _SHOWN_MERGES else ""
-    notes.append(f"In {quoted(name)}, read {', '.join(merges[:_SHOWN_MERGES])}{more}.")
+    remainder = f" and {len(merges) - _SHOWN_MERGES} more" if len(merges) > _SHOWN_MERGES else ""
+    notes.append(f"In {quoted(name)}, read {', '.join(merges[:_SHOWN_MERGES])}{remainder}.")
     return column.replace(changes).replace("", None).astype("str")
 
 
 def _without_missing_marks(name: str, column: pd.Series, notes: list[str]) -> pd.Series:
-    """Read other programs' marks as missing, and the rest as numbers if they all are."""
+    """Read marks such as #NULL! as missing. Return numbers if all the other cells are numbers."""
     cells = pa.array(column.fillna("").str.strip(), pa.large_string())
     cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
     if (is_blank(cells) & column.notna().to_numpy()).any():
@@ -81,12 +85,15 @@ def _without_missing_marks(name: str, column: pd.Series, notes: list[str]) -> pd
 def merge_spellings(
     columns: pd.DataFrame, text: str | None, keep_case: bool, notes: list[str]
 ) -> pd.DataFrame:
-    """`Male`, `male ` and `male.` become one class. Words, ids and `text` are left alone."""
+    """Merge spellings such as `Male`, `male ` and `male.` into one class in each column.
+
+    Columns of words or ids, and the column named by `text`, are left as they are.
+    """
     merged = columns.copy(deep=False)
     for name, column in columns.items():
-        names_rows = name == text or name.lower() in _WORDS or ID_NAME.fullmatch(name)
-        if pd.api.types.is_string_dtype(column) and not names_rows:
+        identifies_rows = name == text or name.lower() in _WORDS or ID_NAME.fullmatch(name)
+        if pd.api.types.is_string_dtype(column) and not identifies_rows:
             merged[name] = _without_missing_marks(name, column, notes)
             if pd.api.types.is_string_dtype(merged[name]):
-                merged[name] = _merged(name, merged[name], keep_case, notes)
+                merged[name] = _merge_column(name, merged[name], keep_case, notes)
     return merged

@@ -1,4 +1,4 @@
-"""Put a labels file beside the vectors, and say how."""
+"""Join a labels file to the vectors, and add a note on how the rows were matched."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -26,81 +26,97 @@ from erasure.io.reading import BY_ORDER, JoinChoice, Reading
 from erasure.utils.arrays import Array
 
 
-def named_pair(wish: str, own: Iterable[str]) -> tuple[str, str]:
-    """From `COLUMN` or `DATA=LABELS`, where a column's name may hold the sign too."""
-    splits = [(wish[:i], wish[i + 1 :]) for i, sign in enumerate(wish) if sign == "="]
-    known = [pair for pair in [(wish, wish), *splits] if pair[0] in own]
-    return next(iter([*known, *splits]), (wish, wish))
+def named_pair(option: str, data_columns: Iterable[str]) -> tuple[str, str]:
+    """Parse `COLUMN` or `DATA=LABELS` into the data's column and the labels file's column.
+
+    A column's name may itself contain "=", so a reading that names one of `data_columns` is
+    preferred.
+    """
+    splits = [(option[:i], option[i + 1 :]) for i, sign in enumerate(option) if sign == "="]
+    known = [pair for pair in [(option, option), *splits] if pair[0] in data_columns]
+    return next(iter([*known, *splits]), (option, option))
 
 
-def _chosen_key(own: pd.DataFrame, labels: pd.DataFrame, wishes: Iterable[str], name: str) -> Key:
-    pairs = [named_pair(wish, list(own)) for wish in wishes]
-    for mine, theirs in pairs:
-        key_column(own[:1], mine, "the data")
-        key_column(labels[:1], theirs, name)
-    return Key.of(own, labels, *pairs).loosened(to_numbers=True)
+def _chosen_key(
+    data: pd.DataFrame, labels: pd.DataFrame, join_options: Iterable[str], name: str
+) -> Key:
+    """Build the key that the user asked for. Raise InputError if a column does not exist."""
+    pairs = [named_pair(option, list(data)) for option in join_options]
+    for data_column, labels_column in pairs:
+        key_column(data[:1], data_column, "the data")
+        key_column(labels[:1], labels_column, name)
+    return Key.of(data, labels, *pairs).loosened(to_numbers=True)
 
 
-def _check(key: Key, labels: pd.DataFrame, name: str) -> None:
-    remedy = "choose other columns or the order"
+def _check_key(key: Key, labels: pd.DataFrame, name: str) -> None:
+    """Raise InputError if the key matches no row, or gives a row conflicting labels."""
+    remedy = "join the files on other columns or by order"
     if not key.matched:
         raise InputError(
             f"Both files have {key.title}, but no value in common: "
-            f"{listed(list(key.wanted[:3]))} against {listed(list(key.given[:3]))}. Make them "
-            f"match, or {remedy}.",
+            f"{listed(list(key.data_keys[:3]))} against {listed(list(key.other_keys[:3]))}. "
+            f"Make them match, or {remedy}.",
             join=BY_ORDER,
         )
-    if key.is_in_order or key.given.dropna().is_unique:
+    if key.is_in_order or key.other_keys.dropna().is_unique:
         return
-    different = key.given[key.given.notna() & ~labels.duplicated().to_numpy()]
-    if len(twice := different[different.duplicated()]):
+    different = key.other_keys[key.other_keys.notna() & ~labels.duplicated().to_numpy()]
+    repeated = different[different.duplicated()]
+    if len(repeated):
         raise InputError(
-            f"{name} has different rows for the {key.title} {quoted(twice.iloc[0])}, so it is "
+            f"{name} has different rows for the {key.title} {quoted(repeated.iloc[0])}, so it is "
             f"unclear which labels are meant. Keep one row for each, or {remedy}.",
             join=BY_ORDER,
         )
 
 
-def _of_length(readings: Iterable[Labels], rows: int, name: str) -> Labels:
-    plainest = None
+def _reading_with_length(readings: Iterable[Labels], rows: int, name: str) -> Labels:
+    """Return the first way of reading the labels file that gives the right number of rows."""
+    first_reading = None
     for labels in readings:
         if len(labels.columns) == rows:
             return labels
-        plainest = plainest or labels
-    assert plainest is not None
+        first_reading = first_reading or labels
+    assert first_reading is not None
     raise InputError(
-        f"There are {rows:,} vectors, but {name} has {len(plainest.columns):,} rows of labels."
-        f"{plainest.doubt} Give one row for each vector in the same order, or an id column in "
+        f"There are {rows:,} vectors, but {name} has {len(first_reading.columns):,} rows of labels."
+        f"{first_reading.doubt} Give one row for each vector in the same order, or an id column in "
         "both files."
     )
 
 
-def _is_doubtful(key: Key) -> Doubt | None:
-    if len(key.wanted) != len(key.given) or key.is_in_order:
+def _doubt_about_key(key: Key) -> Doubt | None:
+    """Return a reason to distrust a key that was guessed, or None if there is none."""
+    if len(key.data_keys) != len(key.other_keys) or key.is_in_order:
         return None
-    if {first_number(key.wanted), first_number(key.given)} == {0, 1}:
+    if {first_number(key.data_keys), first_number(key.other_keys)} == {0, 1}:
         return f"one file counts {key.title} from 0 and the other from 1", key
-    if key.share < 0.5 and key.matched and key.given.is_unique and not key.wanted.is_unique:
+    if key.share < 0.5 and key.matched and key.other_keys.is_unique and not key.data_keys.is_unique:
         return f"{key.title} repeats in the data, and names few of the labels' rows", key
-    # Unnamed row numbers may have been made afresh after that file's rows were shuffled.
+    # Unnamed row numbers may have been regenerated after that file's rows were shuffled.
     for names, counts in zip(zip(*key.pairs, strict=True), key.counts, strict=True):
         is_unnamed = names[0] in ROW_NUMBERS or NUMBERED.fullmatch(names[0])
         other_is_named = any(map(names_rows, key.pairs[0]))
-        if counts and is_unnamed and other_is_named and key.matched == len(key.given):
+        if counts and is_unnamed and other_is_named and key.matched == len(key.other_keys):
             return f"one side of {key.title} only numbers its rows, in another order", key
     return None
 
 
-def _refuse_doubts(own: pd.DataFrame, labels: pd.DataFrame, key: Key | None, name: str) -> None:
-    """Ask the user if anything speaks against the key, or without a key against the order."""
-    doubt = _is_doubtful(key) if key else None
+def _refuse_doubts(data: pd.DataFrame, labels: pd.DataFrame, key: Key | None, name: str) -> None:
+    """Raise an InputError that asks how to join, if there is evidence against the guessed join.
+
+    The guess is the key, or the order of the rows if there is no key.
+    """
+    doubt = _doubt_about_key(key) if key else None
     if key and not doubt:
         return
     doubts = [doubt] if doubt else []
-    doubts += doubts_about_order(own, labels, name)
+    doubts += doubts_about_order(data, labels, name)
     if not doubts:
         return
-    choices = dict.fromkeys([*(as_option(way.pairs) for _, way in doubts if way), BY_ORDER])
+    choices = dict.fromkeys(
+        [*(as_option(suggestion.pairs) for _, suggestion in doubts if suggestion), BY_ORDER]
+    )
     raise InputError(
         f"It is unclear which rows of {name} belong to which vectors: {doubts[0][0]}. Choose how "
         "to join them, or give both files an id column.",
@@ -109,30 +125,41 @@ def _refuse_doubts(own: pd.DataFrame, labels: pd.DataFrame, key: Key | None, nam
 
 
 def rows_at(table: pd.DataFrame, rows: Array) -> pd.DataFrame:
-    """With an empty row for each NO_MATCH."""
+    """Return the table's rows at these positions, with an empty row for each NO_MATCH."""
     if (rows == NO_MATCH).any():  # booleans cannot hold a gap
         table = table.astype({column: "str" for column in table if table[column].dtype == bool})
     return table.reset_index(drop=True).reindex(rows).reset_index(drop=True)
 
 
-def _account(key: Key | None, reason: str, rows: int, name: str) -> str:
-    how = ", ".join(filter(None, [f"on {key.title}" if key else "by order", reason]))
+def _join_note(key: Key | None, reason: str, rows: int, name: str) -> str:
+    """Write the note that says how the files were joined and how many rows matched."""
+    how = f"on {key.title}" if key else "by order"
+    if reason:
+        how += f", {reason}"
     matched = key.matched if key else rows
     note = f"Joined {name} {how}: {matched:,} of {counted(rows, 'row')} matched."
     if matched < rows:
-        note += f" It has no row for {counted(rows - matched, 'vector')}, kept as unlabelled."
-    if key and (spare := key.given[~key.given.isin(key.wanted)].nunique()):
-        note += f" Skipped {counted(spare, 'row')} of it that no vector has."
+        note += (
+            f" The labels file has no row for {counted(rows - matched, 'vector')}, kept as "
+            "unlabelled."
+        )
+    extra = key.other_keys[~key.other_keys.isin(key.data_keys)].nunique() if key else 0
+    if extra:
+        note += f" Skipped {counted(extra, 'row')} of labels without a vector."
     return note
 
 
-def _added_names(own: pd.DataFrame, added: pd.DataFrame, name: str) -> dict[str, str]:
-    """Map each of the labels' columns to its name beside the data's own, unless it repeats one."""
+def _added_names(data: pd.DataFrame, added: pd.DataFrame, name: str) -> dict[str, str]:
+    """Map each column of the labels file to its name in the joined table.
+
+    A column that duplicates one of the data's is left out. One that has the same name but other
+    values gets the file's name added to its own.
+    """
     names = {}
     for column in added:
-        if column not in own:
+        if column not in data:
             names[column] = column
-        elif not as_keys(own[column]).equals(as_keys(added[column])):
+        elif not as_keys(data[column]).equals(as_keys(added[column])):
             names[column] = f"{column} ({name})"
     return names
 
@@ -141,31 +168,33 @@ def join_labels(
     contents: Contents, readings: Iterable[Labels], name: str, reading: Reading
 ) -> Contents:
     """Add a labels file's columns to those that came with the vectors."""
-    own, wishes, readings = contents.columns, reading.options.join, iter(readings)
-    if not own.shape[1] and len(own) != contents.rows:
-        own = pd.DataFrame(index=range(contents.rows))
+    data, join_options, readings = contents.columns, reading.options.join, iter(readings)
+    if not data.shape[1] and len(data) != contents.rows:
+        data = pd.DataFrame(index=range(contents.rows))
     labels = next(readings)
-    offer = reading.menus.join = JoinChoice([*own, *ROW_NUMBERS], [*labels.columns, *ROW_NUMBERS])
+    choice = reading.menus.join = JoinChoice([*data, *ROW_NUMBERS], [*labels.columns, *ROW_NUMBERS])
     key, reason = None, "as asked"
-    if wishes and wishes != (BY_ORDER,):
-        key = _chosen_key(own, labels.columns, wishes, name)
-    elif not wishes:
-        key = find_key(own, labels.columns)
+    if join_options and join_options != (BY_ORDER,):
+        key = _chosen_key(data, labels.columns, join_options, name)
+    elif not join_options:
+        key = find_key(data, labels.columns)
     if key is None:
-        labels = _of_length(chain([labels], readings), contents.rows, name)
-    if not wishes:
-        _refuse_doubts(own, labels.columns, key, name)
+        labels = _reading_with_length(chain([labels], readings), contents.rows, name)
+    if not join_options:
+        _refuse_doubts(data, labels.columns, key, name)
         reason = "" if key else "as the files share no identifier"
     added, stored = labels.columns.reset_index(drop=True), labels.original
     if key:
-        _check(key, added, name)
-        # A key that only numbers the rows leaves the data without that column.
-        repeated = [theirs for mine, theirs in key.pairs if mine in own]
+        _check_key(key, added, name)
+        # Drop the labels' copy of the key, unless the data was matched only by its row numbers.
+        repeated = [
+            labels_column for data_column, labels_column in key.pairs if data_column in data
+        ]
         added = rows_at(added.drop(columns=repeated, errors="ignore"), key.rows)
         stored = stored.take(key.rows)
-    offer.made = key.pairs if key else ()
-    reading.notes.extend([*labels.notes, _account(key, reason, contents.rows, name)])
-    names = _added_names(own, added, name)
+    choice.made = key.pairs if key else ()
+    reading.notes.extend([*labels.notes, _join_note(key, reason, contents.rows, name)])
+    names = _added_names(data, added, name)
     original = contents.original.with_cells(stored, names)
     # A labels file may correct the data's labels for the audit, but never its ids or texts.
     corrected = [
@@ -176,16 +205,19 @@ def join_labels(
     ]
     if corrected:
         reading.notes.append(
-            f"Both files have {listed(corrected)}. The audit uses those of {name}, and the erased "
-            "files keep the data's own."
+            f"Both files have {listed(corrected)}. The audit uses the values in {name}, and the "
+            "erased files keep the data's own."
         )
-    if kept := [
+    conflicting = [
         column for column, new in names.items() if new != column and column not in corrected
-    ]:
-        reading.notes.append(f"Both files have {listed(kept)}, with other values. Kept the data's.")
+    ]
+    if conflicting:
+        reading.notes.append(
+            f"Both files have {listed(conflicting)}, with different values. Kept the data's values."
+        )
     names |= {column: column for column in corrected}
     columns = [
-        own.drop(columns=corrected).reset_index(drop=True),
+        data.drop(columns=corrected).reset_index(drop=True),
         added[list(names)].rename(columns=names),
     ]
     return replace(contents, columns=pd.concat(columns, axis=1), original=original)

@@ -1,1 +1,1 @@
-"""Tables, whichever format they came in: their cells, and which columns are the vectors."""
+"""Read the cells of a table in any format, and decide which columns are the vectors."""

@@ -1,4 +1,4 @@
-"""A table's cells as text, as numbers and as labels."""
+"""Convert a table's cells to text, numbers and labels."""
 
 import re
 import unicodedata
@@ -15,7 +15,7 @@ from erasure.utils.arrays import Array
 # These allow for apostrophes already there, so that unescaping undoes exactly one escape.
 _GUARDED = re.compile(r"'*[=+\-@]")
 _PADDED = re.compile(r"'*\s.*|.*\s'*", re.DOTALL)
-# The Embedding Projector knows no quoting, so tabs and line ends are written as their pictures.
+# The Embedding Projector has no quoting, so tabs and line ends are written as Unicode symbols.
 TO_PICTURES = str.maketrans("\t\n\r", "\u2409\u240a\u240d")
 _FROM_PICTURES = str.maketrans("\u2409\u240a\u240d", "\t\n\r")
 
@@ -28,7 +28,7 @@ _SIGNED_NUMBERS = re.compile(
 
 
 def is_formula(text: str) -> bool:
-    """Say whether a spreadsheet would run this cell. It does not run a signed number."""
+    """Return True if a spreadsheet would run this cell as a formula. A signed number is not run."""
     text = text.strip()
     if text.startswith(("+", "-")):
         is_name = text[1:].isalpha() and text[1:].lower() not in ("inf", "nan")
@@ -42,13 +42,14 @@ def guarded(text: str) -> str:
 
 
 def escape(text: str) -> str:
-    """Guard a formula, and whatever else `unescape` or trimming would change."""
+    """Add apostrophes to a formula, and to any text that `unescape` or trimming would change."""
     if _PADDED.fullmatch(text):
         return f"'{text}'"
     return f"'{text}" if is_formula(text) or (text[:1] == "'" and _GUARDED.match(text)) else text
 
 
 def unescape(cell: str) -> str:
+    """Undo `escape`, and restore tabs and line ends that were written as symbols."""
     cell = cell.translate(_FROM_PICTURES)
     if not cell.startswith("'"):
         return cell
@@ -61,7 +62,8 @@ MISSING_MARKS = ("na", "n/a", "nan", "null", "none", "#n/a", "<na>")
 UNKNOWN = "?"  # how published tables mark a missing value
 # Spreadsheets' and SPSS's error values, and the null of database dumps. These are never a class.
 NEVER_A_CLASS = r"#(?:NULL!|DIV/0!|VALUE!|NUM!|REF!|NAME\?|ERROR!|NV|SPILL!)|\\N"
-# Among numbers, so are the dots of Stata, SAS and the World Bank, dashes, and a few words.
+# In a numeric column, these also mean "missing": the dots of Stata, SAS and the World Bank,
+# dashes, and a few words.
 _NO_NUMBER = (
     rf"{NEVER_A_CLASS}|\?|\.{{1,3}}|\.[a-z_]|[-\x{{2013}}\x{{2014}}]{{1,3}}|n\.a\.?|n\.d\.?|nat|nil"
     r"|-nan|missing|undefined|\(null\)|\[null\]|<null>"
@@ -75,12 +77,16 @@ _SNIFFED_CELLS = 200_000
 
 
 def matches(cells: pa.Array, pattern: str) -> Array:
-    found = pc.match_substring_regex(cells, f"^(?:{pattern})$")
-    return np.array(found.fill_null(False), dtype=bool)
+    """Return a mask of the cells that match the pattern in full. Null cells never match."""
+    is_match = pc.match_substring_regex(cells, f"^(?:{pattern})$")
+    return np.array(is_match.fill_null(False), dtype=bool)
 
 
 def uses_decimal_comma(cells: pa.Array, *, on_tie: bool = False) -> bool:
-    """By the numbers that can be read one way only; 1,234 and 1.234 do not count."""
+    """Return True if more of the numbers have a decimal comma than a decimal point.
+
+    Ambiguous numbers, such as 1,234 and 1.234, are not counted.
+    """
     cells = cells[:_SNIFFED_CELLS]
     decisive = ~matches(cells, r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
     commas, points = (
@@ -91,6 +97,7 @@ def uses_decimal_comma(cells: pa.Array, *, on_tie: bool = False) -> bool:
 
 
 def _as_plain_numbers(cells: pa.Array, decimal_comma: bool) -> pa.Array:
+    """Rewrite numbers with a decimal point, a leading minus sign and no thousands separators."""
     thousands, mark = (".", ",") if decimal_comma else (",", ".")
     cells = pc.utf8_ltrim(
         pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "\u2212", "-"), "'"
@@ -106,7 +113,7 @@ def _as_plain_numbers(cells: pa.Array, decimal_comma: bool) -> pa.Array:
 
 
 def plain_numbers(cells: pa.Array | pa.ChunkedArray) -> Array | None:
-    """Return the numbers if every cell is a plain and finite one, which is quick to find out."""
+    """Parse the cells quickly if every one is a plain, finite number. Otherwise return None."""
     try:
         cells[:20].cast(pa.float64())  # a cast that fails is slow on a long column
         numbers = np.asarray(cells.cast(pa.float64()))
@@ -116,7 +123,7 @@ def plain_numbers(cells: pa.Array | pa.ChunkedArray) -> Array | None:
 
 
 def parse_numbers(cells: pa.Array, decimal_comma: bool = False) -> Array:
-    """NaN wherever a cell is not a number."""
+    """Parse the cells as numbers, with NaN wherever a cell is not a number."""
     numbers = np.full(len(cells), np.nan)
     plain = matches(cells, r"[-+]?[0-9]+" if decimal_comma else NUMBER)
     numbers[plain] = cells.filter(plain).cast(pa.float64())
@@ -130,8 +137,11 @@ def parse_numbers(cells: pa.Array, decimal_comma: bool = False) -> Array:
 
 
 def without_unit(cells: pa.Array, decimal: str) -> pa.Array | None:
-    """A column of amounts such as $1,250.00, 12% or 70 kg, as plain numbers; None if it is not.
-    Only the commonest unit goes, so a cell in another currency stays unreadable."""
+    """Strip the unit from amounts such as $1,250.00, 12% or 70 kg, leaving plain numbers as text.
+
+    Return None if the column does not hold amounts. Only the most common unit is removed, so a cell
+    in another currency stays unreadable.
+    """
     sample = cells[:1000].filter(~is_blank(cells[:1000]))
     if 2 * matches(sample, r"\D{0,6}\d[\d\pZ.,']*\D{0,7}").sum() <= len(sample):
         return None
@@ -145,23 +155,24 @@ def without_unit(cells: pa.Array, decimal: str) -> pa.Array | None:
 
 
 def is_blank(cells: pa.Array) -> Array:
-    """Empty, or a mark for a missing number."""
+    """Return a mask of the cells that are empty or hold a mark for a missing number."""
     return matches(cells, f"(?i)'*(?:{'|'.join(MISSING_MARKS)}|{_NO_NUMBER})|")
 
 
 def reads_as_numbers(cells: pa.Array, numbers: Array) -> bool:
+    """Return True if every filled cell is a number, and none is a code such as 007."""
     blank = is_blank(cells)
     is_code = matches(cells, rf"0\d+|\d{{16,}}|{PHONE}").any()  # a float would change these
     return bool(not blank.all() and np.isfinite(numbers[~blank]).all() and not is_code)
 
 
 def text_column(values: list[str | None]) -> pd.Series:
-    """Empty text is missing."""
+    """Return the values as a column of text, in which empty strings are missing."""
     return pd.Series([value or None for value in values], dtype="str")
 
 
 def missing_note(name: str, cells: pa.Array) -> list[str]:
-    """Name the less usual marks that were read as missing numbers."""
+    """Return a list with one note on any unusual marks that were read as missing numbers."""
     marks = pc.unique(cells.filter(matches(cells, f"(?i){_NO_NUMBER}"))).to_pylist()
     return [f"In {quoted(name)}, read {listed(marks, 4)} as missing."] if marks else []
 
@@ -176,14 +187,14 @@ def as_written(cells: pa.Array, numbers: Array) -> pa.Array:
 
 
 def label_column(name: str, cells: pa.Array, numbers: Array, notes: list[str]) -> pd.Series:
-    """Numbers if every cell is one; otherwise text, which stays as it was written."""
+    """Return the cells as numbers if they all are numbers, and otherwise as their original text."""
     is_marked_as_text = matches(cells, "'.*|").all()
     # An id such as 2301.00010 would lose its last digit.
     is_id = bool(ID_NAME.fullmatch(name)) and matches(cells, r".*(?:[.,]\d+0|[eE].*)").any()
     if reads_as_numbers(cells, numbers) and not (is_marked_as_text or is_id):
         notes += missing_note(name, cells)
-        whole = (numbers == np.round(numbers)).all() and abs(numbers).max() < 2**53
-        return pd.Series(numbers.astype(np.int64) if whole else numbers)
+        are_integers = (numbers == np.round(numbers)).all() and abs(numbers).max() < 2**53
+        return pd.Series(numbers.astype(np.int64) if are_integers else numbers)
 
     present = ~is_blank(cells)
     unreadable = cells.filter(present & ~np.isfinite(numbers)).to_pylist()
@@ -196,7 +207,7 @@ def label_column(name: str, cells: pa.Array, numbers: Array, notes: list[str]) -
 
 
 def column_names(header: list[str]) -> list[str]:
-    """Non-empty and distinct."""
+    """Return a distinct, non-empty name for each cell of the header."""
     names: dict[str, None] = {}
     copies: dict[str, int] = {}
     for position, cell in enumerate(header, start=1):

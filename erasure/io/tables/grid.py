@@ -1,4 +1,4 @@
-"""Records -> a rectangle of trimmed text cells, from the first row of the table on."""
+"""Turn records into a rectangle of trimmed text cells that starts at the table's first row."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -22,10 +22,13 @@ _BYTES_PER_CELL = 17  # an offset, a number and a flag
 
 @dataclass(frozen=True)
 class Grid:
-    """One flat array holds every cell, so that 30,000 columns cost no more than 30,000 rows.
+    """A rectangle of text cells, with the number that each cell holds.
 
-    A cell's place in it is its row's start plus its column's offset. In the file, each row is on
-    one of the `lines`, and each column at one of the `places` in its line, counted from 0.
+    One flat array holds every cell, so that 30,000 columns cost no more than 30,000 rows. A cell's
+    index in that array is its row's entry in `row_starts` plus its column's entry in `offsets`.
+
+    `lines` holds each row's line in the file. `places` holds each column's position in a line,
+    counted from 0. `filled` marks the cells that are not empty.
     """
 
     cells: pa.Array
@@ -56,22 +59,25 @@ class Grid:
         )
 
     def without_blank_rows(self) -> "Grid":
-        kept = np.asarray(self.filled.any(axis=1))
-        return self if kept.all() else self.take(kept)
+        is_filled = np.asarray(self.filled.any(axis=1))
+        return self if is_filled.all() else self.take(is_filled)
 
 
 def _is_title(cells: list[str], usual: int, width: int) -> bool:
-    """`usual` is the usual number of filled cells, and `width` of all cells."""
+    """Return True if a row looks like a title, a comment or a blank line above the table.
+
+    `usual` is the usual number of filled cells in a row, and `width` is the usual number of cells.
+    """
     count = filled(cells)
     if count == 0 or (cells[0].startswith("#") and count < usual and len(cells) < width):
         return True
     return 2 * count < usual or (usual > 1 and count == 1 and bool(cells[0].strip()))
 
 
-def _from_table_on(
+def _skip_title(
     records: Iterator[Record], name: str, notes: list[str]
 ) -> tuple[Iterator[Record], int]:
-    """The records under any title, and how many cells they have."""
+    """Skip any title, and return the remaining records with the table's number of columns."""
     records = chain(list(islice((r for r in records if filled(r[1])), 1)), records)
     opening = list(islice(records, SNIFFED_RECORDS))
     rows = [cells for _, cells in opening if filled(cells)]
@@ -90,6 +96,7 @@ def _from_table_on(
 
 
 def _flat(batch: list[Record], width: int, name: str) -> pa.Array:
+    """Return the records' trimmed cells as one array, with each row padded to `width` cells."""
     cells: list[str] = []
     for line, row in batch:
         if len(row) != width:
@@ -106,7 +113,7 @@ def _flat(batch: list[Record], width: int, name: str) -> pa.Array:
 def _column_by_column(
     first: Record, body: pa.Table, source: Source
 ) -> tuple[pa.Array, Array, bool]:
-    """Return all cells, one column after another, their numbers, and whether commas are decimal."""
+    """Return all the cells in column order, their numbers, and whether commas are decimal marks."""
     width, rows = body.num_columns, len(body) + 1
     check_unpacked(source.name, source.size, source.size + rows * width * _BYTES_PER_CELL)
     top = _flat([first], width, source.name)
@@ -128,7 +135,10 @@ def _column_by_column(
 def _row_by_row(
     rows: Iterator[Record], width: int, source: Source
 ) -> tuple[pa.Array, Array, bool, Array]:
-    """Return all cells, one row after another, as `_column_by_column` does, and the rows' lines."""
+    """Return all the cells in row order, with their numbers.
+
+    Also return whether commas are decimal marks, and each row's line in the file.
+    """
     chunks, lines, size = [], [], 0
     while batch := list(islice(rows, max(1, _BATCH_CELLS // width))):
         lines += [line for line, _ in batch]
@@ -142,8 +152,8 @@ def _row_by_row(
     return pa.concat_arrays(chunks), numbers.reshape(-1, width), decimal_comma, np.array(lines)
 
 
-def _finished(grid: Grid, name: str, notes: list[str]) -> Grid:
-    """Leave out the columns that are empty throughout."""
+def _without_empty_columns(grid: Grid, name: str, notes: list[str]) -> Grid:
+    """Drop the columns that are completely empty, and add a note if commas are decimal marks."""
     if grid.decimal == ",":
         notes.append(f"Read the commas in {name}'s numbers as decimal marks.")
     used = np.flatnonzero(grid.filled.any(axis=0))
@@ -158,8 +168,8 @@ def _finished(grid: Grid, name: str, notes: list[str]) -> Grid:
 
 
 def as_grid(records: Iterable[Record], source: Source, notes: list[str]) -> Grid:
-    """Make a grid of the records under any title."""
-    rows, width = _from_table_on(iter(records), source.name, notes)
+    """Make a grid from the records, skipping any title above the table."""
+    rows, width = _skip_title(iter(records), source.name, notes)
     check_values(0, width - 100)  # some columns are labels
     cells, numbers, decimal_comma, lines = _row_by_row(rows, width, source)
     is_filled = np.asarray(pc.not_equal(cells, "")).reshape(-1, width)
@@ -168,7 +178,7 @@ def as_grid(records: Iterable[Record], source: Source, notes: list[str]) -> Grid
         np.arange(width),
         "," if decimal_comma else ".",
     )
-    return _finished(
+    return _without_empty_columns(
         Grid(cells, starts, places, places, lines, is_filled, numbers, decimal), source.name, notes
     )
 
@@ -179,13 +189,17 @@ def regular_grid(
     notes: list[str],
     read_body: Callable[[int, int], pa.Table | None],
 ) -> Grid | None:
-    """Make the same grid quickly, from the file's `opening` records and from its body.
+    """Make the same grid as `as_grid`, but faster, from the `opening` records and a parsed body.
 
-    `read_body` takes the second row's line and the width. If it gives None, so does this.
+    `read_body` takes the line number of the table's second row and the number of columns, and
+    parses the file from there. Return None if it does, or if there are fewer than two rows.
     """
-    rows, width = _from_table_on(iter(opening), source.name, notes)
+    rows, width = _skip_title(iter(opening), source.name, notes)
     top = list(islice(rows, 2))
-    if len(top) < 2 or (body := read_body(top[1][0], width)) is None:
+    if len(top) < 2:
+        return None
+    body = read_body(top[1][0], width)
+    if body is None:
         return None
     cells, numbers, decimal_comma = _column_by_column(top[0], body, source)
     lines = np.r_[top[0][0], top[1][0] + np.arange(len(body))]
@@ -193,4 +207,4 @@ def regular_grid(
     is_filled = np.asarray(pc.not_equal(cells, "")).reshape(width, -1).T
     starts, places, decimal = np.arange(len(lines)), np.arange(width), "," if decimal_comma else "."
     grid = Grid(cells, starts, places * len(lines), places, lines, is_filled, numbers, decimal)
-    return _finished(grid, source.name, notes)
+    return _without_empty_columns(grid, source.name, notes)

@@ -26,26 +26,30 @@ def is_raw(kind: pa.DataType) -> bool:
     )
 
 
-def _sample(cells: pa.Array) -> list[bytes]:
-    """Empty unless the first cells hold bytes, equally many in each."""
+def _sample_bytes(cells: pa.Array) -> list[bytes]:
+    """Return the distinct byte strings in the first cells, which may be raw or base64.
+
+    Return an empty list unless all those cells hold the same number of bytes.
+    """
     sample = cells[:1000].drop_null()[:_SNIFFED_PACKED]
     if is_raw(cells.type):
-        found = sample.to_pylist()
+        byte_strings = sample.to_pylist()
     elif cells.type in (pa.string(), pa.large_string()) and matches(sample, _BASE64).all():
-        found = [base64.b64decode(text) for text in sample.to_pylist() if len(text) % 4 == 0]
+        byte_strings = [base64.b64decode(text) for text in sample.to_pylist() if len(text) % 4 == 0]
     else:
         return []
-    is_even = len(found) == len(sample) and len(set(map(len, found))) == 1
-    return list(dict.fromkeys(found)) if is_even else []
+    are_equally_long = len(byte_strings) == len(sample) and len(set(map(len, byte_strings))) == 1
+    return list(dict.fromkeys(byte_strings)) if are_equally_long else []
 
 
 def looks_packed(cells: pa.Array) -> bool:
-    return any(len(raw) >= 8 for raw in _sample(cells))
+    """Return True if the cells could hold vectors as raw bytes or base64."""
+    return any(len(raw) >= 8 for raw in _sample_bytes(cells))
 
 
 def packed_type(cells: pa.Array, number_type: str | None, place: str) -> str | None:
     """Return the type of the floats in cells of bytes, or None if they hold something else."""
-    sample = _sample(cells)
+    sample = _sample_bytes(cells)
     if sample and number_type in FLOAT_BYTES:
         return number_type
     types = plausible_types(sample) if sample else []
@@ -57,7 +61,10 @@ def packed_type(cells: pa.Array, number_type: str | None, place: str) -> str | N
 def unpacked(
     cells: pa.Array, number_type: str, place: Callable[[int], str]
 ) -> tuple[pa.Array, Array]:
-    """Every cell's floats end to end, and how many each cell has."""
+    """Decode the cells' bytes, and return all their floats in one array with each cell's count.
+
+    `place` describes a row's location for an error message.
+    """
     parts = []
     for row, cell in enumerate(cells.to_pylist()):
         try:
@@ -102,7 +109,7 @@ def holds_fractions_as_text(cells: pa.Array) -> bool:
 
 
 def list_items(cells: pa.Array) -> tuple[pa.Array, Array]:
-    """Every cell's items end to end, and how many each cell has."""
+    """Return the items of all the cells' lists in one array, and each cell's number of items."""
     if is_text_type(cells.type):
         bare = pc.replace_substring_regex(cells, f"(?s){_AROUND_NUMBERS}", " ")
         bare = pc.utf8_trim_whitespace(bare)
@@ -116,7 +123,7 @@ def list_items(cells: pa.Array) -> tuple[pa.Array, Array]:
 
 
 def is_filled(cells: pa.Array) -> Array:
-    """False for a cell that holds nothing, as a failed request leaves it."""
+    """Return a mask that is False for empty cells, such as a failed embedding request leaves."""
     if is_list_type(cells.type):
         return np.asarray(pc.list_value_length(cells).fill_null(0)) > 0
     if is_text_type(cells.type):
@@ -125,8 +132,11 @@ def is_filled(cells: pa.Array) -> Array:
 
 
 def list_rank(cells: pa.Array) -> tuple[bool, int]:
-    """Whether a column's lists hold fractions, and their length; 0 if it has no such lists."""
-    packed = _sample(cells)
+    """Return whether a column's lists hold fractions, and their length, judging by a sample.
+
+    The length is 0 if the column does not hold lists of numbers.
+    """
+    packed = _sample_bytes(cells)
     for number_type in plausible_types(packed) if packed else ():
         return True, len(packed[0]) // FLOAT_BYTES[number_type]
     sample = cells[:1000].drop_null()
@@ -150,7 +160,7 @@ def list_rank(cells: pa.Array) -> tuple[bool, int]:
 
 
 def inner_lists(cells: pa.Array) -> int:
-    """How many lists the first cell holds, as one with a vector for each layer does."""
+    """Count the lists inside the first cell, which may hold one vector for each layer."""
     first = cells[0].as_py()
     if isinstance(first, str):
         return len(re.findall(r"\[[^][]*\]", first))
@@ -160,6 +170,7 @@ def inner_lists(cells: pa.Array) -> int:
 
 
 def _numbers(items: pa.Array, lengths: Array, start: int, place: Place) -> Array:
+    """Convert a batch's items to numbers. An error names the row, counted from `start`."""
     if not is_text_type(items.type):
         return items.to_numpy(zero_copy_only=False)
     readable = matches(items, NUMBER)
@@ -190,7 +201,11 @@ def _plain_lists(cells: pa.Array) -> tuple[pa.Array, Array] | None:
 
 
 def vectors_in(cells: pa.Array, place: Place, number_type: str | None = None) -> Array:
-    """Return the cells' vectors. `number_type` says what raw bytes or integers stand for."""
+    """Return the vector in each cell, as the rows of one array.
+
+    `place` describes a row's location for an error message. `number_type` says what raw bytes or
+    integers stand for.
+    """
     vectors, packed = None, packed_type(cells, number_type, place(0))
     are_integers = not packed
     for start in range(0, len(cells), _BATCH_ROWS):
@@ -202,10 +217,12 @@ def vectors_in(cells: pa.Array, place: Place, number_type: str | None = None) ->
         are_integers = are_integers and _are_integers(items)
         numbers = _numbers(items, lengths, start, place)
         width = int(np.bincount(lengths).argmax()) if vectors is None else vectors.shape[1]
-        if len(odd := np.flatnonzero((lengths != width) | (lengths == 0))):
+        wrong_length = np.flatnonzero((lengths != width) | (lengths == 0))
+        if len(wrong_length):
+            first_wrong = int(wrong_length[0])
             raise InputError(
-                f"{place(start + int(odd[0]))} has a vector of {lengths[odd[0]]} numbers where "
-                f"the others have {width or 'more'}. Complete it or drop that row."
+                f"{place(start + first_wrong)} has a vector of {lengths[first_wrong]} numbers "
+                f"where the others have {width or 'more'}. Complete it or drop that row."
             )
         if vectors is None:
             check_values(len(cells), width)
@@ -213,7 +230,8 @@ def vectors_in(cells: pa.Array, place: Place, number_type: str | None = None) ->
             vectors = np.empty((len(cells), width), np.float64 if wide else np.float32)
         block = vectors[start : start + _BATCH_ROWS]
         block[:] = numbers.reshape(-1, width)
-        if len(bad := np.flatnonzero(~np.isfinite(block).all(axis=1))):
+        bad = np.flatnonzero(~np.isfinite(block).all(axis=1))
+        if len(bad):
             raise InputError(
                 f"{place(start + int(bad[0]))} has a missing, NaN or infinite value in its vector. "
                 "Fill it in or drop that row."
@@ -222,7 +240,10 @@ def vectors_in(cells: pa.Array, place: Place, number_type: str | None = None) ->
     if are_integers:
         return as_floats(from_integers(as_stored_integers(vectors, items), number_type, place(0)))
     if number_type and not packed:
-        raise InputError(f"{place(0)} holds plain numbers. Choose no type.", number_type=None)
+        raise InputError(
+            f"{place(0)} holds plain numbers, so it needs no number type. Leave the type out.",
+            number_type=None,
+        )
     return vectors
 
 

@@ -22,7 +22,7 @@ from erasure.io.tables.sparse_cells import SparseColumns, spelled_like
 from erasure.io.tables.table import Table
 from erasure.utils.arrays import Array, row_chunks
 
-# Not the 32 of np.float32(...), nor the 0 of device='cuda:0'.
+# This does not match the 32 in np.float32(...), or the 0 in device='cuda:0'.
 _NUMBER_IN_A_LIST = re.compile(rf"(?<![\w.:]){NUMBER}")
 
 
@@ -66,6 +66,7 @@ def lists_of(items: pa.Array, lengths: Array, like: pa.DataType) -> pa.Array:
 
 
 def _nested_like(old: pa.Array, items: pa.Array) -> pa.Array:
+    """Arrange the items in lists that are nested in the same way as the `old` cells."""
     if not is_list_type(old.type):
         return items
     lengths = np.asarray(pc.list_value_length(old))
@@ -73,6 +74,7 @@ def _nested_like(old: pa.Array, items: pa.Array) -> pa.Array:
 
 
 def _dense_cells(old: pa.Array, vectors: Array, number_type: str | None) -> pa.Array:
+    """Return cells that hold the vectors in the notation and type of the `old` cells."""
     if packed := packed_type(old, number_type, ""):
         raw = [to_bytes(vector, packed) for vector in vectors]
         return pa.array(raw if is_raw(old.type) else map(base64.b64encode, raw)).cast(old.type)
@@ -92,7 +94,7 @@ def _dense_cells(old: pa.Array, vectors: Array, number_type: str | None) -> pa.A
 def _sparse_cells(
     table: Table, columns: SparseColumns, rows: Array, vectors: Array
 ) -> dict[int, pa.Array]:
-    """An erased vector has no zeros left, so every index is listed."""
+    """Return new sparse cells by column. They list every index, because erasure leaves no zeros."""
     old, (count, width) = table.cells(columns.values).take(rows), vectors.shape
     lengths, every_index = np.full(count, width), np.tile(np.arange(width), count)
     if pa.types.is_map(old.type):

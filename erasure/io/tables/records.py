@@ -1,7 +1,7 @@
-"""Delimited text -> records.
+"""Split delimited text into records, each of which is a line number and a list of cells.
 
-One stray quote mark would let the csv module swallow the lines after it, and word lists are full
-of those. So a line whose quote marks do not make proper cells is read again without quoting.
+One stray quote mark would make the csv module swallow the lines after it, and word lists are full
+of such marks. So a line whose quote marks do not form proper cells is read again without quoting.
 """
 
 import re
@@ -27,14 +27,16 @@ _DECIMAL_COMMAS = re.compile(r"[^\W\d][^,;\t|\n]*+\n(?:(?:-?\d++(?:,\d++)?)?\n)+
 
 
 def _private_csv_module() -> Any:
-    """Load a second copy of Python's CSV parser, whose limit on a cell's length is its own.
+    """Load a second copy of Python's CSV parser, with its own limit on a cell's length.
 
-    A cell may hold a whole vector, and the shared copy's limit belongs to the user's program.
+    A cell may hold a complete vector, so the limit must be raised. Raising it in the shared copy
+    would affect the user's program.
     """
     spec = find_spec("_csv")
     assert spec is not None
     assert spec.loader is not None
-    spec.loader.exec_module(module := module_from_spec(spec))
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
     module.field_size_limit(MAX_TEXT_BYTES)
     return module
 
@@ -43,7 +45,7 @@ _csv = _private_csv_module()
 
 
 def _has_stray_quotes(lines: list[str], cells: list[str], separator: str, width: int) -> bool:
-    """Whether two unrelated quote marks were taken for the ends of one cell."""
+    """Return True if two unrelated quote marks were mistaken for the two ends of one cell."""
     if len(lines) == 1:
         plain = lines[0].rstrip("\n").split(separator) if len(cells) < width else []
         return len(plain) == width > 0 and all(cell == '"' or '"' not in cell for cell in plain)
@@ -56,12 +58,15 @@ def _reader(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     return iter(_csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
 
 
-def _irregular(line: str, separator: str, place: str) -> list[str] | None:
-    """The cells of a line that the csv module refused, or None if its marks are plain text."""
+def _parse_irregular_line(line: str, separator: str, place: str) -> list[str] | None:
+    """Parse a line that the csv module refused. Return None if its quote marks are ordinary text.
+
+    If `place` is given, a quote that never closes raises an InputError that names that place.
+    """
     stop = re.escape(separator)
-    with suppress(_csv.Error):  # it allows no spaces after a closing mark
+    with suppress(_csv.Error):  # the csv module allows no spaces after a closing quote
         return next(_reader([re.sub(rf'" ++(?={stop}|$)', '"', line)], separator))
-    # Tab-separated text is often written without quoting, so there it is a plain mark.
+    # Tab-separated text is often written without quoting, so there a quote mark is ordinary text.
     if place and separator in ",;" and re.search(rf'(?:^|{stop}) *+"[^"\w{stop}]*+\w[^"]*+$', line):
         raise InputError(
             f"{place} opens a quote that never closes. Close it, or save the file again if it was "
@@ -71,13 +76,16 @@ def _irregular(line: str, separator: str, place: str) -> list[str] | None:
 
 
 def records(text: str, separator: str, name: str = "") -> Iterator[Record]:
-    """Each record, with the line on which it starts. Without a `name`, nothing is refused."""
-    taken: list[str] = []
+    """Yield each record, with the number of the line on which it starts.
+
+    `name` is the file's name for error messages. Without it, malformed lines raise no error.
+    """
+    record_lines: list[str] = []
 
     def lines_from(position: int) -> Iterator[str]:
         for match in _LINE.finditer(text, position):
-            taken.append(match[0])
-            yield taken[-1].rstrip() if separator == " " else taken[-1]
+            record_lines.append(match[0])
+            yield record_lines[-1].rstrip() if separator == " " else record_lines[-1]
 
     position, line, width, reader = 0, 1, 0, _reader(lines_from(0), separator)
     while position < len(text):
@@ -85,24 +93,32 @@ def records(text: str, separator: str, name: str = "") -> Iterator[Record]:
             cells = next(reader) or [""]
         except _csv.Error:
             cells = []
-        if not cells or _has_stray_quotes(taken, cells, separator, width):
-            del taken[1:]
+        if not cells or _has_stray_quotes(record_lines, cells, separator, width):
+            del record_lines[1:]
             place = name and f"Line {line} of {name}"
-            plain = taken[0].rstrip("\n").split(separator)
-            cells = plain if cells else _irregular(taken[0], separator, place) or plain
-            reader = _reader(lines_from(position + len(taken[0])), separator)
+            plain = record_lines[0].rstrip("\n").split(separator)
+            cells = (
+                plain
+                if cells
+                else _parse_irregular_line(record_lines[0], separator, place) or plain
+            )
+            reader = _reader(lines_from(position + len(record_lines[0])), separator)
         yield line, cells
         width = len(cells) if len(cells) > 1 else width
-        position, line = position + sum(map(len, taken)), line + len(taken)
-        taken.clear()
+        position, line = position + sum(map(len, record_lines)), line + len(record_lines)
+        record_lines.clear()
 
 
 def filled(cells: list[str]) -> int:
+    """Count the cells that are not blank."""
     return sum(bool(cell.strip()) for cell in cells)
 
 
 def _has_spaces_between(text: str, is_labels: bool) -> bool:
-    """As R's write.table, Kaldi's lists and some published tables have, and prose has not."""
+    """Return True if the text is a table whose cells are separated by spaces, and is not prose.
+
+    R's write.table, Kaldi's lists and some published tables are written in this way.
+    """
     lines = [line[0].strip() for line in islice(_LINE.finditer(text), SNIFFED_RECORDS)]
     lines = [line for line in lines if line]
     if len(lines) < 3 or not all(map(_SPACED_LINE.fullmatch, lines)):
@@ -121,12 +137,13 @@ def _has_spaces_between(text: str, is_labels: bool) -> bool:
 
 
 def sniff_separator(text: str, is_labels: bool = False) -> str:
+    """Guess the character that separates the cells, or return ONE_COLUMN if there is none."""
     if _NUMBERS_WITH_SPACES.match(text) or _has_spaces_between(text, is_labels):
         return " "
     if _DECIMAL_COMMAS.fullmatch(text if text.endswith("\n") else text + "\n"):
         return ONE_COLUMN
     candidates = []
-    # On a tie the comma loses: beside another separator, it is a decimal mark.
+    # The comma loses a tie, because beside another separator it is a decimal mark.
     for preference, separator in enumerate(",|;\t"):
         rows = (cells for _, cells in islice(records(text, separator), 10_000) if filled(cells))
         widths = [len(cells) for cells in islice(rows, SNIFFED_RECORDS)]

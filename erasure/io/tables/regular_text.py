@@ -1,4 +1,4 @@
-"""Parse the body of a delimited file with pyarrow, if nothing in it needs our own care."""
+"""Parse the body of a delimited file quickly with pyarrow, if it has no irregularities."""
 
 import codecs
 import re
@@ -15,7 +15,7 @@ _MOST_COLUMNS = 10_000  # pyarrow's cost for each column outweighs its speed bey
 
 
 def _has_only_proper_quotes(body: pa.Buffer, separator: str) -> bool:
-    """Say whether every quote mark belongs to a quoted cell that ends on its own line."""
+    """Return True if every quote mark belongs to a quoted cell that ends on the same line."""
     stop = re.escape(separator).replace("\\\t", "\t")
     cell = rf'(?:"(?:[^"\n]|"")*"|[^"\n{stop}]*)'
     text = pa.LargeStringArray.from_buffers(1, pa.array([0, body.size]).buffers()[1], body)
@@ -33,8 +33,8 @@ def regular_columns(source: Source, separator: str, first_line: int, width: int)
         return None
     check_bytes(source.name, source.size, MAX_TEXT_BYTES)
     raw, start = source.read_bytes(), 0
-    has_seams = raw.find(b"\xef", 1) >= 0 and raw.find(codecs.BOM_UTF8, 1) >= 0
-    if b"\0" in raw or b"\x1a" in raw or has_seams or re.search(rb"\r(?!\n)", source.head[:-1]):
+    has_inner_bom = raw.find(b"\xef", 1) >= 0 and raw.find(codecs.BOM_UTF8, 1) >= 0
+    if b"\0" in raw or b"\x1a" in raw or has_inner_bom or re.search(rb"\r(?!\n)", source.head[:-1]):
         return None
     for _ in range(first_line - 1):
         start = raw.find(b"\n", start) + 1

@@ -1,4 +1,4 @@
-"""Sparse vectors: columns of indices beside columns of values, or both within one cell."""
+"""Read and write sparse vectors, whose indices and values are in two columns or in one cell."""
 
 import json
 import re
@@ -30,7 +30,10 @@ Row = tuple[list[int] | None, list[float], int | None]  # indices (None if dense
 
 @dataclass(frozen=True)
 class SparseColumns:
-    """Where a table keeps its sparse vectors. Without `indices`, each cell has its own."""
+    """The positions of the columns that hold a table's sparse vectors.
+
+    If `indices` is None, each cell of the column `values` holds its own indices.
+    """
 
     values: int
     indices: int | None = None
@@ -39,6 +42,7 @@ class SparseColumns:
 
     @property
     def companions(self) -> list[int]:
+        """The positions of the columns that go with the values: indices, size and type."""
         return [i for i in (self.indices, self.size, self.kind) if i is not None]
 
 
@@ -66,10 +70,10 @@ def _holds_lists(cells: pa.Array) -> bool:
 def sparse_columns(table: Table) -> dict[int, SparseColumns]:
     """Find the table's sparse vectors, by the position of the column that holds their values."""
     place = {name.lower(): i for i, name in enumerate(table.names)}
-    found = {}
+    by_position = {}
     for i in np.flatnonzero(~table.is_numeric).tolist():
         if _has_sparse_cells(table.cells(i)):
-            found[i] = SparseColumns(i)
+            by_position[i] = SparseColumns(i)
         elif match := _VALUES.fullmatch(table.names[i]):
             prefix = (match[1] or "").lower()
             indices, size, kind = (
@@ -81,8 +85,8 @@ def sparse_columns(table: Table) -> dict[int, SparseColumns]:
             # Without a prefix, a column called size or type may well be a label.
             if size is not None and not (prefix and table.is_numeric[size]):
                 size = None
-            found[i] = SparseColumns(i, indices, size, None if size is None else kind)
-    return found
+            by_position[i] = SparseColumns(i, indices, size, None if size is None else kind)
+    return by_position
 
 
 def _numbers_in(text: str) -> list[float]:
@@ -90,6 +94,7 @@ def _numbers_in(text: str) -> list[float]:
 
 
 def _parsed(cell: str | list[tuple[int, float]]) -> Row:
+    """Parse one cell into its indices (None if it is dense), its values and its size."""
     if not isinstance(cell, str):
         return [index for index, _ in cell], [value for _, value in cell], None
     if spark := re.fullmatch(_SPARK, cell):
@@ -163,14 +168,14 @@ def dense_vectors(table: Table, columns: SparseColumns, notes: list[str]) -> tup
             if np.isfinite(vectors[number]).all():
                 continue
         raise InputError(
-            f"{table.place(number)} has a vector in {name} whose indices and values do not make "
-            f"{width:,} finite dimensions. Correct it or drop that row."
+            f"{table.place(number)} has a vector in {name} whose indices and values do not "
+            f"make a vector of {width:,} finite numbers. Correct it or drop that row."
         )
     return vectors, np.array([row is not None for row in rows])
 
 
 def spelled_like(cell: str, numbers: list[str]) -> str:
-    """Write a vector that has no zeros left in the notation of a sparse cell."""
+    """Write a dense vector in the notation of the sparse `cell`, listing every index."""
     count, values = len(numbers), ",".join(numbers)
     indices = ",".join(map(str, range(count)))
     if cell.startswith("("):

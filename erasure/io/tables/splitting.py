@@ -32,13 +32,14 @@ from erasure.utils.limits import check_values
 
 @dataclass(frozen=True)
 class VectorColumns:
-    """Where a table keeps its vectors: in one column of lists, in many columns, or nowhere."""
+    """The columns that hold a table's vectors: one column of lists, many columns, or none."""
 
     positions: list[int]
     sparse: SparseColumns | None = None
     number_type: str | None = None
 
     def edit(self, table: Table, rows: Array, vectors: Array, dropped: Array) -> Edit:
+        """Return the edit that puts new vectors into these rows and drops the `dropped` ones."""
         if len(self.positions) != 1:
             return Edit(rows, vectors, dropped, self.positions)
         cells = new_cells(table, self.positions[0], self.sparse, rows, vectors, self.number_type)
@@ -46,23 +47,25 @@ class VectorColumns:
 
 
 def _from_columns(table: Table, positions: list[int]) -> tuple[Array, Array]:
-    """The vectors, and which rows have one."""
+    """Read one dimension from each column. Return the vectors and a mask of rows that have one."""
     check_values(table.rows, len(positions))
     vectors = table.numbers(positions)
     is_bad, has_vector = ~np.isfinite(vectors), np.ones(table.rows, bool)
-    if len(blank := np.flatnonzero(is_bad.all(axis=1))) and len(blank) < table.rows:
+    blank = np.flatnonzero(is_bad.all(axis=1))
+    if 0 < len(blank) < table.rows:
         filled = [is_filled(table.cells(i).take(blank)) for i in positions]
         has_vector[blank] = np.any(filled, axis=0)
         vectors[~has_vector] = is_bad[~has_vector] = 0
     if is_bad.any():
         row, column = divmod(int(is_bad.argmax()), len(positions))
         cell = table.cells(positions[column])[row].as_py()
-        found = "an empty cell" if cell in ("", None) else quoted(cell)
+        description = "an empty cell" if cell in ("", None) else quoted(cell)
+        name = table.names[positions[column]]
         raise InputError(
-            f"{table.place(row)} has {found} in column {quoted(table.names[positions[column]])}, "
+            f"{table.place(row)} has {description} in column {quoted(name)}, "
             "where a vector needs a finite number (NaN, infinite or unreadable cells: "
             f"{is_bad.sum():,}). Fill them in, drop those rows, choose other columns, "
-            "or use all columns, which allows gaps.",
+            "or use all columns, which allows missing values.",
             vector_columns=None,
             all_columns=None,
         )
@@ -70,6 +73,7 @@ def _from_columns(table: Table, positions: list[int]) -> tuple[Array, Array]:
 
 
 def _from_lists(table: Table, position: int, reading: Reading) -> tuple[Array, Array]:
+    """Read a column of lists. Return the vectors and a mask of the rows that have one."""
     cells = table.cells(position)
     has_vector = is_filled(cells)
     rows = np.flatnonzero(has_vector)
@@ -90,10 +94,10 @@ def _from_lists(table: Table, position: int, reading: Reading) -> tuple[Array, A
 
 
 def _erasers_columns(table: Table, guess: list[int], reading: Reading) -> list[int]:
-    """Return a saved eraser's own columns if the table has them all, or else the guess.
+    """Return the columns that a saved eraser was fitted on if the table has all, or else `guess`.
 
-    The first few columns of a wider embedding, and places in a table without a header, only
-    happen to have the eraser's names.
+    The guess is also kept where the names match only by coincidence: in the first columns of a
+    wider embedding, and in a table without a header.
     """
     schema = reading.options.eraser_schema
     if not schema or reading.options.vector_columns or not table.has_header:
@@ -108,19 +112,24 @@ def _erasers_columns(table: Table, guess: list[int], reading: Reading) -> list[i
     return [i for i, name in enumerate(table.names) if name in fitted]
 
 
-def _to_be_encoded(table: Table, survey: ColumnRoles, reading: Reading, layout: Layout) -> Contents:
-    """Read every column as a label. Which become features is settled once the rows are."""
+def _to_be_encoded(
+    table: Table, column_roles: ColumnRoles, reading: Reading, layout: Layout
+) -> Contents:
+    """Read every column as a label, for `all_columns`. They are turned into features later."""
     options, chosen = reading.options, reading.chosen
-    if whole := [table.names[i] for i in sorted(survey.embeddings)]:
+    if embedding_names := [table.names[i] for i in sorted(column_roles.embeddings)]:
         raise InputError(
-            f"{table.name} has whole vectors in {listed(whole)}, and only numbers "
+            f"{table.name} has complete vectors in {listed(embedding_names)}, and only numbers "
             "and categories can be made into features. Do not use all columns.",
             all_columns=None,
         )
     chosen.follows_eraser = bool(options.eraser_schema and options.eraser_schema.encoding)
     chosen.vector_columns = [name for name in table.names if name not in chosen.label_columns]
     if options.vector_columns:
-        raise InputError("All columns and some columns were both asked for. Give one of them.")
+        raise InputError(
+            "You asked both for all columns and for particular vector columns. Choose one of "
+            "the two."
+        )
     layout = replace(layout, vector_columns=tuple(chosen.vector_columns))
     columns, original = table.labels(range(len(table.names)), reading.notes)
     return Contents(None, columns, original, suffix=_suffix(table), layout=layout)
@@ -130,31 +139,32 @@ def _suffix(table: Table) -> str:
     return table.usual_suffix or next(iter(table.suffixes), "")
 
 
-def _packed_columns(table: Table, survey: ColumnRoles) -> list[int]:
-    """Return the columns that are named as vectors, and hold bytes of no type that fits."""
+def _packed_columns(table: Table, column_roles: ColumnRoles) -> list[int]:
+    """Return the columns that are named like vectors, but hold bytes of no recognised type."""
     named = (i for i, name in enumerate(table.names) if VECTOR_NAME.fullmatch(name))
-    return [i for i in named if i not in survey.lists and looks_packed(table.cells(i))]
+    return [i for i in named if i not in column_roles.lists and looks_packed(table.cells(i))]
 
 
-def _positions(table: Table, survey: ColumnRoles, reading: Reading) -> list[int]:
+def _positions(table: Table, column_roles: ColumnRoles, reading: Reading) -> list[int]:
     """Return the columns of the vectors, or none if the table has text to encode."""
     options = reading.options
     if options.text:
         return []
-    if not (survey.embeddings or options.vector_columns):
-        for position in _packed_columns(table, survey):
+    if not (column_roles.embeddings or options.vector_columns):
+        for position in _packed_columns(table, column_roles):
             if options.number_type in FLOAT_BYTES:
                 return [position]
             raise InputError(
                 f"{quoted(table.names[position])} in {table.name} holds packed vectors, and their "
-                "bytes do not show the type. Name it if they are little-endian floats. Otherwise "
-                "convert each, as in np.frombuffer(base64.b64decode(cell), 'int8').tolist(), or "
-                "ask the service for floats.",
+                "bytes do not show the type of the numbers. If they are little-endian floats, "
+                "name the type. Otherwise convert each cell, as in "
+                "np.frombuffer(base64.b64decode(cell), 'int8').tolist(), or ask the service for "
+                "floats.",
                 number_type=AnyOf(FLOAT_BYTES),
             )
-    positions = _erasers_columns(table, survey.vectors(), reading)
+    positions = _erasers_columns(table, column_roles.vectors(), reading)
     is_one_column = len(positions) == 1 and (
-        positions[0] in survey.lists
+        positions[0] in column_roles.lists
         or (options.number_type in FLOAT_BYTES and looks_packed(table.cells(positions[0])))
     )
     if len(positions) > 1 or is_one_column:
@@ -163,7 +173,7 @@ def _positions(table: Table, survey: ColumnRoles, reading: Reading) -> list[int]
         names = listed([table.names[i] for i in positions]) or "nothing"
         raise InputError(
             f"The vectors need a column of lists or at least 2 columns of numbers, and {names} "
-            "is left once the labels are kept out. Choose more."
+            "is left once the labels are kept out. Choose more columns."
         )
     return []
 
@@ -173,31 +183,45 @@ def _item_type(kind: pa.DataType) -> pa.DataType:
 
 
 def _template(
-    table: Table, where: VectorColumns, has_vector: Array, reading: Reading
+    table: Table, vector_columns: VectorColumns, has_vector: Array, reading: Reading
 ) -> Template | None:
+    """Return a template that rewrites the table with new vectors, or None if that is impossible."""
     is_one_layer = bool(reading.menus.layers) and reading.options.layer is not None
-    if not table.suffixes or is_one_layer or not (where.positions or table.can_add_vectors):
+    if (
+        not table.suffixes
+        or is_one_layer
+        or not (vector_columns.positions or table.can_add_vectors)
+    ):
         return None
     # A row without a vector has nothing to erase, so it stays, unless only a part was asked for.
     is_part = reading.options.first is not None or reading.options.sample is not None
-    must_go = np.ones(table.rows, bool) if is_part else has_vector
+    must_be_erased = np.ones(table.rows, bool) if is_part else has_vector
 
     def write(rows: Array, vectors: Array, file: IO[bytes]) -> None:
-        dropped = np.setdiff1d(np.flatnonzero(must_go), rows)
-        table.rewrite(where.edit(table, rows, vectors, dropped), file)
+        dropped = np.setdiff1d(np.flatnonzero(must_be_erased), rows)
+        table.rewrite(vector_columns.edit(table, rows, vectors, dropped), file)
 
-    types = {_item_type(table.stored(i).type) for i in where.positions if not table.is_untyped(i)}
-    rounding = "float16" if pa.float16() in types else where.number_type
-    if len(where.positions) == 1 and not where.sparse:
-        rounding = packed_type(table.cells(where.positions[0]), where.number_type, "") or rounding
+    types = {
+        _item_type(table.stored(i).type)
+        for i in vector_columns.positions
+        if not table.is_untyped(i)
+    }
+    rounding = "float16" if pa.float16() in types else vector_columns.number_type
+    if len(vector_columns.positions) == 1 and not vector_columns.sparse:
+        rounding = (
+            packed_type(table.cells(vector_columns.positions[0]), vector_columns.number_type, "")
+            or rounding
+        )
     is_rounded = any(pa.types.is_integer(kind) or pa.types.is_decimal(kind) for kind in types)
     notes = []
-    if is_rounded and where.number_type not in FLOAT_BYTES:
-        notes.append("The vectors were whole or fixed-point numbers. The erased ones are floats.")
+    if is_rounded and vector_columns.number_type not in FLOAT_BYTES:
+        notes.append(
+            "The vectors were integers or fixed-point numbers. The erased ones are floats."
+        )
     return Template(
         table.suffixes,
         write,
-        None if table.can_drop_rows else int(must_go.sum()),
+        None if table.can_drop_rows else int(must_be_erased.sum()),
         rounding if rounding in HALF_TYPES else None,
         tuple(notes),
     )
@@ -206,26 +230,29 @@ def _template(
 def split_table(
     table: Table, reading: Reading, has_labels_file: bool
 ) -> tuple[Contents, VectorColumns]:
-    """Choose the table's vectors, or its text to encode, and say where they are."""
+    """Choose the table's vectors or its text to encode. Return the contents and those columns."""
     names, notes, options, menus = table.names, reading.notes, reading.options, reading.menus
     notes += table.notes
     reading.resolve_labels(names)
-    survey = ColumnRoles(table, reading, has_labels_file)
-    menus.is_table = not survey.embeddings
+    column_roles = ColumnRoles(table, reading, has_labels_file)
+    menus.is_table = not column_roles.embeddings
     menus.number_columns = [
         name for i, name in enumerate(names) if table.is_numeric[i] and not is_id(table, i)
     ]
-    menus.vector_sets = [names[i] for i in survey.lists]
-    menus.text_columns = [names[i] for i in survey.words]
+    menus.vector_sets = [names[i] for i in column_roles.lists]
+    menus.text_columns = [names[i] for i in column_roles.words]
     layout = Layout(tuple(names), (), table.has_header, table.separator, table.decimal)
     if options.encodes_table:
-        return _to_be_encoded(table, survey, reading, layout), VectorColumns([])
-    positions = _positions(table, survey, reading)
+        return _to_be_encoded(table, column_roles, reading, layout), VectorColumns([])
+    positions = _positions(table, column_roles, reading)
     chosen = reading.chosen.vector_columns = [names[i] for i in positions]
-    sparse = survey.sparse.get(positions[0]) if len(positions) == 1 else None
-    where = VectorColumns(positions, sparse, options.number_type)
+    sparse = column_roles.sparse.get(positions[0]) if len(positions) == 1 else None
+    vector_columns = VectorColumns(positions, sparse, options.number_type)
     if options.number_type and (sparse or len(positions) != 1):
-        raise InputError(f"{table.name} holds plain numbers. Choose no type.", number_type=None)
+        raise InputError(
+            f"{table.name} holds plain numbers, so it needs no number type. Leave the type out.",
+            number_type=None,
+        )
 
     vectors: Array | None = None
     if sparse:
@@ -242,28 +269,31 @@ def split_table(
             f"vectors{how}."
         )
     else:
-        text = survey.text()
+        text = column_roles.text()
         reading.chosen.text = names[text]
         has_vector = table.column(text, []).astype("str").fillna("").str.strip().ne("").to_numpy()
 
-    rivals = [names[i] for i in sorted(survey.embeddings) if i not in positions]
-    if rivals:
-        text_of_note = (
-            f"The lists in {listed(rivals)} are not erased. They stay in a file of the same "
-            "format. To carry such a column into other formats too, name it."
+    other_vectors = [names[i] for i in sorted(column_roles.embeddings) if i not in positions]
+    if other_vectors:
+        note = (
+            f"The lists in {listed(other_vectors)} are not erased. They stay in an output file "
+            "of the same format. To keep such a column in other formats too, name it as a label "
+            "column."
         )
-        notes.append(Advice(text_of_note, label_columns=None))
-    rest = sorted(set(range(len(names))) - set(positions) - survey.embeddings - survey.of_sparse)
+        notes.append(Advice(note, label_columns=None))
+    rest = sorted(
+        set(range(len(names))) - set(positions) - column_roles.embeddings - column_roles.of_sparse
+    )
     columns, original = table.labels(rest, notes)
-    template = _template(table, where, has_vector, reading)
+    template = _template(table, vector_columns, has_vector, reading)
     contents = Contents(
         vectors,
         columns,
-        replace(original, other_vectors=tuple(rivals), template=template),
+        replace(original, other_vectors=tuple(other_vectors), template=template),
         table.encoder,
         tuple(chosen) if len(chosen) > 1 else (),
         _suffix(table),
         layout=replace(layout, vector_columns=tuple(chosen)),
         has_vector=None if vectors is None else has_vector,
     )
-    return contents, where
+    return contents, vector_columns

@@ -1,4 +1,4 @@
-"""A grid of cells -> a table: where its header is, and what lies under it."""
+"""Turn a grid of cells into a table, by finding its header, its rows and any footer."""
 
 import re
 import unicodedata
@@ -42,18 +42,19 @@ class TextTable(Table):
     def __init__(self, grid: Grid, name: str, header: list[str], header_line: int | None) -> None:
         super().__init__(name, header, header_line is not None)
         self.header_line = header_line
-        self.total_lines: list[int] = []  # under the table, with the sums of its columns
+        self.total_lines: list[int] = []  # the lines under the table that hold column totals
         self.grid, self.rows, self.decimal = grid, len(grid), grid.decimal
         self.is_numeric = np.isfinite(grid.numbers).sum(axis=0) > grid.filled.sum(axis=0) / 2
         self._amounts: dict[int, Array] = {}
         for i in np.flatnonzero(~self.is_numeric).tolist():
-            if (amounts := without_unit(self.cells(i), self.decimal)) is not None:
+            amounts = without_unit(self.cells(i), self.decimal)
+            if amounts is not None:
                 self._amounts[i], self.is_numeric[i] = parse_numbers(amounts), True
         self.is_numeric &= ~matches(grid.row(0), PHONE)
 
     def numbers(self, positions: list[int]) -> Array:
         numbers = np.empty((self.rows, len(positions)))
-        for rows in row_chunks(*self.grid.numbers.shape):  # the grid may lie column by column
+        for rows in row_chunks(*self.grid.numbers.shape):  # the grid may be in column order
             numbers[rows] = self.grid.numbers[rows][:, positions]
         for i in self._amounts.keys() & positions:
             numbers[:, positions.index(i)] = self._amounts[i]
@@ -77,18 +78,21 @@ class TextTable(Table):
 
 
 def _times_in_column(grid: Grid, position: int) -> int:
-    """How often the first row's cell occurs."""
+    """Count how often the first row's value occurs in this column."""
     column = grid.column(position)
     return int(np.asarray(pc.equal(column, column[0])).sum())
 
 
 def _header_by_types(grid: Grid, rows_expected: int | None) -> bool | None:
-    """None where only text stands above text."""
+    """Decide from the types of its cells whether the first row is a header.
+
+    Return None if the types cannot tell, because both that row and the rest are text.
+    """
     first, body = grid.row(0), grid.take(slice(1, None))
     numeric = np.isfinite(body.numbers).sum(axis=0) > body.filled.sum(axis=0) / 2
     fractions = np.abs(grid.numbers[:2] % 1) > 0
     names = numeric & np.isnan(grid.numbers[0]) & ~is_blank(first)
-    # One spoilt cell among fractions is a row to refuse, not a header to skip.
+    # A row of fractions with one bad cell is data that should be refused, and not a header.
     if names.any() and (names.sum() >= fractions[0].sum() or _has_usual_name(grid)):
         return True
     if not fractions[0].any() and fractions[1].sum() > 1 and _has_usual_name(grid):
@@ -107,6 +111,7 @@ def _header_by_types(grid: Grid, rows_expected: int | None) -> bool | None:
 
 
 def _has_usual_name(grid: Grid) -> bool:
+    """Return True if the first row holds a typical column name, such as `id` or `label`."""
     named = np.flatnonzero(matches(grid.row(0), _USUAL_NAME))
     return any(_times_in_column(grid, i) == 1 for i in named.tolist()) or (
         len(named) > 1 and len(named) == len(grid.offsets)
@@ -114,7 +119,7 @@ def _has_usual_name(grid: Grid) -> bool:
 
 
 def _stands_apart(grid: Grid, position: int) -> bool:
-    """The first cell is the only one of its kind, among classes that all recur."""
+    """Return True if a column's first value occurs only once, while all its other values repeat."""
     counts = np.asarray(pc.value_counts(grid.column(position)).field("counts"))
     return bool(len(grid) >= _ENOUGH_TO_JUDGE and counts[0] == 1 and (counts[1:] > 1).all())
 
@@ -139,7 +144,7 @@ def _starts_with_header(grid: Grid, rows_expected: int | None) -> bool:
 
 
 def _is_footer(grid: Grid) -> bool:
-    """Whether the last row is one of totals, or a line of prose under a table of numbers."""
+    """Return True if the last row holds totals, or is a line of prose under a table of numbers."""
     numbers, above = grid.numbers[-1], grid.numbers[:-1]
     numeric = np.isfinite(above).all(axis=0)
     present = numeric & np.isfinite(numbers)
@@ -153,6 +158,7 @@ def _is_footer(grid: Grid) -> bool:
 
 
 def _under_header(grid: Grid, name: str, notes: list[str]) -> Grid:
+    """Return the rows under the header, without any repeats of the header."""
     header, body = grid.row(0), grid.take(slice(1, None))
     if len(header) == 1:
         return body  # one cell that equals the header is a label
@@ -165,7 +171,11 @@ def _under_header(grid: Grid, name: str, notes: list[str]) -> Grid:
 
 
 def _starts_with_group_names(grid: Grid) -> bool:
-    """A row with gaps, as merged cells leave, above a full row of names over numbers."""
+    """Return True if the first row names groups of columns, and the second is the real header.
+
+    Such a row has gaps where cells were merged, and lies above a full row of names and then
+    numbers.
+    """
     if len(grid) < 3 or grid.filled[0, 1:].all() or not grid.filled[1].all():
         return False
     return bool(np.isnan(grid.numbers[:2]).all() and np.isfinite(grid.numbers[2]).sum() > 1)
@@ -176,7 +186,8 @@ def _given_names(grid: Grid, source: Source) -> list[str]:
     names, width = list(source.column_names), len(grid.offsets)
     if len(grid) > 1 and _header_by_types(grid, None):
         raise InputError(
-            f"{source.name} names its columns itself, in line {grid.lines[0]}. Give no names.",
+            f"{source.name} names its columns itself, in line {grid.lines[0]}. Leave the column "
+            "names out.",
             column_names=None,
         )
     if names.count("...") == 1 and len(names) <= width + 1:
@@ -232,7 +243,11 @@ def as_table(
 
 
 def labels_in(grid: Grid, source: Source, rows: int, grid_notes: list[str]) -> Iterator[Labels]:
-    """A blank line is padding, an unlabelled row, or the end of a title. The count says which."""
+    """Yield the possible readings of a labels file, with the simplest first.
+
+    A blank line may be padding, an unlabelled row, or the end of a title. The caller chooses the
+    reading that has the expected number of `rows`.
+    """
     name, filled = source.name, grid.without_blank_rows()
     gaps = [f"Read the blank lines in {name} as unlabelled rows."]
     readings: list[tuple[Grid, list[str]]] = [(filled, [])]
@@ -240,7 +255,8 @@ def labels_in(grid: Grid, source: Source, rows: int, grid_notes: list[str]) -> I
         readings += [(grid.take(grid.lines <= filled.lines[-1]), gaps)]
         readings += [(grid, gaps)]
     for line in np.setdiff1d(grid.lines[:_TITLE_LINES], filled.lines):
-        if len(below := filled.take(filled.lines > line)) == rows + 1:
+        below = filled.take(filled.lines > line)
+        if len(below) == rows + 1:
             readings.append((below, [f"Skipped the title above line {line} of {name}."]))
     for candidate, remarks in readings:
         table = as_table(candidate, source, [*grid_notes, *remarks], rows)

@@ -54,18 +54,18 @@ def _plain(cells: pa.Array) -> pa.Array:
 
 def labels_of(cells: pa.Array) -> pd.Series:
     """Return typed cells as labels: numbers, booleans or text."""
-    is_whole = pa.types.is_integer(cells.type) or pa.types.is_boolean(cells.type)
-    if is_whole and cells.null_count == 0:
+    is_integer = pa.types.is_integer(cells.type) or pa.types.is_boolean(cells.type)
+    if is_integer and cells.null_count == 0:
         return pd.Series(cells.to_numpy(zero_copy_only=False))
     if is_number_type(cells.type):
         numbers = cells.to_numpy(zero_copy_only=False).astype(float)
-        if not (is_whole and (abs(numbers) >= 2**53).any()):  # a float would change long ids
+        if not (is_integer and (abs(numbers) >= 2**53).any()):  # a float would change long ids
             return pd.Series(numbers)
     return text_column([_as_text(value) for value in cells.to_pylist()])
 
 
 def _holds_amounts(cells: pa.Array) -> bool:
-    """Digits alone that were stored as text are codes."""
+    """Return True if a text column holds decimals or amounts. Plain digits are taken for codes."""
     sample = cells[:1000].drop_null()
     if not is_text_type(cells.type) or matches(sample, r"[-+]?\d*").all():
         return False

@@ -1,4 +1,4 @@
-"""Which of a table's columns are the vectors, or the text to encode."""
+"""Decide which of a table's columns are the vectors, or the text to encode."""
 
 import re
 from collections import defaultdict
@@ -32,6 +32,7 @@ def is_id(table: Table, position: int) -> bool:
 
 
 def _numbers_rows(table: Table, position: int) -> bool:
+    """Return True if a column only counts the rows, and the table is long enough to tell."""
     return table.rows >= _ENOUGH_TO_JUDGE and table.counts_rows(position)
 
 
@@ -45,8 +46,8 @@ def _looks_like_labels(name: str, numbers: Array) -> bool:
     return distinct <= MAX_OBVIOUS_CLASSES or distinct == len(present)
 
 
-def _family(table: Table, free: list[int]) -> list[int]:
-    """Numbered columns such as dim_0, dim_1, ..., in the order of their numbers."""
+def _numbered_columns(table: Table, free: list[int]) -> list[int]:
+    """Return the likeliest set of numbered columns, such as dim_0 and dim_1, in numeric order."""
     families = defaultdict(list)
     for i in free if table.has_header else []:
         families[re.sub(r"\d+", "#", table.names[i]).lower()].append(i)
@@ -69,18 +70,19 @@ def _family(table: Table, free: list[int]) -> list[int]:
 
 
 def _measured(table: Table, free: list[int]) -> list[int]:
-    """The numbers that are not labels."""
+    """Return the numeric columns among `free` that do not look like labels."""
     numeric = [i for i in free if table.is_numeric[i]]
     columns = zip(numeric, table.numbers(numeric).T, strict=True)
     return [i for i, column in columns if not _looks_like_labels(table.names[i], column)]
 
 
-def _numbers(table: Table, free: list[int], has_prose: bool) -> list[int]:
+def _numeric_dimensions(table: Table, free: list[int], has_prose: bool) -> list[int]:
+    """Choose the numeric columns that are the vectors, in a table without numbered columns."""
     numeric, measured = [i for i in free if table.is_numeric[i]], _measured(table, free)
     if has_prose and len(numeric) < 10:
         return []  # ratings and prices beside a text
     if not table.has_header and measured:
-        # Without names, labels stand at either end, and a constant is a dead dimension.
+        # Without a header, assume that labels are at either end. A constant column is a dimension.
         measured = [
             i
             for i in numeric
@@ -88,7 +90,7 @@ def _numbers(table: Table, free: list[int], has_prose: bool) -> list[int]:
         ]
     if len(measured) >= max(2, len(numeric) / 4):
         return measured
-    # Counts or pixels.
+    # Too few columns look like measurements, so the integers are probably counts or pixels.
     return [
         i
         for i in numeric
@@ -97,7 +99,7 @@ def _numbers(table: Table, free: list[int], has_prose: bool) -> list[int]:
 
 
 def _words_per_cell(table: Table, position: int) -> float:
-    """0 unless the column is text, mostly of letters."""
+    """Estimate the mean number of words in a cell. Return 0 unless the cells are mostly letters."""
     cells = table.cells(position)[:_SNIFFED_ROWS]
     if not is_text_type(cells.type):
         return 0
@@ -105,38 +107,46 @@ def _words_per_cell(table: Table, position: int) -> float:
     letters = sum(map(str.isalpha, text[:100_000]))
     if 2 * letters <= len("".join(text[:100_000].split())):
         return 0
-    # By length too, for scripts that are written without spaces.
+    # Estimate from the length too, for scripts that are written without spaces.
     return max(len(text.split()), len(text.encode()) / 12) / max(1, pc.count(cells).as_py())
 
 
-def _named(table: Table, patterns: tuple[str, ...]) -> list[int]:
-    """Each pattern is a name, a range such as `a..z`, or a wildcard such as `dim_*`."""
+def _matching_columns(table: Table, patterns: tuple[str, ...]) -> list[int]:
+    """Return the columns that match names, ranges such as `a..z`, or wildcards such as `dim_*`."""
     position = {name: i for i, name in enumerate(table.names)}
     chosen: list[int] = []
     for pattern in patterns:
         if pattern in position:
-            found = [position[pattern]]
+            matched = [position[pattern]]
         elif f"{pattern}.values" in position:  # as Spark and some stores wrap a vector
-            found = [position[f"{pattern}.values"]]
+            matched = [position[f"{pattern}.values"]]
         else:
-            found = [i for name, i in position.items() if fnmatchcase(name, pattern)]
+            matched = [i for name, i in position.items() if fnmatchcase(name, pattern)]
             for dots in re.finditer(r"(?=\.\.)", pattern):
                 first, last = pattern[: dots.start()], pattern[dots.start() + 2 :]
                 if first in position and last in position:
                     span = range(position[first], position[last] + 1)
-                    found = [i for i in span if table.is_numeric[i]]
-            found = [i for i in found if not is_id(table, i)]
-        if not found:
+                    matched = [i for i in span if table.is_numeric[i]]
+            matched = [i for i in matched if not is_id(table, i)]
+        if not matched:
             raise InputError(
                 f"{table.name} has no column {quoted(pattern)} to take vectors from. Choose from "
                 f"{listed(table.names, 20)}."
             )
-        chosen += found
+        chosen += matched
     return list(dict.fromkeys(chosen))
 
 
 class ColumnRoles:
-    """The columns that could be vectors or text."""
+    """A table's columns, sorted by what they could be. All are given by position.
+
+    lists: the columns of lists, each with whether it holds fractions and its length.
+    embeddings: the columns of lists that look like embeddings.
+    sparse, of_sparse: the columns of sparse vectors, and those with their indices and sizes.
+    words: the columns of text, each with its mean number of words in a cell.
+    free: every column except ids and `of_sparse`.
+    labels: the columns that the user named as labels.
+    """
 
     def __init__(self, table: Table, reading: Reading, has_labels_file: bool) -> None:
         self.table, self.options = table, reading.options
@@ -165,7 +175,10 @@ class ColumnRoles:
         return is_named or position in self.sparse or (is_long and (has_fractions or is_typed))
 
     def _may_be_vectors(self, position: int, free: list[int]) -> bool:
-        """A few numbers in a cell are as often a phone number, a place or some tags."""
+        """Return True if a column of lists could be the vectors.
+
+        Short lists need more evidence, because they are often phone numbers, coordinates or tags.
+        """
         is_long, is_named, has_fractions, length = self._likelihood_of_list(position)
         if is_long or is_named or position in self.sparse:
             return True
@@ -176,41 +189,53 @@ class ColumnRoles:
         return not (is_bare or self.has_prose or len(_measured(self.table, free)) > 1)
 
     def _guess(self, free: list[int]) -> list[int]:
+        """Guess which of the `free` columns are the vectors. Return an empty list if none are."""
         table = self.table
-        if self.is_bare and len(free) > 1:  # its labels are elsewhere
+        if self.is_bare and len(free) > 1:  # only numbers, and the labels are in another file
             return free[1:] if _numbers_rows(table, free[0]) else free
-        family = _family(table, free)
+        family = _numbered_columns(table, free)
         lists = [i for i in free if i in self.lists and self.lists[i][1] > len(family)]
         if lists := [i for i in lists if self._may_be_vectors(i, free)]:
-            # A store that searches both ways keeps its keywords in the sparse vector.
+            # A store for hybrid search keeps its keywords in the sparse vector, so prefer dense.
             dense = [i for i in lists if i not in self.sparse and self._is_embedding(i)]
             return [max(dense or lists, key=self._likelihood_of_list)]
-        found = family or _numbers(table, free, self.has_prose)
-        return found if len(found) > 1 else []
+        columns = family or _numeric_dimensions(table, free, self.has_prose)
+        return columns if len(columns) > 1 else []
 
     def _likelihood_of_list(self, position: int) -> tuple[bool, bool, bool, int]:
-        """A name counts for most, but not on a few counters."""
+        """Return a sort key for how likely a column of lists is to be the vectors.
+
+        A name such as `embedding` counts most, unless the lists are very short.
+        """
         (has_fractions, length), name = self.lists[position], self.table.names[position]
         is_long = length >= _MORE_THAN_COUNTERS
         return is_long, bool(VECTOR_NAME.fullmatch(name)), has_fractions, length
 
     def vectors(self) -> list[int]:
-        """A column that the guess takes for a label anyway changes nothing by being named as one.
-        So every choice of concept and task gives the vectors that `inspect` and the app show."""
+        """Return the columns of the vectors: those that the user named, or else a guess.
+
+        The guess is repeated without a label column only if it included that column. So naming a
+        column that was taken for a label anyway changes nothing, and every such choice of concept
+        and task gives the vectors that `inspect` and the app show.
+        """
         if self.options.vector_columns:
-            chosen = _named(self.table, self.options.vector_columns)
+            chosen = _matching_columns(self.table, self.options.vector_columns)
             return [i for i in chosen if self.table.names[i] not in self.label_names]
         free = self.free
-        while taken := self.labels.intersection(guess := self._guess(free)):
-            free = [i for i in free if i not in taken]
-        return guess
+        while True:
+            guess = self._guess(free)
+            labels = self.labels.intersection(guess)
+            if not labels:
+                return guess
+            free = [i for i in free if i not in labels]
 
     def text(self) -> int:
+        """Return the column of text to encode: the one that the user named, or else a guess."""
         table, names = self.table, self.table.names
-        for wanted in self.options.text:
-            if wanted not in names:
+        for name in self.options.text:
+            if name not in names:
                 raise InputError(
-                    f"{table.name} has no text column {quoted(wanted)}. Choose from "
+                    f"{table.name} has no text column {quoted(name)}. Choose from "
                     f"{listed(names, 20)}."
                 )
         if self.options.text:
@@ -218,9 +243,9 @@ class ColumnRoles:
         candidates = [i for i in self.free if i in self.words and i not in self.labels]
         if not candidates:
             raise InputError(
-                f"{table.name} has no vectors: among its columns ({listed(names)}) there are "
-                "neither two of numbers, nor lists, nor text to encode. Add them, or use it as "
-                "the labels of another file."
+                f"{table.name} has no vectors. Its columns are {listed(names)}. Vectors need at "
+                "least two columns of numbers, a column of lists, or a column of text to encode. "
+                "Add those, or use this file as the labels of another file."
             )
 
         def likelihood(i: int) -> tuple[bool, float]:

@@ -1,4 +1,4 @@
-"""Lay out a new table, in which users' text stays text."""
+"""Write a new table, in which a spreadsheet cannot run the user's text as a formula."""
 
 import csv
 import io
@@ -18,7 +18,7 @@ from erasure.io.tables.new_cells import spelled_rows
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:
-    """Write UTF-8 that spreadsheets open rightly, with an apostrophe before what they would run."""
+    """Return the table as CSV for spreadsheets, with an apostrophe before any formula."""
     cells = table.copy(deep=False)
     for name, kind in table.dtypes.items():
         if not pd.api.types.is_numeric_dtype(kind):
@@ -30,7 +30,7 @@ def csv_bytes(table: pd.DataFrame) -> bytes:
 
 def _cell_texts(cells: pa.Array, decimal: str) -> list[str]:
     texts = as_text(cells).fill_null("").to_pylist()
-    if is_number_type(cells.type):  # a gap or one fraction makes floats of all, but 3 stays 3
+    if is_number_type(cells.type):  # one gap or fraction makes a column floats, but 3 stays "3"
         return [text.removesuffix(".0").replace(".", decimal) for text in texts]
     return list(texts)
 
@@ -43,7 +43,7 @@ def columns_as_text(data: Dataset, decimal: str = ".") -> pd.DataFrame:
 
 
 def list_name(data: Dataset, columns: Iterable[str]) -> str | None:
-    """Return the column in which each vector came whole, if there was one."""
+    """Return the name of the column that held a complete vector in each cell, if there was one."""
     layout = data.origin.layout
     names = layout.vector_columns if layout and not layout.encoding else ()
     return names[0] if len(names) == 1 and names[0] not in columns else None
@@ -97,7 +97,8 @@ def write_delimited(data: Dataset, file: IO[bytes], separator: str, decimal: str
     place = {name: i for i, name in enumerate([*table, *dimensions])}
     names = in_input_order(data, table, dimensions)
     order = [place[name] for name in names]
-    text = io.TextIOWrapper(file, "utf-8-sig", newline="")  # without the mark, Excel garbles it
+    # Without the byte-order mark, Excel garbles UTF-8.
+    text = io.TextIOWrapper(file, "utf-8-sig", newline="")
     writer = csv.writer(text, delimiter=separator, lineterminator="\r\n")
     writer.writerow(map(guarded, names))
     for cells, numbers in zip(table.to_numpy().tolist(), spelled_rows(data.vectors), strict=True):
