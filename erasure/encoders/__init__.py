@@ -1,1 +1,1 @@
-"""Raw data -> vectors, with a pretrained model."""
+"""Turn raw data (texts, images and tables) into vectors, usually with a pretrained model."""

@@ -1,4 +1,4 @@
-"""Vectors that a model gave before. It holds hashes of the texts and images, not them."""
+"""A disk cache of encoded vectors. It stores hashes of the texts and images, not the originals."""
 
 import hashlib
 import json
@@ -24,17 +24,23 @@ _SIZE = """SELECT (page_count - freelist_count) * page_size
 
 
 class Encoded(NamedTuple):
-    """`is_marked` says that a text was cut, or that an image has its model's own embedding."""
+    """The vector of one text or image.
+
+    For a text, `is_marked` means that the text was truncated. For an image, it means that the
+    vector is the model's own pooled embedding.
+    """
 
     vector: Array
     is_marked: bool
 
 
 class VectorCache:
-    """`name` stands for the options that were asked for. `describe` loads the model to say
-    exactly what they mean, which is kept too, so that cached vectors need no model.
+    """The cached vectors of one model with one set of options.
 
-    A cache only saves time, so trouble with it goes into `notes` and is never raised.
+    `name` identifies the options that were requested. `describe` loads the model and returns the
+    exact `EncoderSpec`. The spec is cached too, so reading cached vectors needs no model.
+
+    A cache only saves time, so its errors are added to `notes` and are never raised.
     """
 
     def __init__(
@@ -54,18 +60,21 @@ class VectorCache:
 
     @property
     def spec(self) -> EncoderSpec:
-        # Python 3.11's cached_property has one lock for all, which a download would hold.
+        # Python 3.11's cached_property shares one lock among all instances, and a download would
+        # hold it.
         self._spec = self._spec or self._stored_spec()
         return self._spec
 
     def _stored_spec(self) -> EncoderSpec:
+        """Return the cached spec, or else compute it and cache it."""
         stored: list[tuple[str]] = []
         query, name = (
             "SELECT spec FROM specs WHERE name = ? AND version = ?",
             hub.short_digest(f"{self._name} {[field.name for field in fields(EncoderSpec)]}"),
         )
         self._use(lambda database: stored.extend(database.execute(query, [name, self._version])))
-        if stored and (spec := EncoderSpec.in_metadata(json.loads(stored[0][0]))):
+        spec = EncoderSpec.in_metadata(json.loads(stored[0][0])) if stored else None
+        if spec:
             return spec
         spec, insert = self._describe(), "INSERT OR REPLACE INTO specs VALUES (?, ?, ?)"
         text = json.dumps(spec.as_metadata())
@@ -73,6 +82,7 @@ class VectorCache:
         return spec
 
     def _use(self, work: Callable[[sqlite3.Connection], object]) -> None:
+        """Run `work` in a database transaction. Do nothing if the cache is unavailable."""
         # A model has no version until its files are on this machine.
         self._version = (self._version or hub.version(self._model)) if self._usable else None
         if self._version is None:
@@ -91,13 +101,16 @@ class VectorCache:
     def vectors(
         self, texts: list[str], encode: Callable[[list[str]], Iterable[dict[str, Encoded]]]
     ) -> dict[str, Encoded]:
-        """`encode` gets the texts, or images' digests, that are missing, and yields batches. Each
-        is kept as it ends, so a stopped run goes on where it was."""
+        """Return the vector of each text, encoding only the texts that are not in the cache.
+
+        For images, `texts` holds their digests. `encode` receives the missing texts and yields
+        batches of vectors. Each batch is stored at once, so a stopped run can resume.
+        """
         known: dict[str, Encoded] = {}
-        about = f"{self._name} {self.spec}"
+        key_prefix = f"{self._name} {self.spec}"
 
         def key(text: str) -> bytes:
-            return hashlib.sha256(f"{about} {self._version}\0{text}".encode()).digest()
+            return hashlib.sha256(f"{key_prefix} {self._version}\0{text}".encode()).digest()
 
         def look_up(database: sqlite3.Connection) -> None:
             query = "SELECT vector, was_cut FROM vectors WHERE key = ?"
@@ -107,7 +120,7 @@ class VectorCache:
                     known[text] = Encoded(np.frombuffer(vector, "<f4"), bool(was_cut))
 
         def keep(database: sqlite3.Connection) -> None:
-            rows = [(key(t), v.astype("<f4").tobytes(), cut) for t, (v, cut) in fresh.items()]
+            rows = [(key(t), v.astype("<f4").tobytes(), cut) for t, (v, cut) in batch.items()]
             database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
             if database.execute(_SIZE).fetchone()[0] > MOST_BYTES:  # drop the older half
                 database.execute(
@@ -116,7 +129,7 @@ class VectorCache:
 
         self._use(look_up)
         missing = [text for text in texts if text not in known]
-        for fresh in encode(missing) if missing else ():
+        for batch in encode(missing) if missing else ():
             self._use(keep)
-            known |= fresh
+            known |= batch
         return known

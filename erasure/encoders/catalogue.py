@@ -1,4 +1,4 @@
-"""Which model encodes a text, and the name that its vectors go by."""
+"""The settings of a text encoder, and the name under which its vectors are recorded."""
 
 import json
 import re
@@ -9,12 +9,12 @@ from typing import Any
 from erasure.errors import InputError, quoted
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-# All that a shared app may encode with. Each pools by the mean unless told otherwise.
+# The only models that a shared app may encode with. Each uses mean pooling by default.
 SHORT_LIST = {
     DEFAULT_MODEL: "Small and quick, for English",
     "sentence-transformers/all-mpnet-base-v2": "Better and slower, for English",
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "For some 50 languages",
-    "bert-base-uncased": "With CLS pooling, the paper's set-up",
+    "bert-base-uncased": "The model of the R-LACE paper, which uses it with CLS pooling",
 }
 POOLINGS = ("mean", "cls", "last")
 TEXT_OPTIONS = ("encoder", "pooling", "layer", "prompt")
@@ -34,8 +34,12 @@ def check_pooling(pooling: str | None, known: tuple[str, ...] = POOLINGS) -> Non
 
 @dataclass(frozen=True)
 class TextEncoder:
-    """`model` is a Hub name or a folder. Without `pooling`, the model's own is used, or with a
-    `layer` the mean. The `prompt` goes before each text, or around it if it holds `{text}`."""
+    """A text model, and the settings with which it turns a text into a vector.
+
+    `model` is a Hub name or a folder. If `pooling` is None, the model's own pooling is used, or the
+    mean if a `layer` is chosen. The `prompt` is put before each text. If the prompt contains
+    `{text}`, the text is put there instead.
+    """
 
     model: str = DEFAULT_MODEL
     pooling: str | None = None
@@ -59,14 +63,18 @@ class TextEncoder:
 
     @property
     def name(self) -> str:
-        details = [f"layer {self.layer}"] * (self.layer is not None)
-        details += [f"{self.pooling} pooling"] * bool(self.pooling)
-        details += [f"prompt {json.dumps(self.prompt, ensure_ascii=False)}"] * bool(self.prompt)
+        details = []
+        if self.layer is not None:
+            details.append(f"layer {self.layer}")
+        if self.pooling:
+            details.append(f"{self.pooling} pooling")
+        if self.prompt:
+            details.append(f"prompt {json.dumps(self.prompt, ensure_ascii=False)}")
         return f"{self.model} ({', '.join(details)})" if details else self.model
 
     @property
     def options(self) -> dict[str, Any]:
-        """As arguments of `erasure.load`."""
+        """The keyword arguments of `erasure.load` that select this encoder."""
         values = self.model, self.pooling, self.layer, self.prompt
         return dict(zip(TEXT_OPTIONS, values, strict=True))
 
@@ -75,24 +83,28 @@ class TextEncoder:
         return PLACEHOLDER in (self.prompt or "")
 
     def prompted(self, text: str) -> str:
-        """What the model reads."""
+        """Return the text with the prompt added, as the model will read it."""
         prompt = self.prompt or ""
         return prompt.replace(PLACEHOLDER, text) if self.is_template else prompt + text
 
     @classmethod
     def named(cls, name: str) -> "TextEncoder":
-        """The encoder whose `name` this is."""
-        if not (parts := _NAME.fullmatch(name)):
+        """Parse an encoder's `name` back into the encoder."""
+        parts = _NAME.fullmatch(name)
+        if not parts:
             return cls(name)
         layer = None if parts["layer"] is None else int(parts["layer"])
         return cls(parts["model"], parts["pooling"], layer, json.loads(parts["prompt"] or "null"))
 
     @classmethod
     def chosen(cls, options: dict[str, Any], usual: str | None = None) -> "TextEncoder":
-        """From arguments of `erasure.load`. What they leave out is as in the `usual` encoder,
-        unless they name another model."""
+        """Build an encoder from keyword arguments of `erasure.load`.
+
+        Settings that `options` leaves out come from the encoder named `usual`, unless `options`
+        names an encoder of its own.
+        """
         encoder = cls.named(usual or DEFAULT_MODEL)
         if name := options.get("encoder"):
             encoder = cls.named(name)
-        given = {k: options[k] for k in TEXT_OPTIONS[1:] if options.get(k) is not None}
-        return replace(encoder, **given)
+        overrides = {k: options[k] for k in TEXT_OPTIONS[1:] if options.get(k) is not None}
+        return replace(encoder, **overrides)

@@ -1,4 +1,4 @@
-"""Give contents their pictures: encode image files, or pair vectors with their images."""
+"""Add images to a file's contents, by encoding image files or pairing vectors with images."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -31,6 +31,7 @@ _SNIFFED_IMAGES, _TINT = 8, 12
 
 
 def _array_rows(contents: Contents) -> list[ImageFile]:
+    """Wrap each row of pixel values as an image file."""
     vectors, canvas = contents.vectors, contents.canvas
     assert vectors is not None
     assert canvas is not None
@@ -43,6 +44,7 @@ def _array_rows(contents: Contents) -> list[ImageFile]:
 def encoded_images(
     contents: Contents, reading: Reading, features: ImageFeatures
 ) -> tuple[Contents, Pictures]:
+    """Return the contents with their images encoded as vectors, and the images for display."""
     files = contents.images or _array_rows(contents)
     vectors, readable, pictures, name, spec = encode_images(
         files, features, reading.notes, reading.progress
@@ -61,16 +63,18 @@ def encoded_images(
 
 
 def gallery_options(source: Source | Path, most_values: int) -> dict[str, Any]:
-    """Return the reading options that show colour photographs at their best within so many values.
+    """Return the reading options that show colour photographs at the largest affordable size.
 
-    There are none for grey images, for a set that is too large, or for any other kind of data.
+    `most_values` limits the total number of pixel values. The result is empty for grey images, for
+    a set that is too large, and for any other kind of data.
     """
     if isinstance(source, Path):
         files = images_in_folder(source, files_in(source)).files
-    elif is_image_archive(archive := decompressed(source)):
-        files = images_in_archive(archive).files
     else:
-        return {}
+        archive = decompressed(source)
+        if not is_image_archive(archive):
+            return {}
+        files = images_in_archive(archive).files
     sample = [files[place] for place in sampled_rows(len(files), _SNIFFED_IMAGES)]
     decoded = (decode(file.load(), file.name, "RGB", _GALLERY_SIDE, 0) for file in sample)
     images = [image for image in decoded if image]
@@ -86,15 +90,16 @@ def gallery_options(source: Source | Path, most_values: int) -> dict[str, Any]:
 
 
 def paired_images(contents: Contents, images: Source | Path, reading: Reading) -> Pictures:
+    """Match each row to an image in a folder or an archive, and return their thumbnails."""
     if isinstance(images, Path):
-        found = images_in_folder(images, files_in(images))
+        image_set = images_in_folder(images, files_in(images))
     else:
-        found = images_in_archive(images)
-    names = [file.name for file in found.files]
-    positions = images_of_rows(contents.columns, contents.rows, found, reading.notes)
+        image_set = images_in_archive(images)
+    names = [file.name for file in image_set.files]
+    positions = images_of_rows(contents.columns, contents.rows, image_set, reading.notes)
     used = np.unique(positions[positions != NO_MATCH]).tolist()
     jpegs = dict(
-        zip(used, thumbnails([found.files[i] for i in used], reading.progress), strict=True)
+        zip(used, thumbnails([image_set.files[i] for i in used], reading.progress), strict=True)
     )
     if broken := [names[i] for i in used if not jpegs[i]]:
         reading.notes.append(f"Cannot show {counted(len(broken), 'image')}: {listed(broken, 20)}.")

@@ -1,4 +1,4 @@
-"""Which numbers stand for an image, and the name that they go by."""
+"""The settings that turn an image into a vector, and the name under which they are recorded."""
 
 import re
 from dataclasses import dataclass, replace
@@ -11,12 +11,15 @@ DEFAULT_IMAGE_MODEL = "facebook/dinov2-small"
 PAPER_SIZE = 50
 SIZES = range(8, 257)
 LEAST_CROP = 0.1
-_OWN = "own embedding"
+_OWN_EMBEDDING = "own embedding"
 
 
 @dataclass(frozen=True)
 class ImageFeatures:
-    """Pixels, or with a `model` its output. `crop` is the share of the central square kept."""
+    """How an image becomes a vector: as its pixels, or as the output of a `model`.
+
+    `crop` is the share of the central square's side that is kept.
+    """
 
     model: str | None = None
     size: int | None = None
@@ -32,7 +35,10 @@ class ImageFeatures:
         if not LEAST_CROP <= self.crop <= 1:
             raise InputError(f"The crop is {self.crop}; choose a share from {LEAST_CROP} to 1.")
         if self.model and (self.colour or self.normalise):
-            raise InputError("A model prepares its own input. Leave colour and normalising out.")
+            raise InputError(
+                "Colour and normalising apply only to pixels, because a model prepares its own "
+                "input. Leave both options out."
+            )
         if self.pooling and not self.model:
             raise InputError("Pixels are not pooled. Leave the pooling out, or choose a model.")
 
@@ -45,27 +51,34 @@ class ImageFeatures:
         return self.full_name(is_own_embedding=False)
 
     def full_name(self, *, is_own_embedding: bool) -> str:
-        """Vectors that are more than a model's first token are told apart from those that are not,
-        which files and erasers may hold under the plain name."""
-        details = [
-            f"{self.side} x {self.side}" if self.size or not self.model else "",
-            "" if self.model else "colour" if self.colour else "grey",
-            f"crop {self.crop:g}" if self.crop < 1 else "",
-            "normalised" if self.normalise else "",
-            f"{self.pooling} pooling" if self.pooling else "",
-            _OWN if is_own_embedding else "",
-        ]
-        listing = ", ".join(filter(None, details))
+        """Return the name of these features, and mark it if they are the model's own embedding.
+
+        Files and erasers may hold a model's first token under the plain name. The mark keeps the
+        model's own pooled embedding from being mistaken for those vectors.
+        """
+        details = []
+        if self.size or not self.model:
+            details.append(f"{self.side} x {self.side}")
+        if not self.model:
+            details.append("colour" if self.colour else "grey")
+        if self.crop < 1:
+            details.append(f"crop {self.crop:g}")
+        if self.normalise:
+            details.append("normalised")
+        if self.pooling:
+            details.append(f"{self.pooling} pooling")
+        if is_own_embedding:
+            details.append(_OWN_EMBEDDING)
+        listing = ", ".join(details)
         return (self.model or "pixels") + (f" ({listing})" if listing else "")
 
     @classmethod
     def named(cls, name: str) -> "ImageFeatures":
-        """The features whose `name` this is."""
+        """Parse the `name` of some features back into those features."""
         model, _, details = name.partition(" (")
-        size, crop, pooling = (
-            match[1] if (match := re.search(pattern, details)) else None
-            for pattern in (r"(\d{1,4}) x", r"crop (0\.\d+)", r"(mean|cls) pooling")
-        )
+        patterns = r"(\d{1,4}) x", r"crop (0\.\d+)", r"(mean|cls) pooling"
+        matches = [re.search(pattern, details) for pattern in patterns]
+        size, crop, pooling = (match[1] if match else None for match in matches)
         return cls(
             None if model == "pixels" else model,
             int(size) if size else None,
@@ -77,14 +90,16 @@ class ImageFeatures:
 
     @property
     def options(self) -> dict[str, Any]:
-        """As arguments of `erasure.load`."""
-        own = {name: getattr(self, name) for name in ("size", "colour", "normalise", "pooling")}
-        return {"encoder": self.model, "crop": self.crop if self.crop < 1 else None, **own}
+        """The keyword arguments of `erasure.load` that select these features."""
+        settings = {
+            name: getattr(self, name) for name in ("size", "colour", "normalise", "pooling")
+        }
+        return {"encoder": self.model, "crop": self.crop if self.crop < 1 else None, **settings}
 
     def changed(
-        self, features: str | None = None, encoder: Any = None, **given: Any
+        self, features: str | None = None, encoder: Any = None, **overrides: Any
     ) -> "ImageFeatures":
-        """With those of `erasure.load`'s arguments that were given."""
+        """Return a copy updated with keyword arguments of `erasure.load`, unless None or False."""
         if features not in (None, "pixels", "model"):
             raise InputError(f"There are no features {quoted(features)}. Choose pixels or model.")
         if features == "pixels" and encoder:
@@ -94,4 +109,6 @@ class ImageFeatures:
             base = ImageFeatures(str(encoder or DEFAULT_IMAGE_MODEL))
         elif features == "pixels" and self.model:
             base = ImageFeatures()
-        return replace(base, **{k: v for k, v in given.items() if v is not None and v is not False})
+        return replace(
+            base, **{k: v for k, v in overrides.items() if v is not None and v is not False}
+        )

@@ -30,12 +30,13 @@ class _Parts(NamedTuple):
 
 @lru_cache(maxsize=1)
 def _parts(name: str, version: str | None) -> _Parts:
+    """Load an image model, and keep the latest in memory. `version` is only a cache key."""
     import transformers
 
     processor = open_model(transformers.AutoImageProcessor.from_pretrained, name)
     config = open_model(transformers.AutoConfig.from_pretrained, name)
     saved_as = next(iter(config.architectures or []), "")
-    # AutoModel would leave the projection of such a vision tower behind.
+    # AutoModel would not load the projection layer of such a vision tower.
     loader = transformers.AutoModel
     if saved_as.endswith("VisionModelWithProjection"):
         loader = getattr(transformers, saved_as, loader)
@@ -47,8 +48,10 @@ def _parts(name: str, version: str | None) -> _Parts:
     tower = getattr(model, "vision_model", model)
     has_token = any(mark in key for key, _ in tower.named_parameters() for mark in _CLASS_TOKENS)
     projection = getattr(model, "visual_projection", None) if is_trained else None
-    made_up = set(loading["missing_keys"])
-    weights = fingerprint(item for item in model.named_parameters() if item[0] not in made_up)
+    randomly_initialised = set(loading["missing_keys"])
+    weights = fingerprint(
+        item for item in model.named_parameters() if item[0] not in randomly_initialised
+    )
     return _Parts(processor, tower, projection, has_token, weights)
 
 
@@ -58,9 +61,9 @@ def model_fingerprint(name: str) -> Fingerprint:
 
 
 def _own_embedding(output: Any, parts: _Parts) -> Any:
-    """None if the model pools no further than its first token, or its mean."""
+    """Return the model's own pooled embedding, or None if it has no usable pooler."""
     pooled = getattr(output, "pooler_output", None)
-    # A ViT's dense pooler serves no released head: in a classifier, it is not even trained.
+    # No released head uses a ViT's dense pooler. In a classifier, it is not even trained.
     if pooled is None or hasattr(getattr(parts.tower, "pooler", None), "dense"):
         return None
     pooled = pooled.flatten(1)
@@ -68,34 +71,37 @@ def _own_embedding(output: Any, parts: _Parts) -> Any:
 
 
 def model_features(images: list[Image.Image], features: ImageFeatures) -> tuple[Array, bool]:
-    """The vectors, and whether they are more than the last layer's first token or, for a map of
-    features, its mean."""
+    """Return the images' vectors, and whether they differ from the model's plain output.
+
+    The plain output is the last layer's first token. It is the mean instead for a convolutional
+    feature map, or if mean pooling was chosen.
+    """
     import torch
 
     assert features.model is not None
-    as_they_are = {"do_resize": False, "do_center_crop": False} if features.size else {}
+    no_resizing = {"do_resize": False, "do_center_crop": False} if features.size else {}
     with MODEL_LOCK, torch.inference_mode():
         parts = _parts(features.model, folder_version(features.model))
         if features.pooling == "cls" and not parts.has_class_token:
             raise InputError(
                 f"{features.model} has no class token, so it cannot do cls pooling. Choose mean, "
-                "or the model's own."
+                "or the model's own pooling."
             )
         try:
-            pixels = parts.processor(images, return_tensors="pt", **as_they_are)["pixel_values"]
+            pixels = parts.processor(images, return_tensors="pt", **no_resizing)["pixel_values"]
             output = parts.tower(pixel_values=pixels)
             states = output.last_hidden_state
-            own = None if features.pooling else _own_embedding(output, parts)
+            embedding = None if features.pooling else _own_embedding(output, parts)
         except MODEL_ERRORS as error:
             raise InputError(
                 f"{features.model} could not encode the images ({str(error)[:160]}). Choose an "
-                "image model, and leave the size to it."
+                "image model, and do not set a size."
             ) from error
     mean = states.mean((2, 3) if states.ndim == 4 else 1)
     plain = mean if states.ndim == 4 or features.pooling == "mean" else states[:, 0]
-    if own is None:
-        own = plain if parts.has_class_token else mean
-    is_plain = own.shape == plain.shape and torch.allclose(
-        own, plain, 1e-4, 1e-5 * plain.abs().max().item()
+    if embedding is None:
+        embedding = plain if parts.has_class_token else mean
+    is_plain = embedding.shape == plain.shape and torch.allclose(
+        embedding, plain, 1e-4, 1e-5 * plain.abs().max().item()
     )
-    return own.numpy().copy(), not is_plain
+    return embedding.numpy().copy(), not is_plain

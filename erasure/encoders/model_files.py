@@ -1,4 +1,4 @@
-"""A Hub model's files: how large the download is, and getting it with progress."""
+"""Find out which files of a Hub model are missing, and download them with progress."""
 
 from contextlib import suppress
 from fnmatch import fnmatch
@@ -32,47 +32,54 @@ _WEIGHTS = ("model*.safetensors*", "pytorch_model*.bin*")
 
 
 def is_here(model: str) -> bool:
-    """Whether its weights are on this machine. Asks no server, and loads no slow library."""
+    """Return True if the model's weights are on this machine.
+
+    This contacts no server, and imports no slow library.
+    """
     if folder_version(model):
         return True
-    names = [p.name for p in copy.iterdir()] if (copy := local_copy(model)) else []
+    copy = local_copy(model)
+    names = [p.name for p in copy.iterdir()] if copy else []
     weights = [n for n in names if n.endswith((".safetensors", ".bin"))]
-    # A model in parts is whole when it has as many as their names say.
+    # A sharded model is complete when it has as many shards as their file names say.
     return any("-of-" not in n or f"-of-{len(weights):05}." in n for n in weights)
 
 
-def _mark_of_whole(model: str) -> Path:
-    """Left once the Hub has said which files this version has."""
+def _completion_marker(model: str) -> Path:
+    """Return the path that is created once this version's files have all been fetched."""
     about = model, version(model), saved_json(model, "modules.json")
     return cache_folder() / "whole-models" / short_digest(str(about))
 
 
-def _wanted(names: list[str], with_weights: bool) -> list[str]:
-    """Of the top folder and of each module's, such as 1_Pooling. Weights come last, so that
-    `is_here` means all."""
+def _needed_files(names: list[str], with_weights: bool) -> list[str]:
+    """Pick the files to download from the top folder and module folders such as 1_Pooling.
+
+    The weights come last, so that every other file is present once `is_here` returns True.
+    """
     small, large = list[str](), list[str]()
     for folder in sorted({str(Path(name).parent) for name in names}, reverse=True):
-        own = [name for name in names if str(Path(name).parent) == folder]
+        in_folder = [name for name in names if str(Path(name).parent) == folder]
         if folder == "." or folder[0].isdigit():
-            small += [n for n in own if any(fnmatch(Path(n).name, p) for p in _SMALL)]
-            weights = (
-                sorted((n for n in own if fnmatch(Path(n).name, p)), key=len) for p in _WEIGHTS
-            )
-            large += reversed(next(filter(None, weights), []))
-    return small + large * with_weights
+            small += [n for n in in_folder if any(fnmatch(Path(n).name, p) for p in _SMALL)]
+            for pattern in _WEIGHTS:
+                weights = sorted((n for n in in_folder if fnmatch(Path(n).name, pattern)), key=len)
+                if weights:
+                    large += reversed(weights)
+                    break
+    return small + large if with_weights else small
 
 
 def missing_files(model: str, *, with_weights: bool = True) -> dict[str, int]:
-    """Every file that it needs, with the bytes that are still to be fetched."""
+    """Map each file that the model needs to its download size in bytes, or to 0 if cached."""
     from huggingface_hub import hf_hub_download, list_repo_files
     from huggingface_hub.errors import HTTPError
 
     try:
-        wanted = _wanted(list_repo_files(model), with_weights)
-        found = [hf_hub_download(model, name, dry_run=True) for name in wanted]
+        names = _needed_files(list_repo_files(model), with_weights)
+        files = [hf_hub_download(model, name, dry_run=True) for name in names]
     except (OSError, ValueError, HTTPError) as error:
         raise failure(model, error) from error
-    return {file.filename: 0 if file.is_cached else file.file_size or 0 for file in found}
+    return {file.filename: 0 if file.is_cached else file.file_size or 0 for file in files}
 
 
 def _fetch(model: str, progress: ProgressCallback, *, with_weights: bool = True) -> None:
@@ -88,21 +95,24 @@ def _fetch(model: str, progress: ProgressCallback, *, with_weights: bool = True)
         except (OSError, HTTPError) as error:
             raise failure(model, error) from error
         done += size
-    with suppress(OSError):  # without the mark, the Hub is only asked again
-        _mark_of_whole(model).mkdir(parents=True, exist_ok=True)
+    with suppress(OSError):  # a missing marker only means that the Hub is asked again
+        _completion_marker(model).mkdir(parents=True, exist_ok=True)
 
 
 def fetch_model(model: str, progress: ProgressCallback) -> None:
+    """Download the model, unless its weights are already on this machine."""
     if not is_here(model):
         _fetch(model, progress)
 
 
 def _knows_its_modules(model: str) -> bool:
+    """Return True if the local copy has its module files, or is known to have no modules."""
     from huggingface_hub import _CACHED_NO_EXIST, try_to_load_from_cache
 
-    if not (copy := local_copy(model)):
+    copy = local_copy(model)
+    if not copy:
         return False
-    if folder_version(model) or _mark_of_whole(model).exists():
+    if folder_version(model) or _completion_marker(model).exists():
         return True
     if modules := saved_json(model, "modules.json"):
         files = (
@@ -118,8 +128,10 @@ def _knows_its_modules(model: str) -> bool:
 
 
 def has_modules(model: str, progress: ProgressCallback) -> bool:
-    """Whether it says itself how its tokens are pooled. A copy that transformers fetched lacks
-    those files, and is completed first."""
+    """Return True if the model has sentence-transformers modules that define its pooling.
+
+    A copy that transformers downloaded lacks those files, so they are fetched first.
+    """
     if not _knows_its_modules(model):
         try:
             _fetch(model, progress, with_weights=False)
@@ -128,7 +140,8 @@ def has_modules(model: str, progress: ProgressCallback) -> bool:
                 raise
             raise ConnectionTrouble(
                 f"The copy of {model} on this machine lacks the files that say how it pools its "
-                "tokens, and they could not be fetched. Connect once, or choose a layer.",
+                "tokens, and they could not be fetched. Try again with an internet connection, "
+                "or choose a layer.",
                 layer=None,
             ) from error
     return saved_json(model, "modules.json") is not None

@@ -1,4 +1,4 @@
-"""A transformers model with its head, held once, for work on its layers."""
+"""Load a transformers model with its head, and share one copy for work on its layers."""
 
 import gc
 import threading
@@ -29,13 +29,16 @@ from erasure.encoders.tokens import add_configured_tokens
 from erasure.errors import InputError, listed
 from erasure.utils.progress import ProgressCallback, silent
 
-_ROOM = 1.2  # beside the weights, for the states
+_MEMORY_FACTOR = 1.2  # times the size of the weights, to leave room for hidden states
 _loading = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """Others use the same `model`, so put hooks only on a twin of it."""
+    """A loaded model with its tokenizer.
+
+    The `model` is shared, so put hooks only on a copy made by `erasure.models.structure.twin`.
+    """
 
     name: str
     model: Any
@@ -54,12 +57,16 @@ class Network:
     def fingerprint(self) -> Fingerprint:
         return fingerprint(self.model.base_model.named_parameters())
 
-    def layer(self, wanted: int) -> int:
-        return counted_from_zero(wanted, self.last_layer, self.name)
+    def layer(self, number: int) -> int:
+        """Check a layer's number, and convert a negative one to count from 0."""
+        return counted_from_zero(number, self.last_layer, self.name)
 
 
 def counted_from_zero(layer: int, last: int, model: str) -> int:
-    """Layer 0 is the embeddings, and layer n what the nth block gives. -1 is the last."""
+    """Check a layer's number, and convert a negative one to count from 0.
+
+    Layer 0 is the embeddings, layer n is the output of the nth block, and -1 is the last layer.
+    """
     if not -last - 1 <= layer <= last:
         raise InputError(f"{model} has no layer {layer}. Choose from 0 to {last}.")
     return layer % (last + 1)
@@ -67,7 +74,10 @@ def counted_from_zero(layer: int, last: int, model: str) -> int:
 
 @contextmanager
 def running(model: str) -> Iterator[None]:
-    """Some architectures fail in ways that cannot be foreseen."""
+    """Turn any error from running the model into an InputError.
+
+    Some architectures fail in ways that cannot be checked beforehand.
+    """
     try:
         yield
     except InputError:
@@ -86,7 +96,7 @@ def _loader(config: Any) -> Any:
 
 
 def _free_bytes() -> dict[str, int]:
-    """The fastest device first."""
+    """Return the free memory of each device, with the fastest device first."""
     import torch
 
     from erasure.utils.machine import free_memory
@@ -103,18 +113,19 @@ def model_config(name: str) -> Any:
 
 
 def plan(name: str) -> tuple[Any, str]:
-    """The model's configuration, and a device with room for it. Fetches no weights."""
+    """Return the model's configuration and a device with room for it, without fetching weights."""
     import torch
 
-    check_supported(config := model_config(name), name)
+    config = model_config(name)
+    check_supported(config, name)
     with running(name), torch.device("meta"):
         empty = _loader(config).from_config(config, trust_remote_code=False)
-    needed, free = _ROOM * 4 * empty.num_parameters(), _free_bytes()
+    needed, free = _MEMORY_FACTOR * 4 * empty.num_parameters(), _free_bytes()
     if needed > free["cpu"]:
-        _place.cache_clear()
+        _cache_slot.cache_clear()
         gc.collect()
         free = _free_bytes()
-    if needed > free["cpu"]:  # it is read into the main memory first
+    if needed > free["cpu"]:  # even a model for the GPU is read into main memory first
         raise InputError(
             f"{name} needs about {needed / 1e9:,.1f} GB of memory, and {free['cpu'] / 1e9:,.1f} GB "
             "is free. Choose a smaller model, or close other programs."
@@ -123,8 +134,8 @@ def plan(name: str) -> tuple[Any, str]:
 
 
 @lru_cache(maxsize=3)
-def _place(name: str, version: str | None) -> list[Network]:
-    """Empty until the model is loaded."""
+def _cache_slot(name: str, version: str | None) -> list[Network]:
+    """Return the list that caches this model. The list is empty until the model is loaded."""
     return []
 
 
@@ -134,28 +145,36 @@ def _load(name: str, config: Any, device: str) -> Network:
 
     load = partial(_loader(config).from_pretrained, dtype=torch.float32, output_loading_info=True)
     with MODEL_LOCK:
-        model, found = open_model(load, name)
+        model, loading_info = open_model(load, name)
         tokenizer = open_model(AutoTokenizer.from_pretrained, name, "tokenizer_config.json")
-    # The library fills gaps at random, and makes up an empty tokenizer.
-    lacking = sorted(key for key in found["missing_keys"] if not key.startswith("pooler."))
+    # transformers fills missing weights at random, and replaces a missing tokenizer with an empty
+    # one.
+    lacking = sorted(key for key in loading_info["missing_keys"] if not key.startswith("pooler."))
     if lacking or len(tokenizer) <= len(tokenizer.all_special_ids):
         what = f"the weights {listed(lacking, 3)}" if lacking else "a tokenizer"
-        raise InputError(f"{name} lacks {what}. Save the whole model and its tokenizer together.")
+        raise InputError(
+            f"{name} lacks {what}. Save the complete model and its tokenizer together."
+        )
     added_end_token = add_configured_tokens(tokenizer, name)
     return Network(name, model.requires_grad_(False).to(device), tokenizer, added_end_token)
 
 
 def held_network(name: str, progress: ProgressCallback = silent) -> Network:
-    """`name` is a Hub name or a folder. The three models last used stay in memory."""
+    """Return the shared copy of a model, downloading and loading it if necessary.
+
+    `name` is a Hub name or a folder. The three most recently used models stay in memory.
+    """
     with _loading:
-        place = _place(name, folder_version(name))
-    if not place:
+        slot = _cache_slot(name, folder_version(name))
+    if not slot:
         progress(f"Loading {name}", 0)
         if not local_copy(name):
-            missing_files(name)  # the Hub's list of files tells a wrong name from a lost connection
+            # Listing the files gives different errors for a wrong name and a lost connection.
+            missing_files(name)
         config, device = plan(name)
         fetch_model(name, progress)
         with _loading:
-            if not (place := _place(name, folder_version(name))):
-                place.append(_load(name, config, device))
-    return place[0]
+            slot = _cache_slot(name, folder_version(name))
+            if not slot:
+                slot.append(_load(name, config, device))
+    return slot[0]

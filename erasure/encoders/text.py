@@ -1,4 +1,4 @@
-"""Texts -> vectors: each distinct text once, through the cache."""
+"""Encode texts as vectors. Each distinct text is encoded once, and the result is cached."""
 
 import timeit
 from collections.abc import Iterator
@@ -21,8 +21,8 @@ from erasure.utils.limits import check_layer_values, check_values
 from erasure.utils.progress import ProgressCallback, silent, with_time_left
 
 
-def _in_full(model: str) -> str:
-    """sentence-transformers lets its own models go by a bare name."""
+def _full_model_name(model: str) -> str:
+    """Add the "sentence-transformers/" prefix to a bare name where that library would."""
     if "/" in model or Path(model).expanduser().is_dir():
         return model
     from sentence_transformers.util import ORIGINAL_TRANSFORMER_MODELS
@@ -35,10 +35,14 @@ def _in_full(model: str) -> str:
 def reader_for(
     encoder: TextEncoder, progress: ProgressCallback = silent, every_layer: bool = False
 ) -> LayerReader | TextModel:
-    """A model without modules of its own is read at its last layer, so both routes are one."""
+    """Load the model, and return the object that encodes batches of texts with it.
+
+    A model without sentence-transformers modules is read at its last layer, so that choosing no
+    layer and choosing the last layer give the same vectors.
+    """
     progress(f"Loading {encoder.model}", 0)
     if encoder.layer is None:
-        encoder = replace(encoder, model=_in_full(encoder.model))
+        encoder = replace(encoder, model=_full_model_name(encoder.model))
         if has_modules(encoder.model, progress) or not is_one_stack(model_config(encoder.model)):
             return TextModel(encoder)
     return LayerReader(held_network(encoder.model, progress), encoder, every_layer)
@@ -53,23 +57,26 @@ def encode_texts(
     on_disk: bool = True,
     every_layer: bool = False,
 ) -> tuple[Array, EncoderSpec]:
-    """With `every_layer`, a row holds each layer's vector in place of the encoder's one."""
+    """Return one vector for each text, and an exact description of the encoder.
+
+    With `every_layer`, each row holds the vectors of all the layers, concatenated.
+    """
     distinct = list(dict.fromkeys(texts))
     reader = cache(partial(reader_for, encoder, progress, every_layer))
 
     def encode(missing: list[str]) -> Iterator[dict[str, Encoded]]:
         count, timed = len(distinct) - len(missing), None
-        for fresh, done in reader().batches(missing):
-            width = len(next(iter(fresh.values())).vector)
+        for batch, done in reader().batches(missing):
+            width = len(next(iter(batch.values())).vector)
             if every_layer:
                 check_layer_values(len(texts), width)
             else:
                 check_values(len(texts), width)
-            yield fresh
-            count, timed = count + len(fresh), timed or with_time_left(progress)
+            yield batch
+            count, timed = count + len(batch), timed or with_time_left(progress)
             timed(f"Encoded {count:,} of {len(distinct):,} texts", done)
 
-    name = encoder.name + " in every layer" * every_layer
+    name = f"{encoder.name} in every layer" if every_layer else encoder.name
     store = VectorCache(encoder.model, name, notes, lambda: reader().spec, on_disk=on_disk)
     with running(encoder.model):
         encoded, spec = store.vectors(distinct, encode), store.spec
@@ -84,22 +91,27 @@ def encode_texts(
 
 
 def settled(encoder: TextEncoder, progress: ProgressCallback) -> TextEncoder:
-    """With its layer counted from 0, so that the same vectors have one name."""
+    """Return the encoder with its layer counted from 0, so that equal vectors have one name."""
     if encoder.layer is None or encoder.layer >= 0:
         return encoder
     return replace(encoder, layer=held_network(encoder.model, progress).layer(encoder.layer))
 
 
-# Weights outside the embedding table; each costs two operations a token.
+# The number of weights outside the embedding table. Each costs two operations per token.
 _WEIGHTS = {DEFAULT_MODEL: 10.6e6, "bert-base-uncased": 85e6}
-# The share of plain matrix speed that they reach, as measured on review sentences and two cores.
+# The share of plain matrix-multiplication speed that each model reaches, as measured on review
+# sentences and two cores.
 _EFFICIENCY = {DEFAULT_MODEL: 0.42, "bert-base-uncased": 0.48}
 
 _trials: list[float] = []
 
 
 def seconds_to_encode(model: str, tokens: int) -> float:
-    """By this processor's best matrix speed so far, since other work only slows a trial down."""
+    """Estimate how long the model will take to encode this many tokens on this processor.
+
+    The estimate uses the fastest matrix multiplication timed so far, because other work on the
+    machine can only slow a trial down.
+    """
     matrix = np.ones((512, 512), np.float32)
     _trials.append(min(timeit.repeat(lambda: matrix @ matrix, repeat=4, number=1)))
     operations_per_second = 2 * len(matrix) ** 3 / min(_trials)

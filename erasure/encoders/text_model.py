@@ -1,4 +1,4 @@
-"""Texts -> vectors from one model: its output, or the states of its layers."""
+"""Encode texts with one model, from its final output or from the hidden states of its layers."""
 
 from collections.abc import Iterator
 from functools import lru_cache, partial
@@ -34,20 +34,23 @@ from erasure.errors import InputError
 
 
 def earlier_ways(encoder: TextEncoder, pooling: str, has_unused_template: bool = False) -> str:
-    """What release 0.2.0 did otherwise."""
+    """Describe how release 0.2.0 encoded texts differently, or return "" if it did not."""
     config, is_output = saved_json(encoder.model, "config.json") or {}, encoder.layer is None
     was_half = "16" in str(config.get("dtype") or config.get("torch_dtype"))
-    ways = {
+    differences = {
         "wrapped each text in the chat template": is_output and has_unused_template,
         "counted the first token in the mean": pooling == AFTER_FIRST_MEAN,
         "computed in half precision": is_output and was_half,
     }
-    return " and ".join(filter(ways.get, ways))
+    return " and ".join(text for text, applies in differences.items() if applies)
 
 
 class LayerReader:
-    """Without a layer in the `encoder`, it reads the last. `every_layer` gives them all, end to
-    end."""
+    """An encoder of texts that pools the hidden states of a layer.
+
+    If the `encoder` names no layer, the last layer is read. With `every_layer`, the vectors of all
+    the layers are concatenated.
+    """
 
     def __init__(self, network: Network, encoder: TextEncoder, every_layer: bool = False) -> None:
         self._network, self._encoder = network, encoder
@@ -57,13 +60,13 @@ class LayerReader:
         if every_layer or layer != network.last_layer:
             refuse_recurrent(model.config, encoder.model)
         self._layers = range(network.last_layer + 1) if every_layer else [layer]
-        # As sentence-transformers pools a model that does not say how.
-        writes = (
+        # Choose the pooling that sentence-transformers uses for a model that specifies none.
+        generates = (
             type(model).__name__.endswith("ForCausalLM")
             or text_config(model.config) is not model.config
         )
         is_one_way = reads_one_way(model.config)
-        pooling = encoder.pooling or ("last" if writes and is_one_way else "mean")
+        pooling = encoder.pooling or ("last" if generates and is_one_way else "mean")
         pooling = AFTER_FIRST_MEAN if pooling == "mean" and is_one_way else pooling
         self.spec = EncoderSpec(
             encoder.model,
@@ -78,7 +81,7 @@ class LayerReader:
         )
 
     def batches(self, texts: list[str]) -> Iterator[tuple[dict[str, Encoded], float]]:
-        """And the share done after each."""
+        """Yield each batch's vectors by text, with the share of the work done so far."""
         import torch
 
         model, done = self._network.model, 0
@@ -89,12 +92,12 @@ class LayerReader:
                 states = model.base_model(batch.ids, output_hidden_states=True).hidden_states
                 vectors = np.hstack([pooled(states[n], self.spec.pooling) for n in self._layers])
             done += batch.ids.numel()
-            found = zip(batch.rows, vectors, strict=True)
-            yield {texts[row]: Encoded(v, tokens.were_cut[row]) for row, v in found}, done / total
+            encoded = zip(batch.rows, vectors, strict=True)
+            yield {texts[row]: Encoded(v, tokens.were_cut[row]) for row, v in encoded}, done / total
 
 
 POOLING_MODES = {"mean": "mean", "cls": "cls", "last": "lasttoken"}
-# Small enough that a stop is heard within about a second.
+# Batches are small enough that a request to stop takes effect within about a second.
 _BATCH_CHARACTERS = 5000
 _LONGEST_COUNTED = 2000  # models cut a text at about this length
 _OVERHEAD = 20
@@ -105,7 +108,7 @@ def _cost(text: str) -> int:
 
 
 def batches_by_length(texts: list[str]) -> Iterator[list[str]]:
-    """Little padding, and about the same work in each."""
+    """Yield batches of texts of similar length, with about the same work in each batch."""
     ordered, start = sorted(texts, key=len, reverse=True), 0
     while start < len(ordered):
         size = max(1, _BATCH_CHARACTERS // _cost(ordered[start]))
@@ -113,10 +116,11 @@ def batches_by_length(texts: list[str]) -> Iterator[list[str]]:
         start += size
 
 
-def _without_first_token(pooling: Any, given: tuple[dict[str, Any]]) -> tuple[dict[str, Any]]:
-    mask = given[0]["attention_mask"].clone()
+def _without_first_token(pooling: Any, inputs: tuple[dict[str, Any]]) -> tuple[dict[str, Any]]:
+    """Mask out each text's first token before pooling, unless it is the only token."""
+    mask = inputs[0]["attention_mask"].clone()
     mask[mask.sum(1) > 1, 0] = 0
-    return (given[0] | {"attention_mask": mask},)
+    return (inputs[0] | {"attention_mask": mask},)
 
 
 def _takes_decoders_mean(model: Any, pooling: str | None) -> bool:
@@ -124,7 +128,7 @@ def _takes_decoders_mean(model: Any, pooling: str | None) -> bool:
 
 
 def sentence_model(name: str, pooling: str | None) -> Any:
-    """A new copy. The caller holds MODEL_LOCK."""
+    """Load a new copy of a sentence-transformers model. The caller must hold MODEL_LOCK."""
     import torch
     from sentence_transformers import SentenceTransformer
     from sentence_transformers.sentence_transformer.modules import Pooling, Transformer
@@ -132,7 +136,8 @@ def sentence_model(name: str, pooling: str | None) -> Any:
     load = partial(SentenceTransformer, model_kwargs={"dtype": torch.float32})
     is_plain = saved_json(name, "modules.json") is None
     model = open_model(load, name, "config.json" if is_plain else "modules.json").float()
-    if isinstance(first := model[0], Transformer) and first.tokenizer:
+    first = model[0]
+    if isinstance(first, Transformer) and first.tokenizer:
         model.max_seq_length = longest_text(first.model, first.tokenizer, model.max_seq_length)
         model.added_end_token = add_configured_tokens(first.tokenizer, name)
         if is_plain:  # the library would use any chat template that it finds
@@ -155,25 +160,31 @@ def sentence_model(name: str, pooling: str | None) -> Any:
 
 
 @lru_cache(maxsize=2)
-def _held(name: str, pooling: str | None, version: str | None) -> tuple[Any, Fingerprint]:
+def _cached_model(name: str, pooling: str | None, version: str | None) -> tuple[Any, Fingerprint]:
+    """Return a shared copy of the model, with its fingerprint. `version` is only a cache key."""
     model = sentence_model(name, pooling)
     return model, fingerprint(model.named_parameters())
 
 
 def _pooling_of(model: Any, chosen: str | None) -> str:
-    """Every step after the transformer, such as "mean, Normalize"."""
+    """Describe every step after the transformer, such as "mean, Normalize"."""
     names = {mode: name for name, mode in POOLING_MODES.items()}
     if _takes_decoders_mean(model, chosen):
         names["mean"] = AFTER_FIRST_MEAN
     steps = [str(getattr(module, "pooling_mode", type(module).__name__)) for module in model][1:]
-    steps += [f"first {model.truncate_dim}"] * bool(model.truncate_dim)
+    if model.truncate_dim:
+        steps.append(f"first {model.truncate_dim}")
     return ", ".join(names.get(step, step) for step in steps)
 
 
 class TextModel:
+    """An encoder of texts that returns the final output of a sentence-transformers model."""
+
     def __init__(self, encoder: TextEncoder) -> None:
         with MODEL_LOCK:
-            model, weights = _held(encoder.model, encoder.pooling, folder_version(encoder.model))
+            model, weights = _cached_model(
+                encoder.model, encoder.pooling, folder_version(encoder.model)
+            )
         self._model, self._encoder = model, encoder
         template = getattr(model.tokenizer, "chat_template", None)
         has_template = template and "message" in getattr(model[0], "modality_config", ())
@@ -191,6 +202,7 @@ class TextModel:
         )
 
     def _were_cut(self, texts: list[str]) -> list[bool]:
+        """Return, for each text, whether it is too long for the model and will be truncated."""
         most = self.spec.most_tokens
         if not most or most >= 4 * max(map(len, texts)) + 2:
             return [False] * len(texts)
@@ -201,23 +213,23 @@ class TextModel:
         encoder, model = self._encoder, self._model
         with MODEL_LOCK:
             were_cut = self._were_cut(list(map(encoder.prompted, texts)))
-            # The library is told of a prefix, which some models leave out of their pooling.
-            given, prefix = list(texts), self.spec.prompt
+            # A prefix is passed separately, because some models leave it out of their pooling.
+            inputs, prefix = list(texts), self.spec.prompt
             if encoder.is_template:
                 cut = partial(with_prompt, model.tokenizer, encoder, self.spec.most_tokens or 0)
                 pairs = zip(texts, were_cut, strict=True)
-                given, prefix = (
+                inputs, prefix = (
                     [cut(t) if is_long else encoder.prompted(t) for t, is_long in pairs],
                     "",
                 )
             vectors = model.encode(
-                given, prompt=prefix, batch_size=len(texts), show_progress_bar=False
+                inputs, prompt=prefix, batch_size=len(texts), show_progress_bar=False
             )
         rows = np.asarray(vectors, np.float32)
         return {t: Encoded(row, cut) for t, row, cut in zip(texts, rows, were_cut, strict=True)}
 
     def batches(self, texts: list[str]) -> Iterator[tuple[dict[str, Encoded], float]]:
-        """And the share done after each."""
+        """Yield each batch's vectors by text, with the share of the work done so far."""
         done, total = 0, sum(map(_cost, texts))
         for batch in batches_by_length(texts):
             done += sum(map(_cost, batch))

@@ -25,7 +25,7 @@ NOT_FOR_TEXTS = (
 
 @dataclass(frozen=True, eq=False)
 class Texts:
-    """Every row has some text in the `column`."""
+    """A table in which every row has some text in the `column`."""
 
     columns: pd.DataFrame
     column: str
@@ -35,6 +35,7 @@ class Texts:
 
     @classmethod
     def among(cls, columns: pd.DataFrame, column: str) -> "Texts":
+        """Keep the rows that have text in the `column`, and note how many were skipped."""
         has_text = named_column(columns, column).astype("str").fillna("").str.strip() != ""
         if not has_text.any():
             raise InputError(
@@ -42,15 +43,16 @@ class Texts:
             )
         empty = int((~has_text).sum())
         note = f"Skipped {counted(empty, 'row')} with no text in {quoted(column)}."
-        return cls(columns[has_text], column, notes=(note,) * bool(empty))
+        return cls(columns[has_text], column, notes=(note,) if empty else ())
 
     @classmethod
     def of(cls, data: Dataset, column: str | None = None) -> "Texts":
-        """Those that the vectors came from, or that stand beside them."""
-        if (column := column or next(iter(text_columns(data)), None)) is None:
+        """Take the texts from a data set's `column`, by default the first of `text_columns`."""
+        column = column or next(iter(text_columns(data)), None)
+        if column is None:
             raise InputError(f"{data.name} has no column of texts. Give a table that has one.")
-        found = cls.among(data.columns, column)
-        return replace(found, name=data.name, origin=data.origin)
+        texts = cls.among(data.columns, column)
+        return replace(texts, name=data.name, origin=data.origin)
 
     @property
     def texts(self) -> list[str]:
@@ -59,10 +61,13 @@ class Texts:
     def with_vectors(
         self, vectors: Array, encoder: TextEncoder, spec: EncoderSpec, notes: list[str]
     ) -> Dataset:
-        """Its origin says how `load` gives the same."""
-        earlier = {k: v for k, v in self.origin.options.items() if k not in NOT_FOR_TEXTS}
-        text = earlier["text"] if self.origin.text_column == self.column else self.column
-        options = earlier | {"text": text, **encoder.options}
+        """Build a data set from these texts and their vectors.
+
+        Its origin records the options with which `load` gives the same data set.
+        """
+        earlier_options = {k: v for k, v in self.origin.options.items() if k not in NOT_FOR_TEXTS}
+        text = earlier_options["text"] if self.origin.text_column == self.column else self.column
+        options = earlier_options | {"text": text, **encoder.options}
         origin = Origin(
             self.origin.path, {k: v for k, v in options.items() if v is not None}, spec=spec
         )
@@ -81,8 +86,10 @@ class Texts:
 
 
 def text_columns(data: Dataset) -> list[str]:
-    """Those whose values are words that seldom recur. The one that was encoded comes first, and
-    then the longest."""
+    """Return the names of the columns that hold words and seldom repeat a value.
+
+    The column that was encoded comes first. The others follow, with the longest texts first.
+    """
     if data.pictures:
         return []
     lengths = {}
@@ -91,5 +98,6 @@ def text_columns(data: Dataset) -> list[str]:
         is_wordy = values.str.contains(r"[^\W\d_]\s|^\D+$").mean() > 0.5
         if pd.api.types.is_string_dtype(column) and is_wordy and values.nunique() > len(values) / 3:
             lengths[str(name)] = values.str.len().mean()
-    own = [name] if (name := data.origin.text_column) else []
-    return list(dict.fromkeys([*own, *sorted(lengths, key=lambda name: -lengths[name])]))
+    text_column = data.origin.text_column
+    encoded = [text_column] if text_column else []
+    return list(dict.fromkeys([*encoded, *sorted(lengths, key=lambda name: -lengths[name])]))

@@ -1,4 +1,4 @@
-"""Texts -> batches of token ids, and a batch's states -> vectors."""
+"""Turn texts into batches of token ids, and pool a batch's hidden states into vectors."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -16,16 +16,17 @@ from erasure.utils.arrays import Array
 if TYPE_CHECKING:
     from torch import Tensor
 
-# Enough to fill the cores, and few enough that a stop is heard soon and the logits stay small.
+# A batch of this size keeps the cores busy, but can be stopped quickly and has small logits.
 _BATCH_TOKENS = 512
 MOST_TEXT_TOKENS = 2048
-# A decoder's first token holds huge values, which would make the mean tell only the text's length.
+# A decoder's first token holds huge values, so a mean that included it would reflect only the
+# text's length.
 AFTER_FIRST_MEAN = "mean after the first token"
 
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Texts of one length, which therefore need no padding. `rows` are their places."""
+    """Texts of equal length, which need no padding. `rows` holds their indices."""
 
     rows: list[int]
     ids: "Tensor"
@@ -33,6 +34,8 @@ class Batch:
 
 @dataclass(frozen=True, eq=False)
 class Tokens:
+    """The token ids of each text, and whether each text was truncated."""
+
     ids: list[list[int]]
     were_cut: list[bool]
 
@@ -44,13 +47,15 @@ class Tokens:
         return Tokens([self.ids[row] for row in rows], [self.were_cut[row] for row in rows])
 
     def open_ended(self, tokenizer: Any) -> "Tokens":
-        """Take off any end token, so that a model goes on with each text."""
+        """Remove any end token, so that a model will continue each text."""
         ids = [
-            own[:-1] if own[1:] and own[-1] == tokenizer.eos_token_id else own for own in self.ids
+            text_ids[:-1] if text_ids[1:] and text_ids[-1] == tokenizer.eos_token_id else text_ids
+            for text_ids in self.ids
         ]
         return Tokens(ids, self.were_cut)
 
     def batches(self, device: Any) -> list[Batch]:
+        """Group the texts into batches of equal length, with the longest texts first."""
         import torch
 
         by_length = defaultdict(list)
@@ -64,7 +69,7 @@ class Tokens:
 
 
 def special_ends(tokenizer: Any) -> dict[str, bool]:
-    """Say whether the tokenizer really puts its start token and its end token around a text."""
+    """Test whether the tokenizer really adds its start token and its end token to a text."""
     plain, ids = (tokenizer("a", add_special_tokens=adds)["input_ids"] for adds in (False, True))
     has_more = len(ids) > len(plain)
     return {
@@ -74,9 +79,10 @@ def special_ends(tokenizer: Any) -> dict[str, bool]:
 
 
 def add_configured_tokens(tokenizer: Any, model: str) -> bool:
-    """Make the tokenizer add the end token if its configuration asks for it. Say if it had to.
+    """Make the tokenizer add the end token if its configuration asks for it.
 
-    transformers 5 follows tokenizer.json alone, and encoders such as e5-mistral pool on that token.
+    Return True if the tokenizer had to be changed. transformers 5 follows only tokenizer.json,
+    which may omit the end token, and encoders such as e5-mistral pool on that token.
     """
     modules = saved_json(model, "modules.json") or [{}]
     config = saved_json(model, str(Path(modules[0].get("path", ""), "tokenizer_config.json"))) or {}
@@ -91,22 +97,28 @@ def add_configured_tokens(tokenizer: Any, model: str) -> bool:
 
 
 def longest_text(model: Any, tokenizer: Any, most: int = MOST_TEXT_TOKENS) -> int:
+    """Return the largest number of tokens that the model can read, capped at `most`."""
     positions = getattr(text_config(model.config), "max_position_embeddings", None) or -1
     # RoBERTa and its like number their positions from after the padding token's.
     table = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)
-    if (padding := getattr(table, "padding_idx", None)) is not None:
+    padding = getattr(table, "padding_idx", None)
+    if padding is not None:
         positions -= padding + 1
     return int(min(most, tokenizer.model_max_length, positions if positions > 0 else most))
 
 
 def with_prompt(tokenizer: Any, encoder: TextEncoder, most: int, text: str) -> str:
-    """For a long text, which is cut so that the whole prompt fits. The caller holds MODEL_LOCK."""
+    """Truncate a long text so that the complete prompt fits, and return it with the prompt.
+
+    `most` is the limit in tokens. The caller must hold MODEL_LOCK.
+    """
 
     def is_too_long(length: int) -> bool:
-        whole = encoder.prompted(text[:length])
-        return len(tokenizer(whole, truncation=True, max_length=most + 1)["input_ids"]) > most
+        prompted = encoder.prompted(text[:length])
+        return len(tokenizer(prompted, truncation=True, max_length=most + 1)["input_ids"]) > most
 
-    if (length := bisect_left(range(len(text) + 1), True, key=is_too_long) - 1) < 1:
+    length = bisect_left(range(len(text) + 1), True, key=is_too_long) - 1
+    if length < 1:
         raise InputError(
             f"The prompt leaves no room for a text in the model's {most:,} tokens. Shorten it."
         )
@@ -116,32 +128,35 @@ def with_prompt(tokenizer: Any, encoder: TextEncoder, most: int, text: str) -> s
 def tokenized(
     model: Any, tokenizer: Any, texts: Sequence[str], encoder: TextEncoder | None = None
 ) -> Tokens:
-    """With the `encoder`'s prompt."""
-    most, whole = (
-        longest_text(model, tokenizer),
-        [*map(encoder.prompted if encoder else str, texts)],
-    )
+    """Tokenize the texts with the `encoder`'s prompt, and truncate those that are too long."""
+    most = longest_text(model, tokenizer)
+    prompted = [*map(encoder.prompted if encoder else str, texts)]
     with MODEL_LOCK:
-        ids = tokenizer(whole, truncation=True, max_length=most + 1)["input_ids"]
-        were_cut = [len(own) > most for own in ids]
+        ids = tokenizer(prompted, truncation=True, max_length=most + 1)["input_ids"]
+        were_cut = [len(text_ids) > most for text_ids in ids]
         for row in (row for row, was_cut in enumerate(were_cut) if was_cut):
             if encoder and encoder.is_template:
-                whole[row] = with_prompt(tokenizer, encoder, most, texts[row])
-            ids[row] = tokenizer(whole[row], truncation=True, max_length=most)["input_ids"]
+                prompted[row] = with_prompt(tokenizer, encoder, most, texts[row])
+            ids[row] = tokenizer(prompted[row], truncation=True, max_length=most)["input_ids"]
     ignored = ignored_token(model)
-    for own in ids:  # so that the last token is the one that the head reads
-        while own[-1:] == [ignored]:
-            own.pop()
+    for text_ids in ids:  # so that the last token is the one that the head reads
+        while text_ids[-1:] == [ignored]:
+            text_ids.pop()
     if [] in ids:
         text = quoted(texts[ids.index([])])
         raise InputError(f"The text {text} holds nothing that the model can read. Leave it out.")
     if max(map(max, ids)) >= text_config(model.config).vocab_size:
-        raise InputError("The tokenizer gives tokens that the model lacks. Use the model's own.")
+        raise InputError(
+            "The tokenizer gives tokens that the model lacks. Use the model's own tokenizer."
+        )
     return Tokens(ids, were_cut)
 
 
 def cut_notes(count: int) -> list[str]:
-    return [f"The model read only the start of {counted(count, 'long text')}."] * bool(count)
+    """Return a note that says how many texts were truncated, or no note if none were."""
+    if not count:
+        return []
+    return [f"The model read only the start of {counted(count, 'long text')}."]
 
 
 def check_class_token(tokenizer: Any, pooling: str | None, model: str) -> None:
@@ -152,8 +167,10 @@ def check_class_token(tokenizer: Any, pooling: str | None, model: str) -> None:
 
 
 def pooled(states: "Tensor", pooling: str | None) -> Array:
-    """A vector for each text of a batch."""
+    """Pool a batch's hidden states into one vector for each text."""
     if pooling == AFTER_FIRST_MEAN and states.shape[1] > 1:
         states = states[:, 1:]
-    one = {"cls": 0, "last": -1}.get(pooling or "")
-    return (states.float().mean(1) if one is None else states[:, one].float()).cpu().numpy()
+    position = {"cls": 0, "last": -1}.get(pooling or "")
+    return (
+        (states.float().mean(1) if position is None else states[:, position].float()).cpu().numpy()
+    )

@@ -1,4 +1,4 @@
-"""What a model does: its surprise at texts, its labels for them, and what it writes next."""
+"""Measure a model's behaviour: its loss on texts, its labels for them, and what it writes."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -19,6 +19,7 @@ _SAMPLED_AMONG, _TEMPERATURE = 40, 0.7
 def _logits(
     model: Any, tokens: Tokens, check: Callable[[], None]
 ) -> Iterator[tuple[list[int], Tensor, Tensor]]:
+    """Yield each batch's rows, token ids and logits. `check` may raise to stop the work."""
     for batch in tokens.batches(model.device):
         check()
         with torch.inference_mode():
@@ -27,23 +28,23 @@ def _logits(
 
 
 def negative_log_likelihoods(model: Any, tokens: Tokens, check: Callable[[], None]) -> Array:
-    """For each text, the summed log-loss of every token after its first."""
-    found = np.zeros(len(tokens.ids))
+    """Return each text's log-loss, summed over all its tokens after the first."""
+    losses = np.zeros(len(tokens.ids))
     for rows, ids, logits in _logits(model, tokens, check):
-        given = logits[:, :-1].gather(2, ids[:, 1:, None])[..., 0]
-        found[rows] = (logits[:, :-1].logsumexp(2) - given).sum(1).cpu().numpy()
-    return found
+        true_logits = logits[:, :-1].gather(2, ids[:, 1:, None])[..., 0]
+        losses[rows] = (logits[:, :-1].logsumexp(2) - true_logits).sum(1).cpu().numpy()
+    return losses
 
 
 def next_chances(
     model: Any, tokens: Tokens, groups: list[Array], check: Callable[[], None]
 ) -> Array:
-    """For each text, the chance that its next token is in each group."""
-    found = np.zeros((len(tokens.ids), len(groups)))
+    """Return, for each text, the probability that its next token is in each group of ids."""
+    by_group = np.zeros((len(tokens.ids), len(groups)))
     for rows, _, logits in _logits(model, tokens, check):
-        chances = logits[:, -1].softmax(1).cpu().numpy()
-        found[rows] = np.column_stack([chances[:, codes].sum(axis=1) for codes in groups])
-    return found
+        probabilities = logits[:, -1].softmax(1).cpu().numpy()
+        by_group[rows] = np.column_stack([probabilities[:, codes].sum(axis=1) for codes in groups])
+    return by_group
 
 
 def head_labels(model: Any) -> list[str]:
@@ -51,21 +52,29 @@ def head_labels(model: Any) -> list[str]:
 
 
 def picks_one_label(model: Any) -> bool:
-    """Other heads give a number, or a chance for each label apart."""
+    """Return True if the model's head chooses exactly one of several labels.
+
+    Other heads predict a number, or a separate probability for each label.
+    """
     config = model.config
     return config.num_labels > 1 and config.problem_type in (None, "single_label_classification")
 
 
 def head_logits(model: Any, tokens: Tokens, check: Callable[[], None]) -> Array:
-    found = np.zeros((len(tokens.ids), model.config.num_labels))
+    """Return a classifier's logits, with one row for each text."""
+    all_logits = np.zeros((len(tokens.ids), model.config.num_labels))
     for rows, _, logits in _logits(model, tokens, check):
-        found[rows] = logits.cpu().numpy()
-    return found
+        all_logits[rows] = logits.cpu().numpy()
+    return all_logits
 
 
 @dataclass(frozen=True)
 class Reply:
-    """`chances` holds the likeliest next words or labels, or else the head's own numbers."""
+    """A model's response to one text.
+
+    `chances` holds the most likely next words or labels, with their probabilities. If `are_shares`
+    is False, it holds the raw outputs of a regression head instead.
+    """
 
     chances: list[tuple[str, float]]
     continuation: str = ""
@@ -73,6 +82,7 @@ class Reply:
 
 
 def label_reply(model: Any, tokens: Tokens) -> Reply:
+    """Return a classifier's most likely labels for the first text."""
     logits = torch.tensor(head_logits(model, tokens, lambda: None)[0])
     picks_several = model.config.problem_type == "multi_label_classification"
     values = logits.sigmoid() if picks_several else logits
@@ -85,19 +95,22 @@ def label_reply(model: Any, tokens: Tokens) -> Reply:
 def written_reply(
     model: Any, tokenizer: Any, tokens: Tokens, seed: int, check: Callable[[], None]
 ) -> Reply:
-    """Each word gets the same random draw from a seed whatever the model, so two models that
-    agree write the same. The library's sampling would draw from a source that all threads share."""
+    """Sample a continuation of the first text, and list the most likely next words.
+
+    The random draws depend only on `seed`, so two models that agree write the same text. The
+    sampling in transformers is not used, because all threads share its random generator.
+    """
     prompt, draws = tokens.ids[0], torch.Generator().manual_seed(seed)
 
     def with_noise(ids: Tensor, logits: Tensor) -> Tensor:
-        """The largest of these is a sample from the softmax."""
+        """Add Gumbel noise to the top logits, so that their argmax is a softmax sample."""
         check()
         noise = -torch.empty(logits.shape).exponential_(generator=draws).log().to(logits.device)
         least = logits.topk(min(_SAMPLED_AMONG, logits.shape[1])).values[:, -1:]
         return torch.where(logits >= least, logits / _TEMPERATURE + noise, -torch.inf)
 
     ids = torch.tensor([prompt], device=model.device)
-    made = model.generate(
+    generated = model.generate(
         ids,
         attention_mask=torch.ones_like(ids),
         max_new_tokens=min(NEW_TOKENS, longest_text(model, tokenizer) - len(prompt) + 1),
@@ -107,10 +120,10 @@ def written_reply(
         output_logits=True,
         return_dict_in_generate=True,
     )
-    chances, codes = made.logits[0][0].softmax(0).topk(SHOWN_WORDS)
+    chances, codes = generated.logits[0][0].softmax(0).topk(SHOWN_WORDS)
     with MODEL_LOCK:
         words = [tokenizer.decode([code]) for code in codes.tolist()]
-        before, whole = tokenizer.batch_decode(
-            [prompt, made.sequences[0].tolist()], skip_special_tokens=True
+        before, full_text = tokenizer.batch_decode(
+            [prompt, generated.sequences[0].tolist()], skip_special_tokens=True
         )
-    return Reply(list(zip(words, chances.tolist(), strict=True)), whole[len(before) :])
+    return Reply(list(zip(words, chances.tolist(), strict=True)), full_text[len(before) :])

@@ -10,7 +10,7 @@ from erasure.eraser.file import SHAPES
 from erasure.models.steering import Steering
 from erasure.utils.arrays import Array
 
-# One that erases is still written as version 1, which earlier releases can open.
+# A scrubber that erases is still written as version 1, which earlier releases can open.
 ERASING, STEERING = VERSIONS = ("1", "2")
 _ENVELOPE = Envelope(SCRUBBER_FORMAT, "a", "scrubber", VERSIONS)
 _PARTS = tuple(SHAPES["linear"])
@@ -23,17 +23,21 @@ def _checksum(tensors: Mapping[str, Array], about: str) -> str:
 def encode(
     erasers: Mapping[str, Eraser], steering: Steering | None, about: Mapping[str, Any]
 ) -> bytes:
-    tensors = {f"{name}.{p}": getattr(own, p) for name, own in erasers.items() for p in _PARTS}
+    """Return the contents of a scrubber file. `about` is stored in it as JSON."""
+    tensors = {
+        f"{name}.{p}": getattr(eraser, p) for name, eraser in erasers.items() for p in _PARTS
+    }
     modules = {name: dict(eraser.metadata) for name, eraser in erasers.items()}
     if steering:
         tensors = {f"{name}.gap": gap for name, gap in steering.gaps.items()}
-        own = {"modules": list(steering.gaps), "target": steering.target}
-        about = {**about, "steering": own | {"strength": steering.strength}}
+        settings = {"modules": list(steering.gaps), "target": steering.target}
+        about = {**about, "steering": settings | {"strength": steering.strength}}
     text, version = json.dumps({**about, "modules": modules}), STEERING if steering else ERASING
     return _ENVELOPE.pack(tensors, version, {"about": text, "sha256": _checksum(tensors, text)})
 
 
 def read(file: IO[bytes], name: str) -> tuple[dict[str, Eraser], Steering | None, dict[str, Any]]:
+    """Read a scrubber file, and return its erasers, its steering and its description."""
     with _ENVELOPE.opened(file, name) as (header, tensors):
         verify(header, _checksum(tensors, header["about"]))
         about = json.loads(header["about"])

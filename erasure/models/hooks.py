@@ -1,4 +1,4 @@
-"""Put erasers on a model's modules, for the right tokens only."""
+"""Attach erasers to a model's modules as hooks that edit only the chosen tokens."""
 
 import inspect
 import threading
@@ -19,8 +19,12 @@ COLUMNS = {ALL: slice(None), AFTER_FIRST: slice(1, None), FIRST: slice(1), LAST:
 
 
 def usual_positions(model: Any) -> str:
-    """A classifier's head reads one token. A decoder's first token holds huge values that have
-    nothing to do with the text, and editing them wrecks the model."""
+    """Choose which tokens of each text to edit in this model.
+
+    In a classifier whose head reads one token, only that token is edited. In a decoder, the first
+    token is skipped. It holds huge values that are unrelated to the text, and editing them wrecks
+    the model.
+    """
     config, is_one_way = model.config, reads_one_way(model.config)
     reads_mean = getattr(config, "classifier_pooling", None) == "mean"
     if kind_of(type(model).__name__, config) == "classifier" and not reads_mean:
@@ -29,8 +33,11 @@ def usual_positions(model: Any) -> str:
 
 
 class _Call(NamedTuple):
-    """`earlier` counts the tokens that a key-value cache holds already. `is_read` marks
-    those that a classifier's head does not pass over."""
+    """The arguments of one forward pass that show where each token lies in its text.
+
+    `earlier` counts the tokens that are already in the key-value cache. `is_read` marks the tokens
+    that a classifier's head does not skip as padding.
+    """
 
     mask: Tensor | None = None
     position_ids: Tensor | None = None
@@ -38,7 +45,7 @@ class _Call(NamedTuple):
     is_read: Tensor | None = None
 
     def places(self, states: Tensor) -> Tensor:
-        """Each token's place in its text, from 0. Padding has -1."""
+        """Return each token's position in its text, counted from 0, or -1 for padding."""
         length = states.shape[1]
         if self.is_read is not None:
             return torch.where(self.is_read, self.is_read.cumsum(1) - 1, -1).to(states.device)
@@ -54,13 +61,18 @@ class _Call(NamedTuple):
 
 
 def _chosen(places: Tensor, positions: str) -> Tensor:
+    """Return a mask of the tokens to edit, given each token's position in its text."""
     if positions == LAST:
         return places == places.max(1, keepdim=True).values
     return {ALL: places.ge, AFTER_FIRST: places.gt, FIRST: places.eq}[positions](0)
 
 
 class _Editor:
-    """A block is not told where the padding is, so the model's own arguments are noted."""
+    """A pair of hooks that edit one module's output.
+
+    A block is not told where the padding is. `note` therefore records the arguments of the
+    enclosing model, and `edit` uses them to choose the tokens.
+    """
 
     def __init__(
         self, owner: nn.Module, erase: nn.Module, positions: str, ignored: int | None
@@ -73,16 +85,18 @@ class _Editor:
         return self
 
     def note(self, owner: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        given = dict(zip(self._parameters, args, strict=False)) | kwargs
+        arguments = dict(zip(self._parameters, args, strict=False)) | kwargs
         mask, ids = (
             value if isinstance(value, Tensor) and value.ndim == 2 else None
-            for value in (given.get("attention_mask"), given.get("position_ids"))
+            for value in (arguments.get("attention_mask"), arguments.get("position_ids"))
         )
         # The cache's argument has had several names.
-        held = [value.get_seq_length() for value in given.values() if isinstance(value, Cache)]
-        tokens = None if self._ignored is None else given.get("input_ids")
+        cached_lengths = [
+            value.get_seq_length() for value in arguments.values() if isinstance(value, Cache)
+        ]
+        tokens = None if self._ignored is None else arguments.get("input_ids")
         is_read = None if tokens is None else tokens != self._ignored
-        self._latest.call = _Call(mask, ids, int(sum(held)), is_read)
+        self._latest.call = _Call(mask, ids, int(sum(cached_lengths)), is_read)
 
     def edit(self, module: nn.Module, args: Any, output: Any) -> Any:
         states = states_of(output)
@@ -94,9 +108,14 @@ class _Editor:
 
 @contextmanager
 def editing(model: Any, name: str, edit: nn.Module, positions: str) -> Iterator[None]:
-    """Ahead of the module's other hooks, so that they see the edited states."""
+    """Apply `edit` to the output of the module `name` inside a `with` block.
+
+    The edit runs before the module's other hooks, so that they see the edited hidden states.
+    """
     owner = model.get_submodule(owner_of(model, name))
-    if owner is text_part(model):  # a wrapper gives its text part embeddings and ready masks
+    # A multimodal wrapper passes embeddings and prepared masks to its text part, so the original
+    # arguments must be read from the wrapper.
+    if owner is text_part(model):
         owner = model.base_model
     erase = edit.to(torch.promote_types(model.dtype, torch.float32))
     editor = _Editor(owner, erase.to(model.device), positions, ignored_token(model))

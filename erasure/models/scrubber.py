@@ -32,8 +32,8 @@ from erasure.utils.linalg import orthonormal
 from erasure.utils.outputs import OutputFile
 from erasure.utils.progress import ProgressCallback, silent
 
-# The model will meet text unlike the fit texts. Plain LEACE reads the concept off directions that
-# hardly vary in those, and would edit other text far too much.
+# The model will see texts unlike the training texts. Without shrinkage, LEACE reads the concept
+# from directions that hardly vary in the training texts, and would edit other texts far too much.
 SHRINKAGE = 0.1
 
 
@@ -44,8 +44,8 @@ class Scrubber:
     erasers: each module's name, with the `Eraser` for its output, in the order in which they run.
     positions: the tokens that are edited: "all", "after-first" for a decoder, or the "first" or
         "last" that a classifier's head reads.
-    steering: None, or for one that steers and has no erasers, its `target`, its `strength` and
-        the `gaps` that it adds to each module's output.
+    steering: None for a scrubber that erases. A scrubber that steers has no erasers, and this holds
+        its `target`, its `strength` and the `gaps` that it adds to each module's output.
 
     >>> from transformers import AutoModel, AutoTokenizer
     >>> name = "sentence-transformers/all-MiniLM-L6-v2"
@@ -82,20 +82,21 @@ class Scrubber:
         strength: float = 1.0,
         progress: ProgressCallback | None = None,
     ) -> "Scrubber":
-        """Fit each layer's eraser in turn, on states that the earlier ones have changed.
+        """Fit an eraser for each layer in turn, on hidden states that earlier erasers edited.
 
-        The `model` and its `tokenizer` are from transformers, and are left as they were. `y` has
-        the concept's label for each of the `texts`.
+        The `model` and its `tokenizer` are from transformers, and are not modified. `y` holds the
+        concept's label for each of the `texts`.
 
-        `layers` holds numbers or module names, and None takes every block. Layer n is what the
-        nth block gives, as in `hidden_states[n]`, and layer 0 is the embeddings. The last layer
-        comes after any final normalisation.
+        `layers` holds layer numbers or module names, and defaults to every block. Layer n is the
+        output of the nth block, as in `hidden_states[n]`, and layer 0 is the embeddings. The last
+        layer comes after any final normalisation.
 
-        `method` is any that gives a projection, and None takes LEACE with a shrinkage of 0.1.
-        `progress` is called with a line of text and the share done.
+        `method` is any method that gives a projection, and defaults to LEACE with a shrinkage of
+        0.1. `progress` is called with a line of text and the share of the work done.
 
-        With a `target` class it steers, and does not erase: it adds `strength` times the gap
-        between that class's mean state and the others'. `layers=None` then takes one late block.
+        With a `target` class, the scrubber steers instead of erasing. It adds `strength` times the
+        difference between the mean hidden state of that class and that of the other classes.
+        `layers` then defaults to one late block.
         """
         check_row_order(texts=texts, y=y)
         check_strength(strength)
@@ -117,32 +118,35 @@ class Scrubber:
             layers = [usual_layer(text_config(model.config).num_hidden_layers)]
         tokens = tokenized(model, tokenizer, texts)
         check_tokens(tokens.count)
-        lesson = LayerFitter(concepts, np.arange(len(texts)), method, positions)
-        lesson.check(tokens)
+        fitter = LayerFitter(concepts, np.arange(len(texts)), method, positions)
+        fitter.check(tokens)
         erasers: dict[str, Eraser] = {}
         gaps: dict[str, Array] = {}
         with (
             running(title(model)),
-            closing(LayerwiseRunner(model, tokens.batches(model.device))) as relay,
+            closing(LayerwiseRunner(model, tokens.batches(model.device))) as runner,
         ):
-            names = relay.trace.modules(layers)
+            names = runner.trace.modules(layers)
 
             def on_batch(name: str, done: float) -> None:
                 report(f"Fitting at {name}", (names.index(name) + done) / len(names))
 
             for name in names:
                 if code is None:
-                    erasers[name] = lesson.fit_at(relay, name, partial(on_batch, name))
+                    erasers[name] = fitter.fit_at(runner, name, partial(on_batch, name))
                 else:
-                    gaps[name] = lesson.gap_at(relay, name, code, partial(on_batch, name))
+                    gaps[name] = fitter.gap_at(runner, name, code, partial(on_batch, name))
         steering = (
             None if code is None else Steering(gaps, concepts[0].classes[code], float(strength))
         )
         return cls(erasers, positions, Identity.of(model), steering)
 
     def _edits(self, strength: float | None) -> dict[str, nn.Module]:
+        """Return the torch layer that edits each module's output."""
         if self.steering:
-            check_strength(strength := self.steering.strength if strength is None else strength)
+            if strength is None:
+                strength = self.steering.strength
+            check_strength(strength)
             return {name: ShiftModule(strength * gap) for name, gap in self.steering.gaps.items()}
         if strength is not None:
             raise InputError("This scrubber erases, and has no strength. Fit one with a target.")
@@ -150,27 +154,33 @@ class Scrubber:
 
     @contextmanager
     def applied(self, model: Any, strength: float | None = None) -> Iterator[Any]:
-        """Inside this `with` block, every run of the `model` is edited, in any thread. A
-        `strength` takes the place of the one that it steers with."""
+        """Edit every run of the `model`, in any thread, inside a `with` block.
+
+        For a scrubber that steers, `strength` overrides the strength that it was fitted with.
+        """
         inner = transformer_in(model)
         self._model.check(inner)
         with ExitStack() as hooks:
             for name, edit in self._edits(strength).items():
-                if (own := named_here(inner, name)) is None:
+                module_name = named_here(inner, name)
+                if module_name is None:
                     raise InputError(
                         f"{title(inner)} has no module {quoted(name, 80)}. Load it with the head "
                         "that the scrubber was fitted with."
                     )
-                hooks.enter_context(editing(inner, own, edit, self.positions))
+                hooks.enter_context(editing(inner, module_name, edit, self.positions))
             yield model
 
     def control(self, seed: int = 0) -> "Scrubber":
-        """One that removes as many directions in the same places, or adds as long a one,
-        drawn at random by `seed`."""
+        """Return a scrubber that makes edits of the same size in random directions.
+
+        It removes the same number of directions at the same modules, or adds steering vectors of
+        the same length. `seed` determines the directions.
+        """
         rng, erasers = np.random.default_rng(seed), {}
-        for name, own in self.erasers.items():
-            drawn = orthonormal(rng.standard_normal((own.dimensions, own.rank)))
-            erasers[name] = Eraser(drawn, drawn.T, own.mean, {"method": "random"})
+        for name, eraser in self.erasers.items():
+            directions = orthonormal(rng.standard_normal((eraser.dimensions, eraser.rank)))
+            erasers[name] = Eraser(directions, directions.T, eraser.mean, {"method": "random"})
         return replace(self, erasers=erasers, steering=self.steering and self.steering.control(rng))
 
     def save(self, path: PathLike) -> None:
@@ -179,7 +189,7 @@ class Scrubber:
 
     @classmethod
     def load(cls, path: PathLike) -> "Scrubber":
-        """Read the file at `path`. No code in it is run."""
+        """Load the scrubber file at `path`. No code in the file is run."""
         with open_for_reading(path) as file:
             erasers, steering, about = scrubber_file.read(file, str(path))
         identity = Identity(
@@ -189,6 +199,7 @@ class Scrubber:
 
 
 def to_bytes(scrubber: Scrubber) -> bytes:
+    """Return the contents of the scrubber's safetensors file."""
     model = asdict(scrubber._model)
     exact = {key: model.pop(key) for key in ("weights", "precision")}  # optional in this format
     about = {"positions": scrubber.positions, "model": model, "exact": exact}

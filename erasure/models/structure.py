@@ -1,4 +1,4 @@
-"""Where things are in a transformers model."""
+"""Find the blocks and the other modules of a transformers model."""
 
 import copy
 from collections.abc import Iterable
@@ -27,61 +27,75 @@ def _is_transformer(module: Any) -> bool:
 
 
 def transformer_in(model: Any) -> Any:
-    """The model itself, or the one that it wraps, as a sentence-transformers model does."""
+    """Return the transformers model that `model` is or wraps, and check that it is supported.
+
+    A sentence-transformers model is an example of a wrapper.
+    """
     modules = model.modules() if isinstance(model, nn.Module) else ()
-    if (found := next(filter(_is_transformer, modules), None)) is None:
+    transformer = next(filter(_is_transformer, modules), None)
+    if transformer is None:
         raise InputError(
             f"A {type(model).__name__} is not a transformers model. Give one that "
-            "AutoModel.from_pretrained or its like has loaded."
+            "AutoModel.from_pretrained or a similar loader has loaded."
         )
-    check_supported(found.config, title(found))
-    refuse_recurrent(found.config, title(found))
-    return found
+    check_supported(transformer.config, title(transformer))
+    refuse_recurrent(transformer.config, title(transformer))
+    return transformer
 
 
 def title(model: Any) -> str:
+    """Return the name by which messages refer to the model."""
     return str(model.name_or_path or f"this {type(model).__name__}")
 
 
 def twin(model: Any) -> Any:
-    """Shares the weights, but has hooks and a mode of its own."""
+    """Copy the model in evaluation mode. The copy shares the weights, but has its own hooks."""
     shared = {id(tensor): tensor for tensor in (*model.parameters(), *model.buffers())}
     return copy.deepcopy(model, shared).eval()
 
 
 def states_of(output: Any) -> Any:
-    """A module may give more after them."""
+    """Return the hidden states from a module's output, which may hold other values after them."""
     return output[0] if isinstance(output, tuple | list | dict) and len(output) else output
 
 
 def owner_of(model: Any, name: str) -> str:
-    """The innermost model around a module. It is the one that gets the attention mask."""
+    """Return the name of the innermost model around a module, which gets the attention mask."""
     parts = name.split(".")
     outer = (".".join(parts[:length]) for length in range(len(parts) - 1, -1, -1))
     return next(path for path in outer if _is_transformer(model.get_submodule(path)))
 
 
 def block_names(model: Any) -> list[str]:
-    """Those in the one outermost list that has a module for each layer. Empty without such."""
-    count, own = text_config(model.config).num_hidden_layers, set(text_part(model).modules())
+    """Return the names of the model's blocks, or an empty list if they cannot be identified.
+
+    The blocks are the members of the single outermost list that has one module for each layer.
+    """
+    count, text_modules = (
+        text_config(model.config).num_hidden_layers,
+        set(text_part(model).modules()),
+    )
     lists = [
         name
         for name, module in model.named_modules()
-        if isinstance(module, nn.ModuleList) and len(module) == count and module in own
+        if isinstance(module, nn.ModuleList) and len(module) == count and module in text_modules
     ]
     outermost = [n for n in lists if not any(n.startswith(f"{other}.") for other in lists)]
     return [f"{outermost[0]}.{place}" for place in range(count)] if len(outermost) == 1 else []
 
 
 def named_here(model: Any, name: str) -> str | None:
-    """A model with a head has a prefix before the names that it has without."""
+    """Return this model's name for a module, or None if it has no such module.
+
+    The same module has a prefix in a model with a head, and none in a model without a head.
+    """
     prefix, known = f"{model.base_model_prefix}.", dict(model.named_modules())
     spellings = (name, prefix + name, name.removeprefix(prefix))
-    return next((own for own in spellings if own and own in known), None)
+    return next((spelling for spelling in spellings if spelling and spelling in known), None)
 
 
 class Trace:
-    """What one short run shows: the order in which modules end, and which of them give states."""
+    """A record of one short forward pass: the order in which modules finish, and their outputs."""
 
     def __init__(self, model: Any) -> None:
         self._model, self.blocks = model, block_names(model)
@@ -103,6 +117,7 @@ class Trace:
         self._first_input += [*args, kwargs.get("hidden_states")][:1]
 
     def _by_number(self, layer: int) -> str:
+        """Return the name of the module whose output is the layer with this number."""
         model = title(self._model)
         if not self.blocks:
             examples = listed([name for name in self.order if self._gives_states(name)][-4:])
@@ -119,7 +134,7 @@ class Trace:
         for name, output in reversed(before):
             if output is self._first_input[0] and self._gives_states(name):
                 return name
-        raise InputError(f"No one module of {model} gives layer 0. Choose layers from 1 up.")
+        raise InputError(f"No single module of {model} gives layer 0. Choose layers from 1 up.")
 
     def _last_layer(self) -> str:
         """Return the module whose output is read as the last layer, such as a final norm."""
@@ -131,12 +146,14 @@ class Trace:
         return block
 
     def _gives_states(self, name: str) -> bool:
-        outputs = [output for own, output in self._ended if own == name]
+        """Return True if the module runs once, and outputs one hidden state for each token."""
+        outputs = [output for module_name, output in self._ended if module_name == name]
         shape = getattr(outputs[0], "shape", ()) if len(outputs) == 1 else ()
         is_inner = not _is_transformer(self._model.get_submodule(name))
         return is_inner and len(shape) == 3 and tuple(shape[:2]) == (1, _TRACED_TOKENS)
 
     def _module(self, layer: Any) -> str:
+        """Return the module's name for a layer number or name, and check that it can be edited."""
         is_number = isinstance(layer, Integral) and not isinstance(layer, bool)
         name = self._by_number(int(layer)) if is_number else named_here(self._model, str(layer))
         if name is None:
@@ -147,15 +164,18 @@ class Trace:
         if not self._gives_states(name):
             raise InputError(
                 f"The module {quoted(name, 80)} does not give one state for each token, once in "
-                "each run. Choose another."
+                "each run, so it cannot be edited. Choose another module."
             )
         return name
 
     def modules(self, layers: Iterable[int | str] | int | str | None) -> list[str]:
-        """The names of these layers, in the order in which they run. None is every block."""
+        """Return the layers' module names in the order in which they run. None is every block."""
         if layers is None:
             layers = range(1, text_config(self._model.config).num_hidden_layers + 1)
-        given = [layers] if isinstance(layers, str) or not isinstance(layers, Iterable) else layers
-        if not (names := set(map(self._module, given))):
+        requested = (
+            [layers] if isinstance(layers, str) or not isinstance(layers, Iterable) else layers
+        )
+        names = set(map(self._module, requested))
+        if not names:
             raise InputError("No layer is chosen. Choose at least one.")
         return sorted(names, key=self.order.index)
