@@ -21,8 +21,8 @@ class Eraser(BaseEraser):
     """The map `x - ((x - mean) @ right.T) @ left.T`. Its arrays are read-only float64.
 
     left: (d, k), the directions that are removed.
-    right: (k, d), which reads off how much of each a vector has.
-    mean: (d,), the point that stays where it is.
+    right: (k, d), the map that measures how far a vector lies along each of those directions.
+    mean: (d,), a point that the eraser leaves unchanged.
     metadata: the method, its settings and the encoder's name.
 
     >>> Eraser([[1], [0]], [[1, 0]], [0, 0])([3.0, 7.0]).tolist()
@@ -49,18 +49,22 @@ class Eraser(BaseEraser):
         return rows - np.dot((rows - self.mean) @ self.right.T, self.left.T)
 
     def as_module(self) -> "torch.nn.Module":
-        """The same map as a layer with buffers and no parameters."""
+        """Return the eraser as a torch layer, which has buffers and no parameters."""
         from erasure.eraser.module import EraserModule
 
         return EraserModule(self.left, self.right, self.mean)
 
     @classmethod
     def load(cls, path: PathLike) -> "Eraser | TransportMap":
-        """Read the file at `path`, from this release or an earlier one. No code in it is run."""
+        """Load the eraser file at `path`, which this release or an earlier one saved.
+
+        No code in the file is run.
+        """
         with open_for_reading(path) as file:
             return read_eraser(file, str(path), cls)
 
 
 def read_eraser(file: IO[bytes], name: str, linear: type[Eraser] = Eraser) -> Eraser | TransportMap:
+    """Read an eraser from an open file. `linear` is the class to build for a projection."""
     kind, arrays, metadata = eraser_file.read(file, name)
     return (linear if kind == "linear" else TransportMap)(**arrays, metadata=metadata)

@@ -1,8 +1,8 @@
-"""Line images up with their set, by shifting, turning and scaling each one.
+"""Align images with the rest of their set, by shifting, rotating and scaling each one.
 
-Images are arrays of (images, channels, height, width). A point is the complex number
-across + i * down, from the centre and in units of the image's side. A pose (a, b) says that the
-set's point z lies at a * z + b in that image.
+Images are arrays of shape (images, channels, height, width). A point is the complex number x + iy,
+measured from the centre in units of the image's side, with y pointing down. A pose (a, b) means
+that the point z of the set's common frame lies at a * z + b in that image.
 """
 
 from dataclasses import dataclass
@@ -18,17 +18,19 @@ _SMOOTHINGS = (1.6, 0.7)  # in pixels of that grid: first roughly, and then fine
 _ROUNDS, _STEPS = 3, 2
 _LONGEST_STEP = 0.05
 _CENTRE_WIDTH = 0.3
-_MOST_SCALING, _MOST_TURN, _MOST_SHIFT = 1.35, np.radians(30), 0.2
+_MOST_SCALING, _MOST_ROTATION, _MOST_SHIFT = 1.35, np.radians(30), 0.2
 
 
 @cache
 def _points(height: int, width: int) -> Array:
+    """Return the position of every pixel as a complex number."""
     down, across = np.indices((height, width))
     points = (across - (width - 1) / 2) + 1j * (down - (height - 1) / 2)
     return np.asarray(points / np.sqrt(height * width))
 
 
 def _pixel_places(poses: Array, height: int, width: int) -> tuple[Array, Array]:
+    """Return the row and the column to which each pose maps every pixel."""
     places = (poses[:, 0, None, None] * _points(height, width) + poses[:, 1, None, None]) * np.sqrt(
         height * width
     )
@@ -36,7 +38,7 @@ def _pixel_places(poses: Array, height: int, width: int) -> tuple[Array, Array]:
 
 
 def warped(image: Array, pose: Array) -> Array:
-    """Return one image's channels as they lie in the set's frame."""
+    """Warp one image's channels into the set's common frame."""
     down, across = _pixel_places(pose[None], *image.shape[1:])
     return np.array(
         [ndimage.map_coordinates(plane, [down[0], across[0]], mode="nearest") for plane in image]
@@ -44,13 +46,17 @@ def warped(image: Array, pose: Array) -> Array:
 
 
 def inverse(pose: Array) -> Array:
+    """Return the pose that undoes `pose`."""
     return np.array([1, -pose[1]]) / pose[0]
 
 
 def is_plausible(poses: Array) -> Array:
-    """Say which poses a loosely cropped image could have. Any other is a failed search."""
+    """Return a mask of the poses that a loosely cropped image could have.
+
+    Any other pose means that the alignment failed.
+    """
     scales, shifts = poses.T
-    is_near = (np.abs(np.angle(scales)) <= _MOST_TURN) & (np.abs(shifts) <= _MOST_SHIFT)
+    is_near = (np.abs(np.angle(scales)) <= _MOST_ROTATION) & (np.abs(shifts) <= _MOST_SHIFT)
     return np.asarray(is_near & (np.abs(np.log(np.abs(scales))) <= np.log(_MOST_SCALING)))
 
 
@@ -71,8 +77,10 @@ def _sampled(maps: Array, poses: Array) -> Array:
 
 
 def _contrast_maps(images: Array) -> list[Array]:
-    """Return small maps of local contrast, one for each smoothing. Skin tone and lighting drop
-    out of them."""
+    """Return small maps of local contrast, one for each level of smoothing.
+
+    Skin tone and lighting do not affect these maps.
+    """
     grey, shrink = images.mean(axis=1), min(1, _GRID / np.sqrt(np.prod(images.shape[2:])))
     grey = ndimage.gaussian_filter(grey, (0, 0.4 / shrink, 0.4 / shrink))
     small = ndimage.zoom(grey, (1, shrink, shrink), order=1, mode="nearest", grid_mode=True)
@@ -82,7 +90,7 @@ def _contrast_maps(images: Array) -> list[Array]:
 
 
 def _template(maps: Array, poses: Array) -> Array:
-    """Return the mean of the aligned maps, and a weight for each of its places.
+    """Return the mean of the aligned maps, and a weight for each of its pixels.
 
     The weights favour the middle, since the edges hold hair and background. They also favour places
     where the images agree, or an attribute such as a hat would pull its class out of line.
@@ -112,20 +120,23 @@ def _improved(maps: Array, poses: Array, weighted_template: Array) -> Array:
     return poses
 
 
-def _unmoved(count: int) -> Array:
+def _identity_poses(count: int) -> Array:
     return np.tile([1 + 0j, 0j], (count, 1))
 
 
 @dataclass(frozen=True, eq=False)
 class Aligner:
-    """`templates` has the set's mean map of contrast, with its weights, for each smoothing."""
+    """An estimator of each image's pose, relative to a set of images.
+
+    `templates` holds the set's mean contrast map and its weights, for each level of smoothing.
+    """
 
     templates: tuple[Array, ...]
 
     @classmethod
     def of(cls, images: Array) -> "Aligner":
-        """Align the images to their mean, which grows sharper with every round."""
-        poses, all_maps = _unmoved(len(images)), _contrast_maps(images)
+        """Fit the templates by repeatedly aligning the images to their mean."""
+        poses, all_maps = _identity_poses(len(images)), _contrast_maps(images)
         for maps in all_maps:
             for _ in range(2 * _ROUNDS):
                 poses = _improved(maps, poses, _template(maps, poses))
@@ -136,7 +147,8 @@ class Aligner:
         return cls(tuple(_template(maps, poses) for maps in all_maps))
 
     def poses(self, images: Array) -> Array:
-        poses = _unmoved(len(images))
+        """Estimate the pose of each image."""
+        poses = _identity_poses(len(images))
         for maps, template in zip(_contrast_maps(images), self.templates, strict=True):
             for _ in range(_ROUNDS):
                 poses = _improved(maps, poses, template)

@@ -1,4 +1,4 @@
-"""What every eraser does, and an erasure as the audit sees it."""
+"""The base class of all erasers, and the kinds of erasure that the audit accepts."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
@@ -21,7 +21,11 @@ if TYPE_CHECKING:
 
 
 class BaseEraser:
-    """Subclasses are frozen dataclasses: the arrays of their `_kind`, and then `metadata`."""
+    """The behaviour that all erasers share.
+
+    Subclasses are frozen dataclasses. Their fields are the arrays that `file.SHAPES` lists for
+    their `_kind`, followed by `metadata`.
+    """
 
     _kind: ClassVar[str]
     has_file: ClassVar[bool] = True
@@ -34,8 +38,8 @@ class BaseEraser:
                 raise InputError(f"The eraser's {name} holds NaN or infinity. Fit it again.")
             object.__setattr__(self, name, frozen(array))
         eraser_file.check_shapes(self._kind, self._arrays)
-        own_copy = json.loads(json.dumps(dict(self.metadata), default=_plain))
-        object.__setattr__(self, "metadata", MappingProxyType(own_copy))
+        metadata_copy = json.loads(json.dumps(dict(self.metadata), default=_plain))
+        object.__setattr__(self, "metadata", MappingProxyType(metadata_copy))
 
     @property
     def _arrays(self) -> dict[str, Array]:
@@ -59,7 +63,7 @@ class BaseEraser:
 
     @property
     def target(self) -> str | None:
-        """The class that it moves every row to, if that is what it does."""
+        """The class to which the eraser moves every row, or None if it has no target class."""
         settings = self.metadata.get("settings")
         target = settings.get("target") if isinstance(settings, dict) else None
         return None if target is None else str(target)
@@ -72,8 +76,11 @@ class BaseEraser:
         raise NotImplementedError
 
     def __call__(self, vectors: Any) -> Any:
-        """Erase `vectors` along the last axis. A tensor stays a tensor, with its gradients.
-        A DataFrame's columns are matched by name, and come out in its own order."""
+        """Erase the concept from `vectors`, along the last axis.
+
+        A tensor stays a tensor, and keeps its gradients. A DataFrame's columns are matched by name,
+        and are returned in the DataFrame's order.
+        """
         order = column_order(named_columns(self, "dimension_names"), column_names(vectors))
         if order and order != sorted(order) and len(order) == self.dimensions:
             return reordered(self, order)(as_floats(vectors))
@@ -88,14 +95,18 @@ class BaseEraser:
         check_finite(array)
         rows = array.reshape(-1, self.dimensions)
         erased = np.empty(rows.shape, rows.dtype)
-        # Float64 inside: one large column's rounding would otherwise keep the concept.
+        # Compute in float64. Otherwise the rounding error of one large column could preserve the
+        # concept.
         for chunk in row_chunks(*rows.shape, least=self._least_chunk):
             erased[chunk] = self._erase(rows[chunk])
         return erased.reshape(array.shape)
 
     @property
     def _least_chunk(self) -> int:
-        """Large arrays are read once for each chunk of rows, which must then be worth it."""
+        """The smallest number of rows to erase at once.
+
+        The eraser's arrays are read once for each chunk, so a large eraser needs large chunks.
+        """
         return int(np.clip(sum(a.size for a in self._arrays.values()) // self.dimensions, 16, 256))
 
     def _check_width(self, shape: tuple[int, ...]) -> None:
@@ -110,7 +121,7 @@ class BaseEraser:
         return replace(self, **changes)  # type: ignore[type-var]
 
     def as_module(self) -> "torch.nn.Module":
-        """The same map as a layer with buffers and no parameters."""
+        """Return the eraser as a torch layer, which has buffers and no parameters."""
         raise NotImplementedError
 
     def save(self, path: PathLike) -> None:
@@ -119,23 +130,23 @@ class BaseEraser:
 
 
 def named_columns(eraser: BaseEraser, field: str) -> list[str]:
-    """A list of column names in the metadata."""
+    """Return the column names stored under `field` in the metadata, or an empty list."""
     names = eraser.metadata.get(field)
     return [str(name) for name in names] if isinstance(names, list) else []
 
 
 def removed_directions(eraser: BaseEraser) -> Array:
-    """As columns."""
+    """Return the directions that the eraser removes, as the columns of a (d, k) array."""
     return eraser._removed
 
 
 def described(eraser: BaseEraser, metadata: Mapping[str, Any]) -> BaseEraser:
-    """With more metadata."""
+    """Return a copy of the eraser with `metadata` added to its own."""
     return eraser._with(metadata={**eraser.metadata, **metadata})
 
 
 def reordered(eraser: BaseEraser, order: Sequence[int]) -> BaseEraser:
-    """For vectors whose columns are the eraser's in that order."""
+    """Return a copy of the eraser for vectors whose columns are permuted by `order`."""
     shapes = eraser_file.SHAPES[eraser._kind]
     return eraser._with(
         **{
@@ -147,23 +158,25 @@ def reordered(eraser: BaseEraser, order: Sequence[int]) -> BaseEraser:
 
 
 def to_bytes(eraser: BaseEraser) -> bytes:
+    """Return the contents of the eraser's safetensors file."""
     return eraser_file.encode(eraser._kind, eraser._arrays, eraser.metadata)
 
 
 def _plain(value: Any) -> Any:
+    """Convert a value that JSON cannot store into a list, a number or a string."""
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else str(value)
 
 
 @dataclass(frozen=True, eq=False)
 class ErasedVectors:
-    """Every row after an erasure that is not ours. The width may have changed."""
+    """All the rows after an erasure made by another tool, which may have changed their width."""
 
     vectors: Array
 
 
 @dataclass(frozen=True, eq=False)
 class SavedRows:
-    """An eraser's output as a file holds it, after the file's `rounding`."""
+    """An eraser followed by the `rounding` that its output gets when saved to a file."""
 
     eraser: BaseEraser
     rounding: Callable[[Array], Array]
@@ -176,7 +189,7 @@ Erasure = BaseEraser | ErasedVectors | SavedRows
 
 
 def rows_after(erasure: Erasure | None, vectors: Array, rows: Array) -> Array:
-    """A copy. With no erasure, the rows as they were."""
+    """Return a copy of the chosen rows after the erasure, or unchanged if `erasure` is None."""
     if isinstance(erasure, ErasedVectors):
         return erasure.vectors[rows]
     return vectors[rows] if erasure is None else erasure(vectors[rows])

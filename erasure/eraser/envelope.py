@@ -25,13 +25,17 @@ def checksum(tensors: Iterable[Array], text: str) -> str:
 
 
 def verify(header: Mapping[str, str], expected: str) -> None:
+    """Raise a ValueError unless the header's checksum equals the `expected` one."""
     if header["sha256"] != expected:
         raise ValueError("its numbers do not match their checksum")
 
 
 @dataclass(frozen=True)
 class Envelope:
-    """One of the two formats. `noun` is what messages call such a file, with its `article`."""
+    """A file format, either the eraser's or the scrubber's.
+
+    Messages call such a file by its `article` and `noun`, as in "an eraser".
+    """
 
     format: str
     article: str
@@ -39,6 +43,7 @@ class Envelope:
     versions: tuple[str, ...]
 
     def pack(self, tensors: dict[str, Array], version: str, header: Mapping[str, str]) -> bytes:
+        """Return a safetensors file whose metadata holds the header, format and version."""
         marks = {"format": self.format, "format_version": version}
         return safetensors.numpy.save(tensors, metadata={**marks, **header})
 
@@ -60,7 +65,7 @@ class Envelope:
     def opened(
         self, file: IO[bytes], name: str
     ) -> Iterator[tuple[dict[str, str], dict[str, Array]]]:
-        """Give the header and the tensors, and report any failure to parse them as damage."""
+        """Yield the header and the tensors, and report any parsing error as a damaged file."""
         try:
             header: dict[str, str] = safetensors_header(file).get("__metadata__") or {}
             self._check_header(header, name)  # first, so that a model's weights are refused at once

@@ -9,8 +9,8 @@ from erasure.errors import InputError
 from erasure.utils.arrays import Array
 from erasure.utils.names import ENCODING_KEY
 
-# What an older reader would misapply gets a version that it refuses: another kind of map, or an
-# eraser that is no use without its table's encoding.
+# A file that an older release would apply wrongly gets version 2, which that release refuses. This
+# covers any map that is not linear, and any eraser that needs its table's encoding.
 PLAIN_VERSION, VERSION_WITH_KINDS = "1", "2"
 # Each kind's arrays, in the checksum's order, with a letter for each axis. The kinds share no name,
 # so that code written for one fails on the other.
@@ -32,13 +32,14 @@ _ENVELOPE = Envelope(FORMAT, "an", "eraser", (PLAIN_VERSION, VERSION_WITH_KINDS)
 
 
 def check_shapes(kind: str, tensors: Mapping[str, Array]) -> None:
+    """Raise an error unless the arrays' shapes agree with each other as `SHAPES` requires."""
     sizes: dict[str, int] = {}
     for name, axes in SHAPES[kind].items():
         shape = tensors[name].shape
         if len(shape) != len(axes) or shape != tuple(map(sizes.setdefault, axes, shape)):
             needed = ", ".join(f"{n} ({', '.join(axes)})" for n, axes in SHAPES[kind].items())
-            given = ", ".join(str(tensor.shape) for tensor in tensors.values())
-            raise InputError(f"An eraser needs {needed}, not {given}.")
+            actual = ", ".join(str(tensor.shape) for tensor in tensors.values())
+            raise InputError(f"An eraser needs {needed}, not {actual}.")
 
 
 def _checksum(kind: str, tensors: Mapping[str, Array], encoding: str) -> str:
@@ -46,6 +47,7 @@ def _checksum(kind: str, tensors: Mapping[str, Array], encoding: str) -> str:
 
 
 def encode(kind: str, tensors: dict[str, Array], metadata: Mapping[str, Any]) -> bytes:
+    """Return the contents of an eraser file, in the oldest version that can hold the eraser."""
     extra = dict(metadata)
     encoding = json.dumps(extra.pop(ENCODING_KEY)) if ENCODING_KEY in extra else ""
     is_plain = kind == "linear" and not encoding
@@ -62,11 +64,13 @@ def encode(kind: str, tensors: dict[str, Array], metadata: Mapping[str, Any]) ->
 
 
 def read(file: IO[bytes], name: str) -> tuple[str, dict[str, Array], dict[str, Any]]:
-    """Return the kind, its arrays and the metadata."""
+    """Read an eraser file, and return the eraser's kind, its arrays and its metadata."""
     with _ENVELOPE.opened(file, name) as (header, tensors):
         kind = "linear" if header["format_version"] == PLAIN_VERSION else header.get("kind", "")
         if kind not in SHAPES:
-            raise InputError(f"{name} holds a kind of eraser that this release lacks. Upgrade it.")
+            raise InputError(
+                f"{name} holds a kind of eraser that this release lacks. Upgrade Erasure Lab."
+            )
         encoding = header.get(ENCODING_KEY, "")
         verify(header, _checksum(kind, tensors, encoding))
         metadata = {

@@ -9,13 +9,19 @@ from erasure.utils.arrays import Array
 
 
 def _widened(vectors: torch.Tensor) -> tuple[torch.Tensor, torch.dtype]:
-    """And the type to give back. Half precision is too coarse to cancel a direction."""
+    """Return the vectors in at least float32, and the dtype that the result should have.
+
+    Half precision is too coarse to cancel a direction.
+    """
     result_type = vectors.dtype if vectors.is_floating_point() else torch.float32
     return vectors.to(torch.promote_types(result_type, torch.float32)), result_type
 
 
 class _Movable(torch.nn.Module):
-    """Moves with its model, but stays in float32 or wider: a rounded eraser leaves the concept."""
+    """A module that follows its model to any device, but stays in float32 or wider.
+
+    An eraser that was rounded to half precision would leave some of the concept behind.
+    """
 
     def _apply(self, fn: Callable[[torch.Tensor], torch.Tensor], recurse: bool = True) -> Self:
         def moved(buffer: torch.Tensor) -> torch.Tensor:
@@ -32,6 +38,8 @@ class _Movable(torch.nn.Module):
 
 
 class EraserModule(_Movable):
+    """The layer that applies an `Eraser`."""
+
     left: torch.Tensor
     right: torch.Tensor
     mean: torch.Tensor
@@ -51,6 +59,8 @@ class EraserModule(_Movable):
 
 
 class ShiftModule(_Movable):
+    """The layer that adds a steering vector."""
+
     shift: torch.Tensor
 
     def __init__(self, shift: Array) -> None:
@@ -63,6 +73,8 @@ class ShiftModule(_Movable):
 
 
 class TransportModule(_Movable):
+    """The layer that applies a `TransportMap`."""
+
     def __init__(self, arrays: dict[str, Array]) -> None:
         super().__init__()
         for name, array in arrays.items():
@@ -70,15 +82,18 @@ class TransportModule(_Movable):
 
     def forward(self, vectors: torch.Tensor) -> torch.Tensor:
         wide, result_type = _widened(vectors)
-        own = {name: buffer.to(wide) for name, buffer in self.named_buffers()}
-        centred = wide - own["centre"]
-        shares = torch.softmax(centred @ own["probe"] + own["bias"], dim=-1)
-        codes = centred @ own["read"]
+        buffers = {name: buffer.to(wide) for name, buffer in self.named_buffers()}
+        centred = wide - buffers["centre"]
+        shares = torch.softmax(centred @ buffers["probe"] + buffers["bias"], dim=-1)
+        codes = centred @ buffers["read"]
         mixed: Any = sum(
-            shares[..., c, None] * (codes @ each) for c, each in enumerate(own["maps"])
+            shares[..., c, None] * (codes @ class_map)
+            for c, class_map in enumerate(buffers["maps"])
         )
-        moved = wide + mixed @ own["write"] + shares @ own["shifts"]
-        return (moved - (moved - own["anchor"]) @ own["removed"] @ own["removed"].T).to(result_type)
+        moved = wide + mixed @ buffers["write"] + shares @ buffers["shifts"]
+        return (moved - (moved - buffers["anchor"]) @ buffers["removed"] @ buffers["removed"].T).to(
+            result_type
+        )
 
     def extra_repr(self) -> str:
         return "dimensions={}, rank={}".format(*self.get_buffer("removed").shape)

@@ -1,4 +1,7 @@
-"""The map that Repaint produces: a part of each picture, filled from other pictures."""
+"""The map that Repaint produces, which fills a part of each image from other images.
+
+The images that supply the fill are called donors.
+"""
 
 import zlib
 from collections.abc import Iterator, Mapping
@@ -14,36 +17,47 @@ from erasure.eraser.base import BaseEraser
 from erasure.errors import InputError
 from erasure.utils.arrays import Array, row_chunks
 
-NO_FILE = "Repainting gives pictures and no eraser, which would hold other people's photographs."
+NO_FILE = (
+    "Repaint gives edited images but no eraser file, because that file would contain other "
+    "people's photographs."
+)
 _CANDIDATES, BLENDED = 16, 5
 REPAINTED, IN_TARGET, NO_MATCH = "repainted", "in the target class", "no good match"
 _MOST_SHARPENED = 1.6
-_MOST_GAIN = 1.2  # over the usual, or a donor's dark background would leave a bright patch
-_DARKER = 0.85  # an image's brightness over its donors', below which their colours are toned down
-_LIPS = 0.95  # the quantile of redness that stands for them
+# The largest brightening of a donor's pixel, relative to the median. Without this limit, a donor's
+# dark background would leave a bright patch.
+_MOST_GAIN = 1.2
+# The donors' colours are toned down if the image's brightness is below this share of theirs.
+_DARKER = 0.85
+_LIPS = 0.95  # the quantile of redness that is taken as the colour of the lips
 _MOST_REDDENING, _LEAST_TINT = 1.2, 0.4
 _DARKEST = 0.1  # added before a ratio is taken, so that shadows are not blown up
 
 
 @cache
 def _kernel(length: int, width: float) -> Array:
-    """A Gaussian with faint long tails, which carry the light into the middle of a large hole."""
+    """Return the matrix that blurs one axis, using a Gaussian with faint long tails.
+
+    The tails carry the surrounding brightness into the middle of a large masked area.
+    """
     squares = np.square(np.subtract.outer(*[np.arange(length)] * 2) / width)
     kernel = np.exp(-squares / 2) + 1e-4 / (1 + squares) ** 2
     return (kernel / kernel.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
 def blurred(planes: Array, parts: float) -> Array:
-    """By a deviation of one of so many `parts` of the side."""
+    """Blur the images, with a standard deviation of their side divided by `parts`."""
     width = np.sqrt(np.prod(planes.shape[-2:])) / parts
     return _kernel(planes.shape[-2], width) @ planes @ _kernel(planes.shape[-1], width).T
 
 
 def detail(planes: Array, parts: float) -> Array:
+    """Return the fine detail of the images, by subtracting a blurred copy."""
     return planes - blurred(planes, parts)
 
 
 def shifted(planes: Array, by: Array) -> Array:
+    """Shift the images `by` (rows, columns), repeating the pixels at the edges."""
     down, along = (
         np.clip(np.arange(n) - s, 0, n - 1) for n, s in zip(planes.shape[-2:], by, strict=True)
     )
@@ -51,13 +65,14 @@ def shifted(planes: Array, by: Array) -> Array:
 
 
 def pattern(planes: Array, weights: Array) -> Array:
-    """Each picture's weighted pixels, at length 1."""
-    counts = weights > 0.05
-    found = (planes[..., counts] * np.sqrt(weights[counts])).reshape(len(planes), -1)
-    return found / np.linalg.norm(found, axis=1, keepdims=True).clip(1e-9)
+    """Return each image's weighted pixels as a vector of length 1."""
+    is_used = weights > 0.05
+    weighted = (planes[..., is_used] * np.sqrt(weights[is_used])).reshape(len(planes), -1)
+    return weighted / np.linalg.norm(weighted, axis=1, keepdims=True).clip(1e-9)
 
 
 def fingerprint(canvas: Canvas, vector: Array) -> int:
+    """Return a checksum of an image's pixels, by which the image can be recognised later."""
     return zlib.crc32(canvas.pixels(vector).tobytes())
 
 
@@ -75,9 +90,11 @@ def _no_more_colourful(fill: Array, image: Array, mask: Array) -> Array:
         usual = np.median(hues[:, mask > 0.5], axis=1)[:, None, None]
         return hues - usual, np.quantile((hues - usual)[0, mask > 0.5], _LIPS)
 
-    (fill_tints, fill_redness), (_, own_redness) = tints(fill), tints(image)
-    kept = np.clip(_MOST_REDDENING * own_redness / np.maximum(fill_redness, 1e-6), _LEAST_TINT, 1)
-    return np.asarray(fill * np.exp((kept - 1) * fill_tints))
+    (fill_tints, fill_redness), (_, image_redness) = tints(fill), tints(image)
+    tint_scale = np.clip(
+        _MOST_REDDENING * image_redness / np.maximum(fill_redness, 1e-6), _LEAST_TINT, 1
+    )
+    return np.asarray(fill * np.exp((tint_scale - 1) * fill_tints))
 
 
 def match_quality(likeness: Array) -> float:
@@ -86,7 +103,7 @@ def match_quality(likeness: Array) -> float:
 
 
 class _Plan(NamedTuple):
-    """What to do with one image. The other fields are set only if it is to be repainted."""
+    """What to do with one image. Only `outcome` is set unless the image is to be repainted."""
 
     outcome: str
     aligned: Array | None = None
@@ -96,16 +113,19 @@ class _Plan(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Repainting(BaseEraser):
-    """`mask` is what is repainted, and `ring` weighs the pixels on which `donors` are matched.
+    """An edit that repaints the same area of every image from similar donor images.
 
-    A donor's detail lines up with the others' once it is moved by its `shifts`, and then has their
-    `agreement`. `kin` gives the donors that an image may not use, by its fingerprint.
+    `mask` is the area that is repainted. `ring` weights the pixels around it, on which an image is
+    matched with the `donors`. `shifts` holds the shift that aligns each donor's detail with the
+    others', and `agreement` holds the similarity of each pair of donors after that shift. `kin`
+    maps an image's fingerprint to the donors that it may not use.
 
-    An image stays as it is if it is in the target class already. `is_in_target` says so for images
-    with a label. Any other is taken to be in it if its `probe` scores under `bar`. An image also
-    stays if its donors match it less well than `least_match`.
+    An image is left unchanged if it is already in the target class. For labelled images,
+    `is_in_target` records this by fingerprint. An unlabelled image counts as in the target class if
+    its `probe` score is below `bar`. An image is also left unchanged if the quality of its best
+    matches is below `least_match`.
 
-    With an `aligner`, the mask and the donors lie in the set's own frame. Each image is lined up
+    With an `aligner`, the mask and the donors lie in the set's common frame. Each image is aligned
     with that frame, and the edit is mapped back.
     """
 
@@ -126,7 +146,7 @@ class Repainting(BaseEraser):
     is_in_target: Mapping[int, bool] = field(default_factory=dict)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(getattr(self, own.name) for own in fields(self))
+        return type(self), tuple(getattr(self, entry.name) for entry in fields(self))
 
     def __post_init__(self) -> None:
         pass
@@ -144,14 +164,14 @@ class Repainting(BaseEraser):
         return pattern(detail(self.donors, 8), self.ring)
 
     def _chosen(self, likeness: Array) -> Array:
-        """Of the best matches, the few that agree most, so that their mean stays sharp."""
+        """Choose the most similar donors among the best matches, so that their mean is sharp."""
         near = np.argsort(-likeness)[: min(_CANDIDATES, np.isfinite(likeness).sum())]
         agreement = self.agreement[np.ix_(near, near)]
         typical = np.sort(agreement)[:, -BLENDED:].sum(axis=1).argmax()
         return near[np.argsort(-agreement[typical])[:BLENDED]]
 
     def _fill(self, picture: Array, chosen: Array) -> Array:
-        """Blend the chosen donors, in the light of the picture around the mask."""
+        """Blend the chosen donors, and match their lighting to the image around the mask."""
         shifts, outside = self.shifts[chosen], 1 - self.mask
         shifts = shifts - shifts.mean(axis=0).round().astype(int)
         donors = np.array([*map(shifted, self.donors[chosen], shifts)]) + _DARKEST
@@ -160,14 +180,16 @@ class Repainting(BaseEraser):
         donors *= np.minimum(gains, _MOST_GAIN * usual_gains)
         fine = detail(donors, 25)
         mean = fine.mean(axis=0)
-        own, left = ((np.square(part) * self.mask).mean() for part in (fine, mean))
-        sharpening = min(np.sqrt(own / (left or 1)), _MOST_SHARPENED) - 1  # what averaging took
+        donor_energy, mean_energy = ((np.square(part) * self.mask).mean() for part in (fine, mean))
+        # Restore the detail that averaging the donors removed.
+        sharpening = min(np.sqrt(donor_energy / (mean_energy or 1)), _MOST_SHARPENED) - 1
         fill = np.maximum(donors.mean(axis=0) + sharpening * mean, _DARKEST)
         if usual_gains.mean() < _DARKER:
             fill = _no_more_colourful(fill, picture + _DARKEST, self.mask)
         return np.asarray(fill - _DARKEST)
 
     def _plan(self, vector: Array, image: Array, pose: Array | None) -> _Plan:
+        """Decide whether to repaint one image, and score the donors if so."""
         key = fingerprint(self.canvas, vector)
         is_in_target = self.is_in_target.get(key)
         if is_in_target:
@@ -192,7 +214,7 @@ class Repainting(BaseEraser):
             yield image, self._plan(vector, image, pose)
 
     def outcomes(self, vectors: Array) -> list[str]:
-        """Say of each image whether it is repainted, or else why it stays."""
+        """Return, for each image, either REPAINTED or the reason why it is left unchanged."""
         chunks = row_chunks(len(vectors), self.dimensions, least=self._least_chunk)
         return [plan.outcome for chunk in chunks for _, plan in self._plans(vectors[chunk])]
 
@@ -220,7 +242,7 @@ class Repainting(BaseEraser):
         return after
 
     def as_module(self) -> NoReturn:
-        raise InputError("Repainting has no torch layer. Give the pictures as a NumPy array.")
+        raise InputError("Repainting has no torch layer. Give the images as a NumPy array.")
 
     def save(self, path: Any) -> NoReturn:
-        raise InputError(f"{NO_FILE} Save the repainted pictures.")
+        raise InputError(f"{NO_FILE} Save the repainted images instead.")

@@ -15,10 +15,12 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TransportMap(BaseEraser):
-    """With z = x - centre, class c's move is `z @ read @ maps[c] @ write + shifts[c]`.
+    """A non-linear eraser that moves each row by a mix of affine maps, one for each class.
 
-    A row gets the moves' mean, weighed by `softmax(z @ probe + bias)`, and then loses the `removed`
-    directions. It is called, saved and made a module as an `Eraser` is, but has no matrix.
+    With z = x - centre, the move for class c is `z @ read @ maps[c] @ write + shifts[c]`. A row is
+    moved by the mean of these moves, weighted by `softmax(z @ probe + bias)`. The `removed`
+    directions are then projected out. You can call it, save it and turn it into a module like an
+    `Eraser`, but it has no `matrix`.
 
     centre: (d,), the mean of the rows that it was fitted on.
     probe, bias: (d, c) and (c,), the linear probe that guesses a row's class.
@@ -55,12 +57,12 @@ class TransportMap(BaseEraser):
         shares = np.exp(scores - scores.max(axis=1, keepdims=True))
         shares /= shares.sum(axis=1, keepdims=True)
         codes = centred @ self.read
-        mixed = sum(shares[:, [c]] * (codes @ own) for c, own in enumerate(self.maps))
+        mixed = sum(shares[:, [c]] * (codes @ class_map) for c, class_map in enumerate(self.maps))
         moved = rows + mixed @ self.write + shares @ self.shifts
         return moved - np.dot((moved - self.anchor) @ self.removed, self.removed.T)
 
     def as_module(self) -> "torch.nn.Module":
-        """The same map as a layer with buffers and no parameters."""
+        """Return the map as a torch layer, which has buffers and no parameters."""
         from erasure.eraser.module import TransportModule
 
         return TransportModule(self._arrays)

@@ -1,4 +1,4 @@
-"""Sums over rows that a closed form can be fitted from, and that add up across batches."""
+"""Sums over rows from which a closed-form method can be fitted. They add up across batches."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ from erasure.utils.arrays import Array, as_vectors
 from erasure.utils.by_name import check_row_order
 from erasure.utils.limits import MAX_CLASSES
 
-# A column of targets: its concept's position, and its class, or None for a quantity.
+# One column of targets: the index of its concept, and its class (None for a continuous concept).
 Target = tuple[int, str | None]
 
 _BLOCK_ROWS = 2048
@@ -23,11 +23,12 @@ _BLOCK_ROWS = 2048
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Moments:
-    """Make them with `Moments.of`, and join them with `+` or `sum`. They can be pickled.
+    """The means and cross-products of some rows, from which a closed-form method can be fitted.
 
-    The products are sums about the means, which stay exact when the means are large.
+    Compute them with `Moments.of`, and combine them with `+` or `sum`. They can be pickled. The
+    products are taken about the means, so they stay accurate when the means are large.
 
-    rows: how many labelled rows they sum up.
+    rows: the number of labelled rows that they summarise.
     task: the task's own moments, if one was given.
 
     >>> Moments.of([[0, 1], [2, 3]], ["a", "b"]) + Moments.of([[4, 4]], ["a"])
@@ -56,8 +57,10 @@ class Moments:
         task_kind: str | Sequence[str] = "auto",
         covariance: bool = True,
     ) -> "Moments":
-        """Of one batch's labelled rows. `X`, `y`, `task`, `kind` and `task_kind` are as for a
-        method. LEACE and SPLINCE need the d x d `covariance`.
+        """Compute the moments of the labelled rows in one batch.
+
+        `X`, `y`, `task`, `kind` and `task_kind` mean the same as for a method. With `covariance`,
+        the d x d covariance matrix is included, which LEACE and SPLINCE need.
         """
         vectors = as_vectors(X)
         if y is None:
@@ -74,22 +77,25 @@ class Moments:
 
     @classmethod
     def _of_rows(
-        cls, vectors: Array, concepts: Sequence[Concept], kept: Array, covariance: bool
+        cls, vectors: Array, concepts: Sequence[Concept], mask: Array, covariance: bool
     ) -> "Moments":
-        rows, dimensions, names = int(kept.sum()), vectors.shape[1], tuple(c.name for c in concepts)
+        """Compute the moments of the rows that the boolean `mask` selects."""
+        rows, dimensions, names = int(mask.sum()), vectors.shape[1], tuple(c.name for c in concepts)
+        squares_shape = (dimensions, dimensions) if covariance else (dimensions,)
         if rows == 0:
-            squares = np.zeros((dimensions,) * (1 + covariance))
+            squares = np.zeros(squares_shape)
             nothing = np.zeros(dimensions), np.zeros(0), squares, np.zeros((dimensions, 0))
             return cls(0, vectors.dtype, names, (), *nothing, np.zeros((0, 0)))
         targets: list[Target] = []
         blocks = []
-        for position, concept in enumerate(c.take(kept) for c in concepts):
+        for position, concept in enumerate(c.take(mask) for c in concepts):
             present = [] if concept.continuous else np.unique(concept.values).tolist()
             targets += [(position, concept.classes[code]) for code in present] or [(position, None)]
             blocks.append(concept.values[:, None] if concept.continuous else concept.targets())
-        sample = Sample(vectors, blocks, np.flatnonzero(kept))
-        products = np.zeros((dimensions,) * (1 + covariance))
-        # In float64, as the rows will be gone if the covariance turns out nearly singular.
+        sample = Sample(vectors, blocks, np.flatnonzero(mask))
+        products = np.zeros(squares_shape)
+        # Sum in float64. If the covariance turns out to be nearly singular, the rows will no longer
+        # be there to compute it again.
         for start in range(0, rows, _BLOCK_ROWS):
             block = sample.centred[start : start + _BLOCK_ROWS].astype(np.float64)
             products += block.T @ block if covariance else np.einsum("ij,ij->j", block, block)
@@ -98,7 +104,7 @@ class Moments:
             vectors.dtype,
             names,
             tuple(targets),
-            np.where(sample.varies, sample.mean, vectors[kept.argmax()]),  # a constant, exactly
+            np.where(sample.varies, sample.mean, vectors[mask.argmax()]),  # exact for constants
             np.hstack(blocks).mean(axis=0),
             products * sample.spread**2,
             sample.cross * (sample.spread * rows),
@@ -114,10 +120,14 @@ class Moments:
 
     @property
     def span(self) -> int:
+        """The smallest number of directions that can erase the concept."""
         return self.statistics().span if self.rows else 0
 
     def settled(self, kind: str | Sequence[str]) -> str | Sequence[str]:
-        """`kind` for a later batch, in which a quantity may happen to be whole numbers."""
+        """Return the `kind` to use for later batches, so that a continuous concept stays so.
+
+        A later batch may happen to hold only integers, which "auto" would read as classes.
+        """
         if kind != "auto":
             return kind
         return [
@@ -125,7 +135,7 @@ class Moments:
         ]
 
     def _over(self, targets: list[Target]) -> "Moments":
-        """With zeros for the classes that these rows lack."""
+        """Return these moments over the given targets, with zeros for classes that they lack."""
         places = np.eye(len(targets))[[targets.index(target) for target in self._targets]]
         return replace(
             self,
@@ -136,22 +146,24 @@ class Moments:
         )
 
     def _targets_with(self, other: "Moments") -> list[Target]:
+        """Return the targets of both sets of moments, or raise if they cannot be added."""
         mine, theirs = ((m._squares.shape, len(m._names), m.task is None) for m in (self, other))
         if mine != theirs:
             raise InputError(
                 f"Moments of {self.dimensions} dimensions and {len(self._names)} concept(s) cannot "
                 f"be added to those of {other.dimensions} and {len(other._names)}, nor those with "
-                "a task or a covariance to those without. Gather them all alike."
+                "a task or a covariance to those without. Compute the moments of every batch "
+                "with the same columns and options."
             )
         targets = sorted({*self._targets, *other._targets}, key=lambda t: (t[0], t[1] or ""))
         for position, name in enumerate(self._names):
-            own = [label for owner, label in targets if owner == position]
-            if None in own and len(own) > 1:
+            labels = [label for owner, label in targets if owner == position]
+            if None in labels and len(labels) > 1:
                 raise InputError(
                     f"{quoted(name)} looks like classes in one batch and a quantity in another. "
                     "Set its kind to 'continuous' or 'classes'."
                 )
-            if len(own) > MAX_CLASSES:
+            if len(labels) > MAX_CLASSES:
                 raise InputError(
                     f"{quoted(name)} has over {MAX_CLASSES} classes, which is the limit. Merge the "
                     "rare ones, or set its kind to 'continuous'."
@@ -159,26 +171,28 @@ class Moments:
         return targets
 
     def __add__(self, other: "Moments") -> "Moments":
-        """By the pairwise update of Chan, Golub and LeVeque (1979)."""
+        """Combine two sets of moments by the pairwise update of Chan, Golub and LeVeque (1979)."""
         if not isinstance(other, Moments):
             return NotImplemented
         targets = self._targets_with(other)
         if not (self.rows and other.rows):
             return self if self.rows else other
         a, b, rows = self._over(targets), other._over(targets), self.rows + other.rows
-        apart, targets_apart = b._mean - a._mean, b._target_mean - a._target_mean
-        pull = apart * (a.rows * b.rows / rows)
-        squares = np.outer(pull, apart) if a._squares.ndim == 2 else pull * apart
-        among_targets = np.outer(targets_apart, targets_apart) * (a.rows * b.rows / rows)
+        mean_gap, target_gap = b._mean - a._mean, b._target_mean - a._target_mean
+        weighted_gap = mean_gap * (a.rows * b.rows / rows)
+        squares = (
+            np.outer(weighted_gap, mean_gap) if a._squares.ndim == 2 else weighted_gap * mean_gap
+        )
+        among_targets = np.outer(target_gap, target_gap) * (a.rows * b.rows / rows)
         return Moments(
             rows,
             min(a._dtype, b._dtype),
             a._names,
             a._targets,
-            a._mean + apart * (b.rows / rows),
-            a._target_mean + targets_apart * (b.rows / rows),
+            a._mean + mean_gap * (b.rows / rows),
+            a._target_mean + target_gap * (b.rows / rows),
             a._squares + b._squares + squares,
-            a._cross + b._cross + np.outer(pull, targets_apart),
+            a._cross + b._cross + np.outer(weighted_gap, target_gap),
             a._target_squares + b._target_squares + among_targets,
             a.task and b.task and a.task + b.task,
         )
@@ -187,17 +201,20 @@ class Moments:
         return self if zero == 0 else NotImplemented
 
     def within_last(self) -> "Moments":
-        """With the last concept regressed out of the others. It leaves the covariance too, unless
-        that of a task is to be kept."""
+        """Return the moments with the last concept regressed out of the other concepts.
+
+        The last concept is also regressed out of the vectors' covariance, unless the moments
+        include a task to keep.
+        """
         last = np.array([position == len(self._names) - 1 for position, _ in self._targets])
-        own, others = self._target_squares[last], np.eye(len(last))[:, ~last]
-        inverse = np.linalg.pinv(own[:, last], rtol=1e-12, hermitian=True)
-        others[last] -= inverse @ own[:, ~last]
+        last_squares, others = self._target_squares[last], np.eye(len(last))[:, ~last]
+        inverse = np.linalg.pinv(last_squares[:, last], rtol=1e-12, hermitian=True)
+        others[last] -= inverse @ last_squares[:, ~last]
         cross, squares = self._cross[:, last], self._squares
         if self.task is None:
-            weighed = cross @ inverse
+            coefficients = cross @ inverse
             squares = squares - (
-                weighed @ cross.T if squares.ndim == 2 else (weighed * cross).sum(1)
+                coefficients @ cross.T if squares.ndim == 2 else (coefficients * cross).sum(1)
             )
         return replace(
             self,
@@ -210,21 +227,22 @@ class Moments:
         )
 
     def statistics(self) -> Statistics:
+        """Convert the sums into the `Statistics` from which a closed-form method is solved."""
         if self.rows == 0:
             raise InputError("These moments hold no labelled row. Add a batch with labels.")
         deviations = np.sqrt(self._target_squares.diagonal() / self.rows)
         is_quantity = np.array([label is None for _, label in self._targets]) & (deviations > 0)
         scale = 1 / np.where(is_quantity, deviations, 1)
-        whole = self._squares.ndim == 2
-        found = Statistics(
+        has_covariance = self._squares.ndim == 2
+        statistics = Statistics(
             self.rows,
             self._dtype,
             self._mean,
-            (self._squares.diagonal() if whole else self._squares) / self.rows,
+            (self._squares.diagonal() if has_covariance else self._squares) / self.rows,
             self._cross * scale / self.rows,
             self._target_squares * np.outer(scale, scale) / self.rows,
             np.bincount([position for position, _ in self._targets]).tolist(),
         )
-        if whole:
-            found.covariance = self._squares / (self.rows * found.spread**2)
-        return found
+        if has_covariance:
+            statistics.covariance = self._squares / (self.rows * statistics.spread**2)
+        return statistics

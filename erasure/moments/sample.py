@@ -11,16 +11,22 @@ from erasure.moments.statistics import Statistics
 from erasure.utils.arrays import Array, row_chunks, sampled_rows
 from erasure.utils.linalg import leading_directions, one_blas_thread
 
-_MOST_VALUES = 20_000_000  # enough to draw a direction by
+_MOST_VALUES = 20_000_000  # enough to estimate a direction for a plot
 
 
 class Sample(Statistics):
-    """Statistics with their rows: the `centred` vectors, in their own type, and the `targets`."""
+    """Statistics that also keep their rows: the `centred` vectors and the `targets`.
+
+    The centred vectors have the same dtype as the input.
+    """
 
     def __init__(
         self, vectors: Array, blocks: Sequence[Array], chosen: Array | None = None
     ) -> None:
-        """`chosen` picks rows of `vectors`, without a copy of them all."""
+        """Compute the statistics of the rows of `vectors` whose indices are in `chosen`.
+
+        None chooses all the rows. `blocks` holds each concept's targets for the chosen rows.
+        """
         rows, dimensions = len(vectors if chosen is None else chosen), vectors.shape[1]
         self.targets = np.hstack([np.empty((rows, 0)), *blocks])
         self.targets -= np.einsum("ij->j", self.targets) / rows
@@ -41,7 +47,7 @@ class Sample(Statistics):
                 squares += np.einsum("ij,ij->j", block, block) / rows
                 self.centred[chunk] = block
 
-        # What is left of a constant column is the rounding of its mean.
+        # After centring, a constant column holds only the rounding error of its mean.
         variance = squares - moments[0] ** 2
         variance[variance <= 1e-8 * squares] = 0
         among_targets, widths = self.targets.T @ self.targets / rows, [b.shape[1] for b in blocks]
@@ -59,7 +65,10 @@ class Sample(Statistics):
 
 
 def concept_direction(vectors: Array, concept: Concept) -> Array | None:
-    """The unit column that covaries most with the concept, if any does."""
+    """Return the unit direction that covaries most with the concept, as a (d, 1) array.
+
+    Return None if no direction covaries with the concept.
+    """
     rows = np.flatnonzero(concept.labelled)
     rows = rows[sampled_rows(len(rows), max(500, _MOST_VALUES // vectors.shape[1]))]
     sample = Sample(vectors, [concept.take(rows).targets()], rows)

@@ -1,4 +1,4 @@
-"""What a closed form needs to know of the rows, and the certificate that it erased them."""
+"""The statistics that a closed-form method needs, and the check that an eraser is exact."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -10,19 +10,21 @@ from erasure.eraser import Eraser
 from erasure.eraser.base import BaseEraser
 from erasure.utils.arrays import Array
 
-# A correlation below this is the rounding of float32 data.
-_DEAD = 1e4  # times less spread than the median column has
+# A column is dead if its standard deviation is this many times smaller than the median column's.
+_DEAD = 1e4
+# A correlation below this is only the rounding error of float32 data.
 _NO_CORRELATION = 1e-7
 
 
 class Statistics:
-    """Of vectors, centred and divided by their overall spread, against each concept's targets.
+    """The means and covariances of the vectors and of each concept's targets, in float64.
 
-    All float64. `cross` is the cross-covariance M. `dtype` is the vectors' own, and a constant
-    column is given a `variance` of exactly 0.
+    The vectors are centred, and divided by their overall standard deviation, `spread`. `cross` is
+    their cross-covariance M with the targets. `dtype` is the dtype of the original vectors. A
+    constant column must be given a `variance` of exactly 0.
     """
 
-    covariance: Array | None = None  # for those that do not hold their rows
+    covariance: Array | None = None  # set only when the rows themselves are not kept
 
     def __init__(
         self,
@@ -45,13 +47,14 @@ class Statistics:
 
     @cached_property
     def mixing(self) -> Array:
-        """Combinations of the targets, as columns, for which `cross @ mixing` spans the concept.
+        """The combinations of targets, as columns, for which `cross @ mixing` spans the concept.
 
-        Found from correlations, so that a rare class or a small column counts like any other.
+        They are computed from correlations, so that a rare class or a small column counts as much
+        as any other.
         """
         variances, axes = np.linalg.eigh(self._target_covariance)
-        kept = variances > 1e-12 * variances.max(initial=0)
-        whiten = axes[:, kept] / np.sqrt(variances[kept])
+        is_nonzero = variances > 1e-12 * variances.max(initial=0)
+        whiten = axes[:, is_nonzero] / np.sqrt(variances[is_nonzero])
         correlations = self.standardised(self.cross) @ whiten
         _, strengths, combinations = np.linalg.svd(correlations, full_matrices=False)
         return whiten @ combinations[strengths > _NO_CORRELATION].T
@@ -63,21 +66,27 @@ class Statistics:
 
     @cached_property
     def rotation(self) -> Array:
-        """Cuts the targets and `cross` to `span` columns, losing no covariance."""
+        """The matrix that reduces the targets and `cross` to `span` columns without loss."""
         return np.linalg.svd(self.cross, full_matrices=False)[2][: self.span].T
 
     def standardised(self, cross: Array) -> Array:
-        """A cross-covariance as it would be if every column had variance 1."""
+        """Rescale a cross-covariance as if every column of the vectors had variance 1."""
         return self._per_deviation * cross
 
     def _cross_after(self, eraser: BaseEraser) -> Array:
+        """Return the cross-covariance of the erased vectors with the targets."""
         assert isinstance(eraser, Eraser), "any other map needs the rows"
         return self.cross - eraser.left @ (eraser.right @ self.cross)
 
     def gap_left(self, eraser: BaseEraser) -> float:
-        """|P M| / |M|, raw or with standardised columns, for whichever concept keeps most."""
+        """Return the share of the difference between the class means that the eraser leaves.
+
+        This is |P M| / |M|, for the eraser P and the cross-covariance M. It is computed for each
+        concept, with raw and with standardised columns, and the largest value is returned.
+        """
         remaining = self._cross_after(eraser)
-        # Standardised, whatever an eraser writes into a dead column would dwarf all the others.
+        # After standardising, anything that an eraser writes into a dead column would dwarf all the
+        # other columns, so it is clipped.
         scales = self._per_deviation[self.varies]
         dead = self._per_deviation[:, 0] > _DEAD * np.median(scales if scales.size else 0)
         remaining[dead] = remaining[dead].clip(-abs(self.cross[dead]), abs(self.cross[dead]))

@@ -1,1 +1,1 @@
-"""The models that look for a concept. One file a probe."""
+"""The probes: models that are trained to predict a concept from the vectors."""

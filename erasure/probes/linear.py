@@ -1,4 +1,4 @@
-"""Linear probes: those that pick their own regularisation, and least squares on whitened rows."""
+"""Linear probes: regression with tuned regularisation, and least squares on whitened rows."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -15,9 +15,9 @@ from erasure.dataset.task import conditional_mean
 from erasure.utils.arrays import Array, row_chunks
 from erasure.utils.quiet import without_warnings
 
-# scikit-learn's C, for standardised columns, from the strongest ridge to the weakest.
+# scikit-learn's C, for standardised columns, from the strongest regularisation to the weakest.
 C_GRID = (1e-4, 1e-3, 1e-2, 1e-1, 1.0, 10.0, 1e3)
-UNTUNED_C = 15.0  # C times the rows, where tuning would be too slow
+UNTUNED_C = 15.0  # C times the number of rows, for use where tuning would be too slow
 _ROWS_FOR_ONE_FOLD = 1200
 _MOST_TUNING_ROWS, _MOST_TUNING_SCORES = 10_000, 200_000
 _MOST_NEWTON_VALUES = 20_000_000
@@ -45,7 +45,7 @@ class LinearModel:
         )
 
     def fit(self, features: Array, c: float) -> "LinearModel":
-        """A later fit starts from this one."""
+        """Fit with the inverse regularisation `c`. Logistic regression starts from its last fit."""
         model, truth = self._model, self._concept.values
         if self._concept.continuous:
             model.set_params(alpha=1 / c).fit(features.astype(float), truth)
@@ -78,9 +78,10 @@ class LinearModel:
 
 
 def in_own_span(features: Array) -> tuple[Array, Callable[[Array], Array]]:
-    """Wide rows in a basis of their own span, and the way back for weights.
+    """Express wide rows in a basis of their own span, to make fitting cheaper.
 
-    A model with a ridge has its weights in that span, so it is the same model at less cost.
+    Return the new rows, and a function that maps weights back to the original columns. The weights
+    of an L2-regularised model lie in that span, so the fitted model is the same.
     """
     rows, dimensions = features.shape
     if dimensions < max(_WIDE, 2 * rows):
@@ -101,16 +102,16 @@ def in_own_span(features: Array) -> tuple[Array, Callable[[Array], Array]]:
 
 
 def mean_loss(concept: Concept, predictions: Array) -> float:
-    """Log-loss, or squared error as a share of the variance."""
+    """Return the log-loss, or for a continuous concept the squared error over the variance."""
     if concept.continuous:
         errors = np.mean((predictions[:, 0] - concept.values) ** 2)
         return float(errors / (concept.values.var() or 1))
-    given = predictions[np.arange(len(predictions)), concept.values]
-    return float(-np.log(np.maximum(given, _SMALLEST_PROBABILITY)).mean())
+    true_probabilities = predictions[np.arange(len(predictions)), concept.values]
+    return float(-np.log(np.maximum(true_probabilities, _SMALLEST_PROBABILITY)).mean())
 
 
 def chance_loss(concept: Concept) -> float:
-    """The loss of ignoring the vectors: the labels' entropy, or 1."""
+    """Return the loss of ignoring the vectors: the labels' entropy, or 1 if continuous."""
     if concept.continuous:
         return 1.0
     shares = concept.targets().mean(axis=0)
@@ -120,29 +121,31 @@ def chance_loss(concept: Concept) -> float:
 def folds(
     concept: Concept, groups: Array, count: int, seed: int = 0
 ) -> Iterator[tuple[Array, Array]]:
-    """Training and held-out rows, for each fold that leaves something to learn from."""
-    hand = assign_folds(strata([concept]), groups, count, seed)
+    """Yield the training and held-out rows of each fold whose training labels vary."""
+    fold_of_row = assign_folds(strata([concept]), groups, count, seed)
     for fold in range(count):
-        held_out = hand == fold
+        held_out = fold_of_row == fold
         if held_out.any() and concept.take(~held_out).varies():
             yield np.flatnonzero(~held_out), np.flatnonzero(held_out)
 
 
 def tuning_folds(concept: Concept, groups: Array) -> list[tuple[Array, Array]]:
+    """Return up to four folds to tune on, or only one if there are many rows."""
     return list(folds(concept, groups, 4))[: 1 if len(groups) >= _ROWS_FOR_ONE_FOLD else 4]
 
 
 def tune_c(features: Array, concept: Concept, groups: Array) -> float:
-    """The regularisation with the least held-out loss."""
+    """Return the value of C that has the lowest held-out loss."""
     most = min(_MOST_TUNING_ROWS, _MOST_TUNING_SCORES // max(len(concept.classes), 1))
-    most = max(most, _ROWS_FOR_ONE_FOLD)  # fewer would take four folds, and longer
+    most = max(most, _ROWS_FOR_ONE_FOLD)  # fewer rows would need four folds, which is slower
     if len(features) > most:
         rows = stratified_sample([concept], most)
         features, concept, groups = features[rows], concept.take(rows), groups[rows]
     parts = tuning_folds(concept, groups)
     if not parts:
         return 1.0
-    # Rough fits rank the choices alike. A rare class has small gradients, and needs finer ones.
+    # A loose tolerance is enough to rank the values of C. A rare class has small gradients, so it
+    # needs a tighter tolerance.
     rarest = concept.targets().mean(axis=0).min() if concept.classes else 0
     tolerance = max(1e-4, _ROUGHNESS * rarest)
     trials = [
@@ -161,23 +164,27 @@ def tune_c(features: Array, concept: Concept, groups: Array) -> float:
 def fit_tuned(
     features: Array, concept: Concept, groups: Array, c: float | None = None
 ) -> LinearModel:
-    """A given C saves the tuning."""
+    """Fit a linear probe, and tune its regularisation unless `c` is given."""
     narrow, widen = in_own_span(features)
     model = LinearModel(concept).fit(narrow, c or tune_c(narrow, concept, groups))
     model.weights = widen(model.weights)
     return model
 
 
-# A spread under the precision to this power is taken for rounding: 1e-6, or in float64 2e-14.
+# A relative standard deviation below the machine epsilon to this power counts as rounding error.
+# That is 1e-6 in float32, and 2e-14 in float64.
 _USABLE_DIGITS = 0.87
 
 
 def whitener(rows: Array, source_length: float = 0) -> Callable[[Array], Array]:
-    """Return the map that gives these rows a variance of 1 in every direction that their precision
-    carries. If they were computed from other rows, give the usual length of those."""
+    """Return a function that whitens vectors, so that these rows get unit variance.
+
+    Directions that hold only rounding error are dropped. If the rows were computed from other rows,
+    as by an eraser, pass the typical length of those as `source_length`.
+    """
     centre, peak = rows.mean(axis=0, dtype=np.float64), np.abs(rows).max(axis=0).astype(np.float64)
     peak[peak == 0] = 1
-    # QR, because a Gram matrix would square the quiet directions out of reach.
+    # Use QR, because a Gram matrix squares the scales and would lose the low-variance directions.
     factor, is_single = np.empty((0, len(centre) + 1)), True
     for chunk in row_chunks(len(rows), len(centre), least=4 * len(centre)):
         block = (rows[chunk] - centre) / peak
@@ -198,8 +205,8 @@ def whitener(rows: Array, source_length: float = 0) -> Callable[[Array], Array]:
     )
     size[size == 0] = 1
     _, spreads, axes = np.linalg.svd(factor / size, full_matrices=False)
-    kept = spreads > precision
-    weights = axes[kept].T / spreads[kept] / (size * peak)[:, None]
+    is_signal = spreads > precision
+    weights = axes[is_signal].T / spreads[is_signal] / (size * peak)[:, None]
 
     def whiten(new: Array) -> Array:
         chunks = row_chunks(len(new), len(centre), least=128)
@@ -211,13 +218,18 @@ def whitener(rows: Array, source_length: float = 0) -> Callable[[Array], Array]:
 def least_squares(
     white: Array, concept: Concept, test: Array, task: Concept | None = None
 ) -> Array:
-    """`task` is that of the test rows, for a concept within one."""
+    """Fit least squares on the whitened rows `white`, and predict the `test` rows.
+
+    For a concept within a task, `task` holds the task's labels for the test rows.
+    """
     values = concept.values
     columns = [values == code for code in range(len(concept.classes))] or [values]
     targets = np.column_stack(columns).astype(float)
-    known = guessed = targets.mean(axis=0)
+    train_baseline = test_baseline = targets.mean(axis=0)
     if concept.within:
-        known, guessed = (conditional_mean(concept.within, targets, rows) for rows in (None, task))
+        train_baseline, test_baseline = (
+            conditional_mean(concept.within, targets, rows) for rows in (None, task)
+        )
     spread = targets.std() or 1
-    weights = white.T @ ((targets - known) / spread / len(white)).astype(np.float32)
-    return np.asarray((test @ weights).astype(float) * spread + guessed)
+    weights = white.T @ ((targets - train_baseline) / spread / len(white)).astype(np.float32)
+    return np.asarray((test @ weights).astype(float) * spread + test_baseline)

@@ -24,7 +24,7 @@ from erasure.utils.quiet import without_warnings
 
 
 def on_principal_axes(features: Array, test: Array, count: int) -> tuple[Array, Array]:
-    """Both sets of rows, on the top axes of the first."""
+    """Project the training and test rows on the top `count` PCA axes of the training rows."""
     centred = features - features.mean(axis=0)
     if len(features) < features.shape[1]:  # the rows' own Gram matrix is the smaller
         axes = unit_rows(principal_axes(centred.T, min(count, len(features) - 1)).T @ centred).T
@@ -34,7 +34,7 @@ def on_principal_axes(features: Array, test: Array, count: int) -> tuple[Array, 
 
 
 def for_every_class(scores: Array, trained: Array, concept: Concept) -> Array:
-    """A class that the probe never saw gets the lowest score."""
+    """Expand the scores to all classes, giving the lowest to classes absent from training."""
     full = np.full((len(scores), len(concept.classes)), scores.min() - 1, float)
     full[:, trained] = scores
     return full
@@ -45,7 +45,10 @@ _C_GRID = (3.0, 0.5, 30.0)  # the first wins a tie
 
 
 def _kernel(first: Array, second: Array, gamma: float) -> Array:
-    """scikit-learn's own goes through float64, which centred features do not need."""
+    """Compute the RBF kernel, without scikit-learn's costly detour through float64.
+
+    Centred features do not need the extra precision.
+    """
     kernel = first @ second.T
     kernel -= np.einsum("ij,ij->i", first, first)[:, None] / 2
     kernel -= np.einsum("ij,ij->i", second, second) / 2
@@ -53,31 +56,33 @@ def _kernel(first: Array, second: Array, gamma: float) -> Array:
 
 
 def _fit(kernel: Array, concept: Concept, c: float) -> Callable[[Array], Array]:
-    """From new rows' kernel values to their scores."""
+    """Fit a kernel model, and return a function from new rows' kernel values to their scores."""
     if concept.continuous or len(concept.classes) > MANY_CLASSES:
         targets = concept.values[:, None]
         if concept.classes:
             targets = targets == np.arange(len(concept.classes))
         mean = targets.mean(axis=0)
         ridge = KernelRidge(alpha=1 / c, kernel="precomputed").fit(kernel, targets - mean)
-        return lambda across: across @ ridge.dual_coef_ + mean
+        return lambda test_kernel: test_kernel @ ridge.dual_coef_ + mean
     machine = SVC(C=c, kernel="precomputed").fit(kernel, concept.values)
 
-    def margins(across: Array) -> Array:
-        found = machine.decision_function(across).round(4)
-        both = np.column_stack([-found, found]) if found.ndim == 1 else found
+    def margins(test_kernel: Array) -> Array:
+        decisions = machine.decision_function(test_kernel).round(4)
+        both = np.column_stack([-decisions, decisions]) if decisions.ndim == 1 else decisions
         return for_every_class(both, machine.classes_, concept)
 
     return margins
 
 
 def _loss(truth: Concept, predictions: Array) -> float:
+    """Return the error rate, or for a continuous concept the relative squared error."""
     if truth.continuous:
         return mean_loss(truth, predictions)
     return float(np.mean(predictions.argmax(axis=1) != truth.values))
 
 
 def _tune(kernel: Array, concept: Concept, groups: Array) -> float:
+    """Return the value of C that has the lowest loss on one held-out fold."""
     rows = stratified_sample([concept], _MOST_TUNING_ROWS)
     for train, held in folds(concept.take(rows), groups[rows], 3):
         train, held = rows[train], rows[held]
@@ -92,6 +97,7 @@ def _tune(kernel: Array, concept: Concept, groups: Array) -> float:
 def kernel_predictions(
     features: Array, concept: Concept, groups: Array, test: Array, seed: int = 0
 ) -> Array:
+    """Train an RBF kernel probe, and return its scores for the test rows."""
     # The floor keeps the kernel from zooming in on rounding noise when little else is left.
     gamma = 1 / max(float(features.var(axis=0).sum()), 1e-3)
     kernel = _kernel(features, features, gamma)
@@ -103,10 +109,11 @@ def kernel_predictions(
 _MOST_DIMENSIONS, _MLP_COMPONENTS = 1024, 128
 
 
-@without_warnings()  # it trains for a fixed budget at most, and says so
+@without_warnings()  # scikit-learn warns when training reaches its fixed limit of epochs
 def mlp_predictions(
     features: Array, concept: Concept, groups: Array, test: Array, seed: int
 ) -> Array:
+    """Train a neural network with one hidden layer, and return its scores for the test rows."""
     if features.shape[1] > _MOST_DIMENSIONS:
         features, test = on_principal_axes(features, test, _MLP_COMPONENTS)
         spread = features.std() or 1
@@ -135,6 +142,7 @@ _NEIGHBOURS = 15
 def neighbour_predictions(
     features: Array, concept: Concept, groups: Array, test: Array, seed: int
 ) -> Array:
+    """Score each test row by the labels of its nearest neighbours among the training rows."""
     finder = NearestNeighbors(
         n_neighbors=max(1, min(_NEIGHBOURS, len(features) // 4)), algorithm="brute"
     )
@@ -151,8 +159,8 @@ _NOISE = 1e-4
 _THREADS = ThreadpoolController().select(user_api="openmp")
 
 
-def _telling_columns(features: Array, concept: Concept) -> Array:
-    """Those whose quantiles differ most in their labels."""
+def _most_predictive_columns(features: Array, concept: Concept) -> Array:
+    """Return the indices of the columns whose quantile bins differ most in their labels."""
     targets = concept.targets()
     targets = ((targets - targets.mean(axis=0)) / targets.std(axis=0)).astype(np.float32)
     edges = np.sort(features, axis=0)[np.arange(1, _BINS) * len(features) // _BINS]
@@ -167,19 +175,22 @@ def _telling_columns(features: Array, concept: Concept) -> Array:
 def tree_predictions(
     features: Array, concept: Concept, groups: Array, test: Array, seed: int
 ) -> Array:
+    """Train an ensemble of decision trees, and return its scores for the test rows."""
     # On embeddings, all the columns take over ten times as long and score no better.
-    columns = _telling_columns(features, concept)
-    lesson, exam = (
+    columns = _most_predictive_columns(features, concept)
+    X_train, X_test = (
         np.hstack([rows[:, columns], components])
         for rows, components in zip(
             (features, test), on_principal_axes(features, test, _TREE_COMPONENTS), strict=True
         )
     )
     # Trees ignore scale, and would read the concept from rounding noise in a removed direction.
-    is_noise = lesson.std(axis=0) < _NOISE
-    lesson[:, is_noise] = exam[:, is_noise] = 0
-    kind = HistGradientBoostingRegressor if concept.continuous else HistGradientBoostingClassifier
-    model = kind(
+    is_noise = X_train.std(axis=0) < _NOISE
+    X_train[:, is_noise] = X_test[:, is_noise] = 0
+    model_class = (
+        HistGradientBoostingRegressor if concept.continuous else HistGradientBoostingClassifier
+    )
+    model = model_class(
         learning_rate=0.3,
         max_iter=25,
         max_leaf_nodes=16,
@@ -192,13 +203,14 @@ def tree_predictions(
         model = ExtraTreesClassifier(40, min_samples_leaf=5, max_features=0.5, random_state=seed)
     # A small tree's nodes take less time than waking other threads for them.
     with _THREADS.limit(limits=1):
-        model.fit(lesson, concept.values)
+        model.fit(X_train, concept.values)
         if concept.continuous:
-            return np.asarray(model.predict(exam))[:, None]
-        return for_every_class(model.predict_proba(exam), model.classes_, concept)
+            return np.asarray(model.predict(X_test))[:, None]
+        return for_every_class(model.predict_proba(X_test), model.classes_, concept)
 
 
-# From the training rows, their labels and groups, the test rows and a seed. The quickest first.
+# Each probe takes the training rows, their labels and groups, the test rows and a seed. The
+# quickest probe is listed first.
 PANEL: dict[str, Callable[[Array, Concept, Array, Array, int], Array]] = {
     "neighbours": neighbour_predictions,
     "kernel": kernel_predictions,

@@ -1,4 +1,4 @@
-"""The scaling under which probes see the vectors."""
+"""Scale the vectors before a probe is trained on them."""
 
 from dataclasses import dataclass, replace
 
@@ -7,16 +7,19 @@ import numpy as np
 from erasure.utils.arrays import Array, row_chunks
 from erasure.utils.linalg import principal_axes
 
-# A spread after erasure, over the spread before.
-_NOISE, _QUIET, _LOUD = 3e-5, 0.1, 1.5
+# Thresholds on the ratio of a standard deviation after erasure to the one before. Below _NOISE only
+# rounding error is left. Below _SHRUNK or above _GROWN, the scale is restored.
+_NOISE, _SHRUNK, _GROWN = 3e-5, 0.1, 1.5
 _MOST_DIMENSIONS = 1024  # for a full eigendecomposition
 _TOP_AXES = 32
-_FARTHEST = 1e4  # in standard deviations, for a column that is all but constant on the fitted rows
+# Scaled values are clipped at this many standard deviations, because a column may be almost
+# constant on the training rows.
+_FARTHEST = 1e4
 
 
 @dataclass(frozen=True, eq=False)
 class Scaler:
-    """Standardises the columns, drops constant ones, and stretches `axes` by `gains`."""
+    """A map that standardises the columns, zeroes constant ones, and scales `axes` by `gains`."""
 
     mean: Array
     factor: Array
@@ -25,7 +28,7 @@ class Scaler:
 
     @classmethod
     def of(cls, vectors: Array, rows: Array | None = None) -> "Scaler":
-        """Of the given rows, or of all."""
+        """Fit a scaler on the given rows, or on all the rows if `rows` is None."""
         rows = np.arange(len(vectors)) if rows is None else rows
         origin = vectors[rows[0]].astype(np.float64)  # from a row, a constant column is exactly 0
         sums, squares = np.zeros((2, len(origin)))
@@ -40,51 +43,61 @@ class Scaler:
 
     @property
     def spread(self) -> Array:
+        """The standard deviation of each column, which is 0 for a constant column."""
         return 1 / np.where(self.factor > 0, self.factor, np.inf)
 
     def after(self, before: Array, after: Array) -> "Scaler":
-        """For erased vectors, given some rows in both states.
+        """Return the scaler for erased vectors, given the same rows before and after erasure.
 
-        Columns keep the scale that they had, so that rounding noise in a removed direction stays
-        small. What was only turned down is turned up again, and what became loud enough to drown
-        a probe is turned down. All this is invertible, so it hides nothing.
+        Columns keep their earlier scale, so that rounding noise in a removed direction stays small.
+        A direction that was only shrunk is scaled up again. A direction that grew enough to
+        dominate a probe is scaled down. All of this is invertible, so it hides no information.
         """
-        own = Scaler.of(after)
+        refitted = Scaler.of(after)
         if before.shape[1] != after.shape[1]:
-            return own._evened(after, None)
-        known = self.factor > 0
-        change = own.spread * self.factor
-        if not known.any() or change.max() < _NOISE**3:
-            return replace(self, mean=own.mean)
-        overall = np.clip(1, change[known].min(), change.max())
+            return refitted._rescale_directions(after, None)
+        varied_before = self.factor > 0
+        change = refitted.spread * self.factor
+        if not varied_before.any() or change.max() < _NOISE**3:
+            return replace(self, mean=refitted.mean)
+        overall = np.clip(1, change[varied_before].min(), change.max())
         change /= overall
-        is_new = ~known & (own.spread > _NOISE * np.median(own.spread[known]))
+        is_new = ~varied_before & (
+            refitted.spread > _NOISE * np.median(refitted.spread[varied_before])
+        )
         # Some encoders leave columns at 1e-33. On that scale, what an eraser writes there is huge.
         is_new |= change > 1 / _NOISE
-        restored = is_new | ((change > _NOISE) & (change < _QUIET))
-        scaler = replace(own, factor=np.where(restored, own.factor, self.factor / overall))
-        if after.shape[1] > _MOST_DIMENSIONS and change.max() < _LOUD:
+        restored = is_new | ((change > _NOISE) & (change < _SHRUNK))
+        scaler = replace(
+            refitted, factor=np.where(restored, refitted.factor, self.factor / overall)
+        )
+        if after.shape[1] > _MOST_DIMENSIONS and change.max() < _GROWN:
             return scaler
-        return scaler._evened(after, self(before))
+        return scaler._rescale_directions(after, self(before))
 
-    def _evened(self, after: Array, before: Array | None) -> "Scaler":
-        """The same for directions. `before` is scaled already, and None if its width differs."""
+    def _rescale_directions(self, after: Array, before: Array | None) -> "Scaler":
+        """Return a scaler that also restores the principal directions that shrank or grew.
+
+        `before` is already scaled. It is None if the erasure changed the number of columns.
+        """
         scaled = (after - self.mean) * self.factor
         rows, dimensions = scaled.shape
         if dimensions <= min(_MOST_DIMENSIONS, rows // 2):
             variances, axes = np.linalg.eigh(scaled.T @ scaled / rows)
-            now = np.sqrt(variances.clip(0))
+            std_after = np.sqrt(variances.clip(0))
         else:
             axes = principal_axes(scaled, min(_TOP_AXES, rows - 1))
-            now = (scaled @ axes).std(axis=0)
-        was = np.full(len(now), 3 * _QUIET)
-        loud = np.zeros(len(now), bool)
+            std_after = (scaled @ axes).std(axis=0)
+        std_before = np.full(len(std_after), 3 * _SHRUNK)
+        has_grown = np.zeros(len(std_after), bool)
         if before is not None:
-            was = (before @ axes.astype(before.dtype)).std(axis=0)
-            loud = now > _LOUD * np.maximum(was, 1)
-            was[loud] = np.maximum(was[loud], 1)
-        changed = loud | ((now > _NOISE * np.maximum(was, 1)) & (now < _QUIET * was))
-        return replace(self, axes=axes[:, changed], gains=was[changed] / now[changed])
+            std_before = (before @ axes.astype(before.dtype)).std(axis=0)
+            has_grown = std_after > _GROWN * np.maximum(std_before, 1)
+            std_before[has_grown] = np.maximum(std_before[has_grown], 1)
+        changed = has_grown | (
+            (std_after > _NOISE * np.maximum(std_before, 1)) & (std_after < _SHRUNK * std_before)
+        )
+        return replace(self, axes=axes[:, changed], gains=std_before[changed] / std_after[changed])
 
     def __call__(self, vectors: Array) -> Array:
         scaled = (vectors - self.mean) * self.factor
