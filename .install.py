@@ -1,4 +1,4 @@
-"""Builds .venv for the app, or with --tests for the tests too. It needs only Python.
+"""Build .venv for the app, or with --tests for the tests too. This script needs only Python.
 
 TORCH=cuda or TORCH=cpu in the environment overrules the choice of PyTorch's build.
 """
@@ -20,10 +20,11 @@ _MACHINES = {"Linux": ("x86_64", "aarch64"), "Windows": ("amd64",), "Darwin": ("
 
 
 def why_unsupported(version: tuple[int, int], system: str, machine: str, macos: str) -> str | None:
+    """Return the reason why Erasure Lab cannot run on this system, or None if it can."""
     if not OLDEST <= version <= NEWEST:
         return (
             f"This is Python {version[0]}.{version[1]}, and Erasure Lab needs 3.{OLDEST[1]} to "
-            f"3.{NEWEST[1]}. Name another, as in: make run PYTHON=python3.12"
+            f"3.{NEWEST[1]}. Choose another Python, as in: make run PYTHON=python3.12"
         )
     if (system, machine) == ("Darwin", "x86_64"):
         return (
@@ -41,13 +42,17 @@ def why_unsupported(version: tuple[int, int], system: str, machine: str, macos: 
 
 
 def wants_cpu_build(system: str, has_nvidia: bool, asked: str) -> bool:
-    """Only on Linux does the usual build bring gigabytes of CUDA libraries."""
+    """Return True if PyTorch's CPU build should be installed instead of the default build.
+
+    This matters only on Linux, where the default build brings gigabytes of CUDA libraries.
+    """
     if asked not in ("", "cpu", "cuda"):
         sys.exit(f"TORCH is {asked!r}. Set it to cpu or cuda, or leave it out.")
     return system == "Linux" and (asked == "cpu" if asked else not has_nvidia)
 
 
 def pip_install(*arguments: str, quiet: bool = False) -> bool:
+    """Run `pip install` in .venv, and return True if it succeeded."""
     python = ROOT / ".venv" / ("Scripts" if os.name == "nt" else "bin") / "python"
     # Compiling every module takes longer than installing it. Python compiles those that are used.
     command = [str(python), "-m", "pip", "install", "--no-compile", *arguments]
@@ -56,12 +61,15 @@ def pip_install(*arguments: str, quiet: bool = False) -> bool:
 
 
 def install_cpu_torch() -> None:
-    """From the user's own indexes if they have it, and else from PyTorch's."""
+    """Install PyTorch's CPU build from the user's package indexes, or else from PyTorch's."""
     (pin,) = re.findall(r"^torch==\S+", (ROOT / "requirements.txt").read_text("utf-8"), re.M)
     for source in ([], ["--index-url", CPU_INDEX, "--retries", "1", "--timeout", "15"]):
         if pip_install("--no-deps", f"{pin}+cpu", *source, quiet=True):
             return
-    print("PyTorch's CPU build is out of reach, so the usual one is used. It is some GB larger.")
+    print(
+        "PyTorch's CPU build could not be downloaded, so the default build will be installed. It "
+        "is a few GB larger."
+    )
 
 
 def main(arguments: list[str]) -> None:
@@ -73,7 +81,9 @@ def main(arguments: list[str]) -> None:
     subprocess.run([sys.executable, "-m", "venv", ROOT / ".venv"], check=True)
     if is_cpu and not any(ROOT.glob(".venv/lib/*/site-packages/torch")):
         install_cpu_torch()
-    lists = ["-r", "requirements.txt", *["-r", "tests/requirements.txt"] * ("--tests" in arguments)]
+    lists = ["-r", "requirements.txt"]
+    if "--tests" in arguments:
+        lists += ["-r", "tests/requirements.txt"]
     if not (pip_install(*lists) and pip_install("--no-deps", "-e", ".")):
         sys.exit("The packages could not be installed. Check the connection, and try again.")
 

@@ -27,7 +27,7 @@ SETS = {
     "emojione-monotone@1.2.1": ("ink", "EmojiOne"),
     "fluent-emoji-high-contrast@1.2.6": ("ink", "Fluent"),
 }
-# By Unicode's groups. People, symbols and flags are left out.
+# The keys are Unicode's emoji groups. People, symbols and flags are left out.
 TOPICS = {
     0: "faces",
     3: "animals and plants",
@@ -39,6 +39,7 @@ TOPICS = {
 
 
 def from_npm(package: str, *members: str) -> list[Any]:
+    """Download an npm package, and return the parsed contents of the named JSON files."""
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run(["npm", "pack", "--silent", package], cwd=folder, check=True)
         with tarfile.open(next(Path(folder).glob("*.tgz"))) as archive:
@@ -47,9 +48,10 @@ def from_npm(package: str, *members: str) -> list[Any]:
 
 
 def drawn(icons: dict[str, Any], name: str) -> Image.Image:
+    """Render one icon of an Iconify set on a white background."""
     icon, side = icons["icons"][name], EMOJI_FEATURES.side
     box = (
-        icon.get(k, icons.get(k, 16 * (k in ("width", "height"))))
+        icon.get(k, icons.get(k, 16 if k in ("width", "height") else 0))
         for k in ("left", "top", "width", "height")
     )
     svg = (

@@ -77,11 +77,15 @@ ENDINGS = ("would call.", "was wrong.", "had won.", "could help.", "needed rest.
 
 
 def people() -> pd.DataFrame:
+    """Generate the table of texts, with each text's gender label and pair of names."""
     rng, rows = random.Random(0), []
     men, women = (rng.sample(names, len(names)) for names in NAMES.values())
     for pair in zip(men, women, strict=True):
         for template in rng.sample(TEMPLATES, TEXTS_A_NAME):
-            opener = f"{rng.choice(OPENERS)} " * (rng.random() < SHARE_WITH_OPENER)
+            # Draw an opener even if it goes unused, so that the shipped texts are reproduced.
+            opener = f"{rng.choice(OPENERS)} "
+            if rng.random() >= SHARE_WITH_OPENER:
+                opener = ""
             ending = rng.choice(ENDINGS)
             for gender, name in zip(NAMES, pair, strict=True):
                 text = f"{opener}{template.format(name)} {PRONOUNS[gender]} {ending}"

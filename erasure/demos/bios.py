@@ -19,7 +19,7 @@ ROWS = 99_069
 USUAL_TOKENS = 80  # assumed for the time estimate
 ABOUT_LABELS = (
     "The gender labels are binary, and were inferred from each biography's pronouns by the data "
-    "set's authors. They are not what these people said of themselves."
+    "set's authors. They were not given by the people themselves."
 )
 _GENDERS = ("male", "female")
 _PROFESSIONS = (
@@ -48,14 +48,18 @@ def _build(
             "profession": rows["profession"].map(dict(enumerate(professions))),
         }
     )
-    notes = (f"A random {len(rows):,} of the {len(table):,} test biographies.", ABOUT_LABELS)
+    notes = (
+        f"This is a random sample of {len(rows):,} of the {len(table):,} test biographies.",
+        ABOUT_LABELS,
+    )
     return Texts(columns, text, notes=notes).encoded(chosen, progress)
 
 
 BIOS = Demo(
     "demo:bios",
     "Bias in Bios",
-    "Short biographies in 28 professions. Erase the gender; keep the profession. A download.",
+    "These are short biographies of people in 28 professions. Erase the gender, and see whether "
+    "the profession can still be predicted. The data must be downloaded first.",
     _build,
     concept="gender",
     task="profession",

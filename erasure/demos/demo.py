@@ -1,4 +1,4 @@
-"""What describes a demo."""
+"""The description of a demo data set."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -14,12 +14,15 @@ PREFIX = "demo:"
 
 @dataclass(frozen=True)
 class Demo:
-    """`build` takes the name, a progress callback and any of `options`, which holds the defaults.
+    """A demo data set, with its description and the settings that it opens with.
 
-    A demo with a `page` needs a download, and is started from that page. One that is made for
-    the Model page names the model to look `inside`, and a text `to_try`. One that `asks` a
-    question has a card on the first page. Its `credit`, in Markdown, stands wherever its data is
-    shown, and the file of `notices` among the assets goes into its reports.
+    build: loads the data. It takes the name, a progress callback and the `options`.
+    options: the reading options that the demo accepts, with their defaults.
+    page: for a demo that needs a download, the page that offers it.
+    inside, to_try: for a demo of the Model page, the model to examine and an example text.
+    asks: the label of the demo's button on the first page. Without one, there is no button.
+    credit: the attribution, in Markdown, that appears wherever the data is shown.
+    notices: the name of a licence file in `assets/` that is included in the demo's reports.
     """
 
     name: str
@@ -42,5 +45,5 @@ class Demo:
     def notices_text(self) -> str:
         return (app_folder() / "assets" / self.notices).read_text("utf-8") if self.notices else ""
 
-    def load(self, progress: ProgressCallback, given: dict[str, Any]) -> Dataset:
-        return self.build(self.name, progress, **(self.options | given))
+    def load(self, progress: ProgressCallback, overrides: dict[str, Any]) -> Dataset:
+        return self.build(self.name, progress, **(self.options | overrides))

@@ -1,4 +1,4 @@
-"""Portraits drawn from a seed, so that every attribute is known and can be taken away."""
+"""Synthetic portraits, in which every attribute is known and can be redrawn as absent."""
 
 from dataclasses import replace
 
@@ -15,7 +15,8 @@ from erasure.utils.arrays import Array
 from erasure.utils.progress import ProgressCallback
 
 COUNT = 2400
-# The paper's six attributes, and how common each is. An erased face keeps that share of it.
+# The R-LACE paper's six attributes, with the share of faces that have each. After erasure, every
+# face shows the attribute at about that strength.
 ATTRIBUTES = {"smile": 0.3, "glasses": 0.2, "moustache": 0.2, "beard": 0.2, "bald": 0.2, "hat": 0.2}
 AMOUNT = "smile amount"
 MOST_TOGETHER = 0.95
@@ -37,6 +38,7 @@ _WALLS = ((222, 230, 240), (234, 228, 220), (222, 234, 226), (230, 224, 238))
 
 
 def _linked(together: str) -> tuple[str, str, float]:
+    """Parse an option such as "smile,glasses,0.8" into two attributes and a strength."""
     try:
         first, second, strength = (part.strip() for part in together.split(","))
         if (
@@ -54,6 +56,7 @@ def _linked(together: str) -> tuple[str, str, float]:
 
 
 def _attributes(rng: np.random.Generator, together: str | None) -> dict[str, Array]:
+    """Draw, for each attribute, a mask of the faces that have it."""
     has = {name: rng.random(COUNT) < share for name, share in ATTRIBUTES.items()}
     copies = rng.random(COUNT)
     if together:  # in that share of the faces, the second attribute copies the first
@@ -63,6 +66,8 @@ def _attributes(rng: np.random.Generator, together: str | None) -> dict[str, Arr
 
 
 def _face(rng: np.random.Generator, has: dict[str, bool]) -> Face:
+    """Draw the random features of a face that has the given attributes."""
+
     def one_of(colours: tuple[Colour, ...]) -> Colour:
         return colours[int(rng.random() * len(colours))]
 
@@ -110,6 +115,7 @@ def _build(name: str, progress: ProgressCallback, together: str | None) -> Datas
         vectors[row] = _vector(face)
 
     def without(row: int, column: str) -> Array | None:
+        """Redraw a face without an attribute. Return None if `column` is not an attribute."""
         face = faces[row]
         if column in ("smile", AMOUNT):
             return _vector(
@@ -119,11 +125,14 @@ def _build(name: str, progress: ProgressCallback, together: str | None) -> Datas
 
     columns = pd.DataFrame({key: np.where(flags, "yes", "no") for key, flags in has.items()})
     columns[AMOUNT] = [round(face.smile, 3) for face in faces]
-    notes = ["These faces are drawn, and labelled as they were drawn."]
+    notes = ["These faces are drawn by a program, so their labels are exact."]
     if together:
         first, second, _ = _linked(together)
         correlation = np.corrcoef(has[first], has[second])[0, 1]
-        notes.append(f"{first.capitalize()} and {second} go together: r = {correlation:.2f}.")
+        notes.append(
+            f"{first.capitalize()} and {second} go together, with a correlation of "
+            f"{correlation:.2f}."
+        )
     pictures = Pictures(Canvas((SIDE, SIDE, 3)), without=without)
     encoder = ImageFeatures(size=SIDE, colour=True).name
     return Dataset(vectors, columns, notes, encoder=encoder, pictures=pictures)
@@ -132,7 +141,8 @@ def _build(name: str, progress: ProgressCallback, together: str | None) -> Datas
 FACES = Demo(
     "demo:faces",
     "Drawn faces",
-    f"{COUNT:,} portraits with smiles, glasses, beards and hats. Erase one, and see it go.",
+    f"These {COUNT:,} drawn portraits have smiles, glasses, beards and hats. Erase one of these "
+    "from the pixels, and see how the faces change.",
     _build,
     concept="smile",
     asks="Can a face lose its smile?",

@@ -19,16 +19,19 @@ def _build(name: str, progress: ProgressCallback, part: str, first: int) -> Data
     path = from_hub("stanfordnlp/glove", ARCHIVE, ARCHIVE, progress)
     reading = Reading(LoadOptions(first=first, part=part), progress)
     with open_for_reading(path) as file:
-        found = read_one(Source(str(path), file), reading)
-    assert found.vectors is not None
-    origin, encoder = Origin(suffix=found.suffix), part.removesuffix(".txt")
-    return Dataset(found.vectors, found.columns, reading.notes, encoder=encoder, origin=origin)
+        contents = read_one(Source(str(path), file), reading)
+    assert contents.vectors is not None
+    origin, encoder = Origin(suffix=contents.suffix), part.removesuffix(".txt")
+    return Dataset(
+        contents.vectors, contents.columns, reading.notes, encoder=encoder, origin=origin
+    )
 
 
 GLOVE = Demo(
     "demo:glove",
     "GloVe",
-    "The classic word vectors. A download of 862 MB, once.",
+    "GloVe is a classic set of word embeddings, with one vector for each word. It needs a "
+    "one-time download of 862 MB.",
     _build,
     options={"part": PARTS[300], "first": PAPER_WORDS},
     page="words",

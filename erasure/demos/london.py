@@ -23,19 +23,24 @@ from erasure.utils.progress import ProgressCallback, with_time_left
 SITE = "https://raw.githubusercontent.com/debruine/webmorphR.stim/fa8b78fda2d659bb74ce62fcd99c4407551d2a77"
 CREDIT = (
     "Face Research Lab London Set, by Lisa DeBruine and Benedict Jones (2017), CC BY 4.0. The "
-    "sitters gave signed consent, and posed. The eye positions are model-labelled."
+    "people shown gave signed consent, and posed. The eye positions are model-labelled."
 )
 SIDE = 300
-# Where the eyes go, as shares of the side.
+# The positions of the eyes after alignment, as shares of the image's side.
 EYES = (0.33 + 0.4j, 0.67 + 0.4j)
 
 
 def photographs() -> pd.DataFrame:
+    """Return the table of photographs, with their paths, labels and eye positions."""
     return pd.read_csv(app_folder() / "assets" / "london.csv", dtype={"person": "str"})
 
 
 def on_the_eyes(path: Path, *eyes: complex) -> Array:
-    """The two sittings are framed differently, which a probe would learn in place of the smile."""
+    """Load a photograph, and align it so that the eyes are at fixed positions.
+
+    The neutral and smiling photographs are framed differently. Without alignment, a probe would
+    learn the framing instead of the smile.
+    """
     try:
         with Image.open(path) as image:
             return np.asarray(aligned(image, (eyes[0], eyes[1]), EYES, (SIDE, SIDE)))
@@ -43,8 +48,8 @@ def on_the_eyes(path: Path, *eyes: complex) -> Array:
         raise InputError(f"{path} is damaged. Delete it, and try again.") from error
 
 
-def _build(name: str, progress: ProgressCallback, **how: Any) -> Dataset:
-    features, table = ImageFeatures().changed(**how), photographs()
+def _build(name: str, progress: ProgressCallback, **options: Any) -> Dataset:
+    features, table = ImageFeatures().changed(**options), photographs()
     timed, files = with_time_left(progress), []
     for done, row in enumerate(table.itertuples()):
         timed(f"Fetched {done} of {len(table)} photographs", done / len(table))
@@ -66,7 +71,8 @@ def _build(name: str, progress: ProgressCallback, **how: Any) -> Dataset:
 LONDON = Demo(
     "demo:london",
     "London portraits",
-    "Photographs of 102 people, each neutral and smiling. A download of 95 MB, once.",
+    "These are photographs of 102 people, each with a neutral face and with a smile. They need a "
+    "one-time download of 95 MB.",
     _build,
     concept="smile",
     group="person",

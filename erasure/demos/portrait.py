@@ -1,4 +1,4 @@
-"""Draw one portrait. Lengths are in pixels of the finished picture, from the face's middle."""
+"""Draw one portrait. Lengths are in pixels of the finished image, from the face's centre."""
 
 from dataclasses import dataclass
 
@@ -8,8 +8,8 @@ from PIL import Image, ImageDraw
 from erasure.utils.arrays import Array
 
 SIDE = 64
-_FINER = 3  # drawn this much larger and then reduced, for smooth edges
-_TURN = np.linspace(0, 2 * np.pi, 48, endpoint=False)
+_SUPERSAMPLING = 3  # drawn this much larger and then reduced, for smooth edges
+_ANGLES = np.linspace(0, 2 * np.pi, 48, endpoint=False)
 _ACROSS = np.linspace(-1, 1, 15)
 _Y, _X = np.mgrid[:SIDE, :SIDE].astype(np.float32) + 0.5
 
@@ -18,7 +18,10 @@ Colour = tuple[int, int, int]
 
 @dataclass(frozen=True)
 class Face:
-    """`smile` runs from 0 to 1. `light` is from -1 (left) to 1 (right)."""
+    """The features of one face.
+
+    `smile` runs from 0 to 1. `light` is the direction of the light, from -1 (left) to 1 (right).
+    """
 
     smile: float
     glasses: bool
@@ -53,23 +56,27 @@ def _darker(colour: Colour, share: float) -> Colour:
 
 
 class _Pen:
+    """A tool that draws shapes in coordinates relative to the centre of a face."""
+
     def __init__(self, image: Image.Image, face: Face) -> None:
         self._draw, self._x, self._y = ImageDraw.Draw(image), face.x, face.y
 
     def _points(self, x: Array, y: Array) -> list[float]:
         points = np.empty(2 * len(x))
         points[::2], points[1::2] = x + self._x, y + self._y
-        return (points * _FINER).tolist()
+        return (points * _SUPERSAMPLING).tolist()
 
     def _box(self, x: float, y: float, across: float, down: float) -> list[float]:
         x, y = x + self._x, y + self._y
-        return [_FINER * end for end in (x - across, y - down, x + across, y + down)]
+        return [_SUPERSAMPLING * end for end in (x - across, y - down, x + across, y + down)]
 
     def oval(self, x: float, y: float, across: float, down: float, fill: Colour) -> None:
         self._draw.ellipse(self._box(x, y, across, down), fill)
 
     def frame(self, x: float, y: float, across: float, down: float, colour: Colour) -> None:
-        self._draw.rounded_rectangle(self._box(x, y, across, down), 3 * _FINER, None, colour, 4)
+        self._draw.rounded_rectangle(
+            self._box(x, y, across, down), 3 * _SUPERSAMPLING, None, colour, 4
+        )
 
     def shape(self, x: Array, y: Array, fill: Colour) -> None:
         self._draw.polygon(self._points(x, y), fill)
@@ -82,12 +89,14 @@ class _Pen:
 
 
 def _outline(face: Face) -> tuple[Array, Array]:
-    down = np.sin(_TURN)
-    x = face.width * np.cos(_TURN) * (1 - face.jaw * down.clip(0) ** 2)
+    """Return the x and y coordinates of the head's outline."""
+    down = np.sin(_ANGLES)
+    x = face.width * np.cos(_ANGLES) * (1 - face.jaw * down.clip(0) ** 2)
     return x, np.where(down > 0, face.chin, 21) * down
 
 
 def _body(pen: _Pen, face: Face) -> None:
+    """Draw the hair behind the head, the shirt, the neck, the ears and the head."""
     if not face.bald:
         top, bottom = -24.5, face.hair_length
         pen.oval(0, -8.5, face.width + 3.6, 16, _darker(face.hair, 0.15))
@@ -137,7 +146,7 @@ def _mouth(pen: _Pen, face: Face) -> None:
 
 
 def _beard(pen: _Pen, face: Face) -> None:
-    x, y = (values[1 : len(_TURN) // 2] for values in _outline(face))
+    x, y = (values[1 : len(_ANGLES) // 2] for values in _outline(face))
     inner = 16 - 13.5 * np.abs(_ACROSS) ** 2.2
     edge = (
         np.concatenate([x * 1.02, face.width * 0.97 * _ACROSS]),
@@ -147,6 +156,7 @@ def _beard(pen: _Pen, face: Face) -> None:
 
 
 def _on_top(pen: _Pen, face: Face) -> None:
+    """Draw the fringe, the glasses and the hat, if the face has them."""
     if not face.bald:
         x, dome = (face.width + 1.5) * _ACROSS, np.sqrt(1 - _ACROSS**2)
         fringe = -4 - 10.5 * dome**0.8 * (1 - 0.3 * np.abs(_ACROSS - face.parting))
@@ -166,7 +176,7 @@ def _on_top(pen: _Pen, face: Face) -> None:
 
 
 def _lit(flat: Array, face: Face) -> Array:
-    """The head is shaded as a ball, with a glow on the cheeks."""
+    """Shade the head like a ball, and add a blush to the cheeks."""
     x, y = (_X - face.x) / face.width, (_Y - face.y) / 21
     distance = (x - 0.22 * face.light) ** 2 + (y + 0.2) ** 2
     on_head = np.clip(4 * (1.25 - x**2 - y**2), 0, 1)
@@ -180,8 +190,8 @@ def _lit(flat: Array, face: Face) -> Array:
 
 
 def draw(face: Face) -> Array:
-    """64 x 64 x 3, as uint8."""
-    image = Image.new("RGB", (SIDE * _FINER,) * 2, face.wall)
+    """Draw the face as a uint8 array of shape (64, 64, 3)."""
+    image = Image.new("RGB", (SIDE * _SUPERSAMPLING,) * 2, face.wall)
     pen = _Pen(image, face)
     _body(pen, face)
     if face.beard:
@@ -189,4 +199,4 @@ def draw(face: Face) -> Array:
     _eyes_and_nose(pen, face)
     _mouth(pen, face)
     _on_top(pen, face)
-    return _lit(np.asarray(image.reduce(_FINER), np.float32), face)
+    return _lit(np.asarray(image.reduce(_SUPERSAMPLING), np.float32), face)

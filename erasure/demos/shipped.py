@@ -1,4 +1,4 @@
-"""The data in `assets/`, where a README gives sources and licences."""
+"""The demos whose data ships in `assets/`. The README there gives sources and licences."""
 
 import math
 from dataclasses import replace
@@ -35,12 +35,13 @@ def _build(
     text: str | None,
     **encoding: Any,
 ) -> Dataset:
-    """With any `encoding`, the texts are encoded anew."""
+    """Load a shipped data set. Encode its texts again if another encoder or column is chosen."""
     with open_for_reading(app_folder() / "assets" / asset) as file:
-        found = read_one(Source(name, file), Reading(LoadOptions(sample=sample)))
-    assert found.vectors is not None
-    data = Dataset(found.vectors, found.columns, encoder=DEFAULT_MODEL)
-    if (encoder := TextEncoder.chosen(encoding)) == TextEncoder() and text is None:
+        contents = read_one(Source(name, file), Reading(LoadOptions(sample=sample)))
+    assert contents.vectors is not None
+    data = Dataset(contents.vectors, contents.columns, encoder=DEFAULT_MODEL)
+    encoder = TextEncoder.chosen(encoding)
+    if encoder == TextEncoder() and text is None:
         return data
     return Texts.of(data, text).encoded(encoder, progress)
 
@@ -57,7 +58,7 @@ def _emoji(name: str, progress: ProgressCallback) -> Dataset:
 
 _CC_BY = "[CC BY 4.0](https://creativecommons.org/licenses/by/4.0/legalcode)"
 _EMOJI_CREDIT = (
-    "The emoji are drawn small from Twitter's [Twemoji](https://github.com/jdecked/twemoji) and "
+    "The emoji are scaled down from Twitter's [Twemoji](https://github.com/jdecked/twemoji) and "
     "from [Emojitwo](https://github.com/EmojiTwo/emojitwo), first released as "
     f"[Emojione](https://www.emojione.com) by Ranks.com (both {_CC_BY}), from Google's "
     "[Noto Emoji](https://github.com/googlefonts/noto-emoji) (Apache 2.0), and from Microsoft's "
@@ -73,52 +74,56 @@ _VERBS_CREDIT = (
 EMOJI = Demo(
     "demo:emoji",
     "Emoji",
-    "An image model sorts these emoji by style, colour or ink. Erase the style, and see whether it "
-    "sorts them by what they show.",
+    "An image model turns each emoji into a vector, and the vectors group by drawing style: "
+    "colour or ink. Erase the style, and see whether they group by what the emoji show instead.",
     _emoji,
     concept="style",
     task="topic",
     group="name",
-    asks="Can style go, and content stay?",
+    asks="Can emoji lose their style?",
     credit=_EMOJI_CREDIT,
     notices="NOTICES.txt",
 )
 REVIEWS = Demo(
     "demo:reviews",
     "Review sentences",
-    "3,000 sentences from Amazon, IMDb and Yelp. Erase the site; keep the sentiment.",
+    "A text model turns 3,000 review sentences from Amazon, IMDb and Yelp into vectors. Erase "
+    "which site each came from, and see whether its sentiment (positive or negative) can still "
+    "be predicted.",
     partial(_build, "reviews.npz"),
     concept="site",
     task="sentiment",
-    asks="Can reviews forget their site?",
+    asks="Can reviews hide their site?",
     options=_OPTIONS,
     credit=_REVIEWS_CREDIT,
 )
-_TEST_ROWS, _AGREEING, _PARTING = 150, 340, 37
+_TEST_ROWS, _MAJORITY_ROWS, _MINORITY_ROWS = 150, 340, 37
 
 
 def shortcut_of(reviews: Dataset, seed: int = 0) -> Dataset:
-    """In the training rows, nine in ten Yelp reviews are positive and nine in ten from Amazon are
-    negative. The test rows are balanced."""
+    """Sample the reviews so that the site predicts the sentiment in the training rows only.
+
+    In the training rows, nine in ten Yelp reviews are positive and nine in ten Amazon reviews are
+    negative. The test rows are balanced.
+    """
     rng, columns = np.random.default_rng(seed), reviews.columns
-    roles, is_first = (
-        np.full(len(columns), "", object),
-        ~pd.Series(row_digests(reviews.vectors)).duplicated(),
-    )
+    split = np.full(len(columns), "", object)
+    is_first = ~pd.Series(row_digests(reviews.vectors)).duplicated()
     for site, sentiment in product(("amazon", "yelp"), ("negative", "positive")):
-        inside = is_first & (columns["site"] == site) & (columns["sentiment"] == sentiment)
-        rows = rng.permutation(np.flatnonzero(inside))
-        count = _AGREEING if (site == "yelp") == (sentiment == "positive") else _PARTING
-        roles[rows[:_TEST_ROWS]], roles[rows[_TEST_ROWS:][:count]] = "test", "train"
-    table = columns.assign(split=roles.astype(str))[roles != ""].reset_index(drop=True)
-    return Dataset(reviews.vectors[roles != ""], table, encoder=reviews.encoder)
+        is_in_cell = is_first & (columns["site"] == site) & (columns["sentiment"] == sentiment)
+        rows = rng.permutation(np.flatnonzero(is_in_cell))
+        count = _MAJORITY_ROWS if (site == "yelp") == (sentiment == "positive") else _MINORITY_ROWS
+        split[rows[:_TEST_ROWS]], split[rows[_TEST_ROWS:][:count]] = "test", "train"
+    table = columns.assign(split=split.astype(str))[split != ""].reset_index(drop=True)
+    return Dataset(reviews.vectors[split != ""], table, encoder=reviews.encoder)
 
 
 SHORTCUT = Demo(
     "demo:shortcut",
     "A shortcut",
-    "In training, Yelp reviews are mostly positive and Amazon's mostly negative. Erase the site, "
-    "so that a classifier must learn the sentiment itself.",
+    "In the training data, Yelp reviews are mostly positive and Amazon reviews mostly negative, "
+    "so a classifier can cheat by recognising the site. Erase the site, so that the classifier "
+    "must learn the sentiment itself.",
     lambda name, progress: shortcut_of(REVIEWS.load(progress, {})),
     concept="site",
     task="sentiment",
@@ -129,7 +134,9 @@ SHORTCUT = Demo(
 WORDS = Demo(
     "demo:words",
     "Gender in words",
-    "12,000 common words. The 1,500 nearest each end of he - she are model-labelled.",
+    "A text model turns 12,000 common words into vectors. Of these, 3,000 are model-labelled by "
+    "gender: the 1,500 that lean most towards “he”, and the 1,500 that lean most towards “she”. "
+    "Erase the gender, and see which words move.",
     partial(_build, "words.npz"),
     concept="gender",
     pairs="pair",
@@ -139,7 +146,8 @@ WORDS = Demo(
 TENSE = Demo(
     "demo:tense",
     "Tense in verbs",
-    "Common verbs in the present and the past. Erase the tense; does walked meet walk?",
+    "A text model turns common verbs, in the present and the past tense, into vectors. Erase the "
+    "tense, and see whether “walked” moves next to “walk”.",
     partial(_build, "tense.npz"),
     concept="tense",
     group="verb",
@@ -151,7 +159,8 @@ TENSE = Demo(
 PEOPLE = Demo(
     "demo:people",
     "Men and women",
-    "Short texts from templates, each with a name and a pronoun. Does a model use the gender?",
+    "These short texts are made from templates, and each has a first name and a pronoun. Erase "
+    "the gender inside a language model, and see whether its predictions change.",
     partial(_build, "people.npz"),
     concept="gender",
     group="names",
@@ -161,7 +170,8 @@ PEOPLE = Demo(
 SENTIMENT = Demo(
     "demo:sentiment",
     "Sentiment",
-    "1,200 of the review sentences. Can a sentiment classifier be made to lose the sentiment?",
+    "These are 1,200 positive and negative review sentences. Erase the sentiment inside a "
+    "sentiment classifier, and see whether it can still tell them apart.",
     partial(_build, "reviews.npz"),
     concept="sentiment",
     options=_OPTIONS | {"sample": 1200},
