@@ -1,4 +1,4 @@
-"""The paper's argument, in ten short chapters."""
+"""The Learn page, which explains concept erasure in ten short chapters."""
 
 import streamlit as st
 
@@ -18,8 +18,8 @@ with title:
     st.subheader(f"{number}. {chapter.title}", anchor=False)
     lesson.load_styles(presenting)
 
-words, pictures = st.columns([1, 2.15], gap="medium")
-with words, st.container(key="lesson-words", gap="xsmall"):
+text_column, film_column = st.columns([1, 2.15], gap="medium")
+with text_column, st.container(key="lesson-words", gap="xsmall"):
     st.markdown(chapter.text)
     lesson.show_demo_links(chapter)
     settings = lesson.choose_settings(chapter)
@@ -27,7 +27,7 @@ with words, st.container(key="lesson-words", gap="xsmall"):
         "The formula", icon=":material/function:", type="tertiary", key=f"formula-{number}"
     ):
         st.markdown(chapter.formula)
-with pictures:
+with film_column:
     stage = st.container(key="lesson-film")
 lesson.show_quiz(number, chapter.quiz)
 with stage:

@@ -1,1 +1,1 @@
-"""Results -> Plotly figures. They set no text or grid colour; the page's theme does."""
+"""Plotly figures of results. They set no text or grid colour, because the page's theme does."""

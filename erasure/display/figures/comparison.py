@@ -1,4 +1,4 @@
-"""The charts of a comparison."""
+"""The charts that compare erasure methods."""
 
 from collections.abc import Callable, Sequence
 from itertools import compress
@@ -45,24 +45,32 @@ _MARKERS = (
     ("cross", "✚"),
     ("triangle-down", "▼"),
 )
-_OWN_COLOURS = {"random": GREY, "kernel-game": ACCENT, "transport": SECOND, "quadratic": PALETTE[8]}
+_FIXED_COLOURS = {
+    "random": GREY,
+    "kernel-game": ACCENT,
+    "transport": SECOND,
+    "quadratic": PALETTE[8],
+}
 
 
-def _look(method: str) -> tuple[str, str, str]:
+def _method_style(method: str) -> tuple[str, str, str]:
+    """Return a method's colour, its Plotly marker, and the character that shows it in a legend."""
     position = list(METHODS).index(method)
-    colour = _OWN_COLOURS.get(method, PALETTE[position % len(PALETTE)])
+    colour = _FIXED_COLOURS.get(method, PALETTE[position % len(PALETTE)])
     return colour, *_MARKERS[position % len(_MARKERS)]
 
 
 def method_legend(comparison: Comparison) -> list[dict[str, str]]:
-    looks = {METHODS[name].title: _look(name) for name in comparison.by_method()}
-    return [{"name": name, "colour": look[0], "glyph": look[2]} for name, look in looks.items()]
+    """Return a legend entry for each method in the comparison."""
+    styles = {METHODS[name].title: _method_style(name) for name in comparison.by_method()}
+    return [{"name": name, "colour": style[0], "glyph": style[2]} for name, style in styles.items()]
 
 
-def _add(
+def _add_method_line(
     target: go.Figure, method: str, x: Sequence[float], y: Sequence[Score | float], **trace: Any
 ) -> None:
-    colour, symbol, _ = _look(method)
+    """Add one method's line to the figure, with error bars if the `y` values are scores."""
+    colour, symbol, _ = _method_style(method)
     scores = [value for value in y if isinstance(value, Score)]
     target.add_scatter(
         x=list(x),
@@ -74,7 +82,7 @@ def _add(
         marker={
             "symbol": symbol,
             "size": 13 if "open" in symbol else 8,
-            "line_width": 2 * ("open" in symbol),
+            "line_width": 2 if "open" in symbol else 0,
         },
         hoverinfo="name+x+y+text",
         hoverlabel_namelength=-1,
@@ -97,32 +105,41 @@ def _by_rank(
     yaxis: dict[str, Any],
     value: Callable[[Result], ScoreRow | float],
 ) -> go.Figure:
-    """Every line starts at rank 0, with the data as it was."""
+    """Plot `value` against the rank, with a line for each method.
+
+    Every line starts at rank 0, which is the data before erasure.
+    """
     ranks = sorted({0, *(result.fit.eraser.rank for result in comparison.results)})
-    across: dict[str, Any] = {"title_text": "directions removed", "tickvals": ranks}
-    if ranks[-1] > 16:  # evenly spaced, or the first few would fall on one spot
-        across = {"title_text": "directions removed", "type": "category", "categoryarray": ranks}
-    target = figure(title, help, xaxis=across, yaxis=yaxis)
+    xaxis: dict[str, Any] = {"title_text": "directions removed", "tickvals": ranks}
+    if ranks[-1] > 16:  # space the ranks evenly, so that the low ones do not overlap
+        xaxis = {"title_text": "directions removed", "type": "category", "categoryarray": ranks}
+    target = figure(title, help, xaxis=xaxis, yaxis=yaxis)
     for method, results in comparison.by_method().items():
         values = [value(result) for result in results]
         start = values[0].before if isinstance(values[0], ScoreRow) else 0.0
         ends = [v.after if isinstance(v, ScoreRow) else v for v in values]
-        _add(target, method, [0, *(result.fit.eraser.rank for result in results)], [start, *ends])
+        _add_method_line(
+            target, method, [0, *(result.fit.eraser.rank for result in results)], [start, *ends]
+        )
     return target
 
 
 def leak_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
-    """The paper's main figure, and the same for a probe trained on fresh rows."""
+    """Plot the linear probe's score against the rank, in two figures.
+
+    In the first, the probe is trained on the eraser's training rows, as in the paper's main figure.
+    In the second, it is trained on held-out rows.
+    """
     first = comparison.results[0].scores.concepts[concept].linear
     name, axis = f"Probe {score_name(first.measure)}", _score_axis(first.measure)
-    same = _by_rank(
+    on_training_rows = _by_rank(
         comparison,
         f"{name}, trained on the same rows",
         "The paper's test: a linear model trained on the erased fit rows. Bars are 95% intervals.",
         axis,
         lambda result: result.scores.concepts[concept].probes[SAME],
     )
-    fresh = _by_rank(
+    on_held_out_rows = _by_rank(
         comparison,
         f"{name}, trained on fresh rows",
         "A linear model trained on rows that the eraser never saw finds what sampling error left.",
@@ -131,58 +148,62 @@ def leak_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
     )
     scores = [s for r in comparison.results for s in _linear_scores(r, concept)]
     low, high = min(first.chance, *(s.low for s in scores)), max(s.high for s in scores)
-    for target in (same, fresh):
+    for target in (on_training_rows, on_held_out_rows):
         add_level(target, first.chance, "chance")
         target.update_yaxes(range=[low - 0.03, high + 0.03])
-    return [same, fresh]
+    return [on_training_rows, on_held_out_rows]
 
 
 def _linear_scores(result: Result, concept: int) -> list[Score]:
+    """Return every score that `leak_figures` draws for this result."""
     probes = result.scores.concepts[concept].probes
     return [score for name in (SAME, FRESH) for score in (probes[name].before, probes[name].after)]
 
 
 def cost_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
+    """Plot the task's score and the edit size by rank, and the probe's score by edit size."""
     figures = []
     scores = comparison.results[0].scores
     if task := scores.task:
-        kept = _by_rank(
+        task_figure = _by_rank(
             comparison,
             f"Task {score_name(task.row.measure)}: “{task.name}”",
             "A linear model for the task, refitted after erasure. It should not fall.",
             _score_axis(task.row.measure),
             lambda result: result.scores.task.row if result.scores.task else np.nan,
         )
-        add_level(kept, task.row.chance, "chance")
-        figures.append(kept)
+        add_level(task_figure, task.row.chance, "chance")
+        figures.append(task_figure)
 
-    share = {"tickformat": ".0%", "hoverformat": ".1%", "rangemode": "tozero"}
+    percent_axis = {"tickformat": ".0%", "hoverformat": ".1%", "rangemode": "tozero"}
     help = "The squared change to the vectors, over their total variance."
     figures.append(
-        _by_rank(comparison, "Edit size", help, share, lambda r: r.audit.edit_size or 0.0)
+        _by_rank(comparison, "Edit size", help, percent_axis, lambda r: r.audit.edit_size or 0.0)
     )
 
     first = scores.concepts[concept].linear
     trade_off = figure(
         "Leak against damage",
         "The best linear probe against the edit size, a point for each rank. Lower left is best.",
-        xaxis={**share, "title_text": "edit size"},
+        xaxis={**percent_axis, "title_text": "edit size"},
         yaxis=_score_axis(first.measure),
     )
     for method, results in comparison.by_method().items():
         leaks = [result.scores.concepts[concept].linear.after for result in results]
         ranks = [f"rank {result.fit.eraser.rank}" for result in results]
-        _add(trade_off, method, [r.audit.edit_size or 0.0 for r in results], leaks, hovertext=ranks)
+        _add_method_line(
+            trade_off, method, [r.audit.edit_size or 0.0 for r in results], leaks, hovertext=ranks
+        )
     add_level(trade_off, first.chance, "chance")
     return [*figures, trade_off]
 
 
 def trade_off_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
-    """The strongest probe against two measures of change."""
+    """Plot the strongest probe's score against the neighbours changed and against the edit size."""
     first = comparison.results[0].scores.concepts[concept].strongest
     original = comparison.nothing_erased.concepts[concept]
     before = original.strongest.before.value
-    among = "every probe" if original.has_every_probe else "the linear and kernel probes"
+    probes_used = "every probe" if original.has_every_probe else "the linear and kernel probes"
     damages: dict[str, Callable[[Result], float]] = {
         "neighbours changed": lambda result: 1 - result.scores.neighbours_kept,
         "edit size": lambda result: result.audit.edit_size or 0.0,
@@ -191,22 +212,34 @@ def trade_off_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
     for name, damage in damages.items():
         target = figure(
             f"Strongest probe against {name}",
-            f"The best score of {among}, a point for each rank. Lower left is best. A ring marks "
-            "a run that clearly lowers the score, and that no other beats on both counts.",
+            f"The best score of {probes_used}, a point for each rank. Lower left is best. A ring "
+            "marks a run that clearly lowers the score, and that no other beats on both counts.",
             xaxis={"tickformat": ".0%", "hoverformat": ".1%", "title_text": name},
-            yaxis={**_score_axis(first.measure), "title_text": f"best of {among}"},
+            yaxis={**_score_axis(first.measure), "title_text": f"best of {probes_used}"},
         )
         points: list[tuple[float, float]] = []
         for method, results in comparison.by_method().items():
-            own = [(damage(r), r.scores.concepts[concept].strongest.after.value) for r in results]
+            method_points = [
+                (damage(r), r.scores.concepts[concept].strongest.after.value) for r in results
+            ]
             ranks = [f"rank {result.fit.eraser.rank}" for result in results]
-            _add(target, method, [x for x, _ in own], [y for _, y in own], hovertext=ranks)
-            lowers = (r.scores.concepts[concept].strongest.after.high < before for r in results)
-            points += compress(own, lowers)
-        across, up = ([points[place][axis] for place in best_trade_offs(points)] for axis in (0, 1))
+            _add_method_line(
+                target,
+                method,
+                [x for x, _ in method_points],
+                [y for _, y in method_points],
+                hovertext=ranks,
+            )
+            lowers_score = (
+                r.scores.concepts[concept].strongest.after.high < before for r in results
+            )
+            points += compress(method_points, lowers_score)
+        best_x, best_y = (
+            [points[place][axis] for place in best_trade_offs(points)] for axis in (0, 1)
+        )
         ring = {"symbol": "circle-open", "size": 22, "color": GREY, "line_width": 1.5}
         target.add_scatter(
-            x=across, y=up, mode="markers", marker=ring, hoverinfo="skip", cliponaxis=False
+            x=best_x, y=best_y, mode="markers", marker=ring, hoverinfo="skip", cliponaxis=False
         )
         target.layout.meta["legend"].append(
             {"name": "best trade-off", "colour": GREY, "glyph": "◯"}
@@ -218,12 +251,15 @@ def trade_off_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
 
 
 def gain_figure(comparison: Comparison, concept: int, name: str) -> go.Figure:
-    """Each method's best rank, and each outside erasure, with the best on top."""
+    """Draw a bar chart of the gain called `name`, with the best result on top.
+
+    Each method has one bar, for its best rank. Each erasure made outside the app also has one.
+    """
     kind, best = GAINS[name], dict[str, tuple[Result, Gain]]()
-    found = [
+    run_gains = [
         (r, g) for r in comparison.runs for g in r.scores.concepts[concept].gains if g.name == name
     ]
-    for run, gain in sorted(found, key=lambda pair: -pair[1].gained):
+    for run, gain in sorted(run_gains, key=lambda pair: -pair[1].gained):
         best.setdefault(run.title, (run, gain))
     runs, gains = zip(*best.values(), strict=True)
     names = [
@@ -239,7 +275,7 @@ def gain_figure(comparison: Comparison, concept: int, name: str) -> go.Figure:
         x=[gain.after for gain in gains],
         y=names,
         orientation="h",
-        marker_color=[_look(run.source.method)[0] if run.fitted else GREY for run in runs],
+        marker_color=[_method_style(run.source.method)[0] if run.fitted else GREY for run in runs],
         text=[f"{gain.show(gain.after)}, {gain.outcome}" for gain in gains],
         hoverinfo="skip",
     )
@@ -248,6 +284,7 @@ def gain_figure(comparison: Comparison, concept: int, name: str) -> go.Figure:
 
 
 def learning_figure(comparison: Comparison, concept: int) -> go.Figure:
+    """Plot the held-out probe's score against the number of rows that the eraser was trained on."""
     first = comparison.results[0]
     shown = first.scores.concepts[concept]
     sizes = sorted({leak.fit_rows for leak in comparison.leaks})
@@ -264,7 +301,7 @@ def learning_figure(comparison: Comparison, concept: int) -> go.Figure:
     for method in dict.fromkeys(leak.choice.method for leak in comparison.leaks):
         leaks = [leak for leak in comparison.leaks if leak.choice.method == method]
         scores = [as_measured(leak.scores[concept], shown.measure) for leak in leaks]
-        _add(
+        _add_method_line(
             target,
             method,
             [leak.fit_rows for leak in leaks],
@@ -281,13 +318,17 @@ def learning_figure(comparison: Comparison, concept: int) -> go.Figure:
 
 
 def largest_angle(first: BaseEraser, second: BaseEraser) -> float:
-    """In degrees: 0 when one eraser's removed subspace lies inside the other's."""
+    """Return the largest principal angle between two erasers' removed subspaces, in degrees.
+
+    The angle is 0 when one subspace lies inside the other.
+    """
     one, other = (orthonormal(removed_directions(eraser)) for eraser in (first, second))
     cosines = np.linalg.svd(one.T @ other, compute_uv=False)
     return float(np.degrees(np.arccos(cosines.min(initial=1))))
 
 
 def angles_figure(results: Sequence[Result]) -> go.Figure:
+    """Draw a heatmap of the largest principal angle between each pair of erasers."""
     names = [f"{result.title} ({result.fit.eraser.rank})" for result in results]
     angles = [[largest_angle(a.fit.eraser, b.fit.eraser) for a in results] for b in results]
     return figure(

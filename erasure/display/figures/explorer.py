@@ -1,4 +1,4 @@
-"""What the browser needs for the before and after pair, on a page or in a file."""
+"""The data that the browser needs to draw the Before and After plots, in the app or a report."""
 
 import hashlib
 import math
@@ -19,7 +19,7 @@ from erasure.display.figures.views import View
 from erasure.eraser.base import Erasure, rows_after
 from erasure.utils.arrays import Array, row_norms
 
-HEIGHT = "clamp(220px, 100vh - 468px, 34vw)"  # what a screen has left under the three answers
+HEIGHT = "clamp(220px, 100vh - 468px, 34vw)"  # fills the screen below the three answer cards
 _MOST_NEAR = 20_000
 _MOST_PICTURED, _TILE = 3000, 48
 _NEAREST, _BLOCK, _MOST_PRODUCTS = 8, 512, 1e11
@@ -27,38 +27,49 @@ _LONGEST_CAPTION, _MOST_CHARACTERS = 150, 4_000_000
 
 
 def _sheet(data: Dataset, rows: Array) -> dict[str, Any] | None:
-    """The first `count` rows' pictures in one image: in order, or at the rows' own `places`."""
-    if (pictures := data.pictures) is None:
+    """Describe one sprite sheet that holds the rows' thumbnails, or return None without images.
+
+    The sheet covers the first `count` of `rows`, in order. If the result has `places`, the data's
+    prebuilt sheet is used instead, in which a tile's position is its row number.
+    """
+    pictures = data.pictures
+    if pictures is None:
         return None
-    if (ready := pictures.sheet) and 2 * len(rows) > len(data.vectors):
-        found = {"url": ready.url, "across": ready.across, "places": True}
-        return found | {"side": ready.side, "count": len(rows)}
+    prebuilt = pictures.sheet
+    if prebuilt and 2 * len(rows) > len(data.vectors):
+        description = {"url": prebuilt.url, "across": prebuilt.across, "places": True}
+        return description | {"side": prebuilt.side, "count": len(rows)}
     rows = rows[:_MOST_PICTURED]
     across = math.ceil(math.sqrt(len(rows)))
     sheet = Image.new("RGB", (across * _TILE,) * 2)
     for position, row in enumerate(rows.tolist()):
-        down, along = divmod(position, across)
+        tile_row, tile_column = divmod(position, across)
         thumbnail = pictures.of(row, data.vectors).resize((_TILE,) * 2)
-        sheet.paste(thumbnail, (along * _TILE, down * _TILE))
-    url = data_url(sheet, "WEBP", 60) if ready else data_url(sheet, "JPEG")  # which is quicker
+        sheet.paste(thumbnail, (tile_column * _TILE, tile_row * _TILE))
+    # JPEG is the quicker of the two to encode.
+    url = data_url(sheet, "WEBP", 60) if prebuilt else data_url(sheet, "JPEG")
     return {"url": url, "across": across, "side": _TILE, "count": len(rows)}
 
 
 def _rows_id(data: Dataset, rows: Array) -> str:
+    """Return a short hash by which the browser matches a plot to its captions and images."""
     return hashlib.sha256(data.vectors[rows[:20]].tobytes() + rows.tobytes()).hexdigest()[:16]
 
 
 def describe_neighbours(data: Dataset, erasure: Erasure, rows: Array) -> list[str] | None:
-    """Before and after: each drawn row's nearest among them by cosine, as places in `rows` that
-    are packed in 16 bits. None where that would take long."""
+    """Return each drawn row's nearest neighbours by cosine, before and after erasure.
+
+    Each of the two strings is a base64 array of 16-bit positions in `rows`. Return None if there
+    are too few rows, or so many that the search would be slow.
+    """
     if (
         not _NEAREST < len(rows) <= _MOST_NEAR
         or len(rows) ** 2 * data.vectors.shape[1] > _MOST_PRODUCTS
     ):
         return None
-    found = []
-    for own in (None, erasure):
-        units = rows_after(own, data.vectors, rows)
+    packed = []
+    for applied in (None, erasure):
+        units = rows_after(applied, data.vectors, rows)
         units = (units / row_norms(units)[:, None]).astype(np.float32, copy=False)
         nearest = np.empty((len(rows), _NEAREST), "<u2")
         for start in range(0, len(rows), _BLOCK):
@@ -67,20 +78,22 @@ def describe_neighbours(data: Dataset, erasure: Erasure, rows: Array) -> list[st
             near = distances.argpartition(_NEAREST)[:, :_NEAREST]
             order = np.take_along_axis(distances, near, 1).argsort()
             nearest[start : start + _BLOCK] = np.take_along_axis(near, order, 1)
-        found.append(b64encode(nearest.tobytes()).decode())
-    return found
+        packed.append(b64encode(nearest.tobytes()).decode())
+    return packed
 
 
 def describe_rows(data: Dataset, rows: Array, *, bare: bool = False) -> dict[str, Any]:
-    """The drawn rows' numbers, and unless `bare` their captions and pictures."""
+    """Return the drawn rows' numbers, with their captions and images unless `bare` is set."""
     if bare:
         return {"id": _rows_id(data, rows), "rows": rows.tolist()}
-    most, captions = min(_LONGEST_CAPTION, _MOST_CHARACTERS // len(rows)), row_captions(data)
+    max_length, captions = min(_LONGEST_CAPTION, _MOST_CHARACTERS // len(rows)), row_captions(data)
     texts = (
-        None if captions is None else [one_line(t, most) for t in captions.iloc[rows].fillna("")]
+        None
+        if captions is None
+        else [one_line(t, max_length) for t in captions.iloc[rows].fillna("")]
     )
-    found = {"rows": rows.tolist(), "captions": texts, "sheet": _sheet(data, rows)}
-    return {"id": _rows_id(data, rows), **found}
+    description = {"rows": rows.tolist(), "captions": texts, "sheet": _sheet(data, rows)}
+    return {"id": _rows_id(data, rows), **description}
 
 
 def describe_pair(
@@ -90,12 +103,17 @@ def describe_pair(
     waiting: str = "",
     *,
     names_regions: bool = True,
-    **more: Any,
+    **extra: Any,
 ) -> str:
+    """Return the JSON from which the browser draws the Before and After plots.
+
+    `waiting` is the text shown in place of a missing After plot. With `names_regions`, plots of
+    texts get labels on their regions. `extra` is added to the JSON.
+    """
     view, regions = view.magnified(), []
     captions: pd.Series | None = None if data.pictures else row_captions(data)
     if captions is not None and names_regions:
-        panels = filter(None, (view.before, view.after))
+        panels = view.panels
         regions = [region_labels(panel.points, captions.iloc[view.rows]) for panel in panels]
     return layout.describe(
         before_and_after(view, colours, waiting),
@@ -105,5 +123,5 @@ def describe_pair(
         rows=_rows_id(data, view.rows),
         regions=regions,
         large=True,
-        **more,
+        **extra,
     )

@@ -1,4 +1,4 @@
-"""True-positive-rate gaps: class by class, and against each class's share of the group."""
+"""Charts of the true-positive-rate gap between a group and the other rows."""
 
 from collections.abc import Sequence
 
@@ -23,6 +23,7 @@ def _symbols(audit: GapAudit) -> list[str]:
 
 
 def _mark_small(target: go.Figure, audit: GapAudit) -> None:
+    """Explain the hollow markers in the legend, if any class has too few rows."""
     if audit.is_small.any():
         add_legend(target, f"hollow: under {LEAST_ROWS} rows on a side", "", "none")
 
@@ -30,7 +31,11 @@ def _mark_small(target: go.Figure, audit: GapAudit) -> None:
 def gaps_by_class(
     audit: GapAudit, classes: Sequence[str], after: str, sides: tuple[str, str]
 ) -> go.Figure:
-    """`sides` names the group, and the other rows."""
+    """Plot each class's gap before and after erasure, with 95% intervals.
+
+    `after` is the key of the classifier to show after erasure. `sides` holds the name of the group
+    and the name of the other rows.
+    """
     order = np.argsort(np.nan_to_num(audit.classifiers[BEFORE].per_class[:, 0]))[::-1]
     place, (group, others) = np.argsort(order), (plain(side, 20) for side in sides)
     target = figure(
@@ -69,25 +74,31 @@ def gaps_by_class(
 
 
 def _label_places(audit: GapAudit, classes: Sequence[str], order: Array) -> dict[int, str]:
-    """Above or below its point, wherever a name is clear of those before it. The rest have only
-    their hover text."""
+    """Choose which points get a label, and map each to "top" or "bottom".
+
+    Points are tried in `order`. A label is left out if it would overlap an earlier one on both
+    sides of its point. That point then has only its hover text.
+    """
     gaps = audit.classifiers[BEFORE].per_class[:, 0]
-    every = np.nan_to_num([0, *(g for c in audit.classifiers.values() for g in c.per_class[:, 0])])
-    heights = gaps / (np.ptp(every) or 1)
+    all_gaps = np.nan_to_num(
+        [0, *(g for c in audit.classifiers.values() for g in c.per_class[:, 0])]
+    )
+    heights = gaps / (np.ptp(all_gaps) or 1)
     places: dict[int, str] = {}
     taken: list[tuple[float, float, float]] = []
     for point in [i for i in order.tolist() if np.isfinite(gaps[i])][:_NAMED_POINTS]:
-        x, half = audit.share[point], _LETTER_WIDTH * min(len(classes[point]), 20) / 2
+        x, half_width = audit.share[point], _LETTER_WIDTH * min(len(classes[point]), 20) / 2
         for side in (1, -1) if gaps[point] > 0 else (-1, 1):
             y = heights[point] + side * _LINE_HEIGHT * 0.75
-            if all(abs(x - a) > half + w or abs(y - b) > _LINE_HEIGHT for a, b, w in taken):
+            if all(abs(x - a) > half_width + w or abs(y - b) > _LINE_HEIGHT for a, b, w in taken):
                 places[point] = "top" if side > 0 else "bottom"
-                taken.append((x, y, half))
+                taken.append((x, y, half_width))
                 break
     return places
 
 
 def gap_against_share(audit: GapAudit, classes: Sequence[str], after: str, group: str) -> go.Figure:
+    """Plot each class's gap against the share of the class that belongs to the group."""
     target = figure(
         "Gap against the group's share of the class",
         "A rising line means that the classifier does better for whichever side is commoner in a "

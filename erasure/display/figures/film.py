@@ -1,4 +1,4 @@
-"""Pictures that move with one slider. Every frame is computed here, and the browser plays them."""
+"""Animations that follow one slider. Every frame is computed here, and the browser plays them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +14,11 @@ _SHAPES = (("circle", "●"), ("diamond", "◆"), ("square", "■"))
 
 
 class Scene:
-    """One figure. Points are (n, 2) or (n, 3), or with frames in front if they move."""
+    """One figure of an animation.
+
+    Its methods take points of shape (n, 2) or (n, 3). Points that move have an extra first axis,
+    with an entry for each frame.
+    """
 
     def __init__(self, title: str, **layout: Any) -> None:
         self.figure = figure(title, hovermode=False, **layout)
@@ -22,12 +26,13 @@ class Scene:
 
     @classmethod
     def plane(cls, title: str, reach: float) -> "Scene":
-        """With equal scales, so that right angles look right."""
+        """Create a 2D scene from -reach to reach, with equal scales so that angles are true."""
         axis = {"range": [-reach, reach], "showticklabels": False, "dtick": reach / 3}
         return cls(title, xaxis=axis, yaxis=axis | {"scaleanchor": "x"})
 
     @classmethod
     def space(cls, title: str, reach: float, eye: tuple[float, float, float]) -> "Scene":
+        """Create a 3D scene from -reach to reach, with the camera at `eye`."""
         axis = {"range": [-reach, reach], "showticklabels": False, "title_text": ""}
         axis |= {"gridcolor": "#9A9EAA", "gridwidth": 1, "zeroline": False, "dtick": reach / 1.01}
         camera = {"eye": dict(zip("xyz", eye, strict=True))}
@@ -35,10 +40,12 @@ class Scene:
         return cls(title, scene=scene | {"dragmode": "turntable"}, uirevision="keep")
 
     @classmethod
-    def chart(cls, title: str, across: dict[str, Any], up: dict[str, Any]) -> "Scene":
-        return cls(title, xaxis=across, yaxis=up)
+    def chart(cls, title: str, xaxis: dict[str, Any], yaxis: dict[str, Any]) -> "Scene":
+        """Create a 2D scene with these Plotly settings for its axes."""
+        return cls(title, xaxis=xaxis, yaxis=yaxis)
 
     def add(self, points: Array, kind: str = "scatter", trail: bool = False, **style: Any) -> None:
+        """Add a Plotly trace. A `trail` is a path that gains one point in each frame."""
         axes = np.moveaxis(np.asarray(points, float).round(4), -1, 0)
         places = dict(zip("xyz", axes.tolist(), strict=False))
         if axes.ndim == 3 or trail:
@@ -54,7 +61,10 @@ class Scene:
     def classes(
         self, points: Array, labels: Array, names: Sequence[str] = "AB", **marker: Any
     ) -> None:
-        """A class has a shape as well as a colour. Shuffled, so that none hides another."""
+        """Draw points with a colour and a marker shape for each class.
+
+        The points are shuffled, so that no class is painted over another.
+        """
         order = np.random.default_rng(0).permutation(len(labels))
         marker = {"size": 4 if points.shape[-1] == 3 else 8, "opacity": 0.85} | marker
         if np.ndim(marker["size"]):
@@ -64,7 +74,8 @@ class Scene:
         self.add(points[..., order, :], mode="markers", marker={"line_width": 0} | marker)
         for name, colour, (_, glyph) in zip(names, PALETTE, _SHAPES, strict=False):
             entry = {"name": name, "colour": colour, "glyph": glyph}
-            if entry not in (legend := self.figure.layout.meta["legend"]):
+            legend = self.figure.layout.meta["legend"]
+            if entry not in legend:
                 legend.append(entry)
 
     def line(
@@ -77,7 +88,7 @@ class Scene:
     def arrows(
         self, tails: Array, tips: Array, colour: str, name: str = "", width: float = 4
     ) -> None:
-        """In the plane. One that has no length is left out."""
+        """Draw 2D arrows from `tails` to `tips`, leaving out those that have almost no length."""
         tails, tips = np.broadcast_arrays(tails, tips)
         tips = np.where(np.linalg.norm(tips - tails, axis=-1, keepdims=True) < 0.02, np.nan, tips)
         path = np.stack([tails, tips, np.full(tips.shape, np.nan)], axis=-2)
@@ -93,13 +104,20 @@ class Scene:
             add_legend(self.figure, name, colour)
 
     def arrow(self, tips: Array, colour: str, name: str = "") -> None:
-        """From the origin, with a tip for each frame."""
+        """Draw one arrow from the origin. `tips` has its tip in each frame."""
         self.arrows(np.zeros(2), tips[..., None, :], colour, name)
 
 
 @dataclass(frozen=True)
 class Film:
-    """A frame has a value on the slider, and a caption. Step moves `stride` frames."""
+    """An animation of several scenes that share one slider.
+
+    label, unit: the slider's name, and the unit shown after its value.
+    values, captions: the slider's value and the caption in each frame.
+    start: the frame that is shown first.
+    stride: the number of frames that the Step button moves.
+    seconds: the time that Play takes for all the frames.
+    """
 
     scenes: Sequence[Scene]
     label: str
@@ -111,6 +129,7 @@ class Film:
     seconds: float = 4
 
     def describe(self) -> str:
+        """Return the JSON from which the browser plays the animation."""
         film = {name: value for name, value in vars(self).items() if name != "scenes"}
         film["values"] = [f"{value:.3g}" for value in self.values]
         film["tracks"] = [scene.tracks for scene in self.scenes]
@@ -119,9 +138,10 @@ class Film:
 
 
 def morph(start: Array, end: Array, shares: Array) -> Array:
+    """Interpolate points from `start` to `end`, with a frame for each share between 0 and 1."""
     return start + shares[:, None, None] * (end - start)
 
 
 def lines_along(directions: Array, through: Array | float = 0.0) -> Array:
-    """For each unit direction, a line that runs out of any picture."""
+    """Return the two ends of a line along each unit direction, long enough to cross any plot."""
     return np.stack([through - 30 * directions, through + 30 * directions], axis=-2)

@@ -8,6 +8,7 @@ from erasure.studies.attributes import CrossErasure
 
 
 def matrix_figure(cross: CrossErasure) -> go.Figure:
+    """Draw a heatmap of probe accuracies, with a row per edit and a column per probed attribute."""
     names = [plain(name, 18) for name in cross.erasers]
     places = list(range(len(names)))
     target = figure(

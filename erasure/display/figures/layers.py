@@ -1,4 +1,4 @@
-"""Inside a model: a probe's score at each layer, its next words, and what steering does."""
+"""Charts of a model: a probe's score at each layer, the next word, and the effect of steering."""
 
 import math
 from collections.abc import Collection, Mapping
@@ -38,8 +38,12 @@ def scores_by_layer(
     chosen: Collection[int],
     strongest: Score | None = None,
 ) -> go.Figure:
-    """`curves` has the "original", and any of "scrubbed" and "control". `chosen` are shaded.
-    `strongest` is the best probe of any kind on the scrubbed model's last layer."""
+    """Plot a linear probe's score at each layer of a model.
+
+    curves: the scores by layer for "original", and optionally for "scrubbed" and "control".
+    chosen: the layers to shade.
+    strongest: the best score of any probe on the scrubbed model's last layer.
+    """
     original = curves["original"]
     lowest = min(min(s.low, s.chance) for curve in curves.values() for s in curve.values())
     target = figure(
@@ -89,14 +93,19 @@ def scores_by_layer(
 
 
 def next_words(contrast: "Contrast") -> list[go.Figure]:
-    """For each prompt of the pair, and for each class's mean, the chances of the two words."""
+    """Draw the probabilities of two next words, as bars for each version of the model.
+
+    There is a figure for each prompt of the pair, and one for the mean of each class's prompts.
+    """
     means = [f"Mean of {contrast.pairs} prompts: {name}" for name in contrast.classes]
     panels = [
-        (title, {version: own[side] for version, own in chances.items()})
+        (title, {version: probabilities[side] for version, probabilities in chances.items()})
         for titles, chances in ((contrast.pair, contrast.chances), (means, contrast.means))
         for side, title in enumerate(titles)
     ]
-    top = 1.2 * max(max(own) for _, chances in panels for own in chances.values())
+    top = 1.2 * max(
+        max(probabilities) for _, chances in panels for probabilities in chances.values()
+    )
     figures = []
     for title, chances in panels:
         short = f"…{title[-30:].partition(' ')[2]}" if len(title) > 30 else title
@@ -104,7 +113,7 @@ def next_words(contrast: "Contrast") -> list[go.Figure]:
         for place, word in enumerate(contrast.words):
             target.add_bar(
                 x=[version.replace("control", "random") for version in chances],
-                y=[float(own[place]) for own in chances.values()],
+                y=[float(probabilities[place]) for probabilities in chances.values()],
                 marker_color=PALETTE[place],
                 texttemplate="%{y:.0%}",
                 textposition="outside",
@@ -117,7 +126,10 @@ def next_words(contrast: "Contrast") -> list[go.Figure]:
 
 
 def _perplexity_axis(values: list[float]) -> dict[str, Any]:
-    """A logarithmic axis would label 200 and 300 as 2 and 3, so its ticks are spelled out."""
+    """Return the settings of the perplexity axis, which is logarithmic if the values vary widely.
+
+    The tick labels are given explicitly, because Plotly would label 200 and 300 as 2 and 3.
+    """
     axis: dict[str, Any] = {"title_text": "Perplexity (further right writes worse)"}
     if max(values) < 5 * min(values):
         return axis
@@ -144,11 +156,14 @@ def effect_against_cost(report: "SteerReport") -> go.Figure:
     reports = [report.at(strength) for strength in report.strengths]
     for version, colour in (("control", PALETTE[1]), ("steered", ACCENT)):
         target.add_scatter(
-            x=[own.change(version)[1].perplexity or own.strength for own in reports],
-            y=[own.log_odds_change(version) for own in reports],
+            x=[
+                at_strength.change(version)[1].perplexity or at_strength.strength
+                for at_strength in reports
+            ],
+            y=[at_strength.log_odds_change(version) for at_strength in reports],
             text=[
-                f"{own.strength:g}" if own.strength and version == "steered" else ""
-                for own in reports
+                f"{at_strength.strength:g}" if at_strength.strength and version == "steered" else ""
+                for at_strength in reports
             ],
             textposition="top center",
             hovertext=[
@@ -157,7 +172,9 @@ def effect_against_cost(report: "SteerReport") -> go.Figure:
             hoverinfo="text",
             mode="lines+markers+text",
             line_color=colour,
-            marker_size=[18 if own.strength == report.strength else 8 for own in reports],
+            marker_size=[
+                18 if at_strength.strength == report.strength else 8 for at_strength in reports
+            ],
             cliponaxis=False,
         )
         name = "random direction" if version == "control" else "steered, with each strength"

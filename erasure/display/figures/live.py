@@ -1,4 +1,4 @@
-"""The curves of a running method."""
+"""The charts that show a method's progress, round by round."""
 
 import math
 from collections.abc import Sequence
@@ -24,6 +24,7 @@ _GAP_FLOOR = 1e-9
 
 
 def _line(target: go.Figure, name: str, colour: str, pairs: Sequence[tuple[int, float]]) -> None:
+    """Add a named line through pairs of a round and a value."""
     target.add_scatter(
         x=[round_ for round_, _ in pairs],
         y=[value for _, value in pairs],
@@ -37,6 +38,7 @@ def _line(target: go.Figure, name: str, colour: str, pairs: Sequence[tuple[int, 
 
 
 def _kernel_figures(curves: Curves, rounds: dict[str, Any]) -> list[go.Figure]:
+    """Plot the kernel game's MMD and its probes' scores. `rounds` holds the x axis' settings."""
     distance = figure(
         "Loss: down is erased",
         "The squared MMD between the classes, on the fit rows. At 0, no predictor built from "
@@ -65,7 +67,7 @@ def _kernel_figures(curves: Curves, rounds: dict[str, Any]) -> list[go.Figure]:
 
 
 def describe_curves(curves: Curves, *, first: bool) -> str:
-    """The `first`, which is the loss and is drawn large; or else the others."""
+    """Return the JSON of the large loss chart if `first` is set, or else of the other charts."""
     main, *others = live_figures(curves)
     if not first:
         return layout.describe(others, height=170, min_width=200)
@@ -74,6 +76,7 @@ def describe_curves(curves: Curves, *, first: bool) -> str:
 
 
 def live_figures(curves: Curves) -> list[go.Figure]:
+    """Return every chart of a method's progress, with the loss first."""
     points = curves.points
     probed = [(p.round, p.scores) for p in points if p.scores]
     last = max(_SHORTEST_AXIS, points[-1].round if points else 0)
@@ -89,8 +92,8 @@ def live_figures(curves: Curves) -> list[go.Figure]:
         yaxis_rangemode="tozero",
     )
     if len(points) < 2 or points[-1].loss is not None:
-        played = [(p.round, p.loss) for p in points if p.loss is not None]
-        _line(losses, "predictor", SECOND, played)
+        game_losses = [(p.round, p.loss) for p in points if p.loss is not None]
+        _line(losses, "predictor", SECOND, game_losses)
     _line(losses, "probe", ACCENT, [(round_, scores.loss) for round_, scores in probed])
 
     scores = figure(
@@ -123,10 +126,14 @@ def live_figures(curves: Curves) -> list[go.Figure]:
         },
     )
     _line(gap, "gap_left", ACCENT, gaps)
-    return [losses, scores, gap, *([_eigenvalues(curves)] if curves.relaxed else [])]
+    figures = [losses, scores, gap]
+    if curves.relaxed:
+        figures.append(_eigenvalues(curves))
+    return figures
 
 
 def _eigenvalues(curves: Curves) -> go.Figure:
+    """Draw the largest eigenvalues of the relaxed projection in the latest round."""
     values = curves.points[-1].eigenvalues if curves.points else ()
     bars = figure(
         "Relaxed projection",

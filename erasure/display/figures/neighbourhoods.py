@@ -1,4 +1,4 @@
-"""A map of the held-out rows by t-SNE, which shows the patches that PCA cannot."""
+"""A t-SNE map of the held-out rows, which shows small clusters that PCA cannot."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,7 +19,11 @@ _NEIGHBOURS = 10
 
 @dataclass(frozen=True, eq=False)
 class Map:
-    """`alike` is the share of a row's neighbours in its own class: before, after and if mixed."""
+    """The t-SNE positions of the rows, before and after erasure.
+
+    `alike` holds the share of a row's nearest neighbours that are in the row's class: before
+    erasure, after erasure, and if the classes were mixed evenly.
+    """
 
     view: View
     alike: tuple[float, float, float]
@@ -34,7 +38,10 @@ class Map:
 
 
 def _mapped(vectors: Array, concept: Concept) -> tuple[Array, float]:
-    """By cosine about the mean, as the neighbours probe sees them."""
+    """Return the rows' t-SNE positions, and the share of nearest neighbours in the same class.
+
+    Distances are cosine distances between centred vectors, as in the nearest-neighbours probe.
+    """
     from sklearn.manifold import TSNE
 
     unit = unit_rows(vectors - vectors.mean(axis=0))
@@ -55,6 +62,10 @@ def _mapped(vectors: Array, concept: Concept) -> tuple[Array, float]:
 
 
 def neighbourhood_map(result: Result, report: Callable[[str, float], None]) -> Map:
+    """Map a sample of the held-out rows with t-SNE, before and after erasure.
+
+    `report` is called with a progress message and the share of the work that is done.
+    """
     vectors, concept = result.data.vectors, result.question.read(result.data)[0][0].as_classes()
     rows = np.flatnonzero(np.isin(result.roles, ("probe", "test")))
     rows = rows[stratified_sample([concept.take(rows)], _MOST_ROWS)]
@@ -62,11 +73,12 @@ def neighbourhood_map(result: Result, report: Callable[[str, float], None]) -> M
     concept = concept.take(rows)
     report("Mapping the rows before erasure", 0.05)
     key = "map", rows.tobytes(), concept.values.tobytes()
-    # Apart from the data's own shelf, which would be locked for seconds.
+    # Cache this on the split, because t-SNE would lock the data's cache for seconds.
     before, alike_before = remembered(result.split, key, lambda: _mapped(vectors[rows], concept))
     report("Mapping the rows after erasure", 0.5)
     after, alike_after = _mapped(rows_after(result.erasure, vectors, rows), concept)
-    left, _, right = np.linalg.svd(after.T @ before)  # turned, so that the points travel least
+    # Rotate the second map to match the first, so that the points move as little as possible.
+    left, _, right = np.linalg.svd(after.T @ before)
     titles = ("t-SNE 1", "t-SNE 2")
     mixed = float(np.square(np.bincount(concept.values) / len(rows)).sum())
     view = View(rows, Panel(before, titles), Panel(after @ left @ right, titles))

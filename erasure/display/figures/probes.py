@@ -1,4 +1,4 @@
-"""The probes before and after, with chance and intervals."""
+"""Charts of each probe's score before and after erasure, with chance and 95% intervals."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -34,6 +34,7 @@ _PROBE_HELP = (
 
 
 def interval_bars(scores: Sequence[Score], colour: str) -> dict[str, Any]:
+    """Return Plotly error bars for the scores' 95% intervals."""
     return {
         "array": [score.high - score.value for score in scores],
         "arrayminus": [score.value - score.low for score in scores],
@@ -43,7 +44,10 @@ def interval_bars(scores: Sequence[Score], colour: str) -> dict[str, Any]:
     }
 
 
-def _changes(title: str, help: str, metric: str, changes: Mapping[str, ScoreRow]) -> go.Figure:
+def _before_and_after_figure(
+    title: str, help: str, metric: str, changes: Mapping[str, ScoreRow]
+) -> go.Figure:
+    """Plot each named score before and after erasure on its own row, with a line at chance."""
     lowest = min(0, *(s.low for c in changes.values() for s in (c.before, c.after)))
     target = figure(
         f"{title}: {score_name(metric)}",
@@ -66,7 +70,7 @@ def _changes(title: str, help: str, metric: str, changes: Mapping[str, ScoreRow]
             0 < rival.value - score.value < _ROOM or (score.value == rival.value and offset > 0)
             for score, rival in zip(scores, others, strict=True)
         ]
-        # Each number stands past an end of its interval, where it meets no other.
+        # Put each number at the end of its interval where it cannot overlap the other number.
         target.add_scatter(
             x=[s.low if left else s.high for s, left in zip(scores, on_the_left, strict=True)],
             y=[row + offset for row in range(len(scores))],
@@ -92,15 +96,19 @@ def _changes(title: str, help: str, metric: str, changes: Mapping[str, ScoreRow]
     return target
 
 
-def _finding(concept: ConceptScores) -> go.Figure:
-    # In accuracy, the probe within a task class has another chance level.
+def _concept_figure(concept: ConceptScores) -> go.Figure:
+    """Plot every probe's score for one concept."""
+    # The probe within the task has a different chance accuracy, so it is drawn only when the
+    # other probes are also within the task.
     rows = {
         PROBES[name][0]: row
         for name, row in concept.probes.items()
         if name != WITHIN_TASK or concept.is_within_task
     }
     scope = " within the task" if concept.is_within_task else ""
-    target = _changes(f"Finding “{concept.name}”{scope}", _PROBE_HELP, concept.measure, rows)
+    target = _before_and_after_figure(
+        f"Finding “{concept.name}”{scope}", _PROBE_HELP, concept.measure, rows
+    )
     from_task = concept.runs[0].from_task
     if from_task and not concept.is_within_task:
         value = as_measured(from_task, concept.measure).value
@@ -110,9 +118,12 @@ def _finding(concept: ConceptScores) -> go.Figure:
 
 
 def describe_probes(scores: ScoreTable) -> str:
-    figures = [_finding(concept) for concept in scores.concepts]
+    """Return the JSON of a chart for each concept's probes, and of one for the task."""
+    figures = [_concept_figure(concept) for concept in scores.concepts]
     if task := scores.task:
         help = "A linear model for the task, refitted after erasure. It should not fall."
         rows = {"Task model": task.row}
-        figures.append(_changes(f"Keeping “{task.name}”", help, task.row.measure, rows))
+        figures.append(
+            _before_and_after_figure(f"Keeping “{task.name}”", help, task.row.measure, rows)
+        )
     return layout.describe(figures, height=60 + 34 * len(scores.concepts[0].probes), min_width=340)

@@ -1,4 +1,4 @@
-"""A few words that name the regions of a picture of texts or words."""
+"""Short labels for the regions of a scatterplot of texts or words."""
 
 import re
 from collections import Counter
@@ -11,9 +11,9 @@ from erasure.display.figures.style import one_line
 from erasure.utils.arrays import Array
 
 _REGIONS, _MOST_ROWS, _LEAST_ROWS = 6, 3000, 60
-_LEAST_SURPRISE = 3  # standard deviations over a word's usual count
+_MIN_Z_SCORE = 3  # standard deviations over a word's usual count
 _TERM = re.compile(r"[^\W\d_]{3,}")
-_FILLERS = frozenset(
+_STOP_WORDS = frozenset(
     re.findall(
         r"\w+",
         "the and was were are this that with for but not have has had you they very its from all "
@@ -23,7 +23,10 @@ _FILLERS = frozenset(
 
 
 def _regions(points: Array) -> tuple[Array, Array]:
-    """Each point's region and the regions' centres, by k-means from a ring."""
+    """Cluster the points by k-means, and return each point's cluster and the clusters' centres.
+
+    The centres start evenly spaced on the unit circle.
+    """
     angles = np.linspace(0, 2 * np.pi, _REGIONS, endpoint=False)
     centres = np.column_stack([np.cos(angles), np.sin(angles)])
     for _ in range(10):
@@ -33,34 +36,46 @@ def _regions(points: Array) -> tuple[Array, Array]:
     return region, centres
 
 
-def _telling_terms(own: list[set[str]], overall: Counter[str], share: float) -> list[str]:
-    counts = Counter(term for terms in own for term in terms)
-    surprise = {
+def _distinctive_terms(
+    region_terms: list[set[str]], overall: Counter[str], share: float
+) -> list[str]:
+    """Return up to two words that are much more common in a region than in all the texts.
+
+    `overall` counts the texts that contain each word. `share` is the region's share of the texts.
+    """
+    counts = Counter(term for terms in region_terms for term in terms)
+    z_scores = {
         term: (count - share * overall[term]) / (share * overall[term] + 1) ** 0.5
         for term, count in sorted(counts.items())
     }
-    ranked = sorted(surprise, key=surprise.__getitem__, reverse=True)
-    return [term for term in ranked[:2] if surprise[term] >= _LEAST_SURPRISE]
+    ranked = sorted(z_scores, key=z_scores.__getitem__, reverse=True)
+    return [term for term in ranked[:2] if z_scores[term] >= _MIN_Z_SCORE]
 
 
 def region_labels(points: Array, captions: pd.Series) -> list[dict[str, Any]]:
-    """Texts give the words that are commoner in a region than elsewhere. Single words give those
-    that lie furthest out in it."""
+    """Return a label and its position for each region of the plot that has one.
+
+    If the captions are texts, a label holds words that are more common in the region than
+    elsewhere. If they are single words, it holds the two that lie furthest out in the region.
+    """
     points, texts = points[:_MOST_ROWS], captions.iloc[:_MOST_ROWS].fillna("").astype(str)
     if texts.nunique() < _LEAST_ROWS:
         return []
-    terms = [set(_TERM.findall(text[:500].lower())) - _FILLERS for text in texts]
-    overall = Counter(term for own in terms for term in own)
+    terms = [set(_TERM.findall(text[:500].lower())) - _STOP_WORDS for text in texts]
+    overall = Counter(term for text_terms in terms for term in text_terms)
     middle, spread = points.mean(axis=0), np.maximum(points.std(axis=0), 1e-30)
-    region, centres = _regions(scaled := (points - middle) / spread)
+    scaled = (points - middle) / spread
+    region, centres = _regions(scaled)
     are_words, labels = texts.str.isalpha().mean() > 0.8, list[dict[str, Any]]()
     for code in np.unique(region):
-        own, centre = np.flatnonzero(region == code), centres[code]
+        members, centre = np.flatnonzero(region == code), centres[code]
         if are_words:
-            names = texts.iloc[own[np.argsort(-scaled[own] @ centre)[:2]]].tolist()
+            names = texts.iloc[members[np.argsort(-scaled[members] @ centre)[:2]]].tolist()
         else:
-            names = _telling_terms([terms[row] for row in own], overall, len(own) / len(terms))
-        if names:  # further out than the centre, where it hides fewer points
+            names = _distinctive_terms(
+                [terms[row] for row in members], overall, len(members) / len(terms)
+            )
+        if names:  # place the label further out than the centre, where it hides fewer points
             x, y = (1.5 * centre * spread + middle).tolist()
             labels.append({"text": ", ".join(one_line(name, 14) for name in names), "x": x, "y": y})
     return labels

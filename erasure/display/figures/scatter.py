@@ -20,13 +20,14 @@ _SHADES = 32
 
 @dataclass(frozen=True, eq=False)
 class Colouring:
-    """`codes` index `colours`. Code 0 is for rows without a value."""
+    """The colour of every row. `codes` index `colours`, and code 0 marks a row without a value."""
 
     codes: Array
     colours: list[str]
     legend: list[dict[str, Any]]
 
     def marker(self, rows: Array) -> dict[str, Any]:
+        """Return the Plotly marker settings that colour these rows."""
         count = len(self.colours)
         bands = [[(i + end) / count, c] for i, c in enumerate(self.colours) for end in (0, 1)]
         codes = self.codes[rows].astype(np.uint8)
@@ -38,6 +39,7 @@ def _dot(name: str, colour: str) -> dict[str, Any]:
 
 
 def _by_number(column: pd.Series) -> Colouring:
+    """Colour the rows on a continuous scale, from the column's lowest value to its highest."""
     numbers = column.to_numpy(dtype=float, na_value=np.nan)
     present = np.isfinite(numbers)
     low, high = numbers[present].min(), numbers[present].max()
@@ -51,6 +53,7 @@ def _by_number(column: pd.Series) -> Colouring:
 
 
 def _by_class(column: pd.Series) -> Colouring:
+    """Give the most common classes a colour each, and make the other classes grey."""
     codes, names = class_codes(column)
     counts = np.bincount(codes[codes >= 0], minlength=len(names))
     shown = np.sort(np.argsort(-counts, kind="stable")[: len(PALETTE)])
@@ -63,6 +66,7 @@ def _by_class(column: pd.Series) -> Colouring:
 
 
 def colouring(column: pd.Series | None, rows: int) -> Colouring:
+    """Colour the rows by a column, or give all `rows` one colour if there is no column."""
     if column is None:
         return Colouring(np.ones(rows, int), [_FAINT, PALETTE[0]], [])
     numeric = column_kind(column) in ("continuous", "ambiguous")
@@ -72,23 +76,27 @@ def colouring(column: pd.Series | None, rows: int) -> Colouring:
     return result
 
 
-def guessed(own: Colouring, guesses: Guesses) -> Colouring:
-    """By what a probe says, in the colours that the concept has as its `own`."""
+def guessed(colours: Colouring, guesses: Guesses) -> Colouring:
+    """Colour the rows by a probe's predictions.
+
+    `colours` is the colouring by the true concept, so that each class keeps its colour.
+    """
     concept = guesses.concept
     if concept.continuous:
-        said = pd.Series(guesses.said, guesses.rows).reindex(range(len(own.codes)))
-        own = _by_number(said)
-        codes = own.codes
+        predictions = pd.Series(guesses.said, guesses.rows).reindex(range(len(colours.codes)))
+        colours = _by_number(predictions)
+        codes = colours.codes
     else:
         of_class = np.zeros(len(concept.classes), int)
-        of_class[concept.values[concept.labelled]] = own.codes[concept.labelled]
-        codes = np.zeros_like(own.codes)
+        of_class[concept.values[concept.labelled]] = colours.codes[concept.labelled]
+        codes = np.zeros_like(colours.codes)
         codes[guesses.rows] = of_class[guesses.said]
-    legend = [entry for entry in own.legend if entry["colour"] != _FAINT]
-    return Colouring(codes, own.colours, [*legend, _dot("not asked", _FAINT)])
+    legend = [entry for entry in colours.legend if entry["colour"] != _FAINT]
+    return Colouring(codes, colours.colours, [*legend, _dot("not asked", _FAINT)])
 
 
 def shared_ranges(panels: list[Panel]) -> list[list[float]]:
+    """Return the x and y ranges that hold the points of all the panels, with a margin."""
     points = np.vstack([panel.points for panel in panels])
     low, high = points.min(axis=0), points.max(axis=0)
     margin = np.where(high > low, 0.04 * (high - low), 1)
@@ -96,6 +104,7 @@ def shared_ranges(panels: list[Panel]) -> list[list[float]]:
 
 
 def _frame(title: str, panel: Panel, ranges: list[list[float]]) -> go.Figure:
+    """Return an empty scatterplot with the panel's axis titles."""
     axes: dict[str, Any] = {
         f"{axis}axis": {
             "title": {"text": name, "font_size": 11},
@@ -113,15 +122,18 @@ def marker_size(count: int) -> float:
 
 
 def unlabelled_first(view: View, colours: Colouring) -> Array:
-    """So that they are drawn behind the others."""
+    """Return an order of the view's rows that draws the unlabelled ones behind the others."""
     return np.argsort(colours.codes[view.rows] > 0, kind="stable")
 
 
 def before_and_after(view: View, colours: Colouring, waiting: str) -> list[go.Figure]:
-    """Two figures with the same rows in the same order; `waiting` stands in for a missing after."""
+    """Return the Before and After plots, which hold the same rows in the same order.
+
+    If the view has no erased points yet, the After plot shows the text `waiting`.
+    """
     order = unlabelled_first(view, colours)
     rows = view.rows[order]
-    ranges = shared_ranges([view.before, *filter(None, [view.after])])
+    ranges = shared_ranges(view.panels)
     figures = [
         _frame("Before", view.before, ranges),
         _frame("After", view.after or view.before, ranges),
@@ -145,7 +157,10 @@ def before_and_after(view: View, colours: Colouring, waiting: str) -> list[go.Fi
 
 
 def small_multiples(views: dict[str, View], colours: Colouring) -> list[go.Figure]:
-    """One small plot before, and one for each titled view after. SVG: WebGL contexts are few."""
+    """Return one small Before plot, and a small plot after erasure for each titled view.
+
+    They are drawn as SVG, because a browser allows a page only a few WebGL contexts.
+    """
     first = next(iter(views.values()))
     panels = {"Before": first.before, **{t: v.after for t, v in views.items() if v.after}}
     ranges = shared_ranges(list(panels.values()))

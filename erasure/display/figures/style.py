@@ -34,17 +34,22 @@ STATUS_COLOURS = {
 
 
 def one_line(text: object, most: int = 40) -> str:
+    """Put the text on one line, and shorten it to at most `most` characters."""
     line = " ".join(str(text).split())
     return line if len(line) <= most else line[: most - 1] + "…"
 
 
 def plain(text: object, most: int = 40) -> str:
-    """Users' text for Plotly, which would otherwise render tags."""
+    """Shorten a user's text and escape it, because Plotly would otherwise render HTML tags."""
     return html.escape(one_line(text, most), quote=False)
 
 
 def figure(title: str, help: str = "", **layout: Any) -> go.Figure:
-    """The title and its tooltip travel in `meta`; the page draws them as text."""
+    """Create an empty figure with the shared layout.
+
+    The title, its tooltip (`help`) and the legend are stored in `layout.meta`. The page draws them
+    as ordinary text above the plot.
+    """
     result = go.Figure(
         layout={
             "template": {},
@@ -66,7 +71,7 @@ def add_legend(target: go.Figure, name: str, colour: str, mark: str = "line") ->
 def add_level(
     target: go.Figure, value: float, name: str, axis: str = "y", colour: str = GREY
 ) -> None:
-    """A dashed reference line."""
+    """Add a dashed reference line at `value` on the given axis, and name it in the legend."""
     other = "x" if axis == "y" else "y"
     ends = {f"{axis}0": value, f"{axis}1": value, f"{other}0": 0, f"{other}1": 1}
     line = {"color": colour, "dash": "dash", "width": 1.5}
@@ -75,8 +80,10 @@ def add_level(
 
 
 def score_format(metric: str) -> str:
+    """Return Plotly's number format for a metric."""
     return ".0%" if metric == "accuracy" else ".2f"
 
 
 def score_name(metric: str) -> str:
+    """Return a metric's name as users see it."""
     return {"r2": "R²", "auc": "AUC", "correlation": "rank correlation"}.get(metric, metric)

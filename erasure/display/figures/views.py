@@ -1,4 +1,4 @@
-"""Where each row is drawn, before and after. Colour plays no part in it."""
+"""The position of each row in the Before and After plots. Colours are chosen in scatter.py."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -23,14 +23,19 @@ AXES = {
 }
 CONCEPT_AXES = ("concept", "remains")
 MOST_POINTS = 100_000
-_MOST_MAGNIFIED = 1000  # beyond which a cloud is rounding noise
-_MOST_VALUES = 8_000_000  # that the axes are fitted on
-_LEAST_SHOWN = 0.4  # of what two axes can hold of the concept, for PCA to count as showing it
+_MOST_MAGNIFIED = 1000  # a cloud that needs more magnification is only rounding noise
+_MOST_VALUES = 8_000_000  # the axes are fitted on at most this many numbers
+# PCA counts as showing the concept if it holds this share of the most that two axes could hold.
+_LEAST_SHOWN = 0.4
 
 
 @dataclass(frozen=True, eq=False)
 class Panel:
-    """If it is a projection, a vector lies at `(vector - mean) @ axes`."""
+    """The points of one plot, and the titles of its two axes.
+
+    If the plot is a linear projection, a vector lies at `(vector - mean) @ axes`. Otherwise `mean`
+    and `axes` are None.
+    """
 
     points: Array
     titles: tuple[str, str]
@@ -38,29 +43,42 @@ class Panel:
     axes: Array | None = None
 
     def place(self, vector: Array) -> list[float] | None:
+        """Return a new vector's position in the plot, or None if the plot is not a projection."""
         return None if self.axes is None else ((vector - self.mean) @ self.axes).tolist()
 
     def magnified(self, factor: float, *, upright: bool = True) -> "Panel":
+        """Enlarge the panel by `factor`, rounded down, and say so in the x axis' title.
+
+        Without `upright`, only the x axis is stretched. A factor below 2, or one so large that it
+        would show rounding noise, leaves the panel unchanged.
+        """
         if not 2 <= factor <= _MOST_MAGNIFIED:
             return self
         titles = f"{self.titles[0]}, magnified {int(factor)} times", self.titles[1]
         return self.times(np.diag([int(factor), int(factor) if upright else 1]), titles)
 
     def times(self, factor: Any, titles: tuple[str, str]) -> "Panel":
-        """`factor` is a 2 x 2 matrix."""
+        """Return the panel with its points and axes multiplied by the 2 x 2 matrix `factor`."""
         axes = None if self.axes is None else self.axes @ factor
         return Panel((self.points @ factor).astype(np.float32), titles, self.mean, axes)
 
 
 @dataclass(frozen=True, eq=False)
 class View:
+    """The drawn rows and their positions. `is_refitted` means that After has its own axes."""
+
     rows: Array
     before: Panel
     after: Panel | None
     is_refitted: bool = False
 
+    @property
+    def panels(self) -> list[Panel]:
+        """The Before panel, and the After panel if there is one."""
+        return [self.before] if self.after is None else [self.before, self.after]
+
     def magnified(self) -> "View":
-        """A cloud on axes of its own need not keep the other's scale. Its title says so."""
+        """Enlarge the smaller of the two clouds, if each is drawn on its own axes."""
         if not (self.after and self.is_refitted):
             return self
         reach = [np.abs(p.points).max(axis=0).clip(1e-30) for p in (self.before, self.after)]
@@ -69,7 +87,10 @@ class View:
 
 
 def drawn_rows(vectors: Array, most: int, concept: Concept | None) -> Array:
-    """Stratified by the concept. In a fixed shuffle, so that no class is painted over another."""
+    """Choose at most `most` rows to draw, stratified by the concept.
+
+    The rows are shuffled with a fixed seed, so that no class is painted over another.
+    """
     rng = np.random.default_rng(0)
     if concept is None or most >= len(vectors):
         return rng.permutation(len(vectors))[:most]
@@ -83,7 +104,10 @@ def _share(value: float) -> str:
 
 
 class _Cloud:
-    """The drawn rows in one state. Axes are fitted on the first few, which are `centred`."""
+    """The drawn rows, either before or after erasure.
+
+    `centred` holds the first of those rows, minus their mean. The axes are fitted on these.
+    """
 
     def __init__(self, vectors: Array, erasure: Erasure | None, rows: Array) -> None:
         self._all = vectors, erasure, rows
@@ -94,6 +118,7 @@ class _Cloud:
         self.centred -= self.mean
 
     def panel(self, axes: Array, names: tuple[str, str]) -> Panel:
+        """Project the rows onto two axes, and add each axis' share of the variance to its name."""
         (vectors, erasure, rows), centred = self._all, self.centred
         axes = np.pad(axes, [(0, 0), (0, 2 - axes.shape[1])]).astype(centred.dtype)
         rest = rows[len(centred) :]
@@ -105,12 +130,12 @@ class _Cloud:
         titles = f"{names[0]} ({_share(first)} of variance)", f"{names[1]} ({_share(second)})"
         return Panel(points, titles, self.mean, axes)
 
-    def turned_to(self, other: Panel) -> Panel:
-        """On its own two principal components, turned so that the points travel least."""
+    def rotated_to(self, other: Panel) -> Panel:
+        """Project the rows onto their top two principal components, rotated to match `other`."""
         axes = principal_axes(self.centred, 2)
         axes = np.pad(axes, [(0, 0), (0, 2 - axes.shape[1])])
-        own, wanted = (v / (np.abs(v).max() or 1) for v in (self.centred @ axes, other.points))
-        left, _, right = np.linalg.svd(own.T @ wanted[: len(own)])
+        source, target = (v / (np.abs(v).max() or 1) for v in (self.centred @ axes, other.points))
+        left, _, right = np.linalg.svd(source.T @ target[: len(source)])
         return self.panel(axes @ left @ right, ("PC 1 and 2, turned", "At right angles"))
 
 
@@ -123,15 +148,22 @@ def view(
     *,
     own_direction: bool = True,
 ) -> View:
-    """Concept axes need `concept`. Unless `own_direction`, they are the same for any eraser."""
+    """Place at most `most` rows in the Before plot, and in the After plot if there is an eraser.
+
+    `axes` is a key of `AXES`. Those in `CONCEPT_AXES` need a `concept`. With `own_direction`, the
+    "concept" axes follow the direction that this eraser removes. Without it, they are the same for
+    every eraser.
+    """
     rows = drawn_rows(vectors, most, concept)
     before, after = _Cloud(vectors, None, rows), eraser and _Cloud(vectors, eraser, rows)
 
     direction = concept_direction(vectors, concept) if concept and axes in CONCEPT_AXES else None
-    own = eraser if own_direction and isinstance(eraser, Eraser) and axes == "concept" else None
-    if direction is not None and own and own.rank:
-        # Of the coordinates that the eraser sets to zero, the one nearest the concept.
-        zeroed = orthonormal(own.right.T)
+    linear_eraser = (
+        eraser if own_direction and isinstance(eraser, Eraser) and axes == "concept" else None
+    )
+    if direction is not None and linear_eraser and linear_eraser.rank:
+        # Among the directions that the eraser sets to zero, use the one closest to the concept's.
+        zeroed = orthonormal(linear_eraser.right.T)
         nearest = zeroed @ (zeroed.T @ direction)
         direction = nearest / (np.linalg.norm(nearest) or 1)
 
@@ -141,7 +173,7 @@ def view(
         rest = before.centred
         rest = (
             after.centred
-            if own and after
+            if linear_eraser and after
             else without(rest.T, orthonormal(direction).astype(rest.dtype)).T
         )
         names = ("Concept direction", "Top remaining PC")
@@ -149,21 +181,22 @@ def view(
     first = before.panel(shared, names)
     if not after:
         return View(rows, first, None)
-    if after.mean.shape != before.mean.shape:  # they share no unit either, so it is drawn as large
-        second = after.turned_to(first)
+    if after.mean.shape != before.mean.shape:
+        # Vectors of different lengths share no axes and no unit, so draw both clouds equally large.
+        second = after.rotated_to(first)
         scale = first.points.std() / (second.points.std() or 1)
         return View(rows, first, second.times(scale * np.eye(2), second.titles))
     is_refitted = axes in ("refitted", "remains")
     return View(
         rows,
         first,
-        after.turned_to(first) if is_refitted else after.panel(shared, names),
+        after.rotated_to(first) if is_refitted else after.panel(shared, names),
         is_refitted,
     )
 
 
 def first_axes(data: Dataset, concept: Concept | None = None) -> str:
-    """PCA's, unless they hardly show the concept."""
+    """Return the key of the default axes: PCA, unless PCA hardly shows the concept."""
     if concept is None:
         return "refitted"
 

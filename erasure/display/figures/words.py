@@ -14,6 +14,7 @@ _WHEN = (("before", GREY), ("after", ACCENT))
 def _dumbbells(
     target: go.Figure, names: Sequence[str], before: Sequence[float], after: Sequence[float]
 ) -> go.Figure:
+    """Add a row for each name, in which a line joins its values before and after erasure."""
     rows = list(range(len(names)))
     target.update_yaxes(
         tickvals=rows,
@@ -41,6 +42,7 @@ def _dumbbells(
 
 
 def axis_figure(positions: Positions) -> go.Figure:
+    """Plot each word's position along the concept's axis, before and after erasure."""
     low, high = map(plain, positions.ends)
     target = figure(
         "Along the concept's axis",
@@ -51,18 +53,20 @@ def axis_figure(positions: Positions) -> go.Figure:
 
 
 def weat_figure(tests: Sequence[Weat]) -> go.Figure:
+    """Plot the effect size of each WEAT that could be run, before and after erasure."""
     target = figure(
         "WEAT effect size",
         "0 is no association, and 2 the most. Below 0, it has been turned round.",
         xaxis={"range": [-2.05, 2.05], "dtick": 0.5},
     )
-    run = [(t.title, t.before.effect, t.after.effect) for t in tests if t.before and t.after]
-    _dumbbells(target, *zip(*run, strict=True))
+    effects = [(t.title, t.before.effect, t.after.effect) for t in tests if t.before and t.after]
+    _dumbbells(target, *zip(*effects, strict=True))
     add_level(target, 0, "no association", axis="x")
     return target
 
 
 def clusters_figure(clusterings: Sequence[Clustering]) -> go.Figure:
+    """Plot how well k-means clusters match the classes, against the number of clusters."""
     counts = [clustering.clusters for clustering in clusterings]
     target = figure(
         "Do clusters follow the concept?",

@@ -1,4 +1,4 @@
-"""Chapter 9: erase what a curved cut still finds, and count the cost."""
+"""Chapter 9: erase what a non-linear probe still finds, and measure the cost."""
 
 import numpy as np
 
@@ -15,36 +15,39 @@ _ROWS, _FRAMES = 500, 10
 
 
 def banded(seed: int) -> tuple[Array, Array]:
-    """The classes differ in height, and A is a narrow band where B is wide. Depth tells nothing."""
+    """Return 3D points and labels whose classes differ in height and in width.
+
+    Class A is narrow and class B is wide. The depth says nothing about the class.
+    """
     labels = np.arange(_ROWS) % 2
     spreads = np.array([[0.12, 1.4, 0.25], [1.5, 1.4, 0.25]])
     return noise(labels, 3, seed) * spreads[labels] + np.outer(labels - 0.5, [0, 0, 3]), labels
 
 
 def film(method: str) -> Film:
-    (fit, labels), (lesson, _), (exam, _) = (banded(seed) for seed in range(3))
-    chosen = next(info for info in METHODS.values() if info.title == method).load()()
-    erasers = [m.fit(fit, labels).eraser_ for m in (MeanProjection(), chosen)]
-    stages = [(lesson, exam), *((eraser(lesson), eraser(exam)) for eraser in erasers)]
+    (X_eraser, labels), (X_train, _), (X_test, _) = (banded(seed) for seed in range(3))
+    estimator = next(info for info in METHODS.values() if info.title == method).load()()
+    erasers = [m.fit(X_eraser, labels).eraser_ for m in (MeanProjection(), estimator)]
+    stages = [(X_train, X_test), *((eraser(X_train), eraser(X_test)) for eraser in erasers)]
     scores = []
-    for taught, tested in stages:
-        votes = kernel_predictions(taught, two_classes(labels), np.arange(_ROWS), tested)
-        kept = overlap_within_classes(exam, tested, two_classes(labels))
-        linear = probe(taught, labels, (tested, labels)).accuracy
-        scores.append([linear, np.mean(votes.argmax(axis=1) == labels), kept])
+    for stage_train, stage_test in stages:
+        votes = kernel_predictions(stage_train, two_classes(labels), np.arange(_ROWS), stage_test)
+        neighbours_kept = overlap_within_classes(X_test, stage_test, two_classes(labels))
+        linear = probe(stage_train, labels, (stage_test, labels)).accuracy
+        scores.append([linear, np.mean(votes.argmax(axis=1) == labels), neighbours_kept])
 
     shares = np.arange(1, _FRAMES + 1) / _FRAMES
     flat, last = stages[1][1], stages[2][1]
     space = Scene.space("First the height, then the width", 3.6, (0.3, -1.2, 0.85))
-    frames = np.vstack([exam[None], morph(exam, flat, shares), morph(flat, last, shares)])
+    frames = np.vstack([X_test[None], morph(X_test, flat, shares), morph(flat, last, shares)])
     space.classes(frames, labels)
 
-    # Half of an edit hides nothing, so the bars change only when a step is complete.
+    # A partial edit hides nothing from a probe, so the bars change only when an edit is complete.
     reached = np.arange(2 * _FRAMES + 1) // _FRAMES
     names = {"tickvals": [0, 1, 2], "ticktext": ["linear probe", "non-linear", "neighbours kept"]}
-    up = {"range": [0, 1.12], "tickformat": ".0%", "dtick": 0.25}
+    yaxis = {"range": [0, 1.12], "tickformat": ".0%", "dtick": 0.25}
     bars = Scene.chart(
-        "On new points, after the last whole edit", names | {"range": [-0.6, 2.6]}, up
+        "On new points, after the last whole edit", names | {"range": [-0.6, 2.6]}, yaxis
     )
     heights = np.stack(np.broadcast_arrays(np.arange(3), np.array(scores)[reached]), axis=-1)
     colours = [ACCENT, ACCENT, SECOND]

@@ -12,7 +12,7 @@ ANGLES = np.arange(181)
 
 
 def turning(points: Array, labels: Array, names: str = "AB") -> tuple[Scene, Array]:
-    """The points falling onto the line that is left at each angle, and where they land."""
+    """Return a scene that removes the direction at each angle, and the erased points per angle."""
     directions = unit(ANGLES)
     erased = np.array([removing(direction)(points) for direction in directions])
     scene = Scene.plane("Before (faint) and after", 4.5)
@@ -24,8 +24,9 @@ def turning(points: Array, labels: Array, names: str = "AB") -> tuple[Scene, Arr
 
 
 def against_angle(title: str, heights: Array, top: float) -> Scene:
-    across = {"title_text": "angle of the removed direction", "dtick": 45, "ticksuffix": "°"}
-    scene = Scene.chart(title, across | {"range": [-4, 184]}, {"range": [0, top]})
+    """Plot one value for each angle, with a dot at the slider's angle. The y axis ends at `top`."""
+    xaxis = {"title_text": "angle of the removed direction", "dtick": 45, "ticksuffix": "°"}
+    scene = Scene.chart(title, xaxis | {"range": [-4, 184]}, {"range": [0, top]})
     curve = np.column_stack([ANGLES, heights])
     scene.line(curve, SECOND)
     scene.dots(curve[:, None], ACCENT, 15, "you are here")
@@ -36,12 +37,12 @@ def film(shape: str) -> Film:
     points, labels = clouds(shape)
     plane, erased = turning(points, labels)
     probes = [probe(frame, labels) for frame in erased]
-    losses = np.array([found.loss for found in probes])
+    losses = np.array([trained.loss for trained in probes])
     curve = against_angle("The best probe's loss", losses, 0.8)
     add_level(curve.figure, chance_loss(two_classes(labels)), "pure guessing")
     captions = [
-        f"The best probe has a loss of {found.loss:.2f}, and gets {found.accuracy:.0%} right."
-        + (" That is the peak: the concept is erased." if found.loss == losses.max() else "")
-        for found in probes
+        f"The best probe has a loss of {trained.loss:.2f}, and gets {trained.accuracy:.0%} right."
+        + (" That is the peak: the concept is erased." if trained.loss == losses.max() else "")
+        for trained in probes
     ]
     return Film([plane, curve], "Angle", ANGLES, captions, "°", start=100, stride=5, seconds=9)

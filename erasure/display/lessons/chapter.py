@@ -1,4 +1,4 @@
-"""What describes a chapter."""
+"""The classes that describe a chapter of the lesson and its quiz."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,20 +9,29 @@ from erasure.display.figures.film import Film
 
 @dataclass(frozen=True)
 class Quiz:
+    """A question that students answer before they try the chapter's animation.
+
+    `answer` is the correct one of the `options`. `why` explains it after the vote, in plain text.
+    """
+
     question: str
     options: tuple[str, ...]
     answer: str
     why: str
 
     def reply(self, guess: str) -> str:
+        """Return the sentence that tells a student whether their guess was right."""
         return "Right." if guess == self.answer else f"The answer: {self.answer.lower()}."
 
 
 @dataclass(frozen=True)
 class Chapter:
-    """`module` has the function `film`, which takes the `settings`. A first option is the default.
+    """One chapter of the lesson.
 
-    `text` and `formula` are Markdown.
+    module: the module in this package whose function `film` builds the chapter's animation.
+    text, formula: the explanation and the mathematics, in Markdown.
+    settings: the options for each argument of `film`. The first option is the default.
+    links: demos to open next. Each has a label, a page of the app and the demo's name.
     """
 
     module: str
@@ -31,9 +40,9 @@ class Chapter:
     formula: str
     quiz: Quiz
     settings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    links: tuple[tuple[str, str, str], ...] = ()  # each a label, a page of the app, and a demo
+    links: tuple[tuple[str, str, str], ...] = ()
 
     def film(self, **settings: str) -> Film:
-        """Loads torch and scikit-learn."""
+        """Build the animation for these settings. This imports torch and scikit-learn."""
         defaults = {name: options[0] for name, options in self.settings.items()}
         return import_module(f"erasure.display.lessons.{self.module}").film(**defaults | settings)

@@ -1,4 +1,4 @@
-"""Chapter 6: the closed forms."""
+"""Chapter 6: the erasers that have a closed form."""
 
 import numpy as np
 
@@ -18,13 +18,14 @@ _ARROW_EVERY = 12
 
 
 def quantity() -> tuple[Array, Array]:
-    """A slanted cloud, and a number that grows across it."""
+    """Return a slanted cloud of points, and a continuous concept that grows across it."""
     hidden = noise(np.zeros(ROWS, int), 3)
     points = hidden[:, :2] * [1.9, 0.8] @ unit(np.array([55, 145]))
     return points, hidden @ [0.5, -0.85, 0.15]
 
 
 def _edit(title: str, before: Array, after: Array, concept: Array) -> Scene:
+    """Animate one eraser moving the points from `before` to `after`."""
     frames = morph(before, after, _SHARES)
     scene = Scene.plane(f"{title}: edits {edit_size(before, after):.0%} of the spread", 4.5)
     scene.line(lines_along(principal_axes(after, 1)[:, 0]), ACCENT, width=1.5)
@@ -41,37 +42,45 @@ def _edit(title: str, before: Array, after: Array, concept: Array) -> Scene:
 
 
 def _edits(points: Array, concept: Array) -> Film:
-    square, oblique = (
+    """Build the animation that compares the orthogonal projection with LEACE."""
+    orthogonal, oblique = (
         method.fit(points, concept).transform(points)
         for method in (MeanProjection(), LEACE(shrinkage=0))
     )
-    scenes = [_edit("Straight", points, square, concept), _edit("LEACE", points, oblique, concept)]
+    scenes = [
+        _edit("Straight", points, orthogonal, concept),
+        _edit("LEACE", points, oblique, concept),
+    ]
     centred = concept - concept.mean()
     if concept.dtype == int:
-        line, weights = "The class means are {:.2f} apart on the left, and {:.2f} on the right.", 4
+        template, scale = (
+            "The class means are {:.2f} apart on the left, and {:.2f} on the right.",
+            4,
+        )
     else:
-        line, weights = "Covariance with the number: {:.2f} on the left, {:.2f} on the right.", 1
+        template, scale = "Covariance with the number: {:.2f} on the left, {:.2f} on the right.", 1
     left, right = (
-        weights * np.linalg.norm(centred @ morph(points, after, _SHARES), axis=1) / len(points)
-        for after in (square, oblique)
+        scale * np.linalg.norm(centred @ morph(points, after, _SHARES), axis=1) / len(points)
+        for after in (orthogonal, oblique)
     )
-    captions = [line.format(*pair) for pair in zip(left, right, strict=True)]
+    captions = [template.format(*pair) for pair in zip(left, right, strict=True)]
     captions[-1] += " Both erase the concept; LEACE moves the points less."
     return Film(scenes, "Apply the edit", 100 * _SHARES, captions, "%", stride=5, seconds=2)
 
 
 def _rayleigh() -> Film:
+    """Build the animation of the variance that remains after removing each direction."""
     points, _ = quantity()
     solution = solve_rayleigh(np.cov(points.T, ddof=0))
     plane, erased = turning(points, np.zeros(len(points), int), "A")
-    kept = erased.var(axis=1).sum(axis=1)
-    curve = against_angle("The spread that is left", kept, 1.15 * kept.max())
+    variances = erased.var(axis=1).sum(axis=1)
+    curve = against_angle("The spread that is left", variances, 1.15 * variances.max())
     add_level(curve.figure, solution.value, "second eigenvalue")
-    best = np.degrees(np.arctan2(*solution.removed[::-1, 0])) % 180
+    best_angle = np.degrees(np.arctan2(*solution.removed[::-1, 0])) % 180
     captions = [
         f"Here the predictor wants spread, and finds {value:.2f}. The formula removes the longest "
-        f"axis, at {best:.0f}°, which leaves {solution.value:.2f}."
-        for value in kept
+        f"axis, at {best_angle:.0f}°, which leaves {solution.value:.2f}."
+        for value in variances
     ]
     return Film([plane, curve], "Angle", ANGLES, captions, "°", start=100, stride=5, seconds=9)
 

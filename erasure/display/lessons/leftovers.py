@@ -1,4 +1,4 @@
-"""Chapter 7: what linear erasure leaves, and what it breaks."""
+"""Chapter 7: what linear erasure leaves in the vectors, and what it damages."""
 
 from typing import Any
 
@@ -24,11 +24,11 @@ def _erase(points: Array, labels: Array) -> BaseEraser:
 
 
 def patterned(case: str, seed: int) -> tuple[Array, Array]:
-    """The classes differ in height, and also in a pattern that no straight cut can use."""
+    """Return 3D points and labels whose classes differ in height and in a non-linear pattern."""
     labels, rng = np.arange(_ROWS) % 2, np.random.default_rng(seed)
-    turn = rng.uniform(0, 360, _ROWS // 2)
+    angles = rng.uniform(0, 360, _ROWS // 2)
     if case == "Rings":
-        flat = unit(turn) * (1 + 1.8 * labels[: _ROWS // 2, None])
+        flat = unit(angles) * (1 + 1.8 * labels[: _ROWS // 2, None])
     else:
         flat = 2.5 * unit(45 + 90 * labels[: _ROWS // 2])
     flat += rng.normal(0, 0.2 if case == "Rings" else 0.5, flat.shape)
@@ -37,22 +37,23 @@ def patterned(case: str, seed: int) -> tuple[Array, Array]:
 
 
 def _pattern(case: str) -> Film:
-    (points, labels), (exam, truth) = patterned(case, 0), patterned(case, 1)
+    """Build the animation that tests a linear and a non-linear probe on rings or XOR."""
+    (points, labels), (test_points, test_labels) = patterned(case, 0), patterned(case, 1)
     eraser, shares = _erase(points, labels), np.linspace(0, 1, 21)
     space = Scene.space("Erasing flattens the height", 3.8, (0.45, -1.1, 0.8))
     space.classes(morph(points, eraser(points), shares), labels)
 
-    linear, curved = [], []
-    for lesson, test in ((points, exam), (eraser(points), eraser(exam))):
-        linear.append(probe(lesson, labels, (test, truth)).accuracy)
-        votes = kernel_predictions(lesson, two_classes(labels), np.arange(_ROWS), test)
-        curved.append(float(np.mean(votes.argmax(axis=1) == truth)))
+    linear, nonlinear = [], []
+    for X_train, X_test in ((points, test_points), (eraser(points), eraser(test_points))):
+        linear.append(probe(X_train, labels, (X_test, test_labels)).accuracy)
+        votes = kernel_predictions(X_train, two_classes(labels), np.arange(_ROWS), X_test)
+        nonlinear.append(float(np.mean(votes.argmax(axis=1) == test_labels)))
     names = {"tickvals": [0, 1], "ticktext": ["linear probe", "non-linear probe"]}
     bars = Scene.chart(
         "Accuracy on new points", names, _ACCURACY | {"range": [0, 1.12], "dtick": 0.25}
     )
     for when, (name, colour) in enumerate((("before", GREY), ("after", ACCENT))):
-        heights = np.array([[0, linear[when]], [1, curved[when]]])
+        heights = np.array([[0, linear[when]], [1, nonlinear[when]]])
         bars.add(
             heights, "bar", marker_color=colour, texttemplate="%{y:.0%}", textposition="outside"
         )
@@ -60,14 +61,15 @@ def _pattern(case: str) -> Film:
     add_level(bars.figure, 0.5, "chance")
     caption = (
         f"After erasure a straight cut gets {linear[1]:.0%}, but a probe that can draw curves "
-        f"still gets {curved[1]:.0%}."
+        f"still gets {nonlinear[1]:.0%}."
     )
     captions = [caption] * len(shares)
     return Film([space, bars], "Apply the edit", 100 * shares, captions, "%", stride=5, seconds=2)
 
 
-def _curves(across: dict[str, Any], values: Array, scores: dict[str, Array]) -> Scene:
-    scene = Scene.chart("Accuracy", across, _ACCURACY)
+def _curves(xaxis: dict[str, Any], values: Array, scores: dict[str, Array]) -> Scene:
+    """Plot two named series of accuracies, with a dot on each at the slider's value."""
+    scene = Scene.chart("Accuracy", xaxis, _ACCURACY)
     for (name, heights), colour in zip(scores.items(), (GREY, SECOND), strict=True):
         curve = np.column_stack([values, heights])
         scene.line(curve, colour, name)
@@ -77,6 +79,7 @@ def _curves(across: dict[str, Any], values: Array, scores: dict[str, Array]) -> 
 
 
 def _task() -> Film:
+    """Build the animation of a task's accuracy, as its correlation with the concept grows."""
     task = np.arange(_ROWS) % 2
     place, jitter = np.arange(_ROWS) // 2 / (_ROWS / 2), 0.6 * noise(task, 2)
     before, after = [], []
@@ -87,51 +90,63 @@ def _task() -> Film:
     plane = Scene.plane("Across: the concept. Up: the task", 3.6)
     for frames, opacity in ((before, 0.2), (after, 0.7)):
         plane.classes(np.array(frames), task, ("task: no", "task: yes"), opacity=opacity, size=7)
-    was, now = (np.array([probe(f, task).accuracy for f in frames]) for frames in (before, after))
-    across = {"title_text": "correlation of task and concept"}
-    curves = _curves(across, OVERLAPS, {"task before": was, "task after": now})
+    scores_before, scores_after = (
+        np.array([probe(f, task).accuracy for f in frames]) for frames in (before, after)
+    )
+    xaxis = {"title_text": "correlation of task and concept"}
+    curves = _curves(xaxis, OVERLAPS, {"task before": scores_before, "task after": scores_after})
     captions = [
         f"Erasing the concept takes the task from {old:.0%} to {new:.0%}."
-        for old, new in zip(was, now, strict=True)
+        for old, new in zip(scores_before, scores_after, strict=True)
     ]
     return Film([plane, curves], "Correlation", OVERLAPS, captions, start=16)
 
 
 def _few_rows() -> Film:
+    """Build the animation of what an eraser misses when it has few training rows."""
     points, labels = clouds("Round", rows=3 * _ROWS)
     rng = np.random.default_rng(3)
-    same, fresh, chosen, removed = [], [], [], []
+    training_scores, held_out_scores, training_points, removed = [], [], [], []
     for _ in range(_DRAWS):
         sides = [rng.permutation(np.flatnonzero(labels == code)) for code in (0, 1)]
         fit, other, test = np.split(np.column_stack(sides).ravel(), 3)
         for count in FIT_ROWS:
             eraser = _erase(points[fit[:count]], labels[fit[:count]])
-            exam = eraser(points[test]), labels[test]
-            same.append(probe(eraser(points[fit[:count]]), labels[fit[:count]], exam).accuracy)
-            fresh.append(probe(eraser(points[other]), labels[other], exam).accuracy)
-            chosen.append(np.where(np.arange(FIT_ROWS[-1])[:, None] < count, 1, np.nan))
-            chosen[-1] = chosen[-1] * points[fit[: FIT_ROWS[-1]]]
+            test_set = eraser(points[test]), labels[test]
+            training_scores.append(
+                probe(eraser(points[fit[:count]]), labels[fit[:count]], test_set).accuracy
+            )
+            held_out_scores.append(probe(eraser(points[other]), labels[other], test_set).accuracy)
+            training_points.append(np.where(np.arange(FIT_ROWS[-1])[:, None] < count, 1, np.nan))
+            training_points[-1] = training_points[-1] * points[fit[: FIT_ROWS[-1]]]
             direction = removed_directions(eraser)[:, 0]
             removed.append(direction * np.sign(direction @ unit(CONCEPT_ANGLE)))
     sizes = len(FIT_ROWS)
-    # The draw whose first error is the median one. Any other could be right by luck.
-    usual = np.argsort(np.array(removed[::sizes]) @ unit(CONCEPT_ANGLE))[_DRAWS // 2 - 1]
-    pictured = slice(usual * sizes, (usual + 1) * sizes)
+    # Plot the sample whose direction has the median error at the smallest size. An arbitrary
+    # sample could find the true direction by luck.
+    median_draw = np.argsort(np.array(removed[::sizes]) @ unit(CONCEPT_ANGLE))[_DRAWS // 2 - 1]
+    drawn = slice(median_draw * sizes, (median_draw + 1) * sizes)
     plane = Scene.plane("The rows it learns from: a typical draw", 4)
     plane.classes(points[::4], labels[::4], opacity=0.12)
-    plane.classes(np.array(chosen[pictured]), np.arange(FIT_ROWS[-1]) % 2, size=10)
+    plane.classes(np.array(training_points[drawn]), np.arange(FIT_ROWS[-1]) % 2, size=10)
     plane.arrow(3 * unit(CONCEPT_ANGLE), GREY, "true")
-    plane.arrow(3 * np.array(removed[pictured]), ACCENT, "removed")
-    on_same, on_fresh = (np.reshape(s, (_DRAWS, sizes)).mean(axis=0) for s in (same, fresh))
-    across = {"title_text": "rows to learn from", "type": "log", "tickvals": FIT_ROWS.tolist()}
-    curves = _curves(across, FIT_ROWS, {"same rows": on_same, "fresh rows": on_fresh})
+    plane.arrow(3 * np.array(removed[drawn]), ACCENT, "removed")
+    mean_training, mean_held_out = (
+        np.reshape(s, (_DRAWS, sizes)).mean(axis=0) for s in (training_scores, held_out_scores)
+    )
+    xaxis = {"title_text": "rows to learn from", "type": "log", "tickvals": FIT_ROWS.tolist()}
+    curves = _curves(xaxis, FIT_ROWS, {"same rows": mean_training, "fresh rows": mean_held_out})
     captions = [
-        f"A probe trained on the eraser's own rows gets {own:.0%}, and one trained on fresh rows "
-        f"{other:.0%}, on average over {_DRAWS} draws."
-        for own, other in zip(on_same, on_fresh, strict=True)
+        f"A probe trained on the eraser's own rows gets {training_score:.0%}, and one trained on "
+        f"fresh rows {other:.0%}, on average over {_DRAWS} draws."
+        for training_score, other in zip(mean_training, mean_held_out, strict=True)
     ]
     return Film([plane, curves], "Rows", FIT_ROWS, captions)
 
 
 def film(case: str) -> Film:
-    return _task() if case == "Task" else _few_rows() if case == "Few rows" else _pattern(case)
+    if case == "Task":
+        return _task()
+    if case == "Few rows":
+        return _few_rows()
+    return _pattern(case)

@@ -1,4 +1,4 @@
-"""Chapter 8: the same edit on a demo."""
+"""Chapter 8: linear erasure on the real embeddings of a demo."""
 
 import numpy as np
 

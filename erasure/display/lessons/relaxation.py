@@ -1,4 +1,4 @@
-"""Chapter 5: one gradient step on Q, and the way back to the Fantope."""
+"""Chapter 5: one gradient step on the matrix Q, and its projection back onto the Fantope."""
 
 from typing import NamedTuple
 
@@ -18,7 +18,13 @@ _START = np.array([[0.4, 0.15], [0.15, 0.6]])
 
 
 class Ascent(NamedTuple):
-    """For each step size. Eigenvalues descend."""
+    """The stages of one gradient step, with an entry for each step size.
+
+    stepped, projected: Q after the step, and after its projection onto the Fantope.
+    values: the eigenvalues of `stepped`, in descending order.
+    shifted, clipped: the eigenvalues after shifting them to add up to 1, and then after clipping
+        them to lie between 0 and 1.
+    """
 
     stepped: Array
     projected: Array
@@ -28,6 +34,7 @@ class Ascent(NamedTuple):
 
 
 def ascend() -> Ascent:
+    """Take one gradient step of each size in `SIZES`, and project each result onto the Fantope."""
     objective, _ = objective_of(*clouds())
     keep = torch.tensor(np.eye(2) - _START).matmul
     predictor = Predictor(objective, objective.loss.curvature * objective.top_variance(0), ridge=0)
@@ -35,18 +42,24 @@ def ascend() -> Ascent:
     outer = (predictor.theta @ predictor.payoff(keep).pull.T).numpy()
     stepped = _START - SIZES[:, None, None] * (outer + outer.T) / 2
     values, vectors = (part[..., ::-1] for part in np.linalg.eigh(stepped))
-    once = torch.ones(2, dtype=torch.float64)
-    clipped = np.array([clip_to_trace(torch.tensor(v.copy()), once, 1).numpy() for v in values])
+    multiplicities = torch.ones(2, dtype=torch.float64)
+    clipped = np.array(
+        [clip_to_trace(torch.tensor(v.copy()), multiplicities, 1).numpy() for v in values]
+    )
     shifted = values - (values.sum(axis=1, keepdims=True) - 1) / 2
     return Ascent(stepped, (vectors * clipped[:, None]) @ vectors.mT, values, shifted, clipped)
 
 
 def on_disc(matrices: Array) -> Array:
-    """The projection that removes angle a lies on the unit circle, at 2a."""
+    """Map symmetric 2 x 2 matrices to points in the plane, where the Fantope is the unit disc.
+
+    The projection that removes the direction at angle a lies on the unit circle, at angle 2a.
+    """
     return np.stack([matrices[..., 0, 0] - matrices[..., 1, 1], 2 * matrices[..., 0, 1]], axis=-1)
 
 
 def _disc(ascent: Ascent) -> Scene:
+    """Draw the Fantope, the gradient step, and the projection back onto the Fantope."""
     stepped, projected = on_disc(ascent.stepped)[:, None], on_disc(ascent.projected)[:, None]
     scene = Scene.plane("Every eraser is a point", 1.6)
     scene.add(
@@ -67,12 +80,13 @@ def _disc(ascent: Ascent) -> Scene:
 
 
 def _bars(ascent: Ascent) -> Scene:
+    """Draw Q's two eigenvalues after the step, after the shift and after clipping."""
     stages = np.stack([ascent.values, ascent.shifted, ascent.clipped], axis=1)
     names = {"tickvals": [0, 1, 2], "ticktext": ["stepped", "shifted", "clipped"]}
     span = [stages.min() - 0.15, stages.max() + 0.2]
     scene = Scene.chart("Its two eigenvalues", names | {"range": [-0.6, 2.6]}, {"range": span})
-    for which, colour in enumerate((ACCENT, GREY)):
-        bars = np.stack(np.broadcast_arrays(np.arange(3), stages[..., which]), axis=-1)
+    for index, colour in enumerate((ACCENT, GREY)):
+        bars = np.stack(np.broadcast_arrays(np.arange(3), stages[..., index]), axis=-1)
         scene.add(bars, "bar", marker_color=colour, texttemplate="%{y:.2f}", textposition="outside")
     add_level(scene.figure, 1, "fully removed")
     return scene

@@ -1,4 +1,4 @@
-"""Chapter 10: a task that goes with the concept, erased plainly and within the task."""
+"""Chapter 10: a concept correlated with a task, erased regardless of the task or within it."""
 
 import numpy as np
 
@@ -15,13 +15,16 @@ _TASK = np.arange(_ROWS) % 2
 
 
 def tangled(agreement: float, seed: int = 1) -> tuple[Array, Array]:
-    """The concept runs across and the task up. The two agree in this share of the rows."""
+    """Return points with the concept along x and the task along y, and the concept's labels.
+
+    `agreement` is the share of the rows in which the concept's label equals the task's.
+    """
     concept = np.where(np.arange(_ROWS) // 2 < round(agreement * _ROWS / 2), _TASK, 1 - _TASK)
     return 0.6 * noise(_TASK, 2, seed) + 3 * (np.column_stack([concept, _TASK]) - 0.5), concept
 
 
 def film(erase: str) -> Film:
-    exam, before = tangled(0.5, seed=2)[0], []
+    X_test, before = tangled(0.5, seed=2)[0], []
     after: dict[str, list[Array]] = {way: [] for way in WAYS}
     scores: dict[str, list[float]] = {way: [] for way in WAYS}
     for agreement in AGREEMENTS:
@@ -30,14 +33,14 @@ def film(erase: str) -> Film:
         for way, within in zip(WAYS, (None, _TASK), strict=True):
             eraser = MeanProjection().fit(points, concept, within=within).eraser_
             after[way].append(eraser(points))
-            scores[way].append(probe(after[way][-1], _TASK, (eraser(exam), _TASK)).accuracy)
+            scores[way].append(probe(after[way][-1], _TASK, (eraser(X_test), _TASK)).accuracy)
 
     plane = Scene.plane("Across: the concept. Up: the task. Faint: before", 3.6)
     for frames, opacity in ((before, 0.15), (after[erase], 0.7)):
         plane.classes(np.array(frames), _TASK, ("task: no", "task: yes"), opacity=opacity, size=7)
-    across = {"title_text": "rows in which concept and task agree", "tickformat": ".0%"}
-    up = {"range": [0.4, 1.04], "tickformat": ".0%"}
-    chart = Scene.chart("The task's accuracy where the link is gone", across, up)
+    xaxis = {"title_text": "rows in which concept and task agree", "tickformat": ".0%"}
+    yaxis = {"range": [0.4, 1.04], "tickformat": ".0%"}
+    chart = Scene.chart("The task's accuracy where the link is gone", xaxis, yaxis)
     for way, colour in zip(WAYS, (SECOND, ACCENT), strict=True):
         curve = np.column_stack([AGREEMENTS, scores[way]])
         chart.line(curve, colour if way == erase else GREY, way.lower())

@@ -1,4 +1,4 @@
-"""The Learn page's parts. The URL holds the chapter, its settings and the slider."""
+"""The parts of the Learn page. The URL holds the chapter, its settings and the slider's value."""
 
 import json
 from functools import partial
@@ -24,8 +24,10 @@ def load_styles(presenting: bool) -> None:
 
 
 def choose_chapter() -> int:
+    """Draw the chapter buttons, and return the number of the current chapter."""
     number, address = remember.one_of("chapter", None, "", _NUMBERS), current_tab().address
-    # Always written, or Back to the first chapter would look like a plain change of page.
+    # Always write the chapter into the URL. Otherwise the browser's Back button, on returning to
+    # chapter 1, would look like an ordinary change of page.
     address.moves["chapter"] = address.written["chapter"] = [str(number)]
     with st.container(horizontal=True, gap="xxsmall", width="content", key="lesson-chapters"):
         for other, chapter in zip(_NUMBERS, CHAPTERS, strict=True):
@@ -48,6 +50,7 @@ def choose_chapter() -> int:
 
 
 def choose_settings(chapter: Chapter) -> dict[str, str]:
+    """Draw a control for each of the chapter's settings, and return the chosen options."""
     widget = st.segmented_control
     return {
         name: remember.one_of(
@@ -58,7 +61,7 @@ def choose_settings(chapter: Chapter) -> dict[str, str]:
 
 
 def _film(number: int, settings: dict[str, str]) -> tuple[str, dict[str, Any]]:
-    """Its description, and that of its slider."""
+    """Build a chapter's animation, and return its JSON and its slider's label, values and start."""
     load_solvers()
     spec = CHAPTERS[number - 1].film(**settings).describe()
     film = json.loads(spec)["film"]
@@ -66,11 +69,12 @@ def _film(number: int, settings: dict[str, str]) -> tuple[str, dict[str, Any]]:
 
 
 def show_film(number: int, settings: dict[str, str], large: bool) -> None:
+    """Draw the chapter's animation, with the slider at the value that the URL holds."""
     spec, slider = server_cached("film", (number, settings), partial(_film, number, settings), 64)
     stops, scope = slider["values"], (number, slider["label"])
     at = remember.one_of("at", None, "", stops, stops[slider["start"]], scope)
-    rest = partial(remember.put, "at", scope=scope)
-    plots.show_film(f"film-{number}", spec, at, large, current_tab().key("link"), rest)
+    save_position = partial(remember.put, "at", scope=scope)
+    plots.show_film(f"film-{number}", spec, at, large, current_tab().key("link"), save_position)
 
 
 def show_demo_links(chapter: Chapter) -> None:
@@ -82,6 +86,7 @@ def show_demo_links(chapter: Chapter) -> None:
 
 
 def show_quiz(number: int, quiz: Quiz) -> None:
+    """Draw the quiz, and show the answer once the student has chosen an option."""
     with st.container(border=True, key="lesson-quiz", gap="xxsmall"):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f"**Predict:** {quiz.question}", width="stretch")

@@ -1,6 +1,8 @@
-// Plays a film: figures whose traces have a place in every frame. Nothing here asks the server.
+// Plays a lesson's animation (a Film in film.py). Every frame arrives with the figures, so playing
+// needs no request to the server.
 
-// Page Up and Page Down change the chapter, which they cannot do from inside a slider or a switch.
+// Pass Page Up and Page Down on to the page, where they change the chapter. A slider or a switch
+// that has the focus would otherwise swallow them.
 function passPageKeys(event) {
   const isPageKey = ["PageUp", "PageDown"].includes(event.key)
   if (!(isPageKey && event.target.matches("input") && document.querySelector(".lab-player"))) return
@@ -10,6 +12,7 @@ function passPageKeys(event) {
   for (const type of ["keydown", "keyup"]) document.body.dispatchEvent(new KeyboardEvent(type, event))
 }
 
+// Build the Play and Step buttons, the slider and the caption under a chart.
 function createPlayer(chart, Plotly) {
   window.addEventListener("keydown", passPageKeys, true)
   const bar = element("div", "lab-player", chart.root)
@@ -42,44 +45,44 @@ function createPlayer(chart, Plotly) {
     player.timer = null
     play.textContent = "Play"
   }
-  const rest = () => {
+  const stopAndReport = () => {
     player.stop()
     player.report({ at: player.film.values[slider.value], when: Date.now() })
   }
   const atEnd = () => slider.value === slider.max
 
   play.onclick = () => {
-    if (player.timer) return rest()
+    if (player.timer) return stopAndReport()
     const [from, began] = [atEnd() ? 0 : slider.valueAsNumber, performance.now()]
     play.textContent = "Pause"
     player.timer = setInterval(() => {
       const share = (performance.now() - began) / (1000 * player.film.seconds)
       const frame = from + Math.floor(share * slider.max)
       if (frame !== slider.valueAsNumber) show(frame)
-      if (atEnd()) rest()
+      if (atEnd()) stopAndReport()
     }, 30)
   }
   step.textContent = "Step"
   step.onclick = () => {
     const { stride } = player.film
     show(atEnd() ? 0 : stride * (Math.floor(slider.value / stride) + 1))
-    rest()
+    stopAndReport()
   }
   slider.oninput = () => {
     player.stop()
     show(slider.value)
   }
-  slider.onchange = rest
+  slider.onchange = stopAndReport
   player.stop()
   return player
 }
 
-// A trail holds one path, and shows as much of it as has been played.
+// Return a track's coordinates on one axis in this frame. For a trail, return the path up to the frame.
 function placeOf({ places, trail }, axis, frame) {
   return trail ? places[axis].slice(0, frame + 1) : places[axis][frame]
 }
 
-// Runs before drawing, and moves the figures to the slider's frame.
+// Set the figures' points to the slider's frame. Call this before drawing them.
 function prepareFilm(chart, Plotly, { film, figures }, { data, setStateValue }) {
   const player = (chart.film ??= createPlayer(chart, Plotly))
   const isNew = player.film?.label !== film.label || player.link !== data.link

@@ -1,4 +1,5 @@
-// A chapter of the lesson in a file. The address holds its settings and its slider, after the #.
+// Runs a chapter of the lesson on the static site. The URL holds the chapter's settings and the
+// slider's value after the #.
 
 function showChapter(films) {
   const settings = document.getElementById("settings")
@@ -6,17 +7,21 @@ function showChapter(films) {
   for (const input of settings.elements) if (linked.get(input.name) === input.value) input.checked = true
   let at = linked.get("at")
   const chosen = () => [...new FormData(settings)]
-  const link = () => history.replaceState(null, "", `#${new URLSearchParams([...chosen(), ...(at ? [["at", at]] : [])])}`)
+  const updateUrl = () => {
+    const parameters = new URLSearchParams(chosen())
+    if (at) parameters.append("at", at)
+    history.replaceState(null, "", `#${parameters}`)
+  }
   const show = () => mount({
     parentElement: document.getElementById("film"),
     data: { spec: films[chosen().map(([, value]) => value).join()], at },
     setStateValue(_, rested) {
       at = rested.at
-      link()
+      updateUrl()
     },
   })
   settings.onchange = () => {
-    link()
+    updateUrl()
     show()
   }
   show()

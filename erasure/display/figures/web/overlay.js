@@ -1,8 +1,10 @@
-// A canvas over each side of the pair: pictures, the regions' names, trails, and what is marked.
+// Paints a canvas over each of the Before and After plots. It holds the thumbnails, the regions'
+// labels, the trails of selected points, and the highlighted points.
 
 const MOST_TRAILS = 300
-const FEW_POINTS = 50 // so few are lost in the cloud unless they are enlarged
+const FEW_POINTS = 50 // a selection this small is enlarged, so that it stands out in the cloud
 
+// Return a plot's area in pixels, and the functions that turn its coordinates into pixels.
 function frameOf({ _fullLayout: { xaxis, yaxis } }) {
   const linear = (axis) => {
     const [zero, unit] = [axis._offset + axis._b, axis._m]
@@ -12,7 +14,8 @@ function frameOf({ _fullLayout: { xaxis, yaxis } }) {
   return { x: linear(xaxis), y: linear(yaxis), box, key: `${box} ${xaxis.range} ${yaxis.range}` }
 }
 
-// The pictures that fit without covering each other where they end up, so that the same ones travel.
+// Choose the points whose thumbnails fit in the plot without overlapping. The choice uses their
+// final positions, so that the same thumbnails stay visible while the points move.
 function thinned(side, frame, candidates) {
   const [left, top, width, height] = frame.box
   const tile = Math.round(Math.max(22, Math.min(36, width / 15)))
@@ -26,6 +29,7 @@ function thinned(side, frame, candidates) {
   return { key: frame.key, tile, points: placed.map(([point]) => point) }
 }
 
+// Return functions that draw dots, thumbnails and labels in the page's theme.
 function painter(context, style) {
   const theme = (name) => style.getPropertyValue(`--st-${name}`).trim()
   const [ink, paper] = [theme("text-color"), theme("background-color")]
@@ -47,7 +51,7 @@ function painter(context, style) {
       context.roundRect(x - size / 2, y - size / 2, size, size, 2)
       stroke(ring, width)
     },
-    // Unless it would cover an earlier one.
+    // Draw a label, unless it would cover an earlier label.
     label(text, x, y, [left, , width]) {
       Object.assign(context, { font: `600 14px ${theme("font")}`, textAlign: "center", textBaseline: "middle" })
       const half = context.measureText(text).width / 2 + 4
@@ -70,6 +74,7 @@ function clearedCanvas(plot) {
   return context
 }
 
+// Repaint the canvas of the Before plot (index 0) or the After plot (index 1).
 function paintSide(chart, index) {
   const { pair, plots: { [index]: plot } } = chart
   if (!plot?._fullLayout || !pair.selected) return
@@ -117,10 +122,11 @@ function paintSide(chart, index) {
   }
   context.restore()
 
+  // The guest is the user's own query, which is not one of the rows.
   if (pair.guest?.points[index]) {
     const [start, end] = [pair.guest.points[0], pair.guest.points[index]]
     const [across, up] = between(start, end, pair.share)
-    const [left, top, width, height] = frame.box // one that lies outside stands at the edge
+    const [left, top, width, height] = frame.box // a query outside the plot is drawn at its edge
     const x = Math.max(left + 8, Math.min(left + width - 8, frame.x(across)))
     const y = Math.max(top + 32, Math.min(top + height - 8, frame.y(up)))
     paint.dot(x, y, 8, paint.accent, paint.ink)

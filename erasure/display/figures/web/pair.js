@@ -1,10 +1,11 @@
-// What the before and after pair adds to plots.js: the slider, hovering, and one zoom and selection
-// for both. Plotly draws the dots, and overlay.js all that lies over them.
+// Makes the Before and After plots interactive: the slider, hovering, and a zoom and a selection
+// that both plots share. Plotly draws the points, and overlay.js draws everything on top of them.
 
 const GLIDE_MILLISECONDS = 1400
-const REACH = 14 // pixels, within which the pointer means a point
+const REACH = 14 // the pointer picks a point that is within this many pixels
 
-// The rows' captions and pictures come apart from the figures, since they seldom change.
+// Store the rows' captions and images. They are sent separately from the figures, because they
+// seldom change.
 function registerRows({ id, rows, captions, sheet }) {
   const known = { rows, captions, sheet, place: new Map(rows.map((row, place) => [row, place])) }
   const announce = () => window.dispatchEvent(new Event("lab-rows"))
@@ -17,6 +18,7 @@ function between(from, to, share) {
   return share === 1 ? to : to.map((end, point) => end * share + from[point] * (1 - share))
 }
 
+// Move the After plot's points this share of the way from their positions before erasure.
 function slide(pair, share) {
   const [before, after] = pair.sides
   if (after) Object.assign(after, { x: between(before.x, after.end.x, share), y: between(before.y, after.end.y, share) })
@@ -24,7 +26,7 @@ function slide(pair, share) {
   return after
 }
 
-// Runs before drawing, and edits the figures to match the slider.
+// Set up the pair's state, and edit the figures to match the slider. Call this before drawing them.
 function preparePair(chart, spec) {
   const traces = spec.figures.map(({ data }) => data[0]).filter(Boolean)
   const [{ customdata: rows, marker }] = traces
@@ -52,6 +54,7 @@ function preparePair(chart, spec) {
   }
 }
 
+// Highlight the selected rows, their nearest neighbours, and the user's query (`guest`).
 function markPair(chart, { selected, near = [], guest }) {
   const { pair } = chart
   const points = (rows) => rows.map((row) => pair.point.get(row)).filter((point) => point !== undefined)
@@ -60,6 +63,7 @@ function markPair(chart, { selected, near = [], guest }) {
   paintPair(chart)
 }
 
+// Return the index of the point under the pointer, or -1. Thumbnails take priority over dots.
 function pointAt(chart, index, event) {
   const side = chart.pair.sides[index]
   if (!side || event.target.closest?.(".modebar")) return -1
@@ -67,12 +71,12 @@ function pointAt(chart, index, event) {
   const frame = frameOf(chart.plots[index])
   const [x, y] = [event.clientX - box.left, event.clientY - box.top]
   const nearest = (points, reach) => {
-    let found = -1
+    let closest = -1
     for (const point of points) {
       const distance = Math.max(Math.abs(frame.x(side.x[point]) - x), Math.abs(frame.y(side.y[point]) - y))
-      if (distance < reach) [found, reach] = [point, distance]
+      if (distance < reach) [closest, reach] = [point, distance]
     }
-    return found
+    return closest
   }
   const pictured = nearest(side.thinned?.points ?? [], (side.thinned?.tile ?? 0) / 2)
   return pictured >= 0 ? pictured : nearest(side.x.keys(), REACH)
@@ -109,13 +113,15 @@ function followPointer(chart, index) {
   }, { once: true })
 }
 
+// Select these points, and tell the page which rows they are.
 function pick(chart, points) {
   const rows = points.map((point) => chart.pair.rows[point])
   markPair(chart, { selected: rows })
-  // With the time, so that picking the same rows again counts as a change.
+  // Send the time too, so that picking the same rows again counts as a change.
   chart.latest.setStateValue?.("picked", { rows, at: Date.now() })
 }
 
+// Attach the handlers for the slider, the lasso and the zoom, and start the opening animation.
 function connectPair(chart, Plotly) {
   const move = () => {
     const { x, y } = slide(chart.pair, chart.slider.valueAsNumber)
@@ -139,15 +145,15 @@ function connectPair(chart, Plotly) {
   chart.plots.forEach((plot, index) => {
     const other = chart.plots[1 - index]
     const handlers = {
-      // Redrawing also emits this, but with no outline.
+      // Plotly also emits this event when it redraws, but then without a lasso or a box.
       plotly_selected: (event) => {
         if (!(event?.lassoPoints || event?.range)) return
         pick(chart, event.points.map(({ pointIndex }) => pointIndex))
         Plotly.update(plot, { selectedpoints: [null] }, { selections: [] })
       },
       plotly_relayout: () => {
-        const [own, theirs] = [plot, other].map(({ layout }) => [layout.xaxis.range, layout.yaxis.range])
-        if (`${own}` !== `${theirs}`) Plotly.relayout(other, { "xaxis.range": [...own[0]], "yaxis.range": [...own[1]] })
+        const [ranges, otherRanges] = [plot, other].map(({ layout }) => [layout.xaxis.range, layout.yaxis.range])
+        if (`${ranges}` !== `${otherRanges}`) Plotly.relayout(other, { "xaxis.range": [...ranges[0]], "yaxis.range": [...ranges[1]] })
       },
       plotly_relayouting: () => paintSide(chart, index),
       plotly_afterplot: () => paintSide(chart, index),

@@ -21,14 +21,15 @@ function drawLegend(legend, entries) {
   }
 }
 
+// Return a Plotly layout with the page's fonts and colours.
 function themed(layout, root) {
   const style = getComputedStyle(root)
   const theme = (name) => style.getPropertyValue(`--st-${name}`).trim()
   const size = Number(style.getPropertyValue("--lab-plot-font")) || 12
-  const axis = (own) => ({
+  const axis = (settings) => ({
     gridcolor: "rgba(138,143,156,0.16)",
-    ...own,
-    title: { font: { size }, ...own?.title },
+    ...settings,
+    title: { font: { size }, ...settings?.title },
   })
   return {
     ...layout,
@@ -69,6 +70,7 @@ function createChart(parent) {
   return chart
 }
 
+// Give each figure a card with its title and legend, and remove the cards that are left over.
 function fitCards(chart, Plotly, { figures, height, minWidth, fill, large }) {
   chart.root.classList.toggle("lab-large", Boolean(large))
   const column = `minmax(min(${minWidth}px, 100%), 1fr)`
@@ -94,7 +96,7 @@ function fitCards(chart, Plotly, { figures, height, minWidth, fill, large }) {
   })
 }
 
-// Plotly's Python side packs arrays as base64.
+// Decode the arrays that Plotly's Python package stores as base64. This is a reviver for JSON.parse.
 function unpack(key, value) {
   if (!value?.bdata || value.shape) return value
   const types = { f4: Float32Array, f8: Float64Array, i4: Int32Array, u1: Uint8Array }
@@ -102,7 +104,7 @@ function unpack(key, value) {
   return new types[value.dtype](bytesOf(value.bdata).buffer)
 }
 
-// A chart in a fold is drawn when that is opened.
+// If the chart is inside a closed <details>, return a promise that resolves when it is opened.
 function whenShown({ root }) {
   const fold = root.closest("details:not([open])")
   return fold && new Promise((resolve) => fold.addEventListener("toggle", resolve, { once: true }))
@@ -114,12 +116,13 @@ function hasWebGL() {
   if (window.labHasWebGL === undefined) {
     const context = document.createElement("canvas").getContext("webgl")
     window.labHasWebGL = Boolean(context)
-    context?.getExtension("WEBGL_lose_context")?.loseContext() // a page may have only a few
+    context?.getExtension("WEBGL_lose_context")?.loseContext() // a page may hold only a few WebGL contexts
   }
   return window.labHasWebGL
 }
 
-// SVG is slow with many points, so it gets a sample, which is the same in every figure.
+// Turn WebGL scatterplots into SVG ones. SVG is slow with many points, so draw only a sample of
+// them, which is the same in every figure.
 function asSvg({ figures }) {
   for (const { data, layout } of figures) {
     for (const trace of data.filter(({ type }) => type === "scattergl")) {
@@ -169,6 +172,8 @@ async function draw(chart, component) {
   }
 }
 
+// Draw or update a component's chart, and return a function that removes it. A component whose data
+// has an `id` draws nothing: it only delivers the rows' captions and images.
 function mount(component) {
   const { parentElement } = component
   if (component.data.id) return void (window.labRows?.[component.data.id] ?? registerRows(component.data))

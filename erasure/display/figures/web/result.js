@@ -1,4 +1,4 @@
-// A result in a file: what the app's page does around the picture, with no server to ask.
+// Runs a saved report: search, selection, nearest neighbours and replay, all without a server.
 
 const MOST_LISTED = 24
 const REPLAY_MILLISECONDS = 3000
@@ -7,13 +7,14 @@ function showResult({ charts: specs, rows, labels, nearest }) {
   registerRows(rows)
   const known = window.labRows[rows.id]
   const part = (id) => document.getElementById(id)
-  const show = (id, spec, more) => mount({ parentElement: part(id), ...more, data: { spec, ...more?.data } })
+  const show = (id, spec, extra) => mount({ parentElement: part(id), ...extra, data: { spec, ...extra?.data } })
   const neighbours = nearest?.map((packed) => new Uint16Array(bytesOf(packed).buffer))
   const nearTo = (row) => (neighbours ?? []).map((all) => {
     const [count, place] = [all.length / rows.rows.length, known.place.get(row)]
     return Array.from(all.subarray(count * place, count * (place + 1)), (near) => rows.rows[near])
   })
 
+  // Show a titled list of rows, each as a button that selects the row.
   function list(title, listed) {
     const section = element("section", "", part("found"))
     element("b", "", section).textContent = title
@@ -36,11 +37,12 @@ function showResult({ charts: specs, rows, labels, nearest }) {
     part("found").replaceChildren()
     part("count").textContent = selected.length ? `${selected.length.toLocaleString("en")} selected` : ""
     if (selected.length) list(selected.length > MOST_LISTED ? `The first ${MOST_LISTED}` : "Selected", selected)
-    near.forEach((own, side) => list(`Nearest ${side ? "after" : "before"}, by cosine`, own))
+    near.forEach((nearRows, side) => list(`Nearest ${side ? "after" : "before"}, by cosine`, nearRows))
     if (selected.length === 1 && !nearest) part("count").append(". The rows are too many to hold their neighbours here; the app finds them.")
   }
 
   let timer
+  // Draw the loss curve again, round by round.
   function replay() {
     clearInterval(timer)
     if (!specs.curve) return
@@ -56,11 +58,11 @@ function showResult({ charts: specs, rows, labels, nearest }) {
   }
 
   part("search").oninput = ({ target }) => {
-    const wanted = target.value.trim().toLowerCase()
+    const query = target.value.trim().toLowerCase()
     const texts = rows.rows.map((_, place) => (known.captions?.[place] ?? labels[place]).toLowerCase())
-    const where = (matches) => rows.rows.filter((_, place) => wanted && matches(texts[place]))
-    const exact = where((text) => text === wanted)
-    select(exact.length ? exact : where((text) => text.includes(wanted)))
+    const where = (matches) => rows.rows.filter((_, place) => query && matches(texts[place]))
+    const exact = where((text) => text === query)
+    select(exact.length ? exact : where((text) => text.includes(query)))
   }
   part("replay").onclick = () => {
     specs.picture = JSON.stringify({ ...JSON.parse(specs.picture), revision: Date.now() })

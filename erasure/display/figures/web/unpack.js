@@ -1,4 +1,4 @@
-// Unpacks Plotly, which travels compressed to a third of its size, on a page or in a report.
+// Decompresses and loads Plotly. The app and the reports hold it compressed to a third of its size.
 
 function bytesOf(base64) {
   const text = atob(base64)
