@@ -18,7 +18,7 @@ with title:
     st.subheader(f"{number}. {chapter.title}", anchor=False)
     lesson.load_styles(presenting)
 
-text_column, film_column = st.columns([1, 2.15], gap="medium")
+text_column, film_column = st.columns([1, 1.7], gap="medium")
 with text_column, st.container(key="lesson-words", gap="xsmall"):
     st.markdown(chapter.text)
     lesson.show_demo_links(chapter)

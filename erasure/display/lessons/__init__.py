@@ -1,4 +1,8 @@
-"""The lesson's words. A module beside this one computes each chapter's pictures."""
+"""The text and the quiz of each chapter. The modules beside this one compute the animations.
+
+Students answer a quiz before they try its chapter. The answer must therefore not appear in the
+chapter's title, text, control labels, first caption or first frame.
+"""
 
 from erasure.display.lessons.chapter import Chapter, Quiz
 
@@ -6,172 +10,227 @@ CHAPTERS = (
     Chapter(
         "direction",
         "A concept is a direction",
-        "Each point is a vector, such as a word's. Its class, A or B, is the **concept**.\n\n"
-        "A **probe** guesses the class: it takes the dot product with an arrow, and cuts the "
-        "results in two. If that beats guessing, the concept is in the vectors.",
-        r"""The probe's chance that $x$ is in class B, for an arrow $\theta$ and a cut $b$:
+        "Each point is a vector, such as a word's embedding. Its class, A or B, is the "
+        "**concept** that we will erase.\n\n"
+        "A **probe** is a classifier that guesses the concept. A **linear probe** takes each "
+        "vector's dot product with its weights, the pink arrow. It guesses B if the result is "
+        "above a threshold.\n\n"
+        "If a probe does better than guessing, the vectors hold the concept. Move the slider to "
+        "push the classes together.",
+        r"""The probe has weights $\theta$ (the arrow) and a bias $b$, which sets the threshold. Its
+probability that a vector $x$ is in class B is
 
 $$
 p(x) = \frac{1}{1 + e^{-(\theta \cdot x + b)}}
 $$""",
         Quiz(
-            "With four As to each B, a probe gets 80%. Has it found the concept?",
-            ("Yes", "Not by that score"),
-            "Not by that score",
-            "Always guessing A gets 80% too. Choose 4 to 1, and slide the separation to 0.",
+            "There are four As for every B, and a probe gets 80% accuracy. Does that show that it "
+            "has found the concept?",
+            ("Yes", "No"),
+            "No",
+            "Always guessing A also gets 80%. This score is called chance, and a probe has to beat "
+            "it. To see this, choose “4 to 1” and move the separation to 0.",
         ),
         {"shape": ("Round", "Stretched", "Slanted"), "balance": ("Even", "4 to 1")},
+        labels={"balance": "Class sizes"},
     ),
     Chapter(
         "by_hand",
         "Erase it yourself",
-        "To **remove a direction**, slide every point along it until all lie on one line.\n\n"
-        "Then a new probe tries again. Its **loss** says how wrong it is, so an eraser wants it "
-        "high. Turn the arrow. Can you find the peak?",
-        r"""Removing a direction $u$ of length 1 is a projection, $P$:
+        "An **eraser** hides a concept by removing a direction from the vectors. Here every point "
+        "slides parallel to the purple arrow, until all the points lie on one line. This is "
+        "called a **projection**.\n\n"
+        "A new probe is then trained on the erased points. Its **loss** measures how wrong it is. "
+        "The eraser wants a high loss, because a high loss means that the probe cannot find the "
+        "concept.\n\n"
+        "Move the slider to turn the arrow, and watch the points as the loss reaches its peak.",
+        r"""The projection $P$ removes a direction $u$ of length 1 from a vector $x$:
 
 $$
 Px = x - (u \cdot x)\,u
 $$
 
-The loss is the mean of $-\log$ (the chance that the probe gave the true class).""",
+The loss is the mean of $-\log p$ over all the points, where $p$ is the probability that the probe
+gave to a point's true class.""",
         Quiz(
-            "At the peak, where does the arrow point?",
-            ("Along a cloud", "From centre to centre"),
-            "From centre to centre",
-            "The two centres then land on the same spot. Change the shape: the peak stays at 30°.",
+            "Where does the arrow point when the loss is highest?",
+            ("Along each cloud's length", "From one class mean to the other"),
+            "From one class mean to the other",
+            "Removing that direction puts both class means on the same spot. Choose another "
+            "shape: the means do not move, so the peak stays at 30°.",
         ),
         {"shape": ("Slanted", "Round", "Stretched")},
     ),
     Chapter(
         "obvious",
-        "The obvious choice is wrong",
-        "Why not remove the probe's own arrow? A method called **INLP** does, again and again.\n\n"
-        "But a probe picks the direction that is easiest to read, which is not the one from "
-        "centre to centre. Press Step, and drag a picture to turn it.",
-        r"""With class means $\mu_A$, $\mu_B$ and covariance $\Sigma$, the probe points along
+        "The obvious choice can be wrong",
+        "Why not simply remove the direction that the probe uses? **INLP** (iterative null-space "
+        "projection) does that. It trains a probe, removes the probe's direction, and repeats.\n\n"
+        "But a probe picks the direction in which the classes overlap least. That can differ from "
+        "the direction between the class means, and then some of the concept remains.\n\n"
+        "The right plot shows **R-LACE**, which searches for the direction with the highest loss. "
+        "Press Step to remove a direction. Drag a plot to rotate it.",
+        r"""Let the classes have the means $\mu_A$ and $\mu_B$, and the covariance $\Sigma$. The
+probe's weights point along
 
 $$
 \theta \propto \Sigma^{-1}(\mu_B - \mu_A),
 $$
 
-but the direction that erases is $\mu_B - \mu_A$.""",
+but the direction that erases the concept is $\mu_B - \mu_A$.""",
         Quiz(
-            "On round clouds, how many directions will INLP need?",
+            "If both classes are round clouds, how many directions will INLP need to remove?",
             ("One", "Two", "All three"),
             "One",
-            "Without a slant, the easiest direction to read joins the centres. Choose Round.",
+            "Round clouds overlap least along the line between their means, so the probe picks "
+            "the right direction at once. Choose “Round”, and press Step.",
         ),
         {"shape": ("Slanted", "Round")},
     ),
     Chapter(
         "game",
-        "The game",
-        "With hundreds of dimensions, nobody can try every angle. So two players take turns.\n\n"
-        "The **predictor**, a probe, steps to lower the loss. The **eraser** turns to raise it. "
-        "At the cross, neither can do better. A **learning rate** is a player's step size.",
-        r"""The eraser picks $P$, knowing that the predictor will give its best reply:
+        "Erasure as a game",
+        "Real vectors have hundreds of dimensions, so we cannot try every angle. R-LACE finds the "
+        "direction with a game in which two players take turns.\n\n"
+        "The **classifier** is a linear probe, which the R-LACE paper calls the predictor. It "
+        "changes its weights to lower the loss. The **eraser** then turns its direction to raise "
+        "the loss. A player's **learning rate** sets the size of its steps.\n\n"
+        "Press Play to follow the players. At the cross in the right plot, neither player can do "
+        "better.",
+        r"""The eraser chooses the projection $P$, knowing that the classifier will then choose its
+best weights $\theta$:
 
 $$
 \max_P \; \min_\theta \; \sum_i \ell\big(z_i,\; \theta \cdot P x_i\big)
 $$
 
-Here $z_i$ is the class of $x_i$, and $\ell$ is the loss.""",
+Here $z_i$ is the class of the vector $x_i$, and $\ell$ is the loss.""",
         Quiz(
-            "Give the eraser long steps and the predictor short ones. What happens?",
-            ("It wins sooner", "They circle"),
-            "They circle",
-            "The eraser answers an out-of-date predictor, and overshoots. Choose Circle, and play.",
+            "What happens if the eraser takes large steps and the classifier takes small ones?",
+            ("The eraser wins sooner", "They circle the cross"),
+            "They circle the cross",
+            "The eraser reacts to a classifier that is out of date, so it overshoots again and "
+            "again. Choose the second pair of learning rates, and press Play.",
         ),
         {"rates": ("Settle", "Circle")},
+        labels={"rates": "Learning rates", "Settle": "Fast classifier", "Circle": "Fast eraser"},
     ),
     Chapter(
         "relaxation",
-        "The relaxation",
-        "Each point of the circle removes one direction. A straight step would fall off it, so "
-        "**R-LACE** also allows the disc inside, the **Fantope**, where directions are partly "
-        "removed.\n\nThe **eigenvalues** say how much of each goes. They must add up to 1.",
-        r"""Write $P = I - Q$. To remove $k$ directions, the Fantope is
+        "Removing part of a direction",
+        "In the left plot, each point stands for an eraser. A point on the circle is a projection, "
+        "which removes one direction completely.\n\n"
+        "A gradient step moves in a straight line, so it would leave the circle. R-LACE therefore "
+        "also allows the disc inside, where directions are partly removed. This is called a "
+        "**relaxation**, and the disc is called the **Fantope**.\n\n"
+        "The eraser's two **eigenvalues** say how much of each direction it removes. Each must lie "
+        "between 0 and 1, and they must add up to 1. Move the slider to see how R-LACE corrects a "
+        "step that breaks these rules.",
+        r"""Write the eraser as $P = I - Q$, so that $Q$ is the part that is removed. For an eraser
+that removes $k$ directions, the Fantope is the set
 
 $$
 \{\,Q : 0 \preceq Q \preceq I,\; \operatorname{trace} Q = k\,\}.
 $$
 
-The way back replaces each eigenvalue $\lambda$ by $\min(\max(\lambda - \gamma, 0), 1)$, with the
-one shift $\gamma$ that makes them add up to $k$.""",
+To return to the Fantope after a step, R-LACE replaces each eigenvalue $\lambda$ of $Q$ by
+$\min(\max(\lambda - \gamma, 0), 1)$. It chooses the shift $\gamma$ so that the new eigenvalues add
+up to $k$.""",
         Quiz(
-            "The disc's centre shrinks every direction by half. Does that hide the concept?",
+            "The eraser at the centre of the disc shrinks every direction by half. How much of the "
+            "concept does it hide?",
             ("Half of it", "None of it"),
             "None of it",
-            "A probe just doubles its arrow. That is why R-LACE ends by moving to the circle.",
+            "A probe can double its weights and make exactly the same predictions as before. That "
+            "is why R-LACE finishes by moving to the nearest projection on the circle.",
         ),
     ),
     Chapter(
         "formulas",
-        "When there is a formula",
-        "Often no game is needed. Once the class **means** meet, no probe beats guessing. "
-        "**Regression** does the same for a number, and **Rayleigh** for spread.\n\n"
-        "Points can go there straight, or at a slant, as in **LEACE**.",
-        r"""For centred rows $X$ with covariance $\Sigma$ and labels $z$, let $m = X^\top z$. Any
-$P$ with $Pm = 0$ erases:
+        "Erasing with a formula",
+        "Often no game is needed. When the classes have the same **mean**, no linear probe can "
+        "beat chance, and a formula can make the means equal.\n\n"
+        "The left plot uses an **orthogonal** projection, as in chapter 2. The right plot uses "
+        "**LEACE**, the eraser with the smallest **edit size**. That is the points' mean squared "
+        "movement, as a share of their variance. Press Play to compare them.\n\n"
+        "There are formulas for two more cases. In **Regression**, the concept is a number. In "
+        "**Rayleigh**, the eraser's opponent looks for the direction with the most variance.",
+        r"""Let $X$ hold the centred vectors, with covariance $\Sigma$ and labels $z$, and let
+$m = X^\top z$. Any projection $P$ with $Pm = 0$ erases the concept. The plots show two of them:
 
 $$
-P_\text{straight} = I - \frac{m\,m^\top}{m^\top m}
+P_\text{orthogonal} = I - \frac{m\,m^\top}{m^\top m}
 $$
 
 $$
 P_\text{LEACE} = I - \frac{m\,m^\top \Sigma^{-1}}{m^\top \Sigma^{-1} m}
 $$
 
-For a Rayleigh quotient $\theta^\top A\,\theta / \theta^\top \theta$, remove the top eigenvector
-of $A$. The predictor is left with the next eigenvalue. The picture has $A = \Sigma$.""",
+If the opponent maximises a Rayleigh quotient $\theta^\top A\,\theta / \theta^\top \theta$, the best
+eraser removes the top eigenvector of $A$. The opponent can then reach only the second eigenvalue.
+The plot uses $A = \Sigma$.""",
         Quiz(
-            "Compare the grey arrows of the two pictures. What does LEACE change?",
-            ("Their direction", "Where they stop"),
-            "Where they stop",
-            "All run parallel to the line between the means. LEACE tilts the line they land on.",
+            "Compared with the orthogonal projection, what does LEACE change about the points' "
+            "movement?",
+            ("Its direction", "Where it stops"),
+            "Where it stops",
+            "Both erasers move every point parallel to the line between the class means. LEACE "
+            "tilts the line on which the points land. Press Play, and compare the grey arrows.",
         ),
         {"case": ("Means", "Regression", "Rayleigh")},
     ),
     Chapter(
         "leftovers",
-        "What erasure does not do",
-        "It only defeats straight cuts: **rings** and **XOR**, a chessboard, survive. "
-        "Chapter 9 goes after such patterns.\n\n"
-        "A **task** that goes with the concept suffers too, until chapter 10. And from "
-        "**few rows** the direction comes out wrong, which only a probe on fresh rows can tell.",
-        r"""Erasure promises equal means, on the rows that it saw, and nothing more:
+        "Putting an erasure to the test",
+        "A concept is **linearly erased** when no linear probe beats chance. A **non-linear "
+        "probe**, such as a neural network, can use a curved boundary. Press Play to test both "
+        "kinds on **Rings**, or on **XOR**, a chessboard pattern.\n\n"
+        "A **task** is a second label that we want to keep, such as a review's sentiment. Choose "
+        "Task to see how erasure damages a task that is correlated with the concept.\n\n"
+        "With **few rows** to learn from, an eraser removes the wrong direction. Only a probe "
+        "trained on **held-out rows**, which the eraser never saw, reveals that.",
+        r"""A linear eraser $P$ guarantees only that the class means are equal, and only on its
+training rows:
 
 $$
 P\mu_A = P\mu_B
 $$
 
-From $n$ rows of $D$ dimensions, a fresh probe can reach about $\Phi(\sqrt{D/n})$, where $\Phi$ is
-the normal distribution function.""",
+Suppose that the eraser was trained on $n$ rows with $D$ dimensions. A probe trained on held-out
+rows can then reach an accuracy of about $\Phi(\sqrt{D/n})$, where $\Phi$ is the cumulative
+distribution function of the standard normal distribution.""",
         Quiz(
-            "A linear probe is at chance. Could a neural network still read the concept?",
+            "After erasure, a linear probe is at chance. Could a neural network still read the "
+            "concept?",
             ("Yes", "No"),
             "Yes",
-            "It can draw curves. So we say “linearly erased”, and never “unbiased”.",
+            "Classes with equal means can still differ in shape, and a curved boundary can use "
+            "that. So we say “linearly erased”, and never “unbiased”. Chapter 9 erases such "
+            "patterns too.",
         ),
         {"case": ("Rings", "XOR", "Task", "Few rows")},
     ),
     Chapter(
         "real",
-        "Now for real",
-        "The same step works on words, sentences and pictures. Open one to play the game, and "
-        "see what is left.",
-        r"""For $C$ classes, the means differ in at most $C - 1$ directions. With those as the
-orthonormal columns of $U$:
+        "Erasing real embeddings",
+        "The same edit works on real words, sentences and images. Press Play to apply it.\n\n"
+        "These vectors have many dimensions, and a plot can show only two. The left plot has the "
+        "concept's direction across. The right plot uses **PCA**, which picks the two directions "
+        "with the most variance, before erasure and again after it.\n\n"
+        "Open a demo to run an eraser and see what remains:",
+        r"""The means of $C$ classes differ in at most $C - 1$ directions. Let the orthonormal
+columns of $U$ span those directions. The eraser is then
 
 $$
 P = I - U U^\top
 $$""",
         Quiz(
-            "The reviews come from three sites. How many directions must go?",
+            "The reviews come from three sites. How many directions must be removed to erase the "
+            "site?",
             ("One", "Two", "Three"),
             "Two",
-            "Three centres lie in a plane, and two directions bring them together. Choose Reviews.",
+            "Three class means always lie in one plane. Removing the plane's two directions puts "
+            "all three on the same spot. Choose “Reviews” to see it.",
         ),
         {"data": ("Words", "Reviews", "Faces")},
         (
@@ -182,48 +241,63 @@ $$""",
     ),
     Chapter(
         "beyond",
-        "Past the limits",
-        "Here class A is narrow and B is wide, so a curved cut reads them after the means have "
-        "met.\n\n**Quadratic** and the **kernel game** remove the width too. **Transport** guesses "
-        "the class, and stretches A and squeezes B until they match. Each has a cost.",
-        r"""The kernel game lowers the MMD, the best score of a predictor built from a kernel $k$:
+        "Hiding a concept from non-linear probes",
+        "Here the classes differ in height, and class A is also narrower than class B. A linear "
+        "eraser removes the height, but a non-linear probe can still use the width.\n\n"
+        "The **kernel game** and **Quadratic** remove the width's direction too. **Transport** "
+        "guesses each point's class, and then stretches A and squeezes B until they match.\n\n"
+        "Each method has a cost. We measure it by how many of a point's **nearest neighbours** in "
+        "its own class stay the same. Press Step to make each edit.",
+        r"""The kernel game lowers the maximum mean discrepancy (MMD) between the classes. The MMD
+is the best score of a classifier that is built from a kernel $k$. With $a, a'$ drawn from class A
+and $b, b'$ from class B:
 
 $$
 \text{MMD}^2 = \mathbb{E}\,k(a, a') + \mathbb{E}\,k(b, b') - 2\,\mathbb{E}\,k(a, b)
 $$
 
-Transport maps each class $c$ to one shared cloud, and mixes the maps by a probe's guess:
+Transport has a matrix $A_c$ for each class $c$, which maps that class onto one shared cloud with
+mean $\mu$. It weights these maps by a probe's probability $p(c \mid x)$ for each class:
 
 $$
 x \mapsto \sum_c p(c \mid x)\,\big(\mu + A_c\,(x - \mu_c)\big)
 $$""",
         Quiz(
-            "Which keeps more of each point's neighbours?",
-            ("Removing the width", "Stretching it"),
-            "Stretching it",
-            "Transport keeps the points' order across the width. But it needs a good probe.",
+            "Which edit keeps more of each point's nearest neighbours?",
+            ("Removing the width", "Stretching and squeezing it"),
+            "Stretching and squeezing it",
+            "Transport keeps the order of each class's points across the width, so more neighbours "
+            "stay together. But it works only if its probe guesses the class well.",
         ),
         {"method": ("Kernel game", "Quadratic", "Transport")},
     ),
     Chapter(
         "tangled",
-        "Tangled concepts",
-        "If most Yelp reviews are positive, the site's direction is partly the sentiment. "
-        "Strengthen the link, and watch the task flatten.\n\nNow erase **within the task**: "
-        "compare the sites among rows of one sentiment.",
-        r"""If the concept explains a share $R^2$ of the task's variance, then after plain erasure a
-linear model explains at most $1 - R^2$. Within the task, only these gaps go, one for each of its
-classes $t$:
+        "When the concept and the task go together",
+        "Suppose that we erase a review's site, and want to keep its sentiment as the task. If "
+        "most Yelp reviews are positive, then the site's direction is partly the sentiment's "
+        "direction. Removing it damages the task.\n\n"
+        "Move the slider to make the concept and the task agree more often, and watch the task's "
+        "two classes move together.\n\n"
+        "Then choose **Within the task**. The eraser now compares the sites only among reviews "
+        "with the same sentiment, and removes only that difference.",
+        r"""Suppose that the concept explains a share $R^2$ of the task's variance. After ordinary
+erasure, a linear model can explain at most $1 - R^2$ of that variance.
+
+Erasing within the task removes only the difference between the concept's means inside each class
+$t$ of the task:
 
 $$
 P\,(\mu_{B,t} - \mu_{A,t}) = 0
 $$""",
         Quiz(
-            "After that, can the site still be guessed?",
-            ("Yes, through the task", "Not at all"),
-            "Yes, through the task",
-            "A positive review is still likely to be Yelp's. Keeping the task keeps that much.",
+            "After erasing within the task, can a probe still guess the site better than chance?",
+            ("Yes", "No"),
+            "Yes",
+            "A probe can read the sentiment, and a positive review is still more likely to come "
+            "from Yelp. Keeping the task also keeps whatever the task says about the concept.",
         ),
         {"erase": ("Plainly", "Within the task")},
+        labels={"Plainly": "Regardless of the task"},
     ),
 )

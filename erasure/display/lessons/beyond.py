@@ -38,29 +38,33 @@ def film(method: str) -> Film:
 
     shares = np.arange(1, _FRAMES + 1) / _FRAMES
     flat, last = stages[1][1], stages[2][1]
-    space = Scene.space("First the height, then the width", 3.6, (0.3, -1.2, 0.85))
+    space = Scene.space("Erasing the height, then the width", 3.6, (0.3, -1.2, 0.85))
     frames = np.vstack([X_test[None], morph(X_test, flat, shares), morph(flat, last, shares)])
     space.classes(frames, labels)
 
     # A partial edit hides nothing from a probe, so the bars change only when an edit is complete.
     reached = np.arange(2 * _FRAMES + 1) // _FRAMES
-    names = {"tickvals": [0, 1, 2], "ticktext": ["linear probe", "non-linear", "neighbours kept"]}
+    names = {
+        "tickvals": [0, 1, 2],
+        "ticktext": ["linear<br>probe", "non-linear<br>probe", "neighbours<br>kept"],
+    }
     yaxis = {"range": [0, 1.12], "tickformat": ".0%", "dtick": 0.25}
     bars = Scene.chart(
-        "On new points, after the last whole edit", names | {"range": [-0.6, 2.6]}, yaxis
+        "Test scores after the last complete edit", names | {"range": [-0.6, 2.6]}, yaxis
     )
     heights = np.stack(np.broadcast_arrays(np.arange(3), np.array(scores)[reached]), axis=-1)
     colours = [ACCENT, ACCENT, SECOND]
     bars.add(heights, "bar", marker_color=colours, texttemplate="%{y:.0%}", textposition="outside")
     add_legend(bars.figure, "accuracy", ACCENT, "dot")
-    add_legend(bars.figure, "within a class", SECOND, "dot")
+    add_legend(bars.figure, "share of neighbours", SECOND, "dot")
     add_level(bars.figure, 0.5, "chance")
     captions = [
-        "Nothing is erased yet. Edit 1 removes the height, as any linear eraser would.",
-        f"Linearly erased, but a probe that can draw curves still gets {scores[1][1]:.0%}. Edit 2 "
-        f"is {method}.",
-        f"A curved cut now gets {scores[2][1]:.0%}. The cost: a point keeps {scores[2][2]:.0%} of "
-        f"its neighbours within its class, where it kept {scores[1][2]:.0%}.",
+        "The concept is not erased yet. Edit 1 removes the height, as any linear eraser would.",
+        f"The concept is linearly erased, but a non-linear probe still gets {scores[1][1]:.0%} "
+        f"accuracy. Edit 2 applies the method “{method}”.",
+        f"A non-linear probe now gets {scores[2][1]:.0%} accuracy. The cost is that a point keeps "
+        f"{scores[2][2]:.0%} of its nearest neighbours in its class, down from {scores[1][2]:.0%} "
+        "after edit 1.",
     ]
     steps = np.arange(2 * _FRAMES + 1) / _FRAMES
     return Film(

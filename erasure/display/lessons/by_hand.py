@@ -15,11 +15,11 @@ def turning(points: Array, labels: Array, names: str = "AB") -> tuple[Scene, Arr
     """Return a scene that removes the direction at each angle, and the erased points per angle."""
     directions = unit(ANGLES)
     erased = np.array([removing(direction)(points) for direction in directions])
-    scene = Scene.plane("Before (faint) and after", 4.5)
+    scene = Scene.plane("Before (faint) and after erasure", 4.5)
     scene.classes(points, labels, names, opacity=0.2)
     scene.line(lines_along(quarter_turn(directions)), width=1)
     scene.classes(erased, labels, names, opacity=0.7)
-    scene.arrow(3 * directions, ACCENT, "removed")
+    scene.arrow(3 * directions, ACCENT, "removed direction")
     return scene, erased
 
 
@@ -29,7 +29,7 @@ def against_angle(title: str, heights: Array, top: float) -> Scene:
     scene = Scene.chart(title, xaxis | {"range": [-4, 184]}, {"range": [0, top]})
     curve = np.column_stack([ANGLES, heights])
     scene.line(curve, SECOND)
-    scene.dots(curve[:, None], ACCENT, 15, "you are here")
+    scene.dots(curve[:, None], ACCENT, 15, "current angle")
     return scene
 
 
@@ -39,10 +39,14 @@ def film(shape: str) -> Film:
     probes = [probe(frame, labels) for frame in erased]
     losses = np.array([trained.loss for trained in probes])
     curve = against_angle("The best probe's loss", losses, 0.8)
-    add_level(curve.figure, chance_loss(two_classes(labels)), "pure guessing")
-    captions = [
-        f"The best probe has a loss of {trained.loss:.2f}, and gets {trained.accuracy:.0%} right."
-        + (" That is the peak: the concept is erased." if trained.loss == losses.max() else "")
-        for trained in probes
-    ]
+    add_level(curve.figure, chance_loss(two_classes(labels)), "loss from guessing")
+    captions = []
+    for trained in probes:
+        caption = (
+            f"After this direction is removed, the best linear probe has a loss of "
+            f"{trained.loss:.2f} and an accuracy of {trained.accuracy:.0%}."
+        )
+        if trained.loss == losses.max():
+            caption += " That is the peak: the probe can only guess, so the concept is erased."
+        captions.append(caption)
     return Film([plane, curve], "Angle", ANGLES, captions, "°", start=100, stride=5, seconds=9)

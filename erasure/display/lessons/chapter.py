@@ -21,7 +21,7 @@ class Quiz:
 
     def reply(self, guess: str) -> str:
         """Return the sentence that tells a student whether their guess was right."""
-        return "Right." if guess == self.answer else f"The answer: {self.answer.lower()}."
+        return "Right." if guess == self.answer else f"The answer is “{self.answer}”."
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class Chapter:
     text, formula: the explanation and the mathematics, in Markdown.
     settings: the options for each argument of `film`. The first option is the default.
     links: demos to open next. Each has a label, a page of the app and the demo's name.
+    labels: the words to show for a setting or an option, where they differ from its name. The
+        names themselves are written into links, so they must not change.
     """
 
     module: str
@@ -41,6 +43,11 @@ class Chapter:
     quiz: Quiz
     settings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     links: tuple[tuple[str, str, str], ...] = ()
+    labels: Mapping[str, str] = field(default_factory=dict)
+
+    def label(self, name: str) -> str:
+        """Return the words to show for a setting or for one of its options."""
+        return self.labels.get(name, name[:1].upper() + name[1:])
 
     def film(self, **settings: str) -> Film:
         """Build the animation for these settings. This imports torch and scikit-learn."""

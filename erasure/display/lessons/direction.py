@@ -27,23 +27,26 @@ def film(shape: str, balance: str) -> Film:
     plane = Scene.plane("Two classes of vectors", 5)
     plane.classes(points, labels)
     plane.line(
-        lines_along(quarter_turn(arrows), arrows * thresholds[:, None]), GREY, "cut", dash="dash"
+        lines_along(quarter_turn(arrows), arrows * thresholds[:, None]),
+        GREY,
+        "boundary",
+        dash="dash",
     )
-    plane.arrow(2.5 * arrows, SECOND, "probe")
+    plane.arrow(2.5 * arrows, SECOND, "probe's weights")
 
     heights = labels + np.random.default_rng(0).uniform(-0.25, 0.25, len(labels))
     products = np.einsum("fij,fj->fi", points, arrows)
     strip = Scene.chart(
-        "What the probe sees: one number each",
+        "The probe sees one number per point",
         {"range": [-6, 6], "title_text": "dot product with the arrow"},
         {"range": [-0.7, 1.7], "visible": False},
     )
     strip.classes(np.stack(np.broadcast_arrays(products, heights), axis=-1), labels)
     vertical = lines_along(np.array([0.0, 1.0]), np.outer(thresholds, [1, 0]))
-    strip.line(vertical, GREY, "cut", dash="dash")
+    strip.line(vertical, GREY, "threshold", dash="dash")
     captions = [
-        f"The probe sorts {trained.accuracy:.0%} of the points correctly. Always guessing A gets "
-        f"{share:.0%}."
+        f"The probe classifies {trained.accuracy:.0%} of the points correctly. Always guessing A "
+        f"gets {share:.0%}."
         for trained in probes
     ]
     return Film([plane, strip], "Separation", SEPARATIONS, captions, start=30, stride=5)

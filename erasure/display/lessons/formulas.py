@@ -27,9 +27,11 @@ def quantity() -> tuple[Array, Array]:
 def _edit(title: str, before: Array, after: Array, concept: Array) -> Scene:
     """Animate one eraser moving the points from `before` to `after`."""
     frames = morph(before, after, _SHARES)
-    scene = Scene.plane(f"{title}: edits {edit_size(before, after):.0%} of the spread", 4.5)
-    scene.line(lines_along(principal_axes(after, 1)[:, 0]), ACCENT, width=1.5)
-    scene.arrows(before[::_ARROW_EVERY], after[::_ARROW_EVERY], GREY, "edit", width=1.5)
+    scene = Scene.plane(f"{title}: edit size {edit_size(before, after):.0%}", 4.5)
+    # The landing line and the arrows answer the quiz, so the first frame shows neither.
+    landing_line = lines_along(principal_axes(after, 1)[:, 0])
+    scene.line(np.where(_SHARES[:, None, None] > 0, landing_line, np.nan), ACCENT, width=1.5)
+    scene.arrows(before[::_ARROW_EVERY], frames[:, ::_ARROW_EVERY], GREY, "movement", width=1.5)
     if concept.dtype == int:
         scene.classes(frames, concept, opacity=0.45, size=7)
         means = np.stack([frames[:, concept == code].mean(axis=1) for code in (0, 1)], axis=1)
@@ -37,7 +39,7 @@ def _edit(title: str, before: Array, after: Array, concept: Array) -> Scene:
     else:
         low_to_high = 4 + 9 * concept.argsort().argsort() / len(concept)
         high = (concept > np.median(concept)).astype(int)
-        scene.classes(frames, high, ("low", "high"), size=low_to_high, opacity=0.6)
+        scene.classes(frames, high, ("low number", "high number"), size=low_to_high, opacity=0.6)
     return scene
 
 
@@ -48,23 +50,27 @@ def _edits(points: Array, concept: Array) -> Film:
         for method in (MeanProjection(), LEACE(shrinkage=0))
     )
     scenes = [
-        _edit("Straight", points, orthogonal, concept),
+        _edit("Orthogonal", points, orthogonal, concept),
         _edit("LEACE", points, oblique, concept),
     ]
     centred = concept - concept.mean()
     if concept.dtype == int:
-        template, scale = (
-            "The class means are {:.2f} apart on the left, and {:.2f} on the right.",
-            4,
+        template = (
+            "The class means (large markers) are {:.2f} apart on the left, and {:.2f} on the right."
         )
+        scale = 4
     else:
-        template, scale = "Covariance with the number: {:.2f} on the left, {:.2f} on the right.", 1
+        template = (
+            "The covariance between the points and the number is {:.2f} on the left, {:.2f} on "
+            "the right."
+        )
+        scale = 1
     left, right = (
         scale * np.linalg.norm(centred @ morph(points, after, _SHARES), axis=1) / len(points)
         for after in (orthogonal, oblique)
     )
     captions = [template.format(*pair) for pair in zip(left, right, strict=True)]
-    captions[-1] += " Both erase the concept; LEACE moves the points less."
+    captions[-1] += " Both erasers remove the concept, but LEACE moves the points less."
     return Film(scenes, "Apply the edit", 100 * _SHARES, captions, "%", stride=5, seconds=2)
 
 
@@ -74,12 +80,12 @@ def _rayleigh() -> Film:
     solution = solve_rayleigh(np.cov(points.T, ddof=0))
     plane, erased = turning(points, np.zeros(len(points), int), "A")
     variances = erased.var(axis=1).sum(axis=1)
-    curve = against_angle("The spread that is left", variances, 1.15 * variances.max())
+    curve = against_angle("The variance that remains", variances, 1.15 * variances.max())
     add_level(curve.figure, solution.value, "second eigenvalue")
     best_angle = np.degrees(np.arctan2(*solution.removed[::-1, 0])) % 180
     captions = [
-        f"Here the predictor wants spread, and finds {value:.2f}. The formula removes the longest "
-        f"axis, at {best_angle:.0f}°, which leaves {solution.value:.2f}."
+        f"Removing this direction leaves a variance of {value:.2f}. The formula removes the "
+        f"cloud's longest axis, at {best_angle:.0f}°, which leaves the least: {solution.value:.2f}."
         for value in variances
     ]
     return Film([plane, curve], "Angle", ANGLES, captions, "°", start=100, stride=5, seconds=9)

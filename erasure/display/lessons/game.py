@@ -58,14 +58,14 @@ def _surface(points: Array, labels: Array, angles: Array, slopes: Array) -> Scen
         np.linspace(-reach, reach, 25),
     )
     scene = Scene.chart(
-        "The loss: more grey is higher",
+        "The loss (more grey means higher)",
         {
-            "title_text": "eraser: angle",
+            "title_text": "the eraser's angle",
             "ticksuffix": "°",
             "dtick": 10,
             "range": angle_grid[[0, -1]],
         },
-        {"title_text": "predictor: weight", "range": slope_grid[[0, -1]]},
+        {"title_text": "the classifier's weight", "range": slope_grid[[0, -1]]},
     )
     scene.figure.add_contour(
         x=angle_grid,
@@ -78,7 +78,7 @@ def _surface(points: Array, labels: Array, angles: Array, slopes: Array) -> Scen
     )
     scene.dots(np.array([[CONCEPT_ANGLE, 0]]), GREY, 22, symbol="x")
     path = np.column_stack([angles, slopes])
-    scene.line(path, SECOND, "their path", trail=True)
+    scene.line(path, SECOND, "the players' path", trail=True)
     scene.dots(path[:, None], ACCENT, 14, "now")
     return scene
 
@@ -96,15 +96,21 @@ def film(rates: str) -> Film:
     plane.line(lines_along(remaining), width=1)
     plane.classes((remaining @ shown.T)[:, :, None] * remaining[:, None], classes, opacity=0.6)
     plane.arrow(3 * removed, ACCENT, "eraser")
-    plane.arrow(remaining * (4 * slopes / np.abs(slopes).max())[:, None], SECOND, "predictor")
+    plane.arrow(remaining * (4 * slopes / np.abs(slopes).max())[:, None], SECOND, "classifier")
 
     losses, learning_rates = _losses(points, labels, angles, slopes), RATES[rates]
-    captions = [
-        f"{('The eraser turned', 'The predictor learnt')[move % 2] if move else 'The start'}: the "
-        f"loss is {loss:.3f}, and pure guessing has {np.log(2):.3f}. The predictor's learning "
-        f"rate is {learning_rates.predictor:g}, and the eraser's {learning_rates.eraser:g}. "
-        f"Each step sees {_BATCH} rows."
-        for move, loss in enumerate(losses)
-    ]
+    captions = []
+    for move, loss in enumerate(losses):
+        if move == 0:
+            event = "The game starts."
+        elif move % 2:
+            event = "The classifier moved."
+        else:
+            event = "The eraser moved."
+        captions.append(
+            f"{event} The loss is {loss:.3f}, where guessing gives {np.log(2):.3f}. The "
+            f"classifier's learning rate is {learning_rates.predictor:g}, and the eraser's "
+            f"{learning_rates.eraser:g}. Each move uses {_BATCH} rows."
+        )
     scenes = [plane, _surface(points, labels, angles, slopes)]
     return Film(scenes, "Move", np.arange(len(angles)), captions, seconds=18)

@@ -40,7 +40,7 @@ def _pattern(case: str) -> Film:
     """Build the animation that tests a linear and a non-linear probe on rings or XOR."""
     (points, labels), (test_points, test_labels) = patterned(case, 0), patterned(case, 1)
     eraser, shares = _erase(points, labels), np.linspace(0, 1, 21)
-    space = Scene.space("Erasing flattens the height", 3.8, (0.45, -1.1, 0.8))
+    space = Scene.space("The eraser removes the height", 3.8, (0.45, -1.1, 0.8))
     space.classes(morph(points, eraser(points), shares), labels)
 
     linear, nonlinear = [], []
@@ -50,26 +50,34 @@ def _pattern(case: str) -> Film:
         nonlinear.append(float(np.mean(votes.argmax(axis=1) == test_labels)))
     names = {"tickvals": [0, 1], "ticktext": ["linear probe", "non-linear probe"]}
     bars = Scene.chart(
-        "Accuracy on new points", names, _ACCURACY | {"range": [0, 1.12], "dtick": 0.25}
+        "Accuracy on test points", names, _ACCURACY | {"range": [0, 1.12], "dtick": 0.25}
     )
-    for when, (name, colour) in enumerate((("before", GREY), ("after", ACCENT))):
-        heights = np.array([[0, linear[when]], [1, nonlinear[when]]])
+    scores_before, scores_after = np.array([linear, nonlinear]).T
+    # The scores after erasure answer the quiz, so only the last frame shows them.
+    scores_now = np.where(shares[:, None] < 1, scores_before, scores_after)
+    for name, colour, scores in (("before", GREY, scores_before), ("now", ACCENT, scores_now)):
+        heights = np.stack(np.broadcast_arrays(np.arange(2), scores), axis=-1)
         bars.add(
             heights, "bar", marker_color=colour, texttemplate="%{y:.0%}", textposition="outside"
         )
         add_legend(bars.figure, name, colour, "dot")
     add_level(bars.figure, 0.5, "chance")
-    caption = (
-        f"After erasure a straight cut gets {linear[1]:.0%}, but a probe that can draw curves "
-        f"still gets {nonlinear[1]:.0%}."
+    under_way = "The height is being removed. The probes are trained again when it is gone."
+    captions = [under_way] * len(shares)
+    captions[0] = (
+        f"Nothing has been erased yet. A linear probe gets {linear[0]:.0%} accuracy, because the "
+        "classes differ in height."
     )
-    captions = [caption] * len(shares)
+    captions[-1] = (
+        f"After erasure, a linear probe gets {linear[1]:.0%} accuracy, which is chance. A "
+        f"non-linear probe still gets {nonlinear[1]:.0%}, because the pattern remains."
+    )
     return Film([space, bars], "Apply the edit", 100 * shares, captions, "%", stride=5, seconds=2)
 
 
-def _curves(xaxis: dict[str, Any], values: Array, scores: dict[str, Array]) -> Scene:
+def _curves(title: str, xaxis: dict[str, Any], values: Array, scores: dict[str, Array]) -> Scene:
     """Plot two named series of accuracies, with a dot on each at the slider's value."""
-    scene = Scene.chart("Accuracy", xaxis, _ACCURACY)
+    scene = Scene.chart(title, xaxis, _ACCURACY)
     for (name, heights), colour in zip(scores.items(), (GREY, SECOND), strict=True):
         curve = np.column_stack([values, heights])
         scene.line(curve, colour, name)
@@ -87,16 +95,22 @@ def _task() -> Film:
         concept = np.where(place < (1 + overlap) / 2, task, 1 - task)
         before.append(jitter + 3 * (np.column_stack([concept, task]) - 0.5))
         after.append(_erase(before[-1], concept)(before[-1]))
-    plane = Scene.plane("Across: the concept. Up: the task", 3.6)
+    plane = Scene.plane("The concept runs across, and the task up (faint: before erasure)", 3.6)
     for frames, opacity in ((before, 0.2), (after, 0.7)):
         plane.classes(np.array(frames), task, ("task: no", "task: yes"), opacity=opacity, size=7)
     scores_before, scores_after = (
         np.array([probe(f, task).accuracy for f in frames]) for frames in (before, after)
     )
     xaxis = {"title_text": "correlation of task and concept"}
-    curves = _curves(xaxis, OVERLAPS, {"task before": scores_before, "task after": scores_after})
+    curves = _curves(
+        "The task's accuracy",
+        xaxis,
+        OVERLAPS,
+        {"before erasure": scores_before, "after erasure": scores_after},
+    )
     captions = [
-        f"Erasing the concept takes the task from {old:.0%} to {new:.0%}."
+        f"A classifier for the task gets {old:.0%} accuracy before the concept is erased, and "
+        f"{new:.0%} after. Chapter 10 shows how to keep the task."
         for old, new in zip(scores_before, scores_after, strict=True)
     ]
     return Film([plane, curves], "Correlation", OVERLAPS, captions, start=16)
@@ -126,22 +140,31 @@ def _few_rows() -> Film:
     # sample could find the true direction by luck.
     median_draw = np.argsort(np.array(removed[::sizes]) @ unit(CONCEPT_ANGLE))[_DRAWS // 2 - 1]
     drawn = slice(median_draw * sizes, (median_draw + 1) * sizes)
-    plane = Scene.plane("The rows it learns from: a typical draw", 4)
+    plane = Scene.plane("A typical sample of training rows", 4)
     plane.classes(points[::4], labels[::4], opacity=0.12)
     plane.classes(np.array(training_points[drawn]), np.arange(FIT_ROWS[-1]) % 2, size=10)
-    plane.arrow(3 * unit(CONCEPT_ANGLE), GREY, "true")
+    plane.arrow(3 * unit(CONCEPT_ANGLE), GREY, "true direction")
     plane.arrow(3 * np.array(removed[drawn]), ACCENT, "removed")
     mean_training, mean_held_out = (
         np.reshape(s, (_DRAWS, sizes)).mean(axis=0) for s in (training_scores, held_out_scores)
     )
-    xaxis = {"title_text": "rows to learn from", "type": "log", "tickvals": FIT_ROWS.tolist()}
-    curves = _curves(xaxis, FIT_ROWS, {"same rows": mean_training, "fresh rows": mean_held_out})
+    xaxis = {
+        "title_text": "the eraser's training rows",
+        "type": "log",
+        "tickvals": FIT_ROWS.tolist(),
+    }
+    curves = _curves(
+        "A probe's accuracy after erasure",
+        xaxis,
+        FIT_ROWS,
+        {"trained on the eraser's rows": mean_training, "trained on held-out rows": mean_held_out},
+    )
     captions = [
-        f"A probe trained on the eraser's own rows gets {training_score:.0%}, and one trained on "
-        f"fresh rows {other:.0%}, on average over {_DRAWS} draws."
+        f"A probe trained on the eraser's training rows gets {training_score:.0%} accuracy. One "
+        f"trained on held-out rows gets {other:.0%}. Both are means over {_DRAWS} random samples."
         for training_score, other in zip(mean_training, mean_held_out, strict=True)
     ]
-    return Film([plane, curves], "Rows", FIT_ROWS, captions)
+    return Film([plane, curves], "Training rows", FIT_ROWS, captions)
 
 
 def film(case: str) -> Film:

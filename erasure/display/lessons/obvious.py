@@ -32,7 +32,7 @@ def _scene(title: str, stages: list[Array], removed: Array, labels: Array, colou
     for step, direction in enumerate(removed.T):
         is_due = np.arange(2 * _FRAMES_A_STEP + 1) >= step * _FRAMES_A_STEP
         ends = np.outer([-3.5, 3.5], direction) * is_due[:, None, None]
-        scene.line(ends, colour, "" if step else "direction removed", width=7)
+        scene.line(ends, colour, "" if step else "removed direction", width=7)
     return scene
 
 
@@ -46,20 +46,30 @@ def film(shape: str) -> Film:
     at_once = [points, rlace(points), rlace(points)]
     scenes = [
         _scene(
-            "INLP: the probe's own direction", stepwise, removed_directions(second), labels, SECOND
+            "INLP removes the probe's direction",
+            stepwise,
+            removed_directions(second),
+            labels,
+            SECOND,
         ),
-        _scene("The game: the peak", at_once, removed_directions(rlace), labels, ACCENT),
+        _scene(
+            "R-LACE removes the best direction", at_once, removed_directions(rlace), labels, ACCENT
+        ),
     ]
     before, inlp_once, inlp_twice, after_rlace = (
         probe(s, labels).accuracy for s in (*stepwise, at_once[1])
     )
     step_captions = [
-        f"Nothing is removed yet, and a probe gets {before:.0%}.",
-        f"With one direction gone, a new probe gets {inlp_once:.0%} on the left and "
-        f"{after_rlace:.0%} on the right. Chance is 50%.",
-        f"INLP has spent {second.rank} of the 3 directions, and a probe gets {inlp_twice:.0%}. "
-        f"The game reached {after_rlace:.0%} with 1.",
+        f"Nothing has been removed yet. A linear probe gets {before:.0%} accuracy, where guessing "
+        "gets 50%.",
+        f"With one direction removed, a new probe gets {inlp_once:.0%} accuracy after INLP and "
+        f"{after_rlace:.0%} after R-LACE. Guessing gets 50%.",
+        f"INLP has removed {second.rank} of the 3 directions, and a new probe gets "
+        f"{inlp_twice:.0%} accuracy. R-LACE brought it down to {after_rlace:.0%} by removing 1.",
     ]
     values = np.linspace(0, 2, 2 * _FRAMES_A_STEP + 1)
-    captions = [step_captions[int(v)] if v % 1 == 0 else "Flattening…" for v in values.round(9)]
+    captions = [
+        step_captions[int(v)] if v % 1 == 0 else "A direction is being removed…"
+        for v in values.round(9)
+    ]
     return Film(scenes, "Directions removed", values.round(2), captions, stride=_FRAMES_A_STEP)

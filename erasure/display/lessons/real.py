@@ -22,7 +22,10 @@ def film(data: str) -> Film:
     vectors, concept = demo.vectors[rows], concept.take(rows)
     eraser = MeanProjection().fit(vectors, concept.values).eraser_
     shares, scenes = np.linspace(0, 1, 21), []
-    for axes, title in (("concept", "Along the concept"), ("refitted", "The widest view left")):
+    for axes, title in (
+        ("concept", "Along the concept's direction"),
+        ("refitted", "The most variance (PCA)"),
+    ):
         placed = view(vectors, eraser, axes, concept, _DRAWN)
         assert placed.after is not None
         ranges = shared_ranges([placed.before, placed.after])
@@ -31,8 +34,8 @@ def film(data: str) -> Film:
         scene.classes(frames, concept.values[placed.rows], concept.classes, size=6)
         scenes.append(scene)
     caption = (
-        f"Each point has {vectors.shape[1]:,} dimensions. Erasing “{concept.name}” removes "
-        f"{eraser.rank} of them, and the rest stay."
+        f"Each vector has {vectors.shape[1]:,} dimensions. Erasing “{concept.name}” removes "
+        f"{eraser.rank} of them, and keeps the rest."
     )
     captions = [caption] * len(shares)
     return Film(scenes, "Apply the edit", 100 * shares, captions, "%", stride=5, seconds=2)

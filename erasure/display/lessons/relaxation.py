@@ -61,7 +61,7 @@ def on_disc(matrices: Array) -> Array:
 def _disc(ascent: Ascent) -> Scene:
     """Draw the Fantope, the gradient step, and the projection back onto the Fantope."""
     stepped, projected = on_disc(ascent.stepped)[:, None], on_disc(ascent.projected)[:, None]
-    scene = Scene.plane("Every eraser is a point", 1.6)
+    scene = Scene.plane("Each point is an eraser", 1.6)
     scene.add(
         unit(np.arange(0, 361, 3)),
         mode="lines",
@@ -69,11 +69,11 @@ def _disc(ascent: Ascent) -> Scene:
         fill="toself",
         fillcolor="rgba(124,102,240,0.12)",
     )
-    add_legend(scene.figure, "true projections", ACCENT)
+    add_legend(scene.figure, "projections", ACCENT)
     angles = np.array([0, 45, 90, 135])
     scene.add(unit(2 * angles) * [1.3, 1.17], mode="text", text=[f"{a}°" for a in angles])
-    scene.arrows(on_disc(_START)[None], stepped, SECOND, "step")
-    scene.arrows(stepped, projected, PALETTE[2], "way back", width=3)
+    scene.arrows(on_disc(_START)[None], stepped, SECOND, "gradient step")
+    scene.arrows(stepped, projected, PALETTE[2], "correction", width=3)
     scene.dots(on_disc(_START)[None], GREY, 10)
     scene.dots(projected, ACCENT, 14)
     return scene
@@ -82,24 +82,29 @@ def _disc(ascent: Ascent) -> Scene:
 def _bars(ascent: Ascent) -> Scene:
     """Draw Q's two eigenvalues after the step, after the shift and after clipping."""
     stages = np.stack([ascent.values, ascent.shifted, ascent.clipped], axis=1)
-    names = {"tickvals": [0, 1, 2], "ticktext": ["stepped", "shifted", "clipped"]}
+    names = {
+        "tickvals": [0, 1, 2],
+        "ticktext": ["after<br>the step", "then<br>shifted", "then<br>clipped"],
+    }
     span = [stages.min() - 0.15, stages.max() + 0.2]
-    scene = Scene.chart("Its two eigenvalues", names | {"range": [-0.6, 2.6]}, {"range": span})
+    scene = Scene.chart(
+        "The eraser's two eigenvalues", names | {"range": [-0.6, 2.6]}, {"range": span}
+    )
     for index, colour in enumerate((ACCENT, GREY)):
         bars = np.stack(np.broadcast_arrays(np.arange(3), stages[..., index]), axis=-1)
         scene.add(bars, "bar", marker_color=colour, texttemplate="%{y:.2f}", textposition="outside")
-    add_level(scene.figure, 1, "fully removed")
+    add_level(scene.figure, 1, "completely removed")
     return scene
 
 
 def film() -> Film:
     ascent = ascend()
     captions = [
-        f"The step left the disc. The eigenvalues are shifted by {shifted[0] - values[0]:+.2f} to "
-        "add up to 1, then clipped to 1 and 0: a true projection."
+        f"The step left the disc. R-LACE shifts both eigenvalues by {shifted[0] - values[0]:+.2f} "
+        "so that they add up to 1. It then clips them to 1 and 0, which gives a projection."
         if shifted[0] > 1
-        else f"Inside the disc: one direction is {clipped[0]:.0%} removed, and the other "
-        f"{clipped[1]:.0%}. There is nothing to clip."
+        else "The eraser is still inside the disc, so nothing needs clipping. It removes "
+        f"{clipped[0]:.0%} of one direction and {clipped[1]:.0%} of the other."
         for values, shifted, clipped in zip(*ascent[2:], strict=True)
     ]
     return Film([_disc(ascent), _bars(ascent)], "Step size", SIZES, captions, start=32, stride=2)

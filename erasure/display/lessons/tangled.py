@@ -10,6 +10,7 @@ from erasure.utils.arrays import Array
 
 AGREEMENTS = np.linspace(0.5, 0.95, 19)
 WAYS = ("Plainly", "Within the task")
+_DESCRIPTIONS = {"Plainly": "regardless of the task", "Within the task": "within the task"}
 _ROWS = 400
 _TASK = np.arange(_ROWS) % 2
 
@@ -35,20 +36,21 @@ def film(erase: str) -> Film:
             after[way].append(eraser(points))
             scores[way].append(probe(after[way][-1], _TASK, (eraser(X_test), _TASK)).accuracy)
 
-    plane = Scene.plane("Across: the concept. Up: the task. Faint: before", 3.6)
+    plane = Scene.plane("The concept runs across, and the task up (faint: before erasure)", 3.6)
     for frames, opacity in ((before, 0.15), (after[erase], 0.7)):
         plane.classes(np.array(frames), _TASK, ("task: no", "task: yes"), opacity=opacity, size=7)
-    xaxis = {"title_text": "rows in which concept and task agree", "tickformat": ".0%"}
+    xaxis = {"title_text": "how often concept and task agree", "tickformat": ".0%"}
     yaxis = {"range": [0.4, 1.04], "tickformat": ".0%"}
-    chart = Scene.chart("The task's accuracy where the link is gone", xaxis, yaxis)
+    chart = Scene.chart("The task's accuracy on test rows", xaxis, yaxis)
     for way, colour in zip(WAYS, (SECOND, ACCENT), strict=True):
         curve = np.column_stack([AGREEMENTS, scores[way]])
-        chart.line(curve, colour if way == erase else GREY, way.lower())
+        chart.line(curve, colour if way == erase else GREY, _DESCRIPTIONS[way])
         if way == erase:
             chart.dots(curve[:, None], colour, 14)
     add_level(chart.figure, 0.5, "chance")
     captions = [
-        f"Erased {erase.lower()}, the task scores {score:.0%} on new rows without the link."
+        f"After erasing {_DESCRIPTIONS[erase]}, a classifier for the task gets {score:.0%} "
+        "accuracy. It is tested on rows in which the concept and the task are unrelated."
         for score in scores[erase]
     ]
-    return Film([plane, chart], "Concept and task agree in", 100 * AGREEMENTS, captions, "%")
+    return Film([plane, chart], "Concept and task agree", 100 * AGREEMENTS, captions, "%")

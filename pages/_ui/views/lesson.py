@@ -54,7 +54,14 @@ def choose_settings(chapter: Chapter) -> dict[str, str]:
     widget = st.segmented_control
     return {
         name: remember.one_of(
-            name, widget, name.capitalize(), options, None, chapter.module, width="stretch"
+            name,
+            widget,
+            chapter.label(name),
+            options,
+            None,
+            chapter.module,
+            format_func=chapter.label,
+            width="stretch",
         )
         for name, options in chapter.settings.items()
     }
@@ -94,7 +101,7 @@ def show_quiz(number: int, quiz: Quiz) -> None:
                 "Your prediction", quiz.options, key=f"quiz-{number}", label_visibility="collapsed"
             )
         if guess is None:
-            st.markdown(":gray[Choose an answer to reveal it.]")
+            st.markdown(":gray[Choose your answer to see the explanation.]")
         else:
             colour = "green" if guess == quiz.answer else "orange"
             st.markdown(f":{colour}[**{quiz.reply(guess)}**] {quiz.why}")
