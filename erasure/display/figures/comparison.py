@@ -131,18 +131,20 @@ def leak_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
     In the second, it is trained on held-out rows.
     """
     first = comparison.results[0].scores.concepts[concept].linear
-    name, axis = f"Probe {score_name(first.measure)}", _score_axis(first.measure)
+    name, axis = f"A linear probe's {score_name(first.measure)}", _score_axis(first.measure)
     on_training_rows = _by_rank(
         comparison,
-        f"{name}, trained on the same rows",
-        "The paper's test: a linear model trained on the erased fit rows. Bars are 95% intervals.",
+        f"{name}, trained on the eraser's training rows",
+        "This is the test in the R-LACE paper. After erasure, a linear probe is trained on the "
+        "rows that the eraser was trained on. The bars are 95% intervals.",
         axis,
         lambda result: result.scores.concepts[concept].probes[SAME],
     )
     on_held_out_rows = _by_rank(
         comparison,
-        f"{name}, trained on fresh rows",
-        "A linear model trained on rows that the eraser never saw finds what sampling error left.",
+        f"{name}, trained on held-out rows",
+        "This probe is trained on rows that the eraser never saw. It finds the part of the concept "
+        "that the eraser missed because it learned from a limited sample.",
         axis,
         lambda result: result.scores.concepts[concept].probes[FRESH],
     )
@@ -168,7 +170,8 @@ def cost_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
         task_figure = _by_rank(
             comparison,
             f"Task {score_name(task.row.measure)}: “{task.name}”",
-            "A linear model for the task, refitted after erasure. It should not fall.",
+            "A linear model for the task is trained again after erasure. If its score falls, the "
+            "erasure has damaged the task.",
             _score_axis(task.row.measure),
             lambda result: result.scores.task.row if result.scores.task else np.nan,
         )
@@ -176,15 +179,19 @@ def cost_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
         figures.append(task_figure)
 
     percent_axis = {"tickformat": ".0%", "hoverformat": ".1%", "rangemode": "tozero"}
-    help = "The squared change to the vectors, over their total variance."
+    help = (
+        "The edit size measures how much the vectors changed. It is their mean squared change, as "
+        "a share of their total variance."
+    )
     figures.append(
         _by_rank(comparison, "Edit size", help, percent_axis, lambda r: r.audit.edit_size or 0.0)
     )
 
     first = scores.concepts[concept].linear
     trade_off = figure(
-        "Leak against damage",
-        "The best linear probe against the edit size, a point for each rank. Lower left is best.",
+        f"The best linear probe's {score_name(first.measure)} against the edit size",
+        "Each point is one method at one rank. The lower left is best: there the concept is hard "
+        "to read, and the vectors have changed little.",
         xaxis={**percent_axis, "title_text": "edit size"},
         yaxis=_score_axis(first.measure),
     )
@@ -203,7 +210,7 @@ def trade_off_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
     first = comparison.results[0].scores.concepts[concept].strongest
     original = comparison.nothing_erased.concepts[concept]
     before = original.strongest.before.value
-    probes_used = "every probe" if original.has_every_probe else "the linear and kernel probes"
+    probes_used = "all the probes" if original.has_every_probe else "the linear and kernel probes"
     damages: dict[str, Callable[[Result], float]] = {
         "neighbours changed": lambda result: 1 - result.scores.neighbours_kept,
         "edit size": lambda result: result.audit.edit_size or 0.0,
@@ -212,8 +219,9 @@ def trade_off_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
     for name, damage in damages.items():
         target = figure(
             f"Strongest probe against {name}",
-            f"The best score of {probes_used}, a point for each rank. Lower left is best. A ring "
-            "marks a run that clearly lowers the score, and that no other beats on both counts.",
+            f"Each point is one method at one rank. Its height is the best score of {probes_used}. "
+            "The lower left is best. A ring marks a run that clearly lowers the score, if no other "
+            "run has both a lower score and less change.",
             xaxis={"tickformat": ".0%", "hoverformat": ".1%", "title_text": name},
             yaxis={**_score_axis(first.measure), "title_text": f"best of {probes_used}"},
         )
@@ -244,7 +252,7 @@ def trade_off_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
         target.layout.meta["legend"].append(
             {"name": "best trade-off", "colour": GREY, "glyph": "◯"}
         )
-        add_level(target, before, "before", colour=PALETTE[4])
+        add_level(target, before, "before erasure", colour=PALETTE[4])
         add_level(target, first.chance, "chance")
         figures.append(target)
     return figures
@@ -267,7 +275,7 @@ def gain_figure(comparison: Comparison, concept: int, name: str) -> go.Figure:
     ]
     target = figure(
         f"{kind.title}: {'more' if kind.wanted > 0 else 'less'} is better",
-        f"{kind.explained()} Each method stands at its best rank, which is in brackets.",
+        f"{kind.explained()} Each method is shown at its best rank, which is in brackets.",
         xaxis={"tickformat": kind.style},
         yaxis={"autorange": "reversed", "showgrid": False, "type": "category"},
     )
@@ -279,7 +287,9 @@ def gain_figure(comparison: Comparison, concept: int, name: str) -> go.Figure:
         text=[f"{gain.show(gain.after)}, {gain.outcome}" for gain in gains],
         hoverinfo="skip",
     )
-    add_level(target, gains[0].before, f"before, {gains[0].show(gains[0].before)}", "x", SECOND)
+    add_level(
+        target, gains[0].before, f"before erasure, {gains[0].show(gains[0].before)}", "x", SECOND
+    )
     return target.update_shapes(layer="above")
 
 
@@ -290,12 +300,17 @@ def learning_figure(comparison: Comparison, concept: int) -> go.Figure:
     sizes = sorted({leak.fit_rows for leak in comparison.leaks})
     target = figure(
         "Would more labels help?",
-        "The fresh-rows probe, after erasers fitted on fewer rows, each at the rank nearest the "
-        "concept's own. A line that is still falling at the right would gain from more labels.",
-        xaxis={"type": "log", "title_text": "labelled fit rows", "tickvals": sizes},
+        "Each method is trained again on fewer labelled rows, at the rank closest to the one that "
+        "the concept needs. A linear probe is then trained on held-out rows. If a line is still "
+        "falling at its right end, more labels would help that method.",
+        xaxis={
+            "type": "log",
+            "title_text": "the eraser's labelled training rows",
+            "tickvals": sizes,
+        },
         yaxis={
             **_score_axis(shown.measure),
-            "title_text": f"fresh probe's {score_name(shown.measure)}",
+            "title_text": f"linear probe's {score_name(shown.measure)}",
         },
     )
     for method in dict.fromkeys(leak.choice.method for leak in comparison.leaks):
@@ -312,7 +327,7 @@ def learning_figure(comparison: Comparison, concept: int) -> go.Figure:
         ceilings = [leak_ceiling(first.fit.eraser.dimensions, rows) for rows in sizes]
         line = {"color": GREY, "dash": "dot", "width": 1}
         target.add_scatter(x=sizes, y=ceilings, mode="lines", line=line, hoverinfo="y")
-        add_legend(target, "ceiling for an exact eraser", GREY, "dotted")
+        add_legend(target, "rough upper limit for an exact eraser", GREY, "dotted")
     add_level(target, shown.linear.chance, "chance")
     return target
 
@@ -333,9 +348,10 @@ def angles_figure(results: Sequence[Result]) -> go.Figure:
     angles = [[largest_angle(a.fit.eraser, b.fit.eraser) for a in results] for b in results]
     return figure(
         "Angles between the removed subspaces",
-        "The largest principal angle, with ranks in brackets. At 0°, two methods remove the same "
-        "directions, though they may move the points differently; at 90°, one removes a direction "
-        "that the other leaves whole.",
+        "Each cell is the largest principal angle between the directions that two methods remove. "
+        "Their ranks are in brackets. At 0°, both remove the same directions, although they may "
+        "move the points differently. At 90°, one removes a direction that the other leaves "
+        "untouched.",
         xaxis_showgrid=False,
         yaxis={"autorange": "reversed", "showgrid": False, "ticksuffix": " "},
     ).add_heatmap(

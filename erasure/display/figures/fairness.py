@@ -12,7 +12,7 @@ from erasure.utils.arrays import Array
 
 _HELP = (
     "A class's true-positive rate is the share of its rows that the classifier gets right. The gap "
-    "is that rate in the group less the rate in the other rows."
+    "is that rate in the group, minus the rate in the other rows."
 )
 _NAMED_POINTS = 6
 _LETTER_WIDTH, _LINE_HEIGHT = 0.025, 0.1  # as shares of the smallest chart
@@ -25,7 +25,7 @@ def _symbols(audit: GapAudit) -> list[str]:
 def _mark_small(target: go.Figure, audit: GapAudit) -> None:
     """Explain the hollow markers in the legend, if any class has too few rows."""
     if audit.is_small.any():
-        add_legend(target, f"hollow: under {LEAST_ROWS} rows on a side", "", "none")
+        add_legend(target, f"hollow: a group has under {LEAST_ROWS} rows", "", "none")
 
 
 def gaps_by_class(
@@ -39,7 +39,7 @@ def gaps_by_class(
     order = np.argsort(np.nan_to_num(audit.classifiers[BEFORE].per_class[:, 0]))[::-1]
     place, (group, others) = np.argsort(order), (plain(side, 20) for side in sides)
     target = figure(
-        "Gap in each class, with 95% intervals",
+        "True-positive-rate gap in each class, with 95% intervals",
         _HELP,
         xaxis={
             "title_text": f"← better for {others}  ·  better for {group} →",
@@ -100,15 +100,16 @@ def _label_places(audit: GapAudit, classes: Sequence[str], order: Array) -> dict
 def gap_against_share(audit: GapAudit, classes: Sequence[str], after: str, group: str) -> go.Figure:
     """Plot each class's gap against the share of the class that belongs to the group."""
     target = figure(
-        "Gap against the group's share of the class",
-        "A rising line means that the classifier does better for whichever side is commoner in a "
-        "class, and so compounds the imbalance. The lines leave out small classes.",
+        "Each class's gap against the group's share of that class",
+        "Each point is a class of the task. A rising line means that the classifier does better "
+        "for whichever group is more common in a class, which makes the imbalance worse. The lines "
+        "leave out small classes. In the legend, r is the correlation of the gap with the share.",
         xaxis={
-            "title_text": f"Share that is {plain(group)}",
+            "title_text": f"Share of the class that is {plain(group)}",
             "tickformat": ".0%",
             "range": [-0.03, 1.03],
         },
-        yaxis={"title_text": "Gap", "tickformat": "+.0%"},
+        yaxis={"title_text": "True-positive-rate gap", "tickformat": "+.0%"},
     )
     share, large = audit.share, ~audit.is_small
     widest = np.argsort(-np.nan_to_num(abs(audit.classifiers[BEFORE].per_class[:, 0])) * large)

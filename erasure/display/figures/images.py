@@ -13,8 +13,10 @@ def matrix_figure(cross: CrossErasure) -> go.Figure:
     places = list(range(len(names)))
     target = figure(
         "Each probe's accuracy, after editing each attribute",
-        "Ridge probes trained on the fit rows. Colour shows how much of its lead over chance a "
-        "probe lost; off the diagonal, that is collateral damage.",
+        "Each row is an edit, and each column is the attribute that a probe reads. The probes are "
+        "ridge classifiers, trained on the eraser's training rows. A darker cell means that the "
+        "probe lost more of its lead over chance. A dark cell under an attribute that was not "
+        "edited is a side effect.",
         xaxis={
             "side": "top",
             "tickvals": places,
@@ -27,7 +29,7 @@ def matrix_figure(cross: CrossErasure) -> go.Figure:
             "autorange": "reversed",
             "tickvals": [*places, len(names)],
             "ticktext": [
-                "as it was ",
+                "no edit ",
                 *(f"{done} " for done in map(cross.done_to, cross.erasers, names)),
             ],
             "showgrid": False,

@@ -26,8 +26,9 @@ if TYPE_CHECKING:
 
 _COLOURS = {"original": GREY, "control": PALETTE[1], "scrubbed": ACCENT}
 _HELP = (
-    "A linear probe is trained on some texts' vectors at each layer, and scored on others, with "
-    "its 95% interval. Layer 0 is the embeddings."
+    "At each layer, a linear probe is trained on the vectors of some texts and tested on the other "
+    "texts. The bars are 95% intervals. Layer 0 holds the token embeddings, which are the input "
+    "to the first layer."
 )
 
 
@@ -47,7 +48,7 @@ def scores_by_layer(
     original = curves["original"]
     lowest = min(min(s.low, s.chance) for curve in curves.values() for s in curve.values())
     target = figure(
-        f"Finding “{concept}” at each layer: {score_name(metric)}",
+        f"A probe's {score_name(metric)} for “{concept}” at each layer",
         _HELP,
         xaxis={"title": {"text": "Layer"}, "range": [-0.4, max(original) + 0.4], "showgrid": False},
         yaxis={"range": [lowest - 0.05, 1.03], "tickformat": score_format(metric)},
@@ -120,7 +121,7 @@ def next_words(contrast: "Contrast") -> list[go.Figure]:
                 constraintext="none",
                 hovertemplate=f"{plain(word).replace('%', '&#37;')}: %{{y:.1%}}<extra></extra>",
             )
-            add_legend(target, f"“{word.strip()}” next", PALETTE[place], "dot")
+            add_legend(target, f"next word: “{word.strip()}”", PALETTE[place], "dot")
         figures.append(target)
     return figures
 
@@ -130,7 +131,7 @@ def _perplexity_axis(values: list[float]) -> dict[str, Any]:
 
     The tick labels are given explicitly, because Plotly would label 200 and 300 as 2 and 3.
     """
-    axis: dict[str, Any] = {"title_text": "Perplexity (further right writes worse)"}
+    axis: dict[str, Any] = {"title_text": "Perplexity (higher means less fluent)"}
     if max(values) < 5 * min(values):
         return axis
     powers = range(math.floor(math.log10(min(values))), math.ceil(math.log10(max(values))) + 1)
@@ -148,7 +149,7 @@ def effect_against_cost(report: "SteerReport") -> go.Figure:
         p.perplexity for curve in report.curves.values() for p in curve.values() if p.perplexity
     ]
     target = figure(
-        f"As the strength grows: the odds of {report.odds}",
+        f"How steering changes the odds of {report.odds}",
         report.method,
         xaxis=_perplexity_axis(perplexities) if perplexities else {"title_text": "Strength"},
         yaxis={"title_text": "Change in log-odds"},
@@ -167,7 +168,8 @@ def effect_against_cost(report: "SteerReport") -> go.Figure:
             ],
             textposition="top center",
             hovertext=[
-                f"Strength {r.strength:g}: odds x {odds_factor(r, version)}" for r in reports
+                f"Strength {r.strength:g}: odds multiplied by {odds_factor(r, version)}"
+                for r in reports
             ],
             hoverinfo="text",
             mode="lines+markers+text",
@@ -177,7 +179,9 @@ def effect_against_cost(report: "SteerReport") -> go.Figure:
             ],
             cliponaxis=False,
         )
-        name = "random direction" if version == "control" else "steered, with each strength"
+        name = (
+            "random direction" if version == "control" else "steered (labelled with the strength)"
+        )
         add_legend(target, name, colour)
     if start := report.damaged_past:
         add_level(target, start, "the model is damaged past here", "x")

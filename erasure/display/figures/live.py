@@ -23,7 +23,13 @@ _SHORTEST_AXIS = 15
 _GAP_FLOOR = 1e-9
 
 
-def _line(target: go.Figure, name: str, colour: str, pairs: Sequence[tuple[int, float]]) -> None:
+def _line(
+    target: go.Figure,
+    name: str,
+    colour: str,
+    pairs: Sequence[tuple[int, float]],
+    hover_format: str = ".3g",
+) -> None:
     """Add a named line through pairs of a round and a value."""
     target.add_scatter(
         x=[round_ for round_, _ in pairs],
@@ -32,7 +38,7 @@ def _line(target: go.Figure, name: str, colour: str, pairs: Sequence[tuple[int, 
         mode="lines+markers" if len(pairs) <= 30 else "lines",
         line={"color": colour, "width": 2},
         marker_size=4,
-        hovertemplate=f"{name}, round %{{x}}: %{{y:.3g}}<extra></extra>",
+        hovertemplate=f"{name}, round %{{x}}: %{{y:{hover_format}}}<extra></extra>",
     )
     add_legend(target, name, colour)
 
@@ -40,9 +46,10 @@ def _line(target: go.Figure, name: str, colour: str, pairs: Sequence[tuple[int, 
 def _kernel_figures(curves: Curves, rounds: dict[str, Any]) -> list[go.Figure]:
     """Plot the kernel game's MMD and its probes' scores. `rounds` holds the x axis' settings."""
     distance = figure(
-        "Loss: down is erased",
-        "The squared MMD between the classes, on the fit rows. At 0, no predictor built from "
-        "the kernel tells them apart on those rows. Only fresh rows show what is really left.",
+        "Distance between the classes (lower means better erased)",
+        "The distance is the squared maximum mean discrepancy (MMD), measured on the eraser's "
+        "training rows. At 0, no classifier built from the kernel can tell the classes apart on "
+        "those rows. Only held-out rows show how much of the concept really remains.",
         xaxis=rounds,
         yaxis={"exponentformat": "power", "rangemode": "tozero"},
     )
@@ -51,14 +58,14 @@ def _kernel_figures(curves: Curves, rounds: dict[str, Any]) -> list[go.Figure]:
     )
     scores = figure(
         f"Probe {score_name(curves.metric)}",
-        "Quick probes, trained on fresh rows and scored on the test rows. The game starts from "
-        "a closed form, which is why the first round gains most.",
+        "These quick probes are trained on held-out rows and scored on the test rows. The kernel "
+        "game starts from an eraser that a formula gives, so the first round gains the most.",
         xaxis=rounds,
         yaxis={"tickformat": score_format(curves.metric), "rangemode": "tozero"},
     )
     probed = [(p.round, p.scores) for p in curves.points if p.scores]
-    _line(scores, "neighbours", ACCENT, [(at, r.neighbours or 0.0) for at, r in probed])
-    _line(scores, "linear", SECOND, [(at, r.fresh_rows) for at, r in probed])
+    _line(scores, "nearest neighbours", ACCENT, [(at, r.neighbours or 0.0) for at, r in probed])
+    _line(scores, "linear probe", SECOND, [(at, r.fresh_rows) for at, r in probed])
     if not probed:
         scores.update_yaxes(range=[0, 1])
     if curves.chance is not None:
@@ -72,7 +79,7 @@ def describe_curves(curves: Curves, *, first: bool) -> str:
     if not first:
         return layout.describe(others, height=170, min_width=200)
     main.update_traces(line_width=4, marker_size=7).update_shapes(line_width=2)
-    return layout.describe([main], height=f"calc({HEIGHT} - 1.5rem)", min_width=200, large=True)
+    return layout.describe([main], height=f"calc({HEIGHT} - 2.4rem)", min_width=200, large=True)
 
 
 def live_figures(curves: Curves) -> list[go.Figure]:
@@ -85,47 +92,57 @@ def live_figures(curves: Curves) -> list[go.Figure]:
         return _kernel_figures(curves, rounds)
 
     losses = figure(
-        "Loss: up is erased",
-        "The predictor's loss inside the game is no evidence. A probe refitted on the erased fit "
-        "rows is: once its loss is that of a blind guess, it has learnt nothing from them.",
+        "The classifier's loss (higher means better erased)",
+        "The loss measures how wrong a classifier is. “Classifier” is the one that the eraser is "
+        "trained against, so its loss alone does not prove that the concept is gone. “New probe” "
+        "is trained from scratch on the eraser's training rows after erasure. When its loss "
+        "reaches the chance line, it can learn nothing about the concept from those rows.",
         xaxis=rounds,
         yaxis_rangemode="tozero",
     )
     if len(points) < 2 or points[-1].loss is not None:
         game_losses = [(p.round, p.loss) for p in points if p.loss is not None]
-        _line(losses, "predictor", SECOND, game_losses)
-    _line(losses, "probe", ACCENT, [(round_, scores.loss) for round_, scores in probed])
+        _line(losses, "classifier", SECOND, game_losses)
+    _line(losses, "new probe", ACCENT, [(round_, scores.loss) for round_, scores in probed])
 
     scores = figure(
         f"Probe {score_name(curves.metric)}",
-        "Quick linear probes, trained on the fit rows or on fresh rows, and scored on the test "
-        "rows. The audit's probes are tuned, so they can differ a little.",
+        "One quick linear probe is trained on the eraser's training rows, and another on held-out "
+        "rows. Both are scored on the test rows. The audit tunes its probes, so its scores can "
+        "differ a little from these.",
         xaxis=rounds,
         yaxis={"tickformat": score_format(curves.metric), "rangemode": "tozero"},
     )
-    _line(scores, "same rows", ACCENT, [(round_, r.same_rows) for round_, r in probed])
-    _line(scores, "fresh", SECOND, [(round_, r.fresh_rows) for round_, r in probed])
+    _line(
+        scores,
+        "trained on the eraser's rows",
+        ACCENT,
+        [(round_, r.same_rows) for round_, r in probed],
+    )
+    _line(
+        scores, "trained on held-out rows", SECOND, [(round_, r.fresh_rows) for round_, r in probed]
+    )
     if not probed:  # Plotly's own empty axis would run to 400%
         scores.update_yaxes(range=[0, 1])
     if curves.entropy is not None and curves.chance is not None:
-        add_level(losses, curves.entropy, "blind guess")
+        add_level(losses, curves.entropy, "chance")
         add_level(scores, curves.chance, "chance")
 
     gaps = [(p.round, max(p.gap_left, _GAP_FLOOR)) for p in points]
     logs = [-6.0, 0.0, *(math.log10(value) for _, value in gaps)]
     gap = figure(
-        "Gap left",
-        "How much of the difference between the class means remains. At 0, no linear predictor "
-        "can beat a constant on the fit rows.",
+        "Difference between the class means",
+        "The share of the difference between the class means that remains, on a logarithmic scale. "
+        "At 0, no linear classifier can beat chance on the eraser's training rows.",
         xaxis=rounds,
         yaxis={
             "type": "log",
             "range": [min(logs) - 0.3, max(logs) + 0.3],
             "dtick": 2,
-            "exponentformat": "power",
+            "tickformat": "~p",
         },
     )
-    _line(gap, "gap_left", ACCENT, gaps)
+    _line(gap, "share that remains", ACCENT, gaps, ".3~p")
     figures = [losses, scores, gap]
     if curves.relaxed:
         figures.append(_eigenvalues(curves))
@@ -136,9 +153,10 @@ def _eigenvalues(curves: Curves) -> go.Figure:
     """Draw the largest eigenvalues of the relaxed projection in the latest round."""
     values = curves.points[-1].eigenvalues if curves.points else ()
     bars = figure(
-        "Relaxed projection",
-        "The largest eigenvalues of Q: 1 removes a direction, 0 keeps it, and the relaxation "
-        "allows anything between.",
+        "How much of each direction is removed",
+        "While it trains, R-LACE may remove a direction only partly. The bars are the largest "
+        "eigenvalues of this relaxed projection. A value of 1 removes a direction completely, and "
+        "0 keeps it.",
         xaxis={
             "title_text": "direction",
             "showgrid": False,

@@ -30,10 +30,13 @@ class Map:
 
     @property
     def caption(self) -> str:
+        before, after, mixed = self.alike
         return (
-            "{:,} held-out rows, placed by t-SNE so that neighbours stay together; distances "
-            "between patches mean little. Of a row's nearest, {:.0%} share its class before and "
-            "{:.0%} after. In an even mix {:.0%} would.".format(len(self.view.rows), *self.alike)
+            f"This map shows {len(self.view.rows):,} held-out rows. It is drawn with t-SNE, which "
+            "keeps similar rows close together, so the distances between clusters mean little. "
+            f"Before erasure, {before:.0%} of a row's nearest neighbours are in the same class as "
+            f"the row. After erasure, {after:.0%} are. If the classes were mixed evenly, "
+            f"{mixed:.0%} would be."
         )
 
 

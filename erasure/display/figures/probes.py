@@ -18,6 +18,7 @@ from erasure.display.figures.style import (
 )
 from erasure.metrics.measurements import (
     PROBES,
+    SAME,
     WITHIN_TASK,
     Score,
     as_measured,
@@ -28,8 +29,10 @@ from erasure.metrics.table import ConceptScores, ScoreRow, ScoreTable
 
 _ROOM = 0.3
 _PROBE_HELP = (
-    "Same rows: trained on the rows that the eraser was fitted on, as in the paper. Every other "
-    "probe is trained on fresh rows. All are scored on the test rows, with 95% intervals."
+    "Each row is a probe, a classifier that tries to guess the concept. The probe called "
+    f"“{PROBES[SAME][0]}” is trained on the eraser's training rows, as in the R-LACE paper. Every "
+    "other probe is trained on held-out rows. All are scored on the test rows, and the bars are "
+    "95% intervals."
 )
 
 
@@ -107,12 +110,12 @@ def _concept_figure(concept: ConceptScores) -> go.Figure:
     }
     scope = " within the task" if concept.is_within_task else ""
     target = _before_and_after_figure(
-        f"Finding “{concept.name}”{scope}", _PROBE_HELP, concept.measure, rows
+        f"Probes for “{concept.name}”{scope}", _PROBE_HELP, concept.measure, rows
     )
     from_task = concept.runs[0].from_task
     if from_task and not concept.is_within_task:
         value = as_measured(from_task, concept.measure).value
-        name = f"from the task alone, {show(value, concept.measure)}"
+        name = f"guessed from the task alone, {show(value, concept.measure)}"
         add_level(target, value, name, axis="x", colour=SECOND)
     return target
 
@@ -121,9 +124,12 @@ def describe_probes(scores: ScoreTable) -> str:
     """Return the JSON of a chart for each concept's probes, and of one for the task."""
     figures = [_concept_figure(concept) for concept in scores.concepts]
     if task := scores.task:
-        help = "A linear model for the task, refitted after erasure. It should not fall."
+        help = (
+            "A linear model for the task is trained again after erasure. If its score falls, the "
+            "erasure has damaged the task."
+        )
         rows = {"Task model": task.row}
         figures.append(
-            _before_and_after_figure(f"Keeping “{task.name}”", help, task.row.measure, rows)
+            _before_and_after_figure(f"The task “{task.name}”", help, task.row.measure, rows)
         )
     return layout.describe(figures, height=60 + 34 * len(scores.concepts[0].probes), min_width=340)

@@ -92,7 +92,7 @@ def guessed(colours: Colouring, guesses: Guesses) -> Colouring:
         codes = np.zeros_like(colours.codes)
         codes[guesses.rows] = of_class[guesses.said]
     legend = [entry for entry in colours.legend if entry["colour"] != _FAINT]
-    return Colouring(codes, colours.colours, [*legend, _dot("not asked", _FAINT)])
+    return Colouring(codes, colours.colours, [*legend, _dot("not tested", _FAINT)])
 
 
 def shared_ranges(panels: list[Panel]) -> list[list[float]]:

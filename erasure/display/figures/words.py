@@ -46,7 +46,8 @@ def axis_figure(positions: Positions) -> go.Figure:
     low, high = map(plain, positions.ends)
     target = figure(
         "Along the concept's axis",
-        "The axis joins the classes' means among the fit rows. Exact erasure moves both to 0.",
+        "The axis runs from one class mean to the other, measured on the eraser's training rows. "
+        "An exact eraser moves both means to 0.",
         xaxis={"title_text": f"← {low}  ·  {high} →", "side": "top"},
     )
     return _dumbbells(target, positions.words, positions.before.tolist(), positions.after.tolist())
@@ -56,7 +57,9 @@ def weat_figure(tests: Sequence[Weat]) -> go.Figure:
     """Plot the effect size of each WEAT that could be run, before and after erasure."""
     target = figure(
         "WEAT effect size",
-        "0 is no association, and 2 the most. Below 0, it has been turned round.",
+        "The word embedding association test (WEAT) measures whether two sets of words lie closer "
+        "to one group than to another. An effect size of 0 means no association, and 2 is the "
+        "strongest. A negative value means that the association is reversed.",
         xaxis={"range": [-2.05, 2.05], "dtick": 0.5},
     )
     effects = [(t.title, t.before.effect, t.after.effect) for t in tests if t.before and t.after]
@@ -70,8 +73,8 @@ def clusters_figure(clusterings: Sequence[Clustering]) -> go.Figure:
     counts = [clustering.clusters for clustering in clusterings]
     target = figure(
         "Do clusters follow the concept?",
-        "V-measure of k-means clusters against the classes, on the test words: 1 is a perfect "
-        "match.",
+        "The test words are clustered with k-means. The V-measure says how well the clusters match "
+        "the concept's classes: 0 means no match, and 1 means a perfect match.",
         xaxis={"title_text": "Clusters", "type": "log", "tickvals": counts},
         yaxis={"title_text": "V-measure", "range": [-0.04, 1.04]},
     )

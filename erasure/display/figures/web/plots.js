@@ -133,7 +133,7 @@ function asSvg({ figures }) {
       const sample = (values) => values.filter((_, point) => (point * 0.6180339887) % 1 < MOST_SVG_POINTS / count)
       Object.assign(trace, { x: sample(trace.x), y: sample(trace.y), customdata: sample(trace.customdata) })
       trace.marker.color = sample(trace.marker.color)
-      const text = `${trace.x.length.toLocaleString("en")} of ${count.toLocaleString("en")} points, as WebGL is off`
+      const text = `WebGL is off: ${trace.x.length.toLocaleString("en")} of ${count.toLocaleString("en")} points shown`
       const place = { xref: "paper", yref: "paper", x: 1, y: 0, xanchor: "right", yanchor: "bottom" }
       layout.annotations = [...(layout.annotations ?? []), { ...place, text, showarrow: false }]
     }

@@ -36,9 +36,9 @@ function showResult({ charts: specs, rows, labels, nearest }) {
     show("picture", specs.picture, { data: { selected, near }, setStateValue: (_, picked) => select(picked.rows) })
     part("found").replaceChildren()
     part("count").textContent = selected.length ? `${selected.length.toLocaleString("en")} selected` : ""
-    if (selected.length) list(selected.length > MOST_LISTED ? `The first ${MOST_LISTED}` : "Selected", selected)
-    near.forEach((nearRows, side) => list(`Nearest ${side ? "after" : "before"}, by cosine`, nearRows))
-    if (selected.length === 1 && !nearest) part("count").append(". The rows are too many to hold their neighbours here; the app finds them.")
+    if (selected.length) list(selected.length > MOST_LISTED ? `The first ${MOST_LISTED} selected rows` : "Selected", selected)
+    near.forEach((nearRows, side) => list(`Nearest neighbours ${side ? "after" : "before"} erasure, by cosine similarity`, nearRows))
+    if (selected.length === 1 && !nearest) part("count").append(". This report has too many rows to store their nearest neighbours. Open the data in the app to see them.")
   }
 
   let timer
