@@ -1,4 +1,4 @@
-"""Erase a concept, live."""
+"""The front page: erase a concept, and watch it happen."""
 
 from functools import partial
 from typing import Any
@@ -6,17 +6,19 @@ from typing import Any
 import streamlit as st
 
 from erasure.demos import DEMOS
-from erasure.display.text.answers import named
+from erasure.display.text.nouns import named, noun_for
 from pages._ui import text
-from pages._ui.jobs import BY_HAND, FULL_SPEED, PACES
+from pages._ui.jobs import BY_HAND, FULL_SPEED, PACES, WATCH
 from pages._ui.views.audit import show_downloads, show_rest
-from pages._ui.widgets import live, method, picture, question, remember
+from pages._ui.widgets import live, method, picture, question, remember, tour
 from pages._ui.widgets.page import open_page
 from pages._ui.widgets.verdict import offer_next_steps, show_verdict
 
+_PACE_LABELS = {WATCH: "Watch", FULL_SPEED: "Full speed", BY_HAND: "Step by step"}
+
 tab = open_page()
 question.require_labels(tab)
-question.show_demo_cards(tab)
+top = st.container()
 with question.controls(tab) as stage:
     question.choose_concepts(tab)
     method.choose_method(tab)
@@ -25,17 +27,29 @@ with question.controls(tab) as stage:
         pressed = question.run_button("Erase")
         if (choice := method.chosen_method(tab)) and choice.info.iterative:
             look: dict[str, Any] = {"label_visibility": "collapsed", "width": "stretch"}
-            pace = remember.one_of("pace", st.segmented_control, "Pace", PACES, **look)
+            pace = remember.one_of(
+                "pace", st.segmented_control, "Pace", PACES, format_func=_PACE_LABELS.get, **look
+            )
     display = st.container()
     method.choose_tuning(tab)
     question.link("audit", "Audit vectors erased elsewhere", "fact_check")
+    tour.offer_again(tab)
+
+with top:
+    if tour.is_running():
+        tour.show(tab, pressed)
+    else:
+        question.show_demo_cards(tab)
 
 with stage:
     concepts = " and ".join(map(named, tab.question.concepts)) or "the concept"
-    invitation = f"Press Erase to remove {concepts} from these vectors, and see what that gains."
+    invitation = f"Press Erase to remove {concepts} from these vectors."
     about = demo.about if (demo := DEMOS.get(tab.data.name)) else ""
     shown = show_verdict(tab, pressed, invitation, about, pace)
     result, job = shown.value, shown.job
+    if not (result or job):
+        with shown.place:
+            tour.offer(tab)
     if job and last_pace not in (None, pace):
         job.update(pace=pace, is_paused=pace == BY_HAND)
     tab.widget_state["last pace"] = pace
@@ -56,7 +70,8 @@ with stage:
     elif not job:
         with under:
             text.caption(
-                "Each point is a row, placed by its vector. Hover over one to read it, click it "
-                "for its neighbours, or draw around some to list them."
+                f"Each point is one {noun_for(tab.data).singular}, placed by a PCA of its vector. "
+                "Hover over a point to see it, click it for its nearest neighbours, or draw around "
+                "several points to list them."
             )
 live.train_probes_ahead(tab)

@@ -12,6 +12,7 @@ import typer
 from erasure.cli.app import serve
 from erasure.cli.apply import apply
 from erasure.cli.compare import compare
+from erasure.cli.help import WideHelpCommand
 from erasure.cli.inspect import inspect
 from erasure.cli.models import bake, layers, scrub
 from erasure.cli.options import with_shared_options
@@ -25,15 +26,16 @@ from erasure.utils.progress import OWNS_PROCESS
 _ENVIRONMENT = {"OPENBLAS_THREAD_TIMEOUT": "18", "OMP_WAIT_POLICY": "PASSIVE"}
 
 cli = typer.Typer(
-    help="Erasure Lab: find a concept in vectors, remove it, and see what went and what stayed. "
-    "Without a command, opens the app. --version prints the version.",
+    help="Erasure Lab: find a concept in vectors, remove it, and see what changed. "
+    "Without a command, it opens the app. --version prints the version.",
+    rich_markup_mode=None,
     add_completion=False,
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-cli.command("app")(with_shared_options(serve))
+cli.command("app", cls=WideHelpCommand)(with_shared_options(serve))
 for command in (inspect, run, compare, apply, layers, scrub, bake, site):
-    cli.command()(with_shared_options(command))
+    cli.command(cls=WideHelpCommand)(with_shared_options(command))
 
 
 def main(arguments: list[str] | None = None) -> None:

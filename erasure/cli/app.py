@@ -63,15 +63,24 @@ def streamlit_command(address: str, port: int | None, *, browser: bool, share: b
 def serve(
     data: str | None = None,
     port: Annotated[
-        int | None, Option(metavar="N", min=1, max=65535, help="Default: the first free from 8501.")
+        int | None,
+        Option(
+            metavar="N",
+            min=1,
+            max=65535,
+            help="The port to listen on. The default is the first free one from 8501.",
+        ),
     ] = None,
     no_browser: Annotated[bool, Option("--no-browser", help="Do not open a browser.")] = False,
     share: Annotated[
-        bool, Option("--share", help="Let other machines connect. No password.")
+        bool, Option("--share", help="Let other machines connect. They need no password.")
     ] = False,
     host: Annotated[
         str | None,
-        Option(metavar="ADDRESS", help="With --share: where to listen. Default: everywhere."),
+        Option(
+            metavar="ADDRESS",
+            help="With --share, the address to listen on. The default is every address.",
+        ),
     ] = None,
     *,
     how: HowToRead,

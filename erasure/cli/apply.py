@@ -16,7 +16,10 @@ def apply(
     output: Annotated[
         Path,
         Option(
-            "--output", "-o", metavar="OUTPUT", help="Its suffix, such as .npz, sets the format."
+            "--output",
+            "-o",
+            metavar="OUTPUT",
+            help="The file to write. Its suffix, such as .npz, sets the format.",
         ),
     ],
     *,

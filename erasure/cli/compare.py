@@ -10,6 +10,8 @@ from erasure.cli import options
 from erasure.cli.output import (
     LINES,
     ProgressPrinter,
+    print_json,
+    say,
     say_briefly,
     say_notes,
     say_table,
@@ -40,11 +42,9 @@ def _show_briefly(
         comparison_verdict,
     )
 
-    for note in notes:
-        tell(with_flags(note))
     lines, last = (
         wrapped(comparison_verdict(comparison)),
-        ["--verbose prints every run, figure and note."],
+        ["Add --verbose to see every run, score and note."],
     )
     table = brief_comparison(comparison, by)
     warnings = [*warnings, *comparison_notes(comparison)]
@@ -55,7 +55,7 @@ def _show_briefly(
             runs = (*comparison.nearest(comparison.span), *comparison.outside)
             table = table[[i == ORIGINAL or comparison.runs[i] in runs for i in table.index]]
         table = table[~table.index.duplicated()].head(LINES - len(lines) - 2)
-    say_briefly([*lines, *table.to_string(index=False).splitlines()], warnings, last)
+    say_briefly([*lines, *table.to_string(index=False).splitlines()], warnings, last, notes)
 
 
 def compare(
@@ -65,32 +65,48 @@ def compare(
         Option(
             "--method",
             metavar="NAME",
-            help=f"May repeat, or be a list with commas: {', '.join(METHODS)}.",
+            help=f"The methods to compare, separated by commas. Choose from {', '.join(METHODS)}.",
         ),
     ] = None,
     ranks: Annotated[
         list[str] | None,
-        Option("--rank", metavar="K", help="May repeat, or be a list with commas."),
+        Option(
+            "--rank", metavar="K", help="The numbers of directions to remove, separated by commas."
+        ),
     ] = None,
     panel: Annotated[
-        bool, Option("--panel", help="Run all four non-linear probes, and give each run's status.")
+        bool,
+        Option(
+            "--panel",
+            help="Run all four non-linear probes, and not only the kernel probe. This is slower.",
+        ),
     ] = False,
     after: Annotated[
         list[Path] | None,
-        Option(metavar="FILE", help="Vectors erased elsewhere, as one more row. May repeat."),
+        Option(
+            metavar="FILE",
+            help="Also compare these vectors, which another tool has erased. "
+            "You can repeat this option.",
+        ),
     ] = None,
     by: Annotated[
-        str | None, Option(metavar="GAIN", help=f"Put the best first: {', '.join(GAINS)}.")
+        str | None,
+        Option(
+            metavar="GAIN", help=f"Sort the runs by this gain, the best first: {', '.join(GAINS)}."
+        ),
     ] = None,
-    csv: Annotated[Path | None, Option(metavar="FILE", help="Save the table.")] = None,
+    csv: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the table of scores as a CSV file.")
+    ] = None,
     verbose: options.Verbose = False,
     as_json: options.Json = False,
 ) -> None:
-    """Compare methods and ranks on one split."""
+    """Compare several methods and ranks on the same training and test rows."""
     from erasure.display.export.comparison import ORIGINAL, comparison_table
     from erasure.display.export.run_files import json_text
     from erasure.display.text.comparison import (
         comparison_notes,
+        comparison_verdict,
         comparison_warnings,
         failure_reasons,
         skipped_ranks,
@@ -105,7 +121,8 @@ def compare(
 
     names = [method_info(name).name for name in options.items(methods) or DEFAULT_METHODS]
     chosen_ranks = [_rank(text) for text in options.items(ranks)]
-    if by and (by := by.replace("-", "_")) not in GAINS:
+    by = by.replace("-", "_") if by else None
+    if by and by not in GAINS:
         raise InputError(f"There is no gain {quoted(by)}. Choose from {', '.join(GAINS)}.")
     inputs = [request.data.name, *(after or ()), *request.reading.values()]
     target = OutputFile(csv, inputs) if csv else None
@@ -137,13 +154,13 @@ def compare(
         tell(f"Saved to {csv}.")
     cells = table.astype(object).where(table.notna(), None)
     if as_json:
-        found = {
+        document = {
             "results": cells[cells.index != ORIGINAL].to_dict("records"),
             "nothing_erased": cells[cells.index == ORIGINAL].to_dict("records"),
             "notes": list(map(with_flags, notes)),
             "erased_within_task": comparison.results[0].is_within_task,
         }
-        print(json_text(found))
+        print_json(json_text(document))
         return
     if not verbose:
         _show_briefly(
@@ -155,6 +172,7 @@ def compare(
         return
     cells["gap_left"] = table["gap_left"].map("{:.0e}".format, na_action="ignore").fillna("")
     shown = cells.map(lambda v: f"{v:.3f}" if isinstance(v, float) else "" if v is None else v)
+    say(comparison_verdict(comparison))
     say_table(shown.drop(columns=list(GAINS), errors="ignore"))
     if gains := [name for name in GAINS if name in table]:
         say_table(shown[["method", "rank", "concept", *gains]])

@@ -1,7 +1,7 @@
 """`erasure inspect`."""
 
 from erasure.cli.options import HowToRead, Json, read_data
-from erasure.cli.output import say, say_notes, say_table
+from erasure.cli.output import print_json, say, say_notes, say_table
 
 
 def inspect(data: str, as_json: Json = False, *, how: HowToRead) -> None:
@@ -12,7 +12,7 @@ def inspect(data: str, as_json: Json = False, *, how: HowToRead) -> None:
 
     dataset = read_data(data, how)
     if as_json:
-        print(json_text(describe(dataset)))
+        print_json(json_text(describe(dataset)))
         return
     rows, dimensions = dataset.vectors.shape
     say(f"{dataset.name}: {rows:,} rows, {dimensions:,} dimensions")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from erasure.cli import options
-from erasure.cli.output import ProgressPrinter, say, say_notes, say_table, tell
+from erasure.cli.output import ProgressPrinter, print_json, say, say_notes, say_table, tell
 from erasure.errors import InputError, with_flags
 
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 
 def open_sweep(request: "Request") -> "LayerSweep":
+    """Read the request's texts, and probe every layer of its model for the concept."""
     from erasure.demos import DEMOS
     from erasure.encoders.catalogue import TextEncoder
     from erasure.loading import load_texts
@@ -25,7 +26,8 @@ def open_sweep(request: "Request") -> "LayerSweep":
         raise InputError("--pair and --list need word vectors. Name a column with --concept.")
     if "layer" in request.reading:
         raise InputError("This command reads every layer. Leave --layer out.")
-    usual = demo.inside.name if (demo := DEMOS.get(request.data.name)) and demo.inside else None
+    demo = DEMOS.get(request.data.name)
+    usual = demo.inside.name if demo and demo.inside else None
     encoder, printer = TextEncoder.chosen(dict(request.reading), usual), ProgressPrinter()
     texts = load_texts(request.data, load_options(request), printer.advance)
     request.question.read_columns(texts.columns)  # refused before the slow imports
@@ -45,7 +47,7 @@ def layers(
     from erasure.display.text.layers import sweep_method, sweep_notes, sweep_sentence, sweep_table
 
     if as_json:
-        print(json_text(sweep_json(sweep)))
+        print_json(json_text(sweep_json(sweep)))
         return
     say(sweep_sentence(sweep))
     say_table(sweep_table(sweep))
@@ -63,9 +65,9 @@ def _say_continuations(report: "Report", start: str) -> None:
         strengths = sorted({report.strength, report.safe_strength or 0.5, 2.0, 4.0})
         reports = {f" at strength {strength:g}": report.at(strength) for strength in strengths}
     say(f"What the models write after “{start}”:")
-    for place, (at_strength, own) in enumerate(reports.items()):
+    for place, (at_strength, edit) in enumerate(reports.items()):
         for version, reply in replies(
-            own.sweep, own.scrubber, start, 0, Callbacks(), as_chat=True
+            edit.sweep, edit.scrubber, start, 0, Callbacks(), as_chat=True
         ).items():
             written = " ".join(reply.continuation.split())
             if version != "original":
@@ -80,11 +82,17 @@ def scrub(
         list[str] | None,
         Option(
             metavar="LAYERS",
-            help="Numbers as `erasure layers` gives them, or module names, with commas. "
-            "Default: every block, or one late block for steering.",
+            help="The layers to edit, separated by commas. Give their numbers from `erasure "
+            "layers`, or module names. The default is every layer, or one late layer for "
+            "steering.",
         ),
     ] = None,
-    method: Annotated[str, Option(metavar="NAME", help="For each layer's eraser.")] = "leace",
+    method: Annotated[
+        str,
+        Option(
+            metavar="NAME", help="The method that trains each layer's eraser. The default is leace."
+        ),
+    ] = "leace",
     rank: options.Rank = None,
     assignments: options.Assignments = None,
     target: Annotated[
@@ -92,18 +100,25 @@ def scrub(
     ] = None,
     strength: Annotated[
         float | None,
-        Option(metavar="S", help="Of steering, in gaps between the classes' means. Default: 1."),
+        Option(
+            metavar="S",
+            help="How far to steer. The default, 1, adds the "
+            "difference between the class means once.",
+        ),
     ] = None,
     start: Annotated[
         str | None,
         Option(
             "--try",
             metavar="TEXT",
-            help="A text for the models to continue. Default: a held-out one.",
+            help="A text for the models to continue. The default is a held-out text.",
         ),
     ] = None,
     out: Annotated[
-        Path | None, Option(metavar="DIR", help="Save the scrubber, its use and its scores.")
+        Path | None,
+        Option(
+            metavar="DIR", help="Save the scrubber, its scores and example code in this folder."
+        ),
     ] = None,
     as_json: options.Json = False,
 ) -> None:
@@ -121,11 +136,9 @@ def scrub(
     chosen = [
         int(item) if item.removeprefix("-").isdecimal() else item for item in options.items(layers)
     ]
-    if (
-        folder := OutputFolder(out, "scrub", [request.data.name, *request.reading.values()])
-        if out
-        else None
-    ):
+    inputs = [request.data.name, *request.reading.values()]
+    folder = OutputFolder(out, "scrub", inputs) if out else None
+    if folder:
         folder.check(scrub_files.FILES)
     sweep = open_sweep(request)
 
@@ -145,7 +158,7 @@ def scrub(
         scrub_files.write_scrub(report, folder)
         tell(f"Saved to {out}.")
     if as_json:
-        print(json_text(report_json(report)))
+        print_json(json_text(report_json(report)))
         return
     summary = model_summary(report)
     say(summary.sentence)
@@ -160,15 +173,27 @@ def scrub(
 def bake(
     eraser: Annotated[Path, Argument(metavar="ERASER", help="A saved .safetensors eraser.")],
     output: Annotated[
-        Path, Option("--output", "-o", metavar="FOLDER", help="A folder for the model alone.")
+        Path,
+        Option(
+            "--output",
+            "-o",
+            metavar="FOLDER",
+            help="The folder to write the model into. It must hold nothing else.",
+        ),
     ],
     encoder: Annotated[
         str | None,
-        Option(metavar="MODEL", help="A Hub name or a folder. Default: the eraser's own encoder."),
+        Option(
+            metavar="MODEL",
+            help="A Hugging Face name or a folder. The default is the eraser's own encoder.",
+        ),
     ] = None,
     audit: Annotated[
         Path | None,
-        Option(metavar="FILE", help="An audit.json for the model card. Default: the eraser's own."),
+        Option(
+            metavar="FILE",
+            help="An audit.json for the model card. The default is the audit stored in the eraser.",
+        ),
     ] = None,
 ) -> None:
     """Write a sentence-transformers model with an eraser as its last layer."""

@@ -1,6 +1,7 @@
 """Print users' text as text: no markup, and no control codes."""
 
 import re
+import sys
 import textwrap
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,6 +14,7 @@ from rich.text import Text
 
 from erasure.errors import with_flags
 from erasure.experiment.callbacks import Callbacks
+from erasure.metrics.warning import AuditWarning
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,8 +22,14 @@ if TYPE_CHECKING:
     from erasure.display.text.answers import Answer
     from erasure.methods.problem import Step
 
-COLUMNS, LINES, _BAR = 100, 30, 30
-_SECONDS_BETWEEN_LINES = 2
+COLUMNS, LINES = 100, 30
+_SECONDS_BETWEEN_LINES = 10  # in a log
+_CLEAR_LINE = "\r\x1b[2K"
+
+
+def _clear_progress() -> None:
+    if Console(stderr=True).is_terminal:
+        print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
 
 
 def _text(value: object) -> Text:
@@ -31,11 +39,14 @@ def _text(value: object) -> Text:
 
 
 def say(text: str) -> None:
+    """Print a line of the result, on standard output."""
+    _clear_progress()
     Console().print(_text(text), soft_wrap=True)
 
 
 def tell(text: str) -> None:
-    """Progress and errors, on standard error."""
+    """Print a message about the work itself, on standard error."""
+    _clear_progress()
     Console(stderr=True).print(_text(text), soft_wrap=True)
 
 
@@ -48,27 +59,52 @@ def wrapped(text: str, indent: str = "") -> list[str]:
     return textwrap.wrap(text, COLUMNS, initial_indent=indent, subsequent_indent=" " * len(indent))
 
 
-def say_briefly(lines: list[str], warnings: Sequence[str], last: list[str]) -> None:
-    """Within one screen. Warnings for which there is no room go to standard error."""
+def print_json(text: str) -> None:
+    _clear_progress()
+    print(text)
+
+
+def _merged(warnings: Sequence[str]) -> list[str]:
+    """Join the warnings that have the same code into one paragraph each."""
+    by_kind: dict[str, list[str]] = {}
     for warning in warnings:
-        own = wrapped(with_flags(warning), "! ")
-        if len(lines) + len(own) + len(last) <= LINES:
-            lines = [*lines, *own]
+        kind = warning.code if isinstance(warning, AuditWarning) else warning
+        by_kind.setdefault(kind, []).append(with_flags(warning))
+    return [" ".join(dict.fromkeys(texts)) for texts in by_kind.values()]
+
+
+def say_briefly(
+    lines: list[str], warnings: Sequence[str], last: list[str], reading_notes: Sequence[str]
+) -> None:
+    """Print a summary that fits one screen, and then the rest on standard error.
+
+    The rest is the warnings for which there is no room, and the notes on how the data was read.
+    """
+    overflow = []
+    for warning in _merged(warnings):
+        paragraph = wrapped(warning, "! ")
+        if len(lines) + len(paragraph) + len(last) <= LINES:
+            lines = [*lines, *paragraph]
         else:
-            tell(f"! {with_flags(warning)}")
+            overflow.append(f"! {warning}")
+    _clear_progress()
     for line in (*lines, *last):
         shown = _text(line)
         shown.truncate(COLUMNS, overflow="crop")
         Console().print(shown, soft_wrap=True)
+    for warning in overflow:
+        tell(warning)
+    if reading_notes:
+        tell(f"How the data was read: {' '.join(map(with_flags, reading_notes))}")
 
 
 def answer_lines(answers: Iterable["Answer"]) -> Iterator[str]:
+    """Yield the answers as text, with each score before and after erasure."""
     for answer in answers:
+        yield ""
         yield f"{answer.question} {answer.word}."
         for bar in answer.bars:
-            before, after = (round(_BAR * share) for share in (bar.before, bar.after))
-            drawn = ("#" * after).ljust(before, "-").ljust(_BAR)
-            yield f"  {bar.label:<14}{bar.was:>5} -> {bar.now:<5} |{drawn}| {bar.outcome}".rstrip()
+            yield f"  {bar.label:<22}{bar.was:>5} -> {bar.now:<5} {bar.outcome}".rstrip()
         yield from wrapped(answer.note, "  ")
 
 
@@ -78,28 +114,32 @@ def say_table(frame: "pd.DataFrame") -> None:
         table.add_column(_text(name), overflow="fold")
     for row in frame.itertuples(index=False):
         table.add_row(*map(_text, row))
+    _clear_progress()
     console = Console()
     (console if console.is_terminal else Console(width=250)).print(table)
 
 
 class ProgressPrinter(Callbacks):
-    """Tells a log every stage, and a terminal enough to show that work goes on."""
+    """Shows progress on one line that updates. A log gets a line every few seconds instead."""
 
     def __init__(self) -> None:
         self._told_at = time.monotonic()
 
-    def _tell(self, text: str, *, always: bool = False) -> None:
-        if always or time.monotonic() - self._told_at > _SECONDS_BETWEEN_LINES:
-            tell(text)
+    def stage(self, text: str) -> None:
+        console = Console(stderr=True)
+        if console.is_terminal:
+            line = _text(f"{text}...")
+            line.truncate(console.width - 1, overflow="crop")
+            print(f"{_CLEAR_LINE}{line.plain}", end="", file=sys.stderr, flush=True)
+        elif time.monotonic() - self._told_at > _SECONDS_BETWEEN_LINES:
+            tell(f"{text}...")
             self._told_at = time.monotonic()
 
     def advance(self, text: str, done: float) -> None:
-        self._tell(f"{text}...", always=done == 0)
-
-    def stage(self, text: str) -> None:
-        self._tell(f"{text}...", always=not Console(stderr=True).is_terminal)
+        self.stage(text)
 
     def step(self, step: "Step") -> bool:
-        if step.round > 1:
-            self._tell(f"Round {step.round:,}: gap_left {step.gap_left:.1e}")
+        from erasure.display.text.account import round_status
+
+        self.stage(round_status(step))
         return True

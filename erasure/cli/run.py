@@ -11,6 +11,7 @@ from erasure.cli import options
 from erasure.cli.output import (
     ProgressPrinter,
     answer_lines,
+    print_json,
     say,
     say_briefly,
     say_notes,
@@ -18,7 +19,7 @@ from erasure.cli.output import (
     tell,
     wrapped,
 )
-from erasure.errors import InputError, flag_words, quoted, with_flags
+from erasure.errors import InputError, flag_words, quoted
 from erasure.methods.registry import METHODS
 
 if TYPE_CHECKING:
@@ -27,13 +28,14 @@ if TYPE_CHECKING:
 
 _METHOD_HELP = "\n\n".join(
     [
-        "Default: rlace, or whitened-rlace for pixels.",
+        "The method that finds what to erase. The default is rlace, or whitened-rlace for pixels.",
         *(f"{m.name}: {m.when}" for m in METHODS.values()),
     ]
 )
 
 
 def _suffix(name: str) -> str:
+    """Return the file suffix of the format that --format names."""
     from erasure.io.save import ALL_WRITERS
 
     known = {"projector" if s == ".zip" else s.split(".")[1]: s for s in ALL_WRITERS}
@@ -43,6 +45,7 @@ def _suffix(name: str) -> str:
 
 
 def _show_briefly(result: "Result") -> None:
+    """Print the conclusion, the three answers, the serious warnings and a next step."""
     from erasure.display.export.tables import folded
     from erasure.display.text.account import action_summary, within_note
     from erasure.display.text.answers import answers
@@ -50,23 +53,22 @@ def _show_briefly(result: "Result") -> None:
     from erasure.display.text.verdict import conclusion
     from erasure.studies.next_steps import recommended_step
 
-    for note in result.data.notes:  # how the file was read is never folded away
-        tell(with_flags(note))
-    grave = [warning for warning in result.warnings if warning.is_serious]
-    last = wrapped(within_note(result))
+    serious = [warning for warning in result.warnings if warning.is_serious]
+    action = action_summary(result) if result.fitted else f"The audit is of {result.title}"
+    first = wrapped(f"{conclusion(result.scores.worst_concept)}. {action}.")[:2]
+    last = ["", *wrapped(within_note(result))]
     if step := recommended_step(result):
         flags = " ".join(word for option in step.remedy.items() for word in flag_words(*option))
         label = step_label(step)
         last += wrapped(f"Next: {label[0].lower()}{label[1:]} ({flags}).")
         last += wrapped(step_effect(step), "  ")
-    rest = folded(len(result.warnings) - len(grave), len(result.notes))
-    last.append(f"--verbose prints every figure, with {rest}.")
-    ran = action_summary(result) if result.fitted else f"The audit is of {result.title}"
-    first = wrapped(f"{conclusion(result.scores.worst_concept)}. {ran[0].upper()}{ran[1:]}.")[:2]
-    say_briefly([*first, *answer_lines(answers(result))], grave, last)
+    rest = folded(len(result.warnings) - len(serious), len(result.notes))
+    last.append(f"Add --verbose to see all scores, with {rest}.")
+    say_briefly([*first, *answer_lines(answers(result))], serious, last, result.data.notes)
 
 
 def _show(result: "Result") -> None:
+    """Print the verdict, followed by every score, warning and note."""
     from erasure.display.export.tables import (
         gain_table,
         measures,
@@ -100,34 +102,44 @@ def run(
     rank: options.Rank = None,
     assignments: options.Assignments = None,
     eraser: Annotated[
-        Path | None, Option(metavar="FILE", help="Audit this saved eraser, instead of fitting one.")
+        Path | None,
+        Option(metavar="FILE", help="Audit this saved eraser, and do not train a new one."),
     ] = None,
     after: Annotated[
         Path | None,
-        Option(metavar="FILE", help="Audit these vectors, which were erased elsewhere."),
+        Option(metavar="FILE", help="Audit these vectors, which another tool has already erased."),
     ] = None,
     out: Annotated[
-        Path | None, Option(metavar="DIR", help="Save the eraser, the erased rows and a report.")
+        Path | None,
+        Option(
+            metavar="DIR", help="Save the eraser, the erased vectors and a report in this folder."
+        ),
     ] = None,
     formats: Annotated[
         list[str] | None,
         Option(
             "--format",
             metavar="NAME",
-            help="Of the erased rows, beside NPZ: csv, parquet, projector, images or another "
-            "suffix. May repeat. Default: the input's.",
+            help="With --out, save the erased vectors in this format as well as in NPZ. Give a "
+            "file suffix such as csv or parquet, or projector, or images. You can repeat this "
+            "option. The default is the input's format.",
         ),
     ] = None,
     refit_all: Annotated[
-        bool, Option("--refit-all", help="With --out, also save a refit on all rows (not audited).")
+        bool,
+        Option(
+            "--refit-all",
+            help="With --out, also save an eraser that is trained on all rows. No rows are left to "
+            "audit that one on.",
+        ),
     ] = False,
     bare_report: Annotated[
-        bool, Option("--bare-report", help="Leave the rows' texts and pictures out of report.html.")
+        bool, Option("--bare-report", help="Leave the rows' texts and images out of report.html.")
     ] = False,
     verbose: options.Verbose = False,
     as_json: options.Json = False,
 ) -> None:
-    """Erase a concept and audit the result."""
+    """Erase a concept, and check whether it is gone, what was kept and what was gained."""
     from erasure.dataset import Dataset
     from erasure.display.export import run_files
     from erasure.display.export.plot import ExportOptions, disclosure
@@ -145,7 +157,8 @@ def run(
         )
     if eraser and (method or rank is not None or assignments or refit_all):
         raise InputError(
-            "--eraser fits nothing. Leave out --method, --rank, --set and --refit-all."
+            "--eraser uses a saved eraser, so nothing is trained. Leave "
+            " out --method, --rank, --set and --refit-all."
         )
     if after and (eraser or method or rank is not None or assignments or refit_all or formats):
         raise InputError(
@@ -153,14 +166,16 @@ def run(
             "--refit-all."
         )
     choice = options.method_choice(method or MethodChoice.method, rank, assignments)
-    if (repaints := choice.info.needs == "pictures") and refit_all:
-        raise InputError("Repainting gives pictures, and no eraser. Leave out --refit-all.")
+    repaints = choice.info.needs == "pictures"
+    if repaints and refit_all:
+        raise InputError("Repaint gives images, and no eraser to save. Leave out --refit-all.")
     saved = SavedEraser(str(eraser), InputFile(str(eraser)).eraser()) if eraser else None
     request = replace(request, source=InputFile(str(after)) if after else saved or choice)
     suffixes, printer = [_suffix(name) for name in formats or []], ProgressPrinter()
     inputs = [request.data.name, eraser, after, *request.reading.values()]
     names = partial(run_files.run_names, has_eraser=not (after or repaints), has_refit=refit_all)
-    if folder := OutputFolder(out, "run", inputs) if out else None:
+    folder = OutputFolder(out, "run", inputs) if out else None
+    if folder:
         folder.check(names([] if after else [".npz", *suffixes]), is_complete=bool(after))
     on_moments = choice.info.streams and not {"use_unlabelled", "drop_quiet"} & {*choice.changed}
     streams = on_moments and request.source is choice and not request.words
@@ -169,24 +184,25 @@ def run(
             choice = replace(choice, method=default_choice(data).method)
             request = replace(request, source=choice)
         layout = data if isinstance(data, Dataset) else data.without_vectors()
-        wanted = [] if after else [".npz", *(suffixes or [own_suffix(layout)])]
-        suffixes = list(dict.fromkeys(wanted))
+        formats_to_write = [".npz", *(suffixes or [own_suffix(layout)])]
+        suffixes = [] if after else list(dict.fromkeys(formats_to_write))
         if folder:  # again, now that the input's format is known
             folder.check(names(suffixes, has_sheet=bool(layout.canvas and not after)))
         result = execute(request, printer, data)
         if folder:
             refit = result.experiment.refit_on_all_rows(choice) if refit_all else None
-            tell("Writing the files...")
+            printer.stage("Writing the files")
             export = ExportOptions(is_bare=bare_report)
-            for note in run_files.write_run(result, export, folder, suffixes, refit):
-                tell(note)
-            advice = ""
-            if not bare_report and disclosure(result):
-                advice = f" {disclosure(result)} --bare-report leaves that out."
-            tell(f"Saved to {out}.{advice}")
+            file_notes = run_files.write_run(result, export, folder, suffixes, refit)
     if as_json:
-        print(run_files.json_text(summary(result)))
+        print_json(run_files.json_text(summary(result)))
     elif verbose:
         _show(result)
     else:
         _show_briefly(result)
+    if folder:
+        for note in file_notes:
+            tell(note)
+        tell(f"Saved to {out}.")
+        if not bare_report and disclosure(result):
+            tell(f"{disclosure(result)} Add --bare-report to leave that out.")

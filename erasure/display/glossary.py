@@ -253,8 +253,13 @@ def _pieces(text: str, address: str, seen: set[Term]) -> Iterator[str]:
     yield text[done:]
 
 
-def with_terms(text: str, address: str) -> Markup:
-    """Return the text as escaped HTML, with each term's first use linked to the glossary."""
+def with_terms(text: str, address: str | None) -> Markup:
+    """Return the text as escaped HTML, with each term's first use linked to the glossary.
+
+    The glossary's `address` is empty if it is on the same page, and None if there is none.
+    """
+    if address is None:
+        return Markup.escape(str(text))
     return Markup().join(_pieces(str(text), address, set()))
 
 

@@ -5,6 +5,8 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from erasure.display.glossary import TERMS, with_terms
+
 _TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("export") / "templates"),
     autoescape=True,
@@ -14,10 +16,14 @@ _TEMPLATES = Environment(
 )
 
 
+_TEMPLATES.filters["with_terms"] = with_terms
+_TEMPLATES.globals["terms"] = TERMS
+
+
 def render(template: str, **values: Any) -> str:
     return _TEMPLATES.get_template(template).render(**values)
 
 
 def part(name: str, *given: Any) -> str:
-    """One of the macros in parts.html."""
+    """Render one of the macros in parts.html."""
     return str(getattr(_TEMPLATES.get_template("parts.html").module, name)(*given))

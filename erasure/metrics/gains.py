@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 
 class Kind(NamedTuple):
-    """`wanted` is 1 if more is better, and -1 if less is."""
+    """A kind of gain, with the words for it. `wanted` is 1 if more is better, and -1 if less is."""
 
     title: str
     better: str
@@ -19,56 +19,61 @@ class Kind(NamedTuple):
     def explained(
         self, concept: str = "concept class", task: str = "task label", group: str = "group"
     ) -> str:
+        """Return the meaning, with the names of the user's columns."""
         return self.meaning.format(concept=concept, task=task, group=group)
 
 
-# Those that say most of a data set come first.
+# The most informative gains come first.
 GAINS = {
     "match_recall": Kind(
-        "Match found",
-        "Search finds more",
-        "Search finds less",
-        "How often the 10 nearest neighbours include the same {group} with another {concept}.",
+        "Search hit rate",
+        "Search works better",
+        "Search works less well",
+        "How often a row's 10 nearest neighbours include a row with the same {group} and "
+        "another {concept}.",
         1,
     ),
     "worst_group": Kind(
         "Worst group",
-        "The worst group rose",
-        "The worst group fell",
-        "The classifier's accuracy on its worst combination of {task} and {concept}.",
+        "The worst group does better",
+        "The worst group does worse",
+        "The task classifier's accuracy on the combination of {task} and {concept} for which "
+        "it is least accurate.",
         1,
     ),
     "odds_gap": Kind(
         "Error gap",
         "The error gap shrank",
         "The error gap grew",
-        "How much the classifier's error rates differ by {concept} (equalised odds).",
+        "How much the task classifier's error rates depend on the {concept}. A gap of zero is "
+        "called equalised odds.",
         -1,
     ),
     "parity_gap": Kind(
         "Parity gap",
         "The parity gap shrank",
         "The parity gap grew",
-        "How much the classifier's predictions differ by {concept} (demographic parity).",
+        "How much the task classifier's predictions depend on the {concept}. A gap of zero is "
+        "called demographic parity.",
         -1,
     ),
     "task_clusters": Kind(
-        "Cluster match",
+        "Cluster agreement",
         "Better clusters",
         "Worse clusters",
-        "How well k-means clusters follow the {task}: 0 by chance, 1 at best.",
+        "How well k-means clusters follow the {task}. Chance is 0, and a perfect match is 1.",
         1,
         ".2f",
     ),
     "task_neighbours": Kind(
-        "Same task",
+        "Same-task neighbours",
         "Better neighbours",
         "Worse neighbours",
         "The share of the 10 nearest neighbours that have the same {task}.",
         1,
     ),
     "concept_neighbours": Kind(
-        "Same class",
+        "Same-class neighbours",
         "The classes mix more",
         "The classes mix less",
         "The share of the 10 nearest neighbours that have the same {concept}.",
@@ -120,11 +125,13 @@ class Gain:
 
     @property
     def gained(self) -> float:
+        """The size of the change, which is positive if it is for the better."""
         least = -math.inf if self.mixed is None else self.mixed  # nothing is gained past that
         return self.kind.wanted * (max(self.after, least) - max(self.before, least))
 
     @property
     def is_clear(self) -> bool:
+        """Whether the change is beyond its margin of error, and large enough to matter."""
         return (self.low > 0 or self.high < 0) and abs(self.gained) >= _LEAST_CHANGE
 
     @property
@@ -178,7 +185,7 @@ def main_gains(gains: Sequence[Gain]) -> list[Gain]:
 
 
 def gap_losses(gains: Sequence[Gain]) -> Iterator[str]:
-    """Yield a sentence for each gap that changed sign or grew, the gravest first."""
+    """Yield a sentence for each gap that changed sign or grew, the most serious first."""
     losses = (gain for gain in in_order(gains) if gain.name in FAIRNESS and gain.is_loss)
     for gain in sorted(losses, key=lambda gain: not gain.reversal):
         yield gain.reversal or f"{gain.kind.worse} from {gain.course}."

@@ -1,7 +1,6 @@
 """The one way to work in the background."""
 
 import logging
-import math
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -11,6 +10,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any, Generic, TypeVar
 
+from erasure.display.text.account import round_status
 from erasure.eraser.base import Erasure
 from erasure.errors import Advice, ConnectionTrouble, InputError
 from erasure.experiment.callbacks import AFTERWARDS, EVERY_ROUND, SOME_ROUNDS, Callbacks, Cancelled
@@ -207,9 +207,7 @@ class Job(Callbacks, Generic[T]):
     def step(self, step: Step) -> bool:
         if (curves := self.preview.curves) is None:  # the method has no rounds to watch
             return super().step(step)
-        self.stage(f"Round {step.round:,}: gap_left is {step.gap_left:.1e}")
-        if curves.kernel and math.isfinite(step.loss):
-            self.stage(f"Round {step.round:,}: the squared MMD is {step.loss:.1e}")
+        self.stage(round_status(step, curves.kernel))
         if step.stop_reason:
             self.is_fitting = False
             self.on_last_round()

@@ -86,6 +86,7 @@ class Store:
         self.files: WeakValueDictionary[str, InputFile] = WeakValueDictionary()
         self.erasers: dict[str, SavedEraser] = {}
         self.drawings = Cache()
+        self.has_seen_tour = False
         self._lock = threading.Lock()
 
     def find(self, request: Request) -> Job[Any] | None:

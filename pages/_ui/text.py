@@ -9,17 +9,21 @@ import streamlit as st
 
 from erasure.display.figures.layout import styles
 from erasure.display.figures.style import STATUS_COLOURS
+from erasure.display.glossary import with_terms
 from erasure.display.html import part
 from erasure.metrics.verdict import Verdict
 
+_GLOSSARY = "glossary"  # the page, as an address relative to any other
+
 
 def load_styles(extra: str) -> None:
-    own = Path(__file__).with_name("styles.css").read_text("utf-8")
-    st.html(f"<style>{styles()}{own}{extra}</style>")
+    app_styles = Path(__file__).with_name("styles.css").read_text("utf-8")
+    st.html(f"<style>{styles()}{app_styles}{extra}</style>")
 
 
 def headline(*sentences: str, early: bool = False) -> None:
-    """An `early` one will be replaced. A verdict takes its status's colour."""
+    """Show sentences in large type. A verdict gets its status's colour, and `early` marks
+    sentences that a later drawing will replace."""
 
     def marks(sentence: str) -> str:
         if isinstance(sentence, Verdict):
@@ -31,7 +35,7 @@ def headline(*sentences: str, early: bool = False) -> None:
 
 
 def caption(text: str) -> None:
-    st.html(f'<p class="lab-caption">{escape(text)}</p>')
+    st.html(f'<p class="lab-caption">{with_terms(text, _GLOSSARY)}</p>')
 
 
 def mark(lead: str, text: str) -> None:
@@ -44,16 +48,16 @@ def error(text: str) -> None:
 
 def notes(lines: Iterable[str], *, warning: bool = False) -> None:
     if listed := list(lines):
-        st.html(part("box", listed, "warning" if warning else "notes"))
+        st.html(part("box", listed, "warning" if warning else "notes", _GLOSSARY))
 
 
 def table(rows: Any, tooltips: dict[str, str], alt: str) -> None:
-    """A DataFrame, which wraps where Streamlit's own would be cut off."""
+    """Show a DataFrame as a table that wraps its cells, where Streamlit's would cut them off."""
     st.html(part("table", rows, tooltips, alt))
 
 
-def answers(found: Iterable[Any]) -> None:
-    st.html(part("answers", found))
+def answers(cards: Iterable[Any]) -> None:
+    st.html(part("answers", cards, _GLOSSARY))
 
 
 def chips(words: Iterable[str], colour: str) -> None:
@@ -62,7 +66,7 @@ def chips(words: Iterable[str], colour: str) -> None:
 
 
 def ranking(title: str, entries: Iterable[tuple[str, str, float]], style: str = ".2f") -> None:
-    """Each entry is a name, a mark for how it changed, and a score from 0 to 1."""
+    """Show a ranked list. Each entry is a name, a mark for its change, and a score up to 1."""
     items = "".join(
         f'<li class="{mark if mark in ("new", "gone") else ""}" style="--share: {score:.0%}">'
         f"<span>{escape(name)}</span><em>{escape(mark)}</em><small>{score:{style}}</small></li>"
@@ -72,5 +76,5 @@ def ranking(title: str, entries: Iterable[tuple[str, str, float]], style: str = 
 
 
 def passage(given: str, written: str) -> None:
-    """A prompt, and how a model went on."""
+    """Show a prompt, followed by what a model wrote."""
     st.html(f'<p class="lab-passage"><span>{escape(given)}</span>{escape(written)}</p>')

@@ -37,6 +37,7 @@ from erasure.display.html import render
 from erasure.display.text.account import fit_summary, within_note
 from erasure.display.text.answers import answers
 from erasure.display.text.next_steps import step_effect, step_label
+from erasure.display.text.nouns import noun_for
 from erasure.display.text.verdict import verdicts
 from erasure.experiment.result import Result
 from erasure.request.codec import repeat_command
@@ -182,6 +183,7 @@ def report_values(result: Result, options: ExportOptions) -> dict[str, Any]:
     return {
         **_figures(result),
         "drawn": len(rows),
+        "noun": noun_for(result.data),
         "colour": plot.colour_name,
         "explored": {
             "charts": _charts(result, options),

@@ -52,7 +52,7 @@ def _page_of(demo: Demo, choice: MethodChoice) -> str:
 
 def _page(template: str, name: str, **values: object) -> File:
     demos = ((demo.title, _page_of(demo, _choices(demo)[0])) for demo in _demos())
-    menu = [("The lesson", "lesson-1"), *demos, ("The app", "about")]
+    menu = [("The lesson", "lesson-1"), *demos, ("Glossary", "glossary"), ("The app", "about")]
     shared = {"menu": menu, "here": name, "chart_styles": layout.styles()}
     return f"{name}.html", render(f"site-{template}.html", **shared | values)
 
@@ -105,7 +105,7 @@ def _demo_pages(demo: Demo, callbacks: Callbacks) -> Iterator[File]:
 def site_names() -> list[str]:
     pages = [_page_of(demo, choice) for demo in _demos() for choice in _choices(demo)]
     pages += [f"lesson-{number}" for number in range(1, len(CHAPTERS) + 1)]
-    return ["lab.js", *(f"{name}.html" for name in ("index", "about", *pages))]
+    return ["lab.js", *(f"{name}.html" for name in ("index", "about", "glossary", *pages))]
 
 
 def site_files(callbacks: Callbacks) -> Iterator[File]:
@@ -114,6 +114,7 @@ def site_files(callbacks: Callbacks) -> Iterator[File]:
     notices = "\n\n".join(demo.notices_text() for demo in DEMOS.values() if demo.notices)
     about = {"credits": _html(credits), "notices": notices, "version": version("erasure-lab")}
     yield _page("about", "about", **about)
+    yield _page("glossary", "glossary")
     yield from _chapters(callbacks)
     for demo in _demos():
         yield from _demo_pages(demo, callbacks)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from erasure.dataset import Dataset, describe
-from erasure.display.text.answers import deciding_groups
+from erasure.display.text.gains import Subject, deciding_groups
 from erasure.errors import counted, quoted
 from erasure.experiment.result import Result
 from erasure.io.tables.writing import columns_as_text
@@ -93,7 +93,7 @@ def folded(warnings: int, notes: int) -> str:
 
 
 def _gain_row(gain: Gain, concept: ConceptScores, result: Result) -> dict[str, str]:
-    groups = deciding_groups(gain, concept.name, result.question.task or "")
+    groups = deciding_groups(gain, Subject(concept.name, result.question.task or ""))
     mixed = "" if gain.mixed is None else f" (mixed: {gain.mixed:.0%})"
     return {
         "Gain": _prefix(concept, result) + gain.kind.title,

@@ -1,66 +1,93 @@
 """What was done to get a result, in words."""
 
+import math
+
+from erasure.display.text.nouns import capitalised, noun_for
 from erasure.eraser.transport import TransportMap
 from erasure.errors import counted
 from erasure.experiment.result import Result
 from erasure.experiment.source import SavedEraser
+from erasure.methods.problem import Step
 
 _ENDINGS = {
-    "converged": "converged after {rounds}",
-    "levelled_off": "the probe's loss levelled off after {rounds}",
-    "max_rounds": "reached its limit of {rounds}",
-    "rank_reached": "reached the rank after {rounds}",
-    "closed_form": "no iteration needed",
-    "nothing_to_erase": "found nothing linear to erase",
-    "stopped": "stopped after {rounds}, keeping the best eraser so far",
+    "converged": "It converged after {rounds}.",
+    "levelled_off": "The probe's loss levelled off after {rounds}.",
+    "max_rounds": "It reached its limit of {rounds}.",
+    "rank_reached": "It reached the rank after {rounds}.",
+    "closed_form": "It needed no iteration.",
+    "nothing_to_erase": "It found no linear trace of the concept to erase.",
+    "stopped": "It was stopped after {rounds}, and kept the best eraser so far.",
 }
+_SMALLEST_SHARE = 0.0001
+
+
+def remaining_difference(gap_left: float) -> str:
+    """Show the share of the difference between the class means that remains."""
+    if gap_left < _SMALLEST_SHARE:
+        return f"under {_SMALLEST_SHARE:.2%}"
+    return f"{gap_left:.0%}" if gap_left >= 0.1 else f"{gap_left:.2%}"
+
+
+def round_status(step: Step, is_kernel: bool = False) -> str:
+    """Say how far a fit has got after one of its rounds."""
+    lead = f"Round {step.round:,}:"
+    if is_kernel and math.isfinite(step.loss):
+        return f"{lead} the squared distance between the classes' distributions is {step.loss:.2g}"
+    share = remaining_difference(step.gap_left)
+    return f"{lead} {share} of the difference between the class means remains"
 
 
 def action_summary(result: Result) -> str:
-    """What a method did."""
-    eraser = result.fit.eraser
-    removed = f"removed {counted(eraser.rank, 'direction')}"
+    """Say in a clause what the eraser does, such as "LEACE removed 2 of 384 directions"."""
+    eraser, items = result.fit.eraser, noun_for(result.data).plural
+    title, removed = capitalised(result.title), f"removed {counted(eraser.rank, 'direction')}"
     if eraser.target is not None:
-        moved = f"moved the {'pictures' if result.data.pictures else 'rows'} to “{eraser.target}”"
-        return f"{result.title} {moved}{f' and {removed}' * bool(eraser.rank)}"
-    return f"{result.title}{' moved the rows and' * isinstance(eraser, TransportMap)} {removed}"
+        moved = f"{title} moved the {items} to “{eraser.target}”"
+        return f"{moved} and {removed}" if eraser.rank else moved
+    if isinstance(eraser, TransportMap):
+        return f"{title} moved the vectors and {removed}"
+    return f"{title} {removed} from the {eraser.dimensions:,}-dimensional vectors"
 
 
 def within_note(result: Result) -> str:
-    """Empty unless the work was done within the task."""
+    """Explain why the work was done within the task. Return nothing if it was not."""
     if not (result.link and result.link.is_within):
         return ""
     first, task = result.audit.concepts[0], f"“{result.question.task}”"
     names = " and ".join(f"“{name}”" for name in result.question.concepts)
-    did = "it was erased only" if result.was_erased_within_task else "the audit looks"
-    limit = f"A model can still guess “{first.name}” through the task."
+    action = "it was erased only" if result.was_erased_within_task else "the audit looks"
+    scope = (
+        f"{action} within the task, that is, among rows with the same {task}. A model can still "
+        f"guess “{first.name}” from {task}."
+    )
     if result.question.within_task:
-        return f"As asked, {did} within the task {task}. {limit}"
+        return f"As you asked, {scope}"
     return (
-        f"{names} explains {result.link.share:.0%} of the task {task} in the fit rows, so {did} "
-        f"within that task. {limit}"
+        f"In the training rows, {names} explains {result.link.share:.0%} of the variance in "
+        f"{task}. So {scope}"
     )
 
 
 def fit_summary(result: Result) -> str:
-    """What ran, and why it stopped."""
+    """Say what ran, why it stopped, and how nearly it made the class means equal."""
     if not (fit := result.fitted):
-        how = ", fitted on the fit rows" if result.source.is_fitted_here else ""
-        return f"Audited: {result.title}{how}. The audit saw only the vectors before and after."
+        how = ", which was fitted on the training rows" if result.source.is_fitted_here else ""
+        return f"The audit is of {result.title}{how}. It saw only the vectors before and after."
+    remainder = ""
+    if math.isfinite(fit.gap_left):
+        remainder = (
+            f" On the training rows, {remaining_difference(fit.gap_left)} of the difference "
+            "between the class means remains."
+        )
     if isinstance(result.source, SavedEraser):
-        removed = counted(fit.eraser.rank, "direction")
         name = "eraser" if result.is_from_python else f"saved eraser {result.source.name}"
-        name += " moves the rows and" * isinstance(fit.eraser, TransportMap)
-        return f"The {name} removes {removed}, with gap_left {fit.gap_left:.1e} here."
+        moves = " moves the vectors and" if isinstance(fit.eraser, TransportMap) else ""
+        return f"The {name}{moves} removes {counted(fit.eraser.rank, 'direction')}.{remainder}"
     ending = _ENDINGS[fit.stop_reason].format(rounds=counted(fit.rounds, "round"))
-    action = action_summary(result)
-    return f"{action} in {fit.seconds:.2f} s: {ending}, with gap_left {fit.gap_left:.1e}."
+    return f"{action_summary(result)} in {fit.seconds:.2f} s. {ending}{remainder}"
 
 
 def all_notes(result: Result) -> list[str]:
-    return [
-        *filter(None, [within_note(result)]),
-        *result.data.notes,
-        *result.notes,
-        *result.warnings,
-    ]
+    """Return every note and warning: on the task, on how the data was read, and on the audit."""
+    notes = [*result.data.notes, *result.notes, *result.warnings]
+    return [within_note(result), *notes] if result.is_within_task else notes

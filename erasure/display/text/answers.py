@@ -1,31 +1,31 @@
 """A result as three answers: is it gone, what was kept, and what was gained."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from erasure.display.figures.style import GREY, STATUS_COLOURS, one_line
-from erasure.display.text.verdict import caveats, is_found_only_beyond_lines
+from erasure.display.figures.style import GREY, STATUS_COLOURS
+from erasure.display.text.gains import Subject, gain_meaning, gains_note
+from erasure.display.text.nouns import capitalised, class_name, noun_for
+from erasure.display.text.nouns import named as named
+from erasure.display.text.verdict import caveats
 from erasure.errors import counted
 from erasure.experiment.result import Result
 from erasure.metrics import status
-from erasure.metrics.gains import FAIRNESS, WORST_GROUP, Gain, Groups
-from erasure.metrics.measurements import SAVED, MoveAudit
+from erasure.metrics.gains import Gain
+from erasure.metrics.measurements import SAVED, Change, MoveAudit
 from erasure.metrics.table import HURT, KEPT, LOWER, UNREADABLE, ConceptScores, ScoreRow, TaskScores
 
 GOOD, BAD = STATUS_COLOURS[status.ERASED], STATUS_COLOURS[status.NOT_ERASED]
 MIXED = STATUS_COLOURS[status.REDUCED]
-_STATES = {
-    status.ERASED: "Yes, it is erased",
-    status.LINEARLY_ERASED: "Linearly erased",
-    status.REDUCED: "Reduced, not gone",
-    status.NOT_ERASED: "No, not erased",
-    status.UNDETECTABLE: "Never detectable",
-    status.INCONCLUSIVE: "Inconclusive",
-}
-_STATES_WITHIN_TASK = _STATES | {
+_ANSWERS = {
+    status.ERASED: "Yes, no probe can read it",
+    status.LINEARLY_ERASED: "Yes, for linear probes",
     status.ERASED_WITHIN_TASK: "Erased only within the task",
     status.LINEARLY_ERASED_WITHIN_TASK: "Linearly erased, only within the task",
-    status.REDUCED: "Reduced within the task",
+    status.REDUCED: "Reduced, but not gone",
+    status.NOT_ERASED: "No, it is not erased",
+    status.UNDETECTABLE: "It was never detectable",
+    status.INCONCLUSIVE: "Not found, but not ruled out",
 }
 _TASK_STATES = {
     KEPT: ("is kept", GOOD),
@@ -34,13 +34,17 @@ _TASK_STATES = {
     UNREADABLE: ("was never readable", GREY),
 }
 _LEAST_JUDGE_LEAD, _MOSTLY_MOVED, _MANY_PIXELS = 0.3, 0.25, 0.3
-_BARE_CLASSES = ("yes", "no", "true", "false", "low", "high")
-_LEAST_STRUCTURE, _MOST_VARIANCE_REMOVED, _FEW_ROWS = 0.9, 0.5, 30
+_MOSTLY_LEFT = 0.75  # of a probe's lead over chance
+_LEAST_STRUCTURE, _MOST_VARIANCE_REMOVED = 0.9, 0.5
 
 
 class Bar(NamedTuple):
-    """`before` and `after` are shares of its length. It has its answer's colour unless it has an
-    `outcome` and a `colour` of its own."""
+    """A score before and after erasure.
+
+    before, after: the lengths of the two bars, from 0 to 1.
+    was, now: the two scores as text.
+    colour: if empty, the bar has its answer's colour.
+    """
 
     label: str
     before: float
@@ -53,15 +57,13 @@ class Bar(NamedTuple):
 
 
 class Answer(NamedTuple):
+    """One card: a question, the answer in a few words, its bars, and a note that explains them."""
+
     question: str
     word: str
     colour: str
     bars: Sequence[Bar]
     note: str
-
-
-def named(column: object) -> str:
-    return f"“{one_line(column, 24)}”"
 
 
 def _score_bar(label: str, row: ScoreRow, help: str = "") -> Bar:
@@ -76,50 +78,88 @@ def _score_bar(label: str, row: ScoreRow, help: str = "") -> Bar:
 
 def _probe_note(concept: ConceptScores, task: str | None) -> str:
     row = concept.linear
+    meaning = (
+        f"A probe is a classifier that tries to guess the {named(concept.name)} from a vector."
+    )
     if not concept.is_within_task:
-        return f"The probes' {row.unit} at guessing it. Chance is {row.shown_chance}."
-    note = f"{row.unit} among rows with the same {named(task)}; chance is {row.shown_chance}."
+        return (
+            f"{meaning} The numbers are its {row.unit} before and after erasure. Guessing gets "
+            f"{row.shown_chance}."
+        )
+    note = (
+        f"{meaning} Among rows with the same {named(task)}, guessing gets {row.shown_chance} "
+        f"{row.unit}."
+    )
     if plain := concept.plain:
-        note += f" The plain probe uses all rows ({plain.unit}; chance is {plain.shown_chance})."
-    return note[0].upper() + note[1:]
+        note += f" On all rows, it gets {plain.shown_chance} {plain.unit}."
+    return note
+
+
+def _share_left(row: ScoreRow) -> float:
+    """Return how much of a probe's lead over chance is left after erasure."""
+    lead = row.before.value - row.chance
+    return (row.after.value - row.chance) / lead if lead > 0 else 1.0
+
+
+def _headline(concept: ConceptScores) -> tuple[str, str]:
+    """Return the answer and its colour. What a probe still reads comes before any doubt."""
+    answer, colour = _ANSWERS[concept.status], STATUS_COLOURS[concept.status]
+    strongest, is_open = concept.strongest, concept.status == status.INCONCLUSIVE
+    if concept.status == status.REDUCED and concept.is_within_task:
+        answer = "Reduced within the task, but not gone"
+    if concept.status in (status.ERASED, status.ERASED_WITHIN_TASK, status.NOT_ERASED):
+        return answer, colour
+    if not status.still_finds(Change(strongest.before, strongest.after)):
+        if is_open and any(run.is_unreliable for run in concept.runs):
+            answer = "The scores are unreliable"
+        return answer, colour
+    if is_open or concept.status == status.UNDETECTABLE:
+        kind = "non-linear" if strongest is concept.nonlinear else "linear"
+        answer = f"No, a {kind} probe still reads it"
+    elif concept.status == status.LINEARLY_ERASED:
+        answer = "Only linear probes lost it"
+    return answer, BAD if _share_left(strongest) > _MOSTLY_LEFT else MIXED
 
 
 def is_it_gone(result: Result) -> Answer:
     """Answer for the concept that fared worst."""
     concept, count = result.scores.worst_concept, len(result.scores.concepts)
-    word = (_STATES_WITHIN_TASK if concept.is_within_task else _STATES)[concept.status]
-    colour, notes = STATUS_COLOURS[concept.status], [_probe_note(concept, result.question.task)]
-    if is_found_only_beyond_lines(concept):
-        word, colour = "No, a non-linear probe reads it", MIXED
+    notes = [_probe_note(concept, result.question.task)]
     if concept.linear.name == SAVED:
-        notes.append("The linear probe reads the rows as they are saved.")
-    notes += caveats(concept)
+        notes.append("The linear probe reads the vectors as they are saved.")
+    notes += caveats(concept, noun_for(result.data))
     is_a_move = result.fitted and result.fit.eraser.target is not None
     if is_a_move and concept.strongest.after.finds_concept:
-        notes.append("Moving is not erasing: new probes read the traces.")
+        notes.append("A move leaves traces, which a newly trained probe can read.")
     bars = [
         _score_bar("Linear probe", concept.linear, "The best classifier with a linear boundary.")
     ]
     if concept.nonlinear:
         help = "The best of the non-linear probes, whose boundaries can curve."
-        bars.append(_score_bar("Non-linear", concept.nonlinear, help))
+        bars.append(_score_bar("Non-linear probe", concept.nonlinear, help))
     if concept.plain:
-        help = "A linear classifier that may also use the task to guess it."
-        bars.append(_score_bar("Plain probe", concept.plain, help))
+        help = "A linear probe on all the rows, which can also guess the concept from the task."
+        bars.append(_score_bar("Linear, all rows", concept.plain, help))
     which = f", the worst of {count}," if count > 1 else ""
-    return Answer(f"Is {named(concept.name)}{which} gone?", word, colour, bars, " ".join(notes))
+    question = f"Is {named(concept.name)}{which} gone?"
+    return Answer(question, *_headline(concept), bars, " ".join(notes))
 
 
 def _task_kept(task: TaskScores) -> Answer:
     state, colour = _TASK_STATES[task.outcome]
     row = task.row
-    bars = [_score_bar(row.unit[0].upper() + row.unit[1:], row)]
-    note = f"How well a model still predicts it. Chance is {row.shown_chance}."
+    bars = [_score_bar(capitalised(row.unit), row)]
+    note = (
+        f"This is how well a model predicts the {named(task.name)} before and after erasure. "
+        f"Guessing gets {row.shown_chance}."
+    )
     if task.hurt_class:
-        bars.append(_score_bar("One class", task.hurt_class))
-        note += f" The second bar is the AUC for {named(task.hurt_class.name)}; chance is 0.50."
+        bars.append(_score_bar("Worst class", task.hurt_class))
+        note += (
+            f" The second bar is the AUC for {named(task.hurt_class.name)}, where chance is 0.50."
+        )
     if task.outcome == LOWER:
-        note += " The fall is within the test rows' margin of error."
+        note += " The fall is within the margin of error."
     return Answer("What was kept?", f"{named(task.name)} {state}", colour, bars, note)
 
 
@@ -132,12 +172,12 @@ def _shape_kept(result: Result) -> Answer:
         among = f" with the same {named(audit.concepts[0].name)}"
     help = f"The share of each row's 10 nearest neighbours{among} that are still its nearest."
     bars = [Bar("Neighbours", 1, share, "100%", f"{share:.0%}", help)]
-    note = f"How many nearest neighbours{among} stay"
+    singular = noun_for(result.data).singular
+    note = f"Of each {singular}'s 10 nearest neighbours{among}, {share:.0%} stay the same."
     if structure is not None:
         help = f"The correlation between the distances before and after, among rows{among}."
         bars.append(Bar("Distances", 1, max(structure, 0), "1.00", f"{structure:z.2f}", help))
-        note += ", and how well all distances do"
-    note += "."
+        note += " “Distances” correlates all distances before and after."
     if audit.variance_removed is not None and audit.variance_removed >= 0:
         note += f" Erasure removed {audit.variance_removed:.0%} of the variance."
     word, colour = "Most neighbours stay", GOOD
@@ -155,72 +195,33 @@ def what_was_kept(result: Result) -> Answer:
     return _task_kept(task) if task else _shape_kept(result)
 
 
-def _class_name(name: str, column: str) -> str:
-    """Name a class. One such as 0 or “yes” means nothing without its column."""
-    is_a_word = len(name) > 1 and name[0].isalpha() and name.lower() not in _BARE_CLASSES
-    return named(name) if is_a_word else f"“{one_line(column, 24)} = {one_line(name, 24)}”"
-
-
-def _concept_classes(classes: Sequence[str], concept: str) -> str:
-    return " and ".join(_class_name(name, concept) for name in classes)
-
-
-def deciding_groups(gain: Gain, concept: str, task: str) -> str:
-    """Name the worst group, or the groups between which a gap lies, given their columns' names."""
-
-    def describe(groups: Groups) -> str:
-        classes = _concept_classes(groups.concept_classes, concept)
-        task_class = _class_name(groups.task_class, task)
-        few = f" (only {counted(groups.rows, 'row')})" if groups.rows < _FEW_ROWS else ""
-        if gain.name == WORST_GROUP:
-            return f"{classes} with {task_class}{few}"
-        return f"between {classes}, on {task_class}{few}"
-
-    if gain.groups is None:
-        return ""
-    old, new = gain.groups
-    subject = "The worst group" if gain.name == WORST_GROUP else "The gap"
-    if (set(old.concept_classes), old.task_class) == (set(new.concept_classes), new.task_class):
-        return f"{subject} is {describe(new)}."
-    return f"{subject} was {describe(old)}, and is now {describe(new)}."
-
-
-def _gain_bar(gain: Gain, names: Sequence[str]) -> Bar:
+def _gain_bar(gain: Gain, subject: Subject) -> Bar:
     colour = GREY
     if gain.is_loss or gain.is_improvement:
         colour = BAD if gain.is_loss else GOOD
-    help = f"{gain.kind.explained(*map(named, names))} {deciding_groups(gain, *names[:2])}".strip()
-    shown = gain.show(gain.before), gain.show(gain.after)
-    return Bar(gain.kind.title, gain.before, gain.after, *shown, help, gain.outcome, colour)
-
-
-def _gains_note(gains: Sequence[Gain], names: Sequence[str]) -> Iterator[str]:
-    if gains[0].name not in FAIRNESS:
-        yield gains[0].kind.explained(*map(named, names))
-    for gain in gains:
-        if gain.name == WORST_GROUP:
-            yield deciding_groups(gain, *names[:2])
-    gaps = [gain.groups[1] for gain in gains if gain.groups and gain.name != WORST_GROUP]
-    pairs = dict.fromkeys(_concept_classes(sorted(g.concept_classes), names[0]) for g in gaps)
-    if pairs:
-        yield f"The gaps lie between {', and between '.join(pairs)}."
-    yield from dict.fromkeys(gain.damage for gain in gains if gain.is_from_damage)
-    yield from dict.fromkeys(gain.unmeasured for gain in gains if gain.unmeasured)
+    scores, help = (gain.show(gain.before), gain.show(gain.after)), gain_meaning(gain, subject)
+    return Bar(gain.kind.title, gain.before, gain.after, *scores, help, gain.outcome, colour)
 
 
 def _loss_words(loss: Gain) -> str:
     return "A gap is reversed" if loss.reversal else loss.kind.worse
 
 
+def shown_gains(gains: Sequence[Gain]) -> list[Gain]:
+    """Return the first gain, and each other one that clearly changed. The table has the rest."""
+    return [gain for gain in gains if gain is gains[0] or gain.is_clear or gain.is_loss]
+
+
 def what_was_gained(result: Result) -> Answer:
     """Show the gains that the question is about. Of several concepts, one with a loss leads."""
     concepts = [concept for concept in result.scores.concepts if concept.main_gains]
     if not concepts:
-        note = "Gains are measured on classes. Choose a task that has some."
+        note = "Gains need classes to compare. Choose a task whose labels are classes."
         return Answer("What was gained?", "Not measured", GREY, [], note)
     concept = max(concepts, key=lambda c: any(gain.is_loss for gain in c.main_gains))
-    gains, asked = concept.main_gains, result.question
-    names = [concept.name, asked.task or "", asked.group or asked.pairs or ""]
+    gains, asked = shown_gains(concept.main_gains), result.question
+    group = asked.group or asked.pairs or ""
+    subject = Subject(concept.name, asked.task or "", group, noun_for(result.data))
     better = next((gain for gain in gains if gain.is_improvement), None)
     worse = next((gain for gain in gains if gain.is_loss), None)
     question, word, colour = "What was gained?", "No clear change", GREY
@@ -233,23 +234,28 @@ def what_was_gained(result: Result) -> Answer:
         question, word, colour = "What was lost?", _loss_words(worse), BAD
     elif any(gain.is_from_damage for gain in gains):
         word = "No real gain"
-    bars = [_gain_bar(gain, names) for gain in gains]
-    return Answer(question, word, colour, bars, " ".join(_gains_note(gains, names)))
+    notes = [
+        *gains_note(gains, subject),
+        *dict.fromkeys(gain.damage for gain in gains if gain.is_from_damage),
+        *dict.fromkeys(gain.unmeasured for gain in concept.main_gains if gain.unmeasured),
+    ]
+    bars = [_gain_bar(gain, subject) for gain in gains]
+    return Answer(question, word, colour, bars, " ".join(notes))
 
 
 def _did_it_move(move: MoveAudit, concept: str, items: str) -> Answer:
-    target = _class_name(move.target, concept)
+    target = class_name(move.target, concept)
     floor, before, after = move.judged_in_target, move.judged_before, move.judged_after
     word, colour = f"No, {after:.0%} still look as before", BAD
     if before - floor < _LEAST_JUDGE_LEAD:
-        word, colour = "The judge cannot tell", GREY
+        word, colour = "A classifier cannot tell", GREY
     elif after <= floor + _MOSTLY_MOVED * (before - floor):
         word, colour = f"Yes, for {1 - after:.0%} of the {items}", GOOD
     elif after < before - _MOSTLY_MOVED * (before - floor):
         word, colour = f"Partly, for {1 - after:.0%} of the {items}", MIXED
     note = (
-        f"The {items} that a judge puts in another class. The judge is a classifier that saw only "
-        f"unedited {items}, and it says that of {floor:.0%} of real {target} ones."
+        f"A classifier that saw only unedited {items} judges the edited ones. The bar is the share "
+        f"that it does not call {target}. For real {target} {items}, that share is {floor:.0%}."
     )
     if move.unmatched:
         note += f" {counted(move.unmatched, 'image')} had no good match, and stayed unchanged."
@@ -260,14 +266,14 @@ def _did_it_move(move: MoveAudit, concept: str, items: str) -> Answer:
 def _what_else_changed(move: MoveAudit, result: Result) -> Answer:
     if move.pixels_changed is None or move.pixels_changed_in_target is None:
         return what_was_kept(result)
-    shares = {"Moved": move.pixels_changed, "Others": move.pixels_changed_in_target}
+    shares = {"Moved images": move.pixels_changed, "Other images": move.pixels_changed_in_target}
     bars = [Bar(label, 0, share, "0%", f"{share:.0%}") for label, share in shares.items()]
-    target = _class_name(move.target, result.question.concepts[0])
-    note = f"The pixels that visibly changed. The others are the images that were {target} already."
+    target = class_name(move.target, result.question.concepts[0])
+    note = f"The share of pixels that visibly changed. The other images were {target} already."
     colour = GOOD if max(shares.values()) < _MANY_PIXELS else MIXED
     if task := result.scores.task:
         bars.append(_score_bar("Task", task.row))
-        note += f" The task is the {task.row.unit} for {named(task.name)}."
+        note += f" The task's bar is the {task.row.unit} for {named(task.name)}."
         colour = BAD if task.outcome == HURT else colour
     return Answer(
         "How much changed?", f"{move.pixels_changed:.0%} of the pixels", colour, bars, note
@@ -281,6 +287,7 @@ def _answers_for_a_move(move: MoveAudit, result: Result) -> list[Answer]:
 
 
 def answers(result: Result) -> list[Answer]:
+    """Return the three answers that head a result."""
     if move := result.audit.concepts[0].move:
         return _answers_for_a_move(move, result)
     gone, kept, gained = is_it_gone(result), what_was_kept(result), what_was_gained(result)

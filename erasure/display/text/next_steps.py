@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING
 
+from erasure.display.text.nouns import named
 from erasure.errors import counted
-from erasure.metrics.gains import MIXING
+from erasure.metrics.gains import MIXING, WORST_GROUP
 from erasure.metrics.table import ScoreRow
 from erasure.studies.next_steps import NOTABLE_LOSS, NextStep
 
@@ -11,13 +12,13 @@ if TYPE_CHECKING:
     from erasure.studies.trials import Effect
 
 _LABELS = {
-    "paired": "Erase the pairs' differences, with Pair PCA",
+    "paired": "Erase with Pair PCA",
     "quiet": "Also remove the low-variance directions",
-    "beside": "Erase the rest, with the kernel game",
+    "beside": "Hide it from non-linear probes too",
 }
 _KERNEL_GAME_EFFECT = (
-    "It also targets non-linear probes, but it was not tried here. It usually takes seconds to "
-    "minutes, removes four fifths of the directions, and changes most nearest neighbours."
+    "This runs a stronger method, the kernel game, which was not tried here. It can take minutes. "
+    "It usually removes four fifths of the directions, and so changes most nearest neighbours."
 )
 
 
@@ -39,22 +40,36 @@ def _row_change(row: ScoreRow) -> str:
     return f"{row.unit} {_change(row.before.value, row.after.value, row.measure == 'accuracy')}"
 
 
-def _describe(effect: "Effect") -> str:
-    """Give the changes, and not the scores, since the trial's rows are not those of the audit."""
+def _what_it_does(step: NextStep, rank: int) -> str:
+    directions = counted(rank, "direction")
+    if step.name == "paired":
+        return f"This removes the {directions} in which the members of a pair differ most."
+    if step.name == "quiet":
+        return f"This removes {directions} in all."
+    task = named(step.question.task)
+    if step.question.within_task:
+        return f"This erases the concept within each {task}, and removes {directions}."
+    return f"This takes no care to keep {task}, and removes {directions}."
+
+
+def _changes(effect: "Effect") -> list[str]:
+    """List the changes, and not the scores, since the trial's rows are not those of the audit."""
     clauses = [f"a linear probe's {_row_change(effect.probe)}"]
     if effect.task:
         clauses.append(f"the task's {_row_change(effect.task.row)}")
     for gain in effect.gains:
         is_notable = gain.is_clear or gain.gained < -NOTABLE_LOSS
         if gain.name != MIXING and (is_notable or gain is effect.gains[0]):
-            clauses.append(f"“{gain.kind.title}” {_change(gain.before, gain.after, True)}")
+            name = "worst group's accuracy" if gain.name == WORST_GROUP else gain.kind.title.lower()
+            clauses.append(f"the {name} {_change(gain.before, gain.after, True)}")
     if not effect.task:
         clauses.append(f"{1 - effect.neighbours:.0%} of the nearest neighbours changed")
-    return (
-        f"In a trial it removed {counted(effect.rank, 'direction')}: "
-        f"{', '.join(clauses[:-1])}, and {clauses[-1]}."
-    )
+    return clauses
 
 
 def step_effect(step: NextStep) -> str:
-    return _describe(step.effect) if step.effect else _KERNEL_GAME_EFFECT
+    """Say what a step does, and what it changed in its trial."""
+    if step.effect is None:
+        return _KERNEL_GAME_EFFECT
+    *clauses, last = _changes(step.effect)
+    return f"{_what_it_does(step, step.effect.rank)} In a trial, {', '.join(clauses)}, and {last}."

@@ -1,8 +1,9 @@
-"""One concept's scores as a few plain sentences."""
+"""The verdict: one concept's scores as a few plain sentences."""
 
 from collections.abc import Iterator, Sequence
 from statistics import mode
 
+from erasure.display.text.nouns import ROW, Noun, capitalised, noun_for
 from erasure.errors import quoted
 from erasure.experiment.result import Result
 from erasure.metrics import status as statuses
@@ -31,43 +32,41 @@ _STATES = {
     statuses.REDUCED: "is reduced, not gone",
     statuses.NOT_ERASED: "is not erased",
     statuses.UNDETECTABLE: "was not detectable to begin with",
-    statuses.INCONCLUSIVE: "may still be there; the audit is inconclusive",
+    statuses.INCONCLUSIVE: "may still be there, so the audit is inconclusive",
 }
-_VOIDED_BY = {
-    "wild-rows": "A few wild rows make these scores unreliable.",
+_UNRELIABLE_BECAUSE = {
+    "wild-rows": "A few outliers make these scores unreliable.",
     "identical-rows": "Many identical rows make these scores unreliable.",
     "missing-code": "A code for missing values makes these scores unreliable.",
-    "rows-shuffled": "The erased rows are out of order.",
-    "near-duplicates": "Near copies on both sides of the split make these scores unreliable.",
+    "rows-shuffled": "The erased rows are not in the order of the original rows.",
+    "near-duplicates": "Near duplicates of test rows make these scores unreliable.",
 }
 _WHAT_IT_SEES = {
-    RESCALED: "the rows scaled back to length 1, as cosine search does",
-    SAVED: "the rows as they are saved, which clips and rounds them",
-    WHITENED: "the rows once they are whitened",
+    RESCALED: "the vectors scaled back to length 1, as cosine search does",
+    SAVED: "the vectors as they are saved, which clips and rounds them",
+    WHITENED: "the vectors after whitening",
     WITHIN_TASK: "only one class of the task",
 }
 
 
-def _linear_clause(row: ScoreRow) -> str:
-    unit = "" if row.measure == "accuracy" else f"'s {row.unit}"
+def _linear_sentence(row: ScoreRow) -> str:
     return (
-        f"a linear probe{unit} goes from {row.shown_before} to {row.shown_after} "
-        f"(chance is {row.shown_chance})"
+        f"linear probe's {row.unit} goes from {row.shown_before} to {row.shown_after} "
+        f"(chance is {row.shown_chance})."
     )
 
 
-def progress_sentence(so_far: ConceptAudit) -> str:
+def progress_sentence(partial_audit: ConceptAudit) -> str:
     """Give the scores so far, and no status, which any probe still to come could overturn."""
-    scores = ConceptScores.of([so_far])
-    done = [
-        f"{PROBES[p][1]} {row.shown_after}" for p, row in scores.probes.items() if p in NONLINEAR
-    ]
-    others = f"; {', '.join(done)}" if done else ""
-    return f"“{so_far.name}”, so far: on new rows {_linear_clause(scores.linear)}{others}…"
+    scores = ConceptScores.of([partial_audit])
+    sentence = f"First scores for “{scores.name}”: a {_linear_sentence(scores.linear)}"
+    if best := scores.nonlinear:
+        sentence += f" The best non-linear probe so far gets {best.shown_after}."
+    return sentence
 
 
 def _reasons(runs: Sequence[ConceptAudit]) -> list[str]:
-    """Return one for each kind of doubt, as the first seed that has it words it."""
+    """Return the warnings' reasons for a worse status, once for each kind of warning."""
     reasons: dict[str, list[str]] = {}
     for run in runs:
         for doubt in (doubt for doubt in run.doubts if doubt.reason):
@@ -75,20 +74,20 @@ def _reasons(runs: Sequence[ConceptAudit]) -> list[str]:
     return [reason for of_a_kind in reasons.values() for reason in of_a_kind if reason]
 
 
-def _why_inconclusive(runs: Sequence[ConceptAudit]) -> Iterator[str]:
+def _why_inconclusive(runs: Sequence[ConceptAudit], noun: Noun) -> Iterator[str]:
     first = runs[0]
-    voiding = [doubt.code for run in runs for doubt in run.doubts if doubt.voids]
-    settle, rare = settling(rows_to_settle(runs)), first.rare_class
-    if voiding:
-        yield _VOIDED_BY[voiding[0]]
+    faults = [doubt.code for run in runs for doubt in run.doubts if doubt.voids]
+    rows_needed, rare = capitalised(settling(rows_to_settle(runs))), first.rare_class
+    if faults:
+        yield _UNRELIABLE_BECAUSE[faults[0]]
     elif _reasons(runs):
         return
     elif first.has_few_groups:
         yield too_few_groups(first)
     elif rare and rare in first.fresh_rows.after.too_small:
-        yield f"The class {quoted(rare.name)} is too small; {settle}."
+        yield f"The class {quoted(rare.name)} is too small to judge. {rows_needed}."
     else:
-        yield f"{settle.capitalize()}."
+        yield f"There are too few {noun.plural} to rule out a weak trace. {rows_needed}."
 
 
 def _worsening(concept: ConceptScores) -> Iterator[str]:
@@ -102,7 +101,7 @@ def _worsening(concept: ConceptScores) -> Iterator[str]:
         )
 
 
-def is_found_only_beyond_lines(concept: ConceptScores) -> bool:
+def is_found_only_non_linearly(concept: ConceptScores) -> bool:
     """Say whether a non-linear probe finds the concept, while the linear ones are inconclusive."""
     return concept.status == statuses.INCONCLUSIVE and all(
         not run.is_unreliable and any(map(still_finds, run.among(*NONLINEAR).values()))
@@ -110,10 +109,10 @@ def is_found_only_beyond_lines(concept: ConceptScores) -> bool:
     )
 
 
-def caveats(concept: ConceptScores) -> list[str]:
+def caveats(concept: ConceptScores, noun: Noun = ROW) -> list[str]:
     """Return what the status and the scores alone would leave unsaid."""
-    is_open = concept.status == statuses.INCONCLUSIVE and not is_found_only_beyond_lines(concept)
-    why_open = _why_inconclusive(concept.runs) if is_open else []
+    is_open = concept.status == statuses.INCONCLUSIVE and not is_found_only_non_linearly(concept)
+    why_open = _why_inconclusive(concept.runs, noun) if is_open else []
     return [*why_open, *_worsening(concept), *_reasons(concept.runs)]
 
 
@@ -121,46 +120,49 @@ def plain_probe_sentence(concept: ConceptScores) -> Iterator[str]:
     """Say what a plain probe reads, if the audit looked only within the task."""
     if row := concept.plain:
         yield (
-            f"A plain linear probe, which does not set the task aside, gets {row.shown_after} "
-            f"({row.unit}; chance is {row.shown_chance})."
+            f"A linear probe on all the rows, which can also use the task, gets {row.shown_after} "
+            f"{row.unit} (chance is {row.shown_chance})."
         )
 
 
 def conclusion(concept: ConceptScores) -> str:
     """Return the status as a clause about the concept."""
     state = _STATES[concept.status]
-    if is_found_only_beyond_lines(concept):
-        state = "is still there for a non-linear probe; for linear ones the audit is inconclusive"
+    if is_found_only_non_linearly(concept):
+        state = "is still there for a non-linear probe"
     scope = "Within the task, " if concept.is_within_task else ""
     return f"{scope}“{concept.name}” {state}"
 
 
-def verdict(concept: ConceptScores) -> Verdict:
-    first, strongest, where = concept.runs[0], concept.strongest, "on new rows"
-    if len(concept.runs) > 1:
-        where += f", over {len(concept.runs)} seeds,"
+def verdict(concept: ConceptScores, noun: Noun = ROW) -> Verdict:
+    """Give the conclusion, then the scores, and then whatever limits them."""
+    first, strongest = concept.runs[0], concept.strongest
+    seeds = f", averaged over {len(concept.runs)} seeds" if len(concept.runs) > 1 else ""
     among = "" if concept.has_every_probe else " that was run"
     sentences = [
-        f"{conclusion(concept)}: {where} {_linear_clause(concept.linear)}, and the strongest "
-        f"probe{among}, {PROBES[strongest.name][1]}, gets {strongest.shown_after}."
+        f"{conclusion(concept)}.",
+        f"On the test rows{seeds}, a {_linear_sentence(concept.linear)}",
+        f"The strongest probe{among}, {PROBES[strongest.name][1]}, gets {strongest.shown_after}.",
     ]
+    if is_found_only_non_linearly(concept):
+        sentences.append("For linear probes, the audit is inconclusive.")
     if sight := _WHAT_IT_SEES.get(concept.linear.name):
         usual = concept.probes[FRESH].shown_after
         if usual != concept.linear.shown_after:
-            sentences.append(f"That linear probe sees {sight}; an ordinary one gets {usual}.")
+            sentences.append(f"That linear probe sees {sight}. An ordinary one gets {usual}.")
     sentences += plain_probe_sentence(concept)
     if any(doubt.code == "rows-unrelated" for doubt in first.doubts):
         sentences.append(
-            "But the erased rows bear no relation to the originals: check their order."
+            "The erased rows bear no relation to the original rows, so check their order."
         )
-    sentences += caveats(concept)
+    sentences += caveats(concept, noun)
     if not first.is_unreliable:
         sentences += list(gap_losses(concept.gains))[:1]
     return Verdict(" ".join(sentences), concept.status)
 
 
 def verdicts(result: Result) -> list[Verdict]:
-    return [verdict(concept) for concept in result.scores.concepts]
+    return [verdict(concept, noun_for(result.data)) for concept in result.scores.concepts]
 
 
 def verdict_text(result: Result) -> str:

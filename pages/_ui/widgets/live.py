@@ -19,12 +19,12 @@ from pages._ui.tab import Tab
 from pages._ui.widgets import plots
 
 _TICK_SECONDS, _BUSY_TICK_SECONDS, _CROWDED_TICK_SECONDS = 0.25, 1.5, 5
-_PLAYING = "A predictor looks for the concept; the projection takes away what it finds."
-_AUDITING = "Once there is an eraser, probes look for what it leaves."
+_PLAYING = "In each round a classifier looks for the concept, and the eraser removes what it finds."
+_AUDITING = "After erasure, new classifiers called probes check whether the concept is still there."
 
 
 def train_probes_ahead(tab: Tab) -> None:
-    """While a demo is being looked at, train its linear probes from before erasure."""
+    """Train a demo's linear probes on the unerased vectors, while the user is still reading."""
     data, request = tab.data, replace(tab.request.read, question=tab.question, study="read.ahead")
     is_demo = request.demo and reading.is_held(request.read) and not tab.request.words
     if host.is_shared() or not is_demo or tab.store.find(request):
@@ -44,7 +44,7 @@ def train_probes_ahead(tab: Tab) -> None:
 
 
 def _tick() -> float:
-    """Redrawing for a whole queue four times a second would take the time that it waits for."""
+    """Return the seconds between redraws. A busy server redraws less, to leave time for jobs."""
     if QUEUE.is_crowded:
         return _CROWDED_TICK_SECONDS
     return _BUSY_TICK_SECONDS if QUEUE.is_busy else _TICK_SECONDS
@@ -77,7 +77,7 @@ def show_progress(job: Job[Any], say: Callable[[str], None] = text.headline, key
 
 
 def follow_part(job: Job[Any], key: str = "") -> None:
-    """Of work that is not the page's main result."""
+    """Show the progress of work that is not the page's main result."""
     follow(job, partial(show_progress, job, text.caption, key))
 
 
@@ -107,7 +107,7 @@ def show_run_controls(job: Job[Any]) -> None:
 def show_curves(
     tab: Tab, job: Job[Any] | None, finished: Curves | None, first: bool = True
 ) -> None:
-    """The loss, or else the others."""
+    """Draw the loss curve if `first`, and otherwise all the other curves."""
     name = "curve" if first else "curves"
 
     # One fragment whether running or not, so that the chart is not remounted at the end.
@@ -122,7 +122,8 @@ def show_curves(
 
 
 def show_other_curves(tab: Tab, job: Job[Any] | None, finished: Curves | None) -> None:
-    """Only while their fold is open, as they are redrawn several times a second."""
-    with (fold := st.expander("The other curves", key="other-curves", on_change="rerun")):
+    """Draw the other curves, but only while their fold is open, since they are redrawn often."""
+    fold = st.expander("More curves from the training", key="other-curves", on_change="rerun")
+    with fold:
         if fold.open:
             show_curves(tab, job, finished, first=False)

@@ -12,7 +12,12 @@ from pages._ui.widgets import plots
 
 # Each page's icon. Those under "" stand in the bar itself.
 _MENUS = {
-    "": {"erase": "ink_eraser", "learn": "school", "compare": "stacked_line_chart"},
+    "": {
+        "erase": "ink_eraser",
+        "learn": "school",
+        "compare": "stacked_line_chart",
+        "glossary": "menu_book",
+    },
     "Studies": {"words": "match_case", "fairness": "balance", "images": "image", "model": "layers"},
     "Your files": {"data": "database", "audit": "fact_check", "export": "download"},
 }
@@ -40,7 +45,7 @@ def _navigation() -> StreamlitPage:
 
 
 def _menu_mark(page: StreamlitPage) -> str:
-    """A style that names the open page on its menu, which Streamlit leaves unmarked."""
+    """Return CSS that names the open page on its menu, which Streamlit leaves unmarked."""
     for place, names in enumerate(_MENUS.values(), start=len(_MENUS[""])):
         if page.url_path in names and names is not _MENUS[""]:
             menu = f'[data-testid="stTopNav"] > :nth-child({place}) [data-testid="stTopNavSection"]'

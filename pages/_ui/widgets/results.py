@@ -8,7 +8,10 @@ from typing import Any, Generic, TypeVar
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from erasure.display.text.account import action_summary
 from erasure.errors import InputError
+from erasure.experiment.result import Result
+from erasure.experiment.source import MethodChoice
 from erasure.io.files import untagged
 from erasure.methods.registry import METHODS
 from erasure.request import codec
@@ -24,7 +27,9 @@ from pages._ui.widgets.frame import linked_request
 T = TypeVar("T")
 
 _UNSET = {"rank": "auto", "seeds": "1", "kind": "auto", "task_kind": "auto", "within_task": "auto"}
-_UNSET |= {"pooling": "the usual", "layers": "every block"}
+_UNSET |= {"pooling": "the default", "layers": "every block"}
+_NAMES = {"within_task": "erase within the task", "scrub_with": "method", "after": "erased file"}
+_NAMES |= {"task": "task to keep", "panel": "run every probe", "towards": "steer towards"}
 _WORDS = [option.name for option in options_of(Words).values()]
 _MOST_SPELLED = 80
 _HEAD_START_SECONDS, _MOST_QUICK_BYTES = 1.5, 150_000_000
@@ -41,12 +46,12 @@ class Shown(Generic[T]):
     value: T | None
     job: Job[T] | None
     request: Request
-    _place: DeltaGenerator
+    place: DeltaGenerator
 
     def say(self, sentences: Sequence[str], caption: str = "", answers: Sequence[Any] = ()) -> None:
-        """The result in words, or as three answers, above all else."""
+        """Show the result's sentences or its three answers, at the top of the page."""
         if not self.job:
-            with self._place:
+            with self.place:
                 if sentences:
                     text.headline(*sentences)
                 if answers:
@@ -55,10 +60,20 @@ class Shown(Generic[T]):
                     text.caption(caption)
 
 
+def _option_name(request: Request, name: str) -> str:
+    """Return an option's name as its control shows it."""
+    if isinstance(request.source, MethodChoice) and name in request.source.settings:
+        return request.source.info.setting(name).label.lower()
+    return _NAMES.get(name, name.replace("_", " "))
+
+
 def _spelled(request: Request, name: str) -> str:
+    """Return an option's value as a user would say it."""
     if (value := request.fields.get(name)) in (None, ""):
-        is_setting = name in getattr(request.source, "settings", ())
-        return _UNSET.get(name, "the usual" if is_setting else "none")
+        is_setting = isinstance(request.source, MethodChoice) and name in request.source.settings
+        return _UNSET.get(name, "the default" if is_setting else "none")
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     parts = [str(part) for part in (value if isinstance(value, tuple) else [value])]
     if name in ("method", "methods"):
         parts = [METHODS[part].title for part in parts]
@@ -71,41 +86,52 @@ def _what_changed(made: Request, asked: Request) -> str:
     if sources & set(names):  # their settings need no mention
         names = [n for n in names if n in sources or n not in made.erasure | asked.erasure]
     changes = (
-        f"{name.replace('_', ' ')} from {_spelled(made, name)} to {_spelled(asked, name)}"
+        f"{_option_name(made, name)} from {_spelled(made, name)} to {_spelled(asked, name)}"
         for name in names
         if not ("concept" in names and name in _WORDS)
     )
     return f"The controls have changed: {'; '.join(changes)}."
 
 
-def _made_by(tab: Tab, study: Study[Any], request: Request) -> str:
+def _made_by(tab: Tab, study: Study[Any], request: Request, value: object) -> str:
+    """Say what was run, on which data, and with each option that is not the data's default."""
+    defaults = Request(request.data, question=tab.loaded.first_question).roles
     names = [
-        n for n in (*request.roles, *getattr(request.source, "changed", ())) if n not in _WORDS
+        name
+        for name, chosen in request.roles.items()
+        if name not in _WORDS and (name in ("concept", "task") or chosen != defaults.get(name))
     ]
-    columns = " · ".join(f"{name.replace('_', ' ')}: {_spelled(request, name)}" for name in names)
-    return f"{study.title(request)} on {tab.title_of(request)} · {columns}"
+    if isinstance(request.source, MethodChoice):
+        names += request.source.changed
+    action = study.title(request)
+    if isinstance(value, Result) and isinstance(request.source, MethodChoice):
+        action = action_summary(value)
+    options = (f"{_option_name(request, name)}: {_spelled(request, name)}" for name in names)
+    return " · ".join([action, f"data: {tab.title_of(request)}", *options])
 
 
-def _whole(job: Job[Any]) -> Request:
+def _uninterrupted(job: Job[Any]) -> Request:
     return replace(job.request, stopped=None)
 
 
 def _mark(tab: Tab, study: Study[Any], asked: Request, job: Job[Any], key: str) -> None:
     is_stopped = job.made.stopped is not None and not job.is_running
-    if _whole(job) == asked and not is_stopped:
+    if _uninterrupted(job) == asked and not is_stopped:
         return
     with st.container(key=f"stale-{key}", horizontal=True, vertical_alignment="center", wrap=False):
         label = "Run it again"
-        if _whole(job) == asked:
-            text.mark("Stopped early.", f"{job.stop_reason} This is what was done by then.".strip())
+        if _uninterrupted(job) == asked:
+            text.mark(
+                "Stopped early.", f"{job.stop_reason} This is the result up to that point.".strip()
+            )
             label = "Continue" if study.can_continue else label
         else:
-            text.mark("This is out of date.", _what_changed(_whole(job), asked))
+            text.mark("This result is out of date.", _what_changed(_uninterrupted(job), asked))
         st.button(label, key=f"again-{key}", icon=":material/refresh:")
         if is_stopped and (last := next((j for j in tab.store.like(asked) if j.is_complete), None)):
             link = codec.link_to(last.request, tab.loaded.first_question) | {asked.study: ["1"]}
             st.button(
-                "Back to the last whole one",
+                "Back to the last complete result",
                 f"whole-{key}",
                 on_click=tab.address.arrive,
                 args=(link,),
@@ -143,7 +169,7 @@ def look_up(tab: Tab, study: Study[T], pressed: bool, pace: str = FULL_SPEED) ->
     start_if_asked(tab, study, replace(tab.request, own=own), study.name, pressed, pace)
     asked = study.request(tab.request, own)
     last = tab.last_shown(asked)
-    is_current = last and (last.is_running or _whole(last) == asked)
+    is_current = last and (last.is_running or _uninterrupted(last) == asked)
     jobs = [last if is_current else None, tab.store.find(asked), last, *tab.store.like(asked)]
     usable = [job for job in jobs if job and (job.is_running or job.parts)]
     if not study.is_useful_in_part:
@@ -160,7 +186,10 @@ def present(
     key: str = "banner",
     flag: str = "",
 ) -> Shown[T]:
-    """Say what made the result, and put it in the address under the study's name or a `flag`."""
+    """Show the job's progress and what made its result, and record that result in the link.
+
+    The link's parameter is the study's name, unless a `flag` is given.
+    """
     address, flag = tab.address, flag or study.name
 
     def state() -> object:
@@ -183,7 +212,7 @@ def present(
         if running:
             live.follow(running, partial(draw_job, running), lambda: state() != drawn)
         if job:
-            text.caption(_made_by(tab, study, made))
+            text.caption(_made_by(tab, study, made, job.value))
     return Shown(job.value if job else None, running, made, place)
 
 
@@ -196,7 +225,7 @@ def show(
     pace: str = FULL_SPEED,
     **more: Any,
 ) -> Shown[T]:
-    """Without a result, it says the `invitation` and `caption`."""
+    """Look up and present the study's result. Without one, show the invitation and caption."""
     job = look_up(tab, study, pressed, pace)
     shown = present(tab, study, job, study.request(tab.request, tab.address.values), **more)
     if shown.value is None:
@@ -210,11 +239,14 @@ def extra(
     name: str,
     work: Callable[[Job[T]], T],
     button: tuple[str, str] | None = None,
-    **own: Any,
+    **options: Any,
 ) -> T | None:
-    """A slow view of a result, worked out once: when first looked at, or when its `button`, given
-    as a label and a tooltip, is pressed. Until it is there, shows its progress."""
-    request = replace(of, study=f"{of.study}.{name}", own={**of.own, **own})
+    """Return a slow view of a result, or show its progress and return None.
+
+    The `work` runs once: when the view is first shown, or when its `button` is pressed. The button
+    is given as a label and a tooltip. `options` are whatever else the view depends on.
+    """
+    request = replace(of, study=f"{of.study}.{name}", own={**of.own, **options})
 
     def parts(job: Job[T]) -> Iterable[T]:
         load_solvers()
@@ -230,7 +262,10 @@ def extra(
         return None
     if job and not job.is_complete:
         with st.container(horizontal=True, vertical_alignment="center"):
-            text.error(job.error) if job.error else text.caption("That was stopped.")
+            if job.error:
+                text.error(job.error)
+            else:
+                text.caption("This part was stopped.")
             if job.may_retry:
                 st.button("Try again", again)
     return job.value if job else None

@@ -11,6 +11,7 @@ from erasure.display.export.tables import side_by_side
 from erasure.display.text.account import within_note
 from erasure.display.text.answers import answers
 from erasure.display.text.next_steps import step_effect, step_label
+from erasure.display.text.nouns import capitalised
 from erasure.display.text.verdict import conclusion, verdicts
 from erasure.errors import counted, remedy_of
 from erasure.experiment.result import Result
@@ -26,7 +27,7 @@ from pages._ui.widgets.results import Shown
 
 
 def _mend(request: Request, remedy: Mapping[str, Any]) -> tuple[str, Request] | None:
-    """A button's label, and the data as the remedy would have it."""
+    """Return a button's label and the request that applies a remedy, if the app can apply it."""
 
     def more(option: str, values: Sequence[Any]) -> Request:
         return request.reread(**{option: (*request.reading.get(option, ()), *map(str, values))})
@@ -44,10 +45,10 @@ def _mend(request: Request, remedy: Mapping[str, Any]) -> tuple[str, Request] | 
 
 
 def show_warnings(tab: Tab, warnings: Sequence[str], study: str) -> None:
-    """A button mends the data, and runs the `study` again."""
+    """Show warnings, with a button for each remedy that corrects the data and reruns the study."""
     text.notes(warnings, warning=True)
-    mends = (_mend(tab.request, remedy_of(warning)) for warning in warnings)
-    for label, mended in dict(filter(None, mends)).items():
+    remedies = (_mend(tab.request, remedy_of(warning)) for warning in warnings)
+    for label, mended in dict(remedy for remedy in remedies if remedy).items():
         help = "The data as it is now stays on the Data page, with its results."
         st.button(
             label, icon=":material/build:", help=help, on_click=partial(tab.read, mended, study)
@@ -55,7 +56,7 @@ def show_warnings(tab: Tab, warnings: Sequence[str], study: str) -> None:
 
 
 def show_doubts(tab: Tab, result: Result, study: str) -> None:
-    """The warnings that void or worsen the result, which belong right under the answers."""
+    """Show the serious warnings, which belong right under the answers."""
     with st.container(key="doubts"):
         show_warnings(tab, [warning for warning in result.warnings if warning.is_serious], study)
 
@@ -66,7 +67,7 @@ def say_result(shown: Shown[Result], caption: str = "") -> None:
 
 
 def show_verdict(tab: Tab, pressed: bool, invitation: str, *given: str) -> Shown[Result]:
-    """Of the erasure that the pages share."""
+    """Show the answers and warnings of the erasure that the pages share."""
     shown = results.show(tab, ERASE, pressed, invitation, *given, draw_job=live.show_run_controls)
     if shown.value:
         say_result(shown)
@@ -90,12 +91,24 @@ def _offer_step(step: NextStep, leads: bool) -> None:
         st.button(
             step_label(step),
             f"again-{step.name}",
-            "Its result appears beside this one.",
+            "This result stays on the page, and the new one is shown next to it.",
             icon=":material/arrow_forward:",
             type="primary" if leads else "secondary",
         )
         with st.container(width="stretch"):
-            text.caption(step_effect(step))
+            text.caption(
+                f"Suggested next step. {step_effect(step)}" if leads else step_effect(step)
+            )
+
+
+def _scroll_into_view(flag: str, state: str) -> None:
+    """Scroll the browser to this place, once for each new `state`."""
+    script = """export default ({ data, parentElement }) => {
+        const element = parentElement.host ?? parentElement
+        if (element.shown !== data) element.scrollIntoView({ behavior: "smooth", block: "nearest" })
+        element.shown = data
+    }"""
+    st.components.v2.component("reveal", js=script)(key=f"reveal-{flag}", data=state)
 
 
 def _show_beside(tab: Tab, made: Request, result: Result, step: NextStep) -> None:
@@ -104,21 +117,33 @@ def _show_beside(tab: Tab, made: Request, result: Result, step: NextStep) -> Non
     job = _step_job(tab, result, step)
     if not job and not ((tried := tab.store.find(asked)) and tried.error):
         return
+    if st.session_state.get(f"again-{flag}"):
+        tab.widget_state["pressed step"] = asked
     with st.container(border=True):
         shown = results.present(tab, ERASE, job, asked, live.show_run_controls, flag, flag)
-        if not shown.value:
-            return
-        # Its own answers may use other measures, so the two results share one table instead.
-        other, title = shown.value, step.title[0].upper() + step.title[1:]
-        shown.say([Verdict(f"{conclusion(c)}.", c.status) for c in other.scores.concepts])
-        table = side_by_side({"This result": result, title: other})
-        text.table(table, {}, "Both results, side by side")
-        text.notes((warning for warning in other.warnings if warning.is_serious), warning=True)
-        help = "Make it this page's result, with its picture and downloads."
-        if st.button(f"Go on with {step.title}", help=help):
-            tab.set_controls(asked)
-            tab.pending_study = ERASE.name
-            st.rerun() if made.study == ERASE.name else st.switch_page("pages/erase.py")
+        if shown.value:
+            _compare_results(tab, made, result, step, shown)
+        if tab.widget_state.get("pressed step") == asked:
+            _scroll_into_view(flag, "done" if shown.value else "running")
+
+
+def _compare_results(
+    tab: Tab, made: Request, result: Result, step: NextStep, shown: Shown[Result]
+) -> None:
+    """Show both results in one table, because their own answers may use different measures."""
+    assert shown.value is not None
+    other = shown.value
+    shown.say([Verdict(f"{conclusion(c)}.", c.status) for c in other.scores.concepts])
+    table = side_by_side({"This result": result, capitalised(step.title): other})
+    text.table(table, {}, "Both results, side by side")
+    text.notes((warning for warning in other.warnings if warning.is_serious), warning=True)
+    help = "Make it this page's result, with its plots and downloads."
+    if st.button(f"Go on with {step.title}", help=help):
+        tab.set_controls(ERASE.request(step.request(result), {}))
+        tab.pending_study = ERASE.name
+        if made.study == ERASE.name:
+            st.rerun()
+        st.switch_page("pages/erase.py")
 
 
 def offer_next_steps(tab: Tab, made: Request, result: Result) -> None:
