@@ -1,1 +1,1 @@
-"""Closer looks at one result, for words, images and fairness."""
+"""Analyses that go beyond one audit: comparisons, fairness, words, images and language models."""

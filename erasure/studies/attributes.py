@@ -1,4 +1,4 @@
-"""Erase each attribute in turn, and probe for all of them."""
+"""Erase each attribute in turn, and measure the effect on a probe for every attribute."""
 
 from dataclasses import dataclass, replace
 
@@ -19,19 +19,28 @@ _RIDGES = np.logspace(-3, 2, 6)  # times the features' total variance
 
 @dataclass(frozen=True, eq=False)
 class CrossErasure:
-    """`accuracy` has a row for no erasure, then one an eraser; and a column a probe."""
+    """The effect of erasing each attribute on the probes for all the attributes.
+
+    erasers: the eraser for each attribute, by the attribute's name.
+    accuracy: one column for each attribute's probe. The first row is for the original vectors,
+        and each further row is for one eraser.
+    chance: the accuracy of guessing each attribute.
+    example_rows: the test rows, sorted so that those with the most attributes come first.
+    """
 
     erasers: dict[str, BaseEraser]
     accuracy: Array
     chance: Array
-    telling_rows: Array  # test rows, those with most attributes first
+    example_rows: Array
 
     def done_to(self, name: str, shown: str = "") -> str:
+        """Return a label such as "smile erased". `shown` replaces the name in the label."""
         target = self.erasers[name].target
         return f"{shown or name} {'erased' if target is None else 'moved'}"
 
 
 def attribute_columns(data: Dataset) -> list[str]:
+    """Return the names of the columns that have between 2 and 10 classes."""
     return [
         name
         for name, column in data.columns.items()
@@ -42,27 +51,34 @@ def attribute_columns(data: Dataset) -> list[str]:
 def cross_erase(
     data: Dataset, names: list[str], question: Question, choice: MethodChoice, callbacks: Callbacks
 ) -> CrossErasure:
-    """On one split. The probes are ridge classifiers, as one solve then serves every attribute."""
+    """Fit an eraser for each of the named columns, and probe for all of them after each erasure.
+
+    Everything uses one split. The probes are ridge classifiers, because one solve then serves
+    every attribute.
+    """
     from sklearn.linear_model import RidgeCV
 
     from erasure.experiment.run import Experiment
 
     if len(names) < 2:
-        raise InputError("This compares attributes. Choose at least two.")
+        raise InputError("This view compares attributes with each other. Choose at least two.")
     joint = Experiment(
         data, replace(question.about(tuple(names)), kinds=("classes",), within_task=False)
     )
     fit, test = (joint.split.rows(role) for role in ("fit", "test"))
-    hot = [np.eye(len(concept.classes))[concept.values[fit]] for concept in joint.concepts]
-    ends = np.cumsum([len(concept.classes) for concept in joint.concepts])[:-1]
+    one_hot = [np.eye(len(concept.classes))[concept.values[fit]] for concept in joint.concepts]
+    column_ends = np.cumsum([len(concept.classes) for concept in joint.concepts])[:-1]
 
     def accuracies(eraser: BaseEraser | None) -> list[float]:
         features = joint.auditor.features(eraser)
-        lesson = features(fit)
-        model = RidgeCV(_RIDGES * lesson.var(axis=0).sum(), alpha_per_target=True)
-        scores = model.fit(lesson, np.hstack(hot)).predict(features(test))
-        parts = zip(joint.concepts, np.split(scores, ends, axis=1), strict=True)
-        return [float(np.mean(_likeliest(part) == concept.values[test])) for concept, part in parts]
+        X_train = features(fit)
+        model = RidgeCV(_RIDGES * X_train.var(axis=0).sum(), alpha_per_target=True)
+        scores = model.fit(X_train, np.hstack(one_hot)).predict(features(test))
+        parts = zip(joint.concepts, np.split(scores, column_ends, axis=1), strict=True)
+        return [
+            float(np.mean(_predicted_classes(part) == concept.values[test]))
+            for concept, part in parts
+        ]
 
     callbacks.stage("Probing before erasure")
     erasers, rows = {}, [accuracies(None)]
@@ -73,11 +89,14 @@ def cross_erase(
         )
         rows.append(accuracies(erasers[concept.name]))
     chance = [np.bincount(concept.values[test]).max() / len(test) for concept in joint.concepts]
-    has = np.sum([concept.values[test] > 0 for concept in joint.concepts], axis=0)
+    attribute_counts = np.sum([concept.values[test] > 0 for concept in joint.concepts], axis=0)
     return CrossErasure(
-        erasers, np.array(rows), np.array(chance), test[np.argsort(-has, kind="stable")]
+        erasers,
+        np.array(rows),
+        np.array(chance),
+        test[np.argsort(-attribute_counts, kind="stable")],
     )
 
 
-def _likeliest(scores: Array) -> Array:
+def _predicted_classes(scores: Array) -> Array:
     return scores.round(4).argmax(axis=1)  # finer differences are rounding noise

@@ -21,14 +21,19 @@ from erasure.utils.linalg import one_blas_thread, one_openmp_thread
 
 _SHARES_OF_ROWS = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
 _LEAST_GROUPS = 12
-_MOST_VALUES_AT_ONCE = 20_000_000  # past this, a run uses the cores itself, and much memory
-_TABLE_SHARE = 0.85  # of the time, roughly; the learning curve takes the rest
+# On more values than this, one run already uses all the cores and much memory.
+_MOST_VALUES_AT_ONCE = 20_000_000
+# The share of the progress bar that the runs take. The learning curves take the rest.
+_TABLE_SHARE = 0.85
 
 
-def _at_once(
+def _run_in_parallel(
     run: Callable[[MethodChoice], Result], choices: Sequence[MethodChoice], workers: int
 ) -> Iterator[tuple[MethodChoice, Callable[[], Result]]]:
-    """Each choice in order, with what waits for its result."""
+    """Yield each choice in order, with a function that waits for its result and returns it.
+
+    With more than one worker, the runs happen in parallel threads.
+    """
     if workers == 1:
         yield from ((choice, partial(run, choice)) for choice in choices)
         return
@@ -57,91 +62,108 @@ def compare(
     workers: int = 1,
     earlier: Comparison | None = None,
 ) -> Iterator[Comparison]:
-    """Yield the comparison so far, as each part finishes. `workers` make runs at once.
+    """Run each method at each rank, and yield the partial comparison whenever a part finishes.
 
-    Unless `same_ranks`, the non-linear methods take their own. With one of them the whole panel is
-    run, since each is flattered by a different probe. So it is beside an `outside` erasure.
-    The runs of an `earlier` comparison of the same methods, which was stopped, are not repeated.
+    learning_curve: also refit each method on fewer rows, to show how many labels it needs.
+    panel: train every non-linear probe, and not only the kernel probe. This also happens when
+        there is a non-linear method or an `outside` erasure, because each of those can look
+        better than it is to one kind of probe.
+    same_ranks: if False, the non-linear methods use higher ranks that suit them.
+    outside: vectors that were erased elsewhere, to audit beside the methods.
+    workers: how many runs happen in parallel.
+    earlier: a stopped comparison of the same methods, whose runs are not repeated.
     """
     titles = {name: method_info(name).title for name in methods}
-    span, beyond = experiment.span, [n for n in titles if method_info(n).nonlinear]
+    span, nonlinear_methods = experiment.span, [n for n in titles if method_info(n).nonlinear]
     size = experiment.data.vectors.shape[1], len(experiment.split.rows("fit"))
-    own = {} if same_ranks else {name: own_ranks(name, span, *size) for name in beyond}
-    choices = [MethodChoice(name, rank) for name in titles for rank in {*own.get(name, ranks)}]
+    nonlinear_ranks = (
+        {} if same_ranks else {name: own_ranks(name, span, *size) for name in nonlinear_methods}
+    )
+    choices = [
+        MethodChoice(name, rank) for name in titles for rank in {*nonlinear_ranks.get(name, ranks)}
+    ]
     choices.sort(key=lambda choice: choice.rank or 0)
     if not choices:
         raise InputError("There is nothing to compare. Choose at least one method and one rank.")
-    quiet = SilentCallbacks(callbacks)
+    silent_callbacks = SilentCallbacks(callbacks)
     earlier = earlier or Comparison(experiment.question, span)
-    peers = earlier.outside or tuple(
-        experiment.run(peer, SilentCallbacks(callbacks, peer.title)) for peer in outside
+    external_results = earlier.outside or tuple(
+        experiment.run(source, SilentCallbacks(callbacks, source.title)) for source in outside
     )
-    so_far = Comparison(experiment.question, span, outside=peers)
-    done_before = earlier.results
+    comparison = Comparison(experiment.question, span, outside=external_results)
+    earlier_results = earlier.results
 
     def run(choice: MethodChoice) -> Result:
-        result = next((result for result in done_before if result.source == choice), None)
-        return result or experiment.run(choice, quiet, panel=panel or bool(beyond or peers))
+        result = next((result for result in earlier_results if result.source == choice), None)
+        return result or experiment.run(
+            choice, silent_callbacks, panel=panel or bool(nonlinear_methods or external_results)
+        )
 
     if experiment.data.vectors.size > _MOST_VALUES_AT_ONCE:
         workers = 1
-    for done, (choice, outcome) in enumerate(_at_once(run, choices, workers), start=1):
+    for done, (choice, outcome) in enumerate(_run_in_parallel(run, choices, workers), start=1):
         callbacks.stage(f"{titles[choice.method]} at rank {choice.rank} ({done} of {len(choices)})")
         try:
-            so_far = replace(so_far, results=(*so_far.results, outcome()))
+            comparison = replace(comparison, results=(*comparison.results, outcome()))
         except Cancelled:
             raise
-        except Exception as error:  # one method's failure leaves the rest standing
+        except Exception as error:  # one method's failure must not stop the other runs
             reason = error if isinstance(error, InputError) else f"It failed with {error!r}."
-            beyond_reach = isinstance(error, RankError) and choice.method in so_far.by_method()
-            so_far = replace(
-                so_far,
+            beyond_reach = isinstance(error, RankError) and choice.method in comparison.by_method()
+            comparison = replace(
+                comparison,
                 failures=(
-                    *so_far.failures,
+                    *comparison.failures,
                     Failure(choice, Advice(str(reason), **remedy_of(reason)), beyond_reach),
                 ),
             )
-        so_far = replace(so_far, progress=_TABLE_SHARE * done / len(choices))
-        yield so_far
+        comparison = replace(comparison, progress=_TABLE_SHARE * done / len(choices))
+        yield comparison
 
-    followed = so_far.nearest(so_far.span) if learning_curve else []
-    for done, result in enumerate(followed, start=1):
+    curve_results = comparison.nearest(comparison.span) if learning_curve else []
+    for done, result in enumerate(curve_results, start=1):
         callbacks.stage(f"Learning curve for {result.title}")
         curve = [leak for leak in earlier.leaks if leak.choice == result.source]
-        leaks = (*so_far.leaks, *(curve or _learning_curve(experiment, result, quiet)))
-        progress = _TABLE_SHARE + (1 - _TABLE_SHARE) * done / len(followed)
-        so_far = replace(so_far, leaks=leaks, progress=progress)
-        yield so_far
-    yield replace(so_far, progress=1.0)
+        leaks = (
+            *comparison.leaks,
+            *(curve or _learning_curve(experiment, result, silent_callbacks)),
+        )
+        progress = _TABLE_SHARE + (1 - _TABLE_SHARE) * done / len(curve_results)
+        comparison = replace(comparison, leaks=leaks, progress=progress)
+        yield comparison
+    yield replace(comparison, progress=1.0)
 
 
-def _fewer_rows(experiment: Experiment, share: float, rotation: int) -> Array:
-    """The rows open to a method, with only a share of the labelled groups."""
+def _subsample_training_rows(experiment: Experiment, share: float, fold: int) -> Array:
+    """Return the rows that a method may fit on, keeping only a `share` of the labelled groups."""
     split = experiment.split
-    fit = split.rows("fit", rotation)
-    leaders = fit[np.unique(split.groups[fit], return_index=True)[1]]
-    concepts = [concept.take(leaders) for concept in experiment.concepts]
-    kept = leaders[
-        stratified_sample(concepts, round(share * len(leaders)), experiment.question.seed)
+    fit = split.rows("fit", fold)
+    first_in_group = fit[np.unique(split.groups[fit], return_index=True)[1]]
+    concepts = [concept.take(first_in_group) for concept in experiment.concepts]
+    sampled = first_in_group[
+        stratified_sample(concepts, round(share * len(first_in_group)), experiment.question.seed)
     ]
-    rows = split.open_rows(rotation)
-    return rows[np.isin(split.groups[rows], split.groups[kept]) | ~split.labelled[rows]]
+    rows = split.open_rows(fold)
+    return rows[np.isin(split.groups[rows], split.groups[sampled]) | ~split.labelled[rows]]
 
 
 def _learning_curve(
     experiment: Experiment, result: Result, callbacks: Callbacks
 ) -> Iterator[LearningPoint]:
+    """Yield the linear probe's scores as the result's method is refitted on more and more rows."""
     split, choice = experiment.split, MethodChoice(result.source.method, result.rank)
     groups = len(np.unique(split.groups[split.rows("fit")]))
     for share in (share for share in _SHARES_OF_ROWS if share * groups >= _LEAST_GROUPS):
-        parts = [_fewer_rows(experiment, share, turn) for turn in split.rotations]
+        rows_by_fold = [
+            _subsample_training_rows(experiment, share, fold) for fold in split.rotations
+        ]
         try:
-            erasers = [experiment.refit(choice, rows, callbacks) for rows in parts]
+            erasers = [experiment.refit(choice, rows, callbacks) for rows in rows_by_fold]
         except (InputError, np.linalg.LinAlgError):
             continue  # too few rows for this method at this rank
         scores = (
             experiment.auditor.probe(c, "fresh-rows", erasers) for c in experiment.auditor.concepts
         )
-        yield LearningPoint(choice, int(split.labelled[parts[0]].sum()), tuple(scores))
+        yield LearningPoint(choice, int(split.labelled[rows_by_fold[0]].sum()), tuple(scores))
     audited = tuple(concept.fresh_rows.after for concept in result.audit.concepts)
     yield LearningPoint(choice, len(split.rows("fit")), audited)

@@ -1,4 +1,4 @@
-"""A task's classifiers before and after erasure: their gaps, and what they make of a new text."""
+"""Compare a task's classifiers before and after erasure, by their gaps and on a new text."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ Classifier = Callable[[Array], Array]
 
 @dataclass(frozen=True, eq=False)
 class Fairness:
-    """The audit's own `predictions` of the task, with the concept and the task as classes."""
+    """The task predictions from a result's audit, with the concept and the task as classes."""
 
     result: Result
     concept: Concept
@@ -32,18 +32,19 @@ class Fairness:
     notes: list[str]
 
     def gaps(self, group: str) -> GapAudit:
-        """Compare the rows in that class of the concept with all others."""
+        """Measure the true-positive-rate gaps between one class of the concept and the rest."""
         rows = self.predictions.rows
         in_group = self.concept.values[rows] == self.concept.classes.index(group)
         truth, units = self.task.values[rows], self.result.split.groups[rows]
         return audit_gaps(truth, len(self.task.classes), in_group, self.predictions.classes, units)
 
     def others(self, group: str) -> str:
+        """Return a name for the rows that are not in `group`."""
         rest = [name for name in self.concept.classes if name != group]
         return rest[0] if len(rest) == 1 else "the rest"
 
     def changed(self, classifier: str) -> pd.DataFrame:
-        """The rows whose prediction is no longer what it was, indexed by row."""
+        """Return a table of the rows whose prediction changed after erasure, indexed by row."""
         rows = self.predictions.rows
         names, truth = np.array(self.task.classes), self.task.values[rows]
         before, after = (self.predictions.classes[name] for name in (BEFORE, classifier))
@@ -73,17 +74,26 @@ def _predict_again(result: Result) -> TaskPredictions:
 
 
 def study_fairness(result: Result) -> Fairness:
+    """Collect the task predictions of a result. Raise InputError if the result has no task."""
     concepts, task = result.question.read(result.data)
     if task is None or result.audit.task is None:
-        raise InputError("Gaps are measured on a task. Choose the task column.", task=None)
+        raise InputError(
+            "Fairness is measured on a classifier's predictions for a task, but no task is "
+            "chosen. Choose the task column.",
+            task=None,
+        )
     predictions = result.audit.task.predictions or _predict_again(result)
     notes = [
-        f"Gaps need classes, so {quoted(column.name)} is cut at its median."
+        f"Gaps are measured on classes, so the numbers in {quoted(column.name)} were split into "
+        "two classes at their median."
         for column in (concepts[0], task)
         if column.continuous
     ]
     if FROZEN not in predictions.classes:
-        notes.append("The frozen classifier is left out: it needs equal widths before and after.")
+        notes.append(
+            "The frozen classifier is left out. It was trained on the original vectors, and the "
+            "erased vectors have a different number of dimensions."
+        )
     return Fairness(result, concepts[0].as_classes(), task.as_classes(), predictions, notes)
 
 
@@ -115,7 +125,7 @@ _SHOWN_CLASSES = 3
 
 @dataclass(frozen=True)
 class Predictions:
-    """Each model's likeliest classes, with their probabilities."""
+    """The most likely classes of one text, with their probabilities, according to each model."""
 
     text: str
     concept: Guesses
@@ -126,20 +136,21 @@ class Predictions:
 def read_sentence(
     fairness: Fairness, text: str, progress: ProgressCallback = silent
 ) -> Predictions:
+    """Encode a new text, and predict its concept and its task before and after erasure."""
     data = fairness.result.data
     notes: list[str] = []
     vector = text_vector(data, text, notes, progress)[None]
 
-    def guesses(models: dict[str, Classifier], target: Concept) -> Guesses:
-        found = {name: model(vector)[0] for name, model in models.items()}
+    def top_classes(models: dict[str, Classifier], target: Concept) -> Guesses:
+        by_model = {name: model(vector)[0] for name, model in models.items()}
         return {
             name: [
-                (target.classes[i], float(chances[i]))
-                for i in (-chances).argsort()[:_SHOWN_CLASSES]
+                (target.classes[i], float(probabilities[i]))
+                for i in (-probabilities).argsort()[:_SHOWN_CLASSES]
             ]
-            for name, chances in found.items()
+            for name, probabilities in by_model.items()
         }
 
     probes, classifiers = remembered(fairness, "classifiers", lambda: _classifiers(fairness))
-    concept, task = guesses(probes, fairness.concept), guesses(classifiers, fairness.task)
+    concept, task = top_classes(probes, fairness.concept), top_classes(classifiers, fairness.task)
     return Predictions(text, concept, task, notes)

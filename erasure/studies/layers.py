@@ -1,4 +1,4 @@
-"""Where in a model a concept can be read: a linear probe's score at every layer."""
+"""Find where in a model a concept can be read, by training a linear probe at every layer."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -33,7 +33,10 @@ from erasure.utils.arrays import Array
 
 @dataclass(frozen=True, eq=False)
 class LayerSweep:
-    """`states` is (texts, layers, width). Every layer is judged on the same `split`."""
+    """The texts' vectors at every layer of a model, and a linear probe's score at each layer.
+
+    `states` has the shape (texts, layers, width). Every layer is scored on the same `split`.
+    """
 
     texts: Texts
     encoder: TextEncoder
@@ -55,16 +58,18 @@ class LayerSweep:
         return metric_of(self.concept)
 
     def at(self, layer: int) -> Dataset:
+        """Return the texts as a data set, with their vectors from one layer."""
         encoder = replace(self.encoder, layer=layer)
         vectors, spec = self.states[:, layer].copy(), replace(self.spec, layer=layer)
         return self.texts.with_vectors(vectors, encoder, spec, list(self.notes))
 
     @property
     def measure(self) -> str:
-        """What every sentence, chart and table of these texts shows."""
+        """The measure, such as accuracy or AUC, in which all scores of this sweep are shown."""
         return measure_for(self.scores[-1], self.metric)
 
     def shown(self, score: Score) -> Score:
+        """Convert a score to the measure in which it is shown."""
         return as_measured(score, self.measure)
 
 
@@ -74,7 +79,10 @@ def sweep_layers(
     question: Question,
     callbacks: Callbacks,
 ) -> LayerSweep:
-    """Without a pooling in the `encoder`, the one that suits the model is taken."""
+    """Encode the texts at every layer, and score a linear probe for the concept at each layer.
+
+    If the `encoder` names no pooling, the usual one for the model is used.
+    """
     if len(question.concepts) > 1:
         raise InputError("A model's layers are probed for one concept at a time. Choose one.")
     concepts, _ = question.read_columns(texts.columns)
@@ -87,7 +95,8 @@ def sweep_layers(
     last = texts.with_vectors(states[:, -1], encoder, spec, [])
     groups = question.groups(row_identities(last), last.columns)
     split, warnings = split_rows(last, question, concepts, groups, row_numbers(last))
-    check_spread(concept := concepts[0], split)
+    concept = concepts[0]
+    check_spread(concept, split)
     scores = []
     for layer in range(states.shape[1]):
         callbacks.advance(f"Probing layer {layer}", layer / states.shape[1])
@@ -107,5 +116,5 @@ def sweep_layers(
 
 
 def usual_pooling(model: Any) -> str:
-    """The token that a classifier's head reads, and otherwise the mean."""
+    """Return the pooling that takes the token that a classifier's head reads, or else "mean"."""
     return {FIRST: "cls", LAST: "last"}.get(usual_positions(model), "mean")

@@ -1,4 +1,4 @@
-"""What scrubbing does to a model's own work, beside what random directions do."""
+"""Measure what scrubbing does to a model's performance, and what a random control does."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,13 +15,18 @@ from erasure.utils.arrays import Array
 
 ORIGINAL, SCRUBBED, CONTROL = VERSIONS = ("original", "scrubbed", "control")
 STEERED = "steered"
-MOST_PERPLEXITY_RISE = 0.2  # past which a model counts as damaged
-_LARGEST_EXPONENT = 700  # past which exp overflows
+MOST_PERPLEXITY_RISE = 0.2  # a model whose perplexity rises by more counts as damaged
+_LARGEST_EXPONENT = 700  # exp overflows above this
 
 
 @dataclass(frozen=True)
 class Cost:
-    """One measure for each of the three versions. `intervals` are at 95%."""
+    """One measure of performance for the original, the scrubbed and the control model.
+
+    key: the measure's name in JSON.
+    style: the format specification for its values.
+    values, intervals: the value and the 95% interval of each version of the model.
+    """
 
     key: str
     title: str
@@ -45,29 +50,39 @@ def perplexity_of(losses: Array, tokens: Tokens) -> float:
 def perplexity(
     key: str, title: str, models: Mapping[str, Any], tokens: Tokens, check: Callable[[], None]
 ) -> Cost:
-    """An interval is that of the change from the original, text by text."""
+    """Measure the perplexity of each version of the model on the same texts.
+
+    The intervals reflect the uncertainty of the change from the original, paired text by text.
+    """
     counts = np.array([len(ids) - 1 for ids in tokens.ids])
     losses = {
         version: negative_log_likelihoods(model, tokens, check) for version, model in models.items()
     }
-    values = {version: perplexity_of(own, tokens) for version, own in losses.items()}
+    values = {
+        version: perplexity_of(text_losses, tokens) for version, text_losses in losses.items()
+    }
     intervals = {}
     for version in (SCRUBBED, CONTROL):
         change = losses[version] - losses[ORIGINAL]
         error = np.linalg.norm(change - counts * change.sum() / counts.sum()) / counts.sum()
-        reach = float(np.exp(Z95 * error))
-        intervals[version] = values[version] / reach, values[version] * reach
+        factor = float(np.exp(Z95 * error))
+        intervals[version] = values[version] / factor, values[version] * factor
     return Cost(key, title, ",.1f", values, intervals)
 
 
 def _shares(key: str, title: str, hits: Mapping[str, Array]) -> Cost:
-    values = {version: float(own.mean()) for version, own in hits.items()}
+    """Return the share of True values for each version of the model, with Wilson intervals."""
+    values = {version: float(is_hit.mean()) for version, is_hit in hits.items()}
     intervals = {v: wilson(values[v], len(hits[v])) for v in hits if (key, v) != ("same", ORIGINAL)}
     return Cost(key, title, ".0%", values, intervals)
 
 
 def _as_head_codes(concept: Concept, labels: list[str]) -> Array | None:
-    """Only where every class has a label of its name: an order could be the wrong way round."""
+    """Translate the concept's classes to the indices of the head's labels, matching them by name.
+
+    Return None unless every class has a label of the same name, because matching them by their
+    order could get them the wrong way round. Unlabelled rows get -1.
+    """
     codes = {label.casefold(): code for code, label in enumerate(labels)}
     names = [name.casefold() for name in concept.classes]
     if not names or not set(names) <= codes.keys():
@@ -81,23 +96,37 @@ def predictions(
     columns: Sequence[Concept],
     check: Callable[[], None],
 ) -> list[Cost]:
-    """For a head that picks one label. `columns` holds these texts' concept and any task."""
+    """Compare the labels that each version of a classifier predicts.
+
+    The model's head must pick one label for each text. `columns` holds these texts' concept, and
+    their task if there is one.
+    """
     labels = head_labels(models[ORIGINAL])
-    picked = {v: head_logits(model, tokens, check).argmax(1) for v, model in models.items()}
-    same = {version: own == picked[ORIGINAL] for version, own in picked.items()}
-    costs = [_shares("same", "Same label as the original", same)]
+    predicted = {v: head_logits(model, tokens, check).argmax(1) for v, model in models.items()}
+    same = {version: codes == predicted[ORIGINAL] for version, codes in predicted.items()}
+    costs = [_shares("same", "Same label as the original model", same)]
     for role, column in zip(("concept", "task"), columns, strict=False):
-        if (truth := _as_head_codes(column, labels)) is not None and (truth >= 0).any():
-            right = {version: (own == truth)[truth >= 0] for version, own in picked.items()}
+        truth = _as_head_codes(column, labels)
+        if truth is not None and (truth >= 0).any():
+            right = {version: (codes == truth)[truth >= 0] for version, codes in predicted.items()}
             costs.append(_shares(f"{role}_accuracy", f"Accuracy on “{column.name}”", right))
-    commonest = int(np.bincount(picked[SCRUBBED]).argmax())
-    given = {version: own == commonest for version, own in picked.items()}
-    return [*costs, _shares("commonest_label", f"Labelled “{labels[commonest]}”", given)]
+    commonest = int(np.bincount(predicted[SCRUBBED]).argmax())
+    is_commonest = {version: codes == commonest for version, codes in predicted.items()}
+    return [
+        *costs,
+        _shares("commonest_label", f"Texts labelled “{labels[commonest]}”", is_commonest),
+    ]
 
 
 def head_outputs(models: Mapping[str, Any], tokens: Tokens, check: Callable[[], None]) -> Cost:
-    """For a head that gives a number, or a chance for each label apart."""
-    found = {version: head_logits(model, tokens, check) for version, model in models.items()}
-    spread = np.linalg.norm(found[ORIGINAL] - found[ORIGINAL].mean(0)) or 1
-    moved = {v: float(np.linalg.norm(own - found[ORIGINAL]) / spread) for v, own in found.items()}
-    return Cost("outputs_moved", "The head's outputs move, against their spread", ".0%", moved, {})
+    """Measure how far the head's outputs change, relative to their spread over the texts.
+
+    This is for a head that predicts a number, or a separate probability for each label.
+    """
+    outputs = {version: head_logits(model, tokens, check) for version, model in models.items()}
+    spread = np.linalg.norm(outputs[ORIGINAL] - outputs[ORIGINAL].mean(0)) or 1
+    moved = {
+        v: float(np.linalg.norm(output - outputs[ORIGINAL]) / spread)
+        for v, output in outputs.items()
+    }
+    return Cost("outputs_moved", "Output change (share of spread)", ".0%", moved, {})

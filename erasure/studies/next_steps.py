@@ -1,4 +1,4 @@
-"""Other erasures to offer after a result. The quick ones are tried first, and must earn a place."""
+"""Suggest other erasures after a result. A quick one is tried first, and offered if it helps."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -22,7 +22,8 @@ from erasure.utils.cache import remembered
 if TYPE_CHECKING:
     from erasure.studies.trials import Effect, Trials
 
-# Unlike Transport it needs no good probe, and it takes quantities and keeps a task.
+# The kernel game is suggested, and not Transport, because it does not depend on a good probe,
+# accepts continuous concepts, and can keep a task.
 _KERNEL_GAME = MethodChoice("kernel-game")
 _PAIR_RANKS = (1, 4, 16, 64)
 NOTABLE_LOSS = 0.05
@@ -31,11 +32,11 @@ NOTABLE_LOSS = 0.05
 class NextStep(NamedTuple):
     """Another erasure of the same data.
 
-    name: its flag in a link.
-    title: what its result is called.
-    remedy: the options that ask for it.
-    effect: what it did in a trial, if it is quick enough for one.
-    is_recommended: whether it may lead. If not, it is offered only for comparison.
+    name: the link parameter that shows this step.
+    title: the title of the step's result.
+    remedy: the options with which a user can run the step.
+    effect: what the step did in a trial, or None if it is too slow to be tried.
+    is_recommended: whether the step is recommended. If not, it is offered only for comparison.
     """
 
     name: str
@@ -53,6 +54,7 @@ class NextStep(NamedTuple):
 
 
 def _other_way(result: Result, choice: MethodChoice) -> NextStep:
+    """Return the step that switches between erasing within the task and regardless of it."""
     question = replace(result.question, within_task=not result.is_within_task)
     way = "regardless of the task" if result.is_within_task else "within the task"
     remedy = {"within_task": question.within_task}
@@ -60,8 +62,11 @@ def _other_way(result: Result, choice: MethodChoice) -> NextStep:
 
 
 def quick_candidates(result: Result) -> list[NextStep]:
-    """List the steps that are worth a trial. Where roles rotate, every row is a test row, and a
-    streamed result holds only a sample, so neither can have one."""
+    """List the steps that are quick enough to try, and that might improve on the result.
+
+    A trial must not touch the test rows. There are therefore no candidates for a cross-validated
+    result, in which every row is a test row, or for a streamed result, which holds only a sample.
+    """
     choice, question = result.source, result.question
     can_try = len(result.split.rotations) == 1 and not result.all_rows
     if not (can_try and isinstance(choice, MethodChoice)) or result.fit.eraser.target is not None:
@@ -84,7 +89,8 @@ def quick_candidates(result: Result) -> list[NextStep]:
     return steps
 
 
-def _fitted(result: Result, step: NextStep, callbacks: Callbacks) -> BaseEraser:
+def _fit_eraser(result: Result, step: NextStep, callbacks: Callbacks) -> BaseEraser:
+    """Fit the step's eraser on the result's data."""
     from erasure.experiment.run import Experiment
 
     experiment = Experiment(result.data, step.question)
@@ -94,14 +100,14 @@ def _fitted(result: Result, step: NextStep, callbacks: Callbacks) -> BaseEraser:
 def _at_best_rank(
     result: Result, step: NextStep, trials: "Trials", callbacks: Callbacks
 ) -> tuple[NextStep, BaseEraser]:
-    """Choose the rank at which Pair PCA matches most rows."""
+    """Return the Pair PCA step and its eraser, at the rank at which search finds most matches."""
     options = []
     for rank in _PAIR_RANKS:
         ranked = step._replace(
             choice=replace(step.choice, rank=rank), remedy={**step.remedy, "rank": rank}
         )
         try:
-            options.append((ranked, _fitted(result, ranked, callbacks)))
+            options.append((ranked, _fit_eraser(result, ranked, callbacks)))
         except InputError:
             if not options:
                 raise
@@ -109,35 +115,41 @@ def _at_best_rank(
 
 
 def _helps(effect: "Effect") -> bool:
+    """Return True if the step lowers the probe's score by more than noise, or improves a gain."""
     before, after = effect.probe.before, effect.probe.after
     noise = hypot(before.error, after.error)  # generous, since both scores come from the same rows
     return abs(after.lift) < before.lift - noise or any(g.is_improvement for g in effect.gains)
 
 
 def _harms(effect: "Effect", result: Result) -> bool:
-    """Say whether the task or a gain on show suffers. A large loss counts even if unsure."""
+    """Return True if the step hurts the task or one of the gains that the result shows.
+
+    A large loss counts even if it is not statistically clear.
+    """
     if effect.task and effect.task.outcome in (HURT, LOWER):
         return True
-    unreal = {gain.name for gain in result.scores.worst_concept.gains if gain.is_from_damage}
-    real = [gain for gain in effect.gains if gain.name not in unreal]
-    return any(gain.is_loss or gain.gained < -NOTABLE_LOSS for gain in real)
+    from_damage = {gain.name for gain in result.scores.worst_concept.gains if gain.is_from_damage}
+    real_gains = [gain for gain in effect.gains if gain.name not in from_damage]
+    return any(gain.is_loss or gain.gained < -NOTABLE_LOSS for gain in real_gains)
 
 
 def _tried_steps(result: Result, callbacks: Callbacks) -> Iterator[NextStep]:
+    """Try each quick candidate, and yield those that are worth offering, with their effects."""
     from erasure.studies.trials import Trials
 
     try:
         trials = Trials(result)
-    except InputError:  # the probe rows are too few to split again
+    except InputError:  # the probes' training rows are too few to split again
         return
     codes = {warning.code for warning in result.warnings}
     for step in quick_candidates(result):
-        callbacks.stage(f"Trying {step.title} on the probe rows")
-        with suppress(InputError):  # it does not apply, as Pair PCA does not to groups of three
+        callbacks.stage(f"Trying {step.title} on the probes' training rows")
+        # A step may not apply to the data. For example, Pair PCA refuses groups of three.
+        with suppress(InputError):
             if step.name == "paired":
                 step, eraser = _at_best_rank(result, step, trials, callbacks)
             else:
-                eraser = _fitted(result, step, callbacks)
+                eraser = _fit_eraser(result, step, callbacks)
             is_other_way = step.name == "other_way"
             effect = trials.effect(eraser, result.is_within_task != is_other_way)
             helps = _helps(effect) or (is_other_way and NOT_AUDITED in codes)
@@ -148,20 +160,22 @@ def _tried_steps(result: Result, callbacks: Callbacks) -> Iterator[NextStep]:
 
 
 def _slow_step(result: Result) -> Iterator[NextStep]:
+    """Yield the kernel game, without a trial, if a non-linear probe still reads the concept."""
     codes = {warning.code for warning in result.warnings}
     is_a_move = result.fitted and result.fit.eraser.target is not None
     if is_a_move or NONLINEAR_LEAK not in codes or result.source.method == _KERNEL_GAME.method:
         return
-    if result.data.canvas:  # where it would leave little of an image
+    if result.data.canvas:  # the kernel game would leave little of an image
         return
     gains = result.scores.worst_concept.main_gains
+    # The kernel game changes most nearest neighbours, on which the matching gain depends.
     yield NextStep(
         "beside",
         "the kernel game",
         result.question,
         _KERNEL_GAME,
         {"method": _KERNEL_GAME.method},
-        is_recommended=all(gain.name != MATCHING for gain in gains),  # which needs the neighbours
+        is_recommended=all(gain.name != MATCHING for gain in gains),
     )
 
 

@@ -1,4 +1,7 @@
-"""A visitor's photograph, aligned like a data set's and edited. It is never fitted on or stored."""
+"""Align a visitor's photograph with a data set's images, and edit it.
+
+The photograph is never stored, and nothing is fitted on it.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -19,18 +22,19 @@ from erasure.utils.arrays import Array
 from erasure.utils.limits import MAX_IMAGE_PIXELS
 
 WORKING_SIDE, _SMOOTHED = 1200, 3
-_LEAST_APART = 0.02  # of the photograph's width
-_FADING_EDGE = 0.1  # of the edited square's side
+_LEAST_APART = 0.02  # the least distance between the eyes, as a share of the photograph's width
+_FADING_EDGE = 0.1  # the width of the edge over which an edit fades, as a share of the square
 _DARKEST = 0.02
 
-# Blends an edit into the photograph, at any size.
+# A function that blends an edit into a copy of the photograph, which may have any size.
 Edit = Callable[[Image.Image], Image.Image]
 
 
 def opened(contents: bytes, name: str, longest_side: int = MAX_IMAGE_PIXELS) -> Image.Image:
+    """Decode an image file as RGB, and shrink it so that no side exceeds `longest_side`."""
     image = decode(contents, name, "RGB", longest_side, 0)
     if image is None:
-        raise InputError(f"{quoted(name)} is no picture that can be read. Save it as JPEG or PNG.")
+        raise InputError(f"{quoted(name)} cannot be read as an image. Save it as JPEG or PNG.")
     image.thumbnail((longest_side, longest_side))
     return image
 
@@ -41,7 +45,10 @@ def known_eyes(data: Dataset) -> Eyes | None:
 
 
 def clicked_eyes(clicks: list[list[float]]) -> Eyes:
-    """Each click is across and down, in widths of the photograph. Either eye may come first."""
+    """Turn two clicks into the positions of the left and the right eye.
+
+    Each click is [x, y], in units of the photograph's width. Either eye may come first.
+    """
     left, right = (complex(*click) for click in sorted(clicks))
     if not abs(right - left) >= _LEAST_APART:
         raise InputError("Both clicks are on one spot. Click one eye, and then the other.")
@@ -49,7 +56,11 @@ def clicked_eyes(clicks: list[list[float]]) -> Eyes:
 
 
 class PlacedFace:
-    """The square of a photograph that matches the set's images, once `eyes` lie `onto` theirs."""
+    """The square of a photograph that corresponds to the data set's images.
+
+    The square is found by mapping the photograph's `eyes` onto the eye positions of the data set,
+    `onto`. `vector` holds the square's pixels in the same form as the data set's vectors.
+    """
 
     def __init__(self, study: ImageStudy, photograph: Image.Image, eyes: Eyes, onto: Eyes) -> None:
         self._canvas, self._eyes, self._onto = study.canvas, eyes, onto
@@ -57,29 +68,32 @@ class PlacedFace:
         in_pixels = eyes[0] * photograph.width, eyes[1] * photograph.width
         large = aligned(photograph, in_pixels, onto, (_SMOOTHED * width, _SMOOTHED * height))
         self._colour = _planes(large.resize((width, height)))
-        self._own = (
+        self._pixels = (
             self._colour if channels == 3 else _planes(large.convert("L").resize((width, height)))
         )
         is_normalised = ImageFeatures.named(study.result.data.encoder).normalise
-        self._seen = normalised(self._own) if is_normalised else self._own
-        vector = self._canvas.black + self._canvas.vector_of(self._seen)
+        self._normalised = normalised(self._pixels) if is_normalised else self._pixels
+        vector = self._canvas.black + self._canvas.vector_of(self._normalised)
         self.vector = vector.astype(study.vectors.dtype)
 
-    def _in_own_light(self, change: Array) -> Array:
-        """Undo any normalising of a change to the square."""
-        return np.asarray(change * self._own.std() / (self._seen.std() or 1))
+    def _denormalised(self, change: Array) -> Array:
+        """Scale a change of the normalised square back to the photograph's own contrast."""
+        return np.asarray(change * self._pixels.std() / (self._normalised.std() or 1))
 
     def erased(self, after: Array) -> Edit:
-        """Add the change that gives the vector `after`. It fades out at the square's edges."""
-        change = self._in_own_light(self._canvas.planes(after[None])[0] - self._seen)
+        """Return the edit that turns the face's vector into `after`, fading out at the edges."""
+        change = self._denormalised(self._canvas.planes(after[None])[0] - self._normalised)
         return partial(self._blended, _fading(change.shape[1:]), change, is_added=True)
 
     def repainted(self, mask: Array, fill: Array) -> Edit:
-        """Replace what is under the mask. A grey fill takes the colour of the skin around it."""
-        fill = self._own + self._in_own_light(fill - self._seen)
+        """Return the edit that replaces the masked pixels with `fill`.
+
+        A grey fill takes the colour of the skin around it.
+        """
+        fill = self._pixels + self._denormalised(fill - self._normalised)
         if len(fill) == 1:
             around = [
-                blurred((part + _DARKEST) * (1 - mask), 14) for part in (self._colour, self._own)
+                blurred((part + _DARKEST) * (1 - mask), 14) for part in (self._colour, self._pixels)
             ]
             fill = (fill + _DARKEST) * around[0] / around[1] - _DARKEST
         mask = mask * _fading(mask.shape)
@@ -88,7 +102,10 @@ class PlacedFace:
     def _blended(
         self, mask: Array, patch: Array, photograph: Image.Image, is_added: bool = False
     ) -> Image.Image:
-        """Put the square's `patch` in place of what is under the mask, or else add it to that."""
+        """Return a copy of the photograph in which `patch` replaces the masked part of the square.
+
+        With `is_added`, the patch is added to that part instead.
+        """
         height, width = mask.shape
         (left, right), onto = (eye * photograph.width for eye in self._eyes), self._onto
         scale = (right - left) / (width * (onto[1] - onto[0]))
@@ -113,6 +130,7 @@ class PlacedFace:
 
 
 def _planes(image: Image.Image) -> Array:
+    """Return an image as an array of shape (channels, height, width), with values from 0 to 1."""
     return np.atleast_3d(np.asarray(image, np.float32)).transpose(2, 0, 1) / 255
 
 
@@ -123,9 +141,10 @@ def _fading(shape: tuple[int, ...]) -> Array:
 
 
 def every_edit(study: ImageStudy, face: PlacedFace) -> dict[str, Edit | None]:
-    """Erase the concept, and move the face to each class. A move is None if nothing matches well.
+    """Return, by title, the edit that erases the concept and one that moves the face to each class.
 
-    No probe here can be trusted to tell a new face's class, so every move is made.
+    A move is None if no image of that class matches the face well. The face is moved to every
+    class, including its own, because no probe can be trusted to tell the class of a new face.
     """
     edits: dict[str, Edit | None] = {"Erased": face.erased(study.projection(face.vector))}
     for name in study.concept.classes[:MOST_CLASSES]:

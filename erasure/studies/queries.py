@@ -1,4 +1,4 @@
-"""Encode one more text or image as a data set's rows were. Nothing of it goes to disk."""
+"""Encode a new text or image in the same way as a data set's rows, without writing to disk."""
 
 from contextvars import copy_context
 
@@ -15,7 +15,7 @@ from erasure.utils.progress import ProgressCallback, silent
 
 
 def encoder_of(data: Dataset) -> str | None:
-    """The model that made the vectors; empty for pixels, and None if it is not known."""
+    """Return the name of the model that made the vectors: "" for pixels, and None if unknown."""
     if not data.encoder.strip():
         return None
     if data.pictures:
@@ -24,10 +24,12 @@ def encoder_of(data: Dataset) -> str | None:
 
 
 def _checked(data: Dataset, vectors: Array) -> Array:
+    """Return the first vector in the data's dtype, after checking that its width fits the data."""
     if vectors.shape[1] != data.vectors.shape[1]:
         raise InputError(
             f"{data.encoder} gives {vectors.shape[1]:,} dimensions, but {data.name} has "
-            f"{data.vectors.shape[1]:,}. Open the originals themselves, and encode them here."
+            f"{data.vectors.shape[1]:,}. Open the original texts or images, so that they are "
+            "encoded here."
         )
     return vectors[0].astype(data.vectors.dtype)
 

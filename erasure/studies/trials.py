@@ -1,6 +1,6 @@
-"""Try another erasure beside a result's own, on the probe rows alone.
+"""Try another erasure beside a result's own, using only the probes' training rows.
 
-Choosing a step by its test score would spend the test rows, and flatter the audit of that step.
+Choosing a step by its score on the test rows would make the audit of that step too optimistic.
 """
 
 from dataclasses import dataclass
@@ -33,8 +33,11 @@ class Effect:
 
 
 class Trials:
-    """Half of the probe rows train a linear probe, and the other half score it and the task model.
-    The gains use all of them."""
+    """Compares other erasers with a result's eraser, without touching the test rows.
+
+    The probes' training rows are split in half. One half trains a linear probe, and the other half
+    scores that probe and the task model. The gains are measured on both halves.
+    """
 
     def __init__(self, result: Result) -> None:
         experiment = result.experiment
@@ -53,12 +56,13 @@ class Trials:
         self._task_model = self._task and fit_task_model(self._auditor, self._task, self._current)
 
     def matching_or_mixing(self, eraser: BaseEraser) -> float:
-        """Return only the gain in the neighbours, which is quick enough to choose a rank by."""
+        """Return only the gain in the nearest neighbours. It is a quick way to choose a rank."""
         pools = self._auditor.pools([eraser], clusters=False)
         gains = main_gains(self._auditor.gains(self._concept, self._pools, pools, None))
         return gains[0].gained if gains else 0.0
 
     def effect(self, eraser: BaseEraser, is_within_task: bool) -> Effect:
+        """Measure what changes if `eraser` replaces the result's eraser."""
         auditor, concept = self._auditor, self._concept
         shown = self._result.scores.worst_concept
         measure = (shown.plain or shown.linear).measure

@@ -21,12 +21,16 @@ from erasure.utils.arrays import sampled_rows
 
 @contextmanager
 def three_versions(network: Network, scrubber: Scrubber, seed: int) -> Iterator[dict[str, Any]]:
-    """Twins, so that no hook touches the model that others use."""
+    """Provide the original, the edited and the control model, by name.
+
+    Each is a twin that shares the weights, so that no hook touches the model that others use.
+    """
     edited = STEERED if scrubber.steering else SCRUBBED
     models = {version: twin(network.model) for version in (ORIGINAL, edited, CONTROL)}
-    for model in models.values():  # without it, a decoder's head refuses a batch
-        if getattr(config := text_config(model.config), "pad_token_id", None) is None:
-            config.pad_token_id = -1  # no token, so the head still reads the last
+    for model in models.values():  # a decoder's head refuses a batch if there is no padding token
+        config = text_config(model.config)
+        if getattr(config, "pad_token_id", None) is None:
+            config.pad_token_id = -1  # matches no token, so the head still reads the last one
     with ExitStack() as hooks:
         hooks.enter_context(scrubber.applied(models[edited]))
         hooks.enter_context(scrubber.control(seed).applied(models[CONTROL]))
@@ -34,9 +38,13 @@ def three_versions(network: Network, scrubber: Scrubber, seed: int) -> Iterator[
 
 
 def other_texts(network: Network, sweep: LayerSweep, count: int) -> Tokens | None:
-    """English review sentences that are not among the sweep's own."""
-    own, reviews = set(sweep.texts.texts), held_demo(REVIEWS.name).columns["text"]
-    if len(others := [text for text in reviews if text not in own]) < count:
+    """Tokenize `count` English review sentences that are not among the sweep's texts.
+
+    Return None if there are not that many.
+    """
+    sweep_texts, reviews = set(sweep.texts.texts), held_demo(REVIEWS.name).columns["text"]
+    others = [text for text in reviews if text not in sweep_texts]
+    if len(others) < count:
         return None
     texts = [others[row] for row in sampled_rows(len(others), count)]
     return tokenized(network.model, network.tokenizer, texts)
@@ -51,10 +59,10 @@ def replies(
     *,
     as_chat: bool = False,
 ) -> dict[str, Reply]:
-    """Let the three models reply to a text. The control is the one that was judged.
+    """Return the reply of the original, the edited and the control model to a text.
 
-    `seed` is for the writing. With `as_chat`, a model that has a chat template gets the text as a
-    user's message.
+    The control is the same one that the report measured. `seed` is for sampling the continuation.
+    With `as_chat`, a model that has a chat template gets the text as a user's message.
     """
     assert scrubber is not None
     encoder = sweep.encoder
@@ -69,13 +77,13 @@ def replies(
         )
     elif network.kind == "decoder":
         tokens = tokens.open_ended(network.tokenizer)
-    found = {}
+    by_version = {}
     with three_versions(network, scrubber, sweep.question.seed) as models:
         for version, model in models.items():
             callbacks.stage(f"Asking the {version} model")
-            found[version] = (
+            by_version[version] = (
                 written_reply(model, network.tokenizer, tokens, seed, callbacks.check)
                 if network.kind == "decoder"
                 else label_reply(model, tokens)
             )
-    return found
+    return by_version

@@ -1,4 +1,4 @@
-"""What an erasure did to word vectors."""
+"""Measure what an erasure did to word vectors."""
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -21,6 +21,8 @@ _MOST_PARTNER_VALUES = 4e9  # each word costs a pass over the vectors
 
 @dataclass(frozen=True)
 class Clustering:
+    """How well this many clusters match the concept (V-measure), before and after erasure."""
+
     clusters: int
     before: float
     after: float
@@ -28,7 +30,10 @@ class Clustering:
 
 @dataclass(frozen=True)
 class Partners:
-    """How often a held-out word of the class `name` has its group's other word nearest."""
+    """How often a held-out word's nearest neighbour is its partner, as "walked" is for "walk".
+
+    The words are of the class `name`, and their partners are of the class `other`.
+    """
 
     name: str
     other: str
@@ -39,7 +44,10 @@ class Partners:
 
 @dataclass(frozen=True, eq=False)
 class Positions:
-    """Words on the concept's axis, from one end to the other. 0 is the labelled words' mean."""
+    """The positions of words on the concept's axis, in order from one end to the other.
+
+    Position 0 is the mean of the eraser's training words. `ends` names the class at each end.
+    """
 
     words: list[str]
     before: Array
@@ -48,7 +56,7 @@ class Positions:
 
 
 class WordStudy:
-    """Each part is computed when it is first asked for."""
+    """The measurements of one result on word vectors. Each is computed when it is first used."""
 
     def __init__(self, result: Result, vocabulary: Vocabulary | None = None) -> None:
         self.result, self.eraser = result, result.fit.eraser
@@ -68,6 +76,7 @@ class WordStudy:
         return simlex(self.vocabulary, self.eraser)
 
     def _rows(self, *roles: str, most: int) -> Array:
+        """Return a sample of at most `most` rows from these parts of the split."""
         rows = np.flatnonzero(np.isin(self.result.roles, roles))
         return rows[sampled_rows(len(rows), most)]
 
@@ -90,34 +99,36 @@ class WordStudy:
 
     @cached_property
     def partners(self) -> list[Partners]:
-        """For groups of one word from each of two classes, such as walk and walked."""
+        """The scores in both directions, if each group has one word from each of two classes."""
         group, classes = self.result.question.group, self.concept.classes
         if group is None or len(classes) != 2:
             return []
         rows = self._rows("probe", "test", most=len(self.result.roles))
         table = pd.DataFrame({"side": self.concept.values[rows], "row": rows})
         table["group"] = self.result.data.column(group).to_numpy()[rows]
-        alone = table.dropna().drop_duplicates(["group", "side"], keep=False)
-        pairs = alone.pivot(index="group", columns="side", values="row").dropna().to_numpy(int)
+        unique = table.dropna().drop_duplicates(["group", "side"], keep=False)
+        pairs = unique.pivot(index="group", columns="side", values="row").dropna().to_numpy(int)
         most = min(
             _MOST_PARTNERS, max(20, int(_MOST_PARTNER_VALUES / self.vocabulary.vectors.size))
         )
-        if pairs.shape[1] != 2 or not len(pairs := pairs[:most]):
+        pairs = pairs[:most]
+        if pairs.shape[1] != 2 or not len(pairs):
             return []
-        found = []
+        partners = []
         for side in (0, 1):
             shares = (
                 float(np.mean(n == pairs[:, 1 - side])) for n in self.space.nearest(pairs[:, side])
             )
-            found.append(Partners(classes[side], classes[1 - side], len(pairs), *shares))
-        return found
+            partners.append(Partners(classes[side], classes[1 - side], len(pairs), *shares))
+        return partners
 
     @cached_property
     def _axis(self) -> tuple[Array, Array, tuple[str, str]]:
+        """The concept's direction, the mean training vector, and the names of the two ends."""
         rows = np.flatnonzero(self.result.roles == "fit")
         vectors, concept = self.vocabulary.vectors[rows], self.concept.take(rows)
-        found = concept_direction(vectors, concept)
-        direction = np.zeros(vectors.shape[1]) if found is None else found[:, 0]
+        basis = concept_direction(vectors, concept)
+        direction = np.zeros(vectors.shape[1]) if basis is None else basis[:, 0]
         along = pd.Series(vectors @ direction)
         if concept.continuous:
             low, high = "low", "high"
@@ -145,6 +156,10 @@ class WordStudy:
 
 
 def word_study(result: Result) -> WordStudy | None:
-    """Where the rows are words and the eraser is ours. A sample lacks most of the tests' words."""
+    """Return a study of the result, or None if a study of words does not apply.
+
+    The rows must be words, and the result must have an eraser. A streamed result does not qualify,
+    because its sample lacks most of the words that the tests need.
+    """
     applies = result.fitted and result.all_rows is None and word_column(result.data)
     return WordStudy(result) if applies else None

@@ -1,4 +1,4 @@
-"""What erasure did to the images: one function a view."""
+"""The Images page's views of what erasure did to the images. Each view is one function."""
 
 from collections.abc import Callable
 from typing import Any
@@ -31,10 +31,10 @@ def offer_other_features(tab: Tab) -> None:
     request, state = tab.request.read, tab.loaded.state
     if not (request.demo == LONDON.name or (state and state.menus.has_images)):
         return
-    was, loading_job = features_of(request), tab.loading_job
+    current, loading_job = features_of(request), tab.loading_job
     with st.expander("Size and colour"):
-        features = choose_features(lambda name: tab.key(f"images-{name}"), was)
-        if st.button("Read the images again", disabled=features.name == was.name):
+        features = choose_features(lambda name: tab.key(f"images-{name}"), current)
+        if st.button("Read the images again", disabled=features.name == current.name):
             tab.read(request.reread(features=None, **features.options))
             st.rerun()
     if (
@@ -47,11 +47,12 @@ def offer_other_features(tab: Tab) -> None:
 
 
 def _shuffles() -> int:
+    """Draw the Shuffle button, and return how often it has been pressed."""
     return remember.count("shuffle", st.button("Shuffle", icon=":material/shuffle:"))
 
 
 def _test_rows(study: ImageStudy, count: int) -> tuple[list[int], int]:
-    """Draws the filter and the shuffle button, in the row that is open."""
+    """Draw the class filter and the Shuffle button. Return the test rows and the shuffle count."""
     only = remember.one_of(
         "class",
         st.selectbox,
@@ -67,10 +68,11 @@ def _test_rows(study: ImageStudy, count: int) -> tuple[list[int], int]:
 
 
 def _one_row(study: ImageStudy) -> int | None:
+    """Let the user pick one image, and return its row, or None if it has no label."""
     last = len(study.vectors) - 1
 
     def draw(start: int | None, key: str) -> int | None:
-        hint = f"Or type a row, such as {rows[0] if rows else 0}"
+        hint = f"Or type an image number, such as {rows[0] if rows else 0}"
         return st.number_input(
             "Row",
             0,
@@ -79,7 +81,7 @@ def _one_row(study: ImageStudy) -> int | None:
             placeholder=hint,
             key=key,
             label_visibility="collapsed",
-            width=280,
+            width=320,
         )
 
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -93,6 +95,7 @@ def _one_row(study: ImageStudy) -> int | None:
 
 
 def _gallery(tab: Tab, study: ImageStudy) -> None:
+    """Show test images before and after the edit."""
     with st.container(horizontal=True, vertical_alignment="center"):
         enlarged = remember.switch("enlarge", st.toggle, "Enlarge")
         rows, _ = _test_rows(study, _ACROSS_ENLARGED if enlarged else _ACROSS)
@@ -100,49 +103,57 @@ def _gallery(tab: Tab, study: ImageStudy) -> None:
     gallery.columns(strips, _ACROSS_ENLARGED if enlarged else _ACROSS)
     images = "These are test images"
     if study.result.source.is_fitted_here:
-        images += ", which nothing was fitted on"
+        images += ", which the eraser never saw"
     concept = named(study.concept.name)
     if study.target is not None:
         text.caption(
-            f"{images}. Moving makes each look like “{study.target}”. Erasing, here by LEACE, only "
-            f"gives every image the average amount of {concept}."
+            f"{images}. Moving makes each image look like the class “{study.target}”. For "
+            "comparison, the “Erased” row uses LEACE, which only gives every image the average "
+            f"amount of {concept}."
         )
         if study.result.scores.concepts[0].strongest.after.finds_concept:
             text.caption(
-                "Looking alike is not being erased. A probe that is trained on the moved images "
-                "can tell an image's old class from whatever traces are left."
+                "The moved images may look alike, but the concept is not erased. A probe that is "
+                "trained on them can still tell an image's old class from the traces that remain."
             )
         return
     text.caption(
-        f"{images}. The last row is the difference, amplified {study.amplification:.1f} times; mid "
-        "grey is no change."
+        f"{images}. The last row shows what was removed, amplified {study.amplification:.1f} "
+        "times. Mid grey means no change."
     )
     text.caption(
         f"Why is there a trace of {concept} in every image? An eraser is not told an image's "
-        "class. It gives every image the same, average amount, so that the amount tells nothing. "
-        "To take it right off, choose “Move to a class”."
+        "class. It gives every image the same, average amount, so that the amount no longer "
+        "reveals the class. To remove the attribute completely, choose “Move to a class”."
     )
 
 
 def _direction(tab: Tab, study: ImageStudy) -> None:
+    """Show the removed directions as images, beside each class's mean image before and after."""
     direction, means = st.columns([1, 1.25], gap="large")
     before, after = study.class_means()
     with direction:
         directions = study.directions()
         gallery.tiles(directions, min(2, len(directions)))
         text.caption(
-            f"What is taken from each image, in its own amount. Light is more of it in "
-            f"“{study.concept.classes[-1]}”, and dark is less."
+            "The eraser subtracts this pattern from every image, in a different amount for each. "
+            f"Light areas are brighter in the class “{study.concept.classes[-1]}”, and dark areas "
+            "are darker in that class."
         )
     with means:
         strips = [(name, {"Before": before[name], "After": after[name]}) for name in before]
         gallery.columns(strips, len(strips))
-        text.caption("Each class's mean image. Linear erasure is complete when they are the same.")
+        text.caption(
+            "These are the mean images of the classes. Linear erasure is complete when all the "
+            "classes have the same mean image."
+        )
 
 
 def _blend(study: ImageStudy, row: int, face: Any) -> None:
+    """Draw a slider from the original to the moved image, and show its image in `face`."""
+
     def draw(start: int, key: str) -> int:
-        label = "From the original to the moved picture"
+        label = "From the original to the moved image"
         return int(st.slider(label, 0, 100, start, format="%d%%", key=key))
 
     shares = [remember.control("moved", 100, number(int, 0, 100), draw), 0, 25, 50, 75, 100]
@@ -154,7 +165,9 @@ def _blend(study: ImageStudy, row: int, face: Any) -> None:
 
 
 def _slider(tab: Tab, study: ImageStudy) -> None:
-    if (row := _one_row(study)) is None:
+    """Let the user add the removed direction back to one image, or blend it with its move."""
+    row = _one_row(study)
+    if row is None:
         return
     face, controls = st.columns([1, 2.2], gap="large")
     if study.target is not None:
@@ -163,7 +176,10 @@ def _slider(tab: Tab, study: ImageStudy) -> None:
         return
     with controls:
         label = "From the opposite class, through erased, to exaggerated"
-        help = "In standard deviations of the images along the removed direction."
+        help = (
+            "How much of the removed direction is added back to the erased image. The unit is one "
+            "standard deviation of the images along that direction."
+        )
         amount = remember.control(
             "amount",
             2.0,
@@ -176,45 +192,58 @@ def _slider(tab: Tab, study: ImageStudy) -> None:
         pairs = zip(_STOPS, stops, strict=True)
         gallery.tiles({f"{name}: {stop.probability:.0%}": stop.image for name, stop in pairs}, 5)
         text.caption(
-            "Each percentage is how sure the old probe, trained before erasure, is of this image's "
-            "own class. It never saw an erased image, so it can be sure of one, even 100%, and be "
-            "as sure and wrong on the next. The verdict counts probes trained on erased images."
+            "Each percentage is the probability that a probe gives to this image's own class. That "
+            "probe was trained before erasure and never saw an erased image. It can therefore be "
+            "100% sure about one erased image, and just as sure but wrong about the next. The "
+            "verdict above uses new probes, which are trained on erased images."
         )
         text.caption(
             f"Erasure only softens {named(study.concept.name)}. "
-            "Choose “Move to a class” to take it off."
+            "To remove it completely, choose “Move to a class”."
         )
     with face:
         label = f"{study.concept.name}: {study.class_of(row)}"
-        gallery.tiles({f"{chosen.probability:.0%} sure of “{label}”": chosen.image}, 1)
+        gallery.tiles({f"The probe is {chosen.probability:.0%} sure of “{label}”": chosen.image}, 1)
 
 
 def _neighbours(tab: Tab, study: ImageStudy) -> None:
-    if (row := _one_row(study)) is None:
+    """Show one image's nearest neighbours, before and after erasure."""
+    row = _one_row(study)
+    if row is None:
         return
 
-    asked, found = st.columns([1, 4.5], gap="medium")
-    with asked:
+    query_column, neighbours_column = st.columns([1, 4.5], gap="medium")
+    with query_column:
         gallery.tiles({study.caption(row): study.pictures.of(row, study.vectors)}, 1)
-    with found:
+    with neighbours_column:
         for when, rows in zip(("before", "after"), study.neighbours(row, _ACROSS), strict=True):
-            alike = sum(study.concept.values[rows] == study.concept.values[row])
-            text.caption(f"Nearest {when} erasure: {alike} of {len(rows)} share its class")
+            same_class = sum(study.concept.values[rows] == study.concept.values[row])
+            text.caption(
+                f"Nearest neighbours {when} erasure: {same_class} of {len(rows)} have the same "
+                "class as this image."
+            )
             gallery.tiles(
                 {study.caption(near): study.pictures.of(near, study.vectors) for near in rows},
                 _ACROSS,
             )
     if study.pictures.canvas is None:
         text.caption(
-            "A model's features cannot be drawn, so neighbours show what they now stand for."
+            "These vectors are a model's features, which cannot be drawn as images. The nearest "
+            "neighbours show which images the model treats as similar after erasure."
         )
 
 
 def _attributes(tab: Tab, study: ImageStudy) -> None:
+    """Erase each of several attributes in turn, and show the effect on the probes for all."""
     data = study.result.data
     columns = tab.memo("attributes", data, lambda: attribute_columns(data))
     if len(columns) < 2:
-        text.notes(["This view compares attributes, and needs two columns with few classes."])
+        text.notes(
+            [
+                "This view compares attributes with each other. It needs at least two columns "
+                "that have between 2 and 10 classes."
+            ]
+        )
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
         box: dict[str, Any] = {"max_selections": _MOST_ATTRIBUTES, "label_visibility": "collapsed"}
@@ -223,12 +252,12 @@ def _attributes(tab: Tab, study: ImageStudy) -> None:
             st.button("Erase each" if study.target is None else "Move each"),
             _shuffles(),
         )
-    invitation = "Fit an eraser for each attribute, and see what that does to the others."
+    invitation = "Erase each attribute in turn, and see how that affects the other attributes."
     cross = results.show(tab, CROSS, pressed, invitation, key="each").value
     if cross is None:
         return
     if canvas := study.pictures.canvas:
-        vector = study.vectors[cross.telling_rows[shuffles % len(cross.telling_rows)]]
+        vector = study.vectors[cross.example_rows[shuffles % len(cross.example_rows)]]
         erased = {
             cross.done_to(name): canvas.draw(eraser(vector))
             for name, eraser in cross.erasers.items()
