@@ -22,18 +22,28 @@ with question.controls(tab) as stage:
     question.choose(tab, "task")
     with st.expander("Add a result from elsewhere"):
         if choose_erased_file(tab):
-            st.button("Leave it out", on_click=remember.put, args=("after", None))
-    with st.expander("Tuning"):
+            help = "Take these erased vectors out of the comparison."
+            st.button("Leave it out", help=help, on_click=remember.put, args=("after", None))
+    with st.expander("More settings"):
         question.choose(tab, "group", "pairs", "split", "seed")
-        help = "An MLP, nearest neighbours and trees beside the kernel probe. Slower."
+        help = (
+            "Besides the kernel probe, also train three more non-linear probes: a small neural "
+            "network (MLP), a nearest-neighbour classifier and decision trees. This is slower."
+        )
         remember.switch("panel", st.toggle, "Run every probe", help=help)
-        help = "Otherwise they go from the concept's span up to most of the directions."
+        help = (
+            "Run the non-linear methods at the ranks that you chose. When this is off, they use "
+            "their own ranks, which go up to most of the directions."
+        )
         label = "Same ranks for non-linear methods"
         remember.switch("same_ranks", st.toggle, label, help=help)
 
 with stage:
-    invitation = "How many directions does each method need, and what do they cost?"
-    caption = "Press Compare to run every method at every rank, on one split of the rows."
+    invitation = "How many directions must each method remove, and what else does that change?"
+    caption = (
+        "Press Compare to run each chosen method at each rank, which is the number of directions "
+        "that it removes. All the runs use the same split of the rows."
+    )
     shown = results.show(tab, COMPARE, pressed, invitation, caption)
     if shown.value:
         shown.say([comparison_verdict(shown.value)])

@@ -1,4 +1,4 @@
-"""Does erasing the concept make a task's classifier treat the groups more alike?"""
+"""Measure whether erasing the concept makes a task's classifier treat the groups more alike."""
 
 import streamlit as st
 
@@ -19,7 +19,8 @@ from pages._ui.widgets.verdict import show_doubts
 
 GAPS, CHANGED, SENTENCE = VIEWS = ("Gaps", "Changed predictions", "Try a sentence")
 
-question.open_if_untouched(tab := open_page(REVIEWS.name), REVIEWS.name)
+tab = open_page(REVIEWS.name)
+question.open_if_untouched(tab, REVIEWS.name)
 show_fetch_error(tab, BIOS.name)
 if len(tab.candidates) < 2:
     text.headline(
@@ -54,7 +55,8 @@ with stage:
             group, classifier, gaps = choose_gaps(tab, fairness)
         shown.say([fairness_verdict(fairness, gaps, classifier)], answers=answers(fairness.result))
         show_doubts(tab, fairness.result, MEASURE.name)
-        if (view := remember.view(VIEWS)) == GAPS:
+        view = remember.view(VIEWS)
+        if view == GAPS:
             show_gaps(fairness, gaps, group, classifier)
         elif view == CHANGED:
             show_changed(fairness, classifier)
@@ -66,12 +68,13 @@ with stage:
     elif not shown.job:
         text.notes(
             [
-                "A classifier for the task may be right more often for one group than for another: "
-                "for men than for women among surgeons, say. That difference is the class's gap.",
-                "Measure erases the concept with the chosen method or saved eraser, and compares "
-                "the gaps and the task's accuracy before and after.",
-                "Gaps are noisy. They are measured on held-out rows, and a change is reported "
-                "only if its interval excludes zero.",
+                "A classifier may be right more often for one group than for another. For example, "
+                "it may recognise more male surgeons than female surgeons. That difference is "
+                "called the gap for the class “surgeon”.",
+                "When you press Measure, the concept is erased with the chosen method or saved "
+                "eraser. The page then compares the gaps and the task's accuracy before and after.",
+                "The gaps are measured on held-out rows, which the eraser was not trained on. "
+                "Gaps are noisy, so a change is reported only if its 95% interval excludes zero.",
             ]
         )
     if tab.data.name == BIOS.name:

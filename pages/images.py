@@ -1,4 +1,4 @@
-"""Erase an attribute from images, and see it."""
+"""Erase an attribute from images, or move them to one class, and show the edited images."""
 
 from functools import partial
 
@@ -20,27 +20,32 @@ from pages._ui.widgets.verdict import offer_next_steps, show_verdict
 
 PREVIEWED, ACROSS = 24, 8
 
-question.open_if_untouched(tab := open_page(FACES.name), FACES.name)
+tab = open_page(FACES.name)
+question.open_if_untouched(tab, FACES.name)
 data = tab.data
 show_fetch_error(tab, LONDON.name)
 if data.pictures is None:
     text.headline(f"This page is for images, and {tab.title} has none.")
-    drawn, real, own = st.columns(3, border=True)
+    drawn, real, uploaded = st.columns(3, border=True)
     with drawn:
         question.describe_demo(FACES.name)
     with real:
         text.headline(LONDON.title)
         offer_london(tab)
-    with own:
-        text.headline("Your own")
-        text.caption("A zip archive or many files, labelled by folder or by a table.")
+    with uploaded:
+        text.headline("Your own images")
+        text.caption(
+            "Upload a zip archive or several image files. The labels come from the folder names "
+            "or from a table."
+        )
         question.link("data", "Open them on the Data page", "upload")
     raise PageEnd
 
 question.require_labels(tab)
 with question.controls(tab, 3.6) as stage:
     question.choose_concepts(tab)
-    if not (moves := method.choose_edit(tab)):
+    moves = method.choose_edit(tab)
+    if not moves:
         method.choose_method(tab)
     pressed = question.run_button("Move" if moves else "Erase")
     method.choose_tuning(tab, has_class=True)
@@ -58,14 +63,15 @@ with question.controls(tab, 3.6) as stage:
         question.offer_demo(FACES.name)
 
 with stage:
-    invitation = "Choose an attribute and press Erase, to see it go from these images."
+    invitation = "Choose an attribute and press Erase to remove it from these images."
     if moves:
-        invitation = "Choose a class and press Move, to see every image take it on."
-    if result := (shown := show_verdict(tab, pressed, invitation)).value:
+        invitation = "Choose a class and press Move to make every image look like that class."
+    shown = show_verdict(tab, pressed, invitation)
+    if result := shown.value:
         canvas = data.pictures.canvas
         views = PIXEL_VIEWS if canvas else MODEL_VIEWS
         view = views[remember.view(list(views))]
-        with st.spinner("Drawing"):
+        with st.spinner("Drawing the images"):
             view(tab, tab.memo("images", result, partial(ImageStudy, result)))
         offer_next_steps(tab, shown.request, result)
         show_rest(result)
@@ -76,5 +82,5 @@ with stage:
                 text.caption(about_images(canvas))
     else:
         rows = range(0, len(data.vectors), max(1, len(data.vectors) // PREVIEWED))[:PREVIEWED]
-        gallery.tiles({f"row {row}": data.pictures.of(row, data.vectors) for row in rows}, ACROSS)
+        gallery.tiles({f"image {row}": data.pictures.of(row, data.vectors) for row in rows}, ACROSS)
 live.train_probes_ahead(tab)

@@ -17,14 +17,20 @@ from pages._ui.widgets.page import open_page
 
 INVITATION = "Where in the model is the concept, and does the model use it?"
 STEPS = (
-    "Probe the layers, to see where a linear probe can read the concept.",
-    "Press Scrub to put an eraser on each layer, or choose Steer to push the model to a class.",
-    "Type a prompt, and compare the original model, the scrubbed one and a random control.",
-    "Read what changed and what it cost, and download the scrubber.",
+    "Press “Probe the layers” to see in which layers a linear probe can read the concept. A probe "
+    "is a classifier that tries to guess the concept from a layer's vectors.",
+    "Press Scrub to erase the concept inside the model, with one eraser after each layer. Or "
+    "choose Steer to push the model towards one class.",
+    "Type a prompt, and compare the replies of the original model, the scrubbed model and a "
+    "random control, from which random directions were removed.",
+    "Read what changed and whether the model got worse. You can then download the erasers in one "
+    "file, which is called a scrubber.",
 )
 
-question.open_if_untouched(tab := open_page(PEOPLE.name, needs_vectors=False), PEOPLE.name)
-if not (columns := view.columns_of_texts(tab)):
+tab = open_page(PEOPLE.name, needs_vectors=False)
+question.open_if_untouched(tab, PEOPLE.name)
+columns = view.columns_of_texts(tab)
+if not columns:
     text.headline(f"This page needs a column of texts, which {tab.title} lacks.")
     for card, demo in zip(st.columns(2, border=True), MODEL_DEMOS, strict=True):
         with card:
@@ -33,10 +39,11 @@ if not (columns := view.columns_of_texts(tab)):
 question.require_labels(tab)
 
 with question.controls(tab, size=f"{len(tab.columns):,} texts") as stage:
-    has_model = is_here(model := view.choose_model(tab))
+    model = view.choose_model(tab)
+    has_model = is_here(model)
     steers = view.choose_edit(tab)
     buttons = st.container()
-    with st.expander("Tuning"):
+    with st.expander("More settings"):
         view.choose_tuning(tab, model, columns)
         question.choose(tab, "task", "group", "split", "seed")
     with st.expander("Other texts"):
@@ -44,11 +51,12 @@ with question.controls(tab, size=f"{len(tab.columns):,} texts") as stage:
             question.offer_demo(demo.name)
         question.link("data", "Open your own table", "upload")
     to_probe = PROBE.request(tab.request, tab.address.values)
-    is_probed = bool((known := tab.store.find(to_probe)) and known.is_complete)
+    probe_job = tab.store.find(to_probe)
+    is_probed = bool(probe_job and probe_job.is_complete)
     with buttons:
-        is_off = is_probed or not has_model
+        cannot_probe = is_probed or not has_model
         probe = not steers and question.run_button(
-            "Probe the layers", "layers", disabled=is_off, primary=False
+            "Probe the layers", "layers", disabled=cannot_probe, primary=False
         )
         layers = view.choose_layers(model, tab.store.like(to_probe), steers)
         scrub = question.run_button(
@@ -58,30 +66,42 @@ with question.controls(tab, size=f"{len(tab.columns):,} texts") as stage:
         )
 
 with stage, st.container(key="model"):
-    is_fetching = st.session_state.get(f"again-{PROBE.name}") or (known and known.is_running)
+    is_fetching = st.session_state.get(f"again-{PROBE.name}") or (
+        probe_job and probe_job.is_running
+    )
     if not (has_model or is_fetching):
         tab.address.is_waiting = tab.address.is_following_link
-        if known and known.error:
-            text.error(known.error)
+        if probe_job and probe_job.error:
+            text.error(probe_job.error)
         view.offer_model(tab, model)
         text.notes(STEPS)
         raise PageEnd
-    if steers and has_model:  # otherwise, probing the layers fetches it first
-        invitation = "Press Steer to push the model towards a class, and see how far it can go."
-        if (steered := results.show(tab, STEER, scrub, invitation)).value:
+    if steers and has_model:  # a missing model is first downloaded by probing the layers
+        invitation = (
+            "Press Steer to push the model towards a class, and see how hard you can push before "
+            "the model is damaged."
+        )
+        steered = results.show(tab, STEER, scrub, invitation)
+        if steered.value:
             show_steered(tab, replace(steered.request, stopped=None), steered)
         raise PageEnd
     probing = results.look_up(tab, PROBE, probe)
     scrubbing = results.look_up(tab, SCRUB, scrub) if has_model else None
     if scrub and probing and probing.is_running:
-        probing.cancel()  # a scrub begins with its own
+        probing.cancel()  # scrubbing starts by probing the layers itself
 
-    # A scrub shows its own probes. One of other settings stays below the probes of these.
+    # A scrubbing result has its own chart of the layers. If it was made with other settings than
+    # the current ones, it is shown below the probes for the current settings.
     to_scrub = SCRUB.request(tab.request, tab.address.values)
-    is_apart = scrubbing and PROBE.request(scrubbing.request, scrubbing.request.own) != to_probe
-    if has_probes := not scrubbing or (is_apart and tab.store.find(to_probe)):
-        if not scrubbing and (failed := tab.store.find(to_scrub)) and failed.error:
-            text.error(failed.error)
+    has_other_settings = (
+        scrubbing and PROBE.request(scrubbing.request, scrubbing.request.own) != to_probe
+    )
+    has_probes = not scrubbing or (has_other_settings and tab.store.find(to_probe))
+    if has_probes:
+        if not scrubbing:
+            scrub_job = tab.store.find(to_scrub)
+            if scrub_job and scrub_job.error:
+                text.error(scrub_job.error)
         probed = results.present(tab, PROBE, probing, to_probe)
         if sweep := probed.value:
             from erasure.display.text.layers import sweep_method, sweep_sentence  # loads torch

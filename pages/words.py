@@ -46,17 +46,20 @@ with question.controls(tab) as stage:
         offer_glove(tab)
 
 with stage:
-    invitation = "These words define the concept. Press Erase, then see what changes."
+    invitation = "These words define the concept. Press Erase to remove it from every word vector."
     shown = show_verdict(tab, pressed, invitation)
     result, view = shown.value, PICKED
-    made = shown.request
-    if result and (made.question.concepts, made.words) == (
+    shown_request = shown.request
+    if result and (shown_request.question.concepts, shown_request.words) == (
         tab.question.concepts,
         tab.request.words,
     ):
         view = remember.view([*VIEWS, PICKED])
     elif result:
-        text.caption("These are the words of the concept that the controls now define.")
+        text.caption(
+            "You have changed the concept since the result above. The words below belong to the "
+            "new concept. Press Erase to update the result."
+        )
     if result is None or view == PICKED:
         show_picked(tab, sides)
     else:

@@ -1,4 +1,4 @@
-"""A comparison of methods, in words."""
+"""The sentences that describe a comparison of methods."""
 
 from erasure.display.text.account import within_note
 from erasure.errors import Advice, counted, remedy_of
@@ -9,38 +9,55 @@ from erasure.studies.comparison import Comparison
 
 
 def _at_chance(result: Result) -> bool:
+    """Return True if a linear probe trained on the eraser's training rows finds no concept."""
     return not any(concept.same_rows.after.finds_concept for concept in result.audit.concepts)
 
 
-def _joined(items: list[str], last: str = " and ") -> str:
-    return last.join(filter(None, [", ".join(items[:-1]), items[-1]]))
+def _joined(items: list[str]) -> str:
+    """Join names as in "A, B and C"."""
+    if len(items) == 1:
+        return items[0]
+    return f"{', '.join(items[:-1])} and {items[-1]}"
 
 
 def comparison_notes(comparison: Comparison) -> list[str]:
+    """Return the notes on erasing within the task, and on erasures with unknown training rows."""
+    notes: list[str] = []
     within = within_note(max(comparison.results, key=lambda run: run.was_erased_within_task))
-    unknown = (
+    if within:
+        notes.append(within)
+    notes += [
         Advice(f"{run.title}: {warning}", **warning.remedy)
         for run in comparison.outside
         for warning in run.warnings
         if warning.code == "unknown-fit-rows"
-    )
-    return [*filter(None, [within]), *unknown]
+    ]
+    return notes
+
+
+def _directions_needed(comparison: Comparison, scope: str) -> str:
+    """Say how many directions each method must remove to bring a linear probe down to chance."""
+    titles_by_rank: dict[int | None, list[str]] = {}
+    for results in comparison.by_method().values():
+        sufficient_ranks = (r.fit.eraser.rank for r in results if _at_chance(r))
+        titles_by_rank.setdefault(min(sufficient_ranks, default=None), []).append(results[0].title)
+    probe = "A linear probe that is trained on the eraser's training rows"
+    clauses = [
+        f"{counted(rank, 'direction')} with {_joined(titles_by_rank[rank])}"
+        for rank in sorted(rank for rank in titles_by_rank if rank is not None)
+    ]
+    if not clauses:
+        return f"{probe} stays above chance{scope} with every method, at all of these ranks."
+    text = f"{probe} falls to chance{scope} after removing {', or '.join(clauses)}."
+    if None in titles_by_rank:
+        text += f" None of these ranks is enough for {_joined(titles_by_rank[None])}."
+    return text
 
 
 def comparison_verdict(comparison: Comparison) -> str:
-    """One plain sentence: how many directions each method needed, and the leak that is left."""
-    if any(doubt.voids for doubt in comparison_warnings(comparison)):
+    """Say how many directions each method needed, and how much of the concept is still readable."""
+    if any(warning.voids for warning in comparison_warnings(comparison)):
         return "The comparison is inconclusive: a fault in the data makes its scores unreliable."
-    by_need: dict[int | None, list[str]] = {}
-    for results in comparison.by_method().values():
-        enough = (r.fit.eraser.rank for r in results if _at_chance(r))
-        by_need.setdefault(min(enough, default=None), []).append(results[0].title)
-    parts = [
-        f"after {counted(rank, 'direction')} with {_joined(by_need[rank])}"
-        for rank in sorted(rank for rank in by_need if rank is not None)
-    ]
-    if None in by_need:
-        parts.append(f"at none of these ranks with {_joined(by_need[None])}")
     concept = min(
         (result.scores.concepts[0] for result in comparison.results),
         key=lambda scores: scores.linear.after.value,
@@ -49,38 +66,39 @@ def comparison_verdict(comparison: Comparison) -> str:
         return f"“{concept.name}” was not linearly detectable to begin with."
     row, scope = concept.linear, " within the task" if concept.is_within_task else ""
     return (
-        f"A linear probe on the same rows is at chance{scope} {_joined(parts, ', and ')}. The "
-        f"best linear probe's {row.unit} for “{concept.name}” falls as low as "
-        f"{row.shown_after} (chance is {row.shown_chance}).{_beyond_lines(comparison)}"
+        f"{_directions_needed(comparison, scope)} The best linear probe's {row.unit} for "
+        f"“{concept.name}” falls as low as {row.shown_after}, where guessing gets "
+        f"{row.shown_chance}.{_nonlinear_verdict(comparison)}"
     )
 
 
-def _beyond_lines(comparison: Comparison) -> str:
+def _nonlinear_verdict(comparison: Comparison) -> str:
+    """Name the run that hides the concept best from all probes, if a non-linear method was run."""
     if not any(method_info(name).nonlinear for name in comparison.by_method()):
         return ""
     best = min(
         comparison.results, key=lambda result: result.scores.concepts[0].strongest.after.value
     )
     return (
-        f" The strongest probe gets least, {best.scores.concepts[0].strongest.shown_after}, "
-        f"after {best.title} at rank {best.fit.eraser.rank}, which keeps "
+        f" {best.title} at rank {best.fit.eraser.rank} does best against the strongest probe, "
+        f"which then gets {best.scores.concepts[0].strongest.shown_after}. That erasure keeps "
         f"{best.scores.neighbours_kept:.0%} of the nearest neighbours."
     )
 
 
 def comparison_warnings(comparison: Comparison) -> list[AuditWarning]:
-    """What the data gives cause to warn of. One that holds for some methods names them."""
+    """Return each warning about the data once. If it holds for only some methods, name them."""
     titles: dict[AuditWarning, dict[str, None]] = {}
     for result in comparison.runs:
-        for doubt in (d for concept in result.audit.concepts for d in concept.doubts):
-            titles.setdefault(doubt, {})[result.title] = None
+        for warning in (d for concept in result.audit.concepts for d in concept.doubts):
+            titles.setdefault(warning, {})[result.title] = None
     return [
-        doubt
-        if len(own) == len({run.title for run in comparison.runs})
+        warning
+        if len(methods) == len({run.title for run in comparison.runs})
         else AuditWarning(
-            doubt.code, f"{', '.join(own)}: {doubt}", voids=doubt.voids, **doubt.remedy
+            warning.code, f"{', '.join(methods)}: {warning}", voids=warning.voids, **warning.remedy
         )
-        for doubt, own in titles.items()
+        for warning, methods in titles.items()
     ]
 
 

@@ -1,4 +1,4 @@
-"""What became of a classifier's gaps between groups, in words."""
+"""The sentences that describe how erasure changed a classifier's gaps between groups."""
 
 import numpy as np
 
@@ -8,34 +8,48 @@ from erasure.studies.fairness import Fairness
 
 
 def gap_verdict(audit: GapAudit, classifier: str, damage: str = "") -> str:
-    """Describe the gap. It is said to change only if the interval of the change excludes zero."""
+    """Describe how the gap changed. A change counts only if its 95% interval excludes zero.
+
+    `damage` is a sentence on how erasure damaged the classifier, or empty if it did not.
+    """
     before, after = audit.classifiers[BEFORE], audit.classifiers[classifier]
     if np.isnan(before.rms.value):
-        return f"No class has {LEAST_ROWS} rows on both sides, so no gap can be judged."
+        return (
+            f"No class of the task has at least {LEAST_ROWS} rows both inside and outside the "
+            "group, so no gap can be judged."
+        )
     change, finding = after.change, ""
     if change.low > 0:
         finding = "widens"
     elif change.high < 0:
         finding = "is smaller only because the classifier is damaged" if damage else "narrows"
-    old, new = before.per_class, after.per_class  # value, low and high
-    has_turned = ((old[:, 1] > 0) & (new[:, 2] < 0)) | ((old[:, 2] < 0) & (new[:, 1] > 0))
-    turned = np.flatnonzero(has_turned & ~audit.is_small)
-    if turned.size:
-        most = turned[np.abs(new[turned, 0]).argmax()]
+    old, new = before.per_class, after.per_class  # the columns are value, low and high
+    is_reversed = ((old[:, 1] > 0) & (new[:, 2] < 0)) | ((old[:, 2] < 0) & (new[:, 1] > 0))
+    reversed_classes = np.flatnonzero(is_reversed & ~audit.is_small)
+    sentences = [
+        f"The gap between the groups {finding or 'shows no clear change'}.",
+        f"Its root mean square (RMS) over the task's classes goes from {before.rms.value:.3f} to "
+        f"{after.rms.value:.3f} (95% interval of the change: {change.low:+.3f} to "
+        f"{change.high:+.3f}).",
+    ]
+    if reversed_classes.size:
+        largest = reversed_classes[np.abs(new[reversed_classes, 0]).argmax()]
         reversal = (
-            f"changes sign in {len(turned)} of the task's classes, such as from "
-            f"{old[most, 0]:+.2f} to {new[most, 0]:+.2f}"
+            f"changes sign in {len(reversed_classes)} of the task's classes, such as from "
+            f"{old[largest, 0]:+.2f} to {new[largest, 0]:+.2f}, so the other group is now "
+            "favoured there."
         )
-        finding = f"{reversal}, and {finding}" if finding else reversal
-    return (
-        f"The gap {finding or 'shows no clear change'}: its RMS goes from {before.rms.value:.3f} "
-        f"to {after.rms.value:.3f} (95% interval of the change: {change.low:+.3f} to "
-        f"{change.high:+.3f}). {damage}"
-    ).strip()
+        if finding:
+            sentences.insert(1, f"It also {reversal}")
+        else:
+            sentences[0] = f"The gap between the groups {reversal}"
+    if damage:
+        sentences.append(damage)
+    return " ".join(sentences)
 
 
 def fairness_verdict(fairness: Fairness, audit: GapAudit, classifier: str) -> str:
-    """Say what became of the gap, and then of the accuracy."""
+    """Say how erasure changed the gap, and then how it changed the task's accuracy."""
     before, after = (fairness.predictions.accuracies[name].value for name in (BEFORE, classifier))
     seed = " with the first seed" if fairness.result.repeats else ""
     accuracy = f"Task accuracy goes from {before:.0%} to {after:.0%}{seed}."

@@ -1,4 +1,4 @@
-"""What scrubbing did to a concept and to the model, in words."""
+"""The sentences and the table that describe what scrubbing did to a concept and to the model."""
 
 import pandas as pd
 
@@ -19,8 +19,8 @@ from erasure.studies.scrub_report import ScrubReport, rise
 _TOKENS = {
     ALL: "every token",
     AFTER_FIRST: "every token but the first",
-    FIRST: "the first token, which the head reads",
-    LAST: "the last token, which the head reads",
+    FIRST: "the first token, which is the one that the model classifies",
+    LAST: "the last token, which is the one that the model classifies",
 }
 
 
@@ -31,109 +31,125 @@ _ONE_TOKEN = (
 
 
 _FIRST_TOKEN = Advice(
-    "A decoder's first token is never edited, since that wrecks the model. If it gives the concept "
-    "away, put some words before the texts.",
+    "In a model that writes, the first token of a text is never edited, because editing it breaks "
+    "the model. If the first word of your texts reveals the concept, set a prompt to put some "
+    "words before it.",
     prompt=None,
 )
 
 
-def _what_it_cost(report: ScrubReport) -> tuple[str, str]:
-    """A clause, and the control's figure."""
+def _cost_sentence(report: ScrubReport) -> str:
+    """Say how scrubbing changed the model's performance, and what the random control did."""
     if cost := report.worst_perplexity:
         where = "other text" if cost.key == "other_perplexity" else "held-out texts"
-        own, control = (f"{rise(cost, version):+z,.1%}" for version in (SCRUBBED, CONTROL))
-        return f"changes the perplexity on {where} by {own}", control
-    if (cost := report.main_cost).key.endswith("accuracy"):
+        scrubbed, control = (f"{rise(cost, version):+z,.1%}" for version in (SCRUBBED, CONTROL))
+        return (
+            f"Scrubbing changes the perplexity on {where} by {scrubbed}, compared with {control} "
+            "for random directions."
+        )
+    cost = report.main_cost
+    if cost.key.endswith("accuracy"):
         span = f"from {cost.shown(ORIGINAL)} to {cost.shown(SCRUBBED)}"
-        return f"takes the model's own a{cost.title[1:]} {span}", cost.shown(CONTROL)
-    clause = {
-        "same": "leaves {} of the model's labels as they were",
-        "neighbour_overlap": "keeps {} of each text's nearest neighbours",
-        "outputs_moved": "moves the head's outputs by {} of their spread",
-    }[cost.key]
-    return clause.format(cost.shown(SCRUBBED)), cost.shown(CONTROL)
+        clause = f"takes the model's own a{cost.title[1:]} {span}"
+    else:
+        clause = {
+            "same": "leaves {} of the model's labels as they were",
+            "neighbour_overlap": "keeps {} of each text's nearest neighbours",
+            "outputs_moved": "moves the model's outputs by {} of their spread",
+        }[cost.key].format(cost.shown(SCRUBBED))
+    return f"Scrubbing {clause}, compared with {cost.shown(CONTROL)} for random directions."
 
 
 def scrub_sentence(report: ScrubReport) -> str:
+    """Sum up the effect of scrubbing on the probes and on the model's performance."""
     concept, measure = report.audits[SCRUBBED].audit.concepts[0], report.scores(SCRUBBED).measure
     before, after, random = (show(report.strongest(v).value, measure) for v in VERSIONS)
     chance = show(report.strongest(ORIGINAL).chance, measure)
-    unit = f"'s {MEASURES[measure]}" * (measure != "accuracy")
-    cost, random_cost = _what_it_cost(report)
+    details = f"{_at_the_easiest_layer(report)} {_cost_sentence(report)}"
     if report.audits[SCRUBBED].status == UNDETECTABLE:
         return (
             f"At the last layer, “{concept.name}” was not detectable even before scrubbing. "
-            f"{_at_the_easiest_layer(report)} Scrubbing {cost}, and random directions give "
-            f"{random_cost}."
+            f"{details}"
         )
-    is_open = (
+    is_inconclusive = (
         not any(score.finds_concept for score in report.probes(SCRUBBED).values())
         and not concept.fresh_rows.after.within_margin
     )
-    doubt = " There are too few rows to tell whether it is gone." if is_open else ""
+    caveat = ""
+    if is_inconclusive:
+        caveat = " There are too few texts to tell whether the concept is gone."
     return (
-        f"At the last layer, scrubbing takes the strongest probe{unit} for “{concept.name}” "
-        f"from {before} to {after}, where chance is {chance} and random directions give "
-        f"{random}.{doubt} {_at_the_easiest_layer(report)} Scrubbing {cost}, and random "
-        f"directions give {random_cost}."
+        f"At the last layer, scrubbing takes the strongest probe's {MEASURES[measure]} for "
+        f"“{concept.name}” from {before} to {after}, where guessing gets {chance}. Removing "
+        f"random directions instead gives {random}.{caveat} {details}"
     )
 
 
 def _at_the_easiest_layer(report: ScrubReport) -> str:
+    """Give the linear probe's scores at the layer where the concept was easiest to read."""
     layer, measure = report.easiest_layer, report.sweep.measure
     if not report.curves[ORIGINAL][layer].finds_concept:
-        return "A linear probe did not clearly find it at any layer."
+        return "A linear probe did not clearly find the concept at any layer."
     scores = (report.sweep.shown(report.curves[version][layer]) for version in VERSIONS)
     before, after, random = (show(score.value, measure) for score in scores)
     return (
-        f"It was easiest to read at layer {layer}, where a linear probe's {MEASURES[measure]} "
-        f"goes from {before} to {after}, or to {random} with random directions."
+        f"The concept was easiest to read at layer {layer}. There, a linear probe's "
+        f"{MEASURES[measure]} goes from {before} to {after}, or to {random} with random directions."
     )
 
 
 def _what_was_done(report: ScrubReport) -> str:
+    """Say what was removed, from which modules and tokens, and what was audited."""
     assert report.scrubber is not None
     erasers, fitted = report.scrubber.erasers, len(report.audits[SCRUBBED].split.rows("fit"))
     removed = counted(sum(eraser.rank for eraser in erasers.values()), "direction")
     return (
         f"{report.choice.title} removed {removed} in all from "
-        f"{counted(len(erasers), 'module')} of {report.sweep.encoder.model}, at "
-        f"{_TOKENS[report.scrubber.positions]}. It was fitted on {fitted:,} texts. The audit is "
-        f"of the last layer, with {report.sweep.encoder.pooling} pooling."
+        f"{counted(len(erasers), 'module')} of {report.sweep.encoder.model}. The erasers edit "
+        f"{_TOKENS[report.scrubber.positions]}. They were fitted on {fitted:,} texts. The audit "
+        f"probes the last layer, with {report.sweep.encoder.pooling} pooling."
     )
 
 
 def scrub_warnings(report: ScrubReport) -> list[AuditWarning]:
+    """Return the audit's warnings, after a warning that the model is damaged if it is."""
     cost = report.worst_perplexity
-    found = report.audits[SCRUBBED].warnings
+    warnings = report.audits[SCRUBBED].warnings
     if cost and rise(cost, SCRUBBED) > MOST_PERPLEXITY_RISE:
         text = (
             f"The model is damaged: its perplexity goes from {cost.shown(ORIGINAL)} to "
             f"{cost.shown(SCRUBBED)}. A damaged model can hide any concept from a probe. "
             "Scrub fewer layers, or fit on more varied texts."
         )
-        found.insert(0, AuditWarning("model-damaged", text, voids=True))
-    return found
+        warnings.insert(0, AuditWarning("model-damaged", text, voids=True))
+    return warnings
 
 
 def scrub_notes(report: ScrubReport) -> list[str]:
     assert report.scrubber is not None
     positions = report.scrubber.positions
-    limits = [_ONE_TOKEN] * (positions in (ALL, AFTER_FIRST))
-    limits += [_FIRST_TOKEN] * (positions == AFTER_FIRST)
+    limits: list[str] = []
+    if positions in (ALL, AFTER_FIRST):
+        limits.append(_ONE_TOKEN)
+    if positions == AFTER_FIRST:
+        limits.append(_FIRST_TOKEN)
     return [_what_was_done(report), *limits, *report.sweep.texts.notes, *report.sweep.notes]
 
 
 def scrub_table(report: ScrubReport) -> pd.DataFrame:
-    """As people read it: a row for each measure, and a column for each version."""
+    """Return the scores as text, with a row for each measure and a column for each version."""
     probes, rows = [report.probes(version) for version in VERSIONS], []
     measure = report.scores(SCRUBBED).measure
-    unit = f" ({MEASURES[measure]})" * (measure != "accuracy")
-    for name, first in probes[0].items():
-        shown = [show_interval(own[name], measure) if name in own else "" for own in probes]
-        rows.append([f"Probe: {PROBES[name][0]}{unit}", *shown, show(first.chance, measure)])
+    unit = "" if measure == "accuracy" else f" ({MEASURES[measure]})"
+    for name, original in probes[0].items():
+        shown = [
+            show_interval(scores[name], measure) if name in scores else "" for scores in probes
+        ]
+        rows.append([f"Probe: {PROBES[name][0]}{unit}", *shown, show(original.chance, measure)])
     for cost in report.costs:
-        ends = {v: [f"{end:{cost.style}}" for end in both] for v, both in cost.intervals.items()}
+        ends = {
+            v: [f"{end:{cost.style}}" for end in interval] for v, interval in cost.intervals.items()
+        }
         spans = {v: f" ({low.rstrip('%')} to {high})" for v, (low, high) in ends.items()}
         rows.append([cost.title, *(cost.shown(v) + spans.get(v, "") for v in VERSIONS), ""])
     return pd.DataFrame(rows, columns=["Measure", "Original", "Scrubbed", "Control", "Chance"])

@@ -1,4 +1,4 @@
-"""What steering did to a model, in words."""
+"""The sentences and the table that describe what steering did to a model."""
 
 import numpy as np
 import pandas as pd
@@ -14,33 +14,40 @@ _NO_MEASURE = (
 
 
 def odds_factor(report: SteerReport, version: str) -> str:
+    """Format the factor by which a version multiplies the target's odds."""
     factor = float(np.exp(min(report.log_odds_change(version) or 0, 700)))
     return f"{factor:,.0f}" if 10 <= factor < 1e6 else f"{factor:.2g}"
 
 
 def _cost(report: SteerReport, version: str) -> str:
-    if (rise := report.rise(version)) is not None:
+    """Return a clause, without its subject, that says what a version costs the model."""
+    rise = report.rise(version)
+    if rise is not None:
         return f"changes the perplexity by {rise:+z,.1%}"
-    kept = report.order_kept(version)
-    return f"keeps the order of the texts' scores with a rank correlation of {kept:.2f}"
+    correlation = report.order_kept(version)
+    return f"leaves a rank correlation of {correlation:.2f} with the model's original scores"
 
 
 def steer_sentence(report: SteerReport) -> str:
-    lead = f"Steering to “{report.target}” at strength {report.strength:g}"
-    random = "A random direction of the same length"
+    """Sum up the effect and the cost of steering, and those of the random control."""
+    subject = f"Steering to “{report.target}” at strength {report.strength:g}"
+    random = "As a control, a random direction of the same length"
     before, after = report.change(STEERED)
     if before.effect is None:
-        return f"{lead} {_cost(report, STEERED)}. {random} {_cost(report, CONTROL)}. {_NO_MEASURE}"
+        return (
+            f"{subject} {_cost(report, STEERED)}. {random} {_cost(report, CONTROL)}. {_NO_MEASURE}"
+        )
     return (
-        f"{lead} multiplies the odds of {report.odds} by {odds_factor(report, STEERED)}, which "
-        f"takes the share from {before.effect:.0%} to {after.effect:.0%}. "
-        f"It {_cost(report, STEERED)}. "
+        f"{subject} multiplies the odds of {report.odds} by {odds_factor(report, STEERED)}. "
+        f"That takes the target's share from {before.effect:.0%} to {after.effect:.0%}. "
+        f"Steering {_cost(report, STEERED)}. "
         f"{random} multiplies the odds by {odds_factor(report, CONTROL)}, and "
         f"{_cost(report, CONTROL)}."
     )
 
 
 def steer_warnings(report: SteerReport) -> list[AuditWarning]:
+    """Return a warning if steering damages the model at the selected strength."""
     if not report.is_damaged:
         return []
     remedy = "Steer an earlier or a later layer, or use a strength below 0.5."
@@ -52,25 +59,28 @@ def steer_warnings(report: SteerReport) -> list[AuditWarning]:
 
 def steer_notes(report: SteerReport) -> list[str]:
     assert report.scrubber.steering
-    account = (
-        f"At strength 1, the gap between the classes' mean states in the fit texts is added to "
-        f"the output of {', '.join(report.scrubber.steering.gaps)} in {report.sweep.encoder.model}."
+    what_was_done = (
+        "Steering adds a vector to the output of "
+        f"{', '.join(report.scrubber.steering.gaps)} in {report.sweep.encoder.model}. At strength "
+        "1, that vector is the difference between the mean hidden state of the target class and "
+        "that of the other classes, in the training texts."
     )
-    return [account, report.method, *report.sweep.texts.notes]
+    return [what_was_done, report.method, *report.sweep.texts.notes]
 
 
 def steer_table(report: SteerReport) -> pd.DataFrame:
+    """Return the effect and the cost as text, with a row for each strength."""
     rows = []
     for at_strength in map(report.at, report.strengths):
         row = {"Strength": f"{at_strength.strength:g}"}
-        for lead, version in (("Steered", STEERED), ("Control", CONTROL)):
+        for heading, version in (("Steered", STEERED), ("Control", CONTROL)):
             point = at_strength.change(version)[1]
             if point.effect is not None:
-                row[f"{lead}: odds"] = f"x {odds_factor(at_strength, version)}"
-                row[f"{lead}: share"] = f"{point.effect:.0%}"
+                row[f"{heading}: odds"] = f"x {odds_factor(at_strength, version)}"
+                row[f"{heading}: share"] = f"{point.effect:.0%}"
             if point.perplexity:
-                row[f"{lead}: perplexity"] = f"{point.perplexity:,.1f}"
+                row[f"{heading}: perplexity"] = f"{point.perplexity:,.1f}"
             else:
-                row[f"{lead}: order kept"] = f"{at_strength.order_kept(version):.2f}"
+                row[f"{heading}: order kept"] = f"{at_strength.order_kept(version):.2f}"
         rows.append(row)
     return pd.DataFrame(rows)

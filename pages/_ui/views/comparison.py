@@ -1,4 +1,4 @@
-"""A comparison, shown as it fills in."""
+"""The Compare page's controls, charts and table, which fill in as the runs finish."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -45,25 +45,49 @@ from pages._ui.widgets.files import offer
 from pages._ui.widgets.verdict import show_warnings
 
 _SMALL_PLOT_POINTS = 700
+# The heading and the tooltip of each column of the table.
 _SCORES = {
-    "linear": ("Linear probe", "The linear probe that does best, as on the Erase page."),
-    "kernel": ("Kernel probe", "A kernel machine, in the same measure as the linear probe."),
-    "plain": ("Plain probe", "A linear probe that does not set the task aside."),
-    "same_rows": ("Same rows", "A linear probe trained on the fit rows."),
-    "fresh_rows": ("Fresh rows", "A linear probe trained on other rows."),
-    "fresh_low": ("95% from", "The low end of the fresh-rows score's 95% interval."),
-    "fresh_high": ("to", "The high end of its 95% interval."),
-    "nonlinear": ("Kernel", "A kernel machine, trained on fresh rows."),
-    "mlp_probe": ("MLP", "A network with one hidden layer."),
-    "neighbours_probe": ("Nearest", "The labels of the 15 nearest neighbours."),
-    "trees_probe": ("Trees", "An ensemble of decision trees."),
+    "linear": ("Linear probe", "The score of the best linear probe, as on the Erase page."),
+    "kernel": (
+        "Kernel probe",
+        "The score of a kernel machine, which is a non-linear probe. It uses the same measure as "
+        "the linear probe.",
+    ),
+    "plain": (
+        "Plain probe",
+        "The score of a linear probe on all the rows together. Unlike the probes within the task, "
+        "it can use the task to guess the concept.",
+    ),
+    "same_rows": (
+        "Eraser's rows",
+        "The test score of a linear probe that is trained on the eraser's training rows.",
+    ),
+    "fresh_rows": (
+        "Held-out rows",
+        "The test score of a linear probe that is trained on rows that the eraser never saw.",
+    ),
+    "fresh_low": ("95% low", "The low end of the 95% interval of the score on held-out rows."),
+    "fresh_high": ("95% high", "The high end of the 95% interval of the score on held-out rows."),
+    "nonlinear": ("Kernel", "The score of a kernel machine that is trained on held-out rows."),
+    "mlp_probe": ("MLP", "The score of a neural network with one hidden layer."),
+    "neighbours_probe": (
+        "Neighbour probe",
+        "The score of a probe that guesses from the labels of the 15 nearest neighbours.",
+    ),
+    "trees_probe": ("Trees", "The score of an ensemble of decision trees."),
     "strongest": ("Strongest", "The best score of any probe."),
-    "chance": ("Chance", "The score of a constant guess."),
-    "task_score": ("Task", "A linear model for the task, refitted."),
-    "edit_size": ("Edit", "The squared change over the total variance."),
-    "neighbours_kept": ("Neighbours", "The share of nearest neighbours within a class that stay."),
+    "chance": ("Chance", "The score that you get by always making the same guess."),
+    "task_score": ("Task", "The score of a linear model for the task, trained after erasure."),
+    "edit_size": (
+        "Edit size",
+        "The mean squared change of the vectors, as a share of their total variance.",
+    ),
+    "neighbours_kept": (
+        "Neighbours kept",
+        "The share of each row's nearest neighbours within its class that stay after erasure.",
+    ),
     **{name: (kind.title, kind.explained()) for name, kind in GAINS.items()},
-    "fit_seconds": ("Seconds", "The time that the fit took."),
+    "fit_seconds": ("Seconds", "The time that it took to fit the eraser."),
 }
 _GROUPS = {
     "In short": ("status", "linear", "kernel", "plain", "task_score", "neighbours_kept", "by"),
@@ -75,7 +99,11 @@ _GROUPS = {
 
 
 def _span(tab: Tab) -> int:
-    """A fault in another role must not reset the ranks."""
+    """Return the number of directions that the concept spans, or 1 if it cannot be read.
+
+    If another column, such as the task, is invalid, the concept is read alone. Such a mistake
+    then does not reset the chosen ranks.
+    """
     for question in (tab.question, Question(tab.question.concepts, kinds=tab.question.kinds)):
         with suppress(InputError):
             return max(1, question.span(tab.data))
@@ -83,7 +111,7 @@ def _span(tab: Tab) -> int:
 
 
 def choose_runs(tab: Tab) -> tuple[str, ...]:
-    """The methods, which it gives, and their ranks."""
+    """Draw the controls for the methods and the ranks, and return the chosen methods."""
     methods = remember.some_of(
         "methods",
         "Methods",
@@ -103,21 +131,28 @@ def choose_runs(tab: Tab) -> tuple[str, ...]:
         span,
         select_all=False,
         wrap=True,
-        help="How many directions to remove. A closed form stops at the concept's span.",
+        help="The rank is the number of directions to remove. Methods that use a formula, such as "
+        "LEACE, cannot remove more directions than the concept spans, which is usually one fewer "
+        "than its number of classes.",
     )
     if any(METHODS[name].nonlinear for name in methods):
-        text.caption("Non-linear methods take higher ranks, and every probe is run. See Tuning.")
+        text.caption(
+            "Non-linear methods use higher ranks, unless you change that under More settings. "
+            "With one of them in the comparison, every probe is run."
+        )
     return methods
 
 
 def _choose_concept(tab: Tab, comparison: Comparison) -> int:
+    """Return the index of the concept to show, and ask for it if there are several."""
     names, label = comparison.question.concepts, "Show the probes for"
     if len(names) == 1:
         return 0
     return names.index(remember.one_of("shown", st.selectbox, label, names, width=260))
 
 
-def show_comparison(tab: Tab, made: Request, comparison: Comparison) -> None:
+def show_comparison(tab: Tab, request: Request, comparison: Comparison) -> None:
+    """Show the charts, the warnings and the table of a comparison, which may be incomplete."""
     concept = _choose_concept(tab, comparison)
 
     def chart(
@@ -132,23 +167,28 @@ def show_comparison(tab: Tab, made: Request, comparison: Comparison) -> None:
     for note in comparison_notes(comparison):
         text.caption(note)
     by = _show_gains(tab, comparison, concept)
-    deciding = partial(
+    show_trade_offs = partial(
         chart, "trade-offs", lambda: trade_off_figures(comparison, concept), 270, 340
     )
-    # By what was asked, so that the charts keep their places while the runs come in.
-    if goes_beyond_lines := any(METHODS[name].nonlinear for name in made.own["methods"]):
-        deciding()
+    # The order of the charts depends on the requested methods and not on the finished runs, so
+    # that the charts keep their places while the runs come in.
+    has_nonlinear_method = any(METHODS[name].nonlinear for name in request.own["methods"])
+    if has_nonlinear_method:
+        show_trade_offs()
     chart("leaks", lambda: leak_figures(comparison, concept), 230, 340)
     chart("costs", lambda: cost_figures(comparison, concept), 190, 240)
-    if not goes_beyond_lines:
-        deciding()
-        text.caption("To bring the strongest probe down, add Kernel game, Transport or Quadratic.")
+    if not has_nonlinear_method:
+        show_trade_offs()
+        text.caption(
+            "To hide the concept from non-linear probes too, add Kernel game, Transport or "
+            "Quadratic under Methods."
+        )
     with st.container():
         show_warnings(
-            tab, [*comparison_warnings(comparison), *failure_reasons(comparison)], made.study
+            tab, [*comparison_warnings(comparison), *failure_reasons(comparison)], request.study
         )
-    _show_table(tab, made, comparison, by)
-    nearest = _show_pictures(tab, made, comparison, concept)
+    _show_table(tab, request, comparison, by)
+    nearest = _show_plots(tab, request, comparison, concept)
     angles, learning = st.columns(2)
     with angles:
         spec = tab.memo(
@@ -163,27 +203,29 @@ def show_comparison(tab: Tab, made: Request, comparison: Comparison) -> None:
 
 
 def _show_gains(tab: Tab, comparison: Comparison, concept: int) -> str | None:
-    """Gives the one that ranks the runs."""
-    if not (names := comparison.gains(concept)):
+    """Chart the gain that the user chooses, and return its name if it can sort the table."""
+    names = comparison.gains(concept)
+    if not names:
         return None
     titles = {name: kind.title for name, kind in GAINS.items()}
     main = comparison.results[0].scores.concepts[concept].main_gains
-    first = main[0].name if main else None
-    look: dict[str, Any] = {"format_func": titles.get, "width": 300}
-    by = remember.one_of("by", st.selectbox, "Rank by", names, first, first, **look)
+    default = main[0].name if main else None
+    options: dict[str, Any] = {"format_func": titles.get, "width": 300}
+    by = remember.one_of("by", st.selectbox, "Rank by", names, default, default, **options)
     height = 50 + 28 * len({run.title for run in comparison.runs})
     plots.draw("gains", gain_figure(comparison, concept, by), height=height)
     return by if by in comparison.gains() else None
 
 
-def _show_pictures(tab: Tab, made: Request, comparison: Comparison, concept: int) -> list[Result]:
-    """Gives the runs that are drawn."""
-    st.subheader("What each method leaves", anchor=False)
+def _show_plots(tab: Tab, request: Request, comparison: Comparison, concept: int) -> list[Result]:
+    """Plot the vectors after each method at the chosen rank, and return the plotted results."""
+    st.subheader("The vectors after each method", anchor=False)
     ranks = sorted(
-        {*made.own["ranks"], comparison.span, *(r.rank or 0 for r in comparison.results)}
+        {*request.own["ranks"], comparison.span, *(r.rank or 0 for r in comparison.results)}
     )
     with st.container(horizontal=True):
-        help, span = "A method without that rank is drawn at its nearest.", comparison.span
+        help = "A method that was not run at this rank is plotted at its closest rank."
+        span = comparison.span
         rank = remember.one_of(
             "at_rank", st.selectbox, "At rank", ranks, span, span, width=230, help=help
         )
@@ -197,7 +239,7 @@ def _show_pictures(tab: Tab, made: Request, comparison: Comparison, concept: int
         labelled = along.labelled
         vectors, along = data.vectors[labelled], along.take(labelled)
         views = {
-            f"{result.title} ({result.fit.eraser.rank})": view(
+            f"{result.title} (rank {result.fit.eraser.rank})": view(
                 vectors,
                 result.fit.eraser,
                 axes,
@@ -221,7 +263,7 @@ def _show_pictures(tab: Tab, made: Request, comparison: Comparison, concept: int
 
 
 def _is_a_share(column: str, comparison: Comparison) -> bool:
-    """Say whether a column of the table is shown as a percentage."""
+    """Return True if a column of the table is shown as a percentage."""
     scores = comparison.results[0].scores
     if column in ("linear", "kernel", "strongest"):
         measures = [concept.measure for concept in scores.concepts]
@@ -236,10 +278,11 @@ def _is_a_share(column: str, comparison: Comparison) -> bool:
     return all(measure == "accuracy" for measure in measures)
 
 
-def _show_table(tab: Tab, made: Request, comparison: Comparison, by: str | None) -> None:
+def _show_table(tab: Tab, request: Request, comparison: Comparison, by: str | None) -> None:
+    """Show the table of all runs, sorted `by` a gain, with buttons to open a run on its own."""
     st.subheader("Every run", anchor=False)
     table = comparison_table(comparison, by)
-    runs = [None if place == ORIGINAL else comparison.runs[place] for place in table.index]
+    runs = [None if index == ORIGINAL else comparison.runs[index] for index in table.index]
     shown = table.assign(
         use=["Use" if run and run.fitted else None for run in runs],
         method=[run.title if run else NOTHING_ERASED for run in runs],
@@ -254,7 +297,7 @@ def _show_table(tab: Tab, made: Request, comparison: Comparison, by: str | None)
         "use": column.ButtonColumn(
             "",
             key="use-row",
-            help="Fit and audit this one on the Erase page.",
+            help="Run this method at this rank on the Erase page, with a full audit.",
             width=56,
             pinned=True,
         ),
@@ -287,11 +330,14 @@ def _show_table(tab: Tab, made: Request, comparison: Comparison, by: str | None)
     click = st.session_state.get("use-row")
     result = runs[click["row"]] if click else None
     if result and result.fitted:
-        tab.set_controls(replace(made, source=MethodChoice(result.source.method, result.rank)))
+        tab.set_controls(replace(request, source=MethodChoice(result.source.method, result.rank)))
         tab.pending_study = ERASE.name
         st.switch_page("pages/erase.py")
     with st.container(horizontal=True, vertical_alignment="center"):
         offer("Download as CSV", partial(csv_bytes, table), "comparison.csv", None)
-        text.caption("Click a heading to sort. Use runs that method on the Erase page.")
+        text.caption(
+            "Click a heading to sort the table. Press “Use” in a row to run that method on the "
+            "Erase page."
+        )
     for reason in skipped_ranks(comparison):
         text.caption(reason)

@@ -1,4 +1,4 @@
-"""The Model page's controls, and its layers."""
+"""The Model page's controls, and its chart of the probe's score at each layer."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -35,41 +35,54 @@ _MOST_LAYERS = 999
 
 
 def columns_of_texts(tab: Tab) -> list[str]:
+    """Return the names of the columns that hold texts, starting with the one that was encoded."""
     state = tab.loaded.state
-    own = [state.chosen.text] if state and state.chosen.text else []
-    return tab.memo("texts", None, lambda: [*dict.fromkeys(own + text_columns(tab.loaded.data))])
+    encoded = [state.chosen.text] if state and state.chosen.text else []
+    return tab.memo(
+        "texts", None, lambda: [*dict.fromkeys(encoded + text_columns(tab.loaded.data))]
+    )
 
 
 def _usual_encoder(tab: Tab) -> TextEncoder:
+    """Return the default model: the demo's, the one that encoded the data, or the first listed."""
     data = tab.loaded.data
-    if (demo := DEMOS.get(data.name)) and demo.inside:
+    demo = DEMOS.get(data.name)
+    if demo and demo.inside:
         return demo.inside
-    own = (
+    encoder = (
         TextEncoder.named(data.encoder) if data.encoder and "text" in data.origin.options else None
     )
-    return own if own and (host.is_local() or own.model in MODELS) else TextEncoder(MODELS[0])
+    if encoder and (host.is_local() or encoder.model in MODELS):
+        return encoder
+    return TextEncoder(MODELS[0])
 
 
 def choose_model(tab: Tab) -> str:
+    """Draw the control for the model, and return the chosen model's name."""
+
     def parse(typed: list[str]) -> str:
-        check_model(model := TextEncoder(typed[-1]).model)
+        model = TextEncoder(typed[-1]).model
+        check_model(model)
         return model
 
     def draw(start: str, key: str) -> str:
-        help = "One that writes text, a sentiment classifier, or a sentence encoder."
+        help = "Choose a model that writes text, a sentiment classifier, or a sentence encoder."
         return TextEncoder(files.choose_model("Model", list(MODELS), start, key, help)).model
 
     return remember.control("encoder", _usual_encoder(tab).model, parse, draw)
 
 
 def choose_tuning(tab: Tab, model: str, columns: list[str]) -> None:
-    usual, poolings = _usual_encoder(tab), files.POOLINGS
+    """Draw the controls for the text column, the pooling, the prompt and the method."""
+    default_encoder, poolings = _usual_encoder(tab), files.POOLINGS
     remember.one_of("text", st.selectbox if columns[1:] else None, "Texts", columns)
-    more = {"format_func": poolings.get, "help": READING["pooling"].help}
-    first = (usual.pooling or "") if model == usual.model else ""
-    remember.one_of("pooling", st.selectbox, "Pooling", list(poolings), first, model, **more)
+    options = {"format_func": poolings.get, "help": READING["pooling"].help}
+    default_pooling = (default_encoder.pooling or "") if model == default_encoder.model else ""
+    remember.one_of(
+        "pooling", st.selectbox, "Pooling", list(poolings), default_pooling, model, **options
+    )
     box = {"help": READING["prompt"].help, "max_chars": 500}
-    remember.typed("prompt", st.text_input, "Prompt", usual.prompt or "", **box)
+    remember.typed("prompt", st.text_input, "Prompt", default_encoder.prompt or "", **box)
     remember.one_of(
         "scrub_with",
         st.selectbox,
@@ -77,14 +90,15 @@ def choose_tuning(tab: Tab, model: str, columns: list[str]) -> None:
         ("leace", "mean-projection"),
         format_func=lambda name: METHODS[name].title,
         help="LEACE makes the smallest edit. Mean projection removes the direction between the "
-        "classes' means outright, which can do more, and cost more.",
+        "class means completely. That can have a stronger effect on the concept, but it can also "
+        "harm the model more.",
     )
 
 
 def choose_edit(tab: Tab) -> bool:
     """Ask for the kind of edit and its concept, and return True for steering."""
-    look: dict[str, Any] = {"label_visibility": "collapsed", "width": "stretch"}
-    edit = remember.one_of("edit", st.segmented_control, "Edit", ("Erase", "Steer"), **look)
+    options: dict[str, Any] = {"label_visibility": "collapsed", "width": "stretch"}
+    edit = remember.one_of("edit", st.segmented_control, "Edit", ("Erase", "Steer"), **options)
     question.choose_concepts(tab, "Concept to steer" if edit == "Steer" else None)
     if edit == "Erase":
         return False
@@ -95,18 +109,23 @@ def choose_edit(tab: Tab) -> bool:
 
 
 def _classes(tab: Tab, names: tuple[str, ...]) -> tuple[str, ...]:
-    """Without any, running it will say why."""
+    """Return the concept's classes, or one empty name if it has none or cannot be read.
+
+    No error is shown here, because pressing Steer explains the problem.
+    """
     with suppress(InputError):
-        return Question(names, kinds=tab.question.kinds[:1]).read_columns(tab.columns)[0][
-            0
-        ].classes or ("",)
+        concepts, _ = Question(names, kinds=tab.question.kinds[:1]).read_columns(tab.columns)
+        return concepts[0].classes or ("",)
     return ("",)
 
 
 def choose_layers(model: str, probes: list[Job[Any]], steers: bool) -> tuple[int, ...]:
-    """Until the model is probed, its layers are not known."""
+    """Draw the control for the layers to edit, and return them. None chosen means the default.
+
+    The model's layers are known only after one of the `probes` jobs has probed that model.
+    """
     sweeps = (job.value for job in probes if job.value and job.request.own["encoder"] == model)
-    known = next((range(sweep.last_layer + 1) for sweep in sweeps), ())
+    known_layers = next((range(sweep.last_layer + 1) for sweep in sweeps), ())
 
     def parse(typed: list[str]) -> tuple[int, ...]:
         return tuple(sorted({codec.number(int, 0, _MOST_LAYERS)([n]) for n in codec.items(typed)}))
@@ -114,13 +133,14 @@ def choose_layers(model: str, probes: list[Job[Any]], steers: bool) -> tuple[int
     def draw(start: tuple[int, ...], key: str) -> tuple[int, ...]:
         chosen = st.multiselect(
             "Layers to steer" if steers else "Layers to scrub",
-            sorted({*start, *known}),
+            sorted({*start, *known_layers}),
             start,
             key=key,
-            placeholder="One late block" if steers else "Every block",
+            placeholder="One late layer" if steers else "Every layer after 0",
             select_all=False,
-            disabled=not (start or known),
-            help="Each one's output is edited. Layer 0 is the embeddings.",
+            disabled=not (start or known_layers),
+            help="The output of each chosen layer is edited. Layer 0 is the token embeddings. "
+            "The layers are listed once they have been probed.",
         )
         return tuple(sorted(chosen))
 
@@ -128,30 +148,37 @@ def choose_layers(model: str, probes: list[Job[Any]], steers: bool) -> tuple[int
 
 
 def _download_size(model: str, job: Job[int]) -> int:
+    """Return the number of bytes to download for a model, or raise InputError if it is unusable."""
     from erasure.encoders.network import plan
 
     job.stage(f"Looking up {model}")
     size = sum(missing_files(model).values())
-    plan(model)  # which refuses one that is too large, or of another kind
+    plan(model)  # raises if the model is too large, or of an unsupported kind
     if not size:
         raise InputError(f"{model} has no weights for PyTorch. Choose another model.")
     return size
 
 
 def offer_model(tab: Tab, model: str) -> None:
-    """For one that is not on this machine: its size first, and then a button."""
+    """Show the download size of a model that is not on this machine, and a button to get it."""
     work = partial(_download_size, model)
     if size := results.extra(tab, tab.request.read, "size", work, model=model):
         text.headline(f"This page needs the model {model}, a download of {size / 1e6:,.0f} MB.")
-        text.caption("It comes from the Hugging Face Hub once, and is kept. No code in it is run.")
+        text.caption(
+            "The model is downloaded once from the Hugging Face Hub, and kept for next time. Any "
+            "code that comes with it is never run."
+        )
         label, icon = "Download it and probe the layers", ":material/cloud_download:"
         st.button(label, f"again-{PROBE.name}", type="primary", icon=icon)
 
 
-def _open_on_erase_page(tab: Tab, made: Request, sweep: "LayerSweep", layer: int) -> None:
-    """As another reading of the same texts, which is there already."""
+def _open_on_erase_page(tab: Tab, request: Request, sweep: "LayerSweep", layer: int) -> None:
+    """Open one layer's vectors on the Erase page.
+
+    They are stored as if the texts had been read with that layer, so nothing is encoded again.
+    """
     encoder = replace(sweep.encoder, layer=layer)
-    read = made.read.reread(text=sweep.texts.column, **encoder.options)
+    read = request.read.reread(text=sweep.texts.column, **encoder.options)
     job = tab.store.find(read)
     tab.open(
         job if job and job.is_complete else Job[Loaded](read).take([Loaded(sweep.at(layer))]),
@@ -162,12 +189,16 @@ def _open_on_erase_page(tab: Tab, made: Request, sweep: "LayerSweep", layer: int
 
 def show_layers(
     tab: Tab,
-    made: Request,
+    request: Request,
     sweep: "LayerSweep",
     report: "ScrubReport | None",
     chosen: Collection[int],
     key: str = "layers",
 ) -> None:
+    """Chart the probe's score at each layer, and let the user open a layer on the Erase page.
+
+    The `chosen` layers are shaded. With a `report`, the scrubbed and control curves are added.
+    """
     curves = report.curves if report else {"original": dict(enumerate(sweep.scores))}
     curves = {v: {n: sweep.shown(s) for n, s in curve.items()} for v, curve in curves.items()}
     strongest = report.strongest("scrubbed") if report and report.audits else None
@@ -184,4 +215,4 @@ def show_layers(
         )
     layer = picked if clicked is None else clicked
     if layer is not None and layer in range(sweep.last_layer + 1):
-        _open_on_erase_page(tab, made, sweep, int(layer))
+        _open_on_erase_page(tab, request, sweep, int(layer))

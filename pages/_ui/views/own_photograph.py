@@ -1,4 +1,4 @@
-"""The Images page's view of a photograph that the visitor brings."""
+"""The Images page's view that edits a photograph from the visitor."""
 
 from functools import partial
 from pathlib import Path
@@ -32,8 +32,10 @@ _PREVIEW_SIDE, _ACROSS = 420, 3
 _PHOTOGRAPH, _OWN_EYES, _THEIR_EYES = "photograph", "own-eyes", "their-eyes"
 
 
-def _eyes(tab: Tab, slot: str, image: Image, title: str) -> Eyes | None:
-    def take() -> None:
+def _ask_for_eyes(tab: Tab, slot: str, image: Image, title: str) -> Eyes | None:
+    """Show an image on which to click the eyes. Return their positions once both are clicked."""
+
+    def store_clicks() -> None:
         tab.widget_state[slot] = st.session_state[slot]["clicked"]
 
     text.caption(title)
@@ -44,24 +46,27 @@ def _eyes(tab: Tab, slot: str, image: Image, title: str) -> Eyes | None:
         isolate_styles=False,
     )
     data = {"url": data_url(image, "JPEG"), "alt": title, "marks": tab.widget_state.get(slot, [])}
-    component(key=slot, data=data, on_clicked_change=take)
+    component(key=slot, data=data, on_clicked_change=store_clicks)
     return clicked_eyes(tab.widget_state[slot]) if slot in tab.widget_state else None
 
 
-def _keep(tab: Tab, files: list[InputFile]) -> None:
+def _set_photograph(tab: Tab, files: list[InputFile]) -> None:
+    """Hold the first file as the visitor's photograph, or drop the photograph if there is none."""
     tab.widget_state.pop(_OWN_EYES, None)
     tab.widget_state[_PHOTOGRAPH] = files[0] if files else None
 
 
 def _full_size(edit: Edit, file: InputFile) -> bytes:
+    """Apply an edit to the photograph at its full size, and return the image file's bytes."""
     return image_bytes(edit(opened(file.contents or b"", file.name)))
 
 
 def _show_tiles(edits: dict[str, Edit | None], image: Image, file: InputFile) -> None:
+    """Show a preview and a download button for each edit."""
     preview = ImageOps.contain(image, (_PREVIEW_SIDE, _PREVIEW_SIDE))
-    places = st.columns(min(_ACROSS, len(edits)), gap="xsmall")
+    columns = st.columns(min(_ACROSS, len(edits)), gap="xsmall")
     for number, (title, edit) in enumerate(edits.items()):
-        with places[number % len(places)]:
+        with columns[number % len(columns)]:
             if edit is None:
                 text.caption(f"{title}: no image of that class matches your face well enough.")
                 continue
@@ -71,19 +76,22 @@ def _show_tiles(edits: dict[str, Edit | None], image: Image, file: InputFile) ->
 
 
 def _show_edits(tab: Tab, study: ImageStudy, file: InputFile) -> None:
+    """Ask where the eyes are, and then show the edited photographs."""
     data = study.result.data
     image = tab.memo(
         _PHOTOGRAPH, file, partial(opened, file.contents or b"", file.name, WORKING_SIDE)
     )
     clicked, edited = st.columns([1, 3], gap="medium")
     with clicked:
-        eyes = _eyes(tab, _OWN_EYES, image, "Click the two eyes.")
+        eyes = _ask_for_eyes(tab, _OWN_EYES, image, "Click the two eyes.")
     with edited:
         place, onto = st.container(), known_eyes(data)
         if eyes and not onto:
             mean = study.canvas.draw(data.vectors[:1000].mean(axis=0))
             with st.container(width=220):
-                onto = _eyes(tab, _THEIR_EYES, mean, "Click them in this set's mean picture too.")
+                onto = _ask_for_eyes(
+                    tab, _THEIR_EYES, mean, "Now click the eyes in the data set's mean image."
+                )
         if eyes and onto:
             with place:
                 _show_tiles(every_edit(study, PlacedFace(study, image, eyes, onto)), image, file)
@@ -96,7 +104,10 @@ def _show_edits(tab: Tab, study: ImageStudy, file: InputFile) -> None:
 
 def show_own_photograph(tab: Tab, study: ImageStudy) -> None:
     if study.pictures.without:
-        text.caption("Your photograph needs real faces to borrow from, and these are drawn.")
+        text.caption(
+            "Editing your photograph needs a data set of real faces to copy parts from, but the "
+            "faces in this data set are drawn."
+        )
         offer_london(tab, "own")
         return
     if file := tab.widget_state.get(_PHOTOGRAPH):
@@ -105,10 +116,23 @@ def show_own_photograph(tab: Tab, study: ImageStudy) -> None:
         except InputError as error:
             text.error(str(error))
         st.button(
-            "Take my photograph away", on_click=_keep, args=(tab, []), icon=":material/close:"
+            "Take my photograph away",
+            on_click=_set_photograph,
+            args=(tab, []),
+            icon=":material/close:",
         )
     elif st.toggle("Use the camera"):
-        upload_box("camera", "Look straight ahead", partial(_keep, tab), st.camera_input, width=420)
+        upload_box(
+            "camera",
+            "Look straight ahead",
+            partial(_set_photograph, tab),
+            st.camera_input,
+            width=420,
+        )
     else:
-        upload_box("photograph", "A face, seen from the front", partial(_keep, tab))
-    text.caption("Your photograph stays in the app's memory. Nothing is fitted on it.")
+        upload_box(
+            "photograph",
+            "A photograph of a face, seen from the front",
+            partial(_set_photograph, tab),
+        )
+    text.caption("Your photograph stays in the app's memory. Nothing is trained on it.")
