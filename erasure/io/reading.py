@@ -70,8 +70,14 @@ class Reading:
     options: LoadOptions = field(default_factory=LoadOptions)
     progress: ProgressCallback = silent
     notes: list[str] = field(default_factory=list)
+    notes_on_choice: list[str] = field(default_factory=list)  # those that hold for every batch
     chosen: Chosen = field(default_factory=Chosen)
     menus: Menus = field(default_factory=Menus)
+
+    def note_choice(self, note: str) -> None:
+        """Record a note that says which columns are the vectors."""
+        self.notes.append(note)
+        self.notes_on_choice.append(note)
 
     def resolve_labels(self, names: Collection[str]) -> list[str]:
         """Record and return the label columns, with each wildcard matched against `names`."""

@@ -79,6 +79,11 @@ def _set_encoding(node: Any, encoding: str, version: str) -> None:
     node.attrs.update({"encoding-type": encoding, "encoding-version": version})
 
 
+def _erased_key(key: str) -> str:
+    """Name the erased vectors. A second erasure replaces the first, which readers would prefer."""
+    return key.removeprefix("layers/").removesuffix(_ERASED) + _ERASED
+
+
 def _add_to_obsm(stored: Any, key: str, vectors: Array) -> None:
     if "obsm" not in stored:
         _set_encoding(stored.create_group("obsm"), "dict", "0.1.0")
@@ -113,7 +118,7 @@ def _read(source: Source) -> Arrays:
         buffer = io.BytesIO(source.read_bytes())
         with h5py.File(buffer, "r+") as stored:
             for key, vectors in arrays.items():
-                _add_to_obsm(stored, key.removeprefix("layers/") + _ERASED, vectors)
+                _add_to_obsm(stored, _erased_key(key), vectors)
         file.write(buffer.getbuffer())
 
     return Arrays(source.name, entries, (".h5ad",), rewrite, usual=usual, keeps_vectors=True)
@@ -165,5 +170,5 @@ def write_anndata(data: Dataset, file: IO[bytes]) -> None:
         _set_encoding(stored, "anndata", "0.1.0")
         _add_table(stored, "obs", columns, index)
         _add_table(stored, "var", {}, [])
-        _add_to_obsm(stored, key + _ERASED, data.vectors)
+        _add_to_obsm(stored, _erased_key(key), data.vectors)
     file.write(buffer.getbuffer())

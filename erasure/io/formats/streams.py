@@ -223,9 +223,7 @@ def _parquet(source: Source, reading: Reading, has_labels_file: bool) -> Stream 
         if first.vectors is None or first_batch.names != schema.names or vector_columns.sparse:
             return None
         # Keep only the notes about the choice of vectors, because the rest describe one batch.
-        reading.notes.extend(
-            note for note in trial_reading.notes if note.startswith(("Took", "The lists"))
-        )
+        reading.notes.extend(trial_reading.notes_on_choice)
         reading.chosen.follows_eraser = trial_reading.chosen.follows_eraser
         chosen, dimensions = trial_reading.chosen.vector_columns, first.vectors.shape[1]
         columns = pd.DataFrame(index=range(footer.num_rows))

@@ -256,15 +256,15 @@ def split_table(
 
     vectors: Array | None = None
     if sparse:
-        notes.append(f"Took the vectors in {quoted(chosen[0])}, with any zeros filled in.")
+        reading.note_choice(f"Took the vectors in {quoted(chosen[0])}, with any zeros filled in.")
         vectors, has_vector = dense_vectors(table, sparse, notes)
     elif len(positions) == 1:
-        notes.append(f"Took the lists in {quoted(chosen[0])} as the vectors.")
+        reading.note_choice(f"Took the lists in {quoted(chosen[0])} as the vectors.")
         vectors, has_vector = _from_lists(table, positions[0], reading)
     elif positions:
         vectors, has_vector = _from_columns(table, positions)
         how = ", like the eraser" if reading.chosen.follows_eraser else ""
-        notes.append(
+        reading.note_choice(
             f"Took {len(chosen):,} columns, {quoted(chosen[0])} to {quoted(chosen[-1])}, as the "
             f"vectors{how}."
         )
@@ -280,7 +280,7 @@ def split_table(
             "of the same format. To keep such a column in other formats too, name it as a label "
             "column."
         )
-        notes.append(Advice(note, label_columns=None))
+        reading.note_choice(Advice(note, label_columns=None))
     rest = sorted(
         set(range(len(names))) - set(positions) - column_roles.embeddings - column_roles.of_sparse
     )

@@ -70,3 +70,6 @@ def test_scanpys_convention_from_end_to_end(tmp_path, monkeypatch):
     part = load("cells.h5ad", first=5)
     write_dataset(replace(part, vectors=-part.vectors), Path("part.h5ad"))
     with_anndata(READ)
+    once = load("o/erased.h5ad")
+    write_dataset(replace(once, vectors=-once.vectors), Path("twice.h5ad"))
+    np.testing.assert_array_equal(load("twice.h5ad").vectors, -once.vectors)
