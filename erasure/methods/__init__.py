@@ -1,1 +1,1 @@
-"""One file a method. `registry` lists them without importing any."""
+"""The erasure methods, one in each file. `registry` lists them without importing them."""

@@ -1,4 +1,4 @@
-"""What every method shares: scikit-learn's interface, and the steps of a fit."""
+"""The base classes of all methods, which provide scikit-learn's interface and check the input."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
@@ -21,9 +21,11 @@ from erasure.utils.by_name import check_row_order, column_names
 
 @dataclass(eq=False, repr=False)
 class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
-    """Subclasses name their registry entry, list their settings as fields, and write `_solve`.
+    """The base class of the erasure methods.
 
-    Fitting sets `eraser_`, `gap_left_`, `n_rounds_`, `stop_reason_` and `notes_`.
+    A subclass sets `_name` to its entry in the registry, declares its settings as dataclass fields,
+    and implements `_solve`. Fitting sets `eraser_`, `gap_left_`, `n_rounds_`, `stop_reason_` and
+    `notes_`.
     """
 
     _name: ClassVar[str]
@@ -39,11 +41,12 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     task_kind: Any = "auto"
 
     def _solve(self, problem: Problem) -> Iterator[Step]:
+        """Yield one step for each round. The last step has a `stop_reason` and the final eraser."""
         raise NotImplementedError
 
     @property
     def _keeps_task(self) -> bool:
-        """Whether the method, as it is set, uses a task's labels if it gets them."""
+        """Whether the method, with its current settings, makes use of a task's labels."""
         return False
 
     @property
@@ -56,18 +59,23 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """Whether the method has the setting `drop_quiet`, and it is off."""
         return False
 
-    def steps(self, X: Any, y: Any = None, *, concept: Any = None, **given: Any) -> Iterator[Step]:
-        """As `fit(X, y, **given)`, a step at a time. Stop at any; the method stays unfitted.
-        `concept` overrules `y`."""
-        return self._noted_steps(self._problem(X, y if concept is None else concept, given))
+    def steps(
+        self, X: Any, y: Any = None, *, concept: Any = None, **fit_params: Any
+    ) -> Iterator[Step]:
+        """Fit step by step, and yield the eraser after each round.
+
+        This does the work of `fit(X, y, **fit_params)`, but you may stop at any step, and the
+        method itself stays unfitted. If `concept` is given, it is used in place of `y`.
+        """
+        return self._noted_steps(self._problem(X, y if concept is None else concept, fit_params))
 
     def _noted_steps(self, problem: Problem) -> Iterator[Step]:
         """Yield the steps. The last one says how many rows lacked a label for the task."""
         if not problem.rows_without_task:
             return self._steps(problem)
         note = (
-            f"The fit left out {counted(problem.rows_without_task, 'row')} with no label for the "
-            "task. The eraser may leave the concept in rows like those."
+            f"The eraser's training left out {counted(problem.rows_without_task, 'row')} with no "
+            "label for the task. The eraser may leave the concept in rows like those."
         )
         return (
             replace(step, notes=(*step.notes, note)) if step.stop_reason else step
@@ -75,22 +83,30 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         )
 
     def _steps(self, problem: Problem) -> Iterator[Step]:
+        """Return the steps of `_solve`. A subclass may override this to change the result."""
         return self._solve(problem)
 
     def fit(
         self, X: Any, y: Any = None, task: Any = None, *, concept: Any = None, within: Any = None
     ) -> Self:
-        """`X` is (n, d). `y` is a concept, or several as columns, with gaps for unlabelled rows.
-        `concept` overrules `y`, for a Pipeline, where `y` is the task. With `within`, a task's
-        labels, the concept is erased within each class of that task. `task` is for the methods and
-        settings that keep a task's directions."""
+        """Learn an eraser from the vectors `X`, of shape (n, d), and return the method.
+
+        `y` holds the concept's labels, or one column for each of several concepts. A missing value
+        marks an unlabelled row. If `concept` is given, it is used in place of `y`. That is useful
+        in a Pipeline, where `y` holds the task's labels.
+
+        Pass a task's labels as `within` to erase the concept only within each class of that task.
+        Pass them as `task` for the methods and settings that keep a task's directions.
+        """
         return self._keep(X, last_step(self.steps(X, y, concept=concept, task=task, within=within)))
 
     def _keep(self, X: Any, step: Step) -> Self:
+        """Record the column names of `X`, and store the result of the last step."""
         validate_data(self, X, skip_check_array=True)  # records the column names
         return self._adopt(step)
 
     def _adopt(self, step: Step) -> Self:
+        """Set the fitted attributes from the last step."""
         self.n_features_in_ = step.eraser.dimensions
         self.eraser_ = step.eraser
         self.gap_left_ = step.gap_left
@@ -114,6 +130,7 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             raise InputError(f"{error} Give the columns that it was fitted on.") from error
 
     def _checked_metadata(self, dimensions: int, names: Sequence[str] = ()) -> dict[str, Any]:
+        """Check the settings and the rank, and return the metadata to store in the eraser."""
         settings = self.get_params()
         for setting in method_info(self._name).settings:
             setting.check(settings[setting.name])
@@ -121,39 +138,49 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         named = {"dimension_names": list(names)} if len(names) else {}
         return {"method": self._name, "encoder": "", "settings": settings, **named}
 
-    def _problem(self, X: Any, y: Any, given: dict[str, Any], rows: Array | None = None) -> Problem:
+    def _problem(
+        self, X: Any, y: Any, fit_params: dict[str, Any], rows: Array | None = None
+    ) -> Problem:
+        """Check the input, and return it as a `Problem`.
+
+        If `rows` is given, only those rows of `X` are used, and the labels belong to those rows.
+        """
         vectors = as_vectors(X)
         rows = np.arange(len(vectors)) if rows is None else rows
         if len(rows) < 2:
             raise InputError("There is only 1 sample; at least 2 rows are needed. Add more rows.")
-        check_row_order(X=X, y=y, task=given.get("task"), within=given.get("within"))
+        check_row_order(X=X, y=y, task=fit_params.get("task"), within=fit_params.get("within"))
         metadata = self._checked_metadata(vectors.shape[1], column_names(X))
         concepts = self._concepts(y, len(rows))
-        tasks, within = (self._tasks(given, role, len(rows)) for role in ("task", "within"))
+        tasks, within = (self._tasks(fit_params, role, len(rows)) for role in ("task", "within"))
         if len(within) > 1:
             raise InputError(
-                f"within has {len(within)} columns. Give one, with a class for each combination."
+                f"within has {len(within)} columns, but it takes only one task. Combine them into "
+                "one column, with a class for each combination."
             )
         labelled = labelled_rows(concepts + within) if concepts else np.ones(len(rows), bool)
         without_task = int((labelled_rows(concepts) & ~labelled).sum()) if concepts else 0
         concepts = tuple(concept.take(labelled) for concept in concepts)
-        inside = within[0].take(labelled) if within and concepts else None
+        within_task = within[0].take(labelled) if within and concepts else None
         for concept in concepts:
             if not concept.varies():
                 raise InputError(
-                    f"{quoted(concept.name)} has only one class or value on the rows that carry "
-                    "every label. Label more rows, or erase the concepts one by one."
+                    f"{quoted(concept.name)} has only one class or value on the rows that have "
+                    "every label, so there is nothing to erase. Label more rows, or erase the "
+                    "concepts one by one."
                 )
-            if inside:
-                check_varies_within(concept, inside)
+            if within_task:
+                check_varies_within(concept, within_task)
         rank = None if self.rank is None else int(self.rank)
         seed = _seed(getattr(self, "random_state", 0))
-        metadata |= {"within": inside.name} if inside else {}
+        if within_task:
+            metadata |= {"within": within_task.name}
         checked = vectors, rows, labelled, concepts, rank, seed, self.keep_mean, metadata
-        return Problem(*checked, given, tasks or within, inside, without_task)
+        return Problem(*checked, fit_params, tasks or within, within_task, without_task)
 
-    def _tasks(self, given: dict[str, Any], role: str, rows: int) -> tuple[Concept, ...]:
-        labels = given.get(role)
+    def _tasks(self, fit_params: dict[str, Any], role: str, rows: int) -> tuple[Concept, ...]:
+        """Read the labels that were passed under the name `role`, which is "task" or "within"."""
+        labels = fit_params.get(role)
         return () if labels is None else read_concepts(labels, rows, self.task_kind, role)
 
     def _concepts(self, y: Any, rows: int) -> tuple[Concept, ...]:
@@ -172,8 +199,8 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 "The vectors have 1 feature(s), so removing a direction would leave nothing. "
                 "At least 2 dimensions are needed."
             )
-        whole = isinstance(self.rank, Integral) and not isinstance(self.rank, bool)
-        if self.rank is not None and not (whole and 1 <= self.rank < dimensions):
+        is_integer = isinstance(self.rank, Integral) and not isinstance(self.rank, bool)
+        if self.rank is not None and not (is_integer and 1 <= self.rank < dimensions):
             raise RankError(
                 f"The rank is {self.rank!r}, but vectors of {dimensions} dimensions allow a whole "
                 f"number from 1 to {dimensions - 1}. Choose one of those, or leave the rank out."
@@ -186,12 +213,15 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return tags
 
 
-def steps_on_rows(method: Method, X: Array, rows: Array, y: Any, **given: Any) -> Iterator[Step]:
-    """As `method.steps(X[rows], y)` for ascending rows, without that copy."""
-    return method._noted_steps(method._problem(X, y, given, rows))
+def steps_on_rows(
+    method: Method, X: Array, rows: Array, y: Any, **fit_params: Any
+) -> Iterator[Step]:
+    """Return `method.steps(X[rows], y)` without copying the rows. `rows` must be ascending."""
+    return method._noted_steps(method._problem(X, y, fit_params, rows))
 
 
 def _seed(random_state: Any) -> int:
+    """Draw an integer seed from a scikit-learn `random_state`."""
     try:
         return int(check_random_state(random_state).randint(2**31))
     except ValueError as error:
@@ -202,16 +232,19 @@ def _seed(random_state: Any) -> int:
 
 
 class Baseline(Method):
-    """Labels are optional. Without them the default rank is 1, and `gap_left` is NaN."""
+    """The base class of the methods that choose their directions without the concept's labels.
+
+    Labels are optional. Without them, the default rank is 1 and `gap_left` is NaN.
+    """
 
     _needs_labels = False
 
     def _removed(self, problem: Problem, rank: int) -> Array:
-        """Orthonormal columns."""
+        """Return the `rank` directions to remove, as orthonormal columns."""
         raise NotImplementedError
 
-    def _tasks(self, given: dict[str, Any], role: str, rows: int) -> tuple[Concept, ...]:
-        if role == "within" and given.get(role) is not None:
+    def _tasks(self, fit_params: dict[str, Any], role: str, rows: int) -> tuple[Concept, ...]:
+        if role == "within" and fit_params.get(role) is not None:
             raise InputError(
                 f"{type(self).__name__} uses no labels, and so cannot erase within a task. Leave "
                 "within out, or choose a method such as LEACE."

@@ -1,4 +1,4 @@
-"""What the methods that solve for the concept's cross-covariance in one go have in common."""
+"""The base class of the methods that compute an eraser directly from the data's moments."""
 
 import operator
 import warnings
@@ -26,6 +26,8 @@ _SOLVED = ("eraser_", "gap_left_", "n_rounds_", "stop_reason_", "notes_")
 
 
 class Answer(NamedTuple):
+    """The two factors of an eraser, with the stop reason and the notes for the user."""
+
     left: Array
     right: Array
     reason: StopReason
@@ -34,6 +36,8 @@ class Answer(NamedTuple):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ClosedForm(LinearMethod):
+    """A method that computes its eraser in one step, and so can also be fitted in batches."""
+
     _needs_covariance: ClassVar[bool] = False
 
     use_unlabelled: bool = False
@@ -42,22 +46,25 @@ class ClosedForm(LinearMethod):
     def _directions(
         self, sample: Statistics, rank: int, task: Statistics | None
     ) -> tuple[Array, Array]:
-        """The eraser's left and right."""
+        """Return the factors `left` and `right` of the projection I - left @ right."""
         raise NotImplementedError
 
     def _sample(self, problem: Problem) -> Sample:
+        """Return the sample from which the eraser is computed."""
         return problem.sample_within
 
     def _task_sample(self, sample: Sample, problem: Problem) -> Sample | None:
+        """Return the sample with the task's targets, or None if the method keeps no task."""
         return None
 
     def _answer(self, sample: Statistics, task: Statistics | None) -> Answer:
+        """Check the rank against the concept's span, and compute the eraser's factors."""
         rank = rank_or_span(self.rank, sample.span, sample.dimensions)
         if rank > sample.span:
             raise RankError(
                 f"The rank is {rank}, but the concept spans only "
-                f"{counted(sample.span, 'direction')}, the most that a closed form removes. "
-                "Lower the rank, or leave it out."
+                f"{counted(sample.span, 'direction')}, and this method cannot remove more than "
+                "that. Lower the rank, or leave it out."
             )
         notes = span_notes(rank, sample.span)
         if rank == 0:
@@ -77,8 +84,10 @@ class ClosedForm(LinearMethod):
         left, right, reason, notes = self._answer(sample, self._task_sample(sample, problem))
         if unlabelled and len(right):
             notes += (
-                f"The estimate also used {counted(unlabelled, 'unlabelled row')}. gap_left is "
-                "not 0, because it is measured against the labelled rows' noisier estimate.",
+                "The class means were estimated with the help of "
+                f"{counted(unlabelled, 'unlabelled row')}. Some difference between the class "
+                "means therefore seems to remain, because it is measured on the labelled rows "
+                "alone, whose means are noisier.",
             )
         yield problem.step(left, right, mean=sample.mean, stop_reason=reason, notes=notes)
 
@@ -87,8 +96,11 @@ class ClosedForm(LinearMethod):
         return super()._keep(X, step)
 
     def partial_fit(self, X: Any, y: Any = None, task: Any = None, *, within: Any = None) -> Self:
-        """Add a batch of `X` and `y`, and for SPLINCE of the `task`. The eraser of all the batches
-        is solved when asked for. `within` is refused."""
+        """Add one batch of vectors `X` and labels `y`. SPLINCE also needs the batch's `task`.
+
+        The eraser for all the batches so far is computed when it is first used. Passing `within`
+        raises an error, because erasing within a task needs all the labels at once.
+        """
         if within is not None:
             raise InputError(
                 "partial_fit cannot erase within a task, which needs every label before the first "
@@ -97,9 +109,14 @@ class ClosedForm(LinearMethod):
         return self._add(X, y, task)
 
     def _add(self, X: Any, y: Any, task: Any) -> Self:
+        """Add a batch to the running moments, and discard the eraser of the earlier batches."""
         earlier = getattr(self, "moments_", None)
         if earlier is None and hasattr(self, "eraser_"):
-            warnings.warn("fit keeps no moments, so partial_fit starts anew.", stacklevel=3)
+            warnings.warn(
+                "fit keeps no moments of its rows, so partial_fit starts anew and forgets them. "
+                "To learn from all the batches, use partial_fit for each of them.",
+                stacklevel=3,
+            )
         if earlier is not None:
             self._check_columns(X)
         total = self.moments_of(X, y, task, like=earlier)
@@ -113,7 +130,11 @@ class ClosedForm(LinearMethod):
         return self
 
     def __getattr__(self, name: str) -> Any:
-        """Called only for what is missing. Until enough classes have come, there is no eraser."""
+        """Compute a fitted attribute, such as `eraser_`, on its first use after `partial_fit`.
+
+        Python calls this only for a missing attribute. The fitted attributes stay missing until the
+        batches have held enough classes for the rank.
+        """
         method = vars(self).get("_as_last_fitted") if name in _SOLVED else None
         if not (method and self.moments_ and self.moments_.span >= (method.rank or 1)):
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
@@ -121,7 +142,11 @@ class ClosedForm(LinearMethod):
         return getattr(self._adopt(step), name)
 
     def moments_of(self, X: Any, y: Any, task: Any = None, like: Moments | None = None) -> Moments:
-        """Those that this method needs. Labels are read as they were for `like`."""
+        """Return the moments that this method needs from a batch.
+
+        If `like` is given, the labels are read as the same kind (classes or continuous) as they
+        were for those moments.
+        """
         if self.use_unlabelled or self.drop_quiet:
             setting = "drop_quiet" if self.drop_quiet else "use_unlabelled"
             raise InputError(f"{setting} needs all the rows at once. Turn it off, or use fit.")
@@ -135,8 +160,11 @@ class ClosedForm(LinearMethod):
             covariance=self._needs_covariance,
         )
 
-    def _solve_moments(self, moments: Moments, names: Sequence[str] = (), **more: str) -> Step:
-        metadata = self._checked_metadata(moments.dimensions, names) | more
+    def _solve_moments(
+        self, moments: Moments, names: Sequence[str] = (), **extra_metadata: str
+    ) -> Step:
+        """Compute the eraser from summed moments, and return it as the only step of a fit."""
+        metadata = self._checked_metadata(moments.dimensions, names) | extra_metadata
         sample = moments.statistics()
         left, right, reason, notes = self._answer(
             sample, moments.task.statistics() if moments.task else None
@@ -145,7 +173,7 @@ class ClosedForm(LinearMethod):
         return Step(1, np.nan, sample.gap_left(eraser), eraser, stop_reason=reason, notes=notes)
 
     def fit_moments(self, moments: Moments) -> Self:
-        """Fit on the rows that these `moments` sum up."""
+        """Fit on the rows that `moments` summarises, without needing the rows themselves."""
         self._adopt(self._solve_moments(moments))
         self.moments_ = moments
         return self
@@ -154,8 +182,10 @@ class ClosedForm(LinearMethod):
 def step_on_batches(
     method: ClosedForm, batches: Iterable[tuple[Array, Any, Any]], within: str | None = None
 ) -> Step:
-    """The one step for rows that come as batches of (X, y, task). The method stays unfitted.
-    To erase `within` a task, give its name, and its labels as the last column of y."""
+    """Compute an eraser from batches of (X, y, task), and leave the method unfitted.
+
+    To erase within a task, pass its name as `within`, and its labels as the last column of y.
+    """
     moments = reduce(operator.add, starmap(method.moments_of, batches))
     if within is None:
         return method._solve_moments(moments)

@@ -1,4 +1,8 @@
-"""Solve with the covariance S, by Cholesky where it can and in the smaller of its two forms."""
+"""Solve linear systems with the vectors' covariance matrix S.
+
+Cholesky factorisation is used where it is accurate enough. With no more rows than dimensions, the
+smaller n x n Gram matrix is used in place of S.
+"""
 
 from collections.abc import Sequence
 
@@ -11,17 +15,21 @@ from erasure.moments.statistics import Statistics
 from erasure.utils.arrays import Array
 from erasure.utils.linalg import orthonormal, without
 
-# With fewer rows than this for each dimension, "auto" shrinks.
+# shrinkage="auto" shrinks the covariance if there are fewer rows than this per dimension.
 _ENOUGH_ROWS = 10
 # A factorisation is trusted if its condition number leaves about three digits.
 _LEAST_RCOND = {np.dtype(np.float32): 1e-4, np.dtype(np.float64): 1e-13}
-# Computed vectors are off by a few units of their last place. Past the cap, a column that barely
-# varies about its mean would be taken for rounding, though it may hold the concept exactly.
+# Computed vectors have a rounding error of a few units in the last place. The estimate of that
+# error is capped. Otherwise, a column that barely varies about its mean would be mistaken for
+# rounding noise, although it may encode the concept exactly.
 _ROUNDING_UNITS, _MOST_ROUNDING = 4, 1e-6
 
 
 def oas_shrinkage(upper: Array, rows: int, dimensions: int) -> float:
-    """Oracle-approximating shrinkage (Chen et al., 2010), from either form's upper triangle."""
+    """Return the oracle-approximating shrinkage (Chen et al., 2010).
+
+    `upper` is the upper triangle of either the covariance or the Gram matrix.
+    """
     diagonal = upper.diagonal().astype(np.float64)
     trace = diagonal.sum()
     squares = 2 * np.einsum("ij,ij->", upper, upper, dtype=np.float64) - diagonal @ diagonal
@@ -38,7 +46,10 @@ def chosen_shrinkage(setting: float | str, upper: Array, sample: Statistics) -> 
 
 
 def _rounding(sample: Statistics, scale: Array) -> Array:
-    """The variance that rounding adds to each scaled column. It grows with the column's mean."""
+    """Estimate the variance that rounding adds to each scaled column.
+
+    The estimate grows with the column's mean.
+    """
     offset = (sample.mean * sample.varies / sample.spread) ** 2
     if _is_wide(sample):
         offset = offset.sum() / sample.rows
@@ -47,13 +58,16 @@ def _rounding(sample: Statistics, scale: Array) -> Array:
 
 
 def _by_cholesky(upper: Array, sides: Array, rounding: Array) -> Array | None:
-    """For a matrix with a unit diagonal. None if it is singular, or too nearly so for its type."""
+    """Solve a system whose matrix has a unit diagonal, by Cholesky factorisation.
+
+    Return None if the matrix is singular, or too ill-conditioned for its floating-point type.
+    """
     factorise, condition = linalg.get_lapack_funcs(("potrf", "pocon"), (upper,))
     sizes = np.abs(upper)
     norm = (sizes.sum(axis=0) + sizes.sum(axis=1)).max() - 1
     factor, failed = factorise(upper, clean=False)
-    least = max(_LEAST_RCOND[upper.dtype] / len(upper) ** 0.5, rounding.max() / norm)
-    if failed or condition(factor, norm)[0] < least:
+    min_rcond = max(_LEAST_RCOND[upper.dtype] / len(upper) ** 0.5, rounding.max() / norm)
+    if failed or condition(factor, norm)[0] < min_rcond:
         return None
     return linalg.cho_solve((factor, False), sides.astype(upper.dtype), check_finite=False)
 
@@ -61,19 +75,32 @@ def _by_cholesky(upper: Array, sides: Array, rounding: Array) -> Array | None:
 def _by_eigenvalues(
     upper: Array, scale: Array, sides: Array, precision: float, rounding: Array
 ) -> Array:
-    """The pseudo-inverse's solution. The rank is read after scaling, so small columns count."""
+    """Solve a singular system with the pseudo-inverse.
+
+    The rank is determined after scaling, so that columns with small values are not ignored.
+    """
     values, vectors = linalg.eigh(upper, lower=False)
-    kept = values > values[-1] * len(values) * max(precision**2, np.finfo(float).eps)
-    kept &= values > rounding @ vectors**2
-    null, inside = orthonormal(scale * vectors[:, ~kept]), scale * vectors[:, kept]
-    return without(inside / values[kept] @ (inside.T @ without(sides, null)), null)
+    is_nonzero = values > values[-1] * len(values) * max(precision**2, np.finfo(float).eps)
+    is_nonzero &= values > rounding @ vectors**2
+    null_space, column_space = (
+        orthonormal(scale * vectors[:, ~is_nonzero]),
+        scale * vectors[:, is_nonzero],
+    )
+    return without(
+        column_space / values[is_nonzero] @ (column_space.T @ without(sides, null_space)),
+        null_space,
+    )
 
 
 def _solve(upper: Array, sample: Statistics, sides: Array, shrinkage: float | str) -> Array | None:
-    """`upper` is the triangle of S, or of its n x n form, and is overwritten."""
+    """Solve the shrunk system for the right-hand `sides`, or return None if that needs float64.
+
+    `upper` is the upper triangle of S, or of the Gram matrix. It is overwritten.
+    """
     rows, dimensions = sample.rows, sample.dimensions
     shrinkage = chosen_shrinkage(shrinkage, upper, sample)
-    # The mean variance is 1. A constant column gets a 1 on the diagonal, which touches nothing.
+    # The mean variance is 1, so the shrinkage target is the identity. A constant column gets a 1
+    # on the diagonal, which does not affect the other columns.
     upper *= 1 - shrinkage
     if _is_wide(sample) and not shrinkage:  # centring leaves a null vector
         upper += np.tri(rows, dtype=upper.dtype).T * (dimensions / rows**2)
@@ -94,15 +121,20 @@ def _solve(upper: Array, sample: Statistics, sides: Array, shrinkage: float | st
 
 
 def _is_wide(sample: Statistics) -> bool:
+    """Return True if the rows are available, and there are no more of them than dimensions."""
     return isinstance(sample, Sample) and sample.rows <= sample.dimensions
 
 
 def solve_covariance(parts: Sequence[Statistics], shrinkage: float | str) -> tuple[Array, Array]:
-    """The parts' independent cross-covariances M side by side, and S^+ M, with S the first part's.
+    """Return the cross-covariance M and the solution S^+ M.
 
-    S is shrunk towards a multiple of the identity. With fewer rows than dimensions, S^+ M is
-    X' (X X')^+ targets. The vectors' own type is tried first: an inexact answer here makes an
-    edit a little larger than it need be, and never leaves more of the concept.
+    M holds the independent cross-covariances of all the `parts`, side by side. S is the covariance
+    of the first part, shrunk towards a multiple of the identity. With fewer rows than dimensions,
+    S^+ M is computed as X' (X X')^+ targets.
+
+    The vectors' own floating-point type is tried before float64. That is safe, because an inexact
+    solution only makes the edit slightly larger than necessary. It never leaves more of the
+    concept.
     """
     sample, cross = parts[0], np.hstack([part.cross @ part.rotation for part in parts])
     if not isinstance(sample, Sample):

@@ -14,10 +14,12 @@ _FOLDS = 5
 
 
 def _stand_in_targets(features: Array, labelled: Array, concept: Concept, seed: int) -> Array:
-    """A probe's predictions f, plus (z - f) x rows / labels on each labelled row.
+    """Return targets for all the rows, using a probe's predictions where there is no label.
 
-    Their cross-covariance with x is the mean of x f over all rows plus the mean of x (z - f) over
-    the labelled ones. Cross-fitting keeps a poor probe from biasing it.
+    Each row gets the prediction f. A row with the label z also gets the correction (z - f) * rows /
+    labelled rows. The cross-covariance with x is then the mean of x f over all the rows, plus the
+    mean of x (z - f) over the labelled rows. The probe is cross-fitted, so that a poor probe does
+    not bias the estimate.
     """
     targets = concept.targets()
     if concept.continuous:
@@ -27,8 +29,9 @@ def _stand_in_targets(features: Array, labelled: Array, concept: Concept, seed: 
     parts = list(folds(concept, groups, _FOLDS, seed))
     if len(parts) < _FOLDS:
         raise InputError(
-            f"{quoted(concept.name)} has too few labels ({len(rows)}) to use the unlabelled rows: "
-            f"a probe is fitted in {_FOLDS} folds. Label more rows, or turn use_unlabelled off."
+            f"{quoted(concept.name)} has too few labels ({len(rows)}) to use the unlabelled rows, "
+            f"because the probe that predicts their labels is trained in {_FOLDS} folds. Label "
+            "more rows, or turn use_unlabelled off."
         )
     c = tune_c(features[rows], concept, groups)
 
@@ -46,6 +49,7 @@ def _stand_in_targets(features: Array, labelled: Array, concept: Concept, seed: 
 
 
 def sample_with_unlabelled(problem: Problem) -> Sample:
+    """Return a sample of all the rows, with estimated targets for the unlabelled ones."""
     features = Scaler.of(problem.vectors)(problem.vectors)
     blocks = [
         _stand_in_targets(features, problem.labelled, c, problem.seed) for c in problem.concepts

@@ -17,22 +17,29 @@ from erasure.utils.linalg import fix_signs, orthonormal, quietest_directions, wi
 # A predictor that explains less of the labels' variance is at chance: about 51% for two classes.
 _CHANCE_R2 = 1e-3
 _SPARE = (
-    "The concept was gone before the rank was reached; the rest went where the data varies least."
+    "The concept was gone before the rank was reached. To reach the rank, INLP also removed the "
+    "directions in which the data varies least."
 )
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class INLP(LinearMethod):
-    """Train a linear predictor, remove the directions that it uses one a step, and repeat.
+    """Train a linear predictor, remove the directions that it uses, and repeat.
 
-    rank: the number of directions to remove. None goes on until the next predictor is at chance.
-    model: "logistic", "svm", "least-squares" or "pls". For a continuous concept, the first two
-        mean least squares.
-    C: for "logistic" and "svm"; lower regularises more.
-    drop_quiet: also remove the directions of least variance, so that it holds on new rows.
-    kind: "auto", "classes" or "continuous", or a list with one for each concept.
-    keep_mean: project about the data's mean. False gives the plain x -> Px.
-    task_kind: as `kind`, for the task.
+    Each step removes one direction.
+
+    rank: the number of directions to remove. None continues until a newly trained predictor is at
+        chance.
+    model: the predictor, which is "logistic", "svm", "least-squares" or "pls". For a continuous
+        concept, least squares replaces the first two.
+    C: the inverse regularisation strength of "logistic" and "svm". Lower regularises more.
+    drop_quiet: also remove the low-variance directions, so that the erasure holds better on
+        held-out rows.
+    kind: how to read the labels, as "auto", "classes" or "continuous". A list gives one kind for
+        each concept.
+    keep_mean: project about the data's mean, so that the mean is unchanged. False gives the plain
+        projection x -> Px.
+    task_kind: how to read the task's labels, with the same choices as `kind`.
 
     >>> data = erasure.load("demo:reviews")
     >>> INLP(2).fit(data.vectors, data.columns["site"]).eraser_.rank
@@ -71,7 +78,10 @@ class INLP(LinearMethod):
             yield step
 
     def _train(self, problem: Problem, removed: Array) -> tuple[Array, float, bool]:
-        """The predictor's directions, strongest first; its loss; and whether it is at chance."""
+        """Train a predictor on the vectors without the `removed` directions.
+
+        Return the predictor's directions (strongest first), its loss, and whether it is at chance.
+        """
         sample = problem.sample_within
         features = sample.centred - (sample.centred @ removed) @ removed.T
         fits = [_fit(self.model, self.C, features, concept) for concept in problem.erased]
@@ -85,7 +95,7 @@ class INLP(LinearMethod):
 
 
 def _explained(scores: Array, concept: Concept) -> float:
-    """The share of the targets' variance that a linear read-out of the scores explains."""
+    """Return the share of the targets' variance that a linear regression on `scores` explains."""
     targets = concept.targets()
     targets -= targets.mean(axis=0)
     fitted = scores @ np.linalg.lstsq(scores, targets, rcond=1e-10)[0]
@@ -93,7 +103,7 @@ def _explained(scores: Array, concept: Concept) -> float:
 
 
 def _fit(model: str, C: float, features: Array, concept: Concept) -> tuple[Array, float]:
-    """Weights as columns, and the training loss."""
+    """Fit a linear model, and return its weights as columns and its training loss."""
     targets = concept.targets()
     if model == "logistic" and not concept.continuous:
         logistic = LogisticRegression(C=C, solver="newton-cg", tol=1e-6).fit(

@@ -1,7 +1,7 @@
-"""The paper's game against a kernel predictor, after LEOPARD (Saillenfest and Lemberger, 2025).
+"""R-LACE's game against a kernel predictor, after LEOPARD (Saillenfest and Lemberger, 2025).
 
-The predictor's best reply is known, and its value is the squared MMD between each class and all the
-rows. So only the eraser moves.
+The best kernel predictor is known in closed form. Its score is the squared maximum mean discrepancy
+(MMD) between each class and all the rows, so only the eraser has to be trained.
 """
 
 from collections.abc import Iterator
@@ -22,9 +22,11 @@ _BLOCK_VALUES = 100_000  # three such blocks stay in a core's cache
 
 
 def mmd_and_gradient(points: Array, classes: Array) -> tuple[float, Array]:
-    """`points` are sorted by class. The gradient follows the bandwidth, so shrinking gains nothing.
+    """Return the squared MMD between the classes, and its gradient with respect to `points`.
 
-    The value is the classes' mean, by their shares, of the squared MMD to all the rows.
+    The value is the squared MMD between a class and all the rows, averaged over the classes by
+    their sizes. `points` must be sorted by class. The gradient allows for the bandwidth's
+    dependence on the points, so that merely shrinking the points does not lower the value.
     """
     rows, counts = len(points), np.bincount(classes)
     centred = points - points.mean(axis=0)
@@ -68,25 +70,31 @@ def mmd_and_gradient(points: Array, classes: Array) -> tuple[float, Array]:
 
 
 _BATCH_ROWS = 1500
-_FEW_ROWS = 400  # up to here float64 costs nothing
+_FEW_ROWS = 400  # up to this many rows, float64 is as fast as float32
 _STEPS_A_ROUND = 3
-# The rate does not depend on max_rounds, so that a game stopped by hand can be repeated.
+# The learning rate does not depend on max_rounds, so that a run that the user stopped early can be
+# reproduced by setting max_rounds.
 _FIRST_RATE, _DECAY, _LEAST_SHARE = 0.1, 0.96, 0.05
 _MOMENTUM, _MEMORY = 0.8, 0.95
-_WHITENING = 0.5  # for the start: of two axes that tell alike, the louder keeps more neighbours
+# The starting point is only partly whitened. If two axes reveal the class equally, it keeps the one
+# with more variance, which preserves more nearest neighbours.
+_WHITENING = 0.5
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class KernelGame(SecondOrderMethod):
-    """Find the orthogonal projection after which a Gaussian kernel tells the classes apart least.
+    """Find the orthogonal projection that best hides the classes from a Gaussian-kernel predictor.
 
-    rank: the number of directions to remove. None takes the means' and four fifths of the rest.
-    max_rounds: the game's length. Each round takes three steps, on batches of 1,500 rows.
-    keep_task: keep the directions that predict the `task` given to `fit`, if there is one.
+    rank: the number of directions to remove. None removes those in which the class means differ,
+        and four fifths of the others.
+    max_rounds: the number of rounds. Each round takes three steps, on batches of 1,500 rows.
+    keep_task: keep the directions that predict the `task` that is passed to `fit`, if there is one.
     random_state: the seed for the batches.
-    kind: "auto", "classes" or "continuous", or a list with one for each concept.
-    keep_mean: project about the data's mean. False gives the plain x -> Px.
-    task_kind: as `kind`, for the task.
+    kind: how to read the labels, as "auto", "classes" or "continuous". A list gives one kind for
+        each concept.
+    keep_mean: project about the data's mean, so that the mean is unchanged. False gives the plain
+        projection x -> Px.
+    task_kind: how to read the task's labels, with the same choices as `kind`.
 
     >>> data = erasure.load("demo:reviews")
     >>> site, sentiment = data.columns["site"], data.columns["sentiment"]
@@ -106,39 +114,46 @@ class KernelGame(SecondOrderMethod):
         descent = _descend(
             frame, most_alike(frame, count, pinned, _WHITENING), pinned.shape[1], problem.seed
         )
-        for played in range(1, self.max_rounds + 1):
+        for round_number in range(1, self.max_rounds + 1):
             values, bases = zip(*(next(descent) for _ in range(_STEPS_A_ROUND)), strict=True)
             yield problem.step(
                 frame.removed(bases[-1]),
-                round=played,
+                round=round_number,
                 loss=float(np.mean(values)),
-                stop_reason="max_rounds" if played == self.max_rounds else None,
+                stop_reason="max_rounds" if round_number == self.max_rounds else None,
                 notes=notes,
             )
 
 
-def _descend(frame: PCABasis, kept: Array, pinned: int, seed: int) -> Iterator[tuple[float, Array]]:
-    """Adam on the subspaces, with one scale for each axis. Yields the MMD and the next basis."""
+def _descend(
+    frame: PCABasis, basis: Array, pinned: int, seed: int
+) -> Iterator[tuple[float, Array]]:
+    """Minimise the MMD over subspaces, and yield the MMD and the new basis after each step.
+
+    The optimiser is Adam, with one scale for each axis. `basis` spans the directions that are kept,
+    and its first `pinned` columns do not move.
+    """
     rng, total = np.random.default_rng(seed), len(frame.rows)
     rows = frame.rows.astype(np.float64 if total <= _FEW_ROWS else np.float32)
-    velocity, squares = np.zeros_like(kept), np.zeros((frame.width, 1))
+    velocity, squares = np.zeros_like(basis), np.zeros((frame.width, 1))
     step = 0
     while True:
         step += 1
         batch = rng.choice(total, min(total, _BATCH_ROWS), replace=False)
         batch = batch[np.lexsort((batch, frame.classes[batch]))]
-        own, value = rows[batch], 0.0
-        slopes = own @ kept.astype(own.dtype)  # the points, until each stratum's turn
+        batch_rows, value = rows[batch], 0.0
+        # This holds the projected points at first. The loop overwrites them with their gradients.
+        slopes = batch_rows @ basis.astype(batch_rows.dtype)
         for part in (frame.stratum[batch] == code for code in np.unique(frame.stratum[batch])):
             classes = frame.classes[batch[part]]
-            distance, pull = mmd_and_gradient(slopes[part], classes - classes[0])
-            value, slopes[part] = value + part.mean() * distance, part.mean() * pull
-        gradient = without((own.T @ slopes).astype(float), kept)
+            distance, stratum_gradient = mmd_and_gradient(slopes[part], classes - classes[0])
+            value, slopes[part] = value + part.mean() * distance, part.mean() * stratum_gradient
+        gradient = without((batch_rows.T @ slopes).astype(float), basis)
         gradient[:, :pinned] = 0
         velocity += (1 - _MOMENTUM) * (gradient - velocity)
         squares += (1 - _MEMORY) * (np.square(gradient).mean(axis=1, keepdims=True) - squares)
         scale = np.sqrt(squares / (1 - _MEMORY**step)) + 1e-12
         rate = _FIRST_RATE * max(_DECAY**step, _LEAST_SHARE) / np.sqrt(frame.width)
-        moved = kept - rate * without(velocity / (1 - _MOMENTUM**step) / scale, kept)
-        kept = moved @ np.linalg.inv(np.linalg.cholesky(moved.T @ moved)).T
-        yield value, kept
+        moved = basis - rate * without(velocity / (1 - _MOMENTUM**step) / scale, basis)
+        basis = moved @ np.linalg.inv(np.linalg.cholesky(moved.T @ moved)).T
+        yield value, basis

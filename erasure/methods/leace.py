@@ -12,16 +12,21 @@ from erasure.utils.arrays import Array
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class LEACE(ClosedForm):
-    """The oblique projection that erases the concept with the least squared edit.
+    """Erase the concept with the least squared change to the vectors, by an oblique projection.
 
-    rank: the number of directions to remove. None takes the least that can erase the concept.
-    shrinkage: how far to even out the covariance, from 0 to 1. "auto" does so when rows are few.
-    use_unlabelled: sharpen the estimate with a probe's guesses on rows that have no label.
-    random_state: the seed for those guesses.
-    drop_quiet: also remove the directions of least variance, so that it holds on new rows.
-    kind: "auto", "classes" or "continuous", or a list with one for each concept.
-    keep_mean: project about the data's mean. False gives the plain x -> Px.
-    task_kind: as `kind`, for the task.
+    rank: the number of directions to remove. None takes the fewest that can erase the concept.
+    shrinkage: how far to shrink the covariance towards a multiple of the identity, from 0 to 1.
+        "auto" shrinks it only when there are fewer than 10 rows per dimension.
+    use_unlabelled: improve the estimate of the class means with a probe's predictions for the rows
+        that have no label.
+    random_state: the seed for that probe's cross-validation folds.
+    drop_quiet: also remove the low-variance directions, so that the erasure holds better on
+        held-out rows.
+    kind: how to read the labels, as "auto", "classes" or "continuous". A list gives one kind for
+        each concept.
+    keep_mean: project about the data's mean, so that the mean is unchanged. False gives the plain
+        projection x -> Px.
+    task_kind: how to read the task's labels, with the same choices as `kind`.
 
     >>> data = erasure.load("demo:reviews")
     >>> LEACE().fit(data.vectors, data.columns["site"]).eraser_.rank
@@ -41,7 +46,7 @@ class LEACE(ClosedForm):
 
 
 def most_predictable(cross: Array, solved: Array, rank: int) -> tuple[Array, Array]:
-    """M and S^+ M for the `rank` parts of the concept that regression predicts best."""
+    """Return M and S^+ M for the `rank` components of the concept that regression predicts best."""
     parts = np.linalg.eigh(solved.T @ cross)[1][:, ::-1][:, :rank]
     lengths = np.linalg.norm(cross @ parts, axis=0)
     return cross @ parts / lengths, solved @ parts / lengths

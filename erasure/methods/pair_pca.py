@@ -14,12 +14,15 @@ _REMEDY = "Give pairs, an (m, 2) array of row numbers."
 
 
 class PairPCA(Baseline):
-    """Remove the top components of paired differences, such as he - she.
+    """Remove the top principal components of the differences within pairs, such as he - she.
 
-    rank: the number of directions to remove. None takes the concept's span, or 1 without labels.
-    kind: "auto", "classes" or "continuous", or a list with one for each concept.
-    keep_mean: project about the data's mean. False gives the plain x -> Px.
-    task_kind: as `kind`, for the task.
+    rank: the number of directions to remove. None takes as many as erasing the concept would need,
+        or 1 without labels.
+    kind: how to read the labels, as "auto", "classes" or "continuous". A list gives one kind for
+        each concept.
+    keep_mean: project about the data's mean, so that the mean is unchanged. False gives the plain
+        projection x -> Px.
+    task_kind: how to read the task's labels, with the same choices as `kind`.
 
     >>> PairPCA().fit([[1, 5], [-1, 5]], pairs=[[0, 1]]).transform([[3, 7]]).tolist()
     [[0.0, 7.0]]
@@ -28,8 +31,12 @@ class PairPCA(Baseline):
     _name = "pair-pca"
 
     def fit(self, X: Any, y: Any = None, pairs: Any = None, *, concept: Any = None) -> Self:  # type: ignore[override]
-        """`pairs` holds row numbers of `X`, (m, 2), in either order. `y` only scores the result.
-        `concept` overrules `y`."""
+        """Learn an eraser from pairs of rows of `X`, and return the method.
+
+        `pairs` is an array of row numbers with shape (m, 2). The order within a pair does not
+        matter. The labels `y` are optional, and set only the default rank and `gap_left_`. If
+        `concept` is given, it is used in place of `y`.
+        """
         return self._keep(X, last_step(self.steps(X, y, concept=concept, pairs=pairs)))
 
     def _removed(self, problem: Problem, rank: int) -> Array:
@@ -47,6 +54,7 @@ class PairPCA(Baseline):
 
 
 def _checked(pairs: Any, rows: int) -> Array:
+    """Return `pairs` as an (m, 2) array of valid row numbers, or raise an InputError."""
     if pairs is None:
         raise InputError(
             f"PairPCA needs pairs of rows, such as he and she, but got none. {_REMEDY}"

@@ -1,4 +1,4 @@
-"""What a method is given, and the steps in which it answers."""
+"""The checked input that a method receives, and the steps that it yields."""
 
 from collections import deque
 from collections.abc import Iterable, Mapping
@@ -27,16 +27,20 @@ StopReason = Literal[
 ]
 
 NOTHING_TO_ERASE = (
-    "There is nothing linear to erase: the vectors do not covary with the concept on these rows."
+    "There is nothing linear to erase, because no direction of the vectors is correlated with "
+    "the concept on these rows."
 )
 
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """One round of a method. `gap_left` is that of this step's eraser, on the labelled rows.
+    """The state of a method after one round.
 
-    `best` says that no earlier step's eraser is better. The last step has a `stop_reason` and
-    carries the eraser that `fit` keeps. `eigenvalues` are the largest of R-LACE's relaxed Q.
+    gap_left: the share of the difference between the class means that this step's eraser leaves, on
+        the labelled rows.
+    eigenvalues: the largest eigenvalues of R-LACE's relaxed matrix Q.
+    best: True if no earlier step had a better eraser.
+    stop_reason: set only on the last step, whose eraser is the one that `fit` keeps.
     """
 
     round: int
@@ -49,7 +53,7 @@ class Step:
     notes: tuple[str, ...] = ()
 
     def ending(self, best: "Step", reason: StopReason, *notes: str) -> "Step":
-        """This step as the last one."""
+        """Return this step as the last one, with the eraser of `best` and the stop reason."""
         return replace(
             self,
             eraser=best.eraser,
@@ -61,15 +65,20 @@ class Step:
 
 
 def last_step(steps: Iterable[Step]) -> Step:
+    """Run the steps to their end, and return the last one."""
     return deque(steps, maxlen=1)[0]
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Checked input. `vectors` has every row; `concepts` and `sample` only the `labelled` ones.
+    """The checked input of a fit.
 
-    The rows are the `chosen` ones of `source`, and are copied only for a method that needs them.
-    `tasks` are what to keep, on all of those, and `within` the task to erase within.
+    source, chosen: the fit uses the rows `source[chosen]`. They are copied, as `vectors`, only if a
+        method needs them.
+    labelled: a mask of the chosen rows that have every label. `concepts` and `sample` cover only
+        those rows.
+    tasks: the tasks to keep, with labels for all the chosen rows.
+    within: the task within whose classes the concepts are erased, if any.
     """
 
     source: Array
@@ -80,10 +89,10 @@ class Problem:
     seed: int
     keep_mean: bool
     metadata: Mapping[str, Any]
-    given: Mapping[str, Any]  # what only some methods take, such as pairs
+    given: Mapping[str, Any]  # arguments that only some methods take, such as pairs
     tasks: tuple[Concept, ...] = ()
     within: Concept | None = None
-    rows_without_task: int = 0  # which have the concepts' labels, and are still not `labelled`
+    rows_without_task: int = 0  # rows that have the concepts' labels, but lack the task's
 
     @cached_property
     def vectors(self) -> Array:
@@ -91,12 +100,13 @@ class Problem:
 
     @cached_property
     def erased(self) -> tuple[Concept, ...]:
-        """What a predictor looks for in `sample_within`."""
+        """The concepts that a predictor tries to predict from `sample_within`."""
         if self.within is None:
             return self.concepts
         return gaps_within(self.concepts, self.within, self.source.shape[1])[0]
 
     def targets(self, concept: Concept) -> Array:
+        """Return the concept's targets, less the part that the `within` task predicts."""
         return residualize(self.within, concept.targets()) if self.within else concept.targets()
 
     @cached_property
@@ -106,7 +116,7 @@ class Problem:
 
     @cached_property
     def sample_within(self) -> Sample:
-        """With the task's classes moved onto one mean, so that the task is no clue."""
+        """The sample with the `within` task regressed out, so that no predictor can use it."""
         if self.within is None:
             return self.sample
         rows = residualize(self.within, self.source[self.chosen[self.labelled]])
@@ -130,7 +140,11 @@ class Problem:
         loss: float = np.nan,
         **rest: Any,
     ) -> Step:
-        """Without `right`, the orthogonal projection that removes the orthonormal `left`."""
+        """Build a step whose eraser is I - left @ right, and measure its `gap_left`.
+
+        Without `right`, the eraser is the orthogonal projection that removes the orthonormal
+        columns of `left`.
+        """
         mean = self.sample.mean if mean is None else mean
         centre = mean if self.keep_mean else np.zeros_like(mean)
         eraser = Eraser(left, left.T if right is None else right, centre, self.metadata)
@@ -138,7 +152,7 @@ class Problem:
 
 
 def rank_or_span(rank: int | None, span: int, dimensions: int) -> int:
-    """The rank asked for, or else the least that can erase the concept."""
+    """Return the requested rank, or else the lowest rank that can erase the concept."""
     if rank is None and span >= dimensions:
         raise RankError(
             f"The concept spans every dimension ({span} feature(s)), so erasing it would "
@@ -148,7 +162,7 @@ def rank_or_span(rank: int | None, span: int, dimensions: int) -> int:
 
 
 def span_notes(rank: int, span: int) -> tuple[str, ...]:
-    """Says when a rank is too low to erase the concept, or there is none to erase."""
+    """Return a note if the rank is too low to erase the concept, or there is nothing to erase."""
     if span == 0:
         return (NOTHING_TO_ERASE,)
     if rank < span:
@@ -157,11 +171,11 @@ def span_notes(rank: int, span: int) -> tuple[str, ...]:
 
 
 def task_targets(task: Concept) -> Array:
-    """Centred targets, with zeros in unlabelled rows so that those add nothing."""
+    """Return the task's centred targets, with zeros in unlabelled rows so that they add nothing."""
     if not task.varies():
         raise InputError(
-            "The task has only one class or value on the rows that carry the concept's label. "
-            "Label more rows with both."
+            "The task has only one class or value on the rows that have a label for the concept, "
+            "so it cannot be kept. Label more rows with both the task and the concept."
         )
     known = task.take(task.labelled).targets()
     targets = np.zeros((len(task.values), known.shape[1]))

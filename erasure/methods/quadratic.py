@@ -9,13 +9,19 @@ from erasure.utils.arrays import Array
 
 
 class Quadratic(SecondOrderMethod):
-    """An orthogonal projection in closed form, after label-free QLEACE (Belrose and others).
+    """Remove the directions in which the classes' means or covariances differ most.
 
-    rank: the number of directions to remove. None takes the means' and half of the others.
-    keep_task: keep the directions that predict the `task` given to `fit`, if there is one.
-    kind: "auto", "classes" or "continuous", or a list with one for each concept.
-    keep_mean: project about the data's mean. False gives the plain x -> Px.
-    task_kind: as `kind`, for the task.
+    The eraser is an orthogonal projection in closed form, after label-free QLEACE (Belrose and
+    others).
+
+    rank: the number of directions to remove. None removes those in which the class means differ,
+        and half of the others.
+    keep_task: keep the directions that predict the `task` that is passed to `fit`, if there is one.
+    kind: how to read the labels, as "auto", "classes" or "continuous". A list gives one kind for
+        each concept.
+    keep_mean: project about the data's mean, so that the mean is unchanged. False gives the plain
+        projection x -> Px.
+    task_kind: how to read the task's labels, with the same choices as `kind`.
 
     >>> data = erasure.load("demo:reviews")
     >>> Quadratic(100).fit(data.vectors, data.columns["site"]).eraser_.rank

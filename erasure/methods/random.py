@@ -1,4 +1,4 @@
-"""The control."""
+"""Removal of random directions, as a control for the other methods."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -13,13 +13,18 @@ from erasure.utils.linalg import orthonormal
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class RandomProjection(Baseline):
-    """Remove random directions. With one seed, a higher rank adds to a lower rank's.
+    """Remove random directions, as a control.
 
-    rank: the number of directions to remove. None takes the concept's span, or 1 without labels.
+    With the same seed, a higher rank removes the directions of a lower rank, and further ones.
+
+    rank: the number of directions to remove. None takes as many as erasing the concept would need,
+        or 1 without labels.
     random_state: the seed for the directions.
-    kind: "auto", "classes" or "continuous", or a list with one for each concept.
-    keep_mean: project about the data's mean. False gives the plain x -> Px.
-    task_kind: as `kind`, for the task.
+    kind: how to read the labels, as "auto", "classes" or "continuous". A list gives one kind for
+        each concept.
+    keep_mean: project about the data's mean, so that the mean is unchanged. False gives the plain
+        projection x -> Px.
+    task_kind: how to read the task's labels, with the same choices as `kind`.
 
     >>> data = erasure.load("demo:reviews")
     >>> RandomProjection(3).fit(data.vectors).eraser_.rank

@@ -1,4 +1,4 @@
-"""The game whose payoff is a Rayleigh quotient."""
+"""The closed-form solution of a game between an eraser and a predictor on a Rayleigh quotient."""
 
 from dataclasses import dataclass
 from numbers import Integral
@@ -13,7 +13,12 @@ from erasure.utils.linalg import fix_signs
 
 @dataclass(frozen=True, eq=False)
 class RayleighSolution:
-    """`removed` holds the removed directions as columns; `predictor` is the best reply to that."""
+    """The solution of a Rayleigh-quotient game.
+
+    removed: the directions that the eraser removes, as columns.
+    predictor: the best predictor once those directions are gone.
+    value: the quotient that this predictor reaches.
+    """
 
     removed: Array
     predictor: Array
@@ -25,20 +30,21 @@ class RayleighSolution:
 
 
 def _solution(values: Array, vectors: Array, rank: int) -> RayleighSolution:
-    """From eigenpairs in the predictor's order of preference."""
+    """Build the solution from eigenpairs that are sorted with the predictor's best one first."""
     vectors = fix_signs(vectors[:, : rank + 1])
     return RayleighSolution(vectors[:, :rank], vectors[:, rank], float(values[rank]))
 
 
 def solve_rayleigh(matrix: Any, rank: int = 1, *, maximize: bool = True) -> RayleighSolution:
-    """Solve the game on theta' P A P theta / |P theta|^2.
+    """Solve the game in which a predictor theta and an eraser P compete over a Rayleigh quotient.
 
-    The eraser removes the predictor's favourite eigenvectors, and the game's value is the next
-    eigenvalue. The result has `removed`, `predictor`, `value` and `projection`.
+    The quotient is theta' P A P theta / |P theta|^2. The eraser removes the eigenvectors of A that
+    are best for the predictor, so the value of the game is the next eigenvalue. The result has the
+    attributes `removed`, `predictor`, `value` and `projection`.
 
-    matrix: A, which is symmetric.
+    matrix: the symmetric matrix A.
     rank: the number of directions that the eraser removes.
-    maximize: whether the predictor wants the quotient high. The eraser wants the opposite.
+    maximize: whether the predictor maximises the quotient. The eraser does the opposite.
 
     >>> solve_rayleigh(np.diag([5.0, 3.0, 1.0]), rank=1).value
     3.0
@@ -57,7 +63,7 @@ def solve_rayleigh(matrix: Any, rank: int = 1, *, maximize: bool = True) -> Rayl
 
 
 def solve_rayleigh_of_factor(factor: Array, rank: int) -> RayleighSolution:
-    """The same for A = F F', which is not formed if F is thin."""
+    """Solve the game for A = F F'. If F has fewer columns than rows, A is never formed."""
     dimensions, width = factor.shape
     if width >= dimensions:
         return solve_rayleigh(factor @ factor.T, rank)

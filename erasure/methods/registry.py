@@ -1,6 +1,6 @@
-"""The methods that the pages and the command line offer, with their settings and goals.
+"""The methods that the app and the command line offer, with their settings and goals.
 
-Importing this loads none of them.
+Importing this module does not import the methods themselves, so it is fast.
 """
 
 from collections.abc import Mapping
@@ -14,13 +14,26 @@ from erasure.methods.setting import Setting
 KEEP_MEAN = Setting(
     "keep_mean",
     "Keep the mean",
-    "Project about the data's mean. Off gives the paper's plain x -> Px.",
+    "Keeps the average of the vectors unchanged. When this is off, the eraser is the plain "
+    "projection x -> Px of the R-LACE paper, which also moves the average.",
     True,
 )
 
 
 @dataclass(frozen=True)
 class MethodInfo:
+    """What the app and the command line need to know about a method.
+
+    name: its name on the command line and in links.
+    when: a text for users, which says what the method does and when to choose it.
+    own_settings: its settings, apart from `keep_mean`.
+    iterative: whether it works in rounds that can be shown live.
+    relaxed: whether its steps carry the eigenvalues of a relaxed eraser, as R-LACE's do.
+    needs: what it needs besides labels, which is "task", "pairs" or "pictures".
+    streams: whether it can be fitted in batches.
+    nonlinear: whether it also works against non-linear probes.
+    """
+
     name: str
     class_name: str
     title: str
@@ -34,7 +47,9 @@ class MethodInfo:
 
     @property
     def settings(self) -> tuple[Setting, ...]:
-        return self.own_settings + (KEEP_MEAN,) * (self.needs != "pictures")
+        if self.needs == "pictures":
+            return self.own_settings
+        return (*self.own_settings, KEEP_MEAN)
 
     @property
     def can_drop_quiet(self) -> bool:
@@ -57,10 +72,14 @@ class MethodInfo:
         return getattr(module, self.class_name)
 
     def build(self, settings: Mapping[str, Any], **shared: Any) -> Any:
-        """`shared` holds what an experiment sets for any method that takes it."""
+        """Create the method with these settings.
+
+        `shared` holds parameters that an experiment sets for every method, such as the seed. Those
+        that this method does not accept are ignored.
+        """
         method = self.load()()
-        taken = {name: value for name, value in shared.items() if name in method.get_params()}
-        method.set_params(**taken, **settings)
+        accepted = {name: value for name, value in shared.items() if name in method.get_params()}
+        method.set_params(**accepted, **settings)
         return method
 
 
@@ -69,103 +88,140 @@ _RLACE_SETTINGS = (
     Setting(
         "loss",
         "Predictor's loss",
-        "What the predictor minimises. A continuous concept always uses the squared loss.",
+        "R-LACE trains its eraser against a predictor, which is a linear model that tries to "
+        "guess the concept. This is the loss that the predictor minimises. A continuous concept "
+        "always uses the squared loss.",
         "logistic",
         ("logistic", "hinge", "squared-hinge", "squared"),
     ),
     Setting(
         "solver",
         "Solver",
-        "fast needs no tuning. paper is the published minibatch algorithm, 50 steps a round.",
+        "The algorithm that trains the eraser. “fast” needs no tuning. “paper” is the published "
+        "minibatch algorithm, which takes 50 steps in each round.",
         "fast",
         ("fast", "paper"),
     ),
     Setting(
         "predictor_lr",
         "Predictor's learning rate",
-        "The size of a descent step. The paper's suits GloVe; on the demos, try 0.5 for both.",
+        "The size of each step that the predictor takes to lower its loss. The default is from "
+        "the paper, and suits GloVe word vectors. On the demos, try 0.5 for both learning rates.",
         0.005,
         only_with=_PAPER,
     ),
     Setting(
         "eraser_lr",
         "Eraser's learning rate",
-        "The size of an ascent step. On the reviews at rank 1, 5 against 0.05 makes it circle.",
+        "The size of each step that the eraser takes to raise the predictor's loss. If it is too "
+        "large, the two chase each other and never settle. To see that, erase the reviews at "
+        "rank 1, with 5 here and 0.05 for the predictor.",
         0.005,
         only_with=_PAPER,
     ),
-    Setting("batch_size", "Batch size", "Rows in each step.", 128, low=1, only_with=_PAPER),
+    Setting(
+        "batch_size",
+        "Batch size",
+        "The number of rows that each training step uses.",
+        128,
+        low=1,
+        only_with=_PAPER,
+    ),
     Setting(
         "tol",
-        "Stop at a gap of",
-        "The game ends once gap_left is this small. auto is 1e-6, or 0.01 for the paper's solver.",
+        "Stopping tolerance",
+        "Training stops when only this share of the difference between the class means remains. "
+        "For example, 0.01 means 1%. “auto” is 0.000001, or 0.01 for the paper's solver.",
         "auto",
         high=1,
     ),
-    Setting("max_rounds", "Rounds at most", "The game ends here regardless.", 1000, low=1),
+    Setting(
+        "max_rounds",
+        "Maximum number of rounds",
+        "Training stops after this many rounds, even if the concept is not yet erased.",
+        1000,
+        low=1,
+    ),
 )
 _MODEL = Setting(
     "model",
     "Predictor",
-    "The linear model whose directions are removed.",
+    "The linear model that INLP trains to guess the concept. INLP removes the directions that "
+    "this model uses.",
     "logistic",
     ("logistic", "svm", "least-squares", "pls"),
 )
 _FREEDOM = Setting(
     "C",
     "Predictor's C",
-    "For logistic and svm. Lower regularises more, which brings INLP nearer mean projection.",
+    "The inverse strength of the regularisation, for the “logistic” and “svm” predictors. A "
+    "lower value regularises more, which brings INLP's result closer to mean projection.",
     1.0,
     low=1e-8,
 )
 _UNLABELLED = Setting(
     "use_unlabelled",
     "Use unlabelled rows",
-    "Sharpen the estimate with a probe's guesses on rows that have no label.",
+    "Trains a probe to guess the missing labels, and uses its guesses to estimate the class "
+    "means. This can help when few rows have a label, but it sometimes makes the erasure worse.",
     False,
 )
 _SHRINKAGE = Setting(
     "shrinkage",
     "Shrinkage",
-    "From 0 to 1: how far to even out the covariance. auto does so when rows are few.",
+    "A number from 0 to 1 that steadies the estimate of the vectors' covariance. At 0 the "
+    "estimate is used as it is, and at 1 all directions are treated as varying equally. “auto” "
+    "uses shrinkage only when there are fewer than 10 rows for each dimension.",
     "auto",
     high=1,
 )
 _DROP_QUIET = Setting(
     "drop_quiet",
-    "Drop the quiet directions",
-    "Keep only the loudest directions and the task's, so that the erasure holds on new rows.",
+    "Also remove the low-variance directions",
+    "Keeps only the directions in which the vectors vary most, and those that predict the task. "
+    "This hides the concept better on held-out rows, but the vectors lose some detail.",
     False,
 )
 _KEEP_TASK = Setting(
     "keep_task",
     "Keep the task",
-    "If a task is chosen, leave the directions that predict it alone.",
+    "If you have chosen a task to keep, the directions that predict it are not removed.",
     True,
 )
 _KERNEL_ROUNDS = Setting(
-    "max_rounds", "Rounds", "The game's length. Each round takes three steps.", 20, low=1
+    "max_rounds",
+    "Rounds",
+    "The number of rounds for which the eraser is trained. Each round takes three gradient steps.",
+    20,
+    low=1,
 )
 _REPAINT_TARGET = Setting(
-    "target", "Move every picture to", "The class to borrow from. With none, the first.", None
+    "target",
+    "Move every image to",
+    "The class that every image should look like. Repaint borrows pixels from images of this "
+    "class. If you choose none, the first class is used.",
+    None,
 )
 _TRANSPORT_SETTINGS = (
     Setting(
         "target",
         "Move every row to",
-        "The class that all rows should look like. With none, the classes meet in the middle.",
+        "The class that every row should look like. If you choose none, the classes are moved to "
+        "meet in the middle.",
         None,
     ),
     Setting(
         "refine",
-        "Refine against neighbours",
-        "Also learn a linear map that mixes each row's neighbours. It takes seconds longer.",
+        "Mix the classes among neighbours",
+        "Also learns a linear map after which each row's nearest neighbours come from every "
+        "class. This hides the concept better, and takes some seconds longer.",
         False,
     ),
     Setting(
         "keep_neighbours",
         "Weight on keeping neighbours",
-        "Higher keeps more of each row's neighbours within its class, and hides the concept less.",
+        "A higher weight keeps more of each row's nearest neighbours within its class, but hides "
+        "the concept less well.",
         0.08,
         only_with=("refine", True),
     ),
@@ -178,7 +234,8 @@ METHODS = {
             "rlace",
             "RLACE",
             "R-LACE",
-            "Pick it to see an eraser outplay a probe, or to remove only part of a concept.",
+            "R-LACE trains an eraser against a classifier, round by round. Choose it to watch "
+            "the concept disappear, or to remove only part of it.",
             (*_RLACE_SETTINGS, _DROP_QUIET),
             iterative=True,
             relaxed=True,
@@ -187,7 +244,8 @@ METHODS = {
             "whitened-rlace",
             "WhitenedRLACE",
             "Whitened R-LACE",
-            "Pick it for pixels: it plays R-LACE's game, and ends at LEACE's small, even edit.",
+            "Whitened R-LACE runs R-LACE on rescaled vectors, and ends with the same small edit "
+            "as LEACE. Choose it for pixels, where it edits dark and light faces more evenly.",
             (*_RLACE_SETTINGS, _SHRINKAGE, _DROP_QUIET),
             iterative=True,
             relaxed=True,
@@ -196,7 +254,9 @@ METHODS = {
             "inlp",
             "INLP",
             "INLP",
-            "Pick it to see the older way, which needs many directions where the game needs one.",
+            "INLP trains a classifier, removes the direction that it uses, and repeats. Choose "
+            "it to compare with earlier work, as it often removes many directions where R-LACE "
+            "needs one.",
             (_MODEL, _FREEDOM, _DROP_QUIET),
             iterative=True,
         ),
@@ -204,7 +264,8 @@ METHODS = {
             "leace",
             "LEACE",
             "LEACE",
-            "Pick it for the smallest edit that erases the concept; its projection is oblique.",
+            "LEACE gives all the classes the same mean, in one step. Choose it for the smallest "
+            "edit that hides the concept from linear probes.",
             (_SHRINKAGE, _UNLABELLED, _DROP_QUIET),
             streams=True,
         ),
@@ -212,7 +273,8 @@ METHODS = {
             "splince",
             "SPLINCE",
             "SPLINCE",
-            "Pick it to leave the vectors' covariance with a task exactly as it was.",
+            "SPLINCE erases like LEACE, but leaves the vectors' covariance with a task "
+            "unchanged. Choose it when you have a task to keep.",
             (_SHRINKAGE, _UNLABELLED, _DROP_QUIET),
             needs="task",
             streams=True,
@@ -221,7 +283,8 @@ METHODS = {
             "mean-projection",
             "MeanProjection",
             "Mean projection",
-            "Pick it for the game's answer at full rank, at once: it removes the mean differences.",
+            "Mean projection removes the directions in which the class means differ. Choose it "
+            "to get R-LACE's usual result in one step.",
             (_UNLABELLED, _DROP_QUIET),
             streams=True,
         ),
@@ -229,7 +292,8 @@ METHODS = {
             "pls",
             "PLS",
             "PLS",
-            "Pick it to leave the least covariance with the concept for a given rank.",
+            "PLS (partial least squares) removes the directions with the most covariance with "
+            "the concept. Choose it to leave the least covariance for a given rank.",
             (_UNLABELLED, _DROP_QUIET),
             streams=True,
         ),
@@ -237,26 +301,31 @@ METHODS = {
             "pair-pca",
             "PairPCA",
             "Pair PCA",
-            "Pick it when you have matched pairs, such as he and she; it promises no erasure.",
+            "Pair PCA removes the main directions in which matched pairs, such as “he” and "
+            "“she”, differ. Choose it when you have pairs, but it may not erase the concept "
+            "completely.",
             needs="pairs",
         ),
         MethodInfo(
             "top-variance",
             "TopVariance",
             "Top variance",
-            "Pick it to check whether the concept is merely the data's top principal components.",
+            "Top variance ignores the labels, and removes the directions in which the vectors "
+            "vary most. Choose it to check whether the concept simply lies in those directions.",
         ),
         MethodInfo(
             "random",
             "RandomProjection",
             "Random",
-            "Pick it as the control: what removing any directions at all would do.",
+            "This method removes random directions. Choose it as a control, to see what removing "
+            "any directions at all would do.",
         ),
         MethodInfo(
             "kernel-game",
             "KernelGame",
             "Kernel game",
-            "Pick it to hide the concept from non-linear probes too; it removes most directions.",
+            "The kernel game removes most directions, and keeps those in which the classes look "
+            "alike. Choose it to hide the concept from non-linear probes too.",
             (_KEEP_TASK, _KERNEL_ROUNDS),
             iterative=True,
             nonlinear=True,
@@ -265,7 +334,9 @@ METHODS = {
             "transport",
             "Transport",
             "Transport",
-            "Pick it to weaken non-linear probes with a small edit, or to move rows to one class.",
+            "Transport moves the classes onto each other, so that their means and spreads match. "
+            "Choose it to weaken non-linear probes with a small edit, or to move rows to one "
+            "class.",
             _TRANSPORT_SETTINGS,
             nonlinear=True,
         ),
@@ -273,7 +344,8 @@ METHODS = {
             "quadratic",
             "Quadratic",
             "Quadratic",
-            "Pick it to remove, at once, the directions in which the classes' spreads differ.",
+            "Quadratic removes the directions in which the classes differ in mean or in spread. "
+            "Choose it to weaken non-linear probes in one quick step.",
             (_KEEP_TASK,),
             nonlinear=True,
         ),
@@ -281,7 +353,8 @@ METHODS = {
             "repaint",
             "Repaint",
             "Repaint",
-            "Pick it to take a smile or glasses right off photographs, or to put them on.",
+            "Repaint replaces the part of an image that shows the concept, using other images. "
+            "Choose it to remove or add a smile or glasses in photographs.",
             (_REPAINT_TARGET,),
             needs="pictures",
             nonlinear=True,
@@ -297,21 +370,23 @@ def method_info(name: str) -> MethodInfo:
 
 
 GOALS = {
-    "Watch the game": ("rlace", "whitened-rlace", "kernel-game", "inlp"),
+    "Watch the eraser learn": ("rlace", "whitened-rlace", "kernel-game", "inlp"),
     "Make the smallest edit": ("leace", "mean-projection", "pls"),
     "Keep a task": ("splince", "kernel-game", "quadratic"),
     "Stop non-linear probes": ("kernel-game", "transport", "quadratic"),
     "Run a control": ("random", "top-variance", "pair-pca"),
 }
-# These do not take dark skin for the concept, as a plain projection does.
+# The methods that suit pixels. Unlike an orthogonal projection, they do not mistake dark skin for
+# the concept.
 FOR_PIXELS = ("whitened-rlace", "leace", "splince", "transport")
-# Grouped by the goal that each serves best, so that the controls stand apart at the end.
+# The order of the Method box. Each method is listed under the last goal that it serves, so that the
+# control methods come at the end.
 IN_ORDER = tuple(reversed(dict.fromkeys(m for g in reversed(GOALS.values()) for m in reversed(g))))
 
 
-def goal_of(method: str, wanted: str | None = None) -> str:
-    """The `wanted` goal, if the method serves it."""
+def goal_of(method: str, preferred: str | None = None) -> str:
+    """Return a goal that the method serves, which is the `preferred` one if possible."""
     serving = [goal for goal, methods in GOALS.items() if method in methods]
-    if wanted is not None and wanted in serving:
-        return wanted
+    if preferred is not None and preferred in serving:
+        return preferred
     return serving[-1] if serving else next(iter(GOALS))

@@ -30,18 +30,27 @@ _MOST_SCORES = 250_000
 class RLACE(LinearMethod):
     """Find the orthogonal projection that most raises the best linear predictor's loss.
 
-    rank: the number of directions to remove. None takes the least that can erase the concept.
-    loss: the predictor's, for classes: "logistic", "hinge", "squared-hinge" or "squared".
+    The projection is learned in a game. In each round, a predictor tries to lower its loss on the
+    concept, and the eraser tries to raise it.
+
+    rank: the number of directions to remove. None takes the fewest that can erase the concept.
+    loss: the predictor's loss for classes, which is "logistic", "hinge", "squared-hinge" or
+        "squared". A continuous concept always uses the squared loss.
     solver: "fast" needs no tuning, and "paper" is the published minibatch algorithm.
-    tol: the game ends at this `gap_left`. "auto" is 1e-6, or 0.01 for the paper's solver.
-    max_rounds: the game ends here regardless.
-    predictor_lr, eraser_lr, batch_size: the step sizes and rows a step of the paper's solver.
-    device: a torch device. "auto" uses CUDA when there is one.
-    random_state: the seed for the start and the minibatches.
-    drop_quiet: also remove the directions of least variance, so that it holds on new rows.
-    kind: "auto", "classes" or "continuous", or a list with one for each concept.
-    keep_mean: project about the data's mean. False gives the plain x -> Px.
-    task_kind: as `kind`, for the task.
+    tol: stop when only this share of the difference between the class means remains (`gap_left_`).
+        "auto" is 1e-6, or 0.01 for the paper's solver.
+    max_rounds: stop after this many rounds, even if `tol` has not been reached.
+    predictor_lr, eraser_lr, batch_size: the two learning rates and the rows per minibatch. Only the
+        paper's solver uses them.
+    device: a torch device. "auto" uses CUDA if it is available.
+    random_state: the seed for the starting point and the minibatches.
+    drop_quiet: also remove the low-variance directions, so that the erasure holds better on
+        held-out rows.
+    kind: how to read the labels, as "auto", "classes" or "continuous". A list gives one kind for
+        each concept.
+    keep_mean: project about the data's mean, so that the mean is unchanged. False gives the plain
+        projection x -> Px.
+    task_kind: how to read the task's labels, with the same choices as `kind`.
 
     >>> data = erasure.load("demo:reviews")
     >>> RLACE().fit(data.vectors, data.columns["site"]).stop_reason_
@@ -70,65 +79,78 @@ class RLACE(LinearMethod):
                 return
 
     def _play(self, problem: Problem) -> Iterator[Step]:
+        """Set up the game, and yield the steps of the solver that suits the settings."""
         sample, concepts = problem.sample_within, problem.erased
         rank = problem.rank_or_span(sample.span)
         paper = self.solver == "paper" and sample.span > 0
-        played = rank if paper else min(rank, sample.span)
-        board = sample, concepts
-        if not paper and 0 < played < sample.span and len(concepts) == 1:
-            board = _thinned(sample, concepts[0])
-        objective = Objective(*board, self.loss, _device(self.device))
-        spare = np.empty((sample.dimensions, 0))
-        if rank > played:
-            taken = leading_directions(sample.cross, sample.span)
-            spare = quietest_directions(sample.centred, taken, rank - played, problem.seed)
+        game_rank = rank if paper else min(rank, sample.span)
+        game_data = sample, concepts
+        if not paper and 0 < game_rank < sample.span and len(concepts) == 1:
+            game_data = _subsampled(sample, concepts[0])
+        objective = Objective(*game_data, self.loss, _device(self.device))
+        extra_directions = np.empty((sample.dimensions, 0))
+        if rank > game_rank:
+            concept_directions = leading_directions(sample.cross, sample.span)
+            extra_directions = quietest_directions(
+                sample.centred, concept_directions, rank - game_rank, problem.seed
+            )
         notes = span_notes(rank, sample.span) or (self._note_at_full_rank(rank, sample.span),)
-        if played == 0:
+        if game_rank == 0:
             loss = objective.chance_loss
-            yield problem.step(spare, loss=loss, stop_reason="nothing_to_erase", notes=notes)
+            yield problem.step(
+                extra_directions, loss=loss, stop_reason="nothing_to_erase", notes=notes
+            )
             return
 
         tol = _TOLERANCES[self.solver] if self.tol == "auto" else float(self.tol)
-        tracker = RoundTracker(problem, spare, tol, self.max_rounds, notes)
+        tracker = RoundTracker(problem, extra_directions, tol, self.max_rounds, notes)
         if paper:
             rates = Rates(self.predictor_lr, self.eraser_lr, self.batch_size)
             game = play_as_published(objective, tracker, rank, sample.spread, rates, problem.seed)
-        elif played == sample.span:
+        elif game_rank == sample.span:
             game = play_in_full(objective, tracker, sample.span, problem.seed)
         else:
             game = play_in_part(objective, tracker, rank, sample.span, problem.seed)
         yield from game
 
     def _equivalent(self) -> str:
-        """Name the closed form that the game ends at."""
+        """Describe the closed-form method that gives the same eraser as the converged game."""
         return (
-            "mean projection: it removes the directions in which the vectors covary with the "
-            "concept"
+            "mean projection, which removes the directions in which the vectors are correlated "
+            "with the concept"
         )
 
     def _note_at_full_rank(self, rank: int, span: int) -> str:
+        """Return the note for a rank that is high enough to erase the concept completely."""
         if rank == span:
-            return f"At this rank the game's answer equals {self._equivalent()}."
+            return f"At this rank, the eraser that R-LACE converges to equals {self._equivalent()}."
         note = (
-            f"The concept spans {counted(span, 'direction')}; {rank - span} more were not needed."
+            f"The concept spans {counted(span, 'direction')}, so the rank is {rank - span} higher "
+            "than needed."
         )
         if self.solver == "paper":
             return note
-        return f"{note} They were spent where the data varies least."
+        return (
+            f"{note} The extra rank was used to remove the directions in which the data varies "
+            "least."
+        )
 
 
-def _thinned(sample: Sample, concept: Concept) -> tuple[Sample, tuple[Concept, ...]]:
-    """A pass scores every class for every row. With many classes, fewer rows play: a sample,
-    shifted so that each class keeps its exact mean."""
+def _subsampled(sample: Sample, concept: Concept) -> tuple[Sample, tuple[Concept, ...]]:
+    """Return a smaller sample if the concept has many classes, and otherwise the full sample.
+
+    Each pass scores every class for every row, which is slow with many classes. The sampled rows
+    are shifted so that each class keeps its exact mean.
+    """
     count = max(_MOST_SCORES // sample.targets.shape[1], 20 * sample.dimensions)
     if len(concept.classes) <= MANY_CLASSES or count >= sample.rows:
         return sample, (concept,)
     rows = stratified_sample([concept], count, least=2)
-    few, vectors = concept.take(rows), sample.centred[rows]
-    for code in np.unique(few.values):
+    sampled, vectors = concept.take(rows), sample.centred[rows]
+    for code in np.unique(sampled.values):
         mean = sample.centred[concept.values == code].mean(axis=0, dtype=np.float64)
-        vectors[few.values == code] += mean - vectors[few.values == code].mean(axis=0)
-    return Sample(vectors, [few.targets()]), (few,)
+        vectors[sampled.values == code] += mean - vectors[sampled.values == code].mean(axis=0)
+    return Sample(vectors, [sampled.targets()]), (sampled,)
 
 
 def _device(name: str) -> torch.device:

@@ -13,9 +13,10 @@ from erasure.errors import InputError, quoted
 
 @dataclass(frozen=True)
 class Setting:
-    """A choice among `choices`, or else a number, a whole number or a switch, like `default`.
+    """A setting that takes one of `choices`, or else a value of the same type as `default`.
 
-    One whose default is None names a class of the concept, which the method itself checks.
+    If the default is None, the value names a class of the concept, and the method itself checks it.
+    `only_with` names another setting, and the value that it must have for this one to be shown.
     """
 
     name: str
@@ -40,6 +41,7 @@ class Setting:
         return type(self.default) is int
 
     def _allowed(self) -> str:
+        """Describe the allowed values, for an error message."""
         if self.choices:
             return "one of " + ", ".join(self.choices)
         if self.is_switch:
@@ -50,7 +52,8 @@ class Setting:
             else f"from {self.low:g} up"
         )
         automatic = " or 'auto'" if self.default == "auto" else ""
-        return f"a {'whole ' if self.is_whole else ''}number {span}{automatic}"
+        number = "a whole number" if self.is_whole else "a number"
+        return f"{number} {span}{automatic}"
 
     def _accepts(self, value: Any) -> bool:
         if self.is_class:
@@ -65,11 +68,12 @@ class Setting:
         return number and math.isfinite(value) and self.low <= value <= self.high
 
     def check(self, value: Any) -> None:
+        """Raise an InputError if the value is not allowed."""
         if not self._accepts(value):
             raise InputError(f"{self.name} is {quoted(value)}; it must be {self._allowed()}.")
 
     def parse(self, text: str) -> Any:
-        """The value that a user typed."""
+        """Convert the text that a user typed to a value, and check it."""
         if self.is_class:
             return text or None
         text = text.strip().lower()

@@ -20,16 +20,21 @@ _NO_TASK = "SPLINCE needs a task to keep, but got none. Give the task, or use LE
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class SPLINCE(LEACE):
-    """The least squared edit that erases the concept and leaves Cov(X, task) as it was.
+    """Erase the concept with the least squared change that leaves Cov(X, task) unchanged.
 
-    rank: the number of directions to remove. None takes the least that can erase the concept.
-    shrinkage: how far to even out the covariance, from 0 to 1. "auto" does so when rows are few.
-    use_unlabelled: sharpen the estimate with a probe's guesses on rows that have no label.
-    random_state: the seed for those guesses.
-    drop_quiet: also remove the directions of least variance, so that it holds on new rows.
-    kind: "auto", "classes" or "continuous", or a list with one for each concept.
-    keep_mean: project about the data's mean. False gives the plain x -> Px.
-    task_kind: as `kind`, for the task.
+    rank: the number of directions to remove. None takes the fewest that can erase the concept.
+    shrinkage: how far to shrink the covariance towards a multiple of the identity, from 0 to 1.
+        "auto" shrinks it only when there are fewer than 10 rows per dimension.
+    use_unlabelled: improve the estimate of the class means with a probe's predictions for the rows
+        that have no label.
+    random_state: the seed for that probe's cross-validation folds.
+    drop_quiet: also remove the low-variance directions, so that the erasure holds better on
+        held-out rows.
+    kind: how to read the labels, as "auto", "classes" or "continuous". A list gives one kind for
+        each concept.
+    keep_mean: project about the data's mean, so that the mean is unchanged. False gives the plain
+        projection x -> Px.
+    task_kind: how to read the task's labels, with the same choices as `kind`.
 
     >>> data = erasure.load("demo:reviews")
     >>> site, sentiment = data.columns["site"], data.columns["sentiment"]
@@ -58,17 +63,17 @@ class SPLINCE(LEACE):
         if task is None:
             raise InputError(_NO_TASK)
         both, solved = solve_covariance([sample, task], self.shrinkage)
-        cross, kept = np.split(both, [sample.span], axis=1)
+        cross, task_cross = np.split(both, [sample.span], axis=1)
         left, solved_left = most_predictable(cross, solved[:, : sample.span], rank)
         if (
             task.span
-            and subspace_angles(sample.standardised(left), sample.standardised(kept)).min()
+            and subspace_angles(sample.standardised(left), sample.standardised(task_cross)).min()
             < _LEAST_ANGLE
         ):
             raise InputError(
-                "SPLINCE cannot erase the concept and keep the task: they share a direction, as "
-                "when the task equals the concept or determines it. Choose another task, or "
-                "use LEACE."
+                "SPLINCE cannot erase the concept and keep the task, because they share a "
+                "direction. This happens when the task equals the concept or determines it. "
+                "Choose another task, or use LEACE."
             )
         solved = np.hstack([solved_left, solved[:, sample.span :]])
-        return left, np.linalg.solve(solved.T @ np.hstack([left, kept]), solved.T)[:rank]
+        return left, np.linalg.solve(solved.T @ np.hstack([left, task_cross]), solved.T)[:rank]

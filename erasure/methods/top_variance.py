@@ -1,4 +1,4 @@
-"""The Rayleigh game for variance."""
+"""Removal of the top principal components, as a control for the other methods."""
 
 import numpy as np
 
@@ -9,12 +9,17 @@ from erasure.utils.arrays import Array
 
 
 class TopVariance(Baseline):
-    """Remove the top principal components of all the rows: the game on A = Cov(X).
+    """Remove the top principal components of all the rows, as a control.
 
-    rank: the number of directions to remove. None takes the concept's span, or 1 without labels.
-    kind: "auto", "classes" or "continuous", or a list with one for each concept.
-    keep_mean: project about the data's mean. False gives the plain x -> Px.
-    task_kind: as `kind`, for the task.
+    This solves the Rayleigh-quotient game on A = Cov(X).
+
+    rank: the number of directions to remove. None takes as many as erasing the concept would need,
+        or 1 without labels.
+    kind: how to read the labels, as "auto", "classes" or "continuous". A list gives one kind for
+        each concept.
+    keep_mean: project about the data's mean, so that the mean is unchanged. False gives the plain
+        projection x -> Px.
+    task_kind: how to read the task's labels, with the same choices as `kind`.
 
     >>> data = erasure.load("demo:reviews")
     >>> TopVariance(3).fit(data.vectors).eraser_.rank

@@ -17,20 +17,26 @@ _LEAST_SHRINKAGE = 1e-6  # or a direction without variance could not be whitened
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class WhitenedRLACE(RLACE):
-    """Play R-LACE's game on whitened vectors. At the concept's span it ends at LEACE's eraser.
+    """Run R-LACE on whitened vectors. At the default rank, it converges to LEACE's eraser.
 
-    This is the default for pixels. A plain projection measures an attribute by an image's dot
+    This is the default for pixels. An orthogonal projection measures an attribute by an image's dot
     product with the difference between the class means. Skin tone changes that product, so dark
     faces get about twice the edit of the others. Whitening first removes that bias.
 
-    rank: the number of directions to remove. None takes the least that can erase the concept.
-    shrinkage: how far to even out the covariance, from 0 to 1. "auto" does so when rows are few.
-    loss, solver, tol, max_rounds: how the game is played, as for `RLACE`.
-    predictor_lr, eraser_lr, batch_size: the step sizes and rows a step of the paper's solver.
-    device, random_state: where the game runs, and its seed.
-    drop_quiet: also remove the directions of least variance. The result is a plain projection.
-    kind, task_kind: "auto", "classes" or "continuous", for the concept and the task.
-    keep_mean: project about the data's mean. False gives the plain x -> Px.
+    rank: the number of directions to remove. None takes the fewest that can erase the concept.
+    shrinkage: how far to shrink the covariance towards a multiple of the identity, from 0 to 1.
+        "auto" shrinks it only when there are fewer than 10 rows per dimension.
+    loss, solver, tol, max_rounds: the same as for `RLACE`.
+    predictor_lr, eraser_lr, batch_size: the two learning rates and the rows per minibatch. Only the
+        paper's solver uses them.
+    device, random_state: the torch device and the seed, as for `RLACE`.
+    drop_quiet: also remove the low-variance directions. The eraser is then an orthogonal
+        projection.
+    kind: how to read the labels, as "auto", "classes" or "continuous". A list gives one kind for
+        each concept.
+    keep_mean: project about the data's mean, so that the mean is unchanged. False gives the plain
+        projection x -> Px.
+    task_kind: how to read the task's labels, with the same choices as `kind`.
 
     >>> data = erasure.load("demo:reviews")
     >>> WhitenedRLACE().fit(data.vectors, data.columns["site"]).eraser_.rank
@@ -62,4 +68,4 @@ class WhitenedRLACE(RLACE):
             yield replace(step, eraser=unwhitened.eraser, gap_left=unwhitened.gap_left)
 
     def _equivalent(self) -> str:
-        return "LEACE's: it removes what covaries with the concept, by the smallest edit"
+        return "that of LEACE, which erases the concept with the smallest edit"

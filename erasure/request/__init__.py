@@ -1,1 +1,1 @@
-"""What was asked: one value that the command line, the links and the pages all build and run."""
+"""A `Request` describes one run. The command line, links and the app all build and execute it."""

@@ -1,4 +1,7 @@
-"""A request as a link and as a command line, and back. docs/teaching.md lists a link's names."""
+"""Convert a request to a link or a command line, and back.
+
+docs/teaching.md lists the parameters that a link can have.
+"""
 
 import platform
 import shlex
@@ -25,14 +28,18 @@ from erasure.request.request import Request
 
 Link = dict[str, list[str]]
 Parser = Callable[[list[str]], Any]
-# Gets a parameter's name, its parser, and the value for when the link lacks it or it is bad.
+# A function that reads one parameter from a link. It is given the parameter's name, its parser, and
+# the value to return if the parameter is missing or invalid.
 Take = Callable[[str, Parser, Any], Any]
 
 _NEVER_JOINED = {f"read.{o.name}" for o in READING.values() if not o.commas} | {"pair", "list"}
 
 
 def spelled(value: Any, name: str = "") -> list[str]:
-    """Several values are joined by commas, unless that would be ambiguous."""
+    """Write a value as the texts of a link parameter.
+
+    Several values are joined by commas into one text, unless that would be ambiguous.
+    """
     if isinstance(value, list | tuple):
         parts = [part for item in value for part in spelled(item)]
         can_join = name not in _NEVER_JOINED and all(part and "," not in part for part in parts)
@@ -41,33 +48,41 @@ def spelled(value: Any, name: str = "") -> list[str]:
 
 
 def items(typed: list[str], whole: Collection[Any] = ()) -> list[str]:
-    """The reverse of `spelled`. A text that is one of the `whole` values keeps its commas."""
+    """Split the texts of a link parameter at their commas, which reverses `spelled`.
+
+    A text that is listed in `whole` is a single value, and keeps its commas.
+    """
     return [p for text in typed for p in ([text] if text in whole else text.split(",")) if p]
 
 
 def number(kind: Any, low: float | None = None, high: float | None = None) -> Parser:
+    """Return a parser for a number of the type `kind`, which refuses values out of range."""
     least, most = -(2**32) if low is None else low, 2**32 if high is None else high
 
     def parse(typed: list[str]) -> Any:
         with suppress(ValueError):
-            if least <= (value := kind(typed[-1])) <= most:
+            value = kind(typed[-1])
+            if least <= value <= most:
                 return value
-        raise InputError(f"Give a {'whole ' * (kind is int)}number from {least:,} to {most:,}.")
+        expected = "a whole number" if kind is int else "a number"
+        raise InputError(f"Give {expected} from {least:,} to {most:,}.")
 
     return parse
 
 
 def switch(typed: list[str]) -> bool:
+    """Parse a link parameter as a boolean."""
     return option_named(typed[-1], ["false", "true", "0", "1"]) in ("true", "1")
 
 
 def slugs(options: Collection[Any]) -> dict[Any, str]:
-    """How each option is written in a link."""
+    """Map each option to its name in a link, which is lower case with hyphens if that is unique."""
     short = {option: str(option).lower().replace(" ", "-") for option in options}
     return short if len(set(short.values())) == len(short) else {o: str(o) for o in options}
 
 
 def option_named(text: str, options: Collection[Any]) -> Any:
+    """Return the option that `text` names, exactly or by its slug, or raise an InputError."""
     names = slugs(options)
     for name in (str, names.__getitem__):
         for option in options:
@@ -77,7 +92,9 @@ def option_named(text: str, options: Collection[Any]) -> Any:
 
 
 def _parser(option: Option, among: Collection[str] | None = None) -> Parser:
-    def one(text: str) -> Any:
+    """Return a parser for an option's link parameter. `among` limits the values that it accepts."""
+
+    def parse_value(text: str) -> Any:
         if among is not None and text not in among:
             raise InputError(f"There is no {quoted(text)} here. Choose {listed(list(among))}.")
         if option.type in (int, float):
@@ -88,23 +105,27 @@ def _parser(option: Option, among: Collection[str] | None = None) -> Parser:
         if typed == [""]:
             return option.default
         if option.many:
-            return tuple(map(one, items(typed, among or ()) if option.commas else typed))
-        return one(typed[-1])
+            return tuple(map(parse_value, items(typed, among or ()) if option.commas else typed))
+        return parse_value(typed[-1])
 
     return parse
 
 
 def changes(request: Request, base: Request) -> Link:
-    """What a link must say, to get from `base` to `request`."""
+    """Return the link parameters that turn `base` into `request`."""
     names = request.differences(base)
-    if {"method", "eraser"} & set(names):  # with another of these, the rest start afresh
+    if {"method", "eraser"} & set(names):  # a new method or eraser resets the settings
         names = [*request.erasure, *(name for name in names if name not in base.erasure)]
     return {name: spelled(request.fields.get(name), name) for name in names}
 
 
 def link_to(request: Request, first: Question) -> Link:
-    """`first` is the data's own question. The method is always named, so that the link outlasts a
-    change of the default."""
+    """Return the link parameters for a request.
+
+    `first` is the question that the data opens with by default, and the link states only what
+    differs from it. The method is always stated, so that the link still works if the default
+    changes.
+    """
     always = [name for name in request.read.fields if name in request.fields and name != "seed"]
     link = {name: spelled(request.fields[name], name) for name in always}
     return link | changes(request, replace(request.read, question=first))
@@ -115,23 +136,37 @@ class MissingFile(InputError):
 
 
 def held_file(tag: str, files: Mapping[str, Any], what: str = "file") -> Any:
-    """A link reaches only what its visitor has opened, and never a path."""
-    if (file := files.get(tag)) is None:
+    """Return the file with this tag among those that the visitor has opened.
+
+    A link can never name a path on the server. Raise `MissingFile` if the tag is unknown.
+    """
+    file = files.get(tag)
+    if file is None:
         raise MissingFile(f"This link needs the {what} {untagged(tag)}.")
     return file
 
 
 def linked_data(link: Link, files: Mapping[str, InputFile], usual: Request) -> Request:
-    """The data that a link names, or else the `usual` data."""
+    """Return a request for the data that a link names, or else for the `usual` data.
+
+    The link's reading options are applied in both cases.
+    """
     if "file" in link:
         usual = Request(held_file(link["file"][-1], files))
     elif "demo" in link:
-        if (name := PREFIX + link["demo"][-1].removeprefix(PREFIX)) not in DEMOS:
+        name = PREFIX + link["demo"][-1].removeprefix(PREFIX)
+        if name not in DEMOS:
             known = ", ".join(demo.removeprefix(PREFIX) for demo in DEMOS)
-            raise InputError(f"Its demo is {quoted(link['demo'][-1])}; choose one of {known}.")
+            raise InputError(
+                f"The link names the demo {quoted(link['demo'][-1])}, which does not exist; "
+                f"choose one of {known}."
+            )
         usual = Request(InputFile(name))
-    for name in (name for name in link if name.startswith("read.")):
-        if (option := READING.get(name.removeprefix("read."))) is None:
+    for name in link:
+        if not name.startswith("read."):
+            continue
+        option = READING.get(name.removeprefix("read."))
+        if option is None:
             raise InputError(f"There is no reading option {quoted(name)}.")
         if option.type is not Path:
             value = _parser(option)(link[name])
@@ -144,22 +179,30 @@ def linked_data(link: Link, files: Mapping[str, InputFile], usual: Request) -> R
 
 
 def linked_words(take: Take, base: Words) -> Words:
-    taken = {f: take(o.name, _parser(o), getattr(base, f)) for f, o in options_of(Words).items()}
-    return Words(**taken)
+    """Return the word pairs or word lists of a link, with `base` supplying what it leaves out."""
+    values = {f: take(o.name, _parser(o), getattr(base, f)) for f, o in options_of(Words).items()}
+    return Words(**values)
 
 
 def linked_question(take: Take, base: Question, labels: list[str], names: list[str]) -> Question:
-    """`labels` are the columns that can be a concept, a task or a split, among all the `names`."""
-    among = dict.fromkeys(("concepts", "task", "split"), labels)
-    among |= {"group": names, "pairs": names, "kinds": list(KINDS), "task_kind": list(KINDS)}
-    taken = {
-        field: take(option.name, _parser(option, among.get(field)), getattr(base, field))
+    """Return the question of a link, with `base` supplying what the link leaves out.
+
+    `names` lists all the columns, and `labels` those that can be a concept, a task or a split.
+    """
+    allowed = dict.fromkeys(("concepts", "task", "split"), labels)
+    allowed |= {"group": names, "pairs": names, "kinds": list(KINDS), "task_kind": list(KINDS)}
+    values = {
+        field: take(option.name, _parser(option, allowed.get(field)), getattr(base, field))
         for field, option in options_of(Roles).items()
     }
-    return Question(**taken).about(tuple(dict.fromkeys(taken["concepts"])))
+    return Question(**values).about(tuple(dict.fromkeys(values["concepts"])))
 
 
 def linked_source(take: Take, base: Any, erasers: Mapping[str, SavedEraser]) -> Any:
+    """Return the saved eraser or the method that a link names, with its rank and settings.
+
+    `base` supplies what the link leaves out.
+    """
     if tag := take("eraser", lambda typed: typed[-1], None):
         return held_file(tag, erasers, "saved eraser")
     if method := take("method", lambda typed: option_named(typed[-1], METHODS), None):
@@ -176,33 +219,47 @@ def linked_source(take: Take, base: Any, erasers: Mapping[str, SavedEraser]) -> 
     return MethodChoice(base.method, take("rank", _parser(RANK), base.rank), settings)
 
 
-def from_command(data: str, reading: Mapping[str, Any], given: Mapping[str, Any]) -> Request:
-    """`given` holds the command line's options of `Roles` and `Words`, by their names."""
-    roles: dict[str, Any]
-    made: dict[str, Any]
-    roles, made = (
+def from_command(data: str, reading: Mapping[str, Any], options: Mapping[str, Any]) -> Request:
+    """Build a request from the command line's arguments.
+
+    `reading` holds the options for loading the data. `options` holds those of `Roles` and `Words`,
+    keyed by their option names.
+    """
+    question_options: dict[str, Any]
+    word_options: dict[str, Any]
+    question_options, word_options = (
         {
-            field: tuple(given[option.name]) if option.many else given[option.name]
+            field: tuple(options[option.name]) if option.many else options[option.name]
             for field, option in options_of(kind).items()
-            if option.name in given
+            if option.name in options
         }
         for kind in (Roles, Words)
     )
-    question, words = Question(**roles), Words(**made)
+    question, words = Question(**question_options), Words(**word_options)
     if words.pair and words.list:
-        raise InputError("Pairs and lists each define the concept. Give one.", pair=None, list=None)
+        raise InputError(
+            "Word pairs and word lists each define the concept, so they cannot be used together. "
+            "Give one of the two.",
+            pair=None,
+            list=None,
+        )
     if words.per_side is not None and not words.pair:
-        raise InputError("Words on each side are counted for a pair. Add one.", pair=None)
+        raise InputError(
+            "The number of words on each side applies only to a word pair, but no pair is given. "
+            "Add one.",
+            pair=None,
+        )
     if not (question.concepts or words):
         raise InputError(
             "No concept is chosen. Name its column, or for word vectors give a pair.",
             concept=None,
             pair="he,she",
         )
-    # As on the pages. An empty name for the group, the pairs or the split turns the demo's own off.
-    if question.pairs is None and question.group is None and (demo := DEMOS.get(data)):
+    # As in the app, a demo supplies its own group, pairs and split. An empty name turns one off.
+    demo = DEMOS.get(data)
+    if demo and question.pairs is None and question.group is None:
         question = replace(question, group=demo.group, pairs=demo.pairs)
-    if question.split is None and (demo := DEMOS.get(data)):
+    if demo and question.split is None:
         question = replace(question, split=demo.split)
     unset: dict[str, Any] = {
         r: None for r in ("group", "pairs", "split") if not getattr(question, r)
@@ -211,15 +268,16 @@ def from_command(data: str, reading: Mapping[str, Any], given: Mapping[str, Any]
     return Request(InputFile(data), reading, question, words=words)
 
 
-def _repeating(result: Result, choice: MethodChoice) -> MethodChoice:
-    """A stop by hand becomes a limit."""
-    if (fit := result.fit).stop_reason != "stopped":
+def _reproducing_choice(result: Result, choice: MethodChoice) -> MethodChoice:
+    """Return the method and settings that reproduce a result.
+
+    If the user stopped the fit early, a limit on the rounds or on the rank takes the stop's place.
+    """
+    fit = result.fit
+    if fit.stop_reason != "stopped":
         return choice
-    choice = (
-        replace(choice, settings={**choice.settings, "drop_quiet": False})
-        if choice.info.can_drop_quiet
-        else choice
-    )
+    if choice.info.can_drop_quiet:
+        choice = replace(choice, settings={**choice.settings, "drop_quiet": False})
     if any(setting.name == "max_rounds" for setting in choice.info.settings):
         return replace(choice, settings={**choice.settings, "max_rounds": fit.rounds})
     return replace(choice, rank=fit.eraser.rank)
@@ -259,13 +317,12 @@ def repeat_command(result: Result) -> str:
     """Return the command that gives this result again, or nothing for an audit made in Python."""
     if result.request is None:
         return ""
-    # As the data was really read, so that the command outlasts a change of the defaults.
-    request, origin = (
-        replace(result.request, reading=result.data.origin.options),
-        result.data.origin,
-    )
+    # Use the options with which the data was really read, so that the command still gives the same
+    # result if a default changes.
+    origin = result.data.origin
+    request = replace(result.request, reading=origin.options)
     columns = tuple(name for name in request.question.concepts if name not in origin.defined)
     request = request.asking(concepts=columns)
     if isinstance(request.source, MethodChoice):
-        request = replace(request, source=_repeating(result, request.source))
+        request = replace(request, source=_reproducing_choice(result, request.source))
     return to_command(request)

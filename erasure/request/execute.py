@@ -1,4 +1,4 @@
-"""The one way to run a request. The command line, the pages and the static site all call it."""
+"""Run a request. The command line, the app and the static site all use these functions."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 def open_experiment(
     data: Dataset | LargeData, request: Request, callbacks: Callbacks
 ) -> "Experiment":
+    """Set up the experiment for a request, after adding any concept that is defined by words."""
     question = request.question
     if isinstance(data, LargeData):
         from erasure.experiment.streamed import StreamedExperiment

@@ -27,10 +27,15 @@ from erasure.utils.cache import remembered
 
 
 def load_options(request: Request) -> LoadOptions:
-    """Columns in a role stay out of the vectors, and data is read as it was for a saved eraser,
-    unless the request says otherwise."""
+    """Return the options with which to load the request's data.
+
+    The columns that the question uses, such as the concept and the task, stay out of the vectors.
+    If the request applies a saved eraser, the data is read as it was for that eraser, unless the
+    request says otherwise.
+    """
     options = {**request.reading, "optional_labels": request.question.columns}
-    if not isinstance(saved := request.source, SavedEraser):
+    saved = request.source
+    if not isinstance(saved, SavedEraser):
         return LoadOptions.of(options)
     options["optional_labels"] += named_columns(saved.eraser, "label_columns")
     like = {} if "like" in options else {"like": saved.name, "like_eraser": saved.eraser}
@@ -38,13 +43,17 @@ def load_options(request: Request) -> LoadOptions:
 
 
 def sides_of(words: Words, vocabulary: Vocabulary) -> Sides:
+    """Return the two sets of words that the word pairs or word lists define as the classes."""
     if words.pair:
         return sides_by_pairs(vocabulary, list(filter(str.strip, words.pair)), words.per_side)
     return sides_by_lists(vocabulary, list(words.list))
 
 
 def check_target(request: Request, columns: pd.DataFrame) -> None:
-    """Refuse a target that is no class of the concept. This needs only the labels."""
+    """Raise an InputError if the method's `target` is not a class of the concept.
+
+    This needs only the labels, so it can run before the data is encoded.
+    """
     target = (
         request.source.settings.get("target") if isinstance(request.source, MethodChoice) else None
     )
@@ -57,7 +66,11 @@ def check_target(request: Request, columns: pd.DataFrame) -> None:
 def open_data(
     request: Request, callbacks: Callbacks, output_suffixes: Iterable[str] | None = None
 ) -> Iterator[Dataset | LargeData]:
-    """A large file is streamed, if its outputs are named and all can be."""
+    """Open the request's data, either in memory or for streaming.
+
+    A large file is streamed if `output_suffixes` is given, and all of those formats can be written
+    as a stream.
+    """
     options = load_options(request)
     streams = output_suffixes is not None and set(output_suffixes) <= set(STREAMED_SUFFIXES)
     with open_large(request.data.name, options) if streams else nullcontext() as large:
@@ -70,26 +83,34 @@ def open_data(
 
 @dataclass(eq=False)
 class Loaded:
-    """Data that is read before its roles are chosen, as in the app. `state` has what the reader
-    guessed, and what it offers in its place."""
+    """Data that has been read before its concept and task are chosen, as happens in the app.
+
+    `state` holds the choices that the reader guessed, and the alternatives that it offers.
+    """
 
     data: Dataset
     state: Reading | None = None
 
     @property
     def awaits_encoding(self) -> bool:
-        """The vectors are then only a stand-in."""
+        """Whether the data has texts that are not encoded yet, so that its vectors are
+        placeholders.
+        """
         return bool(self.state and self.state.chosen.text is not None and not self.data.encoder)
 
     @cached_property
     def columns(self) -> pd.DataFrame:
-        """Where all columns are features, any of them can still be given a role."""
+        """The columns that can be chosen as a concept, a task, a group and so on.
+
+        If all of a table's columns are used as features, any of them can still be chosen.
+        """
         if self.state is None or self.state.menus.whole_table is None:
             return self.data.columns
         return self.state.menus.whole_table.iloc[row_numbers(self.data)].reset_index(drop=True)
 
     @cached_property
     def candidates(self) -> list[str]:
+        """The names of the columns that can serve as labels."""
         return label_candidates(self.columns)
 
     @cached_property
@@ -97,7 +118,7 @@ class Loaded:
         return first_question(self.data.name, self.columns)
 
     def first_request(self, reading: Request) -> Request:
-        """Return the request with the question and the method that this data opens on."""
+        """Return the request with the default question and the default method for this data."""
         return replace(reading, question=self.first_question, source=default_choice(self.data))
 
     @cached_property
@@ -105,11 +126,16 @@ class Loaded:
         return Vocabulary(self.data)
 
     def sides(self, words: Words) -> Sides:
+        """Return the two sets of words that `words` defines, from a cache if possible."""
         return remembered(self.vocabulary, words, lambda: sides_of(words, self.vocabulary))
 
     def prepared(self, request: Request) -> Dataset:
-        """The roles decide which columns are features, a saved eraser how a table is read, and
-        words add a column."""
+        """Return the data set that a request runs on, from a cache if possible.
+
+        A table is read again if its features depend on the request. That is so when all columns are
+        features, because the concept and the task must stay out of them, and when a saved eraser
+        dictates how to read the table. A concept that is defined by words is added as a column.
+        """
         saved = request.source if isinstance(request.source, SavedEraser) else None
         rereads = self.data.dimension_names and (saved or request.reading.get("all_columns"))
 

@@ -1,5 +1,8 @@
-"""Each option once: its type, default and help. The command line's flags, a link's parameters and
-the pages' controls all follow from these. Light to import, so that `--help` is instant."""
+"""The type, the default and the help of each option, defined in one place.
+
+The command line's flags, a link's parameters and the app's controls are all built from these. The
+module has no heavy imports, so that `--help` is fast.
+"""
 
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -12,8 +15,14 @@ from erasure.utils.limits import MOST_SEEDS
 
 @dataclass(frozen=True)
 class Option:
-    """`name` is as in a link; the flag has dashes. One of `many` values may repeat, and with
-    `commas` a link may list them. `label` stands on its control."""
+    """One option of a request.
+
+    name: its name in a link. The command line's flag has dashes in place of underscores.
+    label: the label of its control in the app.
+    many: whether it takes several values, by being repeated.
+    commas: whether a link may also list those values with commas.
+    low, high: the limits of a number.
+    """
 
     name: str
     metavar: str | None
@@ -27,65 +36,92 @@ class Option:
     high: int | None = None
 
 
-def _option(*given: Any, **more: Any) -> Any:
-    option = Option(*given, **more)
+def _option(*args: Any, **kwargs: Any) -> Any:
+    """Return a dataclass field that carries an `Option` in its metadata."""
+    option = Option(*args, **kwargs)
     return field(default=option.default, metadata={"option": option})
 
 
 def options_of(kind: Any) -> dict[str, Option]:
-    """Those of a class below, by their fields' names."""
-    return {own.name: own.metadata["option"] for own in fields(kind)}
+    """Return the options of `Roles` or `Words`, keyed by the names of their fields."""
+    return {member.name: member.metadata["option"] for member in fields(kind)}
 
 
 def _column(name: str, label: str, help: str) -> Any:
+    """Return a dataclass field for an option that names a column."""
     return _option(name, "COLUMN", help, label=label)
 
 
 @dataclass(frozen=True)
 class Roles:
-    """The columns in their roles, and the seeds."""
+    """The options that say how each column is used (concept, task, group...), and the seeds."""
 
     concepts: tuple[str, ...] = _option(
         "concept",
         "COLUMN",
-        "The column that no linear model should predict. Several are erased together.",
+        "The column of labels to remove from the vectors, such as gender. After erasure, no "
+        "linear model should be able to predict it. Several columns are erased together.",
         default=(),
         label="Concept to erase",
         many=True,
         commas=True,
     )
     task: str | None = _column(
-        "task", "Task to keep", "A column that should stay predictable. Its score shows the cost."
+        "task",
+        "Task to keep",
+        "A column of labels that should stay predictable, such as sentiment. Its score "
+        "before and after shows what the erasure costs.",
     )
     group: str | None = _column(
-        "group", "Group", "Rows that share a value, such as one person's photos, stay together."
+        "group",
+        "Group",
+        "A column that marks related rows, such as photos of the same person. Rows that "
+        "share a value stay on the same side of the split between training and test rows.",
     )
     pairs: str | None = _column(
         "pairs",
         "Pairs",
-        "For Pair PCA: two rows that share a value form a pair. Default: the group.",
+        "A column that marks matched pairs for Pair PCA. Two rows that share a value form a "
+        "pair. By default, the group column is used.",
     )
     kinds: tuple[str, ...] = _option(
         "kind",
         "KIND",
-        "auto, classes or continuous; once, or once a concept.",
+        "How to read the concept's labels: auto, classes or continuous. Give it once for all the "
+        "concepts, or once for each.",
         default=("auto",),
         many=True,
         commas=True,
     )
-    task_kind: str = _option("task_kind", "KIND", "The same for the task.", default="auto")
+    task_kind: str = _option(
+        "task_kind",
+        "KIND",
+        "How to read the task's labels: auto, classes or continuous.",
+        default="auto",
+    )
     seed: int = _option(
-        "seed", "N", "For the split and the method.", int, 0, "Seed", low=0, high=2**32 - 1
+        "seed",
+        "N",
+        "The seed for splitting the rows, and for any random choices that the method makes. "
+        "The same seed gives the same result.",
+        int,
+        0,
+        "Seed",
+        low=0,
+        high=2**32 - 1,
     )
     split: str | None = _column(
         "split",
         "Split",
-        "Each row's role: train, dev and test, or fit, probe and test. Default: at random.",
+        "A column that says whether each row trains the eraser, trains the probes or tests them. "
+        "Its values are train, dev and test, or fit, probe and test. By default, the rows are "
+        "split at random.",
     )
     seeds: int = _option(
         "seeds",
         "N",
-        "Split, fit and audit this many times, for the mean and spread of every score.",
+        "Repeat the split, the erasure and the audit this many times, and report the mean and "
+        "the spread of every score.",
         int,
         1,
         "Number of seeds",
@@ -95,8 +131,9 @@ class Roles:
     within_task: bool | None = _option(
         "within_task",
         None,
-        "Erase within each class of the task, which keeps it. Default: if the concept explains a "
-        "tenth or more of the task.",
+        "Erase the concept only among rows that have the same task label, which keeps the task "
+        "predictable. By default, this is done if the concept explains a tenth or more of the "
+        "task's variance.",
         bool,
         label="Erase within the task",
     )
@@ -104,16 +141,28 @@ class Roles:
 
 @dataclass(frozen=True)
 class Words:
-    """A concept that is made of words, in place of a column."""
+    """A concept that is defined by word pairs or word lists, instead of by a column."""
 
     pair: tuple[str, ...] = _option(
-        "pair", "A,B", "For word vectors: a concept such as he,she.", default=(), many=True
+        "pair",
+        "A,B",
+        "For word vectors: define the concept by a pair of words, such as he,she.",
+        default=(),
+        many=True,
     )
     per_side: int | None = _option(
-        "per_side", "N", "Words to label at each end of the pairs. Default: up to 7,500.", int
+        "per_side",
+        "N",
+        "For word pairs: how many words to label on each side, such as the most he-like and "
+        "the most she-like. The default is up to 7,500.",
+        int,
     )
     list: tuple[str, ...] = _option(
-        "list", "A,B,...", "For word vectors: one of two sides' words.", default=(), many=True
+        "list",
+        "A,B,...",
+        "For word vectors: the words of one class of the concept. Give two such lists.",
+        default=(),
+        many=True,
     )
 
     def __post_init__(self) -> None:
@@ -125,84 +174,188 @@ class Words:
 
 
 RANK = Option(
-    "rank", "K", "Directions to remove. Default: the least that can erase it.", int, low=0
+    "rank",
+    "K",
+    "The number of directions to remove. By default, it is the fewest that can erase the "
+    "concept, except that INLP and the non-linear methods choose their own number.",
+    int,
+    low=0,
 )
 
-# The arguments of `erasure.load`. A link names each with "read." before it.
+# The arguments of `erasure.load`. In a link, each name has the prefix "read.".
 READING = {
     option.name: option
     for option in (
         Option(
             "also",
             "FILE",
-            "Another file of the same data set, like a further DATA.",
+            "Another file that belongs to the same data set. This is the same as giving a "
+            "further DATA argument.",
             Path,
             many=True,
         ),
-        Option("labels", "FILE", "Joined on a shared id column, or else by order.", Path),
+        Option(
+            "labels",
+            "FILE",
+            "A separate file of labels. Its rows are matched to the vectors by a shared id "
+            "column, or else by their order.",
+            Path,
+        ),
         Option(
             "join",
             "COLUMN",
-            "Join the labels on this column, on DATA=LABELS for two names, or by order.",
+            "The column by which the labels file is matched to the data. Write DATA=LABELS if "
+            "the two files name it differently, or write order to match the rows by their order.",
             many=True,
         ),
-        Option("name_pattern", "PATTERN", "Labels in file names, as in '{age}_{gender}_*'."),
+        Option(
+            "name_pattern",
+            "PATTERN",
+            "Read labels from the file names with a pattern, such as '{age}_{gender}_*'.",
+        ),
         Option(
             "vector_columns",
             "COLUMNS",
-            "In place of the guess: a name, a range (a..z) or a wildcard (dim_*).",
+            "The columns that hold the vectors, if the automatic choice is wrong. Give a name, a "
+            "range (a..z) or a wildcard (dim_*).",
             many=True,
         ),
         Option(
             "label_columns",
             "COLUMN",
-            "Keep it out of the vectors: a name or a wildcard (meta_*).",
+            "A column to treat as labels, and to keep out of the vectors. Give a name or a "
+            "wildcard (meta_*).",
             many=True,
         ),
-        Option("all_columns", None, "Make features of a table's categories too.", bool),
+        Option(
+            "all_columns",
+            None,
+            "Build the vectors from all of a table's columns, including those that hold "
+            "categories.",
+            bool,
+        ),
         Option(
             "feature_columns",
             "COLUMN",
-            "With all columns: a feature, although it looks like an id.",
+            "When all columns are used: a column to include in the vectors, although it looks "
+            "like an id.",
             many=True,
         ),
         Option(
             "column_names",
             "A,B,...",
-            "For a table without a header. Write ... for the columns in between: id,...,label.",
+            "The column names of a table that has no header. Write ... for the columns in "
+            "between, as in id,...,label.",
         ),
-        Option("encoding", "NAME", "Of text files that are not UTF-8, such as cp1250."),
+        Option(
+            "encoding",
+            "NAME",
+            "The character encoding of a text file that is not UTF-8, such as cp1250.",
+        ),
         Option(
             "number_type",
             "TYPE",
-            "Of raw bytes or integers: float16, bfloat16, float32, float64, bits or integers.",
+            "How to read vectors that are stored as raw bytes or integers: float16, bfloat16, "
+            "float32, float64, bits or integers.",
         ),
-        Option("like", "ERASER", "Read a table as it was read for this saved eraser.", Path),
-        Option("layer", "N", "Of the encoder or saved states: from 0, or -1 for the last.", int),
-        Option("layer_axis", "AXIS", "0 or 1: the axis that counts the layers.", int),
+        Option(
+            "like",
+            "ERASER",
+            "Turn a table into vectors in the same way as the table that this saved eraser was "
+            "trained on.",
+            Path,
+        ),
+        Option(
+            "layer",
+            "N",
+            "The layer to take the vectors from, in the encoder or in a file of saved hidden "
+            "states. Count from 0, or give -1 for the last layer.",
+            int,
+        ),
+        Option(
+            "layer_axis",
+            "AXIS",
+            "The axis of a 3-D array that counts the layers, which is 0 or 1.",
+            int,
+        ),
         Option(
             "text",
             "COLUMN",
-            "The column of text to encode. Several are stacked as pairs.",
+            "The column of text to encode. If you give several, their texts are stacked, and the "
+            "texts from one row are treated as a pair.",
             many=True,
         ),
-        Option("encoder", "MODEL", f"A Hub name or a folder. For text: {DEFAULT_MODEL}."),
         Option(
-            "pooling", "KIND", "How a text's tokens become one vector: by their mean, cls or last."
+            "encoder",
+            "MODEL",
+            "The model that turns texts or images into vectors, as a Hugging Face Hub name or a "
+            f"folder. The default for text is {DEFAULT_MODEL}.",
         ),
-        Option("prompt", "TEXT", "Goes before each text, or around it if it holds {text}."),
-        Option("first", "N", "Only the first N words or rows.", int),
-        Option("sample", "N", "Only N rows, always the same random ones.", int),
-        Option("part", "NAME", "A file in a zip archive, a sheet, or a saved split."),
-        Option("keep_case", None, "Keep classes like Male and male apart.", bool),
-        Option("images", "PATH", "A folder or zip of the vectors' pictures.", Path),
-        Option("features", "KIND", f"For images: pixels, or model ({DEFAULT_IMAGE_MODEL})."),
-        Option("size", "N", "Images become N x N pixels. Default: 50.", int),
-        Option("colour", None, "Keep the pixels in colour.", bool),
-        Option("crop", "SHARE", "Keep this share of the central square.", float),
-        Option("normalise", None, "Even out brightness and contrast.", bool),
-        Option("leave_out", "ROWS", "Drop these rows, from 0, as in 3,17.", many=True, commas=True),
-        Option("missing", "COLUMN=VALUE", "Read this code as missing.", many=True),
-        Option("together", "A,B,R", "For demo:faces: link attributes, as smile,glasses,0.8."),
+        Option(
+            "pooling",
+            "KIND",
+            "How the vectors of a text's tokens become one vector: mean averages them, cls "
+            "takes the first token's, and last takes the last token's.",
+        ),
+        Option(
+            "prompt",
+            "TEXT",
+            "A prompt to put before each text. If the prompt contains {text}, each text is put "
+            "in that place instead.",
+        ),
+        Option("first", "N", "Read only the first N words or rows.", int),
+        Option(
+            "sample", "N", "Read a random sample of N rows. The sample is the same every time.", int
+        ),
+        Option(
+            "part",
+            "NAME",
+            "The part to read: a file in a zip archive, a sheet of a workbook, or a split of a "
+            "saved data set.",
+        ),
+        Option(
+            "keep_case",
+            None,
+            "Treat labels that differ only in case, such as Male and male, as different classes.",
+            bool,
+        ),
+        Option(
+            "images", "PATH", "A folder or zip file of the images that the vectors represent.", Path
+        ),
+        Option(
+            "features",
+            "KIND",
+            "How images become vectors: pixels uses the pixel values, and model encodes them "
+            f"with an image model ({DEFAULT_IMAGE_MODEL}).",
+        ),
+        Option("size", "N", "Resize images to N x N pixels. The default is 50.", int),
+        Option("colour", None, "Keep the pixels in colour, instead of turning them grey.", bool),
+        Option(
+            "crop",
+            "SHARE",
+            "Crop each image to this share of the width of its central square. For example, 0.8 "
+            "keeps the middle 80%.",
+            float,
+        ),
+        Option("normalise", None, "Give every image the same brightness and contrast.", bool),
+        Option(
+            "leave_out",
+            "ROWS",
+            "Leave out these rows, counted from 0, as in 3,17.",
+            many=True,
+            commas=True,
+        ),
+        Option(
+            "missing",
+            "COLUMN=VALUE",
+            "Treat this value in this column as missing, as in age=refused.",
+            many=True,
+        ),
+        Option(
+            "together",
+            "A,B,R",
+            "For demo:faces: make two attributes occur together. With smile,glasses,0.8, glasses "
+            "copy the smile in 80% of the faces.",
+        ),
     )
 }

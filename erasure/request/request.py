@@ -1,4 +1,7 @@
-"""All that a result depends on. Its link, its mark and its place in the store follow from it."""
+"""The `Request`, which holds everything that a result depends on.
+
+A result's link and its key in the store are both derived from its request.
+"""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
@@ -14,18 +17,24 @@ from erasure.request.options import Roles, Words, options_of
 READ = "read"  # the study whose result is the data itself
 
 
-def _said(options: Mapping[str, Any]) -> dict[str, Any]:
-    """In one spelling, so that equal requests compare equal."""
+def _normalised(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Drop the unset options and turn lists into tuples, so that equal requests compare equal."""
     spelled = {k: tuple(v) if isinstance(v, list) else v for k, v in options.items()}
     return {name: value for name, value in spelled.items() if value not in (None, ())}
 
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    """data: a path, an upload or a demo. reading: arguments of `load`, with files as `InputFile`.
+    """Everything that is needed to compute a result.
+
+    data: a path, an upload or a demo.
+    reading: the arguments of `load`, with each file as an `InputFile`.
+    question: the columns to use as the concept, the task and so on, and the seeds.
     source: a method, a saved eraser, or a file of vectors that were erased elsewhere.
-    study, own: the kind of result, and what that kind takes besides.
-    stopped: after how many rounds or parts the work ends early.
+    words: a concept that is defined by words instead of by a column.
+    study: the kind of result.
+    own: the further options that this kind of study takes.
+    stopped: the number of rounds or parts after which the work is stopped early.
     """
 
     data: InputFile
@@ -38,65 +47,73 @@ class Request:
     stopped: int | None = None
 
     def __post_init__(self) -> None:
-        given = {k: v for k, v in _said(self.reading).items() if v is not False and v != ""}
-        if isinstance(given.get("text"), str):
-            given["text"] = (given["text"],)
-        object.__setattr__(self, "reading", given)
+        reading = {k: v for k, v in _normalised(self.reading).items() if v is not False and v != ""}
+        if isinstance(reading.get("text"), str):
+            reading["text"] = (reading["text"],)
+        object.__setattr__(self, "reading", reading)
 
     @property
     def demo(self) -> str | None:
+        """The demo's name, or None if the data is a file."""
         is_demo = self.data.contents is None and self.data.name.startswith(PREFIX)
         return self.data.name if is_demo else None
 
     @cached_property
     def read(self) -> "Request":
-        """For the data alone."""
+        """The request that only reads the data, without erasing anything."""
         return Request(self.data, self.reading)
 
     def reread(self, **options: Any) -> "Request":
+        """Return a copy with these reading options changed."""
         return replace(self, reading={**self.reading, **options})
 
     def asking(self, **roles: Any) -> "Request":
+        """Return a copy with these fields of the question changed."""
         return replace(self, question=replace(self.question, **roles))
 
     @property
     def roles(self) -> dict[str, Any]:
-        """The question, by its options' names."""
+        """The options of the question and of the words that are set, keyed by their names in a
+        link.
+        """
         question = self.question.plain()
         roles = {o.name: getattr(question, f) for f, o in options_of(Roles).items()}
-        usual = {"kind": ("auto",), "task_kind": "auto", "seeds": 1}
-        return _said(asdict(self.words) | {k: v for k, v in roles.items() if v != usual.get(k)})
+        defaults = {"kind": ("auto",), "task_kind": "auto", "seeds": 1}
+        return _normalised(
+            asdict(self.words) | {k: v for k, v in roles.items() if v != defaults.get(k)}
+        )
 
     @property
     def erasure(self) -> dict[str, Any]:
+        """The options that say how the vectors are erased, keyed by their names in a link."""
         match self.source:
             case InputFile() as file:
                 return {"after": file}
             case SavedEraser() as saved:
                 return {"eraser": saved.tag or saved.name}
             case choice:
-                return _said({"method": choice.method, "rank": choice.rank, **choice.changed})
+                return _normalised({"method": choice.method, "rank": choice.rank, **choice.changed})
 
     @cached_property
     def fields(self) -> dict[str, Any]:
         """Every option that is set, by its name in a link."""
         data = {"demo": self.demo.removeprefix(PREFIX)} if self.demo else {"file": self.data}
         reading = {f"read.{name}": value for name, value in self.reading.items()}
-        own = _said({**self.own, "stopped": self.stopped})
-        found = data | reading | self.erasure | self.roles | own
-        if "read.also" in found:
-            found["read.also"] = tuple(as_file(file).tag for file in self.reading["also"])
-        return {k: v.tag if isinstance(v, InputFile) else v for k, v in found.items()}
+        study_options = _normalised({**self.own, "stopped": self.stopped})
+        options = data | reading | self.erasure | self.roles | study_options
+        if "read.also" in options:
+            options["read.also"] = tuple(as_file(file).tag for file in self.reading["also"])
+        return {k: v.tag if isinstance(v, InputFile) else v for k, v in options.items()}
 
     def differences(self, other: "Request") -> list[str]:
+        """Return the names of the options whose values differ in the other request."""
         mine, theirs = self.fields, other.fields
         return [name for name in mine | theirs if mine.get(name) != theirs.get(name)]
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Request) and (self.study, self.fields) == (
-            other.study,
-            other.fields,
-        )
+        if not isinstance(other, Request):
+            return False
+        return (self.study, self.fields) == (other.study, other.fields)
 
     def __hash__(self) -> int:
         return hash((self.study, frozenset(self.fields.items())))

@@ -1,1 +1,1 @@
-"""What the methods share that make the classes alike in more than their means."""
+"""Shared code for the methods that match the classes' distributions, and not only their means."""

@@ -1,7 +1,7 @@
-"""Move pictures to a class: paint again only the pixels in which the classes differ.
+"""Move images to a class by repainting only the pixels in which the classes differ.
 
-A map between Gaussians touches every pixel and leaves ripples. Here the target class's principal
-components predict the pixels that differ from those that do not, as a Wiener filter.
+A map between Gaussians changes every pixel and leaves ripples. Here, a Wiener filter built from the
+target class's principal components predicts the pixels that differ from those that do not.
 """
 
 import numpy as np
@@ -17,17 +17,24 @@ _LOCAL_SHARE, _HELD_SHARE = 0.3, 0.9
 
 
 def differs_locally(rows: Array, classes: Array, target: int) -> bool:
-    """Whether a few columns hold nearly all of the means' difference, unlike in an embedding."""
+    """Return True if a few columns hold nearly all of the difference between the class means.
+
+    That is typical of pixels, and not of embeddings.
+    """
     means = np.array([rows[classes == code].mean(axis=0) for code in range(classes.max() + 1)])
     squares = np.sort(np.square(means - means[target]).sum(axis=0))[::-1]
     return bool(squares[: int(_LOCAL_SHARE * len(squares))].sum() >= _HELD_SHARE * squares.sum())
 
 
 def inpainting_moves(rows: Array, classes: Array, target: int) -> AffineMaps:
-    count, model = classes.max() + 1, rows[classes == target]
-    centre, variance = model.mean(axis=0, dtype=np.float64), model.var(axis=0, dtype=np.float64)
+    """Return, for each class, the affine map that repaints its images as the target class."""
+    count, target_rows = classes.max() + 1, rows[classes == target]
+    centre, variance = (
+        target_rows.mean(axis=0, dtype=np.float64),
+        target_rows.var(axis=0, dtype=np.float64),
+    )
     variances, axes = leading_components(
-        model - centre.astype(rows.dtype), min(_MODEL_COMPONENTS, len(model) // 2 + 1)
+        target_rows - centre.astype(rows.dtype), min(_MODEL_COMPONENTS, len(target_rows) // 2 + 1)
     )
     loadings = axes * np.sqrt(variances)
     noise = np.maximum(variance - np.square(loadings).sum(axis=1), 0)
@@ -35,14 +42,16 @@ def inpainting_moves(rows: Array, classes: Array, target: int) -> AffineMaps:
 
     reads, writes, owners = [], [], []
     shifts = np.zeros((count, rows.shape[1]))
-    for code in (code for code in range(count) if code != target):
-        own = rows[classes == code]
-        apart = np.square(own.mean(axis=0) - centre)
-        error = own.var(axis=0) / len(own) + variance / len(model)
-        doubt = noise + _DISTRUST * np.maximum(apart - _STANDARD_ERRORS**2 * error, 0)
-        weighed, repainted = loadings / doubt[:, None], 1 - noise / doubt
+    for code in range(count):
+        if code == target:
+            continue
+        class_rows = rows[classes == code]
+        squared_gap = np.square(class_rows.mean(axis=0) - centre)
+        error = class_rows.var(axis=0) / len(class_rows) + variance / len(target_rows)
+        pixel_noise = noise + _DISTRUST * np.maximum(squared_gap - _STANDARD_ERRORS**2 * error, 0)
+        weighed, repainted = loadings / pixel_noise[:, None], 1 - noise / pixel_noise
         infer = weighed @ np.linalg.inv(np.eye(len(variances)) + loadings.T @ weighed)
-        edits = (((own - centre) @ infer) @ loadings.T - (own - centre)) * repainted
+        edits = (((class_rows - centre) @ infer) @ loadings.T - (class_rows - centre)) * repainted
         patterns = leading_components(edits, max(4, _MOST_PATTERNS // (count - 1)))[1]
         masked = patterns * repainted[:, None]
         reads.append(infer @ (loadings.T @ masked) - masked)

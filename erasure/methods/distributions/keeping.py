@@ -1,4 +1,4 @@
-"""Projections that remove more than the means, and can keep a task."""
+"""Projections that remove more than the class means, and can keep a task's directions."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,14 +15,17 @@ from erasure.utils.linalg import complement
 
 def class_covariances(rows: Array, classes: Array) -> Iterator[Array]:
     for code in range(classes.max() + 1):
-        own = rows[classes == code]
-        own -= own.mean(axis=0)
-        yield own.T @ own / len(own)
+        members = rows[classes == code]
+        members -= members.mean(axis=0)
+        yield members.T @ members / len(members)
 
 
 def disagreement(frame: PCABasis, power: float = 0) -> Array:
-    """The sum of share x (S_c - S)^2, with each axis first divided by its variance to `power`.
-    S is that of the class's stratum."""
+    """Return a matrix whose top eigenvectors are where the classes' covariances differ most.
+
+    It is the sum over the classes of share * (S_c - S)^2, where S is the pooled covariance of the
+    class's stratum. Each axis is first divided by its variance raised to `power`.
+    """
     scale = (frame.variances + 0.01 * frame.variances.mean()) ** -power
     total = np.zeros((frame.width, frame.width))
     for rows, classes in frame.strata:
@@ -36,7 +39,11 @@ def disagreement(frame: PCABasis, power: float = 0) -> Array:
 
 
 def most_alike(frame: PCABasis, count: int, pinned: Array, power: float = 0) -> Array:
-    """`count` orthonormal columns: the `pinned` ones, and then where the spreads differ least."""
+    """Return `count` orthonormal directions to keep.
+
+    The `pinned` columns come first, followed by the directions in which the classes' covariances
+    differ least.
+    """
     free = complement(pinned)
     axes = np.linalg.eigh(free.T @ disagreement(frame, power) @ free)[1]
     return np.hstack([pinned, free @ axes[:, : count - pinned.shape[1]]])
@@ -44,6 +51,8 @@ def most_alike(frame: PCABasis, count: int, pinned: Array, power: float = 0) -> 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class SecondOrderMethod(Method):
+    """The base class of the projections that remove the class means and further directions."""
+
     _usual_share: ClassVar[float]  # of the directions, to remove when no rank is given
 
     keep_task: bool = True
@@ -55,7 +64,7 @@ class SecondOrderMethod(Method):
     def _choose(
         self, problem: Problem, frame: PCABasis, count: int, pinned: Array, notes: tuple[str, ...]
     ) -> Iterator[Step]:
-        """Keep `count` directions of the frame, with the `pinned` ones among them."""
+        """Yield erasers that keep `count` directions of `frame`, including the `pinned` ones."""
         raise NotImplementedError
 
     def _solve(self, problem: Problem) -> Iterator[Step]:
@@ -67,8 +76,9 @@ class SecondOrderMethod(Method):
             yield from self._choose(problem, frame, frame.width - further, pinned, frame.notes)
             return
         notes = span_notes(frame.means.shape[1], span) or (
-            "At this rank only the class means go, as in mean projection. Raise the rank, or leave "
-            "it out, to reach what non-linear probes find.",
+            "At this rank, only the difference between the class means is removed, as in mean "
+            "projection. To hide the concept from non-linear probes too, raise the rank or leave "
+            "it out.",
         )
         reason = "closed_form" if span else "nothing_to_erase"
         yield problem.step(frame.means, stop_reason=reason, notes=notes)

@@ -1,4 +1,4 @@
-"""Each class's move, for Transport, and the probe that guesses a row's class."""
+"""Transport's map for each class, and the probe that estimates a row's class."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,19 +14,25 @@ _MOST_ROUNDS, _CLOSE_ENOUGH = 20, 1e-3
 
 
 def _power(matrix: Array, power: float) -> Array:
+    """Raise a symmetric positive semi-definite matrix to a power."""
     values, axes = np.linalg.eigh(matrix)
     values = np.maximum(values, 1e-15 * values.max(initial=1e-15))
     return (axes * values**power) @ axes.T
 
 
 def maps_to(target: Array, covariances: Sequence[Array]) -> Array:
-    """For each covariance S, the symmetric A with A S A = target."""
+    """Return, for each covariance S, the symmetric matrix A for which A S A = target."""
     root = _power(target, 0.5)
-    return np.array([root @ _power(root @ own @ root, -0.5) @ root for own in covariances])
+    return np.array(
+        [root @ _power(root @ covariance @ root, -0.5) @ root for covariance in covariances]
+    )
 
 
 def maps_to_barycentre(covariances: Sequence[Array], shares: Array) -> Array:
-    """By the fixed point of Álvarez-Esteban and others (2016)."""
+    """Return the map from each covariance to the Wasserstein barycentre of them all.
+
+    The barycentre is found by the fixed-point iteration of Álvarez-Esteban et al. (2016).
+    """
     centre = np.tensordot(shares, covariances, 1)
     for _ in range(_MOST_ROUNDS):
         maps = maps_to(centre, covariances)
@@ -37,13 +43,13 @@ def maps_to_barycentre(covariances: Sequence[Array], shares: Array) -> Array:
     return maps
 
 
-_WHITENING = (
-    0.75  # so that a quiet axis that tells the class fades before a loud one that hardly does
-)
+# With this much whitening, a low-variance axis that reveals the class is shrunk before a
+# high-variance axis that hardly does.
+_WHITENING = 0.75
 
 
 class AffineMaps(NamedTuple):
-    """As in `TransportMap`, for the rows of a `Sample`."""
+    """One affine map for each class, laid out as in `TransportMap`, for the rows of a `Sample`."""
 
     read: Array
     maps: Array
@@ -52,7 +58,10 @@ class AffineMaps(NamedTuple):
 
 
 def fading(frame: PCABasis, further: int) -> tuple[Array, Array]:
-    """The axes to keep, and how much of each: less, the nearer it came to being removed."""
+    """Return the axes to keep after removing `further` of them, and a scale for each.
+
+    The closer an axis came to being removed, the more it is shrunk.
+    """
     if not further:
         return np.eye(frame.width), np.ones(frame.width)
     differences, axes = np.linalg.eigh(disagreement(frame, _WHITENING))
@@ -66,28 +75,37 @@ def class_means(rows: Array, classes: Array) -> Array:
 
 
 def class_maps(rows: Array, classes: Array, target: int | None) -> Array:
-    """The linear parts. A class with few rows for its width is taken to be like the others."""
+    """Return each class's linear map to the `target` class, or to the barycentre if that is None.
+
+    A class with few rows for its dimensions has its covariance shrunk towards the pooled one.
+    """
     counts, width = np.bincount(classes), rows.shape[1]
     covariances = list(class_covariances(rows, classes))
     pooled = np.tensordot(counts / len(rows), covariances, 1)
-    ball = np.eye(width) * (pooled.diagonal().sum() / max(1, width) or 1)
-    usual = pooled + 1e-3 * ball
+    isotropic = np.eye(width) * (pooled.diagonal().sum() / max(1, width) or 1)
+    shrinkage_target = pooled + 1e-3 * isotropic
     shrunk = [
-        own + width / (width + 3 * count) * (usual - own)
-        for own, count in zip(covariances, counts, strict=True)
+        covariance + width / (width + 3 * count) * (shrinkage_target - covariance)
+        for covariance, count in zip(covariances, counts, strict=True)
     ]
     if target is None:
         return maps_to_barycentre(shrunk, counts / len(rows))
     return maps_to(shrunk[target], shrunk)
 
 
-def mixed(rows: Array, guesses: Array, maps: Array) -> Array:
-    return np.asarray(sum(guesses[:, [code]] * (rows @ own) for code, own in enumerate(maps)))
+def mixed(rows: Array, probabilities: Array, maps: Array) -> Array:
+    """Apply every class's map to each row, and average the results by the row's probabilities."""
+    return np.asarray(
+        sum(probabilities[:, [code]] * (rows @ class_map) for code, class_map in enumerate(maps))
+    )
 
 
-def levelling_shifts(moved: Array, guesses: Array, classes: Array) -> Array:
-    """Those that bring every true class's mean to zero, wrong guesses included."""
-    confusion = class_means(guesses, classes)
+def levelling_shifts(moved: Array, probabilities: Array, classes: Array) -> Array:
+    """Return a shift for each predicted class, such that every true class ends with mean zero.
+
+    The shifts allow for the probe's mistakes, which is why they are solved for together.
+    """
+    confusion = class_means(probabilities, classes)
     return -np.linalg.lstsq(confusion, class_means(moved, classes), rcond=1e-9)[0]
 
 
@@ -97,7 +115,7 @@ _MOST_JUDGED = 2000
 
 
 class LDAProbe(NamedTuple):
-    """`recall` is the mean over the classes of the share of held-out rows that it gets right."""
+    """A linear discriminant classifier. `recall` is its balanced accuracy on held-out rows."""
 
     weights: Array
     bias: Array
@@ -105,19 +123,25 @@ class LDAProbe(NamedTuple):
 
 
 def _discriminants(rows: Array, classes: Array, count: int) -> list[tuple[Array, Array]]:
-    """For each ridge, weights and a bias that leave the classes' shares out."""
+    """Return the LDA weights and bias for each ridge in `_RIDGES`, without the class priors."""
     members = np.eye(count)[classes]
     means = members.T @ rows / np.maximum(1, members.sum(axis=0))[:, None]
     within = rows - means[classes]
     variances, axes = np.linalg.eigh(within.T @ within / len(rows))
     unit = max(variances.mean(), 1e-6)
-    turned = axes.T @ means.T
-    weights = (axes @ (turned / (variances + ridge * unit)[:, None]) for ridge in _RIDGES)
-    return [(own, -np.einsum("cd,dc->c", means, own) / 2) for own in weights]
+    rotated_means = axes.T @ means.T
+    weights = (axes @ (rotated_means / (variances + ridge * unit)[:, None]) for ridge in _RIDGES)
+    return [
+        (ridge_weights, -np.einsum("cd,dc->c", means, ridge_weights) / 2)
+        for ridge_weights in weights
+    ]
 
 
 def fit_guesser(rows: Array, classes: Array) -> LDAProbe:
-    """The ridge and the sharpness are chosen on held-out halves, so that its doubt is honest."""
+    """Fit an LDA probe with calibrated probabilities.
+
+    The ridge and the sharpness (an inverse temperature) are chosen by two-fold cross-validation.
+    """
     count, prior = classes.max() + 1, np.log(np.bincount(classes) / len(classes))
     order = np.argsort(classes, kind="stable")
     scores, truth = [], []

@@ -1,1 +1,1 @@
-"""The max-min game behind R-LACE, in torch."""
+"""R-LACE's max-min game between an eraser and a linear predictor, in torch."""

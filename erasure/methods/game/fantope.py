@@ -1,4 +1,4 @@
-"""The Fantope, {0 <= Q <= I, trace Q = k}, and rounding its points to erasers round by round."""
+"""The Fantope {0 <= Q <= I, trace Q = k}, and the rounding of its points to erasers."""
 
 from dataclasses import dataclass, replace
 
@@ -14,10 +14,10 @@ _SAME_EIGENVALUE = 1e-13
 
 
 def clip_to_trace(values: Tensor, copies: Tensor, trace: int) -> Tensor:
-    """clip(values - shift, 0, 1), with the one shift that makes them sum to `trace`.
+    """Return clip(values - shift, 0, 1), with the shift that makes the result sum to `trace`.
 
-    `copies` says how often each value counts. The sum is piecewise linear in the shift, so the
-    shift is read exactly from its breakpoints.
+    `copies` says how many times each value counts. The sum is piecewise linear in the shift, so the
+    shift is computed exactly from the breakpoints.
     """
     breaks, order = torch.cat([values, values - 1]).sort(descending=True)
     slopes = torch.cat([copies, -copies])[order].cumsum(0)[:-1]
@@ -29,9 +29,9 @@ def clip_to_trace(values: Tensor, copies: Tensor, trace: int) -> Tensor:
 
 @dataclass(frozen=True)
 class FantopePoint:
-    """Q = basis diag(values) basis' + rest (I - basis basis'), never formed as a d x d matrix.
+    """A relaxed eraser Q, stored in low-rank form so that no d x d matrix is needed.
 
-    `values` descend.
+    Q = basis diag(values) basis' + rest (I - basis basis'), with `values` in descending order.
     """
 
     basis: Tensor
@@ -41,17 +41,17 @@ class FantopePoint:
 
     @classmethod
     def centre(cls, dimensions: int, rank: int, device: torch.device) -> "FantopePoint":
-        """Q = (k / d) I, which prefers no direction."""
+        """Return Q = (k / d) I, which prefers no direction."""
         basis = torch.zeros((dimensions, 0), dtype=torch.float64, device=device)
         return cls(basis, basis.new_zeros(0), rank / dimensions, rank)
 
     def keep(self, columns: Tensor) -> Tensor:
-        """(I - Q) @ columns."""
+        """Apply the relaxed eraser, and return (I - Q) @ columns."""
         inside = (self.values - self.rest)[:, None] * (self.basis.T @ columns)
         return (1 - self.rest) * columns - self.basis @ inside
 
     def step(self, first: Tensor, second: Tensor) -> "FantopePoint":
-        """The Fantope's closest point to Q + sym(first @ second')."""
+        """Return the point of the Fantope that is closest to Q + sym(first @ second')."""
         basis, coordinates = torch.linalg.qr(torch.cat([self.basis, first, second], dim=1))
         old, a, b = coordinates.split([len(self.values), first.shape[1], second.shape[1]], dim=1)
         small = (old * (self.values - self.rest)) @ old.T + (a @ b.T + b @ a.T) / 2
@@ -65,16 +65,18 @@ class FantopePoint:
         values = clip_to_trace(values, copies, self.rank)
         values, rest = values[:-1], float(values[-1])
 
-        kept = (values - rest).abs() > _SAME_EIGENVALUE
-        kept[: self.rank] = True
-        return FantopePoint(basis @ vectors.flip(1)[:, kept], values[kept], rest, self.rank)
+        is_stored = (values - rest).abs() > _SAME_EIGENVALUE
+        is_stored[: self.rank] = True
+        return FantopePoint(
+            basis @ vectors.flip(1)[:, is_stored], values[is_stored], rest, self.rank
+        )
 
     def rounded(self) -> Tensor:
-        """The top k eigenvectors: the closest true projection."""
+        """Return the top k eigenvectors of Q, which define the closest true projection."""
         return self.basis[:, : self.rank]
 
     def spectrum(self, count: int) -> Tensor:
-        """The largest eigenvalues."""
+        """Return the `count` largest eigenvalues of Q."""
         others = min(count, self.basis.shape[0] - len(self.values))
         values = torch.cat([self.values, self.values.new_full((others,), self.rest)])
         return values.sort(descending=True).values[:count]
@@ -84,7 +86,10 @@ _EIGENVALUES_PAST_THE_RANK = 6
 
 
 class RoundTracker:
-    """`spare` holds directions to remove besides those that the game picks."""
+    """Turn the game's rounds into steps, remember the best one, and decide when to stop.
+
+    `spare` holds directions to remove in addition to those that the game chooses.
+    """
 
     def __init__(
         self, problem: Problem, spare: Array, tol: float, max_rounds: int, notes: tuple[str, ...]
@@ -99,6 +104,7 @@ class RoundTracker:
         self._best_merit = -np.inf
 
     def record(self, relaxed: FantopePoint, loss: float) -> Step:
+        """Count a round, and return its step, with `relaxed` rounded to a true projection."""
         self._round += 1
         removed = relaxed.rounded().cpu().numpy()
         spectrum = relaxed.spectrum(relaxed.rank + _EIGENVALUES_PAST_THE_RANK)
@@ -113,7 +119,10 @@ class RoundTracker:
         )
 
     def judge(self, step: Step, merit: float | None, *, levelled_off: bool = False) -> Step:
-        """Until a step has a `merit`, the latest counts as the best."""
+        """Return the step, marked as the best so far or as the last one where that applies.
+
+        A higher `merit` is better. Until some step has a merit, the latest step counts as the best.
+        """
         merit = -np.inf if merit is None else merit
         if self._best is None or merit >= self._best_merit:
             self._best, self._best_merit = step, merit
@@ -125,7 +134,8 @@ class RoundTracker:
             return step.ending(
                 self._best,
                 "max_rounds",
-                f"The game reached its limit of {step.round:,} rounds with gap_left at "
-                f"{self._best.gap_left:.1e}. Raise max_rounds to let it go on.",
+                f"R-LACE reached its limit of {step.round:,} rounds before it converged. "
+                f"{100 * self._best.gap_left:.3g}% of the difference between the class means "
+                "remains. Raise the maximum number of rounds (max_rounds) to let it go on.",
             )
         return replace(step, best=step is self._best)

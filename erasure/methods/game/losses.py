@@ -1,6 +1,6 @@
-"""The predictor's losses, with their slopes written out so that no graph is built.
+"""The predictor's losses, with explicit gradients so that no autograd graph is built.
 
-Scores and targets are (outputs, rows): a pass over the data is quickest that way round.
+Scores and targets have the shape (outputs, rows), which makes a pass over the data fastest.
 """
 
 from collections.abc import Sequence
@@ -22,11 +22,11 @@ class Head:
         self.targets = targets
 
     def constant_scores(self) -> Tensor:
-        """The best prediction that ignores the vectors."""
+        """Return the best scores for a predictor that ignores the vectors."""
         return self.targets.new_zeros((len(self.targets), 1))
 
     def evaluate(self, scores: Tensor, rows: Tensor | slice) -> tuple[Tensor, Tensor]:
-        """The loss summed over `rows`, and its gradient in their scores."""
+        """Return the loss summed over `rows`, and its gradient with respect to their scores."""
         raise NotImplementedError
 
 
@@ -62,10 +62,11 @@ class Softmax(Head):
 
 
 class Hinge(Head):
-    """One class against the rest, the two sides weighted equally.
+    """The one-against-the-rest hinge loss, with both sides weighted equally.
 
-    Unweighted, predicting the larger side can be optimal while the concept is still there, and
-    the eraser would get no gradient. The kink has no curvature; 1 serves as a step size.
+    Without the weights, always predicting the larger side can be optimal while the concept is still
+    there, and the eraser would get no gradient. The hinge has no finite curvature, so 1 is used to
+    set the step size.
     """
 
     def __init__(self, targets: Tensor) -> None:
@@ -75,6 +76,7 @@ class Hinge(Head):
         self.weights = (targets / share + (1 - targets) / (1 - share)) / 2
 
     def shortfall(self, scores: Tensor, rows: Tensor | slice) -> tuple[Tensor, Tensor, Tensor]:
+        """Return how far each score falls short of the margin, with the rows' signs and weights."""
         signs = self.signs[:, rows]
         return (1 - signs * scores).clamp(min=0), signs, self.weights[:, rows]
 
@@ -107,7 +109,7 @@ def _head(concept: Concept, loss: str, device: torch.device) -> Head:
 
 
 class Loss:
-    """The mean loss a row, summed over the concepts."""
+    """The mean loss per row, summed over the concepts."""
 
     def __init__(self, concepts: Sequence[Concept], loss: str, device: torch.device) -> None:
         self.heads = [_head(concept, loss, device) for concept in concepts]
@@ -115,7 +117,7 @@ class Loss:
         self.constant_scores = torch.cat([head.constant_scores() for head in self.heads])
 
     def __call__(self, scores: Tensor, rows: Tensor | slice = slice(None)) -> tuple[Tensor, Tensor]:
-        """The loss, and its gradient in the scores."""
+        """Return the loss, and its gradient with respect to the scores."""
         count = scores.shape[1]
         if len(self.heads) == 1:  # the usual case, where joining would cost more than the sums
             total, slopes = self.heads[0].evaluate(scores, rows)

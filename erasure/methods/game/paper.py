@@ -25,7 +25,10 @@ class Rates:
 
 
 class Move(NamedTuple):
-    """After one step each. Q is `basis` diag(`values`) `basis`', with the values ascending."""
+    """The state after both players have taken one step.
+
+    Q is `basis` diag(`values`) `basis`', with the values in ascending order.
+    """
 
     theta: Tensor
     basis: Tensor
@@ -42,9 +45,10 @@ def published_moves(
     seed: int,
     opening: Tensor | None = None,
 ) -> Iterator[Move]:
-    """`spread` restores the vectors' own scale, which the learning rates are relative to.
+    """Run the published algorithm without end, and yield the state after each step.
 
-    With an `opening`, Q starts there and the predictor at zero.
+    `spread` restores the vectors' original scale, to which the learning rates refer. If `opening`
+    is given, Q starts there and the predictor starts at zero.
     """
     vectors = objective.vectors * spread
     rows, dimensions = vectors.shape
@@ -55,7 +59,7 @@ def published_moves(
     relaxed = vectors.new_full((dimensions,), rank / dimensions).diag()
     if opening is not None:
         theta, relaxed = 0 * theta, opening.to(relaxed, copy=True)
-    once = objective.blind_pull.new_ones(dimensions)
+    copies = objective.blind_pull.new_ones(dimensions)
 
     def payoff(batch: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         features = vectors.index_select(0, batch)
@@ -81,7 +85,7 @@ def published_moves(
                 torch.cat([theta, pull]).T, torch.cat([pull, theta]), alpha=-rates.eraser / 2
             )
             values, basis = torch.linalg.eigh(relaxed)
-            values = clip_to_trace(values.double(), once, rank)
+            values = clip_to_trace(values.double(), copies, rank)
             relaxed = (basis * values.to(basis.dtype)) @ basis.T
             yield Move(theta, basis, values, float(loss))
 
@@ -90,6 +94,7 @@ def published_moves(
 def play_as_published(
     objective: Objective, tracker: RoundTracker, rank: int, spread: float, rates: Rates, seed: int
 ) -> Iterator[Step]:
+    """Run the published algorithm, and yield a step for each round of `STEPS_A_ROUND` updates."""
     probe = Predictor.weak(objective, objective.top_variance(seed) * objective.loss.curvature)
     total = 0.0
     for count, move in enumerate(published_moves(objective, rank, spread, rates, seed), start=1):

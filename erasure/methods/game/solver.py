@@ -1,4 +1,4 @@
-"""The default solver: full batches, a factored Q, and step sizes read from the data."""
+"""The default solver, which uses full batches, a low-rank Q, and step sizes set from the data."""
 
 from collections.abc import Iterator
 from itertools import count
@@ -15,12 +15,15 @@ _WARM_UP_ROUNDS = 5
 _PATIENCE = 3
 _STRIDE = 1.6  # at 1 a round halves the gap; at 2 the eraser overshoots
 _CHECK_EVERY = 10
-_BOUTS = 4
+_STARTS = 4
 _SMALL_PROBLEM = 5_000_000
 
 
 def _concept_axes(objective: Objective, span: int) -> tuple[Tensor, Tensor]:
-    """The concept's subspace, and the mix of outputs that gives each axis unit pull."""
+    """Return a basis of the concept's subspace, and a matrix that balances the outputs.
+
+    The matrix mixes the outputs so that the initial gradient along each axis has length 1.
+    """
     axes, strengths, outputs = torch.linalg.svd(objective.blind_pull, full_matrices=False)
     return axes[:, :span], outputs[:span].T / strengths[:span]
 
@@ -29,10 +32,10 @@ def _concept_axes(objective: Objective, span: int) -> tuple[Tensor, Tensor]:
 def play_in_full(
     objective: Objective, tracker: RoundTracker, span: int, seed: int
 ) -> Iterator[Step]:
-    """The game at a rank that can erase the whole concept.
+    """Play the game at a rank that can erase the concept completely, and yield each round.
 
-    There the answer depends neither on the ridge nor on how the classes are weighted, so both
-    serve to condition the game.
+    At this rank, the solution depends neither on the ridge nor on the classes' weights. Both are
+    therefore chosen to make the game converge quickly.
     """
     # A rough curvature will do: the ridge is larger, and grows if it has to.
     curvature = objective.top_variance(seed, rounds=2) * objective.loss.curvature
@@ -42,16 +45,19 @@ def play_in_full(
     milestone, stalled = torch.inf, 0
     predictor.descend(relaxed.keep)  # the opening move, or the eraser would have nothing to answer
     for round_ in count(1):
-        # Under so strong a ridge a step barely moves the pull, so one pass serves both players.
+        # With such a strong ridge, a step barely changes the gradient, so both players can use the
+        # same pass over the data.
         payoff = predictor.descend(relaxed.keep)
-        # A full first step would reach a true projection, and leave no relaxation to watch.
+        # The first steps are short. A full step would reach a true projection at once, and the app
+        # would have no relaxed eraser to show.
         rate = _STRIDE * (curvature + predictor.ridge) * min(1, round_ / _WARM_UP_ROUNDS)
         relaxed = relaxed.step(-rate * predictor.theta @ balance, payoff.pull @ balance)
 
         step = tracker.record(relaxed, payoff.loss)
         yield tracker.judge(step, merit=-step.gap_left)
 
-        # A stiffer predictor answers sooner, which stops the two players from circling.
+        # If progress stalls, raise the ridge. The predictor then converges faster, which stops the
+        # two players from oscillating.
         on_course = round_ < _WARM_UP_ROUNDS or step.gap_left < milestone / 6
         stalled = 0 if on_course else stalled + 1
         if stalled == _PATIENCE and predictor.ridge < 1e12 * curvature:
@@ -66,30 +72,31 @@ def play_in_full(
 def play_in_part(
     objective: Objective, tracker: RoundTracker, rank: int, span: int, seed: int
 ) -> Iterator[Step]:
-    """The game at a rank too low to erase the concept, where a refitted probe is the judge.
+    """Play the game at a rank that is too low to erase the concept, and yield each round.
 
-    With many classes it has local optima (which classes get merged), so small problems are
+    The best eraser is the one under which a refitted probe does worst. With many classes the game
+    has local optima, which differ in the classes that they merge. Small problems are therefore
     played again from random starts.
     """
     curvature = objective.top_variance(seed) * objective.loss.curvature
     axes, _ = _concept_axes(objective, span)
     worth_repeating = span > 3 and objective.vectors.numel() * span <= _SMALL_PROBLEM
-    bouts = _BOUTS if worth_repeating else 1
+    starts = _STARTS if worth_repeating else 1
     rng = np.random.default_rng(seed)
-    for bout in range(bouts):
+    for attempt in range(starts):
         relaxed = FantopePoint.centre(objective.vectors.shape[1], rank, objective.device)
-        predictor = Predictor(objective, curvature, ridge=curvature / 10 if bout else curvature)
-        if bout:
+        predictor = Predictor(objective, curvature, ridge=curvature / 10 if attempt else curvature)
+        if attempt:
             mix = torch.tensor(rng.standard_normal((span, rank)), device=objective.device)
             start = axes @ torch.linalg.qr(mix)[0]
             relaxed = relaxed.step(start, start)
-        yield from _bout(tracker, predictor, relaxed, axes, last=bout == bouts - 1)
+        yield from _play_from_start(tracker, predictor, relaxed, axes, last=attempt == starts - 1)
 
 
-def _bout(
+def _play_from_start(
     tracker: RoundTracker, predictor: Predictor, relaxed: FantopePoint, axes: Tensor, *, last: bool
 ) -> Iterator[Step]:
-    """Play, lowering the ridge, until a refitted probe's loss levels off."""
+    """Play from one start, lowering the ridge, until a refitted probe's loss levels off."""
     objective, curvature = predictor.objective, predictor.curvature
     probe = Predictor.weak(objective, curvature)
     milestone, stalled = -torch.inf, 0
@@ -97,8 +104,8 @@ def _bout(
         for _ in range(3):
             predictor.descend(relaxed.keep, momentum=True)
         payoff = predictor.payoff(relaxed.keep)
-        # Q moves inside the concept's subspace. Tilting out of it costs nothing against a
-        # predictor with a ridge, yet lets one without read the removed coordinate back.
+        # Q moves only inside the concept's subspace. Tilting out of it would cost nothing against
+        # a regularised predictor, but an unregularised one could recover the removed coordinate.
         theta, pull = (axes @ (axes.T @ part) for part in (predictor.theta, payoff.pull))
         size, force = (torch.linalg.matrix_norm(p, 2) for p in (predictor.theta, payoff.pull))
         relaxed = relaxed.step(-2 * theta / (size * (force + curvature * size / 2)), pull)

@@ -1,4 +1,7 @@
-"""NumPy makes the game's passes on a CPU, and torch's idle threads would spin against its own."""
+"""Limit torch to one thread while the game runs.
+
+On a CPU, NumPy makes the passes over the data, and torch's idle threads would compete with it.
+"""
 
 import threading
 from collections.abc import Iterator
@@ -7,14 +10,16 @@ from contextlib import contextmanager
 import torch
 
 _lock = threading.Lock()
-_usual: list[int] = []  # once for each user, so that one's limit is not another's usual number
+# The original thread count, once for each active caller. A caller that starts while the limit is
+# in force must restore the original count, and not the limit.
+_usual: list[int] = []
 
 
 @contextmanager
 def one_torch_thread() -> Iterator[None]:
     with _lock:
-        own = torch.get_num_threads()
-        _usual.append(_usual[0] if _usual else own)
+        current = torch.get_num_threads()
+        _usual.append(_usual[0] if _usual else current)
         torch.set_num_threads(1)
     try:
         yield
