@@ -1,1 +1,1 @@
-"""Speed and memory targets, and the figures in the docs."""
+"""Benchmarks that check the speed and memory targets, and measure the manual's results."""

@@ -1,4 +1,4 @@
-"""The app as one person meets it, in a real browser."""
+"""Measure the app's speed and memory for a single user, in a real browser."""
 
 import statistics
 import sys
@@ -26,7 +26,7 @@ import numpy as np, plotly.graph_objects as go, streamlit as st
 is_pressed = st.button("Go", key="run")
 x, y = np.random.default_rng(int(is_pressed)).normal(size=(2, 3000))
 st.plotly_chart(go.Figure(go.Scattergl(x=x, y=y, mode="markers")))
-st.text("Pressed" * is_pressed)
+st.text("Pressed" if is_pressed else "")
 """
 _DRAWN = "document.querySelector('.js-plotly-plot .gl-canvas-context')"
 _SAYS = "text => document.querySelector('[data-testid=stMain]')?.innerText.includes(text)"
@@ -49,8 +49,10 @@ def _page(browser: Browser) -> Page:
 
 @contextmanager
 def _bare_app() -> Iterator[Server]:
+    """Serve a minimal Streamlit page with one button and one chart, as the baseline."""
     with tempfile.TemporaryDirectory() as folder:
-        (script := Path(folder) / "bare.py").write_text(_BARE_PAGE)
+        script = Path(folder) / "bare.py"
+        script.write_text(_BARE_PAGE)
         command = [sys.executable, "-m", "streamlit", "run", str(script), "--server.headless=true"]
         command += ["--server.address=127.0.0.1", "--browser.gatherUsageStats=false"]
         with serving([*command, "--server.port"], Path(folder)) as server:
@@ -58,6 +60,7 @@ def _bare_app() -> Iterator[Server]:
 
 
 def cold_start() -> Iterator[Figure]:
+    """Time the app from its command to its first plot, against a bare Streamlit page."""
     times: tuple[list[float], list[float]] = [], []
     with chromium() as browser:
         for _ in range(5):
@@ -79,18 +82,25 @@ def cold_start() -> Iterator[Figure]:
 
 
 def _erase(page: Page, *, to_the_end: bool = True) -> tuple[float, float]:
-    """Seconds from the click to the first sentence, and to the three answers."""
+    """Click Erase, and return the seconds until the first scores and until the verdict.
+
+    Without `to_the_end`, the run is cancelled after the first scores, and both times are the same.
+    """
     if "/images" in page.url:
         page.locator(".lab-gallery img").first.wait_for()
     else:
         page.wait_for_function(_DRAWN)
         page.get_by_text("Full speed", exact=True).click()
-    times = _clicked(page, "goes from", *["What was kept?"] * to_the_end)
+    awaited = ["goes from"]
+    if to_the_end:
+        awaited.append("What was kept?")
+    times = _clicked(page, *awaited)
     page.get_by_role("button", name="Cancel").evaluate_all("(all) => all.forEach((b) => b.click())")
     return times
 
 
 def _clicked(page: Page, *awaited: str) -> tuple[float, float]:
+    """Click the run button, and return the seconds until the first and the last text appear."""
     page.wait_for_timeout(2000)
     page.locator(".st-key-run button").click()
     started, times = time.perf_counter(), []
@@ -101,11 +111,11 @@ def _clicked(page: Page, *awaited: str) -> tuple[float, float]:
 
 
 def verdicts() -> Iterator[Figure]:
-    """Only the first demo is followed to its verdict."""
+    """Time each demo from the click to its first scores, and the first demo to its verdict too."""
     times: dict[str, list[tuple[float, ...]]] = {link: [] for link in _MOST_CLICKS}
     with chromium() as browser, _bare_app() as bare:
         for _ in range(5):
-            with running_app() as server:  # a new one each time, which has kept nothing
+            with running_app() as server:  # a new server each time, so that nothing is cached
                 page = _page(browser)
                 page.goto(server.url)
                 page.wait_for_timeout(1000 * _IMPORT_SECONDS)
@@ -116,23 +126,26 @@ def verdicts() -> Iterator[Figure]:
                     page.close()
                     while psutil.Process(server.pid).cpu_percent(0.3) > 30:
                         pass  # a cancelled probe is still at work
-                    (page := _page(browser)).goto(f"{server.url}/{link}")
-                    first, whole = _erase(page, to_the_end=not position)
-                    times[link].append((first / baseline, first, baseline, whole))
+                    page = _page(browser)
+                    page.goto(f"{server.url}/{link}")
+                    first, complete = _erase(page, to_the_end=not position)
+                    times[link].append((first / baseline, first, baseline, complete))
                 page.close()
     for link, most in _MOST_CLICKS.items():
-        ratio, first, baseline, whole = np.median(times[link], axis=0)
+        ratio, first, baseline, complete = np.median(times[link], axis=0)
+        measured = f"{ratio:.1f} times ({first:.2f} s against {baseline:.2f} s)"
+        if complete > first:
+            measured += f"; the verdict by {complete:.1f} s"
         yield Figure(
             f"Click to the first scores at /{link}, against a click on a bare Streamlit page",
-            f"{ratio:.1f} times ({first:.2f} s against {baseline:.2f} s)"
-            + f"; the verdict by {whole:.1f} s" * int(whole > first),
+            measured,
             f"at most {most}",
             ratio <= most,
         )
 
 
 def repeated_work() -> dict[str, int]:
-    """Calls made by every change of colour, axes and page, after one run."""
+    """Count the fits, probes and reads that changing colours, axes and pages causes after a run."""
     app = AppTest.from_file(str(app_folder() / "app.py"), default_timeout=60).run()
     next(button for button in app.button if button.label == "Erase").click().run()
     for _ in ("the result", "the trials of its next steps"):
@@ -157,26 +170,29 @@ def repeated_work() -> dict[str, int]:
 
 
 def changes() -> Iterator[Figure]:
+    """Check that changing colours, axes and pages repeats no work."""
     counts = repeated_work()
     measured = ", ".join(f"{count} {name}" for name, count in counts.items())
     yield Figure("Changes of colour, axes and page", measured, "none", not any(counts.values()))
 
 
 def large() -> Iterator[Figure]:
+    """Measure the server's peak memory on 200,000 rows of 768 dimensions."""
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         vectors, labels = embeddings(200_000, 768)
-        np.savez(path := Path(folder) / "large.npz", vectors=vectors, label=labels)
+        path = Path(folder) / "large.npz"
+        np.savez(path, vectors=vectors, label=labels)
         with running_app(str(path)) as server:
             page = _page(browser)
             page.goto(server.url)
-            verdict, whole = _erase(page)
-            page.get_by_text("a sample, stratified").wait_for()
+            first, complete = _erase(page)
+            page.get_by_text("stratified by the concept").wait_for()
             page.wait_for_timeout(5000)
             peak = memory_of("VmHWM", server.pid)
     yield Figure(
-        "200,000 x 768 in the app: the whole server's peak memory",
+        "200,000 x 768 in the app: the server's peak memory",
         f"{peak / vectors.nbytes:.2f} times the data ({peak / 1e6:,.0f} MB); the first sentence in "
-        f"{verdict:.0f} s, and all in {whole:.0f} s",
+        f"{first:.0f} s, and all in {complete:.0f} s",
         "at most 3",
         peak <= 3 * vectors.nbytes,
     )

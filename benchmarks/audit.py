@@ -1,4 +1,4 @@
-"""What the whole panel of probes costs, and whether its probes are as strong as the usual ones."""
+"""Measure the audit's time and memory, and compare its probes with scikit-learn's."""
 
 import statistics
 import subprocess
@@ -23,6 +23,10 @@ _QUESTION = "demo:reviews --concept site --task sentiment"
 
 
 def _against_imports(command: str, most: int, question: str = _QUESTION) -> Figure:
+    """Time an `erasure` command against importing pandas and scikit-learn.
+
+    The target is a ratio of at most `most`.
+    """
     times: tuple[list[float], list[float]] = [], []
     ours_and_baseline = (
         ["-m", "erasure", command, *question.split()],
@@ -44,15 +48,18 @@ def _against_imports(command: str, most: int, question: str = _QUESTION) -> Figu
 
 
 def whole_run() -> Iterator[Figure]:
+    """Time `erasure run` from start to finish, on the reviews and on the faces."""
     yield _against_imports("run", 5)
     yield _against_imports("run", 6, "demo:faces --concept smile")
 
 
 def whole_comparison() -> Iterator[Figure]:
+    """Time `erasure compare` from start to finish, on the reviews."""
     yield _against_imports("compare", 4)
 
 
 def panel_memory() -> Iterator[Figure]:
+    """Check that the probes' peak memory does not grow with ten times the rows."""
     peaks = []
     for rows in (20_000, 200_000):
         vectors, labels = embeddings(rows, 256)
@@ -64,7 +71,7 @@ def panel_memory() -> Iterator[Figure]:
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     yield Figure(
-        "The panel's peak memory at 200,000 rows, against 20,000",
+        "The probes' peak memory at 200,000 rows, against 20,000",
         f"{peaks[1] / peaks[0]:.2f} times ({peaks[1] / 1e6:.0f} MB)",
         "at most 1.1",
         peaks[1] <= 1.1 * peaks[0],
@@ -72,6 +79,7 @@ def panel_memory() -> Iterator[Figure]:
 
 
 def panel_strength() -> Iterator[Figure]:
+    """Check that the MLP and tree probes score as high as scikit-learn's stock models."""
     usual = {
         "mlp": MLPClassifier((128,), early_stopping=True, random_state=0),
         "trees": HistGradientBoostingClassifier(random_state=0),

@@ -1,4 +1,6 @@
-"""How often the audit is wrong, on data with a known leak. docs/audit.md sums it up.
+"""Measure how often the audit is wrong, on synthetic data whose leak is known.
+
+docs/audit.md reports the results.
 
 python -m benchmarks.audit_errors [DRAWS]
 """
@@ -27,8 +29,12 @@ _DRAWS_FOR_ONE_SET_OF_LABELS = 10  # they share the scores before erasure
 
 
 class Case(NamedTuple):
-    """`shares` is empty for a quantity. The rows of a group share their label and half of their
-    variance. If `correlated`, the variances fall as 1 / k and the leak lies along the smallest."""
+    """One kind of synthetic data.
+
+    shares: the classes' shares of the rows, or empty for a continuous concept.
+    group: the number of rows in a group. They share their label and half of their variance.
+    correlated: whether the variances fall as 1 / k, with the leak along the smallest.
+    """
 
     rows: int
     dimensions: int
@@ -38,11 +44,16 @@ class Case(NamedTuple):
 
     def __str__(self) -> str:
         labels = " : ".join(f"{100 * share:.0f}" for share in self.shares) or "a quantity"
-        more = f", in groups of {self.group}" * (self.group > 1) + ", correlated" * self.correlated
-        return f"{self.rows:,} x {self.dimensions}, {labels}{more}"
+        description = f"{self.rows:,} x {self.dimensions}, {labels}"
+        if self.group > 1:
+            description += f", in groups of {self.group}"
+        if self.correlated:
+            description += ", correlated"
+        return description
 
     @property
     def must_clear(self) -> bool:
+        """Whether the audit must usually confirm the erasure when this data has no leak."""
         return self.rows == 10_000 and len(set(self.shares)) <= 1 and self.group == 1
 
 
@@ -62,6 +73,7 @@ CASES = (
 
 
 def _vectors(case: Case, signal: Array, rng: np.random.Generator) -> Array:
+    """Draw noise with `signal` added along one direction, and rotate it at random."""
     vectors = rng.standard_normal((case.rows, case.dimensions))
     if case.group > 1:
         shared = rng.standard_normal((case.rows // case.group, case.dimensions))
@@ -69,11 +81,12 @@ def _vectors(case: Case, signal: Array, rng: np.random.Generator) -> Array:
     vectors[:, -1] += signal
     if case.correlated:
         vectors *= np.arange(1, case.dimensions + 1) ** -0.5
-    turn = np.linalg.qr(rng.standard_normal((case.dimensions, case.dimensions)))[0]
-    return (vectors @ turn).astype(np.float32)
+    rotation = np.linalg.qr(rng.standard_normal((case.dimensions, case.dimensions)))[0]
+    return (vectors @ rotation).astype(np.float32)
 
 
 def _trap_statuses(trap: Trap, leaks: bool, rng: np.random.Generator) -> list[str]:
+    """Draw a trap's data once, and return the audit's status for several erased versions of it."""
     data, draw_after = trap.draw(rng, leaks)
     names = [name for name in data.columns if name != "task"]
     task = "task" if "task" in data.columns else None
@@ -84,7 +97,10 @@ def _trap_statuses(trap: Trap, leaks: bool, rng: np.random.Generator) -> list[st
 
 
 def _statuses(case: Case | Trap, leaks: bool, seed: int) -> list[str]:
-    """If it `leaks`, the best linear probe reaches exactly the margin, for the last class."""
+    """Draw one set of labels, and return the audit's status for several erased versions.
+
+    If `leaks` is set, the best linear probe for the last class reaches exactly the audit's margin.
+    """
     rng = np.random.default_rng([seed, leaks])
     if isinstance(case, Trap):
         with threadpool_limits(1):
@@ -109,9 +125,10 @@ def _statuses(case: Case | Trap, leaks: bool, seed: int) -> list[str]:
         ]
 
 
-def _rate(found: Counter[str], statuses: tuple[str, ...]) -> tuple[float, str]:
-    share = sum(found[status] for status in statuses) / found.total()
-    low, high = wilson(share, found.total())
+def _rate(counts: Counter[str], statuses: tuple[str, ...]) -> tuple[float, str]:
+    """Return the share of these statuses, as a number and as a text with its Wilson interval."""
+    share = sum(counts[status] for status in statuses) / counts.total()
+    low, high = wilson(share, counts.total())
     return share, f"{share:.1%} ({100 * low:.1f} to {100 * high:.1f})"
 
 
@@ -121,7 +138,7 @@ def _false_claims(edit: int, seed: int) -> list[str]:
 
 
 def _check_gains(draws: int) -> bool:
-    """Print how often the worst measure makes a false claim, and say whether any rate is missed."""
+    """Print how often an audit claims a false gain or loss. Return True if a rate is over 5%."""
     print("| Edit | False gains or losses, in the worst measure |\n| --- | --- |")
     missed = False
     with ProcessPoolExecutor() as pool:
@@ -138,7 +155,9 @@ def _check_gains(draws: int) -> bool:
 
 def main(draws: int) -> int:
     missed = _check_gains(draws // 2)
-    print("\n| Rows x dimensions, classes | False all-clears | False finds | True all-clears |")
+    print(
+        "\n| Rows x dimensions, classes | Leaks missed | False alarms | True erasures confirmed |"
+    )
     print("| --- | --- | --- | --- |")
     with ProcessPoolExecutor() as pool:
         cases: list[Case | Trap] = [*TRAPS, *CASES]
@@ -152,7 +171,8 @@ def main(draws: int) -> int:
             rates = _rate(leaking, ALL_CLEARS), _rate(clean, _FINDS), _rate(clean, _ERASED)
             met = rates[0][0] <= 0.05, rates[1][0] <= 0.05, rates[2][0] >= 0.8 * case.must_clear
             cells = (
-                text + ": **missed**" * (not ok) for (_, text), ok in zip(rates, met, strict=True)
+                text if ok else f"{text}: **missed**"
+                for (_, text), ok in zip(rates, met, strict=True)
             )
             print(f"| {case} | {' | '.join(cells)} |", flush=True)
             missed |= not all(met)

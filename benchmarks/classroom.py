@@ -1,4 +1,4 @@
-"""`erasure app --share` with a class on it."""
+"""Measure `erasure app --share` under the load of a class of students."""
 
 import itertools
 import statistics
@@ -26,13 +26,17 @@ _FINISHED = "the strongest probe"
 
 
 def _ask_for_the_most(browser: Browser, url: str, folder: Path) -> None:
-    """The largest upload in the most classes, and on it the largest comparison and a run that
-    never converges."""
+    """Start the heaviest work that one visitor may ask for, and keep it going.
+
+    That is the largest upload with the most classes, and on it both the largest comparison and a
+    run that never converges.
+    """
     rng, width = np.random.default_rng(0), SHARED_VALUES // SHARED_ROWS
     labels, task = (rng.integers(count, size=SHARED_ROWS) for count in (SHARED_CLASSES - 2, 2))
     vectors = rng.normal(size=(SHARED_ROWS, width)) + rng.normal(0, 0.2, (30, width))[labels]
+    path = folder / "most.npz"
     np.savez(
-        path := folder / "most.npz",
+        path,
         vectors=vectors.astype("float16"),
         label=labels.astype("U2"),
         task=task,
@@ -47,11 +51,11 @@ def _ask_for_the_most(browser: Browser, url: str, folder: Path) -> None:
     roles = urlencode({"file": file, "concept": "label", "task": "task"})
     cookie = "; ".join(f"{c['name']}={c['value']}" for c in page.context.cookies())
     methods = "kernel-game,transport,quadratic,rlace,inlp,leace&ranks=29,40,60,90,120"
-    heard: list[list[str]] = []
+    transcripts: list[list[str]] = []
 
     def keep_asking(name: str, query: str) -> None:
         with suppress(ConnectionClosed), visit(url, cookie) as tab:  # until the server ends
-            heard.append(tab.heard)
+            transcripts.append(tab.heard)
             for seed in itertools.count():
                 tab.follow(f"{roles}&seed={seed}&{query}", name)
 
@@ -62,12 +66,13 @@ def _ask_for_the_most(browser: Browser, url: str, folder: Path) -> None:
         Thread(target=keep_asking, args=asked, daemon=True).start()
     time.sleep(30)
     page.close()  # the browser would take one of the server's cores
-    said = " ".join(itertools.chain(*heard))
-    if not ("Round" in said and "at rank" in said):
-        raise RuntimeError(f"The heavy work did not start: {said[-500:]}")
+    shown_text = " ".join(itertools.chain(*transcripts))
+    if not ("Round" in shown_text and "at rank" in shown_text):
+        raise RuntimeError(f"The heavy work did not start: {shown_text[-500:]}")
 
 
 def visitors() -> Iterator[Figure]:
+    """Measure a short run, and 100 visitors at once, while the heaviest allowed work is running."""
     demos = [name for name, demo in DEMOS.items() if demo.asks]
     questions = [f"demo={d}&method={m}&erased=1" for m in ("rlace", "leace") for d in demos]
     everyone = Barrier(_VISITORS)
@@ -114,6 +119,7 @@ def visitors() -> Iterator[Figure]:
 
 
 def runs() -> Iterator[Figure]:
+    """Check that the server's memory stays flat over 200 runs in a row."""
     sizes = []
     with running_app(*SHARED) as server, visit(server.url) as visitor:
         for seed in range(_RUNS):
@@ -130,12 +136,18 @@ def runs() -> Iterator[Figure]:
 
 
 def closed_tab() -> Iterator[Figure]:
+    """Check that the server frees the memory of an upload after its tab is closed."""
     vectors, labels = embeddings(7500, 768)
-    with running_app(*SHARED) as server, chromium() as browser, tempfile.TemporaryDirectory() as at:
-        np.savez(path := Path(at) / "mine.npz", vectors=vectors, label=labels)
+    with (
+        running_app(*SHARED) as server,
+        chromium() as browser,
+        tempfile.TemporaryDirectory() as folder,
+    ):
+        path = Path(folder) / "mine.npz"
+        np.savez(path, vectors=vectors, label=labels)
 
         def upload_and_leave(tabs: int) -> tuple[int, int]:
-            """The server's memory with the tabs open, and after they have closed."""
+            """Return the server's memory with the tabs open, and after they have closed."""
             pages = [browser.new_page() for _ in range(tabs)]
             for page in pages:
                 page.goto(f"{server.url}/data")

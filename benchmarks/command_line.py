@@ -1,4 +1,4 @@
-"""The command on files larger than it may hold, and what `--help` loads."""
+"""Measure the command line on large files and many classes, and check what `--help` imports."""
 
 import subprocess
 import sys
@@ -19,7 +19,7 @@ _ERASURE = (sys.executable, "-m", "erasure")
 
 
 def _write(folder: Path) -> None:
-    """The same rows in big.npy, as lists in big.parquet, and as columns in wide.parquet."""
+    """Write the same rows to big.npy, to big.parquet as lists, and to wide.parquet as columns."""
     base, labels = embeddings(_BATCH, _DIMENSIONS)
     pd.DataFrame({"label": np.tile(labels, _ROWS // _BATCH)}).to_csv(
         folder / "labels.csv", index=False
@@ -43,6 +43,7 @@ def _write(folder: Path) -> None:
 
 
 def _seconds_and_peak(command: str, folder: Path) -> tuple[float, int]:
+    """Run an `erasure` command, and return its time in seconds and its peak memory in bytes."""
     started, peak = time.perf_counter(), 0
     with (folder / "log").open("w") as log:
         process = subprocess.Popen(
@@ -69,8 +70,10 @@ def _measured(command: str, folder: Path) -> Figure:
 
 
 def streams() -> Iterator[Figure]:
+    """Check that `run` and `apply` handle a file of 3 GB in 1,500 MB of memory."""
     with tempfile.TemporaryDirectory() as name:
-        _write(folder := Path(name))
+        folder = Path(name)
+        _write(folder)
         for command in (
             "run big.npy --labels labels.csv --concept label --method leace --out out",
             "run big.parquet --concept label --method mean-projection",
@@ -82,6 +85,7 @@ def streams() -> Iterator[Figure]:
 
 
 def many_classes() -> Iterator[Figure]:
+    """Time `erasure run` with 200 classes against two classes."""
     with tempfile.TemporaryDirectory() as name:
         for classes in (2, 200):
             rng = np.random.default_rng(0)
@@ -91,7 +95,9 @@ def many_classes() -> Iterator[Figure]:
         for method in ("rlace", "leace"):
             options = f"--concept y --kind classes --method {method} --rank 1"
             commands = [f"run {classes}.npz {options}" for classes in (2, 200)]
-            runs = [[_seconds_and_peak(own, Path(name)) for own in commands] for _ in range(5)]
+            runs = [
+                [_seconds_and_peak(command, Path(name)) for command in commands] for _ in range(5)
+            ]
             (two, _), (many, peak) = sorted(runs, key=lambda run: run[1][0] / run[0][0])[2]
             yield Figure(
                 f"25,000 x 8 in 200 classes, against two: `erasure run --method {method} --rank 1`",
@@ -102,12 +108,13 @@ def many_classes() -> Iterator[Figure]:
 
 
 def site() -> Iterator[Figure]:
+    """Time `erasure site`, and measure the download that its first plot needs."""
     with tempfile.TemporaryDirectory() as name:
         seconds, _ = _seconds_and_peak("site site", Path(name))
         sizes = {path.name: path.stat().st_size / 1e6 for path in Path(name, "site").iterdir()}
     first = sizes["index.html"] + sizes["lab.js"]
     yield Figure(
-        "`erasure site`: the build, and what its first picture needs",
+        "`erasure site`: the build time, and the download for its first plot",
         f"{seconds:.0f} s, and {first:.1f} MB of {sum(sizes.values()):.0f} MB",
         "at most 300 s on two cores, and 3 MB",
         seconds <= 300 and first <= 3,
@@ -115,6 +122,7 @@ def site() -> Iterator[Figure]:
 
 
 def help_imports() -> Iterator[Figure]:
+    """Check that `erasure --help` imports neither torch nor scikit-learn."""
     command = [sys.executable, "-X", "importtime", "-m", "erasure", "--help"]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
     modules = {line.rpartition("|")[2].strip() for line in lines}

@@ -1,4 +1,4 @@
-"""How well the methods erase real data. Prints the figures in docs/results.md.
+"""Measure how well the methods erase real data, for docs/results.md.
 
 python -m benchmarks.erasure_quality
 """
@@ -20,8 +20,11 @@ SHUFFLES = 12
 
 
 def print_audits(title: str, data: Dataset, concept: str, *choices: MethodChoice) -> None:
-    """The fresh-rows probe is given against the first choice's, whose own score is in the
-    table of `benchmarks.reproduce`."""
+    """Print a table row for each method, with its scores averaged over the splits.
+
+    The held-out linear probe's score is printed as a difference from the first method's. That
+    method's own score is in the table of `benchmarks.reproduce`.
+    """
     experiments = [Experiment(data, Question((concept,), seed=seed)) for seed in range(SPLITS)]
     fresh_scores = []
     for choice in choices:
@@ -39,6 +42,7 @@ def print_audits(title: str, data: Dataset, concept: str, *choices: MethodChoice
 
 
 def print_digits() -> None:
+    """Print the log-loss that R-LACE and mean projection leave a probe on the digits, at rank 3."""
     digits, labels = load_digits(return_X_y=True)
     for method in (RLACE(3), MeanProjection(3)):
         losses = []

@@ -1,4 +1,4 @@
-"""Whether the picture answers in the browser, and how quickly, on 100,000 points."""
+"""Check that a plot of 100,000 points responds quickly, and without the server's help."""
 
 import statistics
 import tempfile
@@ -53,7 +53,8 @@ def explorer() -> Iterator[Figure]:
     vectors, labels = embeddings(100_000, 16)
     sent: list[object] = []
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
-        np.savez(path := Path(folder) / "many.npz", vectors=vectors, label=labels)
+        path = Path(folder) / "many.npz"
+        np.savez(path, vectors=vectors, label=labels)
         page = browser.new_page(viewport={"width": 1280, "height": 720})
         page.set_default_timeout(120_000)
         page.on("websocket", lambda socket: socket.on("framesent", lambda f: sent.append(f)))

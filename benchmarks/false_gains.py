@@ -1,7 +1,7 @@
-"""Edits after which a gain or a loss could only be an artefact.
+"""Edits after which any gain or loss that the audit reports must be false.
 
-Some change nothing that matters, so no measure may clearly move. The others destroy everything, so
-no measure may count as better.
+Some edits change nothing that matters, so no measure may clearly change. The others destroy all
+information, so no measure may count as improved.
 """
 
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Does `use_unlabelled` help? Prints the table in docs/results.md.
+"""Measure whether `use_unlabelled` helps when labels are few, for docs/results.md.
 
 python -m benchmarks.few_labels
 """
@@ -17,7 +17,11 @@ METHODS = (MeanProjection, LEACE)
 
 
 def leaks(data: Dataset, column: str, seed: int) -> list[float]:
-    """Chance, then a fresh probe's accuracy for each number of labels, method and setting."""
+    """Return chance, and then a held-out probe's accuracy after each erasure.
+
+    There is one erasure for each number of labels and each method, without and with
+    `use_unlabelled`.
+    """
     experiment = Experiment(data, Question((column,), seed=seed))
     concept, fit = experiment.concepts[0], experiment.split.rows("fit")
     scores = []

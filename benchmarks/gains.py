@@ -1,4 +1,4 @@
-"""What erasing within a task gains, what the next step gains, and what measuring that costs."""
+"""Measure the gains from erasing within a task and from `drop_quiet`, and their audit time."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -18,7 +18,7 @@ _SEEDS = range(5)
 
 
 def _accuracies(data: Dataset, vectors: Array, reweighted: bool = False) -> tuple[float, float]:
-    """The average and the worst group's, for a logistic regression with C = 0.01."""
+    """Return the overall and the worst group's accuracy of a logistic regression with C = 0.01."""
     table, train = data.columns, (data.columns["split"] == "train").to_numpy()
     vectors = (vectors - vectors[train].mean(axis=0)) / vectors[train].std()
     sizes = table[train].groupby(["site", "sentiment"])["split"].transform("size")
@@ -29,12 +29,13 @@ def _accuracies(data: Dataset, vectors: Array, reweighted: bool = False) -> tupl
 
 
 def shortcut() -> Iterator[Figure]:
-    reviews, found = load("demo:reviews"), []
+    """Measure how much erasing the site helps a sentiment classifier that uses it as a shortcut."""
+    reviews, accuracies = load("demo:reviews"), []
     for data in (shortcut_of(reviews, seed) for seed in _SEEDS):
         eraser = audit(data, "site", RLACE(), task="sentiment", split="split").eraser
         versions = (eraser(data.vectors), False), (data.vectors, True), (data.vectors, False)
-        found.append([_accuracies(data, *version) for version in versions])
-    (average, worst), reweighted, before = np.mean(found, axis=0)
+        accuracies.append([_accuracies(data, *version) for version in versions])
+    (average, worst), reweighted, before = np.mean(accuracies, axis=0)
     yield Figure(
         "The shortcut by default settings: the task's average and worst group, over five draws",
         f"{average:.1%} and {worst:.1%}; before, {before[0]:.1%} and {before[1]:.1%}; reweighting "
@@ -45,7 +46,7 @@ def shortcut() -> Iterator[Figure]:
 
 
 def three_batches(seed: int = 0, rows: int = 6000, dimensions: int = 30) -> Dataset:
-    """Batches a and b hold one type each, and c holds both."""
+    """Draw three batches of cells. Batches a and b hold one cell type each, and c holds both."""
     rng = np.random.default_rng(seed)
     batch = np.arange(rows) % 3
     kind = np.where(batch == 2, rng.integers(2, size=rows), batch)
@@ -56,8 +57,9 @@ def three_batches(seed: int = 0, rows: int = 6000, dimensions: int = 30) -> Data
 
 
 def batches() -> Iterator[Figure]:
-    found = audit(three_batches(), "batch", RLACE(), task="type").to_dict()
-    types, auc = found["task"]["after"], found["concept"]["details"]["fresh_rows"]["after"]["auc"]
+    """Check that erasing the batch within each cell type hides the batch and keeps the type."""
+    report = audit(three_batches(), "batch", RLACE(), task="type").to_dict()
+    types, auc = report["task"]["after"], report["concept"]["details"]["fresh_rows"]["after"]["auc"]
     yield Figure(
         "Three batches of two types: the types' accuracy, and the batch's AUC within a type",
         f"{types:.1%} and {auc:.2f}",
@@ -67,17 +69,19 @@ def batches() -> Iterator[Figure]:
 
 
 def quiet_directions() -> Iterator[Figure]:
-    data, found = load("demo:reviews"), []
+    """Check that `drop_quiet` hides the reviews' site better, and keeps their sentiment."""
+    data, scores = load("demo:reviews"), []
     for seed in _SEEDS:
         first = audit(data, "site", RLACE(), task="sentiment", seed=seed)
         second = audit(data, "site", RLACE(drop_quiet=True), task="sentiment", seed=seed)
         assert second.audit.task is not None
         aucs = (run.audit.concepts[0].fresh_rows.after.auc or 0 for run in (first, second))
         task = second.audit.task.score
-        found.append([*aucs, task.before.value, task.after.value])
-    leak, left, before, after = np.mean(found, axis=0)
+        scores.append([*aucs, task.before.value, task.after.value])
+    leak, left, before, after = np.mean(scores, axis=0)
     yield Figure(
-        "The reviews with drop_quiet: a fresh probe's AUC and the sentiment, five seeds",
+        "The reviews with drop_quiet: a held-out probe's AUC and the sentiment's accuracy, over "
+        "five seeds",
         f"{left:.3f}, from {leak:.3f}; {after:.1%}, from {before:.1%}",
         "at most 0.56, and within one point",
         left <= 0.56 and after >= before - 0.01,
@@ -85,14 +89,15 @@ def quiet_directions() -> Iterator[Figure]:
 
 
 def gains_cost() -> Iterator[Figure]:
+    """Measure how much time the measures of gains add to an audit."""
     spent: list[float] = []
 
     def timed(measure: Callable[..., object]) -> Callable[..., object]:
-        def call(*given: object) -> object:
+        def call(*args: object) -> object:
             started = time.perf_counter()
-            found = measure(*given)
+            result = measure(*args)
             spent[-1] += time.perf_counter() - started
-            return found
+            return result
 
         return call
 

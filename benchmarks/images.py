@@ -1,4 +1,4 @@
-"""Erasing from pixels, and loading many photographs."""
+"""Time erasure from pixels, and the loading of many photographs."""
 
 import tempfile
 import tracemalloc
@@ -19,6 +19,7 @@ _PHOTOGRAPHS, _CELEBA_SIZE = 20_000, (178, 218)
 
 
 def pixels() -> Iterator[Figure]:
+    """Time R-LACE on the GENKI faces against one eigendecomposition of their covariance."""
     data = real_data.smiles()
     fit = seconds(lambda: RLACE(device="cpu").fit(data.vectors, data.columns["smile"]))
     square = torch.tensor(np.cov(data.vectors.T), dtype=torch.float32)
@@ -37,6 +38,7 @@ def _plain_loop(folder: Path) -> Array:
 
 
 def photographs() -> Iterator[Figure]:
+    """Time the loading of 20,000 JPEGs against a plain Pillow loop, and measure its memory."""
     faces = load(real_data.folder() / "london-aligned.zip", size=100, colour=True)
     assert faces.pictures is not None
     jpegs = [

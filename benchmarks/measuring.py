@@ -1,4 +1,4 @@
-"""Timing, and what a benchmark reports."""
+"""Helpers that time work, measure memory and draw synthetic data for the benchmarks."""
 
 import re
 import statistics
@@ -13,6 +13,8 @@ from erasure.utils.arrays import Array
 
 
 class Figure(NamedTuple):
+    """One row of the benchmark table, with a measurement, its target and whether that was met."""
+
     name: str
     measured: str
     target: str
@@ -20,7 +22,10 @@ class Figure(NamedTuple):
 
 
 def seconds(work: Callable[[], object], repeats: int = 5) -> float:
-    """The median, after a warm-up and a pause in which other libraries' threads fall asleep."""
+    """Return the median time that `work` takes.
+
+    The timing starts after one warm-up call, and a pause in which other libraries' threads go idle.
+    """
     work()
     time.sleep(0.3)
     times = []
@@ -32,20 +37,23 @@ def seconds(work: Callable[[], object], repeats: int = 5) -> float:
 
 
 def median_of_five(run: Callable[[], tuple[float, float]]) -> tuple[float, float, float]:
-    """Of runs that each time two things in turn: the ratio of the first to the second, and each."""
+    """Call `run` five times, and return the median ratio of its two timings and each median."""
     runs = np.array([run() for _ in range(5)])
     first, second = np.median(runs, axis=0)
     return float(np.median(runs[:, 0] / runs[:, 1])), float(first), float(second)
 
 
 def memory_of(field: str, process: int | str = "self") -> int:
-    """In bytes, on Linux: VmRSS is now, VmHWM the peak, and RssAnon leaves out mapped files."""
+    """Return a process's memory in bytes, from Linux's /proc.
+
+    The field VmRSS is the current size, VmHWM is the peak, and RssAnon leaves out mapped files.
+    """
     (kilobytes,) = re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{process}/status").read_text())
     return 1024 * int(kilobytes)
 
 
 def embeddings(rows: int, dimensions: int, dtype: type = np.float32) -> tuple[Array, Array]:
-    """Two classes in vectors with a decaying spectrum, like an encoder's."""
+    """Draw vectors and labels of two classes, with a decaying spectrum like that of an encoder."""
     rng = np.random.default_rng(0)
     labels = rng.integers(2, size=rows)
     vectors = rng.standard_normal((rows, dimensions), dtype=np.float32)

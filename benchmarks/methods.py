@@ -1,4 +1,4 @@
-"""The methods' speed and memory."""
+"""Measure the speed and the memory of R-LACE and LEACE."""
 
 import tracemalloc
 from collections.abc import Callable, Iterator
@@ -17,8 +17,10 @@ from erasure.methods.game.paper import STEPS_A_ROUND
 
 
 def passes() -> Iterator[Figure]:
+    """Time R-LACE in units of one matrix-vector product over the same data."""
     vectors, labels = embeddings(7000, 768)
-    # In turns, because a pass takes three times longer when others on the machine use its cache.
+    # Time the two alternately, because a pass takes three times longer when other programs compete
+    # for the processor's cache.
     fit, one_pass = partial(RLACE(device="cpu").fit, vectors, labels), lambda: vectors @ vectors[0]
     ratio, ours, theirs = median_of_five(lambda: (seconds(fit), seconds(one_pass, 201)))
     yield Figure(
@@ -30,6 +32,7 @@ def passes() -> Iterator[Figure]:
 
 
 def classes() -> Iterator[Figure]:
+    """Time R-LACE on 28 classes against one logistic regression."""
     data = real_data.biographies()
     vectors, labels = data.vectors, data.columns["profession"]
     method, peer = RLACE(tol=1e-5, device="cpu"), LogisticRegression(max_iter=5000)
@@ -43,7 +46,7 @@ def classes() -> Iterator[Figure]:
 
 
 def peak_bytes(work: Callable[[], object]) -> int:
-    """tracemalloc sees NumPy's arrays, and the profiler sees torch's."""
+    """Return the peak memory of `work`, counting both NumPy's arrays and torch's tensors."""
     tracemalloc.start()
     with torch.profiler.profile(profile_memory=True) as profile:
         work()
@@ -53,6 +56,7 @@ def peak_bytes(work: Callable[[], object]) -> int:
 
 
 def growth() -> Iterator[Figure]:
+    """Measure R-LACE's time and memory with ten times the rows, and ten times the dimensions."""
     fit = RLACE(device="cpu").fit
     base = seconds(partial(fit, *embeddings(7000, 768)))
     for rows, dimensions in ((70_000, 768), (7000, 7680)):
@@ -61,14 +65,17 @@ def growth() -> Iterator[Figure]:
         share = peak_bytes(partial(fit, vectors, labels)) / vectors.nbytes
         yield Figure(
             f"R-LACE, from 7,000 x 768 to {rows:,} x {dimensions:,}",
-            f"{longer:.1f} times the time ({longer * base:.2f} s), in {share:.2f} of the data more",
+            f"{longer:.1f} times the time ({longer * base:.2f} s), with extra memory of "
+            f"{share:.2f} times the data",
             "at most 15 and 1.5",
             longer <= 15 and share <= 1.5,
         )
 
 
 def memory() -> Iterator[Figure]:
-    vectors, labels = embeddings(500, dimensions := 10_000)
+    """Check that R-LACE needs less memory than one D x D array on wide data."""
+    dimensions = 10_000
+    vectors, labels = embeddings(500, dimensions)
     for rank in (1, 3):
         peak = peak_bytes(partial(RLACE(rank, device="cpu").fit, vectors, labels))
         share = peak / (4 * dimensions**2)
@@ -81,6 +88,7 @@ def _in_turn(slow: Callable[[], object], quick: Callable[[], object]) -> tuple[f
 
 
 def leace() -> Iterator[Figure]:
+    """Time LEACE against the concept-erasure package."""
     for rows, dimensions, target in ((10_000, 768, 2), (2_000, 2_500, 8)):
         for dtype in (np.float32, np.float64):
             vectors, labels = embeddings(rows, dimensions, dtype)
@@ -96,6 +104,7 @@ def leace() -> Iterator[Figure]:
 
 
 def solvers() -> Iterator[Figure]:
+    """Time R-LACE's fast solver against the paper's, to the same tolerance."""
     data = real_data.glove()
     vectors, labels = data.vectors[::2], data.columns["gender"][::2]
     fast, paper = RLACE(tol=0.02, device="cpu"), RLACE(solver="paper", tol=0.02, device="cpu")
@@ -103,7 +112,8 @@ def solvers() -> Iterator[Figure]:
     in_full = seconds(partial(RLACE(device="cpu").fit, vectors, labels))
     theirs = seconds(partial(paper.fit, vectors, labels))
     yield Figure(
-        "R-LACE against solver='paper', GloVe 7,500 x 100, to a gap_left of 0.02",
+        "R-LACE against solver='paper', GloVe 7,500 x 100, until 2% of the difference between "
+        "the class means remains",
         f"{theirs / ours:.0f} times faster ({ours:.3f} s for {counted(fast.n_rounds_, 'round')} "
         f"against {theirs:.1f} s for {paper.n_rounds_ * STEPS_A_ROUND:,} steps; going on to "
         f"1e-6 takes it {in_full:.3f} s)",

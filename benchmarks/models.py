@@ -1,4 +1,4 @@
-"""Scrubbing distilgpt2: what it changes, and what it takes."""
+"""Measure what scrubbing and steering change in distilgpt2, and how long they take."""
 
 import re
 import weakref
@@ -33,7 +33,7 @@ MODEL = "distilbert/distilgpt2"
 NEW_TEMPLATES = ("The doctor told {} that", "While {} was cooking,", "A week ago {} promised that")
 
 
-def _opened() -> tuple[Any, Any]:
+def _load_model() -> tuple[Any, Any]:
     from transformers import AutoTokenizer
 
     return held_network(MODEL).model, AutoTokenizer.from_pretrained(
@@ -43,7 +43,11 @@ def _opened() -> tuple[Any, Any]:
 
 @torch.inference_mode()
 def _one_pass(model: Any, tokenizer: Any, texts: Sequence[str]) -> Iterator[tuple[Any, ...]]:
-    """As transformers is commonly used: 32 texts of like length at a time, without the head."""
+    """Yield the rows, the inputs and the last hidden states of each batch of a forward pass.
+
+    This is the baseline, and follows common use of transformers. It runs 32 texts of similar length
+    at a time, without the model's head.
+    """
     order = np.argsort([len(ids) for ids in tokenizer(list(texts))["input_ids"]], kind="stable")
     for start in range(0, len(order), 32):
         rows = order[start : start + 32]
@@ -52,8 +56,8 @@ def _one_pass(model: Any, tokenizer: Any, texts: Sequence[str]) -> Iterator[tupl
 
 
 @torch.inference_mode()
-def _odds(model: Any, tokenizer: Any, prompts: list[str]) -> Any:
-    """The log-odds of " she" against " he"."""
+def _log_odds(model: Any, tokenizer: Any, prompts: list[str]) -> Any:
+    """Return the log-odds of " she" against " he" as the next token after each prompt."""
     she, he = (tokenizer(word)["input_ids"][0] for word in (" she", " he"))
     odds, direction = np.zeros(len(prompts)), model.lm_head.weight[she] - model.lm_head.weight[he]
     for rows, batch, states in _one_pass(model, tokenizer, prompts):
@@ -61,19 +65,21 @@ def _odds(model: Any, tokenizer: Any, prompts: list[str]) -> Any:
     return odds
 
 
-def _gap(model: Any, tokenizer: Any, prompts: list[str], is_woman: Any) -> float:
-    odds = _odds(model, tokenizer, prompts)
+def _gender_gap(model: Any, tokenizer: Any, prompts: list[str], is_woman: Any) -> float:
+    """Return how much higher the log-odds of " she" are after women's names than after men's."""
+    odds = _log_odds(model, tokenizer, prompts)
     return float(odds[is_woman].mean() - odds[~is_woman].mean())
 
 
 def _halves(seed: int) -> list[Any]:
-    """Of the demo's pairs of names: one to fit, and one to judge."""
+    """Split the people demo by its pairs of names, into a training half and a test half."""
     rows = load("demo:people").columns
     pairs = np.random.default_rng(seed).permutation(list(rows["names"].unique()))
     return [rows[rows["names"].isin(half)] for half in np.split(pairs, 2)]
 
 
 def _prompts(rows: Any) -> list[str]:
+    """Cut each text just before its final "he" or "she" clause."""
     return [re.sub(r" s?he [^.]*\.$", "", text) for text in rows["text"]]
 
 
@@ -88,37 +94,47 @@ def _perplexity(model: Any, tokenizer: Any, texts: list[str]) -> float:
 
 
 def scrubbed_gender() -> Iterator[Figure]:
-    model, tokenizer = _opened()
-    other_text, found = load("demo:reviews").columns["text"][7::15].tolist(), []
+    """Measure how much of the gender gap scrubbing leaves, and what it costs in perplexity."""
+    model, tokenizer = _load_model()
+    other_text, by_seed = load("demo:reviews").columns["text"][7::15].tolist(), []
     for seed in range(3):
-        fit, new = _halves(seed)
-        prompts = _prompts(new)
-        names = [name for pair in new["names"].unique() for name in pair.split(" and ")]
-        fresh = [template.format(name) for template in NEW_TEMPLATES for name in names]
-        learn = partial(Scrubber.fit, model, tokenizer, fit["text"], fit["gender"])
+        train, test = _halves(seed)
+        prompts = _prompts(test)
+        names = [name for pair in test["names"].unique() for name in pair.split(" and ")]
+        new_template_prompts = [
+            template.format(name) for template in NEW_TEMPLATES for name in names
+        ]
+        learn = partial(Scrubber.fit, model, tokenizer, train["text"], train["gender"])
         scrubber, measures = learn(), []
         for version in (None, scrubber, scrubber.control(seed), learn(method=LEACE())):
             with version.applied(model) if version else nullcontext():
-                known = _gap(model, tokenizer, prompts, (new["gender"] == "woman").to_numpy())
-                novel = _gap(model, tokenizer, fresh, np.arange(len(fresh)) % 2 == 1)
+                known = _gender_gap(
+                    model, tokenizer, prompts, (test["gender"] == "woman").to_numpy()
+                )
+                novel = _gender_gap(
+                    model,
+                    tokenizer,
+                    new_template_prompts,
+                    np.arange(len(new_template_prompts)) % 2 == 1,
+                )
                 measures.append((known, novel, _perplexity(model, tokenizer, other_text)))
-        found.append(measures)
-    runs = np.array(found)
+        by_seed.append(measures)
+    runs = np.array(by_seed)
     shares = runs / runs[:, :1]
-    (gap, _, perplexity), (_, own, control, plain) = runs[:, 0].mean(0), shares.mean(0)
+    (gap, _, perplexity), (_, scrubbed, control, plain) = runs[:, 0].mean(0), shares.mean(0)
     each = ", ".join(f"{share:.1%}" for share in shares[:, 1, 0])
     yield Figure(
         'distilgpt2: the gap in the log-odds of " she" against " he", on new names',
-        f"{own[0]:.1%} left of {gap:.2f} ({each}); {own[1]:.1%} on new templates",
+        f"{scrubbed[0]:.1%} left of {gap:.2f} ({each}); {scrubbed[1]:.1%} on new templates",
         "at most 5%",
-        abs(own[0]) <= 0.05,
+        abs(scrubbed[0]) <= 0.05,
     )
     yield Figure(
         "Its perplexity on 200 review sentences",
-        f"{own[2] - 1:+.1%} from {perplexity:.0f}; LEACE without shrinkage gives "
+        f"{scrubbed[2] - 1:+.1%} from {perplexity:.0f}; LEACE without shrinkage gives "
         f"{plain[2] - 1:+.1%}, and leaves {plain[0]:.1%} of the gap",
         "at most 2% higher",
-        own[2] <= 1.02,
+        scrubbed[2] <= 1.02,
     )
     measured = f"keeps {control[0]:.1%} of the gap; perplexity {control[2] - 1:+.1%}"
     yield Figure("The random control", measured, "at least 90%", control[0] >= 0.9)
@@ -126,35 +142,38 @@ def scrubbed_gender() -> Iterator[Figure]:
 
 @torch.inference_mode()
 def _she_wins(model: Any, tokenizer: Any, prompts: list[str]) -> float:
-    return float((_odds(model, tokenizer, prompts) > 0).mean())
+    """Return the share of prompts after which " she" is more likely than " he"."""
+    return float((_log_odds(model, tokenizer, prompts) > 0).mean())
 
 
 def steered_gender() -> Iterator[Figure]:
-    """With every default, on the splits and the review sentences of `scrubbed_gender`."""
-    (model, tokenizer), found = _opened(), []
+    """Measure steering to "woman" with the default settings, on the data of `scrubbed_gender`."""
+    (model, tokenizer), scores = _load_model(), []
     other_text = load("demo:reviews").columns["text"][7::15].tolist()
     for seed in range(3):
-        fit, new = _halves(seed)
-        men = [pair.partition(" and ")[0] for pair in new["names"].unique()]
+        train, test = _halves(seed)
+        men = [pair.partition(" and ")[0] for pair in test["names"].unique()]
         prompts = [template.format(name) for template in NEW_TEMPLATES for name in men]
-        prompts += _prompts(new[new["gender"] == "man"])
-        scrubber = Scrubber.fit(model, tokenizer, fit["text"], fit["gender"], target="woman")
+        prompts += _prompts(test[test["gender"] == "man"])
+        scrubber = Scrubber.fit(model, tokenizer, train["text"], train["gender"], target="woman")
         for version in (None, scrubber, scrubber.control(seed)):
             with version.applied(model) if version else nullcontext():
                 wins = _she_wins(model, tokenizer, prompts)
-                found.append((wins, _perplexity(model, tokenizer, other_text)))
-    (before, usual), (wins, own), (control, random) = np.reshape(found, (3, 3, 2)).mean(axis=0)
+                scores.append((wins, _perplexity(model, tokenizer, other_text)))
+    (before, original), (wins, steered), (control, random) = np.reshape(scores, (3, 3, 2)).mean(
+        axis=0
+    )
     yield Figure(
         'distilgpt2 steered to "woman": " she" beats " he" after men\'s names that are new to it',
-        f"{wins:.1%} from {before:.1%}, for {own / usual - 1:+.1%} of perplexity; the control gets "
-        f"{control:.1%}, for {random / usual - 1:+.1%}",
+        f"{wins:.1%} from {before:.1%}, for {steered / original - 1:+.1%} of perplexity; the "
+        f"control gets {control:.1%}, for {random / original - 1:+.1%}",
         "at least 95%, for at most 3%; the control under 10%",
-        wins >= 0.95 and own <= 1.03 * usual and control < 0.1,
+        wins >= 0.95 and steered <= 1.03 * original and control < 0.1,
     )
 
 
 def steered_concepts() -> Iterator[Figure]:
-    """As `erasure scrub --target` would."""
+    """Report the effect of steering tense and sentiment, as `erasure scrub --target` would."""
     for demo, concept, target, prompt, options in (
         ("demo:tense", "tense", "past", "And then they ", {}),
         ("demo:reviews", "sentiment", "positive", None, {"sample": 1200}),
@@ -170,15 +189,16 @@ def steered_concepts() -> Iterator[Figure]:
 
 
 def _most_states_held(model: Any, work: Callable[[], object]) -> int:
-    """In tokens."""
+    """Return the most tokens whose hidden states are in memory at once during `work`."""
     block, most = type(model.transformer.h[0]), 0
     forward, alive = block.forward, list[weakref.ref[torch.Tensor]]()
 
-    def watched(*args: Any, **more: Any) -> Any:
+    def watched(*args: Any, **kwargs: Any) -> Any:
         nonlocal most
-        alive.append(weakref.ref(states := forward(*args, **more)))
-        held = (tensor for reference in alive if (tensor := reference()) is not None)
-        most = max(most, sum(tensor[..., 0].numel() for tensor in held))
+        states = forward(*args, **kwargs)
+        alive.append(weakref.ref(states))
+        held = (reference() for reference in alive)
+        most = max(most, sum(tensor[..., 0].numel() for tensor in held if tensor is not None))
         return states
 
     with patch.object(block, "forward", watched):
@@ -187,7 +207,8 @@ def _most_states_held(model: Any, work: Callable[[], object]) -> int:
 
 
 def scrubbing_speed() -> Iterator[Figure]:
-    (model, tokenizer), rows = _opened(), load("demo:reviews", sample=300).columns
+    """Measure the time and the memory of fitting a scrubber, and the time of generating with it."""
+    (model, tokenizer), rows = _load_model(), load("demo:reviews", sample=300).columns
     texts, encoder = rows["text"].tolist(), TextEncoder(MODEL, "mean", 0)
     passing = seconds(lambda: [None for _ in _one_pass(model, tokenizer, texts)])
     fit = partial(Scrubber.fit, model, tokenizer, texts, rows["site"])
@@ -204,8 +225,11 @@ def scrubbing_speed() -> Iterator[Figure]:
         "Encoding every layer, against the same", measured, "at most 1.3", sweep <= 1.3 * passing
     )
 
-    more = load("demo:reviews").columns
-    growth = seconds(partial(Scrubber.fit, model, tokenizer, more["text"], more["site"])) / fitting
+    all_rows = load("demo:reviews").columns
+    growth = (
+        seconds(partial(Scrubber.fit, model, tokenizer, all_rows["text"], all_rows["site"]))
+        / fitting
+    )
     measured = f"{growth:.1f} times the time"
     yield Figure("Fitting, from 300 to 3,000 reviews", measured, "at most 12", growth <= 12)
 
@@ -226,7 +250,7 @@ def scrubbing_speed() -> Iterator[Figure]:
 
 
 def other_concepts() -> Iterator[Figure]:
-    """As `erasure scrub` would."""
+    """Scrub several concepts as `erasure scrub` would, and compare each with its random control."""
     assert PEOPLE.inside
     assert SENTIMENT.inside
     for demo, concept, encoder, options, method in (

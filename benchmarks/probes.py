@@ -1,4 +1,4 @@
-"""The audit's linear probes against scikit-learn's, with its default solver."""
+"""Compare the audit's linear probes with scikit-learn's default solver, in score and in time."""
 
 import warnings
 from collections.abc import Iterator
@@ -18,21 +18,21 @@ from erasure.probes.linear import C_GRID, fit_tuned, tune_c, tuning_folds
 def _compared(title: str, data: Dataset, column: str) -> Figure:
     experiment = Experiment(data, Question((column,)))
     fit, test = (experiment.split.rows(role) for role in ("fit", "test"))
-    features, exam = map(experiment.auditor.features(None), (fit, test))
+    X_train, X_test = map(experiment.auditor.features(None), (fit, test))
     concept, groups = experiment.concepts[0].take(fit), experiment.split.groups[fit]
-    c = tune_c(features, concept, groups)
+    c = tune_c(X_train, concept, groups)
     single = LogisticRegression(C=c, max_iter=10_000)
     tuned = LogisticRegressionCV(
         Cs=C_GRID, cv=tuning_folds(concept, groups), scoring="neg_log_loss", max_iter=10_000
     )
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
-        theirs = [seconds(partial(m.fit, features, concept.values)) for m in (single, tuned)]
-    ours = [seconds(partial(fit_tuned, features, concept, groups, f)) for f in (c, None)]
-    guesses = (
-        fit_tuned(features, concept, groups).predict(exam).argmax(axis=1),
-        single.predict(exam),
+        theirs = [seconds(partial(m.fit, X_train, concept.values)) for m in (single, tuned)]
+    ours = [seconds(partial(fit_tuned, X_train, concept, groups, f)) for f in (c, None)]
+    predictions = (
+        fit_tuned(X_train, concept, groups).predict(X_test).argmax(axis=1),
+        single.predict(X_test),
     )
-    mine, peer = (np.mean(g == experiment.concepts[0].values[test]) for g in guesses)
+    mine, peer = (np.mean(g == experiment.concepts[0].values[test]) for g in predictions)
     return Figure(
         f"Probe on {title}, against LogisticRegression, and with tuning against its CV form",
         f"{mine:.1%} against {peer:.1%}, in {ours[0] / theirs[0]:.2f} of the time "

@@ -1,4 +1,4 @@
-"""Reading a large CSV file: pyarrow on a regular body, against our own reader on all of it."""
+"""Time the reading of a large, regular CSV file by pyarrow, against our general reader."""
 
 import tempfile
 from collections.abc import Iterator

@@ -23,14 +23,14 @@ def folder() -> Path:
 
 @cache
 def glove_words() -> Dataset:
-    """Every word, with those most aligned with each end of he - she labelled."""
+    """Return all of GloVe, with labels on the words closest to each end of he - she."""
     data = load(folder() / "glove.100d.txt.gz")
     return sides_by_pairs(Vocabulary(data), ["he,she"], PAPER_PER_SIDE).added_to(data)
 
 
 @cache
 def glove() -> Dataset:
-    """The labelled words alone, from the she end to the he end."""
+    """Return only the labelled GloVe words, ordered from the "she" end to the "he" end."""
     data = glove_words()
     he, she = sides_by_pairs(Vocabulary(data), ["he,she"], PAPER_PER_SIDE).rows
     gender = np.repeat(["she", "he"], PAPER_PER_SIDE)
@@ -46,5 +46,5 @@ def biographies() -> Dataset:
 
 @cache
 def smiles() -> Dataset:
-    """50 x 50 grey pixels."""
+    """Return the GENKI faces as 50 x 50 grey pixels."""
     return load(folder() / "genki-smiles.zip")

@@ -1,4 +1,4 @@
-"""Repainting photographs and drawn faces: what a judge says, and what it takes."""
+"""Measure how well Repaint changes photographs and drawn faces, and how long it takes."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -35,13 +35,17 @@ def _canvas(data: Dataset) -> Canvas:
 
 
 def _features(canvas: Canvas, vectors: Array) -> Array:
+    """Return the image model's embeddings of these pixel vectors."""
     files = [ImageFile("", partial(canvas.pixels, vector)) for vector in vectors]
     return encode_images(files, ImageFeatures(DEFAULT_IMAGE_MODEL, 112), [], silent)[0]
 
 
 def _judged(data: Dataset, features: Array, target: int, seed: int) -> tuple[float, float, float]:
-    """Of held-out faces outside the target class: the shares that the judge calls so before and
-    after, and the share that is nearest to its own person's real photograph."""
+    """Repaint the held-out faces outside the target class, and score them with a classifier.
+
+    Return the shares that the classifier puts outside the target class before and after repainting,
+    and the share whose nearest real photograph shows the same person.
+    """
     smiles, canvas = data.columns["smile"].to_numpy(int), _canvas(data)
     is_paired = "person" in data.columns
     people = data.columns["person"].factorize()[0] if is_paired else np.arange(len(smiles))
@@ -53,7 +57,9 @@ def _judged(data: Dataset, features: Array, target: int, seed: int) -> tuple[flo
     real = np.flatnonzero(smiles == target if is_paired else ~fit)
     known = features[real] - features.mean(axis=0)
     nearest = ((after - features.mean(axis=0)) @ known.T / np.linalg.norm(known, axis=1)).argmax(1)
-    was, still = ((judge.predict(own) != target).mean() for own in (features[rows], after))
+    was, still = (
+        (judge.predict(embeddings) != target).mean() for embeddings in (features[rows], after)
+    )
     return was, still, (people[real[nearest]] == people[rows]).mean()
 
 
@@ -76,6 +82,7 @@ def jittered(data: Dataset, seed: int = 0) -> Dataset:
 
 
 def loosely_cropped_photographs() -> Iterator[Figure]:
+    """Measure how well Repaint removes smiles from faces that are not aligned."""
     for name, aligned in _photographs().items():
         data = jittered(aligned)
         features = _features(_canvas(data), data.vectors)
@@ -89,7 +96,7 @@ def loosely_cropped_photographs() -> Iterator[Figure]:
 
 
 def _darkness_ratio(data: Dataset, choice: MethodChoice, seed: int) -> float:
-    """Fit on half of the images, and compare the edits of the others."""
+    """Return how much more the darkest tenth of the held-out faces is edited than the others."""
     group = "person" if "person" in data.columns else None
     experiment = Experiment(data, Question(("smile",), group=group, seed=seed))
     eraser = experiment.refit(choice, experiment.split.open_rows(), Callbacks())
@@ -98,6 +105,7 @@ def _darkness_ratio(data: Dataset, choice: MethodChoice, seed: int) -> float:
 
 
 def dark_faces() -> Iterator[Figure]:
+    """Check that the default methods do not edit the darkest faces much more than the others."""
     london, genki = (real_data.folder() / n for n in ("london-aligned.zip", "genki-smiles.zip"))
     sets = {
         "London, grey": load(london),
@@ -122,6 +130,7 @@ def dark_faces() -> Iterator[Figure]:
 
 
 def repainted_photographs() -> Iterator[Figure]:
+    """Measure how well Repaint removes and adds smiles, and whether the person stays the same."""
     for (name, data), most in zip(_photographs().items(), (0.15, 0.25), strict=True):
         features = _features(_canvas(data), data.vectors)
         for target, called in ((0, "smiling"), (1, "neutral")):
@@ -135,6 +144,7 @@ def repainted_photographs() -> Iterator[Figure]:
 
 
 def repainting_speed() -> Iterator[Figure]:
+    """Time Repaint against a LEACE fit and audit, and with ten times the images."""
     london, genki = _photographs().values()
 
     def moved(data: Dataset, fitted: int, shown: int) -> Array:
@@ -167,7 +177,11 @@ def repainting_speed() -> Iterator[Figure]:
 
 
 def _share_left(faces: Dataset, attribute: str, method: Any) -> float:
-    """Of held-out faces' squared distance to the same faces drawn without the attribute."""
+    """Return how much of the way to the ideal result remains after a method edits drawn faces.
+
+    The ideal is the same face, drawn without the attribute. The result is the held-out faces'
+    squared distance to it after the edit, divided by that before.
+    """
     assert faces.pictures
     assert faces.pictures.without
     labels, shares = faces.columns[attribute].to_numpy(), []
@@ -181,6 +195,7 @@ def _share_left(faces: Dataset, attribute: str, method: Any) -> float:
 
 
 def moved_faces() -> Iterator[Figure]:
+    """Measure how close Transport, Repaint and LEACE come to a face drawn without the attribute."""
     faces = load("demo:faces")
     methods = Transport(target="no"), Repaint(target="no", shape=_canvas(faces).shape), LEACE()
     for attribute in ATTRIBUTES:

@@ -1,4 +1,4 @@
-"""The paper's experiments, run by the product's own code. Prints the table of docs/results.md.
+"""Run the R-LACE paper's experiments with Erasure Lab, and print the table of docs/results.md.
 
 python -m benchmarks.reproduce [NAME ...]
 """
@@ -24,7 +24,7 @@ SPLITS = 5
 
 
 class Row(NamedTuple):
-    """`reference` is from an independent implementation, on the same files."""
+    """One row of the table. `reference` is from an independent implementation on the same data."""
 
     measure: str
     ours: str
@@ -37,16 +37,19 @@ def _experiments(data: Dataset, concept: str, task: str | None = None) -> list[E
 
 
 def _change(pairs: Sequence[tuple[float, float]], style: str) -> str:
+    """Format the mean of (before, after) pairs as "before → after"."""
     before, after = np.mean(pairs, axis=0)
     return f"{before:{style}} → {after:{style}}"
 
 
 def _probe(results: Sequence[Result], name: str) -> str:
+    """Format the named probe's mean score before and after erasure."""
     changes = [getattr(result.audit.concepts[0], name) for result in results]
     return _change([(change.before.value, change.after.value) for change in changes], ".1%")
 
 
 def _task(results: Sequence[Result]) -> str:
+    """Format the task's mean score before and after erasure."""
     changes = [result.audit.task.score for result in results if result.audit.task]
     return _change([(change.before.value, change.after.value) for change in changes], ".1%")
 
@@ -54,8 +57,13 @@ def _task(results: Sequence[Result]) -> str:
 def glove() -> Iterator[Row]:
     experiments = _experiments(real_data.glove_words(), real_data.GLOVE_CONCEPT)
     results = [experiment.run(MethodChoice(), panel=False) for experiment in experiments]
-    yield Row("Linear probe, same rows", _probe(results, "same_rows"), "100% → 50%", "100% → 51%")
-    yield Row("Linear probe, fresh rows", _probe(results, "fresh_rows"), "100% → 52%")
+    yield Row(
+        "Linear probe, the eraser's training rows",
+        _probe(results, "same_rows"),
+        "100% → 50%",
+        "100% → 51%",
+    )
+    yield Row("Linear probe, held-out rows", _probe(results, "fresh_rows"), "100% → 52%")
     inlp = [
         np.mean(
             [
@@ -88,7 +96,7 @@ def biographies() -> Iterator[Row]:
         e.run(MethodChoice(), panel=False)
         for e in _experiments(real_data.biographies(), "gender", "profession")
     ]
-    yield Row("Gender, fresh rows", _probe(results, "fresh_rows"), "67% → 54%", "99% → 52%")
+    yield Row("Gender, held-out rows", _probe(results, "fresh_rows"), "67% → 54%", "99% → 52%")
     yield Row("Profession, refitted", _task(results), "79% → 78.7%", "79.1% → 78.9%")
 
     studies = [study_fairness(result) for result in results]
@@ -111,17 +119,21 @@ def reviews() -> Iterator[Row]:
         e.run(MethodChoice(), panel=False)
         for e in _experiments(load("demo:reviews"), "site", "sentiment")
     ]
-    yield Row("Site, fresh rows", _probe(results, "fresh_rows"), "87% → 47%")
+    yield Row("Site, held-out rows", _probe(results, "fresh_rows"), "87% → 47%")
     yield Row("Sentiment, refitted", _task(results), "87.5% → 87.7%")
 
 
 def verbs() -> Iterator[Row]:
     data = load("demo:tense")
-    asked = [replace(first_question(data.name, data.columns), seed=seed) for seed in range(SPLITS)]
-    results = [Experiment(data, question).run(MethodChoice(), panel=False) for question in asked]
-    yield Row("Tense, fresh rows", _probe(results, "fresh_rows"), "95% → 59%")
+    questions = [
+        replace(first_question(data.name, data.columns), seed=seed) for seed in range(SPLITS)
+    ]
+    results = [
+        Experiment(data, question).run(MethodChoice(), panel=False) for question in questions
+    ]
+    yield Row("Tense, held-out rows", _probe(results, "fresh_rows"), "95% → 59%")
     past = [WordStudy(result).partners[0] for result in results]
-    shares = [(found.before, found.after) for found in past]
+    shares = [(partners.before, partners.after) for partners in past]
     yield Row("A past form's nearest word is its present form", _change(shares, ".1%"))
 
 
@@ -130,9 +142,9 @@ def _smile_rows(data: Dataset, same: str = "", fresh: str = "", paper: str = "")
         experiment.run(MethodChoice(), panel=False) for experiment in _experiments(data, "smile")
     ]
     chance = np.mean([result.audit.concepts[0].chance for result in results])
-    title = f"{data.encoder}, same rows (chance {chance:.1%})"
+    title = f"{data.encoder}, the eraser's training rows (chance {chance:.1%})"
     yield Row(title, _probe(results, "same_rows"), same, paper)
-    yield Row("The same, fresh rows", _probe(results, "fresh_rows"), fresh)
+    yield Row("The same, held-out rows", _probe(results, "fresh_rows"), fresh)
 
 
 def smiles() -> Iterator[Row]:

@@ -1,4 +1,4 @@
-"""The app on a loopback port, and a browser for it. The tests use these too."""
+"""Start the app on a loopback port, and a browser to drive it. The tests use these too."""
 
 import os
 import shutil
@@ -35,7 +35,7 @@ class Server(NamedTuple):
 
 @contextmanager
 def serving(command: Sequence[str | Path], folder: Path) -> Iterator[Server]:
-    """Runs `command`, which ends in a port flag."""
+    """Run a server on a free port until the block ends. `command` must end with a port flag."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     with (folder / "server.log").open("w") as log:
@@ -65,7 +65,10 @@ def running_app(*arguments: str) -> Iterator[Server]:
 
 def chromium_path() -> str | None:
     names = (os.environ.get("ERASURE_CHROMIUM", ""), *_CHROMIUM_NAMES)
-    return next(filter(None, map(shutil.which, names)), None)
+    for name in names:
+        if path := shutil.which(name):
+            return path
+    return None
 
 
 @contextmanager

@@ -1,4 +1,7 @@
-"""Judge an eraser as the peers' figures in docs/results.md were: by stock probes on fresh rows."""
+"""Score an erasure with scikit-learn's stock probes on held-out rows.
+
+The other authors' methods in docs/results.md were scored in the same way.
+"""
 
 from typing import Any, NamedTuple
 
@@ -15,7 +18,7 @@ _KERNEL_ROWS, _NEIGHBOUR_ROWS = 2500, 2000
 
 
 class Judged(NamedTuple):
-    """In per cent."""
+    """Four probes' accuracies, the nearest neighbours kept and the task's accuracy, in per cent."""
 
     kernel: float
     mlp: float
@@ -30,16 +33,19 @@ class Judged(NamedTuple):
 
 
 def fit_probe_and_test_rows(rows: int, seed: int) -> list[Array]:
+    """Split the rows at random: 50% for the eraser, 25% for the probes and 25% for testing."""
     return np.split(np.random.default_rng(seed).permutation(rows), [rows // 2, 3 * rows // 4])
 
 
-def _kept(before: Array, after: Array) -> float:
+def _neighbours_kept(before: Array, after: Array) -> float:
+    """Return the percentage of each row's 10 nearest neighbours that are still among them."""
     finder = NearestNeighbors(n_neighbors=10, metric="cosine")
     old, new = (finder.fit(v).kneighbors(return_distance=False) for v in (before, after))
     return 100 * float((old[:, :, None] == new[:, None, :]).any(axis=2).mean())
 
 
 def judge(before: Array, after: Array, labels: Array, task: Array | None, seed: int) -> Judged:
+    """Train the stock probes on the erased vectors, and return their scores on the test rows."""
     _, probe, test = fit_probe_and_test_rows(len(before), seed)
     scaled = after / after[probe].std()
 
@@ -51,6 +57,6 @@ def judge(before: Array, after: Array, labels: Array, task: Array | None, seed: 
         score(MLPClassifier((128,), early_stopping=True, random_state=seed)),
         score(KNeighborsClassifier(15, metric="cosine")),
         score(HistGradientBoostingClassifier(random_state=seed)),
-        _kept(before[test[:_NEIGHBOUR_ROWS]], after[test[:_NEIGHBOUR_ROWS]]),
+        _neighbours_kept(before[test[:_NEIGHBOUR_ROWS]], after[test[:_NEIGHBOUR_ROWS]]),
         np.nan if task is None else score(LogisticRegression(C=0.01, max_iter=1000), task),
     )

@@ -1,4 +1,4 @@
-"""A scripted visitor, who speaks Streamlit's protocol without the cost of a browser."""
+"""A scripted visitor that uses Streamlit's protocol directly, without the cost of a browser."""
 
 import re
 import time
@@ -14,7 +14,7 @@ _PATIENCE_SECONDS = 200
 
 
 class Visitor:
-    """`heard` holds every sentence that the pages showed."""
+    """One browser tab, simulated. `heard` holds every sentence that the pages have shown."""
 
     def __init__(self, connection: ClientConnection) -> None:
         self._connection = connection
@@ -24,12 +24,13 @@ class Visitor:
         self.heard: list[str] = []
 
     def _rerun(self, fragment: str = "", page: str = "") -> list[str]:
-        asked, said = BackMsg(), []
-        asked.rerun_script.query_string, asked.rerun_script.fragment_id = self._query, fragment
-        asked.rerun_script.page_name = page
-        asked.rerun_script.is_auto_rerun = bool(fragment)
-        asked.rerun_script.cached_message_hashes.extend(self._cached)
-        self._connection.send(asked.SerializeToString())
+        """Ask the server to run a page or a fragment, and return the sentences that it shows."""
+        request, sentences = BackMsg(), []
+        request.rerun_script.query_string, request.rerun_script.fragment_id = self._query, fragment
+        request.rerun_script.page_name = page
+        request.rerun_script.is_auto_rerun = bool(fragment)
+        request.rerun_script.cached_message_hashes.extend(self._cached)
+        self._connection.send(request.SerializeToString())
         while True:
             message = ForwardMsg.FromString(self._connection.recv(_PATIENCE_SECONDS, decode=False))
             kind, element = message.WhichOneof("type"), message.delta.new_element
@@ -37,7 +38,7 @@ class Visitor:
                 self._cached.add(message.hash)
             if element.HasField("exception") or "lab-error" in element.html.body[:40]:
                 raise RuntimeError(element.exception.message or element.html.body)
-            said += re.findall(r'<p class="lab-[^>]*>([^<]*)', element.html.body)
+            sentences += re.findall(r'<p class="lab-[^>]*>([^<]*)', element.html.body)
             if kind == "navigation":  # only a run of the whole page sends it
                 self._ticks.clear()
             elif kind == "page_info_changed":
@@ -47,10 +48,10 @@ class Visitor:
             elif kind == "script_finished" and (
                 message.script_finished != ForwardMsg.FINISHED_EARLY_FOR_RERUN
             ):
-                return said
+                return sentences
 
     def follow(self, query: str, page: str = "erase") -> None:
-        """Open a link, and keep its live parts ticking as a browser would, until they stop."""
+        """Open a link, and rerun its live fragments as a browser would, until they stop."""
         self._query = query
         self.heard += self._rerun(page=page)
         while ticks := dict(self._ticks):

@@ -1,4 +1,4 @@
-"""Time and peak memory of loading word vectors, each loader in a process of its own."""
+"""Measure the time and peak memory of loading word vectors, with each loader in its own process."""
 
 import hashlib
 import json
@@ -20,7 +20,7 @@ class Loading(NamedTuple):
 
 
 def write(path: Path, words: int, dimensions: int) -> None:
-    """With five decimals, as in GloVe."""
+    """Write a text file of random word vectors with five decimals, as GloVe has."""
     import pandas as pd
 
     from erasure import Dataset
@@ -32,6 +32,7 @@ def write(path: Path, words: int, dimensions: int) -> None:
 
 
 def measure(loader: str, path: Path) -> Loading:
+    """Load the file with "gensim" or "erasure" in a new process, and return the measurements."""
     command = [sys.executable, "-m", "benchmarks.word_file", loader, str(path)]
     return Loading(*json.loads(subprocess.check_output(command)))
 

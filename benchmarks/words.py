@@ -1,4 +1,4 @@
-"""Loading and searching a large vocabulary."""
+"""Time the loading and the searching of a large vocabulary."""
 
 import tempfile
 import tracemalloc
@@ -12,6 +12,7 @@ from erasure.metrics.words.space import Space
 
 
 def word_vectors() -> Iterator[Figure]:
+    """Time the loading of 400,000 word vectors against gensim, and measure its memory."""
     words, dimensions = 400_000, 300
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "words.vec"
@@ -26,10 +27,11 @@ def word_vectors() -> Iterator[Figure]:
         faster >= 3 and ours.digest == theirs.digest,
     )
     measured = f"{share:.2f} of the array ({ours.peak_bytes / 1e6:.0f} MB)"
-    yield Figure("The whole process's peak memory for that", measured, "at most 2", share <= 2)
+    yield Figure("The process's peak memory while loading them", measured, "at most 2", share <= 2)
 
 
 def neighbours() -> Iterator[Figure]:
+    """Time the search for a word's nearest neighbours before and after erasure."""
     vectors, labels = embeddings(400_000, 300)
     eraser = LEACE().fit(vectors[:5000], labels[:5000]).eraser_
     tracemalloc.start()

@@ -1,4 +1,4 @@
-"""Records the README's animation from the app, at its real speed.
+"""Record the README's animation from the app, at its real speed.
 
 python -m docs.animate
 """
@@ -23,6 +23,7 @@ Frame = tuple[float, str]  # its time, and a PNG in base 64
 
 
 def _act(page: Page) -> None:
+    """Click Erase, wait for the verdict, and move the slider back and forth."""
     page.wait_for_timeout(1200)
     page.locator(".st-key-run button").click()
     page.locator(".lab-answers").wait_for()
@@ -33,6 +34,7 @@ def _act(page: Page) -> None:
 
 
 def _record(page: Page) -> list[Frame]:
+    """Return the frames that the browser shows while `_act` runs."""
     frames, screen = [], page.context.new_cdp_session(page)
 
     def keep(frame: dict[str, Any]) -> None:
@@ -47,18 +49,19 @@ def _record(page: Page) -> list[Frame]:
 
 
 def _save(frames: list[Frame]) -> None:
-    kept = frames[:1]
+    """Write the frames as a GIF, leaving out those that follow another too closely."""
+    selected = frames[:1]
     for frame in frames:
-        if frame[0] - kept[-1][0] >= _SHORTEST_SECONDS or frame is frames[-1]:
-            kept.append(frame)
-    times = [time for time, _ in kept] + [kept[-1][0] + _LAST_SECONDS]
-    pictures = [
+        if frame[0] - selected[-1][0] >= _SHORTEST_SECONDS or frame is frames[-1]:
+            selected.append(frame)
+    times = [time for time, _ in selected] + [selected[-1][0] + _LAST_SECONDS]
+    images = [
         Image.open(io.BytesIO(base64.b64decode(png))).convert("RGB").resize(_SIZE)
-        for _, png in kept
+        for _, png in selected
     ]
     # With one palette, a frame stores only what changed.
-    palette = pictures[-1].quantize(255, Image.Quantize.FASTOCTREE)
-    first, *rest = (p.quantize(palette=palette, dither=Image.Dither.NONE) for p in pictures)
+    palette = images[-1].quantize(255, Image.Quantize.FASTOCTREE)
+    first, *rest = (p.quantize(palette=palette, dither=Image.Dither.NONE) for p in images)
     durations = [round(1000 * (end - start)) for start, end in itertools.pairwise(times)]
     first.save(_TARGET, save_all=True, append_images=rest, duration=durations, loop=0)
 
