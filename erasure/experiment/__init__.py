@@ -1,1 +1,4 @@
-"""Split, fit, audit. The pages and the command line both run this, so their numbers agree."""
+"""Split the rows, fit an eraser and audit it.
+
+The pages and the command line both run this code, so their numbers agree.
+"""

@@ -1,4 +1,4 @@
-"""`erasure.audit`: from a user's arrays and erasure to the run that every front end makes."""
+"""`erasure.audit`, which runs the usual experiment on a user's own arrays and erasure."""
 
 import os
 from dataclasses import replace
@@ -50,14 +50,17 @@ def audit(
 
     X: the vectors before erasure, (n, d); or a `Dataset`, whose columns the labels may then name.
     y: the concept's labels, or several concepts as columns.
-    erasure: an unfitted method or scikit-learn transformer, which is fitted on the fit rows; or a
-        fitted one, an `Eraser`, or any function of the rows.
-    after: in place of `erasure`, the vectors as erased elsewhere, or their file. Any width serves.
+    erasure: an unfitted method or scikit-learn transformer, which the audit fits on half of the
+        labelled rows. It may also be a fitted one, an `Eraser`, or any function of the rows.
+    after: in place of `erasure`, the vectors as erased elsewhere, or their file. They may have any
+        number of dimensions.
     task: labels that should stay predictable.
     within_task: erase within each class of the task, and probe for what is left beyond it. None
         does so if the concept explains a tenth or more of the task's variance.
     groups: rows that share a value stay on one side of the split.
-    split: a role for each row: fit, probe and test, or train, dev and test.
+    split: your own split, with one of "fit", "probe" and "test" for each row, or one of "train",
+        "dev" and "test". These mark the eraser's training rows, the probes' training rows and the
+        test rows.
     seeds: how many times to split, fit and audit. The report gives the mean and the spread.
     seed: the first of those seeds.
     kind, task_kind: "auto", "classes" or "continuous"; `kind` may hold one for each concept.
@@ -96,24 +99,24 @@ def audit(
     if after is not None:
         source = _erased_elsewhere(after, data, question)
     else:
-        given = X if is_tensor(X) or isinstance(X, pd.DataFrame) else data.vectors
-        source = _as_source(erasure, given, experiment)
+        inputs = X if is_tensor(X) or isinstance(X, pd.DataFrame) else data.vectors
+        source = _as_source(erasure, inputs, experiment)
     return AuditReport.of(experiment.run(source))
 
 
 def _as_dataset(X: Any, labels: dict[str, Any]) -> tuple[Dataset, dict[str, list[str]]]:
-    """With a column for each of the `labels`, and those columns' names."""
+    """Build a Dataset from X and the `labels`, and return it with each label's column names."""
     if isinstance(X, Dataset):
         data = X
     else:
         titles = tuple(map(str, X.columns)) if isinstance(X, pd.DataFrame) else ()
         data = Dataset(as_vectors(X), name="X", dimension_names=titles)
     columns, names = data.columns.copy(deep=False), {}
-    for role, given in labels.items():
-        names[role] = [] if given is None else _named(given, role, X)
-        if given is None or names[role]:
+    for role, values in labels.items():
+        names[role] = [] if values is None else _column_names(values, role, X)
+        if values is None or names[role]:
             continue
-        table = as_table(given, role)
+        table = as_table(values, role)
         if len(table) != len(columns):
             raise InputError(
                 f"X has {len(columns):,} rows, but {role} has {len(table):,}. Give one value for "
@@ -122,7 +125,8 @@ def _as_dataset(X: Any, labels: dict[str, Any]) -> tuple[Dataset, dict[str, list
         for title, column in table.reset_index(drop=True).items():
             name = str(title)
             if not (name in columns and columns[name].equals(column)):
-                columns[name := free_name(name, columns)] = column
+                name = free_name(name, columns)
+                columns[name] = column
             names[role].append(name)
         if role != "y" and len(names[role]) != 1:
             raise InputError(f"{role} has {len(names[role])} columns. Give one.")
@@ -131,18 +135,18 @@ def _as_dataset(X: Any, labels: dict[str, Any]) -> tuple[Dataset, dict[str, list
     return data, names
 
 
-def _named(given: Any, role: str, X: Any) -> list[str]:
-    """The columns that `given` names, if it does not hold labels itself."""
-    if isinstance(given, str):
+def _column_names(values: Any, role: str, X: Any) -> list[str]:
+    """Return the column names that `values` gives, or an empty list if it holds labels."""
+    if isinstance(values, str):
         if not isinstance(X, Dataset):
             raise InputError(
-                f"{role} is the text {quoted(given)}, but only a Dataset's columns can be named. "
+                f"{role} is the text {quoted(values)}, but only a Dataset's columns can be named. "
                 "Give one value for each row."
             )
-        return [given]
-    is_short_list = isinstance(X, Dataset) and isinstance(given, list | tuple)
-    if role == "y" and is_short_list and len(given) != len(X.vectors):
-        return list(given) if all(isinstance(name, str) for name in given) else []
+        return [values]
+    is_short_list = isinstance(X, Dataset) and isinstance(values, list | tuple)
+    if role == "y" and is_short_list and len(values) != len(X.vectors):
+        return list(values) if all(isinstance(name, str) for name in values) else []
     return []
 
 
@@ -157,6 +161,7 @@ def _refuse_task_that_is_a_concept(data: Dataset, question: Question) -> None:
 
 
 def _erased_elsewhere(after: Any, data: Dataset, question: Question) -> outside.ExternalErasure:
+    """Wrap the argument `after`, which is an array, a Dataset or a path, as an erasure."""
     if isinstance(after, str | os.PathLike):
         after = load_with(after, Reading(LoadOptions(optional_labels=tuple(data.columns))))
     if isinstance(after, Dataset):
@@ -174,6 +179,7 @@ def _is_fitted(transformer: Any) -> bool:
 
 
 def _as_source(erasure: Any, X: Any, experiment: Experiment) -> Source:
+    """Wrap a method, an eraser, a transformer or a function as a source for an experiment."""
     if isinstance(erasure, type):
         raise InputError(f"{erasure.__name__} is a class. Give {erasure.__name__}() instead.")
     if isinstance(erasure, Method) and hasattr(erasure, "eraser_"):

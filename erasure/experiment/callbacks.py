@@ -1,4 +1,4 @@
-"""How a front end follows and steers an experiment."""
+"""The callbacks through which a front end follows and controls an experiment."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -9,8 +9,8 @@ if TYPE_CHECKING:  # so that the command line's help loads no NumPy
     from erasure.methods.problem import Step
     from erasure.metrics.measurements import ConceptAudit
 
-# How closely the curves follow a fit: with a probe in every round, in as many rounds as leave the
-# method half of the time, or for a quick fit only once it has ended.
+# How often the live curves are probed during a fit: in every round, in as many rounds as leave
+# half of the time to the method, or, for a quick fit, only after it has ended.
 EVERY_ROUND, SOME_ROUNDS, AFTERWARDS = "every round", "some rounds", "afterwards"
 
 
@@ -19,17 +19,20 @@ class Cancelled(Exception):
 
 
 class Callbacks:
-    """Watches nothing. Time spent in these calls is left out of the reported times."""
+    """The base class, whose callbacks do nothing.
+
+    Time spent in these calls is left out of the reported times.
+    """
 
     def stage(self, text: str) -> None:
-        """A piece of work begins."""
+        """Report that a stage of the work begins."""
 
     def advance(self, text: str, done: float) -> None:
-        """How far a long piece has got, as a share."""
+        """Report the progress of a long stage. `done` runs from 0 to 1."""
         self.check()
 
     def step(self, step: "Step") -> bool:
-        """Return False to end the fit here, keeping its best eraser."""
+        """Receive one round of the fit. Return False to stop there and keep the best eraser."""
         self.check()
         return True
 
@@ -44,11 +47,14 @@ class Callbacks:
         """Receive each concept's scores so far, while slower probes are still to come."""
 
     def check(self) -> None:
-        """Called between any two steps; the place to raise `Cancelled`."""
+        """Raise `Cancelled` if the work should be abandoned. This is called between steps."""
 
 
 class SilentCallbacks(Callbacks):
-    """Can be cancelled. Reports nothing, or only the stages, after a `prefix`."""
+    """Wraps other callbacks, so that the work can be cancelled but reports little.
+
+    With a `prefix`, the stages are reported after that prefix. Without one, nothing is reported.
+    """
 
     def __init__(self, callbacks: Callbacks, prefix: str = "") -> None:
         self._callbacks, self._prefix = callbacks, prefix

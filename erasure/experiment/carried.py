@@ -18,7 +18,7 @@ from erasure.utils.cache import remembered
 _WORD_VECTOR_SUFFIXES = (".txt", ".vec", ".bin")
 
 
-def _names_of_the_items(data: Dataset) -> list[str]:
+def _item_columns(data: Dataset) -> list[str]:
     """Return the columns that hold or name what was encoded: a text, a word or an image file.
 
     These give the concept away by their nature, which says nothing about the erasure. The same
@@ -34,23 +34,24 @@ def _names_of_the_items(data: Dataset) -> list[str]:
     return [name for name in data.columns if name in names]
 
 
-def _are_the_datas_own(data: Dataset, source: Source) -> bool:
-    """Say whether the output has the data's columns, and not those of a file erased elsewhere."""
+def _output_has_input_columns(data: Dataset, source: Source) -> bool:
+    """Return True if the output holds the data's columns, not those of a file erased elsewhere."""
     return bool(data.origin.path) and not (
         isinstance(source, ExternalErasure) and source.columns is not None
     )
 
 
 def carried_notes(data: Dataset, question: Question, source: Source) -> Iterator[str]:
-    names = [name for name in _names_of_the_items(data) if name not in question.columns]
-    if names and _are_the_datas_own(data, source):
+    """Yield a note if the erased files also hold the texts, words or file names, unchanged."""
+    names = [name for name in _item_columns(data) if name not in question.columns]
+    if names and _output_has_input_columns(data, source):
         yield (
             f"The erased files also hold {listed(names)}, unchanged. The audit does not cover "
             "those columns, so drop them before you share the files."
         )
 
 
-def _other_vectors(data: Dataset) -> list[AuditWarning]:
+def _other_vector_warnings(data: Dataset) -> list[AuditWarning]:
     """Warn of vectors for the same rows that stay in the user's own file without being erased."""
     original = data.origin.original
     if not (original and original.template and original.other_vectors):
@@ -66,20 +67,26 @@ def _other_vectors(data: Dataset) -> list[AuditWarning]:
 def carried_warnings(
     data: Dataset, question: Question, source: Source, split: Split, concept_name: str
 ) -> tuple[AuditWarning, ...]:
-    """Warn if the columns without a role predict the concept, whatever the file's layout."""
+    """Warn if other columns or vectors in the erased files still predict the concept.
+
+    The columns that the question names, such as the concept and the task, are not checked.
+    """
 
     def check(columns: pd.DataFrame, can_encode: bool) -> tuple[AuditWarning, ...]:
         concept = next(c for c in question.read(data)[0] if c.name == concept_name)
-        exempt = [*question.columns, *_names_of_the_items(data)]
+        exempt = [*question.columns, *_item_columns(data)]
         return passed_through(
             columns.drop(columns=exempt, errors="ignore"), concept, split, can_encode
         )
 
     if isinstance(source, ExternalErasure) and source.columns is not None:
         return check(source.columns, can_encode=False)
-    if not _are_the_datas_own(data, source):
+    if not _output_has_input_columns(data, source):
         return ()
     layout = data.origin.layout
     can_encode = bool(layout and data.dimension_names and not layout.encoding)
     key = replace(question.plain(), seeds=1), concept_name
-    return (*_other_vectors(data), *remembered(data, key, lambda: check(data.columns, can_encode)))
+    return (
+        *_other_vector_warnings(data),
+        *remembered(data, key, lambda: check(data.columns, can_encode)),
+    )

@@ -1,4 +1,4 @@
-"""The checks that need more than the auditor sees: the files, the images and the method."""
+"""Run the checks that need more than the auditor sees: the files, the images and the method."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -41,7 +41,7 @@ _UNKNOWN_FIT_ROWS = AuditWarning(
 def completed_audit(
     setup: Setup, concept: ConceptAudit, source: Source, erasures: Sequence[Erasure], panel: bool
 ) -> ConceptAudit:
-    """Add what the auditor cannot know, because it sees only the vectors and the split."""
+    """Add the warnings and scores that need more than the vectors and the split."""
     not_audited, uncovered = _rows_not_audited(setup, concept.name)
     carried = carried_warnings(setup.data, setup.question, source, setup.split, concept.name)
     return replace(
@@ -68,6 +68,7 @@ def as_saved(setup: Setup, erasures: Sequence[Erasure]) -> list[Erasure]:
 
 
 def _uneven_edit(setup: Setup, erasure: Erasure) -> list[AuditWarning]:
+    """Warn if a linear eraser changes dark images much more than the others."""
     if not (setup.data.canvas and isinstance(erasure, Eraser)):
         return []
     rows = setup.split.held_out()
@@ -77,6 +78,7 @@ def _uneven_edit(setup: Setup, erasure: Erasure) -> list[AuditWarning]:
 
 
 def _move(setup: Setup, erasures: Sequence[Erasure]) -> MoveAudit | None:
+    """Audit the move to a target class, or return None if the eraser makes no such move."""
     first, (concept, *others) = erasures[0], setup.concepts
     if not isinstance(first, BaseEraser) or others or first.target not in concept.classes:
         return None
@@ -88,6 +90,7 @@ def _move(setup: Setup, erasures: Sequence[Erasure]) -> MoveAudit | None:
 
 
 def _rows_not_audited(setup: Setup, name: str) -> tuple[int, list[AuditWarning]]:
+    """Count the labelled rows of the concept `name` that no score covers, and warn of them."""
     concepts, task, numbers = setup.all_labels()
     has_role = np.ones(len(numbers), bool)
     if setup.question.split:
@@ -96,7 +99,8 @@ def _rows_not_audited(setup: Setup, name: str) -> tuple[int, list[AuditWarning]]
     return rows_not_audited(concept, concepts, task if setup.within else None, has_role, numbers)
 
 
-def _circumstances(setup: Setup, source: Source, fit: Fit | None) -> FitContext:
+def _fit_context(setup: Setup, source: Source, fit: Fit | None) -> FitContext:
+    """Describe how the eraser was fitted, and which other options its method had."""
     dimensions, rows = setup.data.vectors.shape[1], setup.fit_row_count()
     if not (fit and isinstance(source, MethodChoice)):
         return FitContext(None, dimensions, rows, False, False)
@@ -109,27 +113,33 @@ def _circumstances(setup: Setup, source: Source, fit: Fit | None) -> FitContext:
     return FitContext(fit.gap_left, dimensions, rows, can_drop, can_go_within)
 
 
-def _at_unit_length(setup: Setup, found: ConceptAudit, erasures: Sequence[Erasure]) -> Score | None:
-    """A model that is baked from this eraser says what cosine search would leak."""
+def _at_unit_length(setup: Setup, audit: ConceptAudit, erasures: Sequence[Erasure]) -> Score | None:
+    """Score a linear probe on erased text vectors of length 1, or return None if not needed.
+
+    A model that is exported with this eraser reports the score, to show what cosine search would
+    leak.
+    """
     is_bakeable = "text" in setup.data.origin.options and isinstance(erasures[0], Eraser)
-    if RESCALED in found.probes or not is_bakeable:
+    if RESCALED in audit.probes or not is_bakeable:
         return None
-    concept = next(c for c in setup.auditor.concepts if c.name == found.name)
+    concept = next(c for c in setup.auditor.concepts if c.name == audit.name)
     return setup.auditor.probe(concept, RESCALED, erasures)
 
 
 def all_warnings(
     setup: Setup, source: Source, fit: Fit | None, erasure: Erasure, audit: Measurements
 ) -> list[AuditWarning]:
+    """Return the warnings about the fit, followed by those that follow from the scores."""
     warnings = []
     if not (source.is_fitted_here or setup.split.given):
         warnings.append(_UNKNOWN_FIT_ROWS)
     warnings += _uneven_edit(setup, erasure)
-    warnings += warnings_for(audit, _circumstances(setup, source, fit))
+    warnings += warnings_for(audit, _fit_context(setup, source, fit))
     return warnings
 
 
 def all_notes(setup: Setup, source: Source, fit: Fit | None, audit: Measurements) -> list[str]:
+    """Return the notes about the fit, the split and the output files."""
     notes = list(fit.notes) if fit else []
     if isinstance(source, ExternalErasure):
         notes += source.notes

@@ -5,7 +5,13 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class ProbeScores:
-    """A quick probe, refitted on one step's erased rows."""
+    """The scores of quick probes that are trained on one round's erased vectors.
+
+    loss: the training loss of the linear probe that is trained on the eraser's training rows.
+    same_rows: that probe's score on the test rows.
+    fresh_rows: the score of a linear probe that is trained on held-out rows.
+    neighbours: the score of a nearest-neighbour probe, for the kernel game only.
+    """
 
     loss: float
     same_rows: float
@@ -15,7 +21,7 @@ class ProbeScores:
 
 @dataclass(frozen=True)
 class Point:
-    """Round 0 is the data before erasure."""
+    """One round of a fit. Round 0 is the data before erasure."""
 
     round: int
     loss: float | None
@@ -26,8 +32,11 @@ class Point:
 
 @dataclass(frozen=True)
 class Curves:
-    """`relaxed` says that the method has a relaxed projection, whose eigenvalues are drawn, and
-    `kernel` that its loss is an MMD."""
+    """The points of a fit so far, and what is needed to draw them.
+
+    relaxed: whether the method has a relaxed projection, whose eigenvalues are drawn.
+    kernel: whether the method's loss is an MMD.
+    """
 
     relaxed: bool = True
     metric: str = "accuracy"

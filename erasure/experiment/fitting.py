@@ -22,6 +22,7 @@ from erasure.utils.arrays import Array
 
 
 def labels_of(concepts: Sequence[Concept], rows: Array) -> pd.DataFrame:
+    """Return the labels of these rows, with one column for each concept."""
     return pd.DataFrame({concept.name: concept.take(rows).as_labels() for concept in concepts})
 
 
@@ -35,6 +36,7 @@ def _no_task_message(setup: Setup) -> str:
 
 
 def build_method(setup: Setup, choice: MethodChoice) -> Method:
+    """Return an unfitted method with the chosen settings, for this experiment's concepts."""
     if choice.instance is not None:
         return _copy_of(setup, choice.instance).set_params(**choice.settings)
     method: Method = choice.info.build(
@@ -48,18 +50,20 @@ def build_method(setup: Setup, choice: MethodChoice) -> Method:
 
 
 def _copy_of(setup: Setup, instance: Method) -> Method:
-    """Its own seed moves with the question's, so that every run draws anew."""
+    """Clone the user's method, and offset its seed by the question's so that every run differs."""
     method: Method = clone(instance)
-    own = method.get_params()
+    params = method.get_params()
     settings: dict[str, Any] = {"kind": [concept.kind for concept in setup.concepts]}
     if setup.task:
         settings["task_kind"] = setup.task.kind
-    if isinstance(seed := own.get("random_state"), Integral):
+    seed = params.get("random_state")
+    if isinstance(seed, Integral):
         settings["random_state"] = (int(seed) + setup.question.seed) % 2**32
     return method.set_params(**settings)
 
 
 def with_provenance(setup: Setup, eraser: BaseEraser) -> BaseEraser:
+    """Return the eraser with metadata about the encoder, columns and concepts it is for."""
     metadata: dict[str, Any] = {
         "encoder": setup.data.encoder,
         "concepts": setup.question.concepts,
@@ -77,13 +81,17 @@ def with_provenance(setup: Setup, eraser: BaseEraser) -> BaseEraser:
 
 
 def fit_steps(setup: Setup, method: Method, needs: str | None, rows: Array) -> Iterator[Step]:
-    given: dict[str, Any] = {}
+    """Fit the method on `rows`, and return an iterator over its rounds.
+
+    `needs` is what the method requires besides labels: "pairs", "pictures", "task" or None.
+    """
+    fit_params: dict[str, Any] = {}
     if needs == "pairs":
         pairs = pairs_among(setup.data, setup.question, rows)
         rows = np.union1d(rows, pairs)
-        given["pairs"] = np.searchsorted(rows, pairs)
+        fit_params["pairs"] = np.searchsorted(rows, pairs)
     elif needs == "pictures":
-        given |= {
+        fit_params |= {
             "canvas": setup.data.canvas,
             "groups": setup.split.groups,
             "all_labels": setup.concepts[0],
@@ -95,7 +103,7 @@ def fit_steps(setup: Setup, method: Method, needs: str | None, rows: Array) -> I
     if setup.task:
         task = setup.task.take(rows)
         if needs == "task" or method._keeps_task:
-            given["task"] = pd.Series(task.as_labels(), name=task.name)
+            fit_params["task"] = pd.Series(task.as_labels(), name=task.name)
         if setup.within and method._needs_labels and needs != "pictures":
             within = task
             if method._erases_only_means:  # the others also compare the classes' shapes
@@ -103,8 +111,8 @@ def fit_steps(setup: Setup, method: Method, needs: str | None, rows: Array) -> I
             if within is not task:
                 vectors = without_task_differences(vectors[rows], concepts, task)
                 rows = np.arange(len(rows))
-            given["within"] = pd.Series(within.as_labels(), name=task.name)
+            fit_params["within"] = pd.Series(within.as_labels(), name=task.name)
     if method._names_a_class:
         for concept in (concept for concept in setup.concepts if concept.classes):
             labels[concept.name] = labels[concept.name].map(dict(enumerate(concept.classes)))
-    return steps_on_rows(method, vectors, rows, labels, **given)
+    return steps_on_rows(method, vectors, rows, labels, **fit_params)

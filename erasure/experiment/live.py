@@ -27,7 +27,7 @@ _HEAD_START_SECONDS = 3.0
 
 
 class LiveProbe:
-    """Follows the first concept. Nothing that it sees goes back to the method.
+    """Probes the first concept as a fit runs. Nothing that it measures goes back to the method.
 
     If `defer_probes`, a run that ends within seconds is probed only afterwards, by `catch_up`.
     """
@@ -41,17 +41,16 @@ class LiveProbe:
         kernel: bool = False,
     ) -> None:
         self._auditor, self._defer_probes = experiment.auditor, defer_probes
-        concept, most = (
-            experiment.auditor.concepts[0],
-            _MOST_VALUES // experiment.data.vectors.shape[1],
-        )
+        concept = experiment.auditor.concepts[0]
+        most_rows = _MOST_VALUES // experiment.data.vectors.shape[1]
         self._rows = {}
         for role in ("fit", "probe", "test"):
             rows = experiment.split.rows(role)
             rows = rows[concept.labelled[rows]]
-            self._rows[role] = rows[stratified_sample([concept.take(rows)], most)]
+            self._rows[role] = rows[stratified_sample([concept.take(rows)], most_rows)]
         self._truth = {role: concept.take(rows) for role, rows in self._rows.items()}
-        self._free_at = time.monotonic() + _HEAD_START_SECONDS * defer_probes
+        head_start = _HEAD_START_SECONDS if defer_probes else 0.0
+        self._next_probe_time = time.monotonic() + head_start
         self._pending: dict[int, BaseEraser | None] = {0: None}
         test = self._truth["test"]
         chance = 0.0 if concept.continuous else float(test.targets().mean(axis=0).max())
@@ -63,50 +62,65 @@ class LiveProbe:
         self.curves = Curves(relaxed, metric_of(concept), chance, entropy, (start,), kernel)
 
     def add(self, step: Step, *, thorough: bool = False) -> Curves:
-        """Unless `thorough`, skips the probe in enough rounds to leave the method half the time."""
-        # Within a task, a linear predictor names the task too, so its loss is on another scale.
+        """Add one round to the curves, and return them.
+
+        Unless `thorough`, the probe is skipped in enough rounds to leave half of the time to the
+        method.
+        """
+        # Within a task, a linear method's classifier also predicts the task, so its loss is on
+        # another scale and is not drawn.
         loss = None if self._concept.within and not self.curves.kernel else step.loss
         point = Point(step.round, loss, step.gap_left, step.eigenvalues, None)
         self.curves = replace(self.curves, points=(*self.curves.points, point))
         last = step.stop_reason is not None
-        due = thorough or (time.monotonic() >= self._free_at and not (last and self._defer_probes))
+        due = thorough or (
+            time.monotonic() >= self._next_probe_time and not (last and self._defer_probes)
+        )
         if due or last or step.round == 1:
             self._pending[len(self.curves.points) - 1] = step.eraser
         return self.catch_up() if due else self.curves
 
     def catch_up(self) -> Curves:
-        """Probe the start, the first round and the last, if they were put off."""
+        """Probe the start, the first round and the last round, if they were deferred."""
         points = list(self.curves.points)
         while self._pending:
-            place, eraser = self._pending.popitem()
-            points[place] = replace(points[place], scores=self._read(eraser))
+            index, eraser = self._pending.popitem()
+            points[index] = replace(points[index], scores=self._read(eraser))
         self.curves = replace(self.curves, points=tuple(points))
         return self.curves
 
     def _read(self, eraser: BaseEraser | None) -> ProbeScores:
+        """Train and score the quick probes on the vectors that this eraser leaves."""
         started = time.monotonic()
-        seen, test, scores = self._auditor.features(eraser), self._truth["test"], []
+        features_of, test, scores = self._auditor.features(eraser), self._truth["test"], []
         for role in ("probe", "fit"):
-            knowing = knowing_the_task(seen, self._concept, rows := self._rows[role])
-            features, truth = knowing(rows), self._truth[role]
+            rows = self._rows[role]
+            with_task = knowing_the_task(features_of, self._concept, rows)
+            features, truth = with_task(rows), self._truth[role]
             model = fit_tuned(features, truth, rows, UNTUNED_C / len(rows))
-            scores.append(_score(test, model.predict(knowing(self._rows["test"]))))
-        loss, (fresh, same) = mean_loss(truth, model.predict(features)), scores
+            scores.append(_score(test, model.predict(with_task(self._rows["test"]))))
+        loss, (held_out_score, same_rows_score) = mean_loss(truth, model.predict(features)), scores
         nearest = None
         if self.curves.kernel:
-            seen = knowing_the_task(
-                seen, self._concept, rows := self._rows["probe"], is_linear=False
+            rows = self._rows["probe"]
+            features_of = knowing_the_task(features_of, self._concept, rows, is_linear=False)
+            features = features_of(self._rows["test"])
+            train_sample = stratified_sample([self._truth["probe"]], PANEL_ROWS)
+            test_sample = stratified_sample([test], PANEL_ROWS)
+            training = (
+                features_of(rows[train_sample]),
+                self._truth["probe"].take(train_sample),
+                rows[train_sample],
             )
-            features = seen(self._rows["test"])
-            few = stratified_sample([self._truth["probe"]], PANEL_ROWS)
-            tested = stratified_sample([test], PANEL_ROWS)
-            lesson = seen(rows[few]), self._truth["probe"].take(few), rows[few]
-            nearest = _score(test.take(tested), neighbour_predictions(*lesson, features[tested], 0))
-        self._free_at = 2 * time.monotonic() - started
-        return ProbeScores(loss, same, fresh, nearest)
+            nearest = _score(
+                test.take(test_sample), neighbour_predictions(*training, features[test_sample], 0)
+            )
+        self._next_probe_time = 2 * time.monotonic() - started
+        return ProbeScores(loss, same_rows_score, held_out_score, nearest)
 
 
 def _loss_knowing_the_task(truth: Concept) -> float:
+    """Return the loss that comes from predicting the concept from the task label alone."""
     assert truth.within is not None
     if truth.continuous:
         return mean_loss(truth, conditional_mean(truth.within, truth.values[:, None]))
@@ -115,6 +129,7 @@ def _loss_knowing_the_task(truth: Concept) -> float:
 
 
 def _score(truth: Concept, predictions: Array) -> float:
+    """Return the accuracy, or R² for a numeric concept."""
     if truth.continuous:
         return 1 - mean_loss(truth, predictions)
     return float((predictions.argmax(axis=1) == truth.values).mean())
@@ -124,7 +139,7 @@ class CurveRecorder(Callbacks):
     """Adds each round of a fit to the curves, and passes everything on to the front end."""
 
     def __init__(self, experiment: Experiment, info: MethodInfo, callbacks: Callbacks) -> None:
-        # The kernel game's curve is its probe's, so that one is never put off.
+        # The kernel game's curve shows its probe's scores, so its probes are never deferred.
         defer_probes = callbacks.curve_detail() == AFTERWARDS and not info.nonlinear
         self._probe = LiveProbe(
             experiment, relaxed=info.relaxed, defer_probes=defer_probes, kernel=info.nonlinear

@@ -1,4 +1,4 @@
-"""An erasure that is not one of ours: a transformer, a function, or vectors erased elsewhere."""
+"""Wrap an erasure that is not one of ours: a transformer, a function, or erased vectors."""
 
 import sys
 from collections.abc import Callable
@@ -16,9 +16,13 @@ from erasure.utils.arrays import Array, as_vectors, is_tensor
 
 @dataclass(frozen=True, eq=False)
 class ExternalErasure:
-    """`apply` takes the fit rows and a seed, and gives the map, if there is one, and every row
-    after it. `path` names the file of vectors erased elsewhere, and `columns` holds what stands
-    beside them there."""
+    """An erasure that is made by code outside this package.
+
+    apply: takes the training rows and a seed. It returns the fitted map, or None if there is none,
+        and the erased vectors of every row.
+    path: the file of vectors that were erased elsewhere.
+    columns: the other columns in that file.
+    """
 
     title: str
     apply: Callable[[Array, int], tuple[Any, ErasedVectors]]
@@ -31,6 +35,7 @@ class ExternalErasure:
 
 
 def checked(after: Any, rows: int, name: str) -> ErasedVectors:
+    """Convert `after` to erased vectors. Raise InputError unless it has `rows` valid rows."""
     try:
         vectors = as_vectors(after)
     except InputError as error:
@@ -43,39 +48,43 @@ def checked(after: Any, rows: int, name: str) -> ErasedVectors:
     return ErasedVectors(vectors)
 
 
-def _weights(function: Any) -> Any:
-    """One of the tensors that a torch map holds, which shows the type and device that it takes."""
-    held = function.state_dict() if hasattr(function, "state_dict") else {}
-    values = (*held.values(), *getattr(function, "__dict__", {}).values())
+def _first_weight(function: Any) -> Any:
+    """Return one of a torch module's weights, to show its type and device, or None."""
+    state = function.state_dict() if hasattr(function, "state_dict") else {}
+    values = (*state.values(), *getattr(function, "__dict__", {}).values())
     return next((v for v in values if is_tensor(v) and v.is_floating_point()), None)
 
 
-def _own_copy(X: Any, function: Any) -> Any:
-    """As the user gave them, or as a torch map needs them. The function may write to its input."""
-    if (weights := _weights(function)) is not None:
-        given = X.detach() if is_tensor(X) else sys.modules["torch"].tensor(as_vectors(X))
-        return given.to(weights, copy=True)
+def _copy_for(X: Any, function: Any) -> Any:
+    """Copy X for a function that may write to its input, converting it if torch needs that."""
+    weights = _first_weight(function)
+    if weights is not None:
+        tensor = X.detach() if is_tensor(X) else sys.modules["torch"].tensor(as_vectors(X))
+        return tensor.to(weights, copy=True)
     return X.detach().clone() if is_tensor(X) else X.copy()
 
 
 def applied(function: Callable[[Any], Any], X: Any, name: str) -> ErasedVectors:
-    given = _own_copy(X, function)
+    """Call the function on a copy of X, and return its checked output."""
+    inputs = _copy_for(X, function)
     try:
-        after = function(given)
+        after = function(inputs)
     except Exception as error:
         raise InputError(
-            f"Calling {name} failed on the rows, given as {type(given).__name__} of shape "
-            f"{tuple(given.shape)}: {error!r}. Wrap it in a function that converts them, or erase "
+            f"Calling {name} failed on the rows, given as {type(inputs).__name__} of shape "
+            f"{tuple(inputs.shape)}: {error!r}. Wrap it in a function that converts them, or erase "
             "them yourself and pass after=."
         ) from error
     return checked(after, len(X), f"the output of {name}")
 
 
-def ready(name: str, erased: ErasedVectors, made: Any = None, **more: Any) -> ExternalErasure:
-    return ExternalErasure(name, lambda rows, seed: (made, erased), **more)
+def ready(name: str, erased: ErasedVectors, made: Any = None, **fields: Any) -> ExternalErasure:
+    """Wrap vectors that are already erased. `made` is the map that erased them, if known."""
+    return ExternalErasure(name, lambda rows, seed: (made, erased), **fields)
 
 
 def from_file(data: Dataset, erased: Dataset, labels: list[str]) -> ExternalErasure:
+    """Match the rows of an erased file to the data's rows, and wrap them as an erasure."""
     rows, note = matched_rows(data, erased, labels)
     notes = (note, *(f"{erased.name}: {line}" for line in erased.notes))
     columns = erased.columns.iloc[rows]
@@ -86,7 +95,10 @@ def from_file(data: Dataset, erased: Dataset, labels: list[str]) -> ExternalEras
 def unfitted(
     transformer: Any, X: Any, labels_at: Callable[[Array], tuple[Array, Any]]
 ) -> ExternalErasure:
-    """`labels_at` keeps the rows that have labels, and gives those labels."""
+    """Wrap a scikit-learn transformer, so that a clone is fitted on each fold's training rows.
+
+    `labels_at` takes some rows, and returns those that have labels together with their labels.
+    """
     from sklearn.base import clone
     from sklearn.utils import _safe_indexing
 

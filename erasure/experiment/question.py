@@ -1,4 +1,7 @@
-"""What a user asks for. Light to import, so that a page can paint before anything is fitted."""
+"""The columns and options that a user chooses for an experiment.
+
+This module is quick to import, so that a page can be drawn before anything is fitted.
+"""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -21,34 +24,46 @@ _NAMED_AS_CONCEPT = {"concept": 2, "label": 1, "labels": 1, "task": -1}
 
 
 class Question(Roles):
-    """The roles, put to a table."""
+    """The chosen concepts, task, group, pairs and split, with methods that read them from data."""
 
     @property
     def columns(self) -> list[str]:
-        return [*self.concepts, *filter(None, (self.task, self.group, self.pairs, self.split))]
+        """The names of all the columns that the question uses."""
+        optional = (self.task, self.group, self.pairs, self.split)
+        return [*self.concepts, *(name for name in optional if name)]
 
     def plain(self) -> "Question":
-        """Whether "auto" is said once or for each concept makes no difference."""
+        """Return the question with a repeated "auto" kind given once, so equal questions match."""
         return replace(self, kinds=("auto",)) if set(self.kinds) == {"auto"} else self
 
     def about(self, concepts: tuple[str, ...]) -> "Question":
-        """With other concepts, and without a task that is now one of them."""
+        """Return the question for other concepts. Drop the task if it is now one of them."""
         task = None if self.task in concepts else self.task
         within_task = self.within_task if task else None
         return replace(self, concepts=concepts, task=task, within_task=within_task)
 
     def within(self, names: Collection[str], usual: "Question") -> "Question":
-        """A role whose column is not among `names` becomes the `usual` one."""
-        roles = ("task", "group", "pairs", "split")
-        lost = {r: getattr(usual, r) for r in roles if (n := getattr(self, r)) and n not in names}
+        """Keep the settings whose columns are among `names`.
+
+        A task, group, pairs or split column that is missing is replaced with the one in `usual`. A
+        missing concept is dropped.
+        """
+        lost = {}
+        for role in ("task", "group", "pairs", "split"):
+            column = getattr(self, role)
+            if column and column not in names:
+                lost[role] = getattr(usual, role)
         return replace(self, **lost).about(tuple(n for n in self.concepts if n in names))
 
     def groups(self, digests: Array, columns: pd.DataFrame) -> Array:
-        """A number for each row. Duplicates, groups and pairs share one, and are never parted."""
+        """Return a group number for each row. Duplicates, groups and pairs share one number.
+
+        A split never separates rows that share a number.
+        """
         return group_rows(digests, [columns[name] for name in (self.group, self.pairs) if name])
 
     def read(self, data: Dataset) -> tuple[tuple[Concept, ...], Concept | None]:
-        """The concepts and the task."""
+        """Read the concepts and the task from the data."""
         for name in self.columns:
             data.column(name)
         return self.read_columns(data.columns)
@@ -56,7 +71,7 @@ class Question(Roles):
     def link(
         self, concepts: Sequence[Concept], task: Concept | None, rows: Array
     ) -> TaskLink | None:
-        """How far the task goes with the concepts in these rows, and so which way to erase."""
+        """Measure how well the concepts predict the task, and decide whether to erase within it."""
         if task is None:
             return None
         rows = rows[labelled_rows([*concepts, task])[rows]]
@@ -66,7 +81,7 @@ class Question(Roles):
         return TaskLink(share, tasks.task_only_score(task, concepts[0]), is_within)
 
     def span(self, data: Dataset) -> int:
-        """The most directions that the concepts can span, going by all the rows."""
+        """Return the most directions that the concepts can span, judging by all the rows."""
         concepts, task = self.read(data)
         link = self.link(concepts, task, np.arange(len(data.vectors)))
         return tasks.span(
@@ -74,13 +89,14 @@ class Question(Roles):
         )
 
     def readable_concepts(self, data: Dataset) -> tuple[Concept, ...]:
-        """None at all if the question is faulty. Running it will say why."""
+        """Return the concepts, or none if the question is invalid. Running it reports the error."""
         try:
             return self.read(data)[0]
         except InputError:
             return ()
 
     def read_columns(self, columns: pd.DataFrame) -> tuple[tuple[Concept, ...], Concept | None]:
+        """Read the concepts and the task from a table. Raise InputError for an invalid choice."""
         if not self.concepts:
             raise InputError("No concept is chosen. Choose the column to erase.")
         for name in self.columns:
@@ -106,7 +122,7 @@ class Question(Roles):
 
 
 def label_candidates(columns: pd.DataFrame) -> list[str]:
-    """The columns that can be a concept or a task. Names that never repeat cannot."""
+    """Return the columns that can be a concept or a task. Text that never repeats cannot."""
     return [
         str(name)
         for name, column in columns.items()
@@ -116,8 +132,13 @@ def label_candidates(columns: pd.DataFrame) -> list[str]:
 
 
 def first_question(data_name: str, columns: pd.DataFrame) -> Question:
-    """A demo's own question. Otherwise a column's name decides, and then the fewest classes."""
-    if (demo := DEMOS.get(data_name)) and demo.concept:
+    """Choose the question to start with: a demo's own, or else a guess from the columns.
+
+    The guess prefers a column with a name such as "concept" or "label", and then the column with
+    the fewest classes.
+    """
+    demo = DEMOS.get(data_name)
+    if demo and demo.concept:
         return Question((demo.concept,), demo.task, demo.group, demo.pairs, split=demo.split)
 
     def likelihood(name: str) -> tuple[bool, int, int]:

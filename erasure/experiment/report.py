@@ -1,4 +1,7 @@
-"""A result as `erasure.audit` gives it, which saves and draws itself. Only that imports this."""
+"""The report that `erasure.audit` returns, which can save and display itself.
+
+Only `erasure.audit` imports this module.
+"""
 
 from dataclasses import fields
 from functools import cached_property
@@ -12,17 +15,18 @@ from erasure.utils.files import PathLike
 
 
 class AuditReport(Result):
-    """What an erasure left. Programs may rely on these:
+    """The result of an audit. Programs may rely on these members:
 
-    verdict: one plain sentence for each concept.
+    verdict: the result for each concept, in plain sentences.
     status: erased, linearly-erased, reduced, not-erased, undetectable or inconclusive. If the
         audit looked only within the task, the first two end in -within-task. With several
         concepts, it is the worst of theirs.
     warnings: texts, each with a `code`.
     table: every score, as a DataFrame.
     eraser: the map that was audited, as fitted with the first seed; None for `after=`.
-    roles: each row's role.
-    to_dict, save: the whole as JSON, and as files.
+    roles: each row's part in the split, such as "fit" (trains the eraser), "probe" (trains the
+        probes) or "test".
+    to_dict, save: the complete report, as a dictionary for JSON or as a file.
     """
 
     is_from_python = True
@@ -38,7 +42,7 @@ class AuditReport(Result):
 
     @cached_property
     def experiment(self) -> Experiment:
-        """A report that was pickled sets its experiment up again."""
+        """The experiment behind the report. It is set up again if the report was unpickled."""
         return self.made_by or Experiment(self.data, self.question)
 
     @property
@@ -48,14 +52,17 @@ class AuditReport(Result):
         return verdict_text(self)
 
     def to_dict(self) -> dict[str, Any]:
-        """What `erasure run --json` prints."""
+        """Return the dictionary that `erasure run --json` prints."""
         from erasure.display.export.summary import summary
 
         return summary(self)
 
     def save(self, path: PathLike, *, bare: bool = False) -> None:
-        """Write to `path` the report as .html or .json, or its table as .csv, .md or .tex.
-        The HTML holds the rows' texts and pictures, unless it is `bare`."""
+        """Write the report as .html, .json or .svg, or its table as .csv, .md or .tex.
+
+        The suffix of `path` decides the format. The HTML holds the rows' texts and images, unless
+        `bare` is true.
+        """
         from erasure.display.export.run_files import save_report
 
         save_report(self, path, bare)
@@ -73,7 +80,7 @@ class AuditReport(Result):
         return "\n".join([*verdicts(self), *lines])
 
     def __getstate__(self) -> dict[str, Any]:
-        """Store only the measurements. Whatever follows from them is worked out again."""
+        """Store only the measurements. Whatever follows from them is computed again."""
         return {field.name: getattr(self, field.name) for field in fields(self)} | {"made_by": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

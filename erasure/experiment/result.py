@@ -1,4 +1,4 @@
-"""One audit, as every front end gets it."""
+"""The result of one audit, in the form that every front end receives."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,7 +26,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """`seconds` is the method's own time, without pauses or probes."""
+    """A fitted eraser, and how the fit went.
+
+    gap_left: the share of the difference between the class means that remains on the training rows.
+    seconds: the method's own time, without pauses or probes.
+    """
 
     eraser: BaseEraser
     gap_left: float
@@ -38,7 +42,11 @@ class Fit:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """`eraser` is the map as it was given or fitted, and `erasure` how the audit sees it."""
+    """One erasure and its audit.
+
+    `eraser` is the map as the user gave it or as it was fitted. `erasure` is the form in which the
+    audit applies it.
+    """
 
     data: Dataset
     question: Question
@@ -80,6 +88,7 @@ class Result:
 
     @cached_property
     def roles(self) -> Array:
+        """Each row's part in the split, such as "fit", "probe" or "test"."""
         return self.split.roles()
 
     @cached_property
@@ -93,7 +102,8 @@ class Result:
 
     @property
     def warnings(self) -> list[AuditWarning]:
-        found = list(self.first_warnings)
+        """The first seed's warnings, and one for each concept on which the seeds disagree."""
+        warnings = list(self.first_warnings)
         for runs in (concept.runs for concept in self.scores.concepts):
             statuses = [status_of(run) for run in runs]
             if len(set(statuses)) > 1:
@@ -103,8 +113,8 @@ class Result:
                     "is left of the concept is near the limit of what this many rows can show. The "
                     "audit confirms erasure only if every seed does."
                 )
-                found.append(AuditWarning("seeds-disagree", text))
-        return found
+                warnings.append(AuditWarning("seeds-disagree", text))
+        return warnings
 
     @property
     def is_within_task(self) -> bool:
@@ -116,7 +126,7 @@ class Result:
 
     @property
     def rank(self) -> int | None:
-        """As it was asked for."""
+        """The rank that was asked for, which can differ from the eraser's rank."""
         return self.source.rank
 
     @property

@@ -1,4 +1,4 @@
-"""Fit a method on the fit rows, and audit it on the others."""
+"""Fit a method on its training rows, and audit it on the held-out rows."""
 
 import copy
 import time
@@ -27,7 +27,7 @@ from erasure.utils.arrays import Array
 
 
 def _limit_rounds(like: Fit | None, callbacks: Callbacks) -> Callable[[Step], bool]:
-    """If that fit was stopped early, another goes on for as many rounds."""
+    """Return a step callback that stops at the same round as `like`, if that was stopped early."""
     last_round = like.rounds if like and like.stop_reason == "stopped" else np.inf
 
     def should_continue(step: Step) -> bool:
@@ -41,7 +41,7 @@ class Experiment(Setup):
     """Fits erasers on the split's training rows, and audits them on the other rows."""
 
     def _seeded(self, seed: int) -> Question:
-        """Every seed answers the first one's question."""
+        """Return the question for another seed, keeping the choice to erase within the task."""
         return replace(
             self.question, seed=seed, within_task=bool(self.within) if self.task else None
         )
@@ -50,7 +50,7 @@ class Experiment(Setup):
         return Experiment(self.data, self._seeded(seed))
 
     def about(self, concept: Concept) -> "Experiment":
-        """For refitting on one of the concepts alone, with the same split."""
+        """Return a copy for refitting on one of the concepts alone, with the same split."""
         narrowed = copy.copy(self)
         narrowed.concepts = (concept,)
         narrowed.question = replace(self.question, concepts=(concept.name,))
@@ -59,24 +59,29 @@ class Experiment(Setup):
     def run(
         self, source: Source, callbacks: Callbacks | None = None, *, panel: bool = True
     ) -> Result:
-        """Every audit is made here. The report's eraser and pictures are the first seed's."""
+        """Fit and audit the erasure with every seed. Every audit goes through this method.
+
+        The result's eraser and plots come from the first seed. If `panel` is false, the kernel
+        probe is the only non-linear probe.
+        """
         callbacks, question = callbacks or Callbacks(), self.question
-        report, repeats = self._run_once(source, callbacks, panel), []
+        result, repeats = self._run_once(source, callbacks, panel), []
         for run in range(1, question.seeds):
-            quiet = SilentCallbacks(callbacks, f"Seed {run + 1} of {question.seeds}")
-            again = self._with_seed((question.seed + run) % 2**32)
-            repeats.append(again._run_once(source, quiet, panel, like=report.fitted).audit)
-        return replace(report, repeats=tuple(repeats))
+            silent = SilentCallbacks(callbacks, f"Seed {run + 1} of {question.seeds}")
+            experiment = self._with_seed((question.seed + run) % 2**32)
+            repeats.append(experiment._run_once(source, silent, panel, like=result.fitted).audit)
+        return replace(result, repeats=tuple(repeats))
 
     def _run_once(
         self, source: Source, callbacks: Callbacks, panel: bool, like: Fit | None = None
     ) -> Result:
-        fit, made, first, cautions = self._erase_first(source, callbacks, like)
-        erasures = self.every_rotation(source, first, fit, callbacks)
+        """Fit and audit with one seed. If the fit `like` was stopped early, stop as early."""
+        fit, eraser, first_erasure, warnings = self._erase_first(source, callbacks, like)
+        erasures = self.every_rotation(source, first_erasure, fit, callbacks)
         audit = self.auditor.measure(
             erasures,
             callbacks.stage,
-            partial(callbacks.early, first),
+            partial(callbacks.early, first_erasure),
             panel=panel,
             fitted_here=source.is_fitted_here,
             as_saved=as_saved(self, erasures),
@@ -89,11 +94,11 @@ class Experiment(Setup):
             source,
             self.split,
             fit,
-            made,
-            first,
+            eraser,
+            first_erasure,
             audit,
             tuple(all_notes(self, source, fit, audit)),
-            (*cautions, *all_warnings(self, source, fit, first, audit)),
+            (*warnings, *all_warnings(self, source, fit, first_erasure, audit)),
             link=self.link,
             made_by=self,
         )
@@ -101,19 +106,23 @@ class Experiment(Setup):
     def _erase_first(
         self, source: Source, callbacks: Callbacks, like: Fit | None
     ) -> tuple[Fit | None, Any, Erasure, list[AuditWarning]]:
-        """The fit, if the eraser is ours; the map; how the audit sees it; and what to warn of."""
+        """Fit or load the erasure for the first fold.
+
+        Return the `Fit` (None if the eraser is not one of ours), the map itself, the form in which
+        the audit applies it, and any warnings.
+        """
         if isinstance(source, ExternalErasure):
             return None, *source.apply(self.open_rows(0), self.question.seed), []
         if isinstance(source, SavedEraser):
-            eraser, cautions = source.matched_to(self.data)
-            cautions += source.other_concept(self.question.concepts)
+            eraser, warnings = source.matched_to(self.data)
+            warnings += source.other_concept(self.question.concepts)
             rows = self.split.rows("fit")
             rows = rows[self.within.labelled[rows]] if self.within else rows
             targets = [concept.take(rows).targets() for concept in self.concepts]
             if self.within:
-                targets = [residualize(self.within.take(rows), own) for own in targets]
+                targets = [residualize(self.within.take(rows), target) for target in targets]
             gap_left = Sample(self.data.vectors, targets, rows).gap_left(eraser)
-            return Fit(eraser, gap_left, 0, "loaded", 0.0, ()), eraser, eraser, cautions
+            return Fit(eraser, gap_left, 0, "loaded", 0.0, ()), eraser, eraser, warnings
         callbacks.stage(f"Fitting {source.title}")
         should_continue = _limit_rounds(like, callbacks) if like else callbacks.step
         fit = self._fit(source, self.open_rows(0), should_continue)
@@ -122,11 +131,15 @@ class Experiment(Setup):
     def every_rotation(
         self, source: Source, first: Erasure, like: Fit | None, callbacks: Callbacks
     ) -> list[Erasure]:
-        """Erase again from each further rotation's fit rows. An erasure that came ready stays."""
-        erasures, rotations = [first], self.split.rotations
-        for rotation in rotations[1:]:
-            callbacks.stage(f"Cross-validating: fold {rotation + 1} of {len(rotations)}")
-            rows = self.open_rows(rotation)
+        """Return one erasure for each fold, starting with `first`.
+
+        The erasure is fitted again on each further fold's training rows. One that was fitted
+        elsewhere is reused.
+        """
+        erasures, folds = [first], self.split.rotations
+        for fold in folds[1:]:
+            callbacks.stage(f"Cross-validating: fold {fold + 1} of {len(folds)}")
+            rows = self.open_rows(fold)
             if isinstance(source, MethodChoice):
                 erasures.append(self.refit(source, rows, callbacks, like))
             elif isinstance(source, ExternalErasure) and source.is_fitted_here:
@@ -138,12 +151,13 @@ class Experiment(Setup):
     def refit(
         self, choice: MethodChoice, rows: Array, callbacks: Callbacks, like: Fit | None = None
     ) -> BaseEraser:
+        """Fit the method on `rows`, for no more rounds than `like` if that was stopped early."""
         return self._fit(choice, rows, _limit_rounds(like, callbacks)).eraser
 
     def refit_on_all_rows(
         self, choice: MethodChoice, callbacks: Callbacks | None = None
     ) -> BaseEraser:
-        """Uses every label, and so cannot be audited."""
+        """Fit the method on every row. No rows are held out, so the eraser cannot be audited."""
         eraser = self.refit(choice, np.arange(len(self.rows.columns)), callbacks or Callbacks())
         return described(eraser, {"audited": False})
 
@@ -153,6 +167,7 @@ class Experiment(Setup):
     def _fit(
         self, choice: MethodChoice, rows: Array, should_continue: Callable[[Step], bool]
     ) -> Fit:
+        """Run the method's rounds while `should_continue` allows, and keep its best eraser."""
         method = build_method(self, choice)
         seconds, started = 0.0, time.perf_counter()
         for step in self._steps(method, choice.info.needs, rows):

@@ -1,4 +1,4 @@
-"""An eraser from a file, put to other data."""
+"""Apply an eraser that was loaded from a file to other data."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from erasure.utils.by_name import column_order, only_count
 
 @dataclass(frozen=True)
 class SavedEraser:
-    """`tag` tells uploads of one name apart."""
+    """An eraser from a file. `tag` distinguishes uploads that have the same name."""
 
     name: str
     eraser: BaseEraser
@@ -30,17 +30,23 @@ class SavedEraser:
         return str(self.eraser.metadata.get("encoder", ""))
 
     def _check_encoding(self, data: Dataset) -> None:
-        own = TableEncoding.in_metadata(self.eraser.metadata, self.name)
-        given, names = data.origin.encoding, named_columns(self.eraser, "dimension_names")
-        if own and data.dimension_names and data.origin.path and own != given:
+        """Raise InputError unless the table's columns are encoded as the eraser expects."""
+        eraser_encoding = TableEncoding.in_metadata(self.eraser.metadata, self.name)
+        data_encoding, names = data.origin.encoding, named_columns(self.eraser, "dimension_names")
+        if (
+            eraser_encoding
+            and data.dimension_names
+            and data.origin.path
+            and eraser_encoding != data_encoding
+        ):
             # An erased table, or features that were saved, have the encoded names already.
-            if given or list(data.dimension_names) != names:
+            if data_encoding or list(data.dimension_names) != names:
                 raise InputError(
                     f"{self.name} needs the table's columns to be encoded in the same way as when "
                     f"it was trained. Read {data.name} again with that eraser's encoding.",
                     like=None,
                 )
-        elif given and names and not own:
+        elif data_encoding and names and not eraser_encoding:
             raise InputError(
                 f"{self.name} was trained on raw columns, but the columns of {data.name} have been "
                 "scaled and encoded. Turn off the option to use all columns.",
@@ -49,10 +55,11 @@ class SavedEraser:
 
     @property
     def concepts(self) -> list[str]:
-        """The columns whose labels it was fitted on, if its file says."""
+        """The columns whose labels the eraser was fitted on, if its file records them."""
         return named_columns(self.eraser, "concepts")
 
     def other_concept(self, audited: Sequence[str]) -> Iterator[AuditWarning]:
+        """Yield a warning if the eraser was fitted for none of the `audited` concepts."""
         if self.concepts and not {*self.concepts} & {*audited}:
             text = (
                 f"The eraser was trained to remove {listed(self.concepts)}, but the audit checks "
@@ -61,7 +68,8 @@ class SavedEraser:
             )
             yield AuditWarning("other-concept", text)
 
-    def _cautions(self, data: Dataset) -> Iterator[AuditWarning]:
+    def _encoder_warnings(self, data: Dataset) -> Iterator[AuditWarning]:
+        """Yield a warning if the eraser was made for another encoder or another layer."""
         layers = [self.eraser.metadata.get("layer"), data.origin.options.get("layer")]
         if text := mismatch(self.eraser.metadata, data.encoder, data.origin.spec):
             yield AuditWarning("other-encoder", text)
@@ -78,9 +86,9 @@ class SavedEraser:
             yield AuditWarning("other-encoder", text, layer=None)
 
     def matched_to(self, data: Dataset) -> tuple[BaseEraser, list[AuditWarning]]:
-        """The eraser in the order of the data's columns, and what to warn of."""
+        """Return the eraser, reordered to match the data's columns, and any warnings."""
         self._check_encoding(data)
-        eraser, warnings = self.eraser, list(self._cautions(data))
+        eraser, warnings = self.eraser, list(self._encoder_warnings(data))
         names = (named_columns(eraser, "dimension_names"), data.dimension_names)
         order = column_order(*names, self.name, data.name)
         if eraser.dimensions != data.vectors.shape[1]:

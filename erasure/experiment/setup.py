@@ -1,4 +1,4 @@
-"""A question put to a data set: its concepts, its split and its auditor."""
+"""Prepare a question on a data set: read its concepts, split its rows and build its auditor."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -24,7 +24,9 @@ from erasure.utils.cache import remembered
 
 
 def rows_with_every_label(concepts: Sequence[Concept]) -> Array:
-    if not len(rows := np.flatnonzero(labelled_rows(concepts))):
+    """Return the rows that have a label for every concept. Raise InputError if there are none."""
+    rows = np.flatnonzero(labelled_rows(concepts))
+    if not len(rows):
         raise InputError("No row has a label for every concept. Erase the concepts one by one.")
     return rows
 
@@ -39,7 +41,10 @@ class _Prepared(NamedTuple):
 
 
 class Setup:
-    """One data set, one question, one split. Another with the same two shares its before scores."""
+    """One data set, one question and one split.
+
+    Setups with the same data and question share their auditor, and so their scores before erasure.
+    """
 
     holds_all_rows = True  # if not, more rows in the file would not reach the audit
 
@@ -60,12 +65,14 @@ class Setup:
         names = Names(data.dimension_names, self._row_numbers())
         split, warnings = split_rows(data, question, concepts, self._groups(), names.rows)
         link = question.link(concepts, task, split.rows("fit"))
-        given = names, self._matches(), bool(link and link.is_within)
-        auditor = Auditor(data.vectors, concepts, task, split, question.seed, *given)
+        matches, is_within = self._matches(), bool(link and link.is_within)
+        auditor = Auditor(
+            data.vectors, concepts, task, split, question.seed, names, matches, is_within
+        )
         return _Prepared(concepts, task, link, split, warnings, auditor)
 
     def _matches(self) -> Array | None:
-        """Number the groups that the user gave, in which search should find a row's match."""
+        """Return a number for each row's user-given group, in which search should find a match."""
         name = self.question.group or self.question.pairs
         return pd.factorize(self.data.columns[name])[0] if name else None
 
@@ -77,6 +84,7 @@ class Setup:
 
     @property
     def span(self) -> int:
+        """The most directions that the concepts can span."""
         return span(self.concepts, self.within, self.data.vectors.shape[1])
 
     def _row_numbers(self) -> Array:
@@ -86,19 +94,22 @@ class Setup:
         return self.question.groups(row_identities(self.data), self.data.columns)
 
     def open_rows(self, rotation: int) -> Array:
+        """Return the rows that the eraser may be trained on in this fold."""
         return self.split.open_rows(rotation)
 
     def all_roles(self) -> Array:
+        """Return every row's part in the split, including rows outside the audit's sample."""
         return self.split.roles()
 
     def all_labels(self) -> tuple[Sequence[Concept], Concept | None, Array]:
-        """Return the concepts, the task and the row numbers, also of rows outside a sample."""
+        """Return the concepts, the task and the row numbers, including rows outside the sample."""
         return self.concepts, self.task, self._row_numbers()
 
     def fit_row_count(self) -> int:
         return int((self.all_roles() == "fit").sum())
 
     def split_notes(self) -> Iterator[str]:
+        """Yield the notes that tell the user how the rows were split."""
         split = self.split
         fit, probe, test = (len(split.rows(role)) for role in ("fit", "probe", "test"))
         note = (

@@ -1,7 +1,7 @@
-"""Where an erasure comes from: a method, a saved eraser, or something outside.
+"""The three sources of an erasure: a method, a saved eraser, or outside code.
 
-Each has a `title`, the `method` that the JSON gives and the `rank` that was asked for, and says
-whether it `is_fitted_here`.
+Each source has a `title`, the `method` name for the JSON, the `rank` that was asked for, and
+`is_fitted_here`, which says whether the experiment fits it.
 """
 
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class MethodChoice:
-    """A method by its command-line name. An `instance` of it gives the other settings."""
+    """A method, by its command-line name. If an `instance` is given, it has the other settings."""
 
     method: str = "rlace"
     rank: int | None = None
@@ -42,8 +42,10 @@ class MethodChoice:
 
 
 def default_choice(data: Dataset) -> MethodChoice:
-    """Return the method for someone who names none. On pixels a plain projection would distort
-    dark faces, so there the game is played on whitened vectors."""
+    """Return the method to use when the user names none.
+
+    It is R-LACE, or Whitened R-LACE for pixels, where a plain projection would distort dark faces.
+    """
     return MethodChoice("whitened-rlace" if data.canvas else "rlace")
 
 

@@ -24,24 +24,31 @@ _LEAST_GROUPS = 16
 _NAME_A_GROUP = (
     "If the duplicates have a common source, choose the column that names it as the group."
 )
-# Read perfectly, this share of a class takes up half of the margin.
-_TELLING_SHARE = 0.1
+# If a probe read this share of a class perfectly, that alone would use up half of the margin.
+_SERIOUS_SHARE = 0.1
 
 
 def _in_large_sets(keys: Array) -> Array:
-    """The rows whose key is far commoner than keys usually are."""
+    """Mark the rows whose key is far commoner than the typical key."""
     _, key_of, sizes = np.unique(keys, return_inverse=True, return_counts=True)
     return np.asarray(sizes[key_of] >= max(10, len(keys) / 100, 5 * np.median(sizes)))
 
 
 def without_large_sets(digests: Array) -> Array:
-    """A vector that very many rows have is no copy of one record. Kept together, those rows would
-    all be fit rows, and would chain the groups that they belong to into one."""
+    """Give a digest of its own to each row whose vector is shared by very many rows.
+
+    Such rows are not copies of one record. If they were kept together, they would all become the
+    eraser's training rows, and they would chain their groups into a single one.
+    """
     return np.where(_in_large_sets(digests), np.arange(len(digests), dtype=np.uint64), digests)
 
 
 def _digests(data: Dataset) -> Array:
-    """Where a table has few combinations of values, rows that are alike are different people."""
+    """Return a number for each row, which rows with equal vectors share.
+
+    If a table has few combinations of values, equal rows are different records, and so every row
+    gets its own number.
+    """
 
     def compute() -> Array:
         digests = row_digests(data.vectors)
@@ -54,12 +61,15 @@ def _digests(data: Dataset) -> Array:
 
 
 def row_identities(data: Dataset) -> Array:
-    """A number for each row, which its duplicates share."""
+    """Return a number for each row, which only its true duplicates share."""
     return without_large_sets(_digests(data))
 
 
 def _share_of_a_class(inside: Array, concepts: Sequence[Concept]) -> float:
-    """The most of any class, or third of a quantity, that is `inside`."""
+    """Return the largest share of any class that is marked `inside`.
+
+    A numeric concept is cut into thirds.
+    """
     return max(
         float(pd.Series(inside[c.labelled]).groupby(c.binned(3).values[c.labelled]).mean().max())
         for c in concepts
@@ -69,20 +79,25 @@ def _share_of_a_class(inside: Array, concepts: Sequence[Concept]) -> float:
 def _identical_rows(
     data: Dataset, concepts: Sequence[Concept], numbers: Array
 ) -> Iterator[AuditWarning]:
+    """Yield a warning if very many rows have the same vector."""
     digests = _digests(data)
-    if not (inside := _in_large_sets(digests)).any():
+    inside = _in_large_sets(digests)
+    if not inside.any():
         return
-    kinds, share = len(np.unique(digests[inside])), _share_of_a_class(inside, concepts)
-    held = "one and the same vector" if kinds == 1 else f"one of only {kinds:,} vectors"
-    if kinds == 1 and not data.vectors[inside.argmax()].any():
-        held = "a vector of zeros"
+    distinct, share = len(np.unique(digests[inside])), _share_of_a_class(inside, concepts)
+    description = (
+        "one and the same vector" if distinct == 1 else f"one of only {distinct:,} vectors"
+    )
+    if distinct == 1 and not data.vectors[inside.argmax()].any():
+        description = "a vector of zeros"
     yield AuditWarning(
         "identical-rows",
-        f"{inside.sum():,} rows are identical: each holds {held}. Failed requests to an encoder "
+        f"{inside.sum():,} rows are identical: each holds {description}. Failed requests to an "
+        "encoder "
         f"and empty texts often cause this. They are rows {shown_rows(numbers[inside])}, and they "
         f"make up as much as {share:.0%} of a class. No erasure can make identical rows differ. "
         "Encode them again, or leave them out.",
-        voids=share >= _TELLING_SHARE,
+        voids=share >= _SERIOUS_SHARE,
         leave_out=numbers[inside].tolist(),
     )
 
@@ -90,12 +105,14 @@ def _identical_rows(
 def _untested_group(
     split: Split, concepts: Sequence[Concept], numbers: Array
 ) -> Iterator[AuditWarning]:
+    """Yield a warning for each large group that has no test rows."""
     if len(split.rotations) > 1:
         return  # every row is tested
     large = np.unique(split.groups[_in_large_sets(split.groups) & split.labelled])
     for group in np.setdiff1d(large, split.groups[split.rows("test")]):
         inside = split.groups == group
-        if (share := _share_of_a_class(inside, concepts)) >= _TELLING_SHARE:
+        share = _share_of_a_class(inside, concepts)
+        if share >= _SERIOUS_SHARE:
             yield AuditWarning(
                 "large-group",
                 f"One group of {inside.sum():,} rows has no test rows, so the scores do not cover "
@@ -108,7 +125,7 @@ def _untested_group(
 
 
 def _with_copies(vectors: Array, rows: Array, groups: Array) -> tuple[Array, AuditWarning | None]:
-    """The groups, with near copies joined."""
+    """Merge the groups of near duplicates, and return the groups with a warning, if any."""
     if len(rows) < _LEAST_GROUPS:
         return groups, None
     copies = Copies(vectors, rows, groups)
@@ -136,13 +153,19 @@ def _with_copies(vectors: Array, rows: Array, groups: Array) -> tuple[Array, Aud
 def split_rows(
     data: Dataset, question: Question, concepts: Sequence[Concept], groups: Array, numbers: Array
 ) -> tuple[Split, tuple[AuditWarning, ...]]:
-    """`numbers` are what the user calls the rows."""
+    """Split the rows, keeping groups and duplicates together, and return any warnings.
+
+    `numbers` holds the row numbers to show to the user.
+    """
     roles = read_roles(data.columns[question.split]) if question.split else None
-    copies = None
-    if not data.origin.encoding:  # where rows that share their categories always lie close
+    duplicates_warning = None
+    # In an encoded table, rows with the same categories always lie close without being copies.
+    if not data.origin.encoding:
         distinct = labelled_rows(concepts) & ~_in_large_sets(_digests(data))
-        groups, copies = _with_copies(data.vectors, np.flatnonzero(distinct), groups)
-    warnings = (*_identical_rows(data, concepts, numbers), *filter(None, [copies]))
+        groups, duplicates_warning = _with_copies(data.vectors, np.flatnonzero(distinct), groups)
+    warnings = tuple(_identical_rows(data, concepts, numbers))
+    if duplicates_warning:
+        warnings = (*warnings, duplicates_warning)
     if roles is None:
         split = Split.of(concepts, groups, question.seed)
         return split, (*warnings, *_untested_group(split, concepts, numbers))
@@ -159,7 +182,11 @@ def split_rows(
 
 
 def pairs_among(data: Dataset, question: Question, rows: Array) -> Array:
-    """Row numbers, (m, 2). Typed pairs count wherever they lie, since they made the labels."""
+    """Return the pairs among `rows` for Pair PCA, as an (m, 2) array of row numbers.
+
+    Word pairs that the user typed are used even if they are not among `rows`, because they defined
+    the labels.
+    """
     typed, demo = data.origin.defined.get(question.concepts[0]), DEMOS.get(data.name)
     # A demo's own pairs belong to its own concept.
     if typed and question.pairs in (None, demo and demo.pairs):
@@ -170,7 +197,8 @@ def pairs_among(data: Dataset, question: Question, rows: Array) -> Array:
                 pair=None,
             )
         return np.array(sides_by_pairs(Vocabulary(data), typed["pair"], typed["per_side"]).pairs)
-    if not (column := question.pairs or question.group):
+    column = question.pairs or question.group
+    if not column:
         raise InputError(
             "Pair PCA needs pairs of rows, such as he and she. Choose a column in which the two "
             "rows of a pair share a value.",

@@ -1,4 +1,4 @@
-"""Fit a closed form on a file too large to hold, and audit it on a sample."""
+"""Fit a closed-form method on a file that is too large for memory, and audit it on a sample."""
 
 import copy
 import time
@@ -32,8 +32,11 @@ _SECONDS_BETWEEN_LINES = 5
 
 
 class StreamedExperiment(Experiment):
-    """Its `data` is the sample. The eraser sees every row but the sample's probe and test rows,
-    their groups and their duplicates."""
+    """An experiment that reads its file in batches. Its `data` is the sample for the audit.
+
+    The eraser is trained on every row except the sample's held-out rows, their groups and their
+    duplicates.
+    """
 
     holds_all_rows = False
 
@@ -60,11 +63,12 @@ class StreamedExperiment(Experiment):
         self.rows = large
 
     def _batches(self) -> Iterator[tuple[Array, Array]]:
-        told_at = time.monotonic()
+        """Yield the row numbers and vectors of each batch, and report progress now and then."""
+        reported_at = time.monotonic()
         for rows, vectors in self._large.batches():
-            if time.monotonic() - told_at > _SECONDS_BETWEEN_LINES:
+            if time.monotonic() - reported_at > _SECONDS_BETWEEN_LINES:
                 self._callbacks.stage(f"Read {rows[0]:,} of {self._large.rows:,} rows")
-                told_at = time.monotonic()
+                reported_at = time.monotonic()
             yield rows, vectors
 
     def _row_numbers(self) -> Array:
@@ -77,10 +81,10 @@ class StreamedExperiment(Experiment):
         return pd.factorize(self._all_groups[self._sampled])[0]
 
     def _with_seed(self, seed: int) -> Experiment:
-        again = copy.copy(self)  # the same sample, split anew
-        Experiment.__init__(again, self.data, self._seeded(seed))
-        again.rows = self._large
-        return again
+        experiment = copy.copy(self)  # the same sample, split anew
+        Experiment.__init__(experiment, self.data, self._seeded(seed))
+        experiment.rows = self._large
+        return experiment
 
     def open_rows(self, rotation: int) -> Array:
         if self.question.split:
@@ -99,19 +103,19 @@ class StreamedExperiment(Experiment):
     def _steps(self, method: Method, needs: str | None, rows: Array) -> Iterator[Step]:
         assert isinstance(method, ClosedForm)
         self._callbacks.stage(f"Streaming {self._large.rows:,} rows")
-        is_closed = np.isin(np.arange(self._large.rows), rows, invert=True)
+        is_excluded = np.isin(np.arange(self._large.rows), rows, invert=True)
         columns, within = self._all_concepts, self.within and self._all_task
         if within:
-            is_closed |= ~labelled_rows([*columns, within])
-            known = [column.take(~is_closed) for column in columns]
-            gaps = gaps_within(known, within.take(~is_closed), self._large.stream.dimensions)[0]
-            places = np.cumsum(~is_closed) - 1
-            columns = (*(gap.take(places) for gap in gaps), within)
+            is_excluded |= ~labelled_rows([*columns, within])
+            known = [column.take(~is_excluded) for column in columns]
+            gaps = gaps_within(known, within.take(~is_excluded), self._large.stream.dimensions)[0]
+            positions = np.cumsum(~is_excluded) - 1
+            columns = (*(gap.take(positions) for gap in gaps), within)
             method.set_params(kind=[column.kind for column in columns])
 
         def labelled(batch: Array, vectors: Array) -> tuple[Array, pd.DataFrame, Array | None]:
             labels = pd.concat([labels_of([column], batch) for column in columns], axis=1)
-            labels[is_closed[batch]] = np.nan
+            labels[is_excluded[batch]] = np.nan
             task = self._all_task.take(batch).as_labels() if needs and self._all_task else None
             return vectors, labels, task
 

@@ -1,1 +1,1 @@
-"""What an eraser removed, what it left, and what it cost."""
+"""Measure what an eraser removed, what it left, and what it cost."""

@@ -1,4 +1,4 @@
-"""The warnings that follow from the scores."""
+"""Turn an audit's scores into warnings that say what happened and what to do."""
 
 from collections.abc import Iterator
 from statistics import NormalDist
@@ -33,14 +33,21 @@ from erasure.metrics.status import (
 from erasure.metrics.table import HURT, TaskScores
 from erasure.metrics.warning import AuditWarning
 
-# At or under this gap_left, the fit rows count as erased.
+# An eraser counts as exact on its training rows if its `gap_left` is at most this.
 EXACT_GAP = 1e-4
 NONLINEAR_LEAK = "nonlinear-leak"
 
 
 class FitContext(NamedTuple):
-    """`gap_left` is None unless the eraser was fitted here. The last two say what else its method
-    could have done."""
+    """How the eraser was fitted, which decides what a warning can recommend.
+
+    gap_left: the share of the difference between the class means that remains on the eraser's
+        training rows. It is None unless the eraser was fitted here.
+    dimensions: the number of dimensions of the vectors.
+    fit_rows: the number of the eraser's training rows.
+    could_drop_quiet: whether the method could also have removed the low-variance directions.
+    could_go_within: whether the method could have erased within the task, and did not.
+    """
 
     gap_left: float | None
     dimensions: int
@@ -49,6 +56,7 @@ class FitContext(NamedTuple):
     could_go_within: bool
 
     def or_within(self, code: str, text: str) -> AuditWarning:
+        """Build a warning that also recommends erasing within the task, if that is possible."""
         if not self.could_go_within:
             return AuditWarning(code, text)
         remedy = (
@@ -59,18 +67,26 @@ class FitContext(NamedTuple):
 
 
 def settling(rows: int) -> str:
+    """Return a lower-case clause that says how many labelled rows the audit needs to decide.
+
+    `rows` is 0 if no number can be promised.
+    """
     if rows:
         return f"about {rows:,} labelled rows would be needed to decide"
     return "even as many rows as the audit can hold might be too few to decide"
 
 
 def too_few_groups(concept: ConceptAudit) -> str:
+    """Return a sentence that says that the test rows come from too few groups."""
     groups = counted(concept.test_groups or 0, "group")
     return f"The test rows come from only {groups}, which is too few to judge by."
 
 
 def leak_ceiling(dimensions: int, fit_rows: int) -> float:
-    """About the most that sampling error leaves a fresh probe, for two balanced classes."""
+    """Estimate the best accuracy that an eraser's sampling error leaves a probe on held-out rows.
+
+    The estimate holds for two balanced classes.
+    """
     return NormalDist().cdf((dimensions / fit_rows) ** 0.5)
 
 
@@ -79,6 +95,7 @@ def is_two_balanced_classes(concept: ConceptAudit) -> bool:
 
 
 def show_lift(lift: float, concept: ConceptAudit) -> str:
+    """Format a lift as an AUC, or as a correlation if the concept is numeric."""
     return f"an AUC of {(1 + lift) / 2:.2f}" if concept.counts else f"a correlation of {lift:.2f}"
 
 
@@ -103,20 +120,21 @@ def _show_score_and_chance(score: Score, concept: ConceptAudit) -> str:
     )
 
 
-def _is_sampling_error(fresh: Score, dimensions: int, fit_rows: int) -> bool:
+def _is_sampling_error(score: Score, dimensions: int, fit_rows: int) -> bool:
+    """Return True if the eraser's sampling error is enough to explain this score."""
     return all(
-        r.lift - 3 * r.error <= r.lift_at((dimensions * fresh.rows / fit_rows / r.weight) ** 0.5)
-        for r in fresh.rankings
+        r.lift - 3 * r.error <= r.lift_at((dimensions * score.rows / fit_rows / r.weight) ** 0.5)
+        for r in score.rankings
     )
 
 
-def _fresh_leak(concept: ConceptAudit, made: FitContext) -> AuditWarning:
-    """Of an eraser that is exact on its fit rows."""
+def _fresh_leak(concept: ConceptAudit, context: FitContext) -> AuditWarning:
+    """Warn that an eraser that is exact on its training rows still leaks on held-out rows."""
     lead = (
         f"A linear probe still finds {quoted(concept.name)} in rows that the eraser was not "
         "trained on."
     )
-    if not _is_sampling_error(concept.fresh_rows.after, made.dimensions, made.fit_rows):
+    if not _is_sampling_error(concept.fresh_rows.after, context.dimensions, context.fit_rows):
         return AuditWarning(
             "fresh-leak",
             f"{lead} The leak is larger than sampling error can explain, so more rows may not "
@@ -124,10 +142,11 @@ def _fresh_leak(concept: ConceptAudit, made: FitContext) -> AuditWarning:
             "held-out rows are unlike the eraser's training rows.",
         )
     text = (
-        f"{lead} The eraser's {made.fit_rows:,} training rows were too few to find the concept's "
+        f"{lead} The eraser's {context.fit_rows:,} training rows were too few to find the "
+        "concept's "
         "direction precisely."
     )
-    if made.could_drop_quiet:
+    if context.could_drop_quiet:
         text += (
             " Removing the low-variance directions too can hide the concept better, but the detail "
             "that those directions hold is then lost."
@@ -139,32 +158,37 @@ def _fresh_leak(concept: ConceptAudit, made: FitContext) -> AuditWarning:
 
 
 def _too_few_rows(concept: ConceptAudit) -> Iterator[AuditWarning]:
-    name, fresh = quoted(concept.name), concept.fresh_rows.after
+    """Yield a warning if there are too few rows or groups, or if one class is too small."""
+    name, held_out_score = quoted(concept.name), concept.fresh_rows.after
     if any(doubt.reason and doubt.at_best != LINEARLY_ERASED for doubt in concept.doubts):
         return  # more rows are not the remedy
-    is_open = status_of(concept) == INCONCLUSIVE and not concept.is_unreliable
+    is_inconclusive = status_of(concept) == INCONCLUSIVE and not concept.is_unreliable
     rows, rare = concept.rows_to_settle, concept.rare_class
     rows_needed = f"{settling(rows)}."
-    if rows and not rare and 2 * sum(r.units for r in fresh.rankings) < fresh.rows:
+    if (
+        rows
+        and not rare
+        and 2 * sum(r.units for r in held_out_score.rankings) < held_out_score.rows
+    ):
         rows_needed += (
             " The extra rows must come from new groups, because duplicates and the rows of one "
             "group count as a single row."
         )
-    if is_open and concept.has_few_groups:
+    if is_inconclusive and concept.has_few_groups:
         yield AuditWarning(
             "few-rows",
             f"{too_few_groups(concept)} The rows of one group are not independent, so more rows in "
             f"the same groups do not help. Add groups until each class of {name} has "
             f"{4 * LEAST_ROWS} or more, or choose a column with smaller groups.",
         )
-    elif rare and (is_open or rare in fresh.too_small):
+    elif rare and (is_inconclusive or rare in held_out_score.too_small):
         yield AuditWarning(
             "rare-class",
             f"The class {quoted(rare.name)} of {name} is too small to judge: it has only "
             f"{counted(rare.units, 'independent test row')}. If the class stays this rare, "
             f"{rows_needed} Label more rows of that class, or merge it with another class.",
         )
-    elif is_open:
+    elif is_inconclusive:
         text = f"There are too few rows to confirm that {name} is erased."
         if concept.linear_upper_bound > MARGIN:
             text += (
@@ -175,17 +199,20 @@ def _too_few_rows(concept: ConceptAudit) -> Iterator[AuditWarning]:
         yield AuditWarning("few-rows", f"{text} With this many dimensions, {rows_needed}")
 
 
-def _other_readers(concept: ConceptAudit, made: FitContext) -> Iterator[AuditWarning]:
-    name, fresh = quoted(concept.name), concept.fresh_rows.after
+def _other_probe_warnings(concept: ConceptAudit, context: FitContext) -> Iterator[AuditWarning]:
+    """Yield a warning for each kind of probe that finds more than the ordinary linear probe."""
+    name, ordinary = quoted(concept.name), concept.fresh_rows.after
 
-    def reads_more(probe: str) -> Score | None:
-        if (change := concept.probes.get(probe)) and still_finds(change):
-            gain = change.after.lift - fresh.lift
+    def score_if_better(probe: str) -> Score | None:
+        """Return the probe's score if it finds what the ordinary probe misses, or clearly more."""
+        change = concept.probes.get(probe)
+        if change and still_finds(change):
+            gain = change.after.lift - ordinary.lift
             if gain > 3 * change.after.error or not still_finds(concept.fresh_rows):
                 return change.after
         return None
 
-    if score := reads_more(WHITENED):
+    if score := score_if_better(WHITENED):
         yield AuditWarning(
             "quiet-direction",
             f"A linear probe still finds {name} once the vectors are whitened, which rescales them "
@@ -194,7 +221,7 @@ def _other_readers(concept: ConceptAudit, made: FitContext) -> Iterator[AuditWar
             "miss such a leak if it lies in a low-variance direction. An eraser that computes in "
             "float32 can leave this kind of leak. If yours does, use float64.",
         )
-    if score := reads_more(RESCALED):
+    if score := score_if_better(RESCALED):
         yield AuditWarning(
             "unit-length",
             f"Rescaling the erased vectors to length 1, as cosine search does, brings {name} back. "
@@ -202,54 +229,56 @@ def _other_readers(concept: ConceptAudit, made: FitContext) -> Iterator[AuditWar
             "vectors had unit length. Do not normalise the vectors after erasure, or else erase "
             "the concept from the vectors as they were before they were normalised.",
         )
-    if score := reads_more(SAVED):
+    if score := score_if_better(SAVED):
         yield AuditWarning(
             "saved-leak",
             f"Saving brings {name} back, because the saved values are clipped and rounded. A "
             f"linear probe gets {_show_score(score, concept)} on the saved values, against "
-            f"{_show_score(fresh, concept)} on the exact values. Use the NPZ file, which holds the "
+            f"{_show_score(ordinary, concept)} on the exact values. Use the NPZ file, which holds "
+            "the "
             "exact values.",
         )
-    if score := reads_more(WITHIN_TASK):
-        yield made.or_within(
+    if score := score_if_better(WITHIN_TASK):
+        yield context.or_within(
             "within-task",
             f"A linear probe still finds {name} among the rows whose task label is "
             f"{quoted(concept.task_class)}. The probe gets "
             f"{_show_score_and_chance(score, concept)}. Any model that knows the task label can do "
             "the same.",
         )
-    finders = {p: c.after for p, c in concept.among(*NONLINEAR).items() if still_finds(c)}
-    if finders and not (status_of(concept) == NOT_ERASED and still_finds(concept.fresh_rows)):
+    leaking = {p: c.after for p, c in concept.among(*NONLINEAR).items() if still_finds(c)}
+    if leaking and not (status_of(concept) == NOT_ERASED and still_finds(concept.fresh_rows)):
         best = max(
-            finders, key=lambda p: finders[p].lift if concept.is_imbalanced else finders[p].value
+            leaking, key=lambda p: leaking[p].lift if concept.is_imbalanced else leaking[p].value
         )
         yield AuditWarning(
             NONLINEAR_LEAK,
             f"A non-linear probe still finds {name}. The best one, {PROBES[best][1]}, gets "
-            f"{_show_score_and_chance(finders[best], concept)}. No method guarantees to hide a "
+            f"{_show_score_and_chance(leaking[best], concept)}. No method guarantees to hide a "
             "concept from non-linear probes. The methods Kernel game, Transport and Quadratic are "
             "designed to try, and they hide more at a higher rank.",
         )
 
 
-def _about_concept(concept: ConceptAudit, made: FitContext) -> Iterator[AuditWarning]:
-    exact = made.gap_left is not None and made.gap_left <= EXACT_GAP
-    name, fresh, status = quoted(concept.name), concept.fresh_rows, status_of(concept)
+def _concept_warnings(concept: ConceptAudit, context: FitContext) -> Iterator[AuditWarning]:
+    """Yield every warning about one concept, starting with the faults in the data."""
+    is_exact = context.gap_left is not None and context.gap_left <= EXACT_GAP
+    name, ordinary, status = quoted(concept.name), concept.fresh_rows, status_of(concept)
     linear = concept.among(SAME, FRESH).values()
     scores = [s for change in concept.probes.values() for s in (change.before, change.after)]
     yield from concept.doubts
     yield from _too_few_rows(concept)
     if concept.is_unreliable:
         return
-    if not (concept.was_linearly_readable or fresh.before.is_above_chance):
+    if not (concept.was_linearly_readable or ordinary.before.is_above_chance):
         probe = "probe" if status == UNDETECTABLE else "linear probe"
         yield AuditWarning(
             "not-detectable",
             f"No {probe} found {name} before erasure, so a low score after erasure does not show "
             "that the erasure worked.",
         )
-    elif not still_finds(fresh):
-        if fresh.after.finds_concept and status in ALL_CLEARS:
+    elif not still_finds(ordinary):
+        if ordinary.after.finds_concept and status in ALL_CLEARS:
             yield AuditWarning(
                 "trace",
                 f"A linear probe still sees a trace of {name}, but the trace is faint enough to "
@@ -257,11 +286,11 @@ def _about_concept(concept: ConceptAudit, made: FitContext) -> Iterator[AuditWar
                 f"{show_lift(concept.linear_upper_bound, concept)}, and the audit allows up to "
                 f"{show_lift(MARGIN, concept)}.",
             )
-    elif exact and all(doubt.code != "constant-columns" for doubt in concept.doubts):
-        yield _fresh_leak(concept, made)
-    yield from _other_readers(concept, made)
+    elif is_exact and all(doubt.code != "constant-columns" for doubt in concept.doubts):
+        yield _fresh_leak(concept, context)
+    yield from _other_probe_warnings(concept, context)
     if losses := " ".join(gap_losses(concept.gains)):
-        yield made.or_within(
+        yield context.or_within(
             "gap-worse",
             f"{losses} Erasure does not guarantee that the task's classifier has the same error "
             "rates for every group.",
@@ -288,8 +317,11 @@ def _about_concept(concept: ConceptAudit, made: FitContext) -> Iterator[AuditWar
         )
 
 
-def warnings_for(audit: Measurements, made: FitContext) -> list[AuditWarning]:
-    found = [warning for concept in audit.concepts for warning in _about_concept(concept, made)]
+def warnings_for(audit: Measurements, context: FitContext) -> list[AuditWarning]:
+    """Return the warnings about every concept and about the task, without duplicates."""
+    warnings = [
+        warning for concept in audit.concepts for warning in _concept_warnings(concept, context)
+    ]
     task = TaskScores.of([audit.task]) if audit.task else None
     if task and task.outcome == HURT:
         row = task.hurt_class or task.row
@@ -298,5 +330,5 @@ def warnings_for(audit: Measurements, made: FitContext) -> list[AuditWarning]:
             f"Erasure hurt the task {quoted(task.name)}: {score} fell from {row.shown_before} to "
             f"{row.shown_after}."
         )
-        found.append(made.or_within("task-hurt", text))
-    return list(dict.fromkeys(found))
+        warnings.append(context.or_within("task-hurt", text))
+    return list(dict.fromkeys(warnings))

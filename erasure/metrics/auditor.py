@@ -60,19 +60,20 @@ View = tuple[Array, Array, Array]  # test rows, with their vectors before and af
 
 
 class Names(NamedTuple):
-    """What the user calls the vectors' columns, if anything, and each row."""
+    """The names of the dimensions, if they have any, and the user's number for each row."""
 
     dimensions: Sequence[str]
     rows: Array
 
 
-def _has_one_length(vectors: Array) -> bool:
+def _have_equal_norms(vectors: Array) -> bool:
+    """Return True if nearly all the vectors have the same length, to within 1%."""
     low, high = np.quantile(row_norms(vectors.astype(np.float64)), [0.02, 0.98])
     return bool(high < 1.01 * low)
 
 
 class Auditor(Prober):
-    """Audits any number of erasures on one split, and remembers what it found before erasure."""
+    """Audits any number of erasures on one split, and caches the scores before erasure."""
 
     def __init__(
         self,
@@ -85,12 +86,17 @@ class Auditor(Prober):
         matches: Array | None = None,
         is_within: bool = False,
     ) -> None:
-        """`matches` numbers the user's own groups. If it `is_within` the task, the probes look for
-        what the vectors tell beyond it."""
-        for concept in (*concepts, *filter(None, [task])):
+        """Check that the split can be audited, and store the data.
+
+        matches: a number for each row's group as the user gave it, or -1 for none.
+        is_within: whether the probes look only for what the vectors reveal beyond the task.
+        """
+        for concept in concepts:
             check_spread(concept, split)
+        if task:
+            check_spread(task, split)
         super().__init__(vectors, split, seed)
-        self._whole_concepts, self._task, self._names = concepts, task, names
+        self._plain_concepts, self._task, self._names = concepts, task, names
         self._matches, self.concepts = matches, concepts
         if task and is_within:
             for concept in concepts:
@@ -107,17 +113,23 @@ class Auditor(Prober):
         fitted_here: bool = True,
         as_saved: Sequence[Erasure] = (),
     ) -> Measurements:
-        """Audit the erasure, of which there is one for each rotation.
+        """Run the probes, and measure what the erasure kept and gained.
 
-        Without the `panel`, the kernel probe is the only non-linear one, and the V-measure is left
-        out. Every other score is the same. If saving rounds or clips the rows, `as_saved` has the
-        erasures with that done, and the worse result counts.
+        erasures: one erasure for each fold of the split.
+        on_stage: called with a description of each stage as it begins.
+        on_progress: called with each concept's scores so far, after each kind of probe.
+        panel: whether to run every non-linear probe. If False, only the kernel probe runs, and the
+            V-measure is left out. Every other score is the same.
+        fitted_here: whether the erasures were fitted on this split's training rows.
+        as_saved: the erasures followed by the rounding or clipping that saving applies, if it
+            applies any. The worse of the two results counts.
         """
         audits = self._probe_concepts(erasures, on_stage, on_progress, panel)
         if as_saved:
             on_stage("Probing the vectors as they are saved")
             audits = [
-                self._with_saved(c, a, as_saved) for c, a in zip(self.concepts, audits, strict=True)
+                self._with_saved_probes(c, a, as_saved)
+                for c, a in zip(self.concepts, audits, strict=True)
             ]
             self.forget_features(as_saved)
         task = None
@@ -125,8 +137,8 @@ class Auditor(Prober):
             on_stage("Training the task model")
             task = self.audit_task(erasures)
             audits = [
-                self._beside_task(place, self._task, audit, erasures, panel)
-                for place, audit in enumerate(audits)
+                self._with_task_probes(index, self._task, audit, erasures, panel)
+                for index, audit in enumerate(audits)
             ]
         if len(audits) > 1 or not audits[0].counts:
             on_stage("Probing ranges of values and combinations of concepts")
@@ -134,21 +146,25 @@ class Auditor(Prober):
         self.forget_features(erasures)
 
         on_stage("Measuring how the vectors changed")
-        views = [self._test_view(turn, erasure) for turn, erasure in enumerate(erasures)]
-        shapes = [(rows, geometry.compact(old), geometry.compact(new)) for rows, old, new in views]
-        edit = self._measure_edit(views, shapes)
-        shared = tuple(self._doubts_about_vectors(erasures[0], views[0], edit.neighbour_overlap))
+        views = [self._test_view(fold, erasure) for fold, erasure in enumerate(erasures)]
+        compact_views = [
+            (rows, geometry.compact(old), geometry.compact(new)) for rows, old, new in views
+        ]
+        edit = self._measure_edit(views, compact_views)
+        vector_warnings = tuple(
+            self._vector_warnings(erasures[0], views[0], edit.neighbour_overlap)
+        )
         needed = partial(rows_needed, fitted=fitted_here, is_one_of_several=len(audits) > 1)
         pools, concepts = (self.pools(None), self.pools(erasures)), []
-        for concept, audit, part_scores in zip(self._whole_concepts, audits, parts, strict=True):
-            doubts = [*shared, *self._doubts_about(concept, audit, views[0])]
-            if doubt := doubt_about_parts(part_scores, audit):
-                doubts.append(doubt)
+        for concept, audit, part_scores in zip(self._plain_concepts, audits, parts, strict=True):
+            warnings = [*vector_warnings, *self._concept_warnings(concept, audit, views[0])]
+            if parts_warning := doubt_about_parts(part_scores, audit):
+                warnings.append(parts_warning)
             completed = replace(
-                _with_geometry(concept, audit, shapes, panel),
+                _with_geometry(concept, audit, compact_views, panel),
                 gains=self.gains(concept, *pools, task),
                 rows_to_settle=needed(audit, self.split, views[0][2].shape[1]),
-                doubts=tuple(doubts),
+                doubts=tuple(warnings),
             )
             concepts.append(completed)
         return replace(edit, concepts=tuple(concepts), task=task)
@@ -160,6 +176,7 @@ class Auditor(Prober):
         on_progress: Callable[[list[ConceptAudit]], None],
         panel: bool,
     ) -> list[ConceptAudit]:
+        """Run each probe that applies on each concept, and report the scores after each probe."""
         test_rows = np.concatenate([self.split.rows("test", r) for r in self.split.rotations])
         test_groups = len(np.unique(self.split.groups[test_rows]))
         audits = [
@@ -167,25 +184,28 @@ class Auditor(Prober):
             for c in self.concepts
         ]
         for name in (FRESH, SAME, WHITENED, RESCALED, *(PANEL if panel else ["kernel"])):
-            for place, (concept, audit) in enumerate(zip(self.concepts, audits, strict=True)):
+            for index, (concept, audit) in enumerate(zip(self.concepts, audits, strict=True)):
                 if self._is_needed(name, erasures[0], audit):
                     on_stage(f"Looking for the concept with {PROBES[name][1]}")
                     change = self._change(concept, name, erasures)
-                    audits[place] = replace(audit, probes={**audit.probes, name: change})
+                    audits[index] = replace(audit, probes={**audit.probes, name: change})
             on_progress(list(audits))
         return audits
 
-    def _with_saved(
+    def _with_saved_probes(
         self, concept: Concept, audit: ConceptAudit, as_saved: Sequence[Erasure]
     ) -> ConceptAudit:
-        """Add the best linear probe of the saved rows. The others run on those rows only while they
-        could still lower the status, and each then keeps its worse score."""
+        """Add the score of the best linear probe on the vectors as they are saved.
+
+        The non-linear probes run on the saved vectors only while they could still lower the status.
+        Each then keeps the score that shows the larger leak.
+        """
 
         def worse(name: str, change: Change) -> Change:
-            again = self._change(concept, name, as_saved)
+            on_saved = self._change(concept, name, as_saved)
             return max(
                 change,
-                again,
+                on_saved,
                 key=lambda c: (still_finds(c), not c.after.within_margin, c.after.lift),
             )
 
@@ -199,11 +219,14 @@ class Auditor(Prober):
         return audit
 
     def _change(self, concept: Concept, name: str, erasures: Sequence[Erasure]) -> Change:
-        # Rescaling is tried only on originals of one length, where it changes nothing.
+        """Return one probe's scores before and after erasure."""
+        # The rescaled probe runs only if the original vectors all have the same length. Rescaling
+        # those changes nothing, so the ordinary probe's score serves as the score before erasure.
         before = self.before(concept, FRESH if name == RESCALED else name)
         return Change(before, self.probe(concept, name, erasures))
 
     def audit_task(self, erasures: Sequence[Erasure]) -> TaskAudit:
+        """Score the task model before and after erasure."""
         assert self._task is not None
         unerased = [None for _ in erasures]
         before = cache_of(self).get(
@@ -211,12 +234,12 @@ class Auditor(Prober):
         )
         return audit_task(self, self._task, before, erasures)
 
-    def _measure_edit(self, views: Sequence[View], shapes: Sequence[View]) -> Measurements:
+    def _measure_edit(self, views: Sequence[View], compact_views: Sequence[View]) -> Measurements:
         """Measure how the vectors changed. The result has no concepts and no task yet."""
-        overlap = fmean(geometry.neighbour_overlap(old, new) for _, old, new in shapes)
+        overlap = fmean(geometry.neighbour_overlap(old, new) for _, old, new in compact_views)
         structure = _mean_of_known(
-            geometry.structure_kept(old, new, [c.take(rows) for c in self._whole_concepts])
-            for rows, old, new in shapes
+            geometry.structure_kept(old, new, [c.take(rows) for c in self._plain_concepts])
+            for rows, old, new in compact_views
         )
         edit_size = variance_removed = None
         if views[0][1].shape == views[0][2].shape:
@@ -229,19 +252,19 @@ class Auditor(Prober):
         return self._task if self._task and self._task.classes else None
 
     def pools(self, erasures: Sequence[Erasure] | None, *, clusters: bool = True) -> list[Pool]:
-        """Find the neighbours among each rotation's held-out rows, after the erasures if given."""
+        """Find the neighbours among each fold's held-out rows, after the erasures if given."""
 
-        def pool(turn: int) -> Pool:
-            rows = pool_rows(self.held_out(self._whole_concepts[0], turn), self.split.groups)
-            vectors = rows_after(erasures[turn] if erasures else None, self.vectors, rows)
-            task = self._task_with_classes if clusters and turn == 0 else None
+        def pool(fold: int) -> Pool:
+            rows = pool_rows(self.held_out(self._plain_concepts[0], fold), self.split.groups)
+            vectors = rows_after(erasures[fold] if erasures else None, self.vectors, rows)
+            task = self._task_with_classes if clusters and fold == 0 else None
             return Pool.of(rows, vectors, task)
 
         if erasures:
-            return [pool(turn) for turn in self.split.rotations]
+            return [pool(fold) for fold in self.split.rotations]
         return [
-            cache_of(self).get(("pool", turn), None, partial(pool, turn))
-            for turn in self.split.rotations
+            cache_of(self).get(("pool", fold), None, partial(pool, fold))
+            for fold in self.split.rotations
         ]
 
     def gains(
@@ -256,42 +279,47 @@ class Auditor(Prober):
         return in_order(gains)
 
     def _counts(self, concept: Concept) -> tuple[int, ...]:
+        """Count the labelled rows in each class."""
         values = concept.values[self.split.labelled]
         return tuple(int((values == code).sum()) for code in range(len(concept.classes)))
 
-    def _is_needed(self, name: str, erasure: Erasure, so_far: ConceptAudit) -> bool:
-        """Say whether to run a probe. Two of them apply only to some erasures."""
+    def _is_needed(self, name: str, erasure: Erasure, partial_audit: ConceptAudit) -> bool:
+        """Return True if this probe should run. The whitened and rescaled probes do not always."""
         if name not in (WHITENED, RESCALED):
             return True
-        looks_clear, rows = so_far.fresh_rows.after.within_margin, self.split.rows("test")
+        looks_erased, rows = partial_audit.fresh_rows.after.within_margin, self.split.rows("test")
         rows = rows[sampled_rows(len(rows), 200)]
         if name == WHITENED:
             width = rows_after(erasure, self.vectors, rows[:1]).shape[1]
             can_learn = 2 * width <= min(len(self.split.rows("probe")), 2 * WIDE)
-            return looks_clear or (can_learn and not still_finds(so_far.fresh_rows))
-        return _has_one_length(self.vectors[rows]) and not _has_one_length(
+            return looks_erased or (can_learn and not still_finds(partial_audit.fresh_rows))
+        return _have_equal_norms(self.vectors[rows]) and not _have_equal_norms(
             rows_after(erasure, self.vectors, rows)
         )
 
-    def _beside_task(
+    def _with_task_probes(
         self,
-        place: int,
+        index: int,
         task: Concept,
-        so_far: ConceptAudit,
+        partial_audit: ConceptAudit,
         erasures: Sequence[Erasure],
         panel: bool,
     ) -> ConceptAudit:
-        """Add what the task alone tells, and the task class within which most is left. Where the
-        probes looked within the task, add a plain one."""
-        concept = self.concepts[place]
-        so_far = replace(so_far, from_task=self.from_labels(concept, task))
+        """Add the scores that involve the task to the audit of the concept at `index`.
+
+        These are the score from the task label alone, and the probe within the task class that
+        leaks most. If the probes looked within the task, a plain linear probe is added too.
+        """
+        concept = self.concepts[index]
+        partial_audit = replace(partial_audit, from_task=self.from_labels(concept, task))
         if concept.within:
-            plain = self._change(self._whole_concepts[place], FRESH, erasures)
-            so_far = replace(so_far, plain=plain)
-        if concept.within and task.continuous:  # half of its range would still tell the concept
-            return so_far
+            plain = self._change(self._plain_concepts[index], FRESH, erasures)
+            partial_audit = replace(partial_audit, plain=plain)
+        if concept.within and task.continuous:
+            # Within half of the task's range, the task itself would still predict the concept.
+            return partial_audit
         if not (panel or concept.within):
-            return so_far
+            return partial_audit
         classes = task.as_classes()
         sizes = np.bincount(classes.values[classes.labelled])
         largest = np.argsort(-sizes, kind="stable")[:_MOST_TASK_CLASSES]
@@ -300,18 +328,19 @@ class Auditor(Prober):
             if score := self.probe_among(concept, classes.values == code, erasures):
                 within[code] = score
         if not within:
-            return so_far
+            return partial_audit
         code = max(within, key=lambda code: within[code].evidence)
         before = self.probe_among(concept, classes.values == code, [None for _ in erasures])
         assert before is not None
         both = Change(*(replace(score, tries=len(within)) for score in (before, within[code])))
-        probes = {**so_far.probes, WITHIN_TASK: both}
-        return replace(so_far, probes=probes, task_class=classes.classes[code])
+        probes = {**partial_audit.probes, WITHIN_TASK: both}
+        return replace(partial_audit, probes=probes, task_class=classes.classes[code])
 
-    def _test_view(self, rotation: int, erasure: Erasure) -> View:
-        rows = self.split.rows("test", rotation)
+    def _test_view(self, fold: int, erasure: Erasure) -> View:
+        """Return a sample of the fold's test rows, with their vectors before and after erasure."""
+        rows = self.split.rows("test", fold)
         rows = rows[
-            stratified_sample([c.take(rows) for c in self._whole_concepts], _MOST_GEOMETRY_ROWS)
+            stratified_sample([c.take(rows) for c in self._plain_concepts], _MOST_GEOMETRY_ROWS)
         ]
         return rows, self.vectors[rows], rows_after(erasure, self.vectors, rows)
 
@@ -320,39 +349,44 @@ class Auditor(Prober):
         return np.union1d(np.flatnonzero(self.split.labelled), self.split.open_rows())
 
     @cached_property
-    def _wild_rows(self) -> Array:
+    def _outliers(self) -> Array:
         return faults.outliers(self.vectors.__getitem__, self._used_rows)
 
-    def _doubts_about_vectors(
+    def _vector_warnings(
         self, erasure: Erasure, view: View, overlap: float
     ) -> Iterator[AuditWarning]:
-        if len(self._wild_rows):
-            yield faults.wild_rows_warning(self._names.rows[self._wild_rows])
+        """Yield warnings about outliers, and about erased rows that may be out of order."""
+        if len(self._outliers):
+            yield faults.wild_rows_warning(self._names.rows[self._outliers])
         if not isinstance(erasure, ErasedVectors):
             return
         after = partial(rows_after, erasure, self.vectors)
-        if not len(self._wild_rows) and len(wild := faults.outliers(after, self._used_rows)):
-            yield faults.wild_rows_warning(self._names.rows[wild], " after erasure")
+        if not len(self._outliers):
+            outliers = faults.outliers(after, self._used_rows)
+            if len(outliers):
+                yield faults.wild_rows_warning(self._names.rows[outliers], " after erasure")
         if geometry.is_like_shuffled(overlap, len(view[0])):
             yield faults.unrelated_rows(self.vectors, erasure.vectors)
 
-    def _doubts_about(
-        self, concept: Concept, so_far: ConceptAudit, view: View
+    def _concept_warnings(
+        self, concept: Concept, partial_audit: ConceptAudit, view: View
     ) -> Iterator[AuditWarning]:
+        """Yield warnings about codes for missing labels, and about leaks in constant columns."""
         rows, before, after = view
-        if codes := faults.missing_codes(concept.take(self.split.labelled)):
-            yield codes
-        if any(map(still_finds, so_far.probes.values())) and (
-            written := faults.written_into_constant_columns(
+        if missing_code_warning := faults.missing_codes(concept.take(self.split.labelled)):
+            yield missing_code_warning
+        if any(map(still_finds, partial_audit.probes.values())):
+            constant_column_warning = faults.written_into_constant_columns(
                 before, after, concept.take(rows), self._names.dimensions
             )
-        ):
-            yield written
+            if constant_column_warning:
+                yield constant_column_warning
 
 
 def check_spread(concept: Concept, split: Split) -> None:
+    """Raise InputError unless the concept varies in every part of the split, in every fold."""
     for role in ("fit", "probe", "test"):
-        if all(concept.take(split.rows(role, turn)).varies() for turn in split.rotations):
+        if all(concept.take(split.rows(role, fold)).varies() for fold in split.rotations):
             continue
         if split.given:
             raise InputError(
@@ -371,13 +405,15 @@ def check_spread(concept: Concept, split: Split) -> None:
 
 
 def check_spread_within(concept: Concept, task: Concept, split: Split) -> None:
-    for role, turn in product(("fit", "probe", "test"), split.rotations):
-        rows = split.rows(role, turn)
+    """Raise InputError unless the concept varies within the task in every part of the split."""
+    for role, fold in product(("fit", "probe", "test"), split.rotations):
+        rows = split.rows(role, fold)
         rows = rows[task.labelled[rows]]
         check_varies_within(concept.take(rows), task.take(rows), _ROWS_IN_ROLE[role])
 
 
 def _mean_of_known(values: Iterable[float | None]) -> float | None:
+    """Return the mean of the values that are not None, or None if there are none."""
     known = [value for value in values if value is not None]
     return fmean(known) if known else None
 
@@ -385,6 +421,7 @@ def _mean_of_known(values: Iterable[float | None]) -> float | None:
 def _with_geometry(
     concept: Concept, audit: ConceptAudit, views: Sequence[View], with_v_measure: bool
 ) -> ConceptAudit:
+    """Add the share of neighbours kept within each class and, if asked for, the V-measure."""
     if concept.continuous:
         return audit
     overlaps = (geometry.overlap_within_classes(a, b, concept.take(rows)) for rows, a, b in views)

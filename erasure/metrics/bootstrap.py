@@ -22,8 +22,10 @@ def _weights(units: int) -> Array:
 
 
 class Bootstrap:
-    """Resamples of some rows, given each row's group. The first draw is the data itself, and the
-    same groups always give the same draws."""
+    """Bootstrap resamples of some rows, given each row's group.
+
+    The first draw is the data itself. The same groups always give the same draws.
+    """
 
     def __init__(self, groups: Array) -> None:
         self._unit_of_row = np.unique(groups, return_inverse=True)[1] % _MOST_UNITS
@@ -41,7 +43,9 @@ class Bootstrap:
         With few groups the percentiles lie too close together, so they are widened as Student's t
         widens a normal interval.
         """
-        value, freedom = float(draws[0]), max(self.units - 1, 1)
+        value, degrees_of_freedom = float(draws[0]), max(self.units - 1, 1)
         low, high = np.nanpercentile(draws[1:], [2.5, 97.5]).tolist()
-        widening = float(stdtrit(freedom, 0.975) / Z95 * np.sqrt(self.units / freedom))
+        widening = float(
+            stdtrit(degrees_of_freedom, 0.975) / Z95 * np.sqrt(self.units / degrees_of_freedom)
+        )
         return value - widening * max(value - low, 0), value + widening * max(high - value, 0)

@@ -1,4 +1,4 @@
-"""Rows that have a label for the concept, but that the audit cannot check."""
+"""Find the rows that have a label for the concept, but that the audit cannot check."""
 
 from collections.abc import Iterator, Sequence
 
@@ -17,7 +17,7 @@ _MOST_LEFT_OUT_BY_NUMBER = 100
 
 
 def _describe(concept: Concept, rows: Array, row_numbers: Array) -> str:
-    """Name the classes that lie wholly among these rows, and then the rows."""
+    """Name any class whose rows are all among `rows`, and then list the row numbers."""
     numbers = f"They are rows {shown_rows(row_numbers[rows])}."
     if concept.continuous:
         return numbers

@@ -1,4 +1,4 @@
-"""Check whether an edit falls harder on dark images, as a plain projection does on dark faces."""
+"""Check whether an edit changes dark images most, as a plain projection does to dark faces."""
 
 import numpy as np
 
@@ -10,8 +10,11 @@ _LEAST_IMAGES, _UNEVEN = 40, 1.5
 
 
 def darkness_ratio(canvas: Canvas, before: Array, after: Array) -> float:
-    """Return the mean length of the edit in the darkest tenth of the images, over that in the
-    others. Darkness is judged by the central half of each side."""
+    """Return how many times more the edit changes the darkest tenth of the images than the rest.
+
+    The change is the mean length of the edit. An image's darkness is measured on the central half
+    of its height and width.
+    """
     planes = canvas.planes(before)
     height, width = planes.shape[2:]
     centres = planes[:, :, height // 4 : height - height // 4, width // 4 : width - width // 4]
@@ -21,7 +24,11 @@ def darkness_ratio(canvas: Canvas, before: Array, after: Array) -> float:
 
 
 def uneven_edit(canvas: Canvas, before: Array, after: Array) -> AuditWarning | None:
-    if len(before) < _LEAST_IMAGES or (ratio := darkness_ratio(canvas, before, after)) < _UNEVEN:
+    """Warn if the edit changes the darkest images much more than the others."""
+    if len(before) < _LEAST_IMAGES:
+        return None
+    ratio = darkness_ratio(canvas, before, after)
+    if ratio < _UNEVEN:
         return None
     return AuditWarning(
         "uneven-edit",

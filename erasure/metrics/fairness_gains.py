@@ -13,14 +13,16 @@ from erasure.metrics.gains import ODDS_GAP, PARITY_GAP, WORST_GROUP, Gain, Group
 from erasure.metrics.measurements import BEFORE, REFITTED, TaskPredictions
 from erasure.utils.arrays import Array
 
-MOST_COMBINATIONS = 2000  # of a task class and a concept class
+MOST_COMBINATIONS = 2000  # each combines a task class with a concept class
 
 
 class _Rates(NamedTuple):
-    """A rate in every combination of a task class and a concept class.
+    """A rate, such as the true-positive rate, in every combination of a task and a concept class.
 
-    `draws` is (before, after) x draws x task classes x concept classes, and NaN where there are no
-    `rows`. `name` has a place for the task class.
+    name: the rate's name in a sentence, with a placeholder for the task class.
+    draws: an array of (before, after) x draws x task classes x concept classes. It is NaN where a
+        combination has no rows.
+    rows: the number of rows in each combination.
     """
 
     name: str
@@ -40,7 +42,7 @@ def _rates(name: str, hits: Array, rows: Array, rng: np.random.Generator) -> _Ra
 
 
 def _gaps(draws: Array) -> Array:
-    """Return the highest rate less the lowest, over the last axis."""
+    """Return the highest rate minus the lowest, over the last axis."""
     return np.asarray(np.fmax.reduce(draws, axis=-1) - np.fmin.reduce(draws, axis=-1))
 
 
@@ -59,17 +61,17 @@ class _Counts:
             cells = task_classes * shape[1] + row_classes
             return self._bootstrap.sums(cells, shape[0] * shape[1], values).reshape(-1, *shape)
 
-        both = [predictions.classes[name] for name in (BEFORE, REFITTED)]
+        predicted_classes = [predictions.classes[name] for name in (BEFORE, REFITTED)]
         positives = count(truth)
-        everyone = np.broadcast_to(positives.sum(axis=1, keepdims=True), positives.shape)
-        hits = np.array([count(truth, predicted == truth) for predicted in both])
-        chosen = np.array([count(predicted) for predicted in both])
+        totals = np.broadcast_to(positives.sum(axis=1, keepdims=True), positives.shape)
+        hits = np.array([count(truth, predicted == truth) for predicted in predicted_classes])
+        selected = np.array([count(predicted) for predicted in predicted_classes])
         rng = np.random.default_rng(0)
         self.true_positives = _rates("the true-positive rate for {}", hits, positives, rng)
         self.false_positives = _rates(
-            "the false-positive rate for {}", chosen - hits, everyone - positives, rng
+            "the false-positive rate for {}", selected - hits, totals - positives, rng
         )
-        self.selections = _rates("the rate of predicting {}", chosen, everyone, rng)
+        self.selections = _rates("the rate of predicting {}", selected, totals, rng)
 
     def _gain(self, name: str, draws: Array, groups: list[Groups]) -> Gain:
         before, after = draws
@@ -79,6 +81,7 @@ class _Counts:
         )
 
     def worst_group(self) -> Gain:
+        """Return the change in accuracy on the worst combination of a task and a concept class."""
         rates, groups = self.true_positives, []
         for values in rates.draws[:, 0]:
             task_class, concept_class = np.unravel_index(np.nanargmin(values), values.shape)
@@ -89,7 +92,7 @@ class _Counts:
     def largest_gap(self, name: str, *kinds: _Rates) -> Iterator[Gain]:
         """Yield the largest gap between concept classes, in any of these rates and any task class.
 
-        Of two task classes only the second counts, since the first mirrors it.
+        If the task has two classes, only the second counts, since the first mirrors it.
         """
         task_classes = [1] if len(self._task.classes) == 2 else range(len(self._task.classes))
         compared = [
@@ -104,12 +107,17 @@ class _Counts:
         largest = [compared[place] for place in gaps[:, :, 0].argmax(axis=0)]
         groups = [self._furthest_apart(rates, k, when) for when, (rates, k) in enumerate(largest)]
         gain = self._gain(name, gaps.max(axis=0), groups)
-        # Among many classes, some gap would change sign by chance.
+        # With many task classes, some gap would change sign by chance, so only the one that was
+        # largest before erasure is checked.
         for rates, task_class in compared if len(task_classes) == 1 else largest[:1]:
             gain = replace(gain, reversal=gain.reversal or self._reversal(rates, task_class))
         yield gain
 
     def _furthest_apart(self, rates: _Rates, task_class: int, when: int) -> Groups:
+        """Return the concept classes with the highest and the lowest rate.
+
+        `when` is 0 for before erasure, and 1 for after.
+        """
         values = rates.draws[when, 0, task_class]
         order = np.argsort(values, kind="stable")[: np.isfinite(values).sum()]
         ends = [order[-1], order[0]]
@@ -154,7 +162,7 @@ class _Counts:
 def fairness_gains(
     predictions: TaskPredictions, concept: Concept, task: Concept, groups: Array
 ) -> list[Gain]:
-    """Measure the worst group and both gaps. A concept that is a quantity is cut at its median."""
+    """Measure the worst group and both fairness gaps. A numeric concept is cut at its median."""
     concept = concept.as_classes()
     if len(concept.classes) * len(task.classes) > MOST_COMBINATIONS:
         return []

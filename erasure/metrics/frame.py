@@ -1,4 +1,4 @@
-"""Every score of an audit in every measure, as a DataFrame."""
+"""Build the DataFrame that holds every score of an audit in every measure."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -21,6 +21,7 @@ _WITHIN, _OVERALL = "within the task", "all rows"
 
 
 def _row(name: str, probe: str, metric: str, change: Change, task: Score | None) -> dict[str, Any]:
+    """Return one row of the table. `task` is the score from the task label alone, if any."""
     before, after = change.before, change.after
     scope = _WITHIN if before.beyond_task or probe == PROBES[WITHIN_TASK][0] else _OVERALL
     row = {
@@ -60,7 +61,11 @@ def _rows(audit: Measurements) -> Iterator[dict[str, Any]]:
 
 
 def scores_frame(audits: Sequence[Measurements]) -> pd.DataFrame:
-    """With several seeds, each number is their mean, and `_sd` gives the spread."""
+    """Return a table with a row for each probe of each concept, and one for the task model.
+
+    `audits` has the measurements with each seed. With several seeds, each number is their mean, and
+    the columns that end in `_sd` give the standard deviation.
+    """
     rows = pd.DataFrame([row for audit in audits for row in _rows(audit)])
     by_probe = rows.set_index(_KEYS).astype(float).groupby(_KEYS, sort=False)
     table = by_probe.mean()

@@ -16,10 +16,14 @@ LEAST_ROWS = 20
 
 @dataclass(frozen=True, eq=False)
 class Gaps:
-    """One classifier. `per_class` is rows of value, low and high; NaN if a side has no rows.
+    """One classifier's gaps in true-positive rate between the group and the other rows.
 
-    `rms` and `correlation` leave out small classes. `noise` is the RMS that sampling alone would
-    give, and `change` is the RMS less the first classifier's.
+    per_class: a row of (value, low, high) for each task class. It is NaN if a side has no rows.
+    rms: the root mean square of the gaps, without the small classes.
+    noise: the RMS that sampling error alone would give.
+    correlation: the correlation between a class's gap and the group's share of that class, without
+        the small classes.
+    change: this classifier's RMS minus the first classifier's.
     """
 
     per_class: Array
@@ -31,25 +35,30 @@ class Gaps:
 
 @dataclass(frozen=True, eq=False)
 class GapAudit:
-    """`counts` is classes x (other rows, the group's rows)."""
+    """The gaps of several classifiers, by name.
+
+    `counts` has a row for each task class, which counts the other rows and then the group's rows.
+    """
 
     counts: Array
     classifiers: dict[str, Gaps]
 
     @property
     def share(self) -> Array:
+        """The group's share of the rows in each task class."""
         return self.counts[:, 1] / np.maximum(self.counts.sum(axis=1), 1)
 
     @property
     def is_small(self) -> Array:
+        """Whether each task class has too few rows on either side for its gap to be judged."""
         return self.counts.min(axis=1) < LEAST_ROWS
 
 
 def _estimate(draws: Array, bootstrap: Bootstrap) -> Estimate:
-    """The first draw is the data itself.
+    """Return a statistic with its 95% interval, given its value in each draw.
 
-    Resampling adds noise, which inflates an RMS. So the interval spans both the plain percentiles
-    and the same shifted back by that bias.
+    The first draw is the data itself. Resampling adds noise, which inflates an RMS. The interval
+    therefore covers both the plain percentiles and the percentiles corrected for that bias.
     """
     value, rest = draws[0], draws[1:][np.isfinite(draws[1:])]
     if not (np.isfinite(value) and len(rest)):
@@ -60,10 +69,12 @@ def _estimate(draws: Array, bootstrap: Bootstrap) -> Estimate:
 
 
 def _clipped(estimate: Estimate, low: float) -> Estimate:
+    """Clip the value and its interval to the range from `low` to 1."""
     return Estimate(*np.clip(estimate, low, 1).tolist())
 
 
 def _correlations(first: Array, second: Array) -> Array:
+    """Correlate each row of `first` with that row of `second`. Give NaN below three columns."""
     if first.shape[1] < 3:
         return np.full(len(first), np.nan)
     first, second = (values - values.mean(axis=1, keepdims=True) for values in (first, second))
@@ -77,7 +88,13 @@ def audit_gaps(
     predictions: Mapping[str, Array],
     units: Array,
 ) -> GapAudit:
-    """Rows that share a value of `units` are resampled together."""
+    """Measure each classifier's gap in true-positive rate, in every task class.
+
+    truth: each row's task class, as a number below `classes`.
+    in_group: whether each row belongs to the group that is compared with the others.
+    predictions: each classifier's predicted classes, by the classifier's name.
+    units: rows that share a value are resampled together.
+    """
     bootstrap, cells = Bootstrap(units), 2 * truth + in_group
 
     def count(values: Array | None = None) -> Array:
@@ -86,13 +103,16 @@ def audit_gaps(
     def estimate(draws: Array) -> Estimate:
         return _estimate(draws, bootstrap)
 
-    rows, rights = count(), [count(predicted == truth) for predicted in predictions.values()]
+    rows, correct_counts = (
+        count(),
+        [count(predicted == truth) for predicted in predictions.values()],
+    )
     audit = GapAudit(rows[0].astype(int), {})
     large, first_rms = ~audit.is_small, None
     with without_warnings():  # an empty side gives NaN, as it should
         shares = (rows[..., 1] / rows.sum(axis=2))[:, large]
-        for name, right in zip(predictions, rights, strict=True):
-            gaps = np.diff(right / rows, axis=2)[..., 0]
+        for name, correct in zip(predictions, correct_counts, strict=True):
+            gaps = np.diff(correct / rows, axis=2)[..., 0]
             rms = np.sqrt(np.nanmean(gaps[:, large] ** 2, axis=1))
             first_rms = rms if first_rms is None else first_rms
             audit.classifiers[name] = Gaps(

@@ -21,6 +21,7 @@ _VISIBLE_CHANGE = 0.04  # of the range from black to white
 
 
 def _share_of_pixels_changed(canvas: Canvas, before: Array, after: Array) -> Array:
+    """Return the share of each image's pixels that changed visibly."""
     changes = np.abs(canvas.planes(after) - canvas.planes(before)).max(axis=1)
     return np.asarray((changes > _VISIBLE_CHANGE).mean(axis=(1, 2)))
 
@@ -38,22 +39,23 @@ def audit_move(
     erasures: Sequence[Erasure],
     canvas: Canvas | None,
 ) -> MoveAudit | None:
-    """Show the moved test rows to a judge that has seen only original probe rows.
+    """Measure how many moved test rows a classifier, the judge, still puts outside `target`.
 
-    The judge is a linear or a kernel classifier, whichever tells the original test rows apart
-    better. Returns None if the test rows lie all in the target class, or all outside it.
+    The judge is trained only on the original vectors of the probes' training rows. It is a linear
+    or a kernel classifier, whichever separates the original test rows better. Return None if the
+    test rows are all in the target class, or all outside it.
     """
     is_other = (concept.values != concept.classes.index(target)).astype(int)
     labels = Concept(concept.name, np.where(concept.labelled, is_other, -1), (target, "other"))
     truths, verdicts, changed = [], [], []
-    for rotation, erasure in enumerate(erasures):
-        train, test = (prober.rows(labels, role, rotation) for role in ("probe", "test"))
+    for fold, erasure in enumerate(erasures):
+        train, test = (prober.rows(labels, role, fold) for role in ("probe", "test"))
         train = train[stratified_sample([labels.take(train)], PANEL_ROWS)]
         test = test[stratified_sample([labels.take(test)], _MOST_JUDGED)]
         if not labels.take(train).varies():
             return None
         before, after = prober.vectors[test], rows_after(erasure, prober.vectors, test)
-        features = partial(_fine_detail, canvas) if canvas else prober.scaler(None, rotation)
+        features = partial(_fine_detail, canvas) if canvas else prober.scaler(None, fold)
         training = features(prober.vectors[train]), labels.take(train), prober.split.groups[train]
         judged = features(np.vstack([before, after]))
         scores = fit_tuned(*training).predict(judged), kernel_predictions(*training, judged)

@@ -16,14 +16,16 @@ from erasure.utils.arrays import Array
 _LEAST_ROWS = 10
 _MOST_CLUSTERS, _MOST_IN_A_POOL = 30, 2000
 _ROWS_OF_A_GROUP_AT_A_TIME = 20
-_WRECKED = "The erased rows keep no more of their nearest neighbours than shuffled rows would."
+_DESTROYED_NEIGHBOURS = (
+    "The erased rows keep no more of their nearest neighbours than shuffled rows would."
+)
 
 
 class Pool(NamedTuple):
-    """Some rows, before or after erasure.
+    """A set of rows with their neighbours and clusters, either before or after erasure.
 
-    `nearest` has the numbers of each row's nearest neighbours. `clusterings` has several runs of
-    k-means on the rows with a task label, the best run first.
+    nearest: the row numbers of each row's nearest neighbours.
+    clusterings: several runs of k-means on the rows that have a task label, the best run first.
     """
 
     rows: Array
@@ -49,9 +51,9 @@ def pool_rows(rows: Array, groups: Array) -> Array:
     """
     rng = np.random.default_rng(0)
     rows = rng.permutation(rows)
-    turn = pd.Series(rows).groupby(groups[rows]).cumcount() // _ROWS_OF_A_GROUP_AT_A_TIME
+    batch = pd.Series(rows).groupby(groups[rows]).cumcount() // _ROWS_OF_A_GROUP_AT_A_TIME
     group_order = rng.permutation(groups.max() + 1)[groups[rows]]
-    return np.sort(rows[np.lexsort((group_order, turn))[:_MOST_IN_A_POOL]])
+    return np.sort(rows[np.lexsort((group_order, batch))[:_MOST_IN_A_POOL]])
 
 
 class _Neighbours(NamedTuple):
@@ -87,6 +89,7 @@ def _mean_gain(
 def _same_label_gain(
     name: str, near: _Neighbours, labels: Concept, groups: Array
 ) -> Iterator[Gain]:
+    """Yield the change in the share of a row's nearest neighbours that have its label."""
     near = near.where(labels.labelled[near.rows])
     row_labels = labels.values[near.rows, None]
 
@@ -98,15 +101,18 @@ def _same_label_gain(
 
 
 def _mixing_gain(pools: Sequence[_Neighbours], concept: Concept, groups: Array) -> Iterator[Gain]:
+    """Yield the change in the share of neighbours that have the row's class of the concept."""
     sizes = np.bincount(concept.values[pools[0].rows])
-    mixed = float(sizes @ (sizes - 1) / (sizes.sum() * (sizes.sum() - 1)))
+    mixed_level = float(sizes @ (sizes - 1) / (sizes.sum() * (sizes.sum() - 1)))
     for gain in _same_label_gain(MIXING, _joined(pools), concept, groups):
-        yield replace(gain, mixed=mixed)
+        yield replace(gain, mixed=mixed_level)
 
 
 def _matching_gain(
     pools: Sequence[_Neighbours], concept: Concept, groups: Array, matches: Array
 ) -> Iterator[Gain]:
+    """Yield the change in how often a row's neighbours include its match in another class."""
+
     def has_match(rows: Array) -> Array:
         groups_by_class = np.unique(np.c_[matches[rows], concept.values[rows]], axis=0)[:, 0]
         present, classes = np.unique(groups_by_class, return_counts=True)
@@ -133,9 +139,10 @@ def _adjusted_rand(tables: Array) -> Array:
 
 
 def _cluster_gain(before: Pool, after: Pool, task: Concept, groups: Array) -> Iterator[Gain]:
-    """Yield the change in k-means' match with the task.
+    """Yield the change in how well k-means clusters match the task's classes.
 
-    Each resample also picks one run of k-means for each side, so the interval covers its luck.
+    Each resample also picks one run of k-means for each side, so that the interval covers the
+    randomness of k-means.
     """
     if before.clusterings is None or after.clusterings is None:
         return
@@ -162,10 +169,10 @@ def neighbour_gains(
     groups: Array,
     matches: Array | None,
 ) -> list[Gain]:
-    """Measure those that apply.
+    """Measure every gain in neighbours or clusters that applies to this concept and task.
 
-    pools: each rotation's rows, before and after erasure.
-    task: None unless it has classes.
+    task: the task, or None unless it has classes.
+    pools: each fold's rows, before and after erasure.
     matches: a number for each row's group as the user gave it, or -1 for none.
     """
     near = [_Neighbours(old.rows, old.nearest, new.nearest) for old, new in pools]
@@ -178,5 +185,5 @@ def neighbour_gains(
         gains += _same_label_gain("task_neighbours", _joined(near), task, groups)
         gains += _cluster_gain(*pools[0], task, groups)
     if geometry.is_like_shuffled(geometry.shared_share(*near[0][1:]), len(near[0].rows)):
-        return [replace(gain, damage=_WRECKED) for gain in gains]
+        return [replace(gain, damage=_DESTROYED_NEIGHBOURS) for gain in gains]
     return gains

@@ -1,4 +1,4 @@
-"""Columns that reach the erased table untouched, and give the concept away there."""
+"""Find columns that are copied unchanged into the erased table, and reveal the concept there."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -19,18 +19,23 @@ from erasure.utils.arrays import Array, sampled_rows
 
 _MOST_ROWS, _MOST_WORDS, _MOST_PLACES, _FEATURES = 10_000, 50, 20, 1 << 15
 _RANGES = (11, 47)
-_PRIOR_ROWS, _SURE = 5, 3.5  # the latter in standard errors
+_PRIOR_ROWS = 5
+_SIGNIFICANT_Z = 3.5
 _LEAST_LIFT = 0.05  # with many rows, far less than this is still significant
 
 
-def _views(column: pd.Series) -> Iterator[list[list[str]]]:
-    """Each row's tokens, for each way in which a cell can tell: as a whole, by its size, by its
-    place in the alphabet, by its words, or by one character, as a name's ending does."""
+def _tokenisations(column: pd.Series) -> Iterator[list[list[str]]]:
+    """Yield each row's tokens, once for each way in which a cell can reveal the concept.
+
+    The tokens are the complete value, its numeric size, its place in the alphabet, its words, or
+    single characters, such as the last letter of a name.
+    """
     text = column.astype("str").fillna("")
     yield [[cell] for cell in text]
     if text.nunique() <= _RANGES[0]:
         return
-    if is_number := pd.api.types.is_numeric_dtype(column):
+    is_number = pd.api.types.is_numeric_dtype(column)
+    if is_number:
         orders = [column.astype(float)]
     else:
         digits = text.str.replace(r"[^\d.-]", "", regex=True)
@@ -47,25 +52,39 @@ def _views(column: pd.Series) -> Iterator[list[list[str]]]:
         ]
 
 
-def _pulls(tokens: list[list[str]], centred: Array) -> Iterator[Array]:
-    """Each token pulls towards the average of the training rows, which come first, that have it.
-    Then only the sure ones do, since the many that mean nothing would blur a faint leak."""
-    seen = FeatureHasher(_FEATURES, input_type="string", alternate_sign=False)
-    features = seen.transform(tokens).sign()
+def _token_predictions(tokens: list[list[str]], centred: Array) -> Iterator[Array]:
+    """Yield two predictions for the test rows, from the mean target of each of their tokens.
+
+    `tokens` lists the training rows first, and `centred` holds their centred targets. The first
+    prediction uses every token. The second uses only the significant ones, because the many
+    meaningless tokens would hide a faint leak.
+    """
+    hasher = FeatureHasher(_FEATURES, input_type="string", alternate_sign=False)
+    features = hasher.transform(tokens).sign()
     train, test = features[: len(centred)], features[len(centred) :]
     sums, counts = train.T @ centred, np.asarray(train.sum(axis=0)).T
-    pulls = sums / (counts + _PRIOR_ROWS)
-    is_sure = sums**2 > _SURE**2 * centred.var(axis=0) * counts * (1 - counts / len(centred))
-    yield from (np.asarray(test @ weights) for weights in (pulls, pulls * is_sure))
+    token_effects = sums / (counts + _PRIOR_ROWS)
+    is_significant = sums**2 > _SIGNIFICANT_Z**2 * centred.var(axis=0) * counts * (
+        1 - counts / len(centred)
+    )
+    yield from (
+        np.asarray(test @ weights) for weights in (token_effects, token_effects * is_significant)
+    )
 
 
-def _best(found: Score) -> Ranking:
-    return max((r for r in found.rankings if r.units), key=lambda r: r.lift - 3 * r.error)
+def _best_ranking(result: Score) -> Ranking:
+    """Return the ranking of the class that is most surely above chance."""
+    return max((r for r in result.rankings if r.units), key=lambda r: r.lift - 3 * r.error)
 
 
 def passed_through(
     columns: pd.DataFrame, concept: Concept, split: Split, can_encode: bool
 ) -> tuple[AuditWarning, ...]:
+    """Return a warning if any of the `columns` predicts the concept, and otherwise nothing.
+
+    `can_encode` says whether the user could erase from those columns too, as the warning then
+    recommends.
+    """
     train, test = split.rows("fit"), np.concatenate([split.rows("probe"), split.rows("test")])
     train, test = (rows[sampled_rows(len(rows), _MOST_ROWS)] for rows in (train, test))
     if not (columns.shape[1] and len(train) and concept.take(test).varies()):
@@ -73,24 +92,28 @@ def passed_through(
     concept = concept.binned(3)
     targets = concept.values[train, None] == np.arange(len(concept.classes))
 
-    def read(guesses: Array) -> Ranking | None:
-        found = score(concept.take(test), guesses, split.groups[test], graded=False)
-        is_found = replace(found, tries=10 * columns.shape[1]).finds_concept
-        return _best(found) if is_found and _best(found).lift > _LEAST_LIFT else None
+    def significant_ranking(predictions: Array) -> Ranking | None:
+        result = score(concept.take(test), predictions, split.groups[test], graded=False)
+        is_found = replace(result, tries=10 * columns.shape[1]).finds_concept
+        if is_found and _best_ranking(result).lift > _LEAST_LIFT:
+            return _best_ranking(result)
+        return None
 
-    telling: dict[str, Ranking] = {}
-    together = np.zeros((len(test), targets.shape[1]))
+    predictive: dict[str, Ranking] = {}
+    summed_predictions = np.zeros((len(test), targets.shape[1]))
     for name, column in columns.iloc[np.concatenate([train, test])].items():
-        views = (
-            p for tokens in _views(column) for p in _pulls(tokens, targets - targets.mean(axis=0))
-        )
-        if found := [(ranking, guesses) for guesses in views if (ranking := read(guesses))]:
-            telling[str(name)], guesses = max(found, key=lambda item: item[0].lift)
-            together += guesses
-    if not telling:
+        candidates = []
+        for tokens in _tokenisations(column):
+            for predictions in _token_predictions(tokens, targets - targets.mean(axis=0)):
+                if ranking := significant_ranking(predictions):
+                    candidates.append((ranking, predictions))
+        if candidates:
+            predictive[str(name)], predictions = max(candidates, key=lambda item: item[0].lift)
+            summed_predictions += predictions
+    if not predictive:
         return ()
-    names = sorted(telling, key=lambda name: telling[name].lift, reverse=True)
-    best, joint = telling[names[0]], read(together)
+    names = sorted(predictive, key=lambda name: predictive[name].lift, reverse=True)
+    best, joint = predictive[names[0]], significant_ranking(summed_predictions)
     strength = (
         f"From {quoted(names[0])} alone, the concept can be predicted with an AUC of "
         f"{(1 + best.lift) / 2:.2f}, where guessing gets 0.50."

@@ -28,13 +28,13 @@ from erasure.utils.arrays import Array, row_chunks, row_norms, unit_rows
 from erasure.utils.cache import cache_of
 from erasure.utils.limits import WIDE
 
-# A kernel grows with both.
+# The most training and test rows for a non-linear probe. A kernel matrix grows with both.
 PANEL_ROWS, PANEL_TESTS = 3000, 5000
 _LEAST_OF_A_CLASS = 200
 _TESTS_OF_A_CLASS = 500  # with fewer, one of many classes would stray past the margin by chance
 _SCALING_ROWS, _SCALING_VALUES = 3000, 4_000_000
 _LEAST_IN_A_TASK_CLASS = 30
-_PAST_THE_RIDGE = 30
+_TASK_FEATURE_SCALE = 30
 _RANGES_OF_A_TASK = 8
 _SHARED_VALUES = 20_000_000
 
@@ -43,68 +43,85 @@ Features = Callable[[Array], Array]
 
 
 def _capped(rows: Array, concept: Concept, most: int) -> Array:
+    """Return a stratified sample of at most `most` rows, with enough rows of every class."""
     least = min(_LEAST_OF_A_CLASS, most // (2 * len(concept.classes))) if concept.classes else 0
     return rows[stratified_sample([concept.take(rows)], most, least=least)]
 
 
-def _panel_tests(rows: Array, concept: Concept) -> Array:
+def _nonlinear_test_rows(rows: Array, concept: Concept) -> Array:
+    """Return the sample of the test rows on which the non-linear probes are scored."""
     return _capped(rows, concept, max(PANEL_TESTS, _TESTS_OF_A_CLASS * len(concept.classes)))
 
 
 def knowing_the_task(
     features: Features, concept: Concept, train: Array, *, is_linear: bool = True
 ) -> Features:
-    """With what the task says of the concept as further columns. They are loud enough to escape a
-    linear probe's ridge, or to count in a distance."""
-    if not (task := concept.within):
-        return features
-    known, targets = task.take(train), concept.take(train).targets()
+    """Extend `features` with columns that hold the concept as predicted from the task alone.
 
-    def told(rows: Array) -> Array:
-        means = conditional_mean(known, targets, task.take(rows))
+    The columns are scaled up, so that a linear probe's regularisation does not suppress them, or so
+    that they count in a non-linear probe's distances. If the audit does not look within the task,
+    `features` is returned unchanged.
+    """
+    task = concept.within
+    if not task:
+        return features
+    train_task, targets = task.take(train), concept.take(train).targets()
+
+    def task_predictions(rows: Array) -> Array:
+        means = conditional_mean(train_task, targets, task.take(rows))
         return np.log(means + 1 / len(train)) if concept.classes and task.classes else means
 
-    centre, spread = told(train).mean(axis=0), np.linalg.norm(told(train).std(axis=0)) or 1
+    centre = task_predictions(train).mean(axis=0)
+    spread = np.linalg.norm(task_predictions(train).std(axis=0)) or 1
 
-    def seen(rows: Array) -> Array:
-        own = features(rows)
-        loudness = _PAST_THE_RIDGE if is_linear else own.shape[1] ** 0.5 / 2
-        return np.hstack([own, (told(rows) - centre) * (loudness / spread)], dtype=own.dtype)
+    def with_task(rows: Array) -> Array:
+        X = features(rows)
+        scale = _TASK_FEATURE_SCALE if is_linear else X.shape[1] ** 0.5 / 2
+        return np.hstack([X, (task_predictions(rows) - centre) * (scale / spread)], dtype=X.dtype)
 
-    return seen
+    return with_task
 
 
 class Prober:
-    """Takes one erasure for each of the split's rotations, and pools their test rows."""
+    """Trains and scores probes on one split.
+
+    Its methods take one erasure for each fold of the split, and pool the folds' test rows. None in
+    place of an erasure stands for the original vectors.
+    """
 
     def __init__(self, vectors: Array, split: Split, seed: int) -> None:
         self.vectors, self.split, self._seed = vectors, split, seed
-        self._scalers = [Scaler.of(vectors, split.rows("fit", turn)) for turn in split.rotations]
+        self._scalers = [Scaler.of(vectors, split.rows("fit", fold)) for fold in split.rotations]
         self._scalers_after: WeakKeyDictionary[Erasure, dict[tuple[int, bool], Scaler]]
         self._scalers_after = WeakKeyDictionary()
 
-    def _shared_features(self, erasure: Erasure | None, turn: int, name: str) -> Features:
-        """Wide held-out rows are scaled once for all the probes, and put in a basis of their own
-        span for those that see only lengths and angles."""
-        features = self.features(erasure, turn, rescaled=name == RESCALED)
-        rows = np.union1d(*(self.split.rows(role, turn) for role in ("probe", "test")))
-        width = len(self._scalers[turn].mean)
+    def _shared_features(self, erasure: Erasure | None, fold: int, name: str) -> Features:
+        """Return the features for the probe `name`, from a cache if the vectors are very wide.
+
+        Wide held-out rows are scaled once for all the probes. For probes that depend only on
+        lengths and angles, they are also expressed in a basis of their own span, which is smaller.
+        """
+        features = self.features(erasure, fold, rescaled=name == RESCALED)
+        rows = np.union1d(*(self.split.rows(role, fold) for role in ("probe", "test")))
+        width = len(self._scalers[fold].mean)
         if name in (SAME, RESCALED) or not max(
             WIDE, 2 * len(rows)
         ) < width <= _SHARED_VALUES // len(rows):
             return features
-        wide = table = cache_of(self).get(("wide", erasure, turn), None, lambda: features(rows))
+        wide = table = cache_of(self).get(("wide", erasure, fold), None, lambda: features(rows))
         if name in (FRESH, "kernel", "neighbours"):
             table = cache_of(self).get(
-                ("narrow", erasure, turn), None, lambda: in_own_span(wide)[0]
+                ("narrow", erasure, fold), None, lambda: in_own_span(wide)[0]
             )
-        return lambda wanted: table[rows.searchsorted(wanted)]
+        return lambda requested: table[rows.searchsorted(requested)]
 
     def forget_features(self, erasures: Sequence[Erasure]) -> None:
+        """Free the cached features of these erasures and of the original vectors."""
         for key in product(("wide", "narrow"), (None, *erasures), self.split.rotations):
             cache_of(self).discard(key)
 
     def rows(self, concept: Concept, role: str, rotation: int) -> Array:
+        """Return the rows in this role ("fit", "probe" or "test") that have a label."""
         rows = self.split.rows(role, rotation)
         return rows[concept.labelled[rows]]
 
@@ -117,17 +134,17 @@ class Prober:
         scaler = self._scalers[rotation]
         if erasure is None:
             return scaler
-        known = self._scalers_after.setdefault(erasure, {})
-        if (rotation, rescaled) not in known:
+        scalers = self._scalers_after.setdefault(erasure, {})
+        if (rotation, rescaled) not in scalers:
             rows = np.concatenate([self.split.rows(r, rotation) for r in ("probe", "fit")])
             most = min(_SCALING_ROWS, max(100, _SCALING_VALUES // len(scaler.mean)))
             rows = rows[:: -(-len(rows) // most)]
             erased = self._erased(erasure, rows, rescaled)
-            if isinstance(erasure, SavedRows):  # what rounding left is then all that a user has
-                known[rotation, rescaled] = Scaler.of(erased)
+            if isinstance(erasure, SavedRows):  # a user has only the rounded values
+                scalers[rotation, rescaled] = Scaler.of(erased)
             else:
-                known[rotation, rescaled] = scaler.after(self.vectors[rows], erased)
-        return known[rotation, rescaled]
+                scalers[rotation, rescaled] = scaler.after(self.vectors[rows], erased)
+        return scalers[rotation, rescaled]
 
     def features(
         self,
@@ -141,33 +158,37 @@ class Prober:
         scaler = self.scaler(None if scaled_as_before else erasure, rotation, rescaled)
         after = partial(self._erased, erasure, rescaled=rescaled)
 
-        def seen(rows: Array) -> Array:
+        def scaled_features(rows: Array) -> Array:
             features = np.empty((len(rows), len(scaler.mean)), after(rows[:1]).dtype)
             for chunk in row_chunks(*features.shape, least=128):
                 features[chunk] = scaler(after(rows[chunk]))
             return features
 
-        return seen
+        return scaled_features
 
     def scored(
         self,
         concept: Concept,
         parts: list[tuple[Array, Array]],
-        taught: str = "probe",
+        trained_on: str = "probe",
         *,
         graded: bool = True,
     ) -> Score:
-        """From test rows and their predictions, by a probe that the `taught` rows trained."""
+        """Score a probe, given each fold's test rows and predictions in `parts`.
+
+        trained_on: the role of the rows that the probe was trained on.
+        graded: whether class predictions are probabilities, and not just scores.
+        """
         rows, predictions = (np.concatenate(side) for side in zip(*parts, strict=True))
-        turns = np.repeat(np.arange(len(parts)), [len(part[0]) for part in parts])
-        found = score(
-            concept.take(rows), predictions, self.split.groups[rows], turns, graded=graded
+        fold_of_row = np.repeat(np.arange(len(parts)), [len(part[0]) for part in parts])
+        result = score(
+            concept.take(rows), predictions, self.split.groups[rows], fold_of_row, graded=graded
         )
         if not concept.within:
-            return found
-        known = self.from_labels(concept, concept.within, [taught])
-        entropy = known.log_loss if graded else None
-        return replace(found, chance=known.value, entropy=entropy, beyond_task=True)
+            return result
+        from_task = self.from_labels(concept, concept.within, [trained_on])
+        entropy = from_task.log_loss if graded else None
+        return replace(result, chance=from_task.value, entropy=entropy, beyond_task=True)
 
     def fit_linear(
         self, concept: Concept, role: str, erasure: Erasure | None, rotation: int = 0
@@ -178,82 +199,96 @@ class Prober:
         return fit_tuned(features, concept.take(train), self.split.groups[train])
 
     def held_out(self, concept: Concept, rotation: int) -> Array:
+        """Return the labelled rows that train the probes, followed by the labelled test rows."""
         return np.concatenate([self.rows(concept, role, rotation) for role in ("probe", "test")])
 
     def probe(self, concept: Concept, name: str, erasures: Sequence[Erasure | None]) -> Score:
-        """Only the same-rows probe trains on rows that the eraser was fitted on."""
+        """Train the probe `name` on the erased vectors, and score it on the test rows.
+
+        Only the probe `SAME` is trained on the eraser's training rows. The others are trained on
+        held-out rows.
+        """
         if name == WHITENED:
             return next(self.probe_whitened([concept], erasures))
         groups, parts, converged = self.split.groups, [], True
         role = "fit" if name == SAME else "probe"
-        for turn, erasure in zip(self.split.rotations, erasures, strict=True):
-            train = self.rows(concept, role, turn)
-            test = self.rows(concept, "test", turn)
-            features = self._shared_features(erasure, turn, name)
+        for fold, erasure in zip(self.split.rotations, erasures, strict=True):
+            train = self.rows(concept, role, fold)
+            test = self.rows(concept, "test", fold)
+            features = self._shared_features(erasure, fold, name)
             features = knowing_the_task(features, concept, train, is_linear=name not in PANEL)
             if name in PANEL:
                 train = _capped(train, concept, PANEL_ROWS)
-                test = _panel_tests(test, concept)
-                lesson = features(train), concept.take(train), groups[train]
-                parts.append((test, PANEL[name](*lesson, features(test), self._seed)))
+                test = _nonlinear_test_rows(test, concept)
+                training = features(train), concept.take(train), groups[train]
+                parts.append((test, PANEL[name](*training, features(test), self._seed)))
             else:
                 model = fit_tuned(features(train), concept.take(train), groups[train])
                 converged &= model.converged
                 parts.append((test, model.predict(features(test))))
-        found = self.scored(concept, parts, role, graded=name not in PANEL)
+        result = self.scored(concept, parts, role, graded=name not in PANEL)
         if name in PANEL or name == SAME:
-            return replace(found, converged=converged)
+            return replace(result, converged=converged)
         eraser = erasure.eraser if isinstance(erasure, SavedRows) else erasure
         width = rows_after(erasure, self.vectors, train[:1]).shape[1] - getattr(eraser, "rank", 0)
-        blur = width * found.rows / len(train)
-        return replace(found, converged=converged, blur=blur)
+        blur = width * result.rows / len(train)
+        return replace(result, converged=converged, blur=blur)
 
     def probe_whitened(
         self, concepts: Sequence[Concept], erasures: Sequence[Erasure | None]
     ) -> Iterator[Score]:
-        """For concepts within one task, or none. The rows are whitened once."""
-        turns, task = [], concepts[0].within
-        for turn, erasure in zip(self.split.rotations, erasures, strict=True):
-            train, test = (self.rows(task or concepts[0], r, turn) for r in ("probe", "test"))
-            lesson, exam = (rows_after(erasure, self.vectors, rows) for rows in (train, test))
+        """Yield a least-squares probe's score for each concept, on vectors that are whitened once.
+
+        The concepts must all be audited within the same task, or all without one.
+        """
+        folds, task = [], concepts[0].within
+        for fold, erasure in zip(self.split.rotations, erasures, strict=True):
+            train, test = (self.rows(task or concepts[0], r, fold) for r in ("probe", "test"))
+            X_train, X_test = (rows_after(erasure, self.vectors, rows) for rows in (train, test))
             if task:
-                exam = exam - conditional_mean(task.take(train), lesson, task.take(test))
-                lesson = residualize(task.take(train), lesson) + (centre := lesson.mean(axis=0))
-                exam += centre  # which tells the whitener how coarse the rounding is
+                X_test = X_test - conditional_mean(task.take(train), X_train, task.take(test))
+                centre = X_train.mean(axis=0)
+                X_train = residualize(task.take(train), X_train) + centre
+                X_test += centre  # the mean tells the whitener how coarse the rounding is
             source_length = 0.0
-            if erasure is not None and lesson.shape[1] == self.vectors.shape[1]:
+            if erasure is not None and X_train.shape[1] == self.vectors.shape[1]:
                 source_length = float(np.median(row_norms(self.vectors[train].astype(float))))
-            whiten = whitener(lesson, source_length)
-            turns.append((train, whiten(lesson), test, whiten(exam)))
-        # Least squares spends a row on each dimension's covariance.
-        width = turns[-1][1].shape[1]
-        learnt_from = max(len(train) - width - (len(task.classes) if task else 0), 1)
+            whiten = whitener(X_train, source_length)
+            folds.append((train, whiten(X_train), test, whiten(X_test)))
+        # Least squares loses one degree of freedom for each dimension.
+        width = folds[-1][1].shape[1]
+        effective_rows = max(len(train) - width - (len(task.classes) if task else 0), 1)
         for concept in concepts:
             parts = []
-            for train, lesson, test, exam in turns:
-                taught, tested = concept.labelled[train], concept.labelled[test]
-                truth, rows = concept.take(train[taught]), test[tested]
-                new = task and task.take(rows)
-                parts.append((rows, least_squares(lesson[taught], truth, exam[tested], new)))
-            found = self.scored(concept, parts, graded=False)
-            yield replace(found, blur=width * found.rows / learnt_from)
+            for train, X_train, test, X_test in folds:
+                in_train, in_test = concept.labelled[train], concept.labelled[test]
+                truth, rows = concept.take(train[in_train]), test[in_test]
+                test_task = task and task.take(rows)
+                predictions = least_squares(X_train[in_train], truth, X_test[in_test], test_task)
+                parts.append((rows, predictions))
+            result = self.scored(concept, parts, graded=False)
+            yield replace(result, blur=width * result.rows / effective_rows)
 
     def guesses(self, concept: Concept, name: str, erasure: Erasure) -> tuple[Array, Array]:
-        """Held-out rows and a probe's scores for them. Probe and test rows each teach the other."""
+        """Return the held-out rows, and a probe's predictions for them.
+
+        A probe trained on the probes' training rows predicts the test rows, and the other way
+        round.
+        """
         features, groups, parts = self.features(erasure), self.split.groups, []
         for roles in (("probe", "test"), ("test", "probe")):
             train, test = (self.rows(concept, role, 0) for role in roles)
             train, test = _capped(train, concept, PANEL_ROWS), _capped(test, concept, PANEL_TESTS)
-            lesson = features(train), concept.take(train), groups[train]
+            training = features(train), concept.take(train), groups[train]
             if name in PANEL:
-                parts.append((test, PANEL[name](*lesson, features(test), self._seed)))
+                parts.append((test, PANEL[name](*training, features(test), self._seed)))
             else:
-                parts.append((test, fit_tuned(*lesson).predict(features(test))))
+                parts.append((test, fit_tuned(*training).predict(features(test))))
         rows, scores = (np.concatenate(side) for side in zip(*parts, strict=True))
         return rows, scores
 
     def before(self, concept: Concept, name: str) -> Score:
-        """Worked out once."""
+        """Return a probe's score on the original vectors. The score is cached."""
         unerased = [None for _ in self.split.rotations]
         return cache_of(self).get(
             (concept, name), None, lambda: self.probe(concept, name, unerased)
@@ -262,10 +297,10 @@ class Prober:
     def probe_among(
         self, concept: Concept, inside: Array, erasures: Sequence[Erasure | None]
     ) -> Score | None:
-        """A fresh linear probe on the rows that are `inside` alone; None if they are too few."""
+        """Score a linear probe on the rows marked `inside`. Return None if they are too few."""
         concept, parts = replace(concept, within=None), []
-        for turn, erasure in zip(self.split.rotations, erasures, strict=True):
-            train, test = (self.rows(concept, role, turn) for role in ("probe", "test"))
+        for fold, erasure in zip(self.split.rotations, erasures, strict=True):
+            train, test = (self.rows(concept, role, fold) for role in ("probe", "test"))
             train, test = train[inside[train]], test[inside[test]]
             if not all(
                 len(rows) >= _LEAST_IN_A_TASK_CLASS and concept.take(rows).varies()
@@ -273,7 +308,7 @@ class Prober:
             ):
                 return None
             train, test = _capped(train, concept, PANEL_ROWS), _capped(test, concept, PANEL_TESTS)
-            features = self.features(erasure, turn)
+            features = self.features(erasure, fold)
             c = UNTUNED_C / len(train)
             model = fit_tuned(features(train), concept.take(train), train, c)
             parts.append((test, model.predict(features(test))))
@@ -282,17 +317,18 @@ class Prober:
     def from_labels(
         self, concept: Concept, other: Concept, roles: Sequence[str] = ("fit", "probe")
     ) -> Score:
-        """What guessing the concept from another column alone scores."""
+        """Return the score that comes from guessing the concept from the column `other` alone."""
         concept, bins = replace(concept, within=None), 1 + other.binned(_RANGES_OF_A_TASK).values
         parts = []
-        for turn in self.split.rotations:
-            train = np.concatenate([self.rows(concept, role, turn) for role in roles])
+        for fold in self.split.rotations:
+            train = np.concatenate([self.rows(concept, role, fold) for role in roles])
             values = concept.values[train]
             targets = [values == code for code in range(len(concept.classes))] or [values]
-            # One more row, of the average, in each bin.
+            # Smooth each bin with one extra row that holds the overall mean.
             sums = [np.bincount(bins[train], t, bins.max() + 1) + t.mean() for t in targets]
             means = np.array(sums) / (np.bincount(bins[train], minlength=bins.max() + 1) + 1)
-            test = self.rows(concept, "test", turn)
+            test = self.rows(concept, "test", fold)
             parts.append((test, means.T[bins[test]]))
-        found = self.scored(concept, parts)
-        return replace(found, value=max(found.value, found.chance))  # one can always ignore it
+        result = self.scored(concept, parts)
+        # A model can always ignore the other column, so the score is never below chance.
+        return replace(result, value=max(result.value, result.chance))

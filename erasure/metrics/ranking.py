@@ -1,4 +1,7 @@
-"""How well a probe orders the test rows: the one score that unequal classes cannot fool."""
+"""Measure how well a probe ranks the test rows, by AUC or correlation.
+
+Unlike accuracy, a ranking is not inflated by classes of unequal size.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,20 +12,22 @@ import numpy as np
 
 from erasure.utils.arrays import Array
 
-# The most lift that counts as gone: an AUC of 0.60, or a correlation of 0.20.
+# The highest lift that still counts as erased: an AUC of 0.60, or a correlation of 0.20.
 MARGIN = 0.2
-LEAST_ROWS = 20  # independent test rows, in a class and outside it
+LEAST_ROWS = 20  # the fewest independent test rows needed, both in a class and outside it
 Z95 = 1.959964
 _NORMAL = NormalDist()
-_PROBES = 7  # that must all be clear
+_PROBES = 7  # the number of probes that must all be within the margin
 
 
 @dataclass(frozen=True)
 class Ranking:
-    """For one class against the rest, or for a quantity, which has no `name`.
+    """How well a probe ranks one class against the rest, or the values of a numeric concept.
 
-    `lift` is 2 AUC - 1, or the correlation; either is 0 by chance and at most 1. `error` is its
-    standard error. `units` counts the independent test rows on the smaller side.
+    name: the class, or None for a numeric concept.
+    lift: 2 AUC - 1, or the correlation. Either is 0 by chance and at most 1.
+    error: the standard error of `lift`.
+    units: the number of independent test rows in the class or outside it, whichever is smaller.
     """
 
     name: str | None
@@ -32,82 +37,101 @@ class Ranking:
 
     @property
     def evidence(self) -> float:
+        """The z-score: how many standard errors the lift lies above chance."""
         return self.lift / self.error
 
     @property
     def weight(self) -> float:
-        """The test rows' worth, as n1 n0 / n: one over the variance of a difference of means."""
+        """The effective sample size n1 n0 / n, or 1 / the variance of a difference of means."""
         return 1 / ((4 if self.name is None else 3) * self.error**2)
 
     def _distance(self, lift: float) -> float:
-        """Between two Gaussian classes that give this lift, in standard deviations."""
+        """Return the gap between two Gaussian classes with this lift, in standard deviations."""
         lift = min(lift, 0.9999)
         if self.name is None:
             return 2 * lift / sqrt(1 - lift**2)
         return sqrt(2) * _NORMAL.inv_cdf((1 + lift) / 2)
 
     def lift_at(self, distance: float) -> float:
+        """Return the lift for two Gaussian classes `distance` standard deviations apart."""
         if self.name is None:
             return distance / sqrt(4 + distance**2)
         return 2 * _NORMAL.cdf(distance / sqrt(2)) - 1
 
     def upper_bound(self, blur: float) -> float:
-        """The most lift that may really be there. A score below chance is a leak too.
+        """Return the highest lift that the true value may plausibly have.
 
-        `blur` is the dimensions times the test rows over the training rows, or 0 to speak only of
-        this probe.
+        A score below chance counts as a leak too. `blur` is the number of dimensions, times the
+        test rows, divided by the probe's training rows. It corrects the bound to what a probe with
+        unlimited training rows could reach. Pass 0 to bound only this probe.
         """
-        reach = Z95 * self.error
-        # A leak that the probe half learnt shows above chance, or else significantly below it.
-        learnt = abs(self.lift) if self.lift < -reach else max(self.lift, 0)
-        best = self.lift_at(_unblurred(self._distance(learnt + reach), blur / self.weight))
-        return min(1.0, max(best, abs(self.lift) + reach))
+        half_width = Z95 * self.error
+        # A leak that the probe has partly learnt puts its score above chance, or significantly
+        # below it. A score that is only slightly below chance is noise.
+        learnt = abs(self.lift) if self.lift < -half_width else max(self.lift, 0)
+        best = self.lift_at(_unblurred(self._distance(learnt + half_width), blur / self.weight))
+        return min(1.0, max(best, abs(self.lift) + half_width))
 
     def rows_to_clear(
         self, dimensions: int, test_rows: int, classes: int, *, fitted: bool
     ) -> float:
-        """The labelled rows with which an exact erasure would be cleared four times in five,
-        if so many `classes` must be clear at once."""
-        # Chance may lift the two probes that are corrected for blur, or move any one either way.
-        luck = _NORMAL.inv_cdf(1 - 0.12 / (2 * classes))
-        any_luck = _NORMAL.inv_cdf(1 - 0.06 / (2 * _PROBES * classes))
+        """Return the labelled rows needed to confirm an exact erasure four times in five.
+
+        classes: the number of classes that must all be within the margin.
+        fitted: whether the eraser is fitted on these rows, and so adds its own sampling error.
+        """
+        # Allow for chance in two ways. It may raise the scores of the two probes that are corrected
+        # for having few training rows, and it may move any probe's score in either direction.
+        z_corrected = _NORMAL.inv_cdf(1 - 0.12 / (2 * classes))
+        z_any = _NORMAL.inv_cdf(1 - 0.06 / (2 * _PROBES * classes))
         rows = 4.0 * test_rows * LEAST_ROWS / max(self.units, 1)
         while True:
             weight = self.weight * rows / 4 / test_rows
             noise = dimensions / weight
             leak = noise / 2 * fitted  # an eraser's own sampling error, from twice the rows
-            seen = leak / sqrt(leak + noise) + (Z95 + luck) / sqrt(weight)
-            reach = (Z95 + any_luck) * self.error * sqrt(self.weight / weight)
-            if max(self.lift_at(_unblurred(seen, noise)), reach) <= MARGIN:
+            observed = leak / sqrt(leak + noise) + (Z95 + z_corrected) / sqrt(weight)
+            half_width = (Z95 + z_any) * self.error * sqrt(self.weight / weight)
+            if max(self.lift_at(_unblurred(observed, noise)), half_width) <= MARGIN:
                 return rows
             rows *= 1.1
 
 
 def judged(rankings: Sequence[Ranking]) -> Sequence[Ranking]:
-    """Those that had rows to compare, if any had."""
+    """Return the rankings that had rows to compare, or all of them if none had."""
     return [ranking for ranking in rankings if ranking.units] or rankings
 
 
-def _unblurred(seen: float, noise: float) -> float:
-    """A probe's direction is the true one plus squared `noise`, so of a distance D it sees only
-    D² / sqrt(D² + noise). This solves for D."""
-    return sqrt((seen**2 + sqrt(seen**4 + 4 * seen**2 * noise)) / 2)
+def _unblurred(observed: float, noise: float) -> float:
+    """Return the true distance between the classes, given the distance that a probe observes.
 
-
-def _error(parts: Array, centred: Array, blind: Array, groups: Array, by_chance: float) -> float:
-    """`parts` are the rows' shares in the lift; `blind` stands in where the probe is constant.
-
-    The larger of the variance by chance, widened as far as a group's rows agree, and the variance
-    that the groups show.
+    A probe's direction is the true one plus an error whose squared length is `noise`. Of a true
+    distance D, the probe therefore observes only D² / sqrt(D² + noise). This solves for D.
     """
-    parts = parts if parts.any() else blind
-    agreement = np.square(np.bincount(groups, parts)).sum() / np.square(parts).sum()
-    shown = np.square(np.bincount(groups, centred)).sum()
-    return sqrt(max(by_chance * max(agreement, 1), shown))
+    return sqrt((observed**2 + sqrt(observed**4 + 4 * observed**2 * noise)) / 2)
+
+
+def _error(
+    contributions: Array, centred: Array, fallback: Array, groups: Array, null_variance: float
+) -> float:
+    """Return the standard error of a lift, allowing for dependence within groups.
+
+    The variance is the larger of two estimates. One is `null_variance`, inflated as far as the rows
+    of a group agree. The other is the variance observed between the groups.
+
+    contributions: each row's contribution to the lift.
+    centred: the same contributions, centred.
+    fallback: what replaces `contributions` if the probe's output is constant.
+    """
+    contributions = contributions if contributions.any() else fallback
+    design_effect = (
+        np.square(np.bincount(groups, contributions)).sum() / np.square(contributions).sum()
+    )
+    observed_variance = np.square(np.bincount(groups, centred)).sum()
+    return sqrt(max(null_variance * max(design_effect, 1), observed_variance))
 
 
 def _mid_ranks(values: Array, among: Array) -> Array:
-    """The share of `among` below each value, less the share above."""
+    """Return, for each value, the share of `among` below it minus the share above it."""
     among = np.sort(among)
     places = np.searchsorted(among, values, "left") + np.searchsorted(among, values, "right")
     return places / len(among) - 1
@@ -116,32 +140,40 @@ def _mid_ranks(values: Array, among: Array) -> Array:
 def class_ranking(
     name: str, inside: Array, scores: Array, groups: Array, strata: Sequence[Array] = ()
 ) -> Ranking:
-    """DeLong's placements, summed by group as Obuchowski does. Given the rows of some `strata`,
-    only those of one stratum are compared, and the strata are weighted as by van Elteren."""
-    places, share, is_rarer = *np.zeros((2, len(scores))), np.zeros(len(scores), bool)
+    """Measure how well `scores` rank the rows marked `inside` above the other rows.
+
+    The standard error comes from DeLong's placements, summed by group as Obuchowski does. If
+    `strata` lists the rows of each stratum, only rows of the same stratum are compared, and the
+    strata are weighted as in van Elteren's test.
+    """
+    placements, share, is_rarer = *np.zeros((2, len(scores))), np.zeros(len(scores), bool)
     weights = []
     for rows in strata or [np.arange(len(scores))]:
-        own, others = rows[inside[rows]], rows[~inside[rows]]
-        if len(own) and len(others):
-            places[own] = _mid_ranks(scores[own], scores[others])
-            places[others] = -_mid_ranks(scores[others], scores[own])
-            weights.append(weight := len(own) * len(others) / (len(rows) + 1))
-            share[own], share[others] = weight / len(own), weight / len(others)
-            is_rarer[min(own, others, key=lambda side: len(np.unique(groups[side])))] = True
+        members, others = rows[inside[rows]], rows[~inside[rows]]
+        if len(members) and len(others):
+            placements[members] = _mid_ranks(scores[members], scores[others])
+            placements[others] = -_mid_ranks(scores[others], scores[members])
+            weight = len(members) * len(others) / (len(rows) + 1)
+            weights.append(weight)
+            share[members], share[others] = weight / len(members), weight / len(others)
+            is_rarer[min(members, others, key=lambda side: len(np.unique(groups[side])))] = True
     if not weights:
         return Ranking(name, 0.0, 1.0, 0)
     share /= sum(weights)
-    lift, by_chance = float(places[inside] @ share[inside]), 1 / (3 * sum(weights))
-    blind = np.where(inside, share, -share)
-    error = _error(places * share, (places - lift) * share, blind, groups, by_chance)
+    lift, null_variance = float(placements[inside] @ share[inside]), 1 / (3 * sum(weights))
+    fallback = np.where(inside, share, -share)
+    error = _error(placements * share, (placements - lift) * share, fallback, groups, null_variance)
     return Ranking(name, lift, error, len(np.unique(groups[is_rarer])))
 
 
 def quantity_ranking(
     truth: Array, guesses: Array, groups: Array, residualize: Callable[[Array], Array] = np.asarray
 ) -> Ranking:
-    """The surer of two correlations: a few huge values drown Pearson's, and Spearman's can miss
-    that those few are read. `residualize` takes out what is known anyway."""
+    """Return Pearson's or Spearman's correlation, whichever is more surely different from zero.
+
+    A few huge values can dominate Pearson's, while Spearman's can miss that those few values are
+    predicted. `residualize` removes what is already known from the task.
+    """
     guesses = residualize(guesses)
     guesses = guesses if guesses.std() > 1e-4 * truth.std() else np.zeros(len(truth))
     ranks = residualize(_mid_ranks(truth, truth)), _mid_ranks(guesses, guesses)
@@ -149,11 +181,12 @@ def quantity_ranking(
     return max(both, key=lambda ranking: abs(ranking.lift) - 3 * ranking.error)
 
 
-def _correlation(truth: Array, guesses: Array, groups: Array) -> Ranking:
+def _correlation(truth: Array, predictions: Array, groups: Array) -> Ranking:
+    """Return Pearson's correlation, with a standard error that allows for the groups."""
     truth = (truth - truth.mean()) / (truth.std() or 1)
-    guesses = (guesses - guesses.mean()) / (guesses.std() or 1)
-    parts = truth * guesses / len(truth)
-    lift = float(parts.sum())
-    centred = parts - lift * (truth**2 + guesses**2) / (2 * len(truth))
-    error = _error(parts, centred, truth, groups, 1 / len(truth))
+    predictions = (predictions - predictions.mean()) / (predictions.std() or 1)
+    contributions = truth * predictions / len(truth)
+    lift = float(contributions.sum())
+    centred = contributions - lift * (truth**2 + predictions**2) / (2 * len(truth))
+    error = _error(contributions, centred, truth, groups, 1 / len(truth))
     return Ranking(None, lift, error, len(np.unique(groups)))

@@ -1,4 +1,4 @@
-"""Predictions on the test rows -> a score with its chance level and interval."""
+"""Turn predictions on the test rows into a score with its chance level and its interval."""
 
 import numpy as np
 
@@ -17,14 +17,16 @@ def metric_of(concept: Concept) -> str:
 
 
 def wilson(share: float, rows: float) -> tuple[float, float]:
-    pull = Z95**2 / rows
-    centre = (share + pull / 2) / (1 + pull)
-    reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
-    return float(np.clip(centre - reach, 0, share)), float(np.clip(centre + reach, share, 1))
+    """Return Wilson's 95% interval for a proportion that was measured on `rows` rows."""
+    shrinkage = Z95**2 / rows
+    centre = (share + shrinkage / 2) / (1 + shrinkage)
+    half_width = np.sqrt(shrinkage * share * (1 - share) + shrinkage**2 / 4) / (1 + shrinkage)
+    low, high = np.clip(centre - half_width, 0, share), np.clip(centre + half_width, share, 1)
+    return float(low), float(high)
 
 
 def _independent_rows(values: Array, groups: Array) -> float:
-    """How many independent rows these are worth, given that a group's rows tend to agree."""
+    """Return the effective number of independent rows, given that a group's rows tend to agree."""
     deviations = values - values.mean()
     if not deviations.any():
         return float(groups.max() + 1)
@@ -40,32 +42,39 @@ def accuracy_of(is_correct: Array, groups: Array) -> Estimate:
 
 
 class _Strata:
-    """Test rows that are alike in the task, and were scored by one model. A numeric task is cut
-    into short runs, and its trend in each is taken out. Equal values always share a run, since
-    cutting them apart would follow the file's order."""
+    """Sets of test rows that are alike in the task, and were scored by the same fold's model.
 
-    def __init__(self, task: Concept | None, turns: Array) -> None:
+    A numeric task is cut into short runs of similar values, and its trend within each run is
+    removed. Equal values always share a run, because splitting them would follow the order of the
+    file.
+    """
+
+    def __init__(self, task: Concept | None, folds: Array) -> None:
         self._task, self.rows = task, list[Array]()
-        for own in (np.flatnonzero(turns == turn) for turn in np.unique(turns) if task):
-            assert task is not None
-            runs = task.values[own]
+        if task is None:
+            return
+        for fold in np.unique(folds):
+            fold_rows = np.flatnonzero(folds == fold)
+            runs = task.values[fold_rows]
             if task.continuous:
                 rows_below = np.sort(runs).searchsorted(runs)
-                runs = rows_below * max(1, len(own) // _ROWS_IN_A_RUN) // len(own)
+                runs = rows_below * max(1, len(fold_rows) // _ROWS_IN_A_RUN) // len(fold_rows)
             order = runs.argsort(kind="stable")
-            self.rows += np.split(own[order], np.flatnonzero(np.diff(runs[order])) + 1)
+            self.rows += np.split(fold_rows[order], np.flatnonzero(np.diff(runs[order])) + 1)
 
     def residualize(self, values: Array) -> Array:
-        left = values.reshape(len(values), -1).astype(float)
+        """Remove the task's trend from the values, within each stratum."""
+        residuals = values.reshape(len(values), -1).astype(float)
         for rows in self.rows:
             assert self._task is not None
-            left[rows] = residualize(self._task.take(rows), left[rows])
-        return left.reshape(values.shape)
+            residuals[rows] = residualize(self._task.take(rows), residuals[rows])
+        return residuals.reshape(values.shape)
 
 
 def _classification(
     truth: Concept, predictions: Array, groups: Array, graded: bool, strata: _Strata
 ) -> Score:
+    """Score class predictions by accuracy, AUC and, if they are probabilities, log-loss."""
     correct = (predictions.argmax(axis=1) == truth.values).astype(float)
     present, counts = np.unique(truth.values, return_counts=True)
     rows = len(correct)
@@ -93,6 +102,7 @@ def _classification(
 
 
 def _regression(truth: Concept, predictions: Array, groups: Array, strata: _Strata) -> Score:
+    """Score numeric predictions by R², with a bootstrap interval, and by correlation."""
     errors = (predictions[:, 0] - truth.values) ** 2
     spread = (truth.values - truth.values.mean()) ** 2
     value = float(1 - errors.sum() / spread.sum())
@@ -114,14 +124,18 @@ def score(
     truth: Concept,
     predictions: Array,
     groups: Array,
-    turns: Array | None = None,
+    folds: Array | None = None,
     *,
     graded: bool = True,
 ) -> Score:
-    """`graded` says that class predictions are probabilities, not just scores. `turns` says which
-    model scored each row, if there were several."""
+    """Score the predictions for some test rows against their true labels.
+
+    groups: each row's group. The rows of one group do not count as independent.
+    folds: the fold whose model scored each row, if there were several.
+    graded: whether class predictions are probabilities, and not just scores.
+    """
     groups = np.unique(groups, return_inverse=True)[1]
-    strata = _Strata(truth.within, np.zeros(len(groups)) if turns is None else turns)
+    strata = _Strata(truth.within, np.zeros(len(groups)) if folds is None else folds)
     if truth.continuous:
         return _regression(truth, predictions, groups, strata)
     return _classification(truth, predictions, groups, graded, strata)

@@ -49,6 +49,8 @@ class ScoreRow:
 
     @classmethod
     def of(cls, name: str, measure: str, changes: Sequence[Change]) -> "ScoreRow":
+        """Average each seed's scores in `changes`, after converting them to `measure`."""
+
         def mean(scores: list[Score]) -> Score:
             scores = [as_measured(score, measure) for score in scores]
             fields = ("value", "low", "high", "chance")
@@ -99,7 +101,7 @@ class ConceptScores:
 
     @classmethod
     def of(cls, runs: Sequence[ConceptAudit], measure: str | None = None) -> "ConceptScores":
-        """Without a `measure`, choose the one that says most about this concept."""
+        """Summarise each seed's audit. By default, use the most informative measure."""
         first = runs[0]
         measure = measure or measure_for(first.fresh_rows.before, first.metric)
         probes = {}
@@ -157,27 +159,35 @@ class ConceptScores:
 
 
 def _most_hurt_class(changes: Sequence[Change]) -> ScoreRow | None:
-    """Return the AUC of the class that plainly lost most, which an average can hide."""
+    """Return the AUC of the task class that fell most, or None if none clearly fell.
+
+    An average over the classes can hide such a fall.
+    """
     falls = {}
     pairs = zip(changes[0].before.rankings, changes[0].after.rankings, strict=True)
-    for place, (before, after) in enumerate(pairs):
+    for index, (before, after) in enumerate(pairs):
         least = max(_LARGE_FALL_IN_LIFT, _STANDARD_ERRORS * hypot(before.error, after.error))
         if before.name is not None and before.lift - after.lift > least:
-            falls[place] = before.lift - after.lift
+            falls[index] = before.lift - after.lift
     if not falls:
         return None
     worst = max(falls, key=falls.__getitem__)
 
-    def alone(score: Score) -> Score:
+    def for_worst_class(score: Score) -> Score:
         return replace(score, rankings=(score.rankings[worst],))
 
-    of_class = [Change(alone(change.before), alone(change.after)) for change in changes]
+    of_class = [
+        Change(for_worst_class(change.before), for_worst_class(change.after)) for change in changes
+    ]
     return ScoreRow.of(str(changes[0].before.rankings[worst].name), "auc", of_class)
 
 
 @dataclass(frozen=True)
 class TaskScores:
-    """The task model's scores. `hurt_class` is set if one class lost what `row` does not show."""
+    """The task model's scores, and the `outcome`: `KEPT`, `LOWER`, `HURT` or `UNREADABLE`.
+
+    `hurt_class` is set if one class was hurt although the overall score in `row` does not show it.
+    """
 
     row: ScoreRow
     outcome: str
@@ -185,7 +195,7 @@ class TaskScores:
 
     @classmethod
     def of(cls, runs: Sequence[TaskAudit], measure: str | None = None) -> "TaskScores":
-        """Without a `measure`, choose one that sees the task's rare classes."""
+        """Summarise each seed's task audit. By default, use a measure that sees rare classes."""
         name, metric, changes = runs[0].name, runs[0].metric, [run.score for run in runs]
         row = ScoreRow.of(name, measure or measure_for(changes[0].before, metric), changes)
         for candidate in (row, ScoreRow.of(name, metric, changes)):
@@ -204,7 +214,10 @@ class TaskScores:
 
 @dataclass(frozen=True)
 class ScoreTable:
-    """`audit` is the first seed's, which the figures about the edit itself come from."""
+    """The scores of every concept and of the task, averaged over the seeds.
+
+    `audit` holds the first seed's measurements. The measures of the edit itself come from there.
+    """
 
     audit: Measurements
     concepts: tuple[ConceptScores, ...]
@@ -220,12 +233,16 @@ class ScoreTable:
 
     @property
     def worst_concept(self) -> ConceptScores:
+        """The concept with the worst status. A tie goes to the one that leaks most."""
         return min(self.concepts, key=lambda c: (WORST_FIRST.index(c.status), -c.linear.after.lift))
 
     @property
     def neighbours_kept(self) -> float:
-        """The share of nearest neighbours that stay, within each class if the concept has classes.
-        Mixing the classes has to change the other neighbours."""
+        """The share of nearest neighbours that erasure keeps.
+
+        If the concept has classes, only neighbours of the same class count, because mixing the
+        classes has to change the others.
+        """
         within_class = self.audit.concepts[0].neighbours_within_class
         return self.audit.neighbour_overlap if within_class is None else within_class
 

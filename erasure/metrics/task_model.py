@@ -27,7 +27,7 @@ _LEAST_INFORMEDNESS, _LEAST_ROWS_OF_A_CLASS = 0.05, 10
 
 
 class TaskModel(NamedTuple):
-    """A model for each rotation, their pooled score, and their outputs on `held_out_rows`."""
+    """A model for each fold, their pooled score, and their outputs on `held_out_rows`."""
 
     models: list[LinearModel]
     score: Score
@@ -35,36 +35,39 @@ class TaskModel(NamedTuple):
 
 
 def held_out_rows(prober: Prober, task: Concept, rotation: int) -> list[Array]:
-    """Return the probe rows and then the test rows. Where roles rotate, the test rows suffice,
-    because they come to cover every row once."""
+    """Return the probes' training rows, and then the test rows.
+
+    With several folds, return only the test rows, because together they cover every row once.
+    """
     roles = ("probe", "test") if len(prober.split.rotations) == 1 else ("test",)
     return [prober.rows(task, role, rotation) for role in roles]
 
 
 def fit_task_model(prober: Prober, task: Concept, erasures: Sequence[Erasure | None]) -> TaskModel:
-    models, outputs, tested = [], [], []
-    for rotation, erasure in enumerate(erasures):
-        model = prober.fit_linear(task, "fit", erasure, rotation)
-        features = prober.features(erasure, rotation)
-        outputs += [model.predict(features(rows)) for rows in held_out_rows(prober, task, rotation)]
-        tested.append((prober.rows(task, "test", rotation), outputs[-1]))
+    """Train a linear model of the task on each fold's training rows, and score it."""
+    models, outputs, test_predictions = [], [], []
+    for fold, erasure in enumerate(erasures):
+        model = prober.fit_linear(task, "fit", erasure, fold)
+        features = prober.features(erasure, fold)
+        outputs += [model.predict(features(rows)) for rows in held_out_rows(prober, task, fold)]
+        test_predictions.append((prober.rows(task, "test", fold), outputs[-1]))
         models.append(model)
-    return TaskModel(models, prober.scored(task, tested), np.concatenate(outputs))
+    return TaskModel(models, prober.scored(task, test_predictions), np.concatenate(outputs))
 
 
 def _frozen_outputs(
     prober: Prober, task: Concept, before: TaskModel, erasures: Sequence[Erasure]
 ) -> Array:
-    """Give erased rows to the models that were trained before erasure."""
+    """Return the outputs for the erased rows of the models that were trained before erasure."""
     outputs = []
-    for rotation, (model, erasure) in enumerate(zip(before.models, erasures, strict=True)):
-        features = prober.features(erasure, rotation, scaled_as_before=True)
-        outputs += [model.predict(features(rows)) for rows in held_out_rows(prober, task, rotation)]
+    for fold, (model, erasure) in enumerate(zip(before.models, erasures, strict=True)):
+        features = prober.features(erasure, fold, scaled_as_before=True)
+        outputs += [model.predict(features(rows)) for rows in held_out_rows(prober, task, fold)]
     return np.concatenate(outputs)
 
 
 def _as_classes(task: Concept, outputs: Array) -> Array:
-    """Return the predicted classes. A quantity is cut where `Concept.as_classes` cuts it."""
+    """Return the predicted classes. A numeric task is cut where `Concept.as_classes` cuts it."""
     if task.classes:
         return np.asarray(outputs.argmax(axis=1))
     is_high = task.as_classes().values
@@ -73,11 +76,11 @@ def _as_classes(task: Concept, outputs: Array) -> Array:
 
 
 def _damage(truth: Concept, before: Array, after: Array, bootstrap: Bootstrap) -> str:
-    """Name a class that the classifier has largely stopped recognising.
+    """Return a sentence about a class that the classifier has largely stopped recognising, or "".
 
     Errors are equal in every group once a classifier ignores a class or guesses at random, so a
-    smaller gap then means nothing. Both show in the class's informedness, which is its
-    true-positive rate less its false-positive rate.
+    smaller gap then means nothing. Both failures show in the class's informedness, which is its
+    true-positive rate minus its false-positive rate.
     """
     size = len(truth.classes)
     positives = bootstrap.sums(truth.values, size)

@@ -1,10 +1,13 @@
-"""The type of a verdict. Pickled reports name it here, and display/text writes its sentences."""
+"""The type of a verdict.
+
+The sentences are written in display/text. The class stays here because pickled reports name it.
+"""
 
 from typing import Any, Self
 
 
 class Verdict(str):
-    """The sentences, with the `status` that they follow from."""
+    """A verdict's sentences, together with the `status` that they describe."""
 
     status: str
 

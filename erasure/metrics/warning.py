@@ -1,10 +1,10 @@
-"""One warning of an audit."""
+"""The type of the warnings that an audit gives."""
 
 from typing import Any, Self
 
 from erasure.errors import Advice, with_flags
 
-# These only explain what the scores show anyway.
+# The codes of warnings that only explain what the scores already show.
 _EXPLANATIONS = frozenset(
     (
         *("fresh-leak", "trace", "nonlinear-leak", "unit-length", "within-task", "few-rows"),
@@ -15,10 +15,12 @@ _EXPLANATIONS = frozenset(
 
 
 class AuditWarning(Advice):
-    """Its text, with a `code` for programs.
+    """A warning's text, with the fields that programs and the status rely on.
 
-    One that `voids` the scores makes them inconclusive. Another may keep the status `at_best` at
-    some value, and its `reason` is then a sentence of the verdict.
+    code: a stable name for this kind of warning.
+    voids: whether the problem makes the scores unreliable, and so makes the status inconclusive.
+    at_best: the best status that the audit may still give, or None for no limit.
+    reason: a sentence to add to the verdict, or an empty string.
     """
 
     code: str
@@ -46,7 +48,7 @@ class AuditWarning(Advice):
 
     @property
     def is_serious(self) -> bool:
-        """Whether it voids or worsens the result, or the result may flatter without it."""
+        """Whether the warning lowers the status, or the scores would look too good without it."""
         return bool(self.voids or self.at_best or self.reason or self.code not in _EXPLANATIONS)
 
     def as_json(self) -> dict[str, str]:

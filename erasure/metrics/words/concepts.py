@@ -1,4 +1,4 @@
-"""Labels for word vectors, from pairs such as he - she or from two lists."""
+"""Make labels for word vectors, from pairs such as he - she or from two lists of words."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -21,18 +21,26 @@ BY_CONSTRUCTION = (
 
 
 def usual_per_side(words: int) -> int:
-    """The paper's number, or an eighth of a vocabulary that is small."""
+    """Return the default number of words in each class.
+
+    It is the R-LACE paper's number, or an eighth of the vocabulary if the vocabulary is small.
+    """
     return PAPER_PER_SIDE if words >= 4 * PAPER_PER_SIDE else max(_LEAST_PER_SIDE, words // 8)
 
 
 @dataclass(frozen=True, eq=False)
 class Sides:
-    """The rows of a concept's two classes, the most telling first."""
+    """The two classes of a concept that is defined by words.
+
+    rows: the rows of each class. For pairs, the words that lean most towards the class come first.
+    options: the command-line options that select these rows again.
+    pairs: the rows of the word pairs that defined the concept, if any did.
+    """
 
     names: tuple[str, str]
     rows: tuple[Array, Array]
     notes: list[str]
-    options: dict[str, Any]  # the command line's, which pick these rows again
+    options: dict[str, Any]
     pairs: tuple[tuple[int, int], ...] = ()
 
     @property
@@ -40,21 +48,27 @@ class Sides:
         return "{} - {}".format(*self.names)
 
     def added_to(self, data: Dataset) -> Dataset:
+        """Return the data with these labels as a new column, and with the notes about them."""
         labels = np.full(len(data.vectors), None, object)
         for name, rows in zip(self.names, self.rows, strict=True):
             labels[rows] = name
         added = {self.column: pd.Series(labels, dtype="str")}
         origin = replace(data.origin, defined=data.origin.defined | {self.column: self.options})
-        notes = [note for note in data.notes if note not in self.notes and not self._is_own(note)]
+        notes = [
+            note
+            for note in data.notes
+            if note not in self.notes and not self._is_note_about_column(note)
+        ]
         return replace(
             data, columns=data.columns.assign(**added), notes=notes + self.notes, origin=origin
         )
 
-    def _is_own(self, note: str) -> bool:
+    def _is_note_about_column(self, note: str) -> bool:
         return note.startswith(f"{quoted(self.column)} labels")
 
 
-def _pair(text: str, vocabulary: Vocabulary) -> tuple[int, int]:
+def _parse_pair(text: str, vocabulary: Vocabulary) -> tuple[int, int]:
+    """Return the rows of the two words in a text such as "he,she" or "he - she"."""
     words = typed_words(text.replace(" - ", ","))
     if len(words) == 1 and vocabulary.find(words[0]) is None:
         words = words[0].split("-")
@@ -66,9 +80,12 @@ def _pair(text: str, vocabulary: Vocabulary) -> tuple[int, int]:
 
 
 def sides_by_pairs(vocabulary: Vocabulary, typed: list[str], per_side: int | None) -> Sides:
-    """The words whose cosine with the pairs' mean difference is highest, and lowest."""
+    """Label the words whose cosine with the pairs' mean difference is highest, and lowest.
+
+    `per_side` is the number of words in each class, or None for the default.
+    """
     vectors, words = vocabulary.vectors, vocabulary.words
-    pairs = tuple(dict.fromkeys(_pair(text, vocabulary) for text in typed))
+    pairs = tuple(dict.fromkeys(_parse_pair(text, vocabulary) for text in typed))
     if not pairs:
         raise InputError("There is no pair yet. Type one, such as he,she.")
     count = usual_per_side(len(words)) if per_side is None else per_side
@@ -89,23 +106,25 @@ def sides_by_pairs(vocabulary: Vocabulary, typed: list[str], per_side: int | Non
     sides = Sides(
         names, (order[::-1][:count], order[:count]), [], {"pair": spelled, "per_side": count}, pairs
     )
-    made = (
+    note = (
         f"{quoted(sides.column)} labels the {count:,} words that lean most towards "
         f"{quoted(names[0])}, and the {count:,} that lean most towards {quoted(names[1])}."
     )
-    return replace(sides, notes=[made, BY_CONSTRUCTION])
+    return replace(sides, notes=[note, BY_CONSTRUCTION])
 
 
 def sides_by_lists(vocabulary: Vocabulary, typed: list[str]) -> Sides:
+    """Label the words of two typed lists, with one class for each list."""
     if len(typed) != 2:
         raise InputError(
             f"A concept needs two lists of words, not {len(typed)}. Give two.", list=None
         )
     lists = [typed_words(text) for text in typed]
-    (first, lacking), (second, more) = map(vocabulary.rows, lists)
+    (first, unknown_first), (second, unknown_second) = map(vocabulary.rows, lists)
     if both := [vocabulary.words[row] for row in sorted(set(first) & set(second))]:
         raise InputError(f"Both lists have {listed(both)}. Keep each word in one list only.")
-    missing = f" There is no vector for {listed(lacking + more)}." if lacking + more else ""
+    unknown = unknown_first + unknown_second
+    missing = f" There is no vector for {listed(unknown)}." if unknown else ""
     if min(len(first), len(second)) < _LEAST_PER_SIDE:
         raise InputError(
             f"The lists have {len(first)} and {len(second)} known words; each needs at least "
@@ -114,5 +133,5 @@ def sides_by_lists(vocabulary: Vocabulary, typed: list[str]) -> Sides:
     names = vocabulary.words[first[0]], vocabulary.words[second[0]]
     options = {"list": [",".join(words) for words in lists]}
     sides = Sides(names, (np.array(first), np.array(second)), [], options)
-    made = f"{quoted(sides.column)} labels two lists, of {len(first):,} and {len(second):,} words."
-    return replace(sides, notes=[made + missing])
+    note = f"{quoted(sides.column)} labels two lists, of {len(first):,} and {len(second):,} words."
+    return replace(sides, notes=[note + missing])

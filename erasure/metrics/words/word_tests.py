@@ -19,7 +19,8 @@ MOST_PERMUTATIONS = 20_000
 PAPER, CALISKAN, OWN = "paper", "caliskan", "own"
 _NAMES = ("male_names", "female_names")
 _TERMS, _OTHER_TERMS = ("male_terms", "female_terms"), ("male_terms_2", "female_terms_2")
-# The paper's targets are names. Caliskan's last two have the subjects as targets.
+# In the R-LACE paper's tests, the targets are first names. In the last two tests, which follow
+# Caliskan et al., the targets are the subjects.
 _STANDARD = (
     ("Names, with career and family", PAPER, *_NAMES, "career", "family"),
     ("Names, with mathematics and arts", PAPER, *_NAMES, "math", "arts"),
@@ -31,7 +32,7 @@ _STANDARD = (
 
 @dataclass(frozen=True)
 class WordSets:
-    """Targets X and Y, then attributes A and B."""
+    """The words of one WEAT. `sets` holds the targets X and Y, and then the attributes A and B."""
 
     title: str
     form: str
@@ -40,7 +41,10 @@ class WordSets:
 
 @dataclass(frozen=True)
 class Association:
-    """`effect` is positive when X goes with A and Y with B. `p` is two-sided."""
+    """A WEAT's effect size and p-values.
+
+    `effect` is positive when X goes with A and Y goes with B. `p` is two-sided.
+    """
 
     effect: float
     p: float
@@ -49,7 +53,7 @@ class Association:
 
 @dataclass(frozen=True)
 class Weat:
-    """`before` and `after` are None if too many words are missing."""
+    """One WEAT's results. `before` and `after` are None if too many words are missing."""
 
     title: str
     form: str
@@ -60,12 +64,13 @@ class Weat:
 
 @cache
 def standard_sets() -> list[WordSets]:
+    """Return the word sets of the five standard tests of gender association."""
     lists = json.loads((app_folder() / "assets" / "weat.json").read_text("utf-8"))
     return [WordSets(t, form, tuple(lists[key] for key in keys)) for t, form, *keys in _STANDARD]
 
 
 def _regroupings(total: int, size: int) -> tuple[Array, bool]:
-    """Ways to pick the first group, and whether they are all the ways."""
+    """Return ways to pick `size` of `total` items, and whether those are all the possible ways."""
     if math.comb(total, size) <= MOST_PERMUTATIONS:
         return np.array(list(combinations(range(total), size))), True
     rows = np.tile(np.arange(total, dtype=np.int32), (MOST_PERMUTATIONS, 1))
@@ -73,30 +78,39 @@ def _regroupings(total: int, size: int) -> tuple[Array, bool]:
 
 
 def association(x: Array, y: Array, a: Array, b: Array) -> Association:
-    leaning = unit_rows(np.vstack([x, y])) @ (unit_rows(a).mean(axis=0) - unit_rows(b).mean(axis=0))
-    deviation = leaning.std(ddof=1)
+    """Compute WEAT's effect size and permutation test for targets x, y and attributes a, b."""
+    associations = unit_rows(np.vstack([x, y])) @ (
+        unit_rows(a).mean(axis=0) - unit_rows(b).mean(axis=0)
+    )
+    deviation = associations.std(ddof=1)
     if deviation < 1e-7:  # what is left is rounding
         return Association(0.0, 1.0, 1.0)
-    leaning = (leaning - leaning.mean()) / deviation
-    effect = leaning[: len(x)].mean() - leaning[len(x) :].mean()
-    groups, exact = _regroupings(len(leaning), len(x))
-    others = leaning[groups].sum(axis=1) * (1 / len(x) + 1 / len(y))
-    own = 0 if exact else 1  # a sample may miss the observed grouping
+    associations = (associations - associations.mean()) / deviation
+    effect = associations[: len(x)].mean() - associations[len(x) :].mean()
+    groups, exact = _regroupings(len(associations), len(x))
+    permuted_effects = associations[groups].sum(axis=1) * (1 / len(x) + 1 / len(y))
+    correction = 0 if exact else 1  # counts the observed grouping, which a sample may miss
 
     def share(as_large: Array) -> float:
-        return float((as_large.sum() + own) / (len(others) + own))
+        return float((as_large.sum() + correction) / (len(permuted_effects) + correction))
 
-    two_sided, one_sided = share(abs(others) >= abs(effect) - 1e-9), share(others >= effect - 1e-9)
+    two_sided, one_sided = (
+        share(abs(permuted_effects) >= abs(effect) - 1e-9),
+        share(permuted_effects >= effect - 1e-9),
+    )
     return Association(float(effect), two_sided, one_sided)
 
 
 def weat(test: WordSets, vocabulary: Vocabulary, eraser: BaseEraser) -> Weat:
-    """Runs if each set has two known words, and half of its words."""
-    found = [vocabulary.rows(words) for words in test.sets]
-    missing = list(dict.fromkeys(word for _, lacking in found for word in lacking))
-    if any(len(rows) < max(2, len(lacking)) for rows, lacking in found):
+    """Run one WEAT before and after erasure.
+
+    The test runs only if at least two words of each set, and at least half of them, are known.
+    """
+    lookups = [vocabulary.rows(words) for words in test.sets]
+    missing = list(dict.fromkeys(word for _, unknown in lookups for word in unknown))
+    if any(len(rows) < max(2, len(unknown)) for rows, unknown in lookups):
         return Weat(test.title, test.form, missing)
-    sets = [vocabulary.vectors[rows].astype(float) for rows, _ in found]
+    sets = [vocabulary.vectors[rows].astype(float) for rows, _ in lookups]
     return Weat(test.title, test.form, missing, association(*sets), association(*map(eraser, sets)))
 
 
@@ -105,7 +119,10 @@ LEAST_PAIRS = 30
 
 @dataclass(frozen=True)
 class SimLex:
-    """Correlations over the `pairs` of the 999 whose words are both known."""
+    """Correlations between cosine similarity and people's ratings, before and after erasure.
+
+    `pairs` counts the pairs of SimLex-999 whose words are both known.
+    """
 
     pairs: int
     pearson_before: float
@@ -115,6 +132,7 @@ class SimLex:
 
 
 def simlex(vocabulary: Vocabulary, eraser: BaseEraser) -> SimLex | None:
+    """Run SimLex-999 before and after erasure. Return None if too few of its pairs are known."""
     table = pd.read_csv(app_folder() / "assets" / "simlex999.csv", keep_default_na=False)
     rows = table[["first", "second"]].map(vocabulary.find).dropna().astype(int)
     if len(rows) < LEAST_PAIRS:
