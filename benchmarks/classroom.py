@@ -22,7 +22,7 @@ from erasure.demos import DEMOS
 from erasure.utils.limits import SHARED_CLASSES, SHARED_ROWS, SHARED_VALUES
 
 _VISITORS, _RUNS, _UPLOADERS = 100, 200, 4
-_FINISHED = "the strongest probe"
+_FINISHED = "The strongest probe"
 
 
 def _ask_for_the_most(browser: Browser, url: str, folder: Path) -> None:
