@@ -6,8 +6,10 @@ from typing import Any
 import pandas as pd
 
 from erasure.metrics.measurements import (
+    FRESH,
     PLAIN_TITLE,
     PROBES,
+    SAME,
     WITHIN_TASK,
     Change,
     Measurements,
@@ -16,6 +18,14 @@ from erasure.metrics.measurements import (
 )
 
 TASK_MODEL = "Task model"
+# Programs select rows by these names, so they stay as they were first released.
+_RELEASED_NAMES = {
+    SAME: "Linear, same rows",
+    FRESH: "Linear, fresh rows",
+    "kernel": "Kernel",
+    "neighbours": "Neighbours",
+    "trees": "Trees",
+}
 _KEYS = ["column", "probe", "metric", "scope"]
 _WITHIN, _OVERALL = "within the task", "all rows"
 
@@ -51,7 +61,8 @@ def _row(name: str, probe: str, metric: str, change: Change, task: Score | None)
 def _rows(audit: Measurements) -> Iterator[dict[str, Any]]:
     for concept in audit.concepts:
         within = concept.probes.get(WITHIN_TASK)
-        for title, change in concept.titled().items():
+        for name, change in concept.among(*PROBES).items():
+            title = _RELEASED_NAMES.get(name, PROBES[name][0])
             task = None if change is within else concept.from_task
             yield _row(concept.name, title, concept.metric, change, task)
         if concept.plain:

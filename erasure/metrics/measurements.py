@@ -21,16 +21,16 @@ NONLINEAR = ("kernel", "mlp", "neighbours", "trees")
 # Each probe's title and its name in a sentence, in the order of the table of scores. The titles are
 # the values of the column `probe` in scores.csv and `report.table`, so programs rely on them.
 PROBES = {
-    SAME: ("Linear, same rows", "a linear probe trained on the eraser's training rows"),
-    FRESH: ("Linear, fresh rows", "an ordinary linear probe"),
+    SAME: ("Linear, on the eraser's rows", "a linear probe trained on the eraser's training rows"),
+    FRESH: ("Linear, on held-out rows", "an ordinary linear probe"),
     WHITENED: ("Linear, whitened", "a linear probe on whitened vectors"),
     RESCALED: ("Linear, rescaled", "a linear probe on vectors rescaled to length 1"),
     SAVED: ("Linear, as saved", "a linear probe on the vectors as they are saved"),
     WITHIN_TASK: ("Linear, in a task class", "a linear probe within one class of the task"),
-    "kernel": ("Kernel", "a kernel machine"),
+    "kernel": ("Kernel machine", "a kernel machine"),
     "mlp": ("MLP", "an MLP"),
-    "neighbours": ("Neighbours", "nearest neighbours"),
-    "trees": ("Trees", "a tree ensemble"),
+    "neighbours": ("Nearest neighbours", "nearest neighbours"),
+    "trees": ("Decision trees", "a tree ensemble"),
 }
 # A linear probe that ignores the task. It is added when the other probes look within the task.
 PLAIN, PLAIN_TITLE = "plain", "Linear, ignoring the task"
@@ -268,10 +268,6 @@ class ConceptAudit:
         if self.plain:
             changes.append(self.plain)
         return any(change.before.finds_concept for change in changes)
-
-    def titled(self) -> dict[str, Change]:
-        """Return each probe's scores by its title, in the order of the table."""
-        return {PROBES[name][0]: change for name, change in self.among(*PROBES).items()}
 
 
 def rows_to_settle(runs: Sequence[ConceptAudit]) -> int:

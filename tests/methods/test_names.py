@@ -14,7 +14,7 @@ from erasure import LEACE, SPLINCE, Dataset, Eraser, InputError, Moments, Random
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.source import MethodChoice
 from erasure.io.files import InputFile
-from erasure.request.opening import open_experiment
+from erasure.request.execute import open_experiment
 from erasure.request.options import Words
 from erasure.request.request import Request
 
