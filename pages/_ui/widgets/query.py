@@ -1,4 +1,4 @@
-"""A sentence or an image of the visitor's own, to place among the rows."""
+"""Let the visitor add a sentence or an image of their own to the plots."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -21,14 +21,17 @@ from pages._ui.widgets.files import upload_box
 
 @dataclass(frozen=True, eq=False)
 class Query:
+    """The vector of the visitor's sentence or image, and its label in the plots."""
+
     name: str
     vector: Array
 
 
-def _asked(tab: Tab, data: Dataset) -> str | InputFile | None:
+def _ask_for_input(tab: Tab, data: Dataset) -> str | InputFile | None:
+    """Draw a text box, or an upload box if the data has images, and return what it holds."""
     if not data.pictures:
         box: dict[str, Any] = {
-            "placeholder": "Type a sentence, and see where it lands",
+            "placeholder": "Type a sentence to add it to the plots",
             "max_chars": 2000,
         }
         return remember.private(
@@ -36,8 +39,8 @@ def _asked(tab: Tab, data: Dataset) -> str | InputFile | None:
         ).strip()
     upload_box(
         "guest",
-        "Drop an image, and see where it lands",
-        lambda files: tab.widget_state.update(query=files[0]),
+        "Drop an image here to add it to the plots",
+        lambda files: tab.widget_state.update(guest=files[0]),
     )
     if file := tab.widget_state.get("guest"):
         clear = partial(tab.widget_state.pop, "guest", None)
@@ -46,21 +49,25 @@ def _asked(tab: Tab, data: Dataset) -> str | InputFile | None:
 
 
 def ask_for_query(tab: Tab, data: Dataset) -> Query | None:
-    if (model := encoder_of(data)) is None or not reading.may_load(model):
+    """Ask for a sentence or an image, and return it once it has been encoded like the data."""
+    model = encoder_of(data)
+    if model is None or not reading.may_load(model):
         return None
-    if not (given := _asked(tab, data)):
+    user_input = _ask_for_input(tab, data)
+    if not user_input:
         return None
 
     def encode(job: Job[Query]) -> Query:
-        job.stage("Encoding it")
-        if isinstance(given, str):
-            return Query(one_line(given, 24), text_vector(data, given, [], job.advance))
+        job.stage("Encoding your text" if isinstance(user_input, str) else "Encoding your image")
+        if isinstance(user_input, str):
+            return Query(one_line(user_input, 24), text_vector(data, user_input, [], job.advance))
         return Query(
-            one_line(given.name, 24), image_vector(data, given.contents or b"", given.name)
+            one_line(user_input.name, 24),
+            image_vector(data, user_input.contents or b"", user_input.name),
         )
 
     button = None
     if model and not is_here(model):
         text.caption(f"This needs {model}, the model that made the vectors.")
-        button = "Download the model", "Once, from Hugging Face."
-    return results.extra(tab, tab.request.read, "guest", encode, button, given=given)
+        button = "Download the model", "The model is downloaded once, from Hugging Face."
+    return results.extra(tab, tab.request.read, "guest", encode, button, given=user_input)
