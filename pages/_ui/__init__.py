@@ -1,1 +1,1 @@
-"""What the pages share."""
+"""Code that the pages share: state, background jobs, widgets and views."""

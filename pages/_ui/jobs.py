@@ -1,4 +1,4 @@
-"""The one way to work in the background."""
+"""Run slow work in a background thread. All background work in the app is a `Job`."""
 
 import logging
 import threading
@@ -33,7 +33,11 @@ _importing = threading.Lock()
 
 
 def load_solvers() -> None:
-    """Call it before importing torch or scikit-learn: two threads at once can see half a module."""
+    """Import the methods, and with them torch and scikit-learn, under a lock.
+
+    Call this before any other import of those libraries. If two threads import them at once, one
+    thread can see a half-initialised module.
+    """
     with _importing:
         import_module("erasure.experiment.live")
         import_module("erasure.studies.compare")
@@ -43,7 +47,10 @@ def load_solvers() -> None:
 
 @cache
 def load_solvers_soon() -> "Job[None]":
-    """Once the browser has drawn the first picture, for which it needs the processor too."""
+    """Start importing the methods in the background, after a short delay.
+
+    The delay leaves the processor to the browser while it draws the first plot.
+    """
 
     def work(job: Job[None]) -> list[None]:
         time.sleep(_DRAWING_SECONDS)
@@ -55,7 +62,7 @@ def load_solvers_soon() -> "Job[None]":
 
 @dataclass(frozen=True, eq=False)
 class Preview:
-    """What can be shown of an erasure while its fit, and then its slower probes, go on."""
+    """The part of a result that can be shown while the fit or the slower probes still run."""
 
     curves: Curves | None = None
     erasure: Erasure | None = None
@@ -63,26 +70,27 @@ class Preview:
 
 
 class Job(Callbacks, Generic[T]):
-    """The work for one request, and its `value` so far: running, stopped, failed or whole.
+    """The background work for one request. A job is running, stopped, failed or complete.
 
-    The work yields its value in `parts`, each of which replaces the last. The page polls the rest.
-    A fit goes round by round at the job's `pace`, and leaves a `preview` for the page to draw.
+    The work yields a series of partial results, each of which replaces the last. `value` is the
+    latest of them, and `parts` counts them. The page polls the other attributes. An iterative fit
+    goes round by round at the job's `pace`, and leaves a `preview` for the page to draw.
     """
 
     def __init__(self, request: Any = None, pace: str = FULL_SPEED) -> None:
         self.request: Request = request
         self.value: T | None = None
-        self.earlier_value: T | None = None  # of a stopped job that this one continues
+        self.earlier_value: T | None = None  # the value of a stopped job that this one continues
         self.preview = Preview()
-        self.reading: Reading | None = None  # what a reader offers, which outlives a failure
+        self.reading: Reading | None = None  # the reader's choices, kept if reading fails
         self.on_last_round: Callable[[], object] = bool
-        self.stop_reason = ""  # unless the user stopped it
+        self.stop_reason = ""  # empty if the user stopped the job
         self.parts, self.progress, self.status = 0, 0.0, "Loading the solver"
         self.error: str | None = None
         self.may_retry = True  # False if the same request would fail in the same way
         self.pace, self.is_paused = pace, pace == BY_HAND
         self.is_alive = self.is_cancelled = self.is_fitting = self._is_done = False
-        self._last_round: int | None = None  # if the fit was ended early
+        self._last_round: int | None = None  # set only if the fit was ended early
         self._round = self._granted_round = 0
         self._round_began = time.monotonic()
         self._changed = threading.Condition()
@@ -102,7 +110,7 @@ class Job(Callbacks, Generic[T]):
 
     @property
     def made(self) -> Request:
-        """The request that gives this very value again."""
+        """The request that reproduces the current value, including where the job stopped."""
         if self.is_running or self.is_complete or not self.parts:
             return self.request
         return replace(self.request, stopped=self._last_round or self.parts)
@@ -113,6 +121,7 @@ class Job(Callbacks, Generic[T]):
         return f"The server is busy. You are number {place} in the queue." if place else self.status
 
     def start(self, work: "Callable[[Job[T]], Iterable[T]]", visitor: object = None) -> "Job[T]":
+        """Start the work in a new thread. Jobs with the same `visitor` take turns in the queue."""
         self.is_alive, self.ticket.visitor = True, id(visitor or self)
         threading.Thread(target=self._run, args=(work,), daemon=True).start()
         return self
@@ -135,6 +144,7 @@ class Job(Callbacks, Generic[T]):
                 self._changed.notify_all()
 
     def take(self, parts: Iterable[T]) -> "Job[T]":
+        """Store each partial result as it arrives, until the work ends or is due to stop."""
         for value in parts:
             with self._changed:
                 self._raise_if_cancelled()
@@ -147,7 +157,10 @@ class Job(Callbacks, Generic[T]):
         return self
 
     def wait(self, seconds: float | None, is_enough: Callable[[], object] = bool) -> None:
-        """Drawing "under way" takes the browser longer than quick work needs."""
+        """Wait up to `seconds` until the job ends, `is_enough()` is true or the queue is busy.
+
+        For quick work, waiting takes less time than drawing a progress bar in the browser.
+        """
         with self._changed:
             self._changed.wait_for(
                 lambda: not self.is_running or QUEUE.is_busy or is_enough(), seconds
@@ -158,6 +171,7 @@ class Job(Callbacks, Generic[T]):
             raise Cancelled
 
     def check(self) -> None:
+        """Raise Cancelled if the job was stopped or is out of time. Else let waiting jobs run."""
         self._raise_if_cancelled()
         if host.is_shared() and QUEUE.seconds_used(self.ticket) > SHARED_SECONDS:
             self.error = (
@@ -168,7 +182,7 @@ class Job(Callbacks, Generic[T]):
         QUEUE.make_way(self.ticket, self._raise_if_cancelled)
 
     def stand_aside(self, is_waiting: Callable[[], bool]) -> None:
-        """Without a place, for as long as that holds."""
+        """Give up the job's place while `is_waiting()` is true, and then queue again."""
         while is_waiting():
             QUEUE.stand_aside(self.ticket)
             time.sleep(1)
@@ -184,17 +198,19 @@ class Job(Callbacks, Generic[T]):
         self.progress = min(1.0, done)
 
     def update(self, **changes: Any) -> None:
+        """Set attributes, and wake any thread that is waiting for the job to change."""
         with self._changed:
             vars(self).update(changes)
             self._changed.notify_all()
 
     def cancel(self, reason: str = "") -> None:
-        """Stop the work, and keep the parts so far."""
+        """Stop the work, and keep its latest partial result."""
         if self.is_running:
             self.stop_reason = reason
         self.update(is_cancelled=not self._is_done, is_fitting=False)
 
     def curve_detail(self) -> str:
+        """Return how often the fit should report its training curves at the current pace."""
         if self.is_paused:
             return EVERY_ROUND
         return AFTERWARDS if self.pace == FULL_SPEED else SOME_ROUNDS
@@ -205,7 +221,9 @@ class Job(Callbacks, Generic[T]):
         self.update(preview=Preview(curves))
 
     def step(self, step: Step) -> bool:
-        if (curves := self.preview.curves) is None:  # the method has no rounds to watch
+        """Report one round of the fit, and return True if the fit should continue."""
+        curves = self.preview.curves
+        if curves is None:  # the method has no rounds to watch
             return super().step(step)
         self.stage(round_status(step, curves.kernel))
         if step.stop_reason:
@@ -215,27 +233,31 @@ class Job(Callbacks, Generic[T]):
         return self.after_round(step.round, self.request.stopped)
 
     def early(self, erasure: Erasure, audits: Sequence[ConceptAudit]) -> None:
+        """Add the eraser and the first scores to the preview, before the audit is complete."""
         self.update(preview=Preview(self.preview.curves, erasure, tuple(audits)))
 
     def step_once(self) -> None:
-        """A round that is under way counts as the step."""
+        """Let the fit run one more round and then pause. A round in progress counts."""
         self.update(is_paused=True, _granted_round=max(self._granted_round, self._round) + 1)
 
     def after_round(self, round: int, limit: int | None) -> bool:
-        """Holds the fit to the pace, and says whether it goes on."""
+        """Wait as long as the job's pace requires, and return True if the fit should continue."""
         with self._changed:
             self._round = round
             self.is_fitting &= round != limit
             while self.is_fitting and round >= self._granted_round:
-                left = self._round_began + _WATCHED_ROUND_SECONDS - time.monotonic()
-                if not self.is_paused and (self.pace == FULL_SPEED or left <= 0 or QUEUE.is_busy):
+                remaining = self._round_began + _WATCHED_ROUND_SECONDS - time.monotonic()
+                if not self.is_paused and (
+                    self.pace == FULL_SPEED or remaining <= 0 or QUEUE.is_busy
+                ):
                     break
                 if self.is_paused and not QUEUE.rest(self.ticket) and QUEUE.is_busy:
-                    self.is_paused = False  # too large to set aside, and others are waiting
+                    self.is_paused = False  # too large to stay paused while others wait
                     break
-                self._changed.wait(_WATCHED_ROUND_SECONDS if self.is_paused else left)
-            if not (goes_on := self.is_fitting):
+                self._changed.wait(_WATCHED_ROUND_SECONDS if self.is_paused else remaining)
+            should_continue = self.is_fitting
+            if not should_continue:
                 self._last_round = round
         QUEUE.enter(self.ticket, self._raise_if_cancelled)
         self._round_began = time.monotonic()
-        return goes_on
+        return should_continue

@@ -1,4 +1,4 @@
-"""Whose turn it is on a shared server."""
+"""Decide which jobs may run on a shared server, and in what order."""
 
 import math
 import threading
@@ -18,21 +18,26 @@ _BYTES_A_PLACE, _RESTING_BYTES = 700_000_000, 150_000_000
 
 @dataclass(eq=False)
 class Ticket:
-    """One job's claim. `held_bytes` is about what it keeps in memory while it is set aside."""
+    """One job's entry in the queue. `held_bytes` estimates its memory use while paused."""
 
     visitor: object
     held_bytes: int = 0
-    used: float = 0.0  # seconds, in its earlier turns
+    used: float = 0.0  # seconds of work in its earlier turns
     held_back_at: float = 0.0
 
 
 class Queue:
-    """`places` jobs work at a time, and one of each visitor.
+    """A scheduler that runs `places` jobs at a time, and at most one job for each visitor.
 
-    After a turn, a job makes way for any that is due before it, and the more it has used, the
-    later it is due. One that overstays, as it cannot stop or is too large to set aside, no longer
-    holds the others up: they start beside it, up to twice the places. Jobs at work hold at most
-    twice the `resting_bytes`, unless one is alone.
+    After a turn of `turn` seconds, a job gives way to any waiting job that is due before it. The
+    more time a job has used, the later it is due.
+
+    A job can overrun its turn, because it cannot pause or is too large to keep in memory while
+    paused. It then no longer blocks the others: they start beside it, up to twice the number of
+    places.
+
+    Paused ("resting") jobs hold at most `resting_bytes` of memory. Running jobs hold at most twice
+    that, unless only one is running.
     """
 
     def __init__(self, places: float, resting_bytes: float, turn: float = _TURN_SECONDS) -> None:
@@ -51,11 +56,12 @@ class Queue:
         return len(self._waiting) > _CROWD
 
     def _in_order(self) -> list[Ticket]:
+        """Return the tickets that are waiting for a place, with the earliest due first."""
         due = (ticket for ticket, time_due in self._waiting.items() if time_due < math.inf)
         return sorted(due, key=self._waiting.__getitem__)
 
     def place(self, ticket: Ticket) -> int | None:
-        """From 1, if it is waiting."""
+        """Return the ticket's position in the queue (from 1), or None if it is not waiting."""
         with self._changed:
             line = self._in_order()
             return line.index(ticket) + 1 if ticket in line else None
@@ -65,26 +71,31 @@ class Queue:
         return ticket.used + now - self._working.get(ticket, now)
 
     def _due(self, ticket: Ticket) -> float:
+        """Return when the job would next be due. Jobs that have used more time are due later."""
         return time.monotonic() + min(self.seconds_used(ticket), _MOST_PUT_BACK_SECONDS)
 
     def _next(self, without: Ticket | None = None) -> Ticket | None:
-        """A job that has begun may always go on, as another may be waiting for its locks."""
-        working = {own: began for own, began in self._working.items() if own is not without}
+        """Return the ticket that may run next, or None. The ticket `without` is not counted.
+
+        A job that has already begun may resume regardless of memory, because another job may be
+        waiting for its locks.
+        """
+        working = {other: began for other, began in self._working.items() if other is not without}
         on_time = [t for t, began in working.items() if time.monotonic() - began < 2 * self._turn]
         if len(on_time) >= self._places:
             return None
         for ticket in self._in_order():
             is_begun = ticket in self._resting
-            served = {own.visitor for own in (on_time if is_begun else working)}
-            held = sum(own.held_bytes for own in (*working, ticket))
+            busy_visitors = {other.visitor for other in (on_time if is_begun else working)}
+            held = sum(other.held_bytes for other in (*working, ticket))
             fits = len(working) < 2 * self._places and held <= 2 * self._resting_bytes
             has_room = fits or not working
-            if ticket.visitor not in served and (is_begun or has_room):
+            if ticket.visitor not in busy_visitors and (is_begun or has_room):
                 return ticket
         return None
 
     def enter(self, ticket: Ticket, check: Callable[[], None]) -> None:
-        """Returns when it is its turn. `check` may raise, to give up."""
+        """Block until it is the ticket's turn. `check` may raise to give up waiting."""
         check()
         with self._changed:
             if ticket in self._working:
@@ -97,21 +108,28 @@ class Queue:
             self._working[ticket] = time.monotonic()
 
     def _hold_back(self, ticket: Ticket) -> None:
-        """Python runs one thread at a time, so a long job slows a short one even from its own
-        place. Beside one, it therefore works for a tenth of the time."""
-        if (began := time.monotonic()) - ticket.held_back_at < self._turn / 20:
+        """Pause a long job briefly while a short job is running.
+
+        Python runs one thread at a time, so a long job slows a short one even when each has its own
+        place. Beside a short job, a long one therefore works for only a tenth of the time.
+        """
+        began = time.monotonic()
+        if began - ticket.held_back_at < self._turn / 20:
             return
 
-        def is_alone() -> bool:
+        def are_all_long() -> bool:
             return all(self.seconds_used(t) > _LONG_TURNS * self._turn for t in self._working)
 
         with self._changed:
-            self._changed.wait_for(is_alone, self._turn / 2)
+            self._changed.wait_for(are_all_long, self._turn / 2)
             ticket.held_back_at = time.monotonic()
             self._working[ticket] += ticket.held_back_at - began
 
     def make_way(self, ticket: Ticket, check: Callable[[], None]) -> None:
-        """For a working job to call wherever it can pause."""
+        """Let a waiting job run first if this job's turn is over.
+
+        A running job calls this wherever it can pause.
+        """
         if ticket in self._working and self.seconds_used(ticket) > _LONG_TURNS * self._turn:
             self._hold_back(ticket)
         if time.monotonic() - self._working.get(ticket, math.inf) < self._turn:
@@ -125,23 +143,27 @@ class Queue:
                 self.enter(ticket, check)
 
     def stand_aside(self, ticket: Ticket) -> None:
-        """It waits for something other than a place."""
+        """Give up the ticket's place while its job waits for something other than a turn."""
         with self._changed:
             if self._waiting.get(ticket) != math.inf:
                 self.leave(ticket)
                 self._waiting[ticket] = math.inf
 
     def rest(self, ticket: Ticket) -> bool:
-        """Give up its place, unless too much memory is set aside already."""
+        """Give up the ticket's place and return True, unless paused jobs hold too much memory."""
         with self._changed:
             if ticket not in self._resting:
-                if sum(own.held_bytes for own in (*self._resting, ticket)) > self._resting_bytes:
+                if (
+                    sum(other.held_bytes for other in (*self._resting, ticket))
+                    > self._resting_bytes
+                ):
                     return False
                 self.leave(ticket)
                 self._resting.add(ticket)
             return True
 
     def leave(self, ticket: Ticket) -> None:
+        """Remove the ticket from the queue, and record the time that it has used."""
         with self._changed:
             ticket.used = self.seconds_used(ticket)
             self._waiting.pop(ticket, None)
@@ -162,7 +184,10 @@ _has_turn = ContextVar("has_turn", default=False)
 
 @contextmanager
 def drawing_turn() -> Iterator[None]:
-    """For work done while a page is drawn: thirty pictures at once would take too much memory."""
+    """Limit how many pages compute their plots at once on a shared app.
+
+    Without this, thirty visitors' plots at once would take too much memory.
+    """
     if _has_turn.get() or not host.is_shared():
         yield
         return

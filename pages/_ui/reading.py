@@ -1,4 +1,4 @@
-"""Read the data that a request names, if this visitor may."""
+"""Read the data that a request names, after checking that this visitor is allowed to."""
 
 import json
 import os
@@ -34,6 +34,7 @@ _CHOOSE_ROWS = ("first", "sample", "part", "labels", "join", "images", "also")
 
 @cache
 def _started_on(name: str, options: str) -> Request:
+    """Build the request for the app's start-up data from its name and its options as JSON."""
     reading = json.loads(options)
     for key in (key for key in reading if READING[key].type is Path):
         paths = reading[key]
@@ -42,17 +43,18 @@ def _started_on(name: str, options: str) -> Request:
 
 
 def opening() -> Request:
-    """For the data that the app was started on."""
+    """Return the request for the data that the app was started on."""
     name, options = os.environ.get(DATA_VARIABLE), os.environ.get(OPTIONS_VARIABLE)
     return _started_on(name or DEFAULT_DEMO, options or "{}")
 
 
 def is_plain_demo(request: Request) -> bool:
+    """Return True if the request names a demo that is ready, and has no reading options."""
     return is_ready_demo(request.demo or "") and not request.reading
 
 
 def is_held(request: Request) -> bool:
-    """Once, for all visitors."""
+    """Return True if the server reads this data once and shares it among all visitors."""
     return request == opening() or is_plain_demo(request)
 
 
@@ -65,11 +67,12 @@ def _read_held(request: Request) -> Loaded:
 
 
 def held(request: Request) -> Loaded:
+    """Return the server's shared copy of the data, and read it first if necessary."""
     return server_cached("data", request, partial(_read_held, request), len(DEMOS) + 1)
 
 
 def model_of(request: Request) -> str | None:
-    """The model that reading would run."""
+    """Return the name of the model that reading this data would run, or None."""
     reading = request.reading
     if "encoder" in reading:
         return TextEncoder.named(reading["encoder"]).model
@@ -79,6 +82,7 @@ def model_of(request: Request) -> str | None:
 
 
 def needs_download(request: Request) -> bool:
+    """Return True if reading this data would download a demo or a model."""
     model = model_of(request)
     return bool(
         (request.demo and not is_ready_demo(request.demo)) or (model and not is_here(model))
@@ -86,10 +90,12 @@ def needs_download(request: Request) -> bool:
 
 
 def may_load(model: str | None) -> bool:
+    """Return True if this visitor may load the model. Only a local app loads unlisted models."""
     return host.is_local() or not model or model in (DEFAULT_IMAGE_MODEL, *SHORT_LIST, *MODELS)
 
 
 def check_model(model: str | None) -> None:
+    """Raise an InputError if this visitor may not load the model."""
     if not may_load(model):
         raise InputError(
             "Other models need the app on your own computer. Choose a listed model, or start it "
@@ -98,18 +104,23 @@ def check_model(model: str | None) -> None:
 
 
 def check_allowed(request: Request) -> None:
-    """Others than the server's owner get no more of its files than it was started on."""
+    """Raise an InputError if this visitor may not read what the request names.
+
+    Visitors other than the server's owner can read only the server files that the app was started
+    on.
+    """
     check_model(model_of(request))
-    own, files = opening(), files_among([request.data, *request.reading.values()])
+    startup, files = opening(), files_among([request.data, *request.reading.values()])
     if request.demo:
         is_copy = not is_ready_demo(request.demo) or "together" in request.reading
         if is_copy and host.is_shared():
             raise InputError(
-                "A shared app keeps one set of data for all. Run it on your own computer."
+                "A shared app keeps one set of data for all its visitors, so it cannot download "
+                "or redraw a demo. Run the app on your own computer to do that."
             )
     elif any(file.contents is None for file in files):
-        is_same = all(request.reading.get(n) == own.reading.get(n) for n in _CHOOSE_ROWS)
-        if not (host.is_local() or (request.data == own.data and is_same)):
+        is_same = all(request.reading.get(n) == startup.reading.get(n) for n in _CHOOSE_ROWS)
+        if not (host.is_local() or (request.data == startup.data and is_same)):
             raise InputError(
                 "Paths on the server need the app on your own computer. Upload the file, or start "
                 "it with `erasure app`."
@@ -117,13 +128,16 @@ def check_allowed(request: Request) -> None:
 
 
 def keep_off_disk(request: Request, prompt: str | None) -> None:
-    """A shared app caches the vectors of the demos' own texts, and no others."""
+    """Turn off the disk cache on a shared app, except for the vectors of the demos' own texts."""
     may_cache.set(not host.is_shared() or bool(request.demo and not prompt))
 
 
 def read(job: Job[Loaded]) -> Iterator[Loaded]:
-    """Texts wait for the user to choose a model. What the reader offers is left in the job,
-    and so outlives a failure."""
+    """Read the data that the job's request names, and yield it.
+
+    Texts are not encoded until the user has chosen a model. The reader's choices are stored in
+    `job.reading`, so that the page can still offer them if reading fails.
+    """
     request = job.request
     job.stage(f"Reading {Path(request.data.name).name}")
     check_allowed(request)
@@ -131,7 +145,8 @@ def read(job: Job[Loaded]) -> Iterator[Loaded]:
         raise ConnectionTrouble("The server is short of memory. Use a demo, or try again later.")
     keep_off_disk(request, request.reading.get("prompt"))
     job.reading = state = Reading(LoadOptions.of(request.reading), job.advance)
-    if encodes := bool(model_of(request)) or request.data == opening().data:
+    encodes = bool(model_of(request)) or request.data == opening().data
+    if encodes:
         load_solvers()
     for file in () if request.demo else files_among([request.data, *request.reading.values()]):
         with file.opened_or_folder() as source:

@@ -1,4 +1,4 @@
-"""The kinds of result that the pages can ask for. Each imports its solvers only when it runs."""
+"""The kinds of result that the pages can ask for. Each imports its methods only when it runs."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -41,6 +41,7 @@ def _audit(data: Dataset, request: Request, job: Job[Any]) -> Iterator[Result]:
 
 
 def _with_erased_file(request: Request) -> Request:
+    """Make the uploaded file of erased vectors the source of the erasure."""
     return replace(request, source=request.own["after"] or MethodChoice(), own={})
 
 
@@ -50,18 +51,19 @@ MEASURE = Study("measured", lambda result, *_: [study_fairness(result)], upon=ER
 
 
 def _without_method(request: Request) -> Request:
+    """Reset the method and the number of seeds, for a study that uses neither control."""
     return replace(request.asking(seeds=1), source=MethodChoice())
 
 
 def _compare(data: Dataset, request: Request, job: Job[Any]) -> Iterator[Comparison]:
     job.stage("Splitting the rows")
     workers, earlier = 1 if host.is_shared() else cores(), job.earlier_value
-    for so_far in execute_comparison(request, job, data, workers=workers, earlier=earlier):
-        job.progress = so_far.progress
-        if so_far.results:
-            yield so_far
-    if not so_far.results:
-        raise InputError(" ".join(failure_reasons(so_far)))
+    for comparison in execute_comparison(request, job, data, workers=workers, earlier=earlier):
+        job.progress = comparison.progress
+        if comparison.results:
+            yield comparison
+    if not comparison.results:
+        raise InputError(" ".join(failure_reasons(comparison)))
 
 
 COMPARE = Study(
@@ -76,12 +78,18 @@ COMPARE = Study(
 
 
 def _cross(data: Dataset, request: Request, job: Job[Any]) -> Iterator[CrossErasure]:
-    if not isinstance(choice := request.source, MethodChoice):
-        raise InputError("This view fits an eraser for each attribute. Choose a method for it.")
+    """Erase each attribute in turn, and measure the effect on the others."""
+    choice = request.source
+    if not isinstance(choice, MethodChoice):
+        raise InputError(
+            "This view fits an eraser for each attribute, so it cannot use a saved eraser. "
+            "Choose a method in the Method box."
+        )
     yield cross_erase(data, list(request.own["attributes"]), request.question, choice, job)
 
 
 def _for_any_concept(request: Request) -> Request:
+    """Reset the concept, the rank and the number of seeds, for a study of every attribute."""
     if isinstance(request.source, MethodChoice):
         request = replace(request, source=replace(request.source, rank=None))
     return request.asking(concepts=(), kinds=("auto",), seeds=1)
@@ -93,6 +101,7 @@ _READER = ("text", "encoder", "pooling", "prompt")
 
 
 def _probe(data: Dataset, request: Request, job: Job[Any]) -> Iterator["LayerSweep"]:
+    """Probe for the concept in every layer of a model."""
     from erasure.studies.layers import sweep_layers
 
     column, model, pooling, prompt = (request.own[name] for name in _READER)
@@ -109,7 +118,11 @@ def _scrub(sweep: "LayerSweep", request: Request, job: Job[Any]) -> Iterator["Sc
 
 
 def _for_the_texts(request: Request) -> Request:
-    """Whichever vectors were made of them, so that every layer's page has the same results."""
+    """Reset the options that only say how the texts became vectors.
+
+    The results then depend on the texts alone, and stay the same whichever layer's vectors are
+    open.
+    """
     ignored = ("text", *TEXT_OPTIONS, *NOT_FOR_TEXTS)
     rest = {name: value for name, value in request.reading.items() if name not in ignored}
     if len(request.reading.get("text", ())) > 1:  # several columns also decide the rows
@@ -119,7 +132,12 @@ def _for_the_texts(request: Request) -> Request:
 
 def _scrub_title(request: Request) -> str:
     layers = ", ".join(map(str, request.own["layers"]))
-    where = f"layer{'s' * (',' in layers)} {layers}" if layers else "every block"
+    if not layers:
+        where = "every block"
+    elif "," in layers:
+        where = f"layers {layers}"
+    else:
+        where = f"layer {layers}"
     return f"{METHODS[request.own['scrub_with']].title} in {where} of {request.own['encoder']}"
 
 

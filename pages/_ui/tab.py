@@ -1,4 +1,4 @@
-"""What one browser tab is looking at: its data, its controls, and which results."""
+"""The state of one browser tab: its data, its controls and the results that it shows."""
 
 import uuid
 from collections.abc import Callable, Iterable, MutableMapping
@@ -29,18 +29,18 @@ from pages._ui.store import MOST_FILES, Store, Study, prepared
 T = TypeVar("T")
 
 _READING_SECONDS = 0.3
-_WORKING_BYTES, _COPIES = 20_000_000, 3  # about what a study holds, beside its data
+_WORKING_BYTES, _COPIES = 20_000_000, 3  # to estimate the memory that a study needs
 
 
 @dataclass(eq=False)
 class Tab:
-    """One browser tab's state.
+    """The state of one browser tab.
 
-    request: what the controls say now.
-    requests: what they last said for each data set that was open.
-    shown: for each study, the job in the store that it last showed.
-    loading_job: reads data that is not open yet, or was refused.
-    pending_study: names a study that a button elsewhere has asked for.
+    request: the current values of the controls.
+    requests: the last values of the controls for each data set that has been open.
+    shown: for each study and data set, the job in the store that the tab last showed.
+    loading_job: the job that is reading new data, or that failed to read it.
+    pending_study: the name of a study that a button elsewhere has asked to run.
     """
 
     store: Store
@@ -55,12 +55,15 @@ class Tab:
     address: Address = field(default_factory=Address)
     request: Request = field(init=False)
     loaded: Loaded = field(init=False)
-    is_reading: bool = field(default=False, init=False)  # when this drawing began
+    is_reading: bool = field(default=False, init=False)  # as of the start of this drawing
     _widgets: str = field(default="", init=False)
 
     def copy(self, *, is_second: bool) -> "Tab":
-        """After a reload; or for a second tab, which must not stop this one's work."""
-        controls = {tag: dict(kept) for tag, kept in self.controls.items()}
+        """Return a copy of this tab's state, for a reloaded page or for a second tab.
+
+        A second tab does not get the running jobs, so that it cannot stop them.
+        """
+        controls = {tag: dict(values) for tag, values in self.controls.items()}
         loading_job = None if is_second else self.loading_job
         tab = Tab(self.store, dict(self.requests), controls=controls, loading_job=loading_job)
         tab.shown.update((k, j) for k, j in self.shown.items() if not (is_second and j.is_running))
@@ -70,7 +73,10 @@ class Tab:
     # The data
 
     def open(self, job: Job[Loaded], *, carry_over: bool = False) -> None:
-        """Turn to data that has been read. Another reading of a file can take over the controls."""
+        """Switch to the data that `job` has read.
+
+        With `carry_over`, a new reading of the same file keeps the current values of the controls.
+        """
         assert job.value is not None
         read, loaded, old = job.request, job.value, getattr(self, "request", None)
         request = self.requests.get(read) or loaded.first_request(read)
@@ -91,27 +97,31 @@ class Tab:
                 )
         tags = {"", *(job.request.data.tag for job in self.store.jobs)}
         self.requests = {k: v for k, v in self.requests.items() if self.store.find(k)}
-        self.controls = {tag: kept for tag, kept in self.controls.items() if tag in tags}
+        self.controls = {tag: values for tag, values in self.controls.items() if tag in tags}
 
     def _carried_over(self, read: Request, loaded: Loaded) -> Request:
-        """As far as it has their columns."""
-        old, asked = self.request, self.question
-        # Roles that were only guessed give way to those of a new labels file.
-        is_guess = asked == self.loaded.first_question
+        """Return the new reading's request, with the settings whose columns still exist."""
+        old, old_question = self.request, self.question
+        # If the concept and the task were only guessed, a new labels file gets a new guess.
+        is_guess = old_question == self.loaded.first_question
         is_outdated = is_guess and old.reading.get("labels") != read.reading.get("labels")
-        names = {*loaded.columns, *(asked.columns if old.words else ())}
-        question = replace(loaded.first_question, seed=asked.seed, seeds=asked.seeds)
-        if asked.concepts and names >= set(asked.concepts) and not is_outdated:
-            question = asked.within(names, Question())
+        names = {*loaded.columns, *(old_question.columns if old.words else ())}
+        question = replace(loaded.first_question, seed=old_question.seed, seeds=old_question.seeds)
+        if old_question.concepts and names >= set(old_question.concepts) and not is_outdated:
+            question = old_question.within(names, Question())
         was_default = old.erasure == self.loaded.first_request(old).erasure
         source = loaded.first_request(read).source if was_default else old.source
         return replace(old, reading=read.reading, question=question, source=source)
 
     def reading_of(self, request: Request, *, again: bool = False) -> Job[Loaded]:
-        """The job that reads this data, started unless there is one."""
-        found = self.store.find(read := request.read)
-        if found and (found.is_complete or found.is_running or not again):
-            return found
+        """Return the job that reads this data, and start one if there is none.
+
+        With `again`, a job that failed or was stopped is replaced by a new one.
+        """
+        read = request.read
+        existing = self.store.find(read)
+        if existing and (existing.is_complete or existing.is_running or not again):
+            return existing
         if reading.is_held(read):
             return self.store.file(Job[Loaded](read).take([reading.held(read)]))
         job = self.store.file(Job[Loaded](read).start(reading.read, self.store))
@@ -122,7 +132,7 @@ class Tab:
         self.open(self.reading_of(Request(InputFile(name))))
 
     def read(self, request: Request, then: str = "") -> None:
-        """Turn to this data once it is read, and `then` run a study on it."""
+        """Start reading this data. Once it is read, open it and run the study `then`."""
         if self.loading_job and self.loading_job.request != request.read:
             self.cancel_loading()
         self.loading_job, self._study_after_loading = self.reading_of(request, again=True), then
@@ -133,27 +143,36 @@ class Tab:
         self.loading_job, self.is_reading = None, False
 
     def settle(self) -> None:
-        """Open the draft if it has been read. A reading that it corrects is not offered again."""
+        """Switch to the data of `loading_job`, if that job has finished reading.
+
+        If the new reading corrects an earlier reading of the same file that has no results, the
+        earlier one is no longer offered.
+        """
         self.is_reading = bool(self.loading_job and self.loading_job.is_running)
-        if not (job := self.loading_job) or self.is_reading:
+        job = self.loading_job
+        if not job or self.is_reading:
             return
-        then, self._study_after_loading = self._study_after_loading, ""
+        next_study, self._study_after_loading = self._study_after_loading, ""
         if not job.is_complete:
-            if then and job.error:
+            if next_study and job.error:
                 self.address.note(job.error)
             return
-        old, said, self.pending_study = self.request.read, self.data.notes, then
+        old, old_notes, self.pending_study = self.request.read, self.data.notes, next_study
         self.open(job, carry_over=True)
         self.address.drop_link()
         is_corrected = old.data.tag == job.request.data.tag and old != job.request
         if is_corrected and not (self.store.results(old) or reading.is_held(old)):
             self.requests.pop(old, None)
-        for note in self.data.notes if then else ():
-            if note not in said:  # what a remedy did to the data
+        for note in self.data.notes if next_study else ():
+            if note not in old_notes:  # tell the user how the new reading changed the data
                 self.address.note(note)
 
     def data_for(self, request: Request) -> Dataset:
-        """If the request is faulty, running it will say why."""
+        """Return the data as `request` needs it.
+
+        If the request is invalid, return the data as it was read. Running the request will then
+        report the error.
+        """
 
         def prepare() -> Dataset:
             try:
@@ -168,11 +187,16 @@ class Tab:
         return self.data_for(self.request)
 
     def title_of(self, request: Request) -> str:
+        """Return a data set's name on screen, numbered if several open files have the same name."""
         name = DEMOS[request.demo].title if request.demo else Path(request.data.name).name
         namesakes = [tag for tag in self.controls if untagged(tag) == name]
         number = 1 + [*namesakes, request.data.tag].index(request.data.tag)
         layer = request.reading.get("layer")
-        return name + f" ({number})" * (number > 1) + f", layer {layer}" * (layer is not None)
+        if number > 1:
+            name += f" ({number})"
+        if layer is not None:
+            name += f", layer {layer}"
+        return name
 
     @property
     def title(self) -> str:
@@ -184,13 +208,14 @@ class Tab:
 
     @property
     def columns(self) -> pd.DataFrame:
-        """Those that can be given a role."""
-        own, data = self.loaded.columns, self.data
-        added = [name for name in data.columns if name not in own]
-        return self.memo("columns", data, lambda: own.assign(**data.columns[added]))
+        """The columns that can be chosen as the concept, task, group, pairs or split."""
+        loaded_columns, data = self.loaded.columns, self.data
+        added = [name for name in data.columns if name not in loaded_columns]
+        return self.memo("columns", data, lambda: loaded_columns.assign(**data.columns[added]))
 
     @property
     def candidates(self) -> list[str]:
+        """The names of the columns that can serve as a concept."""
         return [*self.loaded.candidates, *self.data.origin.defined]
 
     # The controls
@@ -200,9 +225,11 @@ class Tab:
         return self.request.question
 
     def ask(self, **changes: Any) -> None:
+        """Change fields of the tab's request."""
         self.request = replace(self.request, **changes)
 
     def set_controls(self, request: Request) -> None:
+        """Set all the controls to the values in `request`, and keep the data that is open."""
         self.request = replace(
             request, reading=self.request.reading, study=READ, own={}, stopped=None
         )
@@ -210,19 +237,21 @@ class Tab:
 
     @property
     def widget_state(self) -> dict[str, Any]:
-        """Values that outlast their widgets, which start from them and write back."""
+        """The saved values of widgets, which last after a widget has left the page."""
         return self.controls.setdefault(
             self.request.data.tag if self.address.shows_data else "", {}
         )
 
     def key(self, name: str) -> str:
+        """Return a widget key that changes whenever `restart_widgets` is called."""
         return f"{name}-{self._widgets}"
 
     def restart_widgets(self) -> None:
+        """Give all widgets new keys, so that they start again from the tab's values."""
         self._widgets = uuid.uuid4().hex[:8]
 
     def memo(self, name: str, inputs: Any, compute: Callable[[], T]) -> T:
-        """Return the visitor's latest value of that name, unless its inputs have changed."""
+        """Return the value cached under `name`, and compute it again if its inputs have changed."""
         drawings, key = self.store.drawings, (self.loaded, inputs)
         with drawing_turn() if drawings.peek(name, key) is None else nullcontext():
             return drawings.get(name, key, compute)
@@ -230,26 +259,35 @@ class Tab:
     # The results
 
     def last_shown(self, request: Request) -> Job[Any] | None:
+        """Return the job last shown for this study and data, if it is still stored."""
         job = self.shown.get((request.study, request.read))
         return job if job in self.store.jobs else None
 
     def show(self, job: Job[T], slot: Request | None = None) -> Job[T]:
-        """A tab has one job of a kind under way, so an earlier one stops, and keeps its parts."""
+        """Make `job` the one that this tab shows for its study, store it, and return it.
+
+        A tab runs one job of each kind at a time. If `job` is running, the earlier job is stopped
+        and keeps its partial result.
+        """
         slot = slot or job.request
-        if (earlier := self.last_shown(slot)) and earlier is not job and job.is_running:
+        earlier = self.last_shown(slot)
+        if earlier and earlier is not job and job.is_running:
             earlier.cancel()
         self.shown[slot.study, slot.read] = job
         return self.store.file(job)
 
     def start(self, request: Request, work: Callable[[Job[T]], Iterable[T]]) -> Job[T]:
+        """Start `work` in the background, as the job that this tab shows for the request."""
         return self.show(Job[T](request).start(work, self.store))
 
     def run(self, study: Study[T], request: Request, pace: str = FULL_SPEED) -> Job[T]:
+        """Start a job for a study, or return a finished job if the server has the result cached."""
         store, loaded = self.store, self.loaded
-        if value := common.ready(request, pace):  # and so needs no place in the queue
+        if value := common.ready(request, pace):  # a cached result skips the queue
             return Job[T](request).take([value])
         job = Job[T](request, pace)
-        if study.can_continue and (stopped := store.find(request)) and not stopped.is_complete:
+        stopped = store.find(request) if study.can_continue else None
+        if stopped and not stopped.is_complete:
             job.earlier_value = stopped.value
         job.ticket.held_bytes = _WORKING_BYTES + _COPIES * loaded.data.vectors.nbytes
         return job.start(partial(store.work, study, request, loaded), store)

@@ -22,7 +22,7 @@ _PRIVATE_SECONDS, _MOST_AWAY_IN_PRIVATE = 3600, 3
 
 @dataclass(eq=False)
 class _Browser:
-    """`tabs` are by Streamlit's session, with the last to be drawn last."""
+    """One browser's tabs, keyed by Streamlit's session id, with the most recently drawn last."""
 
     tabs: dict[str, Tab] = field(default_factory=dict)
     timers: dict[object, asyncio.TimerHandle] = field(default_factory=dict)
@@ -37,6 +37,7 @@ _lock, _is_collecting = threading.RLock(), threading.Event()
 
 
 def _first_tab() -> Tab:
+    """Return a new browser's first tab, opened on the start-up data or else on the default demo."""
     tab = Tab(Store())
     try:
         tab.open(tab.reading_of(reading.opening()))
@@ -47,6 +48,7 @@ def _first_tab() -> Tab:
 
 
 def enter() -> Tab:
+    """Return this session's tab. A new session starts from a copy of its browser's latest tab."""
     token, session = st.session_state.setdefault("token", host.browser_token()), host.session_id()
     if "tab" not in st.session_state:
         with _lock:
@@ -63,6 +65,7 @@ def enter() -> Tab:
 
 
 def _stop_unwatched(browser: _Browser) -> None:
+    """Cancel the browser's jobs that no connected tab is showing."""
     watched = [job for tab in browser.open_tabs for job in (tab.loading_job, *tab.shown.values())]
     for tab in browser.tabs.copy().values():
         for job in (tab.loading_job, *tab.shown.values()):
@@ -71,6 +74,7 @@ def _stop_unwatched(browser: _Browser) -> None:
 
 
 def _close(browser: _Browser, session: str) -> None:
+    """Close a disconnected session. The browser's latest tab is kept, for the next one to copy."""
     if not host.is_connected(session):
         host.close(session)
         with _lock:
@@ -79,6 +83,7 @@ def _close(browser: _Browser, session: str) -> None:
 
 
 def _give_memory_back() -> None:
+    """Collect garbage, and return the freed memory to the operating system."""
     _is_collecting.clear()
     gc.collect()
     with suppress(OSError):  # only glibc keeps freed arrays of tens of megabytes for itself
@@ -86,17 +91,21 @@ def _give_memory_back() -> None:
 
 
 def _forget(token: str) -> None:
+    """Drop a browser's files and results, if none of its tabs is connected."""
     with _lock:
-        if (browser := _browsers.get(token)) and not browser.open_tabs:
+        browser = _browsers.get(token)
+        if browser and not browser.open_tabs:
             _stop_unwatched(_browsers.pop(token))
             browser.tabs.clear()
-            if not _is_collecting.is_set():  # once for a whole class that leaves
+            if not _is_collecting.is_set():  # collect once if many visitors leave together
                 _is_collecting.set()
                 asyncio.get_running_loop().call_later(5, _give_memory_back)
 
 
 def _leave(token: str, session: str) -> None:
-    if (browser := _browsers.get(token)) is None:
+    """Schedule the clean-up for a session that has just disconnected."""
+    browser = _browsers.get(token)
+    if browser is None:
         return
     grace = st.get_option("server.disconnectedSessionTTL") - 1  # just before it expires
     for name, seconds, act in (
@@ -104,7 +113,7 @@ def _leave(token: str, session: str) -> None:
         (session, grace, partial(_close, browser, session)),
         ("forget", grace if host.is_shared() else _PRIVATE_SECONDS, partial(_forget, token)),
     ):
-        if name in browser.timers:  # it came back since, and has left again
+        if name in browser.timers:  # the browser reconnected, and has now left again
             browser.timers[name].cancel()
         browser.timers[name] = asyncio.get_running_loop().call_later(seconds, act)
     with _lock:
