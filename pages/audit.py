@@ -18,7 +18,7 @@ with question.controls(tab) as stage:
     question.choose(tab, "split")
     pressed = question.run_button("Audit", "fact_check", disabled=not file)
     display = st.container()
-    with st.expander("Tuning"):
+    with st.expander("More settings"):
         question.choose(tab, "task", "group", "seed", "seeds")
 
 with stage:
@@ -27,7 +27,7 @@ with stage:
         say_result(shown, result.notes[0])
         with display:
             colour = picture.choose_colour(tab, shown)
-            # With another width after erasure, each side has its own axes.
+            # If erasure changed the number of dimensions, each plot must have its own axes.
             axes = picture.choose_axes(tab, seen=result.audit.edit_size is not None)
         show_doubts(tab, result, AUDIT.name)
         with picture.show_picture(tab, shown, colour, axes):
@@ -37,12 +37,14 @@ with stage:
     elif not shown.job:
         text.notes(
             [
-                f"The originals are the loaded data, {tab.title}. Open your own on the Data "
-                "page, with their labels.",
-                "Add a second file here, with the same rows after any erasure. The audit needs "
-                "only the vectors, and their width may differ.",
-                "If the erasure was fitted on some of these rows, choose a column that says which "
-                "as the split. Otherwise the scores may flatter it.",
+                "This page checks an erasure that you made with another tool. The original "
+                f"vectors are the loaded data, {tab.title}. To use your own, open them on the "
+                "Data page, with their labels.",
+                "Upload a second file here, with the same rows after erasure. The audit needs "
+                "only the vectors, and their number of dimensions may differ from the originals'.",
+                "If your eraser was trained on some of these rows, choose a column under Split "
+                "that says which ones. Otherwise the scores may look better than they would on "
+                "new data.",
             ]
         )
         question.link("data", "Open the originals", "database")

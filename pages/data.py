@@ -1,4 +1,4 @@
-"""Pick a demo or upload vectors or texts, preview them, and give the columns their roles."""
+"""Pick a demo or upload data, preview it, and choose the concept, the task and the group."""
 
 import pandas as pd
 import streamlit as st
@@ -20,11 +20,14 @@ sources, preview = st.columns([1, 1.5], gap="medium")
 with sources:
     st.subheader("Upload your own", anchor=False)
     show_upload(tab)
-    st.subheader("Or pick one", anchor=False)
+    st.subheader("Or pick a data set", anchor=False)
 
 
 def show_controls() -> None:
-    """Draw these after the roles, which can decide what the features are."""
+    """Draw the list of data sets and the reading controls.
+
+    Call this after the concept, task and group boxes, which can change which columns are features.
+    """
     with sources:
         show_cards(tab)
     with how_it_is_read:
@@ -35,14 +38,15 @@ with preview:
     how_it_is_read = st.container()
     if tab.is_reading or tab.loaded.awaits_encoding:
         show_controls()
-    if tab.is_reading:  # the earlier data's preview would pass for the new file's
+    if tab.is_reading:  # hide the old preview, which could be mistaken for the new file's
         text.caption(f"Until this is done, the other pages show {tab.title}.")
     if tab.is_reading or tab.loaded.awaits_encoding:
         raise PageEnd
     if tab.loading_job:
         text.caption("The data from before is still loaded:")
     heading = st.container()
-    if (reason := question.missing_labels(tab)) is None:
+    reason = question.missing_labels(tab)
+    if reason is None:
         concept, task, group = st.columns(3)
         with concept:
             question.choose_concepts(tab)
@@ -76,4 +80,7 @@ with preview:
     )
     table = data.columns.head(PREVIEW_ROWS).assign(**corner)
     show_rows(data, table, height=300, alt="The first rows")
-    text.caption(f"The first {len(corner):,} rows, and the first {corner.shape[1]} dimensions.")
+    text.caption(
+        f"The table shows the first {len(corner):,} rows, and the first {corner.shape[1]} "
+        "dimensions of their vectors."
+    )

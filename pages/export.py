@@ -1,4 +1,4 @@
-"""Take the eraser, the erased vectors, the figure and the report away."""
+"""Download the eraser, the erased vectors, the plots and the report."""
 
 import streamlit as st
 
@@ -44,8 +44,9 @@ def show_eraser(result: Result, options: ExportOptions) -> None:
 def show_report(tab: Tab, result: Result, options: ExportOptions) -> None:
     st.subheader("The report", anchor=False)
     text.caption(
-        "The answers, the explorer and every figure in one file that opens offline. Colours and "
-        "axes follow the Erase page."
+        "The report is one file that opens offline. It contains the audit's answers, the "
+        "interactive plots and all the scores. Its colours and axes are the ones that you chose "
+        "on the Erase page."
     )
     offer_report(result, options, primary=True)
     st.image(
@@ -56,7 +57,7 @@ def show_report(tab: Tab, result: Result, options: ExportOptions) -> None:
     with st.container(horizontal=True):
         for name in ("figure.svg", "coordinates.csv"):
             offer_file(result, options, name)
-    text.caption("The scores alone:")
+    text.caption("Download only the scores:")
     with st.container(horizontal=True):
         for name in SCORE_FILES:
             offer_file(result, options, name)
@@ -77,7 +78,7 @@ with top:
     shown = show_verdict(tab, pressed, "Nothing is erased yet, so there is nothing to export.")
     if shown.value:
         if within_note(shown.value):
-            text.caption(f"{within_note(shown.value)} That holds for every file below.")
+            text.caption(f"{within_note(shown.value)} This applies to every file below.")
         show_rest(shown.value)
     if not (shown.value or shown.job):
         question.link("erase", "Go and erase", "ink_eraser")

@@ -1,4 +1,4 @@
-"""Take a user's files, and offer the data that can be loaded with a click."""
+"""The parts of the Data page that upload files and that list the data ready to be loaded."""
 
 import re
 from collections.abc import Callable
@@ -30,21 +30,27 @@ from pages._ui.widgets import live
 from pages._ui.widgets.files import upload_box
 
 _FORMATS = (
-    "Tables, JSON, NumPy, Arrow, HDF5, AnnData, safetensors, PyTorch, MATLAB, Kaldi or word "
-    "vectors, also in an archive. Drop a file together with its labels, or several files of one "
-    "data set. Texts are encoded for you. Images come as an archive or as many files."
+    "You can upload tables, JSON, NumPy, Arrow, HDF5, AnnData, safetensors, PyTorch, MATLAB, "
+    "Kaldi or word vectors, on their own or in an archive. Drop a file together with its labels, "
+    "or drop several files of one data set. The app turns texts into vectors for you. Upload "
+    "images as one archive or as many files."
 )
-_PICTURES_HELP = "Paired by a column of file names, or else in the order of their names."
+_PICTURES_HELP = (
+    "Each image is matched to its row by a column of file names. Without such a column, the "
+    "images are matched in the order of their names."
+)
 _LABELS_HELP = (
-    "Joined on identifiers if both files have them, and row by row only if nothing speaks against "
-    "it. You can choose the columns afterwards."
+    "The labels are matched to the data by an id column, if both files have one. Otherwise they "
+    "are matched row by row, unless something suggests that the order differs. You can choose "
+    "the id columns afterwards."
 )
 _PATHS = {
     "data": "Path of the file, or of a folder of images",
     "labels": "Path of the labels, if any",
-    "images": "Path of pictures for the vectors, if any",
+    "images": "Path of images to show for the vectors, if any",
 }
 _GALLERY_VALUES = 30_000_000  # about as many as the drawn faces have
+# Keys in the session state, for a labels file that is not joined to any data at present.
 _WAITING = "labels that came before their data"
 _EARLIER = "labels that may have come before their data"
 _NAMED_AS_LABELS = re.compile(r"(?i)label|meta|annot|attr|target|^y[_.]")
@@ -52,7 +58,11 @@ _TABLE = re.compile(r"(?i)\.(csv|tsv|txt|xlsx|jsonl?)(\.gz)?$")
 
 
 def _as_one(files: list[InputFile]) -> InputFile | None:
-    """Loose images, or a saved data set's files, are read like an archive of them."""
+    """Return the files as a single file, or None if they do not form one.
+
+    Several images, or the files of one saved data set, are packed so that they are read like an
+    archive.
+    """
     names = [file.name for file in files]
     if len(files) == 1:
         return files[0]
@@ -64,31 +74,35 @@ def _as_one(files: list[InputFile]) -> InputFile | None:
 
 
 def _likely_labels(file: InputFile) -> tuple[bool, bool, int]:
+    """Return a sort key that puts the file most likely to hold labels last."""
     is_named, is_table = (bool(hint.search(file.name)) for hint in (_NAMED_AS_LABELS, _TABLE))
     return is_table, is_named, -len(file.contents or b"")
 
 
-def _on_controls(tab: Tab) -> Request | None:
-    """The user's own file that is being read, was refused, or else is in use."""
+def _user_file_request(tab: Tab) -> Request | None:
+    """Return the request for the user's own file, or None if the data is not theirs.
+
+    A file that is being read, or that failed to be read, takes priority over the one in use.
+    """
     request = tab.loading_job.request if tab.loading_job else tab.request.read
     is_own = not request.demo and (request.data.contents is not None or host.is_local())
     return request if is_own else None
 
 
-def _first_reading(data: InputFile, beside: dict[str, Any]) -> Request:
+def _first_reading(data: InputFile, options: dict[str, Any]) -> Request:
     """Read colour photographs in colour, and large enough to look good in a gallery."""
     most_values = SHARED_VALUES if host.is_shared() else _GALLERY_VALUES
-    with suppress(InputError), data.opened_or_folder() as source:  # reading it will say why
-        beside = beside | gallery_options(source, most_values)
-    return Request(data, beside)
+    with suppress(InputError), data.opened_or_folder() as source:  # reading reports any error
+        options = options | gallery_options(source, most_values)
+    return Request(data, options)
 
 
 def _data_and_labels(files: list[InputFile]) -> tuple[list[InputFile], InputFile | None]:
-    """Tell the files of one data set from a file of labels among them."""
+    """Split uploaded files into the data files and, if there is one, the labels file."""
     *rest, last = sorted(files, key=_likely_labels)
     suffixes = {Path(file.name).suffix.lower() for file in files}
     sizes = [len(file.contents or b"") for file in files]
-    # Files for each language or source are of one format, and of about one size.
+    # Several data files, such as one for each language, share a format and are of similar size.
     are_alike = len(suffixes) == 1 and (len(files) > 2 or max(sizes) < 3 * min(sizes))
     named = [file for file in files if _NAMED_AS_LABELS.search(file.name)]
     if are_alike and len(named) != 1:
@@ -99,7 +113,11 @@ def _data_and_labels(files: list[InputFile]) -> tuple[list[InputFile], InputFile
 
 
 def _take_data(tab: Tab, files: list[InputFile]) -> None:
-    """Read new data. The labels that are in use belong to the earlier file, unless they failed."""
+    """Read newly uploaded data.
+
+    The labels in use belong to the earlier file, so they are dropped. Labels that could not be
+    joined to the earlier file are tried with the new one.
+    """
     waiting = st.session_state.pop(_WAITING, None)
     if (
         tab.loading_job
@@ -107,8 +125,8 @@ def _take_data(tab: Tab, files: list[InputFile]) -> None:
         and tab.loading_job.request.data == tab.request.data
     ):
         waiting = waiting or tab.loading_job.request.reading.get("labels")
-    whole = _as_one(files)
-    (data, *others), labels = ([whole], None) if whole else _data_and_labels(files)
+    single_file = _as_one(files)
+    (data, *others), labels = ([single_file], None) if single_file else _data_and_labels(files)
     tab.read(_first_reading(data, {"also": tuple(others), "labels": labels or waiting}))
 
 
@@ -119,8 +137,12 @@ def _join_labels(tab: Tab, request: Request, labels: InputFile | None) -> None:
 
 
 def _take_labels(tab: Tab, files: list[InputFile]) -> None:
-    """Join labels to data that is being set up. Data that has results may be done with."""
-    labels, request = next(iter(files), None), _on_controls(tab)
+    """Join uploaded labels to the user's data, or hold them until data is uploaded.
+
+    They are also held if the open data already has results, since they may be meant for the next
+    file.
+    """
+    labels, request = next(iter(files), None), _user_file_request(tab)
     if request and not (labels and tab.store.results(request)):
         _join_labels(tab, request, labels)
     else:
@@ -137,6 +159,7 @@ def _open_paths(tab: Tab) -> None:
 def _offer_labels(
     tab: Tab, request: Request | None, labels: InputFile, key: str, note: str
 ) -> None:
+    """Show a labels file that is not in use, with buttons to join it to the data or remove it."""
     with st.container(horizontal=True, vertical_alignment="center"):
         text.caption(note)
         if request:
@@ -146,9 +169,10 @@ def _offer_labels(
 
 
 def _show_files(tab: Tab, request: Request | None) -> None:
-    """Say which part each file has, and offer the other ways to take them."""
+    """Say which file is used as the labels, and offer other ways to use the files."""
     labels = request.reading.get("labels") if request else None
     others: tuple[InputFile, ...] = request.reading.get("also", ()) if request else ()
+    earlier = st.session_state.get(_EARLIER)
     if request and len(others) == 1 and not labels:
         as_labels = partial(tab.read, Request(request.data, {"labels": others[0]}))
         st.button("The second file holds labels", type="tertiary", on_click=as_labels)
@@ -161,20 +185,24 @@ def _show_files(tab: Tab, request: Request | None) -> None:
                 tab.request.data,
             )
             text.caption(f"Labels {'in use' if is_used else 'not read'}: {labels.name}")
-            help = "If the two files were taken the wrong way round."
+            help = "Swap the two files, if the app mistook the data for the labels."
             swap = partial(tab.read, Request(labels, {"labels": request.data}))
             st.button("Swap", type="tertiary", help=help, on_click=swap, disabled=bool(others))
-            help = "If this file holds more rows, such as those of another language."
-            more = partial(tab.read, Request(request.data, {"also": (*others, labels)}))
-            st.button("Read as more data", type="tertiary", help=help, on_click=more)
+            help = (
+                "Add this file's rows to the data. Use this if the file holds more rows, such as "
+                "those of another language, and not labels."
+            )
+            as_more_data = partial(tab.read, Request(request.data, {"also": (*others, labels)}))
+            st.button("Read as more data", type="tertiary", help=help, on_click=as_more_data)
             st.button("Remove", type="tertiary", on_click=_take_labels, args=(tab, []))
-    elif request and (earlier := st.session_state.get(_EARLIER)):
+    elif request and earlier:
         note = f"The labels in {earlier.name} were added for another file."
         _offer_labels(tab, request, earlier, _EARLIER, note)
 
 
 def show_upload(tab: Tab) -> None:
-    request, many = _on_controls(tab), {"accept_multiple_files": True}
+    """Draw the upload boxes for the data, its labels and its images."""
+    request, many = _user_file_request(tab), {"accept_multiple_files": True}
     upload_box("vectors", "Vectors, texts or images", partial(_take_data, tab), **many)
     text.caption(_FORMATS if tab.request.demo else f"In use: {tab.loaded.data.name}")
     label = "Labels, if they are in a second file"
@@ -203,8 +231,8 @@ def show_upload(tab: Tab) -> None:
 
 
 def show_reading(tab: Tab) -> None:
-    """Progress while the file is read; then what was guessed, to be changed."""
-    request, job = _on_controls(tab), tab.loading_job
+    """Show progress while a file is read, and then the reader's guesses for the user to change."""
+    request, job = _user_file_request(tab), tab.loading_job
     state = job.reading if job else tab.loaded.state
     if not (job or (request and state)):
         return
@@ -219,6 +247,7 @@ def show_reading(tab: Tab) -> None:
 
 
 def _card(key: str, title: str, about: str, loaded: bool, load: Callable[[], None]) -> None:
+    """Draw a card for one data set, with a button that loads it."""
     with st.container(border=True, horizontal=True, vertical_alignment="center", wrap=False):
         with st.container(gap=None):
             text.headline(title)
@@ -227,28 +256,37 @@ def _card(key: str, title: str, about: str, loaded: bool, load: Callable[[], Non
 
 
 def _about(tab: Tab, job: Job[Loaded]) -> str:
-    """Enough to tell two readings of one file apart."""
+    """Describe a data set in enough detail to tell two readings of the same file apart."""
     assert job.value is not None
     data, reading, count = job.value.data, job.request.reading, len(tab.store.results(job.request))
     size = "{:,} rows, {:,} dimensions".format(*data.vectors.shape)
-    # The roles decide which of a table's columns are dimensions.
+    # The choice of concept, task and group decides which of a table's columns are dimensions.
     if job.request == tab.request.read:
         size = tab.size
     elif "all_columns" in reading:
         size = counted(len(data.vectors), "row")
-    parts = ["texts, not encoded yet" if job.value.awaits_encoding else size, data.encoder]
-    parts += [f"labels from {Path(reading['labels'].name).name}"] if "labels" in reading else []
+    parts = ["texts, not encoded yet" if job.value.awaits_encoding else size]
+    if data.encoder:
+        parts.append(data.encoder)
+    if "labels" in reading:
+        parts.append(f"labels from {Path(reading['labels'].name).name}")
     parts += [f"{name} {reading[name]}" for name in ("part", "together") if name in reading]
-    parts += ["all columns"] * ("all_columns" in reading)
-    parts += ["mended"] * bool(reading.keys() & {"leave_out", "missing"})
-    return " · ".join(filter(None, [*parts, counted(count, "result") * bool(count)]))
+    if "all_columns" in reading:
+        parts.append("all columns")
+    if reading.keys() & {"leave_out", "missing"}:
+        parts.append("some rows or values left out")
+    if count:
+        parts.append(counted(count, "result"))
+    return " · ".join(parts)
 
 
 def show_cards(tab: Tab) -> None:
-    # While another file is on the controls, the loaded data can be picked to go back to it.
+    """Draw a card for each open data set and each demo, and links to the downloadable demos."""
+    # While another file is being read or has failed, the user can go back to the loaded data.
     current = None if tab.loading_job else tab.request.read
     for read in sorted(tab.requests, key=tab.title_of):
-        if not is_plain_demo(read) and (job := tab.store.find(read)) and job.is_complete:
+        job = tab.store.find(read)
+        if not is_plain_demo(read) and job and job.is_complete:
             about, load = _about(tab, job), partial(tab.open, job)
             _card(str(hash(read)), tab.title_of(read), about, read == current, load)
     for name, demo in DEMOS.items():

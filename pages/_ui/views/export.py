@@ -1,4 +1,4 @@
-"""Take a saved eraser in, and give the erased vectors or a baked model out."""
+"""The parts of the Export page that apply a saved eraser and that export vectors or a model."""
 
 from dataclasses import replace
 from functools import partial
@@ -39,6 +39,7 @@ _REFUSAL, _TURNED_TO = "eraser refusal", "eraser whose concept was chosen"
 
 
 def _take(tab: Tab, files: list[InputFile]) -> None:
+    """Store an uploaded eraser, and drop the oldest if too many are stored."""
     (file,), erasers = files, tab.store.erasers
     try:
         saved = SavedEraser(file.name, file.eraser(), file.tag)
@@ -60,7 +61,10 @@ def show_vectors(tab: Tab, data: Dataset, eraser: BaseEraser, key: str = "format
     """Offer the erased vectors, and say what the chosen format keeps."""
     st.subheader("The erased vectors", anchor=False)
     if not tab.request.demo and _has_changed_on_disk(tab):
-        text.caption("Your file has changed since it was read, so these are new files.")
+        text.caption(
+            "Your file has changed since it was read. The download is therefore a new file, and "
+            "not a copy of yours with its vectors replaced."
+        )
         data = without_template(data)
     suffixes = [own_suffix(data), *USUAL_SUFFIXES]
     if data.canvas:
@@ -75,7 +79,7 @@ def show_vectors(tab: Tab, data: Dataset, eraser: BaseEraser, key: str = "format
         choices = list(dict.fromkeys(suffixes))
         suffix = remember.one_of(key, st.selectbox, "Format", choices, format_func=title)
         offer_vectors(data, eraser, suffix)
-    lines = [f"It holds {len(data.vectors):,} erased rows.", *output_notes(data, suffix)]
+    lines = [f"The file holds {len(data.vectors):,} erased rows.", *output_notes(data, suffix)]
     if data.canvas and suffix == IMAGES_SUFFIX:
         lines.append(about_images(data.canvas))
     text.caption(" ".join(lines))
@@ -84,6 +88,7 @@ def show_vectors(tab: Tab, data: Dataset, eraser: BaseEraser, key: str = "format
 
 
 def _upload_eraser(tab: Tab) -> SavedEraser | None:
+    """Draw the upload box for an eraser, and return the eraser that was uploaded last."""
     upload_box("eraser", "Eraser file", partial(_take, tab))
     saved = next(reversed(tab.store.erasers.values()), None)
     with st.container():
@@ -95,6 +100,7 @@ def _upload_eraser(tab: Tab) -> SavedEraser | None:
 
 
 def _offer_without_audit(tab: Tab, saved: SavedEraser) -> None:
+    """Apply the saved eraser and offer the vectors, with a warning that nothing was checked."""
     try:
         data = prepared(tab.loaded, replace(tab.request, source=saved))
         eraser, warnings = saved.matched_to(data)
@@ -102,7 +108,10 @@ def _offer_without_audit(tab: Tab, saved: SavedEraser) -> None:
         text.error(str(error))
         return
     show_vectors(tab, data, eraser, "unaudited-format")
-    unaudited = "Without labels for the concept, nothing checks whether it is gone from these rows."
+    unaudited = (
+        "These rows have no labels for the concept, so the app cannot check whether it is gone "
+        "from them."
+    )
     text.notes([unaudited, *warnings], warning=True)
 
 
@@ -115,69 +124,92 @@ def show_unaudited(tab: Tab) -> None:
 
 
 def choose_saved_eraser(tab: Tab) -> bool:
-    """Return True if it is to be audited now. Until then, it changes nothing."""
+    """Draw the controls for a saved eraser, and return True if it is to be audited now.
+
+    An uploaded eraser changes nothing until the user presses "Apply and audit".
+    """
     st.subheader("Have a saved eraser?", anchor=False)
     text.caption(
         f"Apply an eraser that was fitted elsewhere to {tab.title}, and see whether it works "
-        "here. It takes the method's place, and is offered in every page's Method box."
+        "here. The saved eraser is used in place of a method, and appears in every page's Method "
+        "box."
     )
     saved = _upload_eraser(tab)
-    present = tuple(name for name in saved.concepts if name in tab.columns) if saved else ()
-    turns = bool(saved and present and tab.widget_state.get(_TURNED_TO) != saved.tag)
+    columns_present = tuple(name for name in saved.concepts if name in tab.columns) if saved else ()
+    switches_concept = bool(
+        saved and columns_present and tab.widget_state.get(_TURNED_TO) != saved.tag
+    )
     with st.container():
         if saved and saved.concepts:
-            advice = " The audit will be of that." if turns else ""
-            if not present:
-                advice = " This data has no such column, so choose the one that holds it."
-            text.caption(f"It was fitted to remove {listed(saved.concepts)}.{advice}")
+            advice = " The audit will check the same concept." if switches_concept else ""
+            if not columns_present:
+                advice = (
+                    " This data has no such column, so choose the column that holds that concept."
+                )
+            text.caption(f"This eraser was fitted to remove {listed(saved.concepts)}.{advice}")
     question.choose_concepts(tab)
     question.choose(tab, "split")
     is_pressed = st.button(
-        "Apply and audit", disabled=not (saved and (turns or tab.question.concepts))
+        "Apply and audit", disabled=not (saved and (switches_concept or tab.question.concepts))
     )
-    if saved and not present and st.toggle("Apply it without an audit"):
+    if saved and not columns_present and st.toggle("Apply it without an audit"):
         _offer_without_audit(tab, saved)
     if not (is_pressed and saved):
         return False
-    asked = replace(tab.request, source=saved)
-    if turns and present != tab.question.concepts:  # afterwards, the user may choose another
+    request = replace(tab.request, source=saved)
+    if (
+        switches_concept and columns_present != tab.question.concepts
+    ):  # afterwards, the user may choose another
         without_words = tab.question.within(tab.loaded.columns, tab.loaded.first_question)
-        its_question = replace(without_words.about(present), kinds=("auto",))
-        asked = replace(asked, question=its_question, words=Words())
+        eraser_question = replace(without_words.about(columns_present), kinds=("auto",))
+        request = replace(request, question=eraser_question, words=Words())
     try:
-        saved.matched_to(prepared(tab.loaded, asked))
+        saved.matched_to(prepared(tab.loaded, request))
     except InputError as error:
         text.error(str(error))
         return False
     tab.widget_state[_TURNED_TO] = saved.tag
-    if asked.question != tab.question:
-        tab.set_controls(asked)
+    if request.question != tab.question:
+        tab.set_controls(request)
         tab.pending_study = ERASE.name
         st.rerun()
-    tab.request = asked
+    tab.request = request
     return True
 
 
-def _why_not(result: Result, encoder: TextEncoder) -> str | None:
+def _why_not_bakeable(result: Result, encoder: TextEncoder) -> str | None:
+    """Return why the eraser cannot be built into this encoder, or None if it can."""
     if not isinstance(result.fit.eraser, Eraser):
-        return "Transport's map is not linear, so no stock layer can hold it."
+        return (
+            "This eraser cannot be built into a model. It is not linear, so no standard "
+            "sentence-transformers layer can hold it. Choose a linear method, such as LEACE."
+        )
     if encoder.is_template:
-        return "sentence-transformers can put a prompt before a text, but not around it."
-    if (spec := result.data.origin.spec) and spec.pooling.startswith(AFTER_FIRST_MEAN):
-        return "No stock layer can leave a decoder's first token out of the mean. Pool by the last."
+        return (
+            "This encoder cannot be exported, because its prompt surrounds the text. "
+            "sentence-transformers can put a prompt before a text, but not around it."
+        )
+    spec = result.data.origin.spec
+    if spec and spec.pooling.startswith(AFTER_FIRST_MEAN):
+        return (
+            "This encoder cannot be exported. Its pooling leaves the first token out of the "
+            "mean, and no standard sentence-transformers layer does that. On the Data page, set "
+            "Pooling to “Last token” and encode the texts again."
+        )
     if not (host.is_local() or encoder.model in (*SHORT_LIST, *MODELS)):
-        return "This encoder needs the app on your own computer, or `erasure bake`."
+        return "To export this encoder, run the app on your own computer, or use `erasure bake`."
     return None
 
 
 def _bake(result: Result) -> bytes:
+    """Return a zip archive of the encoder with the eraser as its last layer."""
     load_solvers()
     from erasure.display.export.baked import Recipe, baked_zip
     from erasure.display.export.findings import findings
     from erasure.display.export.record import audit_record
 
     audit = audit_record(findings(result))
-    # The audit is of these vectors, whatever a saved eraser was fitted on.
+    # Record the encoder of the audited vectors, even if a saved eraser was fitted on other ones.
     spec = result.data.origin.spec
     about = {"encoder": result.data.encoder} | (spec.as_metadata() if spec else {})
     eraser = described(result.fit.eraser, about)
@@ -186,22 +218,37 @@ def _bake(result: Result) -> bytes:
 
 
 def is_from_texts(result: Result) -> bool:
-    """A file of vectors may name an encoder that cannot be loaded, such as a paid service."""
+    """Return True if the app encoded the texts itself, or if their encoder is a listed one.
+
+    A file of vectors may name an encoder that cannot be loaded, such as a paid service.
+    """
     return "text" in result.data.origin.options or result.data.encoder in SHORT_LIST
 
 
 def show_baking(result: Result) -> None:
+    """Offer the encoder with the eraser built in, or say why that is not possible."""
     encoder = TextEncoder.named(result.data.encoder)
-    reason = _why_not(result, encoder)
+    reason = _why_not_bakeable(result, encoder)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader("A model to ship", anchor=False)
         if not reason:
-            offer("Download the model", lambda: _bake(result), "model.zip", "It takes a moment.")
-    fetch = " The encoder is first fetched from the Hugging Face Hub, which needs a connection."
-    text.caption(
-        reason
-        or f"{encoder.name} with the eraser as its last layer, and a model card with the audit. "
-        "Unpacked, it loads in sentence-transformers without Erasure Lab. Its vectors are not "
-        "rescaled to length 1, since that can bring the concept back."
-        f"{fetch * (not is_here(encoder.model))}"
+            offer(
+                "Download the model",
+                lambda: _bake(result),
+                "model.zip",
+                "Building the model takes a moment.",
+            )
+    if reason:
+        text.caption(reason)
+        return
+    description = (
+        f"The download is {encoder.name} with the eraser as its last layer, and a model card that "
+        "contains the audit. Once unzipped, the model loads in sentence-transformers without "
+        "Erasure Lab. Its vectors are not rescaled to length 1, because rescaling can bring the "
+        "concept back."
     )
+    if not is_here(encoder.model):
+        description += (
+            " The encoder is first fetched from the Hugging Face Hub, which needs a connection."
+        )
+    text.caption(description)

@@ -1,1 +1,1 @@
-"""What several pages use."""
+"""Widgets that several pages use."""

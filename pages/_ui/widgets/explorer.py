@@ -1,4 +1,4 @@
-"""The rows behind the picture: a search, two rankings, a selection and a row's neighbours."""
+"""Explore the rows behind the plots: search, rank or select them, and list their neighbours."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -24,11 +24,19 @@ from pages._ui.widgets.files import offer
 from pages._ui.widgets.query import Query
 
 _NO_LIST, MOVED, REVEALING = "No list", "Rows that moved most", "Rows that give it away"
+# The values above are written into links. These labels are what the select box shows.
+_RANKING_LABELS = {
+    _NO_LIST: "No list of rows",
+    MOVED: "Rows that changed most",
+    REVEALING: "Rows easiest for the probe",
+}
 _LISTED, _NEIGHBOURS, _MOST_SHOWN = 50, 8, 2000
 
 
 @dataclass(frozen=True)
-class Asked:
+class RowFilter:
+    """The values of the search box, the column to search in, and the chosen ranking."""
+
     search: str
     column: str | None
     ranking: str
@@ -36,7 +44,7 @@ class Asked:
 
 @dataclass(frozen=True, eq=False)
 class Listing:
-    """`table` is indexed by row."""
+    """Rows to list under the plots. `table` is indexed by row, and `title` follows the count."""
 
     title: str
     table: pd.DataFrame
@@ -44,43 +52,55 @@ class Listing:
 
 
 def select(tab: Tab, rows: list[int]) -> None:
+    """Remember the rows that the user has selected in the plots."""
     tab.widget_state["selection"] = tab.request.read, sorted(rows)
 
 
 def _selection(tab: Tab) -> list[int]:
-    """Another reading may number its rows differently."""
+    """Return the selected rows, or none if reading the data again may have renumbered them."""
     reading, rows = tab.widget_state.get("selection", (None, []))
     return rows if reading == tab.request.read else []
 
 
-def ask(tab: Tab, table: pd.DataFrame, result: Result | None) -> Asked:
-    """Changing any of these drops a selection made by hand, which would hide what they find."""
+def ask(tab: Tab, table: pd.DataFrame, result: Result | None) -> RowFilter:
+    """Draw the search and ranking controls, and return their values.
+
+    Changing any of them clears a selection made in the plots, which would hide the rows that they
+    find.
+    """
     look: dict[str, Any] = {"label_visibility": "collapsed"}
-    search, within, ranked = st.columns([3, 2, 2.6], gap="xsmall")
-    with search:
+    search_place, column_place, ranking_place = st.columns([3, 2, 2.6], gap="xsmall")
+    with search_place:
         hint: dict[str, Any] = {
             "placeholder": "Search the rows",
             "icon": ":material/search:",
             "max_chars": 200,
         }
-        wanted = remember.private("search", "Search", **hint, **look)
-    with within:
+        search_text = remember.private("search", "Search", **hint, **look)
+    with column_place:
         anywhere = free_name("in any column", table.columns)
         columns = [anywhere, *table]
         column = remember.one_of("search_in", st.selectbox, "Search in", columns, **look)
-    with ranked:
+    with ranking_place:
         lists = [_NO_LIST, MOVED, REVEALING]
         ranking = remember.one_of(
-            "rows", st.selectbox, "Rows to list", lists, disabled=not result, **look
+            "rows",
+            st.selectbox,
+            "Rows to list",
+            lists,
+            format_func=_RANKING_LABELS.__getitem__,
+            disabled=not result,
+            **look,
         )
-    asked = Asked(wanted.strip(), None if column == anywhere else column, ranking)
-    if tab.widget_state.get("explored", asked) != asked:
+    row_filter = RowFilter(search_text.strip(), None if column == anywhere else column, ranking)
+    if tab.widget_state.get("explored", row_filter) != row_filter:
         select(tab, [])
-    tab.widget_state["explored"] = asked
-    return asked
+    tab.widget_state["explored"] = row_filter
+    return row_filter
 
 
-def _with(table: pd.DataFrame, name: str, values: pd.Series) -> pd.DataFrame:
+def _rows_with_values(table: pd.DataFrame, name: str, values: pd.Series) -> pd.DataFrame:
+    """Return the rows that `values` is indexed by, with those values as the first column."""
     rows = table.iloc[values.index]
     rows.insert(0, free_name(name, table.columns), values.round(3).to_numpy())
     return rows
@@ -89,43 +109,64 @@ def _with(table: pd.DataFrame, name: str, values: pd.Series) -> pd.DataFrame:
 def _ranked(
     table: pd.DataFrame, ranking: str, result: Result | None, guesses: Guesses | None
 ) -> Listing | None:
+    """Return the top rows of the chosen ranking, or None if none is chosen or it is not ready."""
     if result and ranking == MOVED:
         if result.audit.edit_size is None:
-            return Listing("no row", table.iloc[:0], "That needs equal widths before and after.")
+            caption = (
+                "The change cannot be measured, because the vectors have a different number of "
+                "dimensions before and after erasure."
+            )
+            return Listing("to list", table.iloc[:0], caption)
         moved = moved_most(result.data.vectors, result.erasure, _LISTED)
-        caption = "Moved is the edit's length, over a row's usual distance from the mean."
-        return Listing("moved most", _with(table, "moved", moved), caption)
+        caption = (
+            "The column “moved” shows how far the eraser moved each vector. A value of 1 is as "
+            "far as a typical vector lies from the mean."
+        )
+        return Listing("with the largest change", _rows_with_values(table, "moved", moved), caption)
     if guesses and ranking == REVEALING:
         caption = (
-            f"Held-out rows that the strongest probe, {guesses.probe}, gets right most surely."
+            f"After erasure, the strongest probe ({guesses.probe}) gets these held-out rows right "
+            "with the most confidence. The larger the “lead”, the more confident the probe is."
         )
         if not guesses.finds_concept:
-            caption += " It does not find the concept, so these may be no more than luck."
-        return Listing("giving it away", _with(table, "lead", guesses.surest(_LISTED)), caption)
+            caption += (
+                " Overall this probe does not find the concept, so these may be lucky guesses."
+            )
+        return Listing(
+            "with the most confident guesses",
+            _rows_with_values(table, "lead", guesses.surest(_LISTED)),
+            caption,
+        )
     return None
 
 
 def listing(
     tab: Tab,
     table: pd.DataFrame,
-    asked: Asked,
+    row_filter: RowFilter,
     result: Result | None,
     guesses: Guesses | None,
 ) -> Listing | None:
-    """A search narrows a ranking."""
+    """Return the rows to list under the plots, or None if the user has asked for none.
+
+    A selection in the plots comes first. If there is both a ranking and a search, the search looks
+    only among the ranked rows.
+    """
     if selection := _selection(tab):
         return Listing("selected", table.iloc[selection])
-    found = tab.memo(
+    ranked = tab.memo(
         "ranked",
-        (result, asked.ranking, guesses),
-        partial(_ranked, table, asked.ranking, result, guesses),
+        (result, row_filter.ranking, guesses),
+        partial(_ranked, table, row_filter.ranking, result, guesses),
     )
-    if not asked.search:
-        return found
-    rows = found.table if found else table
-    hits = rows.iloc[matching_rows(rows[[asked.column]] if asked.column else rows, asked.search)]
-    if found:
-        return Listing(f"found among those {found.title}", hits, found.caption)
+    if not row_filter.search:
+        return ranked
+    rows = ranked.table if ranked else table
+    hits = rows.iloc[
+        matching_rows(rows[[row_filter.column]] if row_filter.column else rows, row_filter.search)
+    ]
+    if ranked:
+        return Listing(f"found among those {ranked.title}", hits, ranked.caption)
     return Listing("found", hits)
 
 
@@ -133,59 +174,71 @@ def _csv(table: pd.DataFrame) -> bytes:
     return csv_bytes(table.rename_axis(free_name("row", table.columns)).reset_index())
 
 
-def show_listing(tab: Tab, data: Dataset, found: Listing) -> None:
-    table = found.table
+def show_listing(tab: Tab, data: Dataset, listed: Listing) -> None:
+    """Show the listed rows as a table, with a button to download them."""
+    table = listed.table
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(f"**{counted(len(table), 'row')} {found.title}**")
+        st.markdown(f"**{counted(len(table), 'row')} {listed.title}**")
         if _selection(tab):
             clear = partial(select, tab, [])
             st.button("Clear", on_click=clear, type="tertiary", icon=":material/close:")
         if len(table):
-            offer("These rows", partial(_csv, table), "selection.csv", "As CSV, with every column.")
+            offer(
+                "These rows",
+                partial(_csv, table),
+                "selection.csv",
+                "Download these rows as a CSV file, with every column.",
+            )
     if len(table):
         height = min(250, 38 + (56 if data.pictures else 35) * len(table))
         gallery.show_rows(data, table.iloc[:_MOST_SHOWN], height=height, alt="Selected rows")
     if len(table) > _MOST_SHOWN:
         text.caption(f"The first {_MOST_SHOWN:,} are shown. The download has them all.")
-    if found.caption:
-        text.caption(found.caption)
+    if listed.caption:
+        text.caption(listed.caption)
 
 
 def neighbours(
     tab: Tab, data: Dataset, erasure: Erasure | None, of: Query | int | None
 ) -> list[pd.Series]:
-    """A row's or a guest's nearest rows, before erasure and if possible after."""
+    """Return the nearest neighbours of a row or a query, as cosine similarities indexed by row.
+
+    The list has one series for before erasure and, if it can be computed, one for after.
+    """
 
     def find() -> Iterator[pd.Series]:
-        for own in dict.fromkeys([None, erasure]):
+        for applied in dict.fromkeys([None, erasure]):
             if isinstance(of, int):
-                vector = rows_after(own, data.vectors, np.array([of]))[0]
-                yield nearest(data.vectors, own, vector, _NEIGHBOURS + 1).drop(of, errors="ignore")[
-                    :_NEIGHBOURS
-                ]
-            elif of and not isinstance(own, ErasedVectors):
-                yield nearest(data.vectors, own, own(of.vector) if own else of.vector, _NEIGHBOURS)
+                vector = rows_after(applied, data.vectors, np.array([of]))[0]
+                with_itself = nearest(data.vectors, applied, vector, _NEIGHBOURS + 1)
+                yield with_itself.drop(of, errors="ignore")[:_NEIGHBOURS]
+            elif of and not isinstance(applied, ErasedVectors):
+                yield nearest(
+                    data.vectors, applied, applied(of.vector) if applied else of.vector, _NEIGHBOURS
+                )
 
     return tab.memo("nearest", (data, erasure, of), lambda: list(find()))
 
 
 def show_neighbours(data: Dataset, near: list[pd.Series], concept: str | None) -> None:
-    if not (found := dict(zip(("before", "after"), near, strict=False))):
+    """Show the nearest neighbours before and after erasure, side by side."""
+    by_stage = dict(zip(("before", "after"), near, strict=False))
+    if not by_stage:
         return
     labels, captions = data.columns.get(concept), row_captions(data)
 
     def name(row: int) -> str:
-        """Give the row's text or name, and its class."""
-        own = captions.iloc[row] if captions is not None and captions.name != concept else None
-        text_or_number = f"row {row}" if pd.isna(own) else str(own)
+        """Return the row's text or name, and its class."""
+        caption = captions.iloc[row] if captions is not None and captions.name != concept else None
+        text_or_number = f"row {row}" if pd.isna(caption) else str(caption)
         if labels is None or pd.isna(labels.iloc[row]):
             return text_or_number
         if data.pictures:
             return f"{one_line(text_or_number, 30)} ({labels.iloc[row]})"
         return f"{labels.iloc[row]} · {text_or_number}"
 
-    for place, (when, cosines) in zip(st.columns(2, gap="medium"), found.items(), strict=False):
-        title = f"Nearest {when} erasure, by cosine"
+    for place, (when, cosines) in zip(st.columns(2, gap="medium"), by_stage.items(), strict=False):
+        title = f"Nearest neighbours {when} erasure (cosine similarity)"
         with place:
             if pictures := data.pictures:
                 with st.container(border=True):
@@ -193,7 +246,7 @@ def show_neighbours(data: Dataset, near: list[pd.Series], concept: str | None) -
                     images = [(name(row), pictures.of(row, data.vectors)) for row in cosines.index]
                     gallery.tiles(images, 4)
                 continue
-            other = found.get("after" if when == "before" else "before", cosines)
+            other = by_stage.get("after" if when == "before" else "before", cosines)
             marks = np.where(
                 cosines.index.isin(other.index), "", "gone" if when == "before" else "new"
             )

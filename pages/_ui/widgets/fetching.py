@@ -1,4 +1,4 @@
-"""Start a demo that needs a download or takes options, from its own page."""
+"""Controls for the demos that need a download or that take options."""
 
 from typing import Any
 
@@ -24,16 +24,22 @@ _BIO_SIZES = (2_000, 5_000, 10_000, 25_000, 50_000, bios.ROWS)
 
 
 def offer_download(tab: Tab, label: str, name: str, key: str | None = None, **options: Any) -> None:
+    """Draw a button that downloads the demo `name`, and reads it with these options."""
     if host.is_shared():
-        text.caption("This app is shared, so it fetches no data sets. Run it on your own computer.")
+        text.caption(
+            "This app is shared, so it cannot download data sets. Run the app on your own "
+            "computer to get this one."
+        )
         return
     request, icon = Request(InputFile(name), options), ":material/cloud_download:"
     st.button(label, key, icon=icon, disabled=tab.is_reading, on_click=tab.read, args=(request,))
 
 
 def show_fetch_error(tab: Tab, name: str) -> None:
+    """Show the error if downloading or reading the demo `name` has failed."""
     with st.container(key="notice"):
-        if (job := tab.loading_job) and job.request.demo == name and job.error:
+        job = tab.loading_job
+        if job and job.request.demo == name and job.error:
             text.error(job.error)
 
 
@@ -45,7 +51,7 @@ def offer_glove(tab: Tab) -> None:
             "Words",
             (glove.PAPER_WORDS, glove.ALL_WORDS),
             format_func="{:,}".format,
-            help="The commonest ones. The paper takes 150,000.",
+            help="How many of the most common words to load. The R-LACE paper uses 150,000.",
         )
     offer_download(tab, "Get GloVe", glove.GLOVE.name, part=glove.PARTS[dimensions], first=words)
     question.link("data", "Or open your own copy", "upload")
@@ -58,7 +64,7 @@ def offer_biographies(tab: Tab) -> None:
         model, pooling = _BIO_ENCODERS[st.selectbox("Encoder", list(_BIO_ENCODERS))]
     seconds = seconds_to_encode(model, size * bios.USUAL_TOKENS)
     text.caption(
-        f"Encoding will take roughly {duration(seconds)} here. You can stop and go on later."
+        f"Encoding will take roughly {duration(seconds)} here. You can stop it and continue later."
     )
     options = {"sample": size, "encoder": model, "pooling": pooling}
     offer_download(tab, "Get Bias in Bios", bios.BIOS.name, None, **options)
@@ -70,18 +76,25 @@ def offer_london(tab: Tab, key: str | None = None) -> None:
 
 
 def link_attributes(tab: Tab) -> None:
-    text.caption("When two attributes go together, erasing one damages the other.")
+    """Draw controls that redraw the demo faces so that two attributes are correlated."""
+    text.caption(
+        "When two attributes are correlated, erasing one also damages the other. To see this, "
+        "draw the faces again with two attributes that tend to occur together."
+    )
     if host.is_shared():
-        text.caption("A shared app keeps one set of faces for all. Run it on your own computer.")
+        text.caption(
+            "A shared app keeps one set of faces for all its visitors. Run the app on your own "
+            "computer to draw new ones."
+        )
         return
     names = list(ATTRIBUTES)
     drawn = tab.data.origin.options.get("together") or f"{names[0]},{names[1]},0.8"
-    was, other, share = (part.strip() for part in drawn.split(","))
-    first = st.selectbox("Faces with", names, names.index(was), key=tab.key("with"))
+    old_first, old_second, old_strength = (part.strip() for part in drawn.split(","))
+    first = st.selectbox("Faces with", names, names.index(old_first), key=tab.key("with"))
     names.remove(first)
-    index, key = names.index(other) if other in names else 0, tab.key(f"also-{first}")
+    index, key = names.index(old_second) if old_second in names else 0, tab.key(f"also-{first}")
     second = st.selectbox("also tend to have", names, index, key=key)
     key = tab.key("strength")
-    strength = st.slider("How strongly", 0.0, MOST_TOGETHER, float(share), 0.05, key=key)
+    strength = st.slider("How strongly", 0.0, MOST_TOGETHER, float(old_strength), 0.05, key=key)
     request = Request(InputFile(FACES.name), {"together": f"{first},{second},{strength:g}"})
     st.button("Draw them again", on_click=tab.read, args=(request,))

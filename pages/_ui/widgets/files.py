@@ -1,4 +1,4 @@
-"""Files in and out: upload boxes, the choice of a model, and buttons that download."""
+"""Upload boxes, download buttons and the select box for a model."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -22,22 +22,32 @@ from pages._ui import host, text
 from pages._ui.tab import Tab, current_tab
 from pages._ui.widgets import remember
 
+# The label and the tooltip of each file's download button.
 _LABELS = {
-    ERASER_NAME: ("Download the eraser", "The audited eraser, for `erasure apply` or your code."),
-    "report.html": ("Download the report", "One HTML file, which opens offline."),
-    "figure.svg": ("Figure", "As SVG, which stays sharp in print."),
+    ERASER_NAME: (
+        "Download the eraser",
+        "This is the eraser that was audited. Apply it to new vectors with `erasure apply`, or "
+        "from your own code.",
+    ),
+    "report.html": ("Download the report", "The report is one HTML file, which opens offline."),
+    "figure.svg": ("Figure", "Download the two plots as SVG, which stays sharp in print."),
     "coordinates.csv": (
         "Coordinates",
-        "Each drawn row's number, concept and position before and after.",
+        "Download each plotted row's number, its concept label, and its position in the plots "
+        "before and after erasure.",
     ),
-    "rows.csv": ("Rows' roles", "Each row's labels, and whether it was a fit, probe or test row."),
-    "audit.json": ("JSON", "Every score of the audit."),
-    "scores.csv": ("CSV", "The table of scores, as numbers."),
-    "scores.md": ("Markdown", "The table of scores."),
-    "scores.tex": ("LaTeX", "The table of scores, for the booktabs package."),
+    "rows.csv": (
+        "Training and test rows",
+        "Download each row's labels, and whether the row was used to train the eraser (fit), to "
+        "train the probes (probe) or to test them (test).",
+    ),
+    "audit.json": ("JSON", "Download every score of the audit."),
+    "scores.csv": ("CSV", "Download the table of scores, as plain numbers."),
+    "scores.md": ("Markdown", "Download the table of scores."),
+    "scores.tex": ("LaTeX", "Download the table of scores. It needs the booktabs package."),
 }
 POOLINGS = {
-    "": "The usual for the model",
+    "": "The model's default",
     "mean": "Mean of the tokens",
     "cls": "First token (CLS)",
     "last": "Last token",
@@ -50,31 +60,38 @@ def upload_box(
     label: str,
     take: Callable[[list[InputFile]], None],
     widget: Any = st.file_uploader,
-    **more: Any,
+    **widget_options: Any,
 ) -> None:
-    """It hands its files over and is empty again, so that it never shows one that is not in use."""
-    uses = f"{name}-uploads"
-    key = f"{uses}-{st.session_state.get(uses, 0)}"
+    """Draw an upload box that passes its files to `take` and then empties itself.
+
+    The box therefore never shows a file that is not in use. `widget_options` go to the widget.
+    """
+    count_key = f"{name}-uploads"
+    key = f"{count_key}-{st.session_state.get(count_key, 0)}"
 
     def hand_over() -> None:
-        held = st.session_state.get(key) or []
-        if uploads := held if isinstance(held, list) else [held]:
-            st.session_state[uses] = st.session_state.get(uses, 0) + 1
+        uploaded = st.session_state.get(key) or []
+        uploads = uploaded if isinstance(uploaded, list) else [uploaded]
+        if uploads:
+            st.session_state[count_key] = st.session_state.get(count_key, 0) + 1
             take([InputFile(upload.name, upload.getvalue()) for upload in uploads])
         for upload in uploads:
             host.release_upload(upload.file_id)
 
     with st.container(key=name):
-        widget(label, key=key, on_change=hand_over, **more)
+        widget(label, key=key, on_change=hand_over, **widget_options)
 
 
 def choose_erased_file(tab: Tab) -> InputFile | None:
+    """Draw the upload box for vectors that were erased elsewhere, and return the chosen file."""
+
     def take(files: list[InputFile]) -> None:
         remember.put("after", tab.store.files.setdefault(files[0].tag, files[0]))
 
     help = (
-        "The same rows after erasure, in any format and of any width. They are matched on an id "
-        "column that both files have, or else row by row."
+        "Upload the same rows after erasure. The file may have any format and any number of "
+        "dimensions. Its rows are matched to the originals by an id column that both files have, "
+        "or else by their order."
     )
     upload_box("erased", "Vectors erased elsewhere", take, help=help)
     file = remember.control(
@@ -85,14 +102,17 @@ def choose_erased_file(tab: Tab) -> InputFile | None:
 
 
 def choose_model(label: str, listed: list[str], start: str, key: str, help: str) -> str:
+    """Draw a select box of models, and return the choice. A local app also accepts a typed name."""
     models, is_local = list(dict.fromkeys([*listed, start])), host.is_local()
+    if is_local:
+        help += " You can also type any model's Hugging Face name, or the path of its folder."
     model = st.selectbox(
         label,
         models,
         models.index(start),
         lambda name: name.rpartition("/")[2] if name in listed else name,
         key,
-        help + " Or type any model's Hugging Face name, or its folder." * is_local,
+        help,
         accept_new_options=is_local,
     )
     return (model or "").strip() or start
@@ -106,7 +126,7 @@ def offer(
     primary: bool = False,
     key: str | None = None,
 ) -> None:
-    """The file is made only when the button is pressed."""
+    """Draw a download button. `make` builds the file only when the button is pressed."""
     st.download_button(
         label,
         make,
@@ -120,25 +140,34 @@ def offer(
 
 
 def offer_file(result: Result, options: ExportOptions, name: str, *, primary: bool = False) -> None:
+    """Draw the download button for one of a result's files, given its name in `RUN_FILES`."""
     label, help = _LABELS[name]
     offer(label, partial(RUN_FILES[name], result, options), name, help, primary)
 
 
 def offer_report(result: Result, options: ExportOptions, *, primary: bool = False) -> None:
-    """With what it gives away, and a way to keep that out."""
-    if holds := current_tab().memo("disclosure", result, partial(disclosure, result)):
-        text.caption(holds)
+    """Draw the report's download button.
+
+    If the report would contain the user's texts or images, say so and also offer one without them.
+    """
+    if private_contents := current_tab().memo("disclosure", result, partial(disclosure, result)):
+        text.caption(private_contents)
     with st.container(horizontal=True):
         offer_file(result, options, "report.html", primary=primary)
-        if holds:
+        if private_contents:
             bare = partial(RUN_FILES["report.html"], result, replace(options, is_bare=True))
-            help = "It keeps the scores, the points and the concept's labels."
+            help = (
+                "This version of the report leaves out your texts and images. It still contains "
+                "the scores, the plotted points and the concept's labels."
+            )
             offer("Without texts and pictures", bare, "report-without-texts.html", help)
 
 
 def offer_vectors(
     data: Dataset, eraser: BaseEraser, suffix: str, label: str = "Erased vectors"
 ) -> None:
+    """Draw a button that downloads the erased vectors in the format that `suffix` names."""
+
     def make() -> bytes:
         return dataset_bytes(replace(data, vectors=eraser(data.vectors)), suffix)
 
@@ -146,9 +175,10 @@ def offer_vectors(
 
 
 def about_images(canvas: Canvas) -> str:
-    """What the erased images are like."""
+    """Describe the size and the colour of the erased images in a download."""
     height, width, *colours = canvas.pixels(np.zeros(np.prod(canvas.shape))).shape
     return (
-        f"The images are {width} x {height} pixels, in {'colour' if colours else 'grey'}: the "
-        "features that were edited, and not the original files. They keep their folders."
+        f"The images are {width} x {height} pixels, in {'colour' if colours else 'grey'}. They are "
+        "the pixels that the eraser edited, and not the original files. Each image stays in its "
+        "original folder."
     )

@@ -1,4 +1,4 @@
-"""What surrounds every page: its tab, the data that its link names, its notices and its address."""
+"""Draw what surrounds every page: its notices, its progress bar, its credit and its address."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -23,7 +23,7 @@ MOST_SEEDS = 10
 
 
 class PageEnd(Exception):
-    """In place of `st.stop`, after which the address could not be written."""
+    """Ends a page early. Use it in place of `st.stop`, which would prevent writing the address."""
 
 
 @cache
@@ -32,13 +32,15 @@ def _script() -> str:
 
 
 def _write_address(tab: Tab) -> None:
+    """Write the page's current link into the browser's address bar."""
     address = tab.address
     if address.shows_data:
         link = codec.link_to(tab.request, tab.loaded.first_question)
         address.moves["request"], address.written = link, link | address.written
     address.end()
-    # Streamlit sends its own copy when it reconnects. Until the script below has loaded, which a
-    # move shows, a change to that copy would cost a step in the history.
+    # Streamlit sends its own copy of the query when it reconnects, so that copy must be updated.
+    # But until the script below has loaded, updating it would add an entry to the browser's
+    # history. A first move, or a second arrival, shows that the script has loaded.
     if address.moves_made or address.arrivals > 1:
         st.query_params.from_dict(parse_qs(address.query, keep_blank_values=True))
     data = {"query": address.query, "arrival": address.arrival, "moves": address.moves_made}
@@ -55,6 +57,11 @@ def _show_credit(tab: Tab) -> None:
 
 @contextmanager
 def framed(has_arrived: bool, shows_reading: bool) -> Iterator[None]:
+    """Set up the visitor's tab before a page is drawn, and add notices and the address after it.
+
+    has_arrived: whether the visitor has just followed a link, which must then be read.
+    shows_reading: whether the page shows the progress of reading data itself.
+    """
     tab = visitors.enter()
     if has_arrived:
         tab.address.arrive({name: st.query_params.get_all(name) for name in st.query_params})
@@ -74,7 +81,10 @@ def framed(has_arrived: bool, shows_reading: bool) -> Iterator[None]:
 
 
 def linked_request(tab: Tab, base: Request, link: Link) -> Request:
-    """Takes from `link` what it reads. A bad value is noted, and leaves `base`'s in place."""
+    """Return `base` with the link's parameters applied, and remove those parameters from `link`.
+
+    An invalid value adds a notice, and leaves the value in `base` unchanged.
+    """
     take: Callable[[str, Parser, Any], Any] = partial(tab.address.parsed, link)
     words, question = codec.linked_words(take, base.words), base.question
     names, labels = list(tab.loaded.columns), list(tab.loaded.candidates)
@@ -87,6 +97,8 @@ def linked_request(tab: Tab, base: Request, link: Link) -> Request:
     if question.seeds > MOST_SEEDS:
         tab.address.note(f"The link's seeds cannot be used. The app runs at most {MOST_SEEDS}.")
         question = replace(question, seeds=base.question.seeds)
-    own = {name: take(name, tab.address.parsers[name], value) for name, value in base.own.items()}
+    study_controls = {
+        name: take(name, tab.address.parsers[name], value) for name, value in base.own.items()
+    }
     source = codec.linked_source(take, base.source, tab.store.erasers)
-    return replace(base, question=question, source=source, words=words, own=own)
+    return replace(base, question=question, source=source, words=words, own=study_controls)

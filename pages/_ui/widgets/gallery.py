@@ -32,7 +32,7 @@ def tiles(images: Mapping[str, Image] | Sequence[tuple[str, Image]], across: int
 
 
 def columns(strips: Sequence[tuple[str, Mapping[str, Image]]], across: int) -> None:
-    """A column for each titled strip, and a row for each of their images."""
+    """Draw a grid with a column for each titled strip, and a row for each image in the strips."""
     blanks = ["<i></i>"] * (across - len(strips))
     cells = ["<i></i>", *(f"<small>{escape(title)}</small>" for title, _ in strips), *blanks]
     for name in strips[0][1] if strips else ():
@@ -42,7 +42,7 @@ def columns(strips: Sequence[tuple[str, Mapping[str, Image]]], across: int) -> N
 
 
 def show_rows(data: Dataset, table: pd.DataFrame, *, height: int, alt: str) -> None:
-    """A table indexed by row, led by those rows' thumbnails if there are any."""
+    """Show a table that is indexed by row, with a column of thumbnails if there are images."""
     config = {}
     if pictures := data.pictures:
         name = free_name("image", table.columns)

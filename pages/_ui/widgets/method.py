@@ -1,4 +1,4 @@
-"""Widgets for the method, its rank and its settings, all drawn from the registry."""
+"""Controls for the method, its rank and its settings, all built from the registry of methods."""
 
 from dataclasses import replace
 from typing import Any, NoReturn
@@ -26,45 +26,57 @@ _ERASE, _MOVE = "Erase", "Move to a class"
 
 
 def _start_over(tab: Tab, choice: MethodChoice) -> NoReturn:
-    """Not from a callback, which Streamlit may also call for a widget that has just gone."""
+    """Switch to another method, and draw the page again.
+
+    Do not call this from a callback: Streamlit may also run the callback of a widget that has just
+    disappeared.
+    """
     tab.set_controls(replace(tab.request, source=choice))
     st.rerun()
 
 
 def chosen_method(tab: Tab) -> MethodChoice | None:
-    """None for a saved eraser."""
-    return source if isinstance(source := tab.request.source, MethodChoice) else None
+    """Return the chosen method with its settings, or None if a saved eraser is chosen."""
+    source = tab.request.source
+    return source if isinstance(source, MethodChoice) else None
 
 
-def _choose_goal(tab: Tab) -> tuple[str, ...]:
-    """It follows the method, and picks one when it is changed. Gives the methods that serve it."""
+def _choose_goal(tab: Tab) -> None:
+    """Draw the "I want to" box. It shows the method's goal, and changing it picks a new method."""
     choice = chosen_method(tab)
     goal = goal_of(choice.method, tab.widget_state.get("goal")) if choice else None
     index = None if goal is None else list(GOALS).index(goal)
-    help = "Picks the method that suits best. A control shows what an unguided edit would do."
-    wanted = st.selectbox("I want to", list(GOALS), index, key=tab.key(f"{goal}"), help=help)
-    if wanted and wanted != goal:
-        tab.widget_state["goal"] = wanted
-        methods = GOALS[wanted]
+    help = (
+        "Choose your goal, and the app picks a suitable method below. A control is an edit that "
+        "does not aim at the concept, and serves as a baseline for the real methods."
+    )
+    new_goal = st.selectbox("I want to", list(GOALS), index, key=tab.key(f"{goal}"), help=help)
+    if new_goal and new_goal != goal:
+        tab.widget_state["goal"] = new_goal
+        methods = GOALS[new_goal]
         if tab.data.canvas:
             methods = tuple(name for name in methods if name in FOR_PIXELS) or methods
         _start_over(tab, MethodChoice(methods[0]))
-    return GOALS[goal] if goal else ()
 
 
 def _shows_task(info: MethodInfo) -> bool:
+    """Return True if the method uses a task, so that the task box belongs right under it."""
     return info.needs == "task" or info.can_keep_task
 
 
 def choose_method(tab: Tab, *, has_task: bool = False) -> None:
-    """A saved eraser is one more method. `has_task` if the page has its own box for the task."""
-    source, choice, goal = tab.request.source, chosen_method(tab), st.container()
+    """Draw the controls for the goal, the method and the rank, and for any column the method needs.
+
+    Saved erasers are listed among the methods. Set `has_task` if the page draws its own task box.
+    """
+    source, choice, goal_place = tab.request.source, chosen_method(tab), st.container()
     erasers = tab.store.erasers | ({source.tag: source} if isinstance(source, SavedEraser) else {})
     titles = {name: METHODS[name].title for name in IN_ORDER}
     if tab.data.canvas or (choice and choice.method not in titles):
         titles["repaint"] = METHODS["repaint"].title
     for number, (tag, saved) in enumerate(erasers.items(), start=1):
-        titles[tag] = f"Saved{f' {number}' * (len(erasers) > 1)}: {saved.name}"
+        prefix = f"Saved {number}" if len(erasers) > 1 else "Saved"
+        titles[tag] = f"{prefix}: {saved.name}"
     left, right = st.columns([7, 3], gap="xsmall", wrap=False)
     name = left.selectbox(
         "Method",
@@ -72,7 +84,7 @@ def choose_method(tab: Tab, *, has_task: bool = False) -> None:
         index=list(titles).index(source.method if isinstance(source, MethodChoice) else source.tag),
         format_func=titles.__getitem__,
         key=tab.key("method"),
-        help="How to find the directions to remove.",
+        help="The algorithm that learns how to remove the concept from the vectors.",
     )
     rank = right.number_input(
         "Rank",
@@ -85,14 +97,12 @@ def choose_method(tab: Tab, *, has_task: bool = False) -> None:
     )
     settings = choice.settings if choice and name == choice.method else {}
     tab.ask(source=erasers.get(name) or MethodChoice(name, rank, settings))
-    with goal:
-        others = [titles[other] for other in _choose_goal(tab) if other != name]
+    with goal_place:
+        _choose_goal(tab)
     if name in erasers:
-        text.caption("It is applied as it is, and nothing is fitted.")
+        text.caption("This saved eraser is applied as it is. It is not trained again.")
         return
-    text.caption(
-        METHODS[name].when + f" Also for this: {' and '.join(others)}." * (name in IN_ORDER)
-    )
+    text.caption(METHODS[name].when)
     if _shows_task(METHODS[name]) and not has_task:
         question.choose(tab, "task")
     if METHODS[name].needs == "task" and not set(tab.candidates) - set(tab.question.concepts):
@@ -104,19 +114,24 @@ def choose_method(tab: Tab, *, has_task: bool = False) -> None:
     if METHODS[name].needs == "pairs" and not tab.request.words.pair:
         question.choose(tab, "pairs")
         if tab.question.pairs is None and tab.question.group is None:
-            text.caption("Choose the column that pairs the rows, or try data that has one.")
+            text.caption(
+                "This method needs pairs of rows that differ only in the concept. Under Pairs, "
+                "choose the column that pairs the rows, or try data that has one."
+            )
             question.offer_demo("demo:words")
 
 
 def _classes(tab: Tab) -> tuple[str, ...]:
-    """Those of the concept, if there is just one."""
-    alone = Question(tab.question.concepts, kinds=tab.question.kinds)
-    concepts = tab.memo("classes", (tab.data, alone), lambda: alone.readable_concepts(tab.data))
+    """Return the concept's classes, or nothing unless exactly one concept is chosen."""
+    concept_only = Question(tab.question.concepts, kinds=tab.question.kinds)
+    concepts = tab.memo(
+        "classes", (tab.data, concept_only), lambda: concept_only.readable_concepts(tab.data)
+    )
     return concepts[0].classes if len(concepts) == 1 else ()
 
 
 def choose_edit(tab: Tab) -> bool:
-    """For pictures: erase with any method, or move to a class. Gives whether they are moved."""
+    """Ask whether to erase the concept from images or move them to a class. Return True to move."""
     choice, classes = chosen_method(tab) or MethodChoice(), _classes(tab)
     target = choice.settings.get("target")
     edit = st.radio(
@@ -141,10 +156,16 @@ def choose_edit(tab: Tab) -> bool:
     index = options.index(target) if target in options else 0
     target = st.selectbox("Move every image to", options, index, key=tab.key("moved-to"))
     tab.ask(source=replace(choice, settings={**choice.settings, "target": target}))
-    how = "Transport guesses each image's class, and redraws what sets it apart."
+    explanation = (
+        "The Transport method guesses each image's class. It then redraws whatever sets that "
+        "class apart from the one that you chose."
+    )
     if choice.method == "repaint":
-        how = "Repaint fills the part in which the classes differ from that class's pictures."
-    text.caption(how)
+        explanation = (
+            "The Repaint method finds the part of the image in which the classes differ. It "
+            "fills that part in, using images of the class that you chose."
+        )
+    text.caption(explanation)
     return True
 
 
@@ -153,6 +174,7 @@ def _class_name(option: str | None) -> str:
 
 
 def _widget(tab: Tab, setting: Setting, value: Any, key: str) -> Any:
+    """Draw the widget that suits one of a method's settings, and return its value."""
     label = setting.label
     if setting.is_class:
         options = list(dict.fromkeys([None, *_classes(tab), value]))
@@ -168,13 +190,16 @@ def _widget(tab: Tab, setting: Setting, value: Any, key: str) -> Any:
         return setting.parse(typed)
     except InputError as error:
         text.error(str(error))
-        return typed  # refused again, with the same words, if it is run
+        return typed  # running with this value fails with the same message
 
 
 def choose_tuning(tab: Tab, *, has_task: bool = False, has_class: bool = False) -> None:
-    """Every other control that an erasure depends on."""
+    """Draw the "More settings" fold, with the method's settings and the remaining controls.
+
+    Set `has_task` or `has_class` if the page draws its own box for the task or the target class.
+    """
     choice, chosen = chosen_method(tab), dict[str, Any]()
-    with st.expander("Tuning"):
+    with st.expander("More settings"):
         if choice:
             for setting in choice.info.settings:
                 if (
@@ -188,6 +213,10 @@ def choose_tuning(tab: Tab, *, has_task: bool = False, has_class: bool = False) 
                         )
                     chosen[setting.name] = value
             tab.ask(source=replace(choice, settings=chosen))
-        task = ["task"] * (not (has_task or (choice and _shows_task(choice.info))))
-        pairs = ["pairs"] * (not (choice and choice.info.needs == "pairs"))
-        question.choose(tab, *task, "group", *pairs, "split", "seed", "seeds")
+        fields = []
+        if not (has_task or (choice and _shows_task(choice.info))):
+            fields.append("task")
+        fields.append("group")
+        if not (choice and choice.info.needs == "pairs"):
+            fields.append("pairs")
+        question.choose(tab, *fields, "split", "seed", "seeds")

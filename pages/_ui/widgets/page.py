@@ -18,26 +18,31 @@ from pages._ui.widgets.navigation import enter_through_app
 
 
 def _wait(tab: Tab) -> None:
+    """End the page here and keep the link for later, with a button that discards the link."""
     st.button("Go on without it", on_click=tab.address.drop_link)
     tab.address.is_waiting = True
     raise PageEnd
 
 
 def _open_linked_data(tab: Tab, read: Request) -> None:
-    """A link starts no download by itself."""
+    """Open the data that a link names. If that needs a download, ask the user first."""
     if not (tab.store.find(read) or reading.is_held(read)):
         reading.check_allowed(read)
         if reading.needs_download(read):
-            how = "; ".join(
+            options = "; ".join(
                 f"{name} {untagged(str(value))}" for name, value in read.reading.items()
             )
-            text.headline(f"This link needs {tab.title_of(read)}{how and ', read with '}{how}.")
-            text.caption("That takes a download, once.")
+            needed = tab.title_of(read)
+            if options:
+                needed += f", read with {options}"
+            text.headline(f"This link needs {needed}.")
+            text.caption("This has to be downloaded first. The download happens only once.")
             if st.button("Download it", type="primary"):
                 tab.reading_of(read)
                 st.rerun()
             _wait(tab)
-    if (job := tab.show(tab.reading_of(read))).is_running:
+    job = tab.show(tab.reading_of(read))
+    if job.is_running:
         live.follow(job, partial(live.show_progress, job))
         _wait(tab)
     if not job.is_complete:
@@ -46,6 +51,11 @@ def _open_linked_data(tab: Tab, read: Request) -> None:
 
 
 def _follow(tab: Tab, link: Link, usual_demo: str | None, waits: bool) -> None:
+    """Open the link's data, and set the controls from the link.
+
+    If the link's file is missing, wait for the user when `waits` is true, and otherwise raise
+    MissingFile.
+    """
     demo = usual_demo or (DEFAULT_DEMO if link.keys() & {"method", "rank", "seed"} else None)
     usual = Request(InputFile(demo)) if demo else reading.opening()
     try:
@@ -55,9 +65,9 @@ def _follow(tab: Tab, link: Link, usual_demo: str | None, waits: bool) -> None:
             raise
         text.headline(str(missing))
         text.caption(
-            "A link holds no data, and this browser does not have that file: it was never opened "
-            "here, the tab was away for too long, or the app was restarted. Open it on the Data "
-            "page, and then follow the link again."
+            "A link does not contain the data itself, and this browser does not have that file. "
+            "Either it was never opened here, or the tab was away for too long, or the app was "
+            "restarted. Open the file on the Data page, and then follow the link again."
         )
         st.page_link("pages/data.py", label="Go to the Data page", icon=":material/upload:")
         _wait(tab)
@@ -71,10 +81,16 @@ def _follow(tab: Tab, link: Link, usual_demo: str | None, waits: bool) -> None:
 def open_page(
     usual_demo: str | None = None, *, opens_data: bool = False, needs_vectors: bool = True
 ) -> Tab:
-    """`usual_demo` is for a link that names no data. A page that `opens_data` is drawn even if
-    the link's own is missing."""
+    """Follow the page's link, if there is one, and return the visitor's tab.
+
+    usual_demo: the demo to open for a link that names no data.
+    opens_data: whether data can be opened on this page. Such a page is drawn even if the link's
+        file is missing.
+    needs_vectors: whether to end the page early if the data's texts are not encoded yet.
+    """
     enter_through_app()
-    address = (tab := current_tab()).address
+    tab = current_tab()
+    address = tab.address
     if address.unread is not None and not address.is_request_read:
         try:
             _follow(tab, address.unread, usual_demo, waits=not opens_data)
@@ -90,7 +106,9 @@ def open_page(
         text.headline(f"{tab.title} has {texts}, which are not vectors yet.")
         st.page_link("pages/data.py", label="Encode them", icon=":material/database:")
         st.page_link(
-            "pages/model.py", label="Or follow them through a model", icon=":material/layers:"
+            "pages/model.py",
+            label="Or probe them in each layer of a model",
+            icon=":material/layers:",
         )
         raise PageEnd
     return tab

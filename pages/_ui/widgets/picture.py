@@ -17,6 +17,7 @@ from erasure.display.figures.explorer import describe_pair, describe_rows
 from erasure.display.figures.neighbourhoods import Map, neighbourhood_map
 from erasure.display.figures.scatter import colouring, guessed
 from erasure.display.figures.views import AXES, CONCEPT_AXES, MOST_POINTS, View, first_axes, view
+from erasure.display.text.nouns import noun_for
 from erasure.eraser.base import BaseEraser, Erasure
 from erasure.experiment.question import Question
 from erasure.experiment.result import Result
@@ -33,55 +34,71 @@ from pages._ui.widgets.results import Shown
 _GUESS = "the probe's guess"
 _PCA, _MAP = "PCA", "Map"
 _AXES_NOTES = {
-    "shared": "The original axes on both sides. Where they were mostly the concept, the cloud "
-    "shrinks; choose Refitted to see what remains.",
-    "refitted": "For PCA, the erased rows get axes of their own, which show what remains.",
-    "concept": "Across: the direction that is removed. Up: the top direction that remains.",
-    "remains": "Before: the concept runs across. After: that direction is gone, so PCA shows what "
-    "remains.",
+    "shared": "Both plots use the same axes, from a PCA of the original vectors. If those axes "
+    "mostly showed the concept, the points bunch together after erasure.",
+    "refitted": "Each plot gets its own PCA, so the second plot shows the structure that remains "
+    "after erasure.",
+    "concept": "The horizontal axis is the direction that is removed. The vertical axis is the "
+    "remaining direction in which the vectors vary most.",
+    "remains": "The first plot has the concept on its horizontal axis. That direction is gone "
+    "after erasure, so the second plot uses PCA to show what remains.",
 }
+_AXES_HELP = "\n\n".join(
+    [
+        "A vector has many dimensions, and a plot can show only two. Choose which two to draw. "
+        "PCA finds the two directions in which the vectors vary most, called PC 1 and PC 2.",
+        *(f"**{AXES[name]}**: {note}" for name, note in _AXES_NOTES.items()),
+    ]
+)
 
 
 def _data(tab: Tab, shown: Shown[Result]) -> Dataset:
+    """Return the data of the shown result, or of its request if there is no result yet."""
     return shown.value.data if shown.value else tab.data_for(shown.request)
 
 
 def _columns(tab: Tab, shown: Shown[Result]) -> pd.DataFrame:
+    """Return the rows' labels. Once there is a result, they include the role column."""
     return rows_table(shown.value) if shown.value else _data(tab, shown).columns
 
 
 def choose_colour(tab: Tab, shown: Shown[Result], *, seen: bool = True) -> str:
+    """Draw the "Colour by" box and return its value. With `seen=False`, only return the value."""
     names = list(_columns(tab, shown))
-    if not shown.value and (shown.job or not names):  # the rows' roles come with the result
+    if not shown.value and (shown.job or not names):  # the result will add the "role" column
         names.append(free_name("role", names))
     concept = next((name for name in shown.request.question.concepts if name in names), names[0])
     names.append(free_name(_GUESS, names))
-    widget, help = st.selectbox if seen else None, "Any column, or what the strongest probe says."
+    widget = st.selectbox if seen else None
+    help = (
+        "Colour the points by any column. After erasure, you can also colour them by the guesses "
+        "of the strongest probe, a classifier that tries to recover the concept."
+    )
     return remember.one_of("colour", widget, "Colour by", names, concept, concept, help=help)
 
 
 def choose_axes(tab: Tab, *, seen: bool = True) -> str:
-    alone = Question(tab.question.concepts[:1], kinds=tab.question.kinds[:1])
-    usual = tab.memo(
-        "axes", (tab.data, alone), lambda: first_axes(tab.data, *alone.readable_concepts(tab.data))
+    """Draw the "Axes" box and return its value. With `seen=False`, only return the value."""
+    first_concept = Question(tab.question.concepts[:1], kinds=tab.question.kinds[:1])
+    default = tab.memo(
+        "axes",
+        (tab.data, first_concept),
+        lambda: first_axes(tab.data, *first_concept.readable_concepts(tab.data)),
     )
-    axes = remember.one_of(
+    return remember.one_of(
         "axes",
         st.selectbox if seen else None,
         "Axes",
         list(AXES),
-        usual,
-        usual,
+        default,
+        default,
         format_func=AXES.__getitem__,
-        help="Which two directions to draw. PC 1 and PC 2 are those in which the rows vary most.",
+        help=_AXES_HELP,
     )
-    if seen:
-        text.caption(_AXES_NOTES[axes])
-    return axes
 
 
 def _placed(tab: Tab, shown: Shown[Result], eraser: Erasure | None, axes: str) -> tuple[View, str]:
-    """The view, and its name for the browser."""
+    """Return the positions of the plotted rows, and an id by which the browser knows them."""
     data = _data(tab, shown)
     follows_concept = axes in CONCEPT_AXES or len(data.vectors) > MOST_POINTS
     question = shown.request.question
@@ -92,7 +109,7 @@ def _placed(tab: Tab, shown: Shown[Result], eraser: Erasure | None, axes: str) -
         placed = view(data.vectors, eraser, axes, next(iter(concepts), None))
         return placed, uuid.uuid4().hex
 
-    # Once for all the visitors who have this data, or this result.
+    # The positions are computed once for all the visitors who have this data or this result.
     once = partial(remembered, eraser or data, (weakref.ref(data), axes, concept), place)
     return tab.memo("view", (data, eraser, axes, concept), once)
 
@@ -102,18 +119,22 @@ def _map(result: Result, job: Job[Any]) -> Map:
 
 
 def _guesses(result: Result, job: Job[Any]) -> Guesses:
-    job.stage("Asking the strongest probe about each row")
+    job.stage("Getting the strongest probe's guess for each row")
     return strongest_guesses(result)
 
 
 def show_picture(
     tab: Tab, shown: Shown[Result], colour: str, axes: str, beside: Callable[[], object] = bool
 ) -> DeltaGenerator:
-    """The eraser may be there before its result is. Gives the place right under the picture."""
+    """Draw the before and after plots with their tools, and return a container right under them.
+
+    The After plot appears as soon as the eraser is ready, even if the audit is still running.
+    `beside` draws anything that belongs next to the plots.
+    """
     result, job = shown.value, shown.job
-    so_far = result if result else job and job.preview
-    eraser = so_far.erasure if so_far else None
-    waiting = "Erasing…" if job else "Nothing erased yet"
+    latest = result if result else job and job.preview
+    eraser = latest.erasure if latest else None
+    placeholder = "Erasing…" if job else "Nothing erased yet"
     data, table = _data(tab, shown), _columns(tab, shown)
     concept = next(iter(shown.request.question.concepts), None)
 
@@ -123,19 +144,22 @@ def show_picture(
         with st.container():
             beside()
     note, under = st.container(key="drawn"), st.container()
-    kind, tools = st.container(key="tools").columns([1, 4.6], gap="xsmall")
-    with kind:
-        help = "The map keeps neighbours together, and so shows what a non-linear probe reads."
+    kind_place, tools = st.container(key="tools").columns([1, 4.6], gap="xsmall")
+    with kind_place:
+        help = (
+            "PCA draws the two directions in which the vectors vary most. The map places similar "
+            "vectors close together, so it can show clusters that a non-linear probe could use."
+        )
         look: dict[str, Any] = {"label_visibility": "collapsed", "width": "stretch", "help": help}
         picture = remember.one_of("picture", st.segmented_control, "Picture", (_PCA, _MAP), **look)
     with tools:
-        asked = explorer.ask(tab, table, result)
+        row_filter = explorer.ask(tab, table, result)
     is_guessed = colour == free_name(_GUESS, table.columns)
     mapped = guesses = None
     with progress:
         if result and picture == _MAP:
             mapped = results.extra(tab, shown.request, "map", partial(_map, result))
-        if result and (is_guessed or asked.ranking == explorer.REVEALING):
+        if result and (is_guessed or row_filter.ranking == explorer.REVEALING):
             guesses = results.extra(tab, shown.request, "guesses", partial(_guesses, result))
 
     if mapped:
@@ -147,22 +171,25 @@ def show_picture(
     def spec() -> str:
         colours = colouring(table.get(concept if is_guessed else colour), len(data.vectors))
         colours = guessed(colours, by_guess) if by_guess else colours
-        return describe_pair(data, placed, colours, waiting, revision=revision)
+        return describe_pair(data, placed, colours, placeholder, revision=revision)
 
     inputs = (
         colour,
         by_guess,
         concept,
-        bool(eraser) or waiting,
+        bool(eraser) or placeholder,
         colour in data.columns or bool(result),
     )
-    found = explorer.listing(tab, table, asked, result, guesses)
-    marked = np.intersect1d(found.table.index, placed.rows).tolist() if found else []
+    listed = explorer.listing(tab, table, row_filter, result, guesses)
+    marked = np.intersect1d(listed.table.index, placed.rows).tolist() if listed else []
     query = ask_for_query(tab, data)
-    one = int(found.table.index[0]) if found and len(found.table) == 1 else None
-    near = explorer.neighbours(tab, data, eraser, query if one is None else one)
-    marks: dict[str, Any] = {"selected": marked, "near": [own.index.tolist() for own in near]}
-    if query and one is None:
+    only_row = int(listed.table.index[0]) if listed and len(listed.table) == 1 else None
+    near = explorer.neighbours(tab, data, eraser, query if only_row is None else only_row)
+    marks: dict[str, Any] = {
+        "selected": marked,
+        "near": [cosines.index.tolist() for cosines in near],
+    }
+    if query and only_row is None:
         sides = placed.magnified()
         after = (
             isinstance(eraser, BaseEraser)
@@ -184,22 +211,29 @@ def show_picture(
         if mapped:
             text.caption(mapped.caption)
         elif picture == _MAP and not result:
-            text.caption("This is PCA. The map is of held-out rows, and so comes with a result.")
+            text.caption(
+                "These plots still show PCA. The map needs held-out rows, so it appears only "
+                "after you erase."
+            )
         elif len(placed.rows) < len(data.vectors):
             text.caption(
-                f"Drawing {len(placed.rows):,} of the {len(data.vectors):,} rows: a sample, "
-                "stratified by the concept."
+                f"The plots show a random sample of {len(placed.rows):,} of the "
+                f"{len(data.vectors):,} {noun_for(data).plural}. The sample is stratified by the "
+                "concept."
             )
         if by_guess:
             text.caption(
-                f"Both sides are coloured by what the strongest probe, {by_guess.probe}, says of "
-                "each held-out row after erasure."
+                "In both plots, the colour of each held-out row shows what the strongest probe "
+                f"({by_guess.probe}) guesses from its erased vector."
             )
         elif is_guessed:
-            text.caption("These are the true classes. The probe's guesses come with a result.")
+            text.caption(
+                "The colours still show the true classes. The probe's guesses appear after you "
+                "erase."
+            )
     explorer.show_neighbours(data, near, concept)
-    if found:
-        explorer.show_listing(tab, data, found)
-        if len(marked) < len(found.table):
-            text.caption(f"The picture has {len(marked):,} of these.")
+    if listed:
+        explorer.show_listing(tab, data, listed)
+        if len(marked) < len(listed.table):
+            text.caption(f"The plots show {len(marked):,} of these rows.")
     return under

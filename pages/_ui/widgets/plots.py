@@ -10,18 +10,20 @@ from erasure.display.figures import layout
 
 
 def load_plotly() -> None:
-    """From the Python package, so that no chart needs the network."""
+    """Load Plotly's script from the Python package, so that no chart needs the network."""
     with st.container(key="plotly-loader"):
         st.components.v2.component("plotly_loader", js=layout.plotly_component())()
 
 
 def _mount(key: str, data: dict[str, Any], **callbacks: Any) -> Any:
+    """Draw the browser component that renders the plots, and return its state."""
     script = f"{layout.script()}\nexport default mount\n"
     component = st.components.v2.component("plots", js=script, isolate_styles=False)
     return component(key=key, data=data, **callbacks)
 
 
 def show(key: str, spec: str) -> None:
+    """Draw plots from a `spec` that `layout.describe` or a similar function has made."""
     _mount(key, {"spec": spec})
 
 
@@ -32,7 +34,7 @@ def draw(key: str, *figures: go.Figure, height: int, min_width: int = 280) -> No
 def show_pair(
     key: str, spec: str, marks: dict[str, Any], on_select: Callable[[list[int]], None]
 ) -> None:
-    """The before and after scatterplots, with their slider and what is marked in them."""
+    """Draw the before and after scatterplots, with their slider and their marked points."""
 
     def picked() -> None:
         on_select(st.session_state[key]["picked"]["rows"])
@@ -41,7 +43,10 @@ def show_pair(
 
 
 def send_rows(rows: dict[str, Any]) -> None:
-    """Apart from the pair, so that Streamlit's cache spares sending them again."""
+    """Send the details of the plotted rows to the browser.
+
+    They go separately from the plots, so that Streamlit's cache avoids sending them again.
+    """
     with st.container(key="rows"):
         _mount("drawn-rows", rows)
 
@@ -49,8 +54,11 @@ def send_rows(rows: dict[str, Any]) -> None:
 def show_film(
     key: str, spec: str, at: str, large: bool, link: str, on_rest: Callable[[str], None]
 ) -> None:
-    """A lesson's pictures. The slider starts `at` a value, again with each new `link`, and
-    reports where it comes to rest."""
+    """Draw a lesson's animated plots, with their slider.
+
+    The slider starts at the value `at`, and returns there whenever `link` changes. `on_rest` is
+    called with the value at which the slider stops.
+    """
 
     def rested() -> None:
         on_rest(st.session_state[key]["rested"]["at"])
@@ -59,6 +67,6 @@ def show_film(
 
 
 def draw_clickable(key: str, figure: go.Figure, height: int) -> Any:
-    """Gives the x of a point that has just been clicked."""
+    """Draw a chart, and return the x value of a point that has just been clicked, or None."""
     spec = layout.describe([figure], height=height, min_width=280, clicks=True)
     return _mount(key, {"spec": spec}, on_clicked_change=lambda: None).get("clicked")

@@ -1,6 +1,6 @@
-"""Controls that outlast a change of page, and that the address holds under their `name`.
+"""Controls that keep their value across pages, and that appear in the link under their `name`.
 
-A `scope` keeps apart the values of one control, such as a class for each concept.
+A `scope` gives one control a separate value in each context, such as one class for each concept.
 """
 
 from collections.abc import Callable, Sequence
@@ -25,14 +25,20 @@ def control(
     spell: Callable[[T], Any] = lambda value: value,
     scope: object = "",
 ) -> T:
-    """`draw` gets the value to start from, and a key."""
+    """Draw a control, save its value, write the value into the link, and return it.
+
+    name: the control's parameter in a link.
+    first: the default value, which is left out of the link.
+    parse: turns the link's text into a value.
+    draw: draws the widget from a starting value and a widget key, and returns the new value.
+    spell: turns a value into the form in which the link has it.
+    """
     tab, slot = current_tab(), f"{name}-{scope}"
     start = tab.address.take(name, parse, first, tab.widget_state.get(slot, first))
-    is_pending = name in tab.address.refused  # the link's value will need a new widget
+    # A link's value that is not on offer yet will need a new widget, and so a different key.
+    key = tab.key(f"{slot}?" if name in tab.address.refused else slot)
     tab.widget_state[slot] = start
-    tab.widget_state[slot] = tab.address.values[name] = value = draw(
-        start, tab.key(slot + "?" * is_pending)
-    )
+    tab.widget_state[slot] = tab.address.values[name] = value = draw(start, key)
     if value != start:
         tab.address.settle(name)
     if value != first:
@@ -41,24 +47,32 @@ def control(
 
 
 def put(name: str, value: Any, scope: object = "") -> None:
-    """For a control without a widget of its own."""
+    """Set the value of a control that has no widget of its own."""
     current_tab().widget_state[f"{name}-{scope}"] = value
 
 
-def typed(name: str, widget: Widget, label: str, first: str, **more: Any) -> str:
+def typed(name: str, widget: Widget, label: str, first: str, **widget_options: Any) -> str:
+    """Draw a text box that is remembered, and return its text."""
+
     def draw(start: str, key: str) -> str:
-        return str(widget(label, start, key=key, **more))
+        return str(widget(label, start, key=key, **widget_options))
 
-    return control(name, first, lambda given: given[-1][: more.get("max_chars")], draw)
+    return control(
+        name, first, lambda link_values: link_values[-1][: widget_options.get("max_chars")], draw
+    )
 
 
-def private(name: str, label: str, first: str = "", **more: Any) -> str:
-    """A visitor's own text. The address holds it only if it came in a link, or once they ask."""
+def private(name: str, label: str, first: str = "", **widget_options: Any) -> str:
+    """Draw a text box for the visitor's own text, and return that text.
+
+    The text is written into the link only if it came from a link, or if the visitor asks for that.
+    """
     tab, slot = current_tab(), f"linked-{name}"
     linked = (tab.address.unread or {}).get(name, [None])[-1]
     if linked is None and tab.address.is_following_link:  # so that a reload keeps what was typed
         tab.address.settle(name)
-    if (value := typed(name, st.text_input, label, first, **more)) == linked:
+    value = typed(name, st.text_input, label, first, **widget_options)
+    if value == linked:
         tab.widget_state[slot] = value
     if tab.widget_state.get(slot) != value and tab.address.written.pop(name, None) and value:
         keep, icon = partial(tab.widget_state.update, {slot: value}), ":material/link:"
@@ -66,13 +80,16 @@ def private(name: str, label: str, first: str = "", **more: Any) -> str:
     return value
 
 
-def switch(name: str, widget: Widget, label: str, **more: Any) -> bool:
-    return control(name, False, codec.switch, lambda on, key: widget(label, on, key=key, **more))
+def switch(name: str, widget: Widget, label: str, **widget_options: Any) -> bool:
+    """Draw a toggle or a checkbox that is remembered and starts off, and return its state."""
+    return control(
+        name, False, codec.switch, lambda on, key: widget(label, on, key=key, **widget_options)
+    )
 
 
-def count(name: str, more: bool) -> int:
-    """How often a button was pressed, with `more` if it just was."""
-    return control(name, 0, codec.number(int, 0, 10**6), lambda start, key: start + more)
+def count(name: str, was_pressed: bool) -> int:
+    """Return how often a button has been pressed. `was_pressed` adds one to the count."""
+    return control(name, 0, codec.number(int, 0, 10**6), lambda start, key: start + was_pressed)
 
 
 def one_of(
@@ -82,29 +99,35 @@ def one_of(
     options: Sequence[T],
     first: T | None = None,
     scope: object = "",
-    **more: Any,
+    **widget_options: Any,
 ) -> T:
-    """In a select box, a segmented control or a slider, or with no `widget` unseen."""
-    choices, usual = list(options), options[0] if first is None else first
+    """Draw a remembered choice of one option, and return that option.
+
+    `widget` is a select box, a segmented control or a select slider. If it is None, nothing is
+    drawn and the remembered value is returned. The default is `first`, or else the first option.
+    """
+    choices, default = list(options), options[0] if first is None else first
 
     def draw(start: T, key: str) -> T:
-        start = start if start in choices else usual
+        start = start if start in choices else default
         if widget is None:
             return start
         if widget == st.select_slider:
-            return widget(label, choices, start, key=key, **more)
+            return widget(label, choices, start, key=key, **widget_options)
         if widget == st.selectbox:
-            return st.selectbox(label, choices, choices.index(start), key=key, **more)
-        return widget(label, choices, default=start, required=True, key=key, **more) or start
+            return st.selectbox(label, choices, choices.index(start), key=key, **widget_options)
+        return (
+            widget(label, choices, default=start, required=True, key=key, **widget_options) or start
+        )
 
-    def parse(given: list[str]) -> Any:
-        return codec.option_named(given[-1], choices)
+    def parse(link_values: list[str]) -> Any:
+        return codec.option_named(link_values[-1], choices)
 
-    return control(name, usual, parse, draw, codec.slugs(choices).get, scope)
+    return control(name, default, parse, draw, codec.slugs(choices).get, scope)
 
 
 def view(views: Sequence[str]) -> str:
-    """Which of a result's views is open."""
+    """Draw the switch between a result's views, and return the one that is open."""
     hidden = "collapsed"
     return one_of(
         "view", st.segmented_control, "View", views, None, views[0], label_visibility=hidden
@@ -112,16 +135,22 @@ def view(views: Sequence[str]) -> str:
 
 
 def some_of(
-    name: str, label: str, options: Sequence[T], first: Sequence[T], scope: object = "", **more: Any
+    name: str,
+    label: str,
+    options: Sequence[T],
+    first: Sequence[T],
+    scope: object = "",
+    **widget_options: Any,
 ) -> tuple[T, ...]:
+    """Draw a remembered choice of several options, and return them. `first` is the default."""
     choices = list(options)
 
     def draw(start: tuple[T, ...], key: str) -> tuple[T, ...]:
         default = [option for option in start if option in choices]
-        return tuple(st.multiselect(label, choices, default, key=key, **more))
+        return tuple(st.multiselect(label, choices, default, key=key, **widget_options))
 
-    def parse(given: list[str]) -> tuple[T, ...]:
-        named = (codec.option_named(text, choices) for text in codec.items(given, choices))
-        return tuple(dict.fromkeys(named))[: more.get("max_selections")]
+    def parse(link_values: list[str]) -> tuple[T, ...]:
+        named = (codec.option_named(text, choices) for text in codec.items(link_values, choices))
+        return tuple(dict.fromkeys(named))[: widget_options.get("max_selections")]
 
     return control(name, tuple(first), parse, draw, scope=scope)
