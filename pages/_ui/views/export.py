@@ -157,9 +157,8 @@ def choose_saved_eraser(tab: Tab) -> bool:
     if not (is_pressed and saved):
         return False
     request = replace(tab.request, source=saved)
-    if (
-        switches_concept and columns_present != tab.question.concepts
-    ):  # afterwards, the user may choose another
+    # Switch to the eraser's concept only once, so that the user can choose another afterwards.
+    if switches_concept and columns_present != tab.question.concepts:
         without_words = tab.question.within(tab.loaded.columns, tab.loaded.first_question)
         eraser_question = replace(without_words.about(columns_present), kinds=("auto",))
         request = replace(request, question=eraser_question, words=Words())
