@@ -1,1 +1,1 @@
-"""Results -> files."""
+"""Turn results into files and tables: reports, JSON, plots, code snippets and model cards."""

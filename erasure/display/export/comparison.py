@@ -8,27 +8,32 @@ from erasure.display.figures.style import one_line
 from erasure.errors import InputError, quoted
 from erasure.experiment.result import Result
 from erasure.metrics.gains import GAINS
+from erasure.metrics.status import status_in_words
 from erasure.metrics.table import ConceptScores, ScoreTable
 from erasure.studies.comparison import Comparison
 
 NOTHING_ERASED = "Nothing erased"
-ORIGINAL = -1  # the index of that row, which has no run
+ORIGINAL = -1  # the index of the row for nothing erased, which belongs to no run
+_TERMINAL_WIDTH = 100
 
 
 def _scores(table: ScoreTable, concept: ConceptScores) -> dict[str, Any]:
-    """Return a row's scores. Those of single probes are in the `metric`, and `linear`, `strongest`
-    and `task_score` in the measure that the answers use."""
+    """Return the scores of one concept, under the column names of `compare --csv`.
+
+    The scores of single probes are in the concept's `metric`. The headline scores, such as
+    `linear`, `strongest` and `task_score`, are in the measure that the three answers use.
+    """
     run = concept.runs[0]
-    fresh = run.fresh_rows.after
+    held_out = run.fresh_rows.after
     row = {
         "concept": concept.name,
         "metric": run.metric,
         "chance": run.chance,
         "before": run.same_rows.before.value,
         "same_rows": run.same_rows.after.value,
-        "fresh_rows": fresh.value,
-        "fresh_low": fresh.low,
-        "fresh_high": fresh.high,
+        "fresh_rows": held_out.value,
+        "fresh_low": held_out.low,
+        "fresh_high": held_out.high,
         "nonlinear": run.nonlinear.after.value,
         "measure": concept.measure,
         "linear": concept.linear.after.value,
@@ -61,16 +66,16 @@ def _row(result: Result, concept: ConceptScores) -> dict[str, Any]:
 
 
 def comparison_table(comparison: Comparison, by: str | None = None) -> pd.DataFrame:
-    """Return a row for each run and concept, the best first if ranked `by` a gain.
+    """Return a row for each run and concept. If `by` names a gain, the best runs come first.
 
     The index is the position in `comparison.runs`. The original vectors come first, at `ORIGINAL`.
     """
     rows = [(i, _row(r, c)) for i, r in enumerate(comparison.runs) for c in r.scores.concepts]
-    table = pd.DataFrame([row for _, row in rows], index=[place for place, _ in rows])
+    table = pd.DataFrame([row for _, row in rows], index=[index for index, _ in rows])
     if by is not None:
         if by not in comparison.gains():
             names = ", ".join(comparison.gains())
-            choices = f"Choose from {names}" if names else "None does"
+            choices = f"Choose from {names}" if names else "No other gain applies either"
             raise InputError(f"The gain {quoted(by)} does not apply to this data. {choices}.")
         table = table.sort_values(by, ascending=GAINS[by].wanted < 0, kind="stable")
     original = comparison.nothing_erased
@@ -83,16 +88,24 @@ def comparison_table(comparison: Comparison, by: str | None = None) -> pd.DataFr
 
 
 def brief_comparison(comparison: Comparison, by: str | None = None) -> pd.DataFrame:
-    """Return the same rows as text, with only the figures of the three answers.
+    """Return the rows of `comparison_table` as text, with only the three answers' scores.
 
-    The gain is the one that the rows are ranked `by`, or else the first of the third answer.
+    The gain shown is the one that `by` names, or else the first gain of the third answer. The
+    headings are shortened if the table would be too wide for the terminal.
     """
     table, rows = comparison_table(comparison, by), []
-    for place, name in table["concept"].items():
-        if place == ORIGINAL:
+    short_headings = {
+        "Linear probe": "Linear",
+        "Non-linear probe": "Non-linear",
+        "Non-linear (kernel)": "Kernel",
+        "Linear, all rows": "All rows",
+        "Neighbours kept": "Neighbours",
+    }
+    for index, name in table["concept"].items():
+        if index == ORIGINAL:
             scores, row = comparison.nothing_erased, {"Method": NOTHING_ERASED, "Rank": "0"}
         else:
-            run = comparison.runs[place]
+            run = comparison.runs[index]
             scores, row = run.scores, {"Method": one_line(run.title, 20)}
             row["Rank"] = str(run.fit.eraser.rank) if run.fitted else ""
         concept = next(concept for concept in scores.concepts if concept.name == name)
@@ -100,17 +113,21 @@ def brief_comparison(comparison: Comparison, by: str | None = None) -> pd.DataFr
             row["Concept"] = one_line(name, 12)
         row["Linear probe"] = concept.linear.shown_after
         if concept.nonlinear:
-            title = "Non-linear" if concept.has_every_probe else "Kernel probe"
+            title = "Non-linear probe" if concept.has_every_probe else "Non-linear (kernel)"
             row[title] = concept.nonlinear.shown_after
         if concept.plain:
-            row["Plain probe"] = concept.plain.shown_after
+            row["Linear, all rows"] = concept.plain.shown_after
         if scores.task:
-            row["Task"] = scores.task.row.shown_after
+            title = f"Task {scores.task.row.unit}"
+            row[title], short_headings[title] = scores.task.row.shown_after, "Task"
         else:
-            row["Neighbours"] = f"{scores.neighbours_kept:.0%}"
-        for gain in [g for g in concept.gains if g.name == by] or concept.main_gains[:1]:
+            row["Neighbours kept"] = f"{scores.neighbours_kept:.0%}"
+        ranking_gains = [gain for gain in concept.gains if gain.name == by]
+        for gain in ranking_gains or concept.main_gains[:1]:
             row[gain.kind.title] = gain.show(gain.after)
-        if "status" in table and place != ORIGINAL:
-            row["Status"] = concept.status
+        if "status" in table and index != ORIGINAL:
+            row["Status"] = status_in_words(concept.status)
         rows.append(row)
-    return pd.DataFrame(rows, table.index).fillna("")
+    brief = pd.DataFrame(rows, table.index).fillna("")
+    width = max(map(len, brief.to_string(index=False).splitlines()))
+    return brief if width <= _TERMINAL_WIDTH else brief.rename(columns=short_headings)

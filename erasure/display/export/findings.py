@@ -1,6 +1,6 @@
 """A result's table of scores as JSON.
 
-Programs rely on every key; docs/command-line.md lists them.
+Other programs rely on every key, so never rename one. docs/command-line.md lists them.
 """
 
 from collections.abc import Sequence
@@ -31,6 +31,7 @@ _DETAILS = ("value", "low", "high", "chance", "balanced_accuracy", "auc", "log_l
 
 
 def _details(change: Change) -> dict[str, Any]:
+    """Return a score's interval and related measures, both before and after erasure."""
     return {
         when: {name: getattr(score, name) for name in _DETAILS}
         for when, score in vars(change).items()
@@ -52,6 +53,7 @@ def _spread(values: Sequence[float]) -> dict[str, Any]:
 
 
 def _over_seeds(changes: Sequence[Change]) -> dict[str, Any]:
+    """Return the mean, standard deviation and values of a score over the seeds."""
     return {
         when: _spread([getattr(c, when).value for c in changes]) for when in ("before", "after")
     }
@@ -63,33 +65,35 @@ def _headline_row(row: ScoreRow) -> dict[str, Any]:
 
 
 def _headline(scores: ConceptScores) -> dict[str, Any]:
-    """Return the rows that the answers and the verdict quote."""
+    """Return the probes' scores that the three answers and the verdict quote."""
     rows = {"linear": scores.linear, "nonlinear": scores.nonlinear, "plain": scores.plain}
     return {key: row and _headline_row(row) for key, row in rows.items()}
 
 
 def _strongest(run: ConceptAudit) -> ScoreRow:
-    """Return one seed's highest score in the concept's `metric`, whatever the answers show."""
+    """Return one seed's best probe by the concept's `metric`, even if the answers use another."""
     return ConceptScores.of([run], run.metric).strongest
 
 
 def _gain(gain: Gain) -> dict[str, Any]:
-    found = {name: getattr(gain, name) for name in ("before", "after", "low", "high", "outcome")}
+    entry = {name: getattr(gain, name) for name in ("before", "after", "low", "high", "outcome")}
     if gain.mixed is not None:
-        found["mixed"] = gain.mixed
+        entry["mixed"] = gain.mixed
     if gain.groups:
         for key, groups in zip(("groups_before", "groups_after"), gain.groups, strict=True):
-            found[key] = groups._asdict() | {"concept_classes": list(groups.concept_classes)}
-    return found | {"note": " ".join(gain.remarks) or None}
+            entry[key] = groups._asdict() | {"concept_classes": list(groups.concept_classes)}
+    return entry | {"note": " ".join(gain.remarks) or None}
 
 
 def _concept(scores: ConceptScores) -> dict[str, Any]:
+    """Return one concept's entry. `headline` and `over_seeds` cover all the seeds' scores."""
     runs, status = scores.runs, scores.status
     linear = ConceptScores.of(runs[:1]).linear.name
     concept = runs[0]
     v_before, v_after = concept.v_measure or (None, None)
     within = _scores(concept.probes.get(WITHIN_TASK))
-    found = {
+    rows_needed = rows_to_settle(runs) if status == INCONCLUSIVE else None
+    entry = {
         "name": concept.name,
         "status": status,
         "metric": concept.metric,
@@ -115,7 +119,7 @@ def _concept(scores: ConceptScores) -> dict[str, Any]:
         "at_unit_length": concept.at_unit_length and {"after": concept.at_unit_length.value},
         "within_task": within and {"class": concept.task_class, **within},
         "linear_leak_at_most": concept.linear_upper_bound,
-        "rows_to_settle": (status == INCONCLUSIVE and rows_to_settle(runs)) or None,
+        "rows_to_settle": rows_needed or None,
         "v_measure_before": v_before,
         "v_measure_after": v_after,
         "neighbour_overlap_within_class": concept.neighbours_within_class,
@@ -127,7 +131,7 @@ def _concept(scores: ConceptScores) -> dict[str, Any]:
         },
     }
     if len(runs) > 1:
-        found["over_seeds"] = {
+        entry["over_seeds"] = {
             "statuses": [status_of(run) for run in runs],
             "strongest_after": _spread([_strongest(run).after.value for run in runs]),
             **{
@@ -135,25 +139,26 @@ def _concept(scores: ConceptScores) -> dict[str, Any]:
                 for name in concept.among(SAME, FRESH, *NONLINEAR)
             },
         }
-    return found
+    return entry
 
 
 def _task(report: Result) -> dict[str, Any] | None:
     task, scores = report.audit.task, report.scores.task
     if not (task and scores):
         return None
-    found = {"name": task.name, "metric": task.metric, "chance": task.score.before.chance}
-    found |= _scores(task.score) or {}
-    found["outcome"], found["headline"] = scores.outcome, _headline_row(scores.row)
-    found["hurt_class"] = scores.hurt_class and _headline_row(scores.hurt_class)
-    found["explained_by_concept"] = report.link and report.link.share
+    entry = {"name": task.name, "metric": task.metric, "chance": task.score.before.chance}
+    entry |= _scores(task.score) or {}
+    entry["outcome"], entry["headline"] = scores.outcome, _headline_row(scores.row)
+    entry["hurt_class"] = scores.hurt_class and _headline_row(scores.hurt_class)
+    entry["explained_by_concept"] = report.link and report.link.share
     if report.repeats:
         audits = (report.audit, *report.repeats)
-        found["over_seeds"] = _over_seeds([audit.task.score for audit in audits if audit.task])
-    return found
+        entry["over_seeds"] = _over_seeds([audit.task.score for audit in audits if audit.task])
+    return entry
 
 
 def findings(report: Result) -> dict[str, Any]:
+    """Return a result's scores, status, warnings and notes as JSON data."""
     fit = report.fitted
     concepts = [_concept(scores) for scores in report.scores.concepts]
     return {

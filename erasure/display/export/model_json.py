@@ -19,6 +19,7 @@ def _score_entry(score: Score) -> dict[str, Any]:
 
 
 def sweep_json(sweep: LayerSweep) -> dict[str, Any]:
+    """Return a probe's scores at each layer of a model, as JSON data."""
     return {
         "model": sweep.encoder.model,
         "pooling": sweep.encoder.pooling,
@@ -34,8 +35,9 @@ def sweep_json(sweep: LayerSweep) -> dict[str, Any]:
 
 
 def scrub_json(report: ScrubReport) -> dict[str, Any]:
+    """Return the results for a scrubbed model and its control, as JSON data."""
     assert report.scrubber is not None
-    found = {version: summary(audit) for version, audit in report.audits.items()}
+    summaries = {version: summary(audit) for version, audit in report.audits.items()}
 
     def costs(version: str) -> dict[str, Any]:
         return {
@@ -49,7 +51,7 @@ def scrub_json(report: ScrubReport) -> dict[str, Any]:
 
     def version_entry(version: str) -> dict[str, Any]:
         return {
-            **{key: found[version][key] for key in ("status", "verdict", "concept", "task")},
+            **{key: summaries[version][key] for key in ("status", "verdict", "concept", "task")},
             "model": costs(version),
             "layers": [{"layer": n, **_score_entry(s)} for n, s in report.curves[version].items()],
         }
@@ -78,6 +80,7 @@ def scrub_json(report: ScrubReport) -> dict[str, Any]:
 
 
 def steer_json(report: SteerReport) -> dict[str, Any]:
+    """Return the results of steering a model at each strength, as JSON data."""
     assert report.scrubber.steering
     curves = {
         version: [

@@ -1,4 +1,4 @@
-"""A result's before and after plot, which the figure, the coordinates and the report share."""
+"""A result's plot before and after erasure, shared by the SVG, the coordinates and the report."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -20,7 +20,7 @@ class ExportOptions:
     axes: str | None = None
     colour: str | None = None
     most_drawn: int = MOST_POINTS
-    is_bare: bool = False  # without the rows' texts and images
+    is_bare: bool = False  # if true, the rows' texts and images are left out
 
 
 class Plot(NamedTuple):
@@ -31,11 +31,14 @@ class Plot(NamedTuple):
 
 
 def plot_of(result: Result, options: ExportOptions) -> Plot:
+    """Return the rows' positions and colours, which are computed once for each set of options."""
+
     def compute() -> Plot:
         concept, table = result.question.read(result.data)[0][0], rows_table(result)
         axes = options.axes or first_axes(result.data, concept)
         placed = view(result.data.vectors, result.erasure, axes, concept, options.most_drawn)
-        # A probe's guesses are no column, and in a bare report another column could be the texts.
+        # Colour by the concept if the chosen colour is not a column, as with a probe's guesses.
+        # Do so in a bare report too, since the chosen column could hold the rows' texts.
         is_usable = options.colour in table and not options.is_bare
         colour = str(options.colour) if is_usable else result.question.concepts[0]
         return Plot(placed, axes, colouring(table.get(colour), len(table)), colour)
@@ -44,17 +47,17 @@ def plot_of(result: Result, options: ExportOptions) -> Plot:
 
 
 def disclosure(result: Result) -> str:
-    """Say what a full report gives away of the rows themselves, if anything."""
+    """Return a sentence that says which of the rows' contents a full report holds, if any."""
     captions, contents = row_captions(result.data), []
     if captions is not None:
-        contents.append(f"the start of each drawn row's “{captions.name}”")
+        contents.append(f"the start of each plotted row's “{captions.name}”")
     if result.data.pictures:
-        contents.append("small copies of the pictures")
+        contents.append("small copies of the images")
     return f"The report holds {' and '.join(contents)}." if contents else ""
 
 
 def coordinates(result: Result, options: ExportOptions) -> pd.DataFrame:
-    """Return where the drawn rows are, with their numbers, their roles and the concept."""
+    """Return each plotted row's number, part of the split, concept and position in both plots."""
     placed = plot_of(result, options).view
     assert placed.after is not None
     order = np.argsort(placed.rows)

@@ -1,4 +1,4 @@
-"""The gist of an audit, which travels in its eraser's metadata and into a model card."""
+"""A short record of an audit, which is stored in its eraser's metadata and in a model card."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -12,7 +12,7 @@ AUDIT_KEY = "audit"
 
 
 def _with_headlines(summary: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Bring an audit.json from before 0.4.0 up to date, with the probes that it has."""
+    """Add the `headline` keys that an audit.json from before 0.4.0 lacks, from its other scores."""
     if all("headline" in concept for concept in summary["concepts"]):
         return summary
 
@@ -39,6 +39,8 @@ def _with_headlines(summary: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def _rows(summary: Mapping[str, Any]) -> Iterator[dict[str, str]]:
+    """Yield the rows of the record's table: each concept's best probes, and then the task."""
+
     def row(column: object, title: str, scores: Mapping[str, Any]) -> dict[str, str]:
         measure = scores["measure"]
         shown = {
@@ -59,19 +61,22 @@ def _rows(summary: Mapping[str, Any]) -> Iterator[dict[str, str]]:
 
 
 def _cosine_leaks(summary: Mapping[str, Any]) -> Iterator[str]:
+    """Yield, for each concept, a description of what a probe reads from unit-length vectors."""
     for concept in summary["concepts"]:
-        if scores := concept.get("at_unit_length") or concept["rescaled"]:
+        scores = concept.get("at_unit_length") or concept["rescaled"]
+        if scores:
             name = concept["name"]
             values = scores["after"], concept["after_fresh_rows"], concept["chance"]
             leak, audited, chance = (show(value, concept["metric"]) for value in values)
             yield (
                 f"On the vectors that cosine search compares, a linear probe for “{name}” "
-                f"gets {leak}, against {audited} as audited (chance is {chance})."
+                f"gets {leak}. On the erased vectors as they are, it gets {audited}. Guessing "
+                f"gets {chance}."
             )
 
 
 def audit_record(summary: Mapping[str, Any]) -> dict[str, Any]:
-    """From a report's JSON."""
+    """Return the short record of an audit, given the contents of its audit.json."""
     return {
         "status": str(summary["status"]),
         "verdict": str(summary["verdict"]),
@@ -83,7 +88,7 @@ def audit_record(summary: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def audited_eraser(result: Result) -> BaseEraser:
-    """Return the eraser as users take it away. One that was fitted here carries its audit."""
+    """Return the eraser for saving. If it was fitted here, its metadata includes the audit."""
     if not result.source.is_fitted_here:
         return result.fit.eraser
     return described(result.fit.eraser, {AUDIT_KEY: audit_record(findings(result))})

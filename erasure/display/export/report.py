@@ -1,4 +1,4 @@
-"""The report as HTML and its figure as SVG, from templates that escape every value."""
+"""Render the report as HTML and its plot as SVG, from templates that escape every value."""
 
 import platform
 from base64 import b64encode
@@ -47,39 +47,40 @@ from erasure.studies.words import word_study
 from erasure.utils.names import NOT_IN_XML
 
 _WIDTH, _PANEL, _TOP = 1000, np.array([440, 360]), 40
-_LEFTS, _MOST_DOTS = (45, 545), 20_000
+_PANEL_LEFTS, _MOST_DOTS = (45, 545), 20_000
 _LETTER_WIDTH, _LINE_HEIGHT = 9, 24
 
 
 def _legend(plot: Plot) -> Iterator[dict[str, Any]]:
-    """Entries placed in lines."""
-    x, y = _LEFTS[0], _TOP + _PANEL[1] + 60
+    """Yield the legend's entries with their positions, starting a new line when one is full."""
+    x, y = _PANEL_LEFTS[0], _TOP + _PANEL[1] + 60
     heading = {"name": f"{plot.colour_name}:", "colour": "", "mark": ""}
     for entry in [heading, *plot.colours.legend]:
         name = one_line(NOT_IN_XML.sub(" ", entry["name"]))
         mark = {"": 0, "dot": 16, "scale": 104}[entry["mark"]]
         width = mark + _LETTER_WIDTH * len(name) + 12
         if x + width > _WIDTH:
-            x, y = _LEFTS[0], y + _LINE_HEIGHT
+            x, y = _PANEL_LEFTS[0], y + _LINE_HEIGHT
         yield {**entry, "name": name, "x": x, "y": y, "text_x": x + mark}
         x += width
 
 
 def figure_svg(result: Result, options: ExportOptions) -> str:
+    """Return the plots of the rows before and after erasure, side by side, as SVG."""
     plot = plot_of(result, options)
-    placed, colours = plot.view, plot.colours
-    assert placed.after is not None
+    view, colours = plot.view, plot.colours
+    assert view.after is not None
     title = one_line(NOT_IN_XML.sub(" ", result.title))
     after = f"After: {title}" if not result.fitted else f"After {title}"
     if result.is_within_task:
-        after += ", judged only within the task"
-    panels = {"Before": placed.before, after: placed.after}
+        after += ", audited only within the task"
+    panels = {"Before": view.before, after: view.after}
     low, high = np.array(shared_ranges(list(panels.values()))).T
-    order = unlabelled_first(placed, colours)
+    order = unlabelled_first(view, colours)
     order = order[order < _MOST_DOTS]
-    codes = colours.codes[placed.rows[order]].tolist()
+    codes = colours.codes[view.rows[order]].tolist()
     drawn = []
-    for left, (title, panel) in zip(_LEFTS, panels.items(), strict=True):
+    for left, (title, panel) in zip(_PANEL_LEFTS, panels.items(), strict=True):
         x, y = ((panel.points[order] - low) / (high - low) * _PANEL).T
         dots = zip(x.round(1).tolist(), (_PANEL[1] - y).round(1).tolist(), codes, strict=True)
         drawn.append({"left": left, "title": title, "axes": panel.titles, "dots": dots})
@@ -105,17 +106,22 @@ _ENCODING_PACKAGES = ("sentence-transformers", "transformers")
 
 
 def _versions(result: Result) -> dict[str, str]:
-    found = {"Python": platform.python_version()}
-    for name in _PACKAGES + (_ENCODING_PACKAGES if "encoder" in result.data.origin.options else ()):
-        with suppress(PackageNotFoundError):  # run from a checkout that was never installed
-            found[name] = version(name)
-    return found
+    """Return the versions of Python and of the packages that the result depends on."""
+    versions = {"Python": platform.python_version()}
+    packages = list(_PACKAGES)
+    if "encoder" in result.data.origin.options:
+        packages += _ENCODING_PACKAGES
+    for name in packages:
+        with suppress(PackageNotFoundError):  # as in a checkout that was never installed
+            versions[name] = version(name)
+    return versions
 
 
 def _settings(result: Result, options: ExportOptions) -> dict[str, Any]:
+    """Return the run's settings by their labels, leaving out those that were not set."""
     question, plot = result.question, plot_of(result, options)
-    used = result.fitted and result.fit.eraser.metadata.get("settings")
-    shown = {
+    method_settings = result.fitted and result.fit.eraser.metadata.get("settings")
+    settings = {
         "Data": result.data.name,
         "Encoder": result.data.encoder or None,
         "Concept": ", ".join(question.concepts),
@@ -130,17 +136,18 @@ def _settings(result: Result, options: ExportOptions) -> dict[str, Any]:
         "Seeds": question.seeds if question.seeds > 1 else None,
         "Axes": AXES[plot.axes_name],
     }
-    own = {k: v for k, v in used.items() if k != "rank"} if isinstance(used, dict) else {}
-    return {name: value for name, value in (shown | own).items() if value is not None}
+    if isinstance(method_settings, dict):
+        settings |= {name: value for name, value in method_settings.items() if name != "rank"}
+    return {name: value for name, value in settings.items() if value is not None}
 
 
 def _charts(result: Result, options: ExportOptions) -> dict[str, str]:
-    plot, named = plot_of(result, options), not options.is_bare
-    drawn = plot.view, plot.colours
-    charts = {
-        "picture": describe_pair(result.data, *drawn, names_regions=named, revision=1, glides=True),
-        "probes": describe_probes(result.scores),
-    }
+    """Return the descriptions from which the browser draws the report's charts."""
+    plot, shows_texts = plot_of(result, options), not options.is_bare
+    scatter = describe_pair(
+        result.data, plot.view, plot.colours, names_regions=shows_texts, revision=1, glides=True
+    )
+    charts = {"picture": scatter, "probes": describe_probes(result.scores)}
     if curves := result.curves:
         charts |= {
             "curve": describe_curves(curves, first=True),
@@ -149,7 +156,8 @@ def _charts(result: Result, options: ExportOptions) -> dict[str, str]:
     return charts
 
 
-def _figures(result: Result) -> dict[str, Any]:
+def _score_values(result: Result) -> dict[str, Any]:
+    """Return the answers and scores that both the report and the notebook view show."""
     return {
         "result": result,
         "answers": answers(result),
@@ -166,6 +174,7 @@ def _figures(result: Result) -> dict[str, Any]:
 
 
 def _gallery(result: Result) -> list[dict[str, str]]:
+    """Return some test images before and after the edit, as data URLs, if the data is pixels."""
     if not (result.fitted and result.data.pictures and result.data.pictures.canvas):
         return []
     study = ImageStudy(result)
@@ -174,14 +183,14 @@ def _gallery(result: Result) -> list[dict[str, str]]:
 
 
 def report_values(result: Result, options: ExportOptions) -> dict[str, Any]:
-    """For report.html, and for a template that extends it."""
+    """Return the values for report.html, or for a template that extends it."""
     is_bare, plot = options.is_bare, plot_of(result, options)
     study, rows = None if is_bare else word_study(result), plot.view.rows
     weats = [test for test in study.weats if test.before] if study else []
     demo = DEMOS.get(result.data.origin.path)
     labels = result.data.columns[result.question.concepts[0]].iloc[rows].astype("str").fillna("")
     return {
-        **_figures(result),
+        **_score_values(result),
         "drawn": len(rows),
         "noun": noun_for(result.data),
         "colour": plot.colour_name,
@@ -212,9 +221,9 @@ def report_html(result: Result, options: ExportOptions) -> str:
 
 
 def notebook_html(result: Result) -> str:
-    """With no script, so that it also shows in a notebook that is not trusted."""
+    """Return the report without scripts, so that it also shows in an untrusted notebook."""
     options = ExportOptions(most_drawn=_NOTEBOOK_POINTS)
     picture = b64encode(figure_svg(result, options).encode()).decode()
     return render(
-        "notebook.html", **_figures(result), picture=picture, styles=layout.styles("result")
+        "notebook.html", **_score_values(result), picture=picture, styles=layout.styles("result")
     )

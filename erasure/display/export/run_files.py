@@ -40,6 +40,7 @@ def erased_name(suffix: str) -> str:
 
 
 def _instructions(result: Result, options: ExportOptions) -> bytes:
+    """Return the contents of using-the-eraser.md."""
     text = snippets_markdown(result.fit.eraser, as_markdown_text(verdict_text(result)))
     return text.encode(errors="replace")
 
@@ -58,7 +59,7 @@ RUN_FILES: dict[str, Callable[[Result, ExportOptions], bytes]] = {
 }
 
 
-_OF_THE_ERASER = (ERASER_NAME, "using-the-eraser.md")
+_ERASER_FILES = (ERASER_NAME, "using-the-eraser.md")
 _BY_SUFFIX = {
     Path(name).suffix: name
     for name in ("report.html", "audit.json", "scores.csv", "scores.md", "scores.tex", "figure.svg")
@@ -66,7 +67,12 @@ _BY_SUFFIX = {
 
 
 def save_report(report: Result, path: PathLike, bare: bool) -> None:
-    if (name := _BY_SUFFIX.get(Path(path).suffix.lower())) is None:
+    """Save a report in the format that the path's suffix names.
+
+    If `bare` is true, an HTML report leaves out the rows' texts and images.
+    """
+    name = _BY_SUFFIX.get(Path(path).suffix.lower())
+    if name is None:
         raise InputError(
             f"Cannot save a report as {quoted(Path(path).name)}. End its name in one of "
             f"{', '.join(_BY_SUFFIX)}."
@@ -77,7 +83,12 @@ def save_report(report: Result, path: PathLike, bare: bool) -> None:
 def run_names(
     suffixes: list[str], *, has_eraser: bool, has_refit: bool, has_sheet: bool = False
 ) -> list[str]:
-    names = [name for name in RUN_FILES if has_eraser or name not in _OF_THE_ERASER]
+    """Return the names of the files that a run writes.
+
+    `suffixes` are the formats of the erased vectors. The flags say whether the run has an eraser
+    file, an eraser that is refitted on all rows, and a sheet of images before and after erasure.
+    """
+    names = [name for name in RUN_FILES if has_eraser or name not in _ERASER_FILES]
     if has_refit:
         names.append(UNAUDITED_NAME)
     if has_sheet:
@@ -85,8 +96,8 @@ def run_names(
     return [*names, *map(erased_name, suffixes)]
 
 
-def _for_the_standard_npz(data: Dataset) -> Dataset:
-    """Keep the promise that erased.npz holds `vectors` and every label, whatever the input."""
+def _with_standard_npz_layout(data: Dataset) -> Dataset:
+    """Prepare the data so that erased.npz holds `vectors` and every label, whatever the input."""
     original, options = data.origin.original, data.origin.options
     is_standard = original and original.vectors_name == "vectors" and "labels" not in options
     return data if is_standard else without_template(data)
@@ -99,30 +110,30 @@ def write_run(
     suffixes: list[str],
     refit: BaseEraser | None = None,
 ) -> list[str]:
-    """Write the files, and return notes on what the erased ones lose.
+    """Write a run's files, and return notes on what the erased files' formats cannot hold.
 
-    They cover every row, also where the audit saw only a sample. `suffixes` are the formats
-    of the erased vectors.
+    The erased files cover every row, even if the audit saw only a sample. `suffixes` are their
+    formats. `refit` is the eraser that was refitted on all rows, if there is one.
     """
     data, roles = result.experiment.rows, result.experiment.all_roles()
-    wanted = run_names(suffixes, has_eraser=result.has_eraser_file, has_refit=bool(refit))
+    file_names = run_names(suffixes, has_eraser=result.has_eraser_file, has_refit=bool(refit))
     labels = data if isinstance(data, Dataset) else data.without_vectors()
     rows, notes = with_roles(columns_as_text(labels), roles), []
     makers = RUN_FILES | {"rows.csv": lambda *_: csv_bytes(rows)}
-    with folder.writing() as new:
+    with folder.writing() as staging:
         for suffix in suffixes:
-            prepared = _for_the_standard_npz(labels) if suffix == ".npz" else labels
+            prepared = _with_standard_npz_layout(labels) if suffix == ".npz" else labels
             written = prepared if isinstance(data, Dataset) else data
-            write_erased(written, result.fit.eraser, new / erased_name(suffix))
-            # The NPZ file is only for convenience beside another, so its losses do not matter.
+            write_erased(written, result.fit.eraser, staging / erased_name(suffix))
+            # Beside another format, the NPZ file is only a convenience, so it needs no notes.
             if suffix != ".npz" or len(suffixes) == 1:
                 notes += [
                     f"{erased_name(suffix)}: {note}" for note in output_notes(prepared, suffix)
                 ]
         if refit:
-            (new / UNAUDITED_NAME).write_bytes(to_bytes(refit))
+            (staging / UNAUDITED_NAME).write_bytes(to_bytes(refit))
         if result.fitted and result.data.canvas:
-            (new / SHEET_NAME).write_bytes(before_and_after_sheet(result))
-        for name in makers.keys() & wanted:
-            (new / name).write_bytes(makers[name](result, options))
+            (staging / SHEET_NAME).write_bytes(before_and_after_sheet(result))
+        for name in makers.keys() & file_names:
+            (staging / name).write_bytes(makers[name](result, options))
     return notes

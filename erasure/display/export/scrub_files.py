@@ -12,12 +12,12 @@ from erasure.utils.outputs import OutputFolder
 
 SCRUBBER_NAME = "scrubber.safetensors"
 Report = ScrubReport | SteerReport
-# For each kind of model: what to print of its `output`.
-_USES = {
-    "decoder": """chances = output.logits[0, -1].softmax(0)
+# For each kind of model, the code that prints its `output`.
+_PRINT_OUTPUT = {
+    "decoder": """probs = output.logits[0, -1].softmax(0)
     codes = {codes}
-    print(text, [f"{{tokenizer.decode([code])}} {{chances[code]:.1%}}" for code in codes])""",
-    "classifier": """scores = output.logits[0]{squashed}.tolist()
+    print(text, [f"{{tokenizer.decode([code])}} {{probs[code]:.1%}}" for code in codes])""",
+    "classifier": """scores = output.logits[0]{softmax}.tolist()
     labels = model.config.id2label
     print(text, {{labels[code]: round(score, 3) for code, score in enumerate(scores)}})""",
     "encoder": "print(text, output.last_hidden_state.shape)",
@@ -25,15 +25,20 @@ _USES = {
 
 
 def scrubber_snippet(report: Report, typed: str = "") -> str:
-    """Return code that prints what the page shows, for the `typed` text or the pair of prompts."""
+    """Return code that prints the model's output with and without the scrubber, as the page does.
+
+    The code uses the text that the user `typed`. Without one, it uses the report's pair of prompts
+    or its example.
+    """
     loader, encoder = report.loader, report.sweep.encoder
     texts = [encoder.prompted(typed or report.example)]
-    codes = f"chances.topk({SHOWN_WORDS}).indices.tolist()"
+    codes = f"probs.topk({SHOWN_WORDS}).indices.tolist()"
     contrast = getattr(report, "contrast", None)
     if contrast and typed in ("", report.example):
         texts, codes = contrast.pair, str(contrast.codes)
-    is_numbers = any(cost.key == "outputs_moved" for cost in getattr(report, "costs", ()))
-    use = _USES[report.kind].format(codes=codes, squashed="" if is_numbers else ".softmax(0)")
+    is_regression = any(cost.key == "outputs_moved" for cost in getattr(report, "costs", ()))
+    softmax = "" if is_regression else ".softmax(0)"
+    printing = _PRINT_OUTPUT[report.kind].format(codes=codes, softmax=softmax)
     return f"""\
 from erasure import Scrubber
 from transformers import {loader}, AutoTokenizer
@@ -44,12 +49,12 @@ scrubber = Scrubber.load("{SCRUBBER_NAME}")
 
 def show(text):
     output = model(**tokenizer(text, return_tensors="pt"))
-    {use}
+    {printing}
 
 for text in {texts!r}:
-    show(text)  # as the model was
+    show(text)  # the original model
     with scrubber.applied(model):
-        show(text)
+        show(text)  # the edited model
 """
 
 

@@ -1,4 +1,4 @@
-"""Some test images before and after the edit, as one PNG image."""
+"""A contact sheet of test images before and after the edit."""
 
 from PIL import Image, ImageDraw, ImageFont
 
@@ -8,20 +8,21 @@ from erasure.experiment.result import Result
 from erasure.studies.images import ImageStudy
 
 SHEET_NAME = "before-and-after.png"
-_ACROSS, _BANDS = 8, 3
+_COLUMNS, _BANDS = 8, 3
 _TILE, _MARGIN, _CAPTION, _GAP = 128, 76, 24, 4
 
 
 def before_and_after_sheet(result: Result) -> bytes:
+    """Return a PNG image in which each original test image is above its edited version."""
     study, font = ImageStudy(result), ImageFont.load_default(14)
-    rows = study.test_rows(_ACROSS * _BANDS)
+    rows = study.test_rows(_COLUMNS * _BANDS)
     step = _TILE + _GAP
     band_height = _CAPTION + 2 * step
-    size = _MARGIN + _ACROSS * step, -(-len(rows) // _ACROSS) * band_height
+    size = _MARGIN + _COLUMNS * step, -(-len(rows) // _COLUMNS) * band_height
     sheet = Image.new("RGB", size, "white")
     draw = ImageDraw.Draw(sheet)
-    for place, row in enumerate(rows):
-        band, column = divmod(place, _ACROSS)
+    for index, row in enumerate(rows):
+        band, column = divmod(index, _COLUMNS)
         left, top = _MARGIN + column * step, band * band_height + _CAPTION
         caption = one_line(f"{study.concept.name}: {study.class_of(row)}", 18)
         draw.text((left, top - _GAP), caption, "black", font, anchor="ld")

@@ -1,4 +1,4 @@
-"""The lesson and the demos as static pages, computed and drawn by what the app uses."""
+"""Build the static site: the lesson and the demos, computed and drawn by the app's own code."""
 
 import re
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ from erasure.request.request import Request
 from erasure.utils.files import app_folder
 
 _METHODS = (MethodChoice("rlace"), MethodChoice("leace"), MethodChoice("kernel-game"))
-_FOR_PIXELS = (
+_PIXEL_METHODS = (
     MethodChoice("whitened-rlace"),
     MethodChoice("leace"),
     MethodChoice("transport", settings={"target": "no"}),
@@ -35,34 +35,37 @@ _FOR_PIXELS = (
 _FRONT_POINTS = 900  # so that the first page stays under 3 MB
 _FORMULA = re.compile(r"\$\$(.+?)\$\$|\$(.+?)\$", re.DOTALL)
 
-File = tuple[str, str]  # its name and its text
+File = tuple[str, str]  # a file's name and its contents
 
 
 def _demos() -> list[Demo]:
+    """Return the demos that are ready to use without a download."""
     return [demo for name, demo in DEMOS.items() if is_ready_demo(name)]
 
 
-def _choices(demo: Demo) -> tuple[MethodChoice, ...]:
-    return _FOR_PIXELS if demo is FACES else _METHODS
+def _methods_for(demo: Demo) -> tuple[MethodChoice, ...]:
+    return _PIXEL_METHODS if demo is FACES else _METHODS
 
 
-def _page_of(demo: Demo, choice: MethodChoice) -> str:
+def _page_name(demo: Demo, choice: MethodChoice) -> str:
     return f"{demo.name.removeprefix(PREFIX)}-{choice.method}"
 
 
 def _page(template: str, name: str, **values: object) -> File:
-    demos = ((demo.title, _page_of(demo, _choices(demo)[0])) for demo in _demos())
+    """Render a site template with the shared menu, and return it as the file `name`.html."""
+    demos = ((demo.title, _page_name(demo, _methods_for(demo)[0])) for demo in _demos())
     menu = [("The lesson", "lesson-1"), *demos, ("Glossary", "glossary"), ("The app", "about")]
     shared = {"menu": menu, "here": name, "chart_styles": layout.styles()}
     return f"{name}.html", render(f"site-{template}.html", **shared | values)
 
 
-def _html(markdown: str) -> str:
-    """With its formulas as MathML, which browsers draw by themselves."""
+def _markdown_to_html(markdown: str) -> str:
+    """Convert Markdown to HTML, with its formulas as MathML, which browsers can draw natively."""
     formulas = [
-        convert(found[1] or found[2], display="block" if found[1] else "inline")
-        for found in _FORMULA.finditer(markdown)
+        convert(match[1] or match[2], display="block" if match[1] else "inline")
+        for match in _FORMULA.finditer(markdown)
     ]
+    # A placeholder character stands in for each formula while the Markdown is rendered.
     first, *rest = (
         MarkdownIt().enable("table").render(_FORMULA.sub("\ue000", markdown)).split("\ue000")
     )
@@ -70,49 +73,66 @@ def _html(markdown: str) -> str:
 
 
 def _chapters(callbacks: Callbacks) -> Iterator[File]:
+    """Yield a page for each chapter, with an animation for every combination of its settings."""
     chapters = [(number, f"lesson-{number}") for number in range(1, len(CHAPTERS) + 1)]
-    first_pages = {d.name.removeprefix(PREFIX): _page_of(d, _choices(d)[0]) for d in DEMOS.values()}
+    first_pages = {
+        d.name.removeprefix(PREFIX): _page_name(d, _methods_for(d)[0]) for d in DEMOS.values()
+    }
     for (number, name), chapter in zip(chapters, CHAPTERS, strict=True):
         callbacks.stage(f"Chapter {number}")
-        films = {
-            ",".join(own): chapter.film(**dict(zip(chapter.settings, own, strict=True))).describe()
-            for own in product(*chapter.settings.values())
+        films = {}
+        for options in product(*chapter.settings.values()):
+            settings = dict(zip(chapter.settings, options, strict=True))
+            films[",".join(options)] = chapter.film(**settings).describe()
+        prose = {
+            "text": _markdown_to_html(chapter.text),
+            "formula": _markdown_to_html(chapter.formula),
         }
-        words = {"text": _html(chapter.text), "formula": _html(chapter.formula)}
-        places = {"number": number, "chapters": chapters, "first_pages": first_pages}
-        yield _page("chapter", name, chapter=chapter, films=films, **places, **words)
+        navigation = {"number": number, "chapters": chapters, "first_pages": first_pages}
+        yield _page("chapter", name, chapter=chapter, films=films, **navigation, **prose)
 
 
 class _WithCurves(SilentCallbacks):
+    """Callbacks that ask for the training curves to be measured in every round."""
+
     def curve_detail(self) -> str:
         return EVERY_ROUND
 
 
 def _demo_pages(demo: Demo, callbacks: Callbacks) -> Iterator[File]:
+    """Run each method on a demo and yield its page. The default demo also yields the front page."""
     data = held_demo(demo.name)
     request = Request(InputFile(demo.name), question=first_question(data.name, data.columns))
-    methods = [(choice.title, _page_of(demo, choice)) for choice in _choices(demo)]
+    methods = [(choice.title, _page_name(demo, choice)) for choice in _methods_for(demo)]
     page = partial(_page, "demo", demo=demo, methods=methods)
-    for choice in _choices(demo):
+    for choice in _methods_for(demo):
         callbacks.stage(f"{demo.title} with {choice.title}")
         result = execute(replace(request, source=choice), _WithCurves(callbacks), data)
-        yield page(_page_of(demo, choice), is_front=False, **report_values(result, ExportOptions()))
+        yield page(
+            _page_name(demo, choice), is_front=False, **report_values(result, ExportOptions())
+        )
         if (demo.name, choice) == (DEFAULT_DEMO, _METHODS[0]):
             front = ExportOptions(most_drawn=_FRONT_POINTS)
             yield page("index", is_front=True, **report_values(result, front))
 
 
 def site_names() -> list[str]:
-    pages = [_page_of(demo, choice) for demo in _demos() for choice in _choices(demo)]
+    """Return the names of the files that `site_files` yields, without computing them."""
+    pages = [_page_name(demo, choice) for demo in _demos() for choice in _methods_for(demo)]
     pages += [f"lesson-{number}" for number in range(1, len(CHAPTERS) + 1)]
     return ["lab.js", *(f"{name}.html" for name in ("index", "about", "glossary", *pages))]
 
 
 def site_files(callbacks: Callbacks) -> Iterator[File]:
+    """Compute the site, and yield its files one by one."""
     yield "lab.js", layout.script_for_files()
     credits = (app_folder() / "assets" / "README.md").read_text("utf-8")
     notices = "\n\n".join(demo.notices_text() for demo in DEMOS.values() if demo.notices)
-    about = {"credits": _html(credits), "notices": notices, "version": version("erasure-lab")}
+    about = {
+        "credits": _markdown_to_html(credits),
+        "notices": notices,
+        "version": version("erasure-lab"),
+    }
     yield _page("about", "about", **about)
     yield _page("glossary", "glossary")
     yield from _chapters(callbacks)

@@ -1,4 +1,4 @@
-"""Code that applies a saved eraser. Each expects vectors `X`, with a row for each."""
+"""Code snippets that apply a saved eraser to `X`, an array with one vector in each row."""
 
 from erasure.eraser.base import BaseEraser
 from erasure.eraser.transport import TransportMap
@@ -27,14 +27,17 @@ erased = X - (X - mean) @ right.T @ left.T
 _TRANSPORT = """\
 centred = X - tensor("centre")
 
-# A probe guesses each row's class, and the row gets that mix of the classes' moves.
+# A classifier estimates how likely each class is for each row.
 scores = centred @ tensor("probe") + tensor("bias")
 shares = np.exp(scores - scores.max(axis=1, keepdims=True))
 shares /= shares.sum(axis=1, keepdims=True)
+
+# Each class has its own map. A row gets the mix of those maps that its probabilities give.
 codes = centred @ tensor("read")
-mixed = sum(shares[:, [c]] * (codes @ own) for c, own in enumerate(tensor("maps")))
+mixed = sum(shares[:, [c]] * (codes @ class_map) for c, class_map in enumerate(tensor("maps")))
 moved = X + mixed @ tensor("write") + shares @ tensor("shifts")
 
+# Finally, project out the removed directions.
 removed = tensor("removed")
 erased = moved - (moved - tensor("anchor")) @ removed @ removed.T
 """
@@ -50,14 +53,14 @@ from sklearn.preprocessing import FunctionTransformer
 erase = FunctionTransformer(Eraser.load("{ERASER_NAME}"))
 erased = erase.transform(X)
 
-# Fitting this model leaves the eraser as it is.
+# Fitting this pipeline trains only the classifier. The eraser does not change.
 model = make_pipeline(erase, LogisticRegression())
 ''',
     "torch": f'''\
 import torch
 from erasure import Eraser
 
-# A layer without parameters. Gradients pass through it.
+# This layer has no trainable parameters, but gradients pass through it.
 layer = Eraser.load("{ERASER_NAME}").as_module()
 erased = layer(torch.as_tensor(X))
 ''',
@@ -67,7 +70,7 @@ erased = layer(torch.as_tensor(X))
 _FOR_A_TABLE = f'''\
 from erasure import Eraser, load
 
-# The eraser says how the table's columns become features.
+# The eraser records how the table's columns were turned into vectors.
 eraser = Eraser.load("{ERASER_NAME}")
 X = load("table.csv", like=eraser).vectors
 erased = eraser(X)
@@ -75,16 +78,21 @@ erased = eraser(X)
 
 
 def snippets_for(eraser: BaseEraser) -> dict[str, str]:
-    own = {"NumPy alone": _READ_TENSORS + _TRANSPORT} if isinstance(eraser, TransportMap) else {}
-    table = {"A table": _FOR_A_TABLE} if ENCODING_KEY in eraser.metadata else {}
-    return table | SNIPPETS | own
+    """Return the snippets that apply to this eraser, by their titles."""
+    snippets = dict(SNIPPETS)
+    if isinstance(eraser, TransportMap):
+        snippets["NumPy alone"] = _READ_TENSORS + _TRANSPORT
+    if ENCODING_KEY in eraser.metadata:
+        snippets = {"A table": _FOR_A_TABLE} | snippets
+    return snippets
 
 
 def snippets_markdown(eraser: BaseEraser, verdict: str) -> str:
-    """Return the snippets as a document that starts with the audit's `verdict`, as Markdown."""
+    """Return a Markdown document with the audit's `verdict`, followed by the snippets."""
     snippets = snippets_for(eraser).items()
     sections = (f"## {title}\n\n```python\n{code}```\n" for title, code in snippets)
     start = (
-        f"# Using the eraser\n\nThe audit found: {verdict}\n\n`X` holds your vectors, one a row.\n"
+        f"# Using the eraser\n\nThe audit found: {verdict}\n\n"
+        "Each example below applies the eraser to `X`, an array with one vector in each row.\n"
     )
     return "\n".join([start, *sections])

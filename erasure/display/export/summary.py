@@ -1,4 +1,4 @@
-"""A report as JSON: its findings, with the fairness gaps and the study of words."""
+"""A complete result as JSON: its scores, its fairness gaps and its study of word vectors."""
 
 from collections.abc import Sequence
 from math import isfinite
@@ -15,6 +15,7 @@ _MOST_GROUPS = 10
 
 
 def _number(value: float) -> float | None:
+    """Return the value as a float, or None if it is NaN or infinite, which JSON cannot hold."""
     return float(value) if isfinite(value) else None
 
 
@@ -23,6 +24,7 @@ def _estimate(estimate: Sequence[float]) -> dict[str, float | None]:
 
 
 def _gaps(fairness: Fairness, group: str) -> dict[str, Any]:
+    """Return each task classifier's accuracy, and its gaps between one group and the other rows."""
     return {
         name.lower(): {
             "accuracy": _estimate(fairness.predictions.accuracies[name]),
@@ -51,7 +53,11 @@ def _fairness(report: Result) -> dict[str, Any]:
 
 
 def summary(report: Result) -> dict[str, Any]:
-    found = findings(report)
-    found["fairness"] = report.audit.task and remembered(report, "gaps", lambda: _fairness(report))
-    study = word_study(report)
-    return found | ({"words": remembered(report, "words", study.summary)} if study else {})
+    """Return the contents of audit.json, which `erasure run --json` also prints."""
+    document = findings(report)
+    document["fairness"] = None
+    if report.audit.task:
+        document["fairness"] = remembered(report, "gaps", lambda: _fairness(report))
+    if study := word_study(report):
+        document["words"] = remembered(report, "words", study.summary)
+    return document

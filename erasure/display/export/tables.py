@@ -31,72 +31,81 @@ from erasure.utils.names import free_name
 
 
 def rows_table(result: Result) -> pd.DataFrame:
-    """Each row's role in the audit, beside its labels."""
+    """Return each row's part of the split (its `role`), beside its labels."""
     return with_roles(columns_as_text(result.data), result.roles)
 
 
 def with_roles(columns: pd.DataFrame, roles: Array) -> pd.DataFrame:
+    """Return a copy of the table, with each row's part of the split as its first column."""
     table = columns.copy()
     table.insert(0, free_name("role", table.columns), roles)
     return table
 
 
 def columns_table(data: Dataset) -> pd.DataFrame:
-    """What each column holds."""
+    """Return each column's kind, its number of missing values, and its commonest values."""
 
     def contents(column: dict[str, Any]) -> str:
         classes = sorted(column.get("classes", {}).items(), key=lambda item: -item[1])
         if not classes:
             return f"{column['distinct']:,} different values"
-        more = f", and {len(classes) - 4} more" if len(classes) > 4 else ""
-        return ", ".join(f"{name} ({count:,})" for name, count in classes[:4]) + more
+        largest = ", ".join(f"{name} ({count:,})" for name, count in classes[:4])
+        return f"{largest}, and {len(classes) - 4} more" if len(classes) > 4 else largest
 
     return pd.DataFrame(
-        {"Column": name, "Kind": c["kind"], "Missing": c["missing"], "Holds": contents(c)}
+        {"Column": name, "Kind": c["kind"], "Missing": c["missing"], "Values": contents(c)}
         for name, c in describe(data)["columns"].items()
     )
 
 
 def measures(result: Result) -> list[tuple[str, str, str]]:
-    """The cost of the edit: each figure's name, value and meaning."""
-    audit, concept, found = result.audit, result.audit.concepts[0], []
-    if (fit := result.fitted) and fit.eraser.has_file:
+    """Return the name, value and explanation of each measure of how much the vectors changed."""
+    audit, concept, rows = result.audit, result.audit.concepts[0], []
+    fit = result.fitted
+    if fit and fit.eraser.has_file:
         removed = f"{fit.eraser.rank} of {fit.eraser.dimensions}"
-        found.append(("Directions removed", removed, "The eraser's rank."))
+        help = "The eraser's rank, compared with the number of dimensions in a vector."
+        rows.append(("Directions removed", removed, help))
     if audit.edit_size is not None:
-        help = "The squared change to the vectors, over their total variance."
-        found.append(("Edit size", f"{audit.edit_size:.1%}", help))
+        help = "The mean squared change of the vectors, as a share of their total variance."
+        rows.append(("Edit size", f"{audit.edit_size:.1%}", help))
     if audit.variance_removed is not None:
-        help = "The share of the vectors' total variance that is gone."
-        found.append(("Variance removed", f"{audit.variance_removed:z.1%}", help))
-    help = "The share of each test row's 10 nearest neighbours that are still its nearest."
+        help = "The share of the vectors' total variance that erasure removed."
+        rows.append(("Variance removed", f"{audit.variance_removed:z.1%}", help))
+    help = "The share of each test row's 10 nearest neighbours that stay the same after erasure."
     if concept.neighbours_within_class is not None:
-        help += " Only rows of the same class count, since mixing the classes must change the rest."
-    found.append(("Neighbours", f"{result.scores.neighbours_kept:.0%}", help))
+        help += (
+            " Only rows of the same class count, because mixing the classes has to change the "
+            "other neighbours."
+        )
+    rows.append(("Neighbours kept", f"{result.scores.neighbours_kept:.0%}", help))
     if audit.structure_kept is not None:
         help = (
-            "The correlation between the rows' distances before and after, in the class that "
-            "changed most. It falls when whole clusters merge."
+            "The correlation between the rows' distances before and after erasure, in the class "
+            "that changed most. It is 1 if nothing changed, and it falls when clusters merge."
         )
-        found.append(("Distances", f"{audit.structure_kept:z.2f}", help))
+        rows.append(("Distances kept", f"{audit.structure_kept:z.2f}", help))
     if concept.v_measure:
-        help = "How well k-means clusters match the concept's classes, from 0 to 1."
-        found.append(("V-measure", "{:.2f} → {:.2f}".format(*concept.v_measure), help))
-    return found
+        help = (
+            "How well k-means clusters match the concept's classes, before and after erasure. "
+            "It goes from 0 for no match to 1 for a perfect match."
+        )
+        rows.append(("V-measure", "{:.2f} → {:.2f}".format(*concept.v_measure), help))
+    return rows
 
 
 def folded(warnings: int, notes: int) -> str:
-    """The title of a fold."""
-    return " and ".join(
-        [counted(warnings, "more warning")] * bool(warnings) + [counted(notes, "note")]
-    )
+    """Return a title that counts the minor warnings and the notes, such as "3 notes"."""
+    if warnings:
+        return f"{counted(warnings, 'more warning')} and {counted(notes, 'note')}"
+    return counted(notes, "note")
 
 
 def _gain_row(gain: Gain, concept: ConceptScores, result: Result) -> dict[str, str]:
     groups = deciding_groups(gain, Subject(concept.name, result.question.task or ""))
-    mixed = "" if gain.mixed is None else f" (mixed: {gain.mixed:.0%})"
+    mixed = "" if gain.mixed is None else f" (an even mix gives {gain.mixed:.0%})"
     return {
-        "Gain": _prefix(concept, result) + gain.kind.title,
+        "Gain": _concept_prefix(concept, result) + gain.kind.title,
         "Before": gain.show(gain.before),
         "After": gain.show(gain.after) + mixed,
         "Change": f"{gain.show(gain.low, '+')} to {gain.show(gain.high, '+')}",
@@ -105,7 +114,8 @@ def _gain_row(gain: Gain, concept: ConceptScores, result: Result) -> dict[str, s
     }
 
 
-def _prefix(concept: ConceptScores, result: Result) -> str:
+def _concept_prefix(concept: ConceptScores, result: Result) -> str:
+    """Return the concept's name as a prefix for labels, if the result has several concepts."""
     return f"{concept.name}: " if len(result.scores.concepts) > 1 else ""
 
 
@@ -116,7 +126,7 @@ def gain_table(result: Result) -> pd.DataFrame:
 
 
 def _comparable_rows(result: Result) -> dict[str, tuple[str, str]]:
-    """Return each figure before and after, under a label that says exactly what was measured."""
+    """Return each score before and after erasure, under a label that says what was measured."""
     cells = {}
 
     def add(title: str, row: ScoreRow) -> None:
@@ -124,12 +134,13 @@ def _comparable_rows(result: Result) -> dict[str, tuple[str, str]]:
         cells[label] = row.shown_before, row.shown_after
 
     for concept in result.scores.concepts:
-        prefix = _prefix(concept, result)
+        prefix = _concept_prefix(concept, result)
         scope = ", within the task" if concept.is_within_task else ""
-        if concept.plain:  # which is the fresh-rows probe of a result that is not within the task
+        # The plain probe matches the ordinary linear probe of a result that is not within the task.
+        if concept.plain:
             add(prefix + PROBES[FRESH][0], concept.plain)
         for name, row in concept.probes.items():
-            if name != WITHIN_TASK:  # each result picks its own class of the task
+            if name != WITHIN_TASK:  # not comparable, as each result picks its own task class
                 add(prefix + PROBES[name][0] + scope, row)
         for gain in concept.gains:
             cells[prefix + gain.kind.title] = gain.show(gain.before), gain.show(gain.after)
@@ -139,9 +150,9 @@ def _comparable_rows(result: Result) -> dict[str, tuple[str, str]]:
 
 
 def side_by_side(results: Mapping[str, Result]) -> pd.DataFrame:
-    """Return a column for the original vectors and one for each result.
+    """Return a table with a column for the original vectors and one for each result.
 
-    A figure is listed only if every result measured it in the same way, on the same rows.
+    A score is listed only if every result measured it in the same way, on the same rows.
     """
     cells = {title: _comparable_rows(result) for title, result in results.items()}
     first = next(iter(cells.values()))
@@ -161,7 +172,9 @@ _LATEX = str.maketrans(
 )
 
 
-def _as_text(row: dict[str, Any]) -> dict[str, str]:
+def _score_cells(row: dict[str, Any]) -> dict[str, str]:
+    """Format one row of `Result.table` as text, under the headings that users see."""
+
     def shown(name: str) -> str:
         return "" if pd.isna(row.get(name)) else show(row[name], row["metric"], 1)
 
@@ -191,16 +204,21 @@ def _as_text(row: dict[str, Any]) -> dict[str, str]:
 
 
 def score_table(report: Result) -> pd.DataFrame:
-    """With intervals; or over several seeds, as the mean and standard deviation."""
-    table = pd.DataFrame(map(_as_text, report.table.to_dict("records")))
+    """Return every score as text, with its 95% interval.
+
+    With several seeds, each score is the mean and the standard deviation instead. Columns that are
+    empty are left out.
+    """
+    table = pd.DataFrame(map(_score_cells, report.table.to_dict("records")))
     return table.loc[:, (table != "").any()]
 
 
-def _on_one_line(report: Result) -> pd.DataFrame:
+def _without_line_breaks(report: Result) -> pd.DataFrame:
     return score_table(report).map(lambda cell: " ".join(cell.split()))
 
 
 def as_markdown_text(text: str) -> str:
+    """Escape text so that Markdown shows it literally, on one line."""
     return _MARKDOWN.sub(r"\\\g<0>", " ".join(text.split()))
 
 
@@ -210,25 +228,29 @@ def scores_markdown(report: Result) -> str:
 
 
 def scores_latex(report: Result) -> str:
-    """For the booktabs package."""
-    return str(_on_one_line(report).map(lambda cell: cell.translate(_LATEX)).to_latex(index=False))
+    """Return the table of scores as LaTeX, which needs the booktabs package."""
+    return str(
+        _without_line_breaks(report).map(lambda cell: cell.translate(_LATEX)).to_latex(index=False)
+    )
 
 
-_FORMS = {PAPER: "The paper's", CALISKAN: "Caliskan's", OWN: "Yours"}
+_WEAT_SOURCES = {PAPER: "The R-LACE paper", CALISKAN: "Caliskan et al.", OWN: "Your words"}
 
 
-def _association(found: Association | None) -> str:
-    if found is None:
+def _association(association: Association | None) -> str:
+    """Format a WEAT's effect size and p-value, or say why it could not be measured."""
+    if association is None:
         return "too few words"
-    p = "< 0.001" if found.p < 0.001 else f"= {found.p:.3f}"
-    return f"{found.effect:+.2f} (p {p})"
+    p = "< 0.001" if association.p < 0.001 else f"= {association.p:.3f}"
+    return f"{association.effect:+.2f} (p {p})"
 
 
 def weat_table(tests: Sequence[Weat]) -> pd.DataFrame:
+    """Return each word embedding association test's result before and after erasure."""
     table = pd.DataFrame(
         {
             "WEAT": test.title,
-            "Form": _FORMS[test.form],
+            "Source": _WEAT_SOURCES[test.form],
             "Before": _association(test.before),
             "After": _association(test.after),
             "Missing words": ", ".join(test.missing),
@@ -239,26 +261,36 @@ def weat_table(tests: Sequence[Weat]) -> pd.DataFrame:
 
 
 def partner_findings(study: WordStudy) -> Iterator[str]:
-    for found in study.partners:
+    """Yield sentences on how often a word's nearest neighbour is its partner in another class."""
+    for partners in study.partners:
         yield (
-            f"The nearest neighbour of a {quoted(found.name)} word is its own "
-            f"{quoted(found.other)} form for {found.before:.0%} of {found.words:,} held-out "
-            f"words before, and {found.after:.0%} after."
+            f"The nearest neighbour of a {quoted(partners.name)} word is its own "
+            f"{quoted(partners.other)} form for {partners.before:.0%} of the words before "
+            f"erasure, and for {partners.after:.0%} after. This was measured on "
+            f"{partners.words:,} held-out words."
         )
 
 
 def word_findings(study: WordStudy) -> Iterator[str]:
-    """All but the association tests."""
+    """Yield sentences on a study of word vectors, except for its WEATs, which have a table."""
     yield from partner_findings(study)
     if simlex := study.simlex:
         yield (
-            f"On {simlex.pairs} of SimLex-999's pairs, cosines correlate with people's ratings at "
-            f"{simlex.pearson_before:.3f} before and {simlex.pearson_after:.3f} after (Pearson; "
-            f"Spearman: {simlex.spearman_before:.3f} and {simlex.spearman_after:.3f})."
+            "SimLex-999 lists how similar people find pairs of words. On "
+            f"{simlex.pairs} of those pairs, the Pearson correlation between these ratings and the "
+            f"vectors' cosine similarities is {simlex.pearson_before:.3f} before erasure and "
+            f"{simlex.pearson_after:.3f} after. The Spearman correlation goes from "
+            f"{simlex.spearman_before:.3f} to {simlex.spearman_after:.3f}."
         )
     if study.clusterings:
-        scores = (f"{c.before:.2f} → {c.after:.2f} at {c.clusters}" for c in study.clusterings[::2])
-        yield f"V-measure, by the number of clusters: {', '.join(scores)}."
+        scores = (
+            f"{clustering.before:.2f} → {clustering.after:.2f} with {clustering.clusters} clusters"
+            for clustering in study.clusterings[::2]
+        )
+        yield (
+            "The V-measure says how well clusters of the words match the concept's classes, from 0 "
+            f"to 1. Before and after erasure, it is {', '.join(scores)}."
+        )
 
 
 def _interval(estimate: Estimate, style: str) -> str:
@@ -267,6 +299,7 @@ def _interval(estimate: Estimate, style: str) -> str:
 
 
 def gap_table(audit: GapAudit, predictions: TaskPredictions) -> pd.DataFrame:
+    """Return each task classifier's accuracy and its gaps between groups, with 95% intervals."""
     return pd.DataFrame(
         {
             "Classifier": name,
