@@ -157,7 +157,7 @@ def test_numbers_with_unknown_strays_are_never_taken_for_classes(file):
 
 def test_split_codes_are_training_validation_and_test():
     assert read_roles(pd.Series([0, 2, 1, None])).tolist() == ["fit", "test", "probe", "unused"]
-    with pytest.raises(InputError, match="unknown role"):  # either could be the training rows
+    with pytest.raises(InputError, match="unknown value"):  # either could be the training rows
         read_roles(pd.Series([0, 1]))
 
 
@@ -248,7 +248,7 @@ def test_hdf5_never_reads_another_file(tmp_path):
         stored.create_dataset(
             "x", X.shape, "f4", external=[(str(tmp_path / "private"), 0, X.nbytes)]
         )
-    with pytest.raises(InputError, match="no rows x dimensions array"):
+    with pytest.raises(InputError, match="no array of numbers"):
         load(tmp_path / "link.h5")
     with pytest.raises(InputError, match="never opened"):
         load(tmp_path / "external.h5")

@@ -377,7 +377,7 @@ def test_another_format_gets_the_stored_cells_and_says_what_it_loses(file, tmp_p
     data = load(file(saved(lambda f: pq.write_table(stored, f)), "d.parquet"))
     first = json.loads(dataset_bytes(data, ".jsonl").splitlines()[0])
     assert first == {"raw": "/w==", "tags": ["a"], "key": 2**62 + 1, "embedding": X[0].tolist()}
-    assert re.search("no type for 'raw',.*metadata", " ".join(output_notes(data, ".jsonl")))
+    assert re.search("no type for the values in 'raw',.*metadata", " ".join(output_notes(data, ".jsonl")))
     write_dataset(data, tmp_path / "out.csv.xz")
     assert load(tmp_path / "out.csv.xz").columns["key"][0] == str(2**62 + 1)
 

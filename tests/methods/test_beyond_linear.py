@@ -137,7 +137,7 @@ def test_a_quantity_with_many_ties_still_makes_classes():
 @BOTH
 def test_at_the_span_it_says_that_only_the_means_go(method):
     X, y = oracles.blobs(120, 8, classes=3)
-    assert "only the class means" in method(2).fit(X, y).notes_[0]
+    assert "only the difference between the class means" in method(2).fit(X, y).notes_[0]
     assert "cannot erase all" in method(1).fit(X, y).notes_[0]
     with pytest.raises(InputError, match=r"only 11 directions .* rank up to 10"):
         method(30).fit(np.random.default_rng(0).normal(size=(12, 40)), np.arange(12) % 2)

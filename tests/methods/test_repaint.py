@@ -95,15 +95,15 @@ def test_there_is_no_eraser_file(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"y": np.random.default_rng(0).permutation(Y)}, "differ in no one part"),
+        ({"y": np.random.default_rng(0).permutation(Y)}, "do not differ in one particular part"),
         ({"X": np.random.default_rng(0).permuted(X, axis=1)}, "cannot be lined up"),
-        ({"X": X[:12], "y": Y[:12]}, "needs 10 pictures"),
+        ({"X": X[:12], "y": Y[:12]}, "needs 10 training images"),
         ({"X": 255 * X}, "from 0 to 1"),
-        ({"shape": None}, "needs pictures as pixels"),
+        ({"shape": None}, "needs images as pixels"),
         ({"target": "maybe"}, "Choose from 'no', 'yes'"),
         ({"rank": 1}, "Leave the rank out"),
         ({"groups": np.zeros(200)}, "all in one group"),
-        ({"y": np.linspace(0, 1, 200)}, "with classes"),
+        ({"y": np.linspace(0, 1, 200)}, "which has classes"),
     ],
 )
 def test_what_cannot_be_repainted_is_refused(changes, message):

@@ -129,7 +129,7 @@ def test_spare_directions_go_where_they_do_least_damage(rows):
     needed = (X - X.mean(0)) @ oracles.truncated_svd(X, y, 1)
     variances = np.linalg.eigvalsh(needed.T @ needed / rows)
     assert method.transform(X).var(0).sum() == pytest.approx(variances[3:].sum(), rel=1e-5)
-    assert "not needed" in method.notes_[0]
+    assert "2 higher than needed" in method.notes_[0]
 
 
 def test_xor_has_nothing_linear_to_erase():

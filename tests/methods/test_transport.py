@@ -82,7 +82,7 @@ def test_it_refuses_what_it_cannot_do():
     with pytest.raises(InputError, match=r"one concept"):
         Transport(target=0).fit(X, pd.DataFrame({"a": y, "b": np.arange(100) % 2}))
     wide = np.random.default_rng(0).normal(size=(900, 800))
-    with pytest.raises(InputError, match=r"takes up to .* classes, not 60"):
+    with pytest.raises(InputError, match=r"takes up to .* classes. The concept has 60"):
         Transport(kind="classes").fit(wide, np.arange(900) % 60)
 
 

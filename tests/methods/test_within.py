@@ -139,7 +139,7 @@ def test_batches_give_the_pooled_eraser(method):
     [
         (lambda X, y, t: LEACE().fit(X, y, within=2 * y + t), "determines 'y'"),
         (lambda X, y, t: LEACE().fit(X, y, within=y + 0.5), "determines 'y'"),
-        (lambda X, y, t: LEACE().fit(X, y, within=np.c_[t, t]), "Give one"),
+        (lambda X, y, t: LEACE().fit(X, y, within=np.c_[t, t]), "only one task"),
         (lambda X, y, t: LEACE().fit(X, y, within=t[1:]), "labels in within"),
         (lambda X, y, t: LEACE().partial_fit(X, y, within=t), "Use fit"),
         (lambda X, y, t: erasure.TopVariance().fit(X, y, within=t), "uses no labels"),

@@ -67,7 +67,7 @@ def test_a_group_without_rows_is_named_and_one_lucky_row_is_no_gain():
     labels = Concept("z", z, tuple("abc")), Concept("t", t, ("no", "yes"))
     worst = measured(*labels, before, t)["worst_group"]
     assert (worst.before, worst.after, worst.outcome) == (0, 1, "no clear change")
-    assert "No held-out row has 'yes' with 'c'" in worst.unmeasured
+    assert "No held-out row has both of the labels 'yes' and 'c'" in worst.unmeasured
 
 
 def test_no_change_is_seldom_called_one():

@@ -274,7 +274,7 @@ def test_the_wrong_file_is_refused(tmp_path, file):
     with pytest.raises(InputError, match=r"is a scrubber.*Scrubber\.load"):
         Eraser.load(tmp_path / "s")
     for contents, message in (
-        ((tmp_path / "e").read_bytes(), "not a scrubber file. Choose"),
+        ((tmp_path / "e").read_bytes(), "is a single eraser"),
         (whole[:-9], "damaged"),
         (whole[:-1] + bytes([whole[-1] ^ 1]), "checksum"),
         (whole.replace(b"after-first", b"after-fir5t"), "checksum"),

@@ -124,7 +124,7 @@ def test_an_npz_says_what_it_guessed_and_skipped(file):
         ("d.npy", saved(np.save, VECTORS * np.inf), "NaN or infinite"),
         ("d.npy", saved(np.save, VECTORS[0]), "rows x dimensions"),
         ("d.npz", saved(np.savez, vectors=VECTORS)[:-30], "damaged"),
-        ("d.npz", saved(np.savez, y=[1, 2]), "no rows x dimensions array"),
+        ("d.npz", saved(np.savez, y=[1, 2]), "no array of numbers"),
     ],
     ids=lambda value: str(value)[:20],
 )

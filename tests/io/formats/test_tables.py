@@ -187,7 +187,7 @@ def test_a_bad_table_names_the_cause(file, name, contents, message):
 
 @pytest.mark.parametrize("option", [{"text": "a"}, {"vector_columns": "a"}, {"part": "a"}])
 def test_an_option_without_effect_is_refused(file, option):
-    with pytest.raises(InputError, match="Choose no ") as refused:
+    with pytest.raises(InputError, match="Do not choose ") as refused:
         load(file(saved(np.save, VECTORS), "x.npy"), **option)
     assert refused.value.remedy == dict.fromkeys(option)
 

@@ -77,7 +77,7 @@ def test_two_lines_are_enough_to_tell_the_dimension(file):
         ("5 2\n" + CLEAN, "promises 5 words, but it has 3"),
         ("2 2\n" + CLEAN, "promises 2 words, but it has 3"),
         (b"2 2\na \0\0\x80?\0\0\0@\nb \0\0", "promises 2 words, but it has 1"),
-        (b"\xba\x16\x4f\x2f\x0c\0\0\0", "whole fastText model"),
+        (b"\xba\x16\x4f\x2f\x0c\0\0\0", "complete fastText model"),
     ],
 )
 def test_a_bad_line_is_named(file, contents, message):
