@@ -8,11 +8,13 @@ from hypothesis import settings
 
 from benchmarks import real_data
 from erasure import InputError, load
+from erasure.dataset import split
 from erasure.io.demos.shipped import PEOPLE
 from erasure.io.encoders.catalogue import DEFAULT_MODEL, TextEncoder
 from erasure.io.encoders.model_files import fetch_model
 from erasure.io.encoders.text import reader_for
 from erasure.utils.progress import silent
+from tests.shortcuts import use_small_probes
 
 if sys.version_info >= (3, 14):  # gensim, their oracle, has no wheel for it
     collect_ignore_glob = ["*/test_words.py", "*/test_word_vectors.py"]
@@ -76,6 +78,30 @@ def biographies():
 @pytest.fixture(scope="session")
 def reviews():
     return load("demo:reviews")
+
+
+@pytest.fixture
+def complete_audit():
+    """Train every probe anew and at its full size, whatever shortcuts the test's folder takes."""
+
+
+def _takes_shortcuts(request):
+    is_slow = request.node.get_closest_marker("slow")
+    return not is_slow and "complete_audit" not in request.fixturenames
+
+
+@pytest.fixture
+def small_probes(request, monkeypatch):
+    """Shrink the probes, for a test of what is done with an audit and not of what it finds."""
+    if _takes_shortcuts(request):
+        use_small_probes(monkeypatch)
+
+
+@pytest.fixture
+def one_split(request, monkeypatch):
+    """Audit small data on one split of its rows, where the audit would rotate through four."""
+    if _takes_shortcuts(request):
+        monkeypatch.setattr(split, "FEW_ROWS", 0)
 
 
 @pytest.fixture

@@ -147,6 +147,7 @@ def test_the_notebook_runs_and_its_reports_draw_themselves():
         assert not re.search("<script|https?:", shown)
 
 
+@pytest.mark.usefixtures("small_probes")
 def test_the_audits_example_runs():
     (example,) = examples("docs/audit.md")
     assert executed(example).report.verdict in Path("report.html").read_text("utf-8")

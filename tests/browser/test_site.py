@@ -101,6 +101,7 @@ def test_the_lesson_plays_with_its_settings_formulas_and_quizzes(browser, root):
             slider.press("PageDown")
 
 
+@pytest.mark.usefixtures("small_probes")
 def test_a_bare_report_holds_none_of_the_rows_texts(reviews, tmp_path):
     report = audit(reviews, "site", RLACE())
     report.save(tmp_path / "whole.html")

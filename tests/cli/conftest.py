@@ -3,6 +3,11 @@ import pytest
 from erasure.cli import main
 
 
+@pytest.fixture(autouse=True)
+def _small_probes(small_probes):
+    """These tests are about the commands. The audit has its own in tests/experiment."""
+
+
 @pytest.fixture
 def erasure(tmp_path, monkeypatch, capsys):
     """Runs a command in an empty folder. Gives what it printed, or its error."""

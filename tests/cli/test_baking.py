@@ -80,6 +80,7 @@ def test_version_3_gives_them_too(erasure, model_folder):
         np.testing.assert_allclose(np.load(f"{name}.npy"), vectors, atol=1e-4, err_msg=name)
 
 
+@pytest.mark.usefixtures("one_split")
 def test_what_no_stock_layer_can_do_and_other_weights_are_refused(erasure):
     TABLE.to_csv("texts.csv", index=False)
     for kind, said in (("gpt2", "--pooling last"), ("bert", "other weights")):
@@ -90,6 +91,7 @@ def test_what_no_stock_layer_can_do_and_other_weights_are_refused(erasure):
         assert said in erasure("bake run/eraser.safetensors -o model", 2)
 
 
+@pytest.mark.usefixtures("one_split")
 def test_the_card_says_when_an_inner_layer_needs_a_later_version(erasure):
     TABLE.to_csv("texts.csv", index=False)
     saved("modernbert", "modernbert")

@@ -247,6 +247,7 @@ def test_vectors_erased_elsewhere_are_matched_on_ids(erasure):
     assert "disagree on 'y'" in erasure(f"{command} shuffled.csv", code=2)
 
 
+@pytest.mark.usefixtures("complete_audit")
 def test_the_command_prints_what_audit_gives_and_the_fairness_pages_gaps(erasure):
     found = json.loads(erasure(f"run {DATA} --concept y --task task --method leace --json"))
     report = audit(load("x.npy", labels="labels.csv"), "y", LEACE(), task="task")

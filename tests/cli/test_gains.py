@@ -15,7 +15,7 @@ ASKED = "x.npy --labels labels.csv --concept y --task t"
 
 @pytest.fixture(autouse=True)
 def files(erasure):
-    X, y, t = linked(0.85, 1600, seed=4)
+    X, y, t = linked(0.85, 1000, seed=4)
     np.save("x.npy", X)
     np.save("peer.npy", X[:, 1:])
     pd.DataFrame({"y": y, "t": t}).to_csv("labels.csv", index=False)

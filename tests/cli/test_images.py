@@ -9,7 +9,7 @@ from tests.methods.test_repaint import spotted
 
 
 @pytest.fixture(autouse=True)
-def files(erasure):
+def files(erasure, one_split):
     np.savez("spots.npz", **spotted(60))
 
 

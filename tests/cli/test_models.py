@@ -212,6 +212,7 @@ def swept_and_scrubbed(rows, concept, encoder):
 
 
 @pytest.mark.parametrize("every", [2, 6])
+@pytest.mark.usefixtures("complete_audit")
 def test_the_summary_quotes_the_tables_strongest_probe_and_larger_cost(folder, every):
     rows = table(480)
     rows = rows[(rows["gender"] == "man") | (rows.index % every == 1)]

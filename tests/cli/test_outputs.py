@@ -29,7 +29,7 @@ RUN = "run d.csv --concept y --method leace"
 
 
 @pytest.fixture(autouse=True)
-def inputs(erasure):
+def inputs(erasure, one_split):
     pd.DataFrame(X).add_prefix("dim_").assign(y=Y).to_csv("d.csv", index=False)
     LEACE().fit(X, Y).eraser_.save("e.safetensors")
 

@@ -87,7 +87,7 @@ def test_a_stray_word_among_numbers_is_named(file):
 
 
 @pytest.fixture
-def voices(erasure):
+def voices(erasure, one_split):
     X, y = oracles.blobs(400, 4)
     table = pd.DataFrame(X, columns=["height", "weight", "pitch", "tempo"])
     table.insert(2, "sex", np.array(["f", "m"])[y])

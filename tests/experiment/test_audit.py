@@ -135,6 +135,7 @@ def test_a_quantity_is_probed_by_the_whole_panel():
     assert found["strongest_after"] == report.table["after"].max() > 0.5
 
 
+@pytest.mark.usefixtures("complete_audit")
 def test_seeds_give_the_mean_and_spread_of_single_runs():
     data = Dataset(X, pd.DataFrame({"y": Y}))
     report = audit(data, "y", LEACE(), seeds=3, seed=5)

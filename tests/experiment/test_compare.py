@@ -42,6 +42,7 @@ def test_one_methods_failure_leaves_the_rest_standing(monkeypatch):
     assert "spans only 1" in comparison.reasons(beyond_reach=True)[0]
 
 
+@pytest.mark.usefixtures("complete_audit")
 def test_a_row_equals_a_run_and_more_rows_leak_less():
     comparison = finished(["mean-projection"], [1])
     alone = Experiment(DATA, Question(("y",))).run(MethodChoice("mean-projection"), panel=False)
@@ -102,6 +103,7 @@ def test_a_run_that_hides_nothing_is_never_a_best_trade_off():
             assert len(marks.x) == rings
 
 
+@pytest.mark.usefixtures("complete_audit")
 def test_runs_at_once_give_what_runs_in_turn_do():
     def table(workers):
         experiment = Experiment(Dataset(X, DATA.columns), Question(("y",)))

@@ -32,8 +32,9 @@ def test_erasure_within_the_task_says_so_everywhere(columns):
     assert (first.word, first.bars[-1].now) == ("Erased only within the task", "95%")
     assert "gets 95%" in report.verdict
     assert report.eraser.metadata["audit"]["status"] == "erased-within-task"
+    shown = Presentation(report, most_drawn=300)
     for name in RUN_FILES.keys() - {"rows.csv", "coordinates.csv"}:
-        assert b"within the task" in RUN_FILES[name](Presentation(report)).lower(), name
+        assert b"within the task" in RUN_FILES[name](shown).lower(), name
 
 
 def test_rows_without_a_task_label_are_erased_and_counted_and_the_task_stays():
@@ -68,7 +69,7 @@ def test_a_class_that_cannot_be_compared_is_named(its_task):
 
 
 def test_rows_without_another_concepts_label_are_counted_and_can_be_left_out():
-    X, y = shifted(12_000, 6)
+    X, y = shifted(8000, 6)
     second = (X[:, 1] > 0).astype(float)
     X[:, 2], X[:, 1] = X[:, 2] + 3 * second, X[::-1, 1].copy()
     second[:30] = np.nan

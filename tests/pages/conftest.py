@@ -1,5 +1,11 @@
-import pytest
+from unittest.mock import Mock
 
+import pytest
+from streamlit.components.v2.component_manager import BidiComponentManager
+from streamlit.testing.v1 import local_script_runner
+
+from erasure.io import demos
+from erasure.io.demos import faces
 from erasure.metrics.auditor import Auditor
 from pages._ui import host, jobs, studies
 from pages._ui.widgets import live, plots
@@ -7,6 +13,33 @@ from tests.models.tiny import saved, table
 from tests.pages.driving import Gate, Tab
 
 TEXTS = {"t.csv": table(120).to_csv(index=False).encode()}
+_DEMOS_OF_THE_PAGES = {}
+
+
+@pytest.fixture(autouse=True)
+def _small_probes(small_probes):
+    """These tests are about the pages. The audit has its own in tests/experiment."""
+
+
+@pytest.fixture(autouse=True)
+def _few_faces(monkeypatch):
+    """Draw fewer faces, and keep that demo from the tests of other folders."""
+    monkeypatch.setattr(faces, "COUNT", 240)
+    monkeypatch.setattr(demos, "_held", _DEMOS_OF_THE_PAGES)
+
+
+@pytest.fixture(autouse=True)
+def _lean_app_test(monkeypatch):
+    """Save two costs of AppTest. It searches every installed package for components, though the
+    app's own are inline. It also asks every millisecond whether the script has ended."""
+    poll = local_script_runner.require_widgets_deltas
+
+    def wait_for_script(runner, timeout):
+        runner._script_thread.join(timeout)
+        poll(runner, 1)  # which raises the error if the script timed out
+
+    monkeypatch.setattr(BidiComponentManager, "discover_and_register_components", Mock())
+    monkeypatch.setattr(local_script_runner, "require_widgets_deltas", wait_for_script)
 
 
 @pytest.fixture
@@ -40,7 +73,7 @@ def models(tmp_path_factory):
 
 
 @pytest.fixture
-def opened(new_tab, models, monkeypatch):
+def opened(new_tab, models, one_split, monkeypatch):
     """A tab on the Model page, with a table of texts that a tiny model has encoded."""
     monkeypatch.setattr(host, "is_local", lambda: True)
 

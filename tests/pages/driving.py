@@ -4,7 +4,7 @@ import html
 import json
 import re
 import threading
-import time
+from time import sleep  # bound here, since some tests disable time.sleep to skip retries
 from urllib.parse import parse_qs
 
 from streamlit.testing.v1 import AppTest
@@ -74,7 +74,7 @@ class Tab:
         self.app.run()
         while wait and (self._is_busy() or self._is_following()):
             while self._is_busy():
-                time.sleep(0.01)
+                sleep(0.01)
             self.app.run()
         assert not self.app.exception, self.app.exception[0].stack_trace
         return self

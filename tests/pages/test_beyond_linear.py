@@ -115,6 +115,7 @@ def test_compare_names_the_run_that_leaves_least(tab):
     assert list(tab.charts())[:2] == ["gains", "trade-offs"]
 
 
+@pytest.mark.usefixtures("one_split")
 def test_images_are_moved_to_the_chosen_class_and_erased_again(new_tab):
     tab = new_tab("data").upload({"spots.npz": saved(np.savez, **spotted())}).go("images")
     tab.set("What to do", "Move to a class")

@@ -2,11 +2,13 @@ import io
 import json
 
 import numpy as np
+import pytest
 
 from erasure import load
 from erasure.dataset.pictures import image_bytes
 
 
+@pytest.mark.usefixtures("complete_audit")
 def test_the_other_way_is_one_click_away_and_stays_beside_the_first(new_tab):
     tab = new_tab("erase", "demo=shortcut&method=leace&erased=1")
     assert "erased only within that task" in tab.text

@@ -88,6 +88,7 @@ def test_a_download_that_is_cut_or_garbled_says_so_and_can_be_tried_again(
     assert f"{tab.state.title}: {tab.state.size}".startswith(loaded)
 
 
+@pytest.mark.usefixtures("one_split")
 def test_images_get_their_features_from_a_model(tab, tmp_path, monkeypatch):
     monkeypatch.setattr(host, "is_local", lambda: True)
     own = tiny_model("ViTForImageClassification", tmp_path)
