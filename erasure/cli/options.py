@@ -91,7 +91,7 @@ def _parameter(
         default = False
     else:
         kind = kind | None
-    annotation = Annotated[kind, declared]  # type: ignore[valid-type]
+    annotation = Annotated[kind, declared]
     return inspect.Parameter(option.name, _KEYWORD, default=default, annotation=annotation)
 
 

@@ -6,6 +6,8 @@ from playwright.sync_api import expect
 
 from pages._ui.widgets.navigation import _MENUS
 
+LOSS = "The classifier's loss (higher means better erased)"
+
 
 def settle(page):
     page.wait_for_timeout(300)
@@ -58,7 +60,7 @@ def trace(page, title, field):
 
 def wait_for_points(page, title, count):
     script = """([title, count]) =>
-        document.querySelector(`[aria-label='${title}']`)?.data?.[0]?.x.length >= count"""
+        document.querySelector(`[aria-label="${title}"]`)?.data?.[0]?.x.length >= count"""
     page.wait_for_function(script, arg=[title, count])
 
 

@@ -59,7 +59,7 @@ def test_back_undoes_one_move_and_a_result_is_fresh_or_marked(page, url, file, s
         assert ("/words" in page.url) == (title == "Words"), steps
         expect(page.get_by_role("combobox", name="Method")).to_have_value(METHODS[now.method].title)
         expect(page.get_by_role("spinbutton", name="Rank")).to_have_value(str(now.rank or ""))
-        is_marked = page.get_by_text("This is out of date").count()
+        is_marked = page.get_by_text("This result is out of date").count()
         assert is_marked or user.headline(page).inner_text() == wandering.sentence("erase", now), (
             steps
         )

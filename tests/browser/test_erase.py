@@ -54,7 +54,7 @@ def test_an_upload_runs_and_bad_input_loses_nothing(page, url, tmp_path):
     expect(user.headline(page)).to_have_text(verdict)
     page.reload()
     expect(user.headline(page)).to_have_text(verdict)
-    expect(page.get_by_text("This is out of date")).to_be_visible()
+    expect(page.get_by_text("This result is out of date")).to_be_visible()
 
 
 def test_plain_streamlit_is_private_and_follows_a_deep_link_when_cold(page, tmp_path):

@@ -25,10 +25,10 @@ def page(browser, url):
 
 
 def test_the_answers_the_picture_and_the_loss_fit_on_the_screen(page):
-    expect(page.locator(".lab-answers")).to_contain_text("Search finds more")
+    expect(page.locator(".lab-answers")).to_contain_text("Search works better")
     for part in (
         page.locator(".lab-answers"),
-        *(user.plot(page, t) for t in ("After", "Loss: up is erased")),
+        *(user.plot(page, t) for t in ("After", user.LOSS)),
     ):
         expect(part).to_be_in_viewport(ratio=1)
     assert user.painted(page, "After") > 3000  # pictures, and not only dots
@@ -50,7 +50,7 @@ def test_gestures_stay_in_the_browser_and_reach_both_sides(page):
 
 
 def test_no_table_is_cut_off_and_a_phone_shows_the_result_first(page):
-    page.get_by_text("Every figure").click()
+    page.get_by_text("All scores").click()
     for width in (1280, 390):
         page.set_viewport_size({"width": width, "height": 720})
         page.wait_for_timeout(800)

@@ -160,4 +160,4 @@ def test_vectors_erased_elsewhere_are_audited_once_wild_rows_are_left_out(visit,
     user.wait_for_points(page, "After", 998)
     assert "Trees" in download(page, "Markdown", tmp_path).read_text()
     user.choose(page, "Split", "(none)")
-    expect(page.get_by_text("This is out of date")).to_be_visible()
+    expect(page.get_by_text("This result is out of date")).to_be_visible()

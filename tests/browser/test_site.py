@@ -56,7 +56,7 @@ def test_the_front_page_is_small_and_leads_to_a_demo_that_answers(browser, root,
         assert sum((folder / name).stat().st_size for name in files) < 3e6
 
         page.get_by_role("link", name="Explore all the emoji").click()
-        user.wait_for_points(page, "Loss: up is erased", 3)
+        user.wait_for_points(page, user.LOSS, 3)
         has_gap = "document.querySelector('#curve .lab-plot').data[0].y.includes(null)"
         page.wait_for_function(f"() => !{has_gap}")
         user.press(page, "Play it again")
@@ -92,7 +92,7 @@ def test_the_lesson_plays_with_its_settings_formulas_and_quizzes(browser, root):
             page.locator("#quiz").get_by_text(chapter.quiz.answer, exact=True).click()
             expect(page.locator("#quiz output")).to_have_text(f"Right. {chapter.quiz.why}")
             if number == 4:
-                page.locator("#settings").get_by_text("Circle").click()
+                page.locator("#settings").get_by_text("Fast eraser").click()
                 expect(page.locator(".lab-readout")).to_contain_text("the eraser's 20")
                 slider.fill("7")
                 page.reload()
@@ -101,6 +101,7 @@ def test_the_lesson_plays_with_its_settings_formulas_and_quizzes(browser, root):
             slider.press("PageDown")
 
 
+@pytest.mark.usefixtures("small_probes")
 def test_a_bare_report_holds_none_of_the_rows_texts(reviews, tmp_path):
     report = audit(reviews, "site", RLACE())
     report.save(tmp_path / "whole.html")

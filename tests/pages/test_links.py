@@ -126,7 +126,7 @@ def screen(tab):
         ("compare", {"Methods": ["random"], "Ranks": [2]}, "Compare", {"Axes": "refitted"}),
         (
             "words",
-            {"Define the concept by": "Pairs", "Words a side": 100, "Method": "leace"},
+            {"Define the concept by": "Pairs", "Words per side": 100, "Method": "leace"},
             "Erase",
             {"View": "Along the axis", "Words to place": "went, go", "Seed": 1},
         ),

@@ -29,7 +29,7 @@ from tests.pages.test_jobs import eventually
 from tests.pages.test_network import model_hub
 
 __all__ = ["model_hub"]
-PROMPT = "Start a text, for the three models to go on"
+PROMPT = "Start a text for the three models to continue"
 
 
 def curves(tab):

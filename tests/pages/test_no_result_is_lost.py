@@ -15,7 +15,7 @@ from tests.pages.wandering import FILES
 from tests.people import census
 
 WORDS = {"words.npz": FILES["words.npz"]}
-STOPPED, STALE = ["Stopped early"], ["This is out of date"]
+STOPPED, STALE = ["Stopped early"], ["This result is out of date"]
 
 
 @pytest.fixture
@@ -48,7 +48,7 @@ def test_stopping_a_second_comparison_keeps_the_first(compare, gate):
     tab = compare.set("Methods", ["random", "pls"]).press_and_hold("Compare", gate, 1).stop(gate)
     assert (runs(tab), tab.outcome[1]) == (["Random"], STOPPED)
     audits = gate.passed
-    assert (tab.press("Back to the last whole one").outcome, gate.passed) == (whole, audits)
+    assert (tab.press("Back to the last complete result").outcome, gate.passed) == (whole, audits)
     assert tab.widget("Methods").value == ["leace", "random"]
 
 

@@ -157,10 +157,10 @@ def test_the_matrix_of_attributes_is_marked_on_its_own(tab):
 
 def test_words_that_change_under_one_name_are_marked(new_tab):
     tab = new_tab("words", "demo=tense&pair=walk,walked&per_side=100&method=leace&erased=1")
-    assert tab.set("Words a side", 80).said("mark") == [
-        "This is out of date. The controls have changed: per side from 100 to 80."
+    assert tab.set("Words per side", 80).said("mark") == [
+        "This result is out of date. The controls have changed: per side from 100 to 80."
     ]
-    assert tab.set("Words a side", 100).said("mark") == []
+    assert tab.set("Words per side", 100).said("mark") == []
     assert "concept from walk - walked to tense" in tab.set("Define the concept by", "Column").text
 
 

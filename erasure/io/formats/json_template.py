@@ -40,7 +40,7 @@ class LocatedJson:
 
     def _items(self, at: int, closing: str) -> tuple[list[Any], int]:
         """Parse the values from `at` up to `closing`, and return them and the next position."""
-        items = []
+        items: list[Any] = []
         while True:
             gap = _BETWEEN.match(self.text, at)
             assert gap is not None  # the pattern also matches an empty string
