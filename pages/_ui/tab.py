@@ -100,7 +100,13 @@ class Tab:
         self.controls = {tag: values for tag, values in self.controls.items() if tag in tags}
 
     def _carried_over(self, read: Request, loaded: Loaded) -> Request:
-        """Return the new reading's request, with the settings whose columns still exist."""
+        """Apply the tab's current settings to a file that was read again, and return the request.
+
+        `read` says how the file was read this time, and `loaded` is the result. Column choices are
+        kept where the columns still exist. They are guessed again if a concept's column is gone, or
+        if they were only guesses and the labels file has changed. An erasure method that was left
+        at its default becomes the default for the new data.
+        """
         old, old_question = self.request, self.question
         # If the concept and the task were only guessed, a new labels file gets a new guess.
         is_guess = old_question == self.loaded.first_question
@@ -175,6 +181,7 @@ class Tab:
         """
 
         def prepare() -> Dataset:
+            """Prepare the data for `request`, or return it as read if the request is invalid."""
             try:
                 return prepared(self.loaded, request)
             except InputError:
@@ -204,6 +211,7 @@ class Tab:
 
     @property
     def size(self) -> str:
+        """Describe the data's shape as text, such as "1,000 rows, 768 dimensions"."""
         return "{:,} rows, {:,} dimensions".format(*self.data.vectors.shape)
 
     @property
@@ -222,6 +230,7 @@ class Tab:
 
     @property
     def question(self) -> Question:
+        """Return the current choice of concept, task, group, pairs and split columns."""
         return self.request.question
 
     def ask(self, **changes: Any) -> None:

@@ -96,6 +96,7 @@ class _WithCurves(SilentCallbacks):
     """Callbacks that ask for the training curves to be measured in every round."""
 
     def curve_detail(self) -> str:
+        """Tell an iterative fit to measure its training curves in every round."""
         return EVERY_ROUND
 
 

@@ -259,8 +259,10 @@ def trade_off_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
 
 
 def gain_figure(comparison: Comparison, concept: int, name: str) -> go.Figure:
-    """Draw a bar chart of the gain called `name`, with the best result on top.
+    """Draw a bar chart of one downstream measure after erasure, with the best result on top.
 
+    `name` is a key of `GAINS`, the measures that erasure may improve, such as worst-group accuracy.
+    `concept` is the concept's index. A dashed line marks the value before erasure.
     Each method has one bar, for its best rank. Each erasure made outside the app also has one.
     """
     kind, best = GAINS[name], dict[str, tuple[Result, Gain]]()
