@@ -48,8 +48,9 @@ TERMS = (
     ),
     Term(
         "Control",
-        "An edit of the same size in random directions. If the control has the same effect as the "
-        "real edit, then that effect has nothing to do with the concept.",
+        "An edit that is as large as the real edit, but is made in random directions. If the "
+        "control has the same effect as the real edit, then that effect has nothing to do with "
+        "the concept.",
         "random control",
     ),
     Term(
@@ -83,8 +84,8 @@ TERMS = (
     ),
     Term(
         "Held-out rows",
-        "Rows that the eraser was not trained on. The audit splits them into the probes' training "
-        "rows and the test rows, on which every score is measured.",
+        "Rows that the eraser was not trained on. The audit splits them into two parts. One part "
+        "trains the probes. Every score is measured on the other part, the test rows.",
         "held-out|test rows",
     ),
     Term(
@@ -96,8 +97,8 @@ TERMS = (
     Term(
         "Kernel game",
         "A method that removes directions until the classes have similar distributions, and not "
-        "only equal means. It also hides a concept from non-linear probes, but it removes much "
-        "more of the vectors than a linear method does.",
+        "only equal means. It also hides a concept from non-linear probes, but it removes many "
+        "more directions than a linear method does.",
         "kernel game",
     ),
     Term(
@@ -223,9 +224,11 @@ TERMS = (
     ),
     Term(
         "Within the task",
-        "Comparing only rows that have the same task label. When the concept and the task go "
-        "together, erasing within the task keeps the task. A model can then still guess the "
-        "concept from the task.",
+        "If the concept is correlated with the task, erasing all of it also damages the task. "
+        "Erasing within the task avoids this. It removes only the concept's differences among "
+        "rows that have the same task label, such as among positive reviews. The price is that a "
+        "model can still predict the task, and guess the concept from that. A probe's score "
+        "within the task likewise compares only rows with the same task label.",
         "within the task",
     ),
 )
