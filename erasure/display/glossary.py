@@ -48,15 +48,16 @@ TERMS = (
     ),
     Term(
         "Control",
-        "An edit that is as large as the real edit, but is made in random directions. If the "
-        "control has the same effect as the real edit, then that effect has nothing to do with "
-        "the concept.",
+        "A baseline for an edit to the vectors, such as an erasure. The control changes the "
+        "vectors as much as the real edit does, but in random directions. If the control has the "
+        "same effect as the real edit, then that effect has nothing to do with the concept.",
         "random control",
     ),
     Term(
         "Demographic parity",
         "A classifier has demographic parity if it makes each prediction equally often for every "
-        "group. The parity gap is the largest difference between the groups.",
+        "group, such as predicting “nurse” as often for men as for women. The parity gap is the "
+        "largest difference between two groups in how often they get a prediction.",
         "demographic parity|parity gap",
     ),
     Term(
@@ -202,8 +203,8 @@ TERMS = (
     ),
     Term(
         "Steering",
-        "Adding a vector to a model's hidden states, in order to push the model towards one class "
-        "of a concept.",
+        "Adding a vector to a model's hidden states, so that its output shows more of one class of "
+        "a concept. For example, steering can make a language model write more positive reviews.",
         "steering",
     ),
     Term(
@@ -213,8 +214,9 @@ TERMS = (
     ),
     Term(
         "WEAT",
-        "The word embedding association test. It measures whether two sets of words, such as "
-        "careers and family words, lie closer to one group of words than to another.",
+        "The word embedding association test, a measure of bias in word vectors. For example, it "
+        "tests whether career words lean more towards male words, and away from female words, than "
+        "family words do.",
         "WEAT",
     ),
     Term(
@@ -224,11 +226,13 @@ TERMS = (
     ),
     Term(
         "Within the task",
-        "If the concept is correlated with the task, erasing all of it also damages the task. "
-        "Erasing within the task avoids this. It removes only the concept's differences among "
-        "rows that have the same task label, such as among positive reviews. The price is that a "
-        "model can still predict the task, and guess the concept from that. A probe's score "
-        "within the task likewise compares only rows with the same task label.",
+        "A way to erase a concept that is correlated with the task, where ordinary erasure would "
+        "damage the task too. Suppose that the concept is a review's site, and the task is its "
+        "sentiment. The eraser then compares the sites among positive reviews and among negative "
+        "reviews separately, and removes only those differences. The price is that the sentiment "
+        "still hints at the site: if most Yelp reviews are positive, a positive review is more "
+        "likely to be from Yelp. To leave that hint out, a probe is also scored within the task, "
+        "which means only among rows with the same task label.",
         "within the task",
     ),
 )
