@@ -18,8 +18,8 @@ SAME, FRESH, RESCALED, WITHIN_TASK = "same-rows", "fresh-rows", "rescaled", "wit
 WHITENED, SAVED = "whitened", "as-saved"
 LINEAR = (SAME, FRESH, WHITENED, RESCALED, SAVED)
 NONLINEAR = ("kernel", "mlp", "neighbours", "trees")
-# Each probe's title and its name in a sentence, in the order of the table of scores. The titles are
-# the values of the column `probe` in scores.csv and `report.table`, so programs rely on them.
+# Each probe's title and its name in a sentence, in the order of the table of scores. A title is
+# also its name in scores.csv and `report.table`, unless metrics/frame.py keeps a released one.
 PROBES = {
     SAME: ("Linear, on the eraser's rows", "a linear probe trained on the eraser's training rows"),
     FRESH: ("Linear, on held-out rows", "an ordinary linear probe"),

@@ -56,7 +56,7 @@ def test_the_picture_morphs_recolours_and_selects(page):
     page.mouse.up()
     listed = page.get_by_text(re.compile(r"\d rows selected"))
     count = int(re.sub(r"\D", "", listed.inner_text()))
-    user.choose(page, "Axes", "Refitted")
+    user.choose(page, "Axes", "A new PCA for each plot")
     expect(listed).to_be_visible()
     assert (count > 100, user.painted(page, "After") > 0) == (True, True)
     expect(user.plot(page, "After")).to_have_class(re.compile("lab-dimmed"))

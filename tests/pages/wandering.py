@@ -20,7 +20,7 @@ from erasure.experiment.question import Question
 from erasure.experiment.saved import SavedEraser
 from erasure.experiment.source import MethodChoice
 from erasure.io.files import InputFile
-from erasure.request.opening import open_experiment
+from erasure.request.execute import open_experiment
 from erasure.request.options import Words
 from erasure.request.request import Request
 from erasure.studies.attributes import cross_erase

@@ -16,10 +16,10 @@ from erasure.utils.cache import remembered
 from erasure.utils.linalg import orthonormal, principal_axes, without
 
 AXES = {
-    "shared": "Shared",
-    "refitted": "Refitted",
-    "concept": "Concept direction",
-    "remains": "Concept, then PCA",
+    "shared": "The same PCA for both plots",
+    "refitted": "A new PCA for each plot",
+    "concept": "The concept's direction",
+    "remains": "Concept before, PCA after",
 }
 CONCEPT_AXES = ("concept", "remains")
 MOST_POINTS = 100_000

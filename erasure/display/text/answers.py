@@ -87,11 +87,11 @@ def _probe_note(concept: ConceptScores, task: str | None) -> str:
             f"{row.shown_chance}."
         )
     note = (
-        f"{meaning} Among rows with the same {named(task)}, guessing gets {row.shown_chance} "
-        f"{row.unit}."
+        f"{meaning} The first two compare rows with the same {named(task)} ({row.unit}; guessing "
+        f"gets {row.shown_chance})."
     )
     if plain := concept.plain:
-        note += f" On all rows, it gets {plain.shown_chance} {plain.unit}."
+        note += f" The last uses all rows ({plain.unit}; guessing gets {plain.shown_chance})."
     return note
 
 

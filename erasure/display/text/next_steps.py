@@ -48,7 +48,7 @@ def _what_it_does(step: NextStep, rank: int) -> str:
         return f"This removes {directions} in all."
     task = named(step.question.task)
     if step.question.within_task:
-        return f"This erases the concept within each {task}, and removes {directions}."
+        return f"This compares only rows with the same {task}, and removes {directions}."
     return f"This takes no care to keep {task}, and removes {directions}."
 
 

@@ -68,13 +68,13 @@ _SCORES = {
     ),
     "fresh_low": ("95% low", "The low end of the 95% interval of the score on held-out rows."),
     "fresh_high": ("95% high", "The high end of the 95% interval of the score on held-out rows."),
-    "nonlinear": ("Kernel", "The score of a kernel machine that is trained on held-out rows."),
+    "nonlinear": ("Kernel machine", "The score of a kernel machine that is trained on held-out rows."),
     "mlp_probe": ("MLP", "The score of a neural network with one hidden layer."),
     "neighbours_probe": (
         "Neighbour probe",
         "The score of a probe that guesses from the labels of the 15 nearest neighbours.",
     ),
-    "trees_probe": ("Trees", "The score of an ensemble of decision trees."),
+    "trees_probe": ("Decision trees", "The score of an ensemble of decision trees."),
     "strongest": ("Strongest", "The best score of any probe."),
     "chance": ("Chance", "The score that you get by always making the same guess."),
     "task_score": ("Task", "The score of a linear model for the task, trained after erasure."),
@@ -211,7 +211,7 @@ def _show_gains(tab: Tab, comparison: Comparison, concept: int) -> str | None:
     main = comparison.results[0].scores.concepts[concept].main_gains
     default = main[0].name if main else None
     options: dict[str, Any] = {"format_func": titles.get, "width": 300}
-    by = remember.one_of("by", st.selectbox, "Rank by", names, default, default, **options)
+    by = remember.one_of("by", st.selectbox, "Sort by", names, default, default, **options)
     height = 50 + 28 * len({run.title for run in comparison.runs})
     plots.draw("gains", gain_figure(comparison, concept, by), height=height)
     return by if by in comparison.gains() else None
