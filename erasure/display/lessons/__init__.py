@@ -12,11 +12,11 @@ CHAPTERS = (
         "A concept is a direction",
         "Each point is a vector, such as a word's embedding. Its class, A or B, is the "
         "**concept** that we will erase.\n\n"
-        "A **probe** is a classifier that guesses the concept. A **linear probe** takes each "
-        "vector's dot product with its weights, the pink arrow. It guesses B if the result is "
-        "above a threshold.\n\n"
-        "If a probe does better than guessing, the vectors hold the concept. Move the slider to "
-        "push the classes together.",
+        "A **probe** is a classifier that predicts the concept. The pink arrow shows the weights "
+        "of a **linear probe**. It predicts B if a vector's dot product with the arrow is above a "
+        "threshold.\n\n"
+        "If a probe beats guessing, the vectors hold the concept. Move the slider to push the "
+        "classes together.",
         r"""The probe has weights $\theta$ (the arrow) and a bias $b$, which sets the threshold. Its
 probability that a vector $x$ is in class B is
 
@@ -65,11 +65,12 @@ gave to a point's true class.""",
         "obvious",
         "The obvious choice can be wrong",
         "Why not simply remove the direction that the probe uses? **INLP** (iterative null-space "
-        "projection) does that. It trains a probe, removes the probe's direction, and repeats.\n\n"
+        "projection) does that. It trains a probe, removes the probe's direction, and "
+        "repeats.\n\n"
         "But a probe picks the direction in which the classes overlap least. That can differ from "
         "the direction between the class means, and then some of the concept remains.\n\n"
-        "The right plot shows **R-LACE**, which searches for the direction with the highest loss. "
-        "Press Step to remove a direction. Drag a plot to rotate it.",
+        "**R-LACE**, on the right, searches for the direction whose removal raises a new probe's "
+        "loss the most. Press Step to remove a direction. Drag a plot to rotate it.",
         r"""Let the classes have the means $\mu_A$ and $\mu_B$, and the covariance $\Sigma$. The
 probe's weights point along
 
@@ -92,9 +93,9 @@ but the direction that erases the concept is $\mu_B - \mu_A$.""",
         "Erasure as a game",
         "Real vectors have hundreds of dimensions, so we cannot try every angle. R-LACE finds the "
         "direction with a game in which two players take turns.\n\n"
-        "The **classifier** is a linear probe, which the R-LACE paper calls the predictor. It "
-        "changes its weights to lower the loss. The **eraser** then turns its direction to raise "
-        "the loss. A player's **learning rate** sets the size of its steps.\n\n"
+        "One player is the **classifier**, a linear probe. It changes its weights to lower the "
+        "loss. The other is the **eraser**, which turns its direction to raise the loss. A "
+        "player's **learning rate** sets the size of its steps.\n\n"
         "Press Play to follow the players. At the cross in the right plot, neither player can do "
         "better.",
         r"""The eraser chooses the projection $P$, knowing that the classifier will then choose its
@@ -104,7 +105,8 @@ $$
 \max_P \; \min_\theta \; \sum_i \ell\big(z_i,\; \theta \cdot P x_i\big)
 $$
 
-Here $z_i$ is the class of the vector $x_i$, and $\ell$ is the loss.""",
+Here $z_i$ is the class of the vector $x_i$, and $\ell$ is the loss. The R-LACE paper calls the
+classifier the predictor.""",
         Quiz(
             "What happens if the eraser takes large steps and the classifier takes small ones?",
             ("The eraser wins sooner", "They circle the cross"),
@@ -118,12 +120,12 @@ Here $z_i$ is the class of the vector $x_i$, and $\ell$ is the loss.""",
     Chapter(
         "relaxation",
         "Removing part of a direction",
-        "In the left plot, each point stands for an eraser. A point on the circle is a projection, "
-        "which removes one direction completely.\n\n"
-        "A gradient step moves in a straight line, so it would leave the circle. R-LACE therefore "
-        "also allows the disc inside, where directions are partly removed. This is called a "
-        "**relaxation**, and the disc is called the **Fantope**.\n\n"
-        "The eraser's two **eigenvalues** say how much of each direction it removes. Each must lie "
+        "The left plot is a map of erasers. Each eraser on the circle removes one direction "
+        "completely, at the angle shown.\n\n"
+        "R-LACE trains its eraser by gradient steps, which cannot follow a curve. So it also "
+        "allows erasers inside the circle, which remove part of two directions. This is called a "
+        "**relaxation**, and the filled disc is called the **Fantope**.\n\n"
+        "The shares removed from the two directions are called **eigenvalues**. Each must lie "
         "between 0 and 1, and they must add up to 1. Move the slider to see how R-LACE corrects a "
         "step that breaks these rules.",
         r"""Write the eraser as $P = I - Q$, so that $Q$ is the part that is removed. For an eraser
@@ -148,13 +150,13 @@ up to $k$.""",
     Chapter(
         "formulas",
         "Erasing with a formula",
-        "Often no game is needed. When the classes have the same **mean**, no linear probe can "
-        "beat chance, and a formula can make the means equal.\n\n"
-        "The left plot uses an **orthogonal** projection, as in chapter 2. The right plot uses "
-        "**LEACE**, the eraser with the smallest **edit size**. That is the points' mean squared "
-        "movement, as a share of their variance. Press Play to compare them.\n\n"
-        "There are formulas for two more cases. In **Regression**, the concept is a number. In "
-        "**Rayleigh**, the eraser's opponent looks for the direction with the most variance.",
+        "Often no game is needed. A formula can give both classes the same **mean**, and then no "
+        "linear probe beats chance.\n\n"
+        "Chapter 2's projection (left) is **orthogonal**: points meet the line at a right angle. "
+        "**LEACE** (right) is the eraser that moves the points least. **Edit size** is the mean "
+        "squared distance moved, divided by the data's variance. Press Play.\n\n"
+        "Two more cases have formulas. Choose **Regression** to erase a number, such as age. "
+        "Choose **Rayleigh** to remove the direction in which the points vary most.",
         r"""Let $X$ hold the centred vectors, with covariance $\Sigma$ and labels $z$, and let
 $m = X^\top z$. Any projection $P$ with $Pm = 0$ erases the concept. The plots show two of them:
 
@@ -166,14 +168,13 @@ $$
 P_\text{LEACE} = I - \frac{m\,m^\top \Sigma^{-1}}{m^\top \Sigma^{-1} m}
 $$
 
-If the opponent maximises a Rayleigh quotient $\theta^\top A\,\theta / \theta^\top \theta$, the best
-eraser removes the top eigenvector of $A$. The opponent can then reach only the second eigenvalue.
-The plot uses $A = \Sigma$.""",
+If the eraser's opponent maximises a Rayleigh quotient $\theta^\top A\,\theta / \theta^\top \theta$,
+the best eraser removes the top eigenvector of $A$. The opponent can then reach only the second
+eigenvalue. The plot uses $A = \Sigma$.""",
         Quiz(
-            "Compared with the orthogonal projection, what does LEACE change about the points' "
-            "movement?",
-            ("Its direction", "Where it stops"),
-            "Where it stops",
+            "Both erasers slide the points onto a line. What does LEACE do differently?",
+            ("Slides them in another direction", "Stops them on another line"),
+            "Stops them on another line",
             "Both erasers move every point parallel to the line between the class means. LEACE "
             "tilts the line on which the points land. Press Play, and compare the grey arrows.",
         ),
@@ -187,8 +188,8 @@ The plot uses $A = \Sigma$.""",
         "kinds on **Rings**, or on **XOR**, a chessboard pattern.\n\n"
         "A **task** is a second label that we want to keep, such as a review's sentiment. Choose "
         "Task to see how erasure damages a task that is correlated with the concept.\n\n"
-        "With **few rows** to learn from, an eraser removes the wrong direction. Only a probe "
-        "trained on **held-out rows**, which the eraser never saw, reveals that.",
+        "An eraser trained on **few rows** (few points) removes the wrong direction. To detect "
+        "this, train the probe on **held-out rows**, which the eraser never saw.",
         r"""A linear eraser $P$ guarantees only that the class means are equal, and only on its
 training rows:
 
@@ -213,10 +214,11 @@ distribution function of the standard normal distribution.""",
     Chapter(
         "real",
         "Erasing real embeddings",
-        "The same edit works on real words, sentences and images. Press Play to apply it.\n\n"
-        "These vectors have many dimensions, and a plot can show only two. The left plot has the "
-        "concept's direction across. The right plot uses **PCA**, which picks the two directions "
-        "with the most variance, before erasure and again after it.\n\n"
+        "Press Play to erase a concept from real embeddings. In **Words**, he-leaning marks the "
+        "words that the model treats as most male.\n\n"
+        "A plot can show only two of the many dimensions. On the left, the horizontal axis is the "
+        "concept's direction. The right plot uses **PCA**, which picks the two directions with "
+        "the most variance, before erasure and again after it.\n\n"
         "Open a demo to run an eraser and see what remains:",
         r"""The means of $C$ classes differ in at most $C - 1$ directions. Let the orthonormal
 columns of $U$ span those directions. The eraser is then
@@ -225,8 +227,8 @@ $$
 P = I - U U^\top
 $$""",
         Quiz(
-            "The reviews come from three sites. How many directions must be removed to erase the "
-            "site?",
+            "Each review comes from one of three websites. How many directions must be removed to "
+            "hide which one?",
             ("One", "Two", "Three"),
             "Two",
             "Three class means always lie in one plane. Removing the plane's two directions puts "
@@ -235,7 +237,7 @@ $$""",
         {"data": ("Words", "Reviews", "Faces")},
         (
             ("Erase gender from words", "erase", "words"),
-            ("Erase the site from reviews", "erase", "reviews"),
+            ("Erase the site from reviews (Amazon, IMDb or Yelp)", "erase", "reviews"),
             ("Erase a smile from faces", "images", "faces"),
         ),
     ),
@@ -244,10 +246,11 @@ $$""",
         "Hiding a concept from non-linear probes",
         "Here the classes differ in height, and class A is also narrower than class B. A linear "
         "eraser removes the height, but a non-linear probe can still use the width.\n\n"
-        "The **kernel game** and **Quadratic** remove the width's direction too. **Transport** "
-        "guesses each point's class, and then stretches A and squeezes B until they match.\n\n"
-        "Each method has a cost. We measure it by how many of a point's **nearest neighbours** in "
-        "its own class stay the same. Press Step to make each edit.",
+        "Three methods hide the width too. **Kernel game** (trained against a non-linear probe) "
+        "and **Quadratic** (which compares variances) remove that direction. **Transport** "
+        "guesses each point's class, then stretches A and squeezes B to match.\n\n"
+        "Edits also change which points of a class are **nearest neighbours**. The pink bar shows "
+        "the share of neighbours that are kept. Press Step to make each edit.",
         r"""The kernel game lowers the maximum mean discrepancy (MMD) between the classes. The MMD
 is the best score of a classifier that is built from a kernel $k$. With $a, a'$ drawn from class A
 and $b, b'$ from class B:
@@ -274,11 +277,11 @@ $$""",
     Chapter(
         "tangled",
         "When the concept and the task go together",
-        "Suppose that we erase a review's site, and want to keep its sentiment as the task. If "
-        "most Yelp reviews are positive, then the site's direction is partly the sentiment's "
-        "direction. Removing it damages the task.\n\n"
-        "Move the slider to make the concept and the task agree more often, and watch the task's "
-        "two classes move together.\n\n"
+        "Suppose that we erase a review's site (the concept), and want to keep its sentiment (the "
+        "task). If most Yelp reviews are positive, then erasing “from Yelp” also erases part of "
+        "“positive”. That damages the task.\n\n"
+        "The two labels **agree** when a review is positive and from Yelp, or negative and from "
+        "elsewhere. Move the slider to make this more common, and watch the two colours mix.\n\n"
         "Then choose **Within the task**. The eraser now compares the sites only among reviews "
         "with the same sentiment, and removes only that difference.",
         r"""Suppose that the concept explains a share $R^2$ of the task's variance. After ordinary

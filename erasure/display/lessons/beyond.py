@@ -50,7 +50,7 @@ def film(method: str) -> Film:
     }
     yaxis = {"range": [0, 1.12], "tickformat": ".0%", "dtick": 0.25}
     bars = Scene.chart(
-        "Test scores after the last complete edit", names | {"range": [-0.6, 2.6]}, yaxis
+        "Test scores (updated after each edit)", names | {"range": [-0.6, 2.6]}, yaxis
     )
     heights = np.stack(np.broadcast_arrays(np.arange(3), np.array(scores)[reached]), axis=-1)
     colours = [ACCENT, ACCENT, SECOND]

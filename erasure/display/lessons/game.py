@@ -110,7 +110,7 @@ def film(rates: str) -> Film:
         captions.append(
             f"{event} The loss is {loss:.3f}, where guessing gives {np.log(2):.3f}. The "
             f"classifier's learning rate is {learning_rates.predictor:g}, and the eraser's "
-            f"{learning_rates.eraser:g}. Each move uses {_BATCH} rows."
+            f"{learning_rates.eraser:g}. Each move learns from {_BATCH} random points."
         )
     scenes = [plane, _surface(points, labels, angles, slopes)]
     return Film(scenes, "Move", np.arange(len(angles)), captions, seconds=18)

@@ -95,7 +95,7 @@ def _task() -> Film:
         concept = np.where(place < (1 + overlap) / 2, task, 1 - task)
         before.append(jitter + 3 * (np.column_stack([concept, task]) - 0.5))
         after.append(_erase(before[-1], concept)(before[-1]))
-    plane = Scene.plane("The concept runs across, and the task up (faint: before erasure)", 3.6)
+    plane = Scene.plane("Before (faint) and after erasure", 3.6)
     for frames, opacity in ((before, 0.2), (after, 0.7)):
         plane.classes(np.array(frames), task, ("task: no", "task: yes"), opacity=opacity, size=7)
     scores_before, scores_after = (
@@ -109,8 +109,9 @@ def _task() -> Film:
         {"before erasure": scores_before, "after erasure": scores_after},
     )
     captions = [
-        f"A classifier for the task gets {old:.0%} accuracy before the concept is erased, and "
-        f"{new:.0%} after. Chapter 10 shows how to keep the task."
+        "The concept is horizontal, and the task is vertical. A classifier for the task gets "
+        f"{old:.0%} accuracy before erasure, and {new:.0%} after. Chapter 10 shows how to keep the "
+        "task."
         for old, new in zip(scores_before, scores_after, strict=True)
     ]
     return Film([plane, curves], "Correlation", OVERLAPS, captions, start=16)

@@ -101,7 +101,7 @@ def film() -> Film:
     ascent = ascend()
     captions = [
         f"The step left the disc. R-LACE shifts both eigenvalues by {shifted[0] - values[0]:+.2f} "
-        "so that they add up to 1. It then clips them to 1 and 0, which gives a projection."
+        "so that they add up to 1. It then clips the larger down to 1 and the smaller up to 0."
         if shifted[0] > 1
         else "The eraser is still inside the disc, so nothing needs clipping. It removes "
         f"{clipped[0]:.0%} of one direction and {clipped[1]:.0%} of the other."

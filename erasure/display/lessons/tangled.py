@@ -36,7 +36,7 @@ def film(erase: str) -> Film:
             after[way].append(eraser(points))
             scores[way].append(probe(after[way][-1], _TASK, (eraser(X_test), _TASK)).accuracy)
 
-    plane = Scene.plane("The concept runs across, and the task up (faint: before erasure)", 3.6)
+    plane = Scene.plane("Before (faint) and after erasure", 3.6)
     for frames, opacity in ((before, 0.15), (after[erase], 0.7)):
         plane.classes(np.array(frames), _TASK, ("task: no", "task: yes"), opacity=opacity, size=7)
     xaxis = {"title_text": "how often concept and task agree", "tickformat": ".0%"}
@@ -49,8 +49,8 @@ def film(erase: str) -> Film:
             chart.dots(curve[:, None], colour, 14)
     add_level(chart.figure, 0.5, "chance")
     captions = [
-        f"After erasing {_DESCRIPTIONS[erase]}, a classifier for the task gets {score:.0%} "
-        "accuracy. It is tested on rows in which the concept and the task are unrelated."
+        "The concept is horizontal, and the task is vertical. After erasure, a classifier for the "
+        f"task gets {score:.0%} accuracy on test points where the two labels are unrelated."
         for score in scores[erase]
     ]
     return Film([plane, chart], "Concept and task agree", 100 * AGREEMENTS, captions, "%")
