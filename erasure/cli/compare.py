@@ -44,17 +44,20 @@ def _show_briefly(
 
     lines, last = (
         wrapped(comparison_verdict(comparison)),
-        ["Add --verbose to see every run, score and note."],
+        [
+            "The rank is the number of directions removed. A score such as 0.84 is an AUC or an R².",
+            "Add --verbose to see every run, score and note.",
+        ],
     )
     table = brief_comparison(comparison, by)
     warnings = [*warnings, *comparison_notes(comparison)]
-    if len(lines) + len(table) + 2 + 2 * len(warnings) > LINES:
+    if len(lines) + len(table) + 3 + 2 * len(warnings) > LINES:
         if by:
             table = table[~table["Method"].duplicated()]
         else:
             runs = (*comparison.nearest(comparison.span), *comparison.outside)
             table = table[[i == ORIGINAL or comparison.runs[i] in runs for i in table.index]]
-        table = table[~table.index.duplicated()].head(LINES - len(lines) - 2)
+        table = table[~table.index.duplicated()].head(LINES - len(lines) - 3)
     say_briefly([*lines, *table.to_string(index=False).splitlines()], warnings, last, notes)
 
 

@@ -34,6 +34,7 @@ _TASK_STATES = {
     UNREADABLE: ("was never readable", GREY),
 }
 _LEAST_JUDGE_LEAD, _MOSTLY_MOVED, _MANY_PIXELS = 0.3, 0.25, 0.3
+_LARGE_CHANGE = 0.1
 _MOSTLY_LEFT = 0.75  # of a probe's lead over chance
 _LEAST_STRUCTURE, _MOST_VARIANCE_REMOVED = 0.9, 0.5
 
@@ -87,11 +88,11 @@ def _probe_note(concept: ConceptScores, task: str | None) -> str:
             f"{row.shown_chance}."
         )
     note = (
-        f"{meaning} The first two compare rows with the same {named(task)} ({row.unit}; guessing "
+        f"{meaning} The top two bars compare rows with the same {named(task)} ({row.unit}; guessing "
         f"gets {row.shown_chance})."
     )
     if plain := concept.plain:
-        note += f" The last uses all rows ({plain.unit}; guessing gets {plain.shown_chance})."
+        note += f" The third uses all rows ({plain.unit}; guessing gets {plain.shown_chance})."
     return note
 
 
@@ -126,7 +127,9 @@ def is_it_gone(result: Result) -> Answer:
     concept, count = result.scores.worst_concept, len(result.scores.concepts)
     notes = [_probe_note(concept, result.question.task)]
     if concept.linear.name == SAVED:
-        notes.append("The linear probe reads the vectors as they are saved.")
+        notes.append(
+            "The linear score is for the files that you would download, which are rounded."
+        )
     notes += caveats(concept, noun_for(result.data))
     is_a_move = result.fitted and result.fit.eraser.target is not None
     if is_a_move and concept.strongest.after.finds_concept:
@@ -173,11 +176,11 @@ def _shape_kept(result: Result) -> Answer:
     help = f"The share of each row's 10 nearest neighbours{among} that are still its nearest."
     bars = [Bar("Neighbours", 1, share, "100%", f"{share:.0%}", help)]
     singular = noun_for(result.data).singular
-    note = f"Of each {singular}'s 10 nearest neighbours{among}, {share:.0%} stay the same."
+    note = f"Each {singular} keeps {share:.0%} of its 10 nearest neighbours{among}."
     if structure is not None:
         help = f"The correlation between the distances before and after, among rows{among}."
         bars.append(Bar("Distances", 1, max(structure, 0), "1.00", f"{structure:z.2f}", help))
-        note += " “Distances” correlates all distances before and after."
+        note += " The second bar is the correlation of all distances before and after."
     if audit.variance_removed is not None and audit.variance_removed >= 0:
         note += f" Erasure removed {audit.variance_removed:.0%} of the variance."
     word, colour = "Most neighbours stay", GOOD
@@ -234,6 +237,8 @@ def what_was_gained(result: Result) -> Answer:
         question, word, colour = "What was lost?", _loss_words(worse), BAD
     elif any(gain.is_from_damage for gain in gains):
         word = "No real gain"
+    elif any(abs(gain.gained) >= _LARGE_CHANGE for gain in gains):
+        word = "Too few rows to be sure"
     notes = [
         *gains_note(gains, subject),
         *dict.fromkeys(gain.damage for gain in gains if gain.is_from_damage),

@@ -35,22 +35,22 @@ def comparison_notes(comparison: Comparison) -> list[str]:
     return notes
 
 
-def _directions_needed(comparison: Comparison, scope: str) -> str:
+def _directions_needed(comparison: Comparison, name: str, scope: str) -> str:
     """Say how many directions each method must remove to bring a linear probe down to chance."""
     titles_by_rank: dict[int | None, list[str]] = {}
     for results in comparison.by_method().values():
         sufficient_ranks = (r.fit.eraser.rank for r in results if _at_chance(r))
         titles_by_rank.setdefault(min(sufficient_ranks, default=None), []).append(results[0].title)
-    probe = "A linear probe that is trained on the eraser's training rows"
     clauses = [
         f"{counted(rank, 'direction')} with {_joined(titles_by_rank[rank])}"
         for rank in sorted(rank for rank in titles_by_rank if rank is not None)
     ]
+    goal = f"Hiding “{name}” from a linear probe on the eraser's own training rows{scope}"
     if not clauses:
-        return f"{probe} stays above chance{scope} with every method, at all of these ranks."
-    text = f"{probe} falls to chance{scope} after removing {', or '.join(clauses)}."
+        return f"{goal} takes more directions than were tried, with every method."
+    text = f"{goal} takes {', or '.join(clauses)}."
     if None in titles_by_rank:
-        text += f" None of these ranks is enough for {_joined(titles_by_rank[None])}."
+        text += f" {_joined(titles_by_rank[None])} would need more directions than were tried."
     return text
 
 
@@ -64,11 +64,11 @@ def comparison_verdict(comparison: Comparison) -> str:
     )
     if not concept.runs[0].was_linearly_readable and not concept.linear.before.is_above_chance:
         return f"“{concept.name}” was not linearly detectable to begin with."
-    row, scope = concept.linear, " within the task" if concept.is_within_task else ""
+    row, scope = concept.linear, ", within the task," if concept.is_within_task else ""
     return (
-        f"{_directions_needed(comparison, scope)} The best linear probe's {row.unit} for "
-        f"“{concept.name}” falls as low as {row.shown_after}, where guessing gets "
-        f"{row.shown_chance}.{_nonlinear_verdict(comparison)}"
+        f"{_directions_needed(comparison, concept.name, scope)} New rows are a harder test. On "
+        f"those, the best erasure leaves a linear probe's {row.unit} at {row.shown_after}, where "
+        f"guessing gets {row.shown_chance}.{_nonlinear_verdict(comparison)}"
     )
 
 

@@ -71,23 +71,24 @@ def _since(gain: Gain) -> str:
 
 
 def _lead_sentence(gain: Gain, subject: Subject) -> str:
-    after, concept, (singular, plural) = gain.show(gain.after), named(subject.concept), subject.noun
+    after, concept = gain.show(gain.after), named(subject.concept)
+    singular = subject.noun.singular
     if gain.name == MATCHING:
-        match = f"a {singular} with the same {named(subject.group)} and another {concept}"
-        if subject.noun.singular in ("emoji", "verb"):
+        match = f"its partner, which has the same {named(subject.group)} but another {concept}"
+        if singular in ("emoji", "verb"):
             match = f"the same {singular} in the other {concept}"
         return (
-            f"A search for the 10 nearest neighbours finds {match} for {after} of the {plural}, "
-            f"{_since(gain)}."
+            f"A search with one {singular} should find {match}. That is among the 10 nearest "
+            f"neighbours {after} of the time, {_since(gain)}."
         )
     if gain.name == MIXING:
         return (
             f"Of each {singular}'s 10 nearest neighbours, {after} have the same {concept}, "
-            f"{_since(gain)}."
+            f"{_since(gain)}. Lower means that the classes are better mixed."
         )
     if gain.name == WORST_GROUP and gain.groups:
         return (
-            f"The {named(subject.task)} classifier is least accurate on "
+            f"The worst group is where the {named(subject.task)} classifier is least accurate: "
             f"{_worst_group(gain.groups[1], subject)}."
         )
     return ""
@@ -103,7 +104,6 @@ def gains_note(gains: Sequence[Gain], subject: Subject) -> Iterator[str]:
         _concept_classes(sorted(g.concept_classes), subject.concept) for g in gaps
     )
     if pairs:
-        yield (
-            f"A gap is how differently the {named(subject.task)} classifier treats "
-            f"{', or '.join(pairs)}."
-        )
+        has_worst_group = any(gain.name == WORST_GROUP for gain in gains)
+        classifier = "it" if has_worst_group else f"the {named(subject.task)} classifier"
+        yield (f"A gap is how differently {classifier} treats {', or '.join(pairs)}.")

@@ -17,8 +17,8 @@ _LABELS = {
     "beside": "Hide it from non-linear probes too",
 }
 _KERNEL_GAME_EFFECT = (
-    "This runs a stronger method, the kernel game, which was not tried here. It can take minutes. "
-    "It usually removes four fifths of the directions, and so changes most nearest neighbours."
+    "This would use a stronger method, the kernel game, which can take minutes. It usually removes "
+    "four fifths of the directions, so it also destroys much else in the vectors."
 )
 
 
@@ -48,7 +48,7 @@ def _what_it_does(step: NextStep, rank: int) -> str:
         return f"This removes {directions} in all."
     task = named(step.question.task)
     if step.question.within_task:
-        return f"This compares only rows with the same {task}, and removes {directions}."
+        return f"This learns what to erase from each {task} separately."
     return f"This takes no care to keep {task}, and removes {directions}."
 
 
@@ -58,8 +58,8 @@ def _changes(effect: "Effect") -> list[str]:
     if effect.task:
         clauses.append(f"the task's {_row_change(effect.task.row)}")
     for gain in effect.gains:
-        is_notable = gain.is_clear or gain.gained < -NOTABLE_LOSS
-        if gain.name != MIXING and (is_notable or gain is effect.gains[0]):
+        is_loss = gain.is_loss or gain.gained < -NOTABLE_LOSS
+        if gain.name != MIXING and (is_loss or gain is effect.gains[0]):
             name = "worst group's accuracy" if gain.name == WORST_GROUP else gain.kind.title.lower()
             clauses.append(f"the {name} {_change(gain.before, gain.after, True)}")
     if not effect.task:
@@ -72,4 +72,4 @@ def step_effect(step: NextStep) -> str:
     if step.effect is None:
         return _KERNEL_GAME_EFFECT
     *clauses, last = _changes(step.effect)
-    return f"{_what_it_does(step, step.effect.rank)} In a trial, {', '.join(clauses)}, and {last}."
+    return f"{_what_it_does(step, step.effect.rank)} In a trial against this result, {', '.join(clauses)}, and {last}."

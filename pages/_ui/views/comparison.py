@@ -68,7 +68,10 @@ _SCORES = {
     ),
     "fresh_low": ("95% low", "The low end of the 95% interval of the score on held-out rows."),
     "fresh_high": ("95% high", "The high end of the 95% interval of the score on held-out rows."),
-    "nonlinear": ("Kernel machine", "The score of a kernel machine that is trained on held-out rows."),
+    "nonlinear": (
+        "Kernel machine",
+        "The score of a kernel machine that is trained on held-out rows.",
+    ),
     "mlp_probe": ("MLP", "The score of a neural network with one hidden layer."),
     "neighbours_probe": (
         "Neighbour probe",

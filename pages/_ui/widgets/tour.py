@@ -27,7 +27,8 @@ def _steps(tab: Tab) -> list[_Step]:
             ".st-key-stage > :first-child",
             f"Each point is one {singular}, which is stored as a vector of "
             f"{tab.data.vectors.shape[1]:,} numbers. Similar {plural} lie close together. The "
-            f"colours show the {concept}. Where the colours separate, the vectors reveal it.",
+            f"legend shows each point's {concept}. If the classes lie apart, then the vectors "
+            f"reveal the {concept}.",
         ),
         _Step(
             ".st-key-run",
@@ -38,7 +39,7 @@ def _steps(tab: Tab) -> list[_Step]:
             ".st-key-stage > :last-child",
             "R-LACE works in rounds. In each round a classifier tries to guess the "
             f"{concept}, and the eraser takes away what it used. The curve is the classifier's "
-            "loss. When the curve reaches the dashed line, the classifier can only guess.",
+            "loss. At the dashed line, it can only guess. Methods without rounds have no curve.",
         ),
         _Step(
             ".st-key-banner",
