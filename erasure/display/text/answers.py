@@ -88,8 +88,8 @@ def _probe_note(concept: ConceptScores, task: str | None) -> str:
             f"{row.shown_chance}."
         )
     note = (
-        f"{meaning} The top two bars compare rows with the same {named(task)} ({row.unit}; guessing "
-        f"gets {row.shown_chance})."
+        f"{meaning} The top two bars compare rows with the same {named(task)} ({row.unit}; "
+        f"guessing gets {row.shown_chance})."
     )
     if plain := concept.plain:
         note += f" The third uses all rows ({plain.unit}; guessing gets {plain.shown_chance})."

@@ -72,4 +72,5 @@ def step_effect(step: NextStep) -> str:
     if step.effect is None:
         return _KERNEL_GAME_EFFECT
     *clauses, last = _changes(step.effect)
-    return f"{_what_it_does(step, step.effect.rank)} In a trial against this result, {', '.join(clauses)}, and {last}."
+    changes = f"{', '.join(clauses)}, and {last}"
+    return f"{_what_it_does(step, step.effect.rank)} In a trial against this result, {changes}."
