@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from erasure.display.export.scrub_files import Report
     from erasure.request.request import Request
     from erasure.studies.layers import LayerSweep
+    from erasure.studies.scrub_report import ScrubReport
 
 
 def open_sweep(request: "Request") -> "LayerSweep":
@@ -76,6 +77,16 @@ def _say_continuations(report: "Report", start: str) -> None:
                 say(f"  Original: {written}")
 
 
+def _say_conclusion(report: "ScrubReport") -> None:
+    """Print the conclusion of the last layer's audit and its caveats, without the scores."""
+    from erasure.display.text.nouns import noun_for
+    from erasure.display.text.verdict import caveats, conclusion
+    from erasure.studies.model_cost import SCRUBBED
+
+    concept, noun = report.scores(SCRUBBED), noun_for(report.audits[SCRUBBED].data)
+    say(" ".join([f"At the last layer: {conclusion(concept)}.", *caveats(concept, noun)]))
+
+
 def scrub(
     request: "Request",
     layers: Annotated[
@@ -122,7 +133,7 @@ def scrub(
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Erase a concept inside a model (--encoder), or steer it, and measure what that costs."""
+    """Erase a concept inside a model, or push the model towards one class, and measure the cost."""
     from erasure.display.export import scrub_files
     from erasure.utils.outputs import OutputFolder
 
@@ -145,6 +156,7 @@ def scrub(
     from erasure.display.export.model_json import report_json
     from erasure.display.export.run_files import json_text
     from erasure.display.text.model_answers import model_summary
+    from erasure.studies.scrub_report import ScrubReport
     from erasure.studies.scrubbing import scrub as run_scrubbing
     from erasure.studies.steering import steer
 
@@ -162,8 +174,8 @@ def scrub(
         return
     summary = model_summary(report)
     say(summary.sentence)
-    if summary.verdict:
-        say(f"At the last layer: {summary.verdict}")
+    if isinstance(report, ScrubReport):
+        _say_conclusion(report)
     say_table(summary.table)
     if report.kind == "decoder":
         _say_continuations(report, start or report.example)

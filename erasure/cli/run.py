@@ -121,16 +121,17 @@ def run(
             "--format",
             metavar="NAME",
             help="With --out, save the erased vectors in this format as well as in NPZ. Give a "
-            "file suffix such as csv or parquet, or projector, or images. You can repeat this "
-            "option. The default is the input's format.",
+            "file suffix, such as csv or parquet. Or give projector for TensorBoard's Embedding "
+            "Projector, or images for image files. You can repeat this option. "
+            "The default is the input's format.",
         ),
     ] = None,
     refit_all: Annotated[
         bool,
         Option(
             "--refit-all",
-            help="With --out, also save an eraser that is trained on all rows. No rows are left to "
-            "audit that one on.",
+            help="With --out, also save an eraser that is trained on all rows. This second eraser "
+            "is not audited, because no held-out rows remain to test it.",
         ),
     ] = False,
     bare_report: Annotated[
@@ -205,4 +206,4 @@ def run(
             tell(note)
         tell(f"Saved to {out}.")
         if not bare_report and disclosure(result):
-            tell(f"{disclosure(result)} Add --bare-report to leave that out.")
+            tell(f"{disclosure(result)} Add --bare-report to leave this data out.")

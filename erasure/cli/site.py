@@ -11,7 +11,7 @@ from erasure.cli.output import ProgressPrinter, tell
 def site(
     folder: Annotated[Path, Argument(metavar="FOLDER", help="The folder to write the site into.")],
 ) -> None:
-    """Write the lesson and the demos as a static site, which needs no Python."""
+    """Write a static website with a tutorial on erasure and the demos. It needs no Python."""
     from erasure.display.export.site import site_files, site_names
     from erasure.utils.outputs import OutputFolder
 

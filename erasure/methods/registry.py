@@ -234,8 +234,8 @@ METHODS = {
             "rlace",
             "RLACE",
             "R-LACE",
-            "R-LACE trains an eraser against a classifier, round by round. Choose it to watch "
-            "the concept disappear, or to remove only part of it.",
+            "R-LACE trains an eraser against a classifier, round by round. Choose it to remove "
+            "only part of a concept, or to watch it fade in the app.",
             (*_RLACE_SETTINGS, _DROP_QUIET),
             iterative=True,
             relaxed=True,
@@ -244,8 +244,8 @@ METHODS = {
             "whitened-rlace",
             "WhitenedRLACE",
             "Whitened R-LACE",
-            "Whitened R-LACE runs R-LACE on rescaled vectors, and ends with the same small edit "
-            "as LEACE. Choose it for pixels, where it edits dark and light faces more evenly.",
+            "Whitened R-LACE learns LEACE's eraser in rounds that the app shows. Choose it for "
+            "pixels: it edits dark and light faces more evenly than R-LACE.",
             (*_RLACE_SETTINGS, _SHRINKAGE, _DROP_QUIET),
             iterative=True,
             relaxed=True,
@@ -254,9 +254,8 @@ METHODS = {
             "inlp",
             "INLP",
             "INLP",
-            "INLP trains a classifier, removes the direction that it uses, and repeats. Choose "
-            "it to compare with earlier work, as it often removes many directions where R-LACE "
-            "needs one.",
+            "INLP trains a classifier, removes its direction, and repeats. Choose it to compare "
+            "with earlier work. It often removes more directions than R-LACE.",
             (_MODEL, _FREEDOM, _DROP_QUIET),
             iterative=True,
         ),
@@ -292,8 +291,8 @@ METHODS = {
             "pls",
             "PLS",
             "PLS",
-            "PLS (partial least squares) removes the directions with the most covariance with "
-            "the concept. Choose it to leave the least covariance for a given rank.",
+            "PLS (partial least squares) first removes the directions that covary most with the "
+            "concept. Choose it when you can remove only a few directions.",
             (_UNLABELLED, _DROP_QUIET),
             streams=True,
         ),
@@ -301,9 +300,8 @@ METHODS = {
             "pair-pca",
             "PairPCA",
             "Pair PCA",
-            "Pair PCA removes the main directions in which matched pairs, such as “he” and "
-            "“she”, differ. Choose it when you have pairs, but it may not erase the concept "
-            "completely.",
+            "Pair PCA removes the main directions in which pairs, such as “he” and “she”, "
+            "differ. Choose it if you have pairs. It may leave some of the concept.",
             needs="pairs",
         ),
         MethodInfo(
@@ -334,9 +332,8 @@ METHODS = {
             "transport",
             "Transport",
             "Transport",
-            "Transport moves the classes onto each other, so that their means and spreads match. "
-            "Choose it to weaken non-linear probes with a small edit, or to move rows to one "
-            "class.",
+            "Transport gives the classes the same mean and spread. Choose it to weaken "
+            "non-linear probes with a small edit, or to move rows to one class.",
             _TRANSPORT_SETTINGS,
             nonlinear=True,
         ),

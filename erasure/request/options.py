@@ -113,9 +113,10 @@ class Roles:
     split: str | None = _column(
         "split",
         "Split",
-        "A column that says whether each row trains the eraser, trains the probes or tests them. "
-        "Its values are train, dev and test, or fit, probe and test. By default, the rows are "
-        "split at random.",
+        "A column that marks each row as train, dev or test. The train rows train the eraser. The "
+        "dev rows train the probes, which are classifiers that try to guess the concept. The test "
+        "rows score the probes. You can also write fit for train, and probe for dev. By default, "
+        "the rows are split at random.",
     )
     seeds: int = _option(
         "seeds",
@@ -131,9 +132,10 @@ class Roles:
     within_task: bool | None = _option(
         "within_task",
         None,
-        "Erase the concept only among rows that have the same task label, which keeps the task "
-        "predictable. By default, this is done if the concept explains a tenth or more of the "
-        "task's variance.",
+        "Erase only what the vectors reveal about the concept beyond what the task label reveals. "
+        "Every row is still edited. This keeps the task predictable when it is correlated with the "
+        "concept. By default, this is done if the concept explains a tenth or more of the task's "
+        "variance.",
         bool,
         label="Erase within the task",
     )
@@ -153,8 +155,9 @@ class Words:
     per_side: int | None = _option(
         "per_side",
         "N",
-        "For word pairs: how many words to label on each side, such as the most he-like and "
-        "the most she-like. The default is up to 7,500.",
+        "For word pairs: the number of words in each of the concept's two classes. With he,she, "
+        "the N words that lean most towards “he” form one class, and the N that lean most towards "
+        "“she” form the other. The default is up to 7,500.",
         int,
     )
     list: tuple[str, ...] = _option(
@@ -204,8 +207,9 @@ READING = {
         Option(
             "join",
             "COLUMN",
-            "The column by which the labels file is matched to the data. Write DATA=LABELS if "
-            "the two files name it differently, or write order to match the rows by their order.",
+            "The id column that matches the rows of the labels file to the rows of the data. If "
+            "the two files name it differently, give both names with the data's first, as in "
+            "id=user_id. To match the rows by position instead, give the word “order”.",
             many=True,
         ),
         Option(
@@ -281,8 +285,9 @@ READING = {
         Option(
             "text",
             "COLUMN",
-            "The column of text to encode. If you give several, their texts are stacked, and the "
-            "texts from one row are treated as a pair.",
+            "The column of text to encode. If you give several columns, each text becomes a row of "
+            "its own. Texts that came from the same row are treated as a pair, such as a sentence "
+            "and its translation.",
             many=True,
         ),
         Option(
@@ -333,8 +338,8 @@ READING = {
         Option(
             "crop",
             "SHARE",
-            "Crop each image to this share of the width of its central square. For example, 0.8 "
-            "keeps the middle 80%.",
+            "Zoom in on the centre of each image. Images are first cut to a square, and 0.8 then "
+            "keeps the middle 80% of that square's width and height.",
             float,
         ),
         Option("normalise", None, "Give every image the same brightness and contrast.", bool),
@@ -354,8 +359,9 @@ READING = {
         Option(
             "together",
             "A,B,R",
-            "For demo:faces: make two attributes occur together. With smile,glasses,0.8, glasses "
-            "copy the smile in 80% of the faces.",
+            "For demo:faces: make two attributes correlated. With smile,glasses,0.8, 80% of the "
+            "faces wear glasses if they smile, and no glasses if they do not. In the other 20%, "
+            "the two attributes are unrelated.",
         ),
     )
 }

@@ -50,10 +50,15 @@ def disclosure(result: Result) -> str:
     """Return a sentence that says which of the rows' contents a full report holds, if any."""
     captions, contents = row_captions(result.data), []
     if captions is not None:
-        contents.append(f"the start of each plotted row's “{captions.name}”")
+        contents.append(f"the first words of “{captions.name}” for each row in its plots")
     if result.data.pictures:
         contents.append("small copies of the images")
-    return f"The report holds {' and '.join(contents)}." if contents else ""
+    if not contents:
+        return ""
+    return (
+        f"The file report.html includes some of your data: {', and '.join(contents)}. "
+        "If you share the file, others will see this data."
+    )
 
 
 def coordinates(result: Result, options: ExportOptions) -> pd.DataFrame:

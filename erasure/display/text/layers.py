@@ -9,6 +9,13 @@ from erasure.metrics.measurements import (
 )
 from erasure.studies.layers import LayerSweep
 
+# What stands for a text under each kind of pooling.
+_POOLED_VECTOR = {
+    "mean": "the mean of its tokens' vectors",
+    "cls": "the vector of its first token",
+    "last": "the vector of its last token",
+}
+
 
 def sweep_notes(sweep: LayerSweep) -> list[str]:
     return [*sweep.texts.notes, *sweep.notes, *sweep.warnings]
@@ -37,12 +44,18 @@ def sweep_sentence(sweep: LayerSweep) -> str:
     )
 
 
+def pooling_sentence(sweep: LayerSweep) -> str:
+    """Say which tokens give the vector that a probe reads for a text."""
+    vector = _POOLED_VECTOR.get(sweep.encoder.pooling or "", "one vector")
+    return f"Each text is represented by {vector}."
+
+
 def sweep_method(sweep: LayerSweep) -> str:
     """Explain what the probes were given, and what their scores do not show."""
     return (
         "A linear probe is a classifier that tries to guess the concept from one layer's vectors. "
-        f"These vectors come from {len(sweep.states):,} texts in {sweep.encoder.model}, with "
-        f"{sweep.encoder.pooling} pooling. Layer 0 is the token embeddings, before the model's "
+        f"These vectors come from {len(sweep.states):,} texts in {sweep.encoder.model}. "
+        f"{pooling_sentence(sweep)} Layer 0 is the token embeddings, before the model's "
         "first block. A probe may be able to read a concept that the model itself does not use."
     )
 

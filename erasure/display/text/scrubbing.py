@@ -2,8 +2,9 @@
 
 import pandas as pd
 
+from erasure.display.text.layers import pooling_sentence
 from erasure.errors import Advice, counted
-from erasure.metrics.measurements import MEASURES, PROBES, show, show_interval
+from erasure.metrics.measurements import FRESH, MEASURES, PROBES, SAME, show, show_interval
 from erasure.metrics.status import UNDETECTABLE
 from erasure.metrics.warning import AuditWarning
 from erasure.models.hooks import AFTER_FIRST, ALL, FIRST, LAST
@@ -24,9 +25,23 @@ _TOKENS = {
 }
 
 
+_PROBE_LABELS = {
+    SAME: "Linear, trained on the eraser's training rows",
+    FRESH: "Linear, trained on held-out rows",
+}
+
+
+_CONTROL = (
+    "The control is the same model with random directions removed instead, as many as scrubbing "
+    "removed. It shows what removing any directions at all would do."
+)
+
+
 _ONE_TOKEN = (
-    "Each eraser is fitted on all the tokens together. A probe that reads one token can therefore "
-    "find more of the concept than a probe that reads their mean."
+    "Each eraser is fitted on all the tokens together, so it makes the classes alike on average "
+    "over the tokens. The classes can still differ at one position, such as the last token. A "
+    "probe that reads only that token can then find more of the concept than a probe that reads "
+    "the mean of the tokens."
 )
 
 
@@ -36,6 +51,13 @@ _FIRST_TOKEN = Advice(
     "words before it.",
     prompt=None,
 )
+
+
+def _change(score_name: str, before: str, after: str) -> str:
+    """Return a clause, without its subject, that says whether and how a score changed."""
+    if before == after:
+        return f"leaves {score_name} unchanged at {after}"
+    return f"takes {score_name} from {before} to {after}"
 
 
 def _cost_sentence(report: ScrubReport) -> str:
@@ -49,8 +71,8 @@ def _cost_sentence(report: ScrubReport) -> str:
         )
     cost = report.main_cost
     if cost.key.endswith("accuracy"):
-        span = f"from {cost.shown(ORIGINAL)} to {cost.shown(SCRUBBED)}"
-        clause = f"takes the model's own a{cost.title[1:]} {span}"
+        name = f"the model's own a{cost.title[1:]}"
+        clause = _change(name, cost.shown(ORIGINAL), cost.shown(SCRUBBED))
     else:
         clause = {
             "same": "leaves {} of the model's labels as they were",
@@ -78,10 +100,11 @@ def scrub_sentence(report: ScrubReport) -> str:
     caveat = ""
     if is_inconclusive:
         caveat = " There are too few texts to tell whether the concept is gone."
+    name = f"the strongest probe's {MEASURES[measure]} for “{concept.name}”"
     return (
-        f"At the last layer, scrubbing takes the strongest probe's {MEASURES[measure]} for "
-        f"“{concept.name}” from {before} to {after}, where guessing gets {chance}. Removing "
-        f"random directions instead gives {random}.{caveat} {details}"
+        f"At the last layer, scrubbing {_change(name, before, after)}, where guessing gets "
+        f"{chance}. As a control, removing random directions instead gives {random}.{caveat} "
+        f"{details}"
     )
 
 
@@ -92,9 +115,10 @@ def _at_the_easiest_layer(report: ScrubReport) -> str:
         return "A linear probe did not clearly find the concept at any layer."
     scores = (report.sweep.shown(report.curves[version][layer]) for version in VERSIONS)
     before, after, random = (show(score.value, measure) for score in scores)
+    change = _change(f"a linear probe's {MEASURES[measure]}", before, after)
     return (
-        f"The concept was easiest to read at layer {layer}. There, a linear probe's "
-        f"{MEASURES[measure]} goes from {before} to {after}, or to {random} with random directions."
+        f"The concept was easiest to read at layer {layer}. There, scrubbing {change}, compared "
+        f"with {random} for random directions."
     )
 
 
@@ -103,11 +127,20 @@ def _what_was_done(report: ScrubReport) -> str:
     assert report.scrubber is not None
     erasers, fitted = report.scrubber.erasers, len(report.audits[SCRUBBED].split.rows("fit"))
     removed = counted(sum(eraser.rank for eraser in erasers.values()), "direction")
+    model, names = report.sweep.encoder.model, ", ".join(erasers)
+    if len(erasers) == 1:
+        where = f"from one layer of {model}: the output of the module {names}."
+    else:
+        where = (
+            f"in total from {len(erasers)} layers of {model}: the outputs of the modules {names}."
+        )
+    if any(character.isdigit() for character in names):
+        where += " Module names count the blocks from 0, so block 0 produces layer 1."
+    subject = "The eraser" if len(erasers) == 1 else "Each eraser"
     return (
-        f"{report.choice.title} removed {removed} in all from "
-        f"{counted(len(erasers), 'module')} of {report.sweep.encoder.model}. The erasers edit "
-        f"{_TOKENS[report.scrubber.positions]}. They were fitted on {fitted:,} texts. The audit "
-        f"probes the last layer, with {report.sweep.encoder.pooling} pooling."
+        f"{report.choice.title} removed {removed} {where} {subject} was fitted on {fitted:,} "
+        f"texts, and edits {_TOKENS[report.scrubber.positions]}. The audit probes the last layer. "
+        f"{pooling_sentence(report.sweep)}"
     )
 
 
@@ -133,7 +166,8 @@ def scrub_notes(report: ScrubReport) -> list[str]:
         limits.append(_ONE_TOKEN)
     if positions == AFTER_FIRST:
         limits.append(_FIRST_TOKEN)
-    return [_what_was_done(report), *limits, *report.sweep.texts.notes, *report.sweep.notes]
+    sweep = report.sweep
+    return [_what_was_done(report), _CONTROL, *limits, *sweep.texts.notes, *sweep.notes]
 
 
 def scrub_table(report: ScrubReport) -> pd.DataFrame:
@@ -145,7 +179,8 @@ def scrub_table(report: ScrubReport) -> pd.DataFrame:
         shown = [
             show_interval(scores[name], measure) if name in scores else "" for scores in probes
         ]
-        rows.append([f"Probe: {PROBES[name][0]}{unit}", *shown, show(original.chance, measure)])
+        label = _PROBE_LABELS.get(name, PROBES[name][0])
+        rows.append([f"Probe: {label}{unit}", *shown, show(original.chance, measure)])
     for cost in report.costs:
         ends = {
             v: [f"{end:{cost.style}}" for end in interval] for v, interval in cost.intervals.items()

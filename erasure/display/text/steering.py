@@ -63,7 +63,8 @@ def steer_notes(report: SteerReport) -> list[str]:
         "Steering adds a vector to the output of "
         f"{', '.join(report.scrubber.steering.gaps)} in {report.sweep.encoder.model}. At strength "
         "1, that vector is the difference between the mean hidden state of the target class and "
-        "that of the other classes, in the training texts."
+        "that of the other classes, in the training texts. The control adds a random vector of "
+        "the same length instead."
     )
     return [what_was_done, report.method, *report.sweep.texts.notes]
 
