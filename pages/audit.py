@@ -14,7 +14,7 @@ tab = open_page()
 question.require_labels(tab)
 with question.controls(tab) as stage:
     file = choose_erased_file(tab)
-    question.choose_concepts(tab)
+    question.choose_concepts(tab, "Concept that was erased")
     question.choose(tab, "split")
     pressed = question.run_button("Audit", "fact_check", disabled=not file)
     display = st.container()
@@ -22,7 +22,7 @@ with question.controls(tab) as stage:
         question.choose(tab, "task", "group", "seed", "seeds")
 
 with stage:
-    shown = results.show(tab, AUDIT, pressed, "Audit vectors erased elsewhere")
+    shown = results.show(tab, AUDIT, pressed, "Check vectors that another tool erased")
     if result := shown.value:
         say_result(shown, result.notes[0])
         with display:

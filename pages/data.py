@@ -56,7 +56,7 @@ with preview:
             question.choose(tab, "group")
         if st.button("Go and erase", type="primary", icon=":material/arrow_forward:"):
             st.switch_page("pages/images.py" if tab.data.pictures else "pages/erase.py")
-        question.link("audit", "Audit vectors erased elsewhere", "fact_check")
+        question.link("audit", "Check vectors that another tool erased", "fact_check")
     elif word_column(tab.data) and not tab.data.pictures:
         if st.button("Define a concept", type="primary", icon=":material/arrow_forward:"):
             st.switch_page("pages/words.py")

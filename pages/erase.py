@@ -32,7 +32,7 @@ with question.controls(tab) as stage:
             )
     display = st.container()
     method.choose_tuning(tab)
-    question.link("audit", "Audit vectors erased elsewhere", "fact_check")
+    question.link("audit", "Check vectors that another tool erased", "fact_check")
     tour.offer_again(tab)
 
 with top:

@@ -44,9 +44,9 @@ def show_eraser(result: Result, options: ExportOptions) -> None:
 def show_report(tab: Tab, result: Result, options: ExportOptions) -> None:
     st.subheader("The report", anchor=False)
     text.caption(
-        "The report is one file that opens offline. It contains the audit's answers, the "
-        "interactive plots and all the scores. Its colours and axes are the ones that you chose "
-        "on the Erase page."
+        "The report is one file that opens offline. It contains the summary at the top of this "
+        "page, the interactive plots and all the scores. Its colours and axes are the ones that "
+        "you chose on the Erase page."
     )
     offer_report(result, options, primary=True)
     st.image(

@@ -19,8 +19,8 @@ INVITATION = "Where in the model is the concept, and does the model use it?"
 STEPS = (
     "Press “Probe the layers” to see in which layers a linear probe can read the concept. A probe "
     "is a classifier that tries to guess the concept from a layer's vectors.",
-    "Press Scrub to erase the concept inside the model, with one eraser after each layer. Or "
-    "choose Steer to push the model towards one class.",
+    "Erasing a concept inside a model is called scrubbing. With Erase chosen, press Scrub to put "
+    "one eraser after each layer. Or choose Steer to push the model towards one class.",
     "Type a prompt, and compare the replies of the original model, the scrubbed model and a "
     "random control, from which random directions were removed.",
     "Read what changed and whether the model got worse. You can then download the erasers in one "

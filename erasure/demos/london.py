@@ -71,8 +71,8 @@ def _build(name: str, progress: ProgressCallback, **options: Any) -> Dataset:
 LONDON = Demo(
     "demo:london",
     "London portraits",
-    "These are photographs of 102 people, each with a neutral face and with a smile. They need a "
-    "one-time download of 95 MB.",
+    "The London data set has real photographs of 102 people, each with a neutral face and with a "
+    "smile. It needs a one-time download of 95 MB.",
     _build,
     concept="smile",
     group="person",

@@ -128,7 +128,7 @@ SHORTCUT = Demo(
     concept="site",
     task="sentiment",
     split="split",
-    asks="Can a shortcut be broken?",
+    asks="Can a classifier stop cheating?",
     credit=_REVIEWS_CREDIT,
 )
 WORDS = Demo(

@@ -232,11 +232,12 @@ def _other_probe_warnings(concept: ConceptAudit, context: FitContext) -> Iterato
     if score := score_if_better(SAVED):
         yield AuditWarning(
             "saved-leak",
-            f"Saving brings {name} back, because the saved values are clipped and rounded. A "
-            f"linear probe gets {_show_score(score, concept)} on the saved values, against "
-            f"{_show_score(ordinary, concept)} on the exact values. Use the NPZ file, which holds "
-            "the "
-            "exact values.",
+            f"The saved vectors still reveal {name}. Saving clips and rounds their values, which "
+            "undoes some or all of the erasure. "
+            f"A linear probe gets {_show_score(score, concept)} on the saved values, against "
+            f"{_show_score(ordinary, concept)} on the exact values. To keep the exact values, "
+            "save the erased vectors in NumPy's NPZ format: choose it under Format on the Export "
+            "page, or use the erased.npz that --out writes on the command line.",
         )
     if score := score_if_better(WITHIN_TASK):
         yield context.or_within(

@@ -17,7 +17,9 @@ from erasure.metrics.gaps import GapAudit
 from erasure.metrics.measurements import (
     BEFORE,
     FRESH,
+    FROZEN,
     PROBES,
+    REFITTED,
     WITHIN_TASK,
     Estimate,
     TaskPredictions,
@@ -97,7 +99,7 @@ def measures(result: Result) -> list[tuple[str, str, str]]:
 def folded(warnings: int, notes: int) -> str:
     """Return a title that counts the minor warnings and the notes, such as "3 notes"."""
     if warnings:
-        return f"{counted(warnings, 'more warning')} and {counted(notes, 'note')}"
+        return f"{counted(warnings, 'minor warning')} and {counted(notes, 'note')}"
     return counted(notes, "note")
 
 
@@ -298,11 +300,16 @@ def _interval(estimate: Estimate, style: str) -> str:
     return "too few classes" if np.isnan(estimate.value) else f"{value} ({low} to {high})"
 
 
+def classifier_title(name: str) -> str:
+    """Return the name that users see for a task classifier after erasure."""
+    return {FROZEN: "Not retrained", REFITTED: "Retrained"}.get(name, name)
+
+
 def gap_table(audit: GapAudit, predictions: TaskPredictions) -> pd.DataFrame:
     """Return each task classifier's accuracy and its gaps between groups, with 95% intervals."""
     return pd.DataFrame(
         {
-            "Classifier": name,
+            "Classifier": classifier_title(name),
             "Accuracy": _interval(predictions.accuracies[name], ".1%"),
             "RMS gap": _interval(gaps.rms, ".3f"),
             "Change": "" if name == BEFORE else _interval(gaps.change, "+.3f"),

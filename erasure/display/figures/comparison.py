@@ -24,7 +24,7 @@ from erasure.eraser.base import BaseEraser, removed_directions
 from erasure.experiment.result import Result
 from erasure.methods.registry import METHODS
 from erasure.metrics.advice import is_two_balanced_classes, leak_ceiling
-from erasure.metrics.gains import GAINS, Gain
+from erasure.metrics.gains import GAINS, WORST_GROUP, Gain
 from erasure.metrics.measurements import FRESH, SAME, Score, as_measured
 from erasure.metrics.table import ScoreRow
 from erasure.studies.comparison import Comparison, best_trade_offs
@@ -273,11 +273,14 @@ def gain_figure(comparison: Comparison, concept: int, name: str) -> go.Figure:
         best.setdefault(run.title, (run, gain))
     runs, gains = zip(*best.values(), strict=True)
     names = [
-        plain(run.title) + (f" ({run.fit.eraser.rank}) " if run.fitted else " ") for run in runs
+        plain(run.title) + (f" (rank {run.fit.eraser.rank}) " if run.fitted else " ")
+        for run in runs
     ]
+    measure = "Accuracy on the worst group" if name == WORST_GROUP else kind.title
     target = figure(
-        f"{kind.title}: {'more' if kind.wanted > 0 else 'less'} is better",
-        f"{kind.explained()} Each method is shown at its best rank, which is in brackets.",
+        f"{measure} after erasure ({'higher' if kind.wanted > 0 else 'lower'} is better)",
+        f"{kind.explained()} Each method is shown at its best rank. The rank is the number of "
+        "directions removed.",
         xaxis={"tickformat": kind.style},
         yaxis={"autorange": "reversed", "showgrid": False, "type": "category"},
     )
@@ -289,9 +292,11 @@ def gain_figure(comparison: Comparison, concept: int, name: str) -> go.Figure:
         text=[f"{gain.show(gain.after)}, {gain.outcome}" for gain in gains],
         hoverinfo="skip",
     )
-    add_level(
-        target, gains[0].before, f"before erasure, {gains[0].show(gains[0].before)}", "x", SECOND
-    )
+    before = gains[0].before
+    # A white stripe behind the dashed line keeps it visible on a bar of any colour.
+    stripe = {"color": "white", "width": 4}
+    target.add_shape(type="line", line=stripe, x0=before, x1=before, y0=0, y1=1, yref="paper")
+    add_level(target, before, f"before erasure, {gains[0].show(before)}", "x", SECOND)
     return target.update_shapes(layer="above")
 
 

@@ -5,15 +5,28 @@ from collections.abc import Sequence
 import numpy as np
 import plotly.graph_objects as go
 
-from erasure.display.figures.style import ACCENT, GREY, add_legend, add_level, figure, plain
+from erasure.display.figures.style import (
+    ACCENT,
+    GREY,
+    add_legend,
+    add_level,
+    figure,
+    one_line,
+    plain,
+)
 from erasure.metrics.gaps import LEAST_ROWS, GapAudit
-from erasure.metrics.measurements import BEFORE
+from erasure.metrics.measurements import BEFORE, FROZEN, REFITTED
 from erasure.utils.arrays import Array
 
 _HELP = (
     "A class's true-positive rate is the share of its rows that the classifier gets right. The gap "
     "is that rate in the group, minus the rate in the other rows."
 )
+_LEGEND = {
+    BEFORE: "before erasure",
+    FROZEN: "after erasure, not retrained",
+    REFITTED: "after erasure, retrained",
+}
 _NAMED_POINTS = 6
 _LETTER_WIDTH, _LINE_HEIGHT = 0.025, 0.1  # as shares of the smallest chart
 
@@ -67,7 +80,7 @@ def gaps_by_class(
             ],
             hoverinfo="text",
         )
-        add_legend(target, name.lower(), colour, "dot")
+        add_legend(target, _LEGEND[name], colour, "dot")
     add_level(target, 0, "no gap", axis="x")
     _mark_small(target, audit)
     return target
@@ -100,16 +113,17 @@ def _label_places(audit: GapAudit, classes: Sequence[str], order: Array) -> dict
 def gap_against_share(audit: GapAudit, classes: Sequence[str], after: str, group: str) -> go.Figure:
     """Plot each class's gap against the share of the class that belongs to the group."""
     target = figure(
-        "Each class's gap against the group's share of that class",
+        f"Does the gap depend on how common “{one_line(group, 20)}” is in a class?",
         "Each point is a class of the task. A rising line means that the classifier does better "
         "for whichever group is more common in a class, which makes the imbalance worse. The lines "
         "leave out small classes. In the legend, r is the correlation of the gap with the share.",
         xaxis={
-            "title_text": f"Share of the class that is {plain(group)}",
+            "title_text": f"Share of the class's rows labelled “{plain(group, 20)}”",
             "tickformat": ".0%",
             "range": [-0.03, 1.03],
         },
         yaxis={"title_text": "True-positive-rate gap", "tickformat": "+.0%"},
+        margin_t=18,  # room for the label above the highest point
     )
     share, large = audit.share, ~audit.is_small
     widest = np.argsort(-np.nan_to_num(abs(audit.classifiers[BEFORE].per_class[:, 0])) * large)
@@ -128,7 +142,7 @@ def gap_against_share(audit: GapAudit, classes: Sequence[str], after: str, group
             hovertext=[f"{plain(c)}: {gap:+.1%}" for c, gap in zip(classes, value, strict=True)],
             hoverinfo="text",
         )
-        label = name.lower()
+        label = _LEGEND[name]
         if np.isfinite(gaps.correlation.value):
             ends = [share[large].min(), share[large].max()]
             fitted = np.polyval(np.polyfit(share[large], value[large], 1), ends).tolist()

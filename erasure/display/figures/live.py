@@ -93,17 +93,18 @@ def live_figures(curves: Curves) -> list[go.Figure]:
 
     losses = figure(
         "The classifier's loss (higher means better erased)",
-        "The loss measures how wrong a classifier is. “Classifier” is the one that the eraser is "
-        "trained against, so its loss alone does not prove that the concept is gone. “New probe” "
-        "is trained from scratch on the eraser's training rows after erasure. When its loss "
-        "reaches the chance line, it can learn nothing about the concept from those rows.",
+        "The loss measures how wrong a classifier is. The eraser's opponent is the linear "
+        "classifier that the eraser is trained against, so its loss alone does not prove that the "
+        "concept is gone. The new linear probe is trained from scratch on the eraser's training "
+        "rows after erasure. When its loss reaches the chance line, it can learn nothing about "
+        "the concept from those rows.",
         xaxis=rounds,
         yaxis_rangemode="tozero",
     )
     if len(points) < 2 or points[-1].loss is not None:
         game_losses = [(p.round, p.loss) for p in points if p.loss is not None]
-        _line(losses, "classifier", SECOND, game_losses)
-    _line(losses, "new probe", ACCENT, [(round_, scores.loss) for round_, scores in probed])
+        _line(losses, "eraser's opponent (linear)", SECOND, game_losses)
+    _line(losses, "new linear probe", ACCENT, [(round_, scores.loss) for round_, scores in probed])
 
     scores = figure(
         f"Probe {score_name(curves.metric)}",

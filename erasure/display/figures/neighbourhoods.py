@@ -32,7 +32,7 @@ class Map:
     def caption(self) -> str:
         before, after, mixed = self.alike
         return (
-            f"This map shows {len(self.view.rows):,} held-out rows. It is drawn with t-SNE, which "
+            f"These plots show {len(self.view.rows):,} held-out rows. They use t-SNE, which "
             "keeps similar rows close together, so the distances between clusters mean little. "
             f"Before erasure, {before:.0%} of a row's nearest neighbours are in the same class as "
             f"the row. After erasure, {after:.0%} are. If the classes were mixed evenly, "

@@ -136,7 +136,7 @@ class _Cloud:
         axes = np.pad(axes, [(0, 0), (0, 2 - axes.shape[1])])
         source, target = (v / (np.abs(v).max() or 1) for v in (self.centred @ axes, other.points))
         left, _, right = np.linalg.svd(source.T @ target[: len(source)])
-        return self.panel(axes @ left @ right, ("PCA after erasure, rotated", "Second PCA axis"))
+        return self.panel(axes @ left @ right, ("PCA, rotated to match Before", "Second PCA axis"))
 
 
 def view(

@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from erasure.dataset import row_captions
-from erasure.display.export.tables import gap_table
+from erasure.display.export.tables import classifier_title, gap_table
 from erasure.display.figures.fairness import gap_against_share, gaps_by_class
 from erasure.encoders.catalogue import SHORT_LIST, TextEncoder
 from erasure.errors import listed
@@ -24,8 +24,9 @@ from pages._ui.widgets import plots, remember, results
 
 _MOST_LISTED = 2000
 _COLUMN_HELP = {
-    "Classifier": "“Before” is the original classifier on the original vectors. “Frozen” is the "
-    "same classifier on the erased vectors. “Refitted” is trained again on the erased vectors.",
+    "Classifier": "“Before” is the original classifier on the original vectors. “Not retrained” "
+    "is the same, frozen classifier on the erased vectors. “Retrained” is trained again on the "
+    "erased vectors.",
     "Accuracy": "The accuracy on the test rows, with its 95% interval. It is the same accuracy as "
     "in the summary above.",
     "RMS gap": "A class's gap is the difference in its true-positive rate between the group and "
@@ -46,8 +47,9 @@ def choose_gaps(tab: Tab, fairness: Fairness) -> tuple[str, str, GapAudit]:
         st.segmented_control,
         "Classifier after erasure",
         [REFITTED, FROZEN],
-        help="“Refitted” trains a new classifier on the erased vectors. “Frozen” keeps the "
-        "classifier from before erasure, and gives it the erased vectors.",
+        format_func=classifier_title,
+        help="“Retrained” trains a new classifier on the erased vectors. “Not retrained” keeps the "
+        "frozen classifier from before erasure, and gives it the erased vectors.",
     )
     concept, help = fairness.concept, "The rows of this group are compared with all other rows."
     group = remember.one_of(
@@ -145,5 +147,5 @@ def show_sentence(tab: Tab, request: Request, fairness: Fairness) -> None:
         for column, (name, top_classes) in zip(st.columns(3), by_model.items(), strict=False):
             with column:
                 entries = [(label, "", probability) for label, probability in top_classes]
-                text.ranking(name, entries, ".0%")
+                text.ranking(classifier_title(name), entries, ".0%")
     text.notes(predictions.notes)

@@ -124,7 +124,8 @@ def _gallery(tab: Tab, study: ImageStudy) -> None:
     text.caption(
         f"Why is there a trace of {concept} in every image? An eraser is not told an image's "
         "class. It gives every image the same, average amount, so that the amount no longer "
-        "reveals the class. To remove the attribute completely, choose “Move to a class”."
+        "reveals the class. To remove the attribute completely, choose “Move images to one "
+        "class”."
     )
 
 
@@ -199,7 +200,7 @@ def _slider(tab: Tab, study: ImageStudy) -> None:
         )
         text.caption(
             f"Erasure only softens {named(study.concept.name)}. "
-            "To remove it completely, choose “Move to a class”."
+            "To remove it completely, choose “Move images to one class”."
         )
     with face:
         label = f"{study.concept.name}: {study.class_of(row)}"

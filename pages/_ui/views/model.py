@@ -136,7 +136,7 @@ def choose_layers(model: str, probes: list[Job[Any]], steers: bool) -> tuple[int
             sorted({*start, *known_layers}),
             start,
             key=key,
-            placeholder="One late layer" if steers else "Every layer after 0",
+            placeholder="One late layer" if steers else "All but the token embeddings",
             select_all=False,
             disabled=not (start or known_layers),
             help="The output of each chosen layer is edited. Layer 0 is the token embeddings. "

@@ -20,6 +20,7 @@ from pages._ui.tab import Tab
 from pages._ui.widgets import plots, question, remember
 
 _COLUMN, _PAIRS, _LISTS = "Column", "Pairs", "Lists"
+_WAY_LABELS = {_COLUMN: "Column", _PAIRS: "Word pairs", _LISTS: "Word lists"}
 _SHOWN_WORDS = 40
 
 
@@ -65,7 +66,15 @@ def define_concept(tab: Tab) -> Sides | None:
     ways = [_COLUMN, _PAIRS, _LISTS] if default_question.concepts else [_PAIRS, _LISTS]
     previous_way = _PAIRS if words.pair else _LISTS if words.list else ways[0]
     way = st.segmented_control(
-        "Define the concept by", ways, default=previous_way, required=True, key=tab.key("way")
+        "Get the concept's labels from",
+        ways,
+        default=previous_way,
+        required=True,
+        format_func=_WAY_LABELS.__getitem__,
+        key=tab.key("way"),
+        help="The eraser learns from words that are labelled with the concept. The labels can "
+        "come from a column of the data, from word pairs that you type, such as “he, she”, or "
+        "from two lists that you type, one for each class.",
     )
     drafts = tab.widget_state["drafts"] = {
         **tab.widget_state.get("drafts", {}),

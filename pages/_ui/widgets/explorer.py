@@ -26,7 +26,7 @@ from pages._ui.widgets.query import Query
 _NO_LIST, MOVED, REVEALING = "No list", "Rows that moved most", "Rows that give it away"
 # The values above are written into links. These labels are what the select box shows.
 _RANKING_LABELS = {
-    _NO_LIST: "No list of rows",
+    _NO_LIST: "Choose rows to list",
     MOVED: "Rows that changed most",
     REVEALING: "Rows easiest for the probe",
 }

@@ -72,7 +72,7 @@ def offer_biographies(tab: Tab) -> None:
 
 def offer_london(tab: Tab, key: str | None = None) -> None:
     offer_download(tab, "Get real faces (95 MB)", LONDON.name, key, size=100, colour=True)
-    text.caption(LONDON.about)
+    text.caption(f"This is another data set that you can open. {LONDON.about}")
 
 
 def link_attributes(tab: Tab) -> None:

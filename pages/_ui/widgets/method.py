@@ -22,7 +22,7 @@ from pages._ui import text
 from pages._ui.tab import Tab
 from pages._ui.widgets import question
 
-_ERASE, _MOVE = "Erase", "Move to a class"
+_ERASE, _MOVE = "Erase", "Move images to one class"
 
 
 def _start_over(tab: Tab, choice: MethodChoice) -> NoReturn:

@@ -32,7 +32,8 @@ from pages._ui.widgets.query import ask_for_query
 from pages._ui.widgets.results import Shown
 
 _GUESS = "the probe's guess"
-_PCA, _MAP = "PCA", "Map"
+_PCA, _MAP = "PCA", "Map"  # these values are written into links
+_PICTURE_LABELS = {_PCA: "PCA", _MAP: "t-SNE"}
 _AXES_NOTES = {
     "shared": "Both plots use the same axes, from a PCA of the original vectors. If those axes "
     "mostly showed the concept, the points bunch together after erasure.",
@@ -147,10 +148,11 @@ def show_picture(
     kind_place, tools = st.container(key="tools").columns([1, 4.6], gap="xsmall")
     with kind_place:
         help = (
-            "PCA draws the two directions in which the vectors vary most. The map places similar "
+            "PCA draws the two directions in which the vectors vary most. t-SNE places similar "
             "vectors close together, so it can show clusters that a non-linear probe could use."
         )
         look: dict[str, Any] = {"label_visibility": "collapsed", "width": "stretch", "help": help}
+        look["format_func"] = _PICTURE_LABELS.get
         picture = remember.one_of("picture", st.segmented_control, "Picture", (_PCA, _MAP), **look)
     with tools:
         row_filter = explorer.ask(tab, table, result)
@@ -212,8 +214,8 @@ def show_picture(
             text.caption(mapped.caption)
         elif picture == _MAP and not result:
             text.caption(
-                "These plots still show PCA. The map needs held-out rows, so it appears only "
-                "after you erase."
+                "These plots still show PCA. The t-SNE plots need held-out rows, so they appear "
+                "only after you erase."
             )
         elif len(placed.rows) < len(data.vectors):
             text.caption(
