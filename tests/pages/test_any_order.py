@@ -27,7 +27,8 @@ PAGES = (
     "data",
 )
 RUNS = ("Erase", "Compare", "Audit", "Measure", "Erase each", "Run it again")
-INVITATIONS = ("Press Erase", "Nothing is erased", "?", "Audit vectors", "This page", "press Erase")
+INVITATIONS = ("Press Erase", "Nothing is erased", "?", "Check vectors", "This page", "press Erase")
+SCRUBBED = "At the last layer, scrubbing takes"
 MARK = results._mark
 
 
@@ -86,7 +87,7 @@ class Wanderer:
         )
 
     def words(self):
-        if self.set("Define the concept by", ["Pairs", "Pairs", "Column"]) == "Column":
+        if self.set("Get the concept's labels from", ["Pairs", "Pairs", "Column"]) == "Column":
             return self.concept()
         pair = self.set("Pairs, one a line", ["he, she", "good, bad"])
         return self.change(concept=None, pair=pair)
@@ -173,7 +174,7 @@ class Wanderer:
             self.method: "Method",
             self.rank: "Rank",
             self.methods: "Methods",
-            self.words: "Define the concept by",
+            self.words: "Get the concept's labels from",
         }
         moves = [move for move, label in needs.items() if tab.widget(label)]
         own = {"export": self.eraser, "audit": self.after, "images": self.view}
@@ -271,6 +272,6 @@ def test_a_finished_scrub_stays_and_is_fresh_or_marked(opened, seed, gate):
         elif step == "reload":
             tab = tab.reloaded()
         assert "Download the scrubber" in tab.downloads, steps
-        (shown,) = (line for line in tab.said("headline") if line.startswith("Scrubbing takes"))
+        (shown,) = (line for line in tab.said("headline") if line.startswith(SCRUBBED))
         assert tab.said("mark") or shown == sentences.get(str(now)), steps
         assert not (tab.said("mark") and str(now) in sentences), steps

@@ -103,7 +103,10 @@ def test_a_remedy_goes_with_the_result_that_it_was_for(tab):
 @pytest.mark.slow
 def test_the_map_shows_the_patches_go_and_is_made_once(tab):
     def alike():
-        return [int(n) for n in re.search(r"(\d+)% share its class.*?(\d+)%", tab.text).groups()]
+        shares = re.search(
+            r"(\d+)% of a row's nearest neighbours.*?After erasure, (\d+)%", tab.text
+        )
+        return [int(share) for share in shares.groups()]
 
     tab.press("Erase").set("Picture", "Map")
     before, linear = alike()
@@ -129,7 +132,7 @@ def test_the_explorer_finds_ranks_and_shows_neighbours(tab):
     erased = result(tab).eraser(vectors)
     cosines = erased @ erased[row] / np.linalg.norm(erased, axis=1)
     shown = "".join(node.proto.body for node in tab.app.get("html"))
-    assert names[np.argsort(-cosines)[1]] in shown.split("Nearest after erasure")[1]
+    assert names[np.argsort(-cosines)[1]] in shown.split("Nearest neighbours after erasure")[1]
 
     tab.set("Search", "").set("Rows to list", "Rows that moved most")
     moved = np.argsort(-np.linalg.norm(erased - vectors, axis=1))
@@ -141,14 +144,15 @@ def test_the_explorer_finds_ranks_and_shows_neighbours(tab):
 
 def test_compare_names_the_run_that_leaves_least(tab):
     tab.go("compare", "concept=y&methods=leace,quadratic&compared=1")
-    assert re.search(r"gets least, 5\d.*after Quadratic at rank", tab.said("headline")[0])
+    best = r"Quadratic at rank \d+ does best against the strongest probe, which then gets 5\d%"
+    assert re.search(best, tab.said("headline")[0])
     assert list(tab.charts())[:2] == ["gains", "trade-offs"]
 
 
 @pytest.mark.usefixtures("one_split")
 def test_images_are_moved_to_the_chosen_class_and_erased_again(new_tab):
     tab = new_tab("data").upload({"spots.npz": saved(np.savez, **spotted())}).go("images")
-    tab.set("What to do", "Move to a class")
+    tab.set("What to do", "Move images to one class")
     moved = result(tab.set("Move every image to", "yes").press("Move"))
     vectors, inside = moved.data.vectors, (moved.data.columns["spot"] == "yes").to_numpy()
     apart = [

@@ -77,8 +77,8 @@ def test_a_column_moves_in_and_out_of_the_features_and_earlier_moves_stay(tab):
 def test_a_saved_eraser_is_applied_to_a_file_without_labels(tab):
     eraser = {"e.safetensors": to_bytes(LEACE().fit(X, Y).eraser_)}
     tab.upload({"x.npy": NPY}).go("export").upload(eraser, "Eraser")
-    assert "It holds 1,000 erased rows" in tab.text
-    assert "nothing checks whether it is gone" in tab.text
+    assert "The file holds 1,000 erased rows" in tab.text
+    assert "cannot check whether it is gone" in tab.text
 
 
 def test_the_shards_of_a_saved_data_set_are_read_as_one(tab):
@@ -95,7 +95,7 @@ def test_the_controls_follow_a_card_and_namesakes_are_told_apart(tab):
     tab.upload({"third.csv": LABELS}, "Labels")
     np.testing.assert_array_equal(data(tab).vectors, X)
     assert "Labels in use: second.csv" in tab.load("x.npy (2)").text
-    assert tab.load("Tense in verbs").said("caption")[0].startswith("Tables, JSON")
+    assert tab.load("Tense in verbs").said("caption")[0].startswith("You can upload tables, JSON")
 
 
 def test_only_the_last_uploads_are_kept_and_the_page_says_so(tab):
@@ -130,7 +130,7 @@ def test_another_pooling_is_marked_until_the_texts_are_encoded_again(tab):
 def test_images_of_one_class_get_advice_and_labels_from_their_names(tab):
     png = saved(Image.new("L", (9, 9)).save, "PNG")
     tab.upload({"cats.zip": zipped({f"cats/{n}_{n % 2}.png": png for n in range(8)})})
-    assert "only one class, and a concept needs two" in tab.said("warning")[0]
+    assert "only one class (a concept needs at least two)" in tab.said("warning")[0]
     tab.set("Labels in the files' names", "*_{sex}")
     assert tab.widget("Concept to erase").value == ["sex"]
     assert "still from pixels (50 x 50, grey)" in tab.set("Size", 20).said("mark")[0]
@@ -173,7 +173,7 @@ def repeats(tab, files, folder, capsys):
 def test_a_census_is_erased_from_all_columns_and_its_eraser_reads_the_next(tab, tmp_path, capsys):
     files = {"first.csv": csv(census(1500))}
     tab.upload(files).go("erase").set("Method", "leace").press("Erase")
-    assert "these predict 'sex': 'role'" in tab.said("warning")[0]
+    assert "These columns still predict 'sex': 'role'" in tab.said("warning")[0]
     verdict = tab.press("Erase from all columns").said("headline")[0]
     assert "still there for a non-linear probe" in verdict
     assert "goes from 85% to 59% (chance is 59%)" in verdict

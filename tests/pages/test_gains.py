@@ -11,7 +11,7 @@ from erasure.dataset.pictures import image_bytes
 @pytest.mark.usefixtures("complete_audit")
 def test_the_other_way_is_one_click_away_and_stays_beside_the_first(new_tab):
     tab = new_tab("erase", "demo=shortcut&method=leace&erased=1")
-    assert "erased only within that task" in tab.text
+    assert "erased only within the task" in tab.text
     tab.press("Erase regardless of the task")
     for seen in (tab, tab.reloaded()):
         first, second = seen.said("headline")
@@ -32,16 +32,16 @@ def test_compare_ranks_a_peer_among_the_methods(new_tab):
     tab.upload({"<b>.npy": file.getvalue()}, "Vectors erased").press("Compare")
     for seen in (tab, tab.reloaded()):
         assert seen.charts()["gains"]["figures"][0]["data"][0]["y"] == [
-            "LEACE (2) ",
+            "LEACE (rank 2) ",
             "&lt;b&gt;.npy ",
         ]
     assert tab.press("Leave it out").outcome[1] == ["This result is out of date"]
-    assert "after" in tab.reloaded().said("mark")[0]
+    assert "erased file from <b>.npy to none" in tab.reloaded().said("mark")[0]
 
 
 def test_a_card_switches_the_demo(new_tab):
-    tab = new_tab().press("Can a shortcut be broken?")
-    assert (tab.query, tab.buttons("Can a shortcut be broken?")) == (
+    tab = new_tab().press("Can a classifier stop cheating?")
+    assert (tab.query, tab.buttons("Can a classifier stop cheating?")) == (
         "demo=shortcut&method=rlace",
         [],
     )

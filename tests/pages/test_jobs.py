@@ -155,7 +155,9 @@ def test_the_early_result_gives_scores_and_no_status():
     eventually(lambda: job.is_complete)
     result, (early,) = job.value, map(progress_sentence, job.preview.audits)
     assert re.search(r"goes from .*?\)", verdict_text(result))[0] in early
-    assert ("a tree ensemble" in early, "erased" in early) == (True, False)
+    best = result.scores.concepts[0].nonlinear
+    assert f"The best non-linear probe so far gets {best.shown_after}." in early
+    assert "erased" not in early
     assert job.preview.erasure is result.erasure
     assert all(job.value.curves.points[i].scores for i in (0, 1, -1))
 

@@ -87,27 +87,34 @@ def test_a_link_carries_every_reading_option(data):
 @pytest.mark.parametrize(
     ("page", "query", "made_by"),
     [
-        ("erase", "erased=1", "R-LACE on Emoji · concept: style · task: topic"),
+        (
+            "erase",
+            "erased=1",
+            "R-LACE removed .* · data: Emoji · concept: style · task to keep: topic",
+        ),
         (
             "erase",
             "demo=reviews&concept=sentiment&erased=1&method=leace",
-            "sentences · concept: sentiment · seed",
+            "LEACE removed .* sentences · concept: sentiment",
         ),
         (
             "images",
             "concept=glasses&erased=1&method=random",
-            "Random on Drawn faces · concept: glasses",
+            "Random removed .* · data: Drawn faces · concept: glasses.*",
         ),
         (
             "erase",
             "demo=tense&method=rlace&rank=1&seed=3&task=&axes=refitted&solver=paper&max_rounds=2&erased=1",
-            "rank 1 on Tense in verbs · concept: tense · group: verb · seed: 3 · solver: paper",
+            "R-LACE removed 1 direction .* · data: Tense in verbs · concept: tense · seed: 3 · "
+            "solver: paper.*",
         ),
     ],
 )
 def test_a_link_may_leave_settings_out(new_tab, page, query, made_by):
     tab = new_tab(page, query)
-    assert made_by in tab.text
+    (caption,) = (line for line in tab.said("caption") if " · data: " in line)
+    assert re.fullmatch(made_by, caption)
+    assert tab.result().question.group == tab.state.loaded.first_question.group
     assert "a linear probe" in tab.said("headline")[0]
     assert (tab.state.address.notes, tab.state.address.unread) == ({}, None)
 
@@ -126,7 +133,7 @@ def screen(tab):
         ("compare", {"Methods": ["random"], "Ranks": [2]}, "Compare", {"Axes": "refitted"}),
         (
             "words",
-            {"Define the concept by": "Pairs", "Words per side": 100, "Method": "leace"},
+            {"Get the concept's labels from": "Pairs", "Words per side": 100, "Method": "leace"},
             "Erase",
             {"View": "Along the axis", "Words to place": "went, go", "Seed": 1},
         ),
@@ -148,7 +155,7 @@ def test_a_run_that_was_stopped_by_hand_is_marked_and_linked_with_its_limit(new_
     job = tab.job("erased")
     eventually(lambda: "Round 1:" in job.status)
     tab.run(wait=False).press("Stop")
-    assert tab.run().said("mark") == ["Stopped early. This is what was done by then."]
+    assert tab.run().said("mark") == ["Stopped early. This is the result up to that point."]
     assert tab.query.endswith("erased=1&erased.stopped=1")
     assert screen(new_tab("erase", tab.query)) == screen(tab)
     assert "--set max_rounds=1" in tab.go("export").app.code[-1].value
@@ -181,9 +188,9 @@ def test_a_spoilt_lesson_link_opens_the_start(new_tab, chapter):
     ("query", "note"),
     [
         ("demo=glove", "This link needs GloVe"),
-        ("demo=x", "Its demo is 'x'; choose one of emoji"),
+        ("demo=x", "the demo 'x', which does not exist; choose one of emoji"),
         ("read.together=x&demo=faces", "Cannot link 'x'"),
-        ("read.part=x", "has no use for part"),
+        ("read.part=x", "has no use for the option part"),
         ("read.parts=x", "no reading option 'read.parts'"),
         ("read.encoder=a/b", "Other models need the app on your own computer"),
         ("read.labels=/etc/hostname", "needs the file /etc/hostname"),

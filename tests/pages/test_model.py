@@ -217,7 +217,7 @@ def test_a_download_says_its_size_first_and_a_lost_network_what_is_missing(
 @pytest.mark.slow
 def test_the_export_pages_model_holds_the_audit(opened):
     tab = opened().go("erase").set("Method", "leace").press("Erase").go("export")
-    assert "leave a decoder's first token out" in tab.text
+    assert "leaves the first token out of the mean" in tab.text
     tab.go("data").set("Pooling", "last").press("Encode").go("erase").press("Erase").go("export")
     assert "with the eraser as its last layer" in tab.text
     result = tab.result()
@@ -225,4 +225,4 @@ def test_the_export_pages_model_holds_the_audit(opened):
         assert verdict_text(result) in packed.read("README.md").decode()
         assert "2_Dense/model.safetensors" in packed.namelist()
     tab.go("erase").set("Method", "transport").press("Erase")
-    assert "no stock layer can hold it" in tab.go("export").text
+    assert "no standard sentence-transformers layer can hold it" in tab.go("export").text

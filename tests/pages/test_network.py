@@ -110,4 +110,4 @@ def test_images_get_their_features_from_a_model(tab, tmp_path, monkeypatch):
     np.testing.assert_allclose(data.vectors[row], own[0], atol=1e-4)
     tab.go("images").set("Method", "leace").press("Erase")
     assert tab.widget("View").options == ["Neighbours", "Every attribute"]
-    assert "Nearest after erasure" in tab.text
+    assert "Nearest neighbours after erasure" in tab.text

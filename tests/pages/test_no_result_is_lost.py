@@ -131,7 +131,8 @@ def test_erasing_from_all_columns_says_what_stays_out_and_forgets_earlier_roles(
     table = census(1500).assign(remark=[f"k{n}" for n in range(1500)])
     tab.upload({"c.csv": csv(table)}).go("erase").set("Method", "leace").set("Task to keep", "job")
     tab.press("Erase").press("Erase from all columns")
-    assert "Kept 'id', 'remark' out, as ids or free text." in tab.said("warning")[0]
+    kept_out = "Kept 'id', 'remark' out of the features, because the values look like ids or free"
+    assert kept_out in tab.said("warning")[0]
     features = tab.set("Task to keep", "").press("Erase").result().data.origin.encoding.columns
     assert "job" in features
 

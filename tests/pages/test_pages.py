@@ -8,6 +8,7 @@ import pytest
 
 from benchmarks.app import repeated_work
 from erasure.cli.app import streamlit_command
+from erasure.display.glossary import TERMS
 from erasure.eraser.base import described, to_bytes
 from erasure.io.files import InputFile
 from erasure.methods.registry import IN_ORDER, METHODS
@@ -23,7 +24,7 @@ from pages._ui.jobs import Job
 
 Job.start = lambda job, *given: job  # so that nothing loads behind the picture
 app = AppTest.from_file("app.py", default_timeout=60).run()
-print([error.value for error in app.exception], app.button[-1].label)
+print([error.value for error in app.exception], app.button(key="run").label)
 print(sorted({"torch", "sklearn"} & set(sys.modules)))
 """
 
@@ -33,6 +34,26 @@ def test_the_first_picture_needs_neither_torch_nor_scikit_learn():
         [sys.executable, "-c", FIRST_PAINT], cwd=app_folder(), text=True
     )
     assert printed.splitlines() == ["[] Erase", "[]"]
+
+
+@pytest.mark.parametrize(
+    "page", sorted(path.stem for path in (app_folder() / "pages").glob("[a-z]*.py"))
+)
+def test_every_page_opens(new_tab, page):
+    tab = new_tab(page, "" if page in ("glossary", "learn") else "demo=tense")
+    assert tab.said("headline") or tab.app.subheader
+    assert tab.said("error") == []
+
+
+def test_the_glossary_explains_every_term_where_the_other_pages_link_to_it(new_tab):
+    tab = new_tab("erase", "demo=tense&method=leace&erased=1")
+    shown = "".join(node.proto.body for node in tab.app.get("html"))
+    linked = set(re.findall(r'href="glossary#([^"]+)"', shown))
+    headings = tab.go("glossary").app.subheader
+    assert [heading.value for heading in headings] == [term.name for term in TERMS]
+    assert [text.value for text in tab.app.markdown] == [term.meaning for term in TERMS]
+    assert linked
+    assert linked <= {heading.anchor for heading in headings}
 
 
 @pytest.mark.slow
@@ -70,7 +91,7 @@ def test_paths_and_other_models_need_plain_erasure_app(flags, allowed, new_tab, 
         tab.state.read(request)
         job = tab.state.loading_job
         tab.run()
-        assert (job.preview is not None, bool(job.error) or allowed) == (
+        assert (job.reading is not None, bool(job.error) or allowed) == (
             allowed,
             True,
         )  # it began to read
@@ -128,7 +149,7 @@ def test_a_saved_eraser_is_what_fairness_measures_until_a_method_is_chosen(tab):
     assert "--eraser mine.safetensors" in tab.go("export").app.code[-1].value
     tab.go("erase").set("Method", "leace").go("fairness")
     assert "eraser from mine.safetensors to none" in tab.said("mark")[0]
-    assert "LEACE on words.npz" in tab.press("Run it again").text
+    assert re.search("LEACE.* · data: words.npz", tab.press("Run it again").text)
     assert "Each prediction comes from an eraser and a classifier" in tab.text
 
 
@@ -161,7 +182,10 @@ def test_words_that_change_under_one_name_are_marked(new_tab):
         "This result is out of date. The controls have changed: per side from 100 to 80."
     ]
     assert tab.set("Words per side", 100).said("mark") == []
-    assert "concept from walk - walked to tense" in tab.set("Define the concept by", "Column").text
+    assert (
+        "concept from walk - walked to tense"
+        in tab.set("Get the concept's labels from", "Column").text
+    )
 
 
 def test_drawing_the_faces_again_keeps_the_controls_and_the_address(new_tab):
