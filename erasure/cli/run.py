@@ -158,8 +158,8 @@ def run(
         )
     if eraser and (method or rank is not None or assignments or refit_all):
         raise InputError(
-            "--eraser uses a saved eraser, so nothing is trained. Leave"
-            " out --method, --rank, --set and --refit-all."
+            "--eraser uses a saved eraser, so nothing is trained. Leave out --method, --rank, "
+            "--set and --refit-all."
         )
     if after and (eraser or method or rank is not None or assignments or refit_all or formats):
         raise InputError(

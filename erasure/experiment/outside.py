@@ -114,8 +114,8 @@ def unfitted(
             fitted.fit(_safe_indexing(X, rows), labels)
         except ValueError as error:
             raise InputError(
-                f"{name} cannot be fitted on the {len(rows):,} training rows: {error} Change its "
-                "settings."
+                f"{name} cannot be fitted on the {len(rows):,} training rows: "
+                f"{str(error).rstrip('.')}. Change its settings."
             ) from error
         return fitted, applied(fitted.transform, X, name)
 
