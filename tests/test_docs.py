@@ -3,6 +3,7 @@ import re
 import subprocess
 import sys
 import tomllib
+from html import unescape
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -150,7 +151,7 @@ def test_the_notebook_runs_and_its_reports_draw_themselves():
 @pytest.mark.usefixtures("small_probes")
 def test_the_audits_example_runs():
     (example,) = examples("docs/audit.md")
-    assert executed(example).report.verdict in Path("report.html").read_text("utf-8")
+    assert executed(example).report.verdict in unescape(Path("report.html").read_text("utf-8"))
 
 
 def test_every_warning_is_in_the_manual():

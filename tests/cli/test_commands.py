@@ -147,21 +147,33 @@ def test_apply_matches_a_tables_columns_by_name(erasure):
         (f"run {DATA} --concept y --method splince --task twin --no-within-task", "share a dir"),
         (f"run {DATA} --concept y --task y", "both the concept and the task"),
         (f"run {DATA} --concept y --after x.npy --method leace", "--after erases nothing"),
-        (f"run {DATA} --concept y --split task", "unknown role 'False', 'True'"),
+        (f"run {DATA} --concept y --split task", "unknown value 'False', 'True'"),
         (f"run {DATA} --concept y --leave-out 3,1000", "from 0 to 999"),
         (f"run {DATA} --concept y --missing age=999", "'age' is never '999'"),
         (f"compare {DATA} --concept y --rank none", "whole number"),
         (f"compare {DATA} --concept y --method leace --rank 3", "spans only 1"),
         (f"run {DATA} --concept y --out o --format doc", "Choose from npz, csv"),
-        (f"run {DATA} --concept y --eraser e --rank 2", "fits nothing"),
+        (
+            f"run {DATA} --concept y --eraser e --rank 2",
+            "nothing is trained. Leave out --method, --rank",
+        ),
         (f"inspect {DATA} --pooling cls", "has vectors already"),
-        ("inspect demo:words --first 5", "has no use for first"),
+        ("inspect demo:words --first 5", "has no use for the option first"),
         ("--host 127.0.0.1", "--share"),
         ("app nowhere.csv", "No such file"),
     ],
 )
 def test_bad_input_exits_with_2(erasure, command, message):
     assert message in erasure(command, code=2)
+
+
+def test_only_a_command_that_reads_images_lists_the_image_options(erasure):
+    image_options = {"--images", "--features", "--size", "--colour", "--crop", "--normalise"}
+    layers, run = (
+        set(re.findall(r"--[a-z-]+", erasure(f"{command} --help"))) for command in ("layers", "run")
+    )
+    assert image_options <= run
+    assert ("--pooling" in layers, image_options & layers) == (True, set())
 
 
 def test_a_busy_port_is_named(erasure):

@@ -20,6 +20,7 @@ from hypothesis import strategies as st
 
 from erasure import Dataset, Eraser, InputError, Scrubber, audit, load
 from erasure.display.export.scrub_files import scrubber_snippet
+from erasure.display.text.layers import sweep_sentence
 from erasure.display.text.model_answers import model_summary
 from erasure.encoders.catalogue import TextEncoder
 from erasure.encoders.network import held_network
@@ -112,7 +113,7 @@ def test_each_layers_score_is_the_audits_own_and_takes_one_pass(erasure, folder)
     with model.encoder.layer[0].register_forward_hook(lambda m, a, out: runs.append(len(a[0]))):
         command = f"layers {folder}/t.csv --concept gender --encoder {folder}/bert --pooling cls"
         found = json.loads(erasure(f"{command} --json"))["layers"]
-        assert "at layer 0 it gets" in erasure(command)
+        assert "At layer 0 it gets" in erasure(command)
     assert sum(runs) == ROWS["text"].nunique()
     assert [row["layer"] for row in found] == [0, 1, 2, 3]
     assert found[0]["low"] < found[0]["chance"] == 0.5 < max(row["low"] for row in found)
@@ -182,11 +183,11 @@ def test_a_classifier_is_judged_by_its_labels_names(erasure, folder, kind):
 
 
 @pytest.mark.parametrize(
-    ("kind", "cost"), [("bert", "nearest neighbours"), ("bert-number", "head's outputs")]
+    ("kind", "cost"), [("bert", "nearest neighbours"), ("bert-number", "model's outputs")]
 )
 def test_any_other_model_still_gets_a_cost_and_a_control(erasure, folder, kind, cost):
     said = erasure(f"scrub {folder}/t.csv --concept gender --encoder {folder / kind} --layers 3")
-    assert (cost in said, "random directions give" in said) == (True, True)
+    assert (cost in said, "removing random directions instead gives" in said) == (True, True)
 
 
 @pytest.mark.slow
@@ -233,8 +234,9 @@ def test_the_summary_quotes_the_tables_strongest_probe_and_larger_cost(folder, e
 
 def test_too_few_rows_are_not_taken_for_an_absent_concept(folder):
     rows = table(24).assign(coin=np.random.default_rng(0).permutation(24) % 2)
-    for result in swept_and_scrubbed(rows, "coin", TextEncoder(str(folder / "gpt2"))):
-        assert "too few rows" in model_summary(result).sentence
+    sweep, report = swept_and_scrubbed(rows, "coin", TextEncoder(str(folder / "gpt2")))
+    assert "too few texts" in sweep_sentence(sweep)
+    assert "too few texts" in model_summary(report).sentence
 
 
 def test_a_wrecked_model_does_not_pass_for_a_success(erasure, language_model, monkeypatch):
@@ -270,8 +272,8 @@ def test_a_model_that_is_unfit_is_refused_before_its_weights_are_read(tmp_path):
     wide = int((psutil.virtual_memory().total / 20) ** 0.5) // 64 * 64
     configs = {
         "GB of memory": hf.GPT2Config(n_embd=wide, n_head=64),
-        "not one stack": hf.T5Config(),
-        "not one stack of": hf.ViTConfig(),
+        "t5 model, which is not supported.* one stack of layers": hf.T5Config(),
+        "vit model, which is not supported.* one stack of layers": hf.ViTConfig(),
     }
     for place, (message, config) in enumerate(configs.items()):
         config.save_pretrained(tmp_path / str(place))

@@ -204,7 +204,7 @@ def test_a_second_embedding_stays_in_the_users_own_file():
 def test_repainting_writes_pictures_and_no_eraser(erasure, tmp_path):
     np.savez("p.npz", **spotted())
     command = "run p.npz --concept spot --method repaint --set target=no --out o"
-    assert "Repaint moved the pictures to “no”" in " ".join(erasure(command).split())
+    assert "Repaint moved the images to “no”" in " ".join(erasure(command).split())
     pixels = np.load("o/erased.npz")["vectors"].reshape(200, 24, 24)
     assert pixels[1::2, 14:19, 5:10].mean() > 0.8 * pixels[::2, 14:19, 5:10].mean()
     assert not [path for path in (tmp_path / "o").iterdir() if "eraser" in path.name]

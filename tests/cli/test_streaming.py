@@ -130,7 +130,7 @@ def test_a_streamed_run_takes_a_split_and_seeds_and_names_rows_of_the_file(erasu
     )
     assert len(found["concept"]["over_seeds"]["statuses"]) == 2
     (text,) = (warning["text"] for warning in found["warnings"] if warning["code"] == "wild-rows")
-    assert {int(row) % 97 for row in re.findall(r"(\d+),", text.partition(":")[2])} == {0}
+    assert {int(row) % 97 for row in re.findall(r"(\d+),", text.partition("numbers are")[2])} == {0}
 
 
 @pytest.mark.parametrize("method", [LEACE, SPLINCE])

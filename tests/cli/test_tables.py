@@ -122,7 +122,7 @@ def test_a_folder_holds_one_whole_run_and_the_users_own_files(erasure, voices, m
     assert (before["notes.txt"], before["erased.xlsx"]) == (b"mine", b"mine too")
     assert "not on record" in erasure(f"{RUN} --out run --format xlsx", 2)
 
-    def full_disk(_):
+    def full_disk(result, options):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setitem(run_files.RUN_FILES, "figure.svg", full_disk)

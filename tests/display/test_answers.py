@@ -7,7 +7,7 @@ from erasure.dataset.concept import Concept
 from erasure.display.figures.regions import region_labels
 from erasure.display.figures.views import first_axes, view
 from erasure.display.html import part
-from erasure.display.text.answers import answers
+from erasure.display.text.answers import BAD, MIXED, answers
 from tests import oracles
 from tests.experiment.test_within_task import linked
 
@@ -29,9 +29,21 @@ def test_the_worst_concept_and_a_loss_are_what_is_shown():
     labels = pd.DataFrame({"<b>": X[:, 5] > 0, "y": y})
     eraser = LEACE().fit(X, y).eraser_
     gone, kept, gained = found = answers(audit(X, labels, eraser, task=t, within_task=False))
-    assert (gone.question, gone.word) == ("Is “<b>”, the worst of 2, gone?", "No, not erased")
+    assert (gone.question, gone.word) == ("Is “<b>”, the worst of 2, gone?", "No, it is not erased")
     assert (kept.word, gained.question) == ("“task” is hurt", "What was lost?")
     assert "“&lt;b&gt;”" in part("answers", found)
+
+
+def test_an_inconclusive_result_that_a_non_linear_probe_still_reads_is_not_grey():
+    X, y = oracles.blobs(600, 6)
+    X[:, :3] *= 1 + 5 * y[:, None]
+    after = LEACE().fit_transform(X + 20 * y[:, None], y)
+    report = audit(X + 20 * y[:, None], y, after=after)
+    assert report.status == "inconclusive"
+    assert report.scores.concepts[0].nonlinear.after.value > 0.85
+    gone = answers(report)[0]
+    assert gone.word == "No, a non-linear probe still reads it"
+    assert gone.colour in (BAD, MIXED)
 
 
 def test_the_layouts_are_aligned_and_every_row_of_100000_is_placed(monkeypatch):

@@ -16,7 +16,7 @@ from erasure.display.export.record import audited_eraser
 from erasure.display.export.run_files import RUN_FILES
 from erasure.display.export.summary import summary
 from erasure.display.figures.probes import describe_probes
-from erasure.display.text.answers import answers
+from erasure.display.text.answers import answers, shown_gains
 from erasure.display.text.fairness import fairness_verdict
 from erasure.display.text.verdict import verdict_text
 from erasure.experiment.callbacks import Callbacks
@@ -85,7 +85,8 @@ def test_the_answers_the_terminal_and_the_report_show_the_table(result):
     else:
         expected += ["100%", f"{table.neighbours_kept:.0%}"]
         expected += ["1.00", f"{table.audit.structure_kept:.2f}"]
-    expected += [gain.show(v) for gain in concept.main_gains for v in (gain.before, gain.after)]
+    gains = shown_gains(concept.main_gains)
+    expected += [gain.show(v) for gain in gains for v in (gain.before, gain.after)]
     cards = answers(result)
     assert [
         shown for card in cards for bar in card.bars for shown in (bar.was, bar.now)
@@ -129,7 +130,9 @@ def test_the_json_the_chart_and_the_exported_scores_hold_the_table(result):
         assert found["gains"][gain.name]["after"] == gain.after
 
 
-def test_compare_shows_what_the_run_shows_beside_nothing_erased(experiment, result):
+def test_compare_shows_what_the_run_shows_beside_nothing_erased(experiment, result, monkeypatch):
+    # A wide terminal keeps the headings in full.
+    monkeypatch.setattr("erasure.display.export.comparison._TERMINAL_WIDTH", 200)
     *_, done = compare(experiment, ["leace"], [experiment.span], Callbacks(), learning_curve=False)
     (original, brief), concept = (
         brief_comparison(done).to_dict("records"),
@@ -137,9 +140,10 @@ def test_compare_shows_what_the_run_shows_beside_nothing_erased(experiment, resu
     )
     _, kept, gained = answers(result)
     assert brief["Linear probe"] == concept.linear.shown_after
-    assert brief["Kernel probe"] == concept.probes["kernel"].shown_after
+    assert brief["Non-linear (kernel)"] == concept.probes["kernel"].shown_after
+    task = result.scores.task
     for label, bar in (
-        ("Task" if result.scores.task else "Neighbours", kept.bars[0]),
+        (f"Task {task.row.unit}" if task else "Neighbours kept", kept.bars[0]),
         (gained.bars[0].label, gained.bars[0]),
     ):
         assert (original[label], brief[label]) == (bar.was, bar.now)

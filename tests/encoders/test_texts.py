@@ -133,7 +133,7 @@ def test_a_models_own_code_is_never_run(plain_model, texts, tmp_path, through):
         "modules.json": [{"idx": 0, "name": "0", "path": "", "type": "own.Own"}],
     }
     (plain_model / through).write_text(json.dumps(asking[through]))
-    with pytest.raises(InputError, match="code of its own, which is never run"):
+    with pytest.raises(InputError, match="code of its own, which Erasure Lab never runs"):
         load(texts(), encoder=plain_model)
     assert not (tmp_path / "ran").exists()
 

@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.audit_traps import TRAPS
 from erasure import LEACE, Dataset, audit, load
 from erasure.dataset.mending import apply_row_edits
+from erasure.display.text.verdict import verdicts
 from erasure.experiment.question import Question
 from erasure.experiment.run import Experiment
 from erasure.metrics.passed_through import passed_through
@@ -102,7 +103,7 @@ def test_the_combination_of_concepts_is_probed(rng, count):
 def test_a_concept_that_is_left_does_not_taint_one_that_is_gone(rng):
     labels, noise = rng.integers(2, size=(ROWS, 2)), rng.normal(size=(ROWS, 2))
     report = audit(noise + 3 * labels, labels, after=noise + labels * [3, 0])
-    assert [verdict.status for verdict in report.verdicts] == ["not-erased", "erased"]
+    assert [verdict.status for verdict in verdicts(report)] == ["not-erased", "erased"]
 
 
 @pytest.mark.parametrize(("dtype", "factor"), [("f4", 1e-5), ("f4", 1e-6), ("f8", 1e-12)])
@@ -145,7 +146,7 @@ def test_no_rows_are_promised_past_the_limit():
     y[:1] = 2
     report = audit(X, y, after=X[:, 1:])
     assert (report.status, report.to_dict()["concept"]["rows_to_settle"]) == ("inconclusive", None)
-    assert "no number of rows" in report.verdict
+    assert "as many rows as the audit can hold might be too few" in report.verdict
 
 
 def test_the_verdict_says_when_it_got_worse():

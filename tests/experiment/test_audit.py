@@ -96,10 +96,10 @@ def test_a_transformer_is_fitted_on_the_fit_rows_and_may_change_the_width(tmp_pa
         None,
         False,
     )
-    assert any("needs equal widths" in note for note in found["notes"])
+    assert any("edit size is not reported" in note for note in found["notes"])
     assert list(found["fairness"]["groups"]["0"]) == ["before", "refitted"]
     report.save(tmp_path / "report.html")
-    assert "PC 1 and 2, turned" in (tmp_path / "report.html").read_text()
+    assert "PCA, rotated to match Before" in (tmp_path / "report.html").read_text()
 
 
 def test_a_function_cannot_change_the_originals():
@@ -154,7 +154,7 @@ def test_a_given_split_is_kept_and_what_crosses_it_is_told():
     roles = pd.Series(ROLES).str.upper().mask(np.arange(1200) < 8)
     report = audit(X, Y, LEACE(), split=roles, groups=np.arange(1200) // 2)
     assert report.roles[6:12].tolist() == ["unused"] * 2 + ["fit", "fit", "probe", "test"]
-    assert "for 298 held-out rows" in report.warnings[codes(report).index("split-crossed")]
+    assert "For 298 held-out rows" in report.warnings[codes(report).index("split-crossed")]
     two = audit(X, Y, LEACE(), split=np.where(ROLES == "train", "train", "test"))
     assert pd.crosstab(ROLES == "train", two.roles).to_numpy().tolist() == [
         [0, 300, 300],
@@ -211,18 +211,21 @@ def test_users_text_stays_text_in_every_export(tmp_path):
             {"erasure": None, "after": X[1:]},
             "1,200 rows before erasure, but after= has 1,199. Give",
         ),
-        ({"split": np.where(ROLES == "dev", "tune", ROLES)}, "unknown role 'tune'. Use fit"),
+        (
+            {"split": np.where(ROLES == "dev", "tune", ROLES)},
+            "unknown value 'tune'. Mark each row as fit",
+        ),
         (
             {"split": np.where((ROLES == "test") & (Y == 1), "dev", ROLES)},
-            "test rows hold only one class.*Give",
+            "test rows have fewer than two different values.*Give",
         ),
-        ({"split": ["train"] * 1200}, "has no test rows. Give"),
+        ({"split": ["train"] * 1200}, "has no test rows. Mark"),
         ({"erasure": lambda X: X * np.nan}, "output of the function.* NaN.* Drop"),
         ({"erasure": lambda X: X[:, 0]}, r"shape \(1200,\).* Reshape"),
         ({"erasure": lambda X: X.T}, "the output of the function has 4. Give"),
         ({"erasure": lambda X: X.detach()}, "failed on the rows, given as ndarray.* Wrap"),
-        ({"erasure": PCA(9)}, "PCA cannot be fitted on the 600 fit rows"),
-        ({"erasure": X}, "go in after="),
+        ({"erasure": PCA(9)}, "PCA cannot be fitted on the 600 training rows"),
+        ({"erasure": X}, "pass them as after="),
         ({"erasure": LEACE}, r"Give LEACE\(\)"),
         ({"after": X}, "Give one thing to audit"),
         ({"task": Y}, "same labels as the concept 'y'.* Give another"),

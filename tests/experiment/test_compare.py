@@ -92,7 +92,7 @@ def test_a_warning_about_one_methods_edit_names_that_method():
         learning_curve=False,
     )
     (doubt,) = comparison_warnings(comparison)
-    assert (doubt.code, doubt[:21]) == ("constant-columns", "LEACE: The edit wrote")
+    assert (doubt.code, doubt[:24]) == ("constant-columns", "LEACE: The erasure wrote")
 
 
 def test_random_directions_get_no_warning_for_an_encoders_unused_columns():

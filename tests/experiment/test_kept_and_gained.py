@@ -83,10 +83,14 @@ def test_the_question_decides_which_gains_are_shown():
     pairs = np.where(y, np.cumsum(y), np.cumsum(1 - y))
 
     def shown(**roles):
-        return [bar.label for bar in answers(audit(X, y, LEACE(), **roles))[2].bars]
+        report = audit(X, y, LEACE(), **roles)
+        first, *others = gains = report.scores.concepts[0].main_gains
+        on_the_card = [first, *(gain for gain in others if gain.is_clear or gain.is_loss)]
+        assert [bar.label for bar in answers(report)[2].bars] == [g.kind.title for g in on_the_card]
+        return [gain.kind.title for gain in gains]
 
     fairness = ["Worst group", "Error gap", "Parity gap"]
-    assert shown() == ["Same class"]
-    assert shown(groups=pairs) == ["Match found"]
+    assert shown() == ["Same-class neighbours"]
+    assert shown(groups=pairs) == ["Search hit rate"]
     assert shown(task=task) == fairness
-    assert shown(task=task, groups=pairs) == ["Match found", *fairness]
+    assert shown(task=task, groups=pairs) == ["Search hit rate", *fairness]

@@ -35,7 +35,10 @@ def matching(result):
 def test_pair_pca_is_offered_where_it_helps_and_does_what_the_trial_said():
     first = erased(translations(varying=8))
     step = recommended_step(first)
-    assert (step.choice.method, "“Match found” rose by" in step_effect(step)) == ("pair-pca", True)
+    assert (step.choice.method, "the search hit rate rose by" in step_effect(step)) == (
+        "pair-pca",
+        True,
+    )
     assert matching(Experiment(first.data, step.question).run(step.choice)) > matching(first) + 0.2
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from erasure import LEACE, audit, load
+from erasure.display.text.next_steps import step_label
 from erasure.display.text.verdict import verdict_text
 from erasure.experiment.run import Experiment
 from erasure.studies.next_steps import next_steps
@@ -106,7 +107,7 @@ def test_erasing_within_the_task_mends_a_reversed_gap_and_a_hurt_task():
     faults = {"gap-worse", "task-hurt", "within-task"}
     assert (faults <= codes(plain), "changed sign" in verdict_text(plain)) == (True, True)
     first = next_steps(plain)[0]
-    assert (first.label, first.is_recommended) == ("Erase within the task", True)
+    assert (step_label(first), first.is_recommended) == ("Erase within the task", True)
     assert not faults & codes(follow(plain, "other_way"))
 
 

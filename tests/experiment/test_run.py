@@ -68,7 +68,7 @@ def test_data_erased_in_advance_is_flagged_as_below_chance():
     X, y = oracles.blobs(200, 100)
     result = run(RLACE().fit_transform(X, y), y)
     assert any("below chance" in warning for warning in result.warnings)
-    assert any("rotated" in note for note in result.notes)
+    assert any("four-fold cross-validation" in note for note in result.notes)
 
 
 def test_a_leak_that_accuracy_hides_is_flagged():
@@ -76,12 +76,14 @@ def test_a_leak_that_accuracy_hides_is_flagged():
     y = rng.random(4000) < 0.05
     X = rng.normal(size=(4000, 6)) + y[:, None] * 0.4
     result = experiment(X, y).run(MethodChoice("random"))
-    assert any("looks like chance, but it still ranks" in warning for warning in result.warnings)
+    assert any("looks like chance. The probe still ranks" in warning for warning in result.warnings)
     assert "is not erased" in verdicts(result)[0]
 
 
 def test_too_few_test_rows_to_tell_is_flagged():
-    assert any("Rows are few" in w for w in run(*oracles.blobs(12, 6, classes=3)).warnings)
+    assert any(
+        "too few rows to confirm" in w for w in run(*oracles.blobs(12, 6, classes=3)).warnings
+    )
 
 
 def test_a_task_that_is_hurt_is_flagged():

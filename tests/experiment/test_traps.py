@@ -30,7 +30,9 @@ def test_a_rare_class_is_named():
     X, y = shifted(1600, 30, share=0.015)
     report = audit(X, np.array(["common", "rare"])[y], LEACE())
     assert (report.status, "'rare' is too small" in report.verdict) == ("inconclusive", True)
-    assert re.search(r"'rare'.* it has \d independent test rows", warning(report, "rare-class"))
+    assert re.search(
+        r"'rare'.* it has only \d independent test rows", warning(report, "rare-class")
+    )
 
 
 def test_one_small_class_among_large_ones_rules_out_an_all_clear():
@@ -72,7 +74,7 @@ def test_wild_rows_are_named_and_can_be_left_out(spoil):
     data = Dataset(X, pd.DataFrame({"y": y}))
     report = audit(apply_row_edits(data, leave_out=[1]), "y", LEACE())
     found = warning(report, "wild-rows")
-    assert (report.status in ("inconclusive", "not-erased"), ": 5, 70 (" in found) == (True, True)
+    assert (report.status in ("inconclusive", "not-erased"), "are 5, 70 (" in found) == (True, True)
     assert audit(apply_row_edits(report.data, **found.remedy), "y", LEACE()).status in ALL_CLEARS
 
 
@@ -80,7 +82,7 @@ def test_wild_rows_that_an_erasure_adds_give_no_all_clear():
     X, y = shifted(4000, 4)
     report = audit(X, y, after=X * np.where(np.arange(4000) % 100, 1, 1e6)[:, None])
     assert report.status not in ALL_CLEARS
-    assert "after erasure have 40 wild rows" in warning(report, "wild-rows")
+    assert "after erasure have 40 outliers" in warning(report, "wild-rows")
 
 
 @pytest.mark.parametrize("codes", [[999], [-1], [-99, 998, 999], [123456]], ids=str)
@@ -120,7 +122,8 @@ def test_an_edit_into_rare_categories_is_not_erased_and_merging_them_helps():
     report = run(job)
     assert (report.status, "'job_" in warning(report, "constant-columns")) == ("not-erased", True)
     assert not re.search(
-        "labelled rows|erased on the fit", " ".join([report.verdict, *report.warnings])
+        "labelled rows|rows that the eraser was not trained on",
+        " ".join([report.verdict, *report.warnings]),
     )
     merged = run(job % 3).to_dict()["concept"]
     assert merged["after_fresh_rows"] < 0.55
@@ -132,7 +135,7 @@ def test_unit_vectors_are_probed_again_at_length_one():
     X[:, 0] += 3 * (y - 0.5)
     report = audit(X / np.linalg.norm(X, axis=1, keepdims=True), y, LEACE())
     assert report.status not in ALL_CLEARS
-    assert "Rescaled to length 1" in warning(report, "unit-length")
+    assert "Rescaling the erased vectors to length 1" in warning(report, "unit-length")
 
 
 def test_a_concept_within_the_tasks_classes_is_told():
@@ -142,7 +145,7 @@ def test_a_concept_within_the_tasks_classes_is_told():
     report = audit(X, y, LEACE(), task=task)
     assert report.status == "linearly-erased"
     assert re.search(
-        r"Within the task class '\d', a linear .* 9\d%", warning(report, "within-task")
+        r"A linear .* whose task label is '\d'. The probe gets 9\d%", warning(report, "within-task")
     )
 
 
@@ -152,7 +155,7 @@ def test_near_copies_stay_on_one_side(noise, copies):
     X = rng.normal(size=(2000, 40))[source] + noise * rng.normal(size=(2000, 40))
     report = audit(X, rng.integers(2, size=2000)[source], LEACE())
     assert pd.Series(report.roles).groupby(source).nunique().max() == 1
-    assert f"count as {2000 // copies:,} groups" in warning(report, "near-duplicates")
+    assert f"leaves {2000 // copies:,} groups" in warning(report, "near-duplicates")
     assert report.status in ("undetectable", "inconclusive")
 
 

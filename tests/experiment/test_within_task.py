@@ -32,7 +32,7 @@ def test_the_labels_decide_at_a_tenth(agreement, is_within):
     share = LinearRegression().fit(y[fit, None], t[fit]).score(y[fit, None], t[fit])
     assert found["task"]["explained_by_concept"] == pytest.approx(share, abs=1e-3)
     assert (found["erased_within_task"], "within" in report.eraser.metadata) == (is_within,) * 2
-    told = "can still guess “y” through the task"
+    told = "can still guess “y” from “task”"
     assert (told in repr(report), told in found["notes"][0]) == (is_within,) * 2
     wanted = LEACE().fit(X[fit], y[fit], within=t[fit] if is_within else None).eraser_
     np.testing.assert_allclose(report.eraser.matrix, wanted.matrix, atol=1e-9)
@@ -94,7 +94,7 @@ def test_a_task_that_determines_the_concept_is_refused_with_the_way_out():
     with pytest.raises(InputError, match="determines") as refused:
         audit(X, y, LEACE(), task=2 * y + t)
     assert not audit(X, y, LEACE(), task=2 * y + t, **refused.value.remedy).is_within_task
-    with pytest.raises(InputError, match="no task"):
+    with pytest.raises(InputError, match="needs a task, but none is chosen"):
         audit(X, y, LEACE(), within_task=True)
 
 

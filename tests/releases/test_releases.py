@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,8 @@ from tests.releases.store import COLUMNS, FORMATS, METHODS, PIXELS, TASK, X, Y, 
 FIRST, SECOND, THIRD = map(Path(__file__).with_name, ("b059c86", "d31a6e3", "60a8c16"))
 # Wording and timing may change.
 FREE_KEYS = {"verdict", "notes", "fit_seconds"}
+# Where the first manual's program puts notes without a key. Only their number is promised.
+NOTE_PLACES = re.compile(r"library\.(data|ended\[\d+\])\[2\]")
 # Still the kernel probe's, which no longer trains on the eraser's own rows.
 KERNEL_KEYS = {"nonlinear", "nonlinear_before", "nonlinear_after"}
 
@@ -63,9 +66,9 @@ def test_a_pickled_method_transforms_and_refits_as_it_did(name, stored, numbers)
     assert old.get_params() == new.get_params()
     for method in (old, new):
         assert_allclose(method.transform(X), numbers[name], atol=1e-4)
-    assert (old.stop_reason_, old.notes_, old.n_rounds_) == (
+    assert (old.stop_reason_, len(old.notes_), old.n_rounds_) == (
         new.stop_reason_,
-        new.notes_,
+        len(new.notes_),
         new.n_rounds_,
     )
     assert old.gap_left_ == pytest.approx(new.gap_left_, abs=1e-6)
@@ -103,7 +106,9 @@ def assert_holds(new, old, place):
     """Keys may be added. A score may move by a few test rows on another processor."""
     if old == {}:  # as `_keys` leaves any value
         return
-    if isinstance(old, dict):
+    if NOTE_PLACES.fullmatch(place):
+        assert len(new) == len(old), place
+    elif isinstance(old, dict):
         assert old.keys() <= new.keys(), place
         if old.get("nonlinear_after"):
             kernel = new["probes"]["kernel"]
