@@ -13,6 +13,12 @@ from websockets.sync.client import ClientConnection, connect
 _PATIENCE_SECONDS = 200
 
 
+def _paragraphs(html: str) -> list[str]:
+    """Return the text of the app's paragraphs, without the tags in them, such as glossary links."""
+    paragraphs = re.findall(r'<p class="lab-[^>]*>(.*?)</p>', html, re.DOTALL)
+    return [re.sub(r"<[^>]*>", "", paragraph) for paragraph in paragraphs]
+
+
 class Visitor:
     """One browser tab, simulated. `heard` holds every sentence that the pages have shown."""
 
@@ -38,7 +44,7 @@ class Visitor:
                 self._cached.add(message.hash)
             if element.HasField("exception") or "lab-error" in element.html.body[:40]:
                 raise RuntimeError(element.exception.message or element.html.body)
-            sentences += re.findall(r'<p class="lab-[^>]*>([^<]*)', element.html.body)
+            sentences += _paragraphs(element.html.body)
             if kind == "navigation":  # only a run of the whole page sends it
                 self._ticks.clear()
             elif kind == "page_info_changed":

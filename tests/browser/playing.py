@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from tests.browser import driving as user
 
+REMAINING = "Difference between the class means"
 KEEP_TIMERS = """{
   const {setInterval: start, clearInterval: stop} = window
   window.timers = new Map()
@@ -40,15 +41,15 @@ def step_and_stop(page):
     user.press(page, "Erase")
     expect(user.headline(page)).to_have_text(re.compile(r"Round 1:.*paused"))
     page.get_by_text("More curves from the training").click()
-    user.wait_for_points(page, "Gap left", 2)
+    user.wait_for_points(page, REMAINING, 2)
     page.get_by_role("button", name=re.compile("Step$")).evaluate(CLICK_AND_REDRAW)
-    user.wait_for_points(page, "Gap left", 3)
+    user.wait_for_points(page, REMAINING, 3)
     page.wait_for_timeout(1000)
-    assert user.trace(page, "Gap left", "x") == [0, 1, 2]
+    assert user.trace(page, REMAINING, "x") == [0, 1, 2]
     page.get_by_text("More curves from the training").click()
     user.settle(page)
     user.press(page, "Stop")
-    expect(page.get_by_text("stopped after 2 rounds, keeping the best eraser")).to_be_attached()
+    expect(page.get_by_text("stopped after 2 rounds, and kept the best eraser")).to_be_attached()
 
 
 def watch_to_the_end(page, concept):

@@ -9,7 +9,8 @@ from erasure.methods.registry import METHODS
 from tests import oracles
 from tests.browser import driving as user
 
-MAIN = "Probe accuracy, trained on the same rows"
+MAIN = "A linear probe's accuracy, trained on the eraser's training rows"
+TRADE_OFF = "The best linear probe's accuracy against the edit size"
 
 
 def test_stopping_keeps_the_runs_that_finished(visit):
@@ -35,9 +36,9 @@ def test_a_comparison_matches_the_command_and_a_row_becomes_the_eraser(visit, tm
     user.choose(page, "Methods", "SPLINCE")
     user.choose(page, "Ranks", "11")  # fills the line, so the box must not grow while focused
     user.press(page, "Compare")
-    expect(user.headline(page)).to_contain_text("at chance after 1 direction with R-LACE")
+    expect(user.headline(page)).to_contain_text("training rows takes 1 direction with R-LACE")
     expect(page.locator(".lab-warning")).to_contain_text("SPLINCE needs a task")
-    for title in ("Leak against damage", "LEACE (1)", "Angles between the removed subspaces"):
+    for title in (TRADE_OFF, "LEACE (rank 1)", "Angles between the removed subspaces"):
         expect(user.plot(page, title)).to_be_attached()
     assert user.trace(page, "Would more labels help?", "x") == [31, 62, 125, 250, 500]
 
@@ -58,5 +59,6 @@ def test_a_comparison_matches_the_command_and_a_row_becomes_the_eraser(visit, tm
     grid.hover(position=third_row)
     grid.click(position=third_row, delay=100)
     method = METHODS[tables[0]["method"][2]].title
-    expect(page.get_by_text(f"{method} removed {tables[0]['rank'][2]} direction")).to_be_attached()
+    action = f"{method} removed {tables[0]['rank'][2]} direction"
+    expect(page.locator(".st-key-banner")).to_contain_text(action)
     expect(page.get_by_role("combobox", name="Method")).to_have_value(method)

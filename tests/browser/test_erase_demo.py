@@ -110,8 +110,9 @@ def test_the_menus_reach_every_page(page, url):
     for name in sorted(pages - {"erase"}):
         user.go_to(page, name.title())
         page.wait_for_url(f"**/{name}**")
-        expect(page.locator(".lab-headline, .lab-plot").first).to_be_visible()
-        if name not in ("learn", "compare"):
+        content = "h3#probe" if name == "glossary" else ".lab-headline, .lab-plot"
+        expect(page.locator(content).first).to_be_visible()
+        if name not in ("learn", "compare", "glossary"):
             menu = page.get_by_role(
                 "button", name=re.compile(rf"^(Studies|Your files) ?: {name.title()}")
             )

@@ -24,6 +24,10 @@ def page(browser, url):
         yield opened
 
 
+def first_next_step(page):
+    return page.locator(".st-key-step").get_by_role("button").first
+
+
 def test_the_answers_the_picture_and_the_loss_fit_on_the_screen(page):
     expect(page.locator(".lab-answers")).to_contain_text("Search works better")
     for part in (
@@ -32,6 +36,23 @@ def test_the_answers_the_picture_and_the_loss_fit_on_the_screen(page):
     ):
         expect(part).to_be_in_viewport(ratio=1)
     assert user.painted(page, "After") > 3000  # pictures, and not only dots
+
+
+def test_the_first_next_step_fits_on_the_screen(page):
+    expect(first_next_step(page)).to_be_visible()
+    expect(first_next_step(page)).to_be_in_viewport(ratio=1, timeout=5000)
+
+
+def test_an_underlined_term_opens_its_entry_in_the_glossary(page):
+    link = page.locator(".lab-answers .lab-term", has_text="probe").first
+    with page.expect_popup() as opened:
+        link.click()
+    with opened.value as glossary:
+        expect(glossary.get_by_role("heading", name="Glossary")).to_be_attached()
+        user.settle(glossary)
+        heading = glossary.locator("h3#probe")
+        expect(heading).to_have_text("Probe")
+        expect(heading).to_be_in_viewport(timeout=10_000)
 
 
 def test_gestures_stay_in_the_browser_and_reach_both_sides(page):
@@ -111,3 +132,13 @@ def test_without_webgl_a_sample_of_the_points_is_drawn(browser, tmp_path):
         page.goto((tmp_path / "report.html").as_uri())
         expect(user.plot(page, "After")).to_contain_text("WebGL is off")
         assert 2500 < user.plot(page, "After").locator(".point").count() < 3500
+
+
+def test_a_next_step_brings_its_result_into_view(page):
+    """Comes last, because it adds a second result to the shared page."""
+    page.set_viewport_size({"width": 1280, "height": 720})
+    page.locator(".lab-answers").scroll_into_view_if_needed()
+    first_next_step(page).click()
+    table = page.get_by_role("table", name="Both results, side by side")
+    expect(table).to_be_visible()
+    expect(table).to_be_in_viewport(ratio=1, timeout=10_000)

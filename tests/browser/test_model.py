@@ -6,7 +6,7 @@ from erasure import Scrubber
 from tests.browser import driving as user
 from tests.models.tiny import saved, table
 
-CHART = "Finding “gender” at each layer: accuracy"
+CHART = "A probe's accuracy for “gender” at each layer"
 
 
 def test_from_a_table_of_texts_to_a_scrubber_and_a_baked_model(page, url, tmp_path, model_folder):

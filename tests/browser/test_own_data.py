@@ -11,6 +11,7 @@ from tests.browser.conftest import watched_page
 from tests.browser.contrast import faint_texts
 from tests.browser.driving import download
 
+FACE_BOX = "A photograph of a face, seen from the front"
 HOSTILE = ["<img src=x onerror=fail()>", "</script>![x](y)"]
 
 
@@ -18,7 +19,7 @@ def erase(page):
     user.press(page, "Go and erase")
     user.pick(page, "Full speed")
     user.press(page, "Erase")
-    expect(user.headline(page)).to_contain_text("a linear probe goes from")
+    expect(user.headline(page)).to_contain_text("a linear probe's accuracy goes from")
     return user.headline(page).inner_text()
 
 
@@ -31,20 +32,20 @@ def test_from_a_zip_of_photographs_to_the_gallery(visit, browser, real_folder, t
     user.press(page, "Go and erase")
     expect(page.locator(".lab-gallery img")).to_have_count(24)
     user.press(page, "Erase")
-    expect(user.headline(page)).to_contain_text("the strongest probe")
+    expect(user.headline(page)).to_contain_text("The strongest probe")
     original, erased = (page.locator(f"img[alt^='{name}:']") for name in ("Original", "Erased"))
     expect(erased).to_have_count(8)
     assert original.first.get_attribute("src") != erased.first.get_attribute("src")
     user.pick(page, "Direction")
     expect(page.get_by_alt_text("The direction")).to_be_visible()
     user.pick(page, "Slider")
-    expect(page.get_by_text("Erasure only softens a smile")).to_be_visible()
+    expect(page.get_by_text("Erasure only softens “smile”")).to_be_visible()
 
     user.pick(page, "Your photograph")
-    user.upload(page, real_folder / "london" / "index.csv", "A face, seen from the front")
-    expect(page.locator(".lab-error")).to_contain_text("is no picture")
+    user.upload(page, real_folder / "london" / "index.csv", FACE_BOX)
+    expect(page.locator(".lab-error")).to_contain_text("cannot be read as an image")
     user.press(page, "Take my photograph away")
-    user.upload(page, next(real_folder.glob("london/inst/*/*.jpg")), "A face, seen from the front")
+    user.upload(page, next(real_folder.glob("london/inst/*/*.jpg")), FACE_BOX)
     for picture, clicks in ((0, (90, 90)), (0, (115, 90)), (1, (70, 150))):
         for across in clicks:
             page.locator(".lab-eyes img").nth(picture).click(position={"x": across, "y": 88})
@@ -87,7 +88,9 @@ def test_from_a_csv_of_texts_to_an_eraser_that_works(visit, reviews, model_folde
     erase(page)
     user.go_to(page, "Export")
     eraser = Eraser.load(download(page, "Download the eraser", tmp_path))
-    fit = (pd.read_csv(download(page, "Rows' roles", tmp_path))["role"] == "fit").to_numpy()
+    fit = (
+        pd.read_csv(download(page, "Training and test rows", tmp_path))["role"] == "fit"
+    ).to_numpy()
     X, y = load(tmp_path / "mine.csv").vectors, pd.factorize(table["label"])[0]
     assert oracles.gap(eraser.matrix, X[fit], y[fit]) < 1e-4
     assert eraser.metadata["encoder"] == reviews.encoder
@@ -147,7 +150,7 @@ def test_vectors_erased_elsewhere_are_audited_once_wild_rows_are_left_out(visit,
     user.go_to(page, "Data")
     user.upload(page, tmp_path / "before.npz")
     expect(page.get_by_text("before.npz: 1,000 rows")).to_be_visible()
-    user.go_to(page, "Audit vectors erased elsewhere")
+    user.go_to(page, "Check vectors that another tool erased")
     user.upload(page, tmp_path / "after.npy", "Vectors erased elsewhere")
     user.choose(page, "Split", "part")
     user.press(page, "Audit")

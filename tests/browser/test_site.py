@@ -72,7 +72,7 @@ def test_the_front_page_is_small_and_leads_to_a_demo_that_answers(browser, root,
         nearest = np.argsort(-units @ units[row])[1:9]
         expected = (columns["style"] + " · " + columns["name"])[nearest].tolist()
         expect(page.locator("#found section").nth(1).locator("button")).to_have_text(expected)
-        expect(page.get_by_text("were not computed ahead")).to_be_visible()
+        expect(page.get_by_text("This page shows a stored result")).to_be_visible()
         page.get_by_role("link", name="LEACE").click()
         expect(page.get_by_role("slider")).to_have_value("1")
 

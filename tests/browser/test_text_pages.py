@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from tests.browser import driving as user
@@ -27,7 +29,7 @@ def test_the_words_page(page, url):
     user.pick(page, "Associations")
     expect(user.plot(page, "WEAT effect size")).to_be_visible()
     user.pick(page, "Meaning and clusters")
-    expect(page.get_by_text("of SimLex-999's pairs")).to_be_visible()
+    expect(page.get_by_text("SimLex-999 lists how similar")).to_be_visible()
 
     user.go_to(page, "Export")
     expect(page.get_by_text("demo:words --pair he,she --per-side 1500")).to_be_visible()
@@ -41,8 +43,10 @@ def test_the_fairness_page(page, url, model_folder):
     page.get_by_text("Bias in Bios", exact=True).click()
     expect(page.get_by_text("Encoding will take roughly")).to_be_visible()
     user.press(page, "Measure")
-    expect(user.headline(page)).to_contain_text("The gap shows no clear change")
-    user.wait_for_points(page, "Gap in each class, with 95% intervals", 2)
+    expect(user.headline(page)).to_contain_text(
+        re.compile("The gap between .+ shows no clear change")
+    )
+    user.wait_for_points(page, "True-positive-rate gap in each class, with 95% intervals", 2)
     user.pick(page, "Changed predictions")
     expect(page.get_by_text("of 1,500 predictions changed")).to_be_visible()
     user.pick(page, "Try a sentence")

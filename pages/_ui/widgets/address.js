@@ -17,7 +17,8 @@ export default function ({ data }) {
   const embedding = location.search.slice(1).split("&").filter((part) => part.startsWith("embed"))
   const query = [data.query, ...embedding].filter(Boolean).join("&")
   const url = location.pathname + (query && `?${query}`)
+  // Without a move the address keeps its anchor, which Streamlit reads to scroll to a glossary term.
   if (data.arrival === tab.arrival && data.moves !== tab.moves) tab.push({}, "", url)
-  else history.replaceState(history.state, "", url)
+  else history.replaceState(history.state, "", url + location.hash)
   Object.assign(tab, { arrival: data.arrival, moves: data.moves })
 }
