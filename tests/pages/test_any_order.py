@@ -38,7 +38,8 @@ class Wanderer:
         self.controls, self.history, self.has_eraser = {}, [], False
         for self.file, contents in FILES.items():
             tab.go("data").upload({self.file: contents})
-            self.controls[self.file] = Controls(self.file)
+            method = "whitened-rlace" if self.file == "faces.npz" else "rlace"
+            self.controls[self.file] = Controls(self.file, method=method)
             tab.go("compare").set("Methods", ["leace", "random"]).set("Ranks", [1])
 
     @property
@@ -121,9 +122,13 @@ class Wanderer:
         return "matrix" not in self.tab.charts()
 
     def hold(self):
-        """A comparison has its first run by then, if it has two."""
+        """A comparison has its first run by then, if it has two. One that continues a stopped
+        comparison has that run already."""
         label = {"compare": "Compare", "erase": "Erase"}[self.tab.page]
-        self.tab.press_and_hold(label, self.gate, label == "Compare" and len(self.now.methods) - 1)
+        is_new_comparison = label == "Compare" and not self.tab.buttons("Continue")
+        audits = len(self.now.methods) - 1 if is_new_comparison else 0
+        self.tab.press_and_hold(label, self.gate, audits)
+        assert not self.tab.said("mark"), "A fresh result has a mark"
 
     def stop_midway(self):
         had_result = self.check() is not None
@@ -231,7 +236,7 @@ def test_a_result_is_fresh_or_marked(tab, seed, gate):
     [
         (lambda *given: None, "A stale result has no mark"),
         (
-            lambda tab, asked, job, key: MARK(tab, asked.asking(seed=9), job, key),
+            lambda tab, study, asked, *rest: MARK(tab, study, asked.asking(seed=9), *rest),
             "fresh result has a mark",
         ),
     ],
