@@ -74,7 +74,8 @@ TERMS = (
     Term(
         "Equalised odds",
         "A classifier has equalised odds if its error rates are the same for every group. The "
-        "error gap is the largest difference between the groups.",
+        "error gap is the largest difference between two groups in the true-positive rate or the "
+        "false-positive rate.",
         "equalised odds|error gap",
     ),
     Term(
@@ -86,7 +87,7 @@ TERMS = (
     Term(
         "Held-out rows",
         "Rows that the eraser was not trained on. The audit splits them into two parts. One part "
-        "trains the probes. Every score is measured on the other part, the test rows.",
+        "trains the probes. The probes are then scored on the other part, the test rows.",
         "held-out|test rows",
     ),
     Term(
@@ -215,8 +216,8 @@ TERMS = (
     Term(
         "WEAT",
         "The word embedding association test, a measure of bias in word vectors. For example, it "
-        "tests whether career words lean more towards male words, and away from female words, than "
-        "family words do.",
+        "measures how much closer each word is to male terms than to female terms. It then tests "
+        "whether career words score higher on this than family words do.",
         "WEAT",
     ),
     Term(
@@ -231,8 +232,8 @@ TERMS = (
         "sentiment. The eraser then compares the sites among positive reviews and among negative "
         "reviews separately, and removes only those differences. The price is that the sentiment "
         "still hints at the site: if most Yelp reviews are positive, a positive review is more "
-        "likely to be from Yelp. To leave that hint out, a probe is also scored within the task, "
-        "which means only among rows with the same task label.",
+        "likely to be from Yelp. So that this hint does not count as a leak, the audit scores a "
+        "probe only on telling apart reviews that have the same sentiment.",
         "within the task",
     ),
 )
