@@ -237,7 +237,7 @@ def _other_probe_warnings(concept: ConceptAudit, context: FitContext) -> Iterato
             f"A linear probe gets {_show_score(score, concept)} on the saved values, against "
             f"{_show_score(ordinary, concept)} on the exact values. To keep the exact values, "
             "save the erased vectors in NumPy's NPZ format: choose it under Format on the Export "
-            "page, or use the erased.npz that --out writes on the command line.",
+            "page, or use the erased.npz that the command line saves.",
         )
     if score := score_if_better(WITHIN_TASK):
         yield context.or_within(
