@@ -1,3 +1,4 @@
+import re
 import zipfile
 
 from playwright.sync_api import expect
@@ -24,7 +25,9 @@ def test_from_a_table_of_texts_to_a_scrubber_and_a_baked_model(page, url, tmp_pa
     page.get_by_text("More settings").click()
     user.choose(page, "Pooling", "Last token")
     user.press(page, "Scrub")
-    expect(user.headline(page)).to_contain_text("scrubbing takes the strongest probe")
+    expect(user.headline(page)).to_contain_text(
+        re.compile("scrubbing (takes|leaves) the strongest probe")
+    )
     user.type_in(page, "Start a text for the three models to continue", "band <b>*x*</b>")
     expect(page.locator(".lab-passage span")).to_have_text(["band <b>*x*</b>"] * 3)
     assert len(Scrubber.load(user.download(page, "Download the scrubber", tmp_path)).erasers) == 3

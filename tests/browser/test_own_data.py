@@ -27,7 +27,7 @@ def test_from_a_zip_of_photographs_to_the_gallery(visit, browser, real_folder, t
     page = visit
     user.go_to(page, "Data")
     user.upload(page, real_folder / "london-aligned.zip")
-    expect(page.get_by_text("zip: 204 rows, 2,500 dimensions")).to_be_visible()
+    expect(page.get_by_text("zip: 204 rows, 30,000 dimensions")).to_be_visible()
     user.choose(page, "Group", "person")
     user.press(page, "Go and erase")
     expect(page.locator(".lab-gallery img")).to_have_count(24)
@@ -58,7 +58,7 @@ def test_from_a_zip_of_photographs_to_the_gallery(visit, browser, real_folder, t
         drawn = {name for name in archive.namelist() if name.endswith(".png")}
     with zipfile.ZipFile(real_folder / "london-aligned.zip") as archive:
         assert drawn == {name[:-3] + "png" for name in archive.namelist() if name.endswith(".jpg")}
-    expect(page.get_by_text("The images are 50 x 50 pixels, in grey")).to_be_visible()
+    expect(page.get_by_text("The images are 100 x 100 pixels, in colour")).to_be_visible()
     for scheme in ("light", "dark"):
         page.emulate_media(color_scheme=scheme)
         page.reload()
@@ -136,7 +136,9 @@ def test_an_upload_and_its_result_outlast_sliders_pages_and_downloads(visit, bro
         user.wait_for_points(page, "After", 600)
         expect(page.locator(".verdict")).to_have_text(verdict)
         expect(page.locator("#picture .lab-bar .lab-legend span")).to_have_text(sorted(HOSTILE))
-        expect(page.locator("#command")).to_contain_text("--label-column x12 --concept y")
+        expect(page.locator("#command")).to_contain_text(
+            "--label-column x12 --vectors x0..x12 --concept y"
+        )
         assert page.locator("img").count() == 0
 
 
