@@ -44,7 +44,7 @@ def test_the_first_next_step_fits_on_the_screen(page):
 
 
 def test_an_underlined_term_opens_its_entry_in_the_glossary(page):
-    link = page.locator(".lab-answers .lab-term", has_text="probe").first
+    link = page.locator(".lab-answers").get_by_role("link", name="probe", exact=True).first
     with page.expect_popup() as opened:
         link.click()
     with opened.value as glossary:

@@ -6,8 +6,7 @@ from tests.browser import driving as user
 
 
 def test_the_words_page(page, url):
-    page.goto(f"{url}/words")
-    user.press(page, "Open the demo: Gender in words")
+    page.goto(f"{url}/words")  # which opens the demo of gender in words
     user.pick(page, "Pairs")
     expect(page.get_by_text("she: 1,500 words")).to_be_visible()
     expect(page.get_by_text("linearly separable by construction")).to_be_visible()
