@@ -13,6 +13,7 @@ from markdown_it import MarkdownIt
 from erasure.demos import DEFAULT_DEMO, DEMOS, held_demo, is_ready_demo
 from erasure.demos.demo import PREFIX, Demo
 from erasure.demos.faces import FACES
+from erasure.display import playground
 from erasure.display.export.plot import ExportOptions
 from erasure.display.export.report import report_values
 from erasure.display.figures import layout
@@ -20,10 +21,12 @@ from erasure.display.html import render
 from erasure.display.lessons import CHAPTERS
 from erasure.experiment.callbacks import EVERY_ROUND, Callbacks, SilentCallbacks
 from erasure.experiment.question import first_question
+from erasure.experiment.result import Result
 from erasure.experiment.source import MethodChoice
 from erasure.io.files import InputFile
 from erasure.request.execute import execute
 from erasure.request.request import Request
+from erasure.studies.next_steps import recommended_step
 from erasure.utils.files import app_folder
 
 _METHODS = (MethodChoice("rlace"), MethodChoice("leace"), MethodChoice("kernel-game"))
@@ -54,7 +57,8 @@ def _page_name(demo: Demo, choice: MethodChoice) -> str:
 def _page(template: str, name: str, **values: object) -> File:
     """Render a site template with the shared menu, and return it as the file `name`.html."""
     demos = ((demo.title, _page_name(demo, _methods_for(demo)[0])) for demo in _demos())
-    menu = [("The lesson", "lesson-1"), *demos, ("Glossary", "glossary"), ("The app", "about")]
+    menu = [("The lesson", "lesson-1"), ("Playground", "playground"), *demos]
+    menu += [("Glossary", "glossary"), ("The app", "about")]
     shared = {"menu": menu, "here": name, "chart_styles": layout.styles()}
     return f"{name}.html", render(f"site-{template}.html", **shared | values)
 
@@ -100,15 +104,25 @@ class _WithCurves(SilentCallbacks):
         return EVERY_ROUND
 
 
+def _step_page(demo: Demo, result: Result) -> str | None:
+    """Return the page that shows the result's suggested next step, or None if the site has none."""
+    step = recommended_step(result)
+    if step and step.question == result.question and step.choice in _methods_for(demo):
+        return _page_name(demo, step.choice)
+    return None
+
+
 def _demo_pages(demo: Demo, callbacks: Callbacks) -> Iterator[File]:
     """Run each method on a demo and yield its page. The default demo also yields the front page."""
     data = held_demo(demo.name)
     request = Request(InputFile(demo.name), question=first_question(data.name, data.columns))
     methods = [(choice.title, _page_name(demo, choice)) for choice in _methods_for(demo)]
-    page = partial(_page, "demo", demo=demo, methods=methods)
     for choice in _methods_for(demo):
         callbacks.stage(f"{demo.title} with {choice.title}")
         result = execute(replace(request, source=choice), _WithCurves(callbacks), data)
+        page = partial(
+            _page, "demo", demo=demo, methods=methods, step_page=_step_page(demo, result)
+        )
         yield page(
             _page_name(demo, choice), is_front=False, **report_values(result, ExportOptions())
         )
@@ -121,7 +135,8 @@ def site_names() -> list[str]:
     """Return the names of the files that `site_files` yields, without computing them."""
     pages = [_page_name(demo, choice) for demo in _demos() for choice in _methods_for(demo)]
     pages += [f"lesson-{number}" for number in range(1, len(CHAPTERS) + 1)]
-    return ["lab.js", *(f"{name}.html" for name in ("index", "about", "glossary", *pages))]
+    pages = ["index", "about", "glossary", "playground", *pages]
+    return ["lab.js", *(f"{name}.html" for name in pages)]
 
 
 def site_files(callbacks: Callbacks) -> Iterator[File]:
@@ -136,6 +151,7 @@ def site_files(callbacks: Callbacks) -> Iterator[File]:
     }
     yield _page("about", "about", **about)
     yield _page("glossary", "glossary")
+    yield _page("playground", "playground", playground=playground)
     yield from _chapters(callbacks)
     for demo in _demos():
         yield from _demo_pages(demo, callbacks)

@@ -117,6 +117,8 @@ class Film:
     start: the frame that is shown first.
     stride: the number of frames that the Step button moves.
     seconds: the time that Play takes for all the frames.
+    drawings: the link fragments that open the film's points in the playground. There is one for
+        each frame, or a single one for all the frames, or none.
     """
 
     scenes: Sequence[Scene]
@@ -127,6 +129,7 @@ class Film:
     start: int = 0
     stride: int = 1
     seconds: float = 4
+    drawings: Sequence[str] = ()
 
     def describe(self) -> str:
         """Return the JSON from which the browser plays the animation."""

@@ -5,6 +5,7 @@ import numpy as np
 from erasure.display.figures.film import Film, Scene, lines_along
 from erasure.display.figures.style import ACCENT, SECOND, add_level
 from erasure.display.lessons.toys import clouds, probe, quarter_turn, removing, two_classes, unit
+from erasure.display.playground import link_fragment
 from erasure.probes.linear import chance_loss
 from erasure.utils.arrays import Array
 
@@ -49,4 +50,7 @@ def film(shape: str) -> Film:
         if trained.loss == losses.max():
             caption += " That is the peak: the probe can only guess, so the concept is erased."
         captions.append(caption)
-    return Film([plane, curve], "Angle", ANGLES, captions, "°", start=100, stride=5, seconds=9)
+    scenes, drawings = [plane, curve], [link_fragment(points, labels)]
+    return Film(
+        scenes, "Angle", ANGLES, captions, "°", start=100, stride=5, seconds=9, drawings=drawings
+    )

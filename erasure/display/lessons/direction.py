@@ -5,6 +5,7 @@ import numpy as np
 from erasure.display.figures.film import Film, Scene, lines_along
 from erasure.display.figures.style import GREY, SECOND
 from erasure.display.lessons.toys import clouds, probe, quarter_turn
+from erasure.display.playground import link_fragment
 from erasure.utils.arrays import unit_rows
 
 SEPARATIONS = np.linspace(0, 5, 51)
@@ -49,4 +50,7 @@ def film(shape: str, balance: str) -> Film:
         f"gets {share:.0%}."
         for trained in probes
     ]
-    return Film([plane, strip], "Separation", SEPARATIONS, captions, start=30, stride=5)
+    drawings = [link_fragment(frame, labels) for frame in points]
+    return Film(
+        [plane, strip], "Separation", SEPARATIONS, captions, start=30, stride=5, drawings=drawings
+    )

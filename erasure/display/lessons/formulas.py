@@ -6,6 +6,7 @@ from erasure.display.figures.film import Film, Scene, lines_along, morph
 from erasure.display.figures.style import ACCENT, GREY, add_level
 from erasure.display.lessons.by_hand import ANGLES, against_angle, turning
 from erasure.display.lessons.toys import ROWS, clouds, noise, unit
+from erasure.display.playground import link_fragment
 from erasure.methods.leace import LEACE
 from erasure.methods.mean_projection import MeanProjection
 from erasure.methods.rayleigh import solve_rayleigh
@@ -71,7 +72,18 @@ def _edits(points: Array, concept: Array) -> Film:
     )
     captions = [template.format(*pair) for pair in zip(left, right, strict=True)]
     captions[-1] += " Both erasers remove the concept, but LEACE moves the points less."
-    return Film(scenes, "Apply the edit", 100 * _SHARES, captions, "%", stride=5, seconds=2)
+    # The playground has classes, and no continuous concept.
+    drawings = [f"method=leace&{link_fragment(points, concept)}"] if concept.dtype == int else []
+    return Film(
+        scenes,
+        "Apply the edit",
+        100 * _SHARES,
+        captions,
+        "%",
+        stride=5,
+        seconds=2,
+        drawings=drawings,
+    )
 
 
 def _rayleigh() -> Film:

@@ -8,6 +8,7 @@ import torch
 from erasure.display.figures.film import Film, Scene, lines_along
 from erasure.display.figures.style import ACCENT, GREY, SECOND
 from erasure.display.lessons.toys import CONCEPT_ANGLE, clouds, quarter_turn, two_classes, unit
+from erasure.display.playground import link_fragment
 from erasure.methods.game.objective import Objective
 from erasure.methods.game.paper import Rates, published_moves
 from erasure.moments.sample import Sample
@@ -113,4 +114,5 @@ def film(rates: str) -> Film:
             f"{learning_rates.eraser:g}. Each move learns from {_BATCH} random points."
         )
     scenes = [plane, _surface(points, labels, angles, slopes)]
-    return Film(scenes, "Move", np.arange(len(angles)), captions, seconds=18)
+    drawings = [link_fragment(shown, classes)]
+    return Film(scenes, "Move", np.arange(len(angles)), captions, seconds=18, drawings=drawings)

@@ -18,6 +18,6 @@ export default function ({ data }) {
   const query = [data.query, ...embedding].filter(Boolean).join("&")
   const url = location.pathname + (query && `?${query}`)
   if (data.arrival === tab.arrival && data.moves !== tab.moves) tab.push({}, "", url)
-  else history.replaceState(history.state, "", url)
+  else history.replaceState(history.state, "", url + location.hash) // the playground's drawing follows the #
   Object.assign(tab, { arrival: data.arrival, moves: data.moves })
 }

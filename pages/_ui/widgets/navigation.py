@@ -15,6 +15,7 @@ _MENUS = {
     "": {
         "erase": "ink_eraser",
         "learn": "school",
+        "playground": "draw",
         "compare": "stacked_line_chart",
         "glossary": "menu_book",
     },

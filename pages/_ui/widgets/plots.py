@@ -63,7 +63,8 @@ def show_film(
     def rested() -> None:
         on_rest(st.session_state[key]["rested"]["at"])
 
-    _mount(key, {"spec": spec, "at": at, "large": large, "link": link}, on_rested_change=rested)
+    data = {"spec": spec, "at": at, "large": large, "link": link, "playground": "playground"}
+    _mount(key, data, on_rested_change=rested)
 
 
 def draw_clickable(key: str, figure: go.Figure, height: int) -> Any:

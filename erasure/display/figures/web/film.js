@@ -21,13 +21,16 @@ function createPlayer(chart, Plotly) {
   const title = element("span", "", label)
   const slider = Object.assign(element("input", "", label), { type: "range" })
   const value = element("output", "", bar)
+  const link = Object.assign(element("a", "", bar), { textContent: "Open in the playground" })
   const readout = element("div", "lab-readout", chart.root)
   const player = { title, slider, timer: null }
 
   player.describe = () => {
-    const { values, unit, captions } = player.film
+    const { values, unit, captions, drawings } = player.film
     slider.ariaValueText = value.textContent = values[slider.value] + unit
     readout.textContent = captions[slider.value]
+    link.hidden = !drawings.length
+    link.href = `${player.playground}#${drawings[slider.value] ?? drawings[0] ?? ""}`
   }
   const show = (frame) => {
     slider.value = frame
@@ -88,6 +91,7 @@ function prepareFilm(chart, Plotly, { film, figures }, { data, setStateValue }) 
   const isNew = player.film?.label !== film.label || player.link !== data.link
   player.film = film
   player.link = data.link
+  player.playground = data.playground
   player.report = (where) => setStateValue("rested", where)
   player.title.textContent = film.label
   player.slider.max = film.values.length - 1

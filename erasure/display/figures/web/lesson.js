@@ -14,7 +14,7 @@ function showChapter(films) {
   }
   const show = () => mount({
     parentElement: document.getElementById("film"),
-    data: { spec: films[chosen().map(([, value]) => value).join()], at },
+    data: { spec: films[chosen().map(([, value]) => value).join()], at, playground: "playground.html" },
     setStateValue(_, rested) {
       at = rested.at
       updateUrl()

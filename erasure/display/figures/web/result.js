@@ -63,6 +63,7 @@ function showResult({ charts: specs, rows, labels, nearest }) {
     const where = (matches) => rows.rows.filter((_, place) => query && matches(texts[place]))
     const exact = where((text) => text === query)
     select(exact.length ? exact : where((text) => text.includes(query)))
+    if (query && !part("count").textContent) part("count").textContent = `None of the plotted rows contains “${target.value.trim()}”.`
   }
   part("replay").onclick = () => {
     specs.picture = JSON.stringify({ ...JSON.parse(specs.picture), revision: Date.now() })

@@ -1,0 +1,15 @@
+"""The Playground page, where learners draw points and erase their class, all in the browser."""
+
+import streamlit as st
+
+from erasure.display import playground
+from pages._ui.widgets.navigation import enter_through_app
+
+enter_through_app()
+st.html('<style>[data-testid="stMainBlockContainer"] { padding-bottom: 0.5rem; }</style>')
+st.components.v2.component(
+    "playground",
+    html=playground.markup(),
+    css=f"{playground.styles()}.pg {{ --pg-above: 5.5rem; --pg-header: 3.75rem; }}",
+    js=f"{playground.script()}\nexport default mountPlayground\n",
+)(key="playground")
