@@ -7,6 +7,7 @@ import numpy as np
 from erasure.display.figures.film import Film, Scene, morph
 from erasure.display.figures.style import ACCENT, GREY, SECOND, add_legend, add_level
 from erasure.display.lessons.toys import CONCEPT_ANGLE, clouds, noise, probe, two_classes, unit
+from erasure.display.playground import link_fragment
 from erasure.eraser.base import BaseEraser, removed_directions
 from erasure.methods.mean_projection import MeanProjection
 from erasure.probes.panel import kernel_predictions
@@ -90,11 +91,12 @@ def _task() -> Film:
     """Build the animation of a task's accuracy, as its correlation with the concept grows."""
     task = np.arange(_ROWS) % 2
     place, jitter = np.arange(_ROWS) // 2 / (_ROWS / 2), 0.6 * noise(task, 2)
-    before, after = [], []
+    before, after, drawings = [], [], []
     for overlap in OVERLAPS:
         concept = np.where(place < (1 + overlap) / 2, task, 1 - task)
         before.append(jitter + 3 * (np.column_stack([concept, task]) - 0.5))
         after.append(_erase(before[-1], concept)(before[-1]))
+        drawings.append(link_fragment(before[-1], concept, has_task=True))
     plane = Scene.plane("Before (faint) and after erasure", 3.6)
     for frames, opacity in ((before, 0.2), (after, 0.7)):
         plane.classes(np.array(frames), task, ("task: no", "task: yes"), opacity=opacity, size=7)
@@ -114,7 +116,7 @@ def _task() -> Film:
         "task."
         for old, new in zip(scores_before, scores_after, strict=True)
     ]
-    return Film([plane, curves], "Correlation", OVERLAPS, captions, start=16)
+    return Film([plane, curves], "Correlation", OVERLAPS, captions, start=16, drawings=drawings)
 
 
 def _few_rows() -> Film:
@@ -165,7 +167,8 @@ def _few_rows() -> Film:
         f"trained on held-out rows gets {other:.0%}. Both are means over {_DRAWS} random samples."
         for training_score, other in zip(mean_training, mean_held_out, strict=True)
     ]
-    return Film([plane, curves], "Training rows", FIT_ROWS, captions)
+    drawings = [link_fragment(points[::4], labels[::4])]
+    return Film([plane, curves], "Training rows", FIT_ROWS, captions, drawings=drawings)
 
 
 def film(case: str) -> Film:

@@ -5,6 +5,7 @@ import numpy as np
 from erasure.display.figures.film import Film, Scene
 from erasure.display.figures.style import ACCENT, GREY, SECOND, add_level
 from erasure.display.lessons.toys import noise, probe
+from erasure.display.playground import link_fragment
 from erasure.methods.mean_projection import MeanProjection
 from erasure.utils.arrays import Array
 
@@ -25,12 +26,13 @@ def tangled(agreement: float, seed: int = 1) -> tuple[Array, Array]:
 
 
 def film(erase: str) -> Film:
-    X_test, before = tangled(0.5, seed=2)[0], []
+    X_test, before, drawings = tangled(0.5, seed=2)[0], [], []
     after: dict[str, list[Array]] = {way: [] for way in WAYS}
     scores: dict[str, list[float]] = {way: [] for way in WAYS}
     for agreement in AGREEMENTS:
         points, concept = tangled(agreement)
         before.append(points)
+        drawings.append(link_fragment(points, concept, has_task=True))
         for way, within in zip(WAYS, (None, _TASK), strict=True):
             eraser = MeanProjection().fit(points, concept, within=within).eraser_
             after[way].append(eraser(points))
@@ -53,4 +55,7 @@ def film(erase: str) -> Film:
         f"task gets {score:.0%} accuracy on test points where the two labels are unrelated."
         for score in scores[erase]
     ]
-    return Film([plane, chart], "Concept and task agree", 100 * AGREEMENTS, captions, "%")
+    scenes = [plane, chart]
+    return Film(
+        scenes, "Concept and task agree", 100 * AGREEMENTS, captions, "%", drawings=drawings
+    )

@@ -45,12 +45,14 @@ def script() -> str:
     return "\n".join(_read(f"{name}.js") for name in _SCRIPTS)
 
 
-def link_fragment(points: Array, labels: Array) -> str:
+def link_fragment(points: Array, labels: Array, *, has_task: bool = False) -> str:
     """Return the text after the # in a link that opens these 2D points in the playground.
 
     The labels are 0 and 1. Coordinates are rounded to 1/256, and clipped to lie between -8 and 8.
+    With `has_task`, the playground explains that its colours show the concept and not a task.
     """
     levels = np.rint(points * _STEPS_PER_UNIT + _LEVELS / 2).clip(0, _LEVELS - 1).astype(int)
     characters = np.array(list(_DIGITS))[np.stack(np.divmod(levels, len(_DIGITS)), axis=-1)]
     a, b = ("".join(characters[labels == label].ravel()) for label in (0, 1))
-    return f"a={a}&b={b}&n={len(labels)}"
+    fragment = f"a={a}&b={b}&n={len(labels)}"
+    return f"task=1&{fragment}" if has_task else fragment

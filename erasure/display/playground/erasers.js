@@ -42,7 +42,12 @@ function fitEraser(method, points, labels) {
   const difference = meanDifference(points, labels)
   if (Math.hypot(...difference) < TINY) return null
   const centred = centredPoints(points)
-  if (method === "inlp") return orthogonalEraser(points, angleOf(fitLogistic(centred, labels, 1).weights))
+  if (method === "inlp") {
+    // The library divides the points by their overall standard deviation, and uses C = 1.
+    const spread = Math.sqrt(mean(centred.flat().map((value) => value ** 2)))
+    const { weights } = fitLogistic(centred.map((point) => scaled(point, 1 / spread)), labels, 1)
+    return orthogonalEraser(points, angleOf(weights))
+  }
   const eraser = orthogonalEraser(points, angleOf(difference))
   if (method === "mean") return eraser
   // TINY keeps the covariance invertible when all the points lie on one line.

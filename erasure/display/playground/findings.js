@@ -93,7 +93,7 @@ const CHALLENGES = {
       const [oblique, orthogonal] = erasers.map((eraser) => editSize(eraser, points))
       const evidence = `The edit size is ${percent(oblique)} for LEACE, and ${percent(orthogonal)} for mean projection.`
       const isSolved = oblique <= 0.75 * orthogonal
-      return [isSolved, isSolved ? evidence : `${evidence} Try two long, slanted strokes side by side.`]
+      return [isSolved, isSolved ? evidence : `${evidence} Try two thin, parallel strokes that lie close together, one ahead of the other.`]
     },
   },
   unhidable: {

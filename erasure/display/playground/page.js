@@ -32,7 +32,7 @@ class Playground {
     const stored = storedFragment()
     if (stored) this.load(stored)
     this.undoSteps = []
-    this.followLink(Boolean(stored))
+    this.followLink()
   }
 
   part(name) {
@@ -54,7 +54,6 @@ class Playground {
     this.drawing = drawing
     this.before = null
     this.endGame()
-    this.say("result", "")
     this.say("notice", "")
   }
 
@@ -111,6 +110,7 @@ class Playground {
   endGame() {
     this.pause()
     this.game = null
+    this.say("result", "") // a challenge was checked on the earlier points and direction
     this.controls.method.value ||= "hand"
   }
 
@@ -127,7 +127,8 @@ class Playground {
     this.endGame()
     this.controls.method.value = "hand"
     const refused = LINKED_CONTROLS.filter((name) => name in settings && !this.setControl(name, settings[name]))
-    this.say("notice", refused.length ? `The drawing was opened, but the link's value for “${refused.join("” and “")}” cannot be used.` : "")
+    this.say("notice", settings.task ? "In the lesson, the colours showed the task. Here they show the concept, which is the label to erase." : "")
+    if (refused.length) this.say("notice", `The drawing was opened, but the link's value for “${refused.join("” and “")}” cannot be used.`)
     return true
   }
 
@@ -143,10 +144,9 @@ class Playground {
   }
 
   // Open the address bar's link. A bad link stays in the address bar, where it can be repaired.
-  followLink(canUndo = true) {
+  followLink() {
     if (location.pathname !== this.path) return
     const isUsable = !location.hash || this.load(location.hash.slice(1))
-    if (!canUndo) this.undoSteps = []
     this.render()
     if (isUsable) this.save()
   }

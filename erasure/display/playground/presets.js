@@ -14,31 +14,32 @@ function normalPoint(random) {
 }
 
 // Return a point of a cloud that has these standard deviations along and across its axis.
-function cloudPoint(label, random, along, across, axis) {
-  const [u, v] = normalPoint(random)
+function cloudPoint(label, [u, v], along, across, axis) {
   return plus(plus(scaled(unit(30), 3 * label - 1.5), unit(axis), along * u), unit(axis + 90), across * v)
 }
 
-// Each preset has the sizes of its classes, and a function that places a class's nth point.
+// Each preset has the sizes of its classes, and a function that places a class's nth point from its noise.
 const PRESETS = {
-  round: { sizes: [100, 100], place: (label, random) => cloudPoint(label, random, 0.8, 0.8, 0) },
-  slanted: { sizes: [100, 100], place: (label, random) => cloudPoint(label, random, 1.5, 0.45, 65) },
-  unequal: { sizes: [160, 40], place: (label, random) => cloudPoint(label, random, 0.8, 0.8, 0) },
+  round: { sizes: [100, 100], place: (label, noise) => cloudPoint(label, noise, 0.8, 0.8, 0) },
+  slanted: { sizes: [100, 100], place: (label, noise) => cloudPoint(label, noise, 1.5, 0.45, 65) },
+  unequal: { sizes: [160, 40], place: (label, noise) => cloudPoint(label, noise, 0.8, 0.8, 0) },
   rings: {
     sizes: [100, 100],
-    place: (label, random, n) => plus(scaled(unit(3.6 * n), 1 + 2.4 * label), normalPoint(random), 0.2),
+    place: (label, noise, n) => plus(scaled(unit(3.6 * n), 1 + 2.4 * label), noise, 0.2),
   },
   xor: {
     sizes: [100, 100],
-    place: (label, random, n) => plus(scaled(unit(45 + 90 * label + 180 * n), 2.8), normalPoint(random), 0.6),
+    place: (label, noise, n) => plus(scaled(unit(45 + 90 * label + 180 * n), 2.8), noise, 0.6),
   },
 }
 
 function presetDrawing(name) {
   const { sizes, place } = PRESETS[name]
-  const random = seededRandom(20220128)
+  const random = seededRandom(12345678)
   const labels = sizes.flatMap((size, label) => Array(size).fill(label))
-  return { points: labels.map((label, n) => snapToGrid(place(label, random, n))), labels }
+  // Each class's noise has exactly mean 0 and covariance I, so that sampling error adds no pattern.
+  const noise = sizes.flatMap((size) => whiten(Array.from({ length: size }, () => normalPoint(random))))
+  return { points: labels.map((label, n) => snapToGrid(place(label, noise[n], n))), labels }
 }
 
 // Return the drawing with a few more points under the brush, none farther out than `reach`.
