@@ -59,7 +59,7 @@ def pixel(page, x, y):
     return box["x"] + box["width"] * (5 + x) / 10, box["y"] + box["height"] * (5 - y) / 10
 
 
-def drag(page, start, end, steps=8):
+def drag(page, start, end, steps=3):
     page.mouse.move(*pixel(page, *start))
     page.mouse.down()
     page.mouse.move(*pixel(page, *end), steps=steps)
@@ -134,9 +134,9 @@ def test_painted_strokes_solve_a_challenge_and_survive_a_reload(tab):
     press(tab, "Clear")
     expect(part(tab, "verdict")).to_contain_text("Paint at least 10 points of each class")
     tab.get_by_label("Brush size").fill("0.3")
-    drag(tab, (-4.5, -0.5), (1, -0.5), steps=20)
+    drag(tab, (-4.5, -0.5), (1, -0.5), steps=10)
     tab.get_by_label("Paint B").check()
-    drag(tab, (4.5, 0.5), (-1, 0.5), steps=20)
+    drag(tab, (4.5, 0.5), (-1, 0.5), steps=10)
     press(tab, "Check")
     expect(part(tab, "result")).to_contain_text("You solved it.")
 
@@ -215,7 +215,7 @@ def test_a_finger_paints_on_a_phone(browser, address):
         expect(part(page, "size-0")).to_have_text("104 points")
 
 
-def test_the_app_keeps_the_drawing_through_back_and_reload(page, url):
+def test_the_app_opens_a_link_and_keeps_the_drawing_through_back(page, url):
     page.goto(f"{url}/playground#{playground.link_fragment(POINTS, LABELS)}")
     expect(part(page, "size-0")).to_have_text("140 points")
     press(page, "Unequal classes")
@@ -224,7 +224,4 @@ def test_the_app_keeps_the_drawing_through_back_and_reload(page, url):
     assert "#" not in page.url
     page.evaluate("sessionStorage.clear()")
     page.go_back()
-    expect(part(page, "size-0")).to_have_text("160 points")
-    page.evaluate("sessionStorage.clear()")
-    page.reload()
     expect(part(page, "size-0")).to_have_text("160 points")

@@ -77,6 +77,7 @@ class Playground {
 
   turnTo(angle) {
     this.endGame()
+    this.say("notice", "")
     this.angle = Math.round(2 * angle) / 2 // the Angle slider's step
     this.controls.method.value = "hand"
   }
