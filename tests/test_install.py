@@ -55,7 +55,7 @@ def test_the_cpu_build_is_sought_nearby_first_and_done_without(answers, monkeypa
     install.install_cpu_torch()
     assert [install.CPU_INDEX in words for words in calls] == [False, True][: len(answers)]
     assert re.fullmatch(r"torch==[\d.]+\+cpu", calls[0][1])
-    assert ("the usual one is used" in capsys.readouterr().out) == (not any(answers))
+    assert ("the default build will be installed" in capsys.readouterr().out) == (not any(answers))
 
 
 def test_the_apps_list_pins_what_the_project_names_and_nothing_of_the_tests():

@@ -40,8 +40,9 @@ def test_the_first_picture_needs_neither_torch_nor_scikit_learn():
     "page", sorted(path.stem for path in (app_folder() / "pages").glob("[a-z]*.py"))
 )
 def test_every_page_opens(new_tab, page):
-    tab = new_tab(page, "" if page in ("glossary", "learn") else "demo=tense")
-    assert tab.said("headline") or tab.app.subheader
+    tab = new_tab(page, "" if page in ("glossary", "learn", "playground") else "demo=tense")
+    has_playground = any("playground" in node.proto.id for node in tab.app.get("bidi_component"))
+    assert tab.said("headline") or tab.app.subheader or has_playground
     assert tab.said("error") == []
 
 
