@@ -43,6 +43,12 @@ def without_sprite(names: list[str]) -> list[str]:
     return [name for name in names if not (is_projector and _PROJECTOR_EXTRAS.search(name))]
 
 
+def labels_file_among(paths: list[str]) -> str | None:
+    """Return the file to read from an archive that is given as labels, if there is no doubt."""
+    candidates = paths if len(paths) == 1 else [p for p in paths if _LABELS_NAME.search(p)]
+    return candidates[0] if len(candidates) == 1 else None
+
+
 def numbered_files(paths: list[str]) -> dict[int, str]:
     """Map each file's number to its path, if the files are numbered parts of one data set.
 

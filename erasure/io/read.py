@@ -51,7 +51,7 @@ from erasure.io.labels.classes import merge_spellings
 from erasure.io.labels.images import folder_columns, joined_on_files, with_name_labels
 from erasure.io.labels.join import join_labels
 from erasure.io.labels.keys import NO_MATCH
-from erasure.io.parts import Parts, parts_among, without_sprite
+from erasure.io.parts import Parts, labels_file_among, parts_among, without_sprite
 from erasure.io.reading import Reading
 from erasure.io.source import Source
 from erasure.io.tables.splitting import split_table
@@ -99,8 +99,7 @@ def _label_readings(source: Source, rows: int, notes: list[str]) -> Iterable[Lab
         if file_format := _format_of(source):
             break
         paths, opened = zip_members(source)
-        only_path = paths[0] if len(paths) == 1 else None
-        source = opened(reading.choose_part(source.name, paths, only_path))
+        source = opened(reading.choose_part(source.name, paths, labels_file_among(paths)))
     else:
         raise archive_of_archives(source)
     if file_format.streams:

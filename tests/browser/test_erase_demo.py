@@ -110,9 +110,11 @@ def test_the_menus_reach_every_page(page, url):
     for name in sorted(pages - {"erase"}):
         user.go_to(page, name.title())
         page.wait_for_url(f"**/{name}**")
-        content = "h3#probe" if name == "glossary" else ".lab-headline, .lab-plot"
+        content = {"glossary": "h3#probe", "playground": ".pg"}.get(
+            name, ".lab-headline, .lab-plot"
+        )
         expect(page.locator(content).first).to_be_visible()
-        if name not in ("learn", "compare", "glossary"):
+        if name not in ("learn", "playground", "compare", "glossary"):
             menu = page.get_by_role(
                 "button", name=re.compile(rf"^(Studies|Your files) ?: {name.title()}")
             )

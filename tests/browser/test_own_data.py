@@ -45,10 +45,17 @@ def test_from_a_zip_of_photographs_to_the_gallery(visit, browser, real_folder, t
     user.upload(page, real_folder / "london" / "index.csv", FACE_BOX)
     expect(page.locator(".lab-error")).to_contain_text("cannot be read as an image")
     user.press(page, "Take my photograph away")
-    user.upload(page, next(real_folder.glob("london/inst/*/*.jpg")), FACE_BOX)
-    for picture, clicks in ((0, (90, 90)), (0, (115, 90)), (1, (70, 150))):
+    user.upload(page, real_folder / "london/inst/neutral_front/002_03.jpg", FACE_BOX)
+    # As shares of the width: twice on one spot, on the photograph's eyes, and on the mean face's.
+    for picture, clicks, down in (
+        (0, (0.42, 0.42), 0.45),
+        (0, (0.6, 0.42), 0.45),
+        (1, (0.33, 0.67), 0.4),
+    ):
+        image = page.locator(".lab-eyes img").nth(picture)
         for across in clicks:
-            page.locator(".lab-eyes img").nth(picture).click(position={"x": across, "y": 88})
+            width = image.bounding_box()["width"]
+            image.click(position={"x": across * width, "y": down * width})
         user.settle(page)
         expect(page.get_by_text("on one spot")).to_have_count(int(clicks[0] == clicks[1]))
     expect(page.locator("img[alt^='Moved to smile']")).to_have_count(2)

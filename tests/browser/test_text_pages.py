@@ -7,7 +7,7 @@ from tests.browser import driving as user
 
 def test_the_words_page(page, url):
     page.goto(f"{url}/words")  # which opens the demo of gender in words
-    user.pick(page, "Pairs")
+    user.pick(page, "Word pairs")
     expect(page.get_by_text("she: 1,500 words")).to_be_visible()
     expect(page.get_by_text("linearly separable by construction")).to_be_visible()
     user.press(page, "Erase")

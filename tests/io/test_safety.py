@@ -189,6 +189,13 @@ def test_fuzzing_raises_nothing_but_input_errors(suffix, as_labels):
     assert sum(refused) > 50
 
 
+def test_a_projector_export_that_is_given_as_labels_gives_its_metadata(file):
+    data = load(
+        file(saved(np.save, VECTORS), "x.npy"), file(dataset_bytes(SAMPLE, ".zip"), "l.zip")
+    )
+    assert data.columns["y"].tolist() == SAMPLE.columns["y"].tolist()
+
+
 READ_ONLY = {
     "batch.jsonl": services.lines(services.batch_line(*row) for row in services.ROWS[:3]).encode(),
     "base64.json": json.dumps(services.reply(services.MIXED, services.packed)).encode(),
