@@ -50,7 +50,7 @@ def test_from_a_zip_of_photographs_to_the_gallery(visit, browser, real_folder, t
     for picture, clicks, down in (
         (0, (0.42, 0.42), 0.45),
         (0, (0.6, 0.42), 0.45),
-        (1, (0.33, 0.67), 0.4),
+        (1, (0.29, 0.71), 0.32),
     ):
         image = page.locator(".lab-eyes img").nth(picture)
         for across in clicks:

@@ -68,7 +68,10 @@ def _show_tiles(edits: dict[str, Edit | None], image: Image, file: InputFile) ->
     for number, (title, edit) in enumerate(edits.items()):
         with columns[number % len(columns)]:
             if edit is None:
-                text.caption(f"{title}: no image of that class matches your face well enough.")
+                text.caption(
+                    f"{title}: no image of that class matches your face well enough. Click the "
+                    "centres of the eyes again, or use a photograph from the front."
+                )
                 continue
             gallery.tiles({title: edit(preview)}, 1)
             name = f"{Path(file.name).stem}-edit-{number + 1}.png"
