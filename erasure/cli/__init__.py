@@ -35,7 +35,7 @@ cli = typer.Typer(
 )
 cli.command("app", cls=WideHelpCommand)(with_shared_options(serve))
 for command in (inspect, run, compare, apply, layers, scrub, bake, site):
-    cli.command(cls=WideHelpCommand)(with_shared_options(command))
+    cli.command(cls=WideHelpCommand, short_help=command.__doc__)(with_shared_options(command))
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -45,7 +45,7 @@ def _show_briefly(
     lines, last = (
         wrapped(comparison_verdict(comparison)),
         [
-            "The rank is the number of directions removed. A decimal score is an AUC or an R².",
+            "The rank is the number of directions removed. Scores without % are AUCs or R² values.",
             "Add --verbose to see every run, score and note.",
         ],
     )

@@ -235,7 +235,7 @@ METHODS = {
             "RLACE",
             "R-LACE",
             "R-LACE trains an eraser against a classifier, round by round. Choose it to remove "
-            "only part of a concept, or to watch it fade in the app.",
+            "only part of a concept, or to watch the training.",
             (*_RLACE_SETTINGS, _DROP_QUIET),
             iterative=True,
             relaxed=True,

@@ -232,7 +232,7 @@ def _other_probe_warnings(concept: ConceptAudit, context: FitContext) -> Iterato
     if score := score_if_better(SAVED):
         yield AuditWarning(
             "saved-leak",
-            f"The saved vectors still reveal {name}. Saving clips and rounds their values, which "
+            f"The saved vectors still reveal {name}. Their values are clipped and rounded, which "
             "undoes some or all of the erasure. "
             f"A linear probe gets {_show_score(score, concept)} on the saved values, against "
             f"{_show_score(ordinary, concept)} on the exact values. To keep the exact values, "

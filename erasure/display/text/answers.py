@@ -238,7 +238,7 @@ def what_was_gained(result: Result) -> Answer:
     elif any(gain.is_from_damage for gain in gains):
         word = "No real gain"
     elif any(abs(gain.gained) >= _LARGE_CHANGE for gain in gains):
-        word = "Too few rows to be sure"
+        word = "Too few cases to be sure"
     notes = [
         *gains_note(gains, subject),
         *dict.fromkeys(gain.damage for gain in gains if gain.is_from_damage),

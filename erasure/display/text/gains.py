@@ -78,8 +78,8 @@ def _lead_sentence(gain: Gain, subject: Subject) -> str:
         if singular in ("emoji", "verb"):
             match = f"the same {singular} in the other {concept}"
         return (
-            f"A search with one {singular} should find {match}. That is among the 10 nearest "
-            f"neighbours {after} of the time, {_since(gain)}."
+            f"A search with one {singular} should find {match}. The 10 nearest neighbours "
+            f"include it {after} of the time, {_since(gain)}."
         )
     if gain.name == MIXING:
         return (

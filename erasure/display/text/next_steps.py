@@ -73,4 +73,4 @@ def step_effect(step: NextStep) -> str:
         return _KERNEL_GAME_EFFECT
     *clauses, last = _changes(step.effect)
     changes = f"{', '.join(clauses)}, and {last}"
-    return f"{_what_it_does(step, step.effect.rank)} In a trial against this result, {changes}."
+    return f"{_what_it_does(step, step.effect.rank)} When it was tried, {changes}."
