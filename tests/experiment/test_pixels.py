@@ -50,7 +50,7 @@ def test_a_leak_that_clipping_brings_back_decides_the_status():
     assert (report.status in ("reduced", "not-erased"), linear.name) == (True, "as-saved")
     truth = roc_auc_score(y[test], model.decision_function(saved[test]))
     assert linear.after.auc == pytest.approx(truth, abs=0.03)
-    assert "clips and rounds" in warning(report, "saved-leak")
+    assert "clipped and rounded" in warning(report, "saved-leak")
 
 
 def test_images_that_nothing_clips_can_be_confirmed_erased():

@@ -88,7 +88,7 @@ def _probe_note(concept: ConceptScores, task: str | None) -> str:
             f"{row.shown_chance}."
         )
     note = (
-        f"{meaning} The top two bars compare rows with the same {named(task)} ({row.unit}; "
+        f"{meaning} The top two lines compare rows with the same {named(task)} ({row.unit}; "
         f"guessing gets {row.shown_chance})."
     )
     if plain := concept.plain:
