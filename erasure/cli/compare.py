@@ -42,22 +42,21 @@ def _show_briefly(
         comparison_verdict,
     )
 
-    lines, last = (
-        wrapped(comparison_verdict(comparison)),
-        [
-            "The rank is the number of directions removed. Scores without % are AUCs or R² values.",
-            "Add --verbose to see every run, score and note.",
-        ],
-    )
+    lines = wrapped(comparison_verdict(comparison))
+    last = [
+        "The rank is the number of directions removed. Scores without % are AUCs or R² values.",
+        "Add --verbose to see every run, score and note.",
+    ]
+    room_for_rows = LINES - len(lines) - len(last) - 1  # one line is the table's header
     table = brief_comparison(comparison, by)
     warnings = [*warnings, *comparison_notes(comparison)]
-    if len(lines) + len(table) + 3 + 2 * len(warnings) > LINES:
+    if len(table) + 2 * len(warnings) > room_for_rows:
         if by:
             table = table[~table["Method"].duplicated()]
         else:
             runs = (*comparison.nearest(comparison.span), *comparison.outside)
             table = table[[i == ORIGINAL or comparison.runs[i] in runs for i in table.index]]
-        table = table[~table.index.duplicated()].head(LINES - len(lines) - 3)
+        table = table[~table.index.duplicated()].head(room_for_rows)
     say_briefly([*lines, *table.to_string(index=False).splitlines()], warnings, last, notes)
 
 
@@ -145,13 +144,9 @@ def compare(
     if not comparison.results:
         raise InputError(" ".join(map(with_flags, failures)))
     table = comparison_table(comparison, by)
-    notes = [
-        *comparison_notes(comparison),
-        *comparison.results[0].data.notes,
-        *comparison_warnings(comparison),
-        *failures,
-        *skipped_ranks(comparison),
-    ]
+    warnings = [*comparison_warnings(comparison), *failures]
+    reading_notes = comparison.results[0].data.notes
+    notes = [*comparison_notes(comparison), *reading_notes, *warnings, *skipped_ranks(comparison)]
     if target:
         target.write(csv_bytes(table))
         tell(f"Saved to {csv}.")
@@ -166,12 +161,7 @@ def compare(
         print_json(json_text(document))
         return
     if not verbose:
-        _show_briefly(
-            comparison,
-            by,
-            [*comparison_warnings(comparison), *failures],
-            comparison.results[0].data.notes,
-        )
+        _show_briefly(comparison, by, warnings, reading_notes)
         return
     cells["gap_left"] = table["gap_left"].map("{:.0e}".format, na_action="ignore").fillna("")
     shown = cells.map(lambda v: f"{v:.3f}" if isinstance(v, float) else "" if v is None else v)

@@ -162,7 +162,9 @@ class _Scrubbing:
             return None
         held_out = self.split.held_out()
         prompts = predictive_words.prompts(self.tokens.take(held_out))
-        groups = self.split.groups[held_out] * bool(self.sweep.question.group)
+        groups = self.split.groups[held_out]
+        if not self.sweep.question.group:
+            groups = np.zeros_like(groups)  # so that any two texts may form a pair
         rows = minimal_pairs(prompts, concept.values[held_out] == 1, groups)
         if len(rows) < _LEAST_PAIRS:
             return None

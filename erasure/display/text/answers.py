@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from erasure.display.figures.style import GREY, STATUS_COLOURS
 from erasure.display.text.gains import Subject, gain_meaning, gains_note
-from erasure.display.text.nouns import capitalised, class_name, noun_for
-from erasure.display.text.nouns import named as named
+from erasure.display.text.nouns import capitalised, class_name, named, noun_for
 from erasure.display.text.verdict import caveats
 from erasure.errors import counted
 from erasure.experiment.result import Result

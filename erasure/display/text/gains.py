@@ -106,4 +106,4 @@ def gains_note(gains: Sequence[Gain], subject: Subject) -> Iterator[str]:
     if pairs:
         has_worst_group = any(gain.name == WORST_GROUP for gain in gains)
         classifier = "it" if has_worst_group else f"the {named(subject.task)} classifier"
-        yield (f"A gap is how differently {classifier} treats {', or '.join(pairs)}.")
+        yield f"A gap is how differently {classifier} treats {', or '.join(pairs)}."

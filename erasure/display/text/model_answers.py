@@ -5,7 +5,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from erasure.display.figures.style import GREY
-from erasure.display.text.answers import BAD, GOOD, Answer, Bar, is_it_gone, named
+from erasure.display.text.answers import BAD, GOOD, Answer, Bar, is_it_gone
+from erasure.display.text.nouns import named
 from erasure.display.text.scrubbing import scrub_notes, scrub_sentence, scrub_table, scrub_warnings
 from erasure.display.text.steering import (
     odds_factor,

@@ -109,7 +109,7 @@ def _read_grid(source: Source, notes: list[str]) -> tuple[Grid, list[tuple[Any, 
             cells += len(row) + 8
             check_unpacked(source.name, source.size, 8 * cells)
     width = max(map(len, rows))
-    texts = ([*map(_text, row), *[""] * (width - len(row))] for row in rows)
+    texts = ([_text(cell) for cell in row] + [""] * (width - len(row)) for row in rows)
     return as_grid(enumerate(texts, start=1), source, notes), rows
 
 

@@ -7,7 +7,7 @@ import streamlit as st
 
 from erasure.demos.london import LONDON
 from erasure.display.figures.images import matrix_figure
-from erasure.display.text.answers import named
+from erasure.display.text.nouns import named
 from erasure.request.codec import number
 from erasure.studies.attributes import attribute_columns
 from erasure.studies.images import ImageStudy
