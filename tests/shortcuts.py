@@ -40,10 +40,11 @@ def computed_once(function):
     """Return a function that reuses the result of any earlier call with equal arguments."""
     results = {}
 
-    def call(*arguments):
-        key = hashlib.sha1(pickle.dumps(arguments, protocol=5), usedforsecurity=False).digest()
+    def call(*arguments, **named):
+        stored = pickle.dumps((arguments, named), protocol=5)
+        key = hashlib.sha1(stored, usedforsecurity=False).digest()
         if key not in results:
-            results[key] = function(*arguments)
+            results[key] = function(*arguments, **named)
         return deepcopy(results[key])
 
     return call

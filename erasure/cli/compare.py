@@ -118,7 +118,6 @@ def compare(
     from erasure.request.execute import execute_comparison
     from erasure.request.opening import open_data
     from erasure.studies.comparison import DEFAULT_METHODS
-    from erasure.utils.machine import cores
     from erasure.utils.outputs import OutputFile
 
     names = [method_info(name).name for name in options.items(methods) or DEFAULT_METHODS]
@@ -137,9 +136,7 @@ def compare(
     }
     request, printer = replace(request, own=runs), ProgressPrinter()
     with open_data(request, printer) as data:
-        *_, comparison = execute_comparison(
-            request, printer, data, workers=cores(), learning_curve=False
-        )
+        *_, comparison = execute_comparison(request, printer, data, learning_curve=False)
     failures = failure_reasons(comparison)
     if not comparison.results:
         raise InputError(" ".join(map(with_flags, failures)))

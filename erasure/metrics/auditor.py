@@ -1,20 +1,18 @@
 """Probe the vectors before and after erasure, and measure what the erasure kept and gained."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import product
-from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
 from erasure.dataset.concept import Concept
 from erasure.dataset.split import Split, stratified_sample
-from erasure.dataset.task import as_seen_within, check_varies_within
+from erasure.dataset.task import as_seen_within
 from erasure.eraser.base import ErasedVectors, Erasure, rows_after
-from erasure.errors import InputError, quoted
 from erasure.metrics import faults, geometry
+from erasure.metrics.edit import Edit, View, measure_edit
 from erasure.metrics.fairness_gains import fairness_gains
 from erasure.metrics.gains import Gain, in_order
 from erasure.metrics.measurements import (
@@ -40,23 +38,19 @@ from erasure.metrics.parts import (
 from erasure.metrics.probing import Prober
 from erasure.metrics.sample_size import rows_needed
 from erasure.metrics.scores import metric_of
+from erasure.metrics.spread import check_spread, check_spread_within
 from erasure.metrics.status import ERASED, ERASED_WITHIN_TASK, UNDETECTABLE, status_of, still_finds
-from erasure.metrics.task_model import audit_task, fit_task_model
+from erasure.metrics.task_model import TaskModel, audit_task, fit_task_model
 from erasure.metrics.warning import AuditWarning
 from erasure.probes.panel import PANEL
 from erasure.utils.arrays import Array, row_norms, sampled_rows
-from erasure.utils.cache import cache_of
 from erasure.utils.limits import WIDE
+from erasure.utils.parallel import computed_ahead, usable_threads
 
 _MOST_GEOMETRY_ROWS = 2000
 _MOST_TASK_CLASSES = 10
-_ROWS_IN_ROLE = {
-    "fit": "eraser's training rows",
-    "probe": "probes' training rows",
-    "test": "test rows",
-}
-
-View = tuple[Array, Array, Array]  # test rows, with their vectors before and after
+# With more values than this, one probe already uses all the cores and much memory.
+_MOST_VALUES_SIDE_BY_SIDE = 40_000_000
 
 
 class Names(NamedTuple):
@@ -70,6 +64,10 @@ def _have_equal_norms(vectors: Array) -> bool:
     """Return True if nearly all the vectors have the same length, to within 1%."""
     low, high = np.quantile(row_norms(vectors.astype(np.float64)), [0.02, 0.98])
     return bool(high < 1.01 * low)
+
+
+def _nonlinear_probes(panel: bool) -> list[str]:
+    return list(PANEL) if panel else ["kernel"]
 
 
 class Auditor(Prober):
@@ -124,6 +122,55 @@ class Auditor(Prober):
         as_saved: the erasures followed by the rounding or clipping that saving applies, if it
             applies any. The worse of the two results counts.
         """
+        pieces = self._independent_pieces(erasures, panel, as_saved)
+        try:
+            with computed_ahead(pieces, self._threads()):
+                return self._measure(erasures, on_stage, on_progress, panel, fitted_here, as_saved)
+        finally:
+            self.forget_features([*erasures, *as_saved])
+
+    def measure_original(self, check: Callable[[], None]) -> None:
+        """Compute and cache the scores before erasure, which are the same for every method.
+
+        `check` is called between the scores, and may raise an exception to stop the work.
+        """
+        pieces = self._independent_pieces(self.unerased, panel=True, as_saved=())
+        try:
+            with computed_ahead(pieces, self._threads()):
+                for piece in pieces:
+                    check()
+                    piece()
+        finally:
+            self.forget_features([])
+
+    def _threads(self) -> int:
+        return usable_threads() if self.vectors.size <= _MOST_VALUES_SIDE_BY_SIDE else 1
+
+    def _independent_pieces(
+        self, erasures: Sequence[Erasure | None], panel: bool, as_saved: Sequence[Erasure]
+    ) -> list[Callable[[], object]]:
+        """List the cached measurements that an audit is sure to need, in the order of their use."""
+        sides = [self.unerased, erasures] if erasures[0] else [self.unerased]
+        pieces: list[Callable[[], object]] = []
+        for name in (FRESH, SAME, *_nonlinear_probes(panel)):
+            pieces += [partial(self.after, c, name, side) for c in self.concepts for side in sides]
+        for name in (FRESH, SAME) if as_saved else ():
+            pieces += [partial(self.after, c, name, as_saved) for c in self.concepts]
+        if self._task:
+            pieces += [partial(self._task_model, side) for side in sides]
+        if erasures[0]:
+            pieces.append(partial(self._edit, erasures, panel))
+        return pieces + [partial(self.pools, side) for side in sides]
+
+    def _measure(
+        self,
+        erasures: Sequence[Erasure],
+        on_stage: Callable[[str], None],
+        on_progress: Callable[[list[ConceptAudit]], None],
+        panel: bool,
+        fitted_here: bool,
+        as_saved: Sequence[Erasure],
+    ) -> Measurements:
         audits = self._probe_concepts(erasures, on_stage, on_progress, panel)
         if as_saved:
             on_stage("Probing the vectors as they are saved")
@@ -131,7 +178,6 @@ class Auditor(Prober):
                 self._with_saved_probes(c, a, as_saved)
                 for c, a in zip(self.concepts, audits, strict=True)
             ]
-            self.forget_features(as_saved)
         task = None
         if self._task:
             on_stage("Training the task model")
@@ -146,28 +192,27 @@ class Auditor(Prober):
         self.forget_features(erasures)
 
         on_stage("Measuring how the vectors changed")
-        views = [self._test_view(fold, erasure) for fold, erasure in enumerate(erasures)]
-        compact_views = [
-            (rows, geometry.compact(old), geometry.compact(new)) for rows, old, new in views
-        ]
-        edit = self._measure_edit(views, compact_views)
-        vector_warnings = tuple(
-            self._vector_warnings(erasures[0], views[0], edit.neighbour_overlap)
-        )
+        edit, view = self._edit(erasures, panel), self._test_view(0, erasures[0])
+        overlap = edit.overall.neighbour_overlap
+        vector_warnings = tuple(self._vector_warnings(erasures[0], view, overlap))
         needed = partial(rows_needed, fitted=fitted_here, is_one_of_several=len(audits) > 1)
         pools, concepts = (self.pools(None), self.pools(erasures)), []
-        for concept, audit, part_scores in zip(self._plain_concepts, audits, parts, strict=True):
-            warnings = [*vector_warnings, *self._concept_warnings(concept, audit, views[0])]
+        for concept, audit, part_scores, classes in zip(
+            self._plain_concepts, audits, parts, edit.by_concept, strict=True
+        ):
+            warnings = [*vector_warnings, *self._concept_warnings(concept, audit, view)]
             if parts_warning := doubt_about_parts(part_scores, audit):
                 warnings.append(parts_warning)
             completed = replace(
-                _with_geometry(concept, audit, compact_views, panel),
+                audit,
+                neighbours_within_class=classes.neighbours_kept,
+                v_measure=classes.v_measure,
                 gains=self.gains(concept, *pools, task),
-                rows_to_settle=needed(audit, self.split, views[0][2].shape[1]),
+                rows_to_settle=needed(audit, self.split, view[2].shape[1]),
                 doubts=tuple(warnings),
             )
             concepts.append(completed)
-        return replace(edit, concepts=tuple(concepts), task=task)
+        return replace(edit.overall, concepts=tuple(concepts), task=task)
 
     def _probe_concepts(
         self,
@@ -183,7 +228,7 @@ class Auditor(Prober):
             ConceptAudit(c.name, metric_of(c), self._counts(c), {}, test_groups=test_groups)
             for c in self.concepts
         ]
-        for name in (FRESH, SAME, WHITENED, RESCALED, *(PANEL if panel else ["kernel"])):
+        for name in (FRESH, SAME, WHITENED, RESCALED, *_nonlinear_probes(panel)):
             for index, (concept, audit) in enumerate(zip(self.concepts, audits, strict=True)):
                 if self._is_needed(name, erasures[0], audit):
                     on_stage(f"Looking for the concept with {PROBES[name][1]}")
@@ -223,49 +268,45 @@ class Auditor(Prober):
         # The rescaled probe runs only if the original vectors all have the same length. Rescaling
         # those changes nothing, so the ordinary probe's score serves as the score before erasure.
         before = self.before(concept, FRESH if name == RESCALED else name)
-        return Change(before, self.probe(concept, name, erasures))
+        return Change(before, self.after(concept, name, erasures))
+
+    def _task_model(self, erasures: Sequence[Erasure | None]) -> TaskModel:
+        assert self._task is not None
+        return self.once("task", erasures, partial(fit_task_model, self, self._task, erasures))
 
     def audit_task(self, erasures: Sequence[Erasure]) -> TaskAudit:
         """Score the task model before and after erasure."""
         assert self._task is not None
-        unerased = [None for _ in erasures]
-        before = cache_of(self).get(
-            "task", None, partial(fit_task_model, self, self._task, unerased)
-        )
-        return audit_task(self, self._task, before, erasures)
+        before, after = self._task_model(self.unerased), self._task_model(erasures)
+        return audit_task(self, self._task, before, after, erasures)
 
-    def _measure_edit(self, views: Sequence[View], compact_views: Sequence[View]) -> Measurements:
-        """Measure how the vectors changed. The result has no concepts and no task yet."""
-        overlap = fmean(geometry.neighbour_overlap(old, new) for _, old, new in compact_views)
-        structure = _mean_of_known(
-            geometry.structure_kept(old, new, [c.take(rows) for c in self._plain_concepts])
-            for rows, old, new in compact_views
-        )
-        edit_size = variance_removed = None
-        if views[0][1].shape == views[0][2].shape:
-            edit_size = fmean(geometry.edit_size(old, new) for _, old, new in views)
-            variance_removed = fmean(geometry.variance_removed(old, new) for _, old, new in views)
-        return Measurements((), None, edit_size, overlap, variance_removed, structure)
+    def _edit(self, erasures: Sequence[Erasure | None], panel: bool) -> Edit:
+        """Measure how the vectors changed."""
+
+        def measure() -> Edit:
+            views = [self._test_view(fold, erasure) for fold, erasure in enumerate(erasures)]
+            return measure_edit(views, self._plain_concepts, with_v_measure=panel)
+
+        return self.once(("edit", panel), erasures, measure)
 
     @property
     def _task_with_classes(self) -> Concept | None:
         return self._task if self._task and self._task.classes else None
 
-    def pools(self, erasures: Sequence[Erasure] | None, *, clusters: bool = True) -> list[Pool]:
+    def pools(
+        self, erasures: Sequence[Erasure | None] | None, *, clusters: bool = True
+    ) -> list[Pool]:
         """Find the neighbours among each fold's held-out rows, after the erasures if given."""
+        folds = erasures or self.unerased
+        clusters = clusters or folds[0] is None  # the pools before erasure are found only once
 
         def pool(fold: int) -> Pool:
             rows = pool_rows(self.held_out(self._plain_concepts[0], fold), self.split.groups)
-            vectors = rows_after(erasures[fold] if erasures else None, self.vectors, rows)
+            vectors = rows_after(folds[fold], self.vectors, rows)
             task = self._task_with_classes if clusters and fold == 0 else None
             return Pool.of(rows, vectors, task)
 
-        if erasures:
-            return [pool(fold) for fold in self.split.rotations]
-        return [
-            cache_of(self).get(("pool", fold), None, partial(pool, fold))
-            for fold in self.split.rotations
-        ]
+        return self.once(("pools", clusters), folds, lambda: list(map(pool, self.split.rotations)))
 
     def gains(
         self, concept: Concept, before: list[Pool], after: list[Pool], task: TaskAudit | None
@@ -330,13 +371,13 @@ class Auditor(Prober):
         if not within:
             return partial_audit
         code = max(within, key=lambda code: within[code].evidence)
-        before = self.probe_among(concept, classes.values == code, [None for _ in erasures])
+        before = self.probe_among(concept, classes.values == code, self.unerased)
         assert before is not None
         both = Change(*(replace(score, tries=len(within)) for score in (before, within[code])))
         probes = {**partial_audit.probes, WITHIN_TASK: both}
         return replace(partial_audit, probes=probes, task_class=classes.classes[code])
 
-    def _test_view(self, fold: int, erasure: Erasure) -> View:
+    def _test_view(self, fold: int, erasure: Erasure | None) -> View:
         """Return a sample of the fold's test rows, with their vectors before and after erasure."""
         rows = self.split.rows("test", fold)
         rows = rows[
@@ -381,53 +422,3 @@ class Auditor(Prober):
             )
             if constant_column_warning:
                 yield constant_column_warning
-
-
-def check_spread(concept: Concept, split: Split) -> None:
-    """Raise InputError unless the concept varies in every part of the split, in every fold."""
-    for role in ("fit", "probe", "test"):
-        if all(concept.take(split.rows(role, fold)).varies() for fold in split.rotations):
-            continue
-        if split.given:
-            raise InputError(
-                f"In the given split, the {_ROWS_IN_ROLE[role]} have fewer than two different "
-                f"values of {quoted(concept.name)}. Give every part of the split at least two "
-                "classes or values, or leave the split out."
-            )
-        labelled = split.labelled & concept.labelled
-        groups = len(np.unique(split.groups[labelled]))
-        raise InputError(
-            f"The rows cannot be split into training and test rows for {quoted(concept.name)}. It "
-            f"has {labelled.sum():,} labelled rows in {groups:,} groups, where duplicate rows "
-            "count as one group. At least two of its values must each occur in 4 or more groups. "
-            "Add rows, or choose a column with smaller groups."
-        )
-
-
-def check_spread_within(concept: Concept, task: Concept, split: Split) -> None:
-    """Raise InputError unless the concept varies within the task in every part of the split."""
-    for role, fold in product(("fit", "probe", "test"), split.rotations):
-        rows = split.rows(role, fold)
-        rows = rows[task.labelled[rows]]
-        check_varies_within(concept.take(rows), task.take(rows), _ROWS_IN_ROLE[role])
-
-
-def _mean_of_known(values: Iterable[float | None]) -> float | None:
-    """Return the mean of the values that are not None, or None if there are none."""
-    known = [value for value in values if value is not None]
-    return fmean(known) if known else None
-
-
-def _with_geometry(
-    concept: Concept, audit: ConceptAudit, views: Sequence[View], with_v_measure: bool
-) -> ConceptAudit:
-    """Add the share of neighbours kept within each class and, if asked for, the V-measure."""
-    if concept.continuous:
-        return audit
-    overlaps = (geometry.overlap_within_classes(a, b, concept.take(rows)) for rows, a, b in views)
-    audit = replace(audit, neighbours_within_class=_mean_of_known(overlaps))
-    if not with_v_measure:
-        return audit
-    before = fmean(geometry.v_measure(old, concept.take(rows)) for rows, old, _ in views)
-    after = fmean(geometry.v_measure(new, concept.take(rows)) for rows, _, new in views)
-    return replace(audit, v_measure=(before, after))

@@ -1,10 +1,10 @@
 """Train a probe on one split, and score it on the test rows alone."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import product
-from weakref import WeakKeyDictionary
+from typing import TypeVar
+from weakref import WeakKeyDictionary, ref
 
 import numpy as np
 
@@ -22,10 +22,10 @@ from erasure.probes.linear import (
     least_squares,
     whitener,
 )
-from erasure.probes.panel import PANEL
+from erasure.probes.panel import PANEL, USES_COMPONENTS
 from erasure.probes.scaler import Scaler
 from erasure.utils.arrays import Array, row_chunks, row_norms, unit_rows
-from erasure.utils.cache import cache_of
+from erasure.utils.cache import Cache
 from erasure.utils.limits import WIDE
 
 # The most training and test rows for a non-linear probe. A kernel matrix grows with both.
@@ -37,8 +37,9 @@ _LEAST_IN_A_TASK_CLASS = 30
 _TASK_FEATURE_SCALE = 30
 _RANGES_OF_A_TASK = 8
 _SHARED_VALUES = 20_000_000
+_ROTATION_INVARIANT = (FRESH, "kernel", "neighbours")
 
-
+T = TypeVar("T")
 Features = Callable[[Array], Array]
 
 
@@ -92,33 +93,58 @@ class Prober:
     def __init__(self, vectors: Array, split: Split, seed: int) -> None:
         self.vectors, self.split, self._seed = vectors, split, seed
         self._scalers = [Scaler.of(vectors, split.rows("fit", fold)) for fold in split.rotations]
-        self._scalers_after: WeakKeyDictionary[Erasure, dict[tuple[int, bool], Scaler]]
-        self._scalers_after = WeakKeyDictionary()
+        self._cache_before = Cache()
+        self._caches_after: WeakKeyDictionary[Erasure, Cache] = WeakKeyDictionary()
 
-    def _shared_features(self, erasure: Erasure | None, fold: int, name: str) -> Features:
-        """Return the features for the probe `name`, from a cache if the vectors are very wide.
+    def _cache(self, erasure: Erasure | None) -> Cache:
+        """Return the cache that lives as long as this erasure."""
+        if erasure is None:
+            return self._cache_before
+        return self._caches_after.setdefault(erasure, Cache())
 
-        Wide held-out rows are scaled once for all the probes. For probes that depend only on
-        lengths and angles, they are also expressed in a basis of their own span, which is smaller.
+    def once(
+        self, name: Hashable, erasures: Sequence[Erasure | None], compute: Callable[[], T]
+    ) -> T:
+        """Return a measurement of these erasures, which is computed only once by any thread."""
+        others = [erasure and ref(erasure) for erasure in erasures[1:]]
+        return self._cache(erasures[0]).get(name, others, compute)
+
+    @property
+    def unerased(self) -> list[None]:
+        """The value of `erasures` that stands for the original vectors."""
+        return [None for _ in self.split.rotations]
+
+    def _shared_features(
+        self, erasure: Erasure | None, fold: int, *, compact: bool
+    ) -> Features | None:
+        """Return the held-out rows' features from a cache, or None unless they are very wide.
+
+        Wide rows are scaled once for all the probes. With `compact`, they are also expressed in a
+        basis of their own span, which is smaller and keeps their lengths and angles.
         """
-        features = self.features(erasure, fold, rescaled=name == RESCALED)
         rows = np.union1d(*(self.split.rows(role, fold) for role in ("probe", "test")))
         width = len(self._scalers[fold].mean)
-        if name in (SAME, RESCALED) or not max(
-            WIDE, 2 * len(rows)
-        ) < width <= _SHARED_VALUES // len(rows):
-            return features
-        wide = table = cache_of(self).get(("wide", erasure, fold), None, lambda: features(rows))
-        if name in (FRESH, "kernel", "neighbours"):
-            table = cache_of(self).get(
-                ("narrow", erasure, fold), None, lambda: in_own_span(wide)[0]
-            )
+        if not max(WIDE, 2 * len(rows)) < width <= _SHARED_VALUES // len(rows):
+            return None
+        cache = self._cache(erasure)
+        wide = table = cache.get(("wide", fold), None, lambda: self.features(erasure, fold)(rows))
+        if compact:
+            table = cache.get(("compact", fold), None, lambda: in_own_span(wide)[0])
         return lambda requested: table[rows.searchsorted(requested)]
+
+    def _features_for(self, name: str, erasure: Erasure | None, fold: int) -> Features:
+        """Return the features for the probe `name`, which it shares with others if it can."""
+        shared = None
+        if name not in (SAME, RESCALED):
+            shared = self._shared_features(erasure, fold, compact=name in _ROTATION_INVARIANT)
+        return shared or self.features(erasure, fold, rescaled=name == RESCALED)
 
     def forget_features(self, erasures: Sequence[Erasure]) -> None:
         """Free the cached features of these erasures and of the original vectors."""
-        for key in product(("wide", "narrow"), (None, *erasures), self.split.rotations):
-            cache_of(self).discard(key)
+        for erasure in (None, *erasures):
+            for fold in self.split.rotations:
+                self._cache(erasure).discard(("wide", fold))
+                self._cache(erasure).discard(("compact", fold))
 
     def rows(self, concept: Concept, role: str, rotation: int) -> Array:
         """Return the rows in this role ("fit", "probe" or "test") that have a label."""
@@ -134,17 +160,17 @@ class Prober:
         scaler = self._scalers[rotation]
         if erasure is None:
             return scaler
-        scalers = self._scalers_after.setdefault(erasure, {})
-        if (rotation, rescaled) not in scalers:
+
+        def fit() -> Scaler:
             rows = np.concatenate([self.split.rows(r, rotation) for r in ("probe", "fit")])
             most = min(_SCALING_ROWS, max(100, _SCALING_VALUES // len(scaler.mean)))
             rows = rows[:: -(-len(rows) // most)]
             erased = self._erased(erasure, rows, rescaled)
             if isinstance(erasure, SavedRows):  # a user has only the rounded values
-                scalers[rotation, rescaled] = Scaler.of(erased)
-            else:
-                scalers[rotation, rescaled] = scaler.after(self.vectors[rows], erased)
-        return scalers[rotation, rescaled]
+                return Scaler.of(erased)
+            return scaler.after(self.vectors[rows], erased)
+
+        return self.once(("scaler", rotation, rescaled), [erasure], fit)
 
     def features(
         self,
@@ -215,14 +241,10 @@ class Prober:
         for fold, erasure in zip(self.split.rotations, erasures, strict=True):
             train = self.rows(concept, role, fold)
             test = self.rows(concept, "test", fold)
-            features = self._shared_features(erasure, fold, name)
-            features = knowing_the_task(features, concept, train, is_linear=name not in PANEL)
             if name in PANEL:
-                train = _capped(train, concept, PANEL_ROWS)
-                test = _nonlinear_test_rows(test, concept)
-                training = features(train), concept.take(train), groups[train]
-                parts.append((test, PANEL[name](*training, features(test), self._seed)))
+                parts.append(self._nonlinear_predictions(concept, name, erasure, fold))
             else:
+                features = knowing_the_task(self._features_for(name, erasure, fold), concept, train)
                 model = fit_tuned(features(train), concept.take(train), groups[train])
                 converged &= model.converged
                 parts.append((test, model.predict(features(test))))
@@ -233,6 +255,27 @@ class Prober:
         width = rows_after(erasure, self.vectors, train[:1]).shape[1] - getattr(eraser, "rank", 0)
         blur = width * result.rows / len(train)
         return replace(result, converged=converged, blur=blur)
+
+    def _nonlinear_predictions(
+        self, concept: Concept, name: str, erasure: Erasure | None, fold: int
+    ) -> tuple[Array, Array]:
+        """Train a non-linear probe, and return a sample of the test rows with its predictions."""
+        all_train = self.rows(concept, "probe", fold)
+        train = _capped(all_train, concept, PANEL_ROWS)
+        test = _nonlinear_test_rows(self.rows(concept, "test", fold), concept)
+
+        def train_and_test(features: Features) -> tuple[Array, Array]:
+            features = knowing_the_task(features, concept, all_train, is_linear=False)
+            return features(train), features(test)
+
+        X_train, X_test = train_and_test(self._features_for(name, erasure, fold))
+        probe, groups = PANEL[name], self.split.groups[train]
+        # The task's columns are scaled by the number of dimensions, which compacting changes.
+        if name in USES_COMPONENTS and not concept.within:
+            compact = self._shared_features(erasure, fold, compact=True)
+            if compact:
+                probe = partial(probe, compact=train_and_test(compact))
+        return test, probe(X_train, concept.take(train), groups, X_test, self._seed)
 
     def probe_whitened(
         self, concepts: Sequence[Concept], erasures: Sequence[Erasure | None]
@@ -287,12 +330,13 @@ class Prober:
         rows, scores = (np.concatenate(side) for side in zip(*parts, strict=True))
         return rows, scores
 
+    def after(self, concept: Concept, name: str, erasures: Sequence[Erasure | None]) -> Score:
+        """Return a probe's score on the erased vectors. The score is cached."""
+        return self.once((concept, name), erasures, partial(self.probe, concept, name, erasures))
+
     def before(self, concept: Concept, name: str) -> Score:
         """Return a probe's score on the original vectors. The score is cached."""
-        unerased = [None for _ in self.split.rotations]
-        return cache_of(self).get(
-            (concept, name), None, lambda: self.probe(concept, name, unerased)
-        )
+        return self.after(concept, name, self.unerased)
 
     def probe_among(
         self, concept: Concept, inside: Array, erasures: Sequence[Erasure | None]

@@ -104,10 +104,10 @@ def _damage(truth: Concept, before: Array, after: Array, bootstrap: Bootstrap) -
 
 
 def audit_task(
-    prober: Prober, task: Concept, before: TaskModel, erasures: Sequence[Erasure]
+    prober: Prober, task: Concept, before: TaskModel, after: TaskModel, erasures: Sequence[Erasure]
 ) -> TaskAudit:
-    """Train the task model on the erased rows, and compare it with the model from `before`."""
-    after, split = fit_task_model(prober, task, erasures), prober.split
+    """Compare the task model that was trained on the erased rows with the one from before."""
+    split = prober.split
     outputs = {BEFORE: before.outputs}
     if rows_after(erasures[0], prober.vectors, np.arange(1)).shape[1] == prober.vectors.shape[1]:
         outputs[FROZEN] = _frozen_outputs(prober, task, before, erasures)

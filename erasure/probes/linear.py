@@ -1,30 +1,34 @@
 """Linear probes: regression with tuned regularisation, and least squares on whitened rows."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 from scipy.special import softmax
-from sklearn import config_context
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import Ridge
 
 from erasure.dataset.concept import Concept
 from erasure.dataset.split import assign_folds, strata, stratified_sample
 from erasure.dataset.task import conditional_mean
+from erasure.probes.logistic import LogisticModels
 from erasure.utils.arrays import Array, row_chunks
-from erasure.utils.quiet import without_warnings
 
 # scikit-learn's C, for standardised columns, from the strongest regularisation to the weakest.
 C_GRID = (1e-4, 1e-3, 1e-2, 1e-1, 1.0, 10.0, 1e3)
 UNTUNED_C = 15.0  # C times the number of rows, for use where tuning would be too slow
 _ROWS_FOR_ONE_FOLD = 1200
 _MOST_TUNING_ROWS, _MOST_TUNING_SCORES = 10_000, 200_000
-_MOST_NEWTON_VALUES = 20_000_000
 _WIDE = 1000
 _ROUGHNESS = 0.01
-_MAX_ITERATIONS = 200
+_TOLERANCE = 1e-4
 _SMALLEST_PROBABILITY = 1e-6
+
+
+def _probabilities(logits: Array) -> Array:
+    """Turn each row's logits into a probability for each class. Two classes have one logit."""
+    if logits.shape[1] == 1:
+        logits = np.hstack([np.zeros_like(logits), logits])
+    return np.asarray(softmax(logits.astype(float), axis=1))
 
 
 class LinearModel:
@@ -33,45 +37,29 @@ class LinearModel:
     weights: Array
     bias: Array
 
-    def __init__(self, concept: Concept, tolerance: float = 1e-4) -> None:
+    def __init__(self, concept: Concept) -> None:
         self._concept = concept
         self.converged = True
-        self._model: Any = (
-            Ridge()
-            if concept.continuous
-            else LogisticRegression(
-                solver="newton-cg", tol=tolerance, max_iter=_MAX_ITERATIONS, warm_start=True
-            )
-        )
 
     def fit(self, features: Array, c: float) -> "LinearModel":
-        """Fit with the inverse regularisation `c`. Logistic regression starts from its last fit."""
-        model, truth = self._model, self._concept.values
+        """Fit with the inverse regularisation `c`."""
         if self._concept.continuous:
-            model.set_params(alpha=1 / c).fit(features.astype(float), truth)
-        else:
-            if features.size > _MOST_NEWTON_VALUES:  # newton-cg would copy the features twice
-                model.set_params(solver="lbfgs", max_iter=10 * _MAX_ITERATIONS)
-            model.C = c
-            # Convergence is read from the iteration count. The line search also warns when
-            # float32 runs out of digits at the optimum.
-            with (
-                config_context(assume_finite=True, skip_parameter_validation=True),
-                without_warnings(),
-            ):
-                model.fit(features, truth)
-            self.converged = bool(model.n_iter_.max() < model.max_iter)
-        self.weights, self.bias = np.atleast_2d(model.coef_).T, np.atleast_1d(model.intercept_)
+            ridge = Ridge(alpha=1 / c).fit(features.astype(float), self._concept.values)
+            self.weights, self.bias = ridge.coef_[:, None], np.atleast_1d(ridge.intercept_)
+            return self
+        self._classes, labels = np.unique(self._concept.values, return_inverse=True)
+        every_row = np.ones((1, len(labels)), bool)
+        model = LogisticModels(features, labels, len(self._classes), every_row)
+        self.converged = model.fit(c, _TOLERANCE)
+        self.weights, self.bias = model.parameters[0, :, :-1].T, model.parameters[0, :, -1]
         return self
 
     def predict(self, features: Array) -> Array:
         scores = (features @ self.weights.astype(features.dtype)).astype(float) + self.bias
         if self._concept.continuous:
             return scores
-        if scores.shape[1] == 1:
-            scores = np.hstack([np.zeros_like(scores), scores])
         probabilities = np.zeros((len(features), len(self._concept.classes)))
-        probabilities[:, self._model.classes_] = softmax(scores, axis=1)
+        probabilities[:, self._classes] = _probabilities(scores)
         if np.ptp(probabilities, axis=0).max() < 1e-4:
             probabilities[:] = probabilities.mean(axis=0)  # what varies is rounding noise
         return probabilities
@@ -134,6 +122,28 @@ def tuning_folds(concept: Concept, groups: Array) -> list[tuple[Array, Array]]:
     return list(folds(concept, groups, 4))[: 1 if len(groups) >= _ROWS_FOR_ONE_FOLD else 4]
 
 
+def _held_out_predictions(
+    features: Array, concept: Concept, parts: list[tuple[Array, Array]]
+) -> Iterator[list[Array]]:
+    """Yield, for each C in the grid, each fold's predictions for its held-out rows."""
+    if concept.continuous:
+        for c in C_GRID:
+            yield [
+                LinearModel(concept.take(train)).fit(features[train], c).predict(features[held])
+                for train, held in parts
+            ]
+        return
+    # A loose tolerance is enough to rank the values of C. A rare class has small gradients, so it
+    # needs a tighter tolerance.
+    tolerance = max(_TOLERANCE, _ROUGHNESS * concept.targets().mean(axis=0).min())
+    is_training = np.array([np.isin(np.arange(len(features)), train) for train, _ in parts])
+    models = LogisticModels(features, concept.values, len(concept.classes), is_training)
+    for c in C_GRID:
+        models.fit(c, tolerance)
+        logits = models.scores(models.parameters)
+        yield [_probabilities(logits[fold].T[held]) for fold, (_, held) in enumerate(parts)]
+
+
 def tune_c(features: Array, concept: Concept, groups: Array) -> float:
     """Return the value of C that has the lowest held-out loss."""
     most = min(_MOST_TUNING_ROWS, _MOST_TUNING_SCORES // max(len(concept.classes), 1))
@@ -144,17 +154,9 @@ def tune_c(features: Array, concept: Concept, groups: Array) -> float:
     parts = tuning_folds(concept, groups)
     if not parts:
         return 1.0
-    # A loose tolerance is enough to rank the values of C. A rare class has small gradients, so it
-    # needs a tighter tolerance.
-    rarest = concept.targets().mean(axis=0).min() if concept.classes else 0
-    tolerance = max(1e-4, _ROUGHNESS * rarest)
-    trials = [
-        (LinearModel(concept.take(rows), tolerance), features[rows], held) for rows, held in parts
-    ]
     truth = concept.take(np.concatenate([held for _, held in parts]))
     losses: dict[float, float] = {}
-    for c in C_GRID:
-        predictions = [m.fit(rows, c).predict(features[held]) for m, rows, held in trials]
+    for c, predictions in zip(C_GRID, _held_out_predictions(features, concept, parts), strict=True):
         losses[c] = mean_loss(truth, np.vstack(predictions))
         if losses[c] > 1.1 * min(losses.values()):
             break  # clearly overfitting; a small rise may still be followed by a fall

@@ -12,19 +12,23 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.neighbors import NearestNeighbors
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.svm import SVC
-from threadpoolctl import ThreadpoolController
 
 from erasure.dataset.concept import Concept
 from erasure.dataset.split import stratified_sample
 from erasure.probes.linear import folds, mean_loss
 from erasure.utils.arrays import Array, row_chunks, unit_rows
 from erasure.utils.limits import MANY_CLASSES
-from erasure.utils.linalg import principal_axes
+from erasure.utils.linalg import one_openmp_thread, principal_axes
 from erasure.utils.quiet import without_warnings
 
+# The training rows and the test rows in a smaller basis that keeps their lengths and angles. Their
+# principal components are the same as in the original basis, and are quicker to compute.
+Compact = tuple[Array, Array]
 
-def on_principal_axes(features: Array, test: Array, count: int) -> tuple[Array, Array]:
+
+def on_principal_axes(rows: Compact, count: int) -> tuple[Array, Array]:
     """Project the training and test rows on the top `count` PCA axes of the training rows."""
+    features, test = rows
     centred = features - features.mean(axis=0)
     if len(features) < features.shape[1]:  # the rows' own Gram matrix is the smaller
         axes = unit_rows(principal_axes(centred.T, min(count, len(features) - 1)).T @ centred).T
@@ -111,11 +115,16 @@ _MOST_DIMENSIONS, _MLP_COMPONENTS = 1024, 128
 
 @without_warnings()  # scikit-learn warns when training reaches its fixed limit of epochs
 def mlp_predictions(
-    features: Array, concept: Concept, groups: Array, test: Array, seed: int
+    features: Array,
+    concept: Concept,
+    groups: Array,
+    test: Array,
+    seed: int,
+    compact: Compact | None = None,
 ) -> Array:
     """Train a neural network with one hidden layer, and return its scores for the test rows."""
     if features.shape[1] > _MOST_DIMENSIONS:
-        features, test = on_principal_axes(features, test, _MLP_COMPONENTS)
+        features, test = on_principal_axes(compact or (features, test), _MLP_COMPONENTS)
         spread = features.std() or 1
         features, test = features / spread, test / spread
     # Weight decay in place of early stopping, which watches accuracy and so misses a rare class.
@@ -156,24 +165,31 @@ def neighbour_predictions(
 
 _COLUMNS, _TREE_COMPONENTS, _BINS = 40, 24, 8
 _NOISE = 1e-4
-_THREADS = ThreadpoolController().select(user_api="openmp")
 
 
 def _most_predictive_columns(features: Array, concept: Concept) -> Array:
     """Return the indices of the columns whose quantile bins differ most in their labels."""
     targets = concept.targets()
     targets = ((targets - targets.mean(axis=0)) / targets.std(axis=0)).astype(np.float32)
-    edges = np.sort(features, axis=0)[np.arange(1, _BINS) * len(features) // _BINS]
-    bins = sum((features > edge).astype(np.int8) for edge in edges)
-    strength = np.zeros(features.shape[1])
-    for place in range(_BINS):
-        inside = np.asarray(bins == place, np.float32)
-        strength += np.square(targets.T @ inside).sum(axis=0) / np.maximum(inside.sum(axis=0), 1)
+    rows, strength = len(features), np.zeros(features.shape[1])
+    for chunk in row_chunks(features.shape[1], rows):
+        columns = np.ascontiguousarray(features[:, chunk].T)
+        edges = np.sort(columns, axis=1)[:, np.arange(1, _BINS) * rows // _BINS]
+        bins = sum((columns > edge[:, None]).view(np.int8) for edge in edges.T)
+        for place in range(_BINS):
+            inside = np.asarray(bins == place, np.float32)
+            sizes = np.maximum(inside.sum(axis=1), 1)
+            strength[chunk] += np.square(inside @ targets).sum(axis=1) / sizes
     return np.argsort(-strength, kind="stable")[:_COLUMNS]
 
 
 def tree_predictions(
-    features: Array, concept: Concept, groups: Array, test: Array, seed: int
+    features: Array,
+    concept: Concept,
+    groups: Array,
+    test: Array,
+    seed: int,
+    compact: Compact | None = None,
 ) -> Array:
     """Train an ensemble of decision trees, and return its scores for the test rows."""
     # On embeddings, all the columns take over ten times as long and score no better.
@@ -181,7 +197,9 @@ def tree_predictions(
     X_train, X_test = (
         np.hstack([rows[:, columns], components])
         for rows, components in zip(
-            (features, test), on_principal_axes(features, test, _TREE_COMPONENTS), strict=True
+            (features, test),
+            on_principal_axes(compact or (features, test), _TREE_COMPONENTS),
+            strict=True,
         )
     )
     # Trees ignore scale, and would read the concept from rounding noise in a removed direction.
@@ -202,7 +220,7 @@ def tree_predictions(
     if len(concept.classes) > MANY_CLASSES:
         model = ExtraTreesClassifier(40, min_samples_leaf=5, max_features=0.5, random_state=seed)
     # A small tree's nodes take less time than waking other threads for them.
-    with _THREADS.limit(limits=1):
+    with one_openmp_thread():
         model.fit(X_train, concept.values)
         if concept.continuous:
             return np.asarray(model.predict(X_test))[:, None]
@@ -210,10 +228,11 @@ def tree_predictions(
 
 
 # Each probe takes the training rows, their labels and groups, the test rows and a seed. The
-# quickest probe is listed first.
-PANEL: dict[str, Callable[[Array, Concept, Array, Array, int], Array]] = {
+# quickest probe is listed first. Those in USES_COMPONENTS also accept `compact`.
+PANEL: dict[str, Callable[..., Array]] = {
     "neighbours": neighbour_predictions,
     "kernel": kernel_predictions,
     "mlp": mlp_predictions,
     "trees": tree_predictions,
 }
+USES_COMPONENTS = ("mlp", "trees")

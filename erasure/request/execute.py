@@ -87,7 +87,6 @@ def execute_comparison(
     callbacks: Callbacks,
     data: Dataset | LargeData,
     *,
-    workers: int = 1,
     learning_curve: bool = True,
     earlier: Comparison | None = None,
 ) -> Iterator[Comparison]:
@@ -109,6 +108,5 @@ def execute_comparison(
         panel=options["panel"],
         same_ranks=options["same_ranks"],
         outside=outside,
-        workers=workers,
         earlier=earlier,
     )

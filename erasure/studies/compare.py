@@ -1,8 +1,6 @@
 """Run several methods at several ranks on one split."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
 from dataclasses import replace
 from functools import partial
 
@@ -17,7 +15,7 @@ from erasure.experiment.source import MethodChoice, Source
 from erasure.methods.registry import method_info
 from erasure.studies.comparison import Comparison, Failure, LearningPoint, own_ranks
 from erasure.utils.arrays import Array
-from erasure.utils.linalg import one_blas_thread, one_openmp_thread
+from erasure.utils.parallel import side_by_side, usable_threads
 
 _SHARES_OF_ROWS = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
 _LEAST_GROUPS = 12
@@ -28,25 +26,17 @@ _TABLE_SHARE = 0.85
 
 
 def _run_in_parallel(
-    run: Callable[[MethodChoice], Result], choices: Sequence[MethodChoice], workers: int
+    run: Callable[[MethodChoice], Result], choices: Sequence[MethodChoice], threads: int
 ) -> Iterator[tuple[MethodChoice, Callable[[], Result]]]:
-    """Yield each choice in order, with a function that waits for its result and returns it.
-
-    With more than one worker, the runs happen in parallel threads.
-    """
-    if workers == 1:
-        yield from ((choice, partial(run, choice)) for choice in choices)
+    """Yield each choice in order, with a function that waits for its result and returns it."""
+    runs = [partial(run, choice) for choice in choices]
+    if threads == 1:
+        yield from zip(choices, runs, strict=True)
         return
     for choice in choices:
         choice.info.load()  # two threads that import at once can see half a module
-    pool = ThreadPoolExecutor(workers, initializer=one_openmp_thread)
-    try:
-        with one_blas_thread():
-            yield from [
-                (choice, pool.submit(copy_context().run, run, choice).result) for choice in choices
-            ]
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+    with side_by_side(runs, threads) as outcomes:
+        yield from zip(choices, outcomes, strict=True)
 
 
 def compare(
@@ -59,7 +49,6 @@ def compare(
     panel: bool = False,
     same_ranks: bool = True,
     outside: Sequence[Source] = (),
-    workers: int = 1,
     earlier: Comparison | None = None,
 ) -> Iterator[Comparison]:
     """Run each method at each rank, and yield the partial comparison whenever a part finishes.
@@ -70,7 +59,6 @@ def compare(
         better than it is to one kind of probe.
     same_ranks: if False, the non-linear methods use higher ranks that suit them.
     outside: vectors that were erased elsewhere, to audit beside the methods.
-    workers: how many runs happen in parallel.
     earlier: a stopped comparison of the same methods, whose runs are not repeated.
     """
     titles = {name: method_info(name).title for name in methods}
@@ -99,9 +87,8 @@ def compare(
             choice, silent_callbacks, panel=panel or bool(nonlinear_methods or external_results)
         )
 
-    if experiment.data.vectors.size > _MOST_VALUES_AT_ONCE:
-        workers = 1
-    for done, (choice, outcome) in enumerate(_run_in_parallel(run, choices, workers), start=1):
+    threads = usable_threads() if experiment.data.vectors.size <= _MOST_VALUES_AT_ONCE else 1
+    for done, (choice, outcome) in enumerate(_run_in_parallel(run, choices, threads), start=1):
         callbacks.stage(f"{titles[choice.method]} at rank {choice.rank} ({done} of {len(choices)})")
         try:
             comparison = replace(comparison, results=(*comparison.results, outcome()))

@@ -17,7 +17,6 @@ from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.question import Question
 from erasure.experiment.setup import rows_with_every_label
 from erasure.experiment.splitting import row_identities, split_rows
-from erasure.metrics.auditor import check_spread
 from erasure.metrics.measurements import (
     FRESH,
     Score,
@@ -26,6 +25,7 @@ from erasure.metrics.measurements import (
 )
 from erasure.metrics.probing import Prober
 from erasure.metrics.scores import metric_of
+from erasure.metrics.spread import check_spread
 from erasure.metrics.warning import AuditWarning
 from erasure.models.hooks import FIRST, LAST, usual_positions
 from erasure.utils.arrays import Array

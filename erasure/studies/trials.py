@@ -72,7 +72,8 @@ class Trials:
         probe = ScoreRow.of(self._probe, measure, [Change(*scores)])
         task, task_scores, shown_task = None, None, self._result.scores.task
         if self._task and self._task_model and shown_task:
-            task = audit_task(auditor, self._task, self._task_model, [eraser])
+            after = fit_task_model(auditor, self._task, [eraser])
+            task = audit_task(auditor, self._task, self._task_model, after, [eraser])
             task_scores = TaskScores.of([task], shown_task.row.measure)
         pools = auditor.pools([eraser], clusters=False)
         return Effect(

@@ -57,12 +57,12 @@ def as_visitor(is_visitor: bool) -> Iterator[None]:
         may_cache.reset(caching)
 
 
-def _is_visitor() -> bool:
+def is_visitor() -> bool:
     return most_values.get() < MAX_VALUES
 
 
 def check_runs(runs: int) -> None:
-    if _is_visitor() and runs > SHARED_RUNS:
+    if is_visitor() and runs > SHARED_RUNS:
         raise InputError(
             f"That is {runs:,} runs; the limit is {SHARED_RUNS} on a shared app. Choose fewer "
             "methods or ranks."
@@ -71,7 +71,7 @@ def check_runs(runs: int) -> None:
 
 def check_values(rows: int, dimensions: int, remedy: str = _IN_PARTS) -> None:
     """Raise InputError if there are too many rows, dimensions or values in all."""
-    where = " on a shared app" if _is_visitor() else ""
+    where = " on a shared app" if is_visitor() else ""
     most_rows = SHARED_ROWS if where else MAX_ROWS
     if rows > most_rows:
         raise InputError(
@@ -103,7 +103,7 @@ def check_total(values: int) -> None:
 
 def _check_for_texts(amount: int, what: str, limit: int, shared_limit: int) -> None:
     where = ""
-    if _is_visitor():
+    if is_visitor():
         limit, where = shared_limit, " on a shared app"
     if amount > limit:
         raise InputError(

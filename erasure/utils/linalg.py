@@ -1,9 +1,10 @@
 """Small pieces of linear algebra, in NumPy alone so that they load quickly."""
 
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,17 @@ from erasure.utils.arrays import Array
 
 _EXACT_UP_TO = 600
 _POWER_ROUNDS = 12
-_thread_pools = cache(ThreadpoolController)
 _limits_lock, _active_limits = threading.Lock(), list[Any]()
+
+
+@lru_cache(maxsize=1)
+def _find_thread_pools(modules_loaded: int) -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _thread_pools() -> ThreadpoolController:
+    """Return the libraries' thread pools. Finding them is slow, and only an import can add one."""
+    return _find_thread_pools(len(sys.modules))
 
 
 @contextmanager
@@ -25,7 +35,7 @@ def one_blas_thread() -> Iterator[None]:
         _active_limits.append(
             _active_limits[0]
             if _active_limits
-            else _thread_pools().limit(limits=1, user_api="blas")
+            else _thread_pools().select(user_api="blas").limit(limits=1)
         )
     try:
         yield
@@ -36,9 +46,11 @@ def one_blas_thread() -> Iterator[None]:
                 limit.restore_original_limits()
 
 
-def one_openmp_thread() -> None:
+@contextmanager
+def one_openmp_thread() -> Iterator[None]:
     """Limit OpenMP to one thread in the calling thread, which shares the cores with others."""
-    _thread_pools().limit(limits=1, user_api="openmp")
+    with _thread_pools().select(user_api="openmp").limit(limits=1):
+        yield
 
 
 def fix_signs(columns: Array) -> Array:

@@ -18,8 +18,7 @@ from erasure.request.request import Request
 from erasure.studies.attributes import CrossErasure, cross_erase
 from erasure.studies.comparison import Comparison
 from erasure.studies.fairness import study_fairness
-from erasure.utils.machine import cores
-from pages._ui import host, reading
+from pages._ui import reading
 from pages._ui.jobs import Job
 from pages._ui.store import Study
 
@@ -57,8 +56,7 @@ def _without_method(request: Request) -> Request:
 
 def _compare(data: Dataset, request: Request, job: Job[Any]) -> Iterator[Comparison]:
     job.stage("Splitting the rows")
-    workers, earlier = 1 if host.is_shared() else cores(), job.earlier_value
-    for comparison in execute_comparison(request, job, data, workers=workers, earlier=earlier):
+    for comparison in execute_comparison(request, job, data, earlier=job.earlier_value):
         job.progress = comparison.progress
         if comparison.results:
             yield comparison

@@ -16,6 +16,7 @@ from erasure.experiment.run import Experiment
 from erasure.experiment.source import MethodChoice
 from erasure.studies.compare import compare
 from erasure.studies.comparison import best_trade_offs
+from erasure.utils import parallel
 from tests import oracles
 
 X, Y = oracles.blobs(1200, 40)
@@ -109,12 +110,11 @@ def test_a_run_that_hides_nothing_is_never_a_best_trade_off():
 
 
 @pytest.mark.usefixtures("complete_audit")
-def test_runs_at_once_give_what_runs_in_turn_do():
-    def table(workers):
+def test_runs_at_once_give_what_runs_in_turn_do(monkeypatch):
+    def table(cores):
+        monkeypatch.setattr(parallel, "cores", lambda: cores)
         experiment = Experiment(Dataset(X, DATA.columns), Question(("y",)))
-        *_, done = compare(
-            experiment, ["rlace", "leace", "random"], [1, 2], Callbacks(), workers=workers
-        )
+        *_, done = compare(experiment, ["rlace", "leace", "random"], [1, 2], Callbacks())
         return comparison_table(done).drop(columns=["fit_seconds", "gap_left"])
 
     pd.testing.assert_frame_equal(table(1), table(3))

@@ -1,0 +1,62 @@
+"""Run independent pieces of work on several cores."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from typing import TypeVar
+
+from erasure.utils.limits import is_visitor
+from erasure.utils.linalg import one_blas_thread, one_openmp_thread
+from erasure.utils.machine import cores
+
+T = TypeVar("T")
+
+_MOST_THREADS = 8  # each needs memory for its own copy of the rows
+_is_in_a_pool = ContextVar("is_in_a_pool", default=False)
+
+
+def usable_threads() -> int:
+    """Return the number of threads that the calling work may use.
+
+    A visitor of a shared app gets one, and so does work that already runs beside other work.
+    """
+    if is_visitor() or _is_in_a_pool.get():
+        return 1
+    return min(cores(), _MOST_THREADS)
+
+
+def _run_in_pool(work: Callable[[], T]) -> T:
+    _is_in_a_pool.set(True)
+    with one_openmp_thread():
+        return work()
+
+
+@contextmanager
+def side_by_side(
+    pieces: Sequence[Callable[[], T]], threads: int
+) -> Iterator[list[Callable[[], T]]]:
+    """Start the pieces in order, and yield for each a function that waits for its result.
+
+    Leaving the block cancels the pieces that have not begun, and waits for the others.
+    """
+    pool = ThreadPoolExecutor(threads)
+    with one_blas_thread(), one_openmp_thread():
+        try:
+            yield [pool.submit(copy_context().run, _run_in_pool, piece).result for piece in pieces]
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def computed_ahead(pieces: Sequence[Callable[[], object]], threads: int) -> Iterator[None]:
+    """Let spare threads compute cached values that the block will ask for, in the order given.
+
+    The spare threads start from the last piece, so they meet the block midway. A piece that fails
+    stores nothing, and so fails again when the block asks for it.
+    """
+    if threads == 1:
+        yield
+        return
+    with side_by_side(pieces[::-1], threads - 1):
+        yield
