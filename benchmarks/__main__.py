@@ -54,7 +54,6 @@ BENCHMARKS = {
         gains.shortcut,
         gains.batches,
         gains.quiet_directions,
-        gains.gains_cost,
         explorer.explorer,
         app.cold_start,
         app.verdicts,

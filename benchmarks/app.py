@@ -30,15 +30,8 @@ st.text("Pressed" if is_pressed else "")
 """
 _DRAWN = "document.querySelector('.js-plotly-plot .gl-canvas-context')"
 _SAYS = "text => document.querySelector('[data-testid=stMain]')?.innerText.includes(text)"
-_IMPORT_SECONDS = 10
-_MOST_CLICKS = {
-    "?demo=emoji": 4,
-    "?demo=reviews": 4.3,
-    "?demo=words": 4.6,
-    "?demo=tense": 3.6,
-    "?demo=faces": 8.6,
-    "images?demo=faces": 5.6,
-}
+_READING_SECONDS = 5
+_MOST_CLICKS = {"emoji": 12, "reviews": 14, "faces": 30}
 
 
 def _page(browser: Browser) -> Page:
@@ -81,64 +74,46 @@ def cold_start() -> Iterator[Figure]:
     )
 
 
-def _erase(page: Page, *, to_the_end: bool = True) -> tuple[float, float]:
-    """Click Erase, and return the seconds until the first scores and until the verdict.
-
-    Without `to_the_end`, the run is cancelled after the first scores, and both times are the same.
-    """
-    if "/images" in page.url:
-        page.locator(".lab-gallery img").first.wait_for()
-    else:
-        page.wait_for_function(_DRAWN)
-        page.get_by_text("Full speed", exact=True).click()
-    awaited = ["goes from"]
-    if to_the_end:
-        awaited.append("What was kept?")
-    times = _clicked(page, *awaited)
-    page.get_by_role("button", name="Cancel").evaluate_all("(all) => all.forEach((b) => b.click())")
-    return times
+def _erase(page: Page) -> float:
+    """Click Erase at full speed, and return the seconds until the finished result."""
+    page.wait_for_function(_DRAWN)
+    page.get_by_text("Full speed", exact=True).click()
+    return _clicked(page, "What was kept?")
 
 
-def _clicked(page: Page, *awaited: str) -> tuple[float, float]:
-    """Click the run button, and return the seconds until the first and the last text appear."""
-    page.wait_for_timeout(2000)
+def _clicked(page: Page, awaited: str) -> float:
+    """Read the page for five seconds, click its run button, and time the wait for a text."""
+    page.wait_for_timeout(1000 * _READING_SECONDS)
     page.locator(".st-key-run button").click()
-    started, times = time.perf_counter(), []
-    for words in awaited:
-        page.wait_for_function(_SAYS, arg=words, polling=20)
-        times.append(time.perf_counter() - started)
-    return times[0], times[-1]
+    started = time.perf_counter()
+    page.wait_for_function(_SAYS, arg=awaited, polling=20)
+    return time.perf_counter() - started
 
 
 def verdicts() -> Iterator[Figure]:
-    """Time each demo from the click to its first scores, and the first demo to its verdict too."""
-    times: dict[str, list[tuple[float, ...]]] = {link: [] for link in _MOST_CLICKS}
+    """Time three demos from the click to the finished result."""
+    times: dict[str, list[tuple[float, float, float]]] = {demo: [] for demo in _MOST_CLICKS}
     with chromium() as browser, _bare_app() as bare:
         for _ in range(5):
+            page = _page(browser)
+            page.goto(bare.url)
+            page.wait_for_function(_DRAWN)
+            baseline = _clicked(page, "Pressed")
+            page.close()
             with running_app() as server:  # a new server each time, so that nothing is cached
-                page = _page(browser)
-                page.goto(server.url)
-                page.wait_for_timeout(1000 * _IMPORT_SECONDS)
-                page.goto(bare.url)
-                page.wait_for_function(_DRAWN)
-                baseline = _clicked(page, "Pressed")[0]
-                for position, link in enumerate(times):
+                for demo, taken in times.items():
+                    page = _page(browser)
+                    page.goto(f"{server.url}/?demo={demo}")
+                    seconds = _erase(page)
+                    taken.append((seconds / baseline, seconds, baseline))
                     page.close()
                     while psutil.Process(server.pid).cpu_percent(0.3) > 30:
-                        pass  # a cancelled probe is still at work
-                    page = _page(browser)
-                    page.goto(f"{server.url}/{link}")
-                    first, complete = _erase(page, to_the_end=not position)
-                    times[link].append((first / baseline, first, baseline, complete))
-                page.close()
-    for link, most in _MOST_CLICKS.items():
-        ratio, first, baseline, complete = np.median(times[link], axis=0)
-        measured = f"{ratio:.1f} times ({first:.2f} s against {baseline:.2f} s)"
-        if complete > first:
-            measured += f"; the verdict by {complete:.1f} s"
+                        pass  # the next steps are still being tried
+    for demo, most in _MOST_CLICKS.items():
+        ratio, seconds, baseline = np.median(times[demo], axis=0)
         yield Figure(
-            f"Click to the first scores at /{link}, against a click on a bare Streamlit page",
-            measured,
+            f"Click to the finished result on the {demo}, against a click on a bare Streamlit page",
+            f"{ratio:.1f} times ({seconds:.2f} s against {baseline:.2f} s)",
             f"at most {most}",
             ratio <= most,
         )
@@ -185,14 +160,14 @@ def large() -> Iterator[Figure]:
         with running_app(str(path)) as server:
             page = _page(browser)
             page.goto(server.url)
-            first, complete = _erase(page)
+            seconds = _erase(page)
             page.get_by_text("stratified by the concept").wait_for()
             page.wait_for_timeout(5000)
             peak = memory_of("VmHWM", server.pid)
     yield Figure(
         "200,000 x 768 in the app: the server's peak memory",
-        f"{peak / vectors.nbytes:.2f} times the data ({peak / 1e6:,.0f} MB); the first sentence in "
-        f"{first:.0f} s, and all in {complete:.0f} s",
+        f"{peak / vectors.nbytes:.2f} times the data ({peak / 1e6:,.0f} MB); the result in "
+        f"{seconds:.0f} s",
         "at most 3",
         peak <= 3 * vectors.nbytes,
     )

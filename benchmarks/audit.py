@@ -50,7 +50,7 @@ def _against_imports(command: str, most: int, question: str = _QUESTION) -> Figu
 def whole_run() -> Iterator[Figure]:
     """Time `erasure run` from start to finish, on the reviews and on the faces."""
     yield _against_imports("run", 5)
-    yield _against_imports("run", 6, "demo:faces --concept smile")
+    yield _against_imports("run", 4, "demo:faces --concept smile")
 
 
 def whole_comparison() -> Iterator[Figure]:

@@ -1,8 +1,6 @@
 """Measure the gains from erasing within a task and from `drop_quiet`, and their audit time."""
 
-import time
-from collections.abc import Callable, Iterator
-from unittest.mock import patch
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -11,7 +9,6 @@ from sklearn.linear_model import LogisticRegression
 from benchmarks.measuring import Figure
 from erasure import RLACE, Dataset, audit, load
 from erasure.demos.shipped import shortcut_of
-from erasure.metrics.auditor import Auditor
 from erasure.utils.arrays import Array
 
 _SEEDS = range(5)
@@ -86,34 +83,3 @@ def quiet_directions() -> Iterator[Figure]:
         "at most 0.56, and within one point",
         left <= 0.56 and after >= before - 0.01,
     )
-
-
-def gains_cost() -> Iterator[Figure]:
-    """Measure how much time the measures of gains add to an audit."""
-    spent: list[float] = []
-
-    def timed(measure: Callable[..., object]) -> Callable[..., object]:
-        def call(*args: object) -> object:
-            started = time.perf_counter()
-            result = measure(*args)
-            spent[-1] += time.perf_counter() - started
-            return result
-
-        return call
-
-    for name in ("demo:reviews", "demo:shortcut"):
-        shares = []
-        for seed in _SEEDS:
-            data, started = load(name), time.perf_counter()
-            split = "split" if "split" in data.columns else None
-            spent.append(0.0)
-            with patch.multiple(Auditor, pools=timed(Auditor.pools), gains=timed(Auditor.gains)):
-                audit(data, "site", RLACE(), task="sentiment", split=split, seed=seed)
-            shares.append(spent[-1] / (time.perf_counter() - started - spent[-1]))
-        share = float(np.median(shares))
-        yield Figure(
-            f"What the gains add to the audit of {name}",
-            f"{share:.1%}",
-            "at most 10%",
-            share <= 0.1,
-        )

@@ -10,7 +10,7 @@ from erasure.display.text.nouns import named, noun_for
 from pages._ui import text
 from pages._ui.jobs import BY_HAND, FULL_SPEED, PACES, WATCH
 from pages._ui.views.audit import show_downloads, show_rest
-from pages._ui.widgets import live, method, picture, question, remember, tour
+from pages._ui.widgets import ahead, live, method, picture, question, remember, tour
 from pages._ui.widgets.page import open_page
 from pages._ui.widgets.verdict import offer_next_steps, show_verdict
 
@@ -74,4 +74,4 @@ with stage:
                 "Hover over a point to see it, click it for its nearest neighbours, or draw around "
                 "several points to list them."
             )
-live.train_probes_ahead(tab)
+ahead.measure_ahead(tab)

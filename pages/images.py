@@ -11,7 +11,7 @@ from erasure.studies.images import ImageStudy
 from pages._ui import text
 from pages._ui.views.audit import show_rest
 from pages._ui.views.images import MODEL_VIEWS, PIXEL_VIEWS, offer_other_features
-from pages._ui.widgets import gallery, live, method, question, remember
+from pages._ui.widgets import ahead, gallery, method, question, remember
 from pages._ui.widgets.fetching import link_attributes, offer_london, show_fetch_error
 from pages._ui.widgets.files import about_images, offer_vectors
 from pages._ui.widgets.frame import PageEnd
@@ -83,4 +83,4 @@ with stage:
     else:
         rows = range(0, len(data.vectors), max(1, len(data.vectors) // PREVIEWED))[:PREVIEWED]
         gallery.tiles({f"image {row}": data.pictures.of(row, data.vectors) for row in rows}, ACROSS)
-live.train_probes_ahead(tab)
+ahead.measure_ahead(tab)

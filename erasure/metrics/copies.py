@@ -50,7 +50,8 @@ class Copies:
             projection = np.random.default_rng(0).standard_normal((width, _DIMENSIONS))
             projection *= scaler.factor[:, None]
         projection, centre = projection.astype(vectors.dtype), scaler.mean.astype(vectors.dtype)
-        parts = [(vectors[rows[c]] - centre) @ projection for c in row_chunks(len(rows), width)]
+        chunks = row_chunks(len(rows), width, least=128)
+        parts = [(vectors[rows[chunk]] - centre) @ projection for chunk in chunks]
         self._set_points(np.vstack(parts, dtype=np.float64))
         # In so few dimensions, many rows lie close together without being copies.
         self._is_low_dimensional = width < 4

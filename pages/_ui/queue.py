@@ -52,6 +52,10 @@ class Queue:
         return bool(self._waiting)
 
     @property
+    def is_idle(self) -> bool:
+        return not (self._waiting or self._working)
+
+    @property
     def is_crowded(self) -> bool:
         return len(self._waiting) > _CROWD
 

@@ -1,7 +1,6 @@
 """Show work while it goes."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,10 +9,8 @@ import streamlit as st
 from erasure.display.figures.live import describe_curves
 from erasure.display.text.verdict import progress_sentence
 from erasure.experiment.curves import Curves
-from erasure.metrics.measurements import FRESH, SAME
-from erasure.request.execute import open_experiment
-from pages._ui import host, reading, text
-from pages._ui.jobs import FULL_SPEED, Job, load_solvers_soon
+from pages._ui import text
+from pages._ui.jobs import FULL_SPEED, Job
 from pages._ui.queue import QUEUE
 from pages._ui.tab import Tab
 from pages._ui.widgets import plots
@@ -21,26 +18,6 @@ from pages._ui.widgets import plots
 _TICK_SECONDS, _BUSY_TICK_SECONDS, _CROWDED_TICK_SECONDS = 0.25, 1.5, 5
 _PLAYING = "In each round a classifier looks for the concept, and the eraser removes what it finds."
 _AUDITING = "After erasure, new classifiers called probes check whether the concept is still there."
-
-
-def train_probes_ahead(tab: Tab) -> None:
-    """Train a demo's linear probes on the unerased vectors, while the user is still reading."""
-    data, request = tab.data, replace(tab.request.read, question=tab.question, study="read.ahead")
-    is_demo = request.demo and reading.is_held(request.read) and not tab.request.words
-    if host.is_shared() or not is_demo or tab.store.find(request):
-        return
-
-    warming_up = load_solvers_soon()
-
-    def work(job: Job[None]) -> list[None]:
-        warming_up.wait(None)
-        experiment = open_experiment(data, request, job)
-        for name in (FRESH, SAME):
-            job.check()
-            experiment.auditor.before(experiment.concepts[0], name)
-        return [None]
-
-    tab.start(request, work)
 
 
 def _tick() -> float:
