@@ -47,6 +47,6 @@ with stage:
     shown = results.show(tab, COMPARE, pressed, invitation, caption)
     if shown.value:
         shown.say([comparison_verdict(shown.value)])
-        show_comparison(tab, shown.request, shown.value)
+        show_comparison(tab, shown.request, shown.value, is_running=bool(shown.job))
     else:
         text.notes(f"{METHODS[name].title}. {METHODS[name].when}" for name in methods)

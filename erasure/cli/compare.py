@@ -104,7 +104,7 @@ def compare(
     as_json: options.Json = False,
 ) -> None:
     """Compare several methods and ranks on the same training and test rows."""
-    from erasure.display.export.comparison import ORIGINAL, comparison_table
+    from erasure.display.export.comparison import ORIGINAL, comparison_table, verbose_comparison
     from erasure.display.export.run_files import json_text
     from erasure.display.text.comparison import (
         comparison_notes,
@@ -150,8 +150,8 @@ def compare(
     if target:
         target.write(csv_bytes(table))
         tell(f"Saved to {csv}.")
-    cells = table.astype(object).where(table.notna(), None)
     if as_json:
+        cells = table.astype(object).where(table.notna(), None)
         document = {
             "results": cells[cells.index != ORIGINAL].to_dict("records"),
             "nothing_erased": cells[cells.index == ORIGINAL].to_dict("records"),
@@ -163,10 +163,8 @@ def compare(
     if not verbose:
         _show_briefly(comparison, by, warnings, reading_notes)
         return
-    cells["gap_left"] = table["gap_left"].map("{:.0e}".format, na_action="ignore").fillna("")
-    shown = cells.map(lambda v: f"{v:.3f}" if isinstance(v, float) else "" if v is None else v)
     say(comparison_verdict(comparison))
-    say_table(shown.drop(columns=list(GAINS), errors="ignore"))
-    if gains := [name for name in GAINS if name in table]:
-        say_table(shown[["method", "rank", "concept", *gains]])
+    for title, scores in verbose_comparison(comparison, by).items():
+        say(f"\n{title}")
+        say_table(scores)
     say_notes(notes)

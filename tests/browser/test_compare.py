@@ -1,16 +1,25 @@
 import json
+import re
 
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+from erasure import load
 from erasure.cli import main
+from erasure.dataset import row_captions
 from erasure.methods.registry import METHODS
 from tests import oracles
 from tests.browser import driving as user
 
-MAIN = "A linear probe's accuracy, trained on the eraser's training rows"
-TRADE_OFF = "The best linear probe's accuracy against the edit size"
+MAIN = "The best linear probe's accuracy against the rank"
+TRADE_OFF = "The strongest probe's accuracy against the damage"
+# The opacity of each canvas under the centre of its ring, which is 0 where no point is drawn.
+UNDER_RINGS = """(rings) => rings.map((ring) => {
+    const canvas = ring.parentElement.querySelector("canvas")
+    const [x, y] = [ring.style.left, ring.style.top].map((at) => parseFloat(at) * devicePixelRatio)
+    return canvas.getContext("2d").getImageData(x, y, 1, 1).data[3]
+})"""
 
 
 def test_stopping_keeps_the_runs_that_finished(visit):
@@ -22,6 +31,37 @@ def test_stopping_keeps_the_runs_that_finished(visit):
     user.press(page, "Stop")
     expect(page.get_by_text("Stopped early")).to_be_visible()
     assert user.trace(page, MAIN, "x")[:2] == [0, 1]
+    expect(page.locator(".lab-small b").first).to_have_text("Original")
+    expect(page.locator(".lab-small")).to_have_count(6)
+    expect(page.get_by_text("Waiting for this method")).to_have_count(0)
+
+
+def test_pointing_marks_one_row_in_every_plot_without_asking_the_server(page, url):
+    sent = []
+    page.on("websocket", lambda socket: socket.on("framesent", lambda frame: sent.append(frame)))
+    page.goto(f"{url}/compare?demo=tense&methods=leace,random&ranks=1&compared=1")
+    expect(user.headline(page)).to_contain_text("takes 1 direction with LEACE")
+    user.settle(page)
+    canvases, rings = page.locator(".lab-small canvas"), page.locator(".lab-ring:visible")
+    tip, before = page.locator(".lab-small-tip"), len(sent)
+    assert before > 0
+    canvases.nth(1).hover()
+    expect(rings).to_have_count(3)
+    assert all(rings.evaluate_all(UNDER_RINGS))
+    row = int(re.match(r"Row (\d+)", tip.inner_text())[1])
+    expect(tip).to_contain_text(row_captions(load("demo:tense")).iloc[row])
+    page.mouse.move(0, 0)
+    expect(rings).to_have_count(0)
+
+    canvases.first.press("ArrowRight")
+    leftmost = rings.first.bounding_box()["x"]
+    canvases.first.press("ArrowLeft")  # wraps around to the rightmost point
+    assert rings.first.bounding_box()["x"] > leftmost + 100
+    assert len(sent) == before
+
+    page.set_viewport_size({"width": 390, "height": 800})
+    expect(canvases.nth(1)).to_be_in_viewport(ratio=0.99)
+    assert tip.evaluate("(tip) => tip.getBoundingClientRect().right <= innerWidth")
 
 
 def test_a_comparison_matches_the_command_and_a_row_becomes_the_eraser(visit, tmp_path, capsys):
@@ -38,8 +78,11 @@ def test_a_comparison_matches_the_command_and_a_row_becomes_the_eraser(visit, tm
     user.press(page, "Compare")
     expect(user.headline(page)).to_contain_text("training rows takes 1 direction with R-LACE")
     expect(page.locator(".lab-warning")).to_contain_text("SPLINCE needs a task")
-    for title in (TRADE_OFF, "LEACE (rank 1)", "Angles between the removed subspaces"):
-        expect(user.plot(page, title)).to_be_attached()
+    expect(page.locator(".lab-small", has_text="SPLINCE")).to_contain_text("could not run")
+    expect(user.plot(page, TRADE_OFF)).to_be_attached()
+    expect(page.locator(".lab-plot")).to_have_count(2)
+    page.get_by_text("More charts").click()
+    expect(user.plot(page, "Angles between the removed subspaces")).to_be_attached()
     assert user.trace(page, "Would more labels help?", "x") == [31, 62, 125, 250, 500]
 
     with page.expect_download() as download:

@@ -92,7 +92,11 @@ def test_compare_prints_and_saves_one_table(erasure):
     pd.testing.assert_frame_equal(pd.read_csv("table.csv"), with_original)
     assert list(table["method"]) == ["leace", "random", "random"]
     assert "needs a task" in " ".join(found["notes"])
-    assert f"{table['edit_size'][0]:.3f}" in erasure(f"{command} --verbose")
+    verbose = erasure(f"{command} --verbose")
+    numbers = table.select_dtypes(float).drop(columns=["gap_left", "fit_seconds"])
+    assert all(f"{value:.3f}" in verbose for value in numbers.iloc[0])
+    assert f"{table['gap_left'][1]:.2%}" in verbose
+    assert [name for name in table if "_" in name and name in verbose] == []
 
 
 def test_a_class_and_a_number_at_once(erasure):

@@ -4,7 +4,7 @@ import pytest
 
 from erasure import PLS, Dataset, load
 from erasure.display.export.comparison import comparison_table
-from erasure.display.figures.comparison import largest_angle, trade_off_figures
+from erasure.display.figures.comparison import largest_angle, trade_off_figure
 from erasure.display.text.comparison import (
     comparison_warnings,
     failure_reasons,
@@ -103,9 +103,9 @@ def test_random_directions_get_no_warning_for_an_encoders_unused_columns():
 
 def test_a_run_that_hides_nothing_is_never_a_best_trade_off():
     for methods, rings in ((["random"], 0), (["random", "leace"], 1)):
-        for figure in trade_off_figures(finished(methods, [1]), 0):
-            (marks,) = (trace for trace in figure.data if trace.marker.size == 22)
-            assert len(marks.x) == rings
+        figure = trade_off_figure(finished(methods, [1]), 0)
+        (marks,) = (trace for trace in figure.data if trace.marker.size == 22)
+        assert len(marks.x) == rings
 
 
 @pytest.mark.usefixtures("complete_audit")

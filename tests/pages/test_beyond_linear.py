@@ -146,7 +146,7 @@ def test_compare_names_the_run_that_leaves_least(tab):
     tab.go("compare", "concept=y&methods=leace,quadratic&compared=1")
     best = r"Quadratic at rank \d+ does best against the strongest probe, which then gets 5\d%"
     assert re.search(best, tab.said("headline")[0])
-    assert list(tab.charts())[:2] == ["gains", "trade-offs"]
+    assert list(tab.charts())[:2] == ["multiples", "charts"]
 
 
 @pytest.mark.usefixtures("one_split")

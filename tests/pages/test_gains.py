@@ -31,7 +31,10 @@ def test_compare_ranks_a_peer_among_the_methods(new_tab):
     np.save(file := io.BytesIO(), load("demo:shortcut").vectors[:, :50])
     tab.upload({"<b>.npy": file.getvalue()}, "Vectors erased").press("Compare")
     for seen in (tab, tab.reloaded()):
-        assert seen.charts()["gains"]["figures"][0]["data"][0]["y"] == [
+        titles = [plot["title"] for plot in seen.charts()["multiples"]["plots"]]
+        assert titles == ["Original", "LEACE", "<b>.npy"]
+        seen.app.session_state["more-charts"] = True
+        assert seen.run().charts()["gains"]["figures"][0]["data"][0]["y"] == [
             "LEACE (rank 2) ",
             "&lt;b&gt;.npy ",
         ]

@@ -5,9 +5,11 @@ from typing import Any
 import pandas as pd
 
 from erasure.display.figures.style import one_line
+from erasure.display.text.comparison import COLUMNS, headline_scores
 from erasure.errors import InputError, quoted
 from erasure.experiment.result import Result
 from erasure.metrics.gains import GAINS
+from erasure.metrics.measurements import MEASURES
 from erasure.metrics.status import status_in_words
 from erasure.metrics.table import ConceptScores, ScoreTable
 from erasure.studies.comparison import Comparison
@@ -15,6 +17,33 @@ from erasure.studies.comparison import Comparison
 NOTHING_ERASED = "Nothing erased"
 ORIGINAL = -1  # the index of the row for nothing erased, which belongs to no run
 _TERMINAL_WIDTH = 100
+# The tables that `compare --verbose` prints, by their titles. Each is narrow enough for a terminal.
+_VERBOSE_TABLES = {
+    "Summary": ("measure", "linear", "kernel", "plain", "strongest", "task_score", "status"),
+    "Linear probes, by the rows that they were trained on": (
+        "metric",
+        "chance",
+        "same_rows",
+        "fresh_rows",
+        "fresh_low",
+        "fresh_high",
+    ),
+    "Non-linear probes": ("metric", "nonlinear", "mlp_probe", "neighbours_probe", "trees_probe"),
+    "What changed": ("task", "edit_size", "neighbours", "neighbours_kept"),
+    "Fitting the eraser": ("gap_left", "fit_seconds"),
+    "Gains": tuple(GAINS),
+}
+_VERBOSE_HEADINGS = {name: heading for name, (heading, _) in COLUMNS.items()} | {
+    "method": "Method",
+    "rank": "Rank",
+    "concept": "Concept",
+    "measure": "Measure",
+    "metric": "Measure",
+    "status": "Status",
+    "task": "Task accuracy or R²",
+    "neighbours": "Neighbours kept, of any class",
+    "gap_left": "Difference left between the class means",
+}
 
 
 def _scores(table: ScoreTable, concept: ConceptScores) -> dict[str, Any]:
@@ -108,26 +137,47 @@ def brief_comparison(comparison: Comparison, by: str | None = None) -> pd.DataFr
             run = comparison.runs[index]
             scores, row = run.scores, {"Method": one_line(run.title, 20)}
             row["Rank"] = str(run.fit.eraser.rank) if run.fitted else ""
-        concept = next(concept for concept in scores.concepts if concept.name == name)
+        concept = [concept.name for concept in scores.concepts].index(name)
         if len(scores.concepts) > 1:
             row["Concept"] = one_line(name, 12)
-        row["Linear probe"] = concept.linear.shown_after
-        if concept.nonlinear:
-            title = "Non-linear probe" if concept.has_every_probe else "Non-linear (kernel)"
-            row[title] = concept.nonlinear.shown_after
-        if concept.plain:
-            row["Linear, all rows"] = concept.plain.shown_after
+        row |= headline_scores(scores, concept, by)
         if scores.task:
-            title = f"Task {scores.task.row.unit}"
-            row[title], short_headings[title] = scores.task.row.shown_after, "Task"
-        else:
-            row["Neighbours kept"] = f"{scores.neighbours_kept:.0%}"
-        ranking_gains = [gain for gain in concept.gains if gain.name == by]
-        for gain in ranking_gains or concept.main_gains[:1]:
-            row[gain.kind.title] = gain.show(gain.after)
+            short_headings[f"Task {scores.task.row.unit}"] = "Task"
         if "status" in table and index != ORIGINAL:
-            row["Status"] = status_in_words(concept.status)
+            row["Status"] = status_in_words(scores.concepts[concept].status)
         rows.append(row)
     brief = pd.DataFrame(rows, table.index).fillna("")
     width = max(map(len, brief.to_string(index=False).splitlines()))
     return brief if width <= _TERMINAL_WIDTH else brief.rename(columns=short_headings)
+
+
+def _cell_text(column: str, value: Any) -> str:
+    """Write a cell of `comparison_table` for a reader."""
+    if pd.isna(value):
+        return ""
+    if column == "status":
+        return status_in_words(value)
+    if column in ("measure", "metric"):
+        return MEASURES[value]
+    if column == "gap_left":
+        return f"{value:.2%}"
+    return f"{value:.3f}" if isinstance(value, float) else str(value)
+
+
+def verbose_comparison(comparison: Comparison, by: str | None = None) -> dict[str, pd.DataFrame]:
+    """Return every run's scores as tables of text with plain headings, by the tables' titles."""
+    table = comparison_table(comparison, by)
+    cells = pd.DataFrame({name: [_cell_text(name, v) for v in table[name]] for name in table})
+    cells["method"] = [
+        NOTHING_ERASED if index == ORIGINAL else comparison.runs[index].title
+        for index in table.index
+    ]
+    keys = ["method", "rank"]
+    if len(comparison.question.concepts) > 1:
+        keys.append("concept")
+    tables = {}
+    for title, names in _VERBOSE_TABLES.items():
+        measured = [name for name in names if name in cells]
+        if measured:
+            tables[title] = cells[[*keys, *measured]].rename(columns=_VERBOSE_HEADINGS)
+    return tables

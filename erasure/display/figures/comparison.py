@@ -1,12 +1,12 @@
 """The charts that compare erasure methods."""
 
 from collections.abc import Callable, Sequence
-from itertools import compress
 from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
 
+from erasure.display.figures.method_styles import METHOD_STYLES, MethodStyle, style_of
 from erasure.display.figures.probes import interval_bars
 from erasure.display.figures.style import (
     ACCENT,
@@ -16,6 +16,7 @@ from erasure.display.figures.style import (
     add_legend,
     add_level,
     figure,
+    one_line,
     plain,
     score_format,
     score_name,
@@ -25,64 +26,45 @@ from erasure.experiment.result import Result
 from erasure.methods.registry import METHODS
 from erasure.metrics.advice import is_two_balanced_classes, leak_ceiling
 from erasure.metrics.gains import GAINS, WORST_GROUP, Gain
-from erasure.metrics.measurements import FRESH, SAME, Score, as_measured
-from erasure.metrics.table import ScoreRow
+from erasure.metrics.measurements import SAME, Score, as_measured
+from erasure.metrics.table import ScoreRow, ScoreTable
 from erasure.studies.comparison import Comparison, best_trade_offs
 from erasure.utils.linalg import orthonormal
 
-# Exact erasers often land on one spot; open markers of different shapes all stay visible there.
-_MARKERS = (
-    ("circle", "●"),
-    ("triangle-up", "▲"),
-    ("square-open", "□"),
-    ("diamond-open", "◇"),
-    ("circle-open", "○"),
-    ("triangle-down-open", "▽"),
-    ("star", "★"),
-    ("square", "■"),
-    ("x", "✖"),
-    ("diamond", "◆"),
-    ("cross", "✚"),
-    ("triangle-down", "▼"),
-)
-_FIXED_COLOURS = {
-    "random": GREY,
-    "kernel-game": ACCENT,
-    "transport": SECOND,
-    "quadratic": PALETTE[8],
-}
 
-
-def _method_style(method: str) -> tuple[str, str, str]:
-    """Return a method's colour, its Plotly marker, and the character that shows it in a legend."""
-    position = list(METHODS).index(method)
-    colour = _FIXED_COLOURS.get(method, PALETTE[position % len(PALETTE)])
-    return colour, *_MARKERS[position % len(_MARKERS)]
+def _series(comparison: Comparison) -> list[list[Result]]:
+    """Return the runs of each method, and then each erasure from elsewhere on its own."""
+    return [*comparison.by_method().values(), *([run] for run in comparison.outside)]
 
 
 def method_legend(comparison: Comparison) -> list[dict[str, str]]:
-    """Return a legend entry for each method in the comparison."""
-    styles = {METHODS[name].title: _method_style(name) for name in comparison.by_method()}
-    return [{"name": name, "colour": style[0], "glyph": style[2]} for name, style in styles.items()]
+    """Return a legend entry for each method and each erasure from elsewhere."""
+    styles = [(runs[0].title, style_of(runs[0], comparison)) for runs in _series(comparison)]
+    return [{"name": one_line(name), "colour": s.colour, "glyph": s.glyph} for name, s in styles]
 
 
-def _add_method_line(
-    target: go.Figure, method: str, x: Sequence[float], y: Sequence[Score | float], **trace: Any
+def _add_line(
+    target: go.Figure,
+    name: str,
+    style: MethodStyle,
+    x: Sequence[float],
+    y: Sequence[Score | float],
+    **trace: Any,
 ) -> None:
     """Add one method's line to the figure, with error bars if the `y` values are scores."""
-    colour, symbol, _ = _method_style(method)
     scores = [value for value in y if isinstance(value, Score)]
+    is_open = style.symbol.endswith("open")
     target.add_scatter(
         x=list(x),
         y=[value.value if isinstance(value, Score) else value for value in y],
-        error_y=interval_bars(scores, colour) if scores else None,
-        name=METHODS[method].title,
+        error_y=interval_bars(scores, style.colour) if scores else None,
+        name=plain(name),
         mode="lines+markers",
-        line={"color": colour, "width": 2},
+        line={"color": style.colour, "width": 2, "dash": style.dash},
         marker={
-            "symbol": symbol,
-            "size": 13 if "open" in symbol else 8,
-            "line_width": 2 if "open" in symbol else 0,
+            "symbol": style.symbol,
+            "size": 13 if is_open else 9,
+            "line_width": 2 if is_open else 0,
         },
         hoverinfo="name+x+y+text",
         hoverlabel_namelength=-1,
@@ -99,13 +81,9 @@ def _score_axis(metric: str) -> dict[str, Any]:
 
 
 def _by_rank(
-    comparison: Comparison,
-    title: str,
-    help: str,
-    yaxis: dict[str, Any],
-    value: Callable[[Result], ScoreRow | float],
+    comparison: Comparison, title: str, help: str, row_of: Callable[[ScoreTable], ScoreRow]
 ) -> go.Figure:
-    """Plot `value` against the rank, with a line for each method.
+    """Plot one row of the table of scores against the rank, with a line for each method.
 
     Every line starts at rank 0, which is the data before erasure.
     """
@@ -113,149 +91,96 @@ def _by_rank(
     xaxis: dict[str, Any] = {"title_text": "directions removed", "tickvals": ranks}
     if ranks[-1] > 16:  # space the ranks evenly, so that the low ones do not overlap
         xaxis = {"title_text": "directions removed", "type": "category", "categoryarray": ranks}
-    target = figure(title, help, xaxis=xaxis, yaxis=yaxis)
+    original = row_of(comparison.nothing_erased)
+    target = figure(title, help, xaxis=xaxis, yaxis=_score_axis(original.measure))
     for method, results in comparison.by_method().items():
-        values = [value(result) for result in results]
-        start = values[0].before if isinstance(values[0], ScoreRow) else 0.0
-        ends = [v.after if isinstance(v, ScoreRow) else v for v in values]
-        _add_method_line(
-            target, method, [0, *(result.fit.eraser.rank for result in results)], [start, *ends]
-        )
+        x = [0, *(result.fit.eraser.rank for result in results)]
+        y = [original.before, *(row_of(result.scores).after for result in results)]
+        _add_line(target, results[0].title, METHOD_STYLES[method], x, y)
+    add_level(target, original.chance, "chance")
     return target
 
 
-def leak_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
-    """Plot the linear probe's score against the rank, in two figures.
-
-    In the first, the probe is trained on the eraser's training rows, as in the paper's main figure.
-    In the second, it is trained on held-out rows.
-    """
-    first = comparison.results[0].scores.concepts[concept].linear
-    name, axis = f"A linear probe's {score_name(first.measure)}", _score_axis(first.measure)
-    on_training_rows = _by_rank(
+def leak_figure(comparison: Comparison, concept: int) -> go.Figure:
+    """Plot the best linear probe's score against the rank."""
+    measure = comparison.results[0].scores.concepts[concept].measure
+    return _by_rank(
         comparison,
-        f"{name}, trained on the eraser's training rows",
+        f"The best linear probe's {score_name(measure)} against the rank",
+        "Lower is better. The probes include one that is trained on rows that the eraser never "
+        "saw, which finds the part of the concept that the eraser missed. The bars are 95% "
+        "intervals.",
+        lambda scores: scores.concepts[concept].linear,
+    )
+
+
+def training_rows_figure(comparison: Comparison, concept: int) -> go.Figure:
+    """Plot the score of a probe trained on the eraser's training rows, as the R-LACE paper does."""
+    measure = comparison.results[0].scores.concepts[concept].measure
+    return _by_rank(
+        comparison,
+        f"A linear probe's {score_name(measure)}, trained on the eraser's training rows",
         "This is the test in the R-LACE paper. After erasure, a linear probe is trained on the "
         "rows that the eraser was trained on. The bars are 95% intervals.",
-        axis,
-        lambda result: result.scores.concepts[concept].probes[SAME],
+        lambda scores: scores.concepts[concept].probes[SAME],
     )
-    on_held_out_rows = _by_rank(
+
+
+def _task_row(scores: ScoreTable) -> ScoreRow:
+    assert scores.task is not None
+    return scores.task.row
+
+
+def task_figure(comparison: Comparison) -> go.Figure:
+    """Plot the task's score against the rank. The comparison must have a task."""
+    task = _task_row(comparison.nothing_erased)
+    return _by_rank(
         comparison,
-        f"{name}, trained on held-out rows",
-        "This probe is trained on rows that the eraser never saw. It finds the part of the concept "
-        "that the eraser missed because it learned from a limited sample.",
-        axis,
-        lambda result: result.scores.concepts[concept].probes[FRESH],
-    )
-    scores = [s for r in comparison.results for s in _linear_scores(r, concept)]
-    low, high = min(first.chance, *(s.low for s in scores)), max(s.high for s in scores)
-    for target in (on_training_rows, on_held_out_rows):
-        add_level(target, first.chance, "chance")
-        target.update_yaxes(range=[low - 0.03, high + 0.03])
-    return [on_training_rows, on_held_out_rows]
-
-
-def _linear_scores(result: Result, concept: int) -> list[Score]:
-    """Return every score that `leak_figures` draws for this result."""
-    probes = result.scores.concepts[concept].probes
-    return [score for name in (SAME, FRESH) for score in (probes[name].before, probes[name].after)]
-
-
-def cost_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
-    """Plot the task's score and the edit size by rank, and the probe's score by edit size."""
-    figures = []
-    scores = comparison.results[0].scores
-    if task := scores.task:
-        task_figure = _by_rank(
-            comparison,
-            f"Task {score_name(task.row.measure)}: “{task.name}”",
-            "A linear model for the task is trained again after erasure. If its score falls, the "
-            "erasure has damaged the task.",
-            _score_axis(task.row.measure),
-            lambda result: result.scores.task.row if result.scores.task else np.nan,
-        )
-        add_level(task_figure, task.row.chance, "chance")
-        figures.append(task_figure)
-
-    percent_axis = {"tickformat": ".0%", "hoverformat": ".1%", "rangemode": "tozero"}
-    help = (
-        "The edit size measures how much the vectors changed. It is their mean squared change, as "
-        "a share of their total variance."
-    )
-    figures.append(
-        _by_rank(comparison, "Edit size", help, percent_axis, lambda r: r.audit.edit_size or 0.0)
+        f"Task {score_name(task.measure)}: “{task.name}”",
+        "A linear model for the task is trained again after erasure. If its score falls, the "
+        "erasure has damaged the task.",
+        _task_row,
     )
 
-    first = scores.concepts[concept].linear
-    trade_off = figure(
-        f"The best linear probe's {score_name(first.measure)} against the edit size",
-        "Each point is one method at one rank. The lower left is best: there the concept is hard "
-        "to read, and the vectors have changed little.",
-        xaxis={**percent_axis, "title_text": "edit size"},
-        yaxis=_score_axis(first.measure),
-    )
-    for method, results in comparison.by_method().items():
-        leaks = [result.scores.concepts[concept].linear.after for result in results]
-        ranks = [f"rank {result.fit.eraser.rank}" for result in results]
-        _add_method_line(
-            trade_off, method, [r.audit.edit_size or 0.0 for r in results], leaks, hovertext=ranks
-        )
-    add_level(trade_off, first.chance, "chance")
-    return [*figures, trade_off]
 
-
-def trade_off_figures(comparison: Comparison, concept: int) -> list[go.Figure]:
-    """Plot the strongest probe's score against the neighbours changed and against the edit size."""
-    first = comparison.results[0].scores.concepts[concept].strongest
+def trade_off_figure(comparison: Comparison, concept: int) -> go.Figure:
+    """Plot the strongest probe's score against the share of nearest neighbours that changed."""
     original = comparison.nothing_erased.concepts[concept]
     before = original.strongest.before.value
     probes_used = "all the probes" if original.has_every_probe else "the linear and kernel probes"
-    damages: dict[str, Callable[[Result], float]] = {
-        "neighbours changed": lambda result: 1 - result.scores.neighbours_kept,
-        "edit size": lambda result: result.audit.edit_size or 0.0,
-    }
-    figures = []
-    for name, damage in damages.items():
-        target = figure(
-            f"Strongest probe against {name}",
-            f"Each point is one method at one rank. Its height is the best score of {probes_used}. "
-            "The lower left is best. A ring marks a run that clearly lowers the score, if no other "
-            "run has both a lower score and less change.",
-            xaxis={"tickformat": ".0%", "hoverformat": ".1%", "title_text": name},
-            yaxis={**_score_axis(first.measure), "title_text": f"best of {probes_used}"},
-        )
-        points: list[tuple[float, float]] = []
-        for method, results in comparison.by_method().items():
-            method_points = [
-                (damage(r), r.scores.concepts[concept].strongest.after.value) for r in results
-            ]
-            ranks = [f"rank {result.fit.eraser.rank}" for result in results]
-            _add_method_line(
-                target,
-                method,
-                [x for x, _ in method_points],
-                [y for _, y in method_points],
-                hovertext=ranks,
-            )
-            lowers_score = (
-                r.scores.concepts[concept].strongest.after.high < before for r in results
-            )
-            points += compress(method_points, lowers_score)
-        best_x, best_y = (
-            [points[place][axis] for place in best_trade_offs(points)] for axis in (0, 1)
-        )
-        ring = {"symbol": "circle-open", "size": 22, "color": GREY, "line_width": 1.5}
-        target.add_scatter(
-            x=best_x, y=best_y, mode="markers", marker=ring, hoverinfo="skip", cliponaxis=False
-        )
-        target.layout.meta["legend"].append(
-            {"name": "best trade-off", "colour": GREY, "glyph": "◯"}
-        )
-        add_level(target, before, "before erasure", colour=PALETTE[4])
-        add_level(target, first.chance, "chance")
-        figures.append(target)
-    return figures
+    target = figure(
+        f"The strongest probe's {score_name(original.measure)} against the damage",
+        f"Each point is one method at one rank. Its height is the best score of {probes_used}. "
+        "The lower left is best. A ring marks a run that clearly lowers the score, if no other "
+        "run has both a lower score and less damage.",
+        xaxis={"tickformat": ".1~%", "title_text": "neighbours changed"},
+        yaxis=_score_axis(original.measure),
+    )
+    candidates: list[tuple[float, float]] = []
+    for runs in _series(comparison):
+        damages = [1 - run.scores.neighbours_kept for run in runs]
+        leaks = [run.scores.concepts[concept].strongest.after for run in runs]
+        ranks = [f"rank {run.fit.eraser.rank}" if run.fitted else "" for run in runs]
+        style, heights = style_of(runs[0], comparison), [leak.value for leak in leaks]
+        _add_line(target, runs[0].title, style, damages, heights, hovertext=ranks)
+        candidates += [
+            (damage, leak.value)
+            for damage, leak in zip(damages, leaks, strict=True)
+            if leak.high < before
+        ]
+    best = [candidates[index] for index in best_trade_offs(candidates)]
+    target.add_scatter(
+        x=[damage for damage, _ in best],
+        y=[leak for _, leak in best],
+        mode="markers",
+        marker={"symbol": "circle-open", "size": 22, "color": GREY, "line_width": 1.5},
+        hoverinfo="skip",
+        cliponaxis=False,
+    )
+    target.layout.meta["legend"].append({"name": "best trade-off", "colour": GREY, "glyph": "◯"})
+    add_level(target, before, "before erasure", colour=PALETTE[4])
+    add_level(target, original.strongest.chance, "chance")
+    return target
 
 
 def gain_figure(comparison: Comparison, concept: int, name: str) -> go.Figure:
@@ -288,7 +213,8 @@ def gain_figure(comparison: Comparison, concept: int, name: str) -> go.Figure:
         x=[gain.after for gain in gains],
         y=names,
         orientation="h",
-        marker_color=[_method_style(run.source.method)[0] if run.fitted else GREY for run in runs],
+        insidetextanchor="start",
+        marker_color=[style_of(run, comparison).colour for run in runs],
         text=[f"{gain.show(gain.after)}, {gain.outcome}" for gain in gains],
         hoverinfo="skip",
     )
@@ -323,9 +249,10 @@ def learning_figure(comparison: Comparison, concept: int) -> go.Figure:
     for method in dict.fromkeys(leak.choice.method for leak in comparison.leaks):
         leaks = [leak for leak in comparison.leaks if leak.choice.method == method]
         scores = [as_measured(leak.scores[concept], shown.measure) for leak in leaks]
-        _add_method_line(
+        _add_line(
             target,
-            method,
+            METHODS[method].title,
+            METHOD_STYLES[method],
             [leak.fit_rows for leak in leaks],
             scores,
             hovertext=f"rank {leaks[0].choice.rank}",

@@ -154,24 +154,3 @@ def before_and_after(view: View, colours: Colouring, waiting: str) -> list[go.Fi
             marker={**colours.marker(rows), "size": marker_size(len(rows)), "opacity": 0.8},
         )
     return figures
-
-
-def small_multiples(views: dict[str, View], colours: Colouring) -> list[go.Figure]:
-    """Return one small Before plot, and a small plot after erasure for each titled view.
-
-    They are drawn as SVG, because a browser allows a page only a few WebGL contexts.
-    """
-    first = next(iter(views.values()))
-    panels = {"Before": first.before, **{t: v.after for t, v in views.items() if v.after}}
-    ranges = shared_ranges(list(panels.values()))
-    order = unlabelled_first(first, colours)
-    marker = {**colours.marker(first.rows[order]), "size": 3.5, "opacity": 0.8}
-    return [
-        _frame(title, panel, ranges)
-        .update_layout(dragmode=False, hovermode=False)
-        .update_xaxes(title={"text": panel.titles[0].replace(" of variance", ""), "font_size": 11})
-        .add_scatter(
-            x=panel.points[order, 0], y=panel.points[order, 1], mode="markers", marker=marker
-        )
-        for title, panel in panels.items()
-    ]

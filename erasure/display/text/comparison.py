@@ -1,11 +1,83 @@
-"""The sentences that describe a comparison of methods."""
+"""The sentences and the headings that describe a comparison of methods."""
 
 from erasure.display.text.account import within_note
 from erasure.errors import Advice, counted, remedy_of
 from erasure.experiment.result import Result
 from erasure.methods.registry import method_info
+from erasure.metrics.gains import GAINS
+from erasure.metrics.table import ScoreTable
 from erasure.metrics.warning import AuditWarning
 from erasure.studies.comparison import Comparison
+
+# The heading and the tooltip of each column of the table of runs.
+COLUMNS = {
+    "linear": ("Linear probe", "The score of the best linear probe, as on the Erase page."),
+    "kernel": (
+        "Kernel probe",
+        "The score of a kernel machine, which is a non-linear probe. It uses the same measure as "
+        "the linear probe.",
+    ),
+    "plain": (
+        "Plain probe",
+        "The score of a linear probe on all the rows together. Unlike the probes within the task, "
+        "it can use the task to guess the concept.",
+    ),
+    "same_rows": (
+        "Eraser's rows",
+        "The test score of a linear probe that is trained on the eraser's training rows.",
+    ),
+    "fresh_rows": (
+        "Held-out rows",
+        "The test score of a linear probe that is trained on rows that the eraser never saw.",
+    ),
+    "fresh_low": ("95% low", "The low end of the 95% interval of the score on held-out rows."),
+    "fresh_high": ("95% high", "The high end of the 95% interval of the score on held-out rows."),
+    "nonlinear": (
+        "Kernel machine",
+        "The score of a kernel machine that is trained on held-out rows.",
+    ),
+    "mlp_probe": ("MLP", "The score of a neural network with one hidden layer."),
+    "neighbours_probe": (
+        "Neighbour probe",
+        "The score of a probe that guesses from the labels of the 15 nearest neighbours.",
+    ),
+    "trees_probe": ("Decision trees", "The score of an ensemble of decision trees."),
+    "strongest": ("Strongest", "The best score of any probe."),
+    "chance": ("Chance", "The score that you get by always making the same guess."),
+    "task_score": ("Task", "The score of a linear model for the task, trained after erasure."),
+    "edit_size": (
+        "Edit size",
+        "The mean squared change of the vectors, as a share of their total variance.",
+    ),
+    "neighbours_kept": (
+        "Neighbours kept",
+        "The share of each row's nearest neighbours within its class that stay after erasure.",
+    ),
+    **{name: (kind.title, kind.explained()) for name, kind in GAINS.items()},
+    "fit_seconds": ("Seconds", "The time that it took to fit the eraser."),
+}
+
+
+def headline_scores(scores: ScoreTable, concept: int, by: str | None = None) -> dict[str, str]:
+    """Return the three answers' scores as text, by their headings. `concept` is an index.
+
+    The gain is the one that `by` names, or else the first gain of the third answer.
+    """
+    shown = scores.concepts[concept]
+    row = {"Linear probe": shown.linear.shown_after}
+    if shown.nonlinear:
+        title = "Non-linear probe" if shown.has_every_probe else "Non-linear (kernel)"
+        row[title] = shown.nonlinear.shown_after
+    if shown.plain:
+        row["Linear, all rows"] = shown.plain.shown_after
+    if scores.task:
+        row[f"Task {scores.task.row.unit}"] = scores.task.row.shown_after
+    else:
+        row["Neighbours kept"] = f"{scores.neighbours_kept:.0%}"
+    ranking_gains = [gain for gain in shown.gains if gain.name == by]
+    for gain in ranking_gains or shown.main_gains[:1]:
+        row[gain.kind.title] = gain.show(gain.after)
+    return row
 
 
 def _at_chance(result: Result) -> bool:

@@ -1,28 +1,27 @@
 """The Compare page's controls, charts and table, which fill in as the runs finish."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import plotly.graph_objects as go
 import streamlit as st
 
 from erasure.display.export.comparison import NOTHING_ERASED, ORIGINAL, comparison_table
 from erasure.display.figures import layout
 from erasure.display.figures.comparison import (
     angles_figure,
-    cost_figures,
     gain_figure,
-    leak_figures,
+    leak_figure,
     learning_figure,
     method_legend,
-    trade_off_figures,
+    task_figure,
+    trade_off_figure,
+    training_rows_figure,
 )
-from erasure.display.figures.scatter import colouring, small_multiples
-from erasure.display.figures.views import view
+from erasure.display.figures.multiples import ROW_AXES, describe_multiples, multiples_script
 from erasure.display.text.comparison import (
+    COLUMNS,
     comparison_notes,
     comparison_warnings,
     failure_reasons,
@@ -30,7 +29,6 @@ from erasure.display.text.comparison import (
 )
 from erasure.errors import InputError
 from erasure.experiment.question import Question
-from erasure.experiment.result import Result
 from erasure.experiment.source import MethodChoice
 from erasure.io.tables.writing import csv_bytes
 from erasure.methods.registry import IN_ORDER, METHODS
@@ -40,58 +38,16 @@ from erasure.studies.comparison import DEFAULT_METHODS, Comparison, default_rank
 from pages._ui import text
 from pages._ui.studies import ERASE
 from pages._ui.tab import Tab
-from pages._ui.widgets import picture, plots, remember
+from pages._ui.widgets import plots, remember
 from pages._ui.widgets.files import offer
 from pages._ui.widgets.verdict import show_warnings
 
-_SMALL_PLOT_POINTS = 700
-# The heading and the tooltip of each column of the table.
-_SCORES = {
-    "linear": ("Linear probe", "The score of the best linear probe, as on the Erase page."),
-    "kernel": (
-        "Kernel probe",
-        "The score of a kernel machine, which is a non-linear probe. It uses the same measure as "
-        "the linear probe.",
-    ),
-    "plain": (
-        "Plain probe",
-        "The score of a linear probe on all the rows together. Unlike the probes within the task, "
-        "it can use the task to guess the concept.",
-    ),
-    "same_rows": (
-        "Eraser's rows",
-        "The test score of a linear probe that is trained on the eraser's training rows.",
-    ),
-    "fresh_rows": (
-        "Held-out rows",
-        "The test score of a linear probe that is trained on rows that the eraser never saw.",
-    ),
-    "fresh_low": ("95% low", "The low end of the 95% interval of the score on held-out rows."),
-    "fresh_high": ("95% high", "The high end of the 95% interval of the score on held-out rows."),
-    "nonlinear": (
-        "Kernel machine",
-        "The score of a kernel machine that is trained on held-out rows.",
-    ),
-    "mlp_probe": ("MLP", "The score of a neural network with one hidden layer."),
-    "neighbours_probe": (
-        "Neighbour probe",
-        "The score of a probe that guesses from the labels of the 15 nearest neighbours.",
-    ),
-    "trees_probe": ("Decision trees", "The score of an ensemble of decision trees."),
-    "strongest": ("Strongest", "The best score of any probe."),
-    "chance": ("Chance", "The score that you get by always making the same guess."),
-    "task_score": ("Task", "The score of a linear model for the task, trained after erasure."),
-    "edit_size": (
-        "Edit size",
-        "The mean squared change of the vectors, as a share of their total variance.",
-    ),
-    "neighbours_kept": (
-        "Neighbours kept",
-        "The share of each row's nearest neighbours within its class that stay after erasure.",
-    ),
-    **{name: (kind.title, kind.explained()) for name, kind in GAINS.items()},
-    "fit_seconds": ("Seconds", "The time that it took to fit the eraser."),
-}
+_AXES_HELP = (
+    "A plot can show only two directions of the vectors. The first choice puts the direction in "
+    "which the concept varies on the horizontal axis. PCA finds the two directions in which the "
+    "vectors vary most. With the last two choices, each method's plot gets its own PCA, which "
+    "shows the structure that remains."
+)
 _GROUPS = {
     "In short": ("status", "linear", "kernel", "plain", "task_score", "neighbours_kept", "by"),
     "Linear probes": ("same_rows", "fresh_rows", "fresh_low", "fresh_high", "chance"),
@@ -154,59 +110,64 @@ def _choose_concept(tab: Tab, comparison: Comparison) -> int:
     return names.index(remember.one_of("shown", st.selectbox, label, names, width=260))
 
 
-def show_comparison(tab: Tab, request: Request, comparison: Comparison) -> None:
-    """Show the charts, the warnings and the table of a comparison, which may be incomplete."""
-    concept = _choose_concept(tab, comparison)
+def show_comparison(
+    tab: Tab, request: Request, comparison: Comparison, *, is_running: bool
+) -> None:
+    """Show the plots, the charts and the table of a comparison, which may be incomplete."""
+    with st.container(gap=None):
+        row = st.container()
+        caption, controls = st.columns([8, 5], vertical_alignment="bottom")
+    with controls, st.container(horizontal=True, gap="xsmall"):
+        rank = _choose_rank(request, comparison)
+        options: dict[str, Any] = {"format_func": ROW_AXES.get, "width": 235, "help": _AXES_HELP}
+        axes = remember.one_of("axes", st.selectbox, "Axes", list(ROW_AXES), None, "row", **options)
+        concept = _choose_concept(tab, comparison)
+    methods = request.own["methods"]
+    inputs = (comparison, methods, concept, rank, axes)
+    describe = partial(describe_multiples, *inputs, is_running=is_running)
+    multiples = tab.memo("multiples", (*inputs, is_running), describe)
+    with row:
+        _show_multiples(multiples.spec)
+    with caption:
+        text.caption(multiples.caption)
 
-    def chart(
-        name: str, figures: Callable[[], list[go.Figure]], height: int, min_width: int
-    ) -> None:
-        def spec() -> str:
-            legend = method_legend(comparison)
-            return layout.describe(figures(), height=height, min_width=min_width, legend=legend)
+    def main_charts() -> str:
+        figures = [leak_figure(comparison, concept), trade_off_figure(comparison, concept)]
+        return layout.describe(figures, height=180, min_width=340, legend=method_legend(comparison))
 
-        plots.show(name, tab.memo(name, (comparison, concept), spec))
-
-    for note in comparison_notes(comparison):
-        text.caption(note)
-    by = _show_gains(tab, comparison, concept)
-    show_trade_offs = partial(
-        chart, "trade-offs", lambda: trade_off_figures(comparison, concept), 270, 340
-    )
-    # The order of the charts depends on the requested methods and not on the finished runs, so
-    # that the charts keep their places while the runs come in.
-    has_nonlinear_method = any(METHODS[name].nonlinear for name in request.own["methods"])
-    if has_nonlinear_method:
-        show_trade_offs()
-    chart("leaks", lambda: leak_figures(comparison, concept), 230, 340)
-    chart("costs", lambda: cost_figures(comparison, concept), 190, 240)
-    if not has_nonlinear_method:
-        show_trade_offs()
-        text.caption(
-            "To hide the concept from non-linear probes too, add Kernel game, Transport or "
-            "Quadratic under Methods."
-        )
+    plots.show("charts", tab.memo("charts", (comparison, concept), main_charts))
     with st.container():
+        for note in comparison_notes(comparison):
+            text.caption(note)
+        if not any(METHODS[name].nonlinear for name in methods):
+            text.caption(
+                "To hide the concept from non-linear probes too, add Kernel game, Transport or "
+                "Quadratic under Methods."
+            )
         show_warnings(
             tab, [*comparison_warnings(comparison), *failure_reasons(comparison)], request.study
         )
-    _show_table(tab, request, comparison, by)
-    nearest = _show_plots(tab, request, comparison, concept)
-    angles, learning = st.columns(2)
-    with angles:
-        spec = tab.memo(
-            "angles",
-            nearest,
-            lambda: layout.describe([angles_figure(nearest)], height=300, min_width=200),
-        )
-        plots.show("angles", spec)
-    if comparison.leaks:
-        with learning:
-            chart("learning", lambda: [learning_figure(comparison, concept)], 280, 200)
+    fold = st.expander("More charts", key="more-charts", on_change="rerun")
+    st.subheader("Every run", anchor=False)
+    gain = _choose_gain(comparison, concept)
+    _show_table(tab, request, comparison, gain if gain in comparison.gains() else None)
+    if fold.open:
+        with fold:
+            _show_more_charts(tab, comparison, concept, rank, gain)
 
 
-def _show_gains(tab: Tab, comparison: Comparison, concept: int) -> str | None:
-    """Chart the gain that the user chooses, and return its name if it can sort the table."""
+def _choose_rank(request: Request, comparison: Comparison) -> int:
+    """Ask for the rank at which to plot the methods, and return it."""
+    span = comparison.span
+    ranks = sorted({*request.own["ranks"], span, *(r.rank or 0 for r in comparison.results)})
+    help = "A method that was not run at this rank is plotted at its closest rank."
+    return remember.one_of(
+        "at_rank", st.selectbox, "At rank", ranks, span, span, width=95, help=help
+    )
+
+
+def _choose_gain(comparison: Comparison, concept: int) -> str | None:
+    """Ask for the gain to sort by and to chart, and return its name. Return None without gains."""
     names = comparison.gains(concept)
     if not names:
         return None
@@ -214,55 +175,35 @@ def _show_gains(tab: Tab, comparison: Comparison, concept: int) -> str | None:
     main = comparison.results[0].scores.concepts[concept].main_gains
     default = main[0].name if main else None
     options: dict[str, Any] = {"format_func": titles.get, "width": 300}
-    by = remember.one_of("by", st.selectbox, "Sort by", names, default, default, **options)
-    height = 50 + 28 * len({run.title for run in comparison.runs})
-    plots.draw("gains", gain_figure(comparison, concept, by), height=height)
-    return by if by in comparison.gains() else None
+    return remember.one_of("by", st.selectbox, "Sort by", names, default, default, **options)
 
 
-def _show_plots(tab: Tab, request: Request, comparison: Comparison, concept: int) -> list[Result]:
-    """Plot the vectors after each method at the chosen rank, and return the plotted results."""
-    st.subheader("The vectors after each method", anchor=False)
-    ranks = sorted(
-        {*request.own["ranks"], comparison.span, *(r.rank or 0 for r in comparison.results)}
+def _show_multiples(spec: str) -> None:
+    """Draw the row of small scatterplots that `spec` describes."""
+    component = st.components.v2.component(
+        "multiples", js=multiples_script(), css=layout.styles("multiples"), isolate_styles=False
     )
-    with st.container(horizontal=True):
-        help = "A method that was not run at this rank is plotted at its closest rank."
-        span = comparison.span
-        rank = remember.one_of(
-            "at_rank", st.selectbox, "At rank", ranks, span, span, width=230, help=help
-        )
-        with st.container(width=420):
-            axes = picture.choose_axes(tab)
-    results = comparison.nearest(rank)
+    component(key="multiples", data={"spec": spec})
+
+
+def _show_more_charts(
+    tab: Tab, comparison: Comparison, concept: int, rank: int, gain: str | None
+) -> None:
+    """Draw the charts that stay folded until the user asks for them."""
+    if gain:
+        height = 50 + 28 * len({run.title for run in comparison.runs})
+        plots.draw("gains", gain_figure(comparison, concept, gain), height=height)
 
     def spec() -> str:
-        data, name = results[0].data, comparison.question.concepts[concept]
-        along = comparison.question.read(data)[0][concept]
-        labelled = along.labelled
-        vectors, along = data.vectors[labelled], along.take(labelled)
-        views = {
-            f"{result.title} (rank {result.fit.eraser.rank})": view(
-                vectors,
-                result.fit.eraser,
-                axes,
-                along,
-                _SMALL_PLOT_POINTS,
-                own_direction=False,
-            )
-            for result in results
-        }
-        colours = colouring(data.columns[name][labelled], len(vectors))
-        return layout.describe(
-            small_multiples(views, colours),
-            height=190,
-            min_width=170,
-            legend=colours.legend,
-            fill=True,
-        )
+        figures = [training_rows_figure(comparison, concept)]
+        if comparison.results[0].scores.task:
+            figures.append(task_figure(comparison))
+        if comparison.leaks:
+            figures.append(learning_figure(comparison, concept))
+        figures.append(angles_figure(comparison.nearest(rank)))
+        return layout.describe(figures, height=280, min_width=340, legend=method_legend(comparison))
 
-    plots.show("multiples", tab.memo("multiples", (results, axes, concept), spec))
-    return results
+    plots.show("more", tab.memo("more", (comparison, concept, rank), spec))
 
 
 def _is_a_share(column: str, comparison: Comparison) -> bool:
@@ -283,14 +224,13 @@ def _is_a_share(column: str, comparison: Comparison) -> bool:
 
 def _show_table(tab: Tab, request: Request, comparison: Comparison, by: str | None) -> None:
     """Show the table of all runs, sorted `by` a gain, with buttons to open a run on its own."""
-    st.subheader("Every run", anchor=False)
     table = comparison_table(comparison, by)
     runs = [None if index == ORIGINAL else comparison.runs[index] for index in table.index]
     shown = table.assign(
         use=["Use" if run and run.fitted else None for run in runs],
         method=[run.title if run else NOTHING_ERASED for run in runs],
     )
-    shares = [name for name in _SCORES if name in table and _is_a_share(name, comparison)]
+    shares = [name for name in COLUMNS if name in table and _is_a_share(name, comparison)]
     shown[shares] = 100 * shown[shares].astype(float)
     group = remember.one_of(
         "columns", st.segmented_control, "Columns", list(_GROUPS), label_visibility="collapsed"
@@ -316,7 +256,7 @@ def _show_table(tab: Tab, request: Request, comparison: Comparison, by: str | No
         if name == "status" and name in table:
             columns[name] = column.TextColumn("Status")
         elif name in table:
-            label, help = _SCORES[name]
+            label, help = COLUMNS[name]
             columns[name] = column.NumberColumn(
                 label, help=help, format="%.1f%%" if name in shares else "%.3f"
             )
