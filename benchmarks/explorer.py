@@ -45,7 +45,7 @@ def gestures(page: Page) -> None:
     for button in ("Zoom in", "Reset axes"):
         page.locator(_AFTER).locator(f'[data-title="{button}"]').click()
     for share in ("0.5", "1"):
-        page.get_by_role("slider").fill(share)
+        page.get_by_role("slider", name="from before to after").fill(share)
     page.wait_for_timeout(1000)
 
 

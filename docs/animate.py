@@ -1,11 +1,12 @@
 """Record the README's animation from the app, at its real speed.
 
-python -m docs.animate
+python -m docs.animate [TARGET]
 """
 
 import base64
 import io
 import itertools
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -23,14 +24,23 @@ Frame = tuple[float, str]  # its time, and a PNG in base 64
 
 
 def _act(page: Page) -> None:
-    """Click Erase, wait for the verdict, and move the slider back and forth."""
+    """Click Erase, watch the game until the verdict, and drag back and forth along the curve."""
     page.wait_for_timeout(1200)
     page.locator(".st-key-run button").click()
     page.locator(".lab-answers").wait_for()
     page.wait_for_timeout(2500)
-    for position in (*range(9, -1, -1), *range(11)):
-        page.get_by_role("slider").fill(f"{position / 10:g}")
-        page.wait_for_timeout(100)
+    curve = page.get_by_role("slider", name="Show a round again").bounding_box()
+    assert curve is not None
+    height = curve["y"] + curve["height"] / 2
+    page.mouse.move(curve["x"] + 0.85 * curve["width"], height)
+    page.mouse.down()
+    for percent in (*range(80, 19, -10), *range(30, 101, 10)):
+        page.mouse.move(curve["x"] + percent / 100 * curve["width"], height)
+        page.wait_for_timeout(140)
+    page.mouse.up()
+    page.keyboard.press("End")
+    page.locator(":focus").blur()
+    page.wait_for_timeout(1200)
 
 
 def _record(page: Page) -> list[Frame]:
@@ -48,7 +58,7 @@ def _record(page: Page) -> list[Frame]:
     return frames
 
 
-def _save(frames: list[Frame]) -> None:
+def _save(frames: list[Frame], target: Path) -> None:
     """Write the frames as a GIF, leaving out those that follow another too closely."""
     selected = frames[:1]
     for frame in frames:
@@ -63,16 +73,17 @@ def _save(frames: list[Frame]) -> None:
     palette = images[-1].quantize(255, Image.Quantize.FASTOCTREE)
     first, *rest = (p.quantize(palette=palette, dither=Image.Dither.NONE) for p in images)
     durations = [round(1000 * (end - start)) for start, end in itertools.pairwise(times)]
-    first.save(_TARGET, save_all=True, append_images=rest, duration=durations, loop=0)
+    first.save(target, save_all=True, append_images=rest, duration=durations, loop=0)
 
 
 def main() -> None:
+    target = Path(sys.argv[1]) if sys.argv[1:] else _TARGET
     with running_app() as server, chromium() as browser:
         page = browser.new_page(viewport={"width": _WINDOW[0], "height": _WINDOW[1]})
         page.goto(server.url)
         page.wait_for_timeout(_LOADING_MILLISECONDS)
-        _save(_record(page))
-    print(f"Wrote {_TARGET.name}: {_TARGET.stat().st_size / 1e6:.1f} MB.")
+        _save(_record(page), target)
+    print(f"Wrote {target.name}: {target.stat().st_size / 1e6:.1f} MB.")
 
 
 if __name__ == "__main__":

@@ -58,7 +58,7 @@ with stage:
         axes = picture.choose_axes(tab)
     curves = result.curves if result else None
     under = picture.show_picture(
-        tab, shown, colour, axes, partial(live.show_curves, tab, job, curves)
+        tab, shown, colour, axes, partial(live.show_main_curve, tab, job, curves)
     )
     if job or curves:
         live.show_other_curves(tab, job, curves)

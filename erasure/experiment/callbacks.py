@@ -40,6 +40,13 @@ class Callbacks:
         """Return how closely the curves should follow the fit just now, or None for no curves."""
         return None
 
+    def may_work_ahead(self) -> bool:
+        """Return True if a second thread may audit the eraser while its rounds are being shown."""
+        return False
+
+    def expect(self, erasure: "Erasure") -> None:
+        """Receive, in that second thread, the eraser that the rounds will most likely end at."""
+
     def curves(self, curves: "Curves") -> None:
         """Receive the curves so far, before the first round and after each."""
 

@@ -1,11 +1,17 @@
 """The points of the live curves."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from erasure.methods.problem import Relaxation
+
+MOST_PROBED_COLUMNS = 1024  # under a relaxed eraser, longer vectors are folded for the quick probes
 
 
 @dataclass(frozen=True)
 class ProbeScores:
     """The scores of quick probes that are trained on one round's erased vectors.
+
+    For R-LACE's fast solver, those are the vectors as its relaxed eraser leaves them.
 
     loss: the training loss of the linear probe that is trained on the eraser's training rows.
     same_rows: that probe's score on the test rows.
@@ -21,13 +27,17 @@ class ProbeScores:
 
 @dataclass(frozen=True)
 class Point:
-    """One round of a fit. Round 0 is the data before erasure."""
+    """One round of a fit. Round 0 is the data before erasure.
+
+    relaxation: R-LACE's relaxed eraser. It is kept only for the rounds that can be shown again.
+    """
 
     round: int
     loss: float | None
     gap_left: float
     eigenvalues: tuple[float, ...]
     scores: ProbeScores | None
+    relaxation: Relaxation | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -36,6 +46,8 @@ class Curves:
 
     relaxed: whether the method has a relaxed projection, whose eigenvalues are drawn.
     kernel: whether the method's loss is an MMD.
+    has_short_steps: whether the rounds are R-LACE's with the short steps that suit a viewer.
+    rank: the number of directions that the latest round's eraser removes.
     """
 
     relaxed: bool = True
@@ -44,3 +56,5 @@ class Curves:
     entropy: float | None = None
     points: tuple[Point, ...] = ()
     kernel: bool = False
+    has_short_steps: bool = False
+    rank: int = 0

@@ -125,7 +125,7 @@ class Experiment(Setup):
             return Fit(eraser, gap_left, 0, "loaded", 0.0, ()), eraser, eraser, warnings
         callbacks.stage(f"Fitting {source.title}")
         should_continue = _limit_rounds(like, callbacks) if like else callbacks.step
-        fit = self._fit(source, self.open_rows(0), should_continue)
+        fit = self.fit(source, self.open_rows(0), should_continue)
         return fit, fit.eraser, fit.eraser, []
 
     def every_rotation(
@@ -152,7 +152,7 @@ class Experiment(Setup):
         self, choice: MethodChoice, rows: Array, callbacks: Callbacks, like: Fit | None = None
     ) -> BaseEraser:
         """Fit the method on `rows`, for no more rounds than `like` if that was stopped early."""
-        return self._fit(choice, rows, _limit_rounds(like, callbacks)).eraser
+        return self.fit(choice, rows, _limit_rounds(like, callbacks)).eraser
 
     def refit_on_all_rows(
         self, choice: MethodChoice, callbacks: Callbacks | None = None
@@ -164,7 +164,7 @@ class Experiment(Setup):
     def _steps(self, method: Method, needs: str | None, rows: Array) -> Iterator[Step]:
         return fit_steps(self, method, needs, rows)
 
-    def _fit(
+    def fit(
         self, choice: MethodChoice, rows: Array, should_continue: Callable[[Step], bool]
     ) -> Fit:
         """Run the method's rounds while `should_continue` allows, and keep its best eraser."""

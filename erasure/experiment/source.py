@@ -5,7 +5,7 @@ Each source has a `title`, the `method` name for the JSON, the `rank` that was a
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from erasure.dataset import Dataset
@@ -15,6 +15,8 @@ from erasure.methods.registry import MethodInfo, method_info
 
 if TYPE_CHECKING:
     from erasure.methods.base import Method
+
+SHORT_STEP_SCALE = 0.08  # for a game that someone is watching
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,10 @@ class MethodChoice:
     def changed(self) -> dict[str, Any]:
         """The settings that are not at their defaults."""
         return {k: v for k, v in self.settings.items() if v != self.info.setting(k).default}
+
+    def with_short_steps(self) -> "MethodChoice":
+        """Return this choice of R-LACE with the short steps that suit a viewer."""
+        return replace(self, settings={**self.settings, "step_scale": SHORT_STEP_SCALE})
 
 
 def default_choice(data: Dataset) -> MethodChoice:

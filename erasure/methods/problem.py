@@ -33,6 +33,18 @@ NOTHING_TO_ERASE = (
 
 
 @dataclass(frozen=True, eq=False)
+class Relaxation:
+    """R-LACE's relaxed eraser I - Q, which may shrink a direction instead of removing it.
+
+    It maps a centred vector x to `scale * x - left @ right @ x`.
+    """
+
+    scale: float
+    left: Array
+    right: Array
+
+
+@dataclass(frozen=True, eq=False)
 class Step:
     """The state of a method after one round.
 
@@ -41,6 +53,8 @@ class Step:
     eigenvalues: the largest eigenvalues of R-LACE's relaxed matrix Q.
     best: True if no earlier step had a better eraser.
     stop_reason: set only on the last step, whose eraser is the one that `fit` keeps.
+    relaxation: the relaxed eraser through which R-LACE's predictor sees the vectors in this round.
+        Only the fast solver reports it.
     """
 
     round: int
@@ -51,6 +65,7 @@ class Step:
     best: bool = True
     stop_reason: StopReason | None = None
     notes: tuple[str, ...] = ()
+    relaxation: Relaxation | None = None
 
     def ending(self, best: "Step", reason: StopReason, *notes: str) -> "Step":
         """Return this step as the last one, with the eraser of `best` and the stop reason."""

@@ -103,6 +103,17 @@ _RLACE_SETTINGS = (
         ("fast", "paper"),
     ),
     Setting(
+        "step_scale",
+        "Step length",
+        "The length of the eraser's steps, from 0.01 to 1. Shorter steps spread the training over "
+        "more rounds. If you leave this at 1, “Watch” and “Step by step” show steps of 0.08 "
+        "whenever those lead to the same eraser.",
+        1.0,
+        low=0.01,
+        high=1,
+        only_with=("solver", "fast"),
+    ),
+    Setting(
         "predictor_lr",
         "Predictor's learning rate",
         "The size of each step that the predictor takes to lower its loss. The default is from "

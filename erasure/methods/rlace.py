@@ -40,6 +40,9 @@ class RLACE(LinearMethod):
     tol: stop when only this share of the difference between the class means remains (`gap_left_`).
         "auto" is 1e-6, or 0.01 for the paper's solver.
     max_rounds: stop after this many rounds, even if `tol` has not been reached.
+    step_scale: the length of the eraser's steps in the fast solver, from 0.01 to 1. Shorter steps
+        spread the game over more rounds. They lead to the same eraser, to within `tol`, if the rank
+        is high enough to erase the concept completely.
     predictor_lr, eraser_lr, batch_size: the two learning rates and the rows per minibatch. Only the
         paper's solver uses them.
     device: a torch device. "auto" uses CUDA if it is available.
@@ -63,6 +66,7 @@ class RLACE(LinearMethod):
     solver: str = "fast"
     tol: float | str = "auto"
     max_rounds: int = 1000
+    step_scale: float = 1.0
     predictor_lr: float = 0.005
     eraser_lr: float = 0.005
     batch_size: int = 128
@@ -108,9 +112,11 @@ class RLACE(LinearMethod):
             rates = Rates(self.predictor_lr, self.eraser_lr, self.batch_size)
             game = play_as_published(objective, tracker, rank, sample.spread, rates, problem.seed)
         elif game_rank == sample.span:
-            game = play_in_full(objective, tracker, sample.span, problem.seed)
+            game = play_in_full(objective, tracker, sample.span, problem.seed, self.step_scale)
         else:
-            game = play_in_part(objective, tracker, rank, sample.span, problem.seed)
+            game = play_in_part(
+                objective, tracker, rank, sample.span, problem.seed, self.step_scale
+            )
         yield from game
 
     def _equivalent(self) -> str:

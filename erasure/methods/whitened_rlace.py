@@ -26,7 +26,7 @@ class WhitenedRLACE(RLACE):
     rank: the number of directions to remove. None takes the fewest that can erase the concept.
     shrinkage: how far to shrink the covariance towards a multiple of the identity, from 0 to 1.
         "auto" shrinks it only when there are fewer than 10 rows per dimension.
-    loss, solver, tol, max_rounds: the same as for `RLACE`.
+    loss, solver, tol, max_rounds, step_scale: the same as for `RLACE`.
     predictor_lr, eraser_lr, batch_size: the two learning rates and the rows per minibatch. Only the
         paper's solver uses them.
     device, random_state: the torch device and the seed, as for `RLACE`.
@@ -62,10 +62,19 @@ class WhitenedRLACE(RLACE):
         )
         for step in super()._solve(whitened):
             assert isinstance(step.eraser, Eraser)
-            removed = step.eraser.left
-            left, right = widen(root.T @ removed), widen(solve_triangular(root, removed)).T
-            unwhitened = problem.step(left, right)
-            yield replace(step, eraser=unwhitened.eraser, gap_left=unwhitened.gap_left)
+            removed, rank, relaxation = step.eraser.left, step.eraser.rank, step.relaxation
+            left, right = removed, removed
+            if relaxation:  # converted together with the eraser, in the same pass over the data
+                left = np.hstack([left, relaxation.left])
+                right = np.hstack([right, relaxation.right.T])
+            both = widen(np.hstack([root.T @ left, solve_triangular(root, right)]))
+            left, right = both[:, : left.shape[1]], both[:, left.shape[1] :].T
+            if relaxation:
+                relaxation = replace(relaxation, left=left[:, rank:], right=right[rank:])
+            unwhitened = problem.step(left[:, :rank], right[:rank])
+            yield replace(
+                step, eraser=unwhitened.eraser, gap_left=unwhitened.gap_left, relaxation=relaxation
+            )
 
     def _equivalent(self) -> str:
         return "that of LEACE, which erases the concept with the smallest edit"

@@ -75,11 +75,11 @@ def execute(
         callbacks.curve_detail() and isinstance(source, MethodChoice) and source.info.iterative
     ):
         return replace(experiment.run(source, callbacks), request=request)
-    from erasure.experiment.live import CurveRecorder
+    from erasure.experiment.watching import run_with_curves
 
-    recorder = CurveRecorder(experiment, source.info, callbacks)
-    result = experiment.run(source, recorder)
-    return replace(result, request=request, curves=recorder.finished_curves())
+    result = run_with_curves(experiment, source, callbacks)
+    assert isinstance(result.source, MethodChoice)
+    return replace(result, request=replace(request, source=result.source))
 
 
 def execute_comparison(

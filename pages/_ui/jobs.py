@@ -10,11 +10,12 @@ from functools import cache
 from importlib import import_module
 from typing import Any, Generic, TypeVar
 
-from erasure.display.text.account import round_status
+from erasure.display.text.rounds import round_headline
 from erasure.eraser.base import Erasure
 from erasure.errors import Advice, ConnectionTrouble, InputError
 from erasure.experiment.callbacks import AFTERWARDS, EVERY_ROUND, SOME_ROUNDS, Callbacks, Cancelled
 from erasure.experiment.curves import Curves
+from erasure.experiment.source import MethodChoice
 from erasure.io.reading import Reading
 from erasure.methods.problem import Step
 from erasure.methods.registry import METHODS
@@ -28,6 +29,10 @@ T = TypeVar("T")
 
 WATCH, FULL_SPEED, BY_HAND = PACES = ("Watch", "Full speed", "By hand")
 _DRAWING_SECONDS, _WATCHED_ROUND_SECONDS = 1.5, 0.35
+# A round with short steps is shown for this share of a watched round's time. The first one stays
+# longer, because the browser is still drawing the page.
+_SHORT_ROUND_SHARE, _FIRST_ROUND_SHARE = 0.36, 2.0
+_MOST_LATE_SECONDS = 1.0
 _log = logging.getLogger(__name__)
 _importing = threading.Lock()
 
@@ -39,7 +44,7 @@ def load_solvers() -> None:
     thread can see a half-initialised module.
     """
     with _importing:
-        import_module("erasure.experiment.live")
+        import_module("erasure.experiment.watching")
         import_module("erasure.studies.compare")
         for info in METHODS.values():
             info.load()
@@ -58,6 +63,13 @@ def load_solvers_soon() -> "Job[None]":
         return []
 
     return Job[None]().start(work)
+
+
+def with_short_steps(request: Request) -> Request:
+    """Return the request with the short steps of a watched game, if its method has them."""
+    if isinstance(request.source, MethodChoice) and request.source.info.relaxed:
+        return replace(request, source=request.source.with_short_steps())
+    return request
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +96,7 @@ class Job(Callbacks, Generic[T]):
         self.preview = Preview()
         self.reading: Reading | None = None  # the reader's choices, kept if reading fails
         self.on_last_round: Callable[[], object] = bool
+        self.on_expected: Callable[[Erasure], object] = bool  # prepares the page for the result
         self.stop_reason = ""  # empty if the user stopped the job
         self.parts, self.progress, self.status = 0, 0.0, "Loading the solver"
         self.error: str | None = None
@@ -113,7 +126,22 @@ class Job(Callbacks, Generic[T]):
         """The request that reproduces the current value, including where the job stopped."""
         if self.is_running or self.is_complete or not self.parts:
             return self.request
-        return replace(self.request, stopped=self._last_round or self.parts)
+        stopped = replace(self.request, stopped=self._last_round or self.parts)
+        return with_short_steps(stopped) if self._has_short_steps else stopped
+
+    @property
+    def _has_short_steps(self) -> bool:
+        return bool(self.preview.curves and self.preview.curves.has_short_steps)
+
+    def answers(self, asked: Request) -> bool:
+        """Return True if the job was started for this request, wherever it was to stop.
+
+        The link to a watched game that was stopped also names its short steps.
+        """
+        uninterrupted = replace(self.request, stopped=None)
+        if self.request.stopped and uninterrupted == with_short_steps(asked):
+            return True
+        return uninterrupted == asked
 
     @property
     def status_text(self) -> str:
@@ -215,6 +243,13 @@ class Job(Callbacks, Generic[T]):
             return EVERY_ROUND
         return AFTERWARDS if self.pace == FULL_SPEED else SOME_ROUNDS
 
+    def may_work_ahead(self) -> bool:
+        """Allow a second thread, except on a shared app, whose queue gives a job one core."""
+        return not host.is_shared()
+
+    def expect(self, erasure: Erasure) -> None:
+        self.on_expected(erasure)
+
     def curves(self, curves: Curves) -> None:
         if self.preview.curves is None:
             self.is_fitting = True
@@ -225,7 +260,7 @@ class Job(Callbacks, Generic[T]):
         curves = self.preview.curves
         if curves is None:  # the method has no rounds to watch
             return super().step(step)
-        self.stage(round_status(step, curves.kernel))
+        self.stage(round_headline(curves, curves.points[-1]))
         if step.stop_reason:
             self.is_fitting = False
             self.on_last_round()
@@ -242,11 +277,14 @@ class Job(Callbacks, Generic[T]):
 
     def after_round(self, round: int, limit: int | None) -> bool:
         """Wait as long as the job's pace requires, and return True if the fit should continue."""
+        seconds = _WATCHED_ROUND_SECONDS
+        if self._has_short_steps:
+            seconds *= _FIRST_ROUND_SHARE if round == 1 else _SHORT_ROUND_SHARE
         with self._changed:
             self._round = round
             self.is_fitting &= round != limit
             while self.is_fitting and round >= self._granted_round:
-                remaining = self._round_began + _WATCHED_ROUND_SECONDS - time.monotonic()
+                remaining = self._round_began + seconds - time.monotonic()
                 if not self.is_paused and (
                     self.pace == FULL_SPEED or remaining <= 0 or QUEUE.is_busy
                 ):
@@ -259,5 +297,7 @@ class Job(Callbacks, Generic[T]):
             if not should_continue:
                 self._last_round = round
         QUEUE.enter(self.ticket, self._raise_if_cancelled)
-        self._round_began = time.monotonic()
+        # A round that was late is made up for by the next ones, so that the game keeps its length.
+        now, due = time.monotonic(), self._round_began + seconds
+        self._round_began = due if round > 1 and 0 < now - due < _MOST_LATE_SECONDS else now
         return should_continue

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from pages._ui.widgets.navigation import _MENUS
 
-LOSS = "The classifier's loss (higher means better erased)"
+LOSS = "A linear probe, round by round"
 
 
 def settle(page):
@@ -50,6 +50,10 @@ def go_to(page, title):
 
 def plot(page, title):
     return page.locator(f'.lab-plot.js-plotly-plot[aria-label="{title}"]')
+
+
+def morph_slider(page):
+    return page.get_by_role("slider", name="from before to after")
 
 
 def trace(page, title, field):

@@ -24,7 +24,7 @@ CLICK_AND_REDRAW = """async (button) => {
   timers.forEach((redraw) => redraw())
 }"""
 WATCH_FOR_BLANKS = """() => {
-  const plot = document.querySelector('[aria-label^="The classifier"]')
+  const plot = document.querySelector('[aria-label^="A linear probe"]')
   window.frames_seen = window.blank_frames = 0
   const look = () => {
     window.frames_seen++

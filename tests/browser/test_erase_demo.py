@@ -36,9 +36,42 @@ def test_one_button_reaches_the_verdict(page, reviews, tmp_path):
     assert eraser.metadata["encoder"].endswith("all-MiniLM-L6-v2")
 
 
+def test_dragging_along_the_curve_shows_any_round_without_the_server(page):
+    user.settle(page)
+    page.evaluate("""() => {
+        const send = WebSocket.prototype.send
+        window.sent = 0
+        WebSocket.prototype.send = function (message) { sent++; send.call(this, message) }
+    }""")
+    rounds, line = page.get_by_role("slider", name="round again"), page.locator(".lab-round-line")
+    width_of_cloud = """(plot) => {
+        const canvas = plot.querySelector(".lab-overlay")
+        const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height)
+        const columns = new Set()
+        data.forEach((value, at) => at % 4 === 3 && value && columns.add((at >> 2) % canvas.width))
+        return columns.size
+    }"""
+    rounds.press("Home")
+    expect(line).to_contain_text("Round 0: nothing is erased yet")
+    wide = user.plot(page, "After").evaluate(width_of_cloud)
+    rounds.press("ArrowRight")
+    expect(line).to_contain_text("Round 1:")
+    rounds.hover(position={"x": 60, "y": 150})
+    box = rounds.bounding_box()
+    page.mouse.down()
+    page.mouse.move(box["x"] + 0.6 * box["width"], box["y"] + 150, steps=4)
+    page.mouse.up()
+    loss = user.trace(page, user.LOSS, "y")[int(rounds.get_attribute("aria-valuenow"))]
+    expect(line).to_contain_text(f"loss {loss:.2f}")
+    assert 0 < user.plot(page, "After").evaluate(width_of_cloud) < wide / 2
+    rounds.press("End")
+    expect(user.plot(page, "After")).not_to_have_class(re.compile("lab-moving"))
+    assert (line.is_visible(), page.evaluate("sent")) == (False, 0)
+
+
 def test_the_picture_morphs_recolours_and_selects(page):
     user.wait_for_points(page, "After", 3000)
-    slider = page.get_by_role("slider")
+    slider = user.morph_slider(page)
     expect(slider).to_have_value("1")
     after = user.trace(page, "After", "x")
     user.choose(page, "Colour by", "sentiment")

@@ -19,7 +19,7 @@ def page(browser, url):
         opened.on("websocket", lambda socket: socket.on("framesent", lambda f: SENT.append(f)))
         opened.goto(f"{url}/?erased=1")
         expect(opened.locator(".lab-answer")).to_have_count(3)
-        expect(opened.get_by_role("slider")).to_have_value("1")
+        expect(user.morph_slider(opened)).to_have_value("1")
         user.settle(opened)
         yield opened
 

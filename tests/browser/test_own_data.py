@@ -114,7 +114,7 @@ def test_an_upload_and_its_result_outlast_sliders_pages_and_downloads(visit, bro
     user.choose(page, "Except these labels", "x12")
     expect(page.get_by_text("mine.parquet: 600 rows, 12 dimensions")).to_be_visible()
     verdict = erase(page)
-    page.get_by_role("slider").fill("0.4")
+    user.morph_slider(page).fill("0.4")
     user.go_to(page, "Export")
     scores = download(page, "JSON", tmp_path).read_text()
     erased = load(download(page, "Erased vectors", tmp_path), label_columns=["x12"])

@@ -57,10 +57,10 @@ def test_the_front_page_is_small_and_leads_to_a_demo_that_answers(browser, root,
 
         page.get_by_role("link", name="Explore all the emoji").click()
         user.wait_for_points(page, user.LOSS, 3)
-        has_gap = "document.querySelector('#curve .lab-plot').data[0].y.includes(null)"
-        page.wait_for_function(f"() => !{has_gap}")
+        rounds = page.get_by_role("slider", name="Show a round again")
+        expect(rounds).to_have_attribute("aria-valuetext", "The result")
         user.press(page, "Play it again")
-        page.wait_for_function(f"() => {has_gap}")
+        expect(page.locator(".lab-round-line")).to_contain_text("Round")
         page.get_by_label("Search the rows").fill("pizza")
         page.locator("#found button").first.click()
         columns = (data := load(EMOJI.name)).columns
@@ -74,7 +74,7 @@ def test_the_front_page_is_small_and_leads_to_a_demo_that_answers(browser, root,
         expect(page.locator("#found section").nth(1).locator("button")).to_have_text(expected)
         expect(page.get_by_text("This page shows a stored result")).to_be_visible()
         page.get_by_role("link", name="LEACE").click()
-        expect(page.get_by_role("slider")).to_have_value("1")
+        expect(user.morph_slider(page)).to_have_value("1")
 
 
 def test_the_lesson_plays_with_its_settings_formulas_and_quizzes(browser, root):

@@ -156,9 +156,9 @@ def test_a_run_that_was_stopped_by_hand_is_marked_and_linked_with_its_limit(new_
     eventually(lambda: "Round 1:" in job.status)
     tab.run(wait=False).press("Stop")
     assert tab.run().said("mark") == ["Stopped early. This is the result up to that point."]
-    assert tab.query.endswith("erased=1&erased.stopped=1")
+    assert tab.query.endswith("erased=1&erased.step_scale=0.08&erased.stopped=1")
     assert screen(new_tab("erase", tab.query)) == screen(tab)
-    assert "--set max_rounds=1" in tab.go("export").app.code[-1].value
+    assert "--set step_scale=0.08 --set max_rounds=1" in tab.go("export").app.code[-1].value
 
 
 def test_a_link_to_an_upload_names_it_and_opens_it_for_no_one_else(tab, new_tab):

@@ -150,7 +150,7 @@ def _charts(result: Result, options: ExportOptions) -> dict[str, str]:
     charts = {"picture": scatter, "probes": describe_probes(result.scores)}
     if curves := result.curves:
         charts |= {
-            "curve": describe_curves(curves, first=True),
+            "curve": describe_curves(curves, first=True, plotted=(result.data, plot.view)),
             "curves": describe_curves(curves, first=False),
         }
     return charts

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import weakref
 from base64 import b64encode
 from typing import Any
 
@@ -18,6 +19,7 @@ from erasure.display.figures.style import one_line
 from erasure.display.figures.views import View
 from erasure.eraser.base import Erasure, rows_after
 from erasure.utils.arrays import Array, row_norms
+from erasure.utils.cache import cache_of
 
 HEIGHT = "clamp(220px, 100vh - 468px, 34vw)"  # fills the screen below the three answer cards
 _MOST_NEAR = 20_000
@@ -51,7 +53,7 @@ def _sheet(data: Dataset, rows: Array) -> dict[str, Any] | None:
     return {"url": url, "across": across, "side": _TILE, "count": len(rows)}
 
 
-def _rows_id(data: Dataset, rows: Array) -> str:
+def rows_id(data: Dataset, rows: Array) -> str:
     """Return a short hash by which the browser matches a plot to its captions and images."""
     return hashlib.sha256(data.vectors[rows[:20]].tobytes() + rows.tobytes()).hexdigest()[:16]
 
@@ -85,7 +87,7 @@ def describe_neighbours(data: Dataset, erasure: Erasure, rows: Array) -> list[st
 def describe_rows(data: Dataset, rows: Array, *, bare: bool = False) -> dict[str, Any]:
     """Return the drawn rows' numbers, with their captions and images unless `bare` is set."""
     if bare:
-        return {"id": _rows_id(data, rows), "rows": rows.tolist()}
+        return {"id": rows_id(data, rows), "rows": rows.tolist()}
     max_length, captions = min(_LONGEST_CAPTION, _MOST_CHARACTERS // len(rows)), row_captions(data)
     texts = (
         None
@@ -93,7 +95,20 @@ def describe_rows(data: Dataset, rows: Array, *, bare: bool = False) -> dict[str
         else [one_line(t, max_length) for t in captions.iloc[rows].fillna("")]
     )
     description = {"rows": rows.tolist(), "captions": texts, "sheet": _sheet(data, rows)}
-    return {"id": _rows_id(data, rows), **description}
+    return {"id": rows_id(data, rows), **description}
+
+
+def named_regions(data: Dataset, view: View) -> list[Any]:
+    """Return the labels of each plot's regions, or none if the rows are not texts."""
+
+    def name() -> list[Any]:
+        captions: pd.Series | None = None if data.pictures else row_captions(data)
+        if captions is None:
+            return []
+        panels = view.magnified().panels
+        return [region_labels(panel.points, captions.iloc[view.rows]) for panel in panels]
+
+    return cache_of(view).get("regions", weakref.ref(data), name)
 
 
 def describe_pair(
@@ -110,17 +125,13 @@ def describe_pair(
     `waiting` is the text shown in place of a missing After plot. With `names_regions`, plots of
     texts get labels on their regions. `extra` is added to the JSON.
     """
-    view, regions = view.magnified(), []
-    captions: pd.Series | None = None if data.pictures else row_captions(data)
-    if captions is not None and names_regions:
-        panels = view.panels
-        regions = [region_labels(panel.points, captions.iloc[view.rows]) for panel in panels]
+    regions, view = named_regions(data, view) if names_regions else [], view.magnified()
     return layout.describe(
         before_and_after(view, colours, waiting),
         height=HEIGHT,
         min_width=260,
         legend=colours.legend,
-        rows=_rows_id(data, view.rows),
+        rows=rows_id(data, view.rows),
         regions=regions,
         large=True,
         **extra,

@@ -25,7 +25,7 @@ def styles(*names: str) -> str:
 @cache
 def script(*extra_scripts: str) -> str:
     """Return the JavaScript that defines `mount`, followed by the named scripts from web/."""
-    names = ("unpack", "pair", "overlay", "film", "plots", *extra_scripts)
+    names = ("unpack", "pair", "overlay", "rounds", "film", "plots", *extra_scripts)
     return "\n".join((_WEB / f"{name}.js").read_text("utf-8") for name in names)
 
 

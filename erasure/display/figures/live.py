@@ -6,10 +6,13 @@ from typing import Any
 
 import plotly.graph_objects as go
 
+from erasure.dataset import Dataset
 from erasure.display.figures import layout
 from erasure.display.figures.explorer import HEIGHT
+from erasure.display.figures.moves import describe_moves
 from erasure.display.figures.style import (
     ACCENT,
+    GREY,
     SECOND,
     add_legend,
     add_level,
@@ -17,9 +20,12 @@ from erasure.display.figures.style import (
     score_format,
     score_name,
 )
-from erasure.experiment.curves import Curves
+from erasure.display.figures.views import View
+from erasure.display.text.nouns import capitalised
+from erasure.display.text.rounds import round_explanation, round_headline
+from erasure.experiment.curves import MOST_PROBED_COLUMNS, Curves
 
-_SHORTEST_AXIS = 15
+_SHORTEST_AXIS, _SHORTEST_SLOW_AXIS = 15, 40
 _GAP_FLOOR = 1e-9
 
 
@@ -73,37 +79,133 @@ def _kernel_figures(curves: Curves, rounds: dict[str, Any]) -> list[go.Figure]:
     return [distance, scores]
 
 
-def describe_curves(curves: Curves, *, first: bool) -> str:
-    """Return the JSON of the large loss chart if `first` is set, or else of the other charts."""
-    main, *others = live_figures(curves)
+def _round_axis(curves: Curves) -> dict[str, Any]:
+    """Return the settings of the x axis, which leaves room for the rounds that are to come."""
+    shortest = _SHORTEST_SLOW_AXIS if curves.has_short_steps else _SHORTEST_AXIS
+    last = max(shortest, curves.points[-1].round if curves.points else 0)
+    return {"range": [-0.04 * last, 1.04 * last], "title_text": "round", "showgrid": False}
+
+
+def _main_help(curves: Curves) -> str:
+    """Explain the chart of the probe's loss and score."""
+    parts = [
+        "In each round, a new linear probe is trained on the eraser's training rows, as that "
+        "round's eraser leaves them. Its loss on those rows measures how wrong or unsure it is. "
+        f"Its {score_name(curves.metric)} is measured on the test rows. The dashed lines are "
+        "the scores of guessing. The audit also trains probes on held-out rows, which can score "
+        "higher."
+    ]
+    if relaxation := curves.points[-1].relaxation:
+        parts.append(
+            "While it trains, R-LACE only shrinks the concept's directions. The probe grows "
+            "unsure, but it can still tell the classes apart until almost nothing is left. The "
+            "final eraser removes those directions completely, even if you stop early."
+        )
+        if len(relaxation.left) > MOST_PROBED_COLUMNS:
+            parts.append("For speed, this probe sees a random projection of these long vectors.")
+    if curves.has_short_steps:
+        parts.append("These rounds use short steps. Full steps need fewer rounds.")
+    return " ".join(parts)
+
+
+def _main_figure(curves: Curves) -> go.Figure:
+    """Draw the probe's loss above its score, with the rounds as their shared axis."""
+    probed = [(p.round, p.scores) for p in curves.points if p.scores]
+    has_gaps = len(probed) < len(curves.points)  # a solid line would suggest the skipped scores
+    name = score_name(curves.metric)
+    top = max([curves.entropy or 1, *(scores.loss for _, scores in probed)])
+    lowest = min([0, *(scores.same_rows for _, scores in probed)])
+    lower = {"domain": [0, 0.38], "range": [lowest, 1.08], "dtick": 0.5, "zeroline": False}
+    lower |= {"tickformat": score_format(curves.metric), "gridcolor": "rgba(138,143,156,0.16)"}
+    chart = figure(
+        "A linear probe, round by round",
+        _main_help(curves),
+        xaxis=_round_axis(curves) | {"anchor": "y2", "automargin": False},
+        yaxis={"domain": [0.49, 0.92], "range": [0, 1.08 * top], "automargin": False},
+        yaxis2=lower,
+        margin={"l": 42, "b": 42},
+        hovermode=False,
+    )
+    panels = {
+        "y": ("Loss (higher is better erased)", ACCENT, [scores.loss for _, scores in probed]),
+        "y2": (capitalised(name), SECOND, [scores.same_rows for _, scores in probed]),
+    }
+    for (axis, (title, colour, values)), level in zip(
+        panels.items(), (curves.entropy, curves.chance), strict=True
+    ):
+        chart.add_scatter(
+            x=[round_ for round_, _ in probed],
+            y=values,
+            yaxis=axis,
+            mode="lines+markers" if has_gaps or len(probed) < 2 else "lines",
+            line={"color": colour, "width": 1, "dash": "dot"}
+            if has_gaps
+            else {"color": colour, "width": 3},
+        )
+        place = {"xref": "paper", "x": 0, "yref": f"{axis} domain", "y": 1, "yanchor": "bottom"}
+        chart.add_annotation(text=title, showarrow=False, font_size=13, borderpad=0, **place)
+        if level is not None:
+            ends = {"xref": "paper", "x0": 0, "x1": 1, "yref": axis, "y0": level, "y1": level}
+            dashes = {"color": GREY, "dash": "dash", "width": 1.5}
+            chart.add_shape(type="line", line=dashes, layer="below", **ends)
+    if curves.chance is not None:
+        place = {"xref": "paper", "x": 0, "yref": "y2", "y": curves.chance}
+        side = "top" if curves.chance > 0.25 else "bottom"
+        chart.add_annotation(text="guessing", showarrow=False, font_size=12, yanchor=side, **place)
+    return chart
+
+
+def describe_curves(
+    curves: Curves,
+    *,
+    first: bool,
+    plotted: tuple[Dataset, View] | None = None,
+    is_live: bool = False,
+) -> str:
+    """Return the JSON of the large chart if `first` is set, or else of the other charts.
+
+    The large chart comes with what the browser needs to show each round, or only the latest one if
+    it `is_live`. `plotted` is the data and its view, whose points then follow the rounds.
+    """
     if not first:
-        return layout.describe(others, height=170, min_width=200)
-    main.update_traces(line_width=4, marker_size=7).update_shapes(line_width=2)
-    return layout.describe([main], height=f"calc({HEIGHT} - 2.4rem)", min_width=200, large=True)
-
-
-def live_figures(curves: Curves) -> list[go.Figure]:
-    """Return every chart of a method's progress, with the loss first."""
-    points = curves.points
-    probed = [(p.round, p.scores) for p in points if p.scores]
-    last = max(_SHORTEST_AXIS, points[-1].round if points else 0)
-    rounds = {"range": [-0.04 * last, 1.04 * last], "title_text": "round", "showgrid": False}
+        return layout.describe(_other_figures(curves), height=170, min_width=200)
     if curves.kernel:
-        return _kernel_figures(curves, rounds)
+        chart = _kernel_figures(curves, _round_axis(curves))[0].update_traces(line_width=3)
+    else:
+        chart = _main_figure(curves)
+    points = curves.points[-1:] if is_live else curves.points
+    game = {
+        "isLive": is_live,
+        "latest": points[-1].round,
+        "captions": [
+            f"{round_headline(curves, p)}. {round_explanation(curves, p)}" for p in points
+        ],
+        "moves": describe_moves(*plotted, points) if plotted else None,
+    }
+    if not is_live:
+        chart.update_xaxes(title_text="round (drag to see any again)")
+    height = f"calc({HEIGHT} + 0.2rem)"
+    return layout.describe([chart], height=height, min_width=200, large=True, game=game)
+
+
+def _other_figures(curves: Curves) -> list[go.Figure]:
+    """Return every chart of a method's progress except the main one."""
+    points, rounds = curves.points, _round_axis(curves)
+    probed = [(p.round, p.scores) for p in points if p.scores]
+    if curves.kernel:
+        return _kernel_figures(curves, rounds)[1:]
 
     losses = figure(
-        "The classifier's loss (higher means better erased)",
-        "The loss measures how wrong a classifier is. The eraser's opponent is the linear "
-        "classifier that the eraser is trained against, so its loss alone does not prove that the "
-        "concept is gone. The new linear probe is trained from scratch on the eraser's training "
-        "rows after erasure. When its loss reaches the chance line, it can learn nothing about "
-        "the concept from those rows.",
+        "The opponent's loss",
+        "The eraser's opponent is the linear classifier that the eraser is trained against, so its "
+        "loss alone does not prove that the concept is gone. The new linear probe is trained from "
+        "scratch in each round. When its loss reaches the chance line, it can learn nothing about "
+        "the concept from the eraser's training rows.",
         xaxis=rounds,
         yaxis_rangemode="tozero",
     )
-    if len(points) < 2 or points[-1].loss is not None:
-        game_losses = [(p.round, p.loss) for p in points if p.loss is not None]
-        _line(losses, "eraser's opponent (linear)", SECOND, game_losses)
+    game_losses = [(p.round, p.loss) for p in points if p.loss is not None]
+    _line(losses, "eraser's opponent", SECOND, game_losses)
     _line(losses, "new linear probe", ACCENT, [(round_, scores.loss) for round_, scores in probed])
 
     scores = figure(
@@ -144,7 +246,7 @@ def live_figures(curves: Curves) -> list[go.Figure]:
         },
     )
     _line(gap, "share that remains", ACCENT, gaps, ".3~p")
-    figures = [losses, scores, gap]
+    figures = [losses, scores, gap] if game_losses else [scores, gap]
     if curves.relaxed:
         figures.append(_eigenvalues(curves))
     return figures

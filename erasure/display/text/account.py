@@ -28,13 +28,10 @@ def remaining_difference(gap_left: float) -> str:
     return f"{gap_left:.0%}" if gap_left >= 0.1 else f"{gap_left:.2%}"
 
 
-def round_status(step: Step, is_kernel: bool = False) -> str:
+def round_status(step: Step) -> str:
     """Say how far a fit has got after one of its rounds."""
-    lead = f"Round {step.round:,}:"
-    if is_kernel and math.isfinite(step.loss):
-        return f"{lead} the squared distance between the classes' distributions is {step.loss:.2g}"
     share = remaining_difference(step.gap_left)
-    return f"{lead} {share} of the difference between the class means remains"
+    return f"Round {step.round:,}: {share} of the difference between the class means remains"
 
 
 def action_summary(result: Result) -> str:
@@ -84,6 +81,9 @@ def fit_summary(result: Result) -> str:
         moves = " moves the vectors and" if isinstance(fit.eraser, TransportMap) else ""
         return f"The {name}{moves} removes {counted(fit.eraser.rank, 'direction')}.{remainder}"
     ending = _ENDINGS[fit.stop_reason].format(rounds=counted(fit.rounds, "round"))
+    curves = result.curves
+    if curves and curves.has_short_steps and curves.points[-1].round != fit.rounds:
+        ending += " The curves show the same game with shorter steps."
     return f"{action_summary(result)} in {fit.seconds:.2f} s. {ending}{remainder}"
 
 

@@ -6,11 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from erasure.methods.problem import Problem, Step
+from erasure.methods.problem import Problem, Relaxation, Step
 from erasure.utils.arrays import Array
 from erasure.utils.linalg import fix_signs, orthonormal
 
 _SAME_EIGENVALUE = 1e-13
+_LEAST_REPORTED_EIGENVALUE = 1e-5
 
 
 def clip_to_trace(values: Tensor, copies: Tensor, trace: int) -> Tensor:
@@ -75,6 +76,13 @@ class FantopePoint:
         """Return the top k eigenvectors of Q, which define the closest true projection."""
         return self.basis[:, : self.rank]
 
+    def relaxation(self) -> Relaxation:
+        """Return I - Q as arrays, without the many directions that it hardly changes."""
+        offsets = self.values - self.rest
+        is_reported = offsets.abs() > _LEAST_REPORTED_EIGENVALUE
+        basis = self.basis[:, is_reported].cpu().numpy()
+        return Relaxation(1 - self.rest, basis * offsets[is_reported].cpu().numpy(), basis.T)
+
     def spectrum(self, count: int) -> Tensor:
         """Return the `count` largest eigenvalues of Q."""
         others = min(count, self.basis.shape[0] - len(self.values))
@@ -103,7 +111,9 @@ class RoundTracker:
         self._best: Step | None = None
         self._best_merit = -np.inf
 
-    def record(self, relaxed: FantopePoint, loss: float) -> Step:
+    def record(
+        self, relaxed: FantopePoint, loss: float, relaxation: Relaxation | None = None
+    ) -> Step:
         """Count a round, and return its step, with `relaxed` rounded to a true projection."""
         self._round += 1
         removed = relaxed.rounded().cpu().numpy()
@@ -116,9 +126,17 @@ class RoundTracker:
             loss=loss,
             eigenvalues=tuple(spectrum.tolist()),
             notes=self._notes,
+            relaxation=relaxation,
         )
 
-    def judge(self, step: Step, merit: float | None, *, levelled_off: bool = False) -> Step:
+    def judge(
+        self,
+        step: Step,
+        merit: float | None,
+        *,
+        levelled_off: bool = False,
+        may_converge: bool = True,
+    ) -> Step:
         """Return the step, marked as the best so far or as the last one where that applies.
 
         A higher `merit` is better. Until some step has a merit, the latest step counts as the best.
@@ -126,7 +144,7 @@ class RoundTracker:
         merit = -np.inf if merit is None else merit
         if self._best is None or merit >= self._best_merit:
             self._best, self._best_merit = step, merit
-        if step.gap_left <= self._tol:
+        if may_converge and step.gap_left <= self._tol:
             return step.ending(step, "converged")
         if levelled_off:
             return step.ending(self._best, "levelled_off")

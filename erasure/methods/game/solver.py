@@ -14,6 +14,9 @@ from erasure.methods.problem import Step
 _WARM_UP_ROUNDS = 5
 _PATIENCE = 3
 _STRIDE = 1.6  # at 1 a round halves the gap; at 2 the eraser overshoots
+# Short steps start to grow once Q leaves only this share of each of the concept's directions.
+_NEARLY_REMOVED, _STEP_GROWTH = 0.02, 1.5
+_LONGEST_SHORT_PHASE = 4  # in full steps, after which they grow in any case
 _CHECK_EVERY = 10
 _STARTS = 4
 _SMALL_PROBLEM = 5_000_000
@@ -30,12 +33,15 @@ def _concept_axes(objective: Objective, span: int) -> tuple[Tensor, Tensor]:
 
 @torch.inference_mode()
 def play_in_full(
-    objective: Objective, tracker: RoundTracker, span: int, seed: int
+    objective: Objective, tracker: RoundTracker, span: int, seed: int, step_scale: float
 ) -> Iterator[Step]:
     """Play the game at a rank that can erase the concept completely, and yield each round.
 
     At this rank, the solution depends neither on the ridge nor on the classes' weights. Both are
     therefore chosen to make the game converge quickly.
+
+    With a `step_scale` below 1, the eraser takes short steps while it shrinks the concept's
+    directions. Its steps then grow to their full length, since nothing is left to watch.
     """
     # A rough curvature will do: the ridge is larger, and grows if it has to.
     curvature = objective.top_variance(seed, rounds=2) * objective.loss.curvature
@@ -51,10 +57,18 @@ def play_in_full(
         # The first steps are short. A full step would reach a true projection at once, and the app
         # would have no relaxed eraser to show.
         rate = _STRIDE * (curvature + predictor.ridge) * min(1, round_ / _WARM_UP_ROUNDS)
-        relaxed = relaxed.step(-rate * predictor.theta @ balance, payoff.pull @ balance)
+        relaxed = relaxed.step(
+            -step_scale * rate * predictor.theta @ balance, payoff.pull @ balance
+        )
 
-        step = tracker.record(relaxed, payoff.loss)
-        yield tracker.judge(step, merit=-step.gap_left)
+        step = tracker.record(relaxed, payoff.loss, relaxed.relaxation())
+        # The rounded eraser can be exact long before Q is, which would cut a slow game short.
+        yield tracker.judge(step, merit=-step.gap_left, may_converge=step_scale == 1)
+        if step_scale < 1:
+            is_overdue = round_ * step_scale > _LONGEST_SHORT_PHASE
+            if is_overdue or 1 - step.eigenvalues[span - 1] < _NEARLY_REMOVED:
+                step_scale = min(1, step_scale * _STEP_GROWTH)
+            continue
 
         # If progress stalls, raise the ridge. The predictor then converges faster, which stops the
         # two players from oscillating.
@@ -70,7 +84,7 @@ def play_in_full(
 
 @torch.inference_mode()
 def play_in_part(
-    objective: Objective, tracker: RoundTracker, rank: int, span: int, seed: int
+    objective: Objective, tracker: RoundTracker, rank: int, span: int, seed: int, step_scale: float
 ) -> Iterator[Step]:
     """Play the game at a rank that is too low to erase the concept, and yield each round.
 
@@ -90,11 +104,18 @@ def play_in_part(
             mix = torch.tensor(rng.standard_normal((span, rank)), device=objective.device)
             start = axes @ torch.linalg.qr(mix)[0]
             relaxed = relaxed.step(start, start)
-        yield from _play_from_start(tracker, predictor, relaxed, axes, last=attempt == starts - 1)
+        is_last = attempt == starts - 1
+        yield from _play_from_start(tracker, predictor, relaxed, axes, step_scale, last=is_last)
 
 
 def _play_from_start(
-    tracker: RoundTracker, predictor: Predictor, relaxed: FantopePoint, axes: Tensor, *, last: bool
+    tracker: RoundTracker,
+    predictor: Predictor,
+    relaxed: FantopePoint,
+    axes: Tensor,
+    step_scale: float,
+    *,
+    last: bool,
 ) -> Iterator[Step]:
     """Play from one start, lowering the ridge, until a refitted probe's loss levels off."""
     objective, curvature = predictor.objective, predictor.curvature
@@ -108,10 +129,11 @@ def _play_from_start(
         # a regularised predictor, but an unregularised one could recover the removed coordinate.
         theta, pull = (axes @ (axes.T @ part) for part in (predictor.theta, payoff.pull))
         size, force = (torch.linalg.matrix_norm(p, 2) for p in (predictor.theta, payoff.pull))
-        relaxed = relaxed.step(-2 * theta / (size * (force + curvature * size / 2)), pull)
+        move = -2 * step_scale * theta / (size * (force + curvature * size / 2))
+        relaxed = relaxed.step(move, pull)
         predictor.ridge = max(0.9 * predictor.ridge, probe.ridge)
 
-        step = tracker.record(relaxed, payoff.loss)
+        step = tracker.record(relaxed, payoff.loss, relaxed.relaxation())
         merit = None if step.round % _CHECK_EVERY else probe.refit(relaxed.rounded())
         if merit is not None and merit > milestone + 1e-3 * objective.chance_loss:
             milestone, stalled = merit, 0

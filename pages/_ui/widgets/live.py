@@ -6,7 +6,10 @@ from typing import Any
 
 import streamlit as st
 
+from erasure.dataset import Dataset
 from erasure.display.figures.live import describe_curves
+from erasure.display.figures.views import View
+from erasure.display.text.rounds import round_explanation
 from erasure.display.text.verdict import progress_sentence
 from erasure.experiment.curves import Curves
 from pages._ui import text
@@ -58,6 +61,12 @@ def follow_part(job: Job[Any], key: str = "") -> None:
     follow(job, partial(show_progress, job, text.caption, key))
 
 
+def _round_caption(curves: Curves | None) -> str:
+    """Explain the latest round's scores, or the rounds in general if it was not probed."""
+    explanation = round_explanation(curves, curves.points[-1]) if curves else ""
+    return explanation or _PLAYING
+
+
 def show_run_controls(job: Job[Any]) -> None:
     preview, name = job.preview, id(job)
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -68,7 +77,7 @@ def show_run_controls(job: Job[Any]) -> None:
                 text.caption(f"{job.status_text}…")
             else:
                 text.headline(job.status_text + (" (paused)" if job.is_paused and playing else ""))
-                text.caption(_PLAYING if job.is_fitting else _AUDITING)
+                text.caption(_round_caption(preview.curves) if job.is_fitting else _AUDITING)
         if not playing:
             st.button("Cancel", f"cancel-{name}", "Go back to the last result.", job.cancel)
             return
@@ -81,11 +90,10 @@ def show_run_controls(job: Job[Any]) -> None:
             st.button(label, f"{label}-{name}", icon=f":material/{icon}:", on_click=act)
 
 
-def show_curves(
-    tab: Tab, job: Job[Any] | None, finished: Curves | None, first: bool = True
+def _follow_curves(
+    job: Job[Any] | None, finished: Curves | None, draw: Callable[[Curves], None]
 ) -> None:
-    """Draw the loss curve if `first`, and otherwise all the other curves."""
-    name = "curve" if first else "curves"
+    """Draw the job's curves again and again, or the finished curves once."""
 
     # One fragment whether running or not, so that the chart is not remounted at the end.
     @st.fragment(run_every=_tick() if job else None)
@@ -93,14 +101,34 @@ def show_curves(
         curves = job.preview.curves if job else finished
         # A quick run's curves come at its end. Drawing them empty would hold up its first scores.
         if curves and not (job and job.pace == FULL_SPEED and not curves.points[0].scores):
-            plots.show(name, tab.memo(name, curves, lambda: describe_curves(curves, first=first)))
+            draw(curves)
 
     part()
 
 
+def show_main_curve(
+    tab: Tab, job: Job[Any] | None, finished: Curves | None, data: Dataset, view: View
+) -> None:
+    """Draw the probe's loss and score. The points of `view` follow the round that is shown."""
+
+    def draw(curves: Curves) -> None:
+        describe = partial(
+            describe_curves, curves, first=True, plotted=(data, view), is_live=bool(job)
+        )
+        plots.show("curve", tab.memo("curve", (curves, view, bool(job)), describe))
+
+    _follow_curves(job, finished, draw)
+
+
 def show_other_curves(tab: Tab, job: Job[Any] | None, finished: Curves | None) -> None:
     """Draw the other curves, but only while their fold is open, since they are redrawn often."""
+
+    def draw(curves: Curves) -> None:
+        plots.show(
+            "curves", tab.memo("curves", curves, partial(describe_curves, curves, first=False))
+        )
+
     fold = st.expander("More curves from the training", key="other-curves", on_change="rerun")
     with fold:
         if fold.open:
-            show_curves(tab, job, finished, first=False)
+            _follow_curves(job, finished, draw)

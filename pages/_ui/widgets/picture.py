@@ -13,7 +13,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from erasure.dataset import Dataset
 from erasure.display.export.tables import rows_table
-from erasure.display.figures.explorer import describe_pair, describe_rows
+from erasure.display.figures.explorer import describe_pair, describe_rows, named_regions
 from erasure.display.figures.neighbourhoods import Map, neighbourhood_map
 from erasure.display.figures.scatter import colouring, guessed
 from erasure.display.figures.views import AXES, CONCEPT_AXES, MOST_POINTS, View, first_axes, view
@@ -98,11 +98,14 @@ def choose_axes(tab: Tab, *, seen: bool = True) -> str:
     )
 
 
-def _placed(tab: Tab, shown: Shown[Result], eraser: Erasure | None, axes: str) -> tuple[View, str]:
-    """Return the positions of the plotted rows, and an id by which the browser knows them."""
-    data = _data(tab, shown)
+def _placed(
+    data: Dataset, question: Question, axes: str, eraser: Erasure | None
+) -> tuple[View, str]:
+    """Return the positions of the plotted rows, and an id by which the browser knows them.
+
+    They are computed once for all the visitors who have this data or this result.
+    """
     follows_concept = axes in CONCEPT_AXES or len(data.vectors) > MOST_POINTS
-    question = shown.request.question
     concept = (question.concepts[:1], question.kinds[:1]) if follows_concept else ()
 
     def place() -> tuple[View, str]:
@@ -110,9 +113,12 @@ def _placed(tab: Tab, shown: Shown[Result], eraser: Erasure | None, axes: str) -
         placed = view(data.vectors, eraser, axes, next(iter(concepts), None))
         return placed, uuid.uuid4().hex
 
-    # The positions are computed once for all the visitors who have this data or this result.
-    once = partial(remembered, eraser or data, (weakref.ref(data), axes, concept), place)
-    return tab.memo("view", (data, eraser, axes, concept), once)
+    return remembered(eraser or data, (weakref.ref(data), axes, concept), place)
+
+
+def _prepare(data: Dataset, question: Question, axes: str, eraser: Erasure) -> None:
+    """Work out the After plot while a game is still shown, so that its result appears sooner."""
+    named_regions(data, _placed(data, question, axes, eraser)[0])
 
 
 def _map(result: Result, job: Job[Any]) -> Map:
@@ -125,25 +131,31 @@ def _guesses(result: Result, job: Job[Any]) -> Guesses:
 
 
 def show_picture(
-    tab: Tab, shown: Shown[Result], colour: str, axes: str, beside: Callable[[], object] = bool
+    tab: Tab,
+    shown: Shown[Result],
+    colour: str,
+    axes: str,
+    beside: Callable[[Dataset, View], None] | None = None,
 ) -> DeltaGenerator:
     """Draw the before and after plots with their tools, and return a container right under them.
 
     The After plot appears as soon as the eraser is ready, even if the audit is still running.
-    `beside` draws anything that belongs next to the plots.
+    `beside` draws anything that belongs next to the plots, given their data and their points.
     """
     result, job = shown.value, shown.job
     latest = result if result else job and job.preview
     eraser = latest.erasure if latest else None
     placeholder = "Erasing…" if job else "Nothing erased yet"
     data, table = _data(tab, shown), _columns(tab, shown)
-    concept = next(iter(shown.request.question.concepts), None)
+    question = shown.request.question
+    concept = next(iter(question.concepts), None)
+    if job:
+        job.on_expected = partial(_prepare, data, question, axes)
 
     progress = st.container(key="extras")
     with st.container(key="stage", horizontal=True, gap="xsmall"):
         figure = st.container()
-        with st.container():
-            beside()
+        beside_place = st.container()
     note, under = st.container(key="drawn"), st.container()
     kind_place, tools = st.container(key="tools").columns([1, 4.6], gap="xsmall")
     with kind_place:
@@ -167,7 +179,9 @@ def show_picture(
     if mapped:
         placed, revision = mapped.view, f"map-{id(mapped)}"
     else:
-        placed, revision = _placed(tab, shown, eraser, axes)
+        place = partial(_placed, data, question, axes, eraser)
+        inputs_of_view = data, eraser, axes, question.concepts[:1], question.kinds[:1]
+        placed, revision = tab.memo("view", inputs_of_view, place)
     by_guess = guesses if is_guessed else None
 
     def spec() -> str:
@@ -209,6 +223,9 @@ def show_picture(
         plots.show_pair(tab.key("picture"), described, marks, partial(explorer.select, tab))
         key = "rows", placed.rows.tobytes()
         plots.send_rows(remembered(data, key, partial(describe_rows, data, placed.rows)))
+    if beside:
+        with beside_place:
+            beside(data, placed)
     with note:
         if mapped:
             text.caption(mapped.caption)

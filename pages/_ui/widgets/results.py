@@ -110,23 +110,20 @@ def _made_by(tab: Tab, study: Study[Any], request: Request, value: object) -> st
     return " · ".join([action, f"data: {tab.title_of(request)}", *options])
 
 
-def _uninterrupted(job: Job[Any]) -> Request:
-    return replace(job.request, stopped=None)
-
-
 def _mark(tab: Tab, study: Study[Any], asked: Request, job: Job[Any], key: str) -> None:
     is_stopped = job.made.stopped is not None and not job.is_running
-    if _uninterrupted(job) == asked and not is_stopped:
+    if job.answers(asked) and not is_stopped:
         return
     with st.container(key=f"stale-{key}", horizontal=True, vertical_alignment="center", wrap=False):
         label = "Run it again"
-        if _uninterrupted(job) == asked:
+        if job.answers(asked):
             text.mark(
                 "Stopped early.", f"{job.stop_reason} This is the result up to that point.".strip()
             )
             label = "Continue" if study.can_continue else label
         else:
-            text.mark("This result is out of date.", _what_changed(_uninterrupted(job), asked))
+            changes = _what_changed(replace(job.request, stopped=None), asked)
+            text.mark("This result is out of date.", changes)
         st.button(label, key=f"again-{key}", icon=":material/refresh:")
         if is_stopped and (last := next((j for j in tab.store.like(asked) if j.is_complete), None)):
             link = codec.link_to(last.request, tab.loaded.first_question) | {asked.study: ["1"]}
@@ -169,7 +166,7 @@ def look_up(tab: Tab, study: Study[T], pressed: bool, pace: str = FULL_SPEED) ->
     start_if_asked(tab, study, replace(tab.request, own=own), study.name, pressed, pace)
     asked = study.request(tab.request, own)
     last = tab.last_shown(asked)
-    is_current = last and (last.is_running or _uninterrupted(last) == asked)
+    is_current = last and (last.is_running or last.answers(asked))
     jobs = [last if is_current else None, tab.store.find(asked), last, *tab.store.like(asked)]
     usable = [job for job in jobs if job and (job.is_running or job.parts)]
     if not study.is_useful_in_part:

@@ -38,8 +38,9 @@ def _steps(tab: Tab) -> list[_Step]:
         _Step(
             ".st-key-stage > :last-child",
             "R-LACE works in rounds. In each round a classifier tries to guess the "
-            f"{concept}, and the eraser takes away what it used. The curve is the classifier's "
-            "loss. At the dashed line, it can only guess. Methods without rounds have no curve.",
+            f"{concept}, and the eraser takes away what it used. The curves are a classifier's "
+            "loss and accuracy. At the dashed lines, it can only guess. Afterwards, drag along "
+            "them to see any round again. Methods without rounds have no curve.",
         ),
         _Step(
             ".st-key-banner",

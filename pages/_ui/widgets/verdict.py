@@ -81,7 +81,7 @@ def _step_job(tab: Tab, result: Result, step: NextStep) -> Job[Result] | None:
     """Return the job that is shown for this step, or else one that is stored for its request."""
     asked = ERASE.request(step.request(result), {})
     for job in (tab.last_shown(replace(asked, study=step.name)), tab.store.find(asked)):
-        if job and replace(job.request, stopped=None) == asked and (job.is_running or job.parts):
+        if job and job.answers(asked) and (job.is_running or job.parts):
             return job
     return None
 

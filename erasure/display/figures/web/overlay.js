@@ -2,6 +2,7 @@
 // labels, the trails of selected points, and the highlighted points.
 
 const MOST_TRAILS = 300
+const SMALL_DOT = 5 // a moving dot below this size is drawn as a square of the same area, which is quicker
 const FEW_POINTS = 50 // a selection this small is enlarged, so that it stands out in the cloud
 
 // Return a plot's area in pixels, and the functions that turn its coordinates into pixels.
@@ -74,11 +75,38 @@ function clearedCanvas(plot) {
   return context
 }
 
+// Return the points that a plot shows. While the After plot shows a round of the fit, it has the
+// Before plot's thumbnails, so that they can be seen to slide.
+function shownSide({ pair, moving }, index) {
+  const [before, after] = pair.sides
+  if (index === 0) return before
+  return moving ? { ...moving, end: before.end, thinned: before.thinned, near: [], labels: [] } : after
+}
+
+// Draw every point of a round. This is much cheaper than asking Plotly to move its own points.
+function paintMoving(context, frame, pair, { x, y }, isFaint) {
+  const { size } = pair
+  context.globalAlpha = isFaint ? 0.3 : 0.8
+  for (let point = 0; point < x.length; point++) {
+    context.fillStyle = pair.colour(point)
+    const [across, down] = [frame.x(x[point]), frame.y(y[point])]
+    if (size < SMALL_DOT) {
+      context.fillRect(across - 0.44 * size, down - 0.44 * size, 0.88 * size, 0.88 * size)
+      continue
+    }
+    context.beginPath()
+    context.arc(across, down, size / 2, 0, 2 * Math.PI)
+    context.fill()
+  }
+}
+
 // Repaint the canvas of the Before plot (index 0) or the After plot (index 1).
 function paintSide(chart, index) {
   const { pair, plots: { [index]: plot } } = chart
   if (!plot?._fullLayout || !pair.selected) return
-  const [context, side, frame] = [clearedCanvas(plot), pair.sides[index], frameOf(plot)]
+  const [context, side, frame] = [clearedCanvas(plot), shownSide(chart, index), frameOf(plot)]
+  const isMoving = index === 1 && Boolean(chart.moving)
+  plot.classList.toggle("lab-moving", isMoving)
   if (!side) return
   const paint = painter(context, getComputedStyle(chart.root))
   const at = (point, { x, y } = side) => [frame.x(x[point]), frame.y(y[point])]
@@ -98,6 +126,7 @@ function paintSide(chart, index) {
   context.rect(...frame.box)
   context.clip()
 
+  if (isMoving) paintMoving(context, frame, pair, side, isDimmed || Boolean(known?.sheet))
   for (const point of index ? pair.selected.slice(0, MOST_TRAILS) : []) {
     context.beginPath()
     context.moveTo(...at(point, pair.sides[0]))
@@ -123,7 +152,7 @@ function paintSide(chart, index) {
   context.restore()
 
   // The guest is the user's own query, which is not one of the rows.
-  if (pair.guest?.points[index]) {
+  if (pair.guest?.points[index] && !isMoving) {
     const [start, end] = [pair.guest.points[0], pair.guest.points[index]]
     const [across, up] = between(start, end, pair.share)
     const [left, top, width, height] = frame.box // a query outside the plot is drawn at its edge

@@ -33,7 +33,12 @@ function preparePair(chart, spec) {
   const sides = traces.map(({ x, y }, side) => ({ x, y, end: { x, y }, labels: spec.regions?.[side] ?? [] }))
   const colours = marker.colorscale.filter((_, band) => band % 2 === 0).map(([, colour]) => colour)
   const isNew = chart.pair?.revision !== spec.revision
-  const glides = isNew && sides.length === 2 && (spec.glides || chart.pair?.sides.length === 1)
+  if (chart.moving?.x.length !== rows.length) {
+    clearTimeout(chart.movingTimer)
+    chart.moving = null
+  }
+  // Points that are following a fit's rounds go on from where they are.
+  const glides = isNew && !chart.moving && sides.length === 2 && (spec.glides || chart.pair?.sides.length === 1)
     && !matchMedia("(prefers-reduced-motion: reduce)").matches
   if (isNew) {
     chart.playing = null
@@ -65,7 +70,7 @@ function markPair(chart, { selected, near = [], guest }) {
 
 // Return the index of the point under the pointer, or -1. Thumbnails take priority over dots.
 function pointAt(chart, index, event) {
-  const side = chart.pair.sides[index]
+  const side = shownSide(chart, index)
   if (!side || event.target.closest?.(".modebar")) return -1
   const box = chart.plots[index].getBoundingClientRect()
   const frame = frameOf(chart.plots[index])
@@ -129,6 +134,7 @@ function connectPair(chart, Plotly) {
   }
   chart.slider.oninput = () => {
     chart.playing = null
+    window.dispatchEvent(new Event("lab-leave-round"))
     return move()
   }
   if (chart.pair.glides) {

@@ -67,6 +67,8 @@ function createChart(parent) {
   })
   chart.repaint = () => paintPair(chart)
   window.addEventListener("lab-rows", chart.repaint)
+  chart.followRound = () => followRound(chart)
+  window.addEventListener("lab-round", chart.followRound)
   return chart
 }
 
@@ -165,7 +167,9 @@ async function draw(chart, component) {
   if (selected) {
     connectPair(chart, Plotly)
     markPair(chart, component.data)
+    followRound(chart)
   }
+  if (spec.game) connectRounds(chart, spec.game)
   for (const plot of spec.clicks ? chart.plots : []) {
     plot.removeAllListeners("plotly_click")
     plot.on("plotly_click", ({ points }) => component.setTriggerValue("clicked", points[0].x))
@@ -189,6 +193,7 @@ function mount(component) {
     chart.latest = null
     chart.playing = null
     chart.film?.stop()
+    disconnectRounds(chart)
     chart.resizer.disconnect()
     window.removeEventListener("lab-rows", chart.repaint)
     chart.plots.forEach((plot) => window.labPlotly.purge(plot))

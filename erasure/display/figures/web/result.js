@@ -1,11 +1,12 @@
 // Runs a saved report: search, selection, nearest neighbours and replay, all without a server.
 
 const MOST_LISTED = 24
-const REPLAY_MILLISECONDS = 3000
+const REPLAY_MILLISECONDS = 4500
 
 function showResult({ charts: specs, rows, labels, nearest }) {
   registerRows(rows)
   const known = window.labRows[rows.id]
+  const hasRounds = Boolean(specs.curve && JSON.parse(specs.curve).game.moves)
   const part = (id) => document.getElementById(id)
   const show = (id, spec, extra) => mount({ parentElement: part(id), ...extra, data: { spec, ...extra?.data } })
   const neighbours = nearest?.map((packed) => new Uint16Array(bytesOf(packed).buffer))
@@ -41,20 +42,13 @@ function showResult({ charts: specs, rows, labels, nearest }) {
     if (selected.length === 1 && !nearest) part("count").append(". This report has too many rows to store their nearest neighbours. Open the data in the app to see them.")
   }
 
-  let timer
-  // Draw the loss curve again, round by round.
+  // Show the fit's rounds in turn. If the report lacks their points, glide from Before to After.
   function replay() {
-    clearInterval(timer)
-    if (!specs.curve) return
-    const began = matchMedia("(prefers-reduced-motion: reduce)").matches ? -Infinity : performance.now()
-    timer = setInterval(() => {
-      const [curve, share] = [JSON.parse(specs.curve), (performance.now() - began) / REPLAY_MILLISECONDS]
-      const traces = curve.figures[0].data
-      const round = share * Math.max(...traces.flatMap(({ x }) => x))
-      for (const trace of traces) trace.y = trace.y.map((y, step) => (trace.x[step] > round ? null : y))
-      show("curve", JSON.stringify(curve))
-      if (share >= 1) clearInterval(timer)
-    }, 120)
+    const isStill = matchMedia("(prefers-reduced-motion: reduce)").matches
+    const curve = charts.get(part("curve"))
+    if (curve && !isStill) curve.queue.then(() => curve.scrubber?.play(REPLAY_MILLISECONDS))
+    specs.picture = JSON.stringify({ ...JSON.parse(specs.picture), revision: Date.now(), glides: !hasRounds })
+    select([])
   }
 
   part("search").oninput = ({ target }) => {
@@ -65,12 +59,7 @@ function showResult({ charts: specs, rows, labels, nearest }) {
     select(exact.length ? exact : where((text) => text.includes(query)))
     if (query && !part("count").textContent) part("count").textContent = `None of the plotted rows contains “${target.value.trim()}”.`
   }
-  part("replay").onclick = () => {
-    specs.picture = JSON.stringify({ ...JSON.parse(specs.picture), revision: Date.now() })
-    select([])
-    replay()
-  }
-  select([])
-  for (const id of ["probes", "curves"]) if (specs[id] && part(id)) show(id, specs[id])
-  Promise.resolve(plotlyReady()).then(replay)
+  part("replay").onclick = replay
+  for (const id of ["curve", "probes", "curves"]) if (specs[id] && part(id)) show(id, specs[id])
+  replay()
 }

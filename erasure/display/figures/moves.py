@@ -1,0 +1,58 @@
+"""Where R-LACE's relaxed eraser puts the plotted rows in each round, in a compact form."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from erasure.dataset import Dataset
+from erasure.display.figures.explorer import rows_id
+from erasure.display.figures.views import View
+from erasure.experiment.curves import Point
+from erasure.utils.arrays import Array, row_chunks
+
+_MOST_MOVING_POINTS = 20_000
+_LARGEST_ERROR = 0.001  # as a share of the cloud's width, which is under half a pixel
+
+
+def _packed(values: Array) -> dict[str, str]:
+    """Encode an array in the form that Plotly uses, which the browser's `unpack` reads."""
+    return {"dtype": "f4", "bdata": b64encode(values.astype("<f4").tobytes()).decode()}
+
+
+def _factorised(shifts: Array, tolerance: float) -> tuple[Array, Array]:
+    """Return two thin matrices whose product is within `tolerance` of `shifts` in every entry."""
+    axes = np.linalg.eigh(shifts.T @ shifts)[1][:, ::-1]
+    loadings, rest, count = shifts @ axes, shifts.copy(), 0
+    while count < axes.shape[1] and np.abs(rest).max() > tolerance:
+        rest -= np.outer(loadings[:, count], axes[:, count])
+        count += 1
+    return loadings[:, :count], axes[:, :count].T
+
+
+def describe_moves(data: Dataset, view: View, points: Sequence[Point]) -> dict[str, Any] | None:
+    """Describe the rows' positions on the Before plot's axes, in these rounds.
+
+    In `rounds[t]`, row i lies at `scales[t] * before[i] - loadings[i] @ mixes[:, 2t : 2t + 2]`.
+    Return None if no round has a relaxed eraser, the plot is not a projection, or it has too many
+    points to move.
+    """
+    before = view.magnified().before
+    relaxations = {point.round: point.relaxation for point in points if point.relaxation}
+    if not relaxations or before.axes is None or len(view.rows) > _MOST_MOVING_POINTS:
+        return None
+    maps = np.hstack([r.right.T @ (r.left.T @ before.axes) for r in relaxations.values()])
+    maps = maps.astype(data.vectors.dtype)
+    chunks = row_chunks(len(view.rows), len(maps))
+    shifts = np.vstack([(data.vectors[view.rows[c]] - before.mean) @ maps for c in chunks])
+    tolerance = _LARGEST_ERROR * float(np.ptp(before.points, axis=0).min())
+    loadings, mixes = _factorised(shifts.astype(np.float64), tolerance)
+    return {
+        "rows": rows_id(data, view.rows),
+        "rounds": list(relaxations),
+        "scales": [relaxation.scale for relaxation in relaxations.values()],
+        "count": len(mixes),
+        "loadings": _packed(loadings),
+        "mixes": _packed(mixes),
+    }
