@@ -19,6 +19,7 @@ from benchmarks import (
     probes,
     reading,
     repainting,
+    watching,
     words,
 )
 
@@ -57,6 +58,7 @@ BENCHMARKS = {
         explorer.explorer,
         app.cold_start,
         app.verdicts,
+        watching.watched_games,
         app.changes,
         app.large,
         classroom.visitors,

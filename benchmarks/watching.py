@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 from playwright.sync_api import Page
 
-from benchmarks.app import _DRAWN, _IMPORT_SECONDS, _bare_app, _clicked, _page
+from benchmarks.app import _DRAWN, _READING_SECONDS, _bare_app, _clicked, _page
 from benchmarks.measuring import Figure
 from benchmarks.serving import chromium, running_app
 
 _DEMOS = ("emoji", "reviews", "shortcut", "words", "tense", "faces")
-_REPEATS, _READING_SECONDS = 3, 5
+_REPEATS = 3
 _SHORTEST_SECONDS, _LONGEST_SECONDS, _MOST_CLICKS = 4, 6, 4
 # The last rounds can arrive together with the result. The wait then counts from the last round that
 # was shown before it, which errs on the long side.
@@ -45,11 +45,9 @@ def watched_games() -> Iterator[Figure]:
         for _ in range(_REPEATS):
             with running_app() as server:  # a new server each time, so that nothing is cached
                 page = _page(browser)
-                page.goto(server.url)
-                page.wait_for_timeout(1000 * _IMPORT_SECONDS)
                 page.goto(bare.url)
                 page.wait_for_function(_DRAWN)
-                baseline = _clicked(page, "Pressed")[0]
+                baseline = _clicked(page, "Pressed")
                 for demo, taken in times.items():
                     page.close()
                     page = _page(browser)

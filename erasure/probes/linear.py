@@ -37,12 +37,13 @@ class LinearModel:
     weights: Array
     bias: Array
 
-    def __init__(self, concept: Concept) -> None:
-        self._concept = concept
+    def __init__(self, concept: Concept, tolerance: float = _TOLERANCE) -> None:
+        self._concept, self._tolerance = concept, tolerance
+        self._parameters: Array | None = None
         self.converged = True
 
     def fit(self, features: Array, c: float) -> "LinearModel":
-        """Fit with the inverse regularisation `c`."""
+        """Fit with the inverse regularisation `c`. Logistic regression starts from its last fit."""
         if self._concept.continuous:
             ridge = Ridge(alpha=1 / c).fit(features.astype(float), self._concept.values)
             self.weights, self.bias = ridge.coef_[:, None], np.atleast_1d(ridge.intercept_)
@@ -50,7 +51,9 @@ class LinearModel:
         self._classes, labels = np.unique(self._concept.values, return_inverse=True)
         every_row = np.ones((1, len(labels)), bool)
         model = LogisticModels(features, labels, len(self._classes), every_row)
-        self.converged = model.fit(c, _TOLERANCE)
+        if self._parameters is not None:
+            model.parameters = self._parameters
+        self.converged, self._parameters = model.fit(c, self._tolerance), model.parameters
         self.weights, self.bias = model.parameters[0, :, :-1].T, model.parameters[0, :, -1]
         return self
 
