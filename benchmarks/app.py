@@ -29,7 +29,10 @@ st.plotly_chart(go.Figure(go.Scattergl(x=x, y=y, mode="markers")))
 st.text("Pressed" if is_pressed else "")
 """
 _DRAWN = "document.querySelector('.js-plotly-plot .gl-canvas-context')"
-_SAYS = "text => document.querySelector('[data-testid=stMain]')?.innerText.includes(text)"
+_PRESSED = "document.querySelector('[data-testid=stMain]')?.innerText.includes('Pressed')"
+# A result is finished when its answers are there and its After plot has points.
+_FINISHED = """(document.querySelector(".lab-answers")
+  && document.querySelector('.lab-plot[aria-label="After"]')?.data?.[0]?.customdata)"""
 _READING_SECONDS = 5
 _MOST_CLICKS = {"emoji": 12, "reviews": 14, "faces": 30}
 
@@ -78,15 +81,15 @@ def _erase(page: Page) -> float:
     """Click Erase at full speed, and return the seconds until the finished result."""
     page.wait_for_function(_DRAWN)
     page.get_by_text("Full speed", exact=True).click()
-    return _clicked(page, "What was kept?")
+    return _clicked(page, _FINISHED)
 
 
 def _clicked(page: Page, awaited: str) -> float:
-    """Read the page for five seconds, click its run button, and time the wait for a text."""
+    """Read the page for five seconds, click its run button, and time the wait for a condition."""
     page.wait_for_timeout(1000 * _READING_SECONDS)
     page.locator(".st-key-run button").click()
     started = time.perf_counter()
-    page.wait_for_function(_SAYS, arg=awaited, polling=20)
+    page.wait_for_function(f"Boolean({awaited})", polling=20)
     return time.perf_counter() - started
 
 
@@ -98,7 +101,7 @@ def verdicts() -> Iterator[Figure]:
             page = _page(browser)
             page.goto(bare.url)
             page.wait_for_function(_DRAWN)
-            baseline = _clicked(page, "Pressed")
+            baseline = _clicked(page, _PRESSED)
             page.close()
             with running_app() as server:  # a new server each time, so that nothing is cached
                 for demo, taken in times.items():

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from playwright.sync_api import Page
 
-from benchmarks.app import _DRAWN, _READING_SECONDS, _bare_app, _clicked, _page
+from benchmarks.app import _DRAWN, _FINISHED, _PRESSED, _READING_SECONDS, _bare_app, _clicked, _page
 from benchmarks.measuring import Figure
 from benchmarks.serving import chromium, running_app
 
@@ -21,11 +21,7 @@ _RECORD = """() => {
     if (isLive && number && !shownAt.has(number)) shownAt.set(number, performance.now() / 1000)
   })
 }"""
-_FINISHED = """() => {
-  const isDrawn = document.querySelector('.lab-plot[aria-label="After"]')?.data?.length
-  const isAnswered = document.querySelector(".lab-answers")
-  return isDrawn && isAnswered && [...shownAt.values(), performance.now() / 1000]
-}"""
+_TIMES = f"() => {_FINISHED} && [...shownAt.values(), performance.now() / 1000]"
 
 
 def _watch(page: Page) -> tuple[float, float]:
@@ -34,7 +30,7 @@ def _watch(page: Page) -> tuple[float, float]:
     page.wait_for_timeout(1000 * _READING_SECONDS)
     page.evaluate(_RECORD)
     page.locator(".st-key-run button").click()
-    first, *_, last, finished = page.wait_for_function(_FINISHED, polling=20).json_value()
+    first, *_, last, finished = page.wait_for_function(_TIMES, polling=20).json_value()
     return last - first, finished - last
 
 
@@ -47,7 +43,7 @@ def watched_games() -> Iterator[Figure]:
                 page = _page(browser)
                 page.goto(bare.url)
                 page.wait_for_function(_DRAWN)
-                baseline = _clicked(page, "Pressed")
+                baseline = _clicked(page, _PRESSED)
                 for demo, taken in times.items():
                     page.close()
                     page = _page(browser)

@@ -23,6 +23,7 @@ from erasure.metrics.scores import metric_of
 from erasure.probes.linear import UNTUNED_C, LinearModel, chance_loss, fit_tuned, mean_loss
 from erasure.probes.panel import neighbour_predictions
 from erasure.utils.arrays import Array
+from erasure.utils.linalg import one_blas_thread
 
 _MOST_VALUES = 16_000_000
 _MOST_SHOWN_ROUNDS = 200
@@ -103,9 +104,10 @@ class LiveProbe:
     def catch_up(self) -> Curves:
         """Probe the start, the first round and the last round, if they were deferred."""
         points = list(self.curves.points)
-        while self._pending:
-            index, step = self._pending.popitem()
-            points[index] = replace(points[index], scores=self._read(step))
+        with one_blas_thread():  # the browser needs the other cores to draw the rounds
+            while self._pending:
+                index, step = self._pending.popitem()
+                points[index] = replace(points[index], scores=self._read(step))
         self.curves = replace(self.curves, points=tuple(points))
         return self.curves
 

@@ -18,8 +18,8 @@ class RelaxedFeatures:
     The columns keep the scale that they had before erasure. The audit's probes would scale a shrunk
     direction up again, and so show no progress until it is removed completely.
 
-    Very long vectors are folded into fewer columns, each a sum of
-    several columns with random signs (a CountSketch). The probe is still linear in the vectors.
+    Very long vectors are folded into fewer columns, each a sum of several columns with random
+    signs (a CountSketch). The probe is still linear in the vectors.
     """
 
     def __init__(self, vectors: Array, rows: Array, scaler: Scaler) -> None:

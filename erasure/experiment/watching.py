@@ -6,12 +6,11 @@ the request itself, so that its link and its command give exactly the same score
 viewer stops early is the eraser that of the slow game, and the result's source then says so.
 """
 
-import contextvars
 import math
 import threading
 from collections.abc import Sequence
-from concurrent.futures import Future
 from dataclasses import replace
+from functools import partial
 
 from erasure.eraser.base import Erasure
 from erasure.experiment.callbacks import AFTERWARDS, Callbacks, Cancelled
@@ -21,6 +20,7 @@ from erasure.experiment.run import Experiment
 from erasure.experiment.source import MethodChoice
 from erasure.methods.problem import Step
 from erasure.metrics.measurements import ConceptAudit
+from erasure.utils.parallel import in_background
 
 # With one of these settings changed, short steps could end at a different eraser.
 _DECISIVE_SETTINGS = {"solver", "step_scale", "tol", "max_rounds"}
@@ -73,20 +73,6 @@ class _OutOfSight(Callbacks):
         return step.round < self._last_round
 
 
-def _run_ahead(experiment: Experiment, choice: MethodChoice, calls: Callbacks) -> Future[Result]:
-    """Start fitting and auditing in another thread."""
-    future = Future[Result]()
-
-    def work() -> None:
-        try:
-            future.set_result(experiment.run(choice, calls))
-        except Exception as error:  # raised again in the thread that asks for the result
-            future.set_exception(error)
-
-    threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
-    return future
-
-
 def _short_steps_agree(experiment: Experiment, choice: MethodChoice) -> bool:
     """Return True if short steps lead to the same eraser as the choice itself."""
     covers_concept = choice.rank is None or choice.rank >= experiment.span
@@ -116,7 +102,7 @@ def _run_beside_slow_game(
     def show(step: Step) -> bool:
         nonlocal ahead
         if may_work_ahead and not ahead:  # not sooner, or it would hold up the first round
-            ahead = _run_ahead(experiment, choice, hidden)
+            ahead = in_background(partial(experiment.run, choice, hidden))
         return viewer.step(step)
 
     try:

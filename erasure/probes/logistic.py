@@ -16,6 +16,13 @@ _SUFFICIENT_DECREASE = 1e-4
 _LEAST_SHARE = 1e-12  # of a class that a model's training rows lack
 
 
+def _product(vectors: Array, matrix: Array) -> Array:
+    """Return `vectors @ matrix`. For up to three vectors, BLAS is quicker with one at a time."""
+    if len(vectors) <= 3:
+        return np.asarray(vectors[:, None] @ matrix)[:, 0]
+    return np.asarray(vectors @ matrix)
+
+
 def _conjugate_gradients(product: Callable[[Array], Array], target: Array) -> Array:
     """Solve `product(x) = target` roughly, and more exactly as the target gets smaller."""
     solution, residual, direction = np.zeros_like(target), target.copy(), target.copy()
@@ -57,13 +64,13 @@ class LogisticModels:
     def scores(self, parameters: Array) -> Array:
         """Return the logits, as an array of models x outputs x rows."""
         flat = parameters.reshape(-1, parameters.shape[-1])
-        scores = flat[:, :-1] @ self._features.T + flat[:, -1:]
+        scores = _product(flat[:, :-1], self._features.T) + flat[:, -1:]
         return np.asarray(scores.reshape(*parameters.shape[:2], -1))
 
     def _gradient(self, slopes: Array) -> Array:
         """Turn derivatives with respect to the logits into those with respect to the parameters."""
         flat = slopes.reshape(-1, slopes.shape[-1])
-        gradient = np.hstack([flat @ self._features, flat.sum(axis=1, keepdims=True)])
+        gradient = np.hstack([_product(flat, self._features), flat.sum(axis=1, keepdims=True)])
         return gradient.reshape(self.parameters.shape)
 
     def _evaluate(self, parameters: Array, scores: Array, penalty: Array) -> tuple[float, Array]:

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 from erasure.utils.arrays import Array
 
@@ -30,20 +30,23 @@ def _thread_pools() -> ThreadpoolController:
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """Limit BLAS to one thread, for small products where more threads cost more than they save."""
-    # The limit is process-wide, so the first user sets it and the last restores it.
+    # The limit is process-wide, so the first user sets it and the last restores it. They may be
+    # different threads, and threadpoolctl silently ignores all but the one that it has on record.
     with _limits_lock:
-        _active_limits.append(
-            _active_limits[0]
-            if _active_limits
-            else _thread_pools().select(user_api="blas").limit(limits=1)
-        )
+        if _active_limits:
+            _active_limits.append(_active_limits[0])
+        else:
+            OpenBLASController.clear_controlling_thread(force=True)
+            _active_limits.append(_thread_pools().select(user_api="blas").limit(limits=1))
     try:
         yield
     finally:
         with _limits_lock:
             limit = _active_limits.pop()
             if not _active_limits:
+                OpenBLASController.clear_controlling_thread(force=True)
                 limit.restore_original_limits()
+                OpenBLASController.clear_controlling_thread()
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """Run independent pieces of work on several cores."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from typing import TypeVar
@@ -13,7 +13,7 @@ from erasure.utils.machine import cores
 T = TypeVar("T")
 
 _MOST_THREADS = 8  # each needs memory for its own copy of the rows
-_is_in_a_pool = ContextVar("is_in_a_pool", default=False)
+_is_beside_other_work = ContextVar("is_beside_other_work", default=False)
 
 
 def usable_threads() -> int:
@@ -21,15 +21,27 @@ def usable_threads() -> int:
 
     A visitor of a shared app gets one, and so does work that already runs beside other work.
     """
-    if is_visitor() or _is_in_a_pool.get():
+    if is_visitor() or _is_beside_other_work.get():
         return 1
     return min(cores(), _MOST_THREADS)
 
 
-def _run_in_pool(work: Callable[[], T]) -> T:
-    _is_in_a_pool.set(True)
-    with one_openmp_thread():
+def _run_on_one_core(work: Callable[[], T]) -> T:
+    _is_beside_other_work.set(True)
+    with one_blas_thread(), one_openmp_thread():
         return work()
+
+
+def _submit(pool: ThreadPoolExecutor, work: Callable[[], T]) -> Future[T]:
+    return pool.submit(copy_context().run, _run_on_one_core, work)
+
+
+def in_background(work: Callable[[], T]) -> Future[T]:
+    """Start the work in a thread of its own, where it uses one core."""
+    pool = ThreadPoolExecutor(1)
+    future = _submit(pool, work)
+    pool.shutdown(wait=False)
+    return future
 
 
 @contextmanager
@@ -43,7 +55,7 @@ def side_by_side(
     pool = ThreadPoolExecutor(threads)
     with one_blas_thread(), one_openmp_thread():
         try:
-            yield [pool.submit(copy_context().run, _run_in_pool, piece).result for piece in pieces]
+            yield [_submit(pool, piece).result for piece in pieces]
         finally:
             pool.shutdown(cancel_futures=True)
 

@@ -184,15 +184,13 @@ class Job(Callbacks, Generic[T]):
             self._is_done = True
         return self
 
-    def wait(self, seconds: float | None, is_enough: Callable[[], object] = bool) -> None:
-        """Wait up to `seconds` until the job ends, `is_enough()` is true or the queue is busy.
+    def wait(self, seconds: float | None) -> None:
+        """Wait up to `seconds` until the job ends or the queue is busy.
 
         For quick work, waiting takes less time than drawing a progress bar in the browser.
         """
         with self._changed:
-            self._changed.wait_for(
-                lambda: not self.is_running or QUEUE.is_busy or is_enough(), seconds
-            )
+            self._changed.wait_for(lambda: not self.is_running or QUEUE.is_busy, seconds)
 
     def _raise_if_cancelled(self) -> None:
         if self.is_cancelled:

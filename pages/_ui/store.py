@@ -47,7 +47,7 @@ class Study(Generic[T]):
     narrowed: resets the parts of a request that this study does not use.
     upon: the study whose result this one builds on, if any.
     is_useful_in_part: if False, the page prefers a complete result to a later, stopped one.
-    waits: whether the page waits a moment before drawing, because the first scores come quickly.
+    waits: whether the page waits a moment before drawing, because the result often comes quickly.
     is_common: whether results are shared among the server's visitors.
     can_continue: whether a new job resumes from a stopped job for the same request.
     """

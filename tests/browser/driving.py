@@ -58,7 +58,8 @@ def morph_slider(page):
 
 def trace(page, title, field):
     return plot(page, title).evaluate(
-        "(plot, field) => Array.from(plot.data[0]?.[field] ?? [])", field
+        "(plot, field) => Array.from(plot.data.find((t) => t.name !== 'warm-up')?.[field] ?? [])",
+        field,
     )
 
 

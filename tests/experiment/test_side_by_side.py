@@ -1,6 +1,7 @@
 import gc
 import threading
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from erasure.probes.linear import in_own_span
 from erasure.probes.panel import on_principal_axes
 from erasure.utils import parallel
 from erasure.utils.limits import as_visitor
+from erasure.utils.linalg import one_blas_thread
 from tests import oracles
 
 X, Y = oracles.blobs(800, 12)
@@ -111,3 +113,16 @@ def test_wide_rows_have_the_same_principal_components_in_their_own_span():
     assert compact.shape == (120, 120)
     ours = on_principal_axes((compact[:60], compact[60:]), 4)[1]
     np.testing.assert_allclose(np.abs(ours), np.abs(oracle), atol=1e-6)
+
+
+def test_the_blas_limit_is_set_and_lifted_even_if_different_threads_do_each():
+    def blas_threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    first, second = one_blas_thread(), one_blas_thread()
+    with threadpool_limits(2), ThreadPoolExecutor(1) as lasting_thread:
+        lasting_thread.submit(first.__enter__).result()
+        with second:
+            lasting_thread.submit(first.__exit__, None, None, None).result()
+            assert blas_threads() == {1}
+        assert blas_threads() == {2}

@@ -1,5 +1,6 @@
 """The pages while their work has not begun, as on a cold or busy server."""
 
+import threading
 from unittest.mock import Mock
 
 import pytest
@@ -39,11 +40,10 @@ def test_the_other_pages_wait(new_tab, monkeypatch, page, demo, button):
     assert "Loading the solver" in tab.press(button, wait=False).text
 
 
-def test_a_quick_run_is_first_drawn_with_its_scores(new_tab, monkeypatch):
+def test_a_quick_run_is_drawn_only_once_it_is_complete(new_tab, monkeypatch):
     monkeypatch.setattr(results, "_HEAD_START_SECONDS", 25)
     tab = new_tab("erase", "demo=tense&seed=4817").set("Pace", FULL_SPEED)
-    assert "goes from" in tab.press("Erase", wait=False).text
-    tab.job().cancel()
+    assert "What was kept?" in tab.press("Erase", wait=False).text
 
 
 @pytest.mark.parametrize(
@@ -64,9 +64,11 @@ def test_a_slow_run_is_drawn_at_once(new_tab, monkeypatch, pace, most_bytes, wai
     assert wait.called == waits
 
 
-def test_nobody_waits_for_first_scores_on_a_busy_server(monkeypatch):
+def test_nobody_waits_for_a_result_on_a_busy_server(monkeypatch):
     monkeypatch.setattr(jobs, "QUEUE", Mock(is_busy=True))
-    job, asked = Job(), Mock(return_value=False)
+    job = Job()
     job.is_alive = True
-    job.wait(0.01, asked)
-    assert not asked.called
+    waiting = threading.Thread(target=job.wait, args=(None,), daemon=True)
+    waiting.start()
+    waiting.join(30)
+    assert not waiting.is_alive()

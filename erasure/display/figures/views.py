@@ -22,6 +22,7 @@ AXES = {
     "remains": "Concept before, PCA after",
 }
 CONCEPT_AXES = ("concept", "remains")
+_REFITTED = ("refitted", "remains")
 MOST_POINTS = 100_000
 _MOST_MAGNIFIED = 1000  # a cloud that needs more magnification is only rounding noise
 _MOST_VALUES = 8_000_000  # the axes are fitted on at most this many numbers
@@ -147,13 +148,16 @@ def view(
     most: int = MOST_POINTS,
     *,
     own_direction: bool = True,
+    unerased: View | None = None,
 ) -> View:
     """Place at most `most` rows in the Before plot, and in the After plot if there is an eraser.
 
     `axes` is a key of `AXES`. Those in `CONCEPT_AXES` need a `concept`. With `own_direction`, the
     "concept" axes follow the direction that this eraser removes. Without it, they are the same for
-    every eraser.
+    every eraser. `unerased` is the same view without an eraser, if that is at hand.
     """
+    if unerased and eraser and axes in _REFITTED:
+        return _with_own_axes(unerased, _Cloud(vectors, eraser, unerased.rows))
     rows = drawn_rows(vectors, most, concept)
     before, after = _Cloud(vectors, None, rows), eraser and _Cloud(vectors, eraser, rows)
 
@@ -178,21 +182,23 @@ def view(
         )
         names = ("Concept direction", "Top remaining PC")
         shared = np.hstack([direction, principal_axes(rest, 1)])
-    first = before.panel(shared, names)
+    unerased = View(rows, before.panel(shared, names), None)
     if not after:
-        return View(rows, first, None)
-    if after.mean.shape != before.mean.shape:
-        # Vectors of different lengths share no axes and no unit, so draw both clouds equally large.
-        second = after.rotated_to(first)
-        scale = first.points.std() / (second.points.std() or 1)
-        return View(rows, first, second.times(scale * np.eye(2), second.titles))
-    is_refitted = axes in ("refitted", "remains")
-    return View(
-        rows,
-        first,
-        after.rotated_to(first) if is_refitted else after.panel(shared, names),
-        is_refitted,
-    )
+        return unerased
+    if axes in _REFITTED or after.mean.shape != before.mean.shape:
+        return _with_own_axes(unerased, after)
+    return replace(unerased, after=after.panel(shared, names))
+
+
+def _with_own_axes(unerased: View, after: _Cloud) -> View:
+    """Add an After plot that has a PCA of its own."""
+    first = unerased.before
+    second = after.rotated_to(first)
+    if np.shape(first.mean) == after.mean.shape:
+        return replace(unerased, after=second, is_refitted=True)
+    # Vectors of different lengths share no unit, so draw both clouds equally large.
+    scale = first.points.std() / (second.points.std() or 1)
+    return replace(unerased, after=second.times(scale * np.eye(2), second.titles))
 
 
 def first_axes(data: Dataset, concept: Concept | None = None) -> str:

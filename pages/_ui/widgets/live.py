@@ -95,8 +95,12 @@ def _follow_curves(
 ) -> None:
     """Draw the job's curves again and again, or the finished curves once."""
 
+    tick = _tick() if job else None
+    if job and job.pace == FULL_SPEED:  # every redraw takes time from the work
+        tick = max(_tick(), _BUSY_TICK_SECONDS)
+
     # One fragment whether running or not, so that the chart is not remounted at the end.
-    @st.fragment(run_every=_tick() if job else None)
+    @st.fragment(run_every=tick)
     def part() -> None:
         curves = job.preview.curves if job else finished
         # A quick run's curves come at its end. Drawing them empty would hold up its first scores.

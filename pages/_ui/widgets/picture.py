@@ -110,7 +110,8 @@ def _placed(
 
     def place() -> tuple[View, str]:
         concepts = question.readable_concepts(data)
-        placed = view(data.vectors, eraser, axes, next(iter(concepts), None))
+        unerased = _placed(data, question, axes, None)[0] if eraser else None
+        placed = view(data.vectors, eraser, axes, next(iter(concepts), None), unerased=unerased)
         return placed, uuid.uuid4().hex
 
     return remembered(eraser or data, (weakref.ref(data), axes, concept), place)

@@ -146,7 +146,7 @@ def start_if_asked(
     if pressed or st.session_state.get(f"again-{flag}"):
         job = tab.show(tab.run(study, asked, pace), slot)
         if pace == FULL_SPEED and tab.data.vectors.nbytes <= _MOST_QUICK_BYTES and study.waits:
-            job.wait(_HEAD_START_SECONDS, lambda: job.preview.audits)
+            job.wait(_HEAD_START_SECONDS)
     elif link is not None:
         try:
             stopped = tab.address.parsed(link, "stopped", codec.number(int, 1), None)

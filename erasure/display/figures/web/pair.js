@@ -1,7 +1,7 @@
 // Makes the Before and After plots interactive: the slider, hovering, and a zoom and a selection
 // that both plots share. Plotly draws the points, and overlay.js draws everything on top of them.
 
-const GLIDE_MILLISECONDS = 1400
+const WARM_UP_MILLISECONDS = 1500
 const REACH = 14 // the pointer picks a point that is within this many pixels
 
 // Store the rows' captions and images. They are sent separately from the figures, because they
@@ -37,21 +37,18 @@ function preparePair(chart, spec) {
     clearTimeout(chart.movingTimer)
     chart.moving = null
   }
-  // Points that are following a fit's rounds go on from where they are.
-  const glides = isNew && !chart.moving && sides.length === 2 && (spec.glides || chart.pair?.sides.length === 1)
-    && !matchMedia("(prefers-reduced-motion: reduce)").matches
-  if (isNew) {
-    chart.playing = null
-    chart.slider.value = glides ? 0 : 1
-  }
+  // A new After plot's points glide in, from Before or from the round that they were showing.
+  if (isNew && sides.length === 2 && (spec.glides || chart.pair?.sides.length === 1)) chart.moving ??= sides[0].end
+  if (isNew) chart.slider.value = 1
   const pair = (chart.pair = {
-    rows, sides, glides, revision: spec.revision, rowsId: spec.rows, hovered: -1, size: marker.size,
+    rows, sides, revision: spec.revision, rowsId: spec.rows, hovered: -1, size: marker.size,
     colour: (point) => colours[marker.color[point]],
     point: new Map(Array.from(rows, (row, point) => [row, point])),
   })
   chart.morph.hidden = sides.length < 2
   const after = slide(pair, chart.slider.valueAsNumber)
   if (after) Object.assign(traces[1], { x: after.x, y: after.y })
+  else if (chart.warmUp) spec.figures[1].data = [chart.warmUp]
   for (const { layout } of spec.figures) {
     layout.uirevision = spec.revision
     // A finger must be able to scroll the page.
@@ -126,34 +123,32 @@ function pick(chart, points) {
   chart.latest.setStateValue?.("picked", { rows, at: Date.now() })
 }
 
-// Attach the handlers for the slider, the lasso and the zoom, and start the opening animation.
+// Draw one invisible point in the empty After plot while the user reads. Setting up WebGL takes
+// longer than drawing the points, and would otherwise delay the first result.
+function warmUpAfterPlot(chart, Plotly) {
+  const [before, after] = chart.pair.sides
+  if (after || chart.warmUp || !chart.latest || !hasWebGL()) return
+  const point = { x: [before.x[0]], y: [before.y[0]], mode: "markers", marker: { opacity: 0 } }
+  chart.warmUp = { ...point, type: "scattergl", name: "warm-up", hoverinfo: "skip" }
+  return Plotly.addTraces(chart.plots[1], chart.warmUp)
+}
+
+// Attach the handlers for the slider, the lasso and the zoom.
 function connectPair(chart, Plotly) {
-  const move = () => {
+  chart.slider.oninput = () => {
     const { x, y } = slide(chart.pair, chart.slider.valueAsNumber)
+    window.dispatchEvent(new Event("lab-leave-round"))
+    if (chart.moving) movePoints(chart, { x, y }, 0, false)
     return Plotly.restyle(chart.plots[1], { x: [x], y: [y] })
   }
-  chart.slider.oninput = () => {
-    chart.playing = null
-    window.dispatchEvent(new Event("lab-leave-round"))
-    return move()
-  }
-  if (chart.pair.glides) {
-    const started = (chart.playing = performance.now())
-    const frame = () => {
-      if (chart.playing !== started) return
-      const time = Math.min(1, (performance.now() - started) / GLIDE_MILLISECONDS)
-      chart.slider.value = time * time * (3 - 2 * time)
-      move()
-      if (time < 1) requestAnimationFrame(frame)
-    }
-    requestAnimationFrame(frame)
-  }
+  const warmUp = () => warmUpAfterPlot(chart, Plotly)
+  setTimeout(() => (chart.queue = chart.queue.then(warmUp).catch(console.error)), WARM_UP_MILLISECONDS)
   chart.plots.forEach((plot, index) => {
     const other = chart.plots[1 - index]
     const handlers = {
       // Plotly also emits this event when it redraws, but then without a lasso or a box.
       plotly_selected: (event) => {
-        if (!(event?.lassoPoints || event?.range)) return
+        if (!(event?.lassoPoints || event?.range) || !chart.pair.sides[index]) return
         pick(chart, event.points.map(({ pointIndex }) => pointIndex))
         Plotly.update(plot, { selectedpoints: [null] }, { selections: [] })
       },

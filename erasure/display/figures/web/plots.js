@@ -73,10 +73,10 @@ function createChart(parent) {
 }
 
 // Give each figure a card with its title and legend, and remove the cards that are left over.
-function fitCards(chart, Plotly, { figures, height, minWidth, fill, large }) {
+function fitCards(chart, Plotly, { figures, height, minWidth, large }) {
   chart.root.classList.toggle("lab-large", Boolean(large))
   const column = `minmax(min(${minWidth}px, 100%), 1fr)`
-  chart.grid.style.gridTemplateColumns = `repeat(${fill ? "auto-fill" : "auto-fit"}, ${column})`
+  chart.grid.style.gridTemplateColumns = `repeat(auto-fit, ${column})`
   for (const plot of chart.plots.splice(figures.length)) {
     Plotly.purge(plot)
     plot.parentElement.remove()
@@ -191,7 +191,6 @@ function mount(component) {
   return () => {
     charts.delete(parentElement)
     chart.latest = null
-    chart.playing = null
     chart.film?.stop()
     disconnectRounds(chart)
     chart.resizer.disconnect()
