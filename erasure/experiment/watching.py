@@ -24,7 +24,7 @@ from erasure.utils.parallel import in_background
 
 # With one of these settings changed, short steps could end at a different eraser.
 _DECISIVE_SETTINGS = {"solver", "step_scale", "tol", "max_rounds"}
-_MOST_BYTES_AHEAD = 150_000_000  # two fits at once need twice the memory
+_MOST_BYTES_AHEAD = 30_000_000  # on more data, the audit would hold up the rounds
 
 
 class _OutOfSight(Callbacks):
