@@ -73,7 +73,7 @@ def _ask_for_the_most(browser: Browser, url: str, folder: Path) -> None:
 
 def visitors() -> Iterator[Figure]:
     """Measure a short run, and 100 visitors at once, while the heaviest allowed work is running."""
-    demos = [name for name, demo in DEMOS.items() if demo.asks]
+    demos = [name for name, demo in DEMOS.items() if demo.asks and demo.concept]
     questions = [f"demo={d}&method={m}&erased=1" for m in ("rlace", "leace") for d in demos]
     everyone = Barrier(_VISITORS)
     with (

@@ -61,7 +61,9 @@ with preview:
         if st.button("Define a concept", type="primary", icon=":material/arrow_forward:"):
             st.switch_page("pages/words.py")
     else:
-        text.notes([reason], warning=True)
+        text.caption(f"{reason} Or make a concept yourself, by searching or selecting rows.")
+        if st.button("Explore the vectors", type="primary", icon=":material/arrow_forward:"):
+            st.switch_page("pages/erase.py")
     show_controls()
     data = tab.data
     with heading:

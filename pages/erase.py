@@ -10,27 +10,28 @@ from erasure.display.text.nouns import named, noun_for
 from pages._ui import text
 from pages._ui.jobs import BY_HAND, FULL_SPEED, PACES, WATCH
 from pages._ui.views.audit import show_downloads, show_rest
-from pages._ui.widgets import ahead, live, method, picture, question, remember, tour
+from pages._ui.widgets import ahead, live, method, picture, pointing, question, remember, tour
 from pages._ui.widgets.page import open_page
 from pages._ui.widgets.verdict import offer_next_steps, show_verdict
 
 _PACE_LABELS = {WATCH: "Watch", FULL_SPEED: "Full speed", BY_HAND: "Step by step"}
 
 tab = open_page()
-question.require_labels(tab)
 top = st.container()
 with question.controls(tab) as stage:
     question.choose_concepts(tab)
     method.choose_method(tab)
     pace, last_pace = FULL_SPEED, tab.widget_state.get("last pace")
     with st.container(gap="xsmall"):
-        pressed = question.run_button("Erase")
+        is_unlabelled = not tab.question.concepts and bool(question.missing_labels(tab))
+        pressed = question.run_button("Erase", disabled=is_unlabelled)
         if (choice := method.chosen_method(tab)) and choice.info.iterative:
             look: dict[str, Any] = {"label_visibility": "collapsed", "width": "stretch"}
             pace = remember.one_of(
                 "pace", st.segmented_control, "Pace", PACES, format_func=_PACE_LABELS.get, **look
             )
     display = st.container()
+    pointing.show_made_columns(tab)
     method.choose_tuning(tab)
     question.link("audit", "Check vectors that another tool erased", "fact_check")
     tour.offer_again(tab)
@@ -44,12 +45,18 @@ with top:
 with stage:
     concepts = " and ".join(map(named, tab.question.concepts)) or "the concept"
     invitation = f"Press Erase to remove {concepts} from these vectors."
+    if is_unlabelled:
+        invitation = (
+            f"These {noun_for(tab.data).plural} have no labels to erase yet. To make a concept, "
+            "search them below, or draw around some points in the plot."
+        )
     about = demo.about if (demo := DEMOS.get(tab.data.name)) else ""
     shown = show_verdict(tab, pressed, invitation, about, pace)
     result, job = shown.value, shown.job
-    if not (result or job):
+    if not (result or job or is_unlabelled):
         with shown.place:
             tour.offer(tab)
+    pointing.note_model_labels(result.data if result else tab.data, shown.request)
     if job and last_pace not in (None, pace):
         job.update(pace=pace, is_paused=pace == BY_HAND)
     tab.widget_state["last pace"] = pace
@@ -60,6 +67,7 @@ with stage:
     under = picture.show_picture(
         tab, shown, colour, axes, partial(live.show_main_curve, tab, job, curves)
     )
+    pointing.offer_examples(tab)
     if job or curves:
         live.show_other_curves(tab, job, curves)
     if result:

@@ -19,7 +19,7 @@ from pages._ui.views.export import (
     show_unaudited,
     show_vectors,
 )
-from pages._ui.widgets import picture, question
+from pages._ui.widgets import picture, pointing, question
 from pages._ui.widgets.files import (
     SCORE_FILES,
     offer_file,
@@ -63,6 +63,9 @@ def show_report(tab: Tab, result: Result, options: ExportOptions) -> None:
             offer_file(result, options, name)
     text.caption("This command repeats the run:")
     st.code(repeat_command(result), "bash", wrap_lines=True)
+    if result.request and result.request.added:
+        text.caption("The command needs the columns that you made. Save this file beside it:")
+        pointing.offer_labels_file(result.request)
 
 
 tab = open_page()

@@ -12,14 +12,18 @@ from erasure.cli.output import ProgressPrinter
 from erasure.errors import InputError, flag, quoted
 from erasure.methods.registry import method_info
 from erasure.request import options
-from erasure.request.options import RANK, READING, Roles, Words, options_of
+from erasure.request.options import ADD_LABELS, RANK, READING, Roles, Words, options_of
 
 if TYPE_CHECKING:
     from erasure.dataset import Dataset
     from erasure.experiment.source import MethodChoice
 
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
-_ONLY_FOR = {"seeds": ["run"], "within_task": ["run", "compare"]}
+_ONLY_FOR = {
+    "add_labels": ["run", "compare", "scan"],
+    "seeds": ["run"],
+    "within_task": ["run", "compare"],
+}
 # The commands that work inside a model read only texts, so their help leaves these options out.
 _NOT_FOR_TEXTS = (
     *("pair", "per_side", "list", "pairs", "vector_columns", "all_columns", "feature_columns"),
@@ -108,7 +112,7 @@ def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
     }
     roles, reading = [], []
     if "request" in declared:
-        roles = [*options_of(Roles).values(), *options_of(Words).values()]
+        roles = [*options_of(Roles).values(), *options_of(Words).values(), ADD_LABELS]
         roles = [option for option in roles if name in _ONLY_FOR.get(option.name, [name])]
     if declared.keys() & {"request", "how"}:
         reading = [option for option in READING.values() if option.name != "also"]

@@ -179,7 +179,7 @@ def run(
     if folder:
         folder.check(names([] if after else [".npz", *suffixes]), is_complete=bool(after))
     on_moments = choice.info.streams and not {"use_unlabelled", "drop_quiet"} & {*choice.changed}
-    streams = on_moments and request.source is choice and not request.words
+    streams = on_moments and request.source is choice and not (request.words or request.added)
     with open_data(request, printer, suffixes if streams else None) as data:
         if isinstance(data, Dataset) and request.source is choice and not method:
             choice = replace(choice, method=default_choice(data).method)

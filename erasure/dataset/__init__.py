@@ -23,7 +23,8 @@ class Origin:
     """Where a data set came from. `erasure.load(path, **options)` reads it again.
 
     `suffix` names the file's format. `defined` maps each column that was made from lists of words
-    to the options that make it.
+    to the options that make it. `added` names the columns that a user made in the app.
+    `model_labelled` names the columns of either kind that were made from the vectors themselves.
     """
 
     path: str = ""
@@ -33,6 +34,8 @@ class Origin:
     layout: Layout | None = None
     spec: EncoderSpec | None = None  # set only if Erasure Lab encoded the vectors itself
     original: Original | None = field(default=None, repr=False, compare=False)
+    added: tuple[str, ...] = ()
+    model_labelled: tuple[str, ...] = ()
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave `original` out of a pickle, because the file that it refers to may not last."""

@@ -8,13 +8,26 @@ from erasure.demos.bios import BIOS
 from erasure.demos.faces import FACES
 from erasure.demos.glove import GLOVE
 from erasure.demos.london import LONDON
-from erasure.demos.shipped import EMOJI, PEOPLE, REVIEWS, SENTIMENT, SHORTCUT, TENSE, WORDS
+from erasure.demos.shipped import EMOJI, EXPLORE, PEOPLE, REVIEWS, SENTIMENT, SHORTCUT, TENSE, WORDS
 from erasure.encoders.catalogue import TextEncoder
 from erasure.errors import InputError, quoted
 from erasure.utils.cache import PROCESS_CACHE
 from erasure.utils.progress import ProgressCallback, silent
 
-_ALL = (EMOJI, REVIEWS, SHORTCUT, WORDS, TENSE, FACES, PEOPLE, SENTIMENT, GLOVE, BIOS, LONDON)
+_ALL = (
+    EMOJI,
+    REVIEWS,
+    SHORTCUT,
+    WORDS,
+    TENSE,
+    FACES,
+    EXPLORE,
+    PEOPLE,
+    SENTIMENT,
+    GLOVE,
+    BIOS,
+    LONDON,
+)
 DEMOS = {demo.name: demo for demo in _ALL}
 DEFAULT_DEMO = EMOJI.name
 

@@ -97,6 +97,22 @@ REVIEWS = Demo(
     options=_OPTIONS,
     credit=_REVIEWS_CREDIT,
 )
+
+
+def _unlabelled_reviews(name: str, progress: ProgressCallback) -> Dataset:
+    reviews = REVIEWS.load(progress, {})
+    return replace(reviews, columns=reviews.columns[["text"]])
+
+
+EXPLORE = Demo(
+    "demo:explore",
+    "Reviews without labels",
+    "These are the vectors of 3,000 review sentences, with no labels at all. Find something that "
+    "they reveal, erase it, and see what else changes.",
+    _unlabelled_reviews,
+    asks="What do vectors reveal?",
+    credit=_REVIEWS_CREDIT,
+)
 _TEST_ROWS, _MAJORITY_ROWS, _MINORITY_ROWS = 150, 340, 37
 
 

@@ -88,7 +88,7 @@ def _prepared(file_format: Format, source: Source, reading: Reading) -> Source:
     return replace(source, sheet=reading.choose_part(source.name, *file_format.sheets(source)))
 
 
-def _label_readings(source: Source, rows: int, notes: list[str]) -> Iterable[Labels]:
+def label_readings(source: Source, rows: int, notes: list[str]) -> Iterable[Labels]:
     """Return the possible interpretations of a labels file, with the simplest one first.
 
     `rows` is the number of rows in the data, or -1 if that is not known yet.
@@ -113,7 +113,7 @@ def _label_readings(source: Source, rows: int, notes: list[str]) -> Iterable[Lab
 
 def _with_labels(contents: Contents, source: Source, reading: Reading) -> Contents:
     """Read a labels file, and join its columns to the contents."""
-    readings = _label_readings(source, contents.rows, reading.notes)
+    readings = label_readings(source, contents.rows, reading.notes)
     return join_labels(contents, readings, source.name, reading)
 
 
@@ -135,7 +135,7 @@ def _read_images(image_set: ImageSet, labels: Source | None, reading: Reading) -
     table = labels or image_set.table
     if table is None:
         return contents
-    simplest = next(iter(_label_readings(table, -1, notes)))
+    simplest = next(iter(label_readings(table, -1, notes)))
     columns, rows = joined_on_files(
         contents.columns, image_set, simplest.columns, table.name, reading
     )
@@ -191,7 +191,7 @@ def _read_file(source: Source, labels: Source | None, reading: Reading, depth: i
         return split_table(parsed, reading, has_labels_file=labels is not None)[0]
     labelled_rows = None
     if labels:
-        labelled_rows = len(next(iter(_label_readings(labels, -1, []))).columns)
+        labelled_rows = len(next(iter(label_readings(labels, -1, []))).columns)
     return array_contents(parsed, reading, labelled_rows)
 
 

@@ -23,7 +23,7 @@ from erasure.experiment.source import MethodChoice, SavedEraser
 from erasure.io.files import InputFile, untagged
 from erasure.io.options import LoadOptions
 from erasure.methods.registry import METHODS
-from erasure.request.options import RANK, READING, Option, Roles, Words, options_of
+from erasure.request.options import ADD_LABELS, RANK, READING, Option, Roles, Words, options_of
 from erasure.request.request import Request
 
 Link = dict[str, list[str]]
@@ -184,6 +184,16 @@ def linked_words(take: Take, base: Words) -> Words:
     return Words(**values)
 
 
+def linked_labels_file(
+    take: Take, base: InputFile | None, files: Mapping[str, InputFile]
+) -> InputFile | None:
+    """Return the file of made columns that a link names, or `base` if the link says nothing."""
+    tag = take(ADD_LABELS.name, lambda typed: typed[-1], None)
+    if tag is None:
+        return base
+    return held_file(tag, files, "columns that were made in the app, in") if tag else None
+
+
 def linked_question(take: Take, base: Question, labels: list[str], names: list[str]) -> Question:
     """Return the question of a link, with `base` supplying what the link leaves out.
 
@@ -265,7 +275,8 @@ def from_command(data: str, reading: Mapping[str, Any], options: Mapping[str, An
         r: None for r in ("group", "pairs", "split") if not getattr(question, r)
     }
     question = replace(question, **unset)
-    return Request(InputFile(data), reading, question, words=words)
+    added = InputFile(str(options[ADD_LABELS.name])) if ADD_LABELS.name in options else None
+    return Request(InputFile(data), reading, question, words=words, added=added)
 
 
 def _reproducing_choice(result: Result, choice: MethodChoice) -> MethodChoice:
@@ -307,7 +318,8 @@ def to_command(request: Request) -> str:
     last = {name: roles.pop(name, None) for name in ("seed", "seeds")}
     paths = [request.data.name, *reading.pop("also", ())]
     paths = [f"./{path}" if path.startswith("-") else path for path in paths]
-    options = {**reading, **roles, **erasure, **last}
+    added = {ADD_LABELS.name: request.added.name if request.added else None}
+    options = {**reading, **added, **roles, **erasure, **last}
     flags = [word for k, v in options.items() if v is not None for word in flag_words(k, v)]
     join = mslex.join if platform.system() == "Windows" else shlex.join
     return join(["erasure", "run", *paths, *flags])

@@ -14,6 +14,7 @@ from erasure.eraser.base import named_columns
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.question import Question, first_question, label_candidates
 from erasure.experiment.source import MethodChoice, SavedEraser, default_choice
+from erasure.io.added_labels import with_added_labels
 from erasure.io.options import LoadOptions
 from erasure.io.reading import Reading
 from erasure.io.save import STREAMED_SUFFIXES
@@ -74,11 +75,12 @@ def open_data(
     options = load_options(request)
     streams = output_suffixes is not None and set(output_suffixes) <= set(STREAMED_SUFFIXES)
     with open_large(request.data.name, options) if streams else nullcontext() as large:
-        yield large or load_with(
-            request.data,
-            Reading(options, callbacks.advance),
-            check_labels=partial(check_target, request),
-        )
+        if large:
+            yield large
+            return
+        reading = Reading(options, callbacks.advance)
+        data = load_with(request.data, reading, check_labels=partial(check_target, request))
+        yield with_added_labels(data, request.added) if request.added else data
 
 
 @dataclass(eq=False)
@@ -134,14 +136,17 @@ class Loaded:
 
         A table is read again if its features depend on the request. That is so when all columns are
         features, because the concept and the task must stay out of them, and when a saved eraser
-        dictates how to read the table. A concept that is defined by words is added as a column.
+        dictates how to read the table. The columns that the user has made are added, and so is a
+        concept that is defined by words.
         """
         saved = request.source if isinstance(request.source, SavedEraser) else None
         rereads = self.data.dimension_names and (saved or request.reading.get("all_columns"))
 
         def prepare() -> Dataset:
             data = load_with(request.data, Reading(load_options(request))) if rereads else self.data
+            if request.added:
+                data = with_added_labels(data, request.added)
             return self.sides(request.words).added_to(data) if request.words else data
 
         table = (frozenset(request.question.columns), saved and saved.tag) if rereads else None
-        return remembered(self, (table, request.words), prepare, most=3)
+        return remembered(self, (table, request.words, request.added), prepare, most=3)

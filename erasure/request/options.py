@@ -176,6 +176,13 @@ class Words:
         return bool(self.pair or self.list)
 
 
+ADD_LABELS = Option(
+    "add_labels",
+    "FILE",
+    "Add the columns that you made in the app, from the file my-columns.csv that it gave you.",
+    Path,
+)
+
 RANK = Option(
     "rank",
     "K",

@@ -35,6 +35,7 @@ class Request:
     study: the kind of result.
     own: the further options that this kind of study takes.
     stopped: the number of rounds or parts after which the work is stopped early.
+    added: the labels file with the columns that the user has made in the app.
     """
 
     data: InputFile
@@ -45,6 +46,7 @@ class Request:
     study: str = READ
     own: Mapping[str, Any] = field(default_factory=dict)
     stopped: int | None = None
+    added: InputFile | None = None
 
     def __post_init__(self) -> None:
         reading = {k: v for k, v in _normalised(self.reading).items() if v is not False and v != ""}
@@ -99,7 +101,7 @@ class Request:
         """Every option that is set, by its name in a link."""
         data = {"demo": self.demo.removeprefix(PREFIX)} if self.demo else {"file": self.data}
         reading = {f"read.{name}": value for name, value in self.reading.items()}
-        study_options = _normalised({**self.own, "stopped": self.stopped})
+        study_options = _normalised({**self.own, "stopped": self.stopped, "add_labels": self.added})
         options = data | reading | self.erasure | self.roles | study_options
         if "read.also" in options:
             options["read.also"] = tuple(as_file(file).tag for file in self.reading["also"])

@@ -2,6 +2,8 @@
 
 from contextvars import copy_context
 
+import numpy as np
+
 from erasure.dataset import Dataset
 from erasure.dataset.pictures import ImageFile
 from erasure.encoders.catalogue import TextEncoder
@@ -24,23 +26,30 @@ def encoder_of(data: Dataset) -> str | None:
 
 
 def _checked(data: Dataset, vectors: Array) -> Array:
-    """Return the first vector in the data's dtype, after checking that its width fits the data."""
+    """Return the vectors in the data's dtype, after checking that their width fits the data."""
     if vectors.shape[1] != data.vectors.shape[1]:
         raise InputError(
             f"{data.encoder} gives {vectors.shape[1]:,} dimensions, but {data.name} has "
             f"{data.vectors.shape[1]:,}. Open the original texts or images, so that they are "
             "encoded here."
         )
-    return vectors[0].astype(data.vectors.dtype)
+    return vectors.astype(data.vectors.dtype)
+
+
+def text_vectors(
+    data: Dataset, texts: list[str], notes: list[str], progress: ProgressCallback
+) -> Array:
+    encoder = TextEncoder.named(data.encoder)
+    return _checked(data, encode_texts(texts, encoder, notes, progress, on_disk=False)[0])
 
 
 def text_vector(data: Dataset, text: str, notes: list[str], progress: ProgressCallback) -> Array:
-    encoder = TextEncoder.named(data.encoder)
-    return _checked(data, encode_texts([text], encoder, notes, progress, on_disk=False)[0])
+    return np.asarray(text_vectors(data, [text], notes, progress)[0])
 
 
 def image_vector(data: Dataset, contents: bytes | Array, name: str) -> Array:
     context, files = copy_context(), [ImageFile(name, lambda: contents)]
     context.run(may_cache.set, False)
     features = ImageFeatures.named(data.encoder)
-    return _checked(data, context.run(encode_images, files, features, [], silent)[0])
+    vectors = context.run(encode_images, files, features, [], silent)[0]
+    return np.asarray(_checked(data, vectors)[0])

@@ -1,5 +1,6 @@
 """Find rows of a result: by search, by size of edit, by similarity, or by a probe's confidence."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -15,10 +16,17 @@ from erasure.utils.arrays import Array, row_chunks, row_norms
 
 
 def matching_rows(table: pd.DataFrame, query: str) -> Array:
-    """Return the positions of the rows that contain `query` in any column, ignoring case."""
+    """Return the positions of the rows that contain `query` in any column, ignoring case.
+
+    A query in quotation marks matches only complete words, so that "not" does not find "note".
+    """
+    pattern = re.escape(query)
+    if len(query) > 2 and query[0] in '"“' and query[-1] in '"”':
+        pattern = rf"(?<!\w){re.escape(query[1:-1])}(?!\w)"
+    search = re.compile(pattern, re.IGNORECASE).search
     is_match = np.zeros(len(table), bool)
     for _, column in table.items():
-        contains = column.astype(str).str.contains(query, case=False, regex=False)
+        contains = column.astype(str).map(search, na_action="ignore").notna()
         is_match |= (contains & column.notna()).to_numpy(bool)
     return np.flatnonzero(is_match)
 

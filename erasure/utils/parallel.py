@@ -9,6 +9,7 @@ from typing import TypeVar
 from erasure.utils.limits import is_visitor
 from erasure.utils.linalg import one_blas_thread, one_openmp_thread
 from erasure.utils.machine import cores
+from erasure.utils.quiet import without_warnings
 
 T = TypeVar("T")
 
@@ -53,7 +54,9 @@ def side_by_side(
     Leaving the block cancels the pieces that have not begun, and waits for the others.
     """
     pool = ThreadPoolExecutor(threads)
-    with one_blas_thread(), one_openmp_thread():
+    # scikit-learn saves and restores the warning filters, which is not safe across threads. They
+    # are therefore set once for all the threads, and restored when the last has ended.
+    with one_blas_thread(), one_openmp_thread(), without_warnings():
         try:
             yield [_submit(pool, piece).result for piece in pieces]
         finally:

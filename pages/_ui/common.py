@@ -45,7 +45,7 @@ def ready(request: Request, pace: str) -> Any:
 
 def _is_shareable(request: Request) -> bool:
     """Return True if the result may be shared: it uses nothing that a visitor uploaded or typed."""
-    is_personal = request.words or request.own.get("after") or request.stopped
+    is_personal = request.words or request.added or request.own.get("after") or request.stopped
     is_demo = reading.is_held(request.read) and isinstance(request.source, MethodChoice)
     return host.is_shared() and is_demo and not is_personal
 

@@ -1,6 +1,7 @@
 """Keep one browser's files and results. Every job is stored under its request."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,6 +23,7 @@ T = TypeVar("T")
 
 MOST_FILES = 4
 _MOST_RESULTS = 6  # for each study and each reading of the data
+_MOST_MADE_FILES = 30
 _MOST_READINGS, _READINGS_BYTES = 30, 200_000_000
 
 
@@ -109,7 +111,14 @@ class Store:
         self.erasers: dict[str, SavedEraser] = {}
         self.drawings = Cache()
         self.has_seen_tour = False
+        self._made_files: deque[InputFile] = deque(maxlen=_MOST_MADE_FILES)
         self._lock = threading.Lock()
+
+    def hold(self, file: InputFile) -> InputFile:
+        """Keep a file that the app has made, so that Back and earlier links can still name it."""
+        held = self.files.setdefault(file.tag, file)
+        self._made_files.append(held)
+        return held
 
     def find(self, request: Request) -> Job[Any] | None:
         """Return the best job for this request: running, else complete, else partial, else any.

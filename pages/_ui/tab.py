@@ -30,6 +30,16 @@ T = TypeVar("T")
 
 _READING_SECONDS = 0.3
 _WORKING_BYTES, _COPIES = 20_000_000, 3  # to estimate the memory that a study needs
+_KEEP_THE_ROWS = {  # the reading options that neither choose nor order the rows
+    *("leave_out", "missing", "labels", "join", "name_pattern", "label_columns", "vector_columns"),
+    *("all_columns", "feature_columns", "encoder", "pooling", "prompt", "layer", "features"),
+    *("size", "colour", "crop", "normalise"),
+}
+
+
+def _has_same_rows(first: Request, second: Request) -> bool:
+    """Return True if two readings of one file are sure to give each row the same number."""
+    return {name.removeprefix("read.") for name in first.differences(second)} <= _KEEP_THE_ROWS
 
 
 @dataclass(eq=False)
@@ -112,12 +122,20 @@ class Tab:
         is_guess = old_question == self.loaded.first_question
         is_outdated = is_guess and old.reading.get("labels") != read.reading.get("labels")
         names = {*loaded.columns, *(old_question.columns if old.words else ())}
+        added = old.added if _has_same_rows(old.read, read) else None
+        if added:
+            names |= set(self.data.origin.added)
+        elif old.added:
+            self.address.note(
+                "The columns that you made belong to the rows as they were read before. To get "
+                "them back, choose the earlier reading on the Data page."
+            )
         question = replace(loaded.first_question, seed=old_question.seed, seeds=old_question.seeds)
         if old_question.concepts and names >= set(old_question.concepts) and not is_outdated:
             question = old_question.within(names, Question())
         was_default = old.erasure == self.loaded.first_request(old).erasure
         source = loaded.first_request(read).source if was_default else old.source
-        return replace(old, reading=read.reading, question=question, source=source)
+        return replace(old, reading=read.reading, question=question, source=source, added=added)
 
     def reading_of(self, request: Request, *, again: bool = False) -> Job[Loaded]:
         """Return the job that reads this data, and start one if there is none.
@@ -167,7 +185,8 @@ class Tab:
         self.open(job, carry_over=True)
         self.address.drop_link()
         is_corrected = old.data.tag == job.request.data.tag and old != job.request
-        if is_corrected and not (self.store.results(old) or reading.is_held(old)):
+        has_work = self.store.results(old) or self.requests.get(old, old).added
+        if is_corrected and not (has_work or reading.is_held(old)):
             self.requests.pop(old, None)
         for note in self.data.notes if next_study else ():
             if note not in old_notes:  # tell the user how the new reading changed the data
@@ -224,7 +243,7 @@ class Tab:
     @property
     def candidates(self) -> list[str]:
         """The names of the columns that can serve as a concept."""
-        return [*self.loaded.candidates, *self.data.origin.defined]
+        return [*self.loaded.candidates, *self.data.origin.added, *self.data.origin.defined]
 
     # The controls
 

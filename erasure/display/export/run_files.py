@@ -100,7 +100,7 @@ def _with_standard_npz_layout(data: Dataset) -> Dataset:
     """Prepare the data so that erased.npz holds `vectors` and every label, whatever the input."""
     original, options = data.origin.original, data.origin.options
     is_standard = original and original.vectors_name == "vectors" and "labels" not in options
-    return data if is_standard else without_template(data)
+    return data if is_standard and not data.origin.added else without_template(data)
 
 
 def write_run(

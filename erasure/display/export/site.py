@@ -43,7 +43,7 @@ File = tuple[str, str]  # a file's name and its contents
 
 def _demos() -> list[Demo]:
     """Return the demos that are ready to use without a download."""
-    return [demo for name, demo in DEMOS.items() if is_ready_demo(name)]
+    return [demo for name, demo in DEMOS.items() if is_ready_demo(name) and demo.concept]
 
 
 def _methods_for(demo: Demo) -> tuple[MethodChoice, ...]:

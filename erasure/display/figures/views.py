@@ -194,7 +194,7 @@ def _with_own_axes(unerased: View, after: _Cloud) -> View:
     """Add an After plot that has a PCA of its own."""
     first = unerased.before
     second = after.rotated_to(first)
-    if np.shape(first.mean) == after.mean.shape:
+    if first.mean is not None and first.mean.shape == after.mean.shape:
         return replace(unerased, after=second, is_refitted=True)
     # Vectors of different lengths share no unit, so draw both clouds equally large.
     scale = first.points.std() / (second.points.std() or 1)

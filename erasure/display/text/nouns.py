@@ -18,6 +18,7 @@ _REVIEW = Noun("review", "reviews")
 _OF_DEMOS = {
     "demo:emoji": Noun("emoji", "emoji"),
     "demo:reviews": _REVIEW,
+    "demo:explore": _REVIEW,
     "demo:shortcut": _REVIEW,
     "demo:sentiment": _REVIEW,
     "demo:words": Noun("word", "words"),

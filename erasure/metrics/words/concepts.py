@@ -1,5 +1,6 @@
 """Make labels for word vectors, from pairs such as he - she or from two lists of words."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -28,6 +29,20 @@ def usual_per_side(words: int) -> int:
     return PAPER_PER_SIDE if words >= 4 * PAPER_PER_SIDE else max(_LEAST_PER_SIDE, words // 8)
 
 
+def both_ends(vectors: Array, direction: Array, count: int) -> tuple[Array, Array]:
+    """Return the `count` rows with the highest cosine to the direction, and the lowest."""
+    order = np.argsort(vectors @ direction / row_norms(vectors), kind="stable")
+    return order[::-1][:count], order[:count]
+
+
+def labels_of_sides(names: Sequence[str], rows: Sequence[Array], count: int) -> pd.Series:
+    """Return a column of `count` labels, in which each side's rows have that side's name."""
+    labels = np.full(count, None, object)
+    for name, members in zip(names, rows, strict=True):
+        labels[members] = name
+    return pd.Series(labels, dtype="str")
+
+
 @dataclass(frozen=True, eq=False)
 class Sides:
     """The two classes of a concept that is defined by words.
@@ -49,11 +64,10 @@ class Sides:
 
     def added_to(self, data: Dataset) -> Dataset:
         """Return the data with these labels as a new column, and with the notes about them."""
-        labels = np.full(len(data.vectors), None, object)
-        for name, rows in zip(self.names, self.rows, strict=True):
-            labels[rows] = name
-        added = {self.column: pd.Series(labels, dtype="str")}
+        added = {self.column: labels_of_sides(self.names, self.rows, len(data.vectors))}
         origin = replace(data.origin, defined=data.origin.defined | {self.column: self.options})
+        if self.pairs:
+            origin = replace(origin, model_labelled=(*origin.model_labelled, self.column))
         notes = [
             note
             for note in data.notes
@@ -94,17 +108,16 @@ def sides_by_pairs(vocabulary: Vocabulary, typed: list[str], per_side: int | Non
             f"Cannot take {count:,} words for each side from a vocabulary of {len(words):,} words. "
             f"Choose a number from {_LEAST_PER_SIDE} to {len(words) // 2:,}."
         )
-    direction = sum(vectors[first] - vectors[second] for first, second in pairs)
+    direction = np.sum([vectors[first] - vectors[second] for first, second in pairs], axis=0)
     if not np.any(direction):
         raise InputError(
             "The pairs cancel out, so they give no direction. Put the same side first in each "
             "pair, as in he,she and man,woman."
         )
-    order = np.argsort(vectors @ direction / row_norms(vectors), kind="stable")
     names = words[pairs[0][0]], words[pairs[0][1]]
     spelled = [f"{words[first]},{words[second]}" for first, second in pairs]
     sides = Sides(
-        names, (order[::-1][:count], order[:count]), [], {"pair": spelled, "per_side": count}, pairs
+        names, both_ends(vectors, direction, count), [], {"pair": spelled, "per_side": count}, pairs
     )
     note = (
         f"{quoted(sides.column)} labels the {count:,} words that lean most towards "

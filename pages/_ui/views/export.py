@@ -66,6 +66,10 @@ def show_vectors(tab: Tab, data: Dataset, eraser: BaseEraser, key: str = "format
             "not a copy of yours with its vectors replaced."
         )
         data = without_template(data)
+    if data.origin.added and template_for(data, own_suffix(data)):
+        help = "The download is then a new file, and not a copy of yours with its vectors replaced."
+        if remember.switch(f"{key}-made", st.checkbox, "Add the columns that I made", help=help):
+            data = without_template(data)
     suffixes = [own_suffix(data), *USUAL_SUFFIXES]
     if data.canvas:
         suffixes.append(IMAGES_SUFFIX)
@@ -159,7 +163,9 @@ def choose_saved_eraser(tab: Tab) -> bool:
     request = replace(tab.request, source=saved)
     # Switch to the eraser's concept only once, so that the user can choose another afterwards.
     if switches_concept and columns_present != tab.question.concepts:
-        without_words = tab.question.within(tab.loaded.columns, tab.loaded.first_question)
+        without_words = tab.question.within(
+            [*tab.loaded.columns, *tab.data.origin.added], tab.loaded.first_question
+        )
         eraser_question = replace(without_words.about(columns_present), kinds=("auto",))
         request = replace(request, question=eraser_question, words=Words())
     try:

@@ -5,6 +5,7 @@ from typing import Any
 
 from erasure.dataset import Dataset
 from erasure.experiment.callbacks import Cancelled
+from erasure.experiment.source import MethodChoice
 from erasure.request.execute import open_experiment
 from erasure.request.request import Request
 from pages._ui import host
@@ -33,8 +34,7 @@ _AHEAD = Study("read.ahead", _measure)
 
 def measure_ahead(tab: Tab) -> None:
     """Start on the scores before erasure. Every later audit of the same question finds them."""
-    request = replace(tab.request.read, question=tab.question, words=tab.request.words)
-    request = _AHEAD.request(request, {})
+    request = _AHEAD.request(replace(tab.request, source=MethodChoice()), {})
     if not tab.question.concepts or tab.data.vectors.nbytes > _MOST_BYTES:
         return
     if tab.store.find(request) or (host.is_shared() and not QUEUE.is_idle):

@@ -19,7 +19,7 @@ from erasure.studies.rows import Guesses, matching_rows, moved_most, nearest
 from erasure.utils.names import free_name
 from pages._ui import text
 from pages._ui.tab import Tab
-from pages._ui.widgets import gallery, remember
+from pages._ui.widgets import gallery, pointing, remember
 from pages._ui.widgets.files import offer
 from pages._ui.widgets.query import Query
 
@@ -44,11 +44,17 @@ class RowFilter:
 
 @dataclass(frozen=True, eq=False)
 class Listing:
-    """Rows to list under the plots. `table` is indexed by row, and `title` follows the count."""
+    """Rows to list under the plots. `table` is indexed by row, and `title` follows the count.
+
+    is_pointed_at: whether the user chose the rows, so that they can be made into a column.
+    query: the search that found the rows, or None.
+    """
 
     title: str
     table: pd.DataFrame
     caption: str = ""
+    is_pointed_at: bool = False
+    query: str | None = None
 
 
 def select(tab: Tab, rows: list[int]) -> None:
@@ -153,7 +159,7 @@ def listing(
     only among the ranked rows.
     """
     if selection := _selection(tab):
-        return Listing("selected", table.iloc[selection])
+        return Listing("selected", table.iloc[selection], is_pointed_at=True)
     ranked = tab.memo(
         "ranked",
         (result, row_filter.ranking, guesses),
@@ -167,7 +173,10 @@ def listing(
     ]
     if ranked:
         return Listing(f"found among those {ranked.title}", hits, ranked.caption)
-    return Listing("found", hits)
+    caption = ""
+    if row_filter.search[-1] not in '"”':
+        caption = "The search also finds parts of words. For complete words, use quotes."
+    return Listing("found", hits, caption, is_pointed_at=True, query=row_filter.search)
 
 
 def _csv(table: pd.DataFrame) -> bytes:
@@ -189,6 +198,8 @@ def show_listing(tab: Tab, data: Dataset, listed: Listing) -> None:
                 "selection.csv",
                 "Download these rows as a CSV file, with every column.",
             )
+    if len(table) and listed.is_pointed_at:
+        pointing.offer_column(tab, table.index.to_numpy(), listed.query)
     if len(table):
         height = min(250, 38 + (56 if data.pictures else 35) * len(table))
         gallery.show_rows(data, table.iloc[:_MOST_SHOWN], height=height, alt="Selected rows")

@@ -12,6 +12,7 @@ import streamlit as st
 
 from erasure.demos import DEMOS
 from erasure.errors import InputError
+from erasure.io.added_labels import read_columns
 from erasure.request import codec
 from erasure.request.codec import Link, Parser
 from erasure.request.request import Request
@@ -88,6 +89,10 @@ def linked_request(tab: Tab, base: Request, link: Link) -> Request:
     take: Callable[[str, Parser, Any], Any] = partial(tab.address.parsed, link)
     words, question = codec.linked_words(take, base.words), base.question
     names, labels = list(tab.loaded.columns), list(tab.loaded.candidates)
+    added = codec.linked_labels_file(take, base.added, tab.store.files)
+    if added:
+        made = [column.name for column in read_columns(added, tab.loaded.data)]
+        names, labels = [*names, *made], [*labels, *made]
     with suppress(InputError):  # the Words page says what is wrong with them
         if words:
             column = tab.loaded.sides(words).column
@@ -101,4 +106,6 @@ def linked_request(tab: Tab, base: Request, link: Link) -> Request:
         name: take(name, tab.address.parsers[name], value) for name, value in base.own.items()
     }
     source = codec.linked_source(take, base.source, tab.store.erasers)
-    return replace(base, question=question, source=source, words=words, own=study_controls)
+    return replace(
+        base, question=question, source=source, words=words, own=study_controls, added=added
+    )

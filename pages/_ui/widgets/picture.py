@@ -31,7 +31,7 @@ from pages._ui.widgets import explorer, plots, remember, results
 from pages._ui.widgets.query import ask_for_query
 from pages._ui.widgets.results import Shown
 
-_GUESS = "the probe's guess"
+_GUESS, _NO_COLOUR = "the probe's guess", "nothing"
 _PCA, _MAP = "PCA", "Map"  # these values are written into links
 _PICTURE_LABELS = {_PCA: "PCA", _MAP: "t-SNE"}
 _AXES_NOTES = {
@@ -59,17 +59,26 @@ def _data(tab: Tab, shown: Shown[Result]) -> Dataset:
 
 
 def _columns(tab: Tab, shown: Shown[Result]) -> pd.DataFrame:
-    """Return the rows' labels. Once there is a result, they include the role column."""
-    return rows_table(shown.value) if shown.value else _data(tab, shown).columns
+    """Return the rows' labels. Once there is a result, they include the role column.
+
+    They also include the columns that the user has made since that result.
+    """
+    table = rows_table(shown.value) if shown.value else _data(tab, shown).columns
+    newer = [name for name in tab.data.origin.added if name not in table]
+    return table.join(tab.data.columns[newer]) if newer else table
 
 
 def choose_colour(tab: Tab, shown: Shown[Result], *, seen: bool = True) -> str:
     """Draw the "Colour by" box and return its value. With `seen=False`, only return the value."""
     names = list(_columns(tab, shown))
-    if not shown.value and (shown.job or not names):  # the result will add the "role" column
+    if shown.job and not shown.value:  # the result will add the "role" column
         names.append(free_name("role", names))
-    concept = next((name for name in shown.request.question.concepts if name in names), names[0])
+    concept = next((name for name in shown.request.question.concepts if name in names), None)
+    if concept is None:
+        concept = free_name(_NO_COLOUR, names)
+        names.insert(0, concept)
     names.append(free_name(_GUESS, names))
+    tab.widget_state["concept of the result"] = concept if shown.value else None
     widget = st.selectbox if seen else None
     help = (
         "Colour the points by any column. After erasure, you can also colour them by the guesses "
@@ -196,6 +205,7 @@ def show_picture(
         concept,
         bool(eraser) or placeholder,
         colour in data.columns or bool(result),
+        tab.request.added,
     )
     listed = explorer.listing(tab, table, row_filter, result, guesses)
     marked = np.intersect1d(listed.table.index, placed.rows).tolist() if listed else []

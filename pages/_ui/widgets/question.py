@@ -119,6 +119,7 @@ def require_labels(tab: Tab) -> None:
         if word_column(tab.data):
             label = "Define a concept on the Words page"
             link("words", label, "match_case")
+        link("erase", "Make a concept on the Erase page, by searching or selecting", "ink_eraser")
         link("data", "Add a labels file on the Data page", "database")
         offer_demo()
         raise PageEnd
@@ -172,8 +173,8 @@ def choose_concepts(tab: Tab, label: str | None = None) -> None:
 
 def drop_words(tab: Tab) -> None:
     """Remove the concept defined by words, and unset its columns wherever they are used."""
-    question = tab.question.within(tab.loaded.columns, tab.loaded.first_question)
-    tab.ask(question=question, words=Words())
+    tab.ask(words=Words())
+    tab.ask(question=tab.question.within(tab.columns, tab.loaded.first_question))
 
 
 def _column(tab: Tab, role: str, current: str | None, key: str) -> str | None:

@@ -85,10 +85,12 @@ def _what_changed(made: Request, asked: Request) -> str:
     names, sources = made.differences(asked), {"method", "eraser", "after"}
     if sources & set(names):  # their settings need no mention
         names = [n for n in names if n in sources or n not in made.erasure | asked.erasure]
+    if names == ["add_labels"]:
+        return "The columns that you made have changed."
     changes = (
         f"{_option_name(made, name)} from {_spelled(made, name)} to {_spelled(asked, name)}"
         for name in names
-        if not ("concept" in names and name in _WORDS)
+        if name != "add_labels" and not ("concept" in names and name in _WORDS)
     )
     return f"The controls have changed: {'; '.join(changes)}."
 

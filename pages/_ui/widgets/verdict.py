@@ -24,6 +24,7 @@ from pages._ui.studies import ERASE
 from pages._ui.tab import Tab
 from pages._ui.widgets import live, results
 from pages._ui.widgets.results import Shown
+from pages._ui.widgets.scrolling import scroll_into_view
 
 
 def _mend(request: Request, remedy: Mapping[str, Any]) -> tuple[str, Request] | None:
@@ -101,16 +102,6 @@ def _offer_step(step: NextStep, leads: bool) -> None:
             )
 
 
-def _scroll_into_view(flag: str, state: str) -> None:
-    """Scroll the browser to this place, once for each new `state`."""
-    script = """export default ({ data, parentElement }) => {
-        const element = parentElement.host ?? parentElement
-        if (element.shown !== data) element.scrollIntoView({ behavior: "smooth", block: "nearest" })
-        element.shown = data
-    }"""
-    st.components.v2.component("reveal", js=script)(key=f"reveal-{flag}", data=state)
-
-
 def _show_beside(tab: Tab, made: Request, result: Result, step: NextStep) -> None:
     asked, flag = ERASE.request(step.request(result), {}), step.name
     results.start_if_asked(tab, ERASE, asked, flag, pressed=False)
@@ -124,7 +115,7 @@ def _show_beside(tab: Tab, made: Request, result: Result, step: NextStep) -> Non
         if shown.value:
             _compare_results(tab, made, result, step, shown)
         if tab.widget_state.get("pressed step") == asked:
-            _scroll_into_view(flag, "done" if shown.value else "running")
+            scroll_into_view(flag, "done" if shown.value else "running")
 
 
 def _compare_results(
