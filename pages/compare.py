@@ -11,6 +11,7 @@ from pages._ui.studies import COMPARE
 from pages._ui.views.comparison import choose_runs, show_comparison
 from pages._ui.widgets import question, remember, results
 from pages._ui.widgets.files import choose_erased_file
+from pages._ui.widgets.method import choose_within_clusters
 from pages._ui.widgets.page import open_page
 
 tab = open_page()
@@ -20,6 +21,7 @@ with question.controls(tab) as stage:
     methods = choose_runs(tab)
     pressed = question.run_button("Compare", "stacked_line_chart")
     question.choose(tab, "task")
+    choose_within_clusters(tab)
     with st.expander("Add a result from elsewhere"):
         if choose_erased_file(tab):
             help = "Take these erased vectors out of the comparison."

@@ -154,6 +154,7 @@ def compare(
             "nothing_erased": cells[cells.index == ORIGINAL].to_dict("records"),
             "notes": list(map(with_flags, notes)),
             "erased_within_task": comparison.results[0].is_within_task,
+            "erased_within_clusters": comparison.question.within_clusters,
         }
         print_json(json_text(document))
         return

@@ -19,7 +19,11 @@ if TYPE_CHECKING:
     from erasure.experiment.source import MethodChoice
 
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
-_ONLY_FOR = {"seeds": ["run"], "within_task": ["run", "compare"]}
+_ONLY_FOR = {
+    "seeds": ["run"],
+    "within_task": ["run", "compare"],
+    "within_clusters": ["run", "compare"],
+}
 # The commands that work inside a model read only texts, so their help leaves these options out.
 _NOT_FOR_TEXTS = (
     *("pair", "per_side", "list", "pairs", "vector_columns", "all_columns", "feature_columns"),

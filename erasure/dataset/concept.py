@@ -51,6 +51,10 @@ class Concept:
             self, values=self.values[rows], within=self.within and self.within.take(rows)
         )
 
+    def in_fold(self, fold: int) -> "Concept":
+        """Return the labels as one fold of a cross-validation sees them. Only clusters differ."""
+        return replace(self, within=self.within.in_fold(fold)) if self.within else self
+
     def as_classes(self) -> "Concept":
         """Split a quantity at its median into "low" and "high". Classes are returned unchanged."""
         if not self.continuous:

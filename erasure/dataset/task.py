@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from erasure.dataset.clusters import Clusters
 from erasure.dataset.concept import Concept, labelled_rows
 from erasure.errors import InputError, quoted
 from erasure.utils.arrays import Array, sampled_rows
@@ -48,13 +49,21 @@ def varies_within(concept: Concept, task: Concept) -> bool:
 
 def check_varies_within(concept: Concept, task: Concept, rows: str = "rows") -> None:
     """Raise InputError if the task determines the concept. The message calls the rows `rows`."""
-    if not varies_within(concept, task):
+    if varies_within(concept, task):
+        return
+    if isinstance(task, Clusters):
         raise InputError(
-            f"The task {quoted(task.name)} determines {quoted(concept.name)} on the {rows}, so "
-            "erasing the concept would erase the task too. Add rows that have the same task label "
-            "but differ in the concept, or erase regardless of the task.",
-            within_task=False,
+            f"Each cluster holds only one value of {quoted(concept.name)} on the {rows}, so there "
+            "is nothing to compare within the clusters. Add rows of the same kind that differ in "
+            "the concept, or erase without clusters.",
+            within_clusters=False,
         )
+    raise InputError(
+        f"The task {quoted(task.name)} determines {quoted(concept.name)} on the {rows}, so "
+        "erasing the concept would erase the task too. Add rows that have the same task label "
+        "but differ in the concept, or erase regardless of the task.",
+        within_task=False,
+    )
 
 
 def as_seen_within(concept: Concept, task: Concept) -> Concept:
@@ -176,10 +185,11 @@ def gaps_within(
 
     They are to be erased from rows that are centred in each class of the task. Each task class gets
     its own differences between the concept's means if there are few of them in all. Otherwise the
-    differences are pooled over the task's classes.
+    differences are pooled over the task's classes. They are always pooled over clusters, which were
+    found on the assumption that they share their offsets.
     """
     pooled = span(concepts)
-    if task.continuous:
+    if task.continuous or isinstance(task, Clusters):
         return tuple(concepts), pooled
     split, count, present = [], 0, len(np.unique(task.values))
     for concept in concepts:

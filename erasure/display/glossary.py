@@ -226,6 +226,14 @@ TERMS = (
         "whiten(?:ed|ing)",
     ),
     Term(
+        "Within clusters",
+        "A way to erase a batch or a source when the batches hold different kinds of item, and "
+        "there are no labels for those kinds. Clusters of similar rows stand in for the labels. "
+        "The eraser compares the batches within each cluster, and removes only those differences, "
+        "so the kinds stay apart. The price is that a row's cluster still hints at its batch.",
+        "within clusters",
+    ),
+    Term(
         "Within the task",
         "A way to erase a concept that is correlated with the task, where ordinary erasure would "
         "damage the task too. Suppose that the concept is a review's site, and the task is its "

@@ -39,6 +39,7 @@ def audit(
     after: Any = None,
     task: Any = None,
     within_task: bool | None = None,
+    within_clusters: bool = False,
     groups: Any = None,
     split: Any = None,
     seeds: int = 1,
@@ -57,6 +58,8 @@ def audit(
     task: labels that should stay predictable.
     within_task: erase within each class of the task, and probe for what is left beyond it. None
         does so if the concept explains a tenth or more of the task's variance.
+    within_clusters: find clusters in the eraser's training rows, erase within each of them, and
+        probe for what is left within them.
     groups: rows that share a value stay on one side of the split.
     split: your own split, with one of "fit", "probe" and "test" for each row, or one of "train",
         "dev" and "test". These mark the eraser's training rows, the probes' training rows and the
@@ -92,6 +95,7 @@ def audit(
         split=next(iter(names["split"]), None),
         seeds=int(seeds),
         within_task=None if within_task is None else bool(within_task),
+        within_clusters=bool(within_clusters),
     )
     _refuse_task_that_is_a_concept(data, question)
     experiment = Experiment(data, question)

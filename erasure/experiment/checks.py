@@ -96,7 +96,8 @@ def _rows_not_audited(setup: Setup, name: str) -> tuple[int, list[AuditWarning]]
     if setup.question.split:
         has_role = read_roles(setup.rows.columns[setup.question.split]) != "unused"
     concept = next(concept for concept in concepts if concept.name == name)
-    return rows_not_audited(concept, concepts, task if setup.within else None, has_role, numbers)
+    within = task if setup.link and setup.link.is_within else setup.within
+    return rows_not_audited(concept, concepts, within, has_role, numbers)
 
 
 def _fit_context(setup: Setup, source: Source, fit: Fit | None) -> FitContext:

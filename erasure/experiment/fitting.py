@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from erasure.dataset.clusters import CLUSTERS
 from erasure.dataset.concept import Concept
 from erasure.dataset.task import with_unlabelled_class, without_task_differences
 from erasure.eraser.base import BaseEraser, described
@@ -100,11 +101,14 @@ def fit_steps(setup: Setup, method: Method, needs: str | None, rows: Array) -> I
         raise InputError(_no_task_message(setup), task=None)
     vectors, concepts = setup.data.vectors, [c.take(rows) for c in setup.concepts]
     labels = labels_of(setup.concepts, rows)
+    can_go_within = method._needs_labels and needs != "pictures"
+    if setup.question.within_clusters and can_go_within:
+        fit_params["within"] = CLUSTERS
     if setup.task:
         task = setup.task.take(rows)
-        if needs == "task" or method._keeps_task:
+        if method._uses_task:
             fit_params["task"] = pd.Series(task.as_labels(), name=task.name)
-        if setup.within and method._needs_labels and needs != "pictures":
+        if setup.within is setup.task and can_go_within:
             within = task
             if method._erases_only_means:  # the others also compare the classes' shapes
                 within = with_unlabelled_class(concepts, task)

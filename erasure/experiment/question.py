@@ -78,6 +78,7 @@ class Question(Roles):
         concepts, task = [concept.take(rows) for concept in concepts], task.take(rows)
         share = tasks.adjusted_r2(concepts, task)
         is_within = share >= tasks.LINKED if self.within_task is None else self.within_task
+        is_within = is_within and not self.within_clusters
         return TaskLink(share, tasks.task_only_score(task, concepts[0]), is_within)
 
     def span(self, data: Dataset) -> int:
@@ -110,6 +111,12 @@ class Question(Roles):
             )
         kind = self.kinds[0] if len(self.kinds) == 1 else self.kinds
         concepts = read_concepts(columns[list(self.concepts)], len(columns), kind)
+        if self.within_task and self.within_clusters:
+            raise InputError(
+                "The concept cannot be erased both within the task and within clusters. Choose one "
+                "of the two. With clusters, the task is still scored before and after erasure.",
+                within_clusters=False,
+            )
         if self.within_task and self.task is None:
             raise InputError(
                 "Erasing within the task needs a task, but none is chosen. Choose the task's "

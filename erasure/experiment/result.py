@@ -107,7 +107,7 @@ class Result:
         for runs in (concept.runs for concept in self.scores.concepts):
             statuses = [status_of(run) for run in runs]
             if len(set(statuses)) > 1:
-                outcomes = ", ".join(status_in_words(status) for status in statuses)
+                outcomes = ", ".join(status_in_words(status, runs[0].scope) for status in statuses)
                 text = (
                     f"The seeds disagree on “{runs[0].name}”. Their results are: {outcomes}. What "
                     "is left of the concept is near the limit of what this many rows can show. The "

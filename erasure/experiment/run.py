@@ -42,9 +42,8 @@ class Experiment(Setup):
 
     def _seeded(self, seed: int) -> Question:
         """Return the question for another seed, keeping the choice to erase within the task."""
-        return replace(
-            self.question, seed=seed, within_task=bool(self.within) if self.task else None
-        )
+        within_task = self.link.is_within if self.link else None
+        return replace(self.question, seed=seed, within_task=within_task)
 
     def _with_seed(self, seed: int) -> "Experiment":
         return Experiment(self.data, self._seeded(seed))

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from erasure.dataset import Dataset
+from erasure.dataset.clusters import Clusters, find_clusters
 from erasure.dataset.concept import Concept, labelled_rows
 from erasure.dataset.mending import row_numbers
 from erasure.dataset.split import Split, holds_role_codes, read_roles
@@ -29,6 +30,16 @@ def rows_with_every_label(concepts: Sequence[Concept]) -> Array:
     if not len(rows):
         raise InputError("No row has a label for every concept. Erase the concepts one by one.")
     return rows
+
+
+def _clusters_by_fold(vectors: Array, concepts: Sequence[Concept], split: Split) -> Clusters:
+    """Find clusters in each fold's training rows for the eraser, and assign every row to one."""
+    codes = []
+    for fold in split.rotations:
+        rows = split.open_rows(fold)
+        model = find_clusters(vectors, rows, [concept.take(rows) for concept in concepts])
+        codes.append(model.assign(vectors, np.arange(len(vectors))))
+    return Clusters.of(codes)
 
 
 class _Prepared(NamedTuple):
@@ -56,7 +67,7 @@ class Setup:
         self.concepts, self.task, self.link, self.split, self.split_warnings, self.auditor = (
             prepared
         )
-        self.within = self.task if self.link and self.link.is_within else None
+        self.within = self.auditor.within
 
     def _prepare(self) -> _Prepared:
         data, question = self.data, self.question
@@ -65,9 +76,11 @@ class Setup:
         names = Names(data.dimension_names, self._row_numbers())
         split, warnings = split_rows(data, question, concepts, self._groups(), names.rows)
         link = question.link(concepts, task, split.rows("fit"))
-        matches, is_within = self._matches(), bool(link and link.is_within)
+        within = task if link and link.is_within else None
+        if question.within_clusters:
+            within = _clusters_by_fold(data.vectors, concepts, split)
         auditor = Auditor(
-            data.vectors, concepts, task, split, question.seed, names, matches, is_within
+            data.vectors, concepts, task, split, question.seed, names, self._matches(), within
         )
         return _Prepared(concepts, task, link, split, warnings, auditor)
 

@@ -12,7 +12,7 @@ import pandas as pd
 from erasure.dataset.concept import Concept, labelled_rows
 from erasure.dataset.split import FEW_ROWS, read_roles, row_digests, stratified_sample
 from erasure.dataset.task import gaps_within
-from erasure.errors import Advice
+from erasure.errors import Advice, InputError
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.fitting import labels_of
 from erasure.experiment.question import Question
@@ -41,6 +41,13 @@ class StreamedExperiment(Experiment):
     holds_all_rows = False
 
     def __init__(self, large: LargeData, question: Question, callbacks: Callbacks) -> None:
+        if question.within_clusters:
+            raise InputError(
+                "This file is so large that it is read in batches, and erasing within clusters "
+                "needs its rows in memory. Learn the eraser from a sample of the rows, and then "
+                "apply it to the complete file with `erasure apply`.",
+                sample=50_000,
+            )
         self._large, self._asked, self._callbacks = large, question, callbacks
         self._all_concepts, self._all_task = question.read_columns(large.columns)
         self._labelled = labelled = rows_with_every_label(self._all_concepts)

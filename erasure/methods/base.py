@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from erasure.dataset.clusters import CLUSTERS, Clusters, find_clusters, unmixed_rows
 from erasure.dataset.concept import Concept, labelled_rows, read_concepts
 from erasure.dataset.task import check_varies_within
 from erasure.errors import InputError, RankError, counted, quoted
@@ -70,17 +71,40 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return self._noted_steps(self._problem(X, y if concept is None else concept, fit_params))
 
     def _noted_steps(self, problem: Problem) -> Iterator[Step]:
-        """Yield the steps. The last one says how many rows lacked a label for the task."""
-        if not problem.rows_without_task:
+        """Yield the steps. The last one also has the notes about the input."""
+        notes = tuple(self._input_notes(problem))
+        if not notes:
             return self._steps(problem)
-        note = (
-            f"The eraser's training left out {counted(problem.rows_without_task, 'row')} with no "
-            "label for the task. The eraser may leave the concept in rows like those."
-        )
         return (
-            replace(step, notes=(*step.notes, note)) if step.stop_reason else step
+            replace(step, notes=(*step.notes, *notes)) if step.stop_reason else step
             for step in self._steps(problem)
         )
+
+    def _input_notes(self, problem: Problem) -> Iterator[str]:
+        """Yield a note for each part of the input from which the eraser learns nothing."""
+        if problem.rows_without_task:
+            yield (
+                f"The eraser's training left out {counted(problem.rows_without_task, 'row')} with "
+                "no label for the task. The eraser may leave the concept in rows like those."
+            )
+        if problem.given.get("task") is not None and not self._uses_task:
+            yield (
+                f"{type(self).__name__} does not use `task` with these settings, so the eraser "
+                "takes no care to keep the task. Pass its labels as `within`, or use SPLINCE."
+            )
+        if isinstance(problem.within, Clusters):
+            for concept in problem.concepts:
+                if unmixed := int(unmixed_rows(concept, problem.within).sum()):
+                    yield (
+                        f"{unmixed:,} of the eraser's training rows are in clusters that hardly "
+                        f"mix the values of {quoted(concept.name)}. The eraser may leave the "
+                        "concept in rows like those."
+                    )
+
+    @property
+    def _uses_task(self) -> bool:
+        """Whether passing `task` to `fit` can change the eraser."""
+        return self._keeps_task or method_info(self._name).needs == "task"
 
     def _steps(self, problem: Problem) -> Iterator[Step]:
         """Return the steps of `_solve`. A subclass may override this to change the result."""
@@ -96,7 +120,10 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         in a Pipeline, where `y` holds the task's labels.
 
         Pass a task's labels as `within` to erase the concept only within each class of that task.
-        Pass them as `task` for the methods and settings that keep a task's directions.
+        Without such labels, pass `within="clusters"` to use clusters of `X` as the classes.
+
+        Pass a task's labels as `task` for the methods and settings that keep its directions. The
+        others ignore `task`, and say so in `notes_`.
         """
         return self._keep(X, last_step(self.steps(X, y, concept=concept, task=task, within=within)))
 
@@ -152,7 +179,8 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         check_row_order(X=X, y=y, task=fit_params.get("task"), within=fit_params.get("within"))
         metadata = self._checked_metadata(vectors.shape[1], column_names(X))
         concepts = self._concepts(y, len(rows))
-        tasks, within = (self._tasks(fit_params, role, len(rows)) for role in ("task", "within"))
+        tasks = self._tasks(fit_params, "task", len(rows))
+        within = self._within(fit_params, vectors, rows, concepts)
         if len(within) > 1:
             raise InputError(
                 f"within has {len(within)} columns, but it takes only one task. Combine them into "
@@ -175,8 +203,25 @@ class Method(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         seed = _seed(getattr(self, "random_state", 0))
         if within_task:
             metadata |= {"within": within_task.name}
+        if isinstance(within_task, Clusters):
+            metadata |= {"clusters": len(within_task.classes)}
         checked = vectors, rows, labelled, concepts, rank, seed, self.keep_mean, metadata
         return Problem(*checked, fit_params, tasks or within, within_task, without_task)
+
+    def _within(
+        self, fit_params: dict[str, Any], vectors: Array, rows: Array, concepts: Sequence[Concept]
+    ) -> tuple[Concept, ...]:
+        """Read the labels that were passed as `within`, or find the clusters that it asks for."""
+        within = fit_params.get("within")
+        if not (isinstance(within, str) and self._needs_labels):
+            return self._tasks(fit_params, "within", len(rows))
+        if within != CLUSTERS:
+            raise InputError(
+                f'within is {quoted(within)}. Give "clusters", or a task\'s label for each row.'
+            )
+        if not labelled_rows(concepts).any():
+            return ()  # the caller reports that there is nothing to erase
+        return (Clusters.of([find_clusters(vectors, rows, concepts).assign(vectors, rows)]),)
 
     def _tasks(self, fit_params: dict[str, Any], role: str, rows: int) -> tuple[Concept, ...]:
         """Read the labels that were passed under the name `role`, which is "task" or "within"."""
@@ -246,8 +291,8 @@ class Baseline(Method):
     def _tasks(self, fit_params: dict[str, Any], role: str, rows: int) -> tuple[Concept, ...]:
         if role == "within" and fit_params.get(role) is not None:
             raise InputError(
-                f"{type(self).__name__} uses no labels, and so cannot erase within a task. Leave "
-                "within out, or choose a method such as LEACE."
+                f"{type(self).__name__} uses no labels, and so cannot erase within a task or "
+                "within clusters. Leave within out, or choose a method such as LEACE."
             )
         return ()
 

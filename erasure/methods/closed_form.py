@@ -75,11 +75,7 @@ class ClosedForm(LinearMethod):
     def _solve(self, problem: Problem) -> Iterator[Step]:
         unlabelled = int((~problem.labelled).sum()) if self.use_unlabelled else 0
         if unlabelled and problem.within:
-            raise InputError(
-                "use_unlabelled cannot erase within a task. Turn it off, or erase regardless of "
-                "the task.",
-                within_task=False,
-            )
+            raise problem.refusal_within("use_unlabelled", "Turn it off")
         sample = sample_with_unlabelled(problem) if unlabelled else self._sample(problem)
         left, right, reason, notes = self._answer(sample, self._task_sample(sample, problem))
         if unlabelled and len(right):
@@ -101,6 +97,11 @@ class ClosedForm(LinearMethod):
         The eraser for all the batches so far is computed when it is first used. Passing `within`
         raises an error, because erasing within a task needs all the labels at once.
         """
+        if isinstance(within, str):
+            raise InputError(
+                "partial_fit cannot erase within clusters, which must be found before the first "
+                "batch. Use fit on a sample of the rows."
+            )
         if within is not None:
             raise InputError(
                 "partial_fit cannot erase within a task, which needs every label before the first "

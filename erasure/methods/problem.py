@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from erasure.dataset.clusters import Clusters
 from erasure.dataset.concept import Concept
 from erasure.dataset.task import gaps_within, residualize
 from erasure.eraser import Eraser
@@ -137,6 +138,18 @@ class Problem:
         rows = residualize(self.within, self.source[self.chosen[self.labelled]])
         rows += self.sample.mean.astype(rows.dtype)
         return Sample(rows, list(map(self.targets, self.erased)))
+
+    def refusal_within(self, subject: str, remedy: str) -> InputError:
+        """Build the error for a setting that cannot erase within the task, or within clusters."""
+        if isinstance(self.within, Clusters):
+            return InputError(
+                f"{subject} cannot erase within clusters. {remedy}, or erase without clusters.",
+                within_clusters=False,
+            )
+        return InputError(
+            f"{subject} cannot erase within a task. {remedy}, or erase regardless of the task.",
+            within_task=False,
+        )
 
     @property
     def task_targets(self) -> list[Array]:

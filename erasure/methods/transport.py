@@ -83,11 +83,7 @@ class Transport(Method):
                     "into a few classes, or use Quadratic or the kernel game."
                 )
         if problem.within and (self.refine or self.target is not None):
-            raise InputError(
-                "Within a task, Transport takes neither refine nor a target. Leave those out, or "
-                "erase regardless of the task.",
-                within_task=False,
-            )
+            raise problem.refusal_within("With refine or a target, Transport", "Leave those out")
         sample, target = problem.sample, self._target_code(problem)
         rank = problem.rank_or_span(sample.span) if target is None else problem.rank or 0
         frame = PCABasis.of(problem, mean_directions(problem, rank))

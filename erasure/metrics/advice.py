@@ -239,7 +239,16 @@ def _other_probe_warnings(concept: ConceptAudit, context: FitContext) -> Iterato
             "save the erased vectors in NumPy's NPZ format: choose it under Format on the Export "
             "page, or use the erased.npz that the command line saves.",
         )
-    if score := score_if_better(WITHIN_TASK):
+    score = score_if_better(WITHIN_TASK)
+    if score and concept.clusters:
+        yield AuditWarning(
+            "within-task",
+            f"A linear probe still finds {name} within {concept.task_class}. The probe gets "
+            f"{_show_score_and_chance(score, concept)}. The concept may shift each kind of item in "
+            "its own way, whereas erasing within clusters removes only the shift that they share. "
+            "If you have labels for the kinds, erase within that task instead.",
+        )
+    elif score:
         yield context.or_within(
             "within-task",
             f"A linear probe still finds {name} among the rows whose task label is "

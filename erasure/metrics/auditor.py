@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from erasure.dataset.clusters import Clusters
 from erasure.dataset.concept import Concept
 from erasure.dataset.split import Split, stratified_sample
 from erasure.dataset.task import as_seen_within
@@ -82,12 +83,12 @@ class Auditor(Prober):
         seed: int,
         names: Names,
         matches: Array | None = None,
-        is_within: bool = False,
+        within: Concept | None = None,
     ) -> None:
         """Check that the split can be audited, and store the data.
 
         matches: a number for each row's group as the user gave it, or -1 for none.
-        is_within: whether the probes look only for what the vectors reveal beyond the task.
+        within: the task or the clusters, if the probes look only for what is left within them.
         """
         for concept in concepts:
             check_spread(concept, split)
@@ -95,11 +96,11 @@ class Auditor(Prober):
             check_spread(task, split)
         super().__init__(vectors, split, seed)
         self._plain_concepts, self._task, self._names = concepts, task, names
-        self._matches, self.concepts = matches, concepts
-        if task and is_within:
+        self._matches, self.concepts, self.within = matches, concepts, within
+        if within:
             for concept in concepts:
-                check_spread_within(concept, task, split)
-            self.concepts = [as_seen_within(concept, task) for concept in concepts]
+                check_spread_within(concept, within, split)
+            self.concepts = [as_seen_within(concept, within) for concept in concepts]
 
     def measure(
         self,
@@ -182,8 +183,9 @@ class Auditor(Prober):
         if self._task:
             on_stage("Training the task model")
             task = self.audit_task(erasures)
+        if strata := self.within or self._task:
             audits = [
-                self._with_task_probes(index, self._task, audit, erasures, panel)
+                self._with_task_probes(index, strata, audit, erasures, panel)
                 for index, audit in enumerate(audits)
             ]
         if len(audits) > 1 or not audits[0].counts:
@@ -228,6 +230,9 @@ class Auditor(Prober):
             ConceptAudit(c.name, metric_of(c), self._counts(c), {}, test_groups=test_groups)
             for c in self.concepts
         ]
+        if isinstance(self.within, Clusters):
+            count = len(np.unique(self.within.values))
+            audits = [replace(audit, clusters=count) for audit in audits]
         for name in (FRESH, SAME, WHITENED, RESCALED, *_nonlinear_probes(panel)):
             for index, (concept, audit) in enumerate(zip(self.concepts, audits, strict=True)):
                 if self._is_needed(name, erasures[0], audit):
@@ -363,15 +368,17 @@ class Auditor(Prober):
             return partial_audit
         classes = task.as_classes()
         sizes = np.bincount(classes.values[classes.labelled])
-        largest = np.argsort(-sizes, kind="stable")[:_MOST_TASK_CLASSES]
+        most = None if isinstance(task, Clusters) else _MOST_TASK_CLASSES
+        largest = np.argsort(-sizes, kind="stable")[:most]
         within: dict[int, Score] = {}
+        codes = np.array([classes.in_fold(fold).values for fold in self.split.rotations])
         for code in largest.tolist():
-            if score := self.probe_among(concept, classes.values == code, erasures):
+            if score := self.probe_among(concept, codes == code, erasures):
                 within[code] = score
         if not within:
             return partial_audit
         code = max(within, key=lambda code: within[code].evidence)
-        before = self.probe_among(concept, classes.values == code, self.unerased)
+        before = self.probe_among(concept, codes == code, self.unerased)
         assert before is not None
         both = Change(*(replace(score, tries=len(within)) for score in (before, within[code])))
         probes = {**partial_audit.probes, WITHIN_TASK: both}

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from erasure.dataset.clusters import Clusters, unmixed_rows
 from erasure.dataset.concept import Concept, labelled_rows
 from erasure.dataset.task import as_seen_within
 from erasure.errors import counted, listed, quoted
@@ -38,6 +39,17 @@ def _causes(
         "Label those rows, leave them out, or erase the concepts one by one.",
     )
     if within is None:
+        return
+    if isinstance(within, Clusters):
+        unmixed = ~as_seen_within(concept, within).labelled
+        for fold in range(within.by_fold.shape[1]):
+            unmixed |= unmixed_rows(concept, within.in_fold(fold))
+        yield (
+            has_every_label & unmixed,
+            "too few rows of the concept's other values in the same cluster",
+            "Such a cluster may be a kind of item that only some classes have, or the concept "
+            "itself may set it apart. Leave those rows out, or erase without clusters.",
+        )
         return
     task = quoted(within.name)
     yield (
@@ -81,6 +93,7 @@ def rows_not_audited(
         if rows.sum() <= _MOST_LEFT_OUT_BY_NUMBER:
             warning.remedy["leave_out"] = row_numbers[rows].tolist()
         if within and labelled_rows(concepts)[rows].all():
-            warning.remedy["within_task"] = False
+            option = "within_clusters" if isinstance(within, Clusters) else "within_task"
+            warning.remedy[option] = False
         warnings.append(warning)
     return count, warnings

@@ -62,7 +62,7 @@ def _rows(audit: Measurements) -> Iterator[dict[str, Any]]:
     for concept in audit.concepts:
         within = concept.probes.get(WITHIN_TASK)
         for name, change in concept.among(*PROBES).items():
-            title = _RELEASED_NAMES.get(name, PROBES[name][0])
+            title = _RELEASED_NAMES.get(name, concept.probe_names(name)[0])
             task = None if change is within else concept.from_task
             yield _row(concept.name, title, concept.metric, change, task)
         if concept.plain:
@@ -85,4 +85,5 @@ def scores_frame(audits: Sequence[Measurements]) -> pd.DataFrame:
         table.insert(3, "after_sd", by_probe["after"].std())
     table = table.dropna(axis=1, how="all").reset_index()
     scope = table.pop("scope")
-    return table.assign(scope=scope) if audits[0].concepts[0].beyond_task else table
+    within = audits[0].concepts[0].scope
+    return table.assign(scope=scope.replace(_WITHIN, within)) if within else table

@@ -182,6 +182,8 @@ class ConceptAudit:
         search would leak. It does not count for the status.
     plain: if the probes look within the task, the scores of a linear probe that does not.
     test_groups: the number of groups among the test rows.
+    clusters: the number of clusters within which the probes looked, or 0. Clusters take the task's
+        place in `task_class`, `from_task` and `plain`.
     """
 
     name: str
@@ -200,6 +202,20 @@ class ConceptAudit:
     rows_not_audited: int = 0
     test_groups: int | None = None
     move: MoveAudit | None = None
+    clusters: int = 0
+
+    @property
+    def scope(self) -> str:
+        """Where the probes looked, as words for a sentence. It is empty if they used all rows."""
+        if self.clusters:
+            return "within clusters"
+        return "within the task" if self.beyond_task else ""
+
+    def probe_names(self, probe: str) -> tuple[str, str]:
+        """Return a probe's title, and its name within a sentence."""
+        if self.clusters and probe == WITHIN_TASK:
+            return "Linear, in a cluster", "a linear probe within one cluster"
+        return PROBES[probe][0], PROBES[probe][1]
 
     @property
     def beyond_task(self) -> bool:

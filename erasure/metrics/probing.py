@@ -207,9 +207,12 @@ class Prober:
         """
         rows, predictions = (np.concatenate(side) for side in zip(*parts, strict=True))
         fold_of_row = np.repeat(np.arange(len(parts)), [len(part[0]) for part in parts])
-        result = score(
-            concept.take(rows), predictions, self.split.groups[rows], fold_of_row, graded=graded
-        )
+        truth = concept.take(rows)
+        if truth.within:  # each row is compared with the others in its own fold's cluster
+            by_fold = np.array([truth.within.in_fold(fold).values for fold in range(len(parts))])
+            strata = replace(truth.within, values=by_fold[fold_of_row, np.arange(len(rows))])
+            truth = replace(truth, within=strata)
+        result = score(truth, predictions, self.split.groups[rows], fold_of_row, graded=graded)
         if not concept.within:
             return result
         from_task = self.from_labels(concept, concept.within, [trained_on])
@@ -241,11 +244,12 @@ class Prober:
         for fold, erasure in zip(self.split.rotations, erasures, strict=True):
             train = self.rows(concept, role, fold)
             test = self.rows(concept, "test", fold)
+            seen = concept.in_fold(fold)
             if name in PANEL:
-                parts.append(self._nonlinear_predictions(concept, name, erasure, fold))
+                parts.append(self._nonlinear_predictions(seen, name, erasure, fold))
             else:
-                features = knowing_the_task(self._features_for(name, erasure, fold), concept, train)
-                model = fit_tuned(features(train), concept.take(train), groups[train])
+                features = knowing_the_task(self._features_for(name, erasure, fold), seen, train)
+                model = fit_tuned(features(train), seen.take(train), groups[train])
                 converged &= model.converged
                 parts.append((test, model.predict(features(test))))
         result = self.scored(concept, parts, role, graded=name not in PANEL)
@@ -289,6 +293,7 @@ class Prober:
             train, test = (self.rows(task or concepts[0], r, fold) for r in ("probe", "test"))
             X_train, X_test = (rows_after(erasure, self.vectors, rows) for rows in (train, test))
             if task:
+                task = task.in_fold(fold)
                 X_test = X_test - conditional_mean(task.take(train), X_train, task.take(test))
                 centre = X_train.mean(axis=0)
                 X_train = residualize(task.take(train), X_train) + centre
@@ -303,10 +308,10 @@ class Prober:
         effective_rows = max(len(train) - width - (len(task.classes) if task else 0), 1)
         for concept in concepts:
             parts = []
-            for train, X_train, test, X_test in folds:
+            for fold, (train, X_train, test, X_test) in enumerate(folds):
                 in_train, in_test = concept.labelled[train], concept.labelled[test]
-                truth, rows = concept.take(train[in_train]), test[in_test]
-                test_task = task and task.take(rows)
+                truth, rows = concept.in_fold(fold).take(train[in_train]), test[in_test]
+                test_task = task and task.in_fold(fold).take(rows)
                 predictions = least_squares(X_train[in_train], truth, X_test[in_test], test_task)
                 parts.append((rows, predictions))
             result = self.scored(concept, parts, graded=False)
@@ -341,11 +346,15 @@ class Prober:
     def probe_among(
         self, concept: Concept, inside: Array, erasures: Sequence[Erasure | None]
     ) -> Score | None:
-        """Score a linear probe on the rows marked `inside`. Return None if they are too few."""
+        """Score a linear probe on the rows marked `inside`. Return None if they are too few.
+
+        `inside` is a mask of the rows, or one such mask for each fold.
+        """
+        masks = np.broadcast_to(inside, (len(erasures), len(self.vectors)))
         concept, parts = replace(concept, within=None), []
         for fold, erasure in zip(self.split.rotations, erasures, strict=True):
             train, test = (self.rows(concept, role, fold) for role in ("probe", "test"))
-            train, test = train[inside[train]], test[inside[test]]
+            train, test = train[masks[fold, train]], test[masks[fold, test]]
             if not all(
                 len(rows) >= _LEAST_IN_A_TASK_CLASS and concept.take(rows).varies()
                 for rows in (train, test)
@@ -362,9 +371,9 @@ class Prober:
         self, concept: Concept, other: Concept, roles: Sequence[str] = ("fit", "probe")
     ) -> Score:
         """Return the score that comes from guessing the concept from the column `other` alone."""
-        concept, bins = replace(concept, within=None), 1 + other.binned(_RANGES_OF_A_TASK).values
-        parts = []
+        concept, binned, parts = replace(concept, within=None), other.binned(_RANGES_OF_A_TASK), []
         for fold in self.split.rotations:
+            bins = 1 + binned.in_fold(fold).values
             train = np.concatenate([self.rows(concept, role, fold) for role in roles])
             values = concept.values[train]
             targets = [values == code for code in range(len(concept.classes))] or [values]

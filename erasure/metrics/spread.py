@@ -42,4 +42,4 @@ def check_spread_within(concept: Concept, task: Concept, split: Split) -> None:
     for role, fold in product(("fit", "probe", "test"), split.rotations):
         rows = split.rows(role, fold)
         rows = rows[task.labelled[rows]]
-        check_varies_within(concept.take(rows), task.take(rows), _ROWS_IN_ROLE[role])
+        check_varies_within(concept.take(rows), task.in_fold(fold).take(rows), _ROWS_IN_ROLE[role])

@@ -25,9 +25,9 @@ _WITHIN_TASK_STATUS = {ERASED: ERASED_WITHIN_TASK, LINEARLY_ERASED: LINEARLY_ERA
 _MOST_LEFT = 0.75  # a fall counts only if less than this share of the lift remains
 
 
-def status_in_words(status: str) -> str:
+def status_in_words(status: str, scope: str = "within the task") -> str:
     """Spell out a status for use in a sentence, such as "erased within the task"."""
-    return status.replace("-", " ").replace("within task", "within the task")
+    return status.replace("-", " ").replace("within task", scope)
 
 
 def has_fallen(before: Score, after: Score) -> bool:

@@ -146,6 +146,15 @@ class ConceptScores:
         return self.runs[0].beyond_task
 
     @property
+    def scope(self) -> str:
+        return self.runs[0].scope
+
+    @property
+    def other_clue(self) -> str:
+        """What a probe on all the rows can use, and the probes within the `scope` cannot."""
+        return "the clusters" if self.runs[0].clusters else "the task"
+
+    @property
     def has_every_probe(self) -> bool:
         return set(NONLINEAR) <= self.probes.keys()
 

@@ -139,6 +139,16 @@ class Roles:
         bool,
         label="Erase within the task",
     )
+    within_clusters: bool = _option(
+        "within_clusters",
+        None,
+        "Find clusters of similar rows, and erase only what differs within them. Use this to "
+        "remove a batch or a source when the batches hold different kinds of item, and you have no "
+        "labels for those kinds.",
+        bool,
+        False,
+        "Erase within clusters",
+    )
 
 
 @dataclass(frozen=True)

@@ -78,7 +78,7 @@ class Request:
         """
         question = self.question.plain()
         roles = {o.name: getattr(question, f) for f, o in options_of(Roles).items()}
-        defaults = {"kind": ("auto",), "task_kind": "auto", "seeds": 1}
+        defaults = {"kind": ("auto",), "task_kind": "auto", "seeds": 1, "within_clusters": False}
         return _normalised(
             asdict(self.words) | {k: v for k, v in roles.items() if v != defaults.get(k)}
         )

@@ -1,5 +1,6 @@
 """Run several methods at several ranks on one split."""
 
+import copy
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -7,13 +8,14 @@ from functools import partial
 import numpy as np
 
 from erasure.dataset.split import stratified_sample
+from erasure.eraser.base import BaseEraser, ErasedVectors
 from erasure.errors import Advice, InputError, RankError, remedy_of
 from erasure.experiment.callbacks import Callbacks, Cancelled, SilentCallbacks
 from erasure.experiment.result import Result
 from erasure.experiment.run import Experiment
-from erasure.experiment.source import MethodChoice, Source
+from erasure.experiment.source import ExternalErasure, MethodChoice, Source
 from erasure.methods.registry import method_info
-from erasure.studies.comparison import Comparison, Failure, LearningPoint, own_ranks
+from erasure.studies.comparison import PLAIN_ERASURE, Comparison, Failure, LearningPoint, own_ranks
 from erasure.utils.arrays import Array
 from erasure.utils.parallel import side_by_side, usable_threads
 
@@ -37,6 +39,18 @@ def _run_in_parallel(
         choice.info.load()  # two threads that import at once can see half a module
     with side_by_side(runs, threads) as outcomes:
         yield from zip(choices, outcomes, strict=True)
+
+
+def _without_clusters(experiment: Experiment, callbacks: Callbacks) -> ExternalErasure:
+    """Return plain LEACE, as an erasure to audit beside those that work within clusters."""
+    plain = copy.copy(experiment)
+    plain.question = replace(experiment.question, within_clusters=False)
+
+    def apply(rows: Array, seed: int) -> tuple[BaseEraser, ErasedVectors]:
+        eraser = plain.refit(MethodChoice("leace"), rows, callbacks)
+        return eraser, ErasedVectors(eraser(experiment.data.vectors))
+
+    return ExternalErasure(PLAIN_ERASURE, apply, is_fitted_here=True)
 
 
 def compare(
@@ -78,14 +92,17 @@ def compare(
     external_results = earlier.outside or tuple(
         experiment.run(source, SilentCallbacks(callbacks, source.title)) for source in outside
     )
+    needs_panel = panel or bool(nonlinear_methods or outside)
+    if experiment.question.within_clusters and not earlier.outside:
+        callbacks.stage(f"{PLAIN_ERASURE}, without clusters")
+        plain = _without_clusters(experiment, silent_callbacks)
+        external_results += (experiment.run(plain, silent_callbacks, panel=needs_panel),)
     comparison = Comparison(experiment.question, span, outside=external_results)
     earlier_results = earlier.results
 
     def run(choice: MethodChoice) -> Result:
         result = next((result for result in earlier_results if result.source == choice), None)
-        return result or experiment.run(
-            choice, silent_callbacks, panel=panel or bool(nonlinear_methods or external_results)
-        )
+        return result or experiment.run(choice, silent_callbacks, panel=needs_panel)
 
     threads = usable_threads() if experiment.data.vectors.size <= _MOST_VALUES_AT_ONCE else 1
     for done, (choice, outcome) in enumerate(_run_in_parallel(run, choices, threads), start=1):

@@ -12,6 +12,7 @@ from erasure.metrics.table import ScoreTable
 from erasure.utils.limits import COMPONENTS, WIDE
 
 DEFAULT_METHODS = ("rlace", "inlp", "leace", "random")
+PLAIN_ERASURE = "Plain LEACE"  # the run that is added to a comparison within clusters
 _DEFAULT_RANKS = (1, 2, 4, 8)
 
 

@@ -13,10 +13,11 @@ from erasure.experiment.question import Question
 from erasure.experiment.result import Result
 from erasure.experiment.source import MethodChoice
 from erasure.metrics.advice import NONLINEAR_LEAK
-from erasure.metrics.gains import MATCHING
+from erasure.metrics.gains import MATCHING, MIXING
 from erasure.metrics.measurements import NOT_AUDITED
 from erasure.metrics.table import HURT, LOWER
 from erasure.request.request import Request
+from erasure.studies.merging import could_merge_clusters, merged_clusters
 from erasure.utils.cache import remembered
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 _KERNEL_GAME = MethodChoice("kernel-game")
 _PAIR_RANKS = (1, 4, 16, 64)
 NOTABLE_LOSS = 0.05
+_LEAST_CLUSTER_GAIN = 0.02
 
 
 class NextStep(NamedTuple):
@@ -76,12 +78,18 @@ def quick_candidates(result: Result) -> list[NextStep]:
     is_quick = not choice.info.nonlinear and choice.settings.get("solver") != "paper"
     if uses_labels and is_quick and (result.is_within_task or "within_task" in remedies):
         steps.append(_other_way(result, choice))
+    is_plain = uses_labels and is_quick and not (question.task or question.within_clusters)
+    if is_plain and could_merge_clusters(result):
+        title, remedy = f"{choice.title} within clusters", {"within_clusters": True}
+        steps.append(
+            NextStep("clustered", title, replace(question, within_clusters=True), choice, remedy)
+        )
     if result.data.canvas:  # the other steps are plain projections, which distort dark faces
         return steps
     gains = {gain.name for gain in result.scores.worst_concept.gains}
     if MATCHING in gains and choice.method != "pair-pca":
-        pair_pca, remedy = MethodChoice("pair-pca"), {"method": "pair-pca"}
-        steps.append(NextStep("paired", "Pair PCA", question, pair_pca, remedy))
+        pair_pca = MethodChoice("pair-pca")
+        steps.append(NextStep("paired", "Pair PCA", question, pair_pca, {"method": "pair-pca"}))
     if is_quick and "drop_quiet" in remedies:
         title = f"{choice.title} without low-variance directions"
         narrowed = replace(choice, settings={**choice.settings, "drop_quiet": True})
@@ -133,16 +141,32 @@ def _harms(effect: "Effect", result: Result) -> bool:
     return any(gain.is_loss or gain.gained < -NOTABLE_LOSS for gain in real_gains)
 
 
+def _if_clusters_part(step: NextStep, effect: "Effect", result: Result) -> Iterator[NextStep]:
+    """Yield the step within clusters, if it separates the clusters that the result has merged."""
+    assert effect.same_cluster is not None
+    before, after = effect.same_cluster
+    if after - before >= _LEAST_CLUSTER_GAIN:
+        # Batches that hold different kinds of item mix less once the kinds are apart again.
+        gains = [gain for gain in effect.gains if gain.name != MIXING]
+        is_harmless = not _harms(replace(effect, gains=gains), result)
+        yield step._replace(effect=effect, is_recommended=is_harmless)
+
+
 def _tried_steps(result: Result, callbacks: Callbacks) -> Iterator[NextStep]:
     """Try each quick candidate, and yield those that are worth offering, with their effects."""
     from erasure.studies.trials import Trials
 
+    steps = quick_candidates(result)
+    clusters = merged_clusters(result) if any(s.name == "clustered" for s in steps) else None
+    steps = [step for step in steps if clusters or step.name != "clustered"]
+    if not steps:
+        return
     try:
         trials = Trials(result)
     except InputError:  # the probes' training rows are too few to split again
         return
     codes = {warning.code for warning in result.warnings}
-    for step in quick_candidates(result):
+    for step in steps:
         callbacks.stage(f"Trying {step.title} on the probes' training rows")
         # A step may not apply to the data. For example, Pair PCA refuses groups of three.
         with suppress(InputError):
@@ -150,6 +174,9 @@ def _tried_steps(result: Result, callbacks: Callbacks) -> Iterator[NextStep]:
                 step, eraser = _at_best_rank(result, step, trials, callbacks)
             else:
                 eraser = _fit_eraser(result, step, callbacks)
+            if clusters and step.name == "clustered":
+                yield from _if_clusters_part(step, trials.effect(eraser, False, clusters), result)
+                continue
             is_other_way = step.name == "other_way"
             effect = trials.effect(eraser, result.is_within_task != is_other_way)
             helps = _helps(effect) or (is_other_way and NOT_AUDITED in codes)

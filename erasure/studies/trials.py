@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from erasure.dataset.clusters import ClusterModel
 from erasure.dataset.split import Split
 from erasure.dataset.task import as_seen_within
 from erasure.eraser.base import BaseEraser
@@ -14,6 +15,7 @@ from erasure.experiment.result import Result
 from erasure.metrics import geometry
 from erasure.metrics.gains import Gain, main_gains
 from erasure.metrics.measurements import FRESH, RESCALED, Change
+from erasure.metrics.neighbour_gains import Pool
 from erasure.metrics.table import ScoreRow, TaskScores
 from erasure.metrics.task_model import audit_task, fit_task_model
 
@@ -23,6 +25,8 @@ class Effect:
     """What changes when a step replaces the result. "Before" is the result, and "after" the step.
 
     neighbours: the share of the result's nearest neighbours that the step keeps.
+    same_cluster: the share of the nearest neighbours that are in a row's own cluster, before and
+        after. It is measured only for erasing within clusters.
     """
 
     rank: int
@@ -30,6 +34,7 @@ class Effect:
     task: TaskScores | None
     gains: list[Gain]
     neighbours: float
+    same_cluster: tuple[float, float] | None = None
 
 
 class Trials:
@@ -61,13 +66,21 @@ class Trials:
         gains = main_gains(self._auditor.gains(self._concept, self._pools, pools, None))
         return gains[0].gained if gains else 0.0
 
-    def effect(self, eraser: BaseEraser, is_within_task: bool) -> Effect:
+    def _same_cluster(self, clusters: ClusterModel, pool: Pool) -> float:
+        codes = np.full(len(self._auditor.vectors), -1)
+        codes[pool.rows] = clusters.assign(self._auditor.vectors, pool.rows)
+        return float(np.mean(codes[pool.nearest] == codes[pool.rows, None]))
+
+    def effect(
+        self, eraser: BaseEraser, is_within_task: bool, clusters: ClusterModel | None = None
+    ) -> Effect:
         """Measure what changes if `eraser` replaces the result's eraser."""
         auditor, concept = self._auditor, self._concept
         shown = self._result.scores.worst_concept
         measure = (shown.plain or shown.linear).measure
-        if self._task and is_within_task and self._result.is_within_task:
-            concept, measure = as_seen_within(concept, self._task), shown.measure
+        within = self._result.experiment.within
+        if within and (is_within_task or self._result.question.within_clusters):
+            concept, measure = as_seen_within(concept, within), shown.measure
         scores = [auditor.probe(concept, self._probe, e) for e in (self._current, [eraser])]
         probe = ScoreRow.of(self._probe, measure, [Change(*scores)])
         task, task_scores, shown_task = None, None, self._result.scores.task
@@ -76,10 +89,15 @@ class Trials:
             task = audit_task(auditor, self._task, self._task_model, after, [eraser])
             task_scores = TaskScores.of([task], shown_task.row.measure)
         pools = auditor.pools([eraser], clusters=False)
+        same_cluster = None
+        if clusters:
+            was, now = (self._same_cluster(clusters, side[0]) for side in (self._pools, pools))
+            same_cluster = was, now
         return Effect(
             eraser.rank,
             probe,
             task_scores,
             main_gains(auditor.gains(self._concept, self._pools, pools, task)),
             geometry.shared_share(self._pools[0].nearest, pools[0].nearest),
+            same_cluster,
         )

@@ -100,7 +100,7 @@ def _caption(comparison: Comparison, concept: int, placed: View) -> str:
     shrinking = " A cloud shrinks if its method removes the drawn directions."
     if placed.is_refitted:
         shrinking = ""
-    scope = " within the task" if scores.is_within_task else ""
+    scope = f" {scores.scope}" if scores.is_within_task else ""
     return (
         f"Each plot shows the same {len(placed.rows):,} {noun.plural}, {axes}.{shrinking} Point "
         "at a dot to mark it in every plot. The probes use all the directions. Their scores are "

@@ -46,8 +46,20 @@ def action_summary(result: Result) -> str:
     return f"{title} {removed} from the {eraser.dimensions:,}-dimensional vectors"
 
 
+def _clusters_note(result: Result) -> str:
+    first = result.audit.concepts[0]
+    action = "it was erased only" if result.was_erased_within_task else "the audit looks"
+    return (
+        f"As you asked, {action} within clusters of similar {noun_for(result.data).plural}. The "
+        f"eraser's training rows form {counted(first.clusters, 'cluster')}. A model can still "
+        f"guess “{first.name}” from the cluster."
+    )
+
+
 def within_note(result: Result) -> str:
-    """Explain why the work was done within the task. Return nothing if it was not."""
+    """Explain that the work was done within the task or clusters. Return nothing if it was not."""
+    if result.question.within_clusters:
+        return _clusters_note(result)
     if not (result.link and result.link.is_within):
         return ""
     first, task = result.audit.concepts[0], f"“{result.question.task}”"
@@ -90,4 +102,5 @@ def fit_summary(result: Result) -> str:
 def all_notes(result: Result) -> list[str]:
     """Return every note and warning: on the task, on how the data was read, and on the audit."""
     notes = [*result.data.notes, *result.notes, *result.warnings]
-    return [within_note(result), *notes] if result.is_within_task else notes
+    within = within_note(result)
+    return [within, *notes] if within else notes

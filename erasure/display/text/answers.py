@@ -19,8 +19,8 @@ MIXED = STATUS_COLOURS[status.REDUCED]
 _ANSWERS = {
     status.ERASED: "Yes, no probe can read it",
     status.LINEARLY_ERASED: "Yes, for linear probes",
-    status.ERASED_WITHIN_TASK: "Erased only within the task",
-    status.LINEARLY_ERASED_WITHIN_TASK: "Linearly erased, only within the task",
+    status.ERASED_WITHIN_TASK: "Erased only {scope}",
+    status.LINEARLY_ERASED_WITHIN_TASK: "Linearly erased, only {scope}",
     status.REDUCED: "Reduced, but not gone",
     status.NOT_ERASED: "No, it is not erased",
     status.UNDETECTABLE: "It was never detectable",
@@ -86,8 +86,9 @@ def _probe_note(concept: ConceptScores, task: str | None) -> str:
             f"{meaning} The numbers are its {row.unit} before and after erasure. Guessing gets "
             f"{row.shown_chance}."
         )
+    alike = "in the same cluster" if concept.runs[0].clusters else f"with the same {named(task)}"
     note = (
-        f"{meaning} The top two lines compare rows with the same {named(task)} ({row.unit}; "
+        f"{meaning} The top two lines compare rows {alike} ({row.unit}; "
         f"guessing gets {row.shown_chance})."
     )
     if plain := concept.plain:
@@ -103,10 +104,11 @@ def _share_left(row: ScoreRow) -> float:
 
 def _headline(concept: ConceptScores) -> tuple[str, str]:
     """Return the answer and its colour. What a probe still reads comes before any doubt."""
-    answer, colour = _ANSWERS[concept.status], STATUS_COLOURS[concept.status]
+    answer = _ANSWERS[concept.status].format(scope=concept.scope)
+    colour = STATUS_COLOURS[concept.status]
     strongest, is_open = concept.strongest, concept.status == status.INCONCLUSIVE
     if concept.status == status.REDUCED and concept.is_within_task:
-        answer = "Reduced within the task, but not gone"
+        answer = f"Reduced {concept.scope}, but not gone"
     if concept.status in (status.ERASED, status.ERASED_WITHIN_TASK, status.NOT_ERASED):
         return answer, colour
     if not status.still_finds(Change(strongest.before, strongest.after)):
@@ -140,7 +142,10 @@ def is_it_gone(result: Result) -> Answer:
         help = "The best of the non-linear probes, whose boundaries can curve."
         bars.append(_score_bar("Non-linear probe", concept.nonlinear, help))
     if concept.plain:
-        help = "A linear probe on all the rows, which can also guess the concept from the task."
+        help = (
+            "A linear probe on all the rows, which can also guess the concept from "
+            f"{concept.other_clue}."
+        )
         bars.append(_score_bar("Linear, all rows", concept.plain, help))
     which = f", the worst of {count}," if count > 1 else ""
     question = f"Is {named(concept.name)}{which} gone?"

@@ -7,7 +7,7 @@ from erasure.methods.registry import method_info
 from erasure.metrics.gains import GAINS
 from erasure.metrics.table import ScoreTable
 from erasure.metrics.warning import AuditWarning
-from erasure.studies.comparison import Comparison
+from erasure.studies.comparison import PLAIN_ERASURE, Comparison
 
 # The heading and the tooltip of each column of the table of runs.
 COLUMNS = {
@@ -19,8 +19,8 @@ COLUMNS = {
     ),
     "plain": (
         "Plain probe",
-        "The score of a linear probe on all the rows together. Unlike the probes within the task, "
-        "it can use the task to guess the concept.",
+        "The score of a linear probe on all the rows together. Unlike the probes within the task "
+        "or within clusters, it can use the task or the clusters to guess the concept.",
     ),
     "same_rows": (
         "Eraser's rows",
@@ -98,6 +98,11 @@ def comparison_notes(comparison: Comparison) -> list[str]:
     within = within_note(max(comparison.results, key=lambda run: run.was_erased_within_task))
     if within:
         notes.append(within)
+    if comparison.question.within_clusters:
+        notes.append(
+            f"{PLAIN_ERASURE} erases without clusters, for comparison. It is audited within the "
+            "same clusters as the other methods."
+        )
     notes += [
         Advice(f"{run.title}: {warning}", **warning.remedy)
         for run in comparison.outside
@@ -136,7 +141,7 @@ def comparison_verdict(comparison: Comparison) -> str:
     )
     if not concept.runs[0].was_linearly_readable and not concept.linear.before.is_above_chance:
         return f"“{concept.name}” was not linearly detectable to begin with."
-    row, scope = concept.linear, ", within the task," if concept.is_within_task else ""
+    row, scope = concept.linear, f", {concept.scope}," if concept.is_within_task else ""
     return (
         f"{_directions_needed(comparison, concept.name, scope)} New rows are a harder test. On "
         f"those, the best erasure leaves a linear probe's {row.unit} at {row.shown_after}, where "

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _LABELS = {
     "paired": "Erase with Pair PCA",
+    "clustered": "Erase within clusters",
     "quiet": "Also remove the low-variance directions",
     "beside": "Hide it from non-linear probes too",
 }
@@ -46,6 +47,10 @@ def _what_it_does(step: NextStep, rank: int) -> str:
         return f"This removes the {directions} in which the members of a pair differ most."
     if step.name == "quiet":
         return f"This removes {directions} in all."
+    if step.name == "clustered":
+        return (
+            "The erasure merged clusters that were apart. This erases within each cluster instead."
+        )
     task = named(step.question.task)
     if step.question.within_task:
         return f"This learns what to erase from each {task} separately."
@@ -55,6 +60,12 @@ def _what_it_does(step: NextStep, rank: int) -> str:
 def _changes(effect: "Effect") -> list[str]:
     """List the changes, and not the scores, since the trial's rows are not those of the audit."""
     clauses = [f"a linear probe's {_row_change(effect.probe)}"]
+    if effect.same_cluster:
+        change = _change(*effect.same_cluster, True)
+        return [
+            f"the share of nearest neighbours from the same cluster {change}",
+            f"on all the rows together {clauses[0]}",
+        ]
     if effect.task:
         clauses.append(f"the task's {_row_change(effect.task.row)}")
     for gain in effect.gains:

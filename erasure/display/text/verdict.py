@@ -12,7 +12,6 @@ from erasure.metrics.gains import gap_losses
 from erasure.metrics.measurements import (
     FRESH,
     NONLINEAR,
-    PROBES,
     RESCALED,
     SAVED,
     WHITENED,
@@ -96,8 +95,8 @@ def _worsening(concept: ConceptScores) -> Iterator[str]:
     if 2 * len(worse) >= len(concept.runs):
         row = concept.probes[mode(worse)]
         yield (
-            f"It got worse: the score of {PROBES[row.name][1]} rose from {row.shown_before} to "
-            f"{row.shown_after}."
+            f"It got worse: the score of {concept.runs[0].probe_names(row.name)[1]} rose from "
+            f"{row.shown_before} to {row.shown_after}."
         )
 
 
@@ -120,8 +119,8 @@ def plain_probe_sentence(concept: ConceptScores) -> Iterator[str]:
     """Say what a plain probe reads, if the audit looked only within the task."""
     if row := concept.plain:
         yield (
-            f"A linear probe on all the rows, which can also use the task, gets {row.shown_after} "
-            f"{row.unit} (chance is {row.shown_chance})."
+            f"A linear probe on all the rows, which can also use {concept.other_clue}, gets "
+            f"{row.shown_after} {row.unit} (chance is {row.shown_chance})."
         )
 
 
@@ -130,7 +129,7 @@ def conclusion(concept: ConceptScores) -> str:
     state = _STATES[concept.status]
     if is_found_only_non_linearly(concept):
         state = "is still there for a non-linear probe"
-    scope = "Within the task, " if concept.is_within_task else ""
+    scope = f"{capitalised(concept.scope)}, " if concept.is_within_task else ""
     return f"{scope}“{concept.name}” {state}"
 
 
@@ -142,11 +141,14 @@ def verdict(concept: ConceptScores, noun: Noun = ROW) -> Verdict:
     sentences = [
         f"{conclusion(concept)}.",
         f"On the test rows{seeds}, a {_linear_sentence(concept.linear)}",
-        f"The strongest probe{among}, {PROBES[strongest.name][1]}, gets {strongest.shown_after}.",
+        f"The strongest probe{among}, {first.probe_names(strongest.name)[1]}, gets "
+        f"{strongest.shown_after}.",
     ]
     if is_found_only_non_linearly(concept):
         sentences.append("For linear probes, the audit is inconclusive.")
     if sight := _WHAT_IT_SEES.get(concept.linear.name):
+        if first.clusters and concept.linear.name == WITHIN_TASK:
+            sight = "only one cluster"
         usual = concept.probes[FRESH].shown_after
         if usual != concept.linear.shown_after:
             sentences.append(f"That linear probe sees {sight}. An ordinary one gets {usual}.")

@@ -17,12 +17,14 @@ from erasure.methods.registry import (
     goal_of,
 )
 from erasure.methods.setting import Setting
-from erasure.request.options import RANK
+from erasure.request.options import RANK, Roles, options_of
+from erasure.request.request import Request
 from pages._ui import text
 from pages._ui.tab import Tab
 from pages._ui.widgets import question
 
 _ERASE, _MOVE = "Erase", "Move images to one class"
+_BATCH_GOAL = "Remove a batch or a source"  # any method, within clusters
 
 
 def _start_over(tab: Tab, choice: MethodChoice) -> NoReturn:
@@ -45,18 +47,43 @@ def _choose_goal(tab: Tab) -> None:
     """Draw the "I want to" box. It shows the method's goal, and changing it picks a new method."""
     choice = chosen_method(tab)
     goal = goal_of(choice.method, tab.widget_state.get("goal")) if choice else None
-    index = None if goal is None else list(GOALS).index(goal)
+    if tab.question.within_clusters:
+        goal = _BATCH_GOAL
+    *usual_goals, control_goal = GOALS
+    goals = [*usual_goals, _BATCH_GOAL, control_goal]
+    index = None if goal is None else goals.index(goal)
     help = (
         "Choose your goal, and the app picks a suitable method below. A control is an edit that "
         "does not aim at the concept, and serves as a baseline for the real methods."
     )
-    new_goal = st.selectbox("I want to", list(GOALS), index, key=tab.key(f"{goal}"), help=help)
+    new_goal = st.selectbox("I want to", goals, index, key=tab.key(f"{goal}"), help=help)
     if new_goal and new_goal != goal:
         tab.widget_state["goal"] = new_goal
-        methods = GOALS[new_goal]
+        methods = GOALS.get(new_goal, ("leace",))
+        tab.request = _asking_for_clusters(tab, new_goal == _BATCH_GOAL)
         if tab.data.canvas:
             methods = tuple(name for name in methods if name in FOR_PIXELS) or methods
         _start_over(tab, MethodChoice(methods[0]))
+    if goal == _BATCH_GOAL:
+        text.caption(
+            "The method erases within clusters of similar rows, so that the kinds of item stay "
+            "apart even if the batches hold different kinds."
+        )
+
+
+def _asking_for_clusters(tab: Tab, is_on: bool) -> Request:
+    """Return the tab's request with clusters on or off. They replace erasing within the task."""
+    within_task = None if is_on and tab.question.within_task else tab.question.within_task
+    return tab.request.asking(within_clusters=is_on, within_task=within_task)
+
+
+def choose_within_clusters(tab: Tab, label: str = "") -> None:
+    """Draw a switch for working within clusters, on a page that has no "I want to" box."""
+    option, was_on = options_of(Roles)["within_clusters"], tab.question.within_clusters
+    is_on = st.toggle(label or option.label, was_on, key=tab.key("clusters"), help=option.help)
+    if is_on != was_on:
+        tab.set_controls(_asking_for_clusters(tab, is_on))
+        st.rerun()
 
 
 def _shows_task(info: MethodInfo) -> bool:

@@ -27,9 +27,10 @@ from pages._ui.widgets.frame import linked_request
 T = TypeVar("T")
 
 _UNSET = {"rank": "auto", "seeds": "1", "kind": "auto", "task_kind": "auto", "within_task": "auto"}
-_UNSET |= {"pooling": "the default", "layers": "every block"}
+_UNSET |= {"pooling": "the default", "layers": "every block", "within_clusters": "off"}
 _NAMES = {"within_task": "erase within the task", "scrub_with": "method", "after": "erased file"}
 _NAMES |= {"task": "task to keep", "panel": "run every probe", "towards": "steer towards"}
+_NAMES |= {"within_clusters": "erase within clusters"}
 _WORDS = [option.name for option in options_of(Words).values()]
 _MOST_SPELLED = 80
 _HEAD_START_SECONDS, _MOST_QUICK_BYTES = 1.5, 150_000_000
