@@ -56,7 +56,7 @@ def within_clusters(vectors: Array, batches: Array) -> Array:
     return LEACE().fit(vectors, batches, within="clusters").transform(vectors)
 
 
-def figures() -> Iterator[Figure]:
+def batch_removal() -> Iterator[Figure]:
     for title, (rows, mixtures) in CASES.items():
         vectors, batches, types = synthetic_batches(rows, np.array(mixtures))
         runs = [partial(method, vectors, batches) for method in (within_clusters, harmony)]
@@ -81,5 +81,5 @@ def figures() -> Iterator[Figure]:
 
 
 if __name__ == "__main__":
-    for figure in figures():
+    for figure in batch_removal():
         print(f"{figure.name}: {figure.measured}. {'Met' if figure.met else 'MISSED'}.")

@@ -20,6 +20,9 @@ _PATIENCE = 2  # the search ends after this many counts in a row that fit no bet
 _MOST_ROWS, _MOST_VALUES, _ROWS_A_CLUSTER = 2000, 2_000_000, 20
 _COMPONENTS, _MOST_ROUNDS, _SEEDING_TRIALS = 30, 10, 6
 _TIE = 1.01  # fits whose squared errors are within this ratio count as equally good
+# With less than this share of the concept's variance, a cluster has too little to compare. For two
+# batches of equal size, that is a cluster with 95% of its rows from one batch.
+_LEAST_VARIANCE, _FEW_STRAYS = 0.19, 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,11 +203,6 @@ def find_clusters(vectors: Array, rows: Array, concepts: Sequence[Concept]) -> C
         )
     largest_first = np.argsort(-np.bincount(fit.codes), kind="stable")
     return ClusterModel(mean, axes @ others, scale * fit.centres[largest_first] @ others)
-
-
-# With less than this share of the concept's variance, a cluster has nothing to compare.
-_LEAST_VARIANCE = 0.1
-_FEW_STRAYS = 0.01
 
 
 def unmixed_rows(concept: Concept, clusters: Concept) -> Array:

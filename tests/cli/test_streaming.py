@@ -145,3 +145,9 @@ def test_a_linked_task_is_kept_while_streaming(erasure, method):
     found = Eraser.load("out/eraser.safetensors")
     np.testing.assert_allclose(found(X), wanted(X), atol=1e-6)
     assert found.metadata["within"] == "task"
+
+
+def test_a_streamed_file_is_not_erased_within_clusters(erasure):
+    np.save("x.npy", X)
+    error = erasure("run x.npy --labels labels.csv --concept y --within-clusters", code=2)
+    assert "--sample" in error

@@ -99,11 +99,11 @@ def test_a_quantity_several_concepts_and_unlabelled_rows():
 
 
 def test_a_true_erasure_is_confirmed_and_says_clusters():
-    X, batch, kind = batches(12_000)
+    X, batch, kind = batches(12_000, [[0.7, 0.3], [0.3, 0.7]], seed=1)
     result = run(X, batch, kind, task="kind", within_clusters=True)
     scores = result.scores.worst_concept
     assert result.status == "linearly-erased-within-task"
-    assert scores.plain.after.value > 0.8
+    assert scores.plain.after.value > 0.65
     assert result.audit.task.score.after.value > 0.99
     answer = is_it_gone(result)
     for text in (verdict_text(result), within_note(result), answer.word, answer.note):
@@ -143,6 +143,13 @@ def test_clusters_that_split_by_batch_are_never_confirmed():
     assert result.status not in ALL_CLEARS
     assert result.audit.concepts[0].rows_not_audited > 1000
     assert any("same cluster" in warning for warning in result.warnings)
+
+
+@pytest.mark.parametrize("shift", [2, 4.5])
+def test_a_shift_in_one_type_is_never_confirmed(shift):
+    X, batch, kind = batches(8000, [[0.7, 0.3], [0.3, 0.7]], seed=1)
+    X[:, 5] += shift * (kind == 1) * (batch == 1)
+    assert run(X, batch, within_clusters=True).status not in ALL_CLEARS
 
 
 def test_batches_that_share_no_type_are_never_confirmed():

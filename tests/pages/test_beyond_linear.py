@@ -163,3 +163,11 @@ def test_images_are_moved_to_the_chosen_class_and_erased_again(new_tab):
     assert "Download the eraser" not in tab.go("erase").downloads + tab.go("export").downloads
     assert tab.go("images").set("What to do", "Erase").said("mark") != []
     assert result(tab.press("Erase")).source.method == "whitened-rlace"
+
+
+def test_the_goal_of_removing_a_batch_survives_a_change_of_method(tab):
+    goal = "Remove a batch or a source"
+    tab.set("I want to", goal)
+    assert tab.set("Method", "rlace").widget("I want to").value == goal
+    tab.set("I want to", "Make the smallest edit")
+    assert tab.set("Method", "pls").widget("I want to").value == "Make the smallest edit"
