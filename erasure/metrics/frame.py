@@ -7,6 +7,7 @@ import pandas as pd
 
 from erasure.metrics.measurements import (
     FRESH,
+    IN_A_CLUSTER,
     PLAIN_TITLE,
     PROBES,
     SAME,
@@ -28,12 +29,13 @@ _RELEASED_NAMES = {
 }
 _KEYS = ["column", "probe", "metric", "scope"]
 _WITHIN, _OVERALL = "within the task", "all rows"
+_IN_ONE_CLASS = (PROBES[WITHIN_TASK][0], IN_A_CLUSTER[0])
 
 
 def _row(name: str, probe: str, metric: str, change: Change, task: Score | None) -> dict[str, Any]:
     """Return one row of the table. `task` is the score from the task label alone, if any."""
     before, after = change.before, change.after
-    scope = _WITHIN if before.beyond_task or probe == PROBES[WITHIN_TASK][0] else _OVERALL
+    scope = _WITHIN if before.beyond_task or probe in _IN_ONE_CLASS else _OVERALL
     row = {
         **dict(zip(_KEYS, (name, probe, metric, scope), strict=True)),
         "before": before.value,
@@ -66,7 +68,8 @@ def _rows(audit: Measurements) -> Iterator[dict[str, Any]]:
             task = None if change is within else concept.from_task
             yield _row(concept.name, title, concept.metric, change, task)
         if concept.plain:
-            yield _row(concept.name, PLAIN_TITLE, concept.metric, concept.plain, concept.from_task)
+            title = "Linear, ignoring the clusters" if concept.clusters else PLAIN_TITLE
+            yield _row(concept.name, title, concept.metric, concept.plain, concept.from_task)
     if audit.task:
         yield _row(audit.task.name, TASK_MODEL, audit.task.metric, audit.task.score, None)
 

@@ -32,6 +32,7 @@ PROBES = {
     "neighbours": ("Nearest neighbours", "nearest neighbours"),
     "trees": ("Decision trees", "a tree ensemble"),
 }
+IN_A_CLUSTER = ("Linear, in a cluster", "a linear probe within one cluster")  # for WITHIN_TASK
 # A linear probe that ignores the task. It is added when the other probes look within the task.
 PLAIN, PLAIN_TITLE = "plain", "Linear, ignoring the task"
 # The task's classifiers: the original one, the original one applied to erased vectors, and one
@@ -214,7 +215,7 @@ class ConceptAudit:
     def probe_names(self, probe: str) -> tuple[str, str]:
         """Return a probe's title, and its name within a sentence."""
         if self.clusters and probe == WITHIN_TASK:
-            return "Linear, in a cluster", "a linear probe within one cluster"
+            return IN_A_CLUSTER
         return PROBES[probe][0], PROBES[probe][1]
 
     @property

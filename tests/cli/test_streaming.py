@@ -149,5 +149,7 @@ def test_a_linked_task_is_kept_while_streaming(erasure, method):
 
 def test_a_streamed_file_is_not_erased_within_clusters(erasure):
     np.save("x.npy", X)
-    error = erasure("run x.npy --labels labels.csv --concept y --within-clusters", code=2)
+    error = erasure(
+        "run x.npy --labels labels.csv --concept y --method leace --within-clusters", code=2
+    )
     assert "--sample" in error

@@ -109,7 +109,10 @@ def test_a_true_erasure_is_confirmed_and_says_clusters():
     for text in (verdict_text(result), within_note(result), answer.word, answer.note):
         assert "cluster" in text
         assert "task" not in text
-    assert set(result.table["scope"]) == {"within clusters", "all rows"}
+    probes = result.table[result.table["column"] == "batch"]
+    assert list(probes["probe"][probes["scope"] != "within clusters"]) == [
+        "Linear, ignoring the clusters"
+    ]
 
 
 @pytest.mark.parametrize("rows", [800, 3000])
