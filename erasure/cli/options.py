@@ -23,6 +23,7 @@ _ONLY_FOR = {
     "add_labels": ["run", "compare", "scan"],
     "seeds": ["run"],
     "within_task": ["run", "compare"],
+    "within_clusters": ["run", "compare"],
 }
 # The commands that work inside a model read only texts, so their help leaves these options out.
 _NOT_FOR_TEXTS = (
