@@ -8,6 +8,7 @@ import sys
 from benchmarks import (
     app,
     audit,
+    batches,
     classroom,
     command_line,
     explorer,
@@ -54,6 +55,7 @@ BENCHMARKS = {
         audit.panel_strength,
         gains.shortcut,
         gains.batches,
+        batches.batch_removal,
         gains.quiet_directions,
         explorer.explorer,
         app.cold_start,

@@ -7,6 +7,7 @@ from pages._ui.studies import AUDIT
 from pages._ui.views.audit import show_downloads, show_rest
 from pages._ui.widgets import picture, question, results
 from pages._ui.widgets.files import choose_erased_file
+from pages._ui.widgets.method import choose_within_clusters
 from pages._ui.widgets.page import open_page
 from pages._ui.widgets.verdict import offer_next_steps, say_result, show_doubts
 
@@ -20,6 +21,7 @@ with question.controls(tab) as stage:
     display = st.container()
     with st.expander("More settings"):
         question.choose(tab, "task", "group", "seed", "seeds")
+        choose_within_clusters(tab, "Audit within clusters")
 
 with stage:
     shown = results.show(tab, AUDIT, pressed, "Check vectors that another tool erased")

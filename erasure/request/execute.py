@@ -16,7 +16,7 @@ from erasure.io.reading import Reading
 from erasure.io.stream import LargeData
 from erasure.loading import load_with
 from erasure.metrics.words.space import Vocabulary
-from erasure.request.opening import check_target, open_data, sides_of
+from erasure.request.opening import check_target, sides_of
 from erasure.request.request import Request
 from erasure.studies.comparison import Comparison, default_ranks
 from erasure.utils.limits import check_runs
@@ -62,13 +62,8 @@ def _source_for(
     return from_file(experiment.data, erased, experiment.question.columns)
 
 
-def execute(
-    request: Request, callbacks: Callbacks, data: Dataset | LargeData | None = None
-) -> Result:
-    """Erase and audit as the request says. Pass its `data` if that is open already."""
-    if data is None:
-        with open_data(request, callbacks) as opened:
-            return execute(request, callbacks, opened)
+def execute(request: Request, callbacks: Callbacks, data: Dataset | LargeData) -> Result:
+    """Erase and audit the request's `data`, which `open_data` has opened, as the request says."""
     experiment = open_experiment(data, request, callbacks)
     source = _source_for(experiment, request.source, callbacks)
     if not (

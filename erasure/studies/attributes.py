@@ -63,7 +63,13 @@ def cross_erase(
     if len(names) < 2:
         raise InputError("This view compares attributes with each other. Choose at least two.")
     joint = Experiment(
-        data, replace(question.about(tuple(names)), kinds=("classes",), within_task=False)
+        data,
+        replace(
+            question.about(tuple(names)),
+            kinds=("classes",),
+            within_task=False,
+            within_clusters=False,
+        ),
     )
     fit, test = (joint.split.rows(role) for role in ("fit", "test"))
     one_hot = [np.eye(len(concept.classes))[concept.values[fit]] for concept in joint.concepts]

@@ -131,7 +131,10 @@ class _Scrubbing:
             column = free_name("role", data.columns)
             data = replace(data, columns=data.columns.assign(**{column: self.split.roles()}))
             question = replace(question, split=column)
-        experiment, reports = Experiment(data, replace(question, seeds=1, within_task=False)), {}
+        experiment, reports = (
+            Experiment(data, replace(question, seeds=1, within_task=False, within_clusters=False)),
+            {},
+        )
         for version, vectors in edited_vectors.items():
             erased = outside.ready(
                 f"the {version} model", ErasedVectors(vectors), columns=pd.DataFrame()

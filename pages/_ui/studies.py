@@ -90,7 +90,7 @@ def _for_any_concept(request: Request) -> Request:
     """Reset the concept, the rank and the number of seeds, for a study of every attribute."""
     if isinstance(request.source, MethodChoice):
         request = replace(request, source=replace(request.source, rank=None))
-    return request.asking(concepts=(), kinds=("auto",), seeds=1)
+    return request.asking(concepts=(), kinds=("auto",), seeds=1, within_clusters=False)
 
 
 CROSS = Study("crossed", _cross, own=("attributes",), narrowed=_for_any_concept)
@@ -125,7 +125,9 @@ def _for_the_texts(request: Request) -> Request:
     rest = {name: value for name, value in request.reading.items() if name not in ignored}
     if len(request.reading.get("text", ())) > 1:  # several columns also decide the rows
         rest["text"] = request.reading["text"]
-    return replace(_without_method(request).asking(within_task=None), reading=rest)
+    return replace(
+        _without_method(request).asking(within_task=None, within_clusters=False), reading=rest
+    )
 
 
 def _scrub_title(request: Request) -> str:

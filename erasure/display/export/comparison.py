@@ -144,7 +144,8 @@ def brief_comparison(comparison: Comparison, by: str | None = None) -> pd.DataFr
         if scores.task:
             short_headings[f"Task {scores.task.row.unit}"] = "Task"
         if "status" in table and index != ORIGINAL:
-            row["Status"] = status_in_words(scores.concepts[concept].status)
+            shown = scores.concepts[concept]
+            row["Status"] = status_in_words(shown.status, shown.scope)
         rows.append(row)
     brief = pd.DataFrame(rows, table.index).fillna("")
     width = max(map(len, brief.to_string(index=False).splitlines()))

@@ -183,6 +183,7 @@ def findings(report: Result) -> dict[str, Any]:
         "concepts": concepts,
         "task": _task(report),
         "erased_within_task": report.is_within_task,
+        "erased_within_clusters": report.question.within_clusters,
         "gains": concepts[0]["gains"],
         "warnings": [warning.as_json() for warning in report.warnings],
         "notes": list(map(with_flags, all_notes(report))),

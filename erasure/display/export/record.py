@@ -49,13 +49,16 @@ def _rows(summary: Mapping[str, Any]) -> Iterator[dict[str, str]]:
         return {"Column": str(column), "Probe": title, "Measure": MEASURES[measure], **shown}
 
     scope = ", within the task" if summary.get("erased_within_task") else ""
+    if summary.get("erased_within_clusters"):
+        scope = ", within clusters"
     for concept in summary["concepts"]:
         headline = concept["headline"]
         for key, title in (("linear", "Best linear probe"), ("nonlinear", "Best non-linear probe")):
             probe = PROBES[headline[key]["name"]][0]
             yield row(concept["name"], f"{title}{scope} ({probe})", headline[key])
         if headline["plain"]:
-            yield row(concept["name"], PLAIN_TITLE, headline["plain"])
+            title = "Linear, all rows" if summary.get("erased_within_clusters") else PLAIN_TITLE
+            yield row(concept["name"], title, headline["plain"])
     if task := summary["task"]:
         yield row(task["name"], "Task model", task["headline"])
 

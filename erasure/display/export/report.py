@@ -72,8 +72,8 @@ def figure_svg(result: Result, options: ExportOptions) -> str:
     assert view.after is not None
     title = one_line(NOT_IN_XML.sub(" ", result.title))
     after = f"After: {title}" if not result.fitted else f"After {title}"
-    if result.is_within_task:
-        after += ", audited only within the task"
+    if scope := result.scores.worst_concept.scope:
+        after += f", audited only {scope}"
     panels = {"Before": view.before, after: view.after}
     low, high = np.array(shared_ranges(list(panels.values()))).T
     order = unlabelled_first(view, colours)
@@ -126,6 +126,7 @@ def _settings(result: Result, options: ExportOptions) -> dict[str, Any]:
         "Encoder": result.data.encoder or None,
         "Concept": ", ".join(question.concepts),
         "Task": question.task,
+        "Within clusters": "yes" if question.within_clusters else None,
         "Within the task": question.task and ("yes" if result.is_within_task else "no"),
         "Group": question.group,
         "Pairs": question.pairs,

@@ -137,7 +137,7 @@ def _comparable_rows(result: Result) -> dict[str, tuple[str, str]]:
 
     for concept in result.scores.concepts:
         prefix = _concept_prefix(concept, result)
-        scope = ", within the task" if concept.is_within_task else ""
+        scope = f", {concept.scope}" if concept.is_within_task else ""
         # The plain probe matches the ordinary linear probe of a result that is not within the task.
         if concept.plain:
             add(prefix + PROBES[FRESH][0], concept.plain)
@@ -212,6 +212,8 @@ def score_table(report: Result) -> pd.DataFrame:
     empty are left out.
     """
     table = pd.DataFrame(map(_score_cells, report.table.to_dict("records")))
+    if report.question.within_clusters:
+        table = table.rename(columns={"From task": "From cluster"})
     return table.loc[:, (table != "").any()]
 
 

@@ -104,11 +104,11 @@ def _concept_figure(concept: ConceptScores) -> go.Figure:
     # The probe within the task has a different chance accuracy, so it is drawn only when the
     # other probes are also within the task.
     rows = {
-        PROBES[name][0]: row
+        concept.runs[0].probe_names(name)[0]: row
         for name, row in concept.probes.items()
         if name != WITHIN_TASK or concept.is_within_task
     }
-    scope = " within the task" if concept.is_within_task else ""
+    scope = f" {concept.scope}" if concept.is_within_task else ""
     target = _before_and_after_figure(
         f"Probes for “{concept.name}”{scope}", _PROBE_HELP, concept.measure, rows
     )

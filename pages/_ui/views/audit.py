@@ -28,6 +28,7 @@ _COLUMN_HELP = {
     "interval. For a quantity, the score is R².",
     "After": "The same score, for a probe that is trained and tested on erased vectors.",
     "Chance": "The score of always guessing the most common class, or the mean of a quantity.",
+    "From cluster": "The score of guessing the concept from the row's cluster alone.",
     "From task": "The score of guessing the concept from the task's label alone. As long as the "
     "task is kept, this much of the concept can still be guessed.",
     "Scope": "Which rows the probe compares. Within the task, it compares only rows that have the "
