@@ -21,3 +21,4 @@ from .methods.transport import Transport as Transport
 from .methods.whitened_rlace import WhitenedRLACE as WhitenedRLACE
 from .models.scrubber import Scrubber as Scrubber
 from .moments import Moments as Moments
+from .studies.scan import scan as scan

@@ -18,6 +18,7 @@ from erasure.cli.models import bake, layers, scrub
 from erasure.cli.options import with_shared_options
 from erasure.cli.output import tell
 from erasure.cli.run import run
+from erasure.cli.scan import scan
 from erasure.cli.site import site
 from erasure.errors import InputError, with_flags
 from erasure.utils.progress import OWNS_PROCESS
@@ -34,7 +35,7 @@ cli = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 cli.command("app", cls=WideHelpCommand)(with_shared_options(serve))
-for command in (inspect, run, compare, apply, layers, scrub, bake, site):
+for command in (inspect, scan, run, compare, apply, layers, scrub, bake, site):
     cli.command(cls=WideHelpCommand, short_help=command.__doc__)(with_shared_options(command))
 
 

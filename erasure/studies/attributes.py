@@ -5,38 +5,40 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from erasure.dataset import Dataset
-from erasure.dataset.concept import column_kind
+from erasure.dataset.concept import Concept, column_kind
 from erasure.eraser.base import BaseEraser
 from erasure.errors import InputError, quoted
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.question import Question
 from erasure.experiment.source import MethodChoice
+from erasure.studies.column_scores import Scanner
 from erasure.utils.arrays import Array
 
 _MOST_CLASSES = 10
-_RIDGES = np.logspace(-3, 2, 6)  # times the features' total variance
 
 
 @dataclass(frozen=True, eq=False)
 class CrossErasure:
     """The effect of erasing each attribute on the probes for all the attributes.
 
-    erasers: the eraser for each attribute, by the attribute's name.
-    accuracy: one column for each attribute's probe. The first row is for the original vectors,
-        and each further row is for one eraser.
-    chance: the accuracy of guessing each attribute.
+    names: the attributes that were probed for.
+    erasers: the eraser for each attribute that could be edited, by the attribute's name.
+    auc: one column for each attribute's probe. The first row is for the original vectors, and each
+        further row is for one eraser.
     example_rows: the test rows, sorted so that those with the most attributes come first.
+    failures: why each of the remaining attributes has no eraser.
     """
 
+    names: tuple[str, ...]
     erasers: dict[str, BaseEraser]
-    accuracy: Array
-    chance: Array
+    auc: Array
     example_rows: Array
+    failures: tuple[str, ...]
 
-    def done_to(self, name: str, shown: str = "") -> str:
-        """Return a label such as "smile erased". `shown` replaces the name in the label."""
+    def done_to(self, name: str) -> str:
+        """Return a label such as "smile erased" or "smile moved to no"."""
         target = self.erasers[name].target
-        return f"{shown or name} {'erased' if target is None else 'moved'}"
+        return f"{name} erased" if target is None else f"{name} moved to {target}"
 
 
 def attribute_columns(data: Dataset) -> list[str]:
@@ -48,16 +50,25 @@ def attribute_columns(data: Dataset) -> list[str]:
     ]
 
 
+def _for_attribute(choice: MethodChoice, concept: Concept, fit: Array) -> MethodChoice:
+    """Adapt the method to one attribute, whose training rows are `fit`.
+
+    A move keeps its target if the attribute has that class, and otherwise takes the commonest one.
+    """
+    choice, target = replace(choice, rank=None), choice.settings.get("target")
+    if target is None or str(target) in concept.classes:
+        return choice
+    commonest = concept.classes[np.bincount(concept.values[fit]).argmax()]
+    return replace(choice, settings={**choice.settings, "target": commonest})
+
+
 def cross_erase(
     data: Dataset, names: list[str], question: Question, choice: MethodChoice, callbacks: Callbacks
 ) -> CrossErasure:
-    """Fit an eraser for each of the named columns, and probe for all of them after each erasure.
+    """Fit an eraser for each of the named columns, and scan all of them after each erasure.
 
-    Everything uses one split. The probes are ridge classifiers, because one solve then serves
-    every attribute.
+    Everything uses one split, and the scans use only the rows that no eraser saw.
     """
-    from sklearn.linear_model import RidgeCV
-
     from erasure.experiment.run import Experiment
 
     if len(names) < 2:
@@ -65,38 +76,32 @@ def cross_erase(
     joint = Experiment(
         data, replace(question.about(tuple(names)), kinds=("classes",), within_task=False)
     )
-    fit, test = (joint.split.rows(role) for role in ("fit", "test"))
-    one_hot = [np.eye(len(concept.classes))[concept.values[fit]] for concept in joint.concepts]
-    column_ends = np.cumsum([len(concept.classes) for concept in joint.concepts])[:-1]
+    fit, probe, test = (joint.split.rows(role) for role in ("fit", "probe", "test"))
+    scanner = Scanner(data.vectors, probe, test, joint.split.groups)
+    for concept in joint.concepts:
+        if not scanner.can_score(concept):
+            raise InputError(
+                f"Too few held-out rows differ in {quoted(concept.name)} to probe for it. Leave "
+                "that attribute out."
+            )
 
-    def accuracies(eraser: BaseEraser | None) -> list[float]:
-        features = joint.auditor.features(eraser)
-        X_train = features(fit)
-        model = RidgeCV(_RIDGES * X_train.var(axis=0).sum(), alpha_per_target=True)
-        scores = model.fit(X_train, np.hstack(one_hot)).predict(features(test))
-        parts = zip(joint.concepts, np.split(scores, column_ends, axis=1), strict=True)
-        return [
-            float(np.mean(_predicted_classes(part) == concept.values[test]))
-            for concept, part in parts
-        ]
+    def aucs(eraser: BaseEraser | None) -> list[float]:
+        return [score.value for score in scanner.scores(joint.concepts, eraser)]
 
     callbacks.stage("Probing before erasure")
-    erasers, rows = {}, [accuracies(None)]
+    erasers, failures, rows = {}, [], [aucs(None)]
     for concept in joint.concepts:
         callbacks.stage(f"Erasing {quoted(concept.name)}")
-        erasers[concept.name] = joint.about(concept).refit(
-            replace(choice, rank=None), joint.split.open_rows(), callbacks
-        )
-        rows.append(accuracies(erasers[concept.name]))
-    chance = [np.bincount(concept.values[test]).max() / len(test) for concept in joint.concepts]
+        try:
+            erasers[concept.name] = joint.about(concept).refit(
+                _for_attribute(choice, concept, fit), joint.split.open_rows(), callbacks
+            )
+        except InputError as error:
+            failures.append(f"{quoted(concept.name)} could not be edited. {error}")
+        else:
+            rows.append(aucs(erasers[concept.name]))
+    if not erasers:
+        raise InputError(failures[0])
     attribute_counts = np.sum([concept.values[test] > 0 for concept in joint.concepts], axis=0)
-    return CrossErasure(
-        erasers,
-        np.array(rows),
-        np.array(chance),
-        test[np.argsort(-attribute_counts, kind="stable")],
-    )
-
-
-def _predicted_classes(scores: Array) -> Array:
-    return scores.round(4).argmax(axis=1)  # finer differences are rounding noise
+    example_rows = test[np.argsort(-attribute_counts, kind="stable")]
+    return CrossErasure(tuple(names), erasers, np.array(rows), example_rows, tuple(failures))

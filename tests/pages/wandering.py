@@ -139,4 +139,4 @@ def matrix(controls):
     cross = cross_erase(
         dataset(controls.file), list(COLUMNS), question, controls.choice(), Callbacks()
     )
-    return [[f"{value:.0%}" for value in row] for row in cross.accuracy]
+    return [[f"{value:.2f}" for value in row] for row in cross.auc]

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from erasure import Dataset, load
@@ -37,10 +38,23 @@ def test_erasing_one_attribute_damages_only_one_that_goes_with_it():
     cross = cross_erase(
         data, names, Question(("smile",)), MethodChoice("mean-projection"), Callbacks()
     )
-    untouched, (smile, glasses, hat) = cross.accuracy[:2]
+    untouched, (smile, glasses, hat) = cross.auc[:2]
     assert untouched.min() > 0.9
-    assert smile == pytest.approx(cross.chance[0], abs=0.02)
-    assert (glasses < cross.chance[1] + 0.05, hat > 0.95) == (True, True)
+    assert (smile < 0.8, glasses < untouched[1] - 0.1, hat > 0.95) == (True, True, True)
+
+
+def test_each_attribute_moves_to_a_class_of_its_own():
+    rng = np.random.default_rng(0)
+    smile, gender = rng.random(400) < 0.5, rng.random(400) < 0.7
+    columns = {"smile": np.where(smile, "smiling", "neutral"), "gender": np.where(gender, "m", "f")}
+    vectors = rng.normal(size=(400, 8))
+    vectors[:, :2] += 4 * np.c_[smile, gender]
+    data, move = Dataset(vectors, pd.DataFrame(columns)), {"target": "neutral"}
+    cross = cross_erase(
+        data, list(columns), Question(), MethodChoice("transport", settings=move), Callbacks()
+    )
+    assert list(map(cross.done_to, columns)) == ["smile moved to neutral", "gender moved to m"]
+    assert cross.erasers["gender"](vectors)[~gender, 1].mean() == pytest.approx(4, abs=0.5)
 
 
 def test_real_smiles_are_erased_and_their_direction_lies_on_the_mouth(real_folder):

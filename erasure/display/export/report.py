@@ -26,6 +26,7 @@ from erasure.display.figures import layout
 from erasure.display.figures.explorer import describe_neighbours, describe_pair, describe_rows
 from erasure.display.figures.live import describe_curves
 from erasure.display.figures.probes import describe_probes
+from erasure.display.figures.scan import scan_html, scan_styles
 from erasure.display.figures.scatter import (
     marker_size,
     shared_ranges,
@@ -43,6 +44,7 @@ from erasure.experiment.result import Result
 from erasure.request.codec import repeat_command
 from erasure.studies.images import ImageStudy
 from erasure.studies.next_steps import recommended_step
+from erasure.studies.scan import scan_result
 from erasure.studies.words import word_study
 from erasure.utils.names import NOT_IN_XML
 
@@ -200,6 +202,7 @@ def report_values(result: Result, options: ExportOptions) -> dict[str, Any]:
             "labels": [one_line(label, 24) for label in labels],
             "nearest": describe_neighbours(result.data, result.erasure, rows),
         },
+        "scan": scan_html(scan_result(result)),
         "folded": folded,
         "notes": [fit_summary(result), *([] if is_bare else result.data.notes), *result.notes],
         "weats": weat_table(weats) if weats else None,
@@ -210,7 +213,7 @@ def report_values(result: Result, options: ExportOptions) -> dict[str, Any]:
         "command": repeat_command(result),
         "snippets": snippets_for(result.fit.eraser) if result.has_eraser_file else {},
         "colours": STATUS_COLOURS,
-        "chart_styles": layout.styles(),
+        "chart_styles": layout.styles() + scan_styles(),
         "credit": MarkdownIt().renderInline(demo.credit) if demo else "",
         "notices": demo.notices_text() if demo else "",
     }

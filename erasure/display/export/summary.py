@@ -1,4 +1,4 @@
-"""A complete result as JSON: its scores, its fairness gaps and its study of word vectors."""
+"""A complete result as JSON: its scores, its scan, its fairness gaps and its study of words."""
 
 from collections.abc import Sequence
 from math import isfinite
@@ -8,6 +8,7 @@ from erasure.display.export.findings import findings
 from erasure.experiment.result import Result
 from erasure.metrics.measurements import Estimate
 from erasure.studies.fairness import Fairness, study_fairness
+from erasure.studies.scan import scan_result
 from erasure.studies.words import word_study
 from erasure.utils.cache import remembered
 
@@ -55,6 +56,7 @@ def _fairness(report: Result) -> dict[str, Any]:
 def summary(report: Result) -> dict[str, Any]:
     """Return the contents of audit.json, which `erasure run --json` also prints."""
     document = findings(report)
+    document["columns"] = scan_result(report).records()
     document["fairness"] = None
     if report.audit.task:
         document["fairness"] = remembered(report, "gaps", lambda: _fairness(report))

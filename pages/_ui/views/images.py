@@ -264,7 +264,8 @@ def _attributes(tab: Tab, study: ImageStudy) -> None:
             for name, eraser in cross.erasers.items()
         }
         gallery.tiles({"Original": canvas.draw(vector), **erased}, max(7, 1 + len(erased)))
-    plots.draw("matrix", matrix_figure(cross), height=50 + 34 * len(cross.accuracy))
+    plots.draw("matrix", matrix_figure(cross), height=50 + 34 * len(cross.auc))
+    text.notes(cross.failures)
 
 
 MODEL_VIEWS: dict[str, View] = {"Neighbours": _neighbours, "Every attribute": _attributes}

@@ -34,6 +34,8 @@ def control(
     spell: turns a value into the form in which the link has it.
     """
     tab, slot = current_tab(), f"{name}-{scope}"
+    if f"changed {name}" in tab.widget_state:
+        tab.widget_state[slot] = tab.widget_state.pop(f"changed {name}")
     start = tab.address.take(name, parse, first, tab.widget_state.get(slot, first))
     # A link's value that is not on offer yet will need a new widget, and so a different key.
     key = tab.key(f"{slot}?" if name in tab.address.refused else slot)
@@ -49,6 +51,13 @@ def control(
 def put(name: str, value: Any, scope: object = "") -> None:
     """Set the value of a control that has no widget of its own."""
     current_tab().widget_state[f"{name}-{scope}"] = value
+
+
+def change(name: str, value: Any) -> None:
+    """Give a control's widget a new value from a callback, in whichever scope it is drawn next."""
+    tab = current_tab()
+    tab.widget_state[f"changed {name}"] = value
+    tab.restart_widgets()
 
 
 def typed(name: str, widget: Widget, label: str, first: str, **widget_options: Any) -> str:
