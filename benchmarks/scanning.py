@@ -17,6 +17,9 @@ import erasure
 from benchmarks.measuring import Figure, embeddings
 from erasure import Dataset
 from erasure.dataset.derived import derived_columns
+from erasure.experiment.question import first_question
+from erasure.experiment.run import Experiment
+from erasure.experiment.source import default_choice
 
 COLUMNS, ROWS, DIMENSIONS = 40, 400, 24
 CASES = (
@@ -70,8 +73,8 @@ def _cpu_seconds(work: Callable[[Dataset], object], data: Dataset) -> float:
 
 def costs() -> Iterator[Figure]:
     data = erasure.load("demo:emoji")
-    method = erasure.LEACE()
-    audit = _cpu_seconds(lambda d: erasure.audit(d, "style", method, groups="name"), data)
+    question = first_question(data.name, data.columns)
+    audit = _cpu_seconds(lambda d: Experiment(d, question).run(default_choice(d)), data)
     scan = _cpu_seconds(erasure.scan, data)
     measured = f"{scan / audit:.0%} ({scan:.2f} and {audit:.2f} CPU s)"
     yield Figure("A scan of the emoji, against an audit", measured, "under 25%", scan < audit / 4)

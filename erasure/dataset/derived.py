@@ -1,7 +1,12 @@
 """Columns that follow from the items themselves: a text's length and an image's brightness."""
 
+import io
+from collections.abc import Collection
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
+from PIL import Image
 
 from erasure.dataset import Dataset
 from erasure.utils.arrays import Array, row_chunks
@@ -46,13 +51,13 @@ def _brightness(data: Dataset) -> Array:
         for chunk in row_chunks(*data.vectors.shape):
             values[chunk] = data.vectors[chunk].mean(axis=1, dtype=np.float64)
         return (values - canvas.black) / (canvas.white - canvas.black)
-    for row in range(len(values)):
-        if pictures.sheet or pictures.thumbnails[row]:
-            image = pictures.of(row, data.vectors)
-            pixels = np.asarray(image.convert("RGBA"), np.float32) / 255
-            opacity = pixels[..., 3]  # a transparent background is not part of the image
-            if opacity.any():
-                values[row] = np.average(pixels[..., :3].mean(axis=2), weights=opacity)
+    if sheet := pictures.sheet:
+        with Image.open(io.BytesIO(sheet.contents)) as image:
+            one_pixel_each = image.reduce(sheet.side).convert("RGB")
+        return np.asarray(np.mean(np.asarray(one_pixel_each), axis=2).ravel()[: len(values)] / 255)
+    for row, thumbnail in enumerate(pictures.thumbnails):
+        if thumbnail:
+            values[row] = np.asarray(pictures.of(row, data.vectors).convert("RGB")).mean() / 255
     return values
 
 
@@ -69,3 +74,17 @@ def derived_columns(data: Dataset) -> pd.DataFrame:
         return columns
 
     return remembered(data, "derived", compute)
+
+
+def with_derived(data: Dataset, wanted: Collection[str]) -> Dataset:
+    """Return the data with those of its derived columns that are `wanted`, as ordinary columns."""
+    missing = [name for name in wanted if name not in data.columns]
+    names = tuple(name for name in derived_names(data) if name in missing) if missing else ()
+    if not names:
+        return data
+
+    def add() -> Dataset:
+        columns = pd.concat([data.columns, derived_columns(data)[list(names)]], axis=1)
+        return replace(data, columns=columns, origin=replace(data.origin, derived=names))
+
+    return remembered(data, ("with", names), add)

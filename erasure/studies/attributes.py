@@ -1,11 +1,13 @@
 """Erase each attribute in turn, and measure the effect on a probe for every attribute."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from erasure.dataset import Dataset
 from erasure.dataset.concept import Concept, column_kind
+from erasure.dataset.split import Split, assign_folds, strata
 from erasure.eraser.base import BaseEraser
 from erasure.errors import InputError, quoted
 from erasure.experiment.callbacks import Callbacks
@@ -15,6 +17,7 @@ from erasure.studies.column_scores import Scanner
 from erasure.utils.arrays import Array
 
 _MOST_CLASSES = 10
+_FOLDS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +65,26 @@ def _for_attribute(choice: MethodChoice, concept: Concept, fit: Array) -> Method
     return replace(choice, settings={**choice.settings, "target": commonest})
 
 
+def _scanners(vectors: Array, concepts: Sequence[Concept], split: Split) -> list[Scanner]:
+    """Return a scanner of the held-out rows, or one for each fold of them if they are few."""
+    if len(split.rotations) > 1:
+        rows = split.held_out()
+        stratum = strata([concept.take(rows) for concept in concepts])
+        fold_of = assign_folds(stratum, split.groups[rows], _FOLDS, seed=0)
+        folds = [(rows[fold_of != fold], rows[fold_of == fold]) for fold in range(_FOLDS)]
+        scanners = [Scanner(vectors, train, test, split.groups) for train, test in folds]
+        if all(scanner.can_score(concept) for scanner in scanners for concept in concepts):
+            return scanners
+    scanner = Scanner(vectors, split.rows("probe"), split.rows("test"), split.groups)
+    for concept in concepts:
+        if not scanner.can_score(concept):
+            raise InputError(
+                f"Too few held-out rows differ in {quoted(concept.name)} to probe for it. Leave "
+                "that attribute out."
+            )
+    return [scanner]
+
+
 def cross_erase(
     data: Dataset, names: list[str], question: Question, choice: MethodChoice, callbacks: Callbacks
 ) -> CrossErasure:
@@ -76,17 +99,12 @@ def cross_erase(
     joint = Experiment(
         data, replace(question.about(tuple(names)), kinds=("classes",), within_task=False)
     )
-    fit, probe, test = (joint.split.rows(role) for role in ("fit", "probe", "test"))
-    scanner = Scanner(data.vectors, probe, test, joint.split.groups)
-    for concept in joint.concepts:
-        if not scanner.can_score(concept):
-            raise InputError(
-                f"Too few held-out rows differ in {quoted(concept.name)} to probe for it. Leave "
-                "that attribute out."
-            )
+    fit, test = (joint.split.rows(role) for role in ("fit", "test"))
+    scanners = _scanners(data.vectors, joint.concepts, joint.split)
 
-    def aucs(eraser: BaseEraser | None) -> list[float]:
-        return [score.value for score in scanner.scores(joint.concepts, eraser)]
+    def aucs(eraser: BaseEraser | None) -> Array:
+        folds = [[score.value for score in s.scores(joint.concepts, eraser)] for s in scanners]
+        return np.asarray(np.mean(folds, axis=0))
 
     callbacks.stage("Probing before erasure")
     erasers, failures, rows = {}, [], [aucs(None)]

@@ -75,7 +75,7 @@ class Scanner:
         parts = [concept.take(rows[concept.labelled[rows]]) for rows in (self.train, self.test)]
         if not all(len(part.values) >= _LEAST_LABELS and part.varies() for part in parts):
             return False
-        return concept.continuous or len(np.intersect1d(*(part.values for part in parts))) > 1
+        return concept.continuous or len(np.intersect1d(parts[0].values, parts[1].values)) > 1
 
     def _features(self, erasure: Erasure | None) -> Callable[[Array], Array]:
         """Return the function from row numbers to their features, scaled as in the audit."""

@@ -17,13 +17,12 @@ from erasure.errors import InputError
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.question import Question
 from erasure.experiment.result import Result
-from erasure.experiment.splitting import row_identities, split_rows
 from erasure.io.stream import LargeData
 from erasure.metrics.table import ScoreRow
 from erasure.studies.column_scores import ColumnScore, Scanner, most_rows
 from erasure.utils.arrays import Array, sampled_rows
 from erasure.utils.cache import remembered
-from erasure.utils.limits import MAX_CLASSES
+from erasure.utils.limits import MAX_CLASSES, MAX_OBVIOUS_CLASSES
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|idx|index|row))$|[a-z]I[dD]$")
 _SKIPPED_KINDS = {
@@ -95,6 +94,8 @@ def _holds_ids(name: str, column: pd.Series) -> bool:
 def _read(name: str, column: pd.Series) -> Concept | str:
     """Read a column as a concept, or return the reason to skip it."""
     kind = column_kind(column)
+    if kind == "classes" and column.nunique() > max(MAX_OBVIOUS_CLASSES, column.count() / 2):
+        kind = "text"  # most values occur only once
     if kind in _SKIPPED_KINDS:
         return _SKIPPED_KINDS[kind]
     if kind == "ambiguous" and stray_values(column):
@@ -137,6 +138,8 @@ def _read_all(
 
 def _scanner(data: Dataset, question: Question) -> Scanner:
     """Split a sample of the rows in half, keeping groups and duplicates together as audits do."""
+    from erasure.experiment.splitting import row_identities, split_rows  # slow to import
+
     rows = sampled_rows(len(data.vectors), most_rows(data.vectors.shape[1]))
     sample = data
     if len(rows) < len(data.vectors):
@@ -235,6 +238,10 @@ def scan(data: Dataset, *, group: str | None = None, seed: int = 0) -> pd.DataFr
     The table has the columns `name`, `metric` ("auc" or "correlation"), `score`, `chance` and
     `readable`. A column that is not readable may still be in the vectors, for a non-linear probe or
     one with more rows. `table.attrs["skipped"]` maps each column that was left out to the reason.
+
+    >>> from erasure import load
+    >>> scan(load("demo:reviews"))["name"].tolist()
+    ['site', 'length', 'sentiment']
     """
     if not isinstance(data, Dataset):
         raise InputError(

@@ -145,3 +145,13 @@ def test_a_linked_task_is_kept_while_streaming(erasure, method):
     found = Eraser.load("out/eraser.safetensors")
     np.testing.assert_allclose(found(X), wanted(X), atol=1e-6)
     assert found.metadata["within"] == "task"
+
+
+def test_a_scan_reads_only_a_sample_of_a_streamed_file(erasure, monkeypatch):
+    monkeypatch.setattr("erasure.studies.column_scores._MOST_ROWS", 1000)
+    monkeypatch.setattr("erasure.loading.load_with", None)
+    data = next(iter(FILES))
+    FILES[data](X)
+    found = json.loads(erasure(f"scan {data} --group person --json"))
+    assert found["train_rows"] + found["test_rows"] == pytest.approx(1000, abs=10)
+    assert {column["name"]: column["readable"] for column in found["columns"]}["y"]

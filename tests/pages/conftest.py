@@ -18,6 +18,11 @@ _DEMOS_OF_THE_PAGES = Cache()
 
 
 @pytest.fixture(autouse=True)
+def _prompt_scans(monkeypatch):
+    monkeypatch.setattr("pages._ui.views.scan._DRAWING_SECONDS", 0)
+
+
+@pytest.fixture(autouse=True)
 def _small_probes(small_probes):
     """These tests are about the pages. The audit has its own in tests/experiment."""
 
