@@ -20,6 +20,7 @@ from benchmarks import (
     probes,
     reading,
     repainting,
+    scanning,
     watching,
     words,
 )
@@ -57,6 +58,8 @@ BENCHMARKS = {
         gains.batches,
         batches.batch_removal,
         gains.quiet_directions,
+        scanning.scan_costs,
+        scanning.false_flags,
         explorer.explorer,
         app.cold_start,
         app.verdicts,

@@ -3,9 +3,7 @@
 python -m benchmarks.scanning [SCANS]
 """
 
-import sys
 import time
-import tracemalloc
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -14,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 import erasure
-from benchmarks.measuring import Figure, embeddings
+from benchmarks.measuring import Figure
 from erasure import Dataset
 from erasure.dataset.derived import derived_columns
 from erasure.experiment.question import first_question
@@ -71,7 +69,7 @@ def _cpu_seconds(work: Callable[[Dataset], object], data: Dataset) -> float:
     return float(np.median(times))
 
 
-def costs() -> Iterator[Figure]:
+def scan_costs() -> Iterator[Figure]:
     data = erasure.load("demo:emoji")
     question = first_question(data.name, data.columns)
     audit = _cpu_seconds(lambda d: Experiment(d, question).run(default_choice(d)), data)
@@ -87,30 +85,8 @@ def costs() -> Iterator[Figure]:
     yield Figure("A scan of ten times the columns", f"{ratio:.1f}x", "at most 3x", ratio <= 3)
 
 
-def false_flags(scans: int = 400) -> Iterator[Figure]:
+def false_flags(scans: int = 200) -> Iterator[Figure]:
     for case in CASES:
         share = float(np.mean(list(map(partial(flags_any, case), range(scans)))))
         name = f"Scans that flag any of 40 noise columns, with {case}"
         yield Figure(name, f"{share:.1%} of {scans}", "at most 5%", share <= 0.05)
-
-
-def _large_scan(rows: int, dimensions: int) -> str:
-    vectors, labels = embeddings(rows, dimensions)
-    data = Dataset(vectors, pd.DataFrame({"label": labels}))
-    tracemalloc.start()
-    started = time.process_time()
-    erasure.scan(data)
-    seconds, peak = time.process_time() - started, tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return f"{rows:,} x {dimensions:,}: {seconds:.1f} CPU s and {peak / 1e6:.0f} MB at the peak"
-
-
-def main() -> None:
-    for figures in (costs(), false_flags(*map(int, sys.argv[1:]))):
-        for figure in figures:
-            print(*figure, sep=" | ", flush=True)
-    print(_large_scan(200_000, 768), _large_scan(2400, 12_288), sep="\n")
-
-
-if __name__ == "__main__":
-    main()

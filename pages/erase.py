@@ -1,15 +1,17 @@
 """The front page: erase a concept, and watch it happen."""
 
-from functools import partial
 from typing import Any
 
 import streamlit as st
 
+from erasure.dataset import Dataset
 from erasure.demos import DEMOS
+from erasure.display.figures.views import View
 from erasure.display.text.nouns import named, noun_for
 from pages._ui import text
 from pages._ui.jobs import BY_HAND, FULL_SPEED, PACES, WATCH
 from pages._ui.views.audit import show_downloads, show_rest
+from pages._ui.views.scan import show_scan
 from pages._ui.widgets import ahead, live, method, picture, pointing, question, remember, tour
 from pages._ui.widgets.page import open_page
 from pages._ui.widgets.verdict import offer_next_steps, show_verdict
@@ -48,7 +50,7 @@ with stage:
     if is_unlabelled:
         invitation = (
             f"These {noun_for(tab.data).plural} have no labels to erase yet. To make a concept, "
-            "search them below, or draw around some points in the plot."
+            "search them, draw around some points, or click a bar."
         )
     about = demo.about if (demo := DEMOS.get(tab.data.name)) else ""
     shown = show_verdict(tab, pressed, invitation, about, pace)
@@ -64,15 +66,21 @@ with stage:
         colour = picture.choose_colour(tab, shown)
         axes = picture.choose_axes(tab)
     curves = result.curves if result else None
-    under = picture.show_picture(
-        tab, shown, colour, axes, partial(live.show_main_curve, tab, job, curves)
-    )
+
+    def beside(data: Dataset, view: View) -> None:
+        live.show_main_curve(tab, job, curves, data, view)
+        if not result:
+            show_scan(tab, shown, colour)
+
+    under = picture.show_picture(tab, shown, colour, axes, beside)
+    if result:
+        with under:
+            offer_next_steps(tab, shown.request, result)
+        show_scan(tab, shown, colour)
     pointing.offer_examples(tab)
     if job or curves:
         live.show_other_curves(tab, job, curves)
     if result:
-        with under:
-            offer_next_steps(tab, shown.request, result)
         show_rest(result)
         show_downloads(tab, shown.request, result, axes, colour)
     elif not job:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
 _ONLY_FOR = {
-    "add_labels": ["run", "compare", "scan"],
+    "add_labels": ["run", "compare"],
     "seeds": ["run"],
     "within_task": ["run", "compare"],
     "within_clusters": ["run", "compare"],

@@ -36,6 +36,7 @@ class Origin:
     original: Original | None = field(default=None, repr=False, compare=False)
     added: tuple[str, ...] = ()
     model_labelled: tuple[str, ...] = ()
+    derived: tuple[str, ...] = ()  # added columns such as "length", which are never written
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave `original` out of a pickle, because the file that it refers to may not last."""

@@ -126,9 +126,10 @@ def cells_of(column: pd.Series) -> pa.Array:
 def stored_columns(data: Dataset) -> Columns:
     """Return the non-vector columns as their files store them, and any that were added since."""
     stored = dict(data.origin.original.cells) if data.origin.original else {}
-    added = {name: cells_of(data.columns[name]) for name in data.columns if name not in stored}
+    names = [name for name in data.columns if name not in data.origin.derived]
+    added = {name: cells_of(data.columns[name]) for name in names if name not in stored}
     columns = stored | added
-    return {name: columns[name] for name in dict.fromkeys([*data.columns, *stored])}
+    return {name: columns[name] for name in dict.fromkeys([*names, *stored])}
 
 
 def _with_types(data: Dataset, holds: Holds) -> Columns:

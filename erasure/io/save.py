@@ -190,7 +190,7 @@ def output_notes(data: Dataset, suffix: str) -> list[str]:
         return list(template.notes)
     writer, original = ALL_WRITERS[suffix], data.origin.original
     if writer.holds is None:
-        lost = set(data.columns) - {"word"}
+        lost = set(data.columns) - {"word", *data.origin.derived}
         if lost:
             return [f"{writer.title} holds no labels. NPZ, CSV and Parquet would keep them."]
         return []

@@ -7,6 +7,7 @@ from typing import IO, Any
 from erasure.eraser import Eraser
 from erasure.eraser.envelope import SCRUBBER_FORMAT, Envelope, checksum, verify
 from erasure.eraser.file import SHAPES
+from erasure.models.identity import Identity
 from erasure.models.steering import Steering
 from erasure.utils.arrays import Array
 
@@ -36,8 +37,8 @@ def encode(
     return _ENVELOPE.pack(tensors, version, {"about": text, "sha256": _checksum(tensors, text)})
 
 
-def read(file: IO[bytes], name: str) -> tuple[dict[str, Eraser], Steering | None, dict[str, Any]]:
-    """Read a scrubber file, and return its erasers, its steering and its description."""
+def read(file: IO[bytes], name: str) -> tuple[dict[str, Eraser], Any, Identity, Steering | None]:
+    """Read a scrubber file, and return its erasers, positions, model and steering."""
     with _ENVELOPE.opened(file, name) as (header, tensors):
         verify(header, _checksum(tensors, header["about"]))
         about = json.loads(header["about"])
@@ -48,4 +49,7 @@ def read(file: IO[bytes], name: str) -> tuple[dict[str, Eraser], Steering | None
         if steering := about.pop("steering", None):
             gaps = {module: tensors[f"{module}.gap"] for module in steering.pop("modules")}
             steering = Steering(gaps, **steering)
-    return erasers, steering, about
+        identity = Identity(
+            **about["model"], **about.get("exact", {}), sha256=about.get("weights_sha256", "")
+        )
+        return erasers, about["positions"], identity, steering

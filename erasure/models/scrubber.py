@@ -191,11 +191,7 @@ class Scrubber:
     def load(cls, path: PathLike) -> "Scrubber":
         """Load the scrubber file at `path`. No code in the file is run."""
         with open_for_reading(path) as file:
-            erasers, steering, about = scrubber_file.read(file, str(path))
-        identity = Identity(
-            **about["model"], **about.get("exact", {}), sha256=about.get("weights_sha256", "")
-        )
-        return cls(erasers, about["positions"], identity, steering)
+            return cls(*scrubber_file.read(file, str(path)))
 
 
 def to_bytes(scrubber: Scrubber) -> bytes:

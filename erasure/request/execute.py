@@ -5,9 +5,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from erasure.dataset import Dataset
+from erasure.dataset.derived import with_derived
 from erasure.errors import InputError
 from erasure.experiment.callbacks import Callbacks
 from erasure.experiment.outside import from_file
+from erasure.experiment.question import Question
 from erasure.experiment.result import Result
 from erasure.experiment.source import MethodChoice, SavedEraser, Source
 from erasure.io.files import InputFile, files_among
@@ -25,6 +27,16 @@ if TYPE_CHECKING:
     from erasure.experiment.run import Experiment
 
 
+def _with_derived_quantities(question: Question, derived: tuple[str, ...]) -> Question:
+    """Read derived columns as quantities, although a length is a whole number."""
+    if question.task in derived and question.task_kind == "auto":
+        question = replace(question, task_kind="continuous")
+    if set(derived) & set(question.concepts) and set(question.kinds) == {"auto"}:
+        kinds = tuple("continuous" if name in derived else "auto" for name in question.concepts)
+        question = replace(question, kinds=kinds)
+    return question
+
+
 def open_experiment(
     data: Dataset | LargeData, request: Request, callbacks: Callbacks
 ) -> "Experiment":
@@ -38,6 +50,8 @@ def open_experiment(
         sides = sides_of(request.words, Vocabulary(data))
         data = sides.added_to(data)
         question = replace(question, concepts=(sides.column, *question.concepts))
+    data = with_derived(data, question.columns)
+    question = _with_derived_quantities(question, data.origin.derived)
     question.read(data)  # a wrong column is refused before the slow imports
     check_target(request, data.columns)
     from erasure.experiment.run import Experiment

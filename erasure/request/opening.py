@@ -9,6 +9,7 @@ import pandas as pd
 
 from erasure.dataset import Dataset
 from erasure.dataset.concept import read_concept
+from erasure.dataset.derived import with_derived
 from erasure.dataset.mending import row_numbers
 from erasure.eraser.base import named_columns
 from erasure.experiment.callbacks import Callbacks
@@ -149,4 +150,5 @@ class Loaded:
             return self.sides(request.words).added_to(data) if request.words else data
 
         table = (frozenset(request.question.columns), saved and saved.tag) if rereads else None
-        return remembered(self, (table, request.words, request.added), prepare, most=3)
+        data = remembered(self, (table, request.words, request.added), prepare, most=3)
+        return with_derived(data, request.question.columns)

@@ -57,12 +57,16 @@ class ScannedColumn:
 
 @dataclass(frozen=True)
 class Scan:
-    """The scanned columns with the most readable first, and the reason for each skipped one."""
+    """The scanned columns with the most readable first, and the reason for each skipped one.
+
+    model_labelled: the names of the columns that were made from the vectors themselves.
+    """
 
     columns: tuple[ScannedColumn, ...]
     skipped: Mapping[str, str]
     train_rows: int
     test_rows: int
+    model_labelled: tuple[str, ...] = ()
 
     def records(self) -> list[dict[str, Any]]:
         """Return the columns as JSON data."""
@@ -80,8 +84,12 @@ class Scan:
         return records
 
 
-def _most_readable_first(columns: list[ScannedColumn]) -> tuple[ScannedColumn, ...]:
-    return tuple(sorted(columns, key=lambda c: (not c.before.is_readable, -c.lift(c.before))))
+def _finished_scan(
+    data: Dataset, columns: list[ScannedColumn], skipped: Mapping[str, str], scanner: Scanner
+) -> Scan:
+    ranked = sorted(columns, key=lambda c: (not c.before.is_readable, -c.lift(c.before)))
+    rows = len(scanner.train), len(scanner.test)
+    return Scan(tuple(ranked), skipped, *rows, data.origin.model_labelled)
 
 
 def _holds_ids(name: str, column: pd.Series) -> bool:
@@ -165,7 +173,7 @@ def scan_data(data: Dataset, question: Question, callbacks: Callbacks | None = N
     for concept, score in zip(concepts, scanner.scores(concepts, None), strict=True):
         callbacks.check()
         columns.append(ScannedColumn(concept.name, concept.kind, score))
-    return Scan(_most_readable_first(columns), skipped, len(scanner.train), len(scanner.test))
+    return _finished_scan(data, columns, skipped, scanner)
 
 
 def _audited_columns(result: Result) -> Iterator[ScannedColumn]:
@@ -207,7 +215,7 @@ def scan_result(result: Result, callbacks: Callbacks | None = None) -> Scan:
         for concept, before, after in zip(concepts, scores_before, scores_after, strict=True):
             check()
             columns.append(ScannedColumn(concept.name, concept.kind, before, after))
-        return Scan(_most_readable_first(columns), skipped, len(scanner.train), len(scanner.test))
+        return _finished_scan(result.data, columns, skipped, scanner)
 
     return remembered(result, "scan", compute)
 

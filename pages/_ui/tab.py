@@ -13,6 +13,7 @@ import pandas as pd
 import streamlit as st
 
 from erasure.dataset import Dataset
+from erasure.dataset.derived import derived_names
 from erasure.demos import DEMOS
 from erasure.errors import InputError
 from erasure.experiment.question import Question
@@ -243,7 +244,8 @@ class Tab:
     @property
     def candidates(self) -> list[str]:
         """The names of the columns that can serve as a concept."""
-        return [*self.loaded.candidates, *self.data.origin.added, *self.data.origin.defined]
+        origin, derived = self.data.origin, derived_names(self.loaded.data)
+        return [*self.loaded.candidates, *origin.added, *origin.defined, *derived]
 
     # The controls
 

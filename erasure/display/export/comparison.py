@@ -156,8 +156,6 @@ def _cell_text(column: str, value: Any) -> str:
     """Write a cell of `comparison_table` for a reader."""
     if pd.isna(value):
         return ""
-    if column == "status":
-        return status_in_words(value)
     if column in ("measure", "metric"):
         return MEASURES[value]
     if column == "gap_left":
@@ -169,6 +167,12 @@ def verbose_comparison(comparison: Comparison, by: str | None = None) -> dict[st
     """Return every run's scores as tables of text with plain headings, by the tables' titles."""
     table = comparison_table(comparison, by)
     cells = pd.DataFrame({name: [_cell_text(name, v) for v in table[name]] for name in table})
+    if "status" in table:
+        scopes = [
+            comparison.runs[i].scores.worst_concept.scope if i != ORIGINAL else ""
+            for i in table.index
+        ]
+        cells["status"] = list(map(status_in_words, cells["status"], scopes))
     cells["method"] = [
         NOTHING_ERASED if index == ORIGINAL else comparison.runs[index].title
         for index in table.index

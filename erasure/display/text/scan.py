@@ -1,6 +1,7 @@
 """The sentences that describe a scan of the columns."""
 
 from erasure.errors import counted, listed
+from erasure.io.added_labels import model_labelled_note
 from erasure.metrics.measurements import show
 from erasure.studies.column_scores import ColumnScore
 from erasure.studies.scan import Scan, ScannedColumn
@@ -55,6 +56,7 @@ def method_notes(scan: Scan) -> list[str]:
         )
     return [
         *notes,
+        *map(model_labelled_note, scan.model_labelled),
         "Classes are scored by AUC, the chance of ranking a row of a class above another row. "
         "Numbers are scored by correlation. For both, 1 is perfect.",
         "“Readable” means above chance by more than luck explains among this many columns. A "

@@ -44,6 +44,7 @@ def _before_erasure(tab: Tab) -> Job[Scan]:
     # The same file can give other columns and features, depending on the request.
     contents = {"columns": repr((list(data.columns), data.origin.defined, data.dimension_names))}
     request = replace(tab.request.read, study="read.scan", question=question, own=contents)
+    request = replace(request, added=tab.request.added)
     return _job(tab, request, partial(scan_data, data, question))
 
 

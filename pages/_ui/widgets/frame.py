@@ -10,6 +10,7 @@ from urllib.parse import parse_qs
 
 import streamlit as st
 
+from erasure.dataset.derived import derived_names
 from erasure.demos import DEMOS
 from erasure.errors import InputError
 from erasure.io.added_labels import read_columns
@@ -88,7 +89,8 @@ def linked_request(tab: Tab, base: Request, link: Link) -> Request:
     """
     take: Callable[[str, Parser, Any], Any] = partial(tab.address.parsed, link)
     words, question = codec.linked_words(take, base.words), base.question
-    names, labels = list(tab.loaded.columns), list(tab.loaded.candidates)
+    derived = derived_names(tab.loaded.data)
+    names, labels = [*tab.loaded.columns, *derived], [*tab.loaded.candidates, *derived]
     added = codec.linked_labels_file(take, base.added, tab.store.files)
     if added:
         made = [column.name for column in read_columns(added, tab.loaded.data)]

@@ -12,6 +12,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from erasure.dataset import Dataset
+from erasure.dataset.derived import derived_columns, derived_names
 from erasure.display.export.tables import rows_table
 from erasure.display.figures.explorer import describe_pair, describe_rows, named_regions
 from erasure.display.figures.neighbourhoods import Map, neighbourhood_map
@@ -70,7 +71,8 @@ def _columns(tab: Tab, shown: Shown[Result]) -> pd.DataFrame:
 
 def choose_colour(tab: Tab, shown: Shown[Result], *, seen: bool = True) -> str:
     """Draw the "Colour by" box and return its value. With `seen=False`, only return the value."""
-    names = list(_columns(tab, shown))
+    data = _data(tab, shown)
+    names = list(dict.fromkeys([*_columns(tab, shown), *data.origin.derived, *derived_names(data)]))
     if shown.job and not shown.value:  # the result will add the "role" column
         names.append(free_name("role", names))
     concept = next((name for name in shown.request.question.concepts if name in names), None)
@@ -195,7 +197,12 @@ def show_picture(
     by_guess = guesses if is_guessed else None
 
     def spec() -> str:
-        colours = colouring(table.get(concept if is_guessed else colour), len(data.vectors))
+        name, columns = concept if is_guessed else colour, table
+        if name in data.origin.derived:
+            columns = data.columns
+        elif name in derived_names(data):
+            columns = derived_columns(data)
+        colours = colouring(columns.get(name), len(data.vectors))
         colours = guessed(colours, by_guess) if by_guess else colours
         return describe_pair(data, placed, colours, placeholder, revision=revision)
 

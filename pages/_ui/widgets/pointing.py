@@ -86,8 +86,9 @@ def _checked_name(tab: Tab, typed: str) -> str:
     """
     if len(tab.data.origin.added) >= _MOST_COLUMNS:
         raise InputError(f"You have made {_MOST_COLUMNS} columns, which is the limit. Remove one.")
-    name = " ".join(typed.split()) or free_name(_USUAL_NAME, tab.columns)
-    check_name(name, list(tab.columns))
+    taken = [*tab.columns, *tab.candidates]
+    name = " ".join(typed.split()) or free_name(_USUAL_NAME, taken)
+    check_name(name, taken)
     return name
 
 

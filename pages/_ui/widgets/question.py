@@ -10,6 +10,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from erasure.dataset.concept import column_kind, stray_values
+from erasure.dataset.derived import derived_names
 from erasure.demos import DEFAULT_DEMO, DEMOS
 from erasure.errors import listed
 from erasure.metrics.words.space import word_column
@@ -98,7 +99,8 @@ def describe_demo(name: str) -> None:
 
 def missing_labels(tab: Tab) -> str | None:
     """Return why the data has nothing to erase and what would help, or None if it has a concept."""
-    columns, names = tab.columns, tab.candidates
+    columns = tab.columns
+    names = [name for name in tab.candidates if name in columns]
     if tab.memo("varies", tab.data, lambda: (columns[names].nunique() > 1).any()):
         return None
     lack = "only one class (a concept needs at least two)" if names else "no column of labels"
@@ -130,6 +132,8 @@ def _kind(tab: Tab, name: str, role: str, current: str) -> str:
 
     The question is asked only if the column could be read in both ways. Otherwise return "auto".
     """
+    if name in derived_names(tab.loaded.data):
+        return "continuous"
     detected = column_kind(tab.columns[name])
     if detected not in _KIND_PROMPTS:
         return "auto"
