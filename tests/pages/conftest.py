@@ -9,6 +9,7 @@ from erasure.demos import faces
 from erasure.metrics.auditor import Auditor
 from erasure.utils.cache import Cache
 from pages._ui import host, jobs, studies
+from pages._ui.views import scan
 from pages._ui.widgets import ahead, plots
 from tests.models.tiny import saved, table
 from tests.pages.driving import Gate, Tab
@@ -53,6 +54,7 @@ def new_tab(monkeypatch):
     """Opens the app without a browser, which has no use for Plotly or for waiting."""
     monkeypatch.setattr(plots, "load_plotly", lambda: None)
     monkeypatch.setattr(ahead, "measure_ahead", lambda tab: None)
+    monkeypatch.setattr(scan, "show_scan", lambda *given: None)
     monkeypatch.setattr(jobs, "_WATCHED_ROUND_SECONDS", 0)
     return Tab
 

@@ -5,9 +5,11 @@ from unittest.mock import Mock
 
 import pytest
 
+from erasure.metrics.auditor import Auditor
 from pages._ui import jobs
 from pages._ui.jobs import BY_HAND, FULL_SPEED, PACES, WATCH, Job
-from pages._ui.widgets import results
+from pages._ui.widgets import ahead, results
+from pages._ui.widgets.ahead import measure_ahead
 
 
 def hold_work(monkeypatch):
@@ -43,7 +45,8 @@ def test_the_other_pages_wait(new_tab, monkeypatch, page, demo, button):
 def test_a_quick_run_is_drawn_only_once_it_is_complete(new_tab, monkeypatch):
     monkeypatch.setattr(results, "_HEAD_START_SECONDS", 25)
     tab = new_tab("erase", "demo=tense&seed=4817").set("Pace", FULL_SPEED)
-    assert "What was kept?" in tab.press("Erase", wait=False).text
+    assert "goes from" in tab.press("Erase", wait=False).text
+    assert tab.job().is_complete
 
 
 @pytest.mark.parametrize(
@@ -72,3 +75,15 @@ def test_nobody_waits_for_a_result_on_a_busy_server(monkeypatch):
     waiting.start()
     waiting.join(30)
     assert not waiting.is_alive()
+
+
+@pytest.mark.parametrize(("is_idle", "is_shared"), [(True, True), (False, True), (False, False)])
+def test_the_scores_before_erasure_are_computed_ahead_unless_a_shared_server_is_busy(
+    new_tab, monkeypatch, is_idle, is_shared
+):
+    monkeypatch.setattr(ahead, "measure_ahead", measure_ahead)
+    monkeypatch.setattr(ahead, "host", Mock(is_shared=lambda: is_shared))
+    monkeypatch.setattr(ahead, "QUEUE", Mock(is_idle=is_idle, is_busy=False))
+    monkeypatch.setattr(Auditor, "measure_original", measured := Mock())
+    new_tab("erase", "demo=tense").set("Method", "leace")
+    assert measured.call_count == int(is_idle or not is_shared)

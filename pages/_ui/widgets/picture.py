@@ -80,7 +80,6 @@ def choose_colour(tab: Tab, shown: Shown[Result], *, seen: bool = True) -> str:
         concept = free_name(_NO_COLOUR, names)
         names.insert(0, concept)
     names.append(free_name(_GUESS, names))
-    tab.widget_state["concept of the result"] = concept if shown.value else None
     widget = st.selectbox if seen else None
     help = (
         "Colour the points by any column. After erasure, you can also colour them by the guesses "

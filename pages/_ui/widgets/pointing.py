@@ -60,8 +60,7 @@ def _add(tab: Tab, column: AddedColumn) -> None:
     # A search or a selection would dim the other points, and so hide the new colours.
     tab.widget_state.pop("selection", None)
     remember.put("search", "")
-    if concept := tab.widget_state.get("concept of the result"):  # whose plots stay on the page
-        remember.put("colour", column.name, scope=concept)
+    remember.change("colour", column.name)
     st.rerun()
 
 
