@@ -35,7 +35,7 @@ def test_the_worst_concept_and_a_loss_are_what_is_shown():
 
 
 def test_an_inconclusive_result_that_a_non_linear_probe_still_reads_is_not_grey():
-    X, y = oracles.blobs(600, 6)
+    X, y = oracles.blobs(400, 6)
     X[:, :3] *= 1 + 5 * y[:, None]
     after = LEACE().fit_transform(X + 20 * y[:, None], y)
     report = audit(X + 20 * y[:, None], y, after=after)

@@ -143,7 +143,7 @@ def test_batches_give_the_pooled_eraser(method):
         (lambda X, y, t: LEACE().fit(X, y, within=t[1:]), "labels in within"),
         (lambda X, y, t: LEACE().partial_fit(X, y, within=t), "Use fit"),
         (lambda X, y, t: erasure.TopVariance().fit(X, y, within=t), "uses no labels"),
-        (lambda X, y, t: erasure.Transport(target=0).fit(X, y, within=t), "nor a target"),
+        (lambda X, y, t: erasure.Transport(target=0).fit(X, y, within=t), "refine or a target"),
         (lambda X, y, t: LEACE(drop_quiet=True).partial_fit(X, y), "all the rows at once"),
         (lambda X, y, t: LEACE(drop_quiet=True).fit(np.eye(4, 5000), [0, 1, 0, 1]), "up to 4,096"),
     ],

@@ -7,8 +7,9 @@ from streamlit.testing.v1 import local_script_runner
 from erasure import demos
 from erasure.demos import faces
 from erasure.metrics.auditor import Auditor
+from erasure.utils import parallel
 from erasure.utils.cache import Cache
-from pages._ui import host, jobs, studies
+from pages._ui import host, jobs
 from pages._ui.views import scan
 from pages._ui.widgets import ahead, plots
 from tests.models.tiny import saved, table
@@ -69,7 +70,7 @@ def gate(monkeypatch):
     """Holds work up before an audit, so that a test can act in the middle of it."""
     gate, measure = Gate(), Auditor.measure
     monkeypatch.setattr(Auditor, "measure", lambda *a, **k: gate.pass_through() or measure(*a, **k))
-    monkeypatch.setattr(studies, "cores", lambda: 1)  # so that the audits come in order
+    monkeypatch.setattr(parallel, "cores", lambda: 1)  # so that the audits come in order
     yield gate
     gate.open()
 

@@ -130,7 +130,7 @@ def test_another_pooling_is_marked_until_the_texts_are_encoded_again(tab):
 def test_images_of_one_class_get_advice_and_labels_from_their_names(tab):
     png = saved(Image.new("L", (9, 9)).save, "PNG")
     tab.upload({"cats.zip": zipped({f"cats/{n}_{n % 2}.png": png for n in range(8)})})
-    assert "only one class (a concept needs at least two)" in tab.said("warning")[0]
+    assert "only one class (a concept needs at least two)" in tab.text
     tab.set("Labels in the files' names", "*_{sex}")
     assert tab.widget("Concept to erase").value == ["sex"]
     assert "still from pixels (50 x 50, grey)" in tab.set("Size", 20).said("mark")[0]

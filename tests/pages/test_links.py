@@ -32,6 +32,7 @@ ROLES = {
     "seed": some.integers(0, 2**32 - 1),
     "seeds": some.integers(1, 3),
     "within_task": some.none() | some.booleans(),
+    "within_clusters": some.booleans(),
     **dict.fromkeys(("task", "group", "pairs", "split"), ROLE),
 }
 CHOICES = some.builds(

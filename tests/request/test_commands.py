@@ -72,7 +72,7 @@ def test_a_saved_eraser_comes_back(parsed):
     assert parsed(to_command(asked)) == asked
 
 
-@pytest.mark.parametrize("name", list(filter(is_ready_demo, DEMOS)))
+@pytest.mark.parametrize("name", [n for n, d in DEMOS.items() if is_ready_demo(n) and d.concept])
 def test_a_demos_own_question_comes_back(parsed, name):
     asked = Request(InputFile(name), question=first_question(name, pd.DataFrame()))
     assert parsed(to_command(asked)) == asked

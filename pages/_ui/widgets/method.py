@@ -132,7 +132,10 @@ def choose_method(tab: Tab, *, has_task: bool = False) -> None:
     text.caption(METHODS[name].when)
     if _shows_task(METHODS[name]) and not has_task:
         question.choose(tab, "task")
-    if METHODS[name].needs == "task" and not set(tab.candidates) - set(tab.question.concepts):
+    labels = set(tab.candidates) & set(tab.columns)  # without length and brightness
+    if METHODS[name].needs == "task" and not (
+        tab.question.task or labels - set(tab.question.concepts)
+    ):
         text.caption(
             f"{tab.title} has no other column of labels, so there is no task to keep. Choose "
             "another goal, or try data that has a task."

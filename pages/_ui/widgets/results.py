@@ -258,6 +258,7 @@ def extra(
     if button and not job:
         st.button(button[0], again, button[1])
     if job and job.is_running:
+        tab.address.is_waiting = True  # the link may name something that this view will add
         live.follow_part(job)
         return None
     if job and not job.is_complete:
