@@ -144,8 +144,9 @@ def start_if_asked(
     """Start the work if a button was pressed, or if the link's `flag` names what is not stored."""
     asked, link = study.request(base, base.own), tab.address.take_result(flag)
     slot = replace(asked, study=flag)
-    if tab.pending_study == flag:
-        tab.pending_study, link = "", {}
+    linked_pace = FULL_SPEED
+    if tab.pending_study == flag:  # a button elsewhere has asked for it
+        tab.pending_study, link, linked_pace = "", {}, pace
     if pressed or st.session_state.get(f"again-{flag}"):
         job = tab.show(tab.run(study, asked, pace), slot)
         if pace == FULL_SPEED and tab.data.vectors.nbytes <= _MOST_QUICK_BYTES and study.waits:
@@ -155,7 +156,7 @@ def start_if_asked(
             stopped = tab.address.parsed(link, "stopped", codec.number(int, 1), None)
             linked = linked_request(tab, replace(base, stopped=stopped), link)
             linked = study.request(linked, linked.own)
-            tab.show(tab.store.find(linked) or tab.run(study, linked), slot)
+            tab.show(tab.store.find(linked) or tab.run(study, linked, linked_pace), slot)
         except InputError as error:
             tab.address.note(str(error))
 
