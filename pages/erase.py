@@ -49,8 +49,8 @@ with stage:
     invitation = f"Press Erase to remove {concepts} from these vectors."
     if is_unlabelled:
         invitation = (
-            f"These {noun_for(tab.data).plural} have no labels to erase yet. To make a concept, "
-            "search them, draw around some points, or click a bar."
+            f"These {noun_for(tab.data).plural} have no labels to erase yet. To label some, search "
+            "for a word below, or draw around points in the plot."
         )
     about = demo.about if (demo := DEMOS.get(tab.data.name)) else ""
     shown = show_verdict(tab, pressed, invitation, about, pace)

@@ -33,8 +33,9 @@ class AddedColumn:
 
 def model_labelled_note(name: str) -> str:
     return (
-        f"{quoted(name)} is model-labelled: its labels were made from the vectors themselves. A "
-        "probe can therefore read it by construction, and its score before erasure proves nothing."
+        f"{quoted(name)} is model-labelled, which means that its labels were made from these "
+        "vectors. Such labels are always easy to predict, so a high score before erasure proves "
+        "nothing."
     )
 
 

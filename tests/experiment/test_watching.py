@@ -95,7 +95,9 @@ def test_the_whitened_relaxation_has_the_eigenvalues_and_ends_at_leace():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [name for name in DEMOS if is_ready_demo(name)])
+@pytest.mark.parametrize(
+    "name", [name for name in DEMOS if is_ready_demo(name) and DEMOS[name].concept]
+)
 def test_the_loss_rises_gradually_on_every_bundled_demo(name):
     data = held_demo(name)
     experiment = Experiment(data, first_question(data.name, data.columns))

@@ -26,7 +26,7 @@ def finding(column: ScannedColumn) -> str:
         return before
     if column.after.is_readable:
         return "still readable" if column.before.is_readable else "now readable"
-    return "no longer detected" if column.before.is_readable else before
+    return "no longer clearly above chance" if column.before.is_readable else before
 
 
 def skipped_notes(scan: Scan) -> list[str]:
