@@ -29,7 +29,15 @@ st.plotly_chart(go.Figure(go.Scattergl(x=x, y=y, mode="markers")))
 st.text("Pressed" if is_pressed else "")
 """
 _DRAWN = "document.querySelector('.js-plotly-plot .gl-canvas-context')"
-_PRESSED = "document.querySelector('[data-testid=stMain]')?.innerText.includes('Pressed')"
+# The time is taken inside the page, when the answer appears. Polling would sometimes also count the
+# redrawing of the chart, which makes the baseline five times as long.
+_TIME_THE_CLICK = """() => {
+  const now = () => performance.now() / 1000
+  document.addEventListener("click", () => (window.clickedAt = now()), true)
+  new MutationObserver(() => {
+    if (document.body.textContent.includes("Pressed")) window.waited ??= now() - clickedAt
+  }).observe(document.body, { subtree: true, childList: true, characterData: true })
+}"""
 # A result is finished when its answers are there and its After plot has points.
 _FINISHED = """(document.querySelector(".lab-answers")
   && document.querySelector('.lab-plot[aria-label="After"]')?.data?.[0]?.customdata)"""
@@ -81,16 +89,22 @@ def _erase(page: Page) -> float:
     """Click Erase at full speed, and return the seconds until the finished result."""
     page.wait_for_function(_DRAWN)
     page.get_by_text("Full speed", exact=True).click()
-    return _clicked(page, _FINISHED)
-
-
-def _clicked(page: Page, awaited: str) -> float:
-    """Read the page for five seconds, click its run button, and time the wait for a condition."""
     page.wait_for_timeout(1000 * _READING_SECONDS)
     page.locator(".st-key-run button").click()
     started = time.perf_counter()
-    page.wait_for_function(f"Boolean({awaited})", polling=20)
+    page.wait_for_function(f"Boolean({_FINISHED})", polling=20)
     return time.perf_counter() - started
+
+
+def _bare_click(browser: Browser, bare: Server) -> float:
+    """Return the seconds from a click on the bare page to its answer."""
+    with _page(browser) as page:
+        page.goto(bare.url)
+        page.wait_for_function(_DRAWN)
+        page.wait_for_timeout(2000)
+        page.evaluate(_TIME_THE_CLICK)
+        page.locator(".st-key-run button").click()
+        return float(page.wait_for_function("window.waited").json_value())
 
 
 def verdicts() -> Iterator[Figure]:
@@ -98,11 +112,7 @@ def verdicts() -> Iterator[Figure]:
     times: dict[str, list[tuple[float, float, float]]] = {demo: [] for demo in _MOST_CLICKS}
     with chromium() as browser, _bare_app() as bare:
         for _ in range(5):
-            page = _page(browser)
-            page.goto(bare.url)
-            page.wait_for_function(_DRAWN)
-            baseline = _clicked(page, _PRESSED)
-            page.close()
+            baseline = _bare_click(browser, bare)
             with running_app() as server:  # a new server each time, so that nothing is cached
                 for demo, taken in times.items():
                     page = _page(browser)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from playwright.sync_api import Page
 
-from benchmarks.app import _DRAWN, _FINISHED, _PRESSED, _READING_SECONDS, _bare_app, _clicked, _page
+from benchmarks.app import _DRAWN, _FINISHED, _READING_SECONDS, _bare_app, _bare_click, _page
 from benchmarks.measuring import Figure
 from benchmarks.serving import chromium, running_app
 
@@ -40,17 +40,12 @@ def watched_games() -> Iterator[Figure]:
     with chromium() as browser, _bare_app() as bare:
         for _ in range(_REPEATS):
             with running_app() as server:  # a new server each time, so that nothing is cached
-                page = _page(browser)
-                page.goto(bare.url)
-                page.wait_for_function(_DRAWN)
-                baseline = _clicked(page, _PRESSED)
+                baseline = _bare_click(browser, bare)
                 for demo, taken in times.items():
-                    page.close()
-                    page = _page(browser)
-                    page.goto(f"{server.url}/?demo={demo}")
-                    playing, waiting = _watch(page)
+                    with _page(browser) as page:
+                        page.goto(f"{server.url}/?demo={demo}")
+                        playing, waiting = _watch(page)
                     taken.append((playing, waiting / baseline, waiting, baseline))
-                page.close()
     for demo, taken in times.items():
         playing, ratio, waiting, baseline = np.median(taken, axis=0)
         yield Figure(

@@ -28,7 +28,8 @@ def _act(page: Page) -> None:
     page.wait_for_timeout(1200)
     page.locator(".st-key-run button").click()
     page.locator(".lab-answers").wait_for()
-    page.wait_for_timeout(2500)
+    page.get_by_text("Suggested next step").wait_for()
+    page.wait_for_timeout(1500)
     curve = page.get_by_role("slider", name="Show a round again").bounding_box()
     assert curve is not None
     height = curve["y"] + curve["height"] / 2

@@ -156,6 +156,7 @@ def _tried_steps(result: Result, callbacks: Callbacks) -> Iterator[NextStep]:
     """Try each quick candidate, and yield those that are worth offering, with their effects."""
     from erasure.studies.trials import Trials
 
+    callbacks.stage("Looking for a better way to erase")
     steps = quick_candidates(result)
     clusters = merged_clusters(result) if any(s.name == "clustered" for s in steps) else None
     steps = [step for step in steps if clusters or step.name != "clustered"]

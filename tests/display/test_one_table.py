@@ -39,7 +39,7 @@ QUICK = ("demo:tense", "demo:shortcut")
     params=[
         pytest.param(name, marks=[] if name in QUICK else [pytest.mark.slow])
         for name in DEMOS
-        if name not in DOWNLOADED
+        if name not in DOWNLOADED and DEMOS[name].concept
     ],
 )
 def experiment(request):
