@@ -29,8 +29,7 @@ st.plotly_chart(go.Figure(go.Scattergl(x=x, y=y, mode="markers")))
 st.text("Pressed" if is_pressed else "")
 """
 _DRAWN = "document.querySelector('.js-plotly-plot .gl-canvas-context')"
-# The time is taken inside the page, when the answer appears. Polling would sometimes also count the
-# redrawing of the chart, which makes the baseline five times as long.
+# The time is taken inside the page, because polling would also wait for the chart to be redrawn.
 _TIME_THE_CLICK = """() => {
   const now = () => performance.now() / 1000
   document.addEventListener("click", () => (window.clickedAt = now()), true)
@@ -97,14 +96,20 @@ def _erase(page: Page) -> float:
 
 
 def _bare_click(browser: Browser, bare: Server) -> float:
-    """Return the seconds from a click on the bare page to its answer."""
-    with _page(browser) as page:
-        page.goto(bare.url)
-        page.wait_for_function(_DRAWN)
-        page.wait_for_timeout(2000)
-        page.evaluate(_TIME_THE_CLICK)
-        page.locator(".st-key-run button").click()
-        return float(page.wait_for_function("window.waited").json_value())
+    """Return the seconds from a click on the bare page to its answer.
+
+    The chart is sometimes redrawn before the answer appears, so the quickest of several counts.
+    """
+    times = []
+    for _ in range(4):
+        with _page(browser) as page:
+            page.goto(bare.url)
+            page.wait_for_function(_DRAWN)
+            page.wait_for_timeout(2000)
+            page.evaluate(_TIME_THE_CLICK)
+            page.locator(".st-key-run button").click()
+            times.append(float(page.wait_for_function("window.waited").json_value()))
+    return min(times)
 
 
 def verdicts() -> Iterator[Figure]:

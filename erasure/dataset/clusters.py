@@ -13,6 +13,7 @@ import numpy as np
 from erasure.dataset.concept import Concept, labelled_rows
 from erasure.errors import InputError, listed
 from erasure.utils.arrays import Array, row_chunks
+from erasure.utils.linalg import one_blas_thread
 
 CLUSTERS = "clusters"  # the value of `within` that asks for clusters
 _COUNTS = (2, 3, 4, 6, 8, 12, 16, 24)
@@ -172,6 +173,7 @@ def _best_fit(points: Array, targets: Array, rng: np.random.Generator) -> _Fit:
     return best
 
 
+@one_blas_thread()  # its products are so small that waking more threads takes longer
 def find_clusters(vectors: Array, rows: Array, concepts: Sequence[Concept]) -> ClusterModel:
     """Find clusters in `vectors[rows]`. The concepts hold the labels of those rows.
 

@@ -23,6 +23,7 @@ from erasure.studies.column_scores import ColumnScore, Scanner, most_rows
 from erasure.utils.arrays import Array, sampled_rows
 from erasure.utils.cache import remembered
 from erasure.utils.limits import MAX_CLASSES, MAX_OBVIOUS_CLASSES
+from erasure.utils.linalg import one_blas_thread
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|idx|index|row))$|[a-z]I[dD]$")
 _SKIPPED_KINDS = {
@@ -160,6 +161,7 @@ def _scanner(data: Dataset, question: Question) -> Scanner:
     return Scanner(data.vectors, rows[split.rows("fit")], rows[split.held_out()], all_groups)
 
 
+@one_blas_thread()  # a scan runs while the browser draws the page
 def scan_data(data: Dataset, question: Question, callbacks: Callbacks | None = None) -> Scan:
     """Scan the original vectors. Only the question's group, pairs, split and seed matter."""
     for name in (question.group, question.pairs):
@@ -196,6 +198,7 @@ def _audited_columns(result: Result) -> Iterator[ScannedColumn]:
         yield ScannedColumn(name, "continuous" if is_number else "classes", before, after, True)
 
 
+@one_blas_thread()
 def scan_result(result: Result, callbacks: Callbacks | None = None) -> Scan:
     """Scan the vectors before and after an erasure, on rows that the eraser never saw."""
     check = (callbacks or Callbacks()).check
