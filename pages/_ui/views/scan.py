@@ -14,7 +14,8 @@ from erasure.experiment.result import Result
 from erasure.experiment.source import MethodChoice, default_choice
 from erasure.request.request import Request
 from erasure.studies.scan import Scan, scan_data, scan_result
-from pages._ui import text
+from erasure.utils.cache import remembered
+from pages._ui import host, text
 from pages._ui.jobs import Job, load_solvers_soon
 from pages._ui.studies import ERASE
 from pages._ui.tab import Tab
@@ -29,7 +30,8 @@ def _job(tab: Tab, request: Request, scan: Callable[[Job[Scan]], Scan]) -> Job[S
     warming_up = load_solvers_soon()
 
     def work(job: Job[Scan]) -> list[Scan]:
-        time.sleep(_DRAWING_SECONDS)
+        if not host.is_shared():  # there, a waiting job would hold up other visitors
+            time.sleep(_DRAWING_SECONDS)
         warming_up.wait(None)
         return [scan(job)]
 
@@ -45,7 +47,11 @@ def _before_erasure(tab: Tab) -> Job[Scan]:
     contents = {"columns": repr((list(data.columns), data.origin.defined, data.dimension_names))}
     request = replace(tab.request.read, study="read.scan", question=question, own=contents)
     request = replace(request, added=tab.request.added)
-    return _job(tab, request, partial(scan_data, data, question))
+
+    def scan(job: Job[Scan]) -> Scan:  # once for all the visitors who have this data
+        return remembered(data, ("scan", question), partial(scan_data, data, question, job))
+
+    return _job(tab, request, scan)
 
 
 def _erase(tab: Tab, scan: Scan, name: str) -> None:
