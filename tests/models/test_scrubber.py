@@ -14,6 +14,7 @@ from concept_erasure import LeaceEraser
 
 from erasure import INLP, LEACE, Eraser, InputError, MeanProjection, Scrubber, Transport
 from erasure.models import fitting as relay
+from erasure.models.file import encode as encode_scrubber
 from erasure.utils import limits
 from tests.models.tiny import table, tiny
 
@@ -368,3 +369,10 @@ def test_an_eraser_is_not_rounded_with_its_model(half):
     module = torch.nn.Sequential(eraser.as_module()).to(half)
     np.testing.assert_allclose(module(torch.tensor(X)), eraser(X), atol=1e-5)
     assert module(torch.tensor(X).to(half)).dtype == half
+
+
+def test_a_file_that_does_not_name_its_model_is_called_damaged(tmp_path):
+    path = tmp_path / "scrubber.safetensors"
+    path.write_bytes(encode_scrubber({}, None, {"positions": "all"}))
+    with pytest.raises(InputError, match="it lacks 'model'"):
+        Scrubber.load(path)
