@@ -158,7 +158,7 @@ class Auditor(Prober):
         for name in (FRESH, SAME) if as_saved else ():
             pieces += [partial(self.after, c, name, as_saved) for c in self.concepts]
         if self._task:
-            pieces += [partial(self._task_model, side) for side in sides]
+            pieces += [partial(self.task_model, side) for side in sides]
         if erasures[0]:
             pieces.append(partial(self._edit, erasures, panel))
         return pieces + [partial(self.pools, side) for side in sides]
@@ -198,7 +198,7 @@ class Auditor(Prober):
         overlap = edit.overall.neighbour_overlap
         vector_warnings = tuple(self._vector_warnings(erasures[0], view, overlap))
         needed = partial(rows_needed, fitted=fitted_here, is_one_of_several=len(audits) > 1)
-        pools, concepts = (self.pools(None), self.pools(erasures)), []
+        pools, concepts = (self.pools(self.unerased), self.pools(erasures)), []
         for concept, audit, part_scores, classes in zip(
             self._plain_concepts, audits, parts, edit.by_concept, strict=True
         ):
@@ -275,14 +275,15 @@ class Auditor(Prober):
         before = self.before(concept, FRESH if name == RESCALED else name)
         return Change(before, self.after(concept, name, erasures))
 
-    def _task_model(self, erasures: Sequence[Erasure | None]) -> TaskModel:
+    def task_model(self, erasures: Sequence[Erasure | None]) -> TaskModel:
+        """Return the task model that is trained after these erasures. The model is cached."""
         assert self._task is not None
         return self.once("task", erasures, partial(fit_task_model, self, self._task, erasures))
 
     def audit_task(self, erasures: Sequence[Erasure]) -> TaskAudit:
         """Score the task model before and after erasure."""
         assert self._task is not None
-        before, after = self._task_model(self.unerased), self._task_model(erasures)
+        before, after = self.task_model(self.unerased), self.task_model(erasures)
         return audit_task(self, self._task, before, after, erasures)
 
     def _edit(self, erasures: Sequence[Erasure | None], panel: bool) -> Edit:
@@ -298,20 +299,18 @@ class Auditor(Prober):
     def _task_with_classes(self) -> Concept | None:
         return self._task if self._task and self._task.classes else None
 
-    def pools(
-        self, erasures: Sequence[Erasure | None] | None, *, clusters: bool = True
-    ) -> list[Pool]:
-        """Find the neighbours among each fold's held-out rows, after the erasures if given."""
-        folds = erasures or self.unerased
-        clusters = clusters or folds[0] is None  # the pools before erasure are found only once
+    def pools(self, erasures: Sequence[Erasure | None], *, clusters: bool = True) -> list[Pool]:
+        """Find the neighbours among each fold's held-out rows, after the erasures."""
 
         def pool(fold: int) -> Pool:
             rows = pool_rows(self.held_out(self._plain_concepts[0], fold), self.split.groups)
-            vectors = rows_after(folds[fold], self.vectors, rows)
+            vectors = rows_after(erasures[fold], self.vectors, rows)
             task = self._task_with_classes if clusters and fold == 0 else None
             return Pool.of(rows, vectors, task)
 
-        return self.once(("pools", clusters), folds, lambda: list(map(pool, self.split.rotations)))
+        return self.once(
+            ("pools", clusters), erasures, lambda: list(map(pool, self.split.rotations))
+        )
 
     def gains(
         self, concept: Concept, before: list[Pool], after: list[Pool], task: TaskAudit | None

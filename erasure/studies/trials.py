@@ -17,7 +17,7 @@ from erasure.metrics.gains import Gain, main_gains
 from erasure.metrics.measurements import FRESH, RESCALED, Change
 from erasure.metrics.neighbour_gains import Pool
 from erasure.metrics.table import ScoreRow, TaskScores
-from erasure.metrics.task_model import audit_task, fit_task_model
+from erasure.metrics.task_model import audit_task
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,6 @@ class Trials:
         self._concept = next(c for c in experiment.concepts if c.name == worst.name)
         self._probe = RESCALED if worst.linear.name == RESCALED else FRESH
         self._pools = self._auditor.pools(self._current, clusters=False)
-        self._task_model = self._task and fit_task_model(self._auditor, self._task, self._current)
 
     def matching_or_mixing(self, eraser: BaseEraser) -> float:
         """Return only the gain in the nearest neighbours. It is a quick way to choose a rank."""
@@ -84,9 +83,9 @@ class Trials:
         scores = [auditor.probe(concept, self._probe, e) for e in (self._current, [eraser])]
         probe = ScoreRow.of(self._probe, measure, [Change(*scores)])
         task, task_scores, shown_task = None, None, self._result.scores.task
-        if self._task and self._task_model and shown_task:
-            after = fit_task_model(auditor, self._task, [eraser])
-            task = audit_task(auditor, self._task, self._task_model, after, [eraser])
+        if self._task and shown_task:
+            before, after = auditor.task_model(self._current), auditor.task_model([eraser])
+            task = audit_task(auditor, self._task, before, after, [eraser])
             task_scores = TaskScores.of([task], shown_task.row.measure)
         pools = auditor.pools([eraser], clusters=False)
         same_cluster = None

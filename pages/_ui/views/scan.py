@@ -45,8 +45,13 @@ def _before_erasure(tab: Tab) -> Job[Scan]:
     question = Question(group=asked.group, pairs=asked.pairs, split=asked.split, seed=asked.seed)
     # The same file can give other columns and features, depending on the request.
     contents = {"columns": repr((list(data.columns), data.origin.defined, data.dimension_names))}
-    request = replace(tab.request.read, study="read.scan", question=question, own=contents)
-    request = replace(request, added=tab.request.added)
+    request = replace(
+        tab.request.read,
+        study="read.scan",
+        question=question,
+        own=contents,
+        added=tab.request.added,
+    )
 
     def scan(job: Job[Scan]) -> Scan:  # once for all the visitors who have this data
         return remembered(data, ("scan", question), partial(scan_data, data, question, job))
